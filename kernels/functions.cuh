@@ -1,0 +1,67 @@
+// What the built-in subjects need beyond CUDA's own functions.
+#pragma once
+
+namespace ulpsweep {
+
+template <class T>
+__device__ unsigned short to_bits(T value) {
+    unsigned short bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+// Composite ops in float, arranged so that nothing overflows or cancels on the way.
+
+__device__ inline float sigmoid(float x) {
+    const float tail = expf(-fabsf(x));
+    return (x < 0 ? tail : 1.0f) / (1.0f + tail);
+}
+
+__device__ inline float softplus(float x) { return fmaxf(x, 0.0f) + log1pf(expf(-fabsf(x))); }
+
+// At -inf the gate is zero, and the product must be its limit, not NaN.
+__device__ inline float gated(float x, float gate) { return isinf(x) && x < 0 ? -0.0f : x * gate; }
+
+__device__ inline float silu(float x) { return gated(x, sigmoid(x)); }
+__device__ inline float gelu(float x) { return gated(x, normcdff(x)); }
+__device__ inline float mish(float x) { return gated(x, tanhf(softplus(x))); }
+
+__device__ inline float gelu_tanh(float x) {
+    const float sqrt_8_over_pi = 1.5957691216f;
+    return gated(x, sigmoid(sqrt_8_over_pi * (x + 0.044715f * x * x * x)));
+}
+
+// Approximate instructions that have no intrinsic.
+
+#define ULPSWEEP_APPROX(name, instruction)               \
+    __device__ inline float name(float x) {              \
+        asm(instruction " %0, %0;" : "+f"(x));           \
+        return x;                                        \
+    }
+ULPSWEEP_APPROX(sqrt_approx, "sqrt.approx.f32")
+ULPSWEEP_APPROX(rsqrt_approx, "rsqrt.approx.f32")
+ULPSWEEP_APPROX(rcp_approx, "rcp.approx.f32")
+ULPSWEEP_APPROX(exp2_flushing, "ex2.approx.ftz.f32")
+#undef ULPSWEEP_APPROX
+
+#ifdef __CUDA_FP16_H__
+__device__ inline __half exp2_approx(__half x) {
+    unsigned short bits = to_bits(x);
+    asm("ex2.approx.f16 %0, %0;" : "+h"(bits));
+    return __ushort_as_half(bits);
+}
+#endif
+
+#ifdef __CUDA_BF16_H__
+__device__ inline __nv_bfloat16 exp2_approx(__nv_bfloat16 x) {
+#if __CUDA_ARCH__ >= 900
+    unsigned short bits = to_bits(x);
+    asm("ex2.approx.ftz.bf16 %0, %0;" : "+h"(bits));
+    return __ushort_as_bfloat16(bits);
+#else
+    return exp2_flushing(x);
+#endif
+}
+#endif
+
+}  // namespace ulpsweep

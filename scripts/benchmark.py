@@ -1,0 +1,173 @@
+"""Times ulpsweep beside the copy floor and two baselines, in one run. Prints Markdown tables.
+
+Usage: python scripts/benchmark.py [--program PATH] [SECTION...]
+
+It needs a GPU, PyTorch and nvcc, and no Rust: it takes a built ulpsweep.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import torch
+
+SCRIPTS = Path(__file__).resolve().parent
+PATTERNS = 1 << 16
+REPEATS = 3
+TRUNCATING_MUL = "__ushort_as_bfloat16(__float_as_uint(float(a) * float(b)) >> 16)"
+
+
+@dataclass
+class Run:
+    sweeps: list[dict[str, Any]]
+    environment: dict[str, Any]
+    wall_seconds: float
+    peak_mib: float
+    report_mb: float
+
+
+def ulpsweep(program: str, *arguments: str) -> Run:
+    """One run, with every compile cache empty."""
+    with tempfile.TemporaryDirectory() as scratch:
+        out = Path(scratch, "report")
+        environment = os.environ | {"XDG_CACHE_HOME": scratch, "CUDA_CACHE_PATH": scratch}
+        # Linux starts a child's peak at its parent's size, so a small Python measures it, not this one.
+        measure = (
+            "import resource, subprocess, sys, time; start = time.perf_counter(); subprocess.run(sys.argv[1:]);"
+            "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+        )
+        command = ["python3", "-c", measure, program, "run", "--json", "--out", str(out), *arguments]
+        text, usage = subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout.splitlines()
+        result = json.loads(text)
+        if result["verdict"] not in ("pass", "fail"):
+            raise SystemExit(f"ulpsweep did not finish: {[sweep['reason'] for sweep in result['sweeps']]}")
+        seconds, peak_kib = map(float, usage.split())
+        size = sum(file.stat().st_size for file in out.iterdir())
+        return Run(result["sweeps"], result["run"], seconds, peak_kib / 1024, size / 1e6)
+
+
+def sweep_seconds(program: str, *arguments: str) -> dict[tuple[str, str], float]:
+    """The median time of each sweep, by op and format."""
+    runs = [ulpsweep(program, *arguments).sweeps for _ in range(REPEATS)]
+    return {
+        (same[0]["op"], same[0]["format"]): statistics.median(sweep["seconds"] for sweep in same)
+        for same in zip(*runs, strict=True)
+    }
+
+
+def timed(work: Callable[[], object]) -> float:
+    torch.cuda.synchronize()
+    start = time.perf_counter()
+    work()
+    torch.cuda.synchronize()
+    return time.perf_counter() - start
+
+
+@cache
+def copy_floor() -> float:
+    """The best time for 8 GiB from the GPU to pinned memory, over several sizes of copy."""
+
+    def best(mib: int) -> float:
+        device = torch.randint(256, (mib << 20,), dtype=torch.uint8, device="cuda")
+        host = torch.empty_like(device, device="cpu").pin_memory()
+        return min(timed(lambda: [host.copy_(device, non_blocking=True) for _ in range(8192 // mib)]) for _ in range(3))
+
+    return min(best(mib) for mib in (16, 256))
+
+
+@cache
+def pytorch_script(op: str) -> float:
+    """What one would write without ulpsweep: f16 on the CPU against the GPU, 256 rows at a time."""
+    function = getattr(torch, op)
+    host = torch.arange(PATTERNS, dtype=torch.int32).to(torch.int16).view(torch.float16)
+    device = host.cuda()
+
+    def block(first: int) -> int:
+        want = function(host[first : first + 256, None], host)
+        got = function(device[first : first + 256, None], device).cpu()
+        return int(((got.view(torch.int16) != want.view(torch.int16)) & ~(got.isnan() & want.isnan())).sum())
+
+    block(0)
+    return timed(lambda: sum(block(first) for first in range(0, PATTERNS, 256)))
+
+
+def row_at_a_time() -> float:
+    with tempfile.TemporaryDirectory() as scratch:
+        binary = f"{scratch}/rows"
+        subprocess.run(["nvcc", "-O3", "-arch=native", "-o", binary, SCRIPTS / "row_at_a_time.cu"], check=True)
+        return float(subprocess.run([binary], stdout=subprocess.PIPE, check=True).stdout)
+
+
+def table(header: list[str], rows: list[list[str]]) -> None:
+    print("", *(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows]), sep="\n", flush=True)
+
+
+def beside_floor(seconds: float) -> str:
+    return f"{seconds:.3f} s ({seconds / copy_floor():.2f}x)"
+
+
+def op_table(program: str, ops: list[str], with_pytorch: list[str]) -> None:
+    seconds = sweep_seconds(program, "--on", "cuda", "--op", ",".join(ops))
+
+    def baseline(op: str) -> str:
+        if op not in with_pytorch:
+            return ""
+        return f"{pytorch_script(op):.2f} s ({pytorch_script(op) / seconds[op, 'f16']:.1f}x slower)"
+
+    rows = [[op, beside_floor(seconds[op, "f16"]), beside_floor(seconds[op, "bf16"]), baseline(op)] for op in ops]
+    table(["op", "f16 (of the floor)", "bf16 (of the floor)", "PyTorch script, f16"], rows)
+
+
+def arithmetic(program: str) -> None:
+    op_table(program, ["add", "sub", "mul", "div"], with_pytorch=["add", "div"])
+    print(f"\nA row at a time, f16 add, scaled from 256 rows: {row_at_a_time():.0f} s")
+
+
+def whole_runs(program: str) -> None:
+    runs = {
+        "the quick suite on `cuda`": ulpsweep(program, "--on", "cuda"),
+        "a truncating bf16 multiply": ulpsweep(program, "--op", "mul", "--format", "bf16", "--cuda", TRUNCATING_MUL),
+    }
+    rows = [
+        [
+            name,
+            f"{run.wall_seconds:.2f} s",
+            f"{sum(sweep['seconds'] for sweep in run.sweeps):.2f} s",
+            f"{run.peak_mib:.0f} MiB",
+            f"{sum(sweep['differing'] for sweep in run.sweeps):,}",
+            f"{run.report_mb:.2f} MB",
+        ]
+        for name, run in runs.items()
+    ]
+    table(["from a cold start", "whole command", "its sweeps", "peak host memory", "differing", "report"], rows)
+
+
+SECTIONS = {section.__name__: section for section in (arithmetic, whole_runs)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--program", default="target/release/ulpsweep")
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)}; default: all")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.sections) - set(SECTIONS):
+        parser.error(f"unknown section: {', '.join(unknown)}")
+
+    found = ulpsweep(arguments.program, "--on", "cuda", "--op", "neg").environment
+    print(f"{found['gpu']}, driver {found['driver']}, NVRTC {found['nvrtc']}, PyTorch {torch.__version__}")
+    print(f"{found['cpu']}, {os.cpu_count()} threads; copy floor for 8 GiB: {copy_floor():.3f} s")
+    for name in arguments.sections or SECTIONS:
+        SECTIONS[name](arguments.program)
+
+
+if __name__ == "__main__":
+    main()

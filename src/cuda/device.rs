@@ -1,0 +1,160 @@
+//! The GPU, and code that is loaded on it.
+
+use std::ffi::{CStr, c_int};
+use std::ptr::null_mut;
+use std::sync::{Arc, OnceLock};
+
+use cudarc::driver::sys;
+
+use super::{Attribute, Image, Launch, c_string, driver};
+use crate::{Error, Result};
+
+static CHOSEN: OnceLock<u32> = OnceLock::new();
+
+/// The one card that this process uses. Its context lives until the process ends.
+pub struct Gpu {
+    pub name: String,
+    /// Such as `sm_90`.
+    pub arch: String,
+    /// The kernel module's version, and the newest CUDA that it supports.
+    pub driver: String,
+    device: sys::CUdevice,
+    /// A `CUcontext`, made on first use: compiling can begin while another thread waits for it.
+    context: OnceLock<Result<usize>>,
+}
+
+impl Gpu {
+    /// Whether the machine has NVIDIA's driver library, working or not.
+    pub fn driver_present() -> bool {
+        static PRESENT: OnceLock<bool> = OnceLock::new();
+        // SAFETY: it only tries to load the driver library, whose initialisers have no preconditions.
+        *PRESENT.get_or_init(|| unsafe { sys::is_culib_present() })
+    }
+
+    /// Picks the card that [`Gpu::get`] opens, in place of card 0. Only the first call counts.
+    pub fn choose(ordinal: u32) {
+        CHOSEN.get_or_init(|| ordinal);
+    }
+
+    pub fn get() -> Result<&'static Self> {
+        static GPU: OnceLock<Result<Gpu>> = OnceLock::new();
+        if !Self::driver_present() {
+            return Err(Error::Unavailable("no NVIDIA driver (libcuda.so.1) was found".into()));
+        }
+        let open = || {
+            let ordinal = *CHOSEN.get_or_init(|| 0);
+            Self::open(ordinal)
+                .map_err(|cause| Error::Unavailable(format!("the NVIDIA driver cannot open GPU {ordinal}: {cause}")))
+        };
+        GPU.get_or_init(open).as_ref().map_err(Error::clone)
+    }
+
+    fn open(ordinal: u32) -> Result<Self> {
+        let (mut device, mut version, mut name) = (0, 0, [0u8; 256]);
+        // SAFETY: the driver library is present, and each pointer is to a live local of the size given.
+        unsafe {
+            driver!(cuInit(0))?;
+            driver!(cuDeviceGet(&mut device, ordinal as c_int))?;
+            driver!(cuDriverGetVersion(&mut version))?;
+            driver!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as c_int, device))?;
+        }
+        let name = CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned();
+        let banner = std::fs::read_to_string("/proc/driver/nvidia/version").unwrap_or_default();
+        let is_version = |word: &&str| word.contains('.') && word.chars().all(|c| c == '.' || c.is_ascii_digit());
+        let module = banner.split_whitespace().find(is_version).unwrap_or("unknown");
+        let driver = format!("{module} (CUDA {}.{})", version / 1000, version % 1000 / 10);
+        let mut gpu = Self { name, arch: String::new(), driver, device, context: OnceLock::new() };
+        let major = gpu.attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+        let minor = gpu.attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+        gpu.arch = format!("sm_{major}{minor}");
+        Ok(gpu)
+    }
+
+    /// The architecture to compile for: `chosen`, or else the card's own.
+    pub fn arch_or_own(chosen: Option<&str>) -> Result<String> {
+        chosen.map_or_else(|| Ok(Self::get()?.arch.clone()), |arch| Ok(arch.to_owned()))
+    }
+
+    pub fn attribute(&self, attribute: Attribute) -> Result<i32> {
+        let mut value = 0;
+        // SAFETY: the device is valid, and the pointer is to a live local.
+        unsafe { driver!(cuDeviceGetAttribute(&mut value, attribute, self.device))? };
+        Ok(value)
+    }
+
+    /// Makes the context current on this thread. Whatever makes a stream, buffer or program calls it.
+    pub fn bind(&self) -> Result<()> {
+        let context = self.context.get_or_init(|| {
+            let mut context = null_mut();
+            // SAFETY: the device is valid, and the pointer is to a live local.
+            unsafe { driver!(cuDevicePrimaryCtxRetain(&mut context, self.device))? };
+            Ok(context as usize)
+        });
+        // SAFETY: the context was retained above, and is never released.
+        unsafe { driver!(cuCtxSetCurrent(context.clone()? as sys::CUcontext)) }
+    }
+
+    pub fn load(&'static self, image: &Image) -> Result<Program> {
+        self.bind()?;
+        let mut module = null_mut();
+        // SAFETY: the image is the whole output of NVRTC or nvJitLink, and the driver copies it.
+        unsafe { driver!(cuModuleLoadData(&mut module, image.code.as_ptr().cast()))? };
+        Ok(Program { module: Arc::new(Module { gpu: self, handle: module as usize }), launch: image.launch })
+    }
+}
+
+/// A `CUmodule`. The driver's handles may be used from any thread.
+struct Module {
+    gpu: &'static Gpu,
+    handle: usize,
+}
+
+impl Drop for Module {
+    fn drop(&mut self) {
+        // SAFETY: no `Kernel` of it is left. A failure means a dead context, which has freed it anyway.
+        self.gpu.bind().and_then(|()| unsafe { driver!(cuModuleUnload(self.handle as sys::CUmodule)) }).ok();
+    }
+}
+
+/// An [`Image`] on the GPU.
+#[derive(Clone)]
+pub struct Program {
+    module: Arc<Module>,
+    launch: Launch,
+}
+
+/// A kernel that was declared with `ULPSWEEP_KERNEL`.
+#[derive(Clone)]
+pub struct Kernel {
+    /// The `CUfunction` that the host launches: under [`Launch::Device`], the kernel's parent.
+    pub(super) function: usize,
+    program: Program,
+}
+
+impl Kernel {
+    pub fn launch_mode(&self) -> Launch {
+        self.program.launch
+    }
+}
+
+impl Program {
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        self.module.gpu.bind()?;
+        let name = c_string(&if self.launch == Launch::Device { format!("{name}_parent") } else { name.to_owned() })?;
+        let mut function = null_mut();
+        // SAFETY: the module is loaded, and the pointers are to live locals.
+        unsafe { driver!(cuModuleGetFunction(&mut function, self.module.handle as sys::CUmodule, name.as_ptr()))? };
+        Ok(Kernel { function: function as usize, program: self.clone() })
+    }
+
+    /// The address and size of a `__device__` or `__managed__` variable, valid while the program lives.
+    pub fn global(&self, name: &str) -> Result<(u64, usize)> {
+        self.module.gpu.bind()?;
+        let (name, mut address, mut size) = (c_string(name)?, 0, 0);
+        // SAFETY: the module is loaded, and the pointers are to live locals.
+        unsafe {
+            driver!(cuModuleGetGlobal_v2(&mut address, &mut size, self.module.handle as sys::CUmodule, name.as_ptr()))?
+        };
+        Ok((address, size))
+    }
+}

@@ -1,0 +1,78 @@
+//! The crate's one error type, and the exit code that each kind earns.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Clone, Debug, thiserror::Error, Serialize, Deserialize)]
+pub enum Error {
+    /// The command line or a suite asks for something that makes no sense.
+    #[error("{0}")]
+    Usage(String),
+    /// A file or folder that the user named cannot be used.
+    #[error("{path}: {cause}")]
+    BadFile { path: String, cause: String },
+    #[error("{what} does not compile:\n{log}")]
+    Compile { what: String, log: String },
+    /// Something that was asked for is missing or broken on this machine.
+    #[error("{0}")]
+    Unavailable(String),
+    /// A scenario has no meaning on this machine. It becomes a `skipped` row.
+    #[error("{0}")]
+    Unsupported(String),
+    #[error("{call} failed: {cause}")]
+    Cuda { call: String, cause: String },
+    #[error("cannot write {path}: {cause}")]
+    Write { path: String, cause: String },
+    /// Work began and did not reach its end.
+    #[error("{0}")]
+    Unfinished(String),
+}
+
+impl Error {
+    pub fn bad_file(path: &Path, cause: impl ToString) -> Self {
+        Self::BadFile { path: path.display().to_string(), cause: cause.to_string() }
+    }
+
+    pub fn write(path: impl Into<PathBuf>, cause: impl ToString) -> Self {
+        Self::Write { path: path.into().display().to_string(), cause: cause.to_string() }
+    }
+
+    /// `name` is not among `known`. The message offers the nearest one, or all of them if they are few.
+    pub fn unknown<S: AsRef<str>>(kind: &str, name: &str, known: impl IntoIterator<Item = S>) -> Self {
+        let known: Vec<String> = known.into_iter().map(|k| k.as_ref().to_owned()).collect();
+        let lower = name.to_lowercase();
+        let likeness = |k: &str| strsim::jaro_winkler(&lower, k) + strsim::normalized_damerau_levenshtein(&lower, k);
+        let hint = match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+            Some(near) if likeness(near) > 1.1 => format!("did you mean `{near}`?"),
+            _ if known.len() <= 12 => format!("expected one of {}", known.join(", ")),
+            _ => "see `ulpsweep list`".to_owned(),
+        };
+        Self::Usage(format!("unknown {kind} `{name}`; {hint}"))
+    }
+
+    pub fn exit(&self) -> Exit {
+        match self {
+            Self::Usage(_) | Self::BadFile { .. } | Self::Compile { .. } => Exit::BadInput,
+            _ => Exit::Unfinished,
+        }
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        Self::Unfinished(error.to_string())
+    }
+}
+
+/// The process's exit code. Where several apply, the greatest wins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Exit {
+    Clean = 0,
+    Failed = 1,
+    BadInput = 2,
+    Unfinished = 3,
+}

@@ -1,0 +1,95 @@
+//! The `cpu` subject's functions that `std` lacks: C's, or an f32 formula as a careful programmer writes it.
+
+use std::f32::consts::{FRAC_1_SQRT_2, PI};
+use std::ffi::c_int;
+
+/// An op in f32, on operands that were widened by `half`.
+#[derive(Clone, Copy)]
+pub enum Function {
+    Unary(fn(f32) -> f32),
+    /// Takes `a`, and replaces each `b` by the result.
+    Binary(fn(f32, &mut [f32])),
+}
+
+/// A [`Function::Binary`] whose loop is compiled together with its body.
+macro_rules! along_row {
+    (|$a:ident, $b:ident| $body:expr) => {
+        cpu::Function::Binary(|$a, row| {
+            for slot in row {
+                let $b = *slot;
+                *slot = $body;
+            }
+        })
+    };
+}
+pub(super) use along_row;
+
+// SAFETY: these are the signatures in <math.h>, and the functions take any value.
+unsafe extern "C" {
+    pub safe fn erff(x: f32) -> f32;
+    pub safe fn erfcf(x: f32) -> f32;
+    pub safe fn tgammaf(x: f32) -> f32;
+    safe fn lgammaf_r(x: f32, sign: &mut c_int) -> f32;
+}
+
+pub fn lgamma(x: f32) -> f32 {
+    lgammaf_r(x, &mut 0)
+}
+
+/// `f32::asinh` overflows on the way for bf16's top binade, so this takes `std`'s f64 form.
+pub fn asinh(x: f32) -> f32 {
+    f64::from(x).asinh() as f32
+}
+
+/// As [`asinh`].
+pub fn acosh(x: f32) -> f32 {
+    f64::from(x).acosh() as f32
+}
+
+pub fn sinpi(x: f32) -> f32 {
+    let whole = x.round();
+    match x - whole {
+        0.0 => 0f32.copysign(x),
+        part if whole % 2.0 == 0.0 => (PI * part).sin(),
+        part => -(PI * part).sin(),
+    }
+}
+
+pub fn cospi(x: f32) -> f32 {
+    let turn = x.abs() % 2.0;
+    (PI * (0.5 - turn.min(2.0 - turn))).sin()
+}
+
+pub fn sigmoid(x: f32) -> f32 {
+    let tail = (-x.abs()).exp();
+    if x < 0.0 { tail / (1.0 + tail) } else { 1.0 / (1.0 + tail) }
+}
+
+pub fn softplus(x: f32) -> f32 {
+    x.max(0.0) + (-x.abs()).exp().ln_1p()
+}
+
+pub fn silu(x: f32) -> f32 {
+    gated(x, sigmoid(x))
+}
+
+pub fn gelu(x: f32) -> f32 {
+    gated(x, 0.5 * erfcf(-x * FRAC_1_SQRT_2))
+}
+
+pub fn gelu_tanh(x: f32) -> f32 {
+    gated(x, sigmoid((8.0 / PI).sqrt() * (x + 0.044715 * x * x * x)))
+}
+
+pub fn mish(x: f32) -> f32 {
+    gated(x, softplus(x).tanh())
+}
+
+pub fn relu(x: f32) -> f32 {
+    if x < 0.0 { 0.0 } else { x }
+}
+
+/// Clamping keeps -inf times zero from becoming NaN.
+fn gated(x: f32, gate: f32) -> f32 {
+    x.clamp(f32::MIN, f32::INFINITY) * gate
+}

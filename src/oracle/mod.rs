@@ -1,0 +1,68 @@
+//! Correctly rounded results, computed on the CPU.
+//!
+//! A reference function gives a [`Truth`]: an f64 and a bound on its error. The result is decided only
+//! if the whole interval rounds to one value. Where it cannot, the function knows the answer exactly;
+//! the tests hold every one-operand table to MPFR, which shows that no such input is missed.
+
+pub mod arithmetic;
+pub mod rows;
+pub mod screen;
+pub mod simd;
+pub mod unary;
+
+use crate::float::{Format, power_of_two};
+
+/// The relative error allowed to an f64 formula. `pxfm` is within 2^-52, and the worst composite
+/// (`gelu`, where `erfc` magnifies its argument's rounding some 400 times) stays within 2^-43.
+const F64_FORMULA_ERROR: f64 = power_of_two(-42);
+
+/// What is known of an op's unrounded result.
+#[derive(Clone, Copy, Debug)]
+pub struct Truth {
+    pub value: f64,
+    /// A bound on the absolute error of `value`; 0 if it rounds just as the true value does.
+    pub error: f64,
+    /// Whether a zero of either sign is right.
+    pub either_zero: bool,
+}
+
+impl Truth {
+    #[inline]
+    pub fn exact(value: f64) -> Self {
+        Self { value, error: 0.0, either_zero: false }
+    }
+
+    /// The result of an f64 formula.
+    #[inline]
+    pub fn near(value: f64) -> Self {
+        Self { error: if value.is_finite() { value.abs() * F64_FORMULA_ERROR } else { 0.0 }, ..Self::exact(value) }
+    }
+
+    pub fn boolean(value: bool) -> Self {
+        Self::exact(value.into())
+    }
+
+    /// The correctly rounded bits, unless the error bound straddles a rounding boundary.
+    #[inline]
+    pub fn decide(self, format: Format) -> Option<u64> {
+        if self.error == 0.0 {
+            return Some(format.round(self.value));
+        }
+        let low = format.round(self.value - self.error);
+        (low == format.round(self.value + self.error)).then_some(low)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::float::F16;
+
+    #[test]
+    fn an_estimate_on_a_tie_is_not_decided() {
+        let tie = 1.0 + power_of_two(-11);
+        assert_eq!(Truth::near(tie).decide(F16), None);
+        assert_eq!(Truth::exact(tie).decide(F16), Some(0x3c00));
+        assert_eq!(Truth::near(tie + power_of_two(-30)).decide(F16), Some(0x3c01));
+    }
+}

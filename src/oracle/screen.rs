@@ -1,0 +1,93 @@
+//! The fast test that spares plainly right results the full rule.
+
+use super::simd::{Isa, Level, Vectorised};
+use crate::float::Format;
+
+/// Tells results that match the reference from suspects, which the rule then looks at one by one.
+#[derive(Clone, Copy, Debug)]
+pub struct Screen {
+    /// Magnitudes above this are NaNs that match one another.
+    nan_above: u16,
+    /// What output buffers are filled with before a subject runs. It is always a suspect.
+    pub poison: u16,
+}
+
+impl Screen {
+    pub const fn new(format: Format, nans_match: bool) -> Self {
+        Self {
+            nan_above: if format.is_float() && nans_match { format.infinity() as u16 } else { 0x7fff },
+            // A signalling NaN: arithmetic never returns one, so honest results rarely look unwritten.
+            poison: format.infinity() as u16 | 0x1a,
+        }
+    }
+
+    #[inline(always)]
+    pub fn suspects(self, got: u16, want: u16) -> bool {
+        let both_nan = (got & 0x7fff).min(want & 0x7fff) > self.nan_above;
+        (got != want) & !both_nan | (got == self.poison)
+    }
+
+    /// Sets the bit of each suspect in `marks`, 64 results to a word. Returns whether there is one.
+    pub fn mark(self, level: Level, got: &[u16], want: &[u16], marks: &mut [u64]) -> bool {
+        level.run(Mark { screen: self, got, want, marks })
+    }
+}
+
+struct Mark<'a> {
+    screen: Screen,
+    got: &'a [u16],
+    want: &'a [u16],
+    marks: &'a mut [u64],
+}
+
+impl Vectorised for Mark<'_> {
+    type Output = bool;
+
+    #[inline(always)]
+    fn run(self, _: impl Isa) -> bool {
+        assert!(self.got.len() == self.want.len() && self.got.len() <= self.marks.len() * 64);
+        let mut any = false;
+        for ((got, want), marks) in self.got.chunks(64).zip(self.want.chunks(64)).zip(self.marks) {
+            let mut flags = [0u8; 64];
+            for ((flag, &got), &want) in flags.iter_mut().zip(got).zip(want) {
+                *flag = self.screen.suspects(got, want).into();
+            }
+            if flags != [0; 64] {
+                any = true;
+                for (i, eight) in flags.as_chunks().0.iter().enumerate() {
+                    // The multiplication gathers the low bit of each byte into the top byte.
+                    *marks |= (u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) << (8 * i);
+                }
+            }
+        }
+        any
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::float::{BOOL, F16};
+
+    #[test]
+    fn only_equal_bits_and_nan_pairs_are_spared() {
+        let screen = Screen::new(F16, true);
+        assert!(!screen.suspects(0x3c00, 0x3c00) && !screen.suspects(0x7fff, 0xfe00));
+        assert!(screen.suspects(0x7fff, 0x8000) && screen.suspects(0x7c00, 0x7e00) && screen.suspects(0, 0x8000));
+        assert!(screen.suspects(screen.poison, 0x7e00) && screen.suspects(screen.poison, screen.poison));
+        assert!(Screen::new(F16, false).suspects(0x7fff, 0x7e00) && Screen::new(BOOL, true).suspects(1, 2));
+    }
+
+    #[test]
+    fn each_position_is_marked_at_every_level() {
+        for level in Level::available() {
+            for position in 0..150 {
+                let (mut got, mut marks, mut expected) = ([0; 150], [0; 3], [0; 3]);
+                got[position] = 1;
+                expected[position / 64] = 1 << (position % 64);
+                assert!(Screen::new(F16, true).mark(level, &got, &[0; 150], &mut marks));
+                assert_eq!(marks, expected);
+            }
+        }
+    }
+}

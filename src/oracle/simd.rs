@@ -1,0 +1,235 @@
+//! Fixed-width lanes, and the instruction sets that they are compiled for.
+//!
+//! Vector code is written once, as branch-free loops over [`LANES`] elements, and inlined into one
+//! function per instruction set. Only the f16 conversions need intrinsics.
+
+use crate::float::{self, Format, power_of_two};
+
+/// Aligned runs of this many bit patterns share their sign and exponent.
+pub const LANES: usize = 32;
+
+/// `array::from_fn`, in a form that is always inlined into its caller's instruction set.
+#[inline(always)]
+pub fn each_lane<T: Copy + Default>(lane: impl Fn(usize) -> T) -> [T; LANES] {
+    let mut out = [T::default(); LANES];
+    for (i, out) in out.iter_mut().enumerate() {
+        *out = lane(i);
+    }
+    out
+}
+
+/// Proof that an instruction set is present.
+pub trait Isa: Copy {
+    fn widen_f16(self, bits: [u16; LANES]) -> [f32; LANES];
+    fn narrow_f16(self, values: [f32; LANES]) -> [u16; LANES];
+}
+
+/// Work that is compiled once per instruction set. Mark `run` as `#[inline(always)]`.
+pub trait Vectorised {
+    type Output;
+    fn run(self, isa: impl Isa) -> Self::Output;
+}
+
+/// An instruction set that this CPU has.
+#[derive(Clone, Copy, Debug)]
+pub enum Level {
+    Portable,
+    #[cfg(target_arch = "x86_64")]
+    Avx2(x86::Avx2),
+    #[cfg(target_arch = "x86_64")]
+    Avx512(x86::Avx512),
+}
+
+impl Level {
+    /// All that this CPU can run, the fastest last.
+    pub fn available() -> Vec<Self> {
+        #[cfg(target_arch = "x86_64")]
+        let vector = [x86::Avx2::detect().map(Self::Avx2), x86::Avx512::detect().map(Self::Avx512)];
+        #[cfg(not(target_arch = "x86_64"))]
+        let vector = [None];
+        std::iter::once(Self::Portable).chain(vector.into_iter().flatten()).collect()
+    }
+
+    pub fn best() -> Self {
+        Self::available().pop().unwrap_or(Self::Portable)
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Portable => "portable",
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(_) => "avx2+f16c",
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512(_) => "avx512",
+        }
+    }
+
+    #[inline]
+    pub fn run<V: Vectorised>(self, work: V) -> V::Output {
+        match self {
+            Self::Portable => work.run(Portable),
+            // SAFETY: an `Avx2` exists only if the CPU has the features that its `run` enables.
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(isa) => unsafe { isa.run(work) },
+            // SAFETY: likewise for an `Avx512`.
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512(isa) => unsafe { isa.run(work) },
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Portable;
+
+impl Isa for Portable {
+    #[inline(always)]
+    fn widen_f16(self, bits: [u16; LANES]) -> [f32; LANES] {
+        each_lane(|i| F16::FORMAT.decode(bits[i].into()) as f32)
+    }
+
+    #[inline(always)]
+    fn narrow_f16(self, values: [f32; LANES]) -> [u16; LANES] {
+        each_lane(|i| F16::round(values[i].into()))
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use std::arch::x86_64::*;
+
+    use bytemuck::cast;
+
+    use super::{Isa, LANES, Vectorised};
+
+    macro_rules! instruction_set {
+        ($name:ident, [$($feature:tt),+], $widen:ident($half:ty), $narrow:ident($single:ty), $vectors:literal) => {
+            #[derive(Clone, Copy, Debug)]
+            pub struct $name(());
+
+            impl $name {
+                pub fn detect() -> Option<Self> {
+                    ($(is_x86_feature_detected!($feature))&&+).then_some(Self(()))
+                }
+
+                $(#[target_feature(enable = $feature)])+
+                pub fn run<V: Vectorised>(self, work: V) -> V::Output {
+                    work.run(self)
+                }
+            }
+
+            impl Isa for $name {
+                #[inline(always)]
+                fn widen_f16(self, bits: [u16; LANES]) -> [f32; LANES] {
+                    let mut out: [$single; $vectors] = bytemuck::Zeroable::zeroed();
+                    for (out, bits) in out.iter_mut().zip(cast::<_, [$half; $vectors]>(bits)) {
+                        // SAFETY: `self` proves that the CPU has the instruction.
+                        *out = unsafe { $widen(bits) };
+                    }
+                    cast(out)
+                }
+
+                #[inline(always)]
+                fn narrow_f16(self, values: [f32; LANES]) -> [u16; LANES] {
+                    let mut out: [$half; $vectors] = bytemuck::Zeroable::zeroed();
+                    for (out, values) in out.iter_mut().zip(cast::<_, [$single; $vectors]>(values)) {
+                        // SAFETY: `self` proves that the CPU has the instruction.
+                        *out = unsafe { $narrow::<_MM_FROUND_TO_NEAREST_INT>(values) };
+                    }
+                    cast(out)
+                }
+            }
+        };
+    }
+
+    instruction_set!(Avx2, ["avx2", "f16c", "fma"], _mm256_cvtph_ps(__m128i), _mm256_cvtps_ph(__m256), 4);
+    instruction_set!(
+        Avx512,
+        ["avx512f", "avx512bw", "avx512dq", "avx512vl"],
+        _mm512_cvtph_ps(__m256i),
+        _mm512_cvtps_ph(__m512),
+        2
+    );
+}
+
+/// A 16-bit format as a type, so that its constants fold into vector code.
+pub trait Small {
+    const FORMAT: Format;
+    const HAS_F32_RANGE: bool = Self::FORMAT.min_exponent() == -126;
+
+    fn widen(isa: impl Isa, bits: [u16; LANES]) -> [f32; LANES];
+    /// Rounds to nearest. A NaN must be the default one, or have come from [`Small::widen`].
+    fn narrow(isa: impl Isa, values: [f32; LANES]) -> [u16; LANES];
+
+    /// [`Format::round`] without branches; the sign of a NaN is kept.
+    #[inline(always)]
+    fn round(value: f64) -> u16 {
+        let format = Self::FORMAT;
+        let dropped = 52 - format.mantissa_bits;
+        let min_normal = power_of_two(format.min_exponent());
+        let overflow = power_of_two(2 - format.min_exponent());
+        let magnitude = if value.abs() < overflow { value.abs() } else { overflow };
+        // Adding a power of two whose last place is one step of the format rounds to a count of steps.
+        let binade = if magnitude < min_normal { min_normal } else { magnitude }.to_bits() & 0x7ff << 52;
+        let steps = (magnitude + f64::from_bits(binade + (u64::from(dropped) << 52))).to_bits() & 0xffff;
+        let bits = ((binade - min_normal.to_bits()) >> dropped) + steps;
+        (if value.is_nan() { format.nan() } else { bits } | value.to_bits() >> 48 & 0x8000) as u16
+    }
+}
+
+pub struct F16;
+pub struct Bf16;
+
+impl Small for F16 {
+    const FORMAT: Format = float::F16;
+
+    #[inline(always)]
+    fn widen(isa: impl Isa, bits: [u16; LANES]) -> [f32; LANES] {
+        isa.widen_f16(bits)
+    }
+
+    #[inline(always)]
+    fn narrow(isa: impl Isa, values: [f32; LANES]) -> [u16; LANES] {
+        isa.narrow_f16(values)
+    }
+}
+
+impl Small for Bf16 {
+    const FORMAT: Format = float::BF16;
+
+    #[inline(always)]
+    fn widen(_: impl Isa, bits: [u16; LANES]) -> [f32; LANES] {
+        each_lane(|i| f32::from_bits(u32::from(bits[i]) << 16))
+    }
+
+    #[inline(always)]
+    fn narrow(_: impl Isa, values: [f32; LANES]) -> [u16; LANES] {
+        each_lane(|i| {
+            let bits = values[i].to_bits();
+            (bits.wrapping_add(0x7fff + (bits >> 16 & 1)) >> 16) as u16
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn agrees_with_the_one_rounder<F: Small>() {
+        let format = F::FORMAT;
+        for below in 0..format.infinity() {
+            let (low, high) = (format.decode(below), format.decode(below + 1));
+            let tie = if high.is_finite() { (low + high) / 2.0 } else { low + (low - format.decode(below - 1)) / 2.0 };
+            for value in [low, tie.next_down(), tie, tie.next_up(), high, 1e300, 1e-300] {
+                assert_eq!(u64::from(F::round(value)), format.round(value), "{value:e}");
+                assert_eq!(u64::from(F::round(-value)), format.round(-value), "-{value:e}");
+            }
+        }
+        assert!(format.is_nan(F::round(f64::NAN).into()));
+    }
+
+    #[test]
+    fn branch_free_rounding_agrees_at_every_boundary() {
+        agrees_with_the_one_rounder::<F16>();
+        agrees_with_the_one_rounder::<Bf16>();
+    }
+}

@@ -1,0 +1,73 @@
+//! From what the user asked for to a validated list of sweeps. No work starts here.
+
+mod module;
+mod selection;
+pub mod suite;
+
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+
+pub use module::{Checks, Findings, Label, MODULES, Module, Needs, Outcome, Progress, Sweep};
+pub use selection::{Nan, Selection, WaiverEntry};
+
+use crate::{Error, Result};
+
+/// All that decides a run's sweeps. The worker process makes the same plan from it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Request {
+    pub selections: Vec<Selection>,
+    /// Keeps only the sweeps of these modules, ops, formats and subjects, where it names any.
+    pub filter: Selection,
+    pub waivers: Vec<WaiverEntry>,
+}
+
+pub struct Planned {
+    pub sweep: Box<dyn Sweep>,
+    /// Whether to skip it, rather than stop, on a machine that lacks what it needs.
+    pub optional: bool,
+}
+
+impl Request {
+    pub fn single(selection: Selection) -> Self {
+        Self { selections: vec![selection], ..Self::default() }
+    }
+
+    pub fn plan(&self) -> Result<Vec<Planned>> {
+        let mut plan: Vec<Planned> = Vec::new();
+        let mut places = HashMap::new();
+        for selection in &self.selections {
+            let optional =
+                self.filter.subjects()?.is_empty() && (selection.optional || selection.subjects()?.is_empty());
+            for sweep in expand(selection, &self.waivers).map_err(|error| selection.locate(error))? {
+                let label = sweep.label();
+                match *places.entry(label.sweep.clone()).or_insert(plan.len()) {
+                    place if place == plan.len() => plan.push(Planned { sweep, optional }),
+                    place if plan[place].sweep.label() == label => plan[place].optional &= optional,
+                    _ => {
+                        let clash =
+                            Error::Usage(format!("the sweep {} is defined twice, in different ways", label.sweep));
+                        return Err(selection.locate(clash));
+                    }
+                }
+            }
+        }
+        plan.retain(|planned| self.filter.admits(planned.sweep.label()));
+        self.filter.check_matched(&plan.iter().map(|planned| planned.sweep.label()).collect::<Vec<_>>())?;
+        Ok(plan)
+    }
+}
+
+fn expand(selection: &Selection, waivers: &[WaiverEntry]) -> Result<Vec<Box<dyn Sweep>>> {
+    let modules = selection.modules()?;
+    selection.check_options(&modules)?;
+    let mut sweeps = Vec::new();
+    for variant in selection.flag_variants() {
+        for module in &modules {
+            sweeps
+                .extend((module.plan)(&variant, waivers)?.into_iter().filter(|sweep| selection.admits(sweep.label())));
+        }
+    }
+    selection.check_matched(&sweeps.iter().map(|sweep| sweep.label()).collect::<Vec<_>>())?;
+    Ok(sweeps)
+}

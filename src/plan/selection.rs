@@ -1,0 +1,284 @@
+//! A matrix of sweeps. The flags of `run` and an entry of a suite file are this one struct.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_with::{OneOrMany, serde_as};
+
+use super::{Label, MODULES, Module};
+use crate::cuda::Launch;
+use crate::subject::{Options, Subject};
+use crate::sweep::{Class, InputRange};
+use crate::{Error, Result};
+
+#[serde_as]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, clap::Args)]
+#[serde(default, deny_unknown_fields)]
+pub struct Selection {
+    /// Families of sweeps [default: numeric]
+    #[arg(long, value_delimiter = ',', help_heading = "What to sweep")]
+    #[serde_as(as = "OneOrMany<_>")]
+    pub module: Vec<String>,
+    /// Operations; see `ulpsweep list` [default: the quick suite's]
+    #[arg(long, value_delimiter = ',', help_heading = "What to sweep")]
+    #[serde_as(as = "OneOrMany<_>")]
+    pub op: Vec<String>,
+    /// Number formats [default: f16,bf16]
+    #[arg(long, value_delimiter = ',', help_heading = "What to sweep")]
+    #[serde_as(as = "OneOrMany<_>")]
+    pub format: Vec<String>,
+    /// Only these inputs: LOW..HIGH, in decimal or hex bits, or a=LOW..HIGH,b=LOW..HIGH
+    #[arg(long, allow_hyphen_values = true, help_heading = "What to sweep")]
+    pub range: Option<InputRange>,
+    /// Item sizes in bytes for the vsmem module, such as 1,8,380..390
+    #[arg(long, help_heading = "What to sweep")]
+    pub sizes: Option<String>,
+
+    /// Built-in subjects: cpu, cuda, cuda-packed, cuda-approx [default: cpu, and cuda if there is a driver]
+    #[arg(long, value_delimiter = ',', value_name = "SUBJECT", help_heading = "Subject")]
+    #[serde_as(as = "OneOrMany<_>")]
+    pub on: Vec<String>,
+    /// Recorded results, as .npy or raw little-endian: element i is the result for input i
+    #[arg(long, value_name = "FILE", help_heading = "Subject")]
+    pub table: Option<PathBuf>,
+    /// A CUDA expression in a and b
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true, help_heading = "Subject")]
+    pub cuda: Option<String>,
+    /// A CUDA expression in a and b, which have two lanes each
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true, help_heading = "Subject")]
+    pub cuda_packed: Option<String>,
+    /// A C function on raw bits; add :batch if it takes arrays
+    #[arg(long, value_name = "FILE:SYMBOL", help_heading = "Subject")]
+    pub lib: Option<String>,
+
+    /// A compiler flag, passed as given: --flag=--use_fast_math
+    #[arg(long, allow_hyphen_values = true, help_heading = "Compiling")]
+    #[serde_as(as = "OneOrMany<_>")]
+    pub flag: Vec<String>,
+    /// In a suite: each sweep runs once with each of these lists of flags.
+    #[arg(skip)]
+    pub flag_sets: Vec<Vec<String>>,
+    /// A header to include before the expression
+    #[arg(long, value_name = "FILE", help_heading = "Compiling")]
+    #[serde_as(as = "OneOrMany<_>")]
+    pub include: Vec<PathBuf>,
+    /// A folder to search for headers
+    #[arg(short = 'I', long, value_name = "DIR", help_heading = "Compiling")]
+    #[serde_as(as = "OneOrMany<_>")]
+    pub include_dir: Vec<PathBuf>,
+    /// A preprocessor definition
+    #[arg(short = 'D', long = "macro", value_name = "NAME[=VALUE]", help_heading = "Compiling")]
+    #[serde_as(as = "OneOrMany<_>")]
+    #[serde(rename = "macro")]
+    pub macros: Vec<String>,
+    /// The GPU architecture, such as sm_90 or compute_80 [default: the card's]
+    #[arg(long, help_heading = "Compiling")]
+    pub arch: Option<String>,
+    /// How kernels are started [default: host; for vsmem, all three]
+    #[arg(long, value_delimiter = ',', help_heading = "Compiling")]
+    #[serde_as(as = "OneOrMany<_>")]
+    pub launch: Vec<Launch>,
+
+    /// The reference: exact, a built-in subject, or KIND:ARGUMENT such as table:FILE [default: exact]
+    #[arg(long, value_name = "SUBJECT", help_heading = "Rule")]
+    pub against: Option<String>,
+    /// The tolerance, in representable values [default: 1, or 0 for ops that select or round]
+    #[arg(long, value_name = "N", help_heading = "Rule")]
+    pub ulp: Option<u32>,
+    /// In a suite: the tolerance of single ops, which overrides `ulp`.
+    #[arg(skip)]
+    pub tolerance: BTreeMap<String, u32>,
+    /// Which NaNs match [default: any]
+    #[arg(long, help_heading = "Rule")]
+    pub nan: Option<Nan>,
+    /// Accept subnormal inputs read as zero, and subnormal results flushed
+    #[arg(long, help_heading = "Rule")]
+    pub ftz: bool,
+
+    /// In a suite: who promises the tolerance.
+    #[arg(skip)]
+    pub source: String,
+    /// In a suite: skip these sweeps on a machine that has no GPU.
+    #[arg(skip)]
+    pub optional: bool,
+    /// The suite file and line that it came from.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub origin: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Nan {
+    /// Any two
+    Any,
+    /// Only those with the same sign and payload; needs --against
+    Bits,
+}
+
+/// Failures that a suite accepts.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WaiverEntry {
+    pub op: String,
+    pub format: Option<String>,
+    pub subject: Option<String>,
+    pub range: Option<InputRange>,
+    pub class: Class,
+    pub reason: String,
+}
+
+/// A list of names that narrows the sweeps: its kind, the names, and a label's own name of that kind.
+type Axis = (&'static str, Vec<String>, fn(&Label) -> &String);
+
+/// The keys that mean the same in every module.
+const COMMON_KEYS: [&str; 6] = ["module", "op", "format", "on", "source", "optional"];
+/// The keys that only a compiler reads.
+const COMPILER_KEYS: [&str; 7] = ["flag", "flag_sets", "include", "include_dir", "macro", "arch", "launch"];
+
+impl Selection {
+    pub fn modules(&self) -> Result<Vec<&'static Module>> {
+        let find = |name: &String| {
+            let found = MODULES.iter().find(|module| module.name == name);
+            found.ok_or_else(|| Error::unknown("module", name, MODULES.iter().map(|module| module.name)))
+        };
+        if self.module.is_empty() { Ok(vec![&MODULES[0]]) } else { self.module.iter().map(find).collect() }
+    }
+
+    /// The subjects that were named, in any way.
+    pub fn subjects(&self) -> Result<Vec<Subject>> {
+        let table = self.table.as_ref().map(|path| path.display().to_string());
+        let own = [("table", &table), ("cuda", &self.cuda), ("cuda-packed", &self.cuda_packed), ("lib", &self.lib)];
+        let own = own.into_iter().filter_map(|(kind, argument)| Some(format!("{kind}:{}", argument.as_ref()?)));
+        self.on.iter().cloned().chain(own).map(|text| text.parse()).collect()
+    }
+
+    /// The subjects that were named, or else `cpu` and `cuda`.
+    pub fn subjects_or_default(&self) -> Result<Vec<Subject>> {
+        let named = self.subjects()?;
+        Ok(if named.is_empty() { vec![Subject::Cpu, Subject::Cuda] } else { named })
+    }
+
+    /// The reference, unless it is the exact one.
+    pub fn reference(&self) -> Result<Option<Subject>> {
+        self.against.as_deref().filter(|&text| text != "exact").map(str::parse).transpose()
+    }
+
+    /// Whether any of its subjects takes compiler options.
+    pub(super) fn compiles(&self) -> Result<bool> {
+        Ok(self.subjects_or_default()?.iter().chain(&self.reference()?).any(Subject::is_compiled))
+    }
+
+    pub fn launches_or(&self, default: &[Launch]) -> Vec<Launch> {
+        if self.launch.is_empty() { default.to_vec() } else { self.launch.clone() }
+    }
+
+    pub fn options(&self, launch: Launch) -> Options {
+        Options {
+            flags: self.flag.clone(),
+            includes: self.include.clone(),
+            include_dirs: self.include_dir.clone(),
+            macros: self.macros.clone(),
+            arch: self.arch.clone(),
+            launch,
+        }
+    }
+
+    /// The same selection, with the files that it names taken from `folder`.
+    pub fn relative_to(mut self, folder: &Path) -> Result<Self> {
+        let moved = |subject: Subject| subject.with_path(|path| folder.join(path)).to_string();
+        self.against = self.reference()?.map(moved);
+        self.on = self.subjects()?.into_iter().map(moved).collect();
+        (self.table, self.cuda, self.cuda_packed, self.lib) = Default::default();
+        self.include_dir.iter_mut().for_each(|path| *path = folder.join(&*path));
+        // A header that is not beside the suite is left to the include path.
+        self.include.iter_mut().filter(|path| folder.join(path).is_file()).for_each(|path| *path = folder.join(&*path));
+        Ok(self)
+    }
+
+    /// The keys that differ from their defaults.
+    pub fn keys_given(&self) -> Vec<String> {
+        let fields = |selection: &Self| serde_json::to_value(selection).unwrap_or_default();
+        let (own, default) = (fields(self), fields(&Self::default()));
+        own.as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(key, value)| default[key] != **value)
+            .map(|(key, _)| key.clone())
+            .collect()
+    }
+
+    pub(super) fn flag_variants(&self) -> Vec<Self> {
+        let with = |set: &Vec<String>| Self { flag: [&set[..], &self.flag].concat(), ..self.clone() };
+        if self.flag_sets.is_empty() { vec![self.clone()] } else { self.flag_sets.iter().map(with).collect() }
+    }
+
+    /// An option that nothing reads would let a run pass without testing what was meant.
+    pub(super) fn check_options(&self, modules: &[&Module]) -> Result<()> {
+        self.check_names(modules)?;
+        for key in self.keys_given() {
+            let flag = key.replace('_', "-");
+            if !COMMON_KEYS.contains(&&*key) && !modules.iter().any(|module| module.options.contains(&&*key)) {
+                return Err(Error::Usage(format!("--{flag} does not apply to the {} module", modules[0].name)));
+            }
+            if COMPILER_KEYS.contains(&&*key) && !self.compiles()? {
+                return Err(Error::Usage(format!("--{flag} needs a subject that is compiled, such as `--on cuda`")));
+            }
+        }
+        Ok(())
+    }
+
+    fn check_names(&self, modules: &[&Module]) -> Result<()> {
+        let check =
+            |kind, names: Vec<&String>, known: Vec<String>| match names.iter().find(|name| !known.contains(name)) {
+                Some(name) => Err(Error::unknown(kind, name, known)),
+                None => Ok(()),
+            };
+        check(
+            "op",
+            self.op.iter().chain(self.tolerance.keys()).collect(),
+            modules.iter().flat_map(|m| (m.ops)()).collect(),
+        )?;
+        check("format", self.format.iter().collect(), modules.iter().flat_map(|m| (m.formats)()).collect())
+    }
+
+    fn axes(&self) -> [Axis; 4] {
+        let subjects = self.subjects().unwrap_or_default().iter().map(Subject::name).collect();
+        [
+            ("op", self.op.clone(), |label| &label.op),
+            ("format", self.format.clone(), |label| &label.format),
+            ("subject", subjects, |label| &label.subject),
+            ("module", self.module.clone(), |label| &label.module),
+        ]
+    }
+
+    pub(super) fn admits(&self, label: &Label) -> bool {
+        self.axes().iter().all(|(_, names, of)| names.is_empty() || names.contains(of(label)))
+    }
+
+    /// Every name that was given must have led to a sweep.
+    pub(super) fn check_matched(&self, labels: &[&Label]) -> Result<()> {
+        if !self.module.is_empty() {
+            self.modules()?;
+        }
+        self.check_names(&MODULES.iter().collect::<Vec<_>>())?;
+        for (kind, names, of) in self.axes() {
+            if let Some(name) = names.iter().find(|&name| !labels.iter().any(|label| of(label) == name)) {
+                let cause = format!(
+                    "no sweep of this selection has the {kind} `{name}`; `ulpsweep list` shows what each subject has"
+                );
+                return Err(Error::Usage(cause));
+            }
+        }
+        if labels.is_empty() { Err(Error::Usage("the selection matches no sweep".into())) } else { Ok(()) }
+    }
+
+    /// Says where in a suite file an error arose.
+    pub(super) fn locate(&self, error: Error) -> Error {
+        match &self.origin {
+            Some(origin) => Error::BadFile { path: origin.clone(), cause: error.to_string() },
+            None => error,
+        }
+    }
+}

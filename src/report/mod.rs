@@ -1,0 +1,213 @@
+//! A run's results, and the folder of Parquet files that holds them. `docs/report.md` has the columns.
+
+mod folder;
+mod parquet;
+mod rows;
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+pub use folder::{claim_folder, new_run_id};
+pub use parquet::{Row, write_table};
+pub use rows::{Operands, SummaryRow};
+
+use crate::Exit;
+use crate::plan::{Findings, Label, WaiverEntry};
+
+/// Raise it with any change that an older reader would misread, and keep reading every older one.
+pub const SCHEMA_VERSION: u32 = 1;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Report {
+    pub run: Run,
+    pub sweeps: Vec<SweepResult>,
+    pub waivers: Vec<WaiverUse>,
+}
+
+/// The row of `run.parquet`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Run {
+    pub run_id: String,
+    pub schema_version: u32,
+    /// When it began, in UTC.
+    pub time: chrono::DateTime<chrono::Utc>,
+    pub command: String,
+    /// Whether the run reached its end. Its sweeps may still hold errors.
+    pub complete: bool,
+    pub seconds: f64,
+    /// Counted from 1.
+    pub shard: u64,
+    pub shards: u64,
+    /// Covers every sweep of every shard, and the waivers.
+    pub plan_hash: String,
+    pub plan_sweeps: u64,
+    #[serde(flatten)]
+    pub environment: Environment,
+}
+
+/// The machine. What a run did not use is empty.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Environment {
+    pub tool_version: String,
+    pub cpu: String,
+    pub cpu_features: String,
+    pub gpu: String,
+    pub gpu_arch: String,
+    pub driver: String,
+    pub nvrtc: String,
+    pub headers: String,
+    pub cccl: String,
+}
+
+/// Something that is not as it was.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Difference {
+    pub what: String,
+    pub old: String,
+    pub new: String,
+}
+
+impl std::fmt::Display for Difference {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let shown = |text: &str| if text.is_empty() { "(none)".to_owned() } else { text.to_owned() };
+        write!(f, "{}: {} -> {}", self.what, shown(&self.old), shown(&self.new))
+    }
+}
+
+impl Environment {
+    pub fn fields(&self) -> [(&'static str, &String); 9] {
+        let Self { tool_version, cpu, cpu_features, gpu, gpu_arch, driver, nvrtc, headers, cccl } = self;
+        [
+            ("ulpsweep", tool_version),
+            ("CPU", cpu),
+            ("CPU features", cpu_features),
+            ("GPU", gpu),
+            ("GPU architecture", gpu_arch),
+            ("driver", driver),
+            ("NVRTC", nvrtc),
+            ("CUDA headers", headers),
+            ("CCCL", cccl),
+        ]
+    }
+
+    pub fn differences(&self, new: &Self) -> Vec<Difference> {
+        let pairs = self.fields().into_iter().zip(new.fields()).filter(|(old, new)| old != new);
+        pairs
+            .map(|((what, old), (_, new))| Difference { what: what.into(), old: old.clone(), new: new.clone() })
+            .collect()
+    }
+
+    /// The differences that keep parts of a run from being one run. A cluster's nodes may differ in their
+    /// CPUs, since the reference does not depend on the CPU.
+    pub fn conflict(&self, new: &Self) -> Option<Difference> {
+        self.differences(new).into_iter().find(|difference| !difference.what.starts_with("CPU"))
+    }
+}
+
+/// From the worst to the best, which is the order in which they are shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Status {
+    Fail,
+    Error,
+    Inconclusive,
+    Skipped,
+    /// All that would fail is covered by waivers.
+    Waived,
+    Within,
+    Pass,
+}
+
+impl Status {
+    /// Whether the sweep reached a verdict on its inputs.
+    pub fn is_judged(self) -> bool {
+        !matches!(self, Self::Error | Self::Inconclusive | Self::Skipped)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SweepResult {
+    pub label: Label,
+    /// Its place in the whole plan.
+    pub position: u64,
+    /// The tiles that this run was to cover: all of them, unless it is a shard.
+    pub tiles: Range<u64>,
+    /// [`Status::Skipped`] or [`Status::Error`], and why.
+    pub stop: Option<(Status, String)>,
+    pub code_hash: String,
+    pub seconds: f64,
+    pub findings: Findings,
+}
+
+impl SweepResult {
+    pub fn status(&self) -> Status {
+        let counts = &self.findings.tally.counts;
+        match &self.stop {
+            Some((status, _)) => *status,
+            None if counts.failing > 0 => Status::Fail,
+            None if self.findings.inconclusive.is_some() => Status::Inconclusive,
+            None if counts.waived > 0 => Status::Waived,
+            None if counts.differing > 0 => Status::Within,
+            None => Status::Pass,
+        }
+    }
+
+    pub fn reason(&self) -> &str {
+        self.stop.as_ref().map(|(_, reason)| reason).or(self.findings.inconclusive.as_ref()).map_or("", String::as_str)
+    }
+}
+
+/// A suite's waiver, and how many results it covered.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WaiverUse {
+    pub op: String,
+    pub format: String,
+    pub subject: String,
+    pub range: String,
+    pub class: crate::sweep::Class,
+    pub reason: String,
+    pub matched: u64,
+}
+
+impl From<&WaiverEntry> for WaiverUse {
+    fn from(entry: &WaiverEntry) -> Self {
+        let WaiverEntry { op, format, subject, range, class, reason } = entry.clone();
+        let range = range.map(String::from).unwrap_or_default();
+        Self {
+            op,
+            format: format.unwrap_or_default(),
+            subject: subject.unwrap_or_default(),
+            range,
+            class,
+            reason,
+            matched: 0,
+        }
+    }
+}
+
+impl Report {
+    pub fn count(&self, status: Status) -> usize {
+        self.sweeps.iter().filter(|sweep| sweep.status() == status).count()
+    }
+
+    /// The verdict in a word or two, and the exit code that goes with it.
+    pub fn verdict(&self) -> (&'static str, Exit) {
+        match () {
+            _ if !self.run.complete => ("incomplete", Exit::Unfinished),
+            _ if self.count(Status::Error) > 0 => ("error", Exit::Unfinished),
+            _ if self.count(Status::Fail) > 0 => ("fail", Exit::Failed),
+            // One shard may have nothing to do; the merged report is held to this.
+            _ if self.run.shards == 1 && !self.sweeps.iter().any(|sweep| sweep.status().is_judged()) => {
+                ("nothing verified", Exit::Unfinished)
+            }
+            _ => ("pass", Exit::Clean),
+        }
+    }
+
+    /// The waivers that covered nothing. One shard cannot tell.
+    pub fn stale_waivers(&self) -> impl Iterator<Item = &WaiverUse> {
+        self.waivers.iter().filter(|waiver| waiver.matched == 0 && self.run.complete && self.run.shards == 1)
+    }
+}

@@ -1,0 +1,103 @@
+//! Joins the shards of a run, and proves that together they cover each input once.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use crate::plan::Findings;
+use crate::report::{Report, Run, SweepResult, new_run_id};
+use crate::sweep::Tally;
+use crate::{Error, Result};
+
+pub fn merge(folders: &[PathBuf], command: String) -> Result<Report> {
+    let mut shards: BTreeMap<u64, (&PathBuf, Report)> = BTreeMap::new();
+    for folder in folders {
+        let refuse = |cause: String| Err(Error::Unfinished(format!("{}: {cause}", folder.display())));
+        if !folder.join("run.parquet").exists() {
+            return refuse("a shard is missing: there is no report here".into());
+        }
+        let shard = Report::read_complete(folder)?;
+        if let Some((first, Report { run, .. })) = shards.values().next() {
+            if (&run.plan_hash, run.shards) != (&shard.run.plan_hash, shard.run.shards) {
+                return refuse(format!(
+                    "a foreign shard: its plan or count of shards is not that of {}",
+                    first.display()
+                ));
+            }
+            if let Some(difference) = run.environment.conflict(&shard.run.environment) {
+                return refuse(format!(
+                    "a foreign shard: it ran in another environment than {} ({difference})",
+                    first.display()
+                ));
+            }
+        }
+        let index = shard.run.shard;
+        if let Some((other, _)) = shards.insert(index, (folder, shard)) {
+            return refuse(format!("shard {index} is doubled: {} has it too", other.display()));
+        }
+    }
+    let Some((_, first)) = shards.values().next() else {
+        return Err(Error::Usage("there are no shards to merge".into()));
+    };
+    let missing: Vec<String> =
+        (1..=first.run.shards).filter(|k| !shards.contains_key(k)).take(20).map(|k| k.to_string()).collect();
+    if !missing.is_empty() {
+        return Err(Error::Unfinished(format!("missing shard {} of {}", missing.join(", "), first.run.shards)));
+    }
+
+    let mut merged = Report {
+        run: Run {
+            run_id: new_run_id(chrono::Utc::now()),
+            command,
+            shard: 1,
+            shards: 1,
+            seconds: 0.0,
+            ..first.run.clone()
+        },
+        sweeps: Vec::new(),
+        waivers: first.waivers.clone(),
+    };
+    merged.waivers.iter_mut().for_each(|waiver| waiver.matched = 0);
+    let mut parts: BTreeMap<u64, Vec<SweepResult>> = BTreeMap::new();
+    for (_, shard) in shards.into_values() {
+        merged.run.seconds += shard.run.seconds;
+        merged.waivers.iter_mut().zip(&shard.waivers).for_each(|(all, part)| all.matched += part.matched);
+        shard.sweeps.into_iter().for_each(|sweep| parts.entry(sweep.position).or_default().push(sweep));
+    }
+    if !parts.keys().copied().eq(0..merged.run.plan_sweeps) {
+        return Err(Error::Unfinished(format!(
+            "the shards hold {} of the plan's {} sweeps",
+            parts.len(),
+            merged.run.plan_sweeps
+        )));
+    }
+    merged.sweeps = parts.into_values().map(join).collect::<Result<_>>()?;
+    Ok(merged)
+}
+
+fn join(mut parts: Vec<SweepResult>) -> Result<SweepResult> {
+    parts.sort_by_key(|part| part.tiles.start);
+    let label = parts[0].label.clone();
+    let refuse = |cause: &str| Err(Error::Unfinished(format!("{}: {cause}", label.sweep)));
+    if parts.iter().try_fold(0, |end, part| (part.tiles.start == end).then_some(part.tiles.end)) != Some(label.tiles) {
+        return refuse("the shards do not cover each tile exactly once");
+    }
+    // A part that has no verdict leaves the whole without one.
+    let stop = parts.iter().filter_map(|part| part.stop.clone()).min();
+    let code_hash = parts.iter().map(|part| part.code_hash.clone()).max().unwrap_or_default();
+    if parts.iter().any(|part| part.stop.is_none() && part.code_hash != code_hash) {
+        return refuse("a foreign shard: the shards ran different code or tables");
+    }
+    let (position, seconds) = (parts[0].position, parts.iter().map(|part| part.seconds).sum());
+    let findings = Findings {
+        outcomes: parts.iter().flat_map(|part| part.findings.outcomes.clone()).collect(),
+        inconclusive: parts.iter().find_map(|part| part.findings.inconclusive.clone()),
+        tally: Tally::merged(parts.into_iter().map(|part| part.findings.tally), label.planned),
+    };
+    if stop.is_none() && findings.tally.counts.inputs != label.planned {
+        return refuse(&format!(
+            "the shards checked {} inputs, but {} were planned",
+            findings.tally.counts.inputs, label.planned
+        ));
+    }
+    Ok(SweepResult { tiles: 0..label.tiles, label, position, stop, code_hash, seconds, findings })
+}

@@ -1,0 +1,175 @@
+//! Carries out a plan: in a supervised worker process, with a journal, whole or as one shard.
+
+mod environment;
+mod journal;
+mod merge;
+mod progress;
+mod shard;
+mod supervisor;
+mod worker;
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+pub use environment::probe;
+use journal::Journal;
+pub use merge::merge;
+use progress::Progress;
+pub use shard::Shard;
+pub use supervisor::Supervisor;
+pub use worker::serve;
+
+use crate::cuda::{Gpu, Toolkit};
+use crate::plan::{Findings, Label, Needs, Planned, Request};
+use crate::report::{Report, Run, SCHEMA_VERSION, Status, SweepResult, WaiverUse, claim_folder, new_run_id};
+use crate::{Error, Exit, Result, hash};
+
+/// How a worker process runs. None of it changes a result.
+#[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize, clap::Args)]
+#[command(next_help_heading = "Running")]
+pub struct Resources {
+    /// The card to use, counted from 0
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub gpu: u32,
+    /// CPU threads [default: all]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=4096))]
+    pub threads: Option<u16>,
+    /// How long one sweep may take before it becomes an error
+    #[arg(long, value_name = "SECONDS", default_value = "600", value_parser = seconds)]
+    pub timeout: Duration,
+}
+
+fn seconds(text: &str) -> std::result::Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| (0.001..1e9).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("expected a positive number of seconds")
+}
+
+pub struct Job {
+    pub request: Request,
+    pub resources: Resources,
+    pub shard: Shard,
+    /// By default, a new folder under `reports/`.
+    pub out: Option<PathBuf>,
+    pub resume: bool,
+    pub command: String,
+}
+
+impl Job {
+    /// Runs the sweeps and writes the report. Returns it, with its folder.
+    pub fn run(&self) -> Result<(Report, PathBuf)> {
+        let started = Instant::now();
+        let plan = self.request.plan()?;
+        let time = chrono::Utc::now();
+        let run_id = new_run_id(time);
+        let folder = self.out.clone().unwrap_or_else(|| Path::new("reports").join(&run_id));
+        let existed = folder.exists();
+        let _lock = claim_folder(&folder, self.resume)?;
+
+        let mut supervisor = Supervisor::new(&self.request, self.resources);
+        let run = Run {
+            run_id,
+            schema_version: SCHEMA_VERSION,
+            time,
+            command: self.command.clone(),
+            shard: self.shard.index,
+            shards: self.shard.count,
+            plan_hash: plan_hash(&plan, &self.request),
+            plan_sweeps: plan.len() as u64,
+            ..Run::default()
+        };
+        let mut report = self.prepare(&plan, run, &mut supervisor).inspect_err(|_| {
+            if !existed {
+                std::fs::remove_dir(&folder).ok();
+            }
+        })?;
+        let Some(journal) = Journal::open(&folder, &mut report)? else { return Ok((report, folder)) };
+        // Until it is replaced, this report says of each sweep that it did not finish.
+        report.write(&folder)?;
+
+        let mut progress = Progress::new(report.sweeps.len());
+        for sweep in &mut report.sweeps {
+            if let Some(done) = journal.recall(sweep) {
+                *sweep = done;
+            } else if sweep.status() != Status::Skipped {
+                progress.begin(sweep);
+                supervisor.run(sweep, &mut |inputs| progress.advance(inputs));
+                journal.record(sweep)?;
+            }
+            progress.end(sweep);
+        }
+        drop((progress, supervisor));
+
+        for (&index, hits) in report.sweeps.iter().flat_map(|sweep| &sweep.findings.tally.waiver_hits) {
+            report.waivers[index].matched += hits;
+        }
+        report.run.complete = true;
+        report.run.seconds = started.elapsed().as_secs_f64();
+        report.write(&folder)?;
+        journal.close()?;
+        Ok((report, folder))
+    }
+
+    /// Finds the GPU and compiles everything, so that what cannot work stops the run before it begins.
+    /// Gives the report of a run in which no sweep has finished.
+    fn prepare(&self, plan: &[Planned], run: Run, supervisor: &mut Supervisor) -> Result<Report> {
+        let (mut sweeps, mut needs) = (Vec::new(), Needs::Nothing);
+        for (position, planned) in (0..).zip(plan) {
+            let stop = match lack(planned.sweep.needs()) {
+                Some(error) if planned.optional => (Status::Skipped, error.to_string()),
+                Some(error) => {
+                    return Err(Error::Unavailable(format!("cannot run {}: {error}", planned.sweep.label().sweep)));
+                }
+                None => {
+                    needs = needs.max(planned.sweep.needs());
+                    (Status::Error, "the run stopped before this sweep finished".into())
+                }
+            };
+            let label = planned.sweep.label().clone();
+            let tiles = self.shard.share(position, label.tiles);
+            if !tiles.is_empty() {
+                let (code_hash, findings) = (String::new(), Findings::default());
+                sweeps.push(SweepResult {
+                    label,
+                    position,
+                    tiles,
+                    stop: Some(stop),
+                    code_hash,
+                    seconds: 0.0,
+                    findings,
+                });
+            }
+        }
+        let environment = supervisor.probe(needs)?;
+        let runnable: Vec<&mut SweepResult> =
+            sweeps.iter_mut().filter(|sweep| sweep.status() != Status::Skipped).collect();
+        // If preparing crashes or hangs, each sweep prepares itself as it runs, and the culprit gets the row.
+        let hashes = supervisor.prepare(runnable.iter().map(|sweep| sweep.position).collect()).unwrap_or_default();
+        for (sweep, hash) in runnable.into_iter().zip(hashes) {
+            match hash {
+                Ok(hash) => sweep.code_hash = hash,
+                Err(error) if error.exit() == Exit::BadInput || matches!(error, Error::Unavailable(_)) => {
+                    return Err(error);
+                }
+                Err(_) => {}
+            }
+        }
+        let waivers = self.request.waivers.iter().map(WaiverUse::from).collect();
+        Ok(Report { run: Run { environment, ..run }, sweeps, waivers })
+    }
+}
+
+/// What this machine plainly does not have. Whatever is there and broken is found by the worker.
+fn lack(needs: Needs) -> Option<Error> {
+    match needs {
+        Needs::Gpu if !Gpu::driver_present() => Gpu::get().err(),
+        Needs::Toolkit => Toolkit::get().err(),
+        _ => None,
+    }
+}
+
+/// It leaves out the replay commands, whose paths may differ between the machines of one run.
+fn plan_hash(plan: &[Planned], request: &Request) -> String {
+    let labels =
+        plan.iter().map(|planned| format!("{:?}", Label { replay: String::new(), ..planned.sweep.label().clone() }));
+    hash::of(labels.chain([format!("{:?}", request.waivers)]))
+}

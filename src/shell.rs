@@ -1,0 +1,32 @@
+//! Commands as text that a shell reads back unchanged.
+
+/// Quotes each word that needs it.
+pub fn join<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> String {
+    let quote = |word: S| match word.as_ref() {
+        word if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_=.,/:+@".contains(c)) => {
+            word.to_owned()
+        }
+        word => format!("'{}'", word.replace('\'', r"'\''")),
+    };
+    words.into_iter().map(quote).collect::<Vec<_>>().join(" ")
+}
+
+/// An `ulpsweep` command line. Options are given as `--name=value`, and shown with a space where that is safe.
+pub fn command(subcommand: &str, options: impl IntoIterator<Item = String>) -> String {
+    let words = options.into_iter().flat_map(|option| match option.split_once('=') {
+        Some((name, value)) if !value.starts_with('-') => vec![name.to_owned(), value.to_owned()],
+        _ => vec![option],
+    });
+    format!("ulpsweep {subcommand} {}", join(words))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_shell_reads_the_words_back() {
+        let words = ["plain", "", "it's $(x) `y` \"z\"\n*", "--flag=-D A=1;"];
+        let script = format!("printf '%s|' {}", super::join(words));
+        let output = std::process::Command::new("sh").args(["-c", &script]).output().unwrap();
+        assert_eq!(String::from_utf8(output.stdout).unwrap(), words.join("|") + "|");
+    }
+}

@@ -1,0 +1,223 @@
+//! The implementations under test. Each kind has a file that implements [`Source`].
+
+mod cpu;
+pub mod cuda;
+mod library;
+mod table;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::cuda::Launch;
+use crate::ops::{Function, Spelling};
+use crate::plan::Needs;
+use crate::sweep::Source;
+use crate::{Error, Result, shell};
+
+/// The built-in subjects, and what each is.
+pub const BUILT_IN: [(&str, &str); 4] = [
+    ("cpu", "what a Rust program gets from `half` and `std`"),
+    ("cuda", "CUDA's scalar intrinsics, through float where it has none"),
+    ("cuda-packed", "CUDA's two-lane intrinsics; each lane sees every input"),
+    ("cuda-approx", "the GPU's approximate instructions"),
+];
+
+/// A subject, as `--on` and `--against` name it: a built-in one, or `KIND:ARGUMENT`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub enum Subject {
+    Cpu,
+    Cuda,
+    CudaPacked,
+    CudaApprox,
+    Table(PathBuf),
+    CudaExpression(String),
+    PackedExpression(String),
+    Library { path: PathBuf, symbol: String, batch: bool },
+}
+
+/// How to build and run a subject. Each kind reads what applies to it.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    pub flags: Vec<String>,
+    pub includes: Vec<PathBuf>,
+    pub include_dirs: Vec<PathBuf>,
+    pub macros: Vec<String>,
+    pub arch: Option<String>,
+    pub launch: Launch,
+}
+
+impl Options {
+    /// The compiler's options for the user's include folders, macros and flags.
+    pub fn compiler_options(&self) -> Vec<String> {
+        let folders = self.include_dirs.iter().map(|folder| format!("-I{}", folder.display()));
+        folders.chain(self.macros.iter().map(|text| format!("-D{text}"))).chain(self.flags.iter().cloned()).collect()
+    }
+
+    /// What shapes the compiled code, for the `flags` column. Folders are left out, as they are of names.
+    pub fn summary(&self) -> String {
+        let macros = self.macros.iter().map(|text| format!("-D{text}"));
+        shell::join(
+            self.arch.iter().map(|arch| format!("--arch={arch}")).chain(macros).chain(self.flags.iter().cloned()),
+        )
+    }
+
+    /// The command-line options that give these.
+    pub fn command_words(&self) -> Vec<String> {
+        let mut words: Vec<String> = self.flags.iter().map(|flag| format!("--flag={flag}")).collect();
+        words.extend(self.includes.iter().map(|path| format!("--include={}", path.display())));
+        words.extend(self.include_dirs.iter().map(|path| format!("-I={}", path.display())));
+        words.extend(self.macros.iter().map(|text| format!("-D={text}")));
+        words.extend(self.arch.iter().map(|arch| format!("--arch={arch}")));
+        words.extend((self.launch != Launch::Host).then(|| format!("--launch={}", self.launch)));
+        words
+    }
+
+    /// An `#include` line for each of the user's headers.
+    pub fn include_lines(&self) -> Result<String> {
+        let line = |path: &PathBuf| {
+            let folders = std::iter::once(Path::new("")).chain(self.include_dirs.iter().map(PathBuf::as_path));
+            let found = folders.map(|folder| folder.join(path)).find(|path| path.is_file());
+            // What is not a file of the user's may be one of the compiler's, such as `cuda/std/cmath`.
+            let name = found.map_or(Ok(path.clone()), std::path::absolute)?.display().to_string();
+            match name.contains(['"', '\n']) {
+                true => Err(Error::bad_file(path, "a header's path cannot hold a quotation mark or a line break")),
+                false => Ok(format!("#include \"{name}\"\n")),
+            }
+        };
+        self.includes.iter().map(line).collect()
+    }
+}
+
+impl Subject {
+    /// The name in reports. It leaves out folders, so that it is the same wherever a file is kept.
+    pub fn name(&self) -> String {
+        self.clone().with_path(|path| path.file_name().unwrap_or_default().into()).to_string()
+    }
+
+    /// The command-line option that names it.
+    pub fn flag(&self) -> String {
+        let text = self.to_string();
+        text.split_once(':').map_or(format!("--on={text}"), |(kind, argument)| format!("--{kind}={argument}"))
+    }
+
+    /// The same subject, with the file that it names, if any, replaced.
+    pub fn with_path(mut self, replace: impl FnOnce(&Path) -> PathBuf) -> Self {
+        if let Self::Table(path) | Self::Library { path, .. } = &mut self {
+            *path = replace(path);
+        }
+        self
+    }
+
+    pub fn needs(&self) -> Needs {
+        match self {
+            Self::Cpu | Self::Table(_) | Self::Library { .. } => Needs::Nothing,
+            _ => Needs::Gpu,
+        }
+    }
+
+    /// Whether it is built from source, and so takes compiler flags.
+    pub fn is_compiled(&self) -> bool {
+        self.needs() == Needs::Gpu
+    }
+
+    /// Whether it is the user's own code or data, which stands for one op.
+    pub fn is_custom(&self) -> bool {
+        !matches!(self, Self::Cpu | Self::Cuda | Self::CudaPacked | Self::CudaApprox)
+    }
+
+    /// Whether one of it can serve several formats, as an overloaded function does and raw bits do not.
+    pub fn is_generic(&self) -> bool {
+        !matches!(self, Self::Table(_) | Self::Library { .. })
+    }
+
+    pub fn implements(&self, function: Function) -> bool {
+        self.needs() != Needs::Gpu || self.spelling(function).is_some()
+    }
+
+    /// The CUDA expression that it evaluates.
+    pub fn spelling(&self, function: Function) -> Option<Spelling<'_>> {
+        match self {
+            Self::Cuda => Some(function.op.cuda),
+            Self::CudaPacked => function.op.packed,
+            Self::CudaApprox => function.op.approx,
+            Self::CudaExpression(text) => Some(Spelling::Native(text)),
+            Self::PackedExpression(text) => Some(Spelling::Packed(text)),
+            _ => None,
+        }
+    }
+
+    /// Compiles, loads or maps the subject.
+    pub fn open(&self, function: Function, options: &Options) -> Result<Box<dyn Source>> {
+        Ok(match self {
+            Self::Cpu => Box::new(cpu::Cpu::new(function)?),
+            Self::Table(path) => Box::new(table::Table::open(path, function)?),
+            Self::Library { path, symbol, batch } => Box::new(library::Library::open(path, symbol, *batch, function)?),
+            _ => Box::new(cuda::Cuda::open(self, function, options)?),
+        })
+    }
+}
+
+impl FromStr for Subject {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Ok(match text.split_once(':').unwrap_or((text, "")) {
+            ("cpu", "") => Self::Cpu,
+            ("cuda" | "cuda-packed" | "table" | "lib", "") if text.ends_with(':') => {
+                return Err(Error::Usage(format!("the subject `{text}` lacks what follows the colon")));
+            }
+            ("cuda", "") => Self::Cuda,
+            ("cuda-packed", "") => Self::CudaPacked,
+            ("cuda-approx", "") => Self::CudaApprox,
+            ("cuda", expression) => Self::CudaExpression(expression.into()),
+            ("cuda-packed", expression) => Self::PackedExpression(expression.into()),
+            ("table", path) => Self::Table(path.into()),
+            ("lib", rest) => {
+                let (rest, batch) = rest
+                    .strip_suffix(":batch")
+                    .filter(|rest| rest.contains(':'))
+                    .map_or((rest, false), |rest| (rest, true));
+                let usage = || Error::Usage(format!("`{rest}` is not FILE:SYMBOL or FILE:SYMBOL:batch"));
+                let (path, symbol) = rest.rsplit_once(':').ok_or_else(usage)?;
+                Self::Library { path: path.into(), symbol: symbol.into(), batch }
+            }
+            _ if text.ends_with(".npy") || Path::new(text).is_file() => Self::Table(text.into()),
+            _ => return Err(Error::unknown("subject", text, BUILT_IN.map(|(name, _)| name))),
+        })
+    }
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Cpu => write!(f, "cpu"),
+            Self::Cuda => write!(f, "cuda"),
+            Self::CudaPacked => write!(f, "cuda-packed"),
+            Self::CudaApprox => write!(f, "cuda-approx"),
+            Self::Table(path) => write!(f, "table:{}", path.display()),
+            Self::CudaExpression(text) => write!(f, "cuda:{text}"),
+            Self::PackedExpression(text) => write!(f, "cuda-packed:{text}"),
+            Self::Library { path, symbol, batch } => {
+                write!(f, "lib:{}:{symbol}{}", path.display(), if *batch { ":batch" } else { "" })
+            }
+        }
+    }
+}
+
+impl TryFrom<String> for Subject {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        text.parse()
+    }
+}
+
+impl From<Subject> for String {
+    fn from(subject: Subject) -> Self {
+        subject.to_string()
+    }
+}

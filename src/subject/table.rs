@@ -1,0 +1,95 @@
+//! Recorded results: element i of a `.npy` or raw little-endian file is the result for input i.
+
+use std::fs::File;
+use std::path::Path;
+
+use memmap2::Mmap;
+use npyz::{DType, Endianness, NpyHeader, Order};
+
+use crate::ops::Function;
+use crate::sweep::{Direct, Slot, Source};
+use crate::{Error, Result, hash};
+
+pub struct Table {
+    map: Mmap,
+    layout: Layout,
+}
+
+struct Layout {
+    /// Where the elements begin.
+    offset: usize,
+    element_bytes: usize,
+    big_endian: bool,
+}
+
+impl Table {
+    pub fn open(path: &Path, function: Function) -> Result<Self> {
+        if !std::fs::metadata(path).map_err(|cause| Error::bad_file(path, cause))?.is_file() {
+            return Err(Error::bad_file(path, "a table must be a regular file"));
+        }
+        // SAFETY: the map is only read. If another process changes the file meanwhile, the sweep sees other
+        // results, or the worker dies of SIGBUS and the sweep becomes an error.
+        let map = File::open(path).and_then(|file| unsafe { Mmap::map(&file) });
+        let map = map.map_err(|cause| Error::bad_file(path, cause))?;
+        let layout = match map.starts_with(b"\x93NUMPY") || path.extension().is_some_and(|end| end == "npy") {
+            true => npy_layout(&map, function).map_err(|cause| Error::bad_file(path, cause))?,
+            false => Layout { offset: 0, element_bytes: 2, big_endian: false },
+        };
+        let (found, wanted) = ((map.len() - layout.offset) as u64, function.inputs() * layout.element_bytes as u64);
+        if found != wanted {
+            let (op, inputs) = (function.op.name, function.inputs());
+            let cause = format!("it holds {found} bytes of results, but the {inputs} inputs of {op} need {wanted}");
+            return Err(Error::bad_file(path, cause));
+        }
+        Ok(Self { map, layout })
+    }
+}
+
+fn npy_layout(file: &[u8], function: Function) -> std::result::Result<Layout, String> {
+    let mut rest = file;
+    let header = NpyHeader::from_reader(&mut rest).map_err(|cause| format!("not a readable .npy file: {cause}"))?;
+    let dtype = header.dtype();
+    let (element_bytes, big_endian) = match (&dtype, dtype.num_bytes()) {
+        (DType::Plain(plain), Some(2)) => (2, plain.endianness() == Endianness::Big),
+        (DType::Plain(_), Some(1)) if function.op.predicate => (1, false),
+        _ => {
+            return Err(format!("its elements are {}, but results are 2 bytes each; save the raw bits", dtype.descr()));
+        }
+    };
+    if header.order() == Order::Fortran && header.shape().iter().filter(|&&side| side > 1).count() > 1 {
+        return Err("it is in Fortran order; save numpy.ascontiguousarray of it".into());
+    }
+    if header.shape().iter().try_fold(1u64, |all, &side| all.checked_mul(side)) != Some(function.inputs()) {
+        return Err(format!(
+            "its shape is {:?}, but {} has {} inputs",
+            header.shape(),
+            function.op.name,
+            function.inputs()
+        ));
+    }
+    Ok(Layout { offset: file.len() - rest.len(), element_bytes, big_endian })
+}
+
+impl Source for Table {
+    fn code_hash(&self) -> String {
+        hash::of_bulk(&self.map)
+    }
+
+    fn block_len(&self) -> usize {
+        1 << 16
+    }
+
+    fn slot(&self) -> Result<Box<dyn Slot + '_>> {
+        let Layout { offset, element_bytes, big_endian } = self.layout;
+        Direct::slot(1, move |first, out| {
+            let bytes = &self.map[offset + first as usize * element_bytes..][..out.len() * element_bytes];
+            let pairs = bytes.as_chunks().0;
+            match (element_bytes, big_endian) {
+                (1, _) => out.iter_mut().zip(bytes).for_each(|(out, &byte)| *out = byte.into()),
+                (_, true) => out.iter_mut().zip(pairs).for_each(|(out, &pair)| *out = u16::from_be_bytes(pair)),
+                (_, false) => out.iter_mut().zip(pairs).for_each(|(out, &pair)| *out = u16::from_le_bytes(pair)),
+            }
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,119 @@
+//! The verdict on one result: the rule, with the true value, `--ftz` and the waivers.
+
+use super::{Class, Domain, Rule, Verdict};
+use crate::float::power_of_two;
+use crate::ops::{Function, OperandBits};
+
+/// Failures of one class on some inputs, which are counted but do not fail the sweep.
+#[derive(Clone, Debug)]
+pub struct Waiver {
+    /// Its place among the suite's waivers.
+    pub index: usize,
+    pub inputs: Domain,
+    pub class: Class,
+}
+
+#[derive(Clone)]
+pub struct Judge {
+    pub function: Function,
+    pub rule: Rule,
+    pub waivers: Vec<Waiver>,
+}
+
+impl Judge {
+    /// How `got` differs from `want`, or `None` if they match.
+    #[inline(always)]
+    pub fn verdict(&self, operands: &OperandBits, got: u64, want: u64) -> Option<Verdict> {
+        let format = self.function.result_format();
+        let mut class = self.rule.classify(format, got, want)?;
+        let truth = self.function.truth(*operands);
+        if truth.either_zero && format.magnitude(got | want) == 0 {
+            return None;
+        }
+        let (steps, ulp) = match class {
+            Class::Nan => (-1, f64::INFINITY),
+            Class::Inf => (format.steps(got, want) as i64, f64::INFINITY),
+            _ => (format.steps(got, want) as i64, format.ulps(format.decode(got), truth.value)),
+        };
+        if self.rule.ftz && class != Class::Within && self.flushing_explains(operands, got, want) {
+            class = Class::Within;
+        }
+        Some(Verdict { class, steps, ulp, waived: self.waiver(operands, class).is_some() })
+    }
+
+    /// The index of the first waiver that covers this class at this input.
+    #[inline(always)]
+    pub fn waiver(&self, operands: &OperandBits, class: Class) -> Option<usize> {
+        let covers = |waiver: &&Waiver| waiver.class == class && waiver.inputs.contains(operands);
+        self.waivers.iter().find(covers).map(|waiver| waiver.index)
+    }
+
+    /// Whether one side is right only by flushing, and the other is right in either way. When the
+    /// reference is another subject, it may be the side that flushed.
+    #[cold]
+    fn flushing_explains(&self, operands: &OperandBits, got: u64, want: u64) -> bool {
+        let plainly = |bits| self.passes(*operands, bits);
+        let flushed = |bits| self.passes_by_flushing(operands, bits);
+        (flushed(got) || plainly(got)) && (flushed(want) || plainly(want)) && !(plainly(got) && plainly(want))
+    }
+
+    fn passes(&self, operands: OperandBits, bits: u64) -> bool {
+        let (format, truth) = (self.function.result_format(), self.function.truth(operands));
+        let rule = Rule { nan_bits: false, ..self.rule };
+        truth.either_zero && format.magnitude(bits) == 0
+            || truth
+                .decide(format)
+                .is_some_and(|want| rule.classify(format, bits, want).is_none_or(|c| c == Class::Within))
+    }
+
+    /// Tries each choice of which subnormal operands were read as zero, with the result flushed or not.
+    fn passes_by_flushing(&self, operands: &OperandBits, bits: u64) -> bool {
+        let (input, result) = (self.function.format, self.function.result_format());
+        (0..1 << self.function.op.arity()).any(|choice| {
+            let read: OperandBits =
+                std::array::from_fn(|i| match choice >> i & 1 == 1 && input.is_subnormal(operands[i]) {
+                    true => operands[i] & input.sign_bit(),
+                    false => operands[i],
+                });
+            let value = self.function.truth(read).value;
+            let tiny = result.is_float() && value.abs() < power_of_two(result.min_exponent());
+            tiny && bits == result.round(0f64.copysign(value)) || read != *operands && self.passes(read, bits)
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn class(op: &str, format: &str, ftz: bool, operands: OperandBits, got: u64) -> Option<Class> {
+        let function = Function::named(op, format).unwrap();
+        let judge = Judge { function, rule: Rule { tolerance: 1, ftz, nan_bits: false }, waivers: Vec::new() };
+        judge.verdict(&operands, got, function.exact(operands).unwrap()).map(|verdict| verdict.class)
+    }
+
+    #[test]
+    fn ftz_accepts_flushed_inputs_and_results_and_nothing_else() {
+        let cases = [
+            ("log", [0x0001, 0, 0], 0xff80, Class::Inf, Class::Within),
+            ("log", [0x0080, 0, 0], 0xff80, Class::Inf, Class::Inf),
+            ("log", [0x0001, 0, 0], 0x0000, Class::Sign, Class::Sign),
+            ("mul", [0x0080, 0x3f00, 0], 0x0000, Class::Flush, Class::Within),
+            ("mul", [0x0080, 0x3f00, 0], 0x8000, Class::Sign, Class::Sign),
+            ("mul", [0x0080, 0x3f80, 0], 0x0000, Class::Ulp, Class::Ulp),
+            ("mul", [0x7f00, 0x0001, 0], 0x0000, Class::Ulp, Class::Within),
+            ("div", [0x0001, 0x0001, 0], 0x7fff, Class::Nan, Class::Within),
+        ];
+        for (op, operands, got, strict, relaxed) in cases {
+            assert_eq!(class(op, "bf16", false, operands, got), Some(strict), "{op} {operands:x?}");
+            assert_eq!(class(op, "bf16", true, operands, got), Some(relaxed), "{op} {operands:x?}");
+        }
+    }
+
+    #[test]
+    fn relu_takes_either_zero_at_minus_zero_alone() {
+        assert_eq!(class("relu", "f16", false, [0x8000, 0, 0], 0x8000), None);
+        assert_eq!(class("relu", "f16", false, [0xbc00, 0, 0], 0x8000), Some(Class::Sign));
+        assert_eq!(class("relu", "f16", false, [0x0000, 0, 0], 0x8000), Some(Class::Sign));
+    }
+}

@@ -1,0 +1,87 @@
+//! The rule that sorts a result into a class.
+
+use serde::{Deserialize, Serialize};
+
+use crate::float::Format;
+
+/// How a result differs from the reference.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Class {
+    /// Inside the tolerance: the only class that passes.
+    Within,
+    Ulp,
+    Flush,
+    Sign,
+    /// A wrong boolean or integer.
+    Value,
+    Inf,
+    Nan,
+    /// The subject never wrote the output.
+    Unwritten,
+}
+
+impl Class {
+    pub const COUNT: usize = Self::Unwritten as usize + 1;
+}
+
+/// What counts as a match, and what passes.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Rule {
+    /// In representable values of the result's format.
+    pub tolerance: u32,
+    /// Whether NaNs must also agree in sign and payload.
+    pub nan_bits: bool,
+    /// Whether subnormal inputs may be read as zero, and subnormal results flushed.
+    pub ftz: bool,
+}
+
+impl Rule {
+    /// The class of `got` against `want`, or `None` if they match. The first line that applies decides.
+    #[inline(always)]
+    pub fn classify(self, format: Format, got: u64, want: u64) -> Option<Class> {
+        Some(match () {
+            _ if got == want => return None,
+            _ if !format.is_float() => Class::Value,
+            _ if format.is_nan(got) && format.is_nan(want) && !self.nan_bits => return None,
+            _ if format.is_nan(got) || format.is_nan(want) => Class::Nan,
+            _ if format.is_infinite(got) || format.is_infinite(want) => Class::Inf,
+            _ if (got ^ want) & format.sign_bit() != 0 => Class::Sign,
+            _ if format.steps(got, want) <= self.tolerance.into() => Class::Within,
+            _ if format.magnitude(got) == 0 && format.is_subnormal(want) => Class::Flush,
+            _ => Class::Ulp,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::float::{BOOL, F16};
+
+    #[test]
+    fn the_first_line_that_applies_decides() {
+        let rule = Rule { tolerance: 1, ..Rule::default() };
+        let cases = [
+            (0x3c00, 0x3c00, None),
+            (0x7fff, 0xfe00, None),
+            (0x7fff, 0x8000, Some(Class::Nan)),
+            (0x7c00, 0x7c01, Some(Class::Nan)),
+            (0x7bff, 0x7c00, Some(Class::Inf)),
+            (0xfc00, 0x7c00, Some(Class::Inf)),
+            (0x0000, 0x8000, Some(Class::Sign)),
+            (0x0000, 0x0001, Some(Class::Within)),
+            (0x3bff, 0x3c00, Some(Class::Within)),
+            (0x8000, 0x8002, Some(Class::Flush)),
+            (0x0002, 0x0000, Some(Class::Ulp)),
+            (0x0000, 0x0400, Some(Class::Ulp)),
+        ];
+        for (got, want, class) in cases {
+            assert_eq!(rule.classify(F16, got, want), class, "{got:#x} {want:#x}");
+        }
+        assert_eq!(rule.classify(BOOL, 0, 1), Some(Class::Value));
+        assert_eq!(Rule { nan_bits: true, ..rule }.classify(F16, 0x7fff, 0x7e00), Some(Class::Nan));
+        assert_eq!(Rule::default().classify(F16, 0x3bff, 0x3c00), Some(Class::Ulp));
+    }
+}

@@ -1,0 +1,369 @@
+//! What a sweep found. Tallies merge in any order to the same result.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::Class;
+use crate::ops::OperandBits;
+
+/// Sweeps of up to this many inputs keep every row.
+const NEVER_CUT_INPUTS: u64 = 1 << 16;
+/// Larger ones keep this many of the worst of each class.
+const ROWS_PER_CLASS: usize = 8192;
+/// A region is the pairs of 16-bit operands that agree but for this many low bits of each.
+pub const REGION_BITS: u32 = 9;
+const REGIONS_PER_SIDE: usize = 1 << (16 - REGION_BITS);
+
+/// How one result differs from the reference.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    pub class: Class,
+    /// Representable values between the two results, or -1 where that has no meaning.
+    pub steps: i64,
+    /// The error against the unrounded true value; infinite where that has no meaning.
+    pub ulp: f64,
+    pub waived: bool,
+}
+
+impl Verdict {
+    /// A failure that has no size.
+    pub fn unmeasured(class: Class) -> Self {
+        Self { class, steps: -1, ulp: f64::INFINITY, waived: false }
+    }
+
+    #[inline(always)]
+    pub fn fails(&self) -> bool {
+        self.class != Class::Within && !self.waived
+    }
+
+    /// Orders differences by size: unwritten, NaN and infinite results above the rest, then by steps and ULP.
+    #[inline(always)]
+    pub fn size(&self) -> (Class, i64, u64) {
+        (self.class.max(Class::Value), self.steps, self.ulp.to_bits())
+    }
+
+    /// Orders differences from harmless to worst.
+    #[inline(always)]
+    pub fn severity(&self) -> (bool, (Class, i64, u64)) {
+        (self.fails(), self.size())
+    }
+
+    #[inline(always)]
+    fn bucket(&self) -> usize {
+        self.class as usize * 2 + usize::from(self.waived)
+    }
+}
+
+/// One differing input.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Mismatch {
+    pub input: u64,
+    pub operands: OperandBits,
+    pub got: u64,
+    pub want: u64,
+    pub verdict: Verdict,
+    /// Whether the result depends on where the input was placed.
+    pub uneven: bool,
+    /// The placement that gave `got`, or what a scenario was checking.
+    pub detail: String,
+}
+
+impl Mismatch {
+    /// Ties go to the lowest input.
+    fn rank(&self) -> impl Ord + use<> {
+        (self.verdict.severity(), Reverse(self.input))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Counts {
+    pub inputs: u64,
+    pub differing: u64,
+    pub failing: u64,
+    pub within: u64,
+    pub nan: u64,
+    pub inf: u64,
+    pub sign: u64,
+    pub flush: u64,
+    pub ulp: u64,
+    pub value: u64,
+    pub unwritten: u64,
+    pub waived: u64,
+    pub uneven: u64,
+}
+
+impl Counts {
+    #[inline(always)]
+    fn of_class(&mut self, class: Class) -> &mut u64 {
+        match class {
+            Class::Within => &mut self.within,
+            Class::Ulp => &mut self.ulp,
+            Class::Flush => &mut self.flush,
+            Class::Sign => &mut self.sign,
+            Class::Value => &mut self.value,
+            Class::Inf => &mut self.inf,
+            Class::Nan => &mut self.nan,
+            Class::Unwritten => &mut self.unwritten,
+        }
+    }
+
+    /// Each class with its count, the gravest first.
+    pub fn classes(mut self) -> [(Class, u64); Class::COUNT] {
+        use Class::*;
+        [Unwritten, Nan, Inf, Value, Sign, Flush, Ulp, Within].map(|class| (class, *self.of_class(class)))
+    }
+
+    fn add(&mut self, other: Self) {
+        self.inputs += other.inputs;
+        self.differing += other.differing;
+        self.failing += other.failing;
+        self.waived += other.waived;
+        self.uneven += other.uneven;
+        for (class, count) in other.classes() {
+            *self.of_class(class) += count;
+        }
+    }
+}
+
+/// A tile in which something differs.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tile {
+    pub first_input: u64,
+    pub last_input: u64,
+    pub differing: u64,
+    pub failing: u64,
+    /// The wrapping sum of a hash of each differing result, so that their order does not matter.
+    pub digest: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tally {
+    pub counts: Counts,
+    /// The kept rows, by input. The worst input, the most steps and the greatest ULP are always among them.
+    pub rows: Vec<Mismatch>,
+    pub tiles: Vec<Tile>,
+    /// For two operands: the first `a` and `b` of a region, and its differing and failing counts.
+    pub regions: BTreeMap<(u64, u64), (u64, u64)>,
+    /// How many results each waiver covered, by its index.
+    pub waiver_hits: BTreeMap<usize, u64>,
+}
+
+impl Tally {
+    /// Joins the tallies of different tiles of a sweep that has `planned` inputs in all.
+    pub fn merged(parts: impl IntoIterator<Item = Self>, planned: u64) -> Self {
+        let mut all = Self::default();
+        for part in parts {
+            all.counts.add(part.counts);
+            all.rows.extend(part.rows);
+            all.tiles.extend(part.tiles);
+            for (corner, (differing, failing)) in part.regions {
+                let region = all.regions.entry(corner).or_default();
+                *region = (region.0 + differing, region.1 + failing);
+            }
+            for (index, hits) in part.waiver_hits {
+                *all.waiver_hits.entry(index).or_default() += hits;
+            }
+        }
+        trim(&mut all.rows, row_limit(planned));
+        all.rows.sort_unstable_by_key(|row| row.input);
+        all.tiles.sort_unstable_by_key(|tile| tile.first_input);
+        all
+    }
+
+    pub fn worst(&self) -> Option<&Mismatch> {
+        self.rows.iter().max_by_key(|row| row.rank())
+    }
+
+    pub fn max_steps(&self) -> i64 {
+        self.rows.iter().map(|row| row.verdict.steps).fold(0, i64::max)
+    }
+
+    /// The greatest finite error.
+    pub fn max_ulp(&self) -> f64 {
+        loosest(&self.rows).map_or(0.0, |row| row.verdict.ulp)
+    }
+
+    pub fn truncated(&self) -> bool {
+        (self.rows.len() as u64) < self.counts.differing
+    }
+}
+
+fn row_limit(planned: u64) -> usize {
+    if planned <= NEVER_CUT_INPUTS { NEVER_CUT_INPUTS as usize } else { ROWS_PER_CLASS }
+}
+
+fn loosest(rows: &[Mismatch]) -> Option<&Mismatch> {
+    let finite = rows.iter().filter(|row| row.verdict.ulp.is_finite());
+    finite.max_by_key(|row| (row.verdict.ulp.to_bits(), Reverse(row.input)))
+}
+
+/// For each bucket that is full, the size of its mildest row.
+type Bars = [Option<(Class, i64, u64)>; Class::COUNT * 2];
+
+/// Keeps the `limit` worst rows of each class, waived ones apart, and the row with the greatest ULP.
+fn trim(rows: &mut Vec<Mismatch>, limit: usize) -> Bars {
+    let loosest = loosest(rows).map(|row| row.input);
+    rows.sort_by_key(|row| Reverse(row.rank()));
+    let (mut seen, mut bars) = ([0; Class::COUNT * 2], Bars::default());
+    rows.retain(|row| {
+        let bucket = row.verdict.bucket();
+        seen[bucket] += 1;
+        if seen[bucket] == limit {
+            bars[bucket] = Some(row.verdict.size());
+        }
+        seen[bucket] <= limit || Some(row.input) == loosest
+    });
+    bars
+}
+
+/// A bijection that spreads every bit (the finaliser of SplitMix64). Digests in stored reports depend on it.
+#[inline(always)]
+pub fn mix(mut x: u64) -> u64 {
+    x = (x ^ x >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    x = (x ^ x >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    x ^ x >> 31
+}
+
+/// Builds the tally of one thread. Inputs must come in rising order.
+pub struct Recorder {
+    tally: Tally,
+    tile: Tile,
+    planned: u64,
+    bars: Bars,
+    max_ulp: f64,
+    trim_at: usize,
+    regions: Vec<(u64, u64)>,
+}
+
+impl Recorder {
+    /// `planned` is the whole sweep's count of inputs.
+    pub fn new(planned: u64) -> Self {
+        Self {
+            tally: Tally::default(),
+            tile: Tile::default(),
+            planned,
+            bars: Bars::default(),
+            max_ulp: -1.0,
+            trim_at: 2 * row_limit(planned),
+            regions: vec![(0, 0); REGIONS_PER_SIDE * REGIONS_PER_SIDE],
+        }
+    }
+
+    /// What follows belongs to the tile of these inputs.
+    pub fn enter_tile(&mut self, inputs: Range<u64>) {
+        if (self.tile.first_input, self.tile.last_input) != (inputs.start, inputs.end - 1) {
+            self.leave_tile();
+            self.tile = Tile { first_input: inputs.start, last_input: inputs.end - 1, ..Tile::default() };
+        }
+    }
+
+    fn leave_tile(&mut self) {
+        if self.tile.differing > 0 {
+            self.tally.tiles.push(std::mem::take(&mut self.tile));
+        }
+    }
+
+    /// Counts inputs that were checked, whatever came of it.
+    pub fn count_inputs(&mut self, inputs: u64) {
+        self.tally.counts.inputs += inputs;
+    }
+
+    /// Counts a differing input. `results` stands for its results in the digest; `row` is called only if
+    /// the row may be kept.
+    #[inline(always)]
+    pub fn record(&mut self, input: u64, results: u64, verdict: Verdict, uneven: bool, row: impl FnOnce() -> Mismatch) {
+        let counts = &mut self.tally.counts;
+        counts.differing += 1;
+        counts.failing += u64::from(verdict.fails());
+        counts.waived += u64::from(verdict.waived);
+        counts.uneven += u64::from(uneven);
+        *counts.of_class(verdict.class) += 1;
+        self.tile.differing += 1;
+        self.tile.failing += u64::from(verdict.fails());
+        self.tile.digest = self.tile.digest.wrapping_add(mix(mix(input + 1) ^ results));
+
+        let loosest = verdict.ulp > self.max_ulp && verdict.ulp.is_finite();
+        if loosest {
+            self.max_ulp = verdict.ulp;
+        }
+        if loosest || self.bars[verdict.bucket()].is_none_or(|bar| verdict.size() > bar) {
+            self.keep(row());
+        }
+    }
+
+    #[inline(always)]
+    pub fn record_region(&mut self, [a, b, _]: &OperandBits, fails: bool) {
+        let region = &mut self.regions[(a >> REGION_BITS) as usize * REGIONS_PER_SIDE + (b >> REGION_BITS) as usize];
+        *region = (region.0 + 1, region.1 + u64::from(fails));
+    }
+
+    pub fn record_waiver(&mut self, index: usize) {
+        *self.tally.waiver_hits.entry(index).or_default() += 1;
+    }
+
+    #[inline(never)]
+    fn keep(&mut self, row: Mismatch) {
+        self.tally.rows.push(row);
+        if self.tally.rows.len() >= self.trim_at {
+            self.bars = trim(&mut self.tally.rows, row_limit(self.planned));
+            self.trim_at = 2 * self.tally.rows.len();
+        }
+    }
+
+    pub fn finish(mut self) -> Tally {
+        self.leave_tile();
+        let corner =
+            |i: usize| (((i / REGIONS_PER_SIDE) as u64) << REGION_BITS, ((i % REGIONS_PER_SIDE) as u64) << REGION_BITS);
+        let regions = self.regions.into_iter().enumerate().filter(|(_, region)| region.0 > 0);
+        self.tally.regions = regions.map(|(i, region)| (corner(i), region)).collect();
+        Tally::merged([self.tally], self.planned)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const INPUTS: u64 = 200_000;
+
+    fn seeded(input: u64) -> Mismatch {
+        let random = mix(input + 7);
+        let class = if input % 50_000 == 1 { Class::Sign } else { [Class::Within, Class::Ulp][random as usize % 2] };
+        let verdict =
+            Verdict { class, steps: (random >> 8) as i64 % 5, ulp: (random >> 16 & 0xfff) as f64, waived: false };
+        Mismatch { input, operands: [0; 3], got: random >> 48, want: 0, verdict, uneven: false, detail: String::new() }
+    }
+
+    fn tally(tiles: impl Iterator<Item = u64>) -> Tally {
+        let mut recorder = Recorder::new(INPUTS);
+        for inputs in tiles.map(|tile| tile * 1000..tile * 1000 + 1000) {
+            recorder.enter_tile(inputs.clone());
+            for row in inputs.map(seeded) {
+                recorder.record(row.input, row.got, row.verdict, false, || row.clone());
+            }
+        }
+        recorder.finish()
+    }
+
+    #[test]
+    fn any_split_merges_to_the_same_tally() {
+        let whole = tally(0..200);
+        for parts in [2, 3, 7] {
+            let split = (0..parts).rev().map(|part| tally((0..200).filter(|tile| tile % parts == part)));
+            assert!(Tally::merged(split, INPUTS) == whole, "{parts} parts");
+        }
+    }
+
+    #[test]
+    fn cut_rows_hold_every_class_and_the_extremes() {
+        let (whole, all) = (tally(0..200), (0..INPUTS).map(seeded).collect::<Vec<_>>());
+        assert!(whole.truncated() && whole.rows.len() <= 2 * ROWS_PER_CLASS + 5);
+        assert_eq!(whole.counts.differing, INPUTS);
+        assert_eq!(whole.rows.iter().filter(|row| row.verdict.class == Class::Sign).count(), 4);
+        assert_eq!(whole.worst(), all.iter().max_by_key(|row| row.rank()));
+        assert_eq!(loosest(&whole.rows), loosest(&all));
+    }
+}

@@ -1,0 +1,3 @@
+//! Reports as people and dashboards read them.
+
+pub mod text;

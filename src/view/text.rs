@@ -1,0 +1,150 @@
+//! The closing table: failures first, each with its worst input and the command that replays it.
+
+use std::collections::BTreeMap;
+
+use indicatif::HumanCount;
+
+use crate::float::Format;
+use crate::plan::Label;
+use crate::report::{Report, Status, SweepResult};
+use crate::sweep::{Class, Mismatch};
+
+/// Sweeps that pass with differences are listed up to this many, unless all are asked for.
+const MILD_SHOWN: usize = 8;
+
+pub fn closing_table(report: &Report, all: bool) -> String {
+    let mut lines = Vec::new();
+    for status in [
+        Status::Fail,
+        Status::Error,
+        Status::Inconclusive,
+        Status::Skipped,
+        Status::Waived,
+        Status::Within,
+        Status::Pass,
+    ] {
+        let sweeps: Vec<&SweepResult> = report.sweeps.iter().filter(|sweep| sweep.status() == status).collect();
+        let row =
+            |name: &str, text: &str| format!("{:<7} {name}: {}", status.to_string(), text.replace('\n', "\n        "));
+        if !status.is_judged() {
+            let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+            sweeps.iter().for_each(|sweep| by_reason.entry(sweep.reason()).or_default().push(&sweep.label.sweep));
+            for (reason, names) in by_reason {
+                match names.len() {
+                    count if count > 3 && !all => {
+                        lines.push(row(&format!("{} and {} more", names[0], count - 1), reason))
+                    }
+                    _ => lines.extend(names.iter().map(|name| row(name, reason))),
+                }
+            }
+            continue;
+        }
+        let limit = match status {
+            _ if all => usize::MAX,
+            Status::Fail => usize::MAX,
+            Status::Pass => 0,
+            _ => MILD_SHOWN,
+        };
+        for sweep in sweeps.iter().take(limit) {
+            let details = if status == Status::Fail { failure_details(sweep) } else { Vec::new() };
+            lines.push(row(&sweep.label.sweep, &[vec![counts(sweep)], details].concat().join("\n")));
+        }
+        if limit > 0 && sweeps.len() > limit {
+            lines.push(format!(
+                "{:<7} {} more; `ulpsweep show --all` lists them",
+                status.to_string(),
+                sweeps.len() - limit
+            ));
+        }
+    }
+    for waiver in report.stale_waivers() {
+        let scope =
+            [&waiver.op, &waiver.format, &waiver.subject, &waiver.range, &waiver.class.to_string()].map(String::clone);
+        let scope: Vec<String> = scope.into_iter().filter(|part| !part.is_empty()).collect();
+        lines.push(format!("stale   the waiver for {} matched nothing: {}", scope.join(" "), waiver.reason));
+    }
+    if !lines.is_empty() {
+        lines.push(String::new());
+    }
+    lines.push(headline(report));
+    lines.join("\n")
+}
+
+/// The verdict, and how many sweeps have each status.
+pub fn headline(report: &Report) -> String {
+    let mut statuses: BTreeMap<Status, usize> = BTreeMap::new();
+    report.sweeps.iter().for_each(|sweep| *statuses.entry(sweep.status()).or_default() += 1);
+    let statuses: Vec<String> = statuses.iter().map(|(status, count)| format!("{count} {status}")).collect();
+    let inputs = report.sweeps.iter().map(|sweep| sweep.findings.tally.counts.inputs).fold(0, u64::saturating_add);
+    let run = &report.run;
+    let shard = if run.shards > 1 { format!(" (shard {}/{} only)", run.shard, run.shards) } else { String::new() };
+    let statuses = if statuses.is_empty() { "no sweeps".into() } else { statuses.join(", ") };
+    format!(
+        "{}{shard}: {statuses}; {} inputs in {:.1} s",
+        report.verdict().0.to_uppercase(),
+        HumanCount(inputs),
+        run.seconds
+    )
+}
+
+/// How many inputs differ, in what ways, and by how much.
+pub fn counts(sweep: &SweepResult) -> String {
+    let (tally, unit) = (&sweep.findings.tally, if sweep.label.arity == 0 { "checks" } else { "inputs" });
+    let counts = tally.counts;
+    if counts.differing == 0 {
+        return format!("{} {unit}", HumanCount(counts.inputs));
+    }
+    let classes = counts.classes().map(|(class, count)| (class.to_string(), count));
+    let others = [("waived".to_owned(), counts.waived), ("depend on their place".to_owned(), counts.uneven)];
+    let kinds = classes
+        .into_iter()
+        .chain(others)
+        .filter(|kind| kind.1 > 0)
+        .map(|(kind, count)| format!("{} {kind}", HumanCount(count)));
+    let (count, verb) = if counts.failing > 0 { (counts.failing, "fail") } else { (counts.differing, "differ") };
+    let mut text = format!(
+        "{} of {} {unit} {verb} ({})",
+        HumanCount(count),
+        HumanCount(counts.inputs),
+        kinds.collect::<Vec<_>>().join(", ")
+    );
+    match tally.max_ulp() {
+        _ if counts.differing == counts.value => {}
+        0.0 => {}
+        ulp if ulp < 1e5 => text += &format!(", max {ulp:.3} ULP"),
+        ulp => text += &format!(", max {ulp:.2e} ULP"),
+    }
+    text
+}
+
+/// The worst input, and the command that replays it.
+pub fn failure_details(sweep: &SweepResult) -> Vec<String> {
+    let Some(worst) = sweep.findings.tally.worst() else { return Vec::new() };
+    let label = &sweep.label;
+    let mut replay = label.replay.clone();
+    if let Some(format) = Format::stored(&label.format).filter(|_| replay.starts_with("ulpsweep eval")) {
+        worst.operands.iter().take(label.arity as usize).for_each(|&bits| replay += &format!(" {}", format.hex(bits)));
+    }
+    vec![format!("worst: {}", mismatch(label, worst)), replay]
+}
+
+pub fn mismatch(label: &Label, row: &Mismatch) -> String {
+    let got =
+        if row.verdict.class == Class::Unwritten { "nothing".into() } else { value(&label.result_format, row.got) };
+    let place = [operands(label, &row.operands), row.detail.clone()].into_iter().filter(|part| !part.is_empty());
+    format!("{}: got {got}, want {}", place.collect::<Vec<_>>().join(", "), value(&label.result_format, row.want))
+}
+
+pub fn operands(label: &Label, operands: &[u64]) -> String {
+    let named = ["a", "b", "c"].iter().zip(operands).take(label.arity as usize);
+    named.map(|(name, &bits)| format!("{name} = {}", value(&label.format, bits))).collect::<Vec<_>>().join(", ")
+}
+
+/// Bits in hex and in decimal. A scenario's results have no format, and are plain integers.
+pub fn value(format: &str, bits: u64) -> String {
+    match Format::stored(format) {
+        Some(format) => format.show(bits),
+        None if bits < 10 => bits.to_string(),
+        None => format!("{bits:#x} ({bits})"),
+    }
+}

@@ -1,0 +1,188 @@
+//! The CUDA subjects.
+
+use rayon::prelude::*;
+use ulpsweep::cuda::Launch;
+use ulpsweep::float::FORMATS;
+use ulpsweep::ops::{CATALOGUE, Function};
+use ulpsweep::subject::{Options, Subject, cuda::build};
+
+pub const ARCHITECTURES: [&str; 3] = ["sm_80", "sm_90", "sm_100"];
+
+fn options(arch: &str) -> Options {
+    Options { arch: Some(arch.into()), ..Options::default() }
+}
+
+fn sine(options: &Options) -> ulpsweep::Result<ulpsweep::cuda::Image> {
+    build(&Subject::Cuda, Function::named("sin", "bf16")?, options)?.compile()
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn every_numeric_kernel_compiles() {
+    let functions = CATALOGUE.iter().flat_map(|op| FORMATS.map(|format| Function { op, format }));
+    let kernels = functions.flat_map(|function| {
+        [Subject::Cuda, Subject::CudaPacked, Subject::CudaApprox].map(|subject| (subject, function))
+    });
+    let kernels: Vec<_> = kernels.filter(|(subject, function)| subject.implements(*function)).collect();
+    kernels.par_iter().for_each(|(subject, function)| {
+        for arch in ARCHITECTURES {
+            let image = build(subject, *function, &options(arch)).and_then(|build| build.compile());
+            assert!(image.unwrap_or_else(|error| panic!("{arch}: {error}")).code.starts_with(b"\x7fELF"));
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn flags_change_the_code_and_nothing_else_does() {
+    let plain = options("sm_90");
+    let fast = Options { flags: vec!["--use_fast_math".into()], ..plain.clone() };
+    let [first, second, third] = [&plain, &fast, &plain].map(|options| sine(options).unwrap().hash());
+    assert!(first != second && first == third);
+    let error = sine(&Options { flags: vec!["--no-such-flag".into()], ..plain }).unwrap_err();
+    assert!(error.to_string().contains("--no-such-flag"), "{error}");
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn a_kernel_links_for_device_launch() {
+    for arch in ARCHITECTURES.into_iter().chain(["compute_80"]) {
+        let image =
+            sine(&Options { launch: Launch::Device, ..options(arch) }).unwrap_or_else(|error| panic!("{error}"));
+        assert!(
+            image.code.starts_with(b"\x7fELF") && image.code.windows(21).any(|name| name == b"ulpsweep_sweep_parent")
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn a_compile_error_points_at_the_users_line() {
+    let scratch = crate::support::Scratch::new();
+    scratch.write("my.cuh", "\n\n__device__ float f(float x) { return x + y; }\n");
+    let compile = |expression: &str, includes: Vec<std::path::PathBuf>| {
+        let (subject, function) = (Subject::CudaExpression(expression.into()), Function::named("exp", "f16").unwrap());
+        build(&subject, function, &Options { includes, ..options("sm_90") }).unwrap().compile().unwrap_err().to_string()
+    };
+    assert!(compile("hexp(a)\n + nope", vec![]).contains("expression(2): error: identifier \"nope\""));
+    assert!(compile("f(a)", vec![scratch.path("my.cuh")]).contains("my.cuh(3): error"));
+}
+
+mod gpu {
+    use ulpsweep::report::{Report, Status};
+
+    use crate::support::{Scratch, repository, timeless};
+
+    const NATIVE: &str =
+        "sqrt,rsqrt,rcp,exp,exp2,exp10,log,log2,log10,sin,cos,tanh,ceil,floor,trunc,rint,add,sub,mul,div";
+
+    fn differing(report: &Report) -> Vec<u64> {
+        report.sweeps.iter().map(|sweep| sweep.findings.tally.counts.differing).collect()
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn native_functions_are_correctly_rounded_in_every_lane() {
+        let report = Scratch::new().sweep(&format!("--op {NATIVE},neg,abs,relu,isnan --on cuda,cuda-packed"), 0);
+        assert_eq!(differing(&report), [0; 96]);
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn the_quick_suite_passes() {
+        let report = Scratch::new().sweep("--on cuda", 0);
+        assert!(
+            report.sweeps.iter().all(|sweep| sweep.status().is_judged())
+                && report.run.environment.gpu.contains("NVIDIA")
+        );
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn approximate_tanh_is_one_step_off() {
+        let report = Scratch::new().sweep("--op tanh --on cuda-approx", 0);
+        assert_eq!(differing(&report), [14_736, 2_086]);
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn fast_math_shows_straight_after_a_precise_run_and_not_after_that() {
+        let scratch = Scratch::new();
+        let (arguments, fast) = ("--op sin,cos,tanh --on cuda", [0, 57_410, 0, 28_548, 70, 0]);
+        assert_eq!(differing(&scratch.sweep(arguments, 0)), [0; 6]);
+        assert_eq!(differing(&scratch.sweep(&format!("{arguments} --flag=--use_fast_math"), 1)), fast);
+        assert_eq!(differing(&scratch.sweep(arguments, 0)), [0; 6]);
+        // Here one process compiles both.
+        assert_eq!(differing(&scratch.sweep(&format!("{arguments} --flag=--use_fast_math --against cuda"), 1)), fast);
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn the_device_can_be_compared_with_the_host_and_with_a_table() {
+        let scratch = Scratch::new();
+        let report = scratch.sweep("--op exp,add --format f16 --on cuda --against cpu", 0);
+        assert!(report.sweeps[0].findings.tally.rows.iter().any(|row| row.input == 0x1f79));
+        assert_eq!(report.sweeps[1].status(), Status::Pass);
+        std::fs::copy(repository("tests/cases/cuda-exp-f16.npy"), scratch.path("t.npy")).unwrap();
+        assert_eq!(
+            differing(
+                &scratch.sweep("--op exp --format f16 --on cuda --arch compute_80 --against t.npy --nan bits", 0)
+            ),
+            [0]
+        );
+        scratch.run("eval --op exp --format f16 0x1f79 --on cuda-packed").exits(0).prints("got 0x3c07");
+        scratch.run("doctor").exits(0).prints("CPU and GPU sweeps can run");
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn an_output_that_a_kernel_skips_fails() {
+        let scratch = Scratch::new();
+        scratch.write("skip.cuh", r#"__device__ __half skip(__half a, __half b) { if (__half_as_ushort(a) == 0x7e00 && __half_as_ushort(b) == 5) asm volatile("exit;"); return a + b; }"#);
+        let report =
+            scratch.sweep("--op add --format f16 --cuda 'skip(a, b)' --include skip.cuh --launch host,device,graph", 1);
+        for sweep in &report.sweeps {
+            assert_eq!((sweep.findings.tally.counts.unwritten, sweep.findings.tally.rows[0].input), (1, 0x7e00_0005));
+        }
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn a_fault_in_one_lane_or_between_lanes_is_found() {
+        let scratch = Scratch::new();
+        let report = scratch.sweep("--op neg --format f16 --cuda-packed '__halves2half2(__hneg(a.x), __habs(a.y))'", 1);
+        let tally = &report.sweeps[0].findings.tally;
+        assert!(tally.counts.failing == 0x7c01 && tally.rows.iter().all(|row| row.detail == "lane 1"));
+        scratch.sweep("--op neg --format f16 --cuda-packed '__lowhigh2highlow(__hneg2(a))'", 1);
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn a_kernel_that_faults_or_hangs_is_a_row_and_the_next_sweep_runs() {
+        let scratch = Scratch::new();
+        scratch.write("bad.cuh", "__device__ __half fault(__half a) { return *(volatile __half*)8; }\n\
+            __device__ __half hang(__half a) { for (long long t = clock64(); clock64() - t < 20000000000;); return a; }");
+        let report = scratch
+            .sweep("--op neg --format f16 --on 'cuda:fault(a),cuda:hang(a),cuda' --include bad.cuh --timeout 3", 3);
+        assert!(
+            report.sweeps[0].reason().contains("ILLEGAL_ADDRESS") && report.sweeps[1].reason().contains("timed out")
+        );
+        assert_eq!(report.sweeps[2].status(), Status::Pass);
+        scratch.run("run --op neg --on cuda --flag=--nonsense").exits(2).complains("--nonsense");
+        scratch.run("run --op neg --on cuda --arch sm_100").exits(3).complains("cannot run the compiled kernel");
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn a_billion_differences_are_counted_exactly_and_alike_in_every_launch_mode() {
+        let scratch = Scratch::new();
+        scratch.library("mul.so", crate::support::TRUNCATING_MUL, &[]);
+        let on_host = timeless(scratch.sweep("--op mul --format bf16 --lib mul.so:mul:batch", 0)).remove(0);
+        assert!(on_host.findings.tally.counts.differing > 1_000_000_000);
+        let truncating = "__ushort_as_bfloat16(__float_as_uint(float(a) * float(b)) >> 16)";
+        let report =
+            scratch.sweep(&format!("--op mul --format bf16 --cuda '{truncating}' --launch host,device,graph"), 0);
+        assert_eq!(report.sweeps.len(), 3);
+        assert!(report.sweeps.iter().all(|sweep| sweep.findings == on_host.findings));
+    }
+}

@@ -1,0 +1,118 @@
+//! Subjects and machines that misbehave.
+
+use std::os::unix::process::CommandExt;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use ulpsweep::report::Status;
+
+use crate::support::{Ran, Scratch, TRUNCATING_MUL};
+
+const MISBEHAVING: &str = r#"
+    #include <stdio.h>
+    #include <stdlib.h>
+    #include <unistd.h>
+    typedef unsigned short bits;
+    bits crashes(bits a) { if (a == 0x5000) *(volatile int *)0 = 0; return a ^ 0x8000; }
+    bits exits(bits a) { exit(0); }
+    bits hangs(bits a) { FILE *f = fopen("pid", "w"); fprintf(f, "%d\n", getpid()); fclose(f); for (;;) pause(); }
+    bits chatters(bits a) { if (a == 1) { puts("chatter"); getchar(); } return a ^ 0x8000; }
+"#;
+
+fn misbehaving() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.library("m.so", MISBEHAVING, &[]);
+    scratch
+}
+
+fn eventually(condition: impl Fn() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(120);
+    while !condition() {
+        assert!(Instant::now() < deadline, "it never happened");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+#[test]
+fn a_crash_or_a_hang_is_a_row_and_the_other_sweeps_run() {
+    let scratch = misbehaving();
+    let subjects = "lib:m.so:crashes,lib:m.so:exits,lib:m.so:hangs,lib:m.so:chatters";
+    let ran = scratch.run(&format!("run --json --op neg --format f16 --on {subjects} --timeout 3 --out r"));
+    assert_eq!(ran.exits(3).complains("chatter").json()["verdict"], "error");
+    let sweeps = scratch.report("r").sweeps;
+    for (sweep, cause) in sweeps.iter().zip(["SIGSEGV", "exit status: 0", "timed out after 3 s"]) {
+        assert!(sweep.status() == Status::Error && sweep.reason().contains(cause), "{}", sweep.reason());
+    }
+    assert_eq!(sweeps[3].status(), Status::Pass);
+}
+
+#[test]
+fn a_library_that_crashes_as_it_loads_takes_only_its_own_sweep() {
+    let scratch = Scratch::new();
+    scratch.library("m.so", "__attribute__((constructor)) void f(void) { __builtin_trap(); }", &[]);
+    let report = scratch.sweep("--op neg --format f16 --on lib:m.so:f,cpu", 3);
+    assert_eq!(report.sweeps.iter().map(|sweep| sweep.status()).collect::<Vec<_>>(), [Status::Error, Status::Pass]);
+}
+
+#[test]
+fn a_missing_symbol_is_refused_before_work_starts() {
+    misbehaving().run("run --op neg --format f16 --lib m.so:absent").exits(2).complains("undefined symbol: absent");
+}
+
+#[test]
+fn an_interrupted_run_never_reads_as_complete_and_leaves_no_worker() {
+    for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGKILL] {
+        let scratch = misbehaving();
+        let mut command = scratch.command("run --op neg --format f16 --on cpu,lib:m.so:hangs --out r");
+        // SAFETY: `signal` may be called between fork and exec. A shell's background job ignores SIGINT.
+        unsafe { command.pre_exec(move || Ok(_ = libc::signal(signal, libc::SIG_DFL))) };
+        let mut run = command.stdout(Stdio::null()).spawn().unwrap();
+        let worker = || std::fs::read_to_string(scratch.path("pid")).unwrap_or_default();
+        eventually(|| worker().ends_with('\n'));
+        scratch.run("run --op neg --format f16 --on cpu --out r --resume").exits(2).complains("another ulpsweep");
+        // SAFETY: it only sends a signal, to our own child.
+        unsafe { libc::kill(run.id() as i32, signal) };
+        run.wait().unwrap();
+        eventually(|| {
+            std::fs::read_to_string(format!("/proc/{}/stat", worker().trim())).map_or(true, |stat| stat.contains(") Z"))
+        });
+
+        let report = scratch.report("r");
+        assert!(!report.run.complete && report.sweeps.iter().all(|sweep| sweep.status() == Status::Error));
+        scratch.run("show r").exits(3).prints("INCOMPLETE");
+    }
+}
+
+#[test]
+fn a_full_disk_never_leaves_a_report_that_reads_as_complete() {
+    let scratch = Scratch::new();
+    scratch.library("mul.so", TRUNCATING_MUL, &[]);
+    for limit in [100, 1_000, 40_000] {
+        let mut command = scratch
+            .command(&format!("run --op mul --format bf16 --lib mul.so:mul:batch --range a=1..1.1 --out r{limit}"));
+        // SAFETY: both calls may be made between fork and exec. Writes past the limit then fail, as on a full disk.
+        unsafe {
+            command.pre_exec(move || {
+                libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+                Ok(_ = libc::setrlimit(libc::RLIMIT_FSIZE, &libc::rlimit { rlim_cur: limit, rlim_max: limit }))
+            })
+        };
+        Ran::from(command.output().unwrap()).exits(3).complains("cannot write");
+        assert!(scratch.run(&format!("show r{limit}")).code >= Some(2));
+    }
+}
+
+/// A library that turns flushing on as it loads, as `-ffast-math` has some compilers do.
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn a_subjects_flush_to_zero_mode_does_not_reach_the_reference() {
+    let scratch = Scratch::new();
+    let flushing = "#include <xmmintrin.h>\n__attribute__((constructor)) static void on(void) { _mm_setcsr(_mm_getcsr() | 0x8040); }";
+    scratch.library("mul.so", &format!("{flushing}\n{TRUNCATING_MUL}"), &[]);
+    for threads in [1, 4] {
+        let arguments =
+            format!("--op mul --format bf16 --on lib:mul.so:mul:batch,cpu --range a=0x3f80 --threads {threads}");
+        let sweeps = scratch.sweep(&arguments, 1).sweeps;
+        assert_eq!((sweeps[0].findings.tally.counts.differing, sweeps[1].status()), (254, Status::Pass));
+    }
+}

@@ -1,0 +1,13 @@
+//! Every integration test, in one program, so that it links once and can be taken to a GPU machine.
+//!
+//! Tests that need more than Rust and a C compiler are ignored by default. Those in a module named `gpu`
+//! need a card, and `scripts/gpu-tests.sh` runs them; `.ci/run` installs what the others need.
+
+mod cases;
+mod commands;
+mod cuda;
+mod engine;
+mod faults;
+mod oracle;
+mod support;
+mod tables;
