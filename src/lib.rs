@@ -24,11 +24,14 @@
 //! The library serves the `ulpsweep` program and its tests. The stable interface is the command line and
 //! the report.
 
+pub mod atomics;
 pub mod cli;
 pub mod cuda;
+pub mod diff;
 mod error;
 pub mod float;
 pub mod hash;
+pub mod hetero;
 pub mod numeric;
 pub mod ops;
 pub mod oracle;
@@ -39,5 +42,6 @@ pub mod shell;
 pub mod subject;
 pub mod sweep;
 pub mod view;
+pub mod vsmem;
 
 pub use error::{Error, Exit, Result};

@@ -24,6 +24,10 @@ pub const MODULE: Module = Module {
         "cuda",
         "cuda_packed",
         "lib",
+        "cpp",
+        "python",
+        "device",
+        "framework",
         "flag",
         "flag_sets",
         "include",
@@ -149,19 +153,16 @@ impl NumericSweep {
         }
 
         // Flags go to one side, so that `--flag=--use_fast_math --against cuda` shows what they change.
-        let options = selection.options(launch);
+        let options = selection.options(launch).for_subjects(&[subject, against.unwrap_or(subject)]);
         let flags = if subject.is_compiled() { Vec::new() } else { options.flags.clone() };
         let against = against.map(|against| Side::new(against, Options { flags, ..options.clone() }));
         let subject = Side::new(subject, options);
-        let sides = || std::iter::once(&subject).chain(&against).map(|side| &side.subject);
-        let (compiled, on_gpu) = (sides().any(Subject::is_compiled), sides().any(|side| side.needs() == Needs::Gpu));
+        let on_gpu = std::iter::once(&subject).chain(&against).any(|side| side.subject.needs() == Needs::Gpu);
 
         let rule_words = [rule.nan_bits.then_some("--nan=bits"), rule.ftz.then_some("--ftz")].into_iter().flatten();
         let mut replay = vec![format!("--op={}", op.name), format!("--format={}", format.name), subject.subject.flag()];
         replay.extend(against.iter().map(|side| format!("--against={}", side.subject)));
-        if compiled {
-            replay.extend(subject.options.command_words());
-        }
+        replay.extend(subject.options.command_words());
         replay.extend(chosen.filter(|&ulp| ulp != op.tolerance).map(|ulp| format!("--ulp={ulp}")));
         replay.extend(rule_words.clone().map(String::from));
 
@@ -174,7 +175,7 @@ impl NumericSweep {
             subject: subject.subject.name(),
             reference: against.as_ref().map_or("exact".into(), |side| side.subject.name()),
             launch: if on_gpu { launch.to_string() } else { String::new() },
-            flags: if compiled { subject.options.summary() } else { String::new() },
+            flags: subject.options.summary(),
             tolerance: rule.tolerance,
             rule: rule_words.collect::<Vec<_>>().join(" "),
             source: selection.source.clone(),

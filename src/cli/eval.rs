@@ -31,8 +31,9 @@ pub struct Args {
 pub fn protect_negative_operands(mut arguments: Vec<OsString>) -> Vec<OsString> {
     if arguments.iter().skip(1).find(|word| *word != "--json").is_some_and(|command| command == "eval") {
         for i in 2..arguments.len() {
-            let takes_text =
-                ["--range", "--cuda", "--cuda-packed", "--flag"].iter().any(|option| arguments[i - 1] == *option);
+            let takes_text = ["--range", "--cuda", "--cuda-packed", "--cpp", "--flag"]
+                .iter()
+                .any(|option| arguments[i - 1] == *option);
             let number = arguments[i]
                 .to_str()
                 .and_then(|word| word.strip_prefix('-'))

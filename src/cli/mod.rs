@@ -1,5 +1,6 @@
 //! The command line. Each command has a file; results go to standard output, and all else to standard error.
 
+mod diff;
 mod doctor;
 mod eval;
 mod list;
@@ -9,6 +10,7 @@ mod show;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::path::Path;
 
 use clap::{Parser, Subcommand};
 
@@ -37,6 +39,8 @@ enum Command {
     Eval(Box<eval::Args>),
     /// Print a report
     Show(show::Args),
+    /// Show what changed between two reports
+    Diff(diff::Args),
     /// Join the shards of a run into one report
     Merge(merge::Args),
     /// List the ops, formats, subjects, modules and suites
@@ -57,6 +61,7 @@ pub fn main(arguments: Vec<OsString>) -> Exit {
         Command::Run(args) => args.run(output, command_line),
         Command::Eval(args) => args.run(output),
         Command::Show(args) => args.run(output),
+        Command::Diff(args) => args.run(output),
         Command::Merge(args) => args.run(output, command_line),
         Command::List => list::run(output),
         Command::Doctor(args) => args.run(output),
@@ -66,6 +71,17 @@ pub fn main(arguments: Vec<OsString>) -> Exit {
         writeln!(io::stderr(), "error: {error}").ok();
         error.exit()
     })
+}
+
+/// Writes a view of a report to `path`, if one was given.
+fn save(path: Option<&Path>, contents: impl FnOnce() -> String) -> Result<()> {
+    match path {
+        None => Ok(()),
+        Some(path) if path.extension().is_some_and(|end| end == "parquet") => {
+            Err(Error::bad_file(path, "a page cannot take the place of a Parquet file"))
+        }
+        Some(path) => std::fs::write(path, contents()).map_err(|cause| Error::bad_file(path, cause)),
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -2,10 +2,13 @@
 
 use std::path::PathBuf;
 
-use super::{Output, show};
+use super::{Output, diff, show};
+use crate::diff::Diff;
 use crate::plan::{Request, Selection, suite};
+use crate::report::Report;
 use crate::run::{Job, Resources, Shard};
-use crate::{Exit, Result};
+use crate::view::diff_text;
+use crate::{Error, Exit, Result};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,6 +21,9 @@ pub struct Args {
     /// Continue the run in --out, or begin it if there is none
     #[arg(long, requires = "out")]
     resume: bool,
+    /// Gate on the diff from this report: known failures pass, and regressions do not
+    #[arg(long, value_name = "DIR", conflicts_with = "shard")]
+    baseline: Option<PathBuf>,
     /// Do only part K of N, counted from 1; `merge` joins the parts
     #[arg(long, value_name = "K/N", default_value = "1/1", hide_default_value = true)]
     shard: Shard,
@@ -33,9 +39,28 @@ impl Args {
             Some(name) => suite::load(name, &self.selection)?,
             None => Request::single(self.selection),
         };
+        let baseline = self.baseline.as_deref().map(Report::read_complete).transpose()?;
+        if baseline.as_ref().is_some_and(|baseline| baseline.run.shards > 1) {
+            return Err(Error::Usage("the baseline is one shard of a run; `merge` the shards first".into()));
+        }
         let job =
             Job { request, resources: self.resources, shard: self.shard, out: self.out, resume: self.resume, command };
         let (report, folder) = job.run()?;
-        show::print(output, &report, &folder, false)
+        let Some(baseline) = baseline else { return show::print(output, &report, &folder, false) };
+
+        let changes = Diff::new(&baseline, &report)?;
+        let text = || {
+            format!(
+                "{}\n\nagainst the baseline\n{}",
+                show::as_text(&report, &folder, false),
+                diff_text::table(&changes)
+            )
+        };
+        output.print(text, || {
+            let mut object = show::as_json(&report, &folder);
+            object["diff"] = diff::as_json(&changes);
+            object
+        })?;
+        Ok(if report.verdict().1 == Exit::Unfinished { Exit::Unfinished } else { changes.exit() })
     }
 }

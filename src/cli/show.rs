@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::Output;
+use super::{Output, save};
 use crate::report::Report;
-use crate::view::text;
+use crate::view::{html, junit, text};
 use crate::{Exit, Result};
 
 #[derive(clap::Args)]
@@ -17,11 +17,19 @@ pub struct Args {
     /// List every sweep
     #[arg(long)]
     all: bool,
+    /// Write one self-contained page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Write JUnit XML, for a CI dashboard
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
 }
 
 impl Args {
     pub fn run(self, output: Output) -> Result<Exit> {
         let report = Report::read(&self.folder)?;
+        save(self.html.as_deref(), || html::report_page(&report))?;
+        save(self.junit.as_deref(), || junit::report(&report))?;
         print(output, &report, &self.folder, self.all)
     }
 }

@@ -7,7 +7,8 @@ use super::cpu::{self, along_row};
 use super::{Op, Reference};
 use crate::oracle::arithmetic::{Add, Div, Mul, Sub};
 use crate::oracle::rows::{self, RowOp};
-use crate::oracle::{Truth, unary as exact};
+use crate::oracle::selection::*;
+use crate::oracle::{Truth, binary as pairs, unary as exact};
 
 #[rustfmt::skip]
 pub static CATALOGUE: &[Op] = &[
@@ -71,6 +72,9 @@ pub static CATALOGUE: &[Op] = &[
     binary::<Sub>("sub", |a, b| Truth::exact(a - b), along_row!(|a, b| a - b), Native("__hsub(a, b)")).packed("__hsub2(a, b)"),
     binary::<Mul>("mul", |a, b| Truth::exact(a * b), along_row!(|a, b| a * b), Native("__hmul(a, b)")).packed("__hmul2(a, b)"),
     binary::<Div>("div", |a, b| Truth::exact(a / b), along_row!(|a, b| a / b), Native("__hdiv(a, b)")).packed("__h2div(a, b)").approx(Float("__fdividef(a, b)")),
+
+    binary::<Fmin>("fmin", pairs::fmin, along_row!(|a, b| a.min(b)), Native("__hmin(a, b)")).packed("__hmin2(a, b)").strict().slow(),
+    binary::<Fmax>("fmax", pairs::fmax, along_row!(|a, b| a.max(b)), Native("__hmax(a, b)")).packed("__hmax2(a, b)").strict().slow(),
 ];
 
 const fn unary(name: &'static str, truth: fn(f64) -> Truth, cpu: fn(f32) -> f32, cuda: Spelling<'static>) -> Op {
@@ -102,6 +106,11 @@ impl Op {
     /// For an op that selects or rounds to an integer, a neighbour is simply another answer.
     const fn strict(self) -> Self {
         Self { tolerance: 0, ..self }
+    }
+
+    /// Leaves it out of the quick suite.
+    const fn slow(self) -> Self {
+        Self { quick: false, ..self }
     }
 
     const fn predicate(self) -> Self {

@@ -5,8 +5,10 @@
 //! the tests hold every one-operand table to MPFR, which shows that no such input is missed.
 
 pub mod arithmetic;
+pub mod binary;
 pub mod rows;
 pub mod screen;
+pub mod selection;
 pub mod simd;
 pub mod unary;
 

@@ -8,7 +8,8 @@ use super::{Selection, WaiverEntry};
 use crate::Result;
 use crate::sweep::{Class, Mismatch, Recorder, Tally, Verdict, mix};
 
-pub static MODULES: &[Module] = &[crate::numeric::MODULE];
+pub static MODULES: &[Module] =
+    &[crate::numeric::MODULE, crate::atomics::MODULE, crate::hetero::MODULE, crate::vsmem::MODULE];
 
 type Planner = fn(&Selection, &[WaiverEntry]) -> Result<Vec<Box<dyn Sweep>>>;
 

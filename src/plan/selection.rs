@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_with::{OneOrMany, serde_as};
 
-use super::{Label, MODULES, Module};
+use super::{Label, MODULES, Module, Needs};
 use crate::cuda::Launch;
 use crate::subject::{Options, Subject};
 use crate::sweep::{Class, InputRange};
@@ -48,6 +48,18 @@ pub struct Selection {
     /// A CUDA expression in a and b, which have two lanes each
     #[arg(long, value_name = "EXPR", allow_hyphen_values = true, help_heading = "Subject")]
     pub cuda_packed: Option<String>,
+    /// A C++ expression in a and b, compiled for the host
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true, help_heading = "Subject")]
+    pub cpp: Option<String>,
+    /// A Python callable: MODULE:FUNCTION or FILE.py:FUNCTION
+    #[arg(long, value_name = "MODULE:FUNCTION", help_heading = "Subject")]
+    pub python: Option<String>,
+    /// Where a Python subject's arrays are: cpu, cuda or cuda:N [default: cpu]
+    #[arg(long, help_heading = "Subject")]
+    pub device: Option<String>,
+    /// The arrays that a Python subject takes: torch, jax or numpy [default: the one that it imports]
+    #[arg(long, help_heading = "Subject")]
+    pub framework: Option<String>,
     /// A C function on raw bits; add :batch if it takes arrays
     #[arg(long, value_name = "FILE:SYMBOL", help_heading = "Subject")]
     pub lib: Option<String>,
@@ -134,8 +146,15 @@ type Axis = (&'static str, Vec<String>, fn(&Label) -> &String);
 
 /// The keys that mean the same in every module.
 const COMMON_KEYS: [&str; 6] = ["module", "op", "format", "on", "source", "optional"];
-/// The keys that only a compiler reads.
-const COMPILER_KEYS: [&str; 7] = ["flag", "flag_sets", "include", "include_dir", "macro", "arch", "launch"];
+
+/// Keys that only some subjects read: the keys, a test for such a subject, and what to call one.
+type SubjectKeys = (&'static [&'static str], fn(&Subject) -> bool, &'static str);
+const SUBJECT_KEYS: [SubjectKeys; 4] = [
+    (&["flag", "flag_sets", "include_dir", "macro"], Subject::is_compiled, "is compiled, such as `--on cuda`"),
+    (&["include"], |subject| subject.is_compiled() && subject.is_custom(), "is an expression: --cuda or --cpp"),
+    (&["arch", "launch"], |subject| subject.needs() == Needs::Gpu, "is a CUDA kernel"),
+    (&["device", "framework"], Subject::is_python, "is a Python callable"),
+];
 
 impl Selection {
     pub fn modules(&self) -> Result<Vec<&'static Module>> {
@@ -149,7 +168,14 @@ impl Selection {
     /// The subjects that were named, in any way.
     pub fn subjects(&self) -> Result<Vec<Subject>> {
         let table = self.table.as_ref().map(|path| path.display().to_string());
-        let own = [("table", &table), ("cuda", &self.cuda), ("cuda-packed", &self.cuda_packed), ("lib", &self.lib)];
+        let own = [
+            ("table", &table),
+            ("cuda", &self.cuda),
+            ("cuda-packed", &self.cuda_packed),
+            ("cpp", &self.cpp),
+            ("python", &self.python),
+            ("lib", &self.lib),
+        ];
         let own = own.into_iter().filter_map(|(kind, argument)| Some(format!("{kind}:{}", argument.as_ref()?)));
         self.on.iter().cloned().chain(own).map(|text| text.parse()).collect()
     }
@@ -165,9 +191,9 @@ impl Selection {
         self.against.as_deref().filter(|&text| text != "exact").map(str::parse).transpose()
     }
 
-    /// Whether any of its subjects takes compiler options.
-    pub(super) fn compiles(&self) -> Result<bool> {
-        Ok(self.subjects_or_default()?.iter().chain(&self.reference()?).any(Subject::is_compiled))
+    /// Whether any of its subjects, or its reference, passes `test`.
+    pub(super) fn has_side(&self, test: fn(&Subject) -> bool) -> Result<bool> {
+        Ok(self.subjects_or_default()?.iter().chain(&self.reference()?).any(test))
     }
 
     pub fn launches_or(&self, default: &[Launch]) -> Vec<Launch> {
@@ -182,6 +208,8 @@ impl Selection {
             macros: self.macros.clone(),
             arch: self.arch.clone(),
             launch,
+            device: self.device.clone(),
+            framework: self.framework.clone(),
         }
     }
 
@@ -190,7 +218,7 @@ impl Selection {
         let moved = |subject: Subject| subject.with_path(|path| folder.join(path)).to_string();
         self.against = self.reference()?.map(moved);
         self.on = self.subjects()?.into_iter().map(moved).collect();
-        (self.table, self.cuda, self.cuda_packed, self.lib) = Default::default();
+        (self.table, self.cuda, self.cuda_packed, self.cpp, self.python, self.lib) = Default::default();
         self.include_dir.iter_mut().for_each(|path| *path = folder.join(&*path));
         // A header that is not beside the suite is left to the include path.
         self.include.iter_mut().filter(|path| folder.join(path).is_file()).for_each(|path| *path = folder.join(&*path));
@@ -222,8 +250,10 @@ impl Selection {
             if !COMMON_KEYS.contains(&&*key) && !modules.iter().any(|module| module.options.contains(&&*key)) {
                 return Err(Error::Usage(format!("--{flag} does not apply to the {} module", modules[0].name)));
             }
-            if COMPILER_KEYS.contains(&&*key) && !self.compiles()? {
-                return Err(Error::Usage(format!("--{flag} needs a subject that is compiled, such as `--on cuda`")));
+            for (_, reads, kind) in SUBJECT_KEYS.iter().filter(|(keys, ..)| keys.contains(&&*key)) {
+                if !self.has_side(*reads)? {
+                    return Err(Error::Usage(format!("--{flag} needs a subject that {kind}")));
+                }
             }
         }
         Ok(())

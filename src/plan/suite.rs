@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{MODULES, Request, Selection, WaiverEntry};
+use super::{MODULES, Needs, Request, Selection, WaiverEntry};
 use crate::float::Format;
 use crate::sweep::Class;
 use crate::{Error, Result};
@@ -18,9 +18,14 @@ pub const BUILT_IN: &[(&str, &str, &str)] = &[
         "all that takes minutes, held to what IEEE 754 and NVIDIA promise",
         include_str!("../../golden/suites/nightly.toml"),
     ),
+    (
+        "libcudacxx",
+        "cuda::std math on the host and on the device, and each against the other",
+        include_str!("../../golden/suites/libcudacxx.toml"),
+    ),
 ];
 
-/// What may be given beside `--suite`: the first four narrow it, and the rest go to its compiled sweeps.
+/// What may be given beside `--suite`: the first four narrow it, and the rest go to its CUDA sweeps.
 const OVERRIDES: [&str; 7] = ["module", "op", "format", "on", "flag", "arch", "launch"];
 
 #[derive(Deserialize)]
@@ -50,7 +55,7 @@ pub fn load(name: &str, command_line: &Selection) -> Result<Request> {
     };
     let mut request = parse(&text, path)?;
     for selection in &mut request.selections {
-        if selection.compiles()? {
+        if selection.has_side(|subject| subject.needs() == Needs::Gpu)? {
             selection.flag.extend_from_slice(&command_line.flag);
             selection.arch = command_line.arch.clone().or(selection.arch.take());
             selection.launch = command_line.launches_or(&selection.launch);

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 pub use folder::{claim_folder, new_run_id};
 pub use parquet::{Row, write_table};
-pub use rows::{Operands, SummaryRow};
+pub use rows::{ABSENT, Operands, SummaryRow};
 
 use crate::Exit;
 use crate::plan::{Findings, Label, WaiverEntry};

@@ -9,7 +9,7 @@ use crate::plan::{Findings, Label, Outcome};
 use crate::sweep::{Class, Counts, Mismatch, REGION_BITS, Tally, Tile, Verdict};
 
 /// What a bits column holds where there is no such operand or result.
-const ABSENT: i64 = -1;
+pub const ABSENT: i64 = -1;
 
 fn text(name: &str) -> Field {
     Field::new(name, DataType::Utf8, false)

@@ -1,8 +1,11 @@
 //! The implementations under test. Each kind has a file that implements [`Source`].
 
+mod cpp;
 mod cpu;
 pub mod cuda;
 mod library;
+mod options;
+mod python;
 mod table;
 
 use std::fmt;
@@ -11,11 +14,12 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::cuda::Launch;
+pub use options::Options;
+
 use crate::ops::{Function, Spelling};
 use crate::plan::Needs;
 use crate::sweep::Source;
-use crate::{Error, Result, shell};
+use crate::{Error, Result};
 
 /// The built-in subjects, and what each is.
 pub const BUILT_IN: [(&str, &str); 4] = [
@@ -36,60 +40,17 @@ pub enum Subject {
     Table(PathBuf),
     CudaExpression(String),
     PackedExpression(String),
-    Library { path: PathBuf, symbol: String, batch: bool },
-}
-
-/// How to build and run a subject. Each kind reads what applies to it.
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    pub flags: Vec<String>,
-    pub includes: Vec<PathBuf>,
-    pub include_dirs: Vec<PathBuf>,
-    pub macros: Vec<String>,
-    pub arch: Option<String>,
-    pub launch: Launch,
-}
-
-impl Options {
-    /// The compiler's options for the user's include folders, macros and flags.
-    pub fn compiler_options(&self) -> Vec<String> {
-        let folders = self.include_dirs.iter().map(|folder| format!("-I{}", folder.display()));
-        folders.chain(self.macros.iter().map(|text| format!("-D{text}"))).chain(self.flags.iter().cloned()).collect()
-    }
-
-    /// What shapes the compiled code, for the `flags` column. Folders are left out, as they are of names.
-    pub fn summary(&self) -> String {
-        let macros = self.macros.iter().map(|text| format!("-D{text}"));
-        shell::join(
-            self.arch.iter().map(|arch| format!("--arch={arch}")).chain(macros).chain(self.flags.iter().cloned()),
-        )
-    }
-
-    /// The command-line options that give these.
-    pub fn command_words(&self) -> Vec<String> {
-        let mut words: Vec<String> = self.flags.iter().map(|flag| format!("--flag={flag}")).collect();
-        words.extend(self.includes.iter().map(|path| format!("--include={}", path.display())));
-        words.extend(self.include_dirs.iter().map(|path| format!("-I={}", path.display())));
-        words.extend(self.macros.iter().map(|text| format!("-D={text}")));
-        words.extend(self.arch.iter().map(|arch| format!("--arch={arch}")));
-        words.extend((self.launch != Launch::Host).then(|| format!("--launch={}", self.launch)));
-        words
-    }
-
-    /// An `#include` line for each of the user's headers.
-    pub fn include_lines(&self) -> Result<String> {
-        let line = |path: &PathBuf| {
-            let folders = std::iter::once(Path::new("")).chain(self.include_dirs.iter().map(PathBuf::as_path));
-            let found = folders.map(|folder| folder.join(path)).find(|path| path.is_file());
-            // What is not a file of the user's may be one of the compiler's, such as `cuda/std/cmath`.
-            let name = found.map_or(Ok(path.clone()), std::path::absolute)?.display().to_string();
-            match name.contains(['"', '\n']) {
-                true => Err(Error::bad_file(path, "a header's path cannot hold a quotation mark or a line break")),
-                false => Ok(format!("#include \"{name}\"\n")),
-            }
-        };
-        self.includes.iter().map(line).collect()
-    }
+    Cpp(String),
+    /// `module` is a module's name, or the path of a file that ends in `.py`.
+    Python {
+        module: PathBuf,
+        name: String,
+    },
+    Library {
+        path: PathBuf,
+        symbol: String,
+        batch: bool,
+    },
 }
 
 impl Subject {
@@ -106,22 +67,30 @@ impl Subject {
 
     /// The same subject, with the file that it names, if any, replaced.
     pub fn with_path(mut self, replace: impl FnOnce(&Path) -> PathBuf) -> Self {
-        if let Self::Table(path) | Self::Library { path, .. } = &mut self {
-            *path = replace(path);
+        match &mut self {
+            Self::Table(path) | Self::Library { path, .. } => *path = replace(path),
+            Self::Python { module, .. } if module.extension().is_some_and(|end| end == "py") => {
+                *module = replace(module)
+            }
+            _ => {}
         }
         self
     }
 
     pub fn needs(&self) -> Needs {
         match self {
-            Self::Cpu | Self::Table(_) | Self::Library { .. } => Needs::Nothing,
+            Self::Cpu | Self::Table(_) | Self::Library { .. } | Self::Cpp(_) | Self::Python { .. } => Needs::Nothing,
             _ => Needs::Gpu,
         }
     }
 
     /// Whether it is built from source, and so takes compiler flags.
     pub fn is_compiled(&self) -> bool {
-        self.needs() == Needs::Gpu
+        self.needs() == Needs::Gpu || matches!(self, Self::Cpp(_))
+    }
+
+    pub fn is_python(&self) -> bool {
+        matches!(self, Self::Python { .. })
     }
 
     /// Whether it is the user's own code or data, which stands for one op.
@@ -156,6 +125,8 @@ impl Subject {
             Self::Cpu => Box::new(cpu::Cpu::new(function)?),
             Self::Table(path) => Box::new(table::Table::open(path, function)?),
             Self::Library { path, symbol, batch } => Box::new(library::Library::open(path, symbol, *batch, function)?),
+            Self::Cpp(expression) => cpp::open(expression, function, options)?,
+            Self::Python { module, name } => python::open(module, name, function, options)?,
             _ => Box::new(cuda::Cuda::open(self, function, options)?),
         })
     }
@@ -167,7 +138,7 @@ impl FromStr for Subject {
     fn from_str(text: &str) -> Result<Self> {
         Ok(match text.split_once(':').unwrap_or((text, "")) {
             ("cpu", "") => Self::Cpu,
-            ("cuda" | "cuda-packed" | "table" | "lib", "") if text.ends_with(':') => {
+            ("cuda" | "cuda-packed" | "table" | "cpp", "") if text.ends_with(':') => {
                 return Err(Error::Usage(format!("the subject `{text}` lacks what follows the colon")));
             }
             ("cuda", "") => Self::Cuda,
@@ -175,7 +146,13 @@ impl FromStr for Subject {
             ("cuda-approx", "") => Self::CudaApprox,
             ("cuda", expression) => Self::CudaExpression(expression.into()),
             ("cuda-packed", expression) => Self::PackedExpression(expression.into()),
-            ("table", path) => Self::Table(path.into()),
+            ("cpp", expression) if !expression.is_empty() => Self::Cpp(expression.into()),
+            ("python", rest) => {
+                let usage = || Error::Usage(format!("`{rest}` is not MODULE:FUNCTION or FILE.py:FUNCTION"));
+                let (module, name) = rest.rsplit_once(':').ok_or_else(usage)?;
+                Self::Python { module: module.into(), name: name.into() }
+            }
+            ("table", path) if !path.is_empty() => Self::Table(path.into()),
             ("lib", rest) => {
                 let (rest, batch) = rest
                     .strip_suffix(":batch")
@@ -198,6 +175,8 @@ impl fmt::Display for Subject {
             Self::Cuda => write!(f, "cuda"),
             Self::CudaPacked => write!(f, "cuda-packed"),
             Self::CudaApprox => write!(f, "cuda-approx"),
+            Self::Cpp(text) => write!(f, "cpp:{text}"),
+            Self::Python { module, name } => write!(f, "python:{}:{name}", module.display()),
             Self::Table(path) => write!(f, "table:{}", path.display()),
             Self::CudaExpression(text) => write!(f, "cuda:{text}"),
             Self::PackedExpression(text) => write!(f, "cuda-packed:{text}"),

@@ -1,3 +1,6 @@
-//! Reports as people and dashboards read them.
+//! Reports and diffs as people and dashboards read them.
 
+pub mod diff_text;
+pub mod html;
+pub mod junit;
 pub mod text;

@@ -129,10 +129,17 @@ pub fn failure_details(sweep: &SweepResult) -> Vec<String> {
 }
 
 pub fn mismatch(label: &Label, row: &Mismatch) -> String {
-    let got =
-        if row.verdict.class == Class::Unwritten { "nothing".into() } else { value(&label.result_format, row.got) };
-    let place = [operands(label, &row.operands), row.detail.clone()].into_iter().filter(|part| !part.is_empty());
-    format!("{}: got {got}, want {}", place.collect::<Vec<_>>().join(", "), value(&label.result_format, row.want))
+    format!("{}: got {}, want {}", place(label, row), result(label, row), value(&label.result_format, row.want))
+}
+
+/// A row's operands, and its placement or what it checked.
+pub fn place(label: &Label, row: &Mismatch) -> String {
+    let parts = [operands(label, &row.operands), row.detail.clone()];
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")
+}
+
+pub fn result(label: &Label, row: &Mismatch) -> String {
+    if row.verdict.class == Class::Unwritten { "nothing".into() } else { value(&label.result_format, row.got) }
 }
 
 pub fn operands(label: &Label, operands: &[u64]) -> String {

@@ -65,7 +65,12 @@ fn an_interrupted_run_never_reads_as_complete_and_leaves_no_worker() {
         let scratch = misbehaving();
         let mut command = scratch.command("run --op neg --format f16 --on cpu,lib:m.so:hangs --out r");
         // SAFETY: `signal` may be called between fork and exec. A shell's background job ignores SIGINT.
-        unsafe { command.pre_exec(move || Ok(_ = libc::signal(signal, libc::SIG_DFL))) };
+        unsafe {
+            command.pre_exec(move || {
+                libc::signal(signal, libc::SIG_DFL);
+                Ok(())
+            })
+        };
         let mut run = command.stdout(Stdio::null()).spawn().unwrap();
         let worker = || std::fs::read_to_string(scratch.path("pid")).unwrap_or_default();
         eventually(|| worker().ends_with('\n'));
@@ -94,7 +99,8 @@ fn a_full_disk_never_leaves_a_report_that_reads_as_complete() {
         unsafe {
             command.pre_exec(move || {
                 libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
-                Ok(_ = libc::setrlimit(libc::RLIMIT_FSIZE, &libc::rlimit { rlim_cur: limit, rlim_max: limit }))
+                libc::setrlimit(libc::RLIMIT_FSIZE, &libc::rlimit { rlim_cur: limit, rlim_max: limit });
+                Ok(())
             })
         };
         Ran::from(command.output().unwrap()).exits(3).complains("cannot write");

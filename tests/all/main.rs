@@ -3,11 +3,17 @@
 //! Tests that need more than Rust and a C compiler are ignored by default. Those in a module named `gpu`
 //! need a card, and `scripts/gpu-tests.sh` runs them; `.ci/run` installs what the others need.
 
+mod atomics;
 mod cases;
 mod commands;
+mod cpp;
 mod cuda;
 mod engine;
 mod faults;
+mod hetero;
 mod oracle;
+mod scripts;
 mod support;
 mod tables;
+mod views;
+mod vsmem;

@@ -1,0 +1,68 @@
+//! `ulpsweep diff`
+
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use super::{Output, save};
+use crate::diff::{Diff, Scope, SweepDiff};
+use crate::report::{Report, claim_folder};
+use crate::view::{diff_text, html};
+use crate::{Exit, Result};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The earlier report's folder
+    old: PathBuf,
+    /// The later report's folder
+    new: PathBuf,
+    /// Write changes.parquet into this folder, which must be new or empty
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Write one self-contained page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+}
+
+impl Args {
+    pub fn run(self, output: Output) -> Result<Exit> {
+        let (old, new) = (Report::read_complete(&self.old)?, Report::read_complete(&self.new)?);
+        let diff = Diff::new(&old, &new)?;
+        if let Some(folder) = &self.out {
+            let _lock = claim_folder(folder, false)?;
+            diff.write(folder)?;
+        }
+        save(self.html.as_deref(), || html::diff_page(&diff))?;
+        output.print(|| diff_text::table(&diff), || as_json(&diff))?;
+        Ok(diff.exit())
+    }
+}
+
+pub fn as_json(diff: &Diff) -> Value {
+    let sweep = |sweep: &SweepDiff| {
+        let ranges = sweep.changes.iter().filter_map(|change| match &change.scope {
+            Scope::Range { inputs, .. } => {
+                Some(json!({"change": change.kind, "first_input": inputs.start(), "last_input": inputs.end()}))
+            }
+            _ => None,
+        });
+        json!({
+            "sweep": sweep.label.sweep,
+            "old_sweep": sweep.old.map(|old| &old.label.sweep),
+            "old_status": sweep.old.map(|old| old.status()),
+            "new_status": sweep.new.map(|new| new.status()),
+            "regression": sweep.is_regression(),
+            "summary": diff_text::summary(sweep),
+            "setup": sweep.setup,
+            "inputs": sweep.input_counts(),
+            "ranges": ranges.collect::<Value>(),
+        })
+    };
+    json!({
+        "old_run_id": diff.old.run_id,
+        "new_run_id": diff.new.run_id,
+        "regressions": diff.regressions(),
+        "environment": diff_text::context(diff),
+        "sweeps": diff.changed().map(sweep).collect::<Value>(),
+    })
+}

@@ -1,0 +1,6 @@
+//! The hetero module.
+
+use crate::plan::Module;
+
+pub const MODULE: Module =
+    Module { name: "hetero", about: "", ops: Vec::new, formats: Vec::new, options: &[], plan: |_, _| Ok(Vec::new()) };

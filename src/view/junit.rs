@@ -1,0 +1,7 @@
+//! JUnit XML.
+
+use crate::report::Report;
+
+pub fn report(report: &Report) -> String {
+    super::text::headline(report)
+}
