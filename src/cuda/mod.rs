@@ -12,6 +12,7 @@ mod nvrtc;
 mod stream;
 mod toolkit;
 
+pub(crate) use cache::cached;
 pub use compile::{Build, Image};
 pub use cudarc::driver::sys::CUdevice_attribute as Attribute;
 pub use device::{Gpu, Kernel, Program};

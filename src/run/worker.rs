@@ -14,7 +14,7 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{Resources, probe};
-use crate::cuda::Gpu;
+use crate::cuda::{Build, Gpu};
 use crate::plan::{Findings, Needs, Planned, Request};
 use crate::report::Environment;
 use crate::{Error, Result, numeric};
@@ -59,6 +59,7 @@ pub fn serve() -> Result<()> {
     let mut orders = BufReader::new(&socket);
     let (request, resources): (Request, Resources) = rmp_serde::from_read(&mut orders).map_err(io::Error::other)?;
     Gpu::choose(resources.gpu);
+    Build::use_child_processes();
     let threads = resources.threads.map_or(0, usize::from);
     // Subjects run on these threads, and expect the stack that a C program has.
     rayon::ThreadPoolBuilder::new()

@@ -1,10 +1,23 @@
-//! A C++ expression.
+//! A C++ expression, compiled for the host into a batch function on raw bits.
 
 use super::Options;
-use crate::ops::Function;
+use super::expression::Expression;
+use super::library::Library;
+use crate::Result;
+use crate::host_compiler::HostBuild;
+use crate::ops::{Function, Spelling};
 use crate::sweep::Source;
-use crate::{Error, Result};
 
-pub fn open(_expression: &str, _function: Function, _options: &Options) -> Result<Box<dyn Source>> {
-    Err(Error::Usage("not built".into()))
+pub fn open(text: &str, function: Function, options: &Options) -> Result<Box<dyn Source>> {
+    let expression = Expression::new(function, Spelling::Native(text));
+    let mut headers = expression.headers(options.include_lines()?);
+    headers.push(("ulpsweep/host_types.hpp".into(), include_str!("../../kernels/host_types.hpp").into()));
+    let build = HostBuild {
+        name: format!("cpp:{text} for {} in {}", function.op.name, function.format.name),
+        source: include_str!("../../kernels/numeric.cpp").into(),
+        headers,
+        options: expression.definitions(),
+        flags: options.compiler_options(),
+    };
+    Ok(Box::new(Library::new(build.compile()?, "ulpsweep_batch", true, function)?))
 }

@@ -5,9 +5,9 @@ use std::sync::Mutex;
 
 use bytemuck::{Pod, Zeroable};
 
+use super::expression::Expression;
 use super::{Options, Subject};
 use crate::cuda::{Build, DeviceBuffer, Gpu, Grid, HostBuffer, Kernel, Stream};
-use crate::float::F16;
 use crate::ops::{Function, Spelling};
 use crate::sweep::{Slot, Source};
 use crate::{Error, Result};
@@ -22,36 +22,17 @@ const BLOCK_THREADS: u32 = 256;
 pub fn build(subject: &Subject, function: Function, options: &Options) -> Result<Build> {
     let name = format!("{} for {} in {}", subject.name(), function.op.name, function.format.name);
     let spelling = subject.spelling(function).ok_or_else(|| Error::Usage(format!("there is no {name}")))?;
-    let (header, scalar, pair) = match function.format {
-        F16 => ("cuda_fp16.h", "__half", "__half2"),
-        _ => ("cuda_bf16.h", "__nv_bfloat16", "__nv_bfloat162"),
-    };
-    let (operand, expression) = match spelling {
-        Spelling::Native(expression) => (scalar, expression),
-        Spelling::Float(expression) => ("float", expression),
-        Spelling::Packed(expression) => (pair, expression),
-    };
-    let includes = match subject.is_custom() {
+    let expression = Expression::new(function, spelling);
+    let mut headers = expression.headers(match subject.is_custom() {
         true => format!("#include <cuda_fp16.h>\n#include <cuda_bf16.h>\n{}", options.include_lines()?),
-        false => format!("#include <{header}>\n#include \"ulpsweep/functions.cuh\"\n"),
-    };
-    let headers = [
-        ("functions.cuh", include_str!("../../kernels/functions.cuh").to_owned()),
-        ("subject_includes.h", includes),
-        ("subject_expression.h", format!("return (\n#line 1 \"expression\"\n{expression}\n);\n")),
-    ];
+        false => format!("#include <{}>\n#include \"ulpsweep/functions.cuh\"\n", expression.header),
+    });
+    headers.push(("ulpsweep/functions.cuh".into(), include_str!("../../kernels/functions.cuh").into()));
     Ok(Build {
         name,
         source: include_str!("../../kernels/numeric.cu").into(),
-        headers: headers.map(|(name, text)| (format!("ulpsweep/{name}"), text)).into(),
-        options: vec![
-            format!("-DULPSWEEP_SCALAR={scalar}"),
-            format!("-DULPSWEEP_PAIR={pair}"),
-            format!("-DULPSWEEP_OPERAND={operand}"),
-            format!("-DULPSWEEP_ARITY={}", function.op.arity()),
-            format!("-DULPSWEEP_PREDICATE={}", u8::from(function.op.predicate)),
-            format!("-DULPSWEEP_PACKED={}", u8::from(operand == pair)),
-        ],
+        headers,
+        options: expression.definitions(),
         flags: options.compiler_options(),
         arch: Gpu::arch_or_own(options.arch.as_deref())?,
         launch: options.launch,
@@ -85,6 +66,9 @@ impl Cuda {
         let kernel = Gpu::get()?.load(&image).and_then(|program| program.kernel("ulpsweep_sweep"));
         let kernel =
             kernel.map_err(|cause| Error::Unavailable(format!("this GPU cannot run the compiled kernel: {cause}")))?;
+        if function.inputs() > BUFFER_LEN as u64 {
+            Buffers::reserve(2 * rayon::current_num_threads().min(MAX_THREADS))?;
+        }
         Ok(Self::from_kernel(kernel, placements, image.hash()))
     }
 
@@ -125,13 +109,23 @@ struct Buffers {
 static SPARE: Mutex<Vec<Buffers>> = Mutex::new(Vec::new());
 
 impl Buffers {
-    fn take() -> Result<Self> {
-        let spare = SPARE.lock().ok().and_then(|mut spare| spare.pop());
+    fn new() -> Result<Self> {
         let gpu = Gpu::get()?;
-        spare.map_or_else(
-            || Ok(Self { device: gpu.device_buffer(BUFFER_LEN)?, host: gpu.pinned_buffer(BUFFER_LEN)? }),
-            Ok,
-        )
+        Ok(Self { device: gpu.device_buffer(BUFFER_LEN)?, host: gpu.pinned_buffer(BUFFER_LEN)? })
+    }
+
+    /// Makes them ahead of time, while other kernels are still compiling.
+    fn reserve(count: usize) -> Result<()> {
+        if let Ok(mut spare) = SPARE.try_lock() {
+            while spare.len() < count {
+                spare.push(Self::new()?);
+            }
+        }
+        Ok(())
+    }
+
+    fn take() -> Result<Self> {
+        SPARE.lock().ok().and_then(|mut spare| spare.pop()).map_or_else(Self::new, Ok)
     }
 }
 

@@ -1,43 +1,25 @@
 //! A C function on raw bits, from a shared library. `docs/subjects.md` has the signatures.
 
-use std::error::Error as _;
-use std::ffi::{c_int, c_void};
 use std::mem::transmute;
-use std::path::Path;
 
+use crate::Result;
 use crate::ops::Function;
+use crate::shared_library::SharedLibrary;
 use crate::sweep::{Direct, Slot, Source};
-use crate::{Error, Result, hash};
 
 /// It divides a row, so `a` is the same throughout a block.
 const BLOCK_LEN: usize = 1 << 14;
 
 pub struct Library {
     function: Function,
+    library: SharedLibrary,
     address: usize,
     batch: bool,
-    /// As the library left it when it was loaded.
-    environment: FloatEnvironment,
-    code_hash: String,
 }
 
 impl Library {
-    pub fn open(path: &Path, symbol: &str, batch: bool, function: Function) -> Result<Self> {
-        let code_hash = hash::of_file(path)?;
-        let explain = |error: libloading::Error| {
-            Error::bad_file(path, error.source().map_or(error.to_string(), ToString::to_string))
-        };
-        let absolute = std::path::absolute(path)?;
-        let (library, environment) = FloatEnvironment::current().during(|| {
-            // SAFETY: running the user's code is the purpose, and this is a worker process that may crash.
-            let library =
-                unsafe { libloading::os::unix::Library::open(Some(&absolute), libc::RTLD_NOW | libc::RTLD_LOCAL) };
-            (library, FloatEnvironment::current())
-        });
-        let library = Box::leak(Box::new(library.map_err(explain)?));
-        // SAFETY: only the address is read here, and the library is never unloaded.
-        let address = unsafe { library.get::<*mut c_void>(symbol) }.map_err(explain)?;
-        Ok(Self { function, address: address.into_raw() as usize, batch, environment, code_hash })
+    pub fn new(library: SharedLibrary, symbol: &str, batch: bool, function: Function) -> Result<Self> {
+        Ok(Self { function, address: library.symbol(symbol)?, library, batch })
     }
 
     /// # Safety
@@ -73,7 +55,7 @@ impl Library {
 
 impl Source for Library {
     fn code_hash(&self) -> String {
-        self.code_hash.clone()
+        self.library.hash()
     }
 
     fn block_len(&self) -> usize {
@@ -90,37 +72,8 @@ impl Source for Library {
             let (a, b) = if self.function.op.arity() == 1 { (&last, &fixed) } else { (&fixed, &last) };
             // SAFETY: the user named this function as one with the documented signature. If it has another,
             // it harms only this worker process, whose crash becomes an error row.
-            self.environment.during(|| unsafe { self.call(a, b, out) });
+            self.library.enter(|| unsafe { self.call(a, b, out) });
             Ok(())
         })
-    }
-}
-
-/// A thread's rounding and flushing modes. A library built with `-ffast-math` turns flushing on as it
-/// loads; were that to reach the reference, the reference would share the subject's fault.
-#[derive(Clone, Copy)]
-#[repr(C, align(16))]
-struct FloatEnvironment([u8; 64]);
-
-// SAFETY: these are the signatures in <fenv.h>, and 64 bytes hold a `fenv_t` on every Linux target.
-unsafe extern "C" {
-    safe fn fegetenv(environment: &mut FloatEnvironment) -> c_int;
-    safe fn fesetenv(environment: &FloatEnvironment) -> c_int;
-}
-
-impl FloatEnvironment {
-    fn current() -> Self {
-        let mut environment = Self([0; 64]);
-        fegetenv(&mut environment);
-        environment
-    }
-
-    /// Runs `work` in this environment, and then puts the thread's own back.
-    fn during<T>(&self, work: impl FnOnce() -> T) -> T {
-        let own = Self::current();
-        fesetenv(self);
-        let result = work();
-        fesetenv(&own);
-        result
     }
 }

@@ -3,6 +3,7 @@
 mod cpp;
 mod cpu;
 pub mod cuda;
+mod expression;
 mod library;
 mod options;
 mod python;
@@ -18,6 +19,7 @@ pub use options::Options;
 
 use crate::ops::{Function, Spelling};
 use crate::plan::Needs;
+use crate::shared_library::SharedLibrary;
 use crate::sweep::Source;
 use crate::{Error, Result};
 
@@ -124,7 +126,9 @@ impl Subject {
         Ok(match self {
             Self::Cpu => Box::new(cpu::Cpu::new(function)?),
             Self::Table(path) => Box::new(table::Table::open(path, function)?),
-            Self::Library { path, symbol, batch } => Box::new(library::Library::open(path, symbol, *batch, function)?),
+            Self::Library { path, symbol, batch } => {
+                Box::new(library::Library::new(SharedLibrary::open(path)?, symbol, *batch, function)?)
+            }
             Self::Cpp(expression) => cpp::open(expression, function, options)?,
             Self::Python { module, name } => python::open(module, name, function, options)?,
             _ => Box::new(cuda::Cuda::open(self, function, options)?),
