@@ -6,6 +6,8 @@
 #include <cstring>
 
 #if __has_include(<cuda_fp16.h>)
+// libcu++ offers the host its half overloads only when asked.
+#define LIBCUDACXX_ENABLE_HOST_NVFP16
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #else

@@ -86,14 +86,18 @@ def copy_floor() -> float:
 
 @cache
 def pytorch_script(op: str) -> float:
-    """What one would write without ulpsweep: f16 on the CPU against the GPU, 256 rows at a time."""
+    """What one would write without ulpsweep: f16 on the CPU against the GPU, 256 rows at a time.
+
+    It reuses one pinned buffer and compares on the GPU, which is several times as fast as the plain way.
+    """
     function = getattr(torch, op)
     host = torch.arange(PATTERNS, dtype=torch.int32).to(torch.int16).view(torch.float16)
     device = host.cuda()
+    pinned = torch.empty(256, PATTERNS, dtype=torch.float16).pin_memory()
 
     def block(first: int) -> int:
-        want = function(host[first : first + 256, None], host)
-        got = function(device[first : first + 256, None], device).cpu()
+        want = function(host[first : first + 256, None], host, out=pinned).cuda()
+        got = function(device[first : first + 256, None], device)
         return int(((got.view(torch.int16) != want.view(torch.int16)) & ~(got.isnan() & want.isnan())).sum())
 
     block(0)

@@ -28,6 +28,7 @@ pub const MODULE: Module = Module {
         "python",
         "device",
         "framework",
+        "layouts",
         "flag",
         "flag_sets",
         "include",

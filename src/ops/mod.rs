@@ -7,7 +7,8 @@ pub use catalogue::CATALOGUE;
 
 use crate::float::{BOOL, Format};
 use crate::oracle::Truth;
-use crate::oracle::rows::RowCheck;
+use crate::oracle::rows::{RowCheck, Run};
+use crate::oracle::simd::Level;
 use crate::{Error, Result};
 
 /// The bits of `a`, `b` and `c`. Those that an op does not take are 0.
@@ -77,7 +78,7 @@ impl Function {
         Ok(Self { op: Op::named(op)?, format: Format::named(format)? })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn result_format(self) -> Format {
         if self.op.predicate { BOOL } else { self.format }
     }
@@ -88,7 +89,7 @@ impl Function {
     }
 
     /// The operands of an input: `a` is in its highest bits.
-    #[inline]
+    #[inline(always)]
     pub fn operands(self, input: u64) -> OperandBits {
         match self.op.reference {
             Reference::Unary(_) => [input, 0, 0],
@@ -101,12 +102,23 @@ impl Function {
         operands.iter().fold(0, |input, bits| input << self.format.bits | bits)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn truth(self, [a, b, _]: OperandBits) -> Truth {
         match self.op.reference {
             Reference::Unary(truth) => truth(self.format.decode(a)),
             Reference::Binary(truth, _) => truth(self.format.decode(a), self.format.decode(b)),
         }
+    }
+
+    /// Fills in a run's right results. Returns false only if it has seen that none of `got` is a suspect.
+    pub fn check(self, level: Level, run: Run) -> Result<bool> {
+        if let Reference::Binary(_, check) = self.op.reference {
+            return Ok(check(level, self.format, run));
+        }
+        for (want, input) in run.want.iter_mut().zip(run.first..) {
+            *want = self.exact(self.operands(input))? as u16;
+        }
+        Ok(true)
     }
 
     /// The correctly rounded result.

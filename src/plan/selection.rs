@@ -60,6 +60,10 @@ pub struct Selection {
     /// The arrays that a Python subject takes: torch, jax or numpy [default: the one that it imports]
     #[arg(long, help_heading = "Subject")]
     pub framework: Option<String>,
+    /// The arrays that a one-operand Python subject is tried on: whole, reversed or LENGTH, each with an optional
+    /// +OFFSET [default: whole,reversed,whole+1,1021+3,15,1]
+    #[arg(long, value_name = "LIST", help_heading = "Subject")]
+    pub layouts: Option<String>,
     /// A C function on raw bits; add :batch if it takes arrays
     #[arg(long, value_name = "FILE:SYMBOL", help_heading = "Subject")]
     pub lib: Option<String>,
@@ -153,7 +157,7 @@ const SUBJECT_KEYS: [SubjectKeys; 4] = [
     (&["flag", "flag_sets", "include_dir", "macro"], Subject::is_compiled, "is compiled, such as `--on cuda`"),
     (&["include"], |subject| subject.is_compiled() && subject.is_custom(), "is an expression: --cuda or --cpp"),
     (&["arch", "launch"], |subject| subject.needs() == Needs::Gpu, "is a CUDA kernel"),
-    (&["device", "framework"], Subject::is_python, "is a Python callable"),
+    (&["device", "framework", "layouts"], Subject::is_python, "is a Python callable"),
 ];
 
 impl Selection {
@@ -210,6 +214,7 @@ impl Selection {
             launch,
             device: self.device.clone(),
             framework: self.framework.clone(),
+            layouts: self.layouts.clone(),
         }
     }
 
@@ -249,6 +254,10 @@ impl Selection {
             let flag = key.replace('_', "-");
             if !COMMON_KEYS.contains(&&*key) && !modules.iter().any(|module| module.options.contains(&&*key)) {
                 return Err(Error::Usage(format!("--{flag} does not apply to the {} module", modules[0].name)));
+            }
+            // There even `cpu` is compiled, and reads these.
+            if ["include_dir", "macro"].contains(&&*key) && modules.iter().any(|module| module.name == "hetero") {
+                continue;
             }
             for (_, reads, kind) in SUBJECT_KEYS.iter().filter(|(keys, ..)| keys.contains(&&*key)) {
                 if !self.has_side(*reads)? {

@@ -9,7 +9,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 pub use folder::{claim_folder, new_run_id};
-pub use parquet::{Row, write_table};
+pub use parquet::{Row, read_table, write_table};
 pub use rows::{ABSENT, Operands, SummaryRow};
 
 use crate::Exit;

@@ -20,6 +20,8 @@ pub struct Options {
     pub device: Option<String>,
     /// For a Python subject: the kind of array that it takes.
     pub framework: Option<String>,
+    /// For a Python subject: the lengths and offsets of its arrays.
+    pub layouts: Option<String>,
 }
 
 impl Options {
@@ -41,7 +43,7 @@ impl Options {
             (kept.arch, kept.launch) = (self.arch, self.launch);
         }
         if any(Subject::is_python) {
-            (kept.device, kept.framework) = (self.device, self.framework);
+            (kept.device, kept.framework, kept.layouts) = (self.device, self.framework, self.layouts);
         }
         kept
     }
@@ -64,7 +66,12 @@ impl Options {
     }
 
     fn named_words(&self) -> impl Iterator<Item = String> {
-        let named = [("arch", &self.arch), ("device", &self.device), ("framework", &self.framework)];
+        let named = [
+            ("arch", &self.arch),
+            ("device", &self.device),
+            ("framework", &self.framework),
+            ("layouts", &self.layouts),
+        ];
         named.into_iter().filter_map(|(name, value)| Some(format!("--{name}={}", value.as_ref()?)))
     }
 

@@ -3,19 +3,15 @@
 use std::ops::Range;
 
 use super::{Class, Engine, Judge, Mismatch, Recorder, Slot, Verdict, mix};
-use crate::oracle::rows::{RowCheck, Run};
+use crate::float::{BF16, F16};
+use crate::ops::Function;
+use crate::oracle::rows::Run;
 use crate::oracle::screen::Screen;
 use crate::oracle::simd::Level;
 use crate::{Error, Result};
 
 /// Inputs screened at once. Their results and references stay in the first-level cache.
 const CHUNK: usize = 4096;
-
-/// The exact reference in its fast form.
-pub enum Exact {
-    Table(Vec<u16>),
-    Rows(RowCheck),
-}
 
 /// Cuts `span` at the multiples of `len`.
 pub fn pieces(span: Range<u64>, len: u64) -> impl Iterator<Item = Range<u64>> {
@@ -50,7 +46,6 @@ impl Slots<'_> {
 
 pub struct Checker<'a> {
     judge: &'a Judge,
-    exact: &'a Exact,
     level: Level,
     pub screen: Screen,
     placements: Vec<String>,
@@ -59,10 +54,9 @@ pub struct Checker<'a> {
 }
 
 impl<'a> Checker<'a> {
-    pub fn new(engine: &Engine<'a>, exact: &'a Exact) -> Self {
+    pub fn new(engine: &Engine<'a>) -> Self {
         Self {
             judge: engine.judge,
-            exact,
             level: Level::best(),
             screen: Screen::new(engine.judge.function.result_format(), !engine.judge.rule.nan_bits),
             placements: engine.subject.placements(),
@@ -91,62 +85,47 @@ impl<'a> Checker<'a> {
         {
             return Err(Error::Unfinished(format!("the subject gave the wrong number of results for {len} inputs")));
         }
-        let poison = self.screen.poison;
         let mut computed = [0; CHUNK];
-        let (mut gots, mut wants) = (Vec::new(), Vec::new());
         for chunk in pieces(from..block.end, CHUNK as u64) {
             let part = (chunk.start - block.start) as usize..(chunk.end - block.start) as usize;
-            let mut got_planes = results.got.chunks(len).map(|plane| &plane[part.clone()]);
-            let mut against_planes = results.against.chunks(len).map(|plane| &plane[part.clone()]);
-            let first_plane = &results.got[part.clone()];
-            let mut cleared = 0;
-            let want = match (against_planes.next(), self.exact) {
-                (Some(theirs), _) => theirs,
-                (None, Exact::Table(table)) => &table[chunk.start as usize..chunk.end as usize],
-                (None, Exact::Rows(check)) => {
-                    let run = Run { first: chunk.start, got: first_plane, want: &mut computed[..part.len()] };
-                    cleared = usize::from(!check(self.level, self.judge.function.format, run));
-                    &computed[..part.len()]
+            let planes = |all| Planes { all, len, part: part.clone() };
+            let (got, against) = (planes(results.got), planes(results.against));
+            let (want, cleared) = match self.reference_placements {
+                0 => {
+                    let want = &mut computed[..part.len()];
+                    let suspect =
+                        self.judge.function.check(self.level, Run { first: chunk.start, got: got.first(), want })?;
+                    (&computed[..part.len()], usize::from(!suspect))
                 }
+                _ => (against.first(), 0),
             };
+            // The reference's own planes are screened too: its unwritten NaN would match any NaN.
             let mut marks = [0; CHUNK / 64];
-            let mut suspect = false;
-            for plane in got_planes.clone().skip(cleared).chain(against_planes.clone()) {
-                suspect |= self.screen.mark(self.level, plane, want, &mut marks);
-            }
-            // An unwritten NaN of the reference would otherwise match any NaN of the subject.
-            if self.reference_placements > 0 {
-                suspect |= self.screen.mark(self.level, want, first_plane, &mut marks);
-            }
-            if suspect {
-                let theirs = (self.reference_placements > 0).then_some(want).into_iter().chain(against_planes);
-                let poisoned = got_planes.by_ref().chain(theirs).any(|plane| plane.contains(&poison));
+            let screened = got.iter().skip(cleared).chain(against.iter());
+            if screened.fold(false, |any, plane| self.screen.mark(self.level, plane, want, &mut marks) | any) {
+                let poisoned = got.iter().chain(against.iter()).any(|plane| plane.contains(&self.screen.poison));
                 if poisoned && again.is_none() {
                     return Ok(Some(chunk.start));
                 }
-                let plain = !poisoned && self.placements.len() == 1 && self.reference_placements <= 1;
-                for i in set_bits(&marks) {
-                    let input = chunk.start + i as u64;
-                    if plain {
-                        self.input(input, &[Some(first_plane[i])], &[want[i]]);
-                        continue;
-                    }
-                    let written = |first: &[u16], second: Option<&[u16]>, at: usize| {
-                        (first[at] != poison || second.is_none_or(|second| second[at] == poison)).then_some(first[at])
-                    };
-                    let places = |results: &[u16]| (part.start + i..results.len()).step_by(len);
-                    gots.clear();
-                    gots.extend(places(results.got).map(|at| written(results.got, again.map(|r| r.got), at)));
-                    wants.clear();
-                    wants.push(want[i]);
-                    for at in places(results.against) {
-                        let theirs = written(results.against, again.map(|r| r.against), at);
+                if !poisoned && self.placements.len() == 1 && self.reference_placements <= 1 {
+                    self.single_results(chunk.start, &marks, got.first(), want);
+                } else {
+                    let second = again.map(|again| (planes(again.got), planes(again.against)));
+                    for i in set_bits(&marks) {
+                        let input = chunk.start + i as u64;
+                        let gots: Vec<_> =
+                            got.written(i, self.screen.poison, second.as_ref().map(|pair| &pair.0)).collect();
+                        let theirs = against.written(i, self.screen.poison, second.as_ref().map(|pair| &pair.1));
                         let unwritten =
                             || Error::Unfinished(format!("the reference wrote no result for input {input:#x}"));
-                        wants.push(theirs.ok_or_else(unwritten)?);
+                        let mut wants = [Some(want[i].into())]
+                            .into_iter()
+                            .chain(theirs)
+                            .collect::<Option<Vec<_>>>()
+                            .ok_or_else(unwritten)?;
+                        wants.dedup();
+                        self.placed_results(input, &gots, &wants);
                     }
-                    wants.dedup();
-                    self.input(input, &gots, &wants);
                 }
             }
             self.recorder.count_inputs(part.len() as u64);
@@ -154,52 +133,120 @@ impl<'a> Checker<'a> {
         Ok(None)
     }
 
+    /// Judges the marked inputs, which have one result on each side. A faulty subject sends billions
+    /// this way, so the common formats get copies of the loop in which their constants are folded.
+    fn single_results(&mut self, first: u64, marks: &[u64], got: &[u16], want: &[u16]) {
+        let function = self.judge.function;
+        macro_rules! judge_as {
+            ($function:expr) => {
+                for i in set_bits(marks) {
+                    let (function, input) = ($function, first + i as u64);
+                    let (got, want) = (u64::from(got[i]), self.judge.canonical(function, want[i].into()));
+                    let operands = function.operands(input);
+                    if let Some(verdict) = self.judge.verdict_as(function, operands, got, want) {
+                        let results = fingerprint(0, self.judge.canonical(function, got), want);
+                        self.record(
+                            results,
+                            Mismatch { input, operands, got, want, verdict, uneven: false, detail: String::new() },
+                            0,
+                        );
+                    }
+                }
+            };
+        }
+        match function.result_format() {
+            F16 => judge_as!(Function { format: F16, ..function }),
+            BF16 => judge_as!(Function { format: BF16, ..function }),
+            _ => judge_as!(function),
+        }
+    }
+
     /// Judges one input by the worst of its placements. `None` is a result that was never written.
-    #[inline(always)]
-    fn input(&mut self, input: u64, gots: &[Option<u16>], wants: &[u16]) {
-        let (judge, format) = (self.judge, self.judge.function.result_format());
-        let operands = judge.function.operands(input);
-        // Which NaN came back is no difference, so it must not change a digest.
-        let plain = |bits: u64| if format.is_nan(bits) && !judge.rule.nan_bits { format.nan() } else { bits };
+    fn placed_results(&mut self, input: u64, gots: &[Option<u64>], wants: &[u64]) {
+        let (judge, function) = (self.judge, self.judge.function);
+        let operands = function.operands(input);
         let mut worst: Option<(Verdict, usize, u64, u64)> = None;
         let mut results = 0;
-        for (place, &got) in gots.iter().enumerate() {
-            for &want in wants {
-                let want = plain(want.into());
-                let (verdict, got) = match got.map(u64::from) {
-                    Some(got) => (judge.verdict(&operands, got, want), got),
+        for (place, &written) in gots.iter().enumerate() {
+            for want in wants.iter().map(|&want| judge.canonical(function, want)) {
+                let (verdict, got) = match written {
+                    Some(got) => (judge.verdict_as(function, operands, got, want), got),
                     None => (Some(Verdict::unmeasured(Class::Unwritten)), self.screen.poison.into()),
                 };
                 let Some(verdict) = verdict else { continue };
-                let unwritten = u64::from(verdict.class == Class::Unwritten);
-                results = mix(results) ^ (unwritten << 63 | (place as u64) << 32 | want << 16 | plain(got));
+                results = mix(results)
+                    ^ fingerprint(place, written.map_or(u64::MAX, |got| judge.canonical(function, got)), want);
                 if worst.is_none_or(|(other, ..)| verdict.severity() > other.severity()) {
                     worst = Some((verdict, place, got, want));
                 }
             }
         }
         let Some((verdict, place, got, want)) = worst else { return };
-        let seen = |got: &Option<u16>| got.map(|bits| plain(bits.into()));
+        let seen = |got: &Option<u64>| got.map(|bits| judge.canonical(function, bits));
         let uneven = gots[1..].iter().any(|other| seen(other) != seen(&gots[0]));
-        let detail = || self.placements[place].clone();
-        let row = || Mismatch { input, operands, got, want, verdict, uneven, detail: detail() };
-        self.recorder.record(input, results, verdict, uneven, row);
-        if judge.function.op.arity() == 2 {
+        self.record(results, Mismatch { input, operands, got, want, verdict, uneven, detail: String::new() }, place);
+    }
+
+    #[inline(always)]
+    fn record(&mut self, results: u64, row: Mismatch, place: usize) {
+        let Mismatch { input, operands, got, want, verdict, uneven, .. } = row;
+        let placements = &self.placements;
+        let kept = move || Mismatch { input, operands, got, want, verdict, uneven, detail: placements[place].clone() };
+        self.recorder.record(input, results, verdict, uneven, kept);
+        if self.judge.function.op.arity() == 2 {
             self.recorder.record_region(&operands, verdict.fails());
         }
         if verdict.waived
-            && let Some(index) = judge.waiver(&operands, verdict.class)
+            && let Some(index) = self.judge.waiver(operands, verdict.class)
         {
             self.recorder.record_waiver(index);
         }
     }
 }
 
+/// One result, for the digest. Stored reports depend on it.
+#[inline(always)]
+fn fingerprint(place: usize, got: u64, want: u64) -> u64 {
+    (want << 32 ^ got).wrapping_add(mix(place as u64))
+}
+
+/// One chunk of each placement's results.
+struct Planes<'a> {
+    all: &'a [u16],
+    /// The length of a placement's whole block.
+    len: usize,
+    part: Range<usize>,
+}
+
+impl<'a> Planes<'a> {
+    fn first(&self) -> &'a [u16] {
+        &self.all[self.part.clone()]
+    }
+
+    fn iter(&self) -> impl Iterator<Item = &'a [u16]> {
+        self.all.chunks(self.len).map(|plane| &plane[self.part.clone()])
+    }
+
+    /// Each placement's result `i`, or `None` if it is the poison and the second run's is not.
+    fn written(&self, i: usize, poison: u16, second: Option<&Self>) -> impl Iterator<Item = Option<u64>> {
+        (self.part.start + i..self.all.len()).step_by(self.len).map(move |at| {
+            (self.all[at] != poison || second.is_none_or(|second| second.all[at] == poison))
+                .then_some(self.all[at].into())
+        })
+    }
+}
+
 /// The positions of the set bits, in rising order.
 #[inline(always)]
 fn set_bits(words: &[u64]) -> impl Iterator<Item = usize> {
-    words.iter().enumerate().flat_map(|(i, &word)| {
-        let rests = std::iter::successors(Some(word), |&rest| Some(rest & rest.wrapping_sub(1)));
-        rests.take_while(|&rest| rest != 0).map(move |rest| i * 64 + rest.trailing_zeros() as usize)
+    let (mut next_word, mut rest) = (0, 0u64);
+    std::iter::from_fn(move || {
+        while rest == 0 {
+            rest = *words.get(next_word)?;
+            next_word += 1;
+        }
+        let bit = rest.trailing_zeros() as usize;
+        rest &= rest - 1;
+        Some((next_word - 1) * 64 + bit)
     })
 }

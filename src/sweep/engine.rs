@@ -4,11 +4,8 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
-use rayon::prelude::*;
-
-use super::checker::{Checker, Exact, Slots, pieces};
+use super::checker::{Checker, Slots, pieces};
 use super::{Domain, Judge, Source, Tally};
-use crate::ops::Reference;
 use crate::{Error, Result};
 
 /// Telling of every small block would have the threads contend.
@@ -26,17 +23,6 @@ pub struct Engine<'a> {
 impl Engine<'_> {
     /// Judges every input of `tiles`, calling `progress` with each count of inputs done.
     pub fn run(&self, tiles: Range<u64>, progress: &(dyn Fn(u64) + Sync)) -> Result<Tally> {
-        let function = self.judge.function;
-        let exact = match function.op.reference {
-            Reference::Binary(_, check) => Exact::Rows(check),
-            Reference::Unary(_) => {
-                let result = |input| match function.operands(input) {
-                    operands if self.domain.contains(&operands) => Ok(function.exact(operands)? as u16),
-                    _ => Ok(0),
-                };
-                Exact::Table((0..function.inputs()).into_par_iter().map(result).collect::<Result<_>>()?)
-            }
-        };
         let threads = self.sources().map(Source::threads).fold((tiles.end - tiles.start) as usize, usize::min);
         let block_len = self.sources().map(Source::block_len).fold(usize::MAX, usize::min);
         let (next_tile, failed) = (AtomicU64::new(tiles.start), AtomicBool::new(false));
@@ -50,7 +36,7 @@ impl Engine<'_> {
                 let inputs = self.domain.spans(tile).into_iter().flat_map(move |span| pieces(span, block_len as u64));
                 inputs.map(move |inputs| Block { tile, inputs })
             });
-            self.stream(&exact, blocks, progress).inspect_err(|_| failed.store(true, Relaxed))
+            self.stream(blocks, progress).inspect_err(|_| failed.store(true, Relaxed))
         });
 
         let tally = Tally::merged(parts.into_iter().collect::<Result<Vec<_>>>()?, self.domain.count());
@@ -66,8 +52,8 @@ impl Engine<'_> {
     }
 
     /// One thread's work: it keeps two blocks in flight, and checks the older.
-    fn stream(&self, exact: &Exact, mut blocks: impl Iterator<Item = Block>, progress: &dyn Fn(u64)) -> Result<Tally> {
-        let mut checker = Checker::new(self, exact);
+    fn stream(&self, mut blocks: impl Iterator<Item = Block>, progress: &dyn Fn(u64)) -> Result<Tally> {
+        let mut checker = Checker::new(self);
         let (mut in_flight, mut unreported) = (VecDeque::new(), 0);
         for block in blocks.by_ref().take(2) {
             let mut slots =

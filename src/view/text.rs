@@ -120,12 +120,16 @@ pub fn counts(sweep: &SweepResult) -> String {
 /// The worst input, and the command that replays it.
 pub fn failure_details(sweep: &SweepResult) -> Vec<String> {
     let Some(worst) = sweep.findings.tally.worst() else { return Vec::new() };
-    let label = &sweep.label;
+    vec![format!("worst: {}", mismatch(&sweep.label, worst)), replay(&sweep.label, worst)]
+}
+
+/// The command that runs one row again.
+pub fn replay(label: &Label, row: &Mismatch) -> String {
     let mut replay = label.replay.clone();
     if let Some(format) = Format::stored(&label.format).filter(|_| replay.starts_with("ulpsweep eval")) {
-        worst.operands.iter().take(label.arity as usize).for_each(|&bits| replay += &format!(" {}", format.hex(bits)));
+        row.operands.iter().take(label.arity as usize).for_each(|&bits| replay += &format!(" {}", format.hex(bits)));
     }
-    vec![format!("worst: {}", mismatch(label, worst)), replay]
+    replay
 }
 
 pub fn mismatch(label: &Label, row: &Mismatch) -> String {

@@ -177,11 +177,11 @@ mod gpu {
     fn a_billion_differences_are_counted_exactly_and_alike_in_every_launch_mode() {
         let scratch = Scratch::new();
         scratch.library("mul.so", crate::support::TRUNCATING_MUL, &[]);
-        let on_host = timeless(scratch.sweep("--op mul --format bf16 --lib mul.so:mul:batch", 0)).remove(0);
+        let on_host = timeless(scratch.sweep("--op mul --format bf16 --lib mul.so:mul:batch", 1)).remove(0);
         assert!(on_host.findings.tally.counts.differing > 1_000_000_000);
         let truncating = "__ushort_as_bfloat16(__float_as_uint(float(a) * float(b)) >> 16)";
         let report =
-            scratch.sweep(&format!("--op mul --format bf16 --cuda '{truncating}' --launch host,device,graph"), 0);
+            scratch.sweep(&format!("--op mul --format bf16 --cuda '{truncating}' --launch host,device,graph"), 1);
         assert_eq!(report.sweeps.len(), 3);
         assert!(report.sweeps.iter().all(|sweep| sweep.findings == on_host.findings));
     }

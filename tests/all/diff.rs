@@ -1,0 +1,136 @@
+//! `diff` and `--baseline`.
+
+use serde_json::{Value, json};
+use ulpsweep::diff::{Diff, Kind, Scope};
+use ulpsweep::report::{Report, Status};
+
+use crate::support::{Scratch, TRUNCATING_MUL, exact_table};
+
+/// Runs f16 exp on a table that is right but for these (input, steps).
+fn exp_run(scratch: &Scratch, out: &str, faults: &[(usize, i16)], options: &str) -> Option<i32> {
+    let mut table = exact_table("exp", "f16");
+    faults.iter().for_each(|&(input, steps)| table[input] = table[input].wrapping_add_signed(steps));
+    scratch.write_table("exp.bin", &table);
+    scratch.run(&format!("run --op exp --format f16 --table exp.bin --out {out} {options}")).code
+}
+
+/// The changes from one report to another: the kind, and the inputs unless it is the whole sweep's.
+fn changes(old: &Report, new: &Report) -> Vec<(Kind, Option<(u64, u64)>)> {
+    let diff = Diff::new(old, new).unwrap();
+    let inputs = |scope: &Scope| match scope {
+        Scope::Sweep => None,
+        Scope::Input { old, new } => old.or(*new).map(|row| (row.input, row.input)),
+        Scope::Range { inputs, .. } => Some((*inputs.start(), *inputs.end())),
+    };
+    diff.sweeps.iter().flat_map(|sweep| &sweep.changes).map(|change| (change.kind, inputs(&change.scope))).collect()
+}
+
+fn change_rows(scratch: &Scratch, folder: &str) -> Vec<Value> {
+    ulpsweep::report::read_table(&scratch.path(folder).join("changes.parquet")).unwrap()
+}
+
+#[test]
+fn one_input_going_from_exact_to_one_step_is_a_regression() {
+    let scratch = Scratch::new();
+    assert_eq!([exp_run(&scratch, "a", &[], ""), exp_run(&scratch, "b", &[(0x3c00, 1)], "")], [Some(0); 2]);
+    let ran = scratch.run("diff a b --out d").exits(1).prints("new: a = 0x3c00 (1.0): was right, is 0x4171");
+    assert!(ran.stdout.starts_with("environment: changed\n  code hash changed"));
+    let rows = change_rows(&scratch, "d");
+    let row = ["change", "a_bits", "b_bits", "old_bits", "new_bits"].map(|column| &rows[0][column]);
+    assert_eq!((rows.len(), json!(row)), (1, json!(["new", 0x3c00, -1, 0x4170, 0x4171])));
+    assert_eq!(scratch.run("diff b a --json").exits(0).json()["sweeps"][0]["inputs"], json!({"fixed": 1}));
+    scratch.run("diff a b --out d").exits(2).complains("not empty");
+}
+
+#[test]
+fn identical_runs_give_exit_0_and_no_rows() {
+    let scratch = Scratch::new();
+    for out in ["a", "b"] {
+        scratch.sweep(&format!("--op exp,cbrt --ulp 0 --out {out}"), 1);
+    }
+    scratch.run("diff a b --out d").exits(0).prints("environment: the same").prints("8 unchanged");
+    assert_eq!(change_rows(&scratch, "d").len(), 0);
+}
+
+#[test]
+fn each_kind_of_change_is_told_apart_whatever_the_tolerance() {
+    let scratch = Scratch::new();
+    // exp(0) is exactly 1, so one step up is twice the error of one step down. exp(-inf) is exactly 0.
+    exp_run(&scratch, "a", &[(0, -1), (1, 1), (2, 5), (3, 5), (5, 4), (0xfc00, 0x7fff)], "");
+    exp_run(&scratch, "b", &[(0, 1), (2, 6), (3, 2), (4, 1), (5, 4), (0xfc00, 0x7e00)], "--ulp 9");
+    let kinds = [Kind::Worse, Kind::Fixed, Kind::Worse, Kind::Better, Kind::New];
+    let wanted: Vec<_> = (0..).zip(kinds).map(|(input, kind)| (kind, Some((input, input)))).collect();
+    assert_eq!(changes(&scratch.report("a"), &scratch.report("b")), wanted);
+    // The same results under a tighter tolerance are new failures.
+    assert!(changes(&scratch.report("b"), &scratch.report("a")).contains(&(Kind::Worse, Some((5, 5)))));
+}
+
+#[test]
+fn a_baseline_keeps_known_failures_green_and_new_ones_red() {
+    let scratch = Scratch::new();
+    assert_eq!(exp_run(&scratch, "known", &[(7, 9)], ""), Some(1));
+    assert_eq!(exp_run(&scratch, "same", &[(7, 9)], "--baseline known"), Some(0));
+    assert_eq!(exp_run(&scratch, "more", &[(7, 9), (8, 1)], "--baseline known"), Some(1));
+    assert_eq!(exp_run(&scratch, "none", &[], "--baseline absent"), Some(2));
+    assert!(!scratch.path("none").exists());
+}
+
+#[test]
+fn a_sweep_that_lost_its_verdict_is_a_regression() {
+    let old = Scratch::new().sweep("--op neg,abs --format f16 --on cpu", 0);
+    let with = |stop: Option<Status>| {
+        let mut new = old.clone();
+        match stop {
+            Some(status) => new.sweeps[1].stop = Some((status, "a reason".into())),
+            None => drop(new.sweeps.pop()),
+        }
+        new
+    };
+    let (gone, skipped, error) = (with(None), with(Some(Status::Skipped)), with(Some(Status::Error)));
+    let cases = [
+        (&old, &gone, Kind::Vanished),
+        (&old, &skipped, Kind::Skipped),
+        (&old, &error, Kind::Error),
+        (&error, &error, Kind::Error),
+    ];
+    for (old, new, kind) in cases {
+        assert_eq!(changes(old, new), [(kind, None)]);
+        assert_eq!(Diff::new(old, new).unwrap().regressions(), 1);
+    }
+    assert_eq!(changes(&skipped, &skipped), []);
+    assert_eq!(changes(&gone, &old), [(Kind::Added, None)]);
+}
+
+#[test]
+fn different_subjects_can_be_compared() {
+    let scratch = Scratch::new();
+    exp_run(&scratch, "table", &[], "");
+    scratch.sweep("--op exp --format f16 --on cpu --out cpu", 0);
+    scratch.run("diff table cpu").exits(1).prints("subject: table:exp.bin -> cpu").prints("new: a = 0x1f79");
+}
+
+#[test]
+fn one_step_is_found_among_a_billion_differences_with_equal_counts() {
+    let scratch = Scratch::new();
+    // This product is inexact, so its result differs in both runs; at this tolerance it passes in both.
+    let [old, new] = ["-O3", "-DPLANT=0x3fc13fc1u"].map(|flag| {
+        scratch.library("mul.so", TRUNCATING_MUL, &["-O3", flag]);
+        scratch.sweep("--op mul --format bf16 --lib mul.so:mul:batch --ulp 2 --timeout 3000", 1)
+    });
+    let (was, is) = (&old.sweeps[0].findings.tally, &new.sweeps[0].findings.tally);
+    assert!(was.counts == is.counts && was.counts.differing > 1_000_000_000 && was.truncated());
+    assert_eq!(changes(&old, &new), [(Kind::Changed, Some((0x3fc0_0000, 0x3fcf_ffff)))]);
+    assert_eq!(changes(&old, &old), []);
+    let files = scratch.path("reports").join(&old.run.run_id).read_dir().unwrap();
+    assert!(files.map(|file| file.unwrap().metadata().unwrap().len()).sum::<u64>() < 20_000_000);
+}
+
+#[test]
+fn a_large_sweep_with_few_differences_is_compared_input_by_input() {
+    let scratch = Scratch::new();
+    let [old, new] = ["-O3", "-DPLANT=0x3f803fc1u"].map(|flag| {
+        scratch.library("mul.so", TRUNCATING_MUL, &[flag]);
+        scratch.sweep("--op mul --format bf16 --lib mul.so:mul:batch --range a=0x3f80,b=1..2", 0)
+    });
+    assert_eq!(changes(&old, &new), [(Kind::New, Some((0x3f80_3fc1, 0x3f80_3fc1)))]);
+}

@@ -1,0 +1,69 @@
+//! Reports on disk: those of released versions, and damaged ones.
+
+use std::fs;
+
+use ulpsweep::report::{Report, SCHEMA_VERSION};
+
+use crate::support::{Scratch, repository};
+
+/// Each folder was written by a released version, and is never made again.
+#[test]
+fn a_report_of_each_schema_version_opens_whole() {
+    for version in 1..=SCHEMA_VERSION {
+        let folder = repository(&format!("tests/stored/v{version}"));
+        let report = Report::read_complete(&folder.join("report")).unwrap();
+        assert_eq!(report.run.schema_version, version);
+        let tallies = || report.sweeps.iter().map(|sweep| &sweep.findings.tally);
+        assert!(tallies().any(|tally| !tally.regions.is_empty() && tally.truncated()) && report.waivers[0].matched > 0);
+
+        // Its suite still runs, and still gives the same rows and digests.
+        let scratch = Scratch::new();
+        scratch.library("mul.so", crate::support::TRUNCATING_MUL, &[]);
+        fs::copy(folder.join("suite.toml"), scratch.path("suite.toml")).unwrap();
+        fs::copy(repository("tests/cases/torch-cuda-gelu-f16.npy"), scratch.path("gelu.npy")).unwrap();
+        let today = scratch.sweep("--suite suite.toml", 1);
+        assert!(today.sweeps.iter().map(|sweep| &sweep.findings.tally).eq(tallies()));
+        assert_eq!(ulpsweep::diff::Diff::new(&report, &today).unwrap().changed().count(), 0);
+    }
+}
+
+#[test]
+fn a_damaged_foreign_or_newer_report_is_named_with_its_cause() {
+    let scratch = Scratch::new();
+    let good = scratch.sweep("--op exp --on cpu --out good", 0);
+    scratch.sweep("--op exp --on cpu --out other", 0);
+    let damaged = |damage: &dyn Fn(), message: &str| {
+        fs::create_dir_all(scratch.path("bad")).unwrap();
+        good.write(&scratch.path("bad")).unwrap();
+        damage();
+        for command in ["show bad", "diff good bad", "run --op exp --on cpu --baseline bad"] {
+            scratch.run(command).exits(2).complains(message);
+        }
+    };
+    let copy = |from: &str, to: &str| _ = fs::copy(scratch.path(from), scratch.path(to)).unwrap();
+    let rewrite = |change: fn(&mut Report)| {
+        let mut report = good.clone();
+        change(&mut report);
+        report.write(&scratch.path("bad")).unwrap();
+    };
+    for file in ["run", "summary", "mismatches", "tiles", "regions", "outcomes", "waivers"] {
+        let name = format!("bad/{file}.parquet");
+        let halve = || scratch.write(&name, &fs::read(scratch.path(&name)).unwrap()[..200]);
+        damaged(&halve, &format!("{name}: truncated, damaged or not Parquet"));
+    }
+    damaged(&|| fs::remove_file(scratch.path("bad/tiles.parquet")).unwrap(), "bad/tiles.parquet: No such file");
+    damaged(&|| fs::remove_file(scratch.path("bad/run.parquet")).unwrap(), "has no run.parquet");
+    damaged(&|| copy("good/tiles.parquet", "bad/run.parquet"), "bad/run.parquet: not a table of an ulpsweep report");
+    damaged(
+        &|| copy("other/mismatches.parquet", "bad/mismatches.parquet"),
+        "bad/mismatches.parquet: it does not belong",
+    );
+    damaged(&|| copy("other/summary.parquet", "bad/summary.parquet"), "bad/summary.parquet: it does not belong");
+    damaged(&|| rewrite(|report| report.run.schema_version += 1), "bad/run.parquet: its schema version is");
+    damaged(&|| rewrite(|report| report.sweeps[0].findings.tally.tiles.clear()), "bad/tiles.parquet: rows are missing");
+    damaged(
+        &|| rewrite(|report| report.sweeps[0].findings.tally.rows.clear()),
+        "bad/mismatches.parquet: rows are missing",
+    );
+    damaged(&|| rewrite(|report| drop(report.sweeps.pop())), "bad/summary.parquet: rows are missing");
+}

@@ -1,0 +1,117 @@
+//! Suite files.
+
+use ulpsweep::plan::{Selection, suite};
+use ulpsweep::report::Status;
+
+use crate::support::{Scratch, exact_table, timeless};
+
+const SUITE: &str = r#"[[sweep]]
+op = ["exp", "cbrt"]
+on = "cpu"
+range = "0..100"
+tolerance = { exp = 0 }
+
+[[sweep]]
+op = "log"
+format = "f16"
+table = "données/log 16.bin"
+
+[[waiver]]
+op = "exp"
+range = "0..0.01"
+class = "ulp"
+reason = "rounds twice"
+
+[[waiver]]
+op = "cbrt"
+class = "nan"
+reason = "long fixed"
+"#;
+
+#[test]
+fn waived_results_are_counted_and_stale_waivers_reported() {
+    let scratch = Scratch::new();
+    scratch.write_table("données/log 16.bin", &exact_table("log", "f16"));
+    scratch.write("s.toml", SUITE);
+    // f16 exp is wrong at 0x1f79, which is waived, and at 0x25cf, which is outside the waiver's range.
+    scratch.run("run --suite s.toml --out r").exits(1).prints("the waiver for cbrt nan matched nothing: long fixed");
+    let report = scratch.report("r");
+    let counts = report.sweeps[0].findings.tally.counts;
+    assert_eq!((counts.differing, counts.ulp, counts.waived, counts.failing), (2, 2, 1, 1));
+    assert_eq!(report.waivers.iter().map(|waiver| waiver.matched).collect::<Vec<_>>(), [1, 0]);
+    assert_eq!(report.sweeps.iter().map(|sweep| sweep.label.tolerance).collect::<Vec<_>>(), [0, 0, 1, 1, 1]);
+
+    scratch.write("s.toml", SUITE.replace("0..0.01", "0..1"));
+    let narrowed = scratch.sweep("--suite s.toml --op exp --format f16", 0);
+    assert_eq!(narrowed.sweeps.iter().map(|sweep| sweep.status()).collect::<Vec<_>>(), [Status::Waived]);
+}
+
+#[test]
+fn a_suite_reads_the_same_however_it_was_saved() {
+    let scratch = Scratch::new();
+    scratch.write_table("mes suités/données/log 16.bin", &exact_table("log", "f16"));
+    let sweeps = |text: String| {
+        scratch.write("mes suités/s 1.toml", text);
+        timeless(scratch.sweep("--suite 'mes suités/s 1.toml'", 1))
+    };
+    let clean = sweeps(SUITE.into());
+    for text in [format!("\u{feff}{}", SUITE.replace('\n', "\r\n")), SUITE.replace('\n', " \t\n  ").replace('"', "'")] {
+        assert!(sweeps(text) == clean);
+    }
+}
+
+#[test]
+fn a_typo_gets_its_line_and_the_expected_name() {
+    let cases = [
+        ("tolerance =", "tolerence =", "s.toml:5: unknown key `tolerence`; did you mean `tolerance`?"),
+        ("\"cbrt\"]", "\"cbtr\"]", "s.toml:2: unknown op `cbtr`; did you mean `cbrt`?"),
+        ("{ exp =", "{ epx =", "s.toml:5: unknown op `epx`; did you mean `exp`?"),
+        ("\"f16\"", "\"fp16\"", "s.toml:9: unknown format `fp16`; did you mean `f16`?"),
+        ("\"cpu\"", "\"cpuu\"", "s.toml:3: unknown subject `cpuu`; did you mean `cpu`?"),
+        ("0..100", "100..0", "s.toml:4: `100..0` is not a range"),
+        ("class = \"nan\"", "class = \"nann\"", "s.toml:20: unknown variant `nann`, expected one of"),
+        ("op = \"cbrt\"", "op = \"cbr\"", "s.toml:19: unknown op `cbr`"),
+        ("reason = \"long fixed\"", "", "s.toml:18: missing field `reason`"),
+        ("[[waiver]]", "[[waivers]]", "s.toml:12: unknown key `waivers`; did you mean `waiver`?"),
+        ("on = \"cpu\"", "on = cpu", "s.toml:3: "),
+        (
+            "op = \"log\"\nformat = \"f16\"\ntable = \"données/log 16.bin\"",
+            "op = \"exp\"\nrange = \"0..100\"",
+            "s.toml:7: the sweep numeric/exp/f16/0..100/cpu is defined twice",
+        ),
+    ];
+    let scratch = Scratch::new();
+    for (right, wrong, message) in cases {
+        scratch.write("s.toml", SUITE.replacen(right, wrong, 1).replace('\n', "\r\n"));
+        scratch.run("run --suite s.toml").exits(2).complains(message);
+    }
+    scratch.write("s.toml", "");
+    scratch.run("run --suite s.toml").exits(2).complains("no [[sweep]]");
+    scratch.run("run --suite nightli").exits(2).complains("did you mean `nightly`?");
+    scratch.run("run --suite quick --ulp 0").exits(2).complains("cannot be given with --suite");
+    scratch.run("run --suite quick --on cuda-approx").exits(2).complains("has the subject `cuda-approx`");
+}
+
+#[test]
+fn flags_form_a_matrix_and_the_command_line_adds_to_it() {
+    let scratch = Scratch::new();
+    scratch.write("s.toml", "[[sweep]]\nop = 'sin'\nformat = 'bf16'\nflag_sets = [[], ['-ftz=true']]\n");
+    let command_line = Selection { flag: vec!["-G".into()], ..Selection::default() };
+    let plan = suite::load(scratch.path("s.toml").to_str().unwrap(), &command_line).unwrap().plan().unwrap();
+    let names: Vec<&str> = plan.iter().map(|planned| &*planned.sweep.label().sweep).collect();
+    assert_eq!(names, ["numeric/sin/bf16/cpu", "numeric/sin/bf16/cuda[-G]", "numeric/sin/bf16/cuda[-ftz=true -G]"]);
+}
+
+#[test]
+fn the_nightly_suite_has_every_op_and_module_and_cites_its_tolerances() {
+    let plan = suite::load("nightly", &Selection::default()).unwrap().plan().unwrap();
+    let labels: Vec<_> = plan.iter().map(|planned| planned.sweep.label()).collect();
+    for module in ulpsweep::plan::MODULES {
+        for op in (module.ops)() {
+            let mut sweeps = labels.iter().filter(|label| label.module == module.name && label.op == op);
+            assert!(sweeps.any(|label| label.subject == "cuda"), "{} {op}", module.name);
+        }
+    }
+    assert!(labels.iter().all(|label| label.module != "numeric" || !label.source.is_empty()));
+    assert!(labels.iter().filter(|label| ["add", "sub", "mul", "div", "sqrt"].contains(&&*label.op) && label.subject != "cuda-approx").all(|label| label.tolerance == 0));
+}
