@@ -61,6 +61,11 @@ impl Format {
         ((1 << self.exponent_bits) - 1) << self.mantissa_bits
     }
 
+    #[inline(always)]
+    pub const fn max_finite(self) -> u64 {
+        self.infinity() - 1
+    }
+
     /// The quiet NaN that stands for all of them in a reference.
     #[inline(always)]
     pub const fn nan(self) -> u64 {
@@ -94,18 +99,25 @@ impl Format {
         if !self.is_float() {
             return bits as f64;
         }
-        let magnitude = self.magnitude(bits);
-        let value = if magnitude < self.infinity() {
-            // The subnormals are spaced like the lowest binade, and lack only its hidden bit.
-            let binade = (magnitude >> self.mantissa_bits).saturating_sub(1);
-            let significand = magnitude - (binade << self.mantissa_bits);
-            significand as i64 as f64 * power_of_two(self.min_exponent() + binade as i32 - self.mantissa_bits as i32)
-        } else if magnitude == self.infinity() {
-            f64::INFINITY
-        } else {
-            f64::NAN
-        };
-        f64::from_bits(value.to_bits() | (bits & self.sign_bit()) << (64 - self.bits))
+        match self.magnitude(bits) <= self.max_finite() {
+            true => self.decode_finite(bits),
+            false => self.signed_as(bits, if self.is_nan(bits) { f64::NAN } else { f64::INFINITY }),
+        }
+    }
+
+    /// [`Format::decode`] for the finite values of a float format, without a branch.
+    #[inline(always)]
+    pub fn decode_finite(self, bits: u64) -> f64 {
+        // The subnormals are spaced like the lowest binade, and lack only its hidden bit.
+        let binade = (self.magnitude(bits) >> self.mantissa_bits).saturating_sub(1);
+        let significand = self.magnitude(bits) - (binade << self.mantissa_bits);
+        let step = power_of_two(self.min_exponent() + binade as i32 - self.mantissa_bits as i32);
+        self.signed_as(bits, f64::from(significand as i32) * step)
+    }
+
+    #[inline(always)]
+    fn signed_as(self, bits: u64, magnitude: f64) -> f64 {
+        f64::from_bits(magnitude.to_bits() | (bits & self.sign_bit()) << (64 - self.bits))
     }
 
     /// How many representable values apart two patterns are, neither a NaN. The zeros count as one value.
@@ -122,7 +134,9 @@ impl Format {
     #[inline(always)]
     pub fn ulps(self, value: f64, truth: f64) -> f64 {
         let spacing = match self.is_float() {
-            true => exponent_of(truth).clamp(self.min_exponent(), 1 - self.min_exponent()) - self.mantissa_bits as i32,
+            true => {
+                exponent_of(truth).max(self.min_exponent()).min(1 - self.min_exponent()) - self.mantissa_bits as i32
+            }
             false => 0,
         };
         let error = (value - truth).abs() * power_of_two(-spacing);

@@ -110,6 +110,31 @@ impl Function {
         }
     }
 
+    /// The unrounded results of those of 64 consecutive inputs of a row whose bit is set in `wanted`.
+    #[inline(always)]
+    pub fn true_values(self, first: u64, mut wanted: u64) -> [f64; 64] {
+        let ([a, b, _], mut values) = (self.operands(first), [0.0; 64]);
+        let (fixed, last) = (self.format.decode(a), if self.op.arity() == 1 { a } else { b });
+        for (i, value) in values.iter_mut().enumerate() {
+            *value = self.format.decode(last + i as u64);
+        }
+        while wanted != 0 {
+            let value = &mut values[wanted.trailing_zeros() as usize % 64];
+            *value = match self.op.reference {
+                Reference::Unary(truth) => truth(*value).value,
+                Reference::Binary(truth, _) => truth(fixed, *value).value,
+            };
+            wanted &= wanted - 1;
+        }
+        values
+    }
+
+    /// An input's place on the map of pairs, if the function has one.
+    #[inline(always)]
+    pub fn region(self, input: u64) -> Option<(u64, u64)> {
+        (self.op.arity() == 2 && self.format.bits == 16).then_some((input >> 16, input & 0xffff))
+    }
+
     /// Fills in a run's right results. Returns false only if it has seen that none of `got` is a suspect.
     pub fn check(self, level: Level, run: Run) -> Result<bool> {
         if let Reference::Binary(_, check) = self.op.reference {

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use super::bulk::Ordinary;
+use super::recorder::fingerprint;
 use super::{Class, Engine, Judge, Mismatch, Recorder, Slot, Verdict, mix};
-use crate::float::{BF16, F16};
-use crate::ops::Function;
 use crate::oracle::rows::Run;
 use crate::oracle::screen::Screen;
 use crate::oracle::simd::Level;
@@ -108,7 +108,7 @@ impl<'a> Checker<'a> {
                     return Ok(Some(chunk.start));
                 }
                 if !poisoned && self.placements.len() == 1 && self.reference_placements <= 1 {
-                    self.single_results(chunk.start, &marks, got.first(), want);
+                    self.single_results(chunk.start, &mut marks, got.first(), want);
                 } else {
                     let second = again.map(|again| (planes(again.got), planes(again.against)));
                     for i in set_bits(&marks) {
@@ -133,81 +133,48 @@ impl<'a> Checker<'a> {
         Ok(None)
     }
 
-    /// Judges the marked inputs, which have one result on each side. A faulty subject sends billions
-    /// this way, so the common formats get copies of the loop in which their constants are folded.
-    fn single_results(&mut self, first: u64, marks: &[u64], got: &[u16], want: &[u16]) {
-        let function = self.judge.function;
-        macro_rules! judge_as {
-            ($function:expr) => {
-                for i in set_bits(marks) {
-                    let (function, input) = ($function, first + i as u64);
-                    let (got, want) = (u64::from(got[i]), self.judge.canonical(function, want[i].into()));
-                    let operands = function.operands(input);
-                    if let Some(verdict) = self.judge.verdict_as(function, operands, got, want) {
-                        let results = fingerprint(0, self.judge.canonical(function, got), want);
-                        self.record(
-                            results,
-                            Mismatch { input, operands, got, want, verdict, uneven: false, detail: String::new() },
-                            0,
-                        );
-                    }
-                }
-            };
+    /// Judges the marked inputs, which have one result on each side.
+    fn single_results(&mut self, first: u64, marks: &mut [u64], got: &[u16], want: &[u16]) {
+        if first.is_multiple_of(64) {
+            self.level.run(Ordinary { judge: self.judge, recorder: &mut self.recorder, first, got, want, marks });
         }
-        match function.result_format() {
-            F16 => judge_as!(Function { format: F16, ..function }),
-            BF16 => judge_as!(Function { format: BF16, ..function }),
-            _ => judge_as!(function),
+        for i in set_bits(marks) {
+            self.placed_results(first + i as u64, &[Some(got[i].into())], &[want[i].into()]);
         }
     }
 
     /// Judges one input by the worst of its placements. `None` is a result that was never written.
+    #[inline(always)]
     fn placed_results(&mut self, input: u64, gots: &[Option<u64>], wants: &[u64]) {
         let (judge, function) = (self.judge, self.judge.function);
         let operands = function.operands(input);
         let mut worst: Option<(Verdict, usize, u64, u64)> = None;
         let mut results = 0;
         for (place, &written) in gots.iter().enumerate() {
-            for want in wants.iter().map(|&want| judge.canonical(function, want)) {
+            for want in wants.iter().map(|&want| judge.canonical(want)) {
                 let (verdict, got) = match written {
-                    Some(got) => (judge.verdict_as(function, operands, got, want), got),
+                    Some(got) => (judge.verdict(&operands, got, want), got),
                     None => (Some(Verdict::unmeasured(Class::Unwritten)), self.screen.poison.into()),
                 };
                 let Some(verdict) = verdict else { continue };
-                results = mix(results)
-                    ^ fingerprint(place, written.map_or(u64::MAX, |got| judge.canonical(function, got)), want);
+                results = mix(results) ^ fingerprint(place, written.map_or(u64::MAX, |got| judge.canonical(got)), want);
                 if worst.is_none_or(|(other, ..)| verdict.severity() > other.severity()) {
                     worst = Some((verdict, place, got, want));
                 }
             }
         }
         let Some((verdict, place, got, want)) = worst else { return };
-        let seen = |got: &Option<u64>| got.map(|bits| judge.canonical(function, bits));
+        let seen = |got: &Option<u64>| got.map(|bits| judge.canonical(bits));
         let uneven = gots[1..].iter().any(|other| seen(other) != seen(&gots[0]));
-        self.record(results, Mismatch { input, operands, got, want, verdict, uneven, detail: String::new() }, place);
-    }
-
-    #[inline(always)]
-    fn record(&mut self, results: u64, row: Mismatch, place: usize) {
-        let Mismatch { input, operands, got, want, verdict, uneven, .. } = row;
-        let placements = &self.placements;
-        let kept = move || Mismatch { input, operands, got, want, verdict, uneven, detail: placements[place].clone() };
-        self.recorder.record(input, results, verdict, uneven, kept);
-        if self.judge.function.op.arity() == 2 {
-            self.recorder.record_region(&operands, verdict.fails());
-        }
+        let row = || Mismatch { input, operands, got, want, verdict, uneven, detail: self.placements[place].clone() };
+        self.recorder.record(input, results, verdict, uneven, row);
+        self.recorder.record_region(function.region(input), 1, verdict.fails().into());
         if verdict.waived
-            && let Some(index) = self.judge.waiver(operands, verdict.class)
+            && let Some(index) = judge.waiver(&operands, verdict.class)
         {
             self.recorder.record_waiver(index);
         }
     }
-}
-
-/// One result, for the digest. Stored reports depend on it.
-#[inline(always)]
-fn fingerprint(place: usize, got: u64, want: u64) -> u64 {
-    (want << 32 ^ got).wrapping_add(mix(place as u64))
 }
 
 /// One chunk of each placement's results.

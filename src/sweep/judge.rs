@@ -21,24 +21,19 @@ pub struct Judge {
 }
 
 impl Judge {
-    /// How `got` differs from `want`, or `None` if they match.
-    pub fn verdict(&self, operands: &OperandBits, got: u64, want: u64) -> Option<Verdict> {
-        self.verdict_as(self.function, *operands, got, want)
-    }
-
     /// Which NaN came back is no difference, so one NaN stands for all in digests.
     #[inline(always)]
-    pub(super) fn canonical(&self, function: Function, bits: u64) -> u64 {
-        let format = function.result_format();
+    pub(super) fn canonical(&self, bits: u64) -> u64 {
+        let format = self.function.result_format();
         if format.is_nan(bits) && !self.rule.nan_bits { format.nan() } else { bits }
     }
 
-    /// [`Judge::verdict`], where `function` is a copy of our own that may be known at compile time.
+    /// How `got` differs from `want`, or `None` if they match.
     #[inline(always)]
-    pub(super) fn verdict_as(&self, function: Function, operands: OperandBits, got: u64, want: u64) -> Option<Verdict> {
-        let format = function.result_format();
+    pub fn verdict(&self, operands: &OperandBits, got: u64, want: u64) -> Option<Verdict> {
+        let format = self.function.result_format();
         let mut class = self.rule.classify(format, got, want)?;
-        let truth = function.truth(operands);
+        let truth = self.function.truth(*operands);
         if truth.either_zero && format.magnitude(got | want) == 0 {
             return None;
         }
@@ -47,7 +42,7 @@ impl Judge {
             Class::Inf => (format.steps(got, want) as i64, f64::INFINITY),
             _ => (format.steps(got, want) as i64, format.ulps(format.decode(got), truth.value)),
         };
-        if self.rule.ftz && class != Class::Within && self.flushing_explains(&{ operands }, got, want) {
+        if self.rule.ftz && class != Class::Within && self.flushing_explains(operands, got, want) {
             class = Class::Within;
         }
         Some(Verdict { class, steps, ulp, waived: self.waiver(operands, class).is_some() })
@@ -55,8 +50,8 @@ impl Judge {
 
     /// The index of the first waiver that covers this class at this input.
     #[inline(always)]
-    pub fn waiver(&self, operands: OperandBits, class: Class) -> Option<usize> {
-        let covers = |waiver: &&Waiver| waiver.class == class && waiver.inputs.contains(&{ operands });
+    pub fn waiver(&self, operands: &OperandBits, class: Class) -> Option<usize> {
+        let covers = |waiver: &&Waiver| waiver.class == class && waiver.inputs.contains(operands);
         self.waivers.iter().find(covers).map(|waiver| waiver.index)
     }
 

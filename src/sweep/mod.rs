@@ -1,9 +1,11 @@
 //! Running a subject over a domain and counting what differs. Nothing here knows of CUDA or files.
 
+mod bulk;
 mod checker;
 mod domain;
 mod engine;
 mod judge;
+mod recorder;
 mod rule;
 mod source;
 mod tally;
@@ -11,6 +13,7 @@ mod tally;
 pub use domain::{Domain, InputRange};
 pub use engine::Engine;
 pub use judge::{Judge, Waiver};
+pub use recorder::{Recorder, mix};
 pub use rule::{Class, Rule};
 pub use source::{Direct, Slot, Source};
-pub use tally::{Counts, Mismatch, REGION_BITS, Recorder, Tally, Tile, Verdict, mix};
+pub use tally::{Counts, Mismatch, REGION_BITS, Tally, Tile, Verdict};

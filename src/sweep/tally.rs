@@ -2,7 +2,6 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
@@ -12,10 +11,9 @@ use crate::ops::OperandBits;
 /// Sweeps of up to this many inputs keep every row.
 const NEVER_CUT_INPUTS: u64 = 1 << 16;
 /// Larger ones keep this many of the worst of each class.
-const ROWS_PER_CLASS: usize = 8192;
+pub(super) const ROWS_PER_CLASS: usize = 8192;
 /// A region is the pairs of 16-bit operands that agree but for this many low bits of each.
 pub const REGION_BITS: u32 = 9;
-const REGIONS_PER_SIDE: usize = 1 << (16 - REGION_BITS);
 
 /// How one result differs from the reference.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -52,7 +50,7 @@ impl Verdict {
     }
 
     #[inline(always)]
-    fn bucket(&self) -> usize {
+    pub(super) fn bucket(&self) -> usize {
         self.class as usize * 2 + usize::from(self.waived)
     }
 }
@@ -73,7 +71,7 @@ pub struct Mismatch {
 
 impl Mismatch {
     /// Ties go to the lowest input.
-    fn rank(&self) -> impl Ord + use<> {
+    pub(super) fn rank(&self) -> impl Ord + use<> {
         (self.verdict.severity(), Reverse(self.input))
     }
 }
@@ -97,7 +95,7 @@ pub struct Counts {
 
 impl Counts {
     #[inline(always)]
-    fn of_class(&mut self, class: Class) -> &mut u64 {
+    pub(super) fn of_class(&mut self, class: Class) -> &mut u64 {
         match class {
             Class::Within => &mut self.within,
             Class::Ulp => &mut self.ulp,
@@ -191,20 +189,20 @@ impl Tally {
     }
 }
 
-fn row_limit(planned: u64) -> usize {
+pub(super) fn row_limit(planned: u64) -> usize {
     if planned <= NEVER_CUT_INPUTS { NEVER_CUT_INPUTS as usize } else { ROWS_PER_CLASS }
 }
 
-fn loosest(rows: &[Mismatch]) -> Option<&Mismatch> {
+pub(super) fn loosest(rows: &[Mismatch]) -> Option<&Mismatch> {
     let finite = rows.iter().filter(|row| row.verdict.ulp.is_finite());
     finite.max_by_key(|row| (row.verdict.ulp.to_bits(), Reverse(row.input)))
 }
 
 /// For each bucket that is full, the size of its mildest row.
-type Bars = [Option<(Class, i64, u64)>; Class::COUNT * 2];
+pub(super) type Bars = [Option<(Class, i64, u64)>; Class::COUNT * 2];
 
 /// Keeps the `limit` worst rows of each class, waived ones apart, and the row with the greatest ULP.
-fn trim(rows: &mut Vec<Mismatch>, limit: usize) -> Bars {
+pub(super) fn trim(rows: &mut Vec<Mismatch>, limit: usize) -> Bars {
     let loosest = loosest(rows).map(|row| row.input);
     rows.sort_by_key(|row| Reverse(row.rank()));
     let (mut seen, mut bars) = ([0; Class::COUNT * 2], Bars::default());
@@ -217,153 +215,4 @@ fn trim(rows: &mut Vec<Mismatch>, limit: usize) -> Bars {
         seen[bucket] <= limit || Some(row.input) == loosest
     });
     bars
-}
-
-/// A bijection that spreads every bit (the finaliser of SplitMix64). Digests in stored reports depend on it.
-#[inline(always)]
-pub fn mix(mut x: u64) -> u64 {
-    x = (x ^ x >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    x = (x ^ x >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-    x ^ x >> 31
-}
-
-/// Builds the tally of one thread. Inputs must come in rising order.
-pub struct Recorder {
-    tally: Tally,
-    tile: Tile,
-    planned: u64,
-    bars: Bars,
-    max_ulp: f64,
-    trim_at: usize,
-    regions: Vec<(u64, u64)>,
-}
-
-impl Recorder {
-    /// `planned` is the whole sweep's count of inputs.
-    pub fn new(planned: u64) -> Self {
-        Self {
-            tally: Tally::default(),
-            tile: Tile::default(),
-            planned,
-            bars: Bars::default(),
-            max_ulp: -1.0,
-            trim_at: 2 * row_limit(planned),
-            regions: vec![(0, 0); REGIONS_PER_SIDE * REGIONS_PER_SIDE],
-        }
-    }
-
-    /// What follows belongs to the tile of these inputs.
-    pub fn enter_tile(&mut self, inputs: Range<u64>) {
-        if (self.tile.first_input, self.tile.last_input) != (inputs.start, inputs.end - 1) {
-            self.leave_tile();
-            self.tile = Tile { first_input: inputs.start, last_input: inputs.end - 1, ..Tile::default() };
-        }
-    }
-
-    fn leave_tile(&mut self) {
-        if self.tile.differing > 0 {
-            self.tally.tiles.push(std::mem::take(&mut self.tile));
-        }
-    }
-
-    /// Counts inputs that were checked, whatever came of it.
-    pub fn count_inputs(&mut self, inputs: u64) {
-        self.tally.counts.inputs += inputs;
-    }
-
-    /// Counts a differing input. `results` stands for its results in the digest; `row` is called only if
-    /// the row may be kept.
-    #[inline(always)]
-    pub fn record(&mut self, input: u64, results: u64, verdict: Verdict, uneven: bool, row: impl FnOnce() -> Mismatch) {
-        let counts = &mut self.tally.counts;
-        counts.differing += 1;
-        counts.failing += u64::from(verdict.fails());
-        counts.waived += u64::from(verdict.waived);
-        counts.uneven += u64::from(uneven);
-        *counts.of_class(verdict.class) += 1;
-        self.tile.differing += 1;
-        self.tile.failing += u64::from(verdict.fails());
-        self.tile.digest = self.tile.digest.wrapping_add(mix(mix(input + 1) ^ results));
-
-        let loosest = verdict.ulp > self.max_ulp && verdict.ulp.is_finite();
-        if loosest {
-            self.max_ulp = verdict.ulp;
-        }
-        if loosest || self.bars[verdict.bucket()].is_none_or(|bar| verdict.size() > bar) {
-            self.keep(row());
-        }
-    }
-
-    #[inline(always)]
-    pub fn record_region(&mut self, [a, b, _]: &OperandBits, fails: bool) {
-        let region = &mut self.regions[(a >> REGION_BITS) as usize * REGIONS_PER_SIDE + (b >> REGION_BITS) as usize];
-        *region = (region.0 + 1, region.1 + u64::from(fails));
-    }
-
-    pub fn record_waiver(&mut self, index: usize) {
-        *self.tally.waiver_hits.entry(index).or_default() += 1;
-    }
-
-    #[inline(never)]
-    fn keep(&mut self, row: Mismatch) {
-        self.tally.rows.push(row);
-        if self.tally.rows.len() >= self.trim_at {
-            self.bars = trim(&mut self.tally.rows, row_limit(self.planned));
-            self.trim_at = 2 * self.tally.rows.len();
-        }
-    }
-
-    pub fn finish(mut self) -> Tally {
-        self.leave_tile();
-        let corner =
-            |i: usize| (((i / REGIONS_PER_SIDE) as u64) << REGION_BITS, ((i % REGIONS_PER_SIDE) as u64) << REGION_BITS);
-        let regions = self.regions.into_iter().enumerate().filter(|(_, region)| region.0 > 0);
-        self.tally.regions = regions.map(|(i, region)| (corner(i), region)).collect();
-        Tally::merged([self.tally], self.planned)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    const INPUTS: u64 = 200_000;
-
-    fn seeded(input: u64) -> Mismatch {
-        let random = mix(input + 7);
-        let class = if input % 50_000 == 1 { Class::Sign } else { [Class::Within, Class::Ulp][random as usize % 2] };
-        let verdict =
-            Verdict { class, steps: (random >> 8) as i64 % 5, ulp: (random >> 16 & 0xfff) as f64, waived: false };
-        Mismatch { input, operands: [0; 3], got: random >> 48, want: 0, verdict, uneven: false, detail: String::new() }
-    }
-
-    fn tally(tiles: impl Iterator<Item = u64>) -> Tally {
-        let mut recorder = Recorder::new(INPUTS);
-        for inputs in tiles.map(|tile| tile * 1000..tile * 1000 + 1000) {
-            recorder.enter_tile(inputs.clone());
-            for row in inputs.map(seeded) {
-                recorder.record(row.input, row.got, row.verdict, false, || row.clone());
-            }
-        }
-        recorder.finish()
-    }
-
-    #[test]
-    fn any_split_merges_to_the_same_tally() {
-        let whole = tally(0..200);
-        for parts in [2, 3, 7] {
-            let split = (0..parts).rev().map(|part| tally((0..200).filter(|tile| tile % parts == part)));
-            assert!(Tally::merged(split, INPUTS) == whole, "{parts} parts");
-        }
-    }
-
-    #[test]
-    fn cut_rows_hold_every_class_and_the_extremes() {
-        let (whole, all) = (tally(0..200), (0..INPUTS).map(seeded).collect::<Vec<_>>());
-        assert!(whole.truncated() && whole.rows.len() <= 2 * ROWS_PER_CLASS + 5);
-        assert_eq!(whole.counts.differing, INPUTS);
-        assert_eq!(whole.rows.iter().filter(|row| row.verdict.class == Class::Sign).count(), 4);
-        assert_eq!(whole.worst(), all.iter().max_by_key(|row| row.rank()));
-        assert_eq!(loosest(&whole.rows), loosest(&all));
-    }
 }

@@ -105,3 +105,22 @@ fn the_tally_does_not_depend_on_block_size_or_threads() {
     assert!(first.truncated() && first.tiles.len() == 4);
     assert!(first == tally(4096, 5) && first == tally(1000, 3));
 }
+
+/// Ordinary differences are counted in vectors. With two equal lanes, every one goes to the judge instead.
+#[test]
+fn counting_in_bulk_gives_what_the_judge_gives() {
+    let faults: [fn(u64, u16) -> u16; 3] = [
+        |_, right| right & !1,
+        |input, right| right ^ (ulpsweep::sweep::mix(input) % 8) as u16,
+        |input, right| if input % 3 == 0 { right & 0x8000 } else { right.wrapping_add(2) },
+    ];
+    for (fault, range) in
+        faults.into_iter().flat_map(|fault| [(fault, "a=0x0400..0x040f"), (fault, "a=0xfbf0..0xfbff")])
+    {
+        let [one, two] = [1, 2].map(|lanes| {
+            let subject = planted("mul", lanes, |input, _, right| Some(fault(input, right)));
+            sweep(subject.function, Some(range), &subject, None).unwrap()
+        });
+        assert!(one.truncated() && (one.counts, &one.regions, &one.rows) == (two.counts, &two.regions, &two.rows));
+    }
+}
