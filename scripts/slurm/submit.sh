@@ -1,0 +1,44 @@
+#!/usr/bin/env bash
+# scripts/nightly.sh for a Slurm cluster: a job array runs the shards, and a last job merges and compares them.
+#
+#   scripts/slurm/submit.sh [REPORTS_DIR] [RUN OPTIONS...]   by default: reports/nightly --suite nightly
+#
+# It prints the last job's id; that job's exit code is the verdict. docs/nightly.md lists the settings.
+set -euo pipefail
+here=$(dirname "$(realpath "$0")")
+
+stop() {
+  echo "submit: $1" >&2
+  exit 2
+}
+
+reports=reports/nightly
+case ${1:-} in
+  -h | --help) exec sed -n '2,6s/^# \?//p' "$0" ;;
+  '' | -*) ;;
+  *) reports=$1 && shift ;;
+esac
+[[ " $* " == *" --suite"[\ =]* ]] || set -- --suite nightly "$@"
+count=${SHARDS:-8}
+[[ $count =~ ^[1-9][0-9]*$ ]] || stop "SHARDS must be a positive number"
+program=$(command -v "${ULPSWEEP:-ulpsweep}") || stop "cannot find ulpsweep; put it on PATH, or name it in ULPSWEEP"
+ULPSWEEP=$(realpath "$program")
+export ULPSWEEP
+read -ra shard_options <<<"${SHARD_OPTIONS---gres=gpu:1 --cpus-per-task=8}"
+read -ra merge_options <<<"${MERGE_OPTIONS:-}"
+
+# Shards lie a level down, so that REPORTS_DIR/*/summary.parquet holds only whole runs.
+name=${RESUME:-$(date -u +%Y%m%dT%H%M%SZ)-$$}
+shards=$reports/shards/$name
+[[ -z ${RESUME:-} || -d $shards ]] || stop "there is nothing to resume in $shards"
+mkdir -p "$shards"
+# sbatch reads a % in a log's path as a pattern.
+logs=${shards//%/%%}
+
+array=$(sbatch --parsable --array="1-$count" --output="$logs/%a.log" "${shard_options[@]}" \
+  "$here/shard.sbatch" "$shards" "$count" "$@")
+# With `afterok`, a lost shard would leave this job waiting for ever, and nobody told.
+merge=$(sbatch --parsable --dependency="afterany:${array%;*}" --output="$logs/merge.log" "${merge_options[@]}" \
+  "$here/merge.sbatch" "$shards" "$count" "$reports/$name" "$here/../nightly.sh")
+echo "submit: array ${array%;*} runs $count shards in $shards; the report will be $reports/$name" >&2
+echo "${merge%;*}"
