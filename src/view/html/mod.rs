@@ -1,12 +1,146 @@
-//! Self-contained pages.
+//! Self-contained pages. A report and a diff each become a [`Page`], which `page.js` draws. Users' text
+//! travels only in that JSON, and the script sets it only as text.
 
-use crate::diff::Diff;
-use crate::report::Report;
+mod axis;
+mod chart;
+mod diff;
+mod report;
 
-pub fn report_page(report: &Report) -> String {
-    super::text::headline(report)
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use chart::Chart;
+pub use diff::diff_page;
+pub use report::report_page;
+
+use crate::plan::Label;
+use crate::report::{Run, Status};
+
+/// How many inputs a sweep lists, and the whole page.
+const LISTED_IN_SWEEP: usize = 12;
+const LISTED_IN_PAGE: usize = 3000;
+
+#[derive(Serialize)]
+struct Page {
+    headline: String,
+    tone: Tone,
+    /// What the reader must know before trusting the headline.
+    warnings: Vec<String>,
+    /// Above the sweeps, and below them.
+    before: Vec<Table>,
+    after: Vec<Table>,
+    /// One name for the badge, and one for each cell.
+    columns: &'static [&'static str],
+    /// The worst first.
+    sweeps: Vec<Entry>,
 }
 
-pub fn diff_page(diff: &Diff) -> String {
-    super::diff_text::headline(diff)
+/// A colour's meaning. Only what was verified may be `Good`.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Tone {
+    Bad,
+    Unsure,
+    Waived,
+    Mild,
+    Good,
+    Plain,
+}
+
+impl From<Status> for Tone {
+    fn from(status: Status) -> Self {
+        match status {
+            Status::Fail | Status::Error => Self::Bad,
+            Status::Inconclusive | Status::Skipped => Self::Unsure,
+            Status::Waived => Self::Waived,
+            Status::Within => Self::Mild,
+            Status::Pass => Self::Good,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Badge {
+    text: String,
+    tone: Tone,
+}
+
+impl From<Status> for Badge {
+    fn from(status: Status) -> Self {
+        Self { text: status.to_string(), tone: status.into() }
+    }
+}
+
+/// A sweep's line in the table, and what opens under it.
+#[derive(Serialize)]
+struct Entry {
+    badge: Badge,
+    /// An array of texts, numbers, badges and nulls. The first is the sweep's name.
+    cells: serde_json::Value,
+    /// Shown under the name, without opening it.
+    remark: String,
+    /// Paragraphs.
+    notes: Vec<String>,
+    chart: Option<Chart>,
+    tables: Vec<Table>,
+    replay: String,
+    setup: String,
+}
+
+#[derive(Serialize)]
+struct Table {
+    title: String,
+    head: &'static [&'static str],
+    rows: Vec<Vec<String>>,
+}
+
+impl Table {
+    /// One that has no rows is not shown.
+    fn new(title: impl Into<String>, head: &'static [&'static str], rows: impl Iterator<Item = Vec<String>>) -> Self {
+        Self { title: title.into(), head, rows: rows.collect() }
+    }
+}
+
+impl Page {
+    fn render(&self) -> String {
+        // Without a `<`, nothing in the data can end its script element.
+        let data = serde_json::json!(self).to_string().replace('<', r"\u003c");
+        format!(
+            include_str!("page.html"),
+            headline = super::junit::escape(&self.headline),
+            style = include_str!("page.css"),
+            data = data,
+            charts = include_str!("charts.js"),
+            script = include_str!("page.js"),
+        )
+    }
+}
+
+fn run_facts(run: &Run) -> Vec<(&'static str, String)> {
+    let began = run.time.format("%Y-%m-%d %H:%M:%S UTC").to_string();
+    let own = [("run", run.run_id.clone()), ("began", began), ("command", run.command.clone())];
+    own.into_iter().chain(run.environment.fields().map(|(name, value)| (name, value.clone()))).collect()
+}
+
+/// What a sweep was held to, in a line.
+fn setup(label: &Label) -> String {
+    let tolerance = if label.arity > 0 { format!("{} ULP", label.tolerance) } else { String::new() };
+    let facts =
+        [("reference", &label.reference), ("tolerance", &tolerance), ("rule", &label.rule), ("source", &label.source)];
+    let given = facts.iter().filter(|(_, value)| !value.is_empty());
+    given.map(|(name, value)| format!("{name}: {value}")).collect::<Vec<_>>().join(" · ")
+}
+
+fn unjudged_warning(statuses: impl Iterator<Item = Status>) -> Option<String> {
+    let count = statuses.filter(|status| !status.is_judged()).count();
+    (count > 0).then(|| format!("{count} sweep(s) reached no verdict, and prove nothing."))
+}
+
+/// The first few of `sorted`, when this many sweeps share the page, and always the first of each kind.
+fn shortlist<T, K: Ord>(sorted: Vec<T>, sharers: usize, kind: impl Fn(&T) -> K) -> Vec<T> {
+    let firsts: BTreeMap<K, usize> = sorted.iter().enumerate().rev().map(|(i, item)| (kind(item), i)).collect();
+    let room = (LISTED_IN_PAGE / sharers.max(1)).min(LISTED_IN_SWEEP).saturating_sub(firsts.len());
+    let listed = sorted.into_iter().enumerate().filter(|(i, item)| *i <= room || firsts[&kind(item)] == *i);
+    listed.map(|(_, item)| item).collect()
 }
