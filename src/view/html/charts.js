@@ -1,4 +1,4 @@
-// Draws the charts that chart.rs prepares. `element` and `number` are in page.js.
+// Draws the charts that chart.rs prepares. `filled`, `element` and `number` are in page.js.
 
 function shape(tag, attributes, ...children) {
   return filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
@@ -28,11 +28,13 @@ function plot(width, height, xTicks, yTicks, yName) {
   return { svg, readout, onPointer };
 }
 
-// Series that share a colour get darker in turn.
+// Series that share a colour get darker in turn. The palest red must still stand out from the darkest blue.
 function opacity(series, index) {
-  const peers = series.filter(([, tone]) => tone === series[index][1]);
-  if (peers.length === 1) return series[index][1] === "plain" || series[index][1] === "unsure" ? 0.45 : 1;
-  return 0.28 + (0.72 * peers.indexOf(series[index])) / (peers.length - 1);
+  const tone = series[index][1];
+  if (tone === "plain" || tone === "unsure") return 0.45;
+  const peers = series.filter((other) => other[1] === tone);
+  if (peers.length === 1) return 1;
+  return (tone === "bad" ? 0.55 : 0.15) + (0.45 * peers.indexOf(series[index])) / (peers.length - 1);
 }
 
 // `paths` has, for each series in use, the SVG path that draws it.
@@ -73,7 +75,10 @@ function scatter(chart) {
     return `a = ${a}: ${chart.series[series][0]}, ${ulp === null ? "no size" : `${number(ulp, 1e5)} ULP`}`;
   });
   const caption = `${chart.caption} The ring marks the first input listed below.`;
-  const drawn = figure({ ...chart, caption }, frame, paths, { class: "dots", "stroke-width": points.length > 300 ? 3 : 6 });
+  const drawn = figure({ ...chart, caption }, frame, paths, {
+    class: "dots",
+    "stroke-width": points.length > 300 ? 3 : 6,
+  });
   frame.svg.append(shape("circle", { class: "ring", cx: points.at(-1).x, cy: points.at(-1).y, r: 6.5 }));
   return drawn;
 }
@@ -83,14 +88,21 @@ function map(chart) {
   const side = chart.edges.length - 1;
   const step = size / side;
   const xTicks = chart.ticks.map(([place, label]) => [(place / chart.width) * size, label]);
-  const frame = plot(size, size, xTicks, xTicks.map(([x, label]) => [size - x, label]), "b");
+  const frame = plot(
+    size,
+    size,
+    xTicks,
+    xTicks.map(([x, label]) => [size - x, label]),
+    "b",
+  );
   const seriesAt = (a, b) => chart.cells.charCodeAt(b * side + a) - "b".charCodeAt(0);
 
   const paths = [];
   for (let b = 0; b < side; b++) {
     for (let a = 0; a < side; a++) {
       const series = seriesAt(a, b);
-      if (series >= 0) paths[series] = `${paths[series] ?? ""}M${a * step} ${size - b * step}h${step}v${-step}h${-step}z`;
+      if (series >= 0)
+        paths[series] = `${paths[series] ?? ""}M${a * step} ${size - b * step}h${step}v${-step}h${-step}z`;
     }
   }
   frame.onPointer((x, y) => {

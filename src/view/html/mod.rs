@@ -96,7 +96,7 @@ struct Table {
 }
 
 impl Table {
-    /// One that has no rows is not shown.
+    /// One that has no rows is not shown. One that has no head is a list of facts.
     fn new(title: impl Into<String>, head: &'static [&'static str], rows: impl Iterator<Item = Vec<String>>) -> Self {
         Self { title: title.into(), head, rows: rows.collect() }
     }

@@ -19,10 +19,10 @@ function number(value, limit) {
 }
 
 function table({ title, head, rows }) {
-  const cell = (text, column, row) => element("td", !head.length && column < row.length - 1 ? { class: "name" } : {}, text);
-  const lines = rows.map((row) => element("tr", {}, ...row.map(cell)));
-  const heading = element("tr", {}, ...head.map((name) => element("th", {}, name)));
-  return rows.length && element("section", {}, element("h2", {}, title), element("table", {}, heading, ...lines));
+  const line = (tag, texts) => element("tr", {}, ...texts.map((text) => element(tag, {}, text)));
+  const lines = [head.length && line("th", head), ...rows.map((row) => line("td", row))];
+  const body = element("table", head.length ? {} : { class: "facts" }, ...lines);
+  return rows.length && element("section", {}, element("h2", {}, title), body);
 }
 
 function detail(sweep) {

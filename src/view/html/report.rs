@@ -92,13 +92,18 @@ fn worst_inputs(sweep: &SweepResult, sharers: usize) -> Table {
     if label.arity == 0 {
         return Table::new("Failed checks", &["check", "got", "want", "class"], rows.map(results));
     }
+    let steps = |row: &Mismatch| u64::try_from(row.verdict.steps).map_or(String::new(), |n| HumanCount(n).to_string());
     let ulp = |row: &Mismatch| match shortened(row.verdict.ulp) {
         ulp if ulp < 1e5 => ulp.to_string(),
         ulp if ulp.is_finite() => format!("{ulp:e}"),
         _ => String::new(),
     };
-    let rows = rows.map(|row| [results(row), vec![ulp(row)]].concat());
-    Table::new("The worst inputs, and the worst of each class", &["input", "got", "want", "class", "ULP"], rows)
+    let rows = rows.map(|row| [results(row), vec![steps(row), ulp(row)]].concat());
+    Table::new(
+        "The worst inputs, and the worst of each class",
+        &["input", "got", "want", "class", "steps", "ULP"],
+        rows,
+    )
 }
 
 fn scatter(sweep: &SweepResult, sharers: usize) -> Option<Chart> {
