@@ -1,6 +1,121 @@
-//! The atomics module.
+//! The atomics module. `docs/atomics.md` says what each scenario proves.
+//!
+//! - `values`: one half-precision atomic on every pair of a cell and an operand.
+//! - `contention`: many threads on one cell, whose returned values must fit one serial order.
+//! - `litmus`: outcomes that a memory order forbids, beside a relaxed control.
 
-use crate::plan::Module;
+mod contention;
+mod litmus;
+mod unit;
+mod values;
 
-pub const MODULE: Module =
-    Module { name: "atomics", about: "", ops: Vec::new, formats: Vec::new, options: &[], plan: |_, _| Ok(Vec::new()) };
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use crate::cuda::{Build, Launch};
+use crate::plan::{Label, Module, Selection, Sweep, WaiverEntry};
+use crate::subject::{Options, Subject};
+use crate::{Result, shell};
+
+pub const MODULE: Module = Module {
+    name: "atomics",
+    about: "atomics on every value, under contention, and in litmus tests",
+    ops: || values::ops().chain(contention::ops()).chain(litmus::ops()).collect(),
+    formats: || contention::formats().collect(),
+    options: &["range", "flag", "flag_sets", "include_dir", "macro", "arch", "launch"],
+    plan,
+};
+
+type Sweeps = Vec<Box<dyn Sweep>>;
+
+fn plan(selection: &Selection, waivers: &[WaiverEntry]) -> Result<Sweeps> {
+    // Only the value sweeps have inputs for a range to choose from.
+    let scenarios = selection.range.is_none();
+    let mut sweeps = Sweeps::new();
+    for subject in selection.subjects_or_default()? {
+        let sites = match subject {
+            Subject::Cpu => vec![Site::Cpu],
+            Subject::Cuda => {
+                let site = |launch| Site::Cuda(selection.options(launch).for_subjects(&[&subject]));
+                selection.launches_or(&[Launch::Host]).into_iter().map(site).collect()
+            }
+            _ => Vec::new(),
+        };
+        for site in sites {
+            sweeps.extend(values::plan(&site, selection, waivers)?);
+            if scenarios {
+                sweeps.extend(contention::plan(&site).into_iter().chain(litmus::plan(&site)));
+            }
+        }
+    }
+    Ok(sweeps)
+}
+
+/// Every translation unit of the module.
+pub fn builds(options: &Options) -> Result<Vec<Build>> {
+    let units = [values::unit(options), litmus::unit(options)].into_iter().chain(contention::units(options));
+    units.map(|unit| unit.build()).collect()
+}
+
+/// Where a sweep runs.
+enum Site {
+    Cpu,
+    Cuda(Options),
+}
+
+impl Site {
+    /// The label of a scenario that makes `checks` checks. `more` goes into the command that replays it.
+    fn label(&self, op: &str, format: &str, variant: &str, checks: usize, more: Option<String>) -> Label {
+        let (subject, options) = match self {
+            Self::Cpu => (Subject::Cpu, None),
+            Self::Cuda(options) => (Subject::Cuda, Some(options)),
+        };
+        let mut replay = vec![
+            format!("--module={}", MODULE.name),
+            format!("--op={op}"),
+            format!("--format={format}"),
+            subject.flag(),
+        ];
+        replay.extend(options.into_iter().flat_map(Options::command_words).chain(more));
+        let label = Label {
+            module: MODULE.name.into(),
+            op: op.into(),
+            format: format.into(),
+            variant: variant.into(),
+            subject: subject.name(),
+            reference: "exact".into(),
+            launch: options.map(|options| options.launch.to_string()).unwrap_or_default(),
+            flags: options.map(Options::summary).unwrap_or_default(),
+            planned: checks as u64,
+            tiles: 1,
+            replay: shell::command("run", replay),
+            ..Label::default()
+        };
+        label.named()
+    }
+}
+
+/// How many threads can run at once, within `--threads`.
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from).min(rayon::current_num_threads())
+}
+
+/// Runs `work(0)` to `work(threads - 1)` on new threads, none of which begins before all exist.
+fn together<T: Send>(threads: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    let arrived = AtomicUsize::new(0);
+    let run = |index| {
+        // A thread that slept on a barrier would wake after the others had done much of the work.
+        arrived.fetch_add(1, Relaxed);
+        let patience = std::time::Instant::now() + std::time::Duration::from_millis(100);
+        while arrived.load(Relaxed) < threads && std::time::Instant::now() < patience {
+            std::hint::spin_loop();
+        }
+        work(index)
+    };
+    std::thread::scope(|scope| {
+        let handles: Vec<_> = (0..threads).map(|index| scope.spawn(move || run(index))).collect();
+        handles
+            .into_iter()
+            .map(|handle| handle.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    })
+}

@@ -1,0 +1,302 @@
+//! Contention between real threads, through Rust's atomics.
+
+use std::ops::Range;
+use std::sync::atomic::Ordering::{self, AcqRel, Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::*;
+use std::time::{Duration, Instant};
+
+use super::history::{self, Finding, History};
+use super::model::{Model, NARROW_STEPS, Op, Type};
+use super::{MAX_TRIES, Order, label, models, report};
+use crate::atomics::{Site, Sweeps, cores, together};
+use crate::plan::{Findings, Label, Needs, Outcome, Progress, Sweep};
+use crate::{Result, hash};
+
+/// Rust has no consume.
+const ORDERS: [Order; 5] = [Order::Relaxed, Order::Acquire, Order::Release, Order::AcqRel, Order::SeqCst];
+const CELLS: usize = 128;
+const SPARE_CELLS: usize = 8;
+const MAX_THREADS: usize = 8;
+/// A thread claims this many steps at a time, so all threads that are running work on the same cell or two,
+/// and none waits for one that is not.
+const CLAIM: usize = 8;
+/// A case is repeated until this many cells have had steps from several threads, or the row runs out of patience.
+const ENOUGH_CONTENDED: u64 = 64;
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// The orders of a read-modify-write, of a load and of a store.
+type Orders = [Ordering; 3];
+
+fn orders(order: Order) -> Orders {
+    match order {
+        Order::Relaxed => [Relaxed; 3],
+        Order::Consume | Order::Acquire => [Acquire, Acquire, Relaxed],
+        Order::Release => [Release, Relaxed, Release],
+        Order::AcqRel => [AcqRel, Acquire, Release],
+        Order::SeqCst => [SeqCst; 3],
+    }
+}
+
+/// An atomic type, seen as bits. Only the low bits of an argument count, and the high bits of a result do not.
+trait Cell: Sync {
+    fn new(bits: u64) -> Self;
+    fn read(&self) -> u64;
+    /// Any op but compare-and-swap.
+    fn apply(&self, op: Op, operand: u64, orders: Orders) -> u64;
+    fn swap_if(&self, op: Op, expected: u64, desired: u64, orders: Orders) -> std::result::Result<u64, u64>;
+}
+
+macro_rules! cells {
+    ($($atomic:ty),+ => $fetches:tt) => {$(cells!(@one $atomic, $fetches);)+};
+    (@one $atomic:ty, [$($op:ident: $fetch:ident),*]) => {
+        impl Cell for $atomic {
+            fn new(bits: u64) -> Self {
+                Self::new(bits as _)
+            }
+
+            fn read(&self) -> u64 {
+                self.load(SeqCst) as _
+            }
+
+            fn apply(&self, op: Op, operand: u64, [update, load, store]: Orders) -> u64 {
+                match op {
+                    $(Op::$op => self.$fetch(operand as _, update) as _,)*
+                    Op::Exchange => self.swap(operand as _, update) as _,
+                    Op::LoadStore => {
+                        self.store(operand as _, store);
+                        self.load(load) as _
+                    }
+                    _ => unreachable!("{op} is not planned for this type"),
+                }
+            }
+
+            fn swap_if(&self, op: Op, expected: u64, desired: u64, [update, load, _]: Orders) -> std::result::Result<u64, u64> {
+                let swap = if op == Op::CasWeak { Self::compare_exchange_weak } else { Self::compare_exchange };
+                swap(self, expected as _, desired as _, update, load).map(|old| old as _).map_err(|old| old as _)
+            }
+        }
+    };
+}
+
+cells!(AtomicI8, AtomicU8, AtomicI16, AtomicU16, AtomicI32, AtomicU32, AtomicI64, AtomicU64 =>
+    [Add: fetch_add, Sub: fetch_sub, And: fetch_and, Or: fetch_or, Xor: fetch_xor, Min: fetch_min, Max: fetch_max]);
+cells!(AtomicPtr<u8> => []);
+
+type Runner = fn(&Label, Model, usize) -> Findings;
+
+/// What runs this op on this type, if Rust has it.
+fn runner(Model { op, of }: Model) -> Option<Runner> {
+    Some(match of {
+        _ if matches!(op, Op::Inc | Op::Dec) => return None,
+        Type::I8 => contend::<AtomicI8>,
+        Type::U8 => contend::<AtomicU8>,
+        Type::I16 => contend::<AtomicI16>,
+        Type::U16 => contend::<AtomicU16>,
+        Type::I32 => contend::<AtomicI32>,
+        Type::U32 => contend::<AtomicU32>,
+        Type::I64 => contend::<AtomicI64>,
+        Type::U64 => contend::<AtomicU64>,
+        Type::Ptr if op.overwrites() || op.is_cas() => contend::<AtomicPtr<u8>>,
+        _ => return None,
+    })
+}
+
+pub fn plan(site: &Site) -> Sweeps {
+    let sweep =
+        |model| Some(Contention { label: label(site, model, "std", ORDERS.len()), model, runner: runner(model)? });
+    models().filter_map(sweep).map(|sweep| Box::new(sweep) as _).collect()
+}
+
+struct Contention {
+    label: Label,
+    model: Model,
+    runner: Runner,
+}
+
+impl Sweep for Contention {
+    fn label(&self) -> &Label {
+        &self.label
+    }
+
+    fn needs(&self) -> Needs {
+        Needs::Nothing
+    }
+
+    fn prepare(&self) -> Result<String> {
+        hash::of_program()
+    }
+
+    fn run(&self, _: Range<u64>, _: Progress) -> Result<Findings> {
+        Ok((self.runner)(&self.label, self.model, cores().min(MAX_THREADS)))
+    }
+}
+
+/// One run of a case.
+#[derive(Default)]
+struct Trial {
+    findings: Vec<Finding>,
+    /// Cells that had steps from more than one thread.
+    contended: u64,
+}
+
+impl Trial {
+    fn failed(&self) -> bool {
+        self.findings.iter().any(|finding| finding.wrong > 0)
+    }
+}
+
+fn contend<C: Cell>(label: &Label, model: Model, threads: usize) -> Findings {
+    let operands: Vec<u64> = (0..CELLS * NARROW_STEPS).map(|step| model.operand(step)).collect();
+    let deadline = Instant::now() + if threads > 1 { PATIENCE } else { Duration::ZERO };
+    let mut trials: [Trial; ORDERS.len()] = Default::default();
+    // One set of threads takes all the orders, since getting them to run at once is what takes time.
+    loop {
+        for (kept, trial) in trials.iter_mut().zip(race::<C>(model, &operands, threads)) {
+            *kept = Trial { contended: kept.contended + trial.contended, ..trial };
+        }
+        let enough = trials.iter().all(|trial| trial.contended >= ENOUGH_CONTENDED);
+        if enough || trials.iter().any(Trial::failed) || Instant::now() >= deadline {
+            let outcome = |(order, trial): (&Order, &Trial)| Outcome {
+                outcome: format!("{order}: cells that several threads reached"),
+                count: trial.contended,
+                forbidden: false,
+            };
+            let outcomes = ORDERS.iter().zip(&trials).map(outcome).collect();
+            let unproved = !enough && !trials.iter().any(Trial::failed);
+            let inconclusive = unproved.then(|| "the threads hardly ever ran at once; it needs two free cores".into());
+            let cases = ORDERS.iter().zip(trials.map(|trial| trial.findings));
+            return Findings { outcomes, inconclusive, ..report(label, cases) };
+        }
+    }
+}
+
+/// Runs each order once.
+fn race<C: Cell>(model: Model, operands: &[u64], threads: usize) -> [Trial; ORDERS.len()] {
+    let fresh = |_| (0..CELLS + SPARE_CELLS).map(|cell| C::new(history::initial(model, cell, CELLS))).collect();
+    let cells: [Vec<C>; ORDERS.len()] = ORDERS.map(fresh);
+    let (next, broken) = (AtomicUsize::new(0), ORDERS.map(|_| AtomicBool::new(false)));
+    let (steps, total) = (operands.len(), ORDERS.len() * operands.len());
+    let claims = together(threads, |_| {
+        let firsts = std::iter::repeat_with(|| next.fetch_add(CLAIM, Relaxed)).take_while(|&first| first < total);
+        let take = |at: usize| {
+            let (case, step) = (at / steps, at % steps);
+            let old = take_step(&cells[case][step / NARROW_STEPS], model, operands[step], orders(ORDERS[case]));
+            old.ok_or_else(|| broken[case].store(true, Relaxed)).unwrap_or_default()
+        };
+        firsts.map(|first| (first, std::array::from_fn::<_, CLAIM, _>(|i| take(first + i)))).collect::<Vec<_>>()
+    });
+
+    let (mut returned, mut visitors) = (vec![0; total], vec![0u32; total / NARROW_STEPS]);
+    for (thread, claims) in claims.into_iter().enumerate() {
+        for (first, olds) in claims {
+            returned[first..first + CLAIM].copy_from_slice(&olds);
+            visitors[first / NARROW_STEPS] |= 1 << thread;
+        }
+    }
+    std::array::from_fn(|case| {
+        let history = History {
+            model,
+            steps: NARROW_STEPS,
+            operands,
+            returned: &returned[case * steps..][..steps],
+            cells: cells[case].iter().map(|cell| cell.read() & model.of.mask()).collect(),
+            broken: broken[case].load(Relaxed),
+        };
+        let contended = visitors[case * CELLS..][..CELLS].iter().filter(|threads| threads.count_ones() > 1).count();
+        Trial { findings: history.judge(), contended: contended as u64 }
+    })
+}
+
+/// The value that one step returns, or `None` if a compare-and-swap breaks its contract.
+fn take_step(cell: &impl Cell, Model { op, of }: Model, operand: u64, orders: Orders) -> Option<u64> {
+    if !op.is_cas() {
+        return Some(cell.apply(op, operand, orders) & of.mask());
+    }
+    let mut guess = operand;
+    for _ in 0..MAX_TRIES {
+        match cell.swap_if(op, guess, guess.wrapping_add(operand), orders) {
+            Ok(old) => return Some(old & of.mask()),
+            Err(seen) if op == Op::CasStrong && seen & of.mask() == guess => break,
+            Err(seen) => guess = seen & of.mask(),
+        }
+    }
+    None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const PLAIN: u8 = 0;
+    const RETURNS_NEW: u8 = 1;
+    const SPURIOUS: u8 = 2;
+
+    struct Faulty<const FAULT: u8>(AtomicU64);
+
+    impl<const FAULT: u8> Cell for Faulty<FAULT> {
+        fn new(bits: u64) -> Self {
+            Self(bits.into())
+        }
+
+        fn read(&self) -> u64 {
+            self.0.load(SeqCst)
+        }
+
+        fn apply(&self, op: Op, operand: u64, orders: Orders) -> u64 {
+            let new = |old| Model { op, of: Type::U64 }.apply(old, operand);
+            if FAULT == RETURNS_NEW {
+                return new(self.0.apply(op, operand, orders));
+            }
+            let old = self.read();
+            std::hint::spin_loop();
+            self.0.store(new(old), Relaxed);
+            old
+        }
+
+        fn swap_if(&self, _: Op, expected: u64, desired: u64, _: Orders) -> std::result::Result<u64, u64> {
+            let old = self.read();
+            if old != expected || FAULT == SPURIOUS {
+                return Err(old);
+            }
+            std::hint::spin_loop();
+            self.0.store(desired, Relaxed);
+            Ok(old)
+        }
+    }
+
+    fn run<C: Cell>(op: Op, threads: usize) -> Findings {
+        let model = Model { op, of: Type::U64 };
+        contend::<C>(&label(&Site::Cpu, model, "", ORDERS.len()), model, threads)
+    }
+
+    fn says(findings: &Findings, text: &str) -> bool {
+        findings.tally.rows.iter().any(|row| row.detail.contains(text))
+    }
+
+    #[test]
+    fn a_plain_read_modify_write_never_passes() {
+        for op in [Op::Add, Op::Exchange, Op::CasWeak, Op::CasStrong] {
+            let findings = run::<Faulty<PLAIN>>(op, cores().min(2));
+            assert!(says(&findings, "no serial order") || cores() == 1 && findings.inconclusive.is_some(), "{op}");
+        }
+    }
+
+    #[test]
+    fn a_wrong_returned_value_fails_though_the_final_one_is_right() {
+        let findings = run::<Faulty<RETURNS_NEW>>(Op::Add, 1);
+        assert!(says(&findings, "no serial order") && !says(&findings, "final value"));
+    }
+
+    #[test]
+    fn a_compare_and_swap_that_never_succeeds_is_a_failure_and_not_a_hang() {
+        assert!(says(&run::<Faulty<SPURIOUS>>(Op::CasStrong, 1), "failed for no reason"));
+        let (cell, model) = (Faulty::<SPURIOUS>::new(0), Model { op: Op::CasWeak, of: Type::U64 });
+        assert_eq!(take_step(&cell, model, 1, [SeqCst; 3]), None);
+    }
+
+    #[test]
+    fn one_thread_proves_nothing() {
+        let findings = run::<Faulty<PLAIN>>(Op::Add, 1);
+        assert!(findings.tally.rows.is_empty() && findings.inconclusive.is_some());
+    }
+}

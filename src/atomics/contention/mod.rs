@@ -1,0 +1,65 @@
+//! Many threads apply one op to a few cells. A row is an op, a type and an interface; its cases are the
+//! memory spaces, scopes, orders and grids.
+
+mod cpu;
+mod cuda;
+mod history;
+mod model;
+
+use strum::VariantArray;
+
+pub use cuda::units;
+use history::Finding;
+use model::{Model, Op, Type};
+
+use super::{Site, Sweeps};
+use crate::plan::{Checks, Findings, Label};
+
+/// A compare-and-swap loop gives up after this many tries. Each honest failure is a rival's success, and a
+/// cell takes far fewer steps than this.
+const MAX_TRIES: u64 = 4096;
+
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+enum Order {
+    Relaxed,
+    Consume,
+    Acquire,
+    Release,
+    AcqRel,
+    SeqCst,
+}
+
+pub fn ops() -> impl Iterator<Item = String> {
+    Op::VARIANTS.iter().map(Op::to_string)
+}
+
+pub fn formats() -> impl Iterator<Item = String> {
+    Type::VARIANTS.iter().map(Type::to_string)
+}
+
+pub fn plan(site: &Site) -> Sweeps {
+    match site {
+        Site::Cpu => cpu::plan(site),
+        Site::Cuda(options) => cuda::plan(site, options),
+    }
+}
+
+fn models() -> impl Iterator<Item = Model> {
+    Op::VARIANTS.iter().flat_map(|&op| Type::VARIANTS.iter().map(move |&of| Model { op, of }))
+}
+
+fn label(site: &Site, Model { op, of }: Model, interface: &str, cases: usize) -> Label {
+    site.label(&op.to_string(), &of.to_string(), interface, cases * history::checks(op), None)
+}
+
+/// Counts the findings of each case as checks.
+fn report(label: &Label, cases: impl Iterator<Item = (impl std::fmt::Display, Vec<Finding>)>) -> Findings {
+    let mut checks = Checks::new(label);
+    for (case, findings) in cases {
+        for Finding { wrong, what } in findings {
+            checks.equal(wrong, 0, || format!("{case}: {what}"));
+        }
+    }
+    checks.finish()
+}

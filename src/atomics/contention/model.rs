@@ -1,0 +1,227 @@
+//! What each op does to a cell of each type, and the operands that it is tried with. Values are bits.
+
+use crate::float::{BF16, F16};
+use crate::sweep::mix;
+
+/// The size of what a pointer points to.
+pub const ELEMENT_BYTES: u64 = 24;
+/// With at most this many steps on a cell, bf16 sums are exact, and 8-bit tokens are distinct.
+pub const NARROW_STEPS: usize = 128;
+/// Where inc and dec wrap.
+const LIMIT: u64 = 37;
+
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Op {
+    Add,
+    Sub,
+    And,
+    Or,
+    Xor,
+    Min,
+    Max,
+    Exchange,
+    /// A loop that adds to the cell's bits, as is `CasStrong`.
+    CasWeak,
+    CasStrong,
+    Inc,
+    Dec,
+    /// A store, and then a load, whose value the step returns.
+    LoadStore,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub enum Type {
+    I8,
+    U8,
+    I16,
+    U16,
+    I32,
+    U32,
+    I64,
+    U64,
+    F16,
+    Bf16,
+    F32,
+    F64,
+    Ptr,
+}
+
+impl Op {
+    pub fn is_cas(self) -> bool {
+        matches!(self, Self::CasWeak | Self::CasStrong)
+    }
+
+    /// Whether the last step decides the final value, so that the host can know it only within a set.
+    pub fn overwrites(self) -> bool {
+        matches!(self, Self::Exchange | Self::LoadStore)
+    }
+}
+
+impl Type {
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::I8 | Self::U8 => 1,
+            Self::I16 | Self::U16 | Self::F16 | Self::Bf16 => 2,
+            Self::I32 | Self::U32 | Self::F32 => 4,
+            Self::I64 | Self::U64 | Self::F64 | Self::Ptr => 8,
+        }
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F16 | Self::Bf16 | Self::F32 | Self::F64)
+    }
+
+    pub fn is_integer(self) -> bool {
+        !self.is_float() && self != Self::Ptr
+    }
+
+    pub fn mask(self) -> u64 {
+        u64::MAX >> (64 - 8 * self.bytes())
+    }
+
+    /// The bits of an integer type's least value. Flipping them makes the order that of unsigned numbers.
+    fn least(self) -> u64 {
+        if matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64) { self.mask() / 2 + 1 } else { 0 }
+    }
+
+    fn decode(self, bits: u64) -> f64 {
+        match self {
+            Self::F16 => F16.decode(bits),
+            Self::Bf16 => BF16.decode(bits),
+            Self::F32 => f32::from_bits(bits as u32).into(),
+            _ => f64::from_bits(bits),
+        }
+    }
+
+    fn encode(self, value: f64) -> u64 {
+        match self {
+            Self::F16 => F16.round(value),
+            Self::Bf16 => BF16.round(value),
+            Self::F32 => (value as f32).to_bits().into(),
+            _ => value.to_bits(),
+        }
+    }
+
+    /// A value that differs from its neighbours in every byte. The multiplier is odd, so tokens repeat only
+    /// when the type runs out of values, and odd numbers give odd tokens.
+    pub fn token(self, number: usize) -> u64 {
+        (number as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) & self.mask()
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Model {
+    pub op: Op,
+    pub of: Type,
+}
+
+impl Model {
+    /// What a cell that held `old` holds after a step.
+    #[inline]
+    pub fn apply(self, old: u64, operand: u64) -> u64 {
+        let Self { op, of } = self;
+        let (old, stride) = (old & of.mask(), if of == Type::Ptr { ELEMENT_BYTES } else { 1 });
+        let below = |x: u64, y: u64| match of.is_float() {
+            true => of.decode(x) < of.decode(y),
+            false => x ^ of.least() < y ^ of.least(),
+        };
+        let new = match op {
+            Op::Add if of.is_float() => of.encode(of.decode(old) + of.decode(operand)),
+            Op::Sub if of.is_float() => of.encode(of.decode(old) - of.decode(operand)),
+            Op::Add => old.wrapping_add(operand.wrapping_mul(stride)),
+            Op::Sub => old.wrapping_sub(operand.wrapping_mul(stride)),
+            Op::And => old & operand,
+            Op::Or => old | operand,
+            Op::Xor => old ^ operand,
+            Op::Min if below(operand, old) => operand,
+            Op::Max if below(old, operand) => operand,
+            Op::Min | Op::Max => old,
+            Op::Exchange | Op::LoadStore => operand,
+            Op::CasWeak | Op::CasStrong => old.wrapping_add(operand),
+            Op::Inc if old >= operand => 0,
+            Op::Inc => old + 1,
+            Op::Dec if old == 0 || old > operand => operand,
+            Op::Dec => old - 1,
+        };
+        new & of.mask()
+    }
+
+    /// What cell number `cell` begins with.
+    pub fn initial(self, cell: usize) -> u64 {
+        let Self { op, of } = self;
+        let distance = (100 + cell % 16) as f64;
+        match op {
+            Op::Add if of.is_float() => of.encode(-distance),
+            Op::Sub if of.is_float() => of.encode(distance),
+            Op::Min if of.is_float() => of.encode(f64::INFINITY),
+            Op::Max if of.is_float() => of.encode(f64::NEG_INFINITY),
+            Op::Min => of.least() ^ of.mask(),
+            Op::Max => of.least(),
+            Op::And => of.mask(),
+            Op::Or => 0,
+            // Some begin above the limit.
+            Op::Inc | Op::Dec => (cell as u64 * 13 + LIMIT + 1) % (2 * LIMIT),
+            _ => of.token(2 * cell + 2),
+        }
+    }
+
+    /// The operand of step number `step`. Unless the op overwrites, a cell's final value does not depend on
+    /// the order of its steps.
+    pub fn operand(self, step: usize) -> u64 {
+        let Self { op, of } = self;
+        let random = mix(step as u64 + 1);
+        let bit = 1 << (random % (8 * of.bytes() as u64));
+        match op {
+            Op::Add | Op::Sub if of.is_float() => of.encode((1 + random % 2) as f64),
+            Op::Min | Op::Max if of.is_float() => of.encode((random % 256) as f64 - 127.5),
+            Op::Add | Op::Sub if of == Type::Ptr => (random % 2001).wrapping_sub(1000),
+            Op::And => of.mask() ^ bit,
+            Op::Or => bit,
+            Op::Inc | Op::Dec => LIMIT,
+            Op::Exchange | Op::LoadStore => of.token(2 * step + 1),
+            Op::Min | Op::Max | Op::Xor => random & of.mask(),
+            Op::Add | Op::Sub | Op::CasWeak | Op::CasStrong => random & of.mask() | 1,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use strum::VariantArray;
+
+    use super::*;
+
+    #[test]
+    fn ops_do_what_cuda_documents() {
+        let cases = [
+            (Op::Add, Type::U8, 0xff, 2, 1),
+            (Op::Min, Type::I16, 1, 0x8000, 0x8000),
+            (Op::Min, Type::U16, 1, 0x8000, 1),
+            (Op::Max, Type::F16, 0xbc00, 0xc000, 0xbc00),
+            (Op::Sub, Type::Bf16, 0x3f80, 0x4000, 0xbf80),
+            (Op::Add, Type::Ptr, 100, u64::MAX, 76),
+            (Op::Inc, Type::U32, 5, 5, 0),
+            (Op::Inc, Type::U32, 9, 5, 0),
+            (Op::Dec, Type::U32, 0, 5, 5),
+            (Op::Dec, Type::U32, 9, 5, 5),
+            (Op::Dec, Type::U32, 5, 5, 4),
+        ];
+        for (op, of, old, operand, new) in cases {
+            assert_eq!(Model { op, of }.apply(old, operand), new, "{op} {of}");
+        }
+    }
+
+    #[test]
+    fn float_sums_are_exact_in_any_order() {
+        for &of in Type::VARIANTS.iter().filter(|of| of.is_float()) {
+            for (op, sign, cell) in [(Op::Add, 1.0, 0), (Op::Add, 1.0, 15), (Op::Sub, -1.0, 0), (Op::Sub, -1.0, 15)] {
+                let model = Model { op, of };
+                assert!((0..1000).all(|step| [1.0, 2.0].contains(&of.decode(model.operand(step)))));
+                let sums = (0..=2 * NARROW_STEPS).map(|gone| of.decode(model.initial(cell)) + sign * gone as f64);
+                assert!(sums.into_iter().all(|sum| of.decode(of.encode(sum)) == sum));
+            }
+        }
+    }
+}

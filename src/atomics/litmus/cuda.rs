@@ -1,0 +1,57 @@
+//! Runs a litmus test on the GPU.
+
+use std::sync::Arc;
+
+use bytemuck::{Pod, Zeroable};
+
+use super::{Counts, Ordering, TESTS, Test};
+use crate::Result;
+use crate::atomics::unit::Unit;
+use crate::cuda::{Gpu, Grid};
+use crate::subject::Options;
+
+pub const SCOPES: [&str; 2] = ["device", "system"];
+/// In each launch. It must be a power of two.
+const INSTANCES: u32 = 1 << 18;
+const ROUNDS: u32 = 128;
+const GRID: Grid = Grid { blocks: INSTANCES / 256, threads: 256 };
+
+/// `Params` in `kernels/atomics/litmus.cu`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Params {
+    memory: u64,
+    counts: u64,
+    round: u32,
+    system: u32,
+}
+
+pub fn unit(options: &Options) -> Arc<Unit> {
+    let scenarios = TESTS.iter().flat_map(|&Test { name, threads: [[a1, a2], [b1, b2]], orderings, .. }| {
+        let all = orderings.iter().filter(|&&ordering| ordering != Ordering::Relaxed).chain([&Ordering::Relaxed]);
+        all.map(move |ordering| format!("{name}, {ordering:?}, {a1:?}, {a2:?}, {b1:?}, {b2:?}"))
+    });
+    let source = include_str!("../../../kernels/atomics/litmus.cu");
+    Unit::new("litmus.cu", source, scenarios, &[("INSTANCES", INSTANCES.into())], options)
+}
+
+pub fn count(unit: &Unit, test: &Test, ordering: Ordering, scope: usize) -> Result<Counts> {
+    let (race, tally) = (unit.kernel(&format!("{}_{ordering:?}", test.name))?, unit.kernel("count_outcomes")?);
+    let gpu = Gpu::get()?;
+    let (memory, counts) = (gpu.device_buffer::<u32>(4 * INSTANCES as usize)?, gpu.device_buffer::<Counts>(1)?);
+    let stream = gpu.stream()?;
+    stream.submit(race.launch_mode(), |stream| {
+        stream.fill_bytes(&counts, 0)?;
+        (0..ROUNDS).try_for_each(|round| {
+            let params = Params { memory: memory.address(), counts: counts.address(), round, system: scope as u32 };
+            stream.fill_bytes(&memory, 0)?;
+            // SAFETY: `Params` mirrors the kernels' struct, the buffers have the sizes that it asks for, and
+            // the stream waits before they are dropped.
+            unsafe { stream.launch(&race, GRID, &params).and_then(|()| stream.launch(&tally, GRID, &params)) }
+        })
+    })?;
+    let mut counts = stream.download(&counts)?[0];
+    // The counting uses an atomic too. Whatever it has lost or made up must not pass.
+    counts[4] = counts[4].max(u64::from(INSTANCES * ROUNDS).abs_diff(counts[..4].iter().sum()));
+    Ok(counts)
+}

@@ -1,0 +1,144 @@
+//! One f16 or bf16 atomic on every pair of a cell and an operand, through the numeric engine.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::unit::Unit;
+use super::{Site, Sweeps};
+use crate::float::{F16, FORMATS, Format};
+use crate::numeric::waivers_for;
+use crate::ops::Function;
+use crate::plan::{Findings, Label, Needs, Progress, Selection, Sweep, WaiverEntry};
+use crate::subject::Options;
+use crate::subject::cuda::Cuda;
+use crate::sweep::{Class, Domain, Engine, Judge, Mismatch, Rule};
+use crate::{Error, Result};
+
+/// The op's name here, the catalogue's op that gives its results, and its `Form` in the kernel.
+const FORMS: [(&str, &str, &str); 4] = [
+    ("add_values", "add", "Add"),
+    ("packed_add_values", "add", "PackedAdd"),
+    ("min_values", "fmin", "Min"),
+    ("max_values", "fmax", "Max"),
+];
+
+/// A marker's mantissa has this bit, then three that number a fault from 1, then two that number a place.
+/// It is a subnormal where the right result is a NaN, and a NaN elsewhere, so its class is always `nan`.
+const MARKER: u64 = 0x20;
+const FAULTS: [&str; 4] = [
+    "the returned old value is wrong",
+    "the neighbouring half-word changed",
+    "the result is not that of the low half in global memory",
+    "compare-and-swap failed with no rival",
+];
+const PLACES: [&str; 4] =
+    ["global memory, low half", "global memory, high half", "shared memory, low half", "shared memory, high half"];
+
+pub fn ops() -> impl Iterator<Item = String> {
+    FORMS.iter().map(|form| form.0.into())
+}
+
+fn type_name(format: Format) -> &'static str {
+    if format == F16 { "F16" } else { "Bf16" }
+}
+
+pub fn unit(options: &Options) -> Arc<Unit> {
+    let scenarios = FORMS.iter().flat_map(|form| FORMATS.map(|format| format!("{}, {}", form.2, type_name(format))));
+    Unit::new("values.cu", include_str!("../../kernels/atomics/values.cu"), scenarios, &[("MARKER", MARKER)], options)
+}
+
+pub fn plan(site: &Site, selection: &Selection, waivers: &[WaiverEntry]) -> Result<Sweeps> {
+    let Site::Cuda(options) = site else { return Ok(Vec::new()) };
+    let (unit, range) = (unit(options), selection.range.clone().map(String::from));
+    let chosen = |format: &Format| selection.format.is_empty() || selection.format.iter().any(|f| f == format.name);
+    let mut sweeps = Sweeps::new();
+    for (op, reference, form) in FORMS {
+        // A range need make sense only in the formats that were asked for.
+        for format in FORMATS.into_iter().filter(chosen) {
+            let function = Function::named(reference, format.name)?;
+            let domain = Domain::new(function, selection.range.as_ref())?;
+            if domain.count() == 0 {
+                return Err(Error::Usage(format!("the range holds no {} input", format.name)));
+            }
+            let more = range.as_ref().map(|range| format!("--range={range}"));
+            let label = Label {
+                result_format: format.name.into(),
+                source: selection.source.clone(),
+                arity: 2,
+                planned: domain.count(),
+                domain: function.inputs(),
+                tiles: domain.tiles(),
+                ..site.label(op, format.name, range.as_deref().unwrap_or_default(), 0, more)
+            };
+            let waivers = waivers_for(waivers, op, function, &label.subject)?;
+            // PTX promises round to nearest even, so the tolerance is 0.
+            let judge = Judge { function, rule: Rule::default(), waivers };
+            let kernel = format!("values_{form}_{}", type_name(format));
+            sweeps.push(Box::new(Values { label, judge, domain, unit: unit.clone(), kernel }));
+        }
+    }
+    Ok(sweeps)
+}
+
+struct Values {
+    label: Label,
+    judge: Judge,
+    domain: Domain,
+    unit: Arc<Unit>,
+    kernel: String,
+}
+
+impl Sweep for Values {
+    fn label(&self) -> &Label {
+        &self.label
+    }
+
+    fn needs(&self) -> Needs {
+        Needs::Gpu
+    }
+
+    fn prepare(&self) -> Result<String> {
+        self.unit.code_hash()
+    }
+
+    fn run(&self, tiles: Range<u64>, progress: Progress) -> Result<Findings> {
+        // The kernel folds its four places into one result: copying 8 GiB for each is most of a sweep's time.
+        let subject = Cuda::from_kernel(self.unit.kernel(&self.kernel)?, vec![String::new()], self.prepare()?);
+        let engine = Engine { judge: &self.judge, domain: &self.domain, subject: &subject, against: None };
+        let mut tally = engine.run(tiles, progress)?;
+        for row in &mut tally.rows {
+            row.detail = marked(self.judge.function.format, row).unwrap_or_default();
+        }
+        Ok(tally.into())
+    }
+}
+
+/// What the row's result says, if it is a marker.
+fn marked(format: Format, row: &Mismatch) -> Option<String> {
+    let code = if format.is_nan(row.want) { row.got } else { row.got ^ format.infinity() } ^ MARKER;
+    let fault = FAULTS.get((code as usize >> 2).checked_sub(1)?).filter(|_| row.verdict.class == Class::Nan)?;
+    Some(format!("{}: {fault}", PLACES[code as usize & 3]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sweep::Verdict;
+
+    #[test]
+    fn every_marker_fails_and_is_read_back() {
+        for format in FORMATS {
+            let read = |got, want| {
+                let verdict = Verdict::unmeasured(Rule::default().classify(format, got, want).unwrap());
+                let row = Mismatch { input: 0, operands: [0; 3], got, want, verdict, uneven: false, detail: "".into() };
+                marked(format, &row)
+            };
+            for code in 4..20 {
+                let (marker, text) = (MARKER | code as u64, format!("{}: {}", PLACES[code % 4], FAULTS[code / 4 - 1]));
+                assert_eq!(read(marker, format.nan()).as_ref(), Some(&text));
+                assert_eq!(read(marker | format.infinity(), marker), Some(text));
+            }
+            assert_eq!([read(0x7fff, 0), read(0, format.nan()), read(0x28, 0x29)], [None, None, None]);
+        }
+    }
+}
