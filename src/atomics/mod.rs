@@ -6,10 +6,9 @@
 
 mod contention;
 mod litmus;
+mod threads;
 mod unit;
 mod values;
-
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::cuda::{Build, Launch};
 use crate::plan::{Label, Module, Selection, Sweep, WaiverEntry};
@@ -92,30 +91,4 @@ impl Site {
         };
         label.named()
     }
-}
-
-/// How many threads can run at once, within `--threads`.
-fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from).min(rayon::current_num_threads())
-}
-
-/// Runs `work(0)` to `work(threads - 1)` on new threads, none of which begins before all exist.
-fn together<T: Send>(threads: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
-    let arrived = AtomicUsize::new(0);
-    let run = |index| {
-        // A thread that slept on a barrier would wake after the others had done much of the work.
-        arrived.fetch_add(1, Relaxed);
-        let patience = std::time::Instant::now() + std::time::Duration::from_millis(100);
-        while arrived.load(Relaxed) < threads && std::time::Instant::now() < patience {
-            std::hint::spin_loop();
-        }
-        work(index)
-    };
-    std::thread::scope(|scope| {
-        let handles: Vec<_> = (0..threads).map(|index| scope.spawn(move || run(index))).collect();
-        handles
-            .into_iter()
-            .map(|handle| handle.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
-    })
 }

@@ -14,16 +14,16 @@ use crate::support::Scratch;
 const PLAIN_INTRINSICS: &str = "
     #include <cuda_bf16.h>
     #include <cuda_fp16.h>
-    template <class T, class F> __device__ T plain(T* cell, F change) {
+    template <class T> __device__ T plain(T* cell, T x, T y, int op) {
         asm volatile(\"\" ::: \"memory\");
         const T old = *cell;
-        *cell = change(old);
+        *cell = op == 0 ? T(old + x) : op == 1 || old == x ? y : old;
         asm volatile(\"\" ::: \"memory\");
         return old;
     }
-    #define atomicAdd(cell, x) plain(cell, [&](auto old) { return old + x; })
-    #define atomicExch(cell, x) plain(cell, [&](auto) { return x; })
-    #define atomicCAS(cell, x, y) plain(cell, [&](auto old) { return old == x ? y : old; })";
+    #define atomicAdd(cell, x) plain(cell, x, x, 0)
+    #define atomicExch(cell, x) plain(cell, x, x, 1)
+    #define atomicCAS(cell, x, y) plain(cell, x, y, 2)";
 
 const PLAIN_ATOMIC_REF: &str = "
     #include <cuda/atomic>
@@ -188,8 +188,7 @@ mod gpu {
         for out in ["first", "second"] {
             let report = scratch.sweep(&format!("--module atomics --on cuda --out {out}"), 0);
             for sweep in &report.sweeps {
-                let excused = sweep.label.op == "load_buffering" && sweep.status() == Status::Inconclusive;
-                assert!(sweep.status() == Status::Pass || excused, "{}: {}", sweep.label.sweep, sweep.reason());
+                                assert_eq!(sweep.status(), Status::Pass, "{}: {}", sweep.label.sweep, sweep.reason());
             }
         }
         scratch.run("diff first second").exits(0);

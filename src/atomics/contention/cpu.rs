@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 use super::history::{self, Finding, History};
 use super::model::{Model, NARROW_STEPS, Op, Type};
 use super::{MAX_TRIES, Order, label, models, report};
-use crate::atomics::{Site, Sweeps, cores, together};
+use crate::atomics::threads::{cores, together};
+use crate::atomics::{Site, Sweeps};
 use crate::plan::{Findings, Label, Needs, Outcome, Progress, Sweep};
 use crate::{Result, hash};
 
@@ -16,7 +17,7 @@ use crate::{Result, hash};
 const ORDERS: [Order; 5] = [Order::Relaxed, Order::Acquire, Order::Release, Order::AcqRel, Order::SeqCst];
 const CELLS: usize = 128;
 const SPARE_CELLS: usize = 8;
-const MAX_THREADS: usize = 8;
+const MAX_THREADS: usize = 4;
 /// A thread claims this many steps at a time, so all threads that are running work on the same cell or two,
 /// and none waits for one that is not.
 const CLAIM: usize = 8;

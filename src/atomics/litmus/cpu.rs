@@ -6,11 +6,11 @@ use std::sync::atomic::{AtomicU32, AtomicUsize, fence};
 use std::time::{Duration, Instant};
 
 use super::{Access, Counts, Ordering, Test};
-use crate::atomics::{cores, together};
+use crate::atomics::threads::{cores, together};
 use crate::sweep::mix;
 use crate::{Error, Result};
 
-const INSTANCES: usize = 100_000;
+const INSTANCES: usize = 50_000;
 /// After this, the threads stop waiting for each other. They then hardly race, which the control shows.
 const PATIENCE: Duration = Duration::from_secs(5);
 /// Each thread idles for up to this many turns of a loop before an instance, so that either may lead.

@@ -205,7 +205,7 @@ mod tests {
         let weakened = on_cpu(&TESTS[1], Ordering::SeqCst).judge(|_, _| cpu::count(&TESTS[1], Ordering::Relaxed));
         match weakened {
             Ok(findings) => assert!(findings.tally.rows[0].detail.contains("forbidden r0=0 r1=0")),
-            Err(error) => assert_eq!(crate::atomics::cores(), 1, "{error}"),
+            Err(error) => assert_eq!(crate::atomics::threads::cores(), 1, "{error}"),
         }
     }
 }

@@ -1,0 +1,50 @@
+//! Starts CPU threads so that they really run at once, even on a busy machine.
+
+use std::hint::spin_loop;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+/// The threads meet this many times before they begin. One meeting shows only that each has run; a string of
+/// them ends while all are running.
+const MEETINGS: usize = 256;
+const PATIENCE: Duration = Duration::from_millis(200);
+
+/// How many threads can run at once, within `--threads`.
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from).min(rayon::current_num_threads())
+}
+
+/// Runs `work(0)` to `work(threads - 1)` on new threads, each on cores of its own.
+pub fn together<T: Send>(threads: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    let (arrivals, deadline) = (AtomicUsize::new(0), Instant::now() + PATIENCE);
+    let run = |index| {
+        keep_to_share(index, threads);
+        // A thread that slept on a barrier would wake after the others had done much of the work.
+        for meeting in 1..=MEETINGS {
+            arrivals.fetch_add(1, Relaxed);
+            while arrivals.load(Relaxed) < meeting * threads && Instant::now() < deadline {
+                spin_loop();
+            }
+        }
+        work(index)
+    };
+    std::thread::scope(|scope| {
+        let handles: Vec<_> = (0..threads).map(|index| scope.spawn(move || run(index))).collect();
+        let results = handles.into_iter().map(|handle| handle.join());
+        results.map(|result| result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+    })
+}
+
+/// Keeps this thread to one share of the cores that it may use. A busy scheduler is otherwise content to
+/// leave two threads taking turns on one core. If it cannot be done, the scenario's own counts tell.
+fn keep_to_share(share: usize, shares: usize) {
+    // SAFETY: all zeros is an empty set, the size is the set's own, and every core's number is below CPU_SETSIZE.
+    unsafe {
+        let mut set: libc::cpu_set_t = std::mem::zeroed();
+        libc::sched_getaffinity(0, size_of_val(&set), &mut set);
+        let allowed: Vec<usize> = (0..libc::CPU_SETSIZE as usize).filter(|&core| libc::CPU_ISSET(core, &set)).collect();
+        libc::CPU_ZERO(&mut set);
+        allowed.into_iter().skip(share).step_by(shares).for_each(|core| libc::CPU_SET(core, &mut set));
+        libc::sched_setaffinity(0, size_of_val(&set), &set);
+    }
+}
