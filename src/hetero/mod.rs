@@ -1,6 +1,127 @@
-//! The hetero module.
+//! The hetero module: one libcu++ object, used in turn and at once by host and device.
+//!
+//! - A **step** is one call on the object, by one or more threads of one side.
+//! - A **round** is the steps up to a fence, and the checks after it.
+//! - A **scenario** is the rounds of an object's life. With a kind of memory, it is one sweep.
+//! - An **assignment** gives each step a side. A sweep plays its scenario once for each.
 
-use crate::plan::Module;
+mod code;
+mod play;
+mod rig;
+mod scenarios;
+mod script;
+mod sides;
 
-pub const MODULE: Module =
-    Module { name: "hetero", about: "", ops: Vec::new, formats: Vec::new, options: &[], plan: |_, _| Ok(Vec::new()) };
+use std::ops::Range;
+use std::sync::Arc;
+
+pub use code::Unit;
+use rig::{Memory, Rig};
+use script::Scenario;
+
+use crate::cuda::{Attribute, Gpu, Launch};
+use crate::plan::{Findings, Label, Module, Needs, Progress, Selection, Sweep};
+use crate::subject::{Options, Subject};
+use crate::{Error, Result, shell};
+
+pub const MODULE: Module = Module {
+    name: "hetero",
+    about: "a libcu++ object whose steps move between host and device",
+    ops: || names(|scenario| scenario.op),
+    formats: || names(|scenario| scenario.format),
+    options: &["flag", "flag_sets", "include_dir", "macro", "arch"],
+    plan: |selection, _| plan(selection),
+};
+
+fn names(of: fn(&Scenario) -> &'static str) -> Vec<String> {
+    let mut names = Vec::new();
+    for name in scenarios::all().iter().map(of).map(String::from) {
+        if !name.is_empty() && !names.contains(&name) {
+            names.push(name);
+        }
+    }
+    names
+}
+
+/// Every translation unit of the module.
+pub fn units(options: &Options) -> Vec<Unit> {
+    Unit::all(&scenarios::all(), options)
+}
+
+fn plan(selection: &Selection) -> Result<Vec<Box<dyn Sweep>>> {
+    let options = selection.options(Launch::Host);
+    let units: Vec<Arc<Unit>> = units(&options).into_iter().map(Arc::new).collect();
+    let mut scenarios = scenarios::all();
+    scenarios.retain(|scenario| scenario.op != scenarios::ONLY_BY_NAME || !selection.op.is_empty());
+    let mut sweeps: Vec<Box<dyn Sweep>> = Vec::new();
+    for subject in selection.subjects_or_default()? {
+        let (memories, options): (&[Memory], _) = match subject {
+            Subject::Cpu => (&[Memory::Heap], Options { flags: Vec::new(), arch: None, ..options.clone() }),
+            Subject::Cuda => (&[Memory::Pinned, Memory::Managed, Memory::Variable], options.clone()),
+            _ => continue,
+        };
+        for scenario in &scenarios {
+            let unit = units.iter().find(|unit| unit.header == scenario.header).expect("each header has a unit");
+            for &memory in memories {
+                let label = label(scenario, memory, &subject, &options);
+                sweeps.push(Box::new(HeteroSweep { label, scenario: scenario.clone(), memory, unit: unit.clone() }));
+            }
+        }
+    }
+    Ok(sweeps)
+}
+
+fn label(scenario: &Scenario, memory: Memory, subject: &Subject, options: &Options) -> Label {
+    let mut replay = vec![format!("--module={}", MODULE.name), format!("--op={}", scenario.op)];
+    replay.extend((!scenario.format.is_empty()).then(|| format!("--format={}", scenario.format)));
+    replay.extend([subject.flag()].into_iter().chain(options.command_words()));
+    let label = Label {
+        module: MODULE.name.into(),
+        op: scenario.op.into(),
+        format: scenario.format.into(),
+        variant: format!("{}/{memory}", scenario.name),
+        subject: subject.name(),
+        reference: "exact".into(),
+        launch: if memory == Memory::Heap { String::new() } else { Launch::Host.to_string() },
+        flags: options.summary(),
+        planned: play::planned(scenario, memory != Memory::Heap),
+        tiles: 1,
+        replay: shell::command("run", replay),
+        ..Label::default()
+    };
+    label.named()
+}
+
+struct HeteroSweep {
+    label: Label,
+    scenario: Scenario,
+    memory: Memory,
+    unit: Arc<Unit>,
+}
+
+impl Sweep for HeteroSweep {
+    fn label(&self) -> &Label {
+        &self.label
+    }
+
+    fn needs(&self) -> Needs {
+        if self.memory == Memory::Heap { Needs::Toolkit } else { Needs::Gpu }
+    }
+
+    fn prepare(&self) -> Result<String> {
+        if self.memory != Memory::Heap {
+            let gpu = Gpu::get()?;
+            // Before that, threads of a warp cannot wait for each other, and libcu++ has no waits.
+            if gpu.attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)? < 7 {
+                return Err(Error::Unsupported(format!("the hetero module needs sm_70 or later, not {}", gpu.arch)));
+            }
+            self.memory.check_support(self.scenario.width() > 1, |attribute| Ok(gpu.attribute(attribute)? != 0))?;
+        }
+        self.unit.prepare(self.memory != Memory::Heap)
+    }
+
+    fn run(&self, _: Range<u64>, _: Progress) -> Result<Findings> {
+        self.prepare()?;
+        play::play(&self.label, &self.scenario, Rig::new(&self.unit, &self.scenario.object, self.memory)?)
+    }
+}

@@ -1,1 +1,215 @@
-//! The hetero module.
+//! The hetero module. Faults are planted in libcu++ itself, by headers that `-I` puts before the toolkit's.
+
+use rayon::prelude::*;
+use ulpsweep::cuda::Toolkit;
+use ulpsweep::report::{Report, Status, SweepResult};
+use ulpsweep::subject::Options;
+
+use crate::cuda::ARCHITECTURES;
+use crate::support::{Scratch, timeless};
+
+/// A libcu++ header, the class in it, and the body of a class `Faulty` that takes its place.
+struct Fault<'a> {
+    header: &'a str,
+    class: &'a str,
+    definition: String,
+}
+
+/// `WRONG` says on which side a fault is active.
+const ON_HOST: &str = "!defined(__CUDACC_RTC__)";
+const ON_DEVICE: &str = "defined(__CUDACC_RTC__)";
+
+impl Fault<'_> {
+    fn latch(members: &str) -> Self {
+        let definition = format!(
+            "template <thread_scope S> struct Faulty : latch<S> {{ using latch<S>::latch;\n#if WRONG\n{members}\n#endif\n}};"
+        );
+        Self { header: "cuda/latch", class: "latch", definition }
+    }
+
+    /// `reset` forgets the value.
+    fn leaky_optional() -> Self {
+        let definition = "namespace std { template <class T> struct Faulty : optional<T> {\n#if WRONG\n\
+            BOTH void reset() { new (this) Faulty; }\n#endif\n}; }";
+        Self { header: "cuda/std/optional", class: "optional", definition: definition.into() }
+    }
+
+    /// `fetch_add` is a load and a store, with time for another thread between them.
+    fn plain_add() -> Self {
+        let definition = "template <class T, thread_scope S> struct Faulty : atomic<T, S> { using atomic<T, S>::atomic;\n\
+            #if WRONG\nBOTH T fetch_add(T x) { T old = this->load(); hetero::nap(); this->store(old + x); return old; }\n\
+            #endif\n};";
+        Self { header: "cuda/atomic", class: "atomic", definition: definition.into() }
+    }
+
+    fn run(&self, side: &str, arguments: &str, code: i32) -> Report {
+        let (scratch, real) = (Scratch::new(), Toolkit::get().unwrap().header(self.header).unwrap());
+        let Self { class, definition, .. } = self;
+        let text = format!(
+            "#pragma once\n#include {real:?}\n#include \"hetero/step.h\"\n#if {side}\n#define WRONG 1\n#endif\n\
+            namespace cuda {{\n{definition}\n}}\n#define {class} Faulty\n"
+        );
+        scratch.write(&format!("faulty/{}", self.header), text);
+        scratch.sweep(&format!("--module hetero -I faulty {arguments}"), code)
+    }
+}
+
+const NO_WAIT: &str = "BOTH void wait() const {}";
+/// It reads the right message, a while later, so only the check for an early return can catch it.
+const ONE_SHORT: &str = "BOTH void wait() const { while (*(volatile long long*)this > 1) hetero::nap(); }";
+const ENDLESS: &str = "BOTH void wait() const { for (;;) hetero::nap(); }";
+
+#[track_caller]
+fn row<'a>(report: &'a Report, name: &str) -> &'a SweepResult {
+    report.sweeps.iter().find(|sweep| sweep.label.sweep == format!("hetero/{name}")).expect(name)
+}
+
+/// What the failed checks of a row were.
+#[track_caller]
+fn failures<'a>(report: &'a Report, name: &str) -> Vec<&'a str> {
+    let sweep = row(report, name);
+    assert_eq!(sweep.status(), Status::Fail, "{name}: {}", sweep.reason());
+    sweep.findings.tally.rows.iter().map(|row| &*row.detail).collect()
+}
+
+#[test]
+fn bad_selections_are_refused() {
+    let scratch = Scratch::new();
+    scratch.run("run --module hetero --op lach").exits(2).complains("did you mean `latch`");
+    scratch.run("run --module hetero --on cuda-packed").exits(2).complains("cuda-packed");
+    scratch.run("run --module hetero --launch graph").exits(2).complains("--launch does not apply");
+    scratch.run("run --module hetero --on cpu --flag=-G").exits(2).complains("--flag needs a subject");
+    scratch.run("list").exits(0).prints("atomic_flag");
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn every_kernel_compiles() {
+    ARCHITECTURES.par_iter().for_each(|&arch| {
+        for unit in ulpsweep::hetero::units(&Options { arch: Some(arch.into()), ..Options::default() }) {
+            assert!(unit.image().unwrap_or_else(|error| panic!("{arch}: {error}")).code.starts_with(b"\x7fELF"));
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn the_host_side_passes_alike_each_time() {
+    let scratch = Scratch::new();
+    let [first, second] = [(); 2].map(|()| timeless(scratch.sweep("--module hetero --on cpu", 0)));
+    assert!(first.len() > 40 && first.iter().all(|sweep| sweep.status() == Status::Pass));
+    assert_eq!(first, second);
+    // Narrower types are what libcu++ 3.0 gets wrong.
+    assert_eq!(scratch.sweep("--module hetero --on cpu --op atomic_wrap --format i32,u32", 0).sweeps.len(), 2);
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn a_latch_that_does_not_wait_fails() {
+    for wait in [NO_WAIT, ONE_SHORT] {
+        let report = Fault::latch(wait).run(ON_HOST, "--op latch --on cpu", 1);
+        assert!(failures(&report, "latch/waits/heap/cpu")[0].contains("wait on the host"));
+    }
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn a_wait_that_never_ends_is_a_row_and_the_next_sweep_runs() {
+    let stuck = "BOTH void count_down(long long n) { if (n == 3) for (;;) hetero::nap(); latch<S>::count_down(n); }";
+    let report = Fault::latch(stuck).run(ON_HOST, "--op latch --on cpu", 3);
+    let reason = row(&report, "latch/steps/heap/cpu").reason();
+    assert!(reason.contains("count_down(0x3) on the host did not end: the host gave up"), "{reason}");
+    assert_eq!(row(&report, "latch/waits/heap/cpu").status(), Status::Pass);
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn a_destructor_that_does_not_run_fails() {
+    let report = Fault::leaky_optional().run(ON_HOST, "--op optional --on cpu", 1);
+    let failures = failures(&report, "optional/steps/heap/cpu");
+    assert!(failures.iter().all(|what| what.contains("alive")) && failures.last().unwrap().contains("after destroy"));
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn an_add_that_is_not_atomic_fails() {
+    let report = Fault::plain_add().run(ON_HOST, "--op atomic --format u32 --on cpu", 1);
+    assert!(failures(&report, "atomic/u32/contends/heap/cpu")[0].contains("tickets"));
+    assert_eq!(row(&report, "atomic/u32/steps/heap/cpu").status(), Status::Pass);
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn a_write_past_the_object_fails() {
+    let wild = "BOTH bool try_wait() { ((volatile char*)this)[100] = 0; return latch<S>::try_wait(); }";
+    let report = Fault::latch(wild).run(ON_HOST, "--op latch --on cpu", 1);
+    assert_eq!(failures(&report, "latch/steps/heap/cpu"), ["host alone: bytes written past the object"]);
+}
+
+mod gpu {
+    use super::*;
+
+    const MEMORIES: [&str; 3] = ["pinned", "managed", "variable"];
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn every_scenario_passes_or_says_what_the_card_lacks_alike_each_time() {
+        let scratch = Scratch::new();
+        let [first, second] = [(); 2].map(|()| timeless(scratch.sweep("--module hetero --on cuda", 0)));
+        for sweep in &first {
+            let lacks = !sweep.label.variant.contains("steps") && sweep.reason().ends_with(" is 0");
+            assert!(sweep.status() == Status::Pass || lacks, "{}: {}", sweep.label.sweep, sweep.reason());
+        }
+        assert_eq!(first, second);
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn a_latch_that_does_not_wait_fails_on_that_side() {
+        for (wait, side, name) in [(NO_WAIT, ON_DEVICE, "device"), (ONE_SHORT, ON_DEVICE, "device"), (NO_WAIT, ON_HOST, "host")] {
+            let report = Fault::latch(wait).run(side, "--op latch --on cuda", 1);
+            for memory in &MEMORIES[1..] {
+                let failures = failures(&report, &format!("latch/waits/{memory}/cuda"));
+                assert!(failures.iter().all(|what| what.contains(&format!("wait on the {name}"))), "{failures:?}");
+                assert!(failures.iter().any(|what| what.ends_with("returned early")), "{failures:?}");
+            }
+        }
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn a_wait_that_never_ends_is_a_row_and_the_gpu_stays_usable() {
+        // Of the latch's six rows, only the second shard's two are run: one that hangs, and one after it.
+        let report = Fault::latch(ENDLESS).run(ON_DEVICE, "--op latch,pair --on cuda --shard 2/5", 3);
+        let [hung, next] = &report.sweeps[..] else { panic!("{} sweeps", report.sweeps.len()) };
+        assert!(hung.reason().contains("wait on the device") && hung.reason().contains("the device gave up"), "{}", hung.reason());
+        assert_eq!(next.status(), Status::Pass);
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn a_destructor_that_does_not_run_on_the_device_fails() {
+        let report = Fault::leaky_optional().run(ON_DEVICE, "--op optional --on cuda", 1);
+        for memory in MEMORIES {
+            let failures = failures(&report, &format!("optional/steps/{memory}/cuda"));
+            assert!(failures.iter().all(|what| what.contains("alive") && !what.contains("host acts")), "{failures:?}");
+        }
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn a_layout_that_differs_between_the_sides_fails() {
+        let report = Fault::latch("long long extra = 0;").run(ON_DEVICE, "--op latch --on cuda", 1);
+        for memory in MEMORIES {
+            assert!(failures(&report, &format!("latch/steps/{memory}/cuda"))[0].starts_with("layout: the size"));
+        }
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn an_add_that_is_not_atomic_on_the_device_fails() {
+        let report = Fault::plain_add().run(ON_DEVICE, "--op atomic --format u32 --on cuda", 1);
+        let failures = failures(&report, "atomic/u32/contends/managed/cuda");
+        assert!(failures.len() == 6 && failures.iter().all(|what| !what.contains("host+host")), "{failures:?}");
+    }
+}

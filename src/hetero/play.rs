@@ -1,0 +1,127 @@
+//! Plays a scenario in each assignment of sides, under a watch that turns a hang into an error.
+
+use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::thread;
+use std::time::Duration;
+
+use super::rig::{Answer, DEVICE_LIMIT, Rig};
+use super::script::{Flow, Round, Scenario, Step, Verb, call};
+use super::sides::{Assignment, Side};
+use crate::cuda::Stream;
+use crate::plan::{Checks, Findings, Label};
+use crate::{Error, Result};
+
+/// Longer than the device's, so that a kernel has ended itself before its process is given up.
+const HOST_LIMIT: Duration = DEVICE_LIMIT.saturating_add(Duration::from_secs(2));
+/// The limit is counted in ticks, so that time in which the process did not run is not held against it.
+const TICK: Duration = Duration::from_millis(50);
+
+/// What both compilers must agree on.
+const LAYOUT: [Verb; 2] = [Verb::Size, Verb::Alignment];
+
+enum News {
+    Began(String),
+    Compared { got: u64, want: u64, what: String },
+    Ended(Result<()>),
+}
+
+/// Every assignment, or the host alone.
+fn assignments(scenario: &Scenario, with_device: bool) -> Vec<Assignment> {
+    if with_device { Assignment::all(scenario) } else { vec![Assignment::HostAlone] }
+}
+
+/// How many comparisons [`play`] makes.
+pub fn planned(scenario: &Scenario, with_device: bool) -> u64 {
+    let each = scenario.rounds.iter().map(Round::comparisons).sum::<usize>() + 1;
+    (usize::from(with_device) * LAYOUT.len() + assignments(scenario, with_device).len() * each) as u64
+}
+
+/// A thread cannot be stopped, so one that hangs is left behind. The error then ends the worker process.
+pub fn play(label: &Label, scenario: &Scenario, rig: Arc<Rig>) -> Result<Findings> {
+    let ((news, inbox), scenario) = (mpsc::channel(), scenario.clone());
+    thread::Builder::new().spawn(move || {
+        let played = rig.stream().and_then(|stream| Player { rig, stream, news: &news }.play(&scenario));
+        news.send(News::Ended(played)).ok();
+    })?;
+
+    let (mut checks, mut doing, mut first_failure) = (Checks::new(label), String::new(), None);
+    let mut silence = Duration::ZERO;
+    let cause = loop {
+        match inbox.recv_timeout(TICK) {
+            Ok(News::Began(what)) => (doing, silence) = (what, Duration::ZERO),
+            Ok(News::Compared { got, want, what }) => checks.equal(got, want, || {
+                first_failure.get_or_insert_with(|| format!("; before that, {what}: got {got:#x}, want {want:#x}"));
+                what
+            }),
+            Ok(News::Ended(Ok(()))) => return Ok(checks.finish()),
+            Ok(News::Ended(Err(error))) => break error.to_string(),
+            Err(RecvTimeoutError::Timeout) if silence < HOST_LIMIT => silence += TICK,
+            Err(RecvTimeoutError::Timeout) => break format!("the host gave up after {} s", HOST_LIMIT.as_secs()),
+            Err(RecvTimeoutError::Disconnected) => break "its thread panicked".into(),
+        }
+    };
+    Err(Error::Unfinished(format!("{doing} did not end: {cause}{}", first_failure.unwrap_or_default())))
+}
+
+struct Player<'a> {
+    rig: Arc<Rig>,
+    stream: Option<Stream>,
+    news: &'a Sender<News>,
+}
+
+impl Player<'_> {
+    fn play(self, scenario: &Scenario) -> Result<()> {
+        let with_device = self.stream.is_some();
+        for verb in LAYOUT.into_iter().filter(|_| with_device) {
+            let what = format!("layout: the {verb} on the device, against the host's");
+            self.compare(self.ask(verb, Side::Device)?, self.ask(verb, Side::Host)?, what);
+        }
+        let footprint = self.ask(Verb::Footprint, Side::Host)?;
+        for assignment in assignments(scenario, with_device) {
+            self.rig.reset();
+            for (at, round) in scenario.rounds.iter().enumerate() {
+                let (sides, checker) = assignment.sides(scenario, at);
+                let place = format!("{assignment}: round {at}");
+                self.judge(&place, &round.steps, &sides, round.total)?;
+                let place = format!("{place}, after {}", round.steps[round.steps.len() - 1]);
+                round.checks.iter().try_for_each(|&check| self.judge(&place, &[check], &[checker], None))?;
+            }
+            self.compare(self.rig.bytes_overrun(footprint), 0, format!("{assignment}: bytes written past the object"));
+        }
+        Ok(())
+    }
+
+    fn judge(&self, place: &str, steps: &[Step], sides: &[Side], total: Option<u64>) -> Result<()> {
+        let answers = self.perform(place, steps, sides)?;
+        for ((step, side), answer) in steps.iter().zip(sides).zip(&answers) {
+            let what = format!("{place}, {step} on the {side}");
+            if step.flow == Flow::Blocks {
+                self.compare(answer.early, 0, format!("{what}, threads that returned early"));
+            }
+            for (thread, &got) in answer.results.iter().enumerate().filter(|_| total.is_none()) {
+                self.compare(got, step.want, if step.threads > 1 { format!("{what}, thread {thread}") } else { what.clone() });
+            }
+        }
+        if let Some(want) = total {
+            let got = answers.iter().flat_map(|answer| &answer.results).fold(0, |sum: u64, &got| sum.wrapping_add(got));
+            self.compare(got, want, format!("{place}, the digest of all {}", steps[0].verb));
+        }
+        Ok(())
+    }
+
+    fn ask(&self, verb: Verb, side: Side) -> Result<u64> {
+        Ok(self.perform("layout", &[call(verb, [])], &[side])?[0].results[0])
+    }
+
+    fn perform(&self, place: &str, steps: &[Step], sides: &[Side]) -> Result<Vec<Answer>> {
+        let named: Vec<String> = steps.iter().zip(sides).map(|(step, side)| format!("{step} on the {side}")).collect();
+        // If the watch has given up, a step that was only very slow must be the last.
+        self.news.send(News::Began(format!("{place}, {}", named.join(" with ")))).map_err(|_| Error::Unfinished(String::new()))?;
+        self.rig.perform(self.stream.as_ref(), steps, sides)
+    }
+
+    fn compare(&self, got: u64, want: u64, what: String) {
+        self.news.send(News::Compared { got, want, what }).ok();
+    }
+}

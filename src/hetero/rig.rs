@@ -1,0 +1,306 @@
+//! An object's memory, and the threads and kernels that make steps on it.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
+
+use bytemuck::{Pod, Zeroable};
+
+use super::code::Unit;
+use super::script::{Flow, MAX_RANKS, MAX_STEPS, Step};
+use super::sides::Side;
+use crate::cuda::{Attribute, Gpu, Grid, HostBuffer, Kernel, Stream};
+use crate::{Error, Result};
+
+/// How long a kernel lets its steps take. A step takes milliseconds.
+pub const DEVICE_LIMIT: Duration = Duration::from_secs(10);
+/// How long a wait is left alone, to give it the chance to return early.
+const HOLD: Duration = Duration::from_millis(2);
+const POLL: Duration = Duration::from_micros(20);
+
+pub const OBJECT_BYTES: usize = 128;
+/// What the object's bytes hold before its constructor runs.
+const POISON: u8 = 0xa5;
+
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Memory {
+    Heap,
+    Pinned,
+    Managed,
+    /// A `__managed__` variable.
+    Variable,
+}
+
+impl Memory {
+    /// Asks the device. `contended` is whether both sides use the object at once.
+    pub fn check_support(self, contended: bool, has: impl Fn(Attribute) -> Result<bool>) -> Result<()> {
+        use Attribute::*;
+        let needs = match self {
+            Self::Heap => return Ok(()),
+            Self::Pinned => [
+                (CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY, "canMapHostMemory"),
+                (CU_DEVICE_ATTRIBUTE_HOST_NATIVE_ATOMIC_SUPPORTED, "hostNativeAtomicSupported"),
+            ],
+            Self::Managed | Self::Variable => [
+                (CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY, "managedMemory"),
+                (CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, "concurrentManagedAccess"),
+            ],
+        };
+        let kind = if self == Self::Pinned { "pinned" } else { "managed" };
+        for ((attribute, name), when) in needs.into_iter().zip(["", " at once"]).take(1 + usize::from(contended)) {
+            if !has(attribute)? {
+                return Err(Error::Unsupported(format!("host and device cannot use {kind} memory{when}: {name} is 0")));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// This and the next four are the structs of `step.h` and `device.cuh`.
+#[repr(C, align(64))]
+struct Stage {
+    words: [u64; 8],
+    marks: [u32; MAX_RANKS],
+    object: [u8; OBJECT_BYTES],
+}
+
+#[derive(Default)]
+#[repr(C)]
+struct Call([AtomicU64; 7]);
+
+#[derive(Default)]
+#[repr(C)]
+struct Lane {
+    entered: AtomicU64,
+    result: AtomicU64,
+    done: AtomicU64,
+}
+
+#[derive(Default)]
+#[repr(C)]
+struct Task {
+    call: Call,
+    threads: AtomicU64,
+    go: AtomicU64,
+    gave_up: AtomicU64,
+    lanes: [Lane; MAX_RANKS],
+}
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Params {
+    tasks: u64,
+    limit_ns: u64,
+}
+
+/// What one step did.
+pub struct Answer {
+    pub results: Vec<u64>,
+    /// How many of its threads had returned before the round's last step began.
+    pub early: u64,
+}
+
+/// Every thread that touches its memory holds it, so a stuck thread keeps that memory allocated.
+/// Nothing is allocated, loaded or freed between steps: each of those can wait for a running kernel.
+pub struct Rig {
+    stage: u64,
+    on_host: unsafe extern "C" fn(&Call, u32) -> u64,
+    host_tasks: [Task; MAX_STEPS],
+    device: Option<Device>,
+    _stage_owner: Option<Box<dyn Send + Sync>>,
+}
+
+struct Device {
+    gpu: &'static Gpu,
+    kernel: Kernel,
+    tasks: HostBuffer<u8>,
+}
+
+impl Device {
+    fn tasks(&self) -> &[Task; MAX_STEPS] {
+        // SAFETY: the buffer has this size and is page-aligned, and all of a task is atomic words.
+        unsafe { &*(self.tasks.address() as *const _) }
+    }
+
+    /// Makes the first `count` tasks, and waits.
+    fn launch(&self, stream: &Stream, count: usize) -> Result<()> {
+        let params = Params { tasks: self.tasks.address(), limit_ns: DEVICE_LIMIT.as_nanos() as u64 };
+        // SAFETY: `Params` is the kernel's. The rig, which owns the tasks and the stage, outlives the wait.
+        unsafe { stream.launch(&self.kernel, Grid { blocks: count as u32, threads: 64 }, &params)? };
+        stream.wait().map_err(|error| match self.tasks().iter().any(|task| task.gave_up.load(Acquire) != 0) {
+            true => Error::Unfinished(format!("the device gave up after {} s", DEVICE_LIMIT.as_secs())),
+            false => error,
+        })
+    }
+}
+
+impl Task {
+    fn lanes(&self) -> &[Lane] {
+        &self.lanes[..self.threads.load(Acquire) as usize]
+    }
+
+    fn count(&self, word: fn(&Lane) -> &AtomicU64) -> usize {
+        self.lanes().iter().filter(|lane| word(lane).load(Acquire) != 0).count()
+    }
+}
+
+impl Rig {
+    pub fn new(unit: &Unit, object: &str, memory: Memory) -> Result<Arc<Self>> {
+        let entry = Unit::entry(object);
+        // SAFETY: this is the signature that `host.h` gives it, and the library is never unloaded.
+        let on_host = unsafe {
+            std::mem::transmute::<usize, unsafe extern "C" fn(&Call, u32) -> u64>(unit.library()?.symbol(&entry)?)
+        };
+        let owned = |buffer: HostBuffer<u8>| (buffer.address(), Some(Box::new(buffer) as Box<dyn Send + Sync>));
+        let (stage, _stage_owner) = match memory {
+            Memory::Heap => {
+                let mut map = memmap2::MmapMut::map_anon(size_of::<Stage>())?;
+                (map.as_mut_ptr() as u64, Some(Box::new(map) as _))
+            }
+            Memory::Pinned => owned(Gpu::get()?.pinned_buffer(size_of::<Stage>())?),
+            Memory::Managed => owned(Gpu::get()?.managed_buffer(size_of::<Stage>())?),
+            // The kernel keeps its program, and so the variable, loaded.
+            Memory::Variable => (unit.program()?.global("hetero_variable")?.0, None),
+        };
+        let device = || -> Result<Device> {
+            let (gpu, kernel) = (Gpu::get()?, unit.program()?.kernel(&entry)?);
+            Ok(Device { gpu, kernel, tasks: gpu.pinned_buffer(size_of::<[Task; MAX_STEPS]>())? })
+        };
+        let device = (memory != Memory::Heap).then(device).transpose()?;
+        Ok(Arc::new(Self { stage, on_host, host_tasks: Default::default(), device, _stage_owner }))
+    }
+
+    /// For the thread that calls [`Rig::perform`].
+    pub fn stream(&self) -> Result<Option<Stream>> {
+        self.device.as_ref().map(|device| device.gpu.stream()).transpose()
+    }
+
+    /// Wipes out the last object.
+    pub fn reset(&self) {
+        let fresh = Stage { words: [0; 8], marks: [0; MAX_RANKS], object: [POISON; OBJECT_BYTES] };
+        // SAFETY: the stage has this layout, and no step is under way between calls of `perform`.
+        unsafe { (self.stage as *mut Stage).write(fresh) }
+    }
+
+    /// How many bytes after the first `footprint` have been written since the reset.
+    pub fn bytes_overrun(&self, footprint: u64) -> u64 {
+        // SAFETY: as in `reset`.
+        let stage = unsafe { (self.stage as *const Stage).read() };
+        stage.object.iter().skip(footprint as usize).filter(|&&byte| byte != POISON).count() as u64
+    }
+
+    /// Makes the steps up to a fence. It never returns if one hangs on the host, so the caller must be watched.
+    /// After an error, steps may still be under way, and the rig must not be used again.
+    pub fn perform(self: &Arc<Self>, stream: Option<&Stream>, steps: &[Step], sides: &[Side]) -> Result<Vec<Answer>> {
+        let tasks = self.post(steps, sides);
+        let mut early = vec![0; steps.len()];
+        match (steps, sides, self.device.as_ref().zip(stream)) {
+            ([Step { threads: 1, .. }], [Side::Host], _) => self.work(0, 0),
+            ([_], [Side::Device], Some((device, stream))) => {
+                tasks[0].go.store(1, Release);
+                device.launch(stream, 1)?;
+            }
+            _ => early = self.perform_together(steps, sides, &tasks)?,
+        }
+        let results = |task: &Task| task.lanes().iter().map(|lane| lane.result.load(Acquire)).collect();
+        Ok(tasks.into_iter().zip(early).map(|(task, early)| Answer { results: results(task), early }).collect())
+    }
+
+    /// Fills in a task for each step. The device's are the first of its array, in order.
+    fn post(&self, steps: &[Step], sides: &[Side]) -> Vec<&Task> {
+        let mut on_device = self.device.iter().flat_map(Device::tasks);
+        let (mut rank, ranks) = (0, steps.iter().map(|step| step.threads as u64).sum());
+        let post = |(at, (step, side)): (usize, (&Step, &Side))| {
+            let task = match side {
+                Side::Host => &self.host_tasks[at],
+                Side::Device => on_device.next().expect("only a rig with a device is given steps for it"),
+            };
+            let [a, b] = step.arguments;
+            let call = [self.stage, step.verb as u64, a, b, step.message, rank, ranks];
+            task.call.0.iter().zip(call).for_each(|(word, value)| word.store(value, Release));
+            task.threads.store(step.threads as u64, Release);
+            task.go.store(0, Release);
+            for lane in task.lanes() {
+                lane.entered.store(0, Release);
+                lane.done.store(0, Release);
+                // A step that is never made must not pass on the last one's answer.
+                lane.result.store(!step.want, Release);
+            }
+            rank += step.threads as u64;
+            task
+        };
+        steps.iter().zip(sides).enumerate().map(post).collect()
+    }
+
+    /// One host thread's part of a step.
+    fn work(&self, step: usize, thread: usize) {
+        let task = &self.host_tasks[step];
+        let lane = &task.lanes[thread];
+        lane.entered.store(1, Release);
+        // SAFETY: the call's stage is alive. The rest is the code under test, in a worker process that may crash.
+        lane.result.store(unsafe { (self.on_host)(&task.call, thread as u32) }, Release);
+        lane.done.store(1, Release);
+    }
+
+    /// Gives [`Answer::early`] for each step.
+    fn perform_together(self: &Arc<Self>, steps: &[Step], sides: &[Side], tasks: &[&Task]) -> Result<Vec<u64>> {
+        let (rig, blocks) = (self.clone(), sides.iter().filter(|&&side| side == Side::Device).count());
+        // On a thread of its own, since under CUDA_LAUNCH_BLOCKING or a profiler a launch waits for its kernel.
+        let launch = move || rig.device.iter().try_for_each(|device| device.launch(&device.gpu.stream()?, blocks));
+        let mut kernel = (blocks > 0).then(|| thread::Builder::new().spawn(launch)).transpose()?;
+        let mut until_all = |task: &Task, word: fn(&Lane) -> &AtomicU64| -> Result<()> {
+            while task.count(word) < task.lanes().len() {
+                kernel.take_if(|kernel| kernel.is_finished()).map_or(Ok(()), join)?;
+                thread::sleep(POLL);
+            }
+            Ok(())
+        };
+
+        let mut early = Vec::new();
+        for (at, (step, task)) in steps.iter().zip(tasks).enumerate() {
+            if at + 1 == steps.len() {
+                if steps.iter().any(|step| step.flow == Flow::Blocks) {
+                    thread::sleep(HOLD);
+                }
+                early = tasks.iter().map(|task| task.count(|lane| &lane.done) as u64).collect();
+            }
+            task.go.store(1, Release);
+            for thread in (0..step.threads).filter(|_| sides[at] == Side::Host) {
+                let rig = self.clone();
+                thread::Builder::new().spawn(move || rig.work(at, thread))?;
+            }
+            until_all(task, if step.flow == Flow::Ends { |lane| &lane.done } else { |lane| &lane.entered })?;
+        }
+        tasks.iter().try_for_each(|task| until_all(task, |lane| &lane.done))?;
+        kernel.map_or(Ok(()), join).map(|()| early)
+    }
+}
+
+fn join(kernel: JoinHandle<Result<()>>) -> Result<()> {
+    kernel.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_what_the_device_lacks_is_skipped() {
+        use Attribute::*;
+        let reason = |memory: Memory, contended, lacking| {
+            memory.check_support(contended, |attribute| Ok(attribute != lacking)).err().map(|error| error.to_string())
+        };
+        let (native, concurrent) =
+            (CU_DEVICE_ATTRIBUTE_HOST_NATIVE_ATOMIC_SUPPORTED, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS);
+        assert!(reason(Memory::Pinned, true, native).unwrap().ends_with("hostNativeAtomicSupported is 0"));
+        assert_eq!([reason(Memory::Pinned, false, native), reason(Memory::Pinned, true, concurrent)], [None, None]);
+        for memory in [Memory::Managed, Memory::Variable] {
+            assert!(reason(memory, true, concurrent).unwrap().ends_with("concurrentManagedAccess is 0"));
+            assert!(reason(memory, false, CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY).is_some());
+            assert_eq!([reason(memory, false, concurrent), reason(memory, true, native)], [None, None]);
+        }
+    }
+}
