@@ -100,7 +100,11 @@ impl Player<'_> {
                 self.compare(answer.early, 0, format!("{what}, threads that returned early"));
             }
             for (thread, &got) in answer.results.iter().enumerate().filter(|_| total.is_none()) {
-                self.compare(got, step.want, if step.threads > 1 { format!("{what}, thread {thread}") } else { what.clone() });
+                self.compare(
+                    got,
+                    step.want,
+                    if step.threads > 1 { format!("{what}, thread {thread}") } else { what.clone() },
+                );
             }
         }
         if let Some(want) = total {
@@ -117,7 +121,9 @@ impl Player<'_> {
     fn perform(&self, place: &str, steps: &[Step], sides: &[Side]) -> Result<Vec<Answer>> {
         let named: Vec<String> = steps.iter().zip(sides).map(|(step, side)| format!("{step} on the {side}")).collect();
         // If the watch has given up, a step that was only very slow must be the last.
-        self.news.send(News::Began(format!("{place}, {}", named.join(" with ")))).map_err(|_| Error::Unfinished(String::new()))?;
+        self.news
+            .send(News::Began(format!("{place}, {}", named.join(" with "))))
+            .map_err(|_| Error::Unfinished(String::new()))?;
         self.rig.perform(self.stream.as_ref(), steps, sides)
     }
 

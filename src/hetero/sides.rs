@@ -33,10 +33,17 @@ pub enum Assignment {
     /// One round is on the device. The host makes the others, and all checks.
     Visit(usize),
     /// One side makes every step between the constructor and the destructor, and the other every check.
-    Roles { constructs: Side, acts: Side, destroys: Side },
+    Roles {
+        constructs: Side,
+        acts: Side,
+        destroys: Side,
+    },
     /// Bit i says where step i of each round is. The destructor follows bit 1, so that it varies apart from
     /// the constructor. The checks are across from a round's last step.
-    Mixed { bits: usize, width: usize },
+    Mixed {
+        bits: usize,
+        width: usize,
+    },
 }
 
 impl Assignment {
@@ -102,7 +109,10 @@ mod tests {
                     (sides, checker) if sides.last() == Some(&!checker) => Some(format!("{sides:?}")),
                     _ => None,
                 };
-                assert_eq!(assignments.iter().flat_map(|&a| crossed(a)).collect::<HashSet<_>>().len(), 1 << round.steps.len());
+                assert_eq!(
+                    assignments.iter().flat_map(|&a| crossed(a)).collect::<HashSet<_>>().len(),
+                    1 << round.steps.len()
+                );
             }
             let ends = [0, scenario.rounds.len() - 1];
             assert_eq!(distinct(&|a| format!("{:?}", ends.map(|at| a.sides(&scenario, at).0))), 4);

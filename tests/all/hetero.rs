@@ -8,14 +8,14 @@ use ulpsweep::subject::Options;
 use crate::cuda::ARCHITECTURES;
 use crate::support::{Scratch, timeless};
 
-/// A libcu++ header, the class in it, and the body of a class `Faulty` that takes its place.
+/// A libcu++ header, a class in it, and a class `Faulty` that takes its place and is wrong under `#if WRONG`.
 struct Fault<'a> {
     header: &'a str,
     class: &'a str,
     definition: String,
 }
 
-/// `WRONG` says on which side a fault is active.
+/// The side on which `WRONG` is defined.
 const ON_HOST: &str = "!defined(__CUDACC_RTC__)";
 const ON_DEVICE: &str = "defined(__CUDACC_RTC__)";
 
@@ -57,7 +57,8 @@ impl Fault<'_> {
 const NO_WAIT: &str = "BOTH void wait() const {}";
 /// It reads the right message, a while later, so only the check for an early return can catch it.
 const ONE_SHORT: &str = "BOTH void wait() const { while (*(volatile long long*)this > 1) hetero::nap(); }";
-const ENDLESS: &str = "BOTH void wait() const { for (;;) hetero::nap(); }";
+/// It misses its wake-up.
+const ENDLESS: &str = "BOTH void wait() const { if (!this->try_wait()) for (;;) hetero::nap(); }";
 
 #[track_caller]
 fn row<'a>(report: &'a Report, name: &str) -> &'a SweepResult {
@@ -115,11 +116,10 @@ fn a_latch_that_does_not_wait_fails() {
 #[test]
 #[ignore = "needs NVRTC"]
 fn a_wait_that_never_ends_is_a_row_and_the_next_sweep_runs() {
-    let stuck = "BOTH void count_down(long long n) { if (n == 3) for (;;) hetero::nap(); latch<S>::count_down(n); }";
-    let report = Fault::latch(stuck).run(ON_HOST, "--op latch --on cpu", 3);
-    let reason = row(&report, "latch/steps/heap/cpu").reason();
-    assert!(reason.contains("count_down(0x3) on the host did not end: the host gave up"), "{reason}");
-    assert_eq!(row(&report, "latch/waits/heap/cpu").status(), Status::Pass);
+    let report = Fault::latch(ENDLESS).run(ON_HOST, "--op latch,pair --on cpu", 3);
+    let reason = row(&report, "latch/waits/heap/cpu").reason();
+    assert!(reason.contains("wait on the host") && reason.contains("did not end: the host gave up"), "{reason}");
+    assert_eq!(row(&report, "pair/steps/heap/cpu").status(), Status::Pass);
 }
 
 #[test]
@@ -166,7 +166,9 @@ mod gpu {
     #[test]
     #[ignore = "needs a GPU"]
     fn a_latch_that_does_not_wait_fails_on_that_side() {
-        for (wait, side, name) in [(NO_WAIT, ON_DEVICE, "device"), (ONE_SHORT, ON_DEVICE, "device"), (NO_WAIT, ON_HOST, "host")] {
+        for (wait, side, name) in
+            [(NO_WAIT, ON_DEVICE, "device"), (ONE_SHORT, ON_DEVICE, "device"), (NO_WAIT, ON_HOST, "host")]
+        {
             let report = Fault::latch(wait).run(side, "--op latch --on cuda", 1);
             for memory in &MEMORIES[1..] {
                 let failures = failures(&report, &format!("latch/waits/{memory}/cuda"));
@@ -179,11 +181,11 @@ mod gpu {
     #[test]
     #[ignore = "needs a GPU"]
     fn a_wait_that_never_ends_is_a_row_and_the_gpu_stays_usable() {
-        // Of the latch's six rows, only the second shard's two are run: one that hangs, and one after it.
-        let report = Fault::latch(ENDLESS).run(ON_DEVICE, "--op latch,pair --on cuda --shard 2/5", 3);
-        let [hung, next] = &report.sweeps[..] else { panic!("{} sweeps", report.sweeps.len()) };
-        assert!(hung.reason().contains("wait on the device") && hung.reason().contains("the device gave up"), "{}", hung.reason());
-        assert_eq!(next.status(), Status::Pass);
+        // This shard has one row that hangs, and one after it.
+        let report = Fault::latch(ENDLESS).run(ON_DEVICE, "--op latch,pair --on cuda --shard 4/4", 3);
+        let reason = row(&report, "latch/waits/managed/cuda").reason();
+        assert!(reason.contains("wait on the device") && reason.contains("the device gave up"), "{reason}");
+        assert_eq!(row(&report, "pair/steps/variable/cuda").status(), Status::Pass);
     }
 
     #[test]
