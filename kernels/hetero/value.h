@@ -83,14 +83,16 @@ struct Optional {
 // Alternative `c.a`, holding `c.b`. It reads as `c.a << 8 | c.b`.
 struct Variant {
     using Type = cuda::std::variant<double, Tracked, u8>;
+    struct Number {
+        template <class T>
+        BOTH u64 operator()(const T& held) const { return number(held); }
+    };
 
     BOTH static Type make(const Call& c) {
         Type made;
         return set(made, c), made;
     }
-    BOTH static u64 read(const Type& choice) {
-        return choice.index() << 8 | cuda::std::visit([](const auto& held) { return number(held); }, choice);
-    }
+    BOTH static u64 read(const Type& choice) { return choice.index() << 8 | cuda::std::visit(Number{}, choice); }
     BOTH static void set(Type& choice, const Call& c) {
         if (c.a == 0) choice.emplace<0>(double(c.b));
         if (c.a == 1) choice.emplace<1>(c.stage, c.b);

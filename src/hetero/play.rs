@@ -73,9 +73,18 @@ struct Player<'a> {
 impl Player<'_> {
     fn play(self, scenario: &Scenario) -> Result<()> {
         let with_device = self.stream.is_some();
+        let mut agree = true;
         for verb in LAYOUT.into_iter().filter(|_| with_device) {
             let what = format!("layout: the {verb} on the device, against the host's");
-            self.compare(self.ask(verb, Side::Device)?, self.ask(verb, Side::Host)?, what);
+            let (got, want) = (self.ask(verb, Side::Device)?, self.ask(verb, Side::Host)?);
+            self.compare(got, want, what);
+            agree &= got == want;
+        }
+        if !agree {
+            // Steps would crash or hang, and so hide the cause. What is not checked has not passed.
+            let unmade = LAYOUT.len() as u64..planned(scenario, with_device);
+            unmade.for_each(|_| self.compare(0, 1, "not checked, since the layouts differ".into()));
+            return Ok(());
         }
         let footprint = self.ask(Verb::Footprint, Side::Host)?;
         for assignment in assignments(scenario, with_device) {

@@ -42,6 +42,13 @@ impl Fault<'_> {
         Self { header: "cuda/atomic", class: "atomic", definition: definition.into() }
     }
 
+    /// The value and some padding change places, so size and alignment stay the same.
+    fn moved_member() -> Self {
+        let definition = "struct Padding { int unused; };\ntemplate <class T, thread_scope S> struct Faulty :\n\
+            #if WRONG\nPadding, atomic<T, S>\n#else\natomic<T, S>, Padding\n#endif\n{ using atomic<T, S>::atomic; };";
+        Self { header: "cuda/atomic", class: "atomic", definition: definition.into() }
+    }
+
     fn run(&self, side: &str, arguments: &str, code: i32) -> Report {
         let (scratch, real) = (Scratch::new(), Toolkit::get().unwrap().header(self.header).unwrap());
         let Self { class, definition, .. } = self;
@@ -55,7 +62,7 @@ impl Fault<'_> {
 }
 
 const NO_WAIT: &str = "BOTH void wait() const {}";
-/// It reads the right message, a while later, so only the check for an early return can catch it.
+/// It returns when the count is 1.
 const ONE_SHORT: &str = "BOTH void wait() const { while (*(volatile long long*)this > 1) hetero::nap(); }";
 /// It misses its wake-up.
 const ENDLESS: &str = "BOTH void wait() const { if (!this->try_wait()) for (;;) hetero::nap(); }";
@@ -204,6 +211,11 @@ mod gpu {
         let report = Fault::latch("long long extra = 0;").run(ON_DEVICE, "--op latch --on cuda", 1);
         for memory in MEMORIES {
             assert!(failures(&report, &format!("latch/steps/{memory}/cuda"))[0].starts_with("layout: the size"));
+        }
+        let report = Fault::moved_member().run(ON_DEVICE, "--op atomic --format i32 --on cuda", 1);
+        for memory in MEMORIES {
+            let first = failures(&report, &format!("atomic/i32/steps/{memory}/cuda"))[0];
+            assert_eq!(first, "round 0 on the device: round 0, after construct(0x6d5c4b3a), load on the host");
         }
     }
 
