@@ -1,0 +1,168 @@
+//! The vsmem module.
+
+mod cache;
+mod gpu;
+
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::Path;
+
+use rayon::prelude::*;
+use ulpsweep::cuda::{Gpu, Launch, Toolkit};
+use ulpsweep::plan::{Label, Request, Selection};
+use ulpsweep::report::Status;
+use ulpsweep::subject::Options;
+use ulpsweep::vsmem::Algorithm::{Copy, Sort};
+use ulpsweep::vsmem::{Algorithm, Scenario};
+
+use crate::cuda::ARCHITECTURES;
+use crate::support::{Ran, Scratch};
+
+#[track_caller]
+fn replaced(text: &str, old: &str, new: &str) -> String {
+    assert!(text.contains(old), "no {old:?} to plant a fault in");
+    text.replace(old, new)
+}
+
+/// Puts a changed copy of one of CUB's headers under `faulty`, for `-I faulty`.
+fn plant_in_cub(scratch: &Scratch, header: &str, old: &str, new: &str) {
+    let text = fs::read_to_string(Toolkit::get().unwrap().header(header).unwrap()).unwrap();
+    scratch.write(&format!("faulty/{header}"), replaced(&text, old, new));
+}
+
+/// Makes `to` a toolkit of links to the real one's files, less those named `without`.
+fn link_toolkit(to: &Path, without: &str) {
+    let toolkit = Toolkit::get().unwrap();
+    for (name, folder) in [("include", &*toolkit.include[0]), ("lib", toolkit.nvrtc_path.parent().unwrap())] {
+        fs::create_dir_all(to.join(name)).unwrap();
+        for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
+            if entry.file_name() != without {
+                symlink(entry.path(), to.join(name).join(entry.file_name())).unwrap();
+            }
+        }
+    }
+}
+
+fn labels(sizes: Option<&str>) -> Vec<Label> {
+    let selection = Selection { module: vec!["vsmem".into()], sizes: sizes.map(String::from), ..Selection::default() };
+    Request::single(selection).plan().unwrap().iter().map(|planned| planned.sweep.label().clone()).collect()
+}
+
+#[test]
+fn the_model_changes_regime_at_the_known_sizes() {
+    for (algorithm, first_fallback, first_virtual) in [(Copy, 96, 384), (Sort, 192, 757)] {
+        for size in 1..=1024 {
+            let decision = algorithm.decide(size);
+            let regime = (decision.fallback == 1, decision.is_virtual());
+            assert_eq!(regime, ((first_fallback..first_virtual).contains(&size), size >= first_virtual), "{size}");
+        }
+    }
+    assert_eq!([384, 512].map(|size| Copy.decide(size).slice_bytes), [196_736, 262_272]);
+    assert_eq!([0, 256, 257].map(|count| Copy.decide(384).temporary_bytes(count)), [255, 197_119, 393_727]);
+}
+
+#[test]
+fn the_reference_sort_is_stable_and_keeps_to_its_tiles() {
+    let tile = Sort.decide(2).tile as usize;
+    let input = [vec![[9, 2], [9, 1]], vec![[7, 0]; tile - 2], vec![[3, 0], [1, 0]]].concat();
+    let want = [vec![[7, 0]; tile - 2], vec![[9, 2], [9, 1], [1, 0], [3, 0]]].concat();
+    assert_eq!(Sort.output(2, input.as_flattened()), want.as_flattened());
+}
+
+#[test]
+fn the_default_plan_runs_each_size_in_each_launch_mode() {
+    let labels = labels(None);
+    let variants = |op: &str, launch: &str| {
+        let chosen = labels.iter().filter(|label| label.op == op && label.launch == launch);
+        chosen.map(|label| &*label.variant).collect::<Vec<_>>().join(" ")
+    };
+    for launch in ["host", "device", "graph"] {
+        assert_eq!(variants("copy", launch), "1B 2B 8B 80B 95B 96B 128B 383B 384B 512B");
+        assert_eq!(variants("sort", launch), "8B 191B 192B 757B");
+    }
+    let policy_checks = labels.iter().filter(|label| label.op == "policy").map(|label| label.planned);
+    assert_eq!(policy_checks.sum::<u64>(), 2 * 1024 * 6);
+}
+
+#[test]
+fn sizes_choose_the_sweeps() {
+    let labels = labels(Some("129, 127..=128,128"));
+    let names = labels.iter().filter(|label| label.sweep.contains("copy") && ["", "host"].contains(&&*label.launch));
+    assert_eq!(
+        names.map(|label| &*label.sweep).collect::<Vec<_>>(),
+        [
+            "vsmem/policy/copy/1..128B/cuda",
+            "vsmem/policy/copy/129..256B/cuda",
+            "vsmem/copy/127B/cuda",
+            "vsmem/copy/128B/cuda",
+            "vsmem/copy/129B/cuda"
+        ]
+    );
+}
+
+#[test]
+fn bad_sizes_and_options_are_refused() {
+    let scratch = Scratch::new();
+    for sizes in ["0", "1025", "9..8", "1..99999999999999999999", "", "8,", "..8", "1..2..3", "eight"] {
+        scratch.run(&format!("run --module vsmem --sizes '{sizes}'")).exits(2).complains("from 1 to 1024");
+    }
+    scratch.run("run --module vsmem --on cpu").exits(2).complains("`cpu`");
+    scratch.run("run --module vsmem --ulp 2").exits(2).complains("--ulp does not apply");
+    scratch.run("run --op exp --sizes 8").exits(2).complains("--sizes does not apply");
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn the_model_agrees_with_cub_at_every_size_and_nothing_else_passes_without_a_gpu() {
+    let report = Scratch::new().sweep("--module vsmem", 0);
+    let ran = if Gpu::driver_present() { Status::Pass } else { Status::Skipped };
+    for sweep in &report.sweeps {
+        assert_eq!(sweep.status(), if sweep.label.op == "policy" { Status::Pass } else { ran }, "{}", sweep.reason());
+    }
+    assert_eq!(report.sweeps.len(), 16 + 3 * 14);
+    assert_eq!(Some(report.run.environment.cccl), Toolkit::get().unwrap().cccl_version());
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn a_cub_that_decides_otherwise_fails_and_its_replay_does_too() {
+    let scratch = Scratch::new();
+    plant_in_cub(&scratch, "cub/util_vsmem.cuh", "<= max_smem_per_block", "<= max_smem_per_block - 13");
+    let report = scratch.sweep("--module vsmem --op policy --sizes 756 -I faulty", 1);
+    let [copy, sort] = &report.sweeps[..] else { panic!("{} sweeps", report.sweeps.len()) };
+    let rows = &sort.findings.tally.rows;
+    assert_eq!((copy.status(), rows.len()), (Status::Pass, 6));
+    assert!(rows.iter().all(|row| row.detail.starts_with("items of 756 bytes")));
+    let replay = sort.label.replay.strip_prefix("ulpsweep ").unwrap();
+    scratch.run(replay).exits(1).prints("items of 756 bytes, use of the fallback policy: got 0, want 1");
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn the_kernels_of_each_regime_link_for_device_launch() {
+    let sizes: [(Algorithm, usize); 6] = [(Copy, 8), (Copy, 96), (Copy, 384), (Sort, 8), (Sort, 192), (Sort, 757)];
+    ARCHITECTURES.par_iter().for_each(|&arch| {
+        for (algorithm, size) in sizes {
+            let options = Options { arch: Some(arch.into()), launch: Launch::Device, ..Options::default() };
+            let image = Scenario::Run(algorithm, size).build(&options).and_then(|build| build.compile());
+            let code = image.unwrap_or_else(|error| panic!("{arch}: {error}")).code;
+            let text = String::from_utf8_lossy(&code);
+            assert!(text.starts_with("\x7fELF") && text.contains("ulpsweep_tiles_parent"));
+        }
+    });
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn missing_or_old_cub_gives_rows_that_say_what_to_install() {
+    let scratch = Scratch::new();
+    link_toolkit(&scratch.path("cuda"), "cccl");
+    let run = || {
+        let mut command = scratch.command("run --module vsmem --op policy --sizes 8");
+        Ran::from(command.env("CUDA_HOME", scratch.path("cuda")).output().unwrap())
+    };
+    run().prints("skipped vsmem/policy/copy").prints("no CUB headers").prints("pip install nvidia-cuda-cccl");
+    scratch.write("cuda/include/cccl/cub/util_vsmem.cuh", "");
+    scratch.write("cuda/include/cccl/cuda/std/__cccl/version.h", "#define CCCL_VERSION 2008002");
+    run().prints("CCCL 2.8.2, and 3.0 or later is needed");
+}
