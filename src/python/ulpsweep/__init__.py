@@ -1,0 +1,12 @@
+"""Checks a function on every f16 or bf16 input, against the correctly rounded result.
+
+    ulpsweep.verify(torch.nn.functional.gelu, op="gelu", format="bf16", device="cuda").assert_ok()
+
+`verify` sweeps a callable, `load` reads a stored run, and `diff` compares two. The `ulpsweep` program does all judging.
+"""
+
+from ._program import Error, UsageError
+from ._report import Diff, Report, diff, load
+from ._verify import verify
+
+__all__ = ["Diff", "Error", "Report", "UsageError", "diff", "load", "verify"]

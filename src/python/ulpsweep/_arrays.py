@@ -1,0 +1,181 @@
+"""What the runner needs of each framework. Bits are only ever viewed and copied here, never converted."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import importlib
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+
+class Refusal(Exception):
+    """What is wrong needs no traceback. `kind` is a variant of `Line` in interpreter.rs."""
+
+    def __init__(self, kind: str, message: str) -> None:
+        super().__init__(message)
+        self.kind = kind
+
+
+def need(name: str) -> Any:
+    try:
+        return importlib.import_module(name)
+    except ImportError as error:
+        message = f"{sys.executable} cannot import {name} ({error}); install it, or set ULPSWEEP_PYTHON"
+        raise Refusal("unavailable", message) from None
+
+
+class Numpy:
+    """Arrays on the host. `bits` are always a NumPy array of unsigned integers."""
+
+    def __init__(self, device: str) -> None:
+        self.np = need("numpy")
+        self.array_type = self.np.ndarray
+        self.version = f"numpy {self.np.__version__}"
+        self.connect(device)
+
+    def connect(self, device: str) -> None:
+        if device != "cpu":
+            raise Refusal("usage", f"NumPy has no arrays on {device}; add --framework torch or --framework jax")
+
+    def scope(self) -> contextlib.AbstractContextManager[object]:
+        """Surrounds all work. Overflows and NaNs are what a sweep is made of, and call for no warning."""
+        return self.np.errstate(all="ignore")  # type: ignore[no-any-return]
+
+    def dtype(self, name: str) -> Any:
+        return self.np.dtype(name if name in self.np.sctypeDict else getattr(need("ml_dtypes"), name))
+
+    def upload(self, bits: Any) -> Any:
+        """Integers on the device, at an aligned address."""
+        room = self.np.empty(bits.nbytes + 256, "u1")
+        aligned = room[-room.ctypes.data % 256 :][: bits.nbytes].view(bits.dtype).reshape(bits.shape)
+        aligned[...] = bits
+        return aligned
+
+    def operand(self, uploaded: Any, addend: int, dtype: Any) -> Any:
+        """A new array, whose bits are a sum."""
+        return (uploaded + uploaded.dtype.type(addend)).view(dtype)
+
+    def rows(self, bits: Any, columns: slice, dtype: Any) -> Iterable[Any]:
+        return self.upload(bits).view(dtype)[:, columns]  # type: ignore[no-any-return]
+
+    def filled(self, length: int, fill: int, dtype: Any) -> Any:
+        return self.np.full(length, fill % 256**dtype.itemsize, f"u{dtype.itemsize}").view(dtype)
+
+    def download(self, result: Any, cells: Any) -> None:
+        cells[...] = self.np.asarray(result).view(f"u{result.dtype.itemsize}")
+
+    def gather(self, results: Iterator[Any], cells: Any, dtype: Any) -> None:
+        """Takes each result before it asks for the next, since a subject may use one buffer again."""
+        for row in cells:
+            # No name keeps the result, so its memory is free again before the next call.
+            self.download(next(results), row)
+
+    def pin(self, region: Any) -> None:
+        """Prepares shared memory for many downloads."""
+
+    def close(self) -> None:
+        """Undoes `pin`."""
+
+
+class Torch(Numpy):
+    def connect(self, device: str) -> None:
+        self.torch = torch = need("torch")
+        self.array_type, self.version = torch.Tensor, f"torch {torch.__version__}"
+        self.device = torch.device(device)
+        # PyTorch has arithmetic for no wider unsigned type.
+        self.integers = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
+        self.pinned: dict[int, bool] = {}
+        if self.device.type == "cuda":
+            if (self.device.index or 0) >= torch.cuda.device_count() or not torch.cuda.is_available():
+                raise Refusal("unavailable", f"PyTorch {torch.__version__} finds no device {device}")
+            self.driver = ctypes.CDLL("libcuda.so.1")
+
+    def scope(self) -> contextlib.AbstractContextManager[object]:
+        # Triton and extensions launch on the current device, wherever their operands are.
+        return super().scope() if self.device.type == "cpu" else self.torch.cuda.device(self.device)
+
+    def dtype(self, name: str) -> Any:
+        return getattr(self.torch, name)
+
+    def on_host(self, bits: Any) -> Any:
+        return self.torch.from_numpy(bits if bits.itemsize == 1 else bits.view(f"i{bits.itemsize}"))
+
+    def upload(self, bits: Any) -> Any:
+        return self.on_host(bits).to(self.device, copy=True)
+
+    def operand(self, uploaded: Any, addend: int, dtype: Any) -> Any:
+        return (uploaded + wrapped(addend, dtype.itemsize)).view(dtype)
+
+    def rows(self, bits: Any, columns: slice, dtype: Any) -> Iterable[Any]:
+        # Views that `unbind` makes can be neither changed in place nor differentiated as freely as these.
+        return (row.detach() for row in self.upload(bits).view(dtype)[:, columns].unbind())
+
+    def filled(self, length: int, fill: int, dtype: Any) -> Any:
+        size = dtype.itemsize
+        return self.torch.full((length,), wrapped(fill, size), dtype=self.integers[size], device=self.device).view(
+            dtype
+        )
+
+    def download(self, result: Any, cells: Any) -> None:
+        self.on_host(cells).copy_(result.view(self.integers[result.dtype.itemsize]))
+
+    def gather(self, results: Iterator[Any], cells: Any, dtype: Any) -> None:
+        integer = self.integers[dtype.itemsize]
+        gathered = self.torch.empty(cells.shape, dtype=integer, device=self.device)
+        for row in gathered.unbind():
+            row.copy_(next(results).view(integer))
+        self.download(gathered, cells)
+
+    def pin(self, region: Any) -> None:
+        address = region.ctypes.data
+        if self.device.type == "cuda" and address not in self.pinned:
+            # This makes the context current. The driver is asked, not the runtime, which would report a refusal
+            # again at PyTorch's next launch. Memory that is not pinned is only slower.
+            self.torch.cuda.synchronize()
+            portable = 1
+            status = self.driver.cuMemHostRegister_v2(
+                ctypes.c_void_p(address), ctypes.c_size_t(region.nbytes), portable
+            )
+            self.pinned[address] = status == 0
+
+    def close(self) -> None:
+        for address in filter(self.pinned.get, self.pinned):
+            self.driver.cuMemHostUnregister(ctypes.c_void_p(address))
+
+
+def wrapped(bits: int, size: int) -> int:
+    """The value that PyTorch's integer type of `size` bytes has with these bits."""
+    return int.from_bytes(bits.to_bytes(8, "little")[:size], "little", signed=size > 1)
+
+
+class Jax(Numpy):
+    def connect(self, device: str) -> None:
+        self.jax = jax = need("jax")
+        self.array_type, self.version = jax.Array, f"jax {jax.__version__}"
+        platform, _, number = device.partition(":")
+        try:
+            self.device = jax.devices(platform)[int(number or 0)]
+        except (RuntimeError, IndexError) as error:
+            raise Refusal("unavailable", f"JAX {jax.__version__} finds no device {device}: {error}") from None
+        self.add = jax.jit(lambda x, y, dtype: jax.lax.bitcast_convert_type(x + y, dtype), static_argnums=2)
+
+    def scope(self) -> contextlib.AbstractContextManager[object]:
+        return self.jax.default_device(self.device)  # type: ignore[no-any-return]
+
+    def upload(self, bits: Any) -> Any:
+        return self.jax.device_put(bits, self.device)
+
+    def operand(self, uploaded: Any, addend: int, dtype: Any) -> Any:
+        return self.add(uploaded, uploaded.dtype.type(addend), dtype)
+
+    def rows(self, bits: Any, columns: slice, dtype: Any) -> Iterable[Any]:
+        return self.upload(list(bits.view(dtype)[:, columns]))  # type: ignore[no-any-return]
+
+    def gather(self, results: Iterator[Any], cells: Any, dtype: Any) -> None:
+        # Its arrays never change, so all the calls can be under way before the first result is awaited.
+        super().gather(iter(self.jax.device_get(list(results))), cells, dtype)
+
+
+FRAMEWORKS = {"numpy": Numpy, "torch": Torch, "jax": Jax}

@@ -1,0 +1,222 @@
+"""Calls a subject on the inputs that the ulpsweep program asks for. It judges nothing.
+
+The program embeds this module, `_arrays` and `_subject`, so they import nothing else of the package.
+Its side is src/subject/python/.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import faulthandler
+import json
+import mmap
+import os
+import signal
+import socket
+import sys
+import traceback
+from dataclasses import dataclass
+from typing import Any
+
+from ._arrays import FRAMEWORKS, Numpy, Refusal
+from ._subject import Subject, find, framework_of, takes_out
+
+# The module name of a subject that stays in the process that called `verify`.
+CALLER = "__caller__"
+# In elements. Arrays start at a multiple of it, plus their offset.
+ALIGNMENT = 128
+# A short block of a large sweep is padded to a multiple of this, so that it takes the path that a whole block takes.
+PADDING = 4096
+
+
+@dataclass
+class Spec:
+    module: str
+    name: str
+    framework: str | None
+    device: str
+    arity: int
+    operand_bits: int
+    operand_dtype: str
+    result_dtype: str
+    cell_bytes: int
+    block_len: int
+
+
+class Sweep:
+    """One subject in one format."""
+
+    def __init__(self, spec: Spec, subject: Subject, framework: str, arrays: Numpy, code: list[str]) -> None:
+        self.spec, self.subject, self.framework, self.arrays, self.np = spec, subject, framework, arrays, arrays.np
+        self.code = [*code, arrays.version]
+        self.operand_dtype, self.result_dtype = arrays.dtype(spec.operand_dtype), arrays.dtype(spec.result_dtype)
+        self.takes_out = takes_out(subject)
+        if self.takes_out and framework == "jax":
+            raise Refusal("usage", "a JAX array cannot be written, so the subject cannot take `out`")
+        self.first_block: list[Any] = []
+
+    def operand_bits(self, inputs: Any) -> list[Any]:
+        """`a` is in the highest bits of an input."""
+        bits = self.spec.operand_bits
+        return [(inputs >> bits * place).astype(f"u{bits // 8}") for place in reversed(range(self.spec.arity))]
+
+    def call(self, operands: Any, length: int, fill: int, offset: int = 0) -> Any:
+        if self.takes_out:
+            result = self.arrays.filled(offset + length, fill, self.result_dtype)[offset:]
+            returned = self.subject(*operands, out=result)
+            result = returned if isinstance(returned, self.arrays.array_type) else result
+        else:
+            if length > 1 and self.framework != "jax":
+                # An allocator hands out what was freed last. Without this, an element that the subject never
+                # writes could hold the right result of an earlier call.
+                self.arrays.filled(length, fill, self.result_dtype)
+            result = self.subject(*operands)
+        if not isinstance(result, self.arrays.array_type):
+            raise Refusal("failed", f"it returned {type(result).__name__}, not a {self.framework} array")
+        if result.dtype != self.result_dtype:
+            raise Refusal(
+                "failed", f"it returned dtype {result.dtype}, not {self.result_dtype}; results are never cast"
+            )
+        if result.shape != (length,):
+            raise Refusal("failed", f"it returned shape {tuple(result.shape)}, not {(length,)}")
+        return result
+
+    def block(self, first: int, fill: int, cells: Any) -> None:
+        """Evaluates consecutive inputs in one call."""
+        np, arrays, count = self.np, self.arrays, len(cells)
+        if count < self.spec.block_len:
+            padded = np.empty((1, count + -count % PADDING), cells.dtype)
+            inputs = first + np.arange(padded.size).reshape(padded.shape) % count
+            self.rows(inputs, 0, fill, padded)
+            cells[:] = padded[0, :count]
+            return
+        # A whole block starts at a multiple of its length, so each operand is the first block's plus a constant.
+        self.first_block = self.first_block or [arrays.upload(bits) for bits in self.operand_bits(np.arange(count))]
+        addends = self.operand_bits(np.int64(first))
+        operands = [
+            arrays.operand(x, int(y), self.operand_dtype) for x, y in zip(self.first_block, addends, strict=True)
+        ]
+        arrays.download(self.call(operands, count, fill), cells)
+
+    def laid_out(self, first: int, fill: int, cells: Any, layout: dict[str, Any]) -> None:
+        """Evaluates inputs where they sit in a sweep of all, so that `eval` and `--range` find the same faults.
+
+        The other places of their arrays hold the same inputs again: a subject sees none outside the range.
+        """
+        np, count, total = self.np, len(cells), self.spec.block_len
+        length = layout["length"] or total
+        low = total - first - count if layout["reversed"] else first
+        places = np.arange(low - low % length, low + count + -(low + count) % length).reshape(-1, length)
+        order = slice(None, None, -1 if layout["reversed"] else 1)
+        results = np.empty(places.shape, cells.dtype)
+        self.rows(np.arange(first, first + count)[order][(places - low) % count], layout["offset"], fill, results)
+        cells[order] = results.reshape(-1)[low % length :][:count]
+
+    def rows(self, inputs: Any, offset: int, fill: int, results: Any) -> None:
+        """One call for each row of `inputs`."""
+        length = inputs.shape[1]
+        margins = [(0, 0), (offset, -(offset + length) % ALIGNMENT)]
+        columns = slice(offset, offset + length)
+        padded = [self.np.pad(bits, margins, "edge") for bits in self.operand_bits(inputs)]
+        rows = zip(*(self.arrays.rows(bits, columns, self.operand_dtype) for bits in padded), strict=True)
+        self.arrays.gather((self.call(row, length, fill, offset) for row in rows), results, self.result_dtype)
+
+
+class Server:
+    def __init__(self, channel: socket.socket, memory: int, own: Subject | None = None) -> None:
+        self.channel, self.memory, self.own = channel, mmap.mmap(memory, 0), own
+        os.close(memory)
+        self.sweeps: dict[str, Sweep] = {}
+        self.arrays: dict[tuple[str, str], Numpy] = {}
+        self.doing = ""
+
+    def serve(self) -> None:
+        try:
+            with contextlib.suppress(ConnectionError), self.channel, self.channel.makefile("rb") as requests:
+                for line in requests:
+                    self.send(self.answer(json.loads(line)))
+        finally:
+            for arrays in self.arrays.values():
+                arrays.close()
+
+    def send(self, line: dict[str, object]) -> None:
+        # A lone surrogate, as from a file's name, is not valid JSON to the reader.
+        self.channel.sendall(json.dumps(line, ensure_ascii=False).encode(errors="replace") + b"\n")
+
+    def begin(self, doing: str) -> None:
+        self.doing = doing
+        self.send({"doing": doing})
+
+    def answer(self, request: dict[str, Any]) -> dict[str, object]:
+        running = "region" in request
+        try:
+            sweep = self.sweeps.get(request["spec"]) or self.open(request["spec"])
+            if not running:
+                return {"done": {"framework": sweep.framework, "code": sweep.code}}
+            with sweep.arrays.scope():
+                self.run(sweep, request)
+            return {"done": None}
+        except Refusal as refusal:
+            return {refusal.kind: f"{self.doing}, {refusal}" if running else str(refusal)}
+        except (Exception, SystemExit) as error:
+            return {"failed" if running else "usage": f"{self.doing}, it raised {explain(error)}"}
+
+    def open(self, text: str) -> Sweep:
+        spec = Spec(**json.loads(text))
+        self.begin(f"while loading {spec.module}")
+        subject, module, code = find(spec.module, spec.name) if self.own is None else (self.own, None, [])
+        framework = spec.framework or framework_of(subject, module, spec.device)
+        if (framework, spec.device) not in self.arrays:
+            self.arrays[framework, spec.device] = FRAMEWORKS[framework](spec.device)
+        self.sweeps[text] = Sweep(spec, subject, framework, self.arrays[framework, spec.device], code)
+        return self.sweeps[text]
+
+    def run(self, sweep: Sweep, request: dict[str, Any]) -> None:
+        (start, size), first, count, fill = request["region"], request["first"], request["count"], request["fill"]
+        region = sweep.np.frombuffer(self.memory, "u1", size, start)
+        cells = region.view(f"u{sweep.spec.cell_bytes}")
+        given = f"when given {sweep.framework} arrays"
+        for place, layout in enumerate(request["layouts"]):
+            self.begin(f"{given} in the layout `{layout['name']}` (--layouts chooses them)" if place else given)
+            sweep.laid_out(first, fill, cells[place * count :][:count], layout)
+        if not request["layouts"]:
+            self.doing = given
+            sweep.arrays.pin(region)
+            sweep.block(first, fill, cells[:count])
+
+
+def explain(error: BaseException) -> str:
+    """The exception, and then the user's part of the traceback."""
+    frames = traceback.extract_tb(error.__traceback__)
+    theirs = [frame for frame in frames if not frame.filename.startswith(("<ulpsweep", "<frozen importlib"))]
+    cause = f"\nfrom {explain(error.__cause__)}" if error.__cause__ else ""
+    return "".join([f"{type(error).__name__}: {error}\n", *traceback.format_list(theirs)]).rstrip() + cause
+
+
+def guard(inherited: list[int]) -> None:
+    """Starts a process that kills this group when standard input closes. A subject that hangs could not do that."""
+    if os.fork() == 0:
+        try:
+            for descriptor in inherited:
+                os.close(descriptor)
+            while os.read(0, 1):
+                pass
+        finally:
+            os.killpg(0, signal.SIGKILL)
+
+
+def main() -> None:
+    home, inherited = sys.argv[1], [int(word) for word in sys.argv[2:]]
+    # A subject that parses arguments as it is imported must find none.
+    sys.argv[:] = [home]
+    guard(inherited)
+    if home == CALLER and "ULPSWEEP_CALLER" in os.environ:
+        socket.send_fds(socket.socket(fileno=int(os.environ["ULPSWEEP_CALLER"])), [b"\0"], inherited)
+        return
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    channel = socket.socket(fileno=inherited[0])
+    # A crash shows as the end of this socket, so no child of the subject's may hold it open.
+    channel.set_inheritable(False)
+    os.register_at_fork(after_in_child=lambda: os.dup2(0, inherited[0]))
+    faulthandler.enable(channel, all_threads=False)
+    Server(channel, inherited[1]).serve()

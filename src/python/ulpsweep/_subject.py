@@ -1,0 +1,131 @@
+"""Finds the user's callable, and tells which arrays it takes and which code it is made of."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import hashlib
+import importlib.util
+import inspect
+import sys
+import types
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from ._arrays import Refusal
+
+Subject = Callable[..., Any]
+
+PACKAGES = {
+    **dict.fromkeys(["torch", "triton"], "torch"),
+    **dict.fromkeys(["jax", "jaxlib", "flax"], "jax"),
+    **dict.fromkeys(["numpy", "scipy", "ml_dtypes"], "numpy"),
+}
+
+
+def is_installed(module: object) -> bool:
+    """Whether a module is Python's or a package's, and so not the user's work in progress."""
+    file = getattr(module, "__dict__", {}).get("__file__")
+    if not isinstance(file, str):
+        return True
+    return "-packages/" in file or Path(file).is_relative_to(Path(inspect.__file__).parent)
+
+
+def hashes(modules: Iterable[object]) -> list[str]:
+    files = {Path(str(getattr(module, "__file__", ""))) for module in modules}
+    return sorted(hashlib.sha256(file.read_bytes()).hexdigest() for file in files if file.is_file())
+
+
+@functools.cache
+def load(name: str) -> tuple[types.ModuleType, list[str]]:
+    """A module or a file, and what tells its code from other code."""
+    if not name.endswith(".py"):
+        try:
+            module = importlib.import_module(name)
+        except ModuleNotFoundError as error:
+            if not f"{name}.".startswith(f"{error.name}."):
+                raise
+            message = f"{sys.executable} has no module `{name}`; ULPSWEEP_PYTHON names another interpreter"
+            raise Refusal("usage", message) from None
+        package = sys.modules[name.partition(".")[0]]
+        return module, [str(getattr(package, "__version__", "")), *hashes([module])]
+
+    path = Path(name).absolute()
+    if not path.is_file():
+        raise Refusal("usage", f"{name}: no such file")
+    sys.path.insert(0, str(path.parent))
+    module = types.ModuleType(f"_{path.stem}" if path.stem in {*sys.modules, *PACKAGES} else path.stem)
+    module.__file__, module.__spec__ = str(path), importlib.util.spec_from_file_location(module.__name__, path)
+    sys.modules[module.__name__] = module
+    # Not through the import system, whose cache misses an edit that keeps the file's size and second.
+    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    beside = [other for other in list(sys.modules.values()) if not is_installed(other)]
+    return module, hashes([module, *(m for m in beside if Path(str(m.__file__)).is_relative_to(path.parent))])
+
+
+def find(module_name: str, name: str) -> tuple[Subject, types.ModuleType, list[str]]:
+    module, code = load(module_name)
+    try:
+        found: object = functools.reduce(getattr, name.split("."), module)
+    except AttributeError:
+        raise Refusal("usage", f"{module_name} has no `{name}`") from None
+    if not callable(found):
+        raise Refusal("usage", f"{module_name}:{name} is not callable")
+    if isinstance(found, type) and any("__call__" in vars(base) for base in found.__mro__):
+        raise Refusal("usage", f"{module_name}:{name} is a class; name an instance of it")
+    return found, module, [*code, name]
+
+
+def frameworks_of(values: Iterable[object]) -> set[str]:
+    def origins(value: object) -> list[object]:
+        if isinstance(value, types.ModuleType):
+            return [value.__name__]
+        return [getattr(value, "__module__", None), *(base.__module__ for base in type(value).__mro__)]
+
+    packages = {str(origin).partition(".")[0] for value in values for origin in origins(value)}
+    return {PACKAGES[package] for package in packages & PACKAGES.keys()}
+
+
+def used_by(value: object, seen: set[int]) -> Iterator[object]:
+    """A value, and those that the user's functions in it refer to."""
+    if id(value) in seen:
+        return
+    seen.add(id(value))
+    yield value
+    inner: list[object] = []
+    if isinstance(value, functools.partial):
+        inner = [value.func, *value.args, *value.keywords.values()]
+    elif isinstance(value, types.MethodType):
+        inner = [value.__self__, value.__func__]
+    elif isinstance(value, types.FunctionType) and not frameworks_of([value]):
+        inner = [value.__globals__.get(name) for name in value.__code__.co_names]
+        inner += value.__defaults__ or ()
+        with contextlib.suppress(ValueError):  # A cell may be empty.
+            inner += (cell.cell_contents for cell in value.__closure__ or ())
+    elif callable(value) and not frameworks_of([value]):
+        inner = [inspect.getattr_static(value, "__call__", None)]
+    for other in inner:
+        yield from used_by(other, seen)
+
+
+def framework_of(subject: Subject, module: types.ModuleType | None, device: str) -> str:
+    """Goes by the first of these that names one: the package, the callable, what it uses, what its module imports."""
+    for values in ([module], [subject], used_by(subject, set()), list(vars(module).values()) if module else []):
+        found = frameworks_of(values)
+        if {"torch", "jax"} <= found:
+            raise Refusal("usage", "the subject uses both PyTorch and JAX; say which arrays it takes with --framework")
+        if found - {"numpy"}:
+            return (found - {"numpy"}).pop()
+        if found and device == "cpu":
+            break
+    return "numpy" if device == "cpu" else "torch"
+
+
+def takes_out(subject: Subject) -> bool:
+    """Whether it writes to an array that it is given, in place of returning one."""
+    try:
+        out = inspect.signature(subject).parameters.get("out")
+    except (TypeError, ValueError):
+        return False
+    return out is not None and out.default is out.empty

@@ -1,0 +1,222 @@
+//! A Python process that answers requests in order, a line of JSON each, and writes results to shared memory.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::fd::{AsRawFd, FromRawFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, ChildStdin, Command, Stdio};
+use std::sync::mpsc::{Receiver, Sender, channel};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use memmap2::MmapRaw;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::{Error, Result};
+
+pub const REGION_BYTES: usize = 2 << 20;
+/// Memory is taken only by those that are used.
+pub const REGIONS: usize = 128;
+/// Each may hold a framework and a GPU context. One that was let go starts again when it is needed.
+const MOST_KEPT: usize = 4;
+
+/// The runner's modules, which the user's environment need not have.
+const MODULES: [(&str, &str); 3] = [
+    ("_arrays", include_str!("../../python/ulpsweep/_arrays.py")),
+    ("_subject", include_str!("../../python/ulpsweep/_subject.py")),
+    ("_runner", include_str!("../../python/ulpsweep/_runner.py")),
+];
+const BOOTSTRAP: &str = include_str!("bootstrap.py");
+
+type Answer = Result<Value>;
+
+pub struct Interpreter {
+    /// The socket, and the queue of those who wait for an answer. One lock keeps them in one order.
+    requests: Mutex<(UnixStream, Sender<Sender<Answer>>)>,
+    /// Why it answers no more.
+    death: Arc<OnceLock<Error>>,
+    memory: MmapRaw,
+    free_regions: Mutex<Vec<usize>>,
+    /// When this closes, even by a kill of the worker, the runner's guard ends it and all that it started.
+    _lifeline: ChildStdin,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Line {
+    /// What it begins to do, in case it does not survive that. An answer is still to come.
+    Doing(String),
+    Done(Value),
+    Usage(String),
+    Unavailable(String),
+    Failed(String),
+}
+
+/// Nothing that these locks guard is left half changed by a panic.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Interpreter {
+    /// The interpreter of a file or a top-level package. Its sweeps share it, since importing a framework takes
+    /// seconds. Others do not: what one import does to a process, such as turning flushing on, must not reach them.
+    pub fn of(home: &str) -> Result<Arc<Self>> {
+        static KEPT: Mutex<Vec<(String, Arc<Interpreter>)>> = Mutex::new(Vec::new());
+        let mut kept = locked(&KEPT);
+        kept.retain(|(_, interpreter)| interpreter.death.get().is_none());
+        let interpreter = match kept.iter().position(|(name, _)| name == home) {
+            Some(at) => kept.remove(at).1,
+            None => Arc::new(Self::start(home)?),
+        };
+        kept.insert(0, (home.into(), interpreter.clone()));
+        kept.truncate(MOST_KEPT);
+        Ok(interpreter)
+    }
+
+    fn start(home: &str) -> Result<Self> {
+        let ((socket, theirs), file) = (UnixStream::pair()?, shared_file()?);
+        let inherited = [theirs.as_raw_fd(), file.as_raw_fd()];
+        let program = program();
+        let mut command = Command::new(&program);
+        command.args(["-u", "-c", BOOTSTRAP, home]).args(inherited.map(|descriptor| descriptor.to_string()));
+        command.stdin(Stdio::piped()).process_group(0);
+        if std::env::var_os("XLA_PYTHON_CLIENT_PREALLOCATE").is_none() {
+            command.env("XLA_PYTHON_CLIENT_PREALLOCATE", "false");
+        }
+        // SAFETY: `fcntl` may be called between fork and exec, and touches no memory.
+        unsafe {
+            command.pre_exec(move || match inherited.map(|descriptor| libc::fcntl(descriptor, libc::F_SETFD, 0)) {
+                [0, 0] => Ok(()),
+                _ => Err(io::Error::last_os_error()),
+            })
+        };
+        let mut process = command.spawn().map_err(|cause| {
+            Error::Unavailable(format!("cannot start {}: {cause}; ULPSWEEP_PYTHON names another", program.display()))
+        })?;
+        let mut lifeline = process.stdin.take().expect("standard input is piped");
+        // If this fails, the process is dead, and reading will tell how.
+        lifeline.write_all(format!("{}\n", json!(MODULES)).as_bytes()).ok();
+
+        let ((waiters, queue), death) = (channel(), Arc::new(OnceLock::new()));
+        let (replies, cause) = (socket.try_clone()?, death.clone());
+        std::thread::Builder::new().spawn(move || relay(replies, queue, process, &cause))?;
+        Ok(Self {
+            requests: Mutex::new((socket, waiters)),
+            death,
+            memory: MmapRaw::map_raw(&file)?,
+            free_regions: Mutex::new((0..REGIONS).rev().collect()),
+            _lifeline: lifeline,
+        })
+    }
+
+    pub fn ask(&self, request: &Value) -> Pending {
+        let ((waiter, answer), line) = (channel(), format!("{request}\n"));
+        let (socket, waiters) = &mut *locked(&self.requests);
+        waiters.send(waiter).ok();
+        // As above: the answer will tell.
+        socket.write_all(line.as_bytes()).ok();
+        Pending(answer)
+    }
+
+    pub fn region(self: Arc<Self>) -> Result<Region> {
+        let index = locked(&self.free_regions).pop();
+        let index = index.ok_or_else(|| Error::Unfinished("too many blocks are in flight to Python".into()))?;
+        Ok(Region { interpreter: self, index, pending: None })
+    }
+}
+
+pub struct Pending(Receiver<Answer>);
+
+impl Pending {
+    pub fn wait(self) -> Answer {
+        self.0.recv().map_err(io::Error::other)?
+    }
+}
+
+/// A part of the shared memory, which only its holder has Python write.
+pub struct Region {
+    interpreter: Arc<Interpreter>,
+    index: usize,
+    pending: Option<Pending>,
+}
+
+impl Region {
+    /// Sends a request whose results come here.
+    pub fn fill(&mut self, mut request: Value) -> Result<()> {
+        self.wait()?;
+        request["region"] = json!([self.index * REGION_BYTES, REGION_BYTES]);
+        self.pending = Some(self.interpreter.ask(&request));
+        Ok(())
+    }
+
+    pub fn wait(&mut self) -> Result<&[u8]> {
+        self.pending.take().map(Pending::wait).transpose()?;
+        // SAFETY: the region lies inside the mapping, which `self` keeps alive. The runner writes it only between
+        // a request and its answer, and the next request needs `self` back.
+        Ok(unsafe {
+            std::slice::from_raw_parts(self.interpreter.memory.as_ptr().add(self.index * REGION_BYTES), REGION_BYTES)
+        })
+    }
+}
+
+impl Drop for Region {
+    /// Requests are answered in order, so one that is still pending is done before the next holder's.
+    fn drop(&mut self) {
+        locked(&self.interpreter.free_regions).push(self.index);
+    }
+}
+
+/// Gives each waiter its answer, until the interpreter is dropped.
+fn relay(socket: UnixStream, queue: Receiver<Sender<Answer>>, mut process: Child, death: &OnceLock<Error>) {
+    let mut lines = BufReader::new(socket).lines().map_while(io::Result::ok);
+    for waiter in queue {
+        let (mut doing, mut last_words) = (String::new(), String::new());
+        let answer = loop {
+            let Some(line) = lines.next() else {
+                break Err(death.get_or_init(|| {
+                    let status = process.wait().map_or_else(|cause| cause.to_string(), |status| status.to_string());
+                    Error::Unfinished(format!("Python ended ({status}) {doing}{last_words}").trim_end().into())
+                }))
+                .map_err(Error::clone);
+            };
+            match serde_json::from_str(&line) {
+                Ok(Line::Doing(what)) => doing = what,
+                Ok(Line::Done(value)) => break Ok(value),
+                Ok(Line::Usage(cause)) => break Err(Error::Usage(cause)),
+                Ok(Line::Unavailable(cause)) => break Err(Error::Unavailable(cause)),
+                Ok(Line::Failed(cause)) => break Err(Error::Unfinished(cause)),
+                // Python's fault handler writes a traceback here. The runner's own frames would tell the user nothing.
+                Err(_) if line.contains("File \"") && !line.contains("File \"<") => last_words += &format!("\n{line}"),
+                Err(_) => {}
+            }
+        };
+        waiter.send(answer).ok();
+    }
+    process.wait().ok();
+}
+
+fn shared_file() -> io::Result<File> {
+    // SAFETY: the name is a C string, and a descriptor that the call returns is new and has no other owner.
+    let file = unsafe {
+        match libc::memfd_create(c"ulpsweep".as_ptr(), libc::MFD_CLOEXEC) {
+            -1 => return Err(io::Error::last_os_error()),
+            descriptor => File::from_raw_fd(descriptor),
+        }
+    };
+    file.set_len((REGIONS * REGION_BYTES) as u64)?;
+    Ok(file)
+}
+
+/// `ULPSWEEP_PYTHON`, or the interpreter that pip installed this program for, or the one on the path.
+fn program() -> PathBuf {
+    let installed_for = || {
+        let program = std::env::current_exe().ok()?;
+        let prefix = glob::Pattern::escape(program.parent().and_then(Path::parent)?.to_str()?);
+        glob::glob(&format!("{prefix}/lib/python3*/site-packages/ulpsweep")).ok()?.next()?.ok()?;
+        Some(program.with_file_name("python3")).filter(|python| python.exists())
+    };
+    let named = std::env::var_os("ULPSWEEP_PYTHON").filter(|name| !name.is_empty());
+    named.map(PathBuf::from).or_else(installed_for).unwrap_or("python3".into())
+}

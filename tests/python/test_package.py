@@ -1,0 +1,143 @@
+"""`verify`, `load` and `diff`."""
+
+import functools
+import html
+import importlib
+import os
+import shlex
+import threading
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from conftest import command, write
+
+import ulpsweep
+
+verify = functools.partial(ulpsweep.verify, op="neg", format="f16", layouts=[1021])
+
+
+def planted(at):
+    def neg(x):
+        return np.where(x == at, x, -x)
+
+    return neg
+
+
+class Negation:
+    def __call__(self, x):
+        return -x
+
+
+@pytest.mark.parametrize("isolate", [True, False])
+@pytest.mark.parametrize(
+    "fn", [np.negative, lambda x: -x, functools.partial(np.multiply, -1), Negation(), Negation().__call__]
+)
+def test_any_kind_of_callable_is_taken(fn, isolate):
+    report = verify(fn, isolate=isolate)
+    report.assert_ok()
+    assert report and report.summary.select(["status", "inputs"]).to_pylist() == [{"status": "pass", "inputs": 65536}]
+
+
+def test_a_closures_fault_is_in_the_tables_the_assertion_and_the_replay():
+    report = verify(planted(1.5))
+    assert not report and report.verdict == "fail"
+    assert isinstance(report.mismatches, pa.Table) and report.mismatches["a_bits"].to_pylist() == [0x3E00]
+    with pytest.raises(AssertionError, match="0x3e00"):
+        report.assert_ok()
+    command(shlex.join([*shlex.split(report.summary["replay"][0].as_py())[1:], "1.5"]), 1)
+
+
+def test_what_cannot_be_pickled_runs_here_and_outlives_an_error():
+    lock, calls = threading.Lock(), []
+
+    def neg(x):
+        with lock:
+            calls.append(len(x))
+        assert x.dtype != np.float16, "not in f16"
+        return -x
+
+    report = verify(neg, format=["f16", "bf16"])
+    assert report.summary["status"].to_pylist() == ["error", "pass"] and 1021 in calls
+    with pytest.raises(AssertionError, match="not in f16"):
+        report.assert_ok()
+    with pytest.raises(ulpsweep.UsageError, match="cannot be copied"):
+        verify(neg, isolate=True)
+
+
+def test_an_interrupt_reaches_the_caller():
+    def neg(x):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        verify(neg, isolate=False)
+
+
+def test_a_crash_is_a_row_and_spares_the_caller():
+    report = verify(lambda x: os.abort())
+    assert report.verdict == "error" and "SIGABRT" in report.summary["reason"][0].as_py()
+
+
+def test_the_code_in_memory_is_tested_and_not_the_file(monkeypatch, scratch):
+    write("kernels_under_test.py", "SIGN = -1\ndef neg(x): return SIGN * x")
+    monkeypatch.syspath_prepend(scratch)
+    module = importlib.import_module("kernels_under_test")
+    module.SIGN = 1
+    assert not verify(module.neg) and not verify(lambda x: module.neg(x))
+    assert verify("kernels_under_test:neg")
+
+
+def test_keywords_are_the_programs_options():
+    assert verify(planted(1.5), range=(-1, 1)).summary["inputs"].to_pylist() == [2 * 0x3C01]
+    assert verify(planted(1.5), range="2..").ok
+
+    def coarse(x):
+        return (-x).astype("f4").__mul__(1.002).astype(x.dtype)
+
+    assert not verify(coarse, range=(1, 2), ulp=0) and verify(coarse, range=(1, 2), ulp=4)
+    assert verify(np.negative, ftz=True).summary["rule"].to_pylist() == ["--ftz"]
+    for wrong, cause in [({"ulps": 1}, "--ulps"), ({"op": "ng"}, "did you mean `neg`"), ({"op": None}, "--op")]:
+        with pytest.raises(ulpsweep.UsageError, match=cause):
+            verify(np.negative, **wrong)
+
+
+def test_stored_runs_load_and_diff(scratch):
+    verify(planted(1.5), out="old")
+    new = verify(planted(2), out=scratch / "new")
+    assert ulpsweep.load("old").summary["failing"].to_pylist() == [1]
+    changes = ulpsweep.diff("old", new)
+    assert {row["a_bits"]: row["change"] for row in changes.changes.to_pylist()} == {0x3E00: "fixed", 0x4000: "new"}
+    with pytest.raises(AssertionError, match="neg"):
+        changes.assert_ok()
+    assert ulpsweep.diff(new, new).ok
+    with pytest.raises(ulpsweep.UsageError, match="never overwrites"):
+        verify(np.negative, out="old")
+    (scratch / "old/mismatches.parquet").write_bytes(b"PAR1")
+    with pytest.raises(ulpsweep.UsageError, match=r"mismatches\.parquet"):
+        ulpsweep.load("old")
+
+
+def test_a_report_without_a_folder_leaves_no_files():
+    report = verify(np.negative)
+    folder = report.folder
+    assert folder.exists()
+    del report
+    assert not folder.exists()
+
+
+def test_the_plot_holds_every_differing_input():
+    report = verify(lambda x: np.where(x > 1e4, np.nan, x * np.float16(-1.001)))
+    (axes,) = report.plot().axes
+    assert sum(len(line.get_xdata()) for line in axes.lines) == report.summary["differing"][0].as_py() > 1000
+    assert all(np.isfinite(line.get_xydata()).all() for line in axes.lines)
+    assert "0 of 65,536 differ" in verify(np.negative).plot().axes[0].get_title()
+    pairs = ulpsweep.verify(lambda a, b: np.where(b == 1, a, a * b + a), "mul", "f16", range="a=1..1.001,b=1..2")
+    assert np.nansum(pairs.plot().axes[0].images[0].get_array()) > 0
+
+
+def test_the_notebook_display_keeps_the_page_inside_its_frame():
+    write('"><b>.py', "def neg(x): return x")
+    report = verify('"><b>.py:neg')
+    shown = report._repr_html_()
+    assert shown.startswith("<iframe") and shown.count("<") == 2
+    assert html.unescape(shown.split('srcdoc="')[1].split('"')[0]) == report.html() != ""

@@ -1,0 +1,50 @@
+"""Reports open in the tools that people analyse them with, and the example notebook runs."""
+
+import duckdb
+import nbclient
+import nbformat
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from conftest import ROOT, run, write
+
+CLASSES = ["within", "nan", "inf", "sign", "flush", "ulp"]
+INTEGERS = {
+    "run": ["schema_version"],
+    "summary": ["inputs", "differing", "failing", "max_steps", "tolerance", "worst_a_bits", "worst_b_bits", *CLASSES],
+    "mismatches": ["a_bits", "b_bits", "c_bits", "got_bits", "want_bits", "steps"],
+    "tiles": ["first_input", "last_input", "differing", "failing", "digest"],
+}
+
+
+@pytest.mark.parametrize("table", INTEGERS)
+def test_a_glob_over_reports_with_and_without_mismatches_has_the_documented_types(table):
+    write("f.py", "def neg(x): return 0 - x")
+    run("--op neg --format f16 --on cpu --out reports/a-clean", 0)
+    run("--op neg --format f16 --python f.py:neg --layouts whole --out reports/b-failing", 1)
+    pattern, columns = f"reports/*/{table}.parquet", INTEGERS[table]
+    files = [f"reports/{name}/{table}.parquet" for name in ("a-clean", "b-failing")]
+
+    schema = pq.read_schema(files[0])
+    assert schema == pq.read_schema(files[1])
+    assert all(schema.field(name).type == pa.int64() and not schema.field(name).nullable for name in columns)
+    in_pandas, in_polars = pd.concat(map(pd.read_parquet, files)), pl.read_parquet(pattern)
+    in_duckdb = duckdb.sql(f"select {', '.join(columns)} from '{pattern}'")
+    assert set(map(str, in_pandas[columns].dtypes)) == {"int64"}
+    assert set(in_polars[columns].dtypes) == {pl.Int64}
+    assert set(map(str, in_duckdb.types)) == {"BIGINT"}
+
+    rows = in_polars[columns].rows()
+    assert rows == list(in_pandas[columns].itertuples(index=False, name=None)) == in_duckdb.fetchall()
+    assert len(rows) == in_polars["run_id"].n_unique() == (2 if table in ("run", "summary") else 1)
+    if table == "mismatches":
+        assert rows[0][:5] == (0, -1, -1, 0, 0x8000)
+
+
+def test_the_notebook_runs_and_draws():
+    notebook = nbformat.read(ROOT / "reports/triage.ipynb", as_version=4)
+    nbclient.NotebookClient(notebook, timeout=300, resources={"metadata": {"path": ROOT / "reports"}}).execute()
+    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert sum("image/png" in output.get("data", {}) for output in outputs) == 2
