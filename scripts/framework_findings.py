@@ -92,7 +92,7 @@ def main() -> None:
         missing = [subject for subject in subjects if not (out / subject).exists()]
         list(pool.map(lambda subject: sweep(program, out, subject, arguments.jobs), missing))
 
-    rows = {}
+    rows: dict[tuple[str, str, str], dict[str, Any]] = {}
     for subject in subjects:
         shown = subprocess.run([program, "show", "--json", out / subject], stdout=subprocess.PIPE, check=False).stdout
         rows |= {(row["format"], row["op"], subject): row for row in json.loads(shown)["sweeps"]}

@@ -1,4 +1,4 @@
-# mypy: allow-untyped-defs, allow-untyped-decorators
+# mypy: disable-error-code="no-untyped-def, untyped-decorator"
 """Triton's one-operand math as subjects: `--python scripts/triton_ops.py:exp --device cuda`."""
 
 from collections.abc import Callable
