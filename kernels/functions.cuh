@@ -31,6 +31,61 @@ __device__ inline float gelu_tanh(float x) {
     return gated(x, sigmoid(sqrt_8_over_pi * (x + 0.044715f * x * x * x)));
 }
 
+// The sum cancels where the result is near zero, so there it is done in double.
+__device__ inline float logaddexp(float a, float b) {
+    const float greater = fmaxf(a, b);
+    const float sum = greater + log1pf(expf(a == b ? 0.0f : -fabsf(a - b)));
+    if (!(fabsf(sum) < 0.125f * fabsf(greater)) && !(fabsf(sum) < 1e-30f)) return sum;
+    return greater + log1p(exp(-fabs(double(a) - double(b))));
+}
+
+__device__ inline float floored_mod(float a, float b) {
+    const float rest = fmodf(a, b);
+    return rest == 0 ? copysignf(0, b) : (rest < 0) == (b < 0) ? rest : rest + b;
+}
+
+// Rounding down, unlike rounding to nearest, never reaches the next integer.
+__device__ inline float floor_divide(float a, float b) {
+    if (isinf(b) && isfinite(a) && a != 0) return (a < 0) == (b < 0) ? 0.0f : -1.0f;
+    return floorf(__fdiv_rd(a, b));
+}
+
+// Ops on bits that CUDA has only for float, whose NaNs lose their sign on the way there.
+
+template <class T>
+__device__ T from_bits(unsigned short bits) {
+    T value;
+    memcpy(static_cast<void*>(&value), &bits, sizeof bits);
+    return value;
+}
+
+template <class T>
+__device__ T copysign(T a, T b) {
+    return from_bits<T>((to_bits(a) & 0x7fff) | (to_bits(b) & 0x8000));
+}
+
+template <class T>
+__device__ T nextafter(T a, T b) {
+    if (__hisnan(a)) return a;
+    if (__hisnan(b) || a == b) return b;
+    if (a == T(0.0f)) return copysign(from_bits<T>(1), b);
+    return from_bits<T>(to_bits(a) + ((a < b) == (a > T(0.0f)) ? 1 : -1));
+}
+
+// Conversions that clamp, which the headers offer only for fp8. They give raw bits.
+
+#define ULPSWEEP_SATURATING(name, instruction)           \
+    __device__ inline unsigned short name(float x) {     \
+        unsigned short bits;                             \
+        asm(instruction " %0, %1;" : "=h"(bits) : "f"(x)); \
+        return bits;                                     \
+    }
+ULPSWEEP_SATURATING(f16_satfinite_rn, "cvt.rn.satfinite.f16.f32")
+ULPSWEEP_SATURATING(f16_satfinite_rz, "cvt.rz.satfinite.f16.f32")
+ULPSWEEP_SATURATING(bf16_satfinite_rn, "cvt.rn.satfinite.bf16.f32")
+ULPSWEEP_SATURATING(bf16_satfinite_rz, "cvt.rz.satfinite.bf16.f32")
+#undef ULPSWEEP_SATURATING
+
 // Approximate instructions that have no intrinsic.
 
 #define ULPSWEEP_APPROX(name, instruction)               \

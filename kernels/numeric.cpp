@@ -10,6 +10,7 @@
 #define LIBCUDACXX_ENABLE_HOST_NVFP16
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <cuda_fp8.h>
 #else
 #include "ulpsweep/host_types.hpp"
 #endif
@@ -17,14 +18,12 @@
 #define ULPSWEEP_FUNCTION static inline
 #include "ulpsweep/subject.h"
 
-#if ULPSWEEP_ARITY == 1
-extern "C" void ulpsweep_batch(const uint16_t* a, uint16_t* out, size_t count) {
-    for (size_t i = 0; i < count; ++i) out[i] = ulpsweep_bits(ulpsweep_subject(ulpsweep_cast<ULPSWEEP_SCALAR>(a[i])));
-}
-#else
-extern "C" void ulpsweep_batch(const uint16_t* a, const uint16_t* b, uint16_t* out, size_t count) {
+using ulpsweep_array = const ulpsweep_raw<ULPSWEEP_SCALAR>*;
+
+extern "C" void ulpsweep_batch(ULPSWEEP_TAKEN(ulpsweep_array a, ulpsweep_array b, ulpsweep_array c),
+                               ulpsweep_unsigned<ULPSWEEP_RESULT_BITS / 8>::type* out, size_t count) {
     for (size_t i = 0; i < count; ++i) {
-        out[i] = ulpsweep_bits(ulpsweep_subject(ulpsweep_cast<ULPSWEEP_SCALAR>(a[i]), ulpsweep_cast<ULPSWEEP_SCALAR>(b[i])));
+        const auto operand = [i](ulpsweep_array array) { return ulpsweep_cast<ULPSWEEP_SCALAR>(array[i]); };
+        out[i] = ulpsweep_bits(ulpsweep_subject(ULPSWEEP_TAKEN(operand(a), operand(b), operand(c))));
     }
 }
-#endif

@@ -6,47 +6,68 @@
 
 namespace ulpsweep_numeric {
 
+using Bits = ulpsweep_raw<ULPSWEEP_SCALAR>;
+// What holds one result.
+using Cell = ulpsweep_unsigned<(ULPSWEEP_RESULT_BITS > 16 ? 4 : 2)>::type;
+
 struct Params {
-    unsigned short* out;  // `count` results for each lane
+    Cell* out;  // `count` results for each lane; the cell before them is cleared if the lanes ever differ
     unsigned long long first;
     unsigned count;
-    unsigned unused;
+    unsigned lanes;
 };
 
-// The other lane gets a fixed scramble of the operand, so a result does not depend on how a sweep is
-// cut up. The lane is known only at run time, so the compiler cannot drop either half of the op.
-__device__ ULPSWEEP_OPERAND operand(unsigned short bits, unsigned lane, unsigned short scramble) {
+// The other lane gets a fixed scramble of the operand, so a result does not depend on how a sweep is cut up.
+ULPSWEEP_FUNCTION ULPSWEEP_OPERAND operand(Bits bits, unsigned lane, unsigned long long scramble) {
 #if ULPSWEEP_PACKED
-    const unsigned other = bits ^ scramble;
-    return ulpsweep_cast<ULPSWEEP_OPERAND>(lane == 0 ? other << 16 | bits : unsigned(bits) << 16 | other);
+    struct Pair {
+        Bits low, high;
+    };
+    const Bits other = bits ^ Bits(scramble * 0x0001000100010001);
+    return ulpsweep_cast<ULPSWEEP_OPERAND>(Pair{lane == 0 ? bits : other, lane == 0 ? other : bits});
 #else
     return ulpsweep_cast<ULPSWEEP_SCALAR>(bits);
 #endif
 }
 
-__device__ unsigned short result_bits(ULPSWEEP_RESULT result, unsigned lane) {
-#if ULPSWEEP_PACKED
-    const unsigned short bits = ulpsweep_cast<unsigned>(result) >> 16 * lane;
+ULPSWEEP_FUNCTION Cell evaluate(Bits a, Bits b, Bits c, unsigned lane) {
+    const auto all = ulpsweep_bits(ulpsweep_subject(
+        ULPSWEEP_TAKEN(operand(a, lane, 0xa5c3), operand(b, lane, 0x396e), operand(c, lane, 0x5c9b))));
+    const Cell bits = ulpsweep_unsigned<ULPSWEEP_RESULT_BITS / 8>::type(all >> ULPSWEEP_RESULT_BITS * lane);
+#if ULPSWEEP_PACKED && ULPSWEEP_PREDICATE
     // Packed predicates answer 1.0 for true.
-    return ULPSWEEP_PREDICATE && bits == ulpsweep_bits(ULPSWEEP_SCALAR(1.0f)) ? 1 : bits;
-#else
-    return ulpsweep_bits(result);
+    if (bits == ulpsweep_cast<Bits>(ULPSWEEP_SCALAR(1.0f))) return 1;
 #endif
+    return bits;
+}
+
+// `Function::operands` in Rust.
+ULPSWEEP_FUNCTION Bits operand_of(unsigned long long input, int which) {
+    if (sizeof(Bits) == 8) return input >> ULPSWEEP_F64_ROTATION | input << (64 - ULPSWEEP_F64_ROTATION);
+    return which < ULPSWEEP_ARITY ? input >> 8 * sizeof(Bits) * (ULPSWEEP_ARITY - 1 - which) : 0;
 }
 
 }  // namespace ulpsweep_numeric
 
 ULPSWEEP_KERNEL(ulpsweep_sweep, ulpsweep_numeric::Params) {
-    using ulpsweep_numeric::operand;
-    const unsigned place = blockIdx.x * blockDim.x + threadIdx.x;
-    const unsigned lane = ULPSWEEP_PACKED && place >= p.count;
-    const unsigned index = place - lane * p.count;
+    using namespace ulpsweep_numeric;
+    const unsigned index = blockIdx.x * blockDim.x + threadIdx.x;
     if (index >= p.count) return;
     const unsigned long long input = p.first + index;
-#if ULPSWEEP_ARITY == 1
-    const auto result = ulpsweep_subject(operand(input, lane, 0xa5c3));
+    const Bits a = operand_of(input, 0), b = operand_of(input, 1), c = operand_of(input, 2);
+#if ULPSWEEP_PACKED
+    // The lane is known only at run time, so the compiler cannot drop either half of the op. Nothing is stored
+    // before both are done, so a thread that ends early leaves both unwritten.
+    Cell low = 0, high = 0;
+#pragma unroll 1
+    for (unsigned lane = 0; lane < p.lanes; ++lane) {
+        low = high;
+        high = ulpsweep_numeric::evaluate(a, b, c, lane);
+    }
+    if (low != high) p.out[-1] = 0;
+    p.out[p.count + index] = high;
+    p.out[index] = low;
 #else
-    const auto result = ulpsweep_subject(operand(input >> 16, lane, 0xa5c3), operand(input, lane, 0x396e));
+    p.out[index] = ulpsweep_numeric::evaluate(a, b, c, 0);
 #endif
-    p.out[place] = ulpsweep_numeric::result_bits(result, lane);
 }

@@ -2,18 +2,27 @@
 //
 // The includer defines ULPSWEEP_FUNCTION, its qualifiers. The program defines ULPSWEEP_SCALAR and
 // ULPSWEEP_OPERAND (the type of one operand, and the type that the expression sees), ULPSWEEP_RESULT,
-// ULPSWEEP_ARITY, ULPSWEEP_PREDICATE and ULPSWEEP_PACKED, and supplies the two subject headers.
+// ULPSWEEP_ARITY, ULPSWEEP_SATURATE and more, and supplies the two subject headers.
 #pragma once
 #include "ulpsweep/subject_includes.h"
 
-ULPSWEEP_FUNCTION ULPSWEEP_RESULT ulpsweep_subject(ULPSWEEP_OPERAND a
+ULPSWEEP_FUNCTION auto ulpsweep_subject(ULPSWEEP_OPERAND a
 #if ULPSWEEP_ARITY > 1
-                                                   , ULPSWEEP_OPERAND b
+                                        , ULPSWEEP_OPERAND b
+#endif
+#if ULPSWEEP_ARITY > 2
+                                        , ULPSWEEP_OPERAND c
 #endif
 ) {
     using T [[maybe_unused]] = ULPSWEEP_OPERAND;
 #include "ulpsweep/subject_expression.h"
 }
+
+template <int bytes> struct ulpsweep_unsigned { using type = unsigned long long; };
+template <> struct ulpsweep_unsigned<4> { using type = unsigned; };
+template <> struct ulpsweep_unsigned<2> { using type = unsigned short; };
+template <> struct ulpsweep_unsigned<1> { using type = unsigned char; };
+template <class T> using ulpsweep_raw = typename ulpsweep_unsigned<sizeof(T)>::type;
 
 template <class To, class From>
 ULPSWEEP_FUNCTION To ulpsweep_cast(From from) {
@@ -23,5 +32,26 @@ ULPSWEEP_FUNCTION To ulpsweep_cast(From from) {
     return to;
 }
 
-ULPSWEEP_FUNCTION unsigned short ulpsweep_bits(bool result) { return result; }
-ULPSWEEP_FUNCTION unsigned short ulpsweep_bits(ULPSWEEP_SCALAR result) { return ulpsweep_cast<unsigned short>(result); }
+// The bits of a result. An unsigned integer of the result's size is its bits already; all else is converted.
+template <class Value>
+ULPSWEEP_FUNCTION ulpsweep_raw<ULPSWEEP_RESULT> ulpsweep_bits(Value value) {
+    return ulpsweep_cast<ulpsweep_raw<ULPSWEEP_RESULT>>(static_cast<ULPSWEEP_RESULT>(value));
+}
+ULPSWEEP_FUNCTION ulpsweep_raw<ULPSWEEP_RESULT> ulpsweep_bits(ulpsweep_raw<ULPSWEEP_RESULT> bits) { return bits; }
+
+// The fp8 constructors always saturate, which is not the expression's doing.
+#ifdef ULPSWEEP_FP8
+ULPSWEEP_FUNCTION unsigned char ulpsweep_bits(double value) {
+    return __nv_cvt_double_to_fp8(value, ULPSWEEP_SATURATE ? __NV_SATFINITE : __NV_NOSAT, ULPSWEEP_FP8);
+}
+ULPSWEEP_FUNCTION unsigned char ulpsweep_bits(float value) { return ulpsweep_bits(double(value)); }
+#endif
+
+// Of three values, those that the subject takes.
+#if ULPSWEEP_ARITY == 1
+#define ULPSWEEP_TAKEN(a, b, c) a
+#elif ULPSWEEP_ARITY == 2
+#define ULPSWEEP_TAKEN(a, b, c) a, b
+#else
+#define ULPSWEEP_TAKEN(a, b, c) a, b, c
+#endif

@@ -1,5 +1,7 @@
 """Each op as MPFR computes it. It shares nothing with the Rust reference that it checks."""
 
+import operator
+import struct
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -12,11 +14,15 @@ PRECISION = 320
 mp.set_context(mp.context(precision=PRECISION))
 
 
+DIRECTIONS = {"nearest": mp.RoundToNearest, "zero": mp.RoundToZero, "up": mp.RoundUp, "down": mp.RoundDown}
+
+
 @dataclass(frozen=True)
 class Format:
     name: str
     exponent_bits: int
     mantissa_bits: int
+    has_infinity: bool = True
 
     @property
     def bias(self) -> int:
@@ -27,46 +33,68 @@ class Format:
         return 1 << (self.exponent_bits + self.mantissa_bits)
 
     @property
-    def infinity(self) -> int:
-        return self.sign - (1 << self.mantissa_bits)
+    def overflow(self) -> int:
+        """The pattern after the greatest finite one."""
+        return self.sign - (1 << self.mantissa_bits if self.has_infinity else 1)
 
     @property
     def nan(self) -> int:
-        return self.infinity | 1 << (self.mantissa_bits - 1)
+        return self.overflow | 1 << (self.mantissa_bits - 1)
 
     def decode(self, bits: int) -> mpfr:
         magnitude = bits % self.sign
         field, mantissa = divmod(magnitude, 1 << self.mantissa_bits)
-        if magnitude >= self.infinity:
+        if magnitude >= self.overflow:
             value = mp.nan() if mantissa else mp.inf()
         else:
             significand = mantissa + (1 << self.mantissa_bits if field else 0)
-            value = significand * mp.exp2(max(field, 1) - self.bias - self.mantissa_bits)
+            value = mp.mul_2exp(mpfr(significand), max(field, 1)) / (1 << (self.bias + self.mantissa_bits))
         return mp.set_sign(value, bits >= self.sign)
 
-    def round(self, value: mpfr) -> int:
-        """The bits of `value`, rounded to nearest by MPFR. Every NaN is the one quiet NaN."""
+    def round(self, value: mpfr, direction: str = "nearest", saturate: bool = False) -> int:
+        """The bits of `value`, rounded by MPFR. Every NaN is the one quiet NaN."""
         if mp.is_nan(value):
             return self.nan
-        rounded = abs(narrowing(self).plus(value))
-        sign = self.sign if mp.is_signed(value) else 0
-        return sign | magnitudes(self)[float(rounded)]
+        sign, rounded = self.sign * mp.is_signed(value), float(narrowing(self, direction).plus(value))
+        if self.name == "f32":
+            return int.from_bytes(struct.pack("<f", rounded), "little")
+        # Without an infinity, MPFR has one more value in the top binade than the format, and stops there.
+        inward = mp.is_finite(value) and direction in ("zero", "up" if sign else "down")
+        magnitude = magnitudes(self).get(abs(rounded), self.overflow - (saturate or inward))
+        return self.nan if magnitude == self.nan else sign | magnitude
+
+
+@dataclass(frozen=True)
+class Integer:
+    name: str
+    sign: int
+
+    def decode(self, bits: int) -> mpfr:
+        return mpfr(bits - 2 * self.sign if self.name[0] == "i" and bits >= self.sign else bits)
+
+    def round(self, value: mpfr, direction: str, saturate: bool = False) -> int:
+        rint = {"nearest": mp.rint, "zero": mp.rint_trunc, "up": mp.rint_ceil, "down": mp.rint_floor}[direction]
+        least = -self.sign if self.name[0] == "i" else 0
+        return 0 if mp.is_nan(value) else int(min(max(rint(value), least), least + 2 * self.sign - 1)) % (2 * self.sign)
 
 
 @cache
-def narrowing(fmt: Format) -> mp.context:
+def narrowing(fmt: Format, direction: str) -> mp.context:
     # MPFR's significands lie in [1/2, 1), so its exponents are one more than IEEE's.
-    emin = 2 - fmt.bias - fmt.mantissa_bits
-    return mp.context(precision=fmt.mantissa_bits + 1, emin=emin, emax=fmt.bias + 1, subnormalize=True)
+    emin, emax = 2 - fmt.bias - fmt.mantissa_bits, fmt.bias + (1 if fmt.has_infinity else 2)
+    return mp.context(
+        precision=fmt.mantissa_bits + 1, emin=emin, emax=emax, subnormalize=True, round=DIRECTIONS[direction]
+    )
 
 
 @cache
 def magnitudes(fmt: Format) -> dict[float, int]:
-    return {float(fmt.decode(bits)): bits for bits in range(fmt.infinity + 1)}
+    return {float(fmt.decode(bits)): bits for bits in range(fmt.overflow)}
 
 
-F16 = Format("f16", 5, 10)
-BF16 = Format("bf16", 8, 7)
+F16, BF16, F32, F64 = Format("f16", 5, 10), Format("bf16", 8, 7), Format("f32", 8, 23), Format("f64", 11, 52)
+SMALL = [F16, BF16, Format("e4m3", 4, 3, has_infinity=False), Format("e5m2", 5, 2)]
+INTEGERS = [Integer(f"{kind}{bits}", 1 << (bits - 1)) for bits in (16, 32) for kind in "iu"]
 
 
 def sinpi(x: mpfr) -> mpfr:
@@ -127,15 +155,63 @@ UNARY: dict[str, Callable[[mpfr], mpfr]] = {
     )
 }
 
+
+def logaddexp(a: mpfr, b: mpfr) -> mpfr:
+    if mp.is_nan(a) or mp.is_nan(b) or mp.is_infinite(max(a, b)):
+        return mp.nan() if mp.is_nan(a) or mp.is_nan(b) else max(a, b)
+    return max(a, b) + mp.log1p(mp.exp(-abs(a - b)))
+
+
+def floored_mod(a: mpfr, b: mpfr) -> mpfr:
+    rest = mp.fmod(a, b)
+    return rest + b if rest * b < 0 else mp.copy_sign(rest, b)
+
+
+def floor_divide(a: mpfr, b: mpfr) -> mpfr:
+    return mp.rint_floor(a / (mp.copy_sign(mp.exp2(200), b) if mp.is_infinite(b) and mp.is_finite(a) else b))
+
+
+def keeping_nan(choose: Callable[[mpfr, mpfr], mpfr]) -> Callable[[mpfr, mpfr], mpfr]:
+    return lambda a, b: mp.nan() if mp.is_nan(a) or mp.is_nan(b) else choose(a, b)
+
+
+def nextafter(fmt: Format, a: mpfr, b: mpfr) -> int:
+    if a == b or mp.is_nan(a) or mp.is_nan(b):
+        return fmt.round(b if a == b else mp.nan())
+    if mp.is_infinite(a):
+        return fmt.round(a, saturate=True)
+    return fmt.round(a + mp.exp2(-150), "up") if a < b else fmt.round(a - mp.exp2(-150), "down")
+
+
+BINARY: dict[str, Callable[[mpfr, mpfr], mpfr]] = {
+    "pow": operator.pow,
+    "logaddexp": logaddexp,
+    "mod": floored_mod,
+    "floor_divide": floor_divide,
+    "fmin": mp.minnum,
+    "fmax": mp.maxnum,
+    "minimum": keeping_nan(mp.minnum),
+    "maximum": keeping_nan(mp.maxnum),
+    "copysign": mp.copy_sign,
+    "fdim": lambda a, b: mpfr(0) if a <= b else a - b,
+} | {name: getattr(mp, name) for name in ("add", "sub", "mul", "div", "atan2", "hypot", "fmod", "remainder")}
+
 PREDICATES: dict[str, Callable[[mpfr], bool]] = {
     "isnan": mp.is_nan,
     "isinf": mp.is_infinite,
     "signbit": mp.is_signed,
 }
+COMPARISONS = ["eq", "ne", "lt", "le", "gt", "ge"]
 
 
 def result(op: str, fmt: Format, *operands: int) -> int:
     values = [fmt.decode(bits) for bits in operands]
-    if op in PREDICATES:
-        return int(PREDICATES[op](*values))
-    return fmt.round(UNARY[op](*values))
+    if op in PREDICATES or op in COMPARISONS:
+        return int((PREDICATES.get(op) or getattr(operator, op))(*values))
+    if op == "nextafter":
+        return nextafter(fmt, *values)
+    if op == "fma":
+        # A product and an addend can lie nearly 400 bits apart.
+        return fmt.round(mp.context(precision=2 * PRECISION).fma(*values))
+    function: Callable[..., mpfr] = UNARY.get(op) or BINARY[op]
+    return fmt.round(function(*values))

@@ -45,7 +45,8 @@ impl Error {
     pub fn unknown<S: AsRef<str>>(kind: &str, name: &str, known: impl IntoIterator<Item = S>) -> Self {
         let known: Vec<String> = known.into_iter().map(|k| k.as_ref().to_owned()).collect();
         let lower = name.to_lowercase();
-        let likeness = |k: &str| strsim::jaro_winkler(&lower, k) + strsim::normalized_damerau_levenshtein(&lower, k);
+        let likeness =
+            |k: &str| strsim::jaro_winkler(&lower, k) / 2.0 + 1.5 * strsim::normalized_damerau_levenshtein(&lower, k);
         let hint = match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
             Some(near) if likeness(near) > 1.1 => format!("did you mean `{near}`?"),
             _ if known.len() <= 12 => format!("expected one of {}", known.join(", ")),

@@ -30,3 +30,11 @@ pub fn of_program() -> Result<String> {
     static HASH: std::sync::OnceLock<Result<String>> = std::sync::OnceLock::new();
     HASH.get_or_init(|| of_file(Path::new("/proc/self/exe"))).clone()
 }
+
+/// A bijection that spreads every bit (the finaliser of SplitMix64). Digests in stored reports depend on it.
+#[inline(always)]
+pub fn mix(mut x: u64) -> u64 {
+    x = (x ^ x >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    x = (x ^ x >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    x ^ x >> 31
+}

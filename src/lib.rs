@@ -27,6 +27,7 @@
 pub mod atomics;
 pub mod cli;
 pub mod cuda;
+pub mod diagnosis;
 pub mod diff;
 mod error;
 pub mod float;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::unit::Unit;
 use super::{Site, Sweeps};
-use crate::float::{F16, FORMATS, Format};
+use crate::float::{F16, Format, HALVES};
 use crate::numeric::waivers_for;
 use crate::ops::Function;
 use crate::plan::{Findings, Label, Needs, Progress, Selection, Sweep, WaiverEntry};
@@ -43,7 +43,7 @@ fn type_name(format: Format) -> &'static str {
 }
 
 pub fn unit(options: &Options) -> Arc<Unit> {
-    let scenarios = FORMS.iter().flat_map(|form| FORMATS.map(|format| format!("{}, {}", form.2, type_name(format))));
+    let scenarios = FORMS.iter().flat_map(|form| HALVES.map(|format| format!("{}, {}", form.2, type_name(format))));
     Unit::new("values.cu", include_str!("../../kernels/atomics/values.cu"), scenarios, &[("MARKER", MARKER)], options)
 }
 
@@ -54,7 +54,7 @@ pub fn plan(site: &Site, selection: &Selection, waivers: &[WaiverEntry]) -> Resu
     let mut sweeps = Sweeps::new();
     for (op, reference, form) in FORMS {
         // A range need make sense only in the formats that were asked for.
-        for format in FORMATS.into_iter().filter(chosen) {
+        for format in HALVES.into_iter().filter(chosen) {
             let function = Function::named(reference, format.name)?;
             let domain = Domain::new(function, selection.range.as_ref())?;
             if domain.count() == 0 {
@@ -103,7 +103,7 @@ impl Sweep for Values {
 
     fn run(&self, tiles: Range<u64>, progress: Progress) -> Result<Findings> {
         // The kernel folds its four places into one result: copying 8 GiB for each is most of a sweep's time.
-        let subject = Cuda::from_kernel(self.unit.kernel(&self.kernel)?, vec![String::new()], self.prepare()?);
+        let subject = Cuda::from_kernel(self.unit.kernel(&self.kernel)?, self.prepare()?);
         let engine = Engine { judge: &self.judge, domain: &self.domain, subject: &subject, against: None };
         let mut tally = engine.run(tiles, progress)?;
         for row in &mut tally.rows {
@@ -127,7 +127,7 @@ mod tests {
 
     #[test]
     fn every_marker_fails_and_is_read_back() {
-        for format in FORMATS {
+        for format in HALVES {
             let read = |got, want| {
                 let verdict = Verdict::unmeasured(Rule::default().classify(format, got, want).unwrap());
                 let row = Mismatch { input: 0, operands: [0; 3], got, want, verdict, uneven: false, detail: "".into() };

@@ -6,11 +6,11 @@ use std::io;
 use serde_json::{Value, json};
 
 use super::Output;
-use crate::numeric::{self, Evaluation, NumericSweep};
-use crate::plan::{Request, Selection, Sweep};
+use crate::numeric::{self, Evaluation};
+use crate::ops::Function;
+use crate::plan::{Request, Selection};
 use crate::run::{Resources, Supervisor};
 use crate::sweep::Class;
-use crate::view::text;
 use crate::{Error, Exit, Result};
 
 /// A true minus sign, which the parser does not take for the start of an option.
@@ -31,7 +31,7 @@ pub struct Args {
 pub fn protect_negative_operands(mut arguments: Vec<OsString>) -> Vec<OsString> {
     if arguments.iter().skip(1).find(|word| *word != "--json").is_some_and(|command| command == "eval") {
         for i in 2..arguments.len() {
-            let takes_text = ["--range", "--cuda", "--cuda-packed", "--cpp", "--flag"]
+            let takes_text = ["--range", "--cuda", "--cuda-packed", "--cpp", "--flag", "--define", "--atol"]
                 .iter()
                 .any(|option| arguments[i - 1] == *option);
             let number = arguments[i]
@@ -48,33 +48,26 @@ pub fn protect_negative_operands(mut arguments: Vec<OsString>) -> Vec<OsString> 
 
 impl Args {
     pub fn run(self, output: Output) -> Result<Exit> {
-        let mut selection = self.selection;
+        let (selection, request) = (&self.selection, Request::single(self.selection.clone()));
         let has_subject = !selection.subjects()?.is_empty();
-        if !has_subject {
-            if selection.against.is_some() {
-                return Err(Error::Usage("--against needs a subject to compare with it".into()));
-            }
-            // It only gives the plan its shape, and is never run.
-            selection.on.push("cpu".into());
+        if !has_subject && selection.against.is_some() {
+            return Err(Error::Usage("--against needs a subject to compare with it".into()));
         }
-        let request = Request::single(selection.clone());
-        let (planned, numeric) = (request.plan()?.len(), numeric::plan(&selection, &[])?);
-        let [sweep] = <[NumericSweep; 1]>::try_from(numeric)
-            .ok()
-            .filter(|_| planned == 1)
-            .ok_or_else(|| Error::Usage("eval takes one numeric --op, one --format and at most one subject".into()))?;
+        selection.check_options(&selection.modules()?)?;
+        let functions = numeric::functions(selection)?;
+        let planned = if has_subject { request.plan()?.len() } else { 1 };
+        let (&[function], 1, true) = (&functions[..], planned, selection.module.iter().all(|name| name == "numeric"))
+        else {
+            let one = "one numeric --op, one --format that has it, for convert one --to, and at most one subject";
+            return Err(Error::Usage(format!("eval takes {one}")));
+        };
 
         let mut supervisor = has_subject.then(|| Supervisor::new(&request, self.resources));
         let mut exit = Exit::Clean;
         let mut evaluate = |words: &[&str]| {
-            let (function, label) = (sweep.judge.function, sweep.label());
-            if words.len() != label.arity as usize {
-                return Err(Error::Usage(format!(
-                    "{} takes {} operand(s), not {}",
-                    label.op,
-                    label.arity,
-                    words.len()
-                )));
+            let (name, arity) = (function.op.name, function.op.arity());
+            if words.len() != arity as usize {
+                return Err(Error::Usage(format!("{name} takes {arity} operand(s), not {}", words.len())));
             }
             let operands = words
                 .iter()
@@ -87,7 +80,7 @@ impl Args {
             if evaluation.mismatch.as_ref().is_some_and(|row| row.verdict.fails()) {
                 exit = Exit::Failed;
             }
-            output.print(|| as_text(&sweep, &operands, &evaluation), || as_json(&sweep, &operands, &evaluation))
+            output.print(|| as_text(function, &operands, &evaluation), || as_json(function, &operands, &evaluation))
         };
 
         if self.operands.is_empty() {
@@ -115,16 +108,13 @@ fn padded(operands: &[u64]) -> [u64; 3] {
     std::array::from_fn(|i| operands.get(i).copied().unwrap_or_default())
 }
 
-fn as_text(sweep: &NumericSweep, operands: &[u64], evaluation: &Evaluation) -> String {
-    let label = sweep.label();
-    let value = |bits| text::value(&label.result_format, bits);
-    let mut line = format!(
-        "{} {} at {}: want {}",
-        label.op,
-        label.format,
-        text::operands(label, operands),
-        value(evaluation.want)
-    );
+fn as_text(function: Function, operands: &[u64], evaluation: &Evaluation) -> String {
+    let (Function { op, format, to, .. }, value) = (function, |bits| function.to.show(bits));
+    let named: Vec<String> =
+        ["a", "b", "c"].iter().zip(operands).map(|(name, &bits)| format!("{name} = {}", format.show(bits))).collect();
+    let target = if op.converts() { format!(" to {}", to.name) } else { String::new() };
+    let mut line =
+        format!("{} {}{target} at {}: want {}", op.name, format.name, named.join(", "), value(evaluation.want));
     match (&evaluation.mismatch, evaluation.got) {
         (Some(row), _) if row.verdict.class == Class::Unwritten => line += ", got nothing: fails (unwritten)",
         (Some(row), _) => {
@@ -141,13 +131,12 @@ fn as_text(sweep: &NumericSweep, operands: &[u64], evaluation: &Evaluation) -> S
 }
 
 /// JSON has no NaN or infinity, so such values are null; the bits always tell.
-fn as_json(sweep: &NumericSweep, operands: &[u64], evaluation: &Evaluation) -> Value {
-    let function = sweep.judge.function;
+fn as_json(function: Function, operands: &[u64], evaluation: &Evaluation) -> Value {
     let mut object = json!({"op": function.op.name, "format": function.format.name});
     let inputs = ["a", "b", "c"].into_iter().zip(operands).map(|(name, &bits)| (name, function.format, bits));
     let results = [("want", Some(evaluation.want)), ("got", evaluation.got)];
     for (name, format, bits) in
-        inputs.chain(results.into_iter().filter_map(|(name, bits)| Some((name, function.result_format(), bits?))))
+        inputs.chain(results.into_iter().filter_map(|(name, bits)| Some((name, function.to, bits?))))
     {
         object[format!("{name}_bits")] = bits.into();
         object[name] = format.decode(bits).into();

@@ -12,7 +12,7 @@ pub fn run(output: Output) -> Result<Exit> {
 }
 
 fn subjects(op: &Op) -> Vec<&'static str> {
-    let has = [true, true, op.packed.is_some(), op.approx.is_some()];
+    let has = [true, true, op.packed.is_some() || op.converts(), op.approx.is_some()];
     subject::BUILT_IN.iter().zip(has).filter_map(|((name, _), has)| has.then_some(*name)).collect()
 }
 

@@ -3,47 +3,96 @@
 use super::{exponent_of, power_of_two};
 use crate::{Error, Result};
 
-/// A binary format: sign, exponent and mantissa fields, or a plain integer if it has no exponent.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A binary format: sign, exponent and mantissa fields, or a plain integer.
+#[derive(Clone, Copy, Debug)]
 pub struct Format {
     pub name: &'static str,
     pub bits: u32,
     /// The stored mantissa bits, without the hidden one.
     pub mantissa_bits: u32,
-    exponent_bits: u32,
+    kind: Kind,
+    /// Its type in C++, and the type of two of them.
+    pub c_types: [&'static str; 2],
+    /// The name that NumPy with ml_dtypes, PyTorch and JAX all give it.
+    pub dtype: &'static str,
 }
 
-pub const F16: Format = Format::ieee("f16", 5, 10);
-pub const BF16: Format = Format::ieee("bf16", 8, 7);
-/// The result of a predicate: 0 or 1.
-pub const BOOL: Format = Format { name: "bool", bits: 16, mantissa_bits: 0, exponent_bits: 0 };
+#[derive(Clone, Copy, Debug)]
+enum Kind {
+    /// The top exponent holds the infinities and the NaNs.
+    Ieee,
+    /// There is no infinity, and only the greatest magnitude is a NaN.
+    Finite,
+    Signed,
+    Unsigned,
+}
 
-/// The formats that operands can have.
-pub const FORMATS: [Format; 2] = [F16, BF16];
+pub const F16: Format = Format::new("f16", 16, 10, Kind::Ieee, ["__half", "__half2"], "float16");
+pub const BF16: Format = Format::new("bf16", 16, 7, Kind::Ieee, ["__nv_bfloat16", "__nv_bfloat162"], "bfloat16");
+pub const F32: Format = Format::new("f32", 32, 23, Kind::Ieee, ["float", "float2"], "float32");
+pub const F64: Format = Format::new("f64", 64, 52, Kind::Ieee, ["double", "double2"], "float64");
+/// The result of a predicate: 0 or 1.
+pub const BOOL: Format = Format::new("bool", 16, 0, Kind::Unsigned, ["bool", ""], "bool");
+
+/// Every format that `--format` and `--to` take.
+pub const FORMATS: &[Format] = &[
+    F16,
+    BF16,
+    Format::new("e4m3", 8, 3, Kind::Finite, ["__nv_fp8_e4m3", "__nv_fp8x2_e4m3"], "float8_e4m3fn"),
+    Format::new("e5m2", 8, 2, Kind::Ieee, ["__nv_fp8_e5m2", "__nv_fp8x2_e5m2"], "float8_e5m2"),
+    F32,
+    F64,
+    Format::new("i16", 16, 0, Kind::Signed, ["short", "short2"], "int16"),
+    Format::new("u16", 16, 0, Kind::Unsigned, ["unsigned short", "ushort2"], "uint16"),
+    Format::new("i32", 32, 0, Kind::Signed, ["int", "int2"], "int32"),
+    Format::new("u32", 32, 0, Kind::Unsigned, ["unsigned", "uint2"], "uint32"),
+];
+
+/// The default formats, and the ones that have vector references.
+pub const HALVES: [Format; 2] = [F16, BF16];
+
+impl PartialEq for Format {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
 
 impl Format {
-    const fn ieee(name: &'static str, exponent_bits: u32, mantissa_bits: u32) -> Self {
-        Self { name, bits: 1 + exponent_bits + mantissa_bits, mantissa_bits, exponent_bits }
+    const fn new(
+        name: &'static str,
+        bits: u32,
+        mantissa_bits: u32,
+        kind: Kind,
+        c_types: [&'static str; 2],
+        dtype: &'static str,
+    ) -> Self {
+        Self { name, bits, mantissa_bits, kind, c_types, dtype }
     }
 
     pub fn named(name: &str) -> Result<Self> {
-        let found = FORMATS.into_iter().find(|format| format.name == name);
-        found.ok_or_else(|| Error::unknown("format", name, FORMATS.map(|format| format.name)))
+        let found = FORMATS.iter().find(|format| format.name == name).copied();
+        found.ok_or_else(|| Error::unknown("format", name, FORMATS.iter().map(|format| format.name)))
     }
 
     /// The format that a report's column names, if it is one: scenarios also have types of their own.
     pub fn stored(name: &str) -> Option<Self> {
-        FORMATS.into_iter().chain([BOOL]).find(|format| format.name == name)
+        FORMATS.iter().chain(&[BOOL]).find(|format| format.name == name).copied()
     }
 
-    /// How many bit patterns there are.
+    /// How many bit patterns there are. For f64 it is one short, which leaves out one NaN.
+    #[inline(always)]
     pub const fn patterns(self) -> u64 {
-        1 << self.bits
+        self.sign_bit().saturating_mul(2)
     }
 
     #[inline(always)]
     pub const fn is_float(self) -> bool {
-        self.exponent_bits != 0
+        matches!(self.kind, Kind::Ieee | Kind::Finite)
+    }
+
+    /// Whether it has the catalogue's ops. The others serve only conversions.
+    pub const fn is_small(self) -> bool {
+        self.is_float() && self.bits <= 16
     }
 
     #[inline(always)]
@@ -56,14 +105,21 @@ impl Format {
         bits & (self.sign_bit() - 1)
     }
 
+    /// The pattern after the greatest finite one: a NaN, in a format that has no infinity.
     #[inline(always)]
     pub const fn infinity(self) -> u64 {
-        ((1 << self.exponent_bits) - 1) << self.mantissa_bits
+        self.sign_bit() - if matches!(self.kind, Kind::Ieee) { 1 << self.mantissa_bits } else { 1 }
     }
 
     #[inline(always)]
     pub const fn max_finite(self) -> u64 {
         self.infinity() - 1
+    }
+
+    /// The greatest magnitude that is not a NaN.
+    #[inline(always)]
+    pub const fn max_number(self) -> u64 {
+        if matches!(self.kind, Kind::Ieee) { self.infinity() } else { self.max_finite() }
     }
 
     /// The quiet NaN that stands for all of them in a reference.
@@ -75,17 +131,29 @@ impl Format {
     /// The exponent of the smallest normal value.
     #[inline(always)]
     pub const fn min_exponent(self) -> i32 {
-        2 - (1 << (self.exponent_bits - 1))
+        2 - (1 << (self.bits - self.mantissa_bits - 2))
+    }
+
+    /// The exponent of the greatest finite value.
+    #[inline(always)]
+    pub const fn max_exponent(self) -> i32 {
+        self.min_exponent() + (self.max_finite() >> self.mantissa_bits) as i32 - 1
+    }
+
+    /// The least and the greatest value of an integer format.
+    pub(super) fn integer_limits(self) -> (f64, f64) {
+        let least = if matches!(self.kind, Kind::Signed) { -(self.sign_bit() as f64) } else { 0.0 };
+        (least, least + (self.patterns() - 1) as f64)
     }
 
     #[inline(always)]
     pub const fn is_nan(self, bits: u64) -> bool {
-        self.is_float() && self.magnitude(bits) > self.infinity()
+        self.is_float() && self.magnitude(bits) > self.max_number()
     }
 
     #[inline(always)]
     pub const fn is_infinite(self, bits: u64) -> bool {
-        self.is_float() && self.magnitude(bits) == self.infinity()
+        matches!(self.kind, Kind::Ieee) && self.magnitude(bits) == self.infinity()
     }
 
     #[inline(always)]
@@ -96,16 +164,17 @@ impl Format {
     /// The exact value of a bit pattern. A NaN keeps its sign.
     #[inline(always)]
     pub fn decode(self, bits: u64) -> f64 {
-        if !self.is_float() {
-            return bits as f64;
-        }
-        match self.magnitude(bits) <= self.max_finite() {
-            true => self.decode_finite(bits),
-            false => self.signed_as(bits, if self.is_nan(bits) { f64::NAN } else { f64::INFINITY }),
+        match self.kind {
+            Kind::Unsigned => bits as f64,
+            Kind::Signed => ((bits ^ self.sign_bit()) as i64 - self.sign_bit() as i64) as f64,
+            _ if self.is_nan(bits) => self.signed_as(bits, f64::NAN),
+            _ if self.bits == 64 => f64::from_bits(bits),
+            _ if self.is_infinite(bits) => self.signed_as(bits, f64::INFINITY),
+            _ => self.decode_finite(bits),
         }
     }
 
-    /// [`Format::decode`] for the finite values of a float format, without a branch.
+    /// [`Format::decode`] for the finite values of a float format narrower than f64, without a branch.
     #[inline(always)]
     pub fn decode_finite(self, bits: u64) -> f64 {
         // The subnormals are spaced like the lowest binade, and lack only its hidden bit.
@@ -123,10 +192,10 @@ impl Format {
     /// How many representable values apart two patterns are, neither a NaN. The zeros count as one value.
     #[inline(always)]
     pub fn steps(self, x: u64, y: u64) -> u64 {
-        if self.is_float() && (x ^ y) & self.sign_bit() != 0 {
-            self.magnitude(x) + self.magnitude(y)
-        } else {
-            x.abs_diff(y)
+        match self.kind {
+            Kind::Signed => (x ^ self.sign_bit()).abs_diff(y ^ self.sign_bit()),
+            Kind::Ieee | Kind::Finite if (x ^ y) & self.sign_bit() != 0 => self.magnitude(x) + self.magnitude(y),
+            _ => x.abs_diff(y),
         }
     }
 
@@ -134,9 +203,7 @@ impl Format {
     #[inline(always)]
     pub fn ulps(self, value: f64, truth: f64) -> f64 {
         let spacing = match self.is_float() {
-            true => {
-                exponent_of(truth).max(self.min_exponent()).min(1 - self.min_exponent()) - self.mantissa_bits as i32
-            }
+            true => exponent_of(truth).max(self.min_exponent()).min(self.max_exponent()) - self.mantissa_bits as i32,
             false => 0,
         };
         let error = (value - truth).abs() * power_of_two(-spacing);
@@ -158,6 +225,16 @@ mod tests {
                 assert_eq!(got.is_sign_negative(), bits >= 0x8000);
             }
         }
+    }
+
+    #[test]
+    fn the_other_formats_have_their_published_limits() {
+        let value = |name, bits| Format::named(name).unwrap().decode(bits);
+        assert_eq!([value("e4m3", 0x7e), value("e4m3", 0x78), value("e4m3", 0x81)], [448.0, 256.0, -0.001953125]);
+        assert_eq!([value("e5m2", 0x7b), value("e5m2", 0xfc)], [57344.0, f64::NEG_INFINITY]);
+        assert!(value("e4m3", 0xff).is_nan() && value("e5m2", 0x7d).is_nan());
+        assert_eq!([value("i16", 0x8000), value("u16", 0x8000), value("i32", 0xffff_ffff)], [-32768.0, 32768.0, -1.0]);
+        assert_eq!([value("f32", 1), value("f64", 1)], [f32::from_bits(1).into(), 5e-324]);
     }
 
     #[test]

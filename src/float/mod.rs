@@ -4,7 +4,8 @@ mod format;
 mod round;
 mod text;
 
-pub use format::{BF16, BOOL, F16, FORMATS, Format};
+pub use format::{BF16, BOOL, F16, F32, F64, FORMATS, Format, HALVES};
+pub use round::{Direction, Rounding};
 
 /// 2 to the power `exponent`, which must lie in f64's normal range.
 #[inline(always)]

@@ -1,26 +1,78 @@
 //! The one rounder. Every reference result passes through it, or is tested equal to it.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Format, exponent_of, power_of_two};
 
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum, strum::Display, strum::EnumString,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Direction {
+    /// Ties go to even
+    #[default]
+    Nearest,
+    Zero,
+    Up,
+    Down,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Rounding {
+    pub direction: Direction,
+    /// Whether all that lies beyond the greatest finite value, infinity too, becomes that value.
+    pub saturate: bool,
+}
+
+impl Direction {
+    #[inline(always)]
+    fn to_integer(self, value: f64) -> f64 {
+        match self {
+            Self::Nearest => value.round_ties_even(),
+            Self::Zero => value.trunc(),
+            Self::Up => value.ceil(),
+            Self::Down => value.floor(),
+        }
+    }
+}
+
 impl Format {
-    /// The bits of `value` rounded to nearest, ties to even. Every NaN becomes [`Format::nan`].
+    /// The bits of `value` rounded to nearest, ties to even.
     #[inline]
     pub fn round(self, value: f64) -> u64 {
+        self.round_by(Rounding::default(), value)
+    }
+
+    /// Every NaN becomes [`Format::nan`]. An integer format clamps to its range, and takes a NaN as 0.
+    #[inline]
+    pub fn round_by(self, Rounding { direction, saturate }: Rounding, value: f64) -> u64 {
         if !self.is_float() {
-            return value as u64;
+            let (least, greatest) = self.integer_limits();
+            return direction.to_integer(value).clamp(least, greatest) as i64 as u64 & (self.patterns() - 1);
         }
         if value.is_nan() {
             return self.nan();
         }
-        let sign = if value.is_sign_negative() { self.sign_bit() } else { 0 };
-        let exponent = exponent_of(value).max(self.min_exponent());
-        if exponent > 1 - self.min_exponent() {
-            return sign | self.infinity();
+        if self.bits == 64 {
+            return value.to_bits();
         }
+        let exponent = exponent_of(value).clamp(self.min_exponent(), self.max_exponent() + 1);
         // Scaling by a power of two is exact, so this is the only rounding. A significand that rounds up
-        // to the next power of two carries into the exponent field, and from the top binade to infinity.
-        let significand = (value.abs() * power_of_two(self.mantissa_bits as i32 - exponent)).round_ties_even();
-        sign | ((((exponent - self.min_exponent()) as u64) << self.mantissa_bits) + significand as u64)
+        // to the next power of two carries into the exponent field.
+        let significand = direction.to_integer(value * power_of_two(self.mantissa_bits as i32 - exponent)).abs();
+        let magnitude =
+            (((exponent - self.min_exponent()) as u64) << self.mantissa_bits).saturating_add(significand as u64);
+        let sign = if value.is_sign_negative() { self.sign_bit() } else { 0 };
+        if magnitude <= self.max_finite() {
+            return sign | magnitude;
+        }
+        let shrinks = value.is_finite() && direction.to_integer(0.75f64.copysign(value)) == 0.0;
+        match () {
+            _ if saturate || shrinks => sign | self.max_finite(),
+            _ if self.is_nan(self.infinity()) => self.nan(),
+            _ => sign | self.infinity(),
+        }
     }
 }
 
@@ -45,6 +97,32 @@ mod tests {
                     assert_eq!(format.round(-value), want | 0x8000, "{} -{value:e}", format.name);
                 }
             }
+        }
+    }
+
+    #[test]
+    fn overflow_follows_the_direction_the_format_and_saturation() {
+        use super::{Direction::*, Format, Rounding};
+        let cases = [
+            ("f16", Zero, false, 1e300, 0x7bff),
+            ("f16", Zero, false, f64::INFINITY, 0x7c00),
+            ("f16", Up, false, 65504.5, 0x7c00),
+            ("f16", Up, false, -1e9, 0xfbff),
+            ("f16", Down, false, -5e-324, 0x8001),
+            ("f16", Nearest, true, f64::NEG_INFINITY, 0xfbff),
+            ("e4m3", Nearest, false, 464.0, 0x7e),
+            ("e4m3", Nearest, false, -464.5, 0x7f),
+            ("e4m3", Zero, false, 500.0, 0x7e),
+            ("e4m3", Nearest, true, f64::NAN, 0x7f),
+            ("i16", Nearest, false, -2.5, 0xfffe),
+            ("i16", Up, false, -1e9, 0x8000),
+            ("u32", Down, false, -0.5, 0),
+            ("u32", Zero, false, f64::INFINITY, 0xffff_ffff),
+            ("i32", Zero, false, f64::NAN, 0),
+        ];
+        for (format, direction, saturate, value, want) in cases {
+            let got = Format::named(format).unwrap().round_by(Rounding { direction, saturate }, value);
+            assert_eq!(got, want, "{format} {direction} {saturate} {value}");
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::Format;
+use super::{BOOL, Format};
 use crate::{Error, Result};
 
 impl Format {
@@ -16,13 +16,17 @@ impl Format {
             };
         }
         let value: f64 = text.parse().map_err(|_| bad("is neither hex bits (0x3c00) nor a decimal value"))?;
+        if !self.is_float() {
+            let bits = Some(self.round(value)).filter(|&bits| self.decode(bits) == value);
+            return bits.ok_or_else(|| bad(&format!("is not a value of {}", self.name)));
+        }
         if value.is_nan() {
             return Ok(self.nan() | if text.starts_with('-') { self.sign_bit() } else { 0 });
         }
         // Parsing has rounded already. If that made a tie, the digits say which side of it they were on.
         let magnitude = value.abs();
         let magnitude = match digits(text).cmp(&digits(&format!("{magnitude:.200e}"))) {
-            _ if magnitude == 0.0 || magnitude.is_infinite() => magnitude,
+            _ if self.bits == 64 || magnitude == 0.0 || magnitude.is_infinite() => magnitude,
             Ordering::Less => magnitude.next_down(),
             Ordering::Equal => magnitude,
             Ordering::Greater => magnitude.next_up(),
@@ -36,8 +40,11 @@ impl Format {
 
     /// The bits in hex, then the shortest decimal of at least five digits that reads back as them.
     pub fn show(self, bits: u64) -> String {
-        if !self.is_float() {
+        if self == BOOL {
             return bits.to_string();
+        }
+        if !self.is_float() {
+            return format!("{} ({})", self.hex(bits), self.decode(bits));
         }
         let value = self.decode(bits);
         let mut shortened = (4..17).filter_map(|places| format!("{value:.places$e}").parse::<f64>().ok());

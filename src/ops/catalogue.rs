@@ -5,7 +5,10 @@ use pxfm::*;
 use super::Spelling::{self, Float, Native, Packed};
 use super::cpu::{self, along_row};
 use super::{Op, Reference};
-use crate::oracle::arithmetic::{Add, Div, Mul, Sub};
+use crate::float::Format;
+use crate::oracle::arithmetic::*;
+use crate::oracle::estimates::*;
+use crate::oracle::remainders::*;
 use crate::oracle::rows::{self, RowOp};
 use crate::oracle::selection::*;
 use crate::oracle::{Truth, binary as pairs, unary as exact};
@@ -68,38 +71,71 @@ pub static CATALOGUE: &[Op] = &[
     unary("signbit", |x| Truth::boolean(x.is_sign_negative()), |x| x.is_sign_negative().into(), Native("ulpsweep::to_bits(a) >> 15")).predicate(),
 
     // f64 has more than 2p + 2 bits, so its rounding of these four never changes the final one.
-    binary::<Add>("add", |a, b| Truth::exact(a + b), along_row!(|a, b| a + b), Native("__hadd(a, b)")).packed("__hadd2(a, b)"),
-    binary::<Sub>("sub", |a, b| Truth::exact(a - b), along_row!(|a, b| a - b), Native("__hsub(a, b)")).packed("__hsub2(a, b)"),
-    binary::<Mul>("mul", |a, b| Truth::exact(a * b), along_row!(|a, b| a * b), Native("__hmul(a, b)")).packed("__hmul2(a, b)"),
-    binary::<Div>("div", |a, b| Truth::exact(a / b), along_row!(|a, b| a / b), Native("__hdiv(a, b)")).packed("__h2div(a, b)").approx(Float("__fdividef(a, b)")),
+    binary::<Add>("add", |a, b, _| Truth::exact(a + b), along_row!(|a, b| a + b), Native("__hadd(a, b)")).packed("__hadd2(a, b)"),
+    binary::<Sub>("sub", |a, b, _| Truth::exact(a - b), along_row!(|a, b| a - b), Native("__hsub(a, b)")).packed("__hsub2(a, b)"),
+    binary::<Mul>("mul", |a, b, _| Truth::exact(a * b), along_row!(|a, b| a * b), Native("__hmul(a, b)")).packed("__hmul2(a, b)"),
+    binary::<Div>("div", |a, b, _| Truth::exact(a / b), along_row!(|a, b| a / b), Native("__hdiv(a, b)")).packed("__h2div(a, b)").approx(Float("__fdividef(a, b)")),
 
-    binary::<Fmin>("fmin", pairs::fmin, along_row!(|a, b| a.min(b)), Native("__hmin(a, b)")).packed("__hmin2(a, b)").strict().slow(),
-    binary::<Fmax>("fmax", pairs::fmax, along_row!(|a, b| a.max(b)), Native("__hmax(a, b)")).packed("__hmax2(a, b)").strict().slow(),
+    // The pairs of these would make the quick suite slow on a small CPU.
+    binary::<Pow>("pow",             |a, b, _| pairs::pow(a, b),       along_row!(|a, b| a.powf(b)),            Float("powf(a, b)")).slow(),
+    binary::<Atan2>("atan2",         |a, b, _| pairs::atan2(a, b),     along_row!(|a, b| a.atan2(b)),           Float("atan2f(a, b)")).slow(),
+    binary::<Hypot>("hypot",         |a, b, _| pairs::hypot(a, b),     along_row!(|a, b| a.hypot(b)),           Float("hypotf(a, b)")).slow(),
+    binary::<Logaddexp>("logaddexp", |a, b, _| pairs::logaddexp(a, b), along_row!(|a, b| cpu::logaddexp(a, b)), Float("ulpsweep::logaddexp(a, b)")).slow(),
+    binary::<Fdim>("fdim",           |a, b, _| pairs::fdim(a, b),      along_row!(|a, b| cpu::fdimf(a, b)),     Float("fdimf(a, b)")).slow(),
+
+    binary::<Fmod>("fmod",                |a, b, _| Truth::exact(a % b),       along_row!(|a, b| a % b),                   Float("fmodf(a, b)")).slow(),
+    binary::<Remainder>("remainder",      |a, b, _| pairs::remainder(a, b),    along_row!(|a, b| cpu::remainderf(a, b)),   Float("remainderf(a, b)")).slow(),
+    binary::<Mod>("mod",                  |a, b, _| pairs::floored_mod(a, b),  along_row!(|a, b| cpu::floored_mod(a, b)),  Float("ulpsweep::floored_mod(a, b)")).slow(),
+    binary::<FloorDivide>("floor_divide", |a, b, _| pairs::floor_divide(a, b), along_row!(|a, b| cpu::floor_divide(a, b)), Float("ulpsweep::floor_divide(a, b)")).strict().slow(),
+
+    binary::<Fmin>("fmin",           |a, b, _| pairs::fmin(a, b),           along_row!(|a, b| a.min(b)),              Native("__hmin(a, b)")).packed("__hmin2(a, b)").strict().slow(),
+    binary::<Fmax>("fmax",           |a, b, _| pairs::fmax(a, b),           along_row!(|a, b| a.max(b)),              Native("__hmax(a, b)")).packed("__hmax2(a, b)").strict().slow(),
+    binary::<Minimum>("minimum",     |a, b, _| pairs::minimum(a, b),        along_row!(|a, b| cpu::minimum(a, b)),    Native("__hmin_nan(a, b)")).packed("__hmin2_nan(a, b)").strict().slow(),
+    binary::<Maximum>("maximum",     |a, b, _| pairs::maximum(a, b),        along_row!(|a, b| -cpu::minimum(-a, -b)), Native("__hmax_nan(a, b)")).packed("__hmax2_nan(a, b)").strict().slow(),
+    binary::<Copysign>("copysign",   |a, b, _| Truth::exact(a.copysign(b)), along_row!(|a, b| a.copysign(b)),         Native("ulpsweep::copysign(a, b)")).strict().slow(),
+    binary::<Nextafter>("nextafter", pairs::nextafter,                      cpu::Function::Nextafter,                 Native("ulpsweep::nextafter(a, b)")).strict().slow(),
+
+    binary::<Equal>("eq",   |a, b, _| Truth::boolean(a == b), along_row!(|a, b| (a == b).into()), Native("__heq(a, b)")).packed("__heq2(a, b)").predicate().slow(),
+    binary::<Unequal>("ne", |a, b, _| Truth::boolean(a != b), along_row!(|a, b| (a != b).into()), Native("__hneu(a, b)")).packed("__hneu2(a, b)").predicate().slow(),
+    binary::<Less>("lt",    |a, b, _| Truth::boolean(a < b),  along_row!(|a, b| (a < b).into()),  Native("__hlt(a, b)")).packed("__hlt2(a, b)").predicate().slow(),
+    binary::<AtMost>("le",  |a, b, _| Truth::boolean(a <= b), along_row!(|a, b| (a <= b).into()), Native("__hle(a, b)")).packed("__hle2(a, b)").predicate().slow(),
+    binary::<Greater>("gt", |a, b, _| Truth::boolean(a > b),  along_row!(|a, b| (a > b).into()),  Native("__hgt(a, b)")).packed("__hgt2(a, b)").predicate().slow(),
+    binary::<AtLeast>("ge", |a, b, _| Truth::boolean(a >= b), along_row!(|a, b| (a >= b).into()), Native("__hge(a, b)")).packed("__hge2(a, b)").predicate().slow(),
+
+    Op::new("fma", Reference::Ternary(pairs::fma, rows::check::<Fma>)).on(cpu::Function::Fma, Native("__hfma(a, b, c)")).packed("__hfma2(a, b, c)").slow(),
+
+    // Its spellings depend on both formats: see `subject/conversions.rs`.
+    Op::new("convert", Reference::Convert).strict().slow(),
 ];
 
-const fn unary(name: &'static str, truth: fn(f64) -> Truth, cpu: fn(f32) -> f32, cuda: Spelling<'static>) -> Op {
-    Op::new(name, Reference::Unary(truth), cpu::Function::Unary(cpu), cuda)
+const fn unary(name: &'static str, truth: fn(f64) -> Truth, cpu: fn(f32) -> f32, cuda: Spelling) -> Op {
+    Op::new(name, Reference::Unary(truth)).on(cpu::Function::Unary(cpu), cuda)
 }
 
 const fn binary<V: RowOp>(
     name: &'static str,
-    truth: fn(f64, f64) -> Truth,
+    truth: fn(f64, f64, Format) -> Truth,
     cpu: cpu::Function,
-    cuda: Spelling<'static>,
+    cuda: Spelling,
 ) -> Op {
-    Op::new(name, Reference::Binary(truth, rows::check::<V>), cpu, cuda)
+    Op::new(name, Reference::Binary(truth, rows::check::<V>)).on(cpu, cuda)
 }
 
 impl Op {
-    const fn new(name: &'static str, reference: Reference, cpu: cpu::Function, cuda: Spelling<'static>) -> Self {
-        Self { name, reference, tolerance: 1, predicate: false, quick: true, cpu, cuda, packed: None, approx: None }
+    pub(super) const fn new(name: &'static str, reference: Reference) -> Self {
+        let (cpu, cuda, packed, approx) = (None, None, None, None);
+        Self { name, reference, tolerance: 1, predicate: false, quick: true, cpu, cuda, packed, approx }
+    }
+
+    const fn on(self, cpu: cpu::Function, cuda: Spelling) -> Self {
+        Self { cpu: Some(cpu), cuda: Some(cuda), ..self }
     }
 
     const fn packed(self, expression: &'static str) -> Self {
         Self { packed: Some(Packed(expression)), ..self }
     }
 
-    const fn approx(self, spelling: Spelling<'static>) -> Self {
+    const fn approx(self, spelling: Spelling) -> Self {
         Self { approx: Some(spelling), ..self }
     }
 

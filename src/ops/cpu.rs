@@ -9,6 +9,10 @@ pub enum Function {
     Unary(fn(f32) -> f32),
     /// Takes `a`, and replaces each `b` by the result.
     Binary(fn(f32, &mut [f32])),
+    /// `f32::mul_add`.
+    Fma,
+    /// It steps through bit patterns, so it is not done in f32.
+    Nextafter,
 }
 
 /// A [`Function::Binary`] whose loop is compiled together with its body.
@@ -29,6 +33,8 @@ unsafe extern "C" {
     pub safe fn erff(x: f32) -> f32;
     pub safe fn erfcf(x: f32) -> f32;
     pub safe fn tgammaf(x: f32) -> f32;
+    pub safe fn fdimf(x: f32, y: f32) -> f32;
+    pub safe fn remainderf(x: f32, y: f32) -> f32;
     safe fn lgammaf_r(x: f32, sign: &mut c_int) -> f32;
 }
 
@@ -87,6 +93,45 @@ pub fn mish(x: f32) -> f32 {
 
 pub fn relu(x: f32) -> f32 {
     if x < 0.0 { 0.0 } else { x }
+}
+
+/// In f64, since the sum cancels where the result is near zero.
+pub fn logaddexp(a: f32, b: f32) -> f32 {
+    let distance = if a == b { 0.0 } else { (f64::from(a) - f64::from(b)).abs() };
+    (f64::from(a.max(b)) + (-distance).exp().ln_1p()) as f32
+}
+
+pub fn floored_mod(a: f32, b: f32) -> f32 {
+    match a % b {
+        0.0 => 0f32.copysign(b),
+        rest if rest.is_sign_negative() != b.is_sign_negative() => rest + b,
+        rest => rest,
+    }
+}
+
+/// In f64, since f32 rounds some quotients up to an integer.
+pub fn floor_divide(a: f32, b: f32) -> f32 {
+    let divisor = if a.is_finite() { f64::from(b).clamp(-1e200, 1e200) } else { b.into() };
+    (f64::from(a) / divisor).floor() as f32
+}
+
+pub fn minimum(a: f32, b: f32) -> f32 {
+    match a.partial_cmp(&b) {
+        None => f32::NAN,
+        Some(std::cmp::Ordering::Equal) => f32::from_bits(a.to_bits() | b.to_bits()),
+        Some(_) => a.min(b),
+    }
+}
+
+/// Takes each operand as its bits and its value.
+pub fn nextafter((a_bits, a): (u16, f32), (b_bits, b): (u16, f32)) -> u16 {
+    match () {
+        _ if a.is_nan() => a_bits,
+        _ if b.is_nan() || a == b => b_bits,
+        _ if a == 0.0 => b_bits & 0x8000 | 1,
+        _ if (b > a) == (a > 0.0) => a_bits + 1,
+        _ => a_bits - 1,
+    }
 }
 
 /// Clamping keeps -inf times zero from becoming NaN.

@@ -1,6 +1,6 @@
-//! Vector forms of add, sub, mul and div.
+//! Vector forms of add, sub, mul, div, fdim and fma.
 //!
-//! Rounding twice is harmless for these ops when the first precision is at least 2p + 2 bits, and f32
+//! Rounding twice is harmless for one basic op when the first precision is at least 2p + 2 bits, and f32
 //! has 24 against f16's p = 11. So the f32 result, rounded again, is the correctly rounded one.
 
 use super::rows::{Operands, RowOp};
@@ -10,6 +10,8 @@ pub struct Add;
 pub struct Sub;
 pub struct Mul;
 pub struct Div;
+pub struct Fdim;
+pub struct Fma;
 
 impl RowOp for Add {
     #[inline(always)]
@@ -42,6 +44,24 @@ impl RowOp for Div {
             true => each_lane(|i| F::round(f64::from(x.a) / f64::from(x.b[i]))),
             false => F::narrow(isa, each_lane(|i| x.a / x.b[i])),
         }
+    }
+}
+
+impl RowOp for Fdim {
+    #[inline(always)]
+    fn lanes<F: Small>(isa: impl Isa, x: &Operands) -> [u16; LANES] {
+        F::narrow(isa, each_lane(|i| if x.a <= x.b[i] { 0.0 } else { x.a - x.b[i] }))
+    }
+}
+
+impl RowOp for Fma {
+    fn constants<F: Small>(input: u64) -> [f64; 2] {
+        [input >> 32, input >> 16 & 0xffff].map(|bits| F::FORMAT.decode(bits))
+    }
+
+    #[inline(always)]
+    fn lanes<F: Small>(_: impl Isa, x: &Operands) -> [u16; LANES] {
+        each_lane(|i| F::round(super::binary::fma(x.constants[0], x.constants[1], x.b[i].into()).value))
     }
 }
 

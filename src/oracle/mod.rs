@@ -2,17 +2,20 @@
 //!
 //! A reference function gives a [`Truth`]: an f64 and a bound on its error. The result is decided only
 //! if the whole interval rounds to one value. Where it cannot, the function knows the answer exactly;
-//! the tests hold every one-operand table to MPFR, which shows that no such input is missed.
+//! evaluating every input shows that none is missed, and one that were would stop its sweep with an error.
 
 pub mod arithmetic;
 pub mod binary;
+pub mod estimates;
+pub mod formula;
+pub mod remainders;
 pub mod rows;
 pub mod screen;
 pub mod selection;
 pub mod simd;
 pub mod unary;
 
-use crate::float::{Format, power_of_two};
+use crate::float::power_of_two;
 
 /// The relative error allowed to an f64 formula. `pxfm` is within 2^-52, and the worst composite
 /// (`gelu`, where `erfc` magnifies its argument's rounding some 400 times) stays within 2^-43.
@@ -29,6 +32,9 @@ pub struct Truth {
 }
 
 impl Truth {
+    /// It is never decided.
+    pub const UNKNOWN: Self = Self { value: 0.0, error: f64::INFINITY, either_zero: false };
+
     #[inline]
     pub fn exact(value: f64) -> Self {
         Self { value, error: 0.0, either_zero: false }
@@ -46,12 +52,12 @@ impl Truth {
 
     /// The correctly rounded bits, unless the error bound straddles a rounding boundary.
     #[inline]
-    pub fn decide(self, format: Format) -> Option<u64> {
+    pub fn decide(self, round: impl Fn(f64) -> u64) -> Option<u64> {
         if self.error == 0.0 {
-            return Some(format.round(self.value));
+            return Some(round(self.value));
         }
-        let low = format.round(self.value - self.error);
-        (low == format.round(self.value + self.error)).then_some(low)
+        let low = round(self.value - self.error);
+        (low == round(self.value + self.error)).then_some(low)
     }
 }
 
@@ -63,8 +69,8 @@ mod tests {
     #[test]
     fn an_estimate_on_a_tie_is_not_decided() {
         let tie = 1.0 + power_of_two(-11);
-        assert_eq!(Truth::near(tie).decide(F16), None);
-        assert_eq!(Truth::exact(tie).decide(F16), Some(0x3c00));
-        assert_eq!(Truth::near(tie + power_of_two(-30)).decide(F16), Some(0x3c01));
+        assert_eq!(Truth::near(tie).decide(|value| F16.round(value)), None);
+        assert_eq!(Truth::exact(tie).decide(|value| F16.round(value)), Some(0x3c00));
+        assert_eq!(Truth::near(tie + power_of_two(-30)).decide(|value| F16.round(value)), Some(0x3c01));
     }
 }

@@ -1,21 +1,45 @@
-//! Two-operand references along a row: `a` is fixed, and `b` counts up.
+//! References along a row: the last operand counts up, and the others are fixed.
 
 use std::marker::PhantomData;
 
 use super::screen::Screen;
 use super::simd::{Bf16, F16, Isa, LANES, Level, Small, Vectorised, each_lane};
-use crate::float::{self, Format};
+use crate::Result;
+use crate::float::{self, BOOL, Format};
 
-/// One `a`, and an aligned run of `b`.
+/// What a vector form gives for a lane that it leaves to the plain reference.
+pub const DEFERRED: u16 = 0xffff;
+
+/// One `a`, and an aligned run of `b`. Of three operands, these are the last two.
 pub struct Operands {
     pub a_bits: u16,
     pub b_bits: [u16; LANES],
     pub a: f32,
     pub b: [f32; LANES],
+    /// What [`RowOp::constants`] gave.
+    pub constants: [f64; 2],
 }
 
-/// The vector form of a two-operand op.
+impl Operands {
+    /// By how much `a`'s exponent field exceeds `b`'s, where subnormals count as the lowest binade.
+    #[inline(always)]
+    pub fn gap<F: Small>(&self) -> i32 {
+        F::binade(self.a_bits) - F::binade(self.b_bits[0])
+    }
+}
+
+/// The vector form of an op.
 pub trait RowOp {
+    const PREDICATE: bool = false;
+    /// Whether it may give [`DEFERRED`]. Such a form answers only for finite, nonzero operands: a NaN gives a NaN,
+    /// and zeros, infinities and 1 beside a NaN go to the plain reference.
+    const DEFERS: bool = false;
+
+    /// What is worth working out once for the row of this input.
+    fn constants<F: Small>(_input: u64) -> [f64; 2] {
+        [0.0; 2]
+    }
+
     /// The correctly rounded results. Mark it `#[inline(always)]`.
     fn lanes<F: Small>(isa: impl Isa, x: &Operands) -> [u16; LANES];
 }
@@ -28,53 +52,74 @@ pub struct Run<'a> {
     pub want: &'a mut [u16],
 }
 
+/// The plain reference's result for an input.
+type Plain<'a> = &'a dyn Fn(u64) -> Result<u16>;
+
 /// Computes a run's right results and compares them in one pass. Returns whether any is a suspect.
-pub type RowCheck = fn(Level, Format, Run) -> bool;
+pub type RowCheck = fn(Level, Format, Run, Plain) -> Result<bool>;
 
 /// The [`RowCheck`] of an op.
-pub fn check<Op: RowOp>(level: Level, format: Format, run: Run) -> bool {
-    match format {
-        float::F16 => level.run(Fused::<Op, F16>(run, PhantomData)),
-        _ => level.run(Fused::<Op, Bf16>(run, PhantomData)),
+pub fn check<Op: RowOp>(level: Level, format: Format, run: Run, plain: Plain) -> Result<bool> {
+    let (start, end) = (run.first as usize % LANES, run.first as usize % LANES + run.got.len());
+    if start != 0 || end % LANES != 0 {
+        // Only the edge of a range or a single `eval` comes here.
+        let (got, mut want) = (vec![0; end.next_multiple_of(LANES)], vec![0; end.next_multiple_of(LANES)]);
+        check::<Op>(level, format, Run { first: run.first - start as u64, got: &got, want: &mut want }, plain)?;
+        run.want.copy_from_slice(&want[start..end]);
+        return Ok(true);
+    }
+    match format == float::F16 {
+        true => level.run(Fused::<Op, F16>(run, plain, PhantomData)),
+        false => level.run(Fused::<Op, Bf16>(run, plain, PhantomData)),
     }
 }
 
-struct Fused<'a, Op, F>(Run<'a>, PhantomData<(Op, F)>);
+struct Fused<'a, Op, F>(Run<'a>, Plain<'a>, PhantomData<(Op, F)>);
 
 impl<Op: RowOp, F: Small> Vectorised for Fused<'_, Op, F> {
-    type Output = bool;
+    type Output = Result<bool>;
 
     #[inline(always)]
-    fn run(self, isa: impl Isa) -> bool {
-        let Run { first, got, want } = self.0;
+    fn run(self, isa: impl Isa) -> Result<bool> {
+        let Self(Run { first, got, want }, plain, _) = self;
         let (a_bits, b_first) = ((first >> 16) as u16, first as usize & 0xffff);
         assert!(got.len() == want.len() && b_first + got.len() <= 1 << 16);
-        let screen = Screen::new(F::FORMAT, true);
-        let a = F::widen(isa, [a_bits; LANES])[0];
-
-        if b_first % LANES != 0 || got.len() % LANES != 0 {
-            // Only the edge of a range or a single `eval` comes here.
-            let start = b_first - b_first % LANES;
-            let mut whole = vec![0; (b_first + got.len() - start).next_multiple_of(LANES)];
-            for (i, out) in whole.as_chunks_mut().0.iter_mut().enumerate() {
-                *out = lanes::<Op, F>(isa, a_bits, a, start + i * LANES);
-            }
-            want.copy_from_slice(&whole[b_first - start..][..got.len()]);
-            return got.iter().zip(want).any(|(&got, &mut want)| screen.suspects(got, want));
-        }
+        let screen = Screen::new(if Op::PREDICATE { BOOL } else { F::FORMAT }, true);
+        let (a, constants) = (F::widen(isa, [a_bits; LANES])[0], Op::constants::<F>(first));
+        let (infinity, nan) = (F::FORMAT.infinity() as u16, F::FORMAT.nan() as u16);
 
         let mut suspects = [0u16; LANES];
         for (i, (got, out)) in got.as_chunks::<LANES>().0.iter().zip(want.as_chunks_mut().0).enumerate() {
-            let want = lanes::<Op, F>(isa, a_bits, a, b_first + i * LANES);
+            let b_run = (b_first + i * LANES) as u16;
+            let b_bits = each_lane(|i| b_run | i as u16);
+            let mut want = match (a_bits & 0x7fff, b_run & 0x7fff) {
+                (a, _) if Op::DEFERS && (a == 0 || a == infinity) => [DEFERRED; LANES],
+                (a, b) if Op::DEFERS && (a > infinity || b >= infinity) && a != F::ONE => [nan; LANES],
+                (_, b) if Op::DEFERS && b >= infinity => [DEFERRED; LANES],
+                _ => Op::lanes::<F>(isa, &Operands { a_bits, b_bits, a, b: F::widen(isa, b_bits), constants }),
+            };
+            if Op::DEFERS {
+                if b_run & 0x7fff == 0 || b_run & 0x7fff == infinity {
+                    want = each_lane(|i| if i == 0 { DEFERRED } else { want[i] });
+                }
+                if want.iter().fold(false, |any, &bits| any | (bits == DEFERRED)) {
+                    *out = want;
+                    settle(out, first + (i * LANES) as u64, plain)?;
+                    want = *out;
+                }
+            }
             suspects = each_lane(|i| if screen.suspects(got[i], want[i]) { u16::MAX } else { suspects[i] });
             *out = want;
         }
-        suspects != [0; LANES]
+        Ok(suspects != [0; LANES])
     }
 }
 
-#[inline(always)]
-fn lanes<Op: RowOp, F: Small>(isa: impl Isa, a_bits: u16, a: f32, b_first: usize) -> [u16; LANES] {
-    let b_bits = each_lane(|i| b_first as u16 | i as u16);
-    Op::lanes::<F>(isa, &Operands { a_bits, b_bits, a, b: F::widen(isa, b_bits) })
+#[cold]
+#[inline(never)]
+fn settle(results: &mut [u16; LANES], first: u64, plain: Plain) -> Result<()> {
+    for (result, input) in results.iter_mut().zip(first..).filter(|(result, _)| **result == DEFERRED) {
+        *result = plain(input)?;
+    }
+    Ok(())
 }

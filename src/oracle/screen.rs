@@ -8,6 +8,7 @@ use crate::float::Format;
 pub struct Screen {
     /// Magnitudes above this are NaNs that match one another.
     nan_above: u16,
+    magnitude: u16,
     /// What output buffers are filled with before a subject runs. It is always a suspect.
     pub poison: u16,
 }
@@ -15,15 +16,16 @@ pub struct Screen {
 impl Screen {
     pub const fn new(format: Format, nans_match: bool) -> Self {
         Self {
-            nan_above: if format.is_float() && nans_match { format.infinity() as u16 } else { 0x7fff },
+            nan_above: if format.is_float() && nans_match { format.max_number() as u16 } else { u16::MAX },
+            magnitude: !format.sign_bit() as u16,
             // A signalling NaN: arithmetic never returns one, so honest results rarely look unwritten.
-            poison: format.infinity() as u16 | 0x1a,
+            poison: if format.is_float() && format.bits == 16 { format.infinity() as u16 } else { 0x7c00 } | 0x1a,
         }
     }
 
     #[inline(always)]
     pub fn suspects(self, got: u16, want: u16) -> bool {
-        let both_nan = (got & 0x7fff).min(want & 0x7fff) > self.nan_above;
+        let both_nan = (got & self.magnitude).min(want & self.magnitude) > self.nan_above;
         (got != want) & !both_nan | (got == self.poison)
     }
 

@@ -5,15 +5,17 @@ use super::simd::{Isa, LANES, Small, each_lane};
 
 /// Defines an op from a function of `a`'s bits and one `b`'s.
 macro_rules! on_bits {
-    ($($name:ident: |$format:ident, $a:ident, $b:ident| $body:expr;)+) => {$(
+    ($predicate:literal, $($name:ident: |$format:ident, $a:ident, $b:ident| $body:expr;)+) => {$(
         pub struct $name;
 
         impl RowOp for $name {
+            const PREDICATE: bool = $predicate;
+
             #[inline(always)]
             fn lanes<$format: Small>(_: impl Isa, x: &Operands) -> [u16; LANES] {
                 each_lane(|i| {
                     let ($a, $b) = (x.a_bits, x.b_bits[i]);
-                    $body
+                    u16::from($body)
                 })
             }
         }
@@ -21,8 +23,40 @@ macro_rules! on_bits {
 }
 
 on_bits! {
+    false,
     Fmin: |F, a, b| if is_nan::<F>(b) | !is_nan::<F>(a) & (order(a) < order(b)) { a } else { b };
     Fmax: |F, a, b| if is_nan::<F>(b) | !is_nan::<F>(a) & (order(a) > order(b)) { a } else { b };
+    Minimum: |F, a, b| if is_nan::<F>(a) | !is_nan::<F>(b) & (order(a) < order(b)) { a } else { b };
+    Maximum: |F, a, b| if is_nan::<F>(a) | !is_nan::<F>(b) & (order(a) > order(b)) { a } else { b };
+    Copysign: |F, a, b| a & 0x7fff | b & 0x8000;
+    Nextafter: |F, a, b| match () {
+        _ if !ordered::<F>(a, b) => F::FORMAT.nan() as u16,
+        _ if value(a) == value(b) => b,
+        _ if value(a) == 0 => 1 | b & 0x8000,
+        _ if (value(a) < value(b)) == (a < 0x8000) => a.wrapping_add(1),
+        _ => a.wrapping_sub(1),
+    };
+}
+
+on_bits! {
+    true,
+    Equal: |F, a, b| ordered::<F>(a, b) & (value(a) == value(b));
+    Unequal: |F, a, b| !ordered::<F>(a, b) | (value(a) != value(b));
+    Less: |F, a, b| ordered::<F>(a, b) & (value(a) < value(b));
+    AtMost: |F, a, b| ordered::<F>(a, b) & (value(a) <= value(b));
+    Greater: |F, a, b| ordered::<F>(a, b) & (value(a) > value(b));
+    AtLeast: |F, a, b| ordered::<F>(a, b) & (value(a) >= value(b));
+}
+
+#[inline(always)]
+fn ordered<F: Small>(a: u16, b: u16) -> bool {
+    !is_nan::<F>(a) & !is_nan::<F>(b)
+}
+
+/// Rises with the value, and is the same for both zeros.
+#[inline(always)]
+fn value(bits: u16) -> i16 {
+    order(bits) + (bits >> 15) as i16
 }
 
 #[inline(always)]

@@ -22,6 +22,12 @@ pub fn each_lane<T: Copy + Default>(lane: impl Fn(usize) -> T) -> [T; LANES] {
 pub trait Isa: Copy {
     fn widen_f16(self, bits: [u16; LANES]) -> [f32; LANES];
     fn narrow_f16(self, values: [f32; LANES]) -> [u16; LANES];
+
+    /// `x * y + z`, fused where that is quick.
+    #[inline(always)]
+    fn mul_add(self, x: f32, y: f32, z: f32) -> f32 {
+        x * y + z
+    }
 }
 
 /// Work that is compiled once per instruction set. Mark `run` as `#[inline(always)]`.
@@ -119,6 +125,11 @@ mod x86 {
 
             impl Isa for $name {
                 #[inline(always)]
+                fn mul_add(self, x: f32, y: f32, z: f32) -> f32 {
+                    x.mul_add(y, z)
+                }
+
+                #[inline(always)]
                 fn widen_f16(self, bits: [u16; LANES]) -> [f32; LANES] {
                     let mut out: [$single; $vectors] = bytemuck::Zeroable::zeroed();
                     for (out, bits) in out.iter_mut().zip(cast::<_, [$half; $vectors]>(bits)) {
@@ -155,6 +166,13 @@ mod x86 {
 pub trait Small {
     const FORMAT: Format;
     const HAS_F32_RANGE: bool = Self::FORMAT.min_exponent() == -126;
+    const ONE: u16 = ((1 - Self::FORMAT.min_exponent()) as u16) << Self::FORMAT.mantissa_bits;
+
+    /// The exponent field, or 1 for a subnormal, which is spaced as that binade is.
+    #[inline(always)]
+    fn binade(bits: u16) -> i32 {
+        (i32::from(bits & 0x7fff) >> Self::FORMAT.mantissa_bits).max(1)
+    }
 
     fn widen(isa: impl Isa, bits: [u16; LANES]) -> [f32; LANES];
     /// Rounds to nearest. A NaN must be the default one, or have come from [`Small::widen`].

@@ -59,6 +59,15 @@ impl Request {
 }
 
 fn expand(selection: &Selection, waivers: &[WaiverEntry]) -> Result<Vec<Box<dyn Sweep>>> {
+    if let Some(each) = selection.for_each_op() {
+        return Ok(each
+            .iter()
+            .map(|one| expand(one, waivers))
+            .collect::<Result<Vec<_>>>()?
+            .into_iter()
+            .flatten()
+            .collect());
+    }
     let modules = selection.modules()?;
     selection.check_options(&modules)?;
     let mut sweeps = Vec::new();

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Selection, WaiverEntry};
 use crate::Result;
-use crate::sweep::{Class, Mismatch, Recorder, Tally, Verdict, mix};
+use crate::hash::mix;
+use crate::sweep::{Class, Mismatch, Recorder, Tally, Verdict};
 
 pub static MODULES: &[Module] =
     &[crate::numeric::MODULE, crate::atomics::MODULE, crate::hetero::MODULE, crate::vsmem::MODULE];
@@ -64,6 +65,10 @@ pub struct Label {
     pub op: String,
     pub format: String,
     pub result_format: String,
+    /// These three are empty or false outside the numeric module.
+    pub rounding: String,
+    pub saturate: bool,
+    pub range: String,
     /// What tells apart sweeps of one op and format, such as a range or a memory space.
     pub variant: String,
     pub subject: String,
@@ -78,7 +83,7 @@ pub struct Label {
     pub source: String,
     /// How many operands its mismatches have: 0 for a scenario.
     pub arity: u32,
-    /// How many inputs, or checks, a whole run of it counts. A run that counts another number is an error.
+    /// How many inputs, or checks, a whole run of it counts. Any other count is an error, or inconclusive.
     pub planned: u64,
     /// How many inputs exist, or 0 if they cannot all be tried.
     pub domain: u64,
@@ -121,6 +126,14 @@ pub struct Outcome {
     pub outcome: String,
     pub count: u64,
     pub forbidden: bool,
+}
+
+impl Findings {
+    /// Whether it counts what a whole run of the sweep must. Only a stated doubt excuses counting less.
+    pub fn covers(&self, label: &Label) -> bool {
+        let inputs = self.tally.counts.inputs;
+        inputs == label.planned || inputs < label.planned && self.inconclusive.is_some()
+    }
 }
 
 impl From<Tally> for Findings {

@@ -8,6 +8,7 @@ use serde_with::{OneOrMany, serde_as};
 
 use super::{Label, MODULES, Module, Needs};
 use crate::cuda::Launch;
+use crate::float::{Direction, Format};
 use crate::subject::{Options, Subject};
 use crate::sweep::{Class, InputRange};
 use crate::{Error, Result};
@@ -28,6 +29,23 @@ pub struct Selection {
     #[arg(long, value_delimiter = ',', help_heading = "What to sweep")]
     #[serde_as(as = "OneOrMany<_>")]
     pub format: Vec<String>,
+    /// For convert: the formats to convert to [default: all]
+    #[arg(long, value_delimiter = ',', value_name = "FORMAT", help_heading = "What to sweep")]
+    #[serde_as(as = "OneOrMany<_>")]
+    pub to: Vec<String>,
+    /// For convert: the directions of rounding [default: nearest]
+    #[arg(long, value_delimiter = ',', help_heading = "What to sweep")]
+    #[serde_as(as = "OneOrMany<_>")]
+    pub rounding: Vec<Direction>,
+    /// For convert and fp8: clamp to the largest finite value, as PTX's satfinite does
+    #[arg(long, help_heading = "What to sweep")]
+    pub saturate: bool,
+    /// For fma: all 2^48 triples in place of the directed set; needs a CUDA subject
+    #[arg(long, help_heading = "What to sweep")]
+    pub exhaustive: bool,
+    /// An op of your own, as a formula in x: 'x * sigmoid(1.702 * x)'; --op then only names it
+    #[arg(long, value_name = "FORMULA", allow_hyphen_values = true, help_heading = "What to sweep")]
+    pub define: Option<String>,
     /// Only these inputs: LOW..HIGH, in decimal or hex bits, or a=LOW..HIGH,b=LOW..HIGH
     #[arg(long, allow_hyphen_values = true, help_heading = "What to sweep")]
     pub range: Option<InputRange>,
@@ -42,13 +60,13 @@ pub struct Selection {
     /// Recorded results, as .npy or raw little-endian: element i is the result for input i
     #[arg(long, value_name = "FILE", help_heading = "Subject")]
     pub table: Option<PathBuf>,
-    /// A CUDA expression in a and b
+    /// A CUDA expression in a, b and c
     #[arg(long, value_name = "EXPR", allow_hyphen_values = true, help_heading = "Subject")]
     pub cuda: Option<String>,
-    /// A CUDA expression in a and b, which have two lanes each
+    /// A CUDA expression in a, b and c, which have two lanes each
     #[arg(long, value_name = "EXPR", allow_hyphen_values = true, help_heading = "Subject")]
     pub cuda_packed: Option<String>,
-    /// A C++ expression in a and b, compiled for the host
+    /// A C++ expression in a, b and c, compiled for the host
     #[arg(long, value_name = "EXPR", allow_hyphen_values = true, help_heading = "Subject")]
     pub cpp: Option<String>,
     /// A Python callable: MODULE:FUNCTION or FILE.py:FUNCTION
@@ -105,6 +123,9 @@ pub struct Selection {
     /// In a suite: the tolerance of single ops, which overrides `ulp`.
     #[arg(skip)]
     pub tolerance: BTreeMap<String, u32>,
+    /// An absolute tolerance: finite results this close to the reference pass too
+    #[arg(long, value_name = "DISTANCE", help_heading = "Rule")]
+    pub atol: Option<f64>,
     /// Which NaNs match [default: any]
     #[arg(long, help_heading = "Rule")]
     pub nan: Option<Nan>,
@@ -139,6 +160,7 @@ pub enum Nan {
 pub struct WaiverEntry {
     pub op: String,
     pub format: Option<String>,
+    pub to: Option<String>,
     pub subject: Option<String>,
     pub range: Option<InputRange>,
     pub class: Class,
@@ -222,8 +244,7 @@ impl Selection {
     pub fn relative_to(mut self, folder: &Path) -> Result<Self> {
         let moved = |subject: Subject| subject.with_path(|path| folder.join(path)).to_string();
         self.against = self.reference()?.map(moved);
-        self.on = self.subjects()?.into_iter().map(moved).collect();
-        (self.table, self.cuda, self.cuda_packed, self.cpp, self.python, self.lib) = Default::default();
+        self = self.with_subjects(self.subjects()?.into_iter().map(moved).collect());
         self.include_dir.iter_mut().for_each(|path| *path = folder.join(&*path));
         // A header that is not beside the suite is left to the include path.
         self.include.iter_mut().filter(|path| folder.join(path).is_file()).for_each(|path| *path = folder.join(&*path));
@@ -242,13 +263,31 @@ impl Selection {
             .collect()
     }
 
+    /// Where a subject holds `{op}`: one selection for each op, with its name in that place.
+    pub(super) fn for_each_op(&self) -> Option<Vec<Self>> {
+        let texts: Vec<String> = self.subjects().ok()?.iter().map(Subject::to_string).collect();
+        let one = |op: &String| {
+            let filled = |text: &String| text.replace("{op}", op);
+            let (on, against) = (texts.iter().map(filled).collect(), self.against.as_ref().map(filled));
+            Self { op: vec![op.clone()], against, ..self.with_subjects(on) }
+        };
+        let templated = texts.iter().chain(&self.against).any(|text| text.contains("{op}"));
+        let named = !self.op.is_empty() && self.op.iter().all(|op| !op.contains('{'));
+        (templated && named).then(|| self.op.iter().map(one).collect())
+    }
+
+    /// The same selection with just these subjects, spelled as `--on` takes them.
+    fn with_subjects(&self, on: Vec<String>) -> Self {
+        Self { on, table: None, cuda: None, cuda_packed: None, cpp: None, python: None, lib: None, ..self.clone() }
+    }
+
     pub(super) fn flag_variants(&self) -> Vec<Self> {
         let with = |set: &Vec<String>| Self { flag: [&set[..], &self.flag].concat(), ..self.clone() };
         if self.flag_sets.is_empty() { vec![self.clone()] } else { self.flag_sets.iter().map(with).collect() }
     }
 
     /// An option that nothing reads would let a run pass without testing what was meant.
-    pub(super) fn check_options(&self, modules: &[&Module]) -> Result<()> {
+    pub fn check_options(&self, modules: &[&Module]) -> Result<()> {
         self.check_names(modules)?;
         for key in self.keys_given() {
             let flag = key.replace('_', "-");
@@ -276,9 +315,10 @@ impl Selection {
             };
         check(
             "op",
-            self.op.iter().chain(self.tolerance.keys()).collect(),
+            self.op.iter().chain(self.tolerance.keys()).filter(|_| self.define.is_none()).collect(),
             modules.iter().flat_map(|m| (m.ops)()).collect(),
         )?;
+        self.to.iter().try_for_each(|name| Format::named(name).map(drop))?;
         check("format", self.format.iter().collect(), modules.iter().flat_map(|m| (m.formats)()).collect())
     }
 
@@ -301,9 +341,13 @@ impl Selection {
         if !self.module.is_empty() {
             self.modules()?;
         }
-        self.check_names(&MODULES.iter().collect::<Vec<_>>())?;
-        for (kind, names, of) in self.axes() {
+        let conversions: [Axis; 2] = [
+            ("target", self.to.clone(), |label| &label.result_format),
+            ("rounding", self.rounding.iter().map(Direction::to_string).collect(), |label| &label.rounding),
+        ];
+        for (kind, names, of) in conversions.into_iter().chain(self.axes()) {
             if let Some(name) = names.iter().find(|&name| !labels.iter().any(|label| of(label) == name)) {
+                self.check_names(&MODULES.iter().collect::<Vec<_>>())?;
                 let cause = format!(
                     "no sweep of this selection has the {kind} `{name}`; `ulpsweep list` shows what each subject has"
                 );

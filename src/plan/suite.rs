@@ -18,6 +18,7 @@ pub const BUILT_IN: &[(&str, &str, &str)] = &[
         "all that takes minutes, held to what IEEE 754 and NVIDIA promise",
         include_str!("../../golden/suites/nightly.toml"),
     ),
+    ("fma", "all 2^48 inputs of fma, on CUDA's scalar and packed forms", include_str!("../../golden/suites/fma.toml")),
     (
         "libcudacxx",
         "cuda::std math on the host and on the device, and each against the other",
@@ -81,8 +82,10 @@ fn parse(text: &str, path: &Path) -> Result<Request> {
         at(start + places.into_iter().flatten().min().filter(|_| !word.is_empty()).unwrap_or(0), cause)
     };
     let mut request = Request::default();
+    let formulas = file.sweep.iter().map(Spanned::get_ref).filter(|selection| selection.define.is_some());
+    let defined: Vec<String> = formulas.flat_map(|selection| selection.op.clone()).collect();
     for entry in file.waiver {
-        check_waiver(entry.get_ref()).map_err(|error| locate(entry.span().start, error))?;
+        check_waiver(entry.get_ref(), &defined).map_err(|error| locate(entry.span().start, error))?;
         request.waivers.push(entry.into_inner());
     }
     for entry in file.sweep {
@@ -108,12 +111,12 @@ fn explain(message: &str) -> String {
     }
 }
 
-fn check_waiver(waiver: &WaiverEntry) -> Result<()> {
-    let ops: Vec<String> = MODULES.iter().flat_map(|module| (module.ops)()).collect();
+fn check_waiver(waiver: &WaiverEntry, defined: &[String]) -> Result<()> {
+    let ops: Vec<String> = MODULES.iter().flat_map(|module| (module.ops)()).chain(defined.iter().cloned()).collect();
     if !ops.contains(&waiver.op) {
         return Err(Error::unknown("op", &waiver.op, ops));
     }
-    waiver.format.as_deref().map(Format::named).transpose()?;
+    waiver.format.iter().chain(&waiver.to).try_for_each(|name| Format::named(name).map(drop))?;
     waiver.subject.as_deref().map(str::parse::<crate::subject::Subject>).transpose()?;
     match waiver.class {
         Class::Within | Class::Unwritten => Err(Error::Usage(format!("the class `{}` cannot be waived", waiver.class))),

@@ -13,7 +13,9 @@ pub use parquet::{Row, read_table, write_table};
 pub use rows::{ABSENT, Operands, SummaryRow};
 
 use crate::Exit;
+use crate::diagnosis::diagnose;
 use crate::plan::{Findings, Label, WaiverEntry};
+use crate::sweep::Tally;
 
 /// Raise it with any change that an older reader would misread, and keep reading every older one.
 pub const SCHEMA_VERSION: u32 = 1;
@@ -139,9 +141,38 @@ pub struct SweepResult {
     pub code_hash: String,
     pub seconds: f64,
     pub findings: Findings,
+    /// The explanation that fits its differences, if any does.
+    pub diagnosis: String,
 }
 
 impl SweepResult {
+    /// One result for runs of tiles that follow one another. A part that has no verdict leaves the whole without one.
+    pub fn joined(parts: &[Self]) -> Self {
+        let (first, findings) = (&parts[0], || parts.iter().map(|part| &part.findings));
+        Self {
+            label: first.label.clone(),
+            position: first.position,
+            tiles: first.tiles.start..parts[parts.len() - 1].tiles.end,
+            stop: parts.iter().filter_map(|part| part.stop.clone()).min(),
+            code_hash: parts.iter().map(|part| part.code_hash.clone()).max().unwrap_or_default(),
+            seconds: parts.iter().map(|part| part.seconds).sum(),
+            findings: Findings {
+                outcomes: findings().flat_map(|part| part.outcomes.clone()).collect(),
+                inconclusive: findings().find_map(|part| part.inconclusive.clone()),
+                tally: Tally::merged(findings().map(|part| part.tally.clone()), first.label.planned),
+            },
+            diagnosis: String::new(),
+        }
+    }
+
+    /// Only a whole sweep gets a diagnosis: a part cannot tell where nothing differs.
+    pub fn diagnosed(mut self) -> Self {
+        if self.stop.is_none() && self.tiles == (0..self.label.tiles) {
+            self.diagnosis = diagnose(&self.label, &self.findings.tally);
+        }
+        self
+    }
+
     pub fn status(&self) -> Status {
         let counts = &self.findings.tally.counts;
         match &self.stop {
@@ -164,6 +195,7 @@ impl SweepResult {
 pub struct WaiverUse {
     pub op: String,
     pub format: String,
+    pub to: String,
     pub subject: String,
     pub range: String,
     pub class: crate::sweep::Class,
@@ -173,11 +205,12 @@ pub struct WaiverUse {
 
 impl From<&WaiverEntry> for WaiverUse {
     fn from(entry: &WaiverEntry) -> Self {
-        let WaiverEntry { op, format, subject, range, class, reason } = entry.clone();
+        let WaiverEntry { op, format, to, subject, range, class, reason } = entry.clone();
         let range = range.map(String::from).unwrap_or_default();
         Self {
             op,
             format: format.unwrap_or_default(),
+            to: to.unwrap_or_default(),
             subject: subject.unwrap_or_default(),
             range,
             class,

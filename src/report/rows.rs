@@ -51,6 +51,7 @@ pub struct SummaryRow {
 pub struct Measures {
     pub status: Status,
     pub reason: String,
+    pub diagnosis: String,
     pub exhaustive: bool,
     pub max_steps: i64,
     pub max_ulp: f64,
@@ -86,6 +87,7 @@ impl SummaryRow {
         let measures = Measures {
             status: sweep.status(),
             reason: sweep.reason().into(),
+            diagnosis: sweep.diagnosis.clone(),
             exhaustive: label.domain > 0 && tally.counts.inputs == label.domain,
             max_steps: tally.max_steps(),
             max_ulp: tally.max_ulp(),
@@ -107,12 +109,22 @@ impl SummaryRow {
 
     /// The sweep, still without what the other files hold.
     pub(super) fn into_result(self) -> SweepResult {
-        let Measures { status, reason, seconds, code_hash, position, first_tile, end_tile, .. } = self.measures;
+        let Measures { status, reason, diagnosis, seconds, code_hash, position, first_tile, end_tile, .. } =
+            self.measures;
         let stop = matches!(status, Status::Skipped | Status::Error).then(|| (status, reason.clone()));
         let inconclusive = Some(reason).filter(|reason| stop.is_none() && !reason.is_empty());
         let findings =
             Findings { tally: Tally { counts: self.counts, ..Tally::default() }, outcomes: Vec::new(), inconclusive };
-        SweepResult { label: self.label, position, tiles: first_tile..end_tile, stop, code_hash, seconds, findings }
+        SweepResult {
+            label: self.label,
+            position,
+            tiles: first_tile..end_tile,
+            stop,
+            code_hash,
+            seconds,
+            findings,
+            diagnosis,
+        }
     }
 }
 
@@ -139,7 +151,7 @@ pub(super) struct MismatchRow {
     pub sweep: String,
     op: String,
     format: String,
-    input: u64,
+    input: i64,
     a_bits: i64,
     b_bits: i64,
     c_bits: i64,
@@ -164,7 +176,7 @@ impl MismatchRow {
         let [got, want] = [row.got, row.want].map(|bits| Some(Format::stored(&label.result_format)?.decode(bits)));
         let Verdict { class, steps, ulp, waived } = row.verdict;
         let (sweep, op, format) = (label.sweep.clone(), label.op.clone(), label.format.clone());
-        let (run_id, input, got_bits, want_bits) = (run_id.into(), row.input, row.got as i64, row.want as i64);
+        let (run_id, input, got_bits, want_bits) = (run_id.into(), row.input as i64, row.got as i64, row.want as i64);
         let (uneven, detail) = (row.uneven, row.detail.clone());
         Self {
             run_id,
@@ -196,7 +208,7 @@ impl MismatchRow {
         let bits = [self.a_bits, self.b_bits, self.c_bits];
         let operands = [0, 1, 2].map(|i| if i < sweep.label.arity as usize { bits[i] as u64 } else { 0 });
         let (got, want, verdict) = (self.got_bits as u64, self.want_bits as u64, Verdict { class, steps, ulp, waived });
-        sweep.findings.tally.rows.push(Mismatch { input, operands, got, want, verdict, uneven, detail });
+        sweep.findings.tally.rows.push(Mismatch { input: input as u64, operands, got, want, verdict, uneven, detail });
     }
 }
 
@@ -204,8 +216,8 @@ impl MismatchRow {
 pub(super) struct TileRow {
     pub run_id: String,
     pub sweep: String,
-    first_input: u64,
-    last_input: u64,
+    first_input: i64,
+    last_input: i64,
     differing: u64,
     failing: u64,
     digest: i64,
@@ -220,8 +232,8 @@ impl TileRow {
         Self {
             run_id: run_id.into(),
             sweep: label.sweep.clone(),
-            first_input,
-            last_input,
+            first_input: first_input as i64,
+            last_input: last_input as i64,
             differing,
             failing,
             digest: digest as i64,
@@ -230,6 +242,7 @@ impl TileRow {
 
     pub fn add_to(self, sweep: &mut SweepResult) {
         let Self { first_input, last_input, differing, failing, digest, .. } = self;
+        let (first_input, last_input) = (first_input as u64, last_input as u64);
         sweep.findings.tally.tiles.push(Tile { first_input, last_input, differing, failing, digest: digest as u64 });
     }
 }

@@ -1,4 +1,4 @@
-//! Keeps each finished sweep while a run is under way, so that `--resume` need not repeat it.
+//! Keeps each finished sweep, or part of a long one, while a run is under way, so that `--resume` need not repeat it.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -52,12 +52,12 @@ impl Journal {
     }
 
     pub fn recall(&self, sweep: &SweepResult) -> Option<SweepResult> {
-        self.read(&sweep.position.to_string()).filter(|done: &SweepResult| done.code_hash == sweep.code_hash)
+        self.read(&entry_name(sweep)).filter(|done: &SweepResult| done.code_hash == sweep.code_hash)
     }
 
     /// A sweep that ended in an error is left out, so that resuming tries it again.
     pub fn record(&self, sweep: &SweepResult) -> Result<()> {
-        if sweep.status() == Status::Error { Ok(()) } else { self.write(&sweep.position.to_string(), sweep) }
+        if sweep.status() == Status::Error { Ok(()) } else { self.write(&entry_name(sweep), sweep) }
     }
 
     pub fn close(self) -> Result<()> {
@@ -77,6 +77,10 @@ impl Journal {
         let (entry, seal) = bytes.split_last_chunk::<32>()?;
         (hash::of([entry]).as_bytes() == seal).then(|| rmp_serde::from_slice(entry).ok())?
     }
+}
+
+fn entry_name(sweep: &SweepResult) -> String {
+    format!("{}-{}", sweep.position, sweep.tiles.start)
 }
 
 fn check_same(folder: &Path, (run, hashes): &Header, now: &Report) -> Result<()> {

@@ -3,9 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use crate::plan::Findings;
 use crate::report::{Report, Run, SweepResult, new_run_id};
-use crate::sweep::Tally;
 use crate::{Error, Result};
 
 pub fn merge(folders: &[PathBuf], command: String) -> Result<Report> {
@@ -81,23 +79,13 @@ fn join(mut parts: Vec<SweepResult>) -> Result<SweepResult> {
     if parts.iter().try_fold(0, |end, part| (part.tiles.start == end).then_some(part.tiles.end)) != Some(label.tiles) {
         return refuse("the shards do not cover each tile exactly once");
     }
-    // A part that has no verdict leaves the whole without one.
-    let stop = parts.iter().filter_map(|part| part.stop.clone()).min();
-    let code_hash = parts.iter().map(|part| part.code_hash.clone()).max().unwrap_or_default();
-    if parts.iter().any(|part| part.stop.is_none() && part.code_hash != code_hash) {
+    let sweep = SweepResult::joined(&parts);
+    if parts.iter().any(|part| part.stop.is_none() && part.code_hash != sweep.code_hash) {
         return refuse("a foreign shard: the shards ran different code or tables");
     }
-    let (position, seconds) = (parts[0].position, parts.iter().map(|part| part.seconds).sum());
-    let findings = Findings {
-        outcomes: parts.iter().flat_map(|part| part.findings.outcomes.clone()).collect(),
-        inconclusive: parts.iter().find_map(|part| part.findings.inconclusive.clone()),
-        tally: Tally::merged(parts.into_iter().map(|part| part.findings.tally), label.planned),
-    };
-    if stop.is_none() && findings.tally.counts.inputs != label.planned {
-        return refuse(&format!(
-            "the shards checked {} inputs, but {} were planned",
-            findings.tally.counts.inputs, label.planned
-        ));
+    if sweep.stop.is_none() && !sweep.findings.covers(&label) {
+        let inputs = sweep.findings.tally.counts.inputs;
+        return refuse(&format!("the shards checked {inputs} inputs, but {} were planned", label.planned));
     }
-    Ok(SweepResult { tiles: 0..label.tiles, label, position, stop, code_hash, seconds, findings })
+    Ok(sweep.diagnosed())
 }

@@ -15,6 +15,7 @@ pub use environment::probe;
 use journal::Journal;
 pub use merge::merge;
 use progress::Progress;
+use rayon::prelude::*;
 pub use shard::Shard;
 pub use supervisor::Supervisor;
 pub use worker::serve;
@@ -23,6 +24,9 @@ use crate::cuda::{Gpu, Toolkit};
 use crate::plan::{Findings, Label, Needs, Planned, Request};
 use crate::report::{Report, Run, SCHEMA_VERSION, Status, SweepResult, WaiverUse, claim_folder, new_run_id};
 use crate::{Error, Exit, Result, hash};
+
+/// Longer sweeps are run, timed and journalled in parts of this many tiles.
+const PART_TILES: u64 = 4096;
 
 /// How a worker process runs. None of it changes a result.
 #[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize, clap::Args)]
@@ -88,16 +92,14 @@ impl Job {
 
         let mut progress = Progress::new(report.sweeps.len());
         for sweep in &mut report.sweeps {
-            if let Some(done) = journal.recall(sweep) {
-                *sweep = done;
-            } else if sweep.status() != Status::Skipped {
+            if sweep.status() != Status::Skipped {
                 progress.begin(sweep);
-                supervisor.run(sweep, &mut |inputs| progress.advance(inputs));
-                journal.record(sweep)?;
+                *sweep = run_in_parts(sweep, &mut supervisor, &journal, &mut progress)?;
             }
             progress.end(sweep);
         }
         drop((progress, supervisor));
+        report.sweeps = report.sweeps.into_par_iter().map(SweepResult::diagnosed).collect();
 
         for (&index, hits) in report.sweeps.iter().flat_map(|sweep| &sweep.findings.tally.waiver_hits) {
             report.waivers[index].matched += hits;
@@ -136,6 +138,7 @@ impl Job {
                     code_hash,
                     seconds: 0.0,
                     findings,
+                    diagnosis: String::new(),
                 });
             }
         }
@@ -156,6 +159,35 @@ impl Job {
         let waivers = self.request.waivers.iter().map(WaiverUse::from).collect();
         Ok(Report { run: Run { environment, ..run }, sweeps, waivers })
     }
+}
+
+fn run_in_parts(
+    sweep: &SweepResult,
+    supervisor: &mut Supervisor,
+    journal: &Journal,
+    progress: &mut Progress,
+) -> Result<SweepResult> {
+    let (mut parts, mut done) = (Vec::new(), 0);
+    for start in sweep.tiles.clone().step_by(PART_TILES as usize) {
+        let mut part = SweepResult { tiles: start..sweep.tiles.end.min(start + PART_TILES), ..sweep.clone() };
+        if let Some(earlier) = journal.recall(&part) {
+            part = earlier;
+        } else {
+            supervisor.run(&mut part, &mut |inputs| progress.advance(done + inputs));
+            journal.record(&part)?;
+        }
+        if part.stop.is_some() {
+            return Ok(SweepResult { tiles: sweep.tiles.clone(), ..part });
+        }
+        done += part.findings.tally.counts.inputs;
+        parts.push(part);
+    }
+    let mut whole = SweepResult::joined(&parts);
+    if whole.tiles == (0..whole.label.tiles) && !whole.findings.covers(&whole.label) {
+        whole.stop =
+            Some((Status::Error, format!("{done} checks were made, but {} were planned", whole.label.planned)));
+    }
+    Ok(whole)
 }
 
 /// What this machine plainly does not have. Whatever is there and broken is found by the worker.

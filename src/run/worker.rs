@@ -106,11 +106,6 @@ fn run(Planned { sweep, .. }: &Planned, tiles: Range<u64>, socket: &UnixStream) 
             send(socket, &Reply::Progress(done)).ok();
         }
     };
-    let whole = tiles == (0..sweep.label().tiles);
     let findings = sweep.run(tiles, &progress)?;
-    let (ran, planned) = (findings.tally.counts.inputs, sweep.label().planned);
-    if whole && ran != planned {
-        return Err(Error::Unfinished(format!("{ran} checks were made, but {planned} were planned")));
-    }
     Ok(Reply::Run { code_hash, seconds: started.elapsed().as_secs_f64(), findings: findings.into() })
 }

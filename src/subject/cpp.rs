@@ -9,11 +9,11 @@ use crate::ops::{Function, Spelling};
 use crate::sweep::Source;
 
 pub fn open(text: &str, function: Function, options: &Options) -> Result<Box<dyn Source>> {
-    let expression = Expression::new(function, Spelling::Native(text));
+    let expression = Expression { function, spelling: Spelling::Native(text.into()) };
     let mut headers = expression.headers(options.include_lines()?);
     headers.push(("ulpsweep/host_types.hpp".into(), include_str!("../../kernels/host_types.hpp").into()));
     let build = HostBuild {
-        name: format!("cpp:{text} for {} in {}", function.op.name, function.format.name),
+        name: format!("cpp:{text} for {function}"),
         source: include_str!("../../kernels/numeric.cpp").into(),
         headers,
         options: expression.definitions(),

@@ -17,15 +17,24 @@ const BUFFER_LEN: usize = 1 << 20;
 /// More threads than this would pin memory without making a sweep faster.
 const MAX_THREADS: usize = 64;
 const BLOCK_THREADS: u32 = 256;
+/// Words before the results, which keep them aligned. The kernel clears the last if its lanes ever differ.
+const HEADER_LEN: usize = 64;
 
 /// The source and options of a subject's kernel.
 pub fn build(subject: &Subject, function: Function, options: &Options) -> Result<Build> {
-    let name = format!("{} for {} in {}", subject.name(), function.op.name, function.format.name);
+    let name = format!("{} for {function}", subject.name());
     let spelling = subject.spelling(function).ok_or_else(|| Error::Usage(format!("there is no {name}")))?;
-    let expression = Expression::new(function, spelling);
+    let expression = Expression { function, spelling };
+    // Headers are most of a kernel's compile time, so a built-in one gets only those that it needs.
+    let needed = |prefix: &str| {
+        subject.is_custom() || [function.format, function.to].iter().any(|format| format.c_types[0].starts_with(prefix))
+    };
+    let types =
+        [("__half", "fp16"), ("__nv_bfloat16", "bf16"), ("__nv_fp8", "fp8")].into_iter().filter(|row| needed(row.0));
+    let includes: String = types.map(|(_, header)| format!("#include <cuda_{header}.h>\n")).collect();
     let mut headers = expression.headers(match subject.is_custom() {
-        true => format!("#include <cuda_fp16.h>\n#include <cuda_bf16.h>\n{}", options.include_lines()?),
-        false => format!("#include <{}>\n#include \"ulpsweep/functions.cuh\"\n", expression.header),
+        true => includes + &options.include_lines()?,
+        false => includes + "#include \"ulpsweep/functions.cuh\"\n",
     });
     headers.push(("ulpsweep/functions.cuh".into(), include_str!("../../kernels/functions.cuh").into()));
     Ok(Build {
@@ -42,7 +51,9 @@ pub fn build(subject: &Subject, function: Function, options: &Options) -> Result
 /// A kernel that writes one result for each input and placement, and takes [`Params`].
 pub struct Cuda {
     kernel: Kernel,
-    placements: Vec<String>,
+    lanes: usize,
+    /// Of each result.
+    words: usize,
     code_hash: String,
 }
 
@@ -53,15 +64,12 @@ struct Params {
     out: u64,
     first: u64,
     count: u32,
-    unused: u32,
+    lanes: u32,
 }
 
 impl Cuda {
     pub fn open(subject: &Subject, function: Function, options: &Options) -> Result<Self> {
-        let placements = match subject.spelling(function) {
-            Some(Spelling::Packed(_)) => vec!["lane 0".into(), "lane 1".into()],
-            _ => vec![String::new()],
-        };
+        let lanes = if matches!(subject.spelling(function), Some(Spelling::Packed(_))) { 2 } else { 1 };
         let image = build(subject, function, options)?.compile()?;
         let kernel = Gpu::get()?.load(&image).and_then(|program| program.kernel("ulpsweep_sweep"));
         let kernel =
@@ -69,12 +77,12 @@ impl Cuda {
         if function.inputs() > BUFFER_LEN as u64 {
             Buffers::reserve(2 * rayon::current_num_threads().min(MAX_THREADS))?;
         }
-        Ok(Self::from_kernel(kernel, placements, image.hash()))
+        Ok(Self { kernel, lanes, words: function.result_words(), code_hash: image.hash() })
     }
 
-    /// `kernel` gets one thread for each result, rounded up to whole blocks of 256.
-    pub fn from_kernel(kernel: Kernel, placements: Vec<String>, code_hash: String) -> Self {
-        Self { kernel, placements, code_hash }
+    /// `kernel` gets one thread for each 16-bit result, rounded up to whole blocks of 256.
+    pub fn from_kernel(kernel: Kernel, code_hash: String) -> Self {
+        Self { kernel, lanes: 1, words: 1, code_hash }
     }
 }
 
@@ -84,7 +92,7 @@ impl Source for Cuda {
     }
 
     fn block_len(&self) -> usize {
-        BUFFER_LEN / self.placements.len().next_power_of_two()
+        BUFFER_LEN / (self.lanes * self.words)
     }
 
     fn threads(&self) -> usize {
@@ -92,7 +100,7 @@ impl Source for Cuda {
     }
 
     fn placements(&self) -> Vec<String> {
-        self.placements.clone()
+        (0..self.lanes).map(|lane| format!("lane {lane}")).collect()
     }
 
     fn slot(&self) -> Result<Box<dyn Slot + '_>> {
@@ -111,7 +119,10 @@ static SPARE: Mutex<Vec<Buffers>> = Mutex::new(Vec::new());
 impl Buffers {
     fn new() -> Result<Self> {
         let gpu = Gpu::get()?;
-        Ok(Self { device: gpu.device_buffer(BUFFER_LEN)?, host: gpu.pinned_buffer(BUFFER_LEN)? })
+        Ok(Self {
+            device: gpu.device_buffer(HEADER_LEN + BUFFER_LEN)?,
+            host: gpu.pinned_buffer(HEADER_LEN + BUFFER_LEN)?,
+        })
     }
 
     /// Makes them ahead of time, while other kernels are still compiling.
@@ -134,31 +145,46 @@ struct CudaSlot<'a> {
     stream: Stream,
     /// `None` only while it is dropped.
     buffers: Option<Buffers>,
+    /// The words of one lane.
     len: usize,
 }
 
 impl Slot for CudaSlot<'_> {
     fn start(&mut self, inputs: Range<u64>, fill: u16) -> Result<()> {
         let Buffers { device, host } = self.buffers.as_ref().expect("a live slot has buffers");
-        let (kernel, count) = (&self.subject.kernel, (inputs.end - inputs.start) as u32);
-        self.len = count as usize * self.subject.placements.len();
-        let params = Params { out: device.address(), first: inputs.start, count, unused: 0 };
-        let grid = Grid { blocks: (self.len as u32).div_ceil(BLOCK_THREADS), threads: BLOCK_THREADS };
+        let (Cuda { kernel, lanes, words, .. }, count) = (self.subject, (inputs.end - inputs.start) as u32);
+        self.len = count as usize * words;
+        let params =
+            Params { out: device.address() + bytes(HEADER_LEN), first: inputs.start, count, lanes: *lanes as u32 };
+        let grid = Grid { blocks: count.div_ceil(BLOCK_THREADS), threads: BLOCK_THREADS };
         self.stream.submit(kernel.launch_mode(), |stream| {
-            stream.fill(device, self.len, fill)?;
-            // SAFETY: `Params` mirrors the kernel's struct, and `fill` has checked that `len` results fit.
+            stream.fill(device, HEADER_LEN + self.len * lanes, fill)?;
+            // SAFETY: `Params` mirrors the kernel's struct, and `fill` has checked that the results fit.
             // The host buffer is lent out only by `finish`, which waits, and `drop` waits too.
             unsafe {
                 stream.launch(kernel, grid, &params)?;
-                stream.copy(host.address(), device.address(), self.len * size_of::<u16>())
+                stream.copy(host.address(), device.address(), bytes(HEADER_LEN + self.len) as usize)
             }
         })
     }
 
+    /// The second lane crosses the link only if it differs from the first.
     fn finish(&mut self) -> Result<&[u16]> {
+        let Buffers { device, host } = self.buffers.as_ref().expect("a live slot has buffers");
         self.stream.wait()?;
-        Ok(&self.buffers.as_ref().expect("a live slot has buffers").host.as_slice()[..self.len])
+        let lanes = if host.as_slice()[HEADER_LEN - 1] == 0 { self.subject.lanes } else { 1 };
+        if lanes > 1 {
+            let start = bytes(HEADER_LEN + self.len);
+            // SAFETY: `start` has checked that both lanes fit, and nothing borrows the buffer until the wait is over.
+            unsafe { self.stream.copy(host.address() + start, device.address() + start, bytes(self.len) as usize)? };
+            self.stream.wait()?;
+        }
+        Ok(&host.as_slice()[HEADER_LEN..][..self.len * lanes])
     }
+}
+
+fn bytes(words: usize) -> u64 {
+    (words * size_of::<u16>()) as u64
 }
 
 impl Drop for CudaSlot<'_> {

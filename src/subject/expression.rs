@@ -1,56 +1,45 @@
 //! Fits an expression into `kernels/subject.h`, for NVRTC or the host's compiler.
 
-use crate::float::F16;
-use crate::ops::{Function, Spelling};
+use super::conversions::fp8_name;
+use crate::ops::{F64_ROTATION, Function, Spelling};
 
-pub struct Expression<'a> {
-    function: Function,
-    spelling: Spelling<'a>,
-    /// CUDA's header for the operands' type.
-    pub header: &'static str,
-    scalar: &'static str,
+pub struct Expression {
+    pub function: Function,
+    pub spelling: Spelling<String>,
 }
 
-impl<'a> Expression<'a> {
-    pub fn new(function: Function, spelling: Spelling<'a>) -> Self {
-        let (header, scalar) =
-            if function.format == F16 { ("cuda_fp16.h", "__half") } else { ("cuda_bf16.h", "__nv_bfloat16") };
-        Self { function, spelling, header, scalar }
-    }
-
+impl Expression {
     /// The headers that hold the expression, and `includes` before it.
     pub fn headers(&self, includes: String) -> Vec<(String, String)> {
-        let (Spelling::Native(text) | Spelling::Float(text) | Spelling::Packed(text)) = self.spelling;
+        let (Spelling::Native(text) | Spelling::Float(text) | Spelling::Packed(text)) = &self.spelling;
+        let text = text.trim_end().trim_end_matches(';');
         let headers = [
             ("subject.h", include_str!("../../kernels/subject.h").into()),
             ("subject_includes.h", includes),
-            (
-                "subject_expression.h",
-                format!(
-                    "return (\n#line 1 \"expression\"\n{});\n",
-                    text.trim_end().trim_end_matches(';').to_owned() + "\n"
-                ),
-            ),
+            ("subject_expression.h", format!("return (\n#line 1 \"expression\"\n{text}\n);\n")),
         ];
         headers.map(|(name, text)| (format!("ulpsweep/{name}"), text)).into()
     }
 
     pub fn definitions(&self) -> Vec<String> {
-        let (scalar, op) = (self.scalar, self.function.op);
-        let single_result = if op.predicate { "bool" } else { scalar };
-        let pair = format!("{scalar}2");
+        let Function { op, format, to, rounding } = self.function;
+        let ([scalar, pair], packed) = (format.c_types, matches!(self.spelling, Spelling::Packed(_)));
         let (operand, result) = match self.spelling {
-            Spelling::Native(_) => (scalar, single_result),
-            Spelling::Float(_) => ("float", single_result),
-            Spelling::Packed(_) => (&*pair, &*pair),
+            Spelling::Native(_) => (scalar, to.c_types[0]),
+            Spelling::Float(_) => ("float", to.c_types[0]),
+            Spelling::Packed(_) => (pair, if op.predicate { pair } else { to.c_types[1] }),
         };
-        vec![
-            format!("-DULPSWEEP_SCALAR={scalar}"),
-            format!("-DULPSWEEP_OPERAND={operand}"),
-            format!("-DULPSWEEP_RESULT={result}"),
-            format!("-DULPSWEEP_ARITY={}", op.arity()),
-            format!("-DULPSWEEP_PREDICATE={}", u8::from(op.predicate)),
-            format!("-DULPSWEEP_PACKED={}", u8::from(operand == pair)),
-        ]
+        let types = [("SCALAR", scalar), ("OPERAND", operand), ("RESULT", result)];
+        let fp8 = fp8_name(to).filter(|_| !packed).map(|name| ("FP8", name));
+        let numbers = [
+            ("ARITY", op.arity()),
+            ("RESULT_BITS", to.bits),
+            ("PREDICATE", op.predicate.into()),
+            ("PACKED", packed.into()),
+            ("SATURATE", rounding.saturate.into()),
+            ("F64_ROTATION", F64_ROTATION),
+        ];
+        let types = types.into_iter().chain(fp8).map(|(name, value)| format!("-DULPSWEEP_{name}={value}"));
+        types.chain(numbers.map(|(name, value)| format!("-DULPSWEEP_{name}={value}"))).collect()
     }
 }

@@ -1,5 +1,6 @@
 //! The implementations under test. Each kind has a file that implements [`Source`].
 
+mod conversions;
 mod cpp;
 mod cpu;
 pub mod cuda;
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 
 pub use options::Options;
 
+use crate::float::HALVES;
 use crate::ops::{Function, Spelling};
 use crate::plan::Needs;
 use crate::shared_library::SharedLibrary;
@@ -106,17 +108,23 @@ impl Subject {
     }
 
     pub fn implements(&self, function: Function) -> bool {
-        self.needs() != Needs::Gpu || self.spelling(function).is_some()
+        match self {
+            Self::Cpu => cpu::Cpu::implements(function),
+            _ => self.is_custom() || self.spelling(function).is_some(),
+        }
     }
 
     /// The CUDA expression that it evaluates.
-    pub fn spelling(&self, function: Function) -> Option<Spelling<'_>> {
+    pub fn spelling(&self, function: Function) -> Option<Spelling<String>> {
         match self {
-            Self::Cuda => Some(function.op.cuda),
-            Self::CudaPacked => function.op.packed,
-            Self::CudaApprox => function.op.approx,
-            Self::CudaExpression(text) => Some(Spelling::Native(text)),
-            Self::PackedExpression(text) => Some(Spelling::Packed(text)),
+            Self::CudaExpression(text) => Some(Spelling::Native(text.clone())),
+            Self::PackedExpression(text) => Some(Spelling::Packed(text.clone())),
+            Self::Cuda if function.op.converts() => conversions::scalar(function),
+            Self::CudaPacked if function.op.converts() => conversions::packed(function),
+            _ if !HALVES.contains(&function.format) => None,
+            Self::Cuda => function.op.cuda.map(Spelling::owned),
+            Self::CudaPacked => function.op.packed.map(Spelling::owned),
+            Self::CudaApprox => function.op.approx.map(Spelling::owned),
             _ => None,
         }
     }

@@ -7,12 +7,16 @@ use memmap2::Mmap;
 use npyz::{DType, Endianness, NpyHeader, Order};
 
 use crate::ops::Function;
+use crate::ops::directed::{self, TILE_INPUTS};
 use crate::sweep::{Direct, Slot, Source};
 use crate::{Error, Result, hash};
 
 pub struct Table {
     map: Mmap,
     layout: Layout,
+    words: usize,
+    /// For a directed set: its tiles, whose results stand one after another.
+    tiles: Option<Vec<u64>>,
 }
 
 struct Layout {
@@ -24,6 +28,11 @@ struct Layout {
 
 impl Table {
     pub fn open(path: &Path, function: Function) -> Result<Self> {
+        let tiles = directed::tiles(function);
+        if tiles.is_some() && !function.op.converts() {
+            return Err(Error::bad_file(path, format!("{function} has too many inputs for a table")));
+        }
+        let inputs = tiles.as_ref().map_or(function.inputs(), |tiles| tiles.len() as u64 * TILE_INPUTS);
         if !std::fs::metadata(path).map_err(|cause| Error::bad_file(path, cause))?.is_file() {
             return Err(Error::bad_file(path, "a table must be a regular file"));
         }
@@ -32,40 +41,38 @@ impl Table {
         let map = File::open(path).and_then(|file| unsafe { Mmap::map(&file) });
         let map = map.map_err(|cause| Error::bad_file(path, cause))?;
         let layout = match map.starts_with(b"\x93NUMPY") || path.extension().is_some_and(|end| end == "npy") {
-            true => npy_layout(&map, function).map_err(|cause| Error::bad_file(path, cause))?,
-            false => Layout { offset: 0, element_bytes: 2, big_endian: false },
+            true => npy_layout(&map, function, inputs).map_err(|cause| Error::bad_file(path, cause))?,
+            false => Layout { offset: 0, element_bytes: function.to.bits as usize / 8, big_endian: false },
         };
-        let (found, wanted) = ((map.len() - layout.offset) as u64, function.inputs() * layout.element_bytes as u64);
+        let (found, wanted) = ((map.len() - layout.offset) as u64, inputs * layout.element_bytes as u64);
         if found != wanted {
-            let (op, inputs) = (function.op.name, function.inputs());
-            let cause = format!("it holds {found} bytes of results, but the {inputs} inputs of {op} need {wanted}");
+            let cause =
+                format!("it holds {found} bytes of results, but the {inputs} inputs of {function} need {wanted}");
             return Err(Error::bad_file(path, cause));
         }
-        Ok(Self { map, layout })
+        Ok(Self { map, layout, words: function.result_words(), tiles })
     }
 }
 
-fn npy_layout(file: &[u8], function: Function) -> std::result::Result<Layout, String> {
+fn npy_layout(file: &[u8], function: Function, inputs: u64) -> std::result::Result<Layout, String> {
     let mut rest = file;
     let header = NpyHeader::from_reader(&mut rest).map_err(|cause| format!("not a readable .npy file: {cause}"))?;
-    let dtype = header.dtype();
+    let (dtype, size) = (header.dtype(), function.to.bits as usize / 8);
     let (element_bytes, big_endian) = match (&dtype, dtype.num_bytes()) {
-        (DType::Plain(plain), Some(2)) => (2, plain.endianness() == Endianness::Big),
+        (DType::Plain(plain), Some(bytes)) if bytes == size => (size, plain.endianness() == Endianness::Big),
         (DType::Plain(_), Some(1)) if function.op.predicate => (1, false),
         _ => {
-            return Err(format!("its elements are {}, but results are 2 bytes each; save the raw bits", dtype.descr()));
+            return Err(format!(
+                "its elements are {}, but results are {size} byte(s) each; save the raw bits",
+                dtype.descr()
+            ));
         }
     };
     if header.order() == Order::Fortran && header.shape().iter().filter(|&&side| side > 1).count() > 1 {
         return Err("it is in Fortran order; save numpy.ascontiguousarray of it".into());
     }
-    if header.shape().iter().try_fold(1u64, |all, &side| all.checked_mul(side)) != Some(function.inputs()) {
-        return Err(format!(
-            "its shape is {:?}, but {} has {} inputs",
-            header.shape(),
-            function.op.name,
-            function.inputs()
-        ));
+    if header.shape().iter().try_fold(1u64, |all, &side| all.checked_mul(side)) != Some(inputs) {
+        return Err(format!("its shape is {:?}, but {function} has {inputs} inputs", header.shape()));
     }
     Ok(Layout { offset: file.len() - rest.len(), element_bytes, big_endian })
 }
@@ -81,13 +88,22 @@ impl Source for Table {
 
     fn slot(&self) -> Result<Box<dyn Slot + '_>> {
         let Layout { offset, element_bytes, big_endian } = self.layout;
-        Direct::slot(1, move |first, out| {
-            let bytes = &self.map[offset + first as usize * element_bytes..][..out.len() * element_bytes];
+        Direct::slot(self.words, move |first, out| {
+            let element = match self.tiles.as_ref().map(|tiles| tiles.binary_search(&(first / TILE_INPUTS))) {
+                None => first,
+                Some(Ok(place)) => place as u64 * TILE_INPUTS + first % TILE_INPUTS,
+                Some(Err(_)) => return Err(Error::Usage("a table holds only the inputs of the directed set".into())),
+            };
+            let bytes =
+                &self.map[offset + element as usize * element_bytes..][..out.len() / self.words * element_bytes];
             let pairs = bytes.as_chunks().0;
             match (element_bytes, big_endian) {
                 (1, _) => out.iter_mut().zip(bytes).for_each(|(out, &byte)| *out = byte.into()),
                 (_, true) => out.iter_mut().zip(pairs).for_each(|(out, &pair)| *out = u16::from_be_bytes(pair)),
                 (_, false) => out.iter_mut().zip(pairs).for_each(|(out, &pair)| *out = u16::from_le_bytes(pair)),
+            }
+            if big_endian {
+                out.chunks_mut(self.words).for_each(<[u16]>::reverse);
             }
             Ok(())
         })

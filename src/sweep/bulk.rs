@@ -27,9 +27,11 @@ impl Vectorised for Ordinary<'_> {
     #[inline(always)]
     fn run(self, _: impl Isa) {
         let Self { judge, recorder, .. } = self;
-        let (function, format) = (judge.function, judge.function.result_format());
-        // `--ftz` and waivers can pass a result of class `ulp`, which only the judge can tell.
-        let ulp_is_final = !judge.rule.ftz && judge.waivers.iter().all(|waiver| waiver.class != Class::Ulp);
+        let (function, format) = (judge.function, judge.function.to);
+        // `--ftz`, `--atol` and waivers can pass a result of class `ulp`, which only the judge can tell.
+        let ulp_is_final = !judge.rule.ftz
+            && judge.rule.atol.is_none()
+            && judge.waivers.iter().all(|waiver| waiver.class != Class::Ulp);
         let (within_bar, ulp_bar) = (recorder.bar(Class::Within), recorder.bar(Class::Ulp).filter(|_| ulp_is_final));
         if !format.is_float() || within_bar.is_none() && ulp_bar.is_none() {
             return;

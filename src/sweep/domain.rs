@@ -2,172 +2,140 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
+use super::InputRange;
+use crate::Result;
+use crate::ops::directed::{self, TILE_INPUTS};
+use crate::ops::{F64_ROTATION, Function, OperandBits};
 
-use crate::float::Format;
-use crate::ops::{Function, OperandBits};
-use crate::{Error, Result};
-
-/// Part of the report format: tiles of different runs must line up.
-const TILE_INPUTS: u64 = 1 << 20;
-
-/// Limits on the operands, as the user wrote them: `-10..10`, `0x3c00..0x3fff`, `a=0..,b=1..2`.
-///
-/// Both ends are included. Decimal ends bound the value, and leave out NaNs; hex ends bound the bit
-/// pattern. A limit that names no operand holds for each.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
-pub struct InputRange {
-    text: String,
-    limits: Vec<(Option<usize>, Limit)>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Limit {
-    Values(f64, f64),
-    Bits(u64, u64),
-}
-
-impl Limit {
-    fn parse(text: &str) -> Option<Self> {
-        let (low, high) = text.split_once("..=").or_else(|| text.split_once("..")).unwrap_or((text, text));
-        let (low, high) = (low.trim().to_lowercase(), high.trim().to_lowercase());
-        if low.starts_with("0x") || high.starts_with("0x") {
-            let bits = |end: &str, open| match end {
-                "" => Some(open),
-                _ => u64::from_str_radix(end.strip_prefix("0x")?, 16).ok(),
-            };
-            let (low, high) = (bits(&low, 0)?, bits(&high, u64::MAX)?);
-            return (low <= high).then_some(Self::Bits(low, high));
-        }
-        let value = |end: &str, open| if end.is_empty() { Some(open) } else { end.parse().ok() };
-        let (low, high) = (value(&low, f64::NEG_INFINITY)?, value(&high, f64::INFINITY)?);
-        (low <= high && !text.trim().is_empty() && !text.contains("...")).then_some(Self::Values(low, high))
-    }
-
-    fn allows(self, format: Format, bits: u64) -> bool {
-        match self {
-            Self::Values(low, high) => (low..=high).contains(&format.decode(bits)),
-            Self::Bits(low, high) => (low..=high).contains(&bits),
-        }
-    }
-}
-
-impl std::str::FromStr for InputRange {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let limit = |part: &str| {
-            let named = part.split_once('=').and_then(|(name, rest)| {
-                Some((["a", "b", "c"].iter().position(|&operand| operand == name.trim())?, rest))
-            });
-            Some((named.map(|(operand, _)| operand), Limit::parse(named.map_or(part, |(_, rest)| rest))?))
-        };
-        let limits: Option<Vec<_>> = text.split(',').map(limit).collect();
-        // Two limits on one operand could mean their union or their overlap, so they are refused.
-        let distinct = |limits: &Vec<(Option<usize>, Limit)>| {
-            (0..3).all(|i| limits.iter().filter(|(operand, _)| operand.is_none_or(|o| o == i)).count() <= 1)
-        };
-        let limits = limits.filter(distinct).ok_or_else(|| {
-            Error::Usage(format!(
-                "`{text}` is not a range; write LOW..HIGH in decimal or in hex bits, or one for each operand, as in a=0..1,b=2..4"
-            ))
-        })?;
-        Ok(Self { text: text.replace(' ', ""), limits })
-    }
-}
-
-impl TryFrom<String> for InputRange {
-    type Error = Error;
-
-    fn try_from(text: String) -> Result<Self> {
-        text.parse()
-    }
-}
-
-impl From<InputRange> for String {
-    fn from(range: InputRange) -> Self {
-        range.text
-    }
-}
+/// A range of triples that touches no more tiles than this is swept whole, in place of the directed set.
+const MOST_LISTED_TILES: usize = 1 << 16;
 
 /// The inputs of a function that lie in a range.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Domain {
-    format: Format,
+    function: Function,
     /// For each operand, its runs of bit patterns in rising order.
     axes: Vec<Vec<Range<u64>>>,
+    tile_inputs: u64,
+    /// The numbers of its tiles in rising order, unless it has them all.
+    listed: Option<Vec<u64>>,
 }
 
 impl Domain {
+    /// All that is in range, or where a function has too many inputs, what its directed set has in range.
     pub fn new(function: Function, range: Option<&InputRange>) -> Result<Self> {
-        let (format, arity) = (function.format, function.op.arity() as usize);
-        let mut axes = vec![vec![0..format.patterns(); 1]; arity];
-        for &(operand, limit) in range.iter().flat_map(|range| &range.limits) {
-            if operand.is_some_and(|operand| operand >= arity) {
-                return Err(Error::Usage(format!(
-                    "the range names an operand that {} does not have",
-                    function.op.name
-                )));
-            }
-            let allowed = (0..format.patterns()).filter(|&bits| limit.allows(format, bits));
-            let runs = joined(allowed.map(|bits| bits..bits + 1));
-            axes[operand.map_or(0..arity, |operand| operand..operand + 1)].fill(runs);
-        }
-        Ok(Self { format, axes })
+        let whole = Self::whole(function, range, TILE_INPUTS)?;
+        let listed = directed::tiles(function).map(|directed| whole.few_triples().unwrap_or(directed));
+        Ok(Self { listed, ..whole })
     }
 
-    /// The domain of just these operands.
+    /// All that is in range, however much that is.
+    pub fn whole(function: Function, range: Option<&InputRange>, tile_inputs: u64) -> Result<Self> {
+        Ok(Self { function, axes: range.cloned().unwrap_or_default().axes(function)?, tile_inputs, listed: None })
+    }
+
+    /// The domain of just these operands, in one tile.
     pub fn single(function: Function, operands: &[u64]) -> Self {
-        Self { format: function.format, axes: operands.iter().map(|&bits| vec![bits..bits + 1; 1]).collect() }
+        let axes = operands.iter().map(|&bits| vec![bits..bits.saturating_add(1); 1]).collect();
+        Self { function, axes, tile_inputs: TILE_INPUTS, listed: Some(vec![function.input(operands) / TILE_INPUTS]) }
     }
 
-    pub fn tile_of(&self, input: u64) -> u64 {
-        input / TILE_INPUTS
+    /// What it has in these tiles of another size.
+    pub fn only(&self, tiles: Vec<u64>, tile_inputs: u64) -> Self {
+        Self { function: self.function, axes: self.axes.clone(), tile_inputs, listed: Some(tiles) }
+    }
+
+    /// Takes some patterns, in rising order, from a domain of one operand.
+    pub fn without(mut self, patterns: &[u64]) -> Self {
+        let kept = self.axes[0].iter().cloned().flatten().filter(|bits| patterns.binary_search(bits).is_err());
+        self.axes[0] = joined(kept.map(|bits| bits..bits + 1));
+        self
+    }
+
+    fn few_triples(&self) -> Option<Vec<u64>> {
+        let [a_runs, b_runs, _] = &self.axes[..] else { return None };
+        let tile = |a, b| self.function.input(&[a, b, 0]) / self.tile_inputs;
+        let rows = a_runs.iter().cloned().flatten();
+        let all = rows.flat_map(|a| b_runs.iter().flat_map(move |run| tile(a, run.start)..=tile(a, run.end - 1)));
+        let mut tiles: Vec<u64> = all.take(MOST_LISTED_TILES + 1).collect();
+        let few = tiles.len() <= MOST_LISTED_TILES;
+        tiles.dedup();
+        few.then_some(tiles)
+    }
+
+    /// The runs of bit patterns of an operand.
+    pub fn axis(&self, operand: usize) -> &[Range<u64>] {
+        &self.axes[operand]
     }
 
     /// How many inputs there are.
     pub fn count(&self) -> u64 {
-        self.axes.iter().map(|runs| count(runs)).product()
+        self.count_in(&(0..self.tiles()))
     }
 
-    /// How many inputs lie in these tiles. It is worked out apart from [`Domain::spans`], to check it.
+    /// How many inputs lie in these tiles. But for f64, it is worked out apart from [`Domain::spans`], to check it.
     pub fn count_in(&self, tiles: &Range<u64>) -> u64 {
-        let row = self.row_len();
-        let (low, high) = (tiles.start * TILE_INPUTS / row, tiles.end * TILE_INPUTS / row);
-        let rows: u64 = self.axes[0].iter().map(|run| run.end.min(high).saturating_sub(run.start.max(low))).sum();
-        rows * self.axes[1..].iter().map(|runs| count(runs)).product::<u64>()
+        let between = |inputs: Range<u64>| self.count_below(inputs.end) - self.count_below(inputs.start);
+        match self.listed {
+            None => between(tiles.start * self.tile_inputs..tiles.end * self.tile_inputs),
+            _ if self.function.format.bits == 64 => tiles.clone().map(|tile| count(&self.spans(tile))).sum(),
+            _ => tiles.clone().map(|tile| between(self.tile(tile))).sum(),
+        }
     }
 
+    fn count_below(&self, input: u64) -> u64 {
+        let all = |axes: &[Vec<Range<u64>>]| axes.iter().map(|runs| count(runs)).product::<u64>();
+        if input >= self.function.inputs() {
+            return all(&self.axes);
+        }
+        let mut below = 0;
+        for (i, (runs, bits)) in self.axes.iter().zip(self.function.operands(input)).enumerate() {
+            below += runs.iter().map(|run| run.end.min(bits).saturating_sub(run.start)).sum::<u64>()
+                * all(&self.axes[i + 1..]);
+            if !holds(runs, bits) {
+                break;
+            }
+        }
+        below
+    }
+
+    /// Whether the operands are in range.
     pub fn contains(&self, operands: &OperandBits) -> bool {
-        self.axes.iter().zip(operands).all(|(runs, bits)| runs.iter().any(|run| run.contains(bits)))
+        self.axes.iter().zip(operands).all(|(runs, &bits)| holds(runs, bits))
     }
 
     pub fn tiles(&self) -> u64 {
-        self.end().div_ceil(TILE_INPUTS)
+        self.listed.as_ref().map_or_else(|| self.function.inputs().div_ceil(self.tile_inputs), |list| list.len() as u64)
     }
 
     /// A tile's inputs, whether they are in range or not.
     pub fn tile(&self, index: u64) -> Range<u64> {
-        index * TILE_INPUTS..self.end().min((index + 1) * TILE_INPUTS)
+        let start = self.listed.as_ref().map_or(index, |list| list[index as usize]) * self.tile_inputs;
+        start..start.saturating_add(self.tile_inputs).min(self.function.inputs())
     }
 
     /// The runs of consecutive inputs of a tile that are in range.
     pub fn spans(&self, index: u64) -> Vec<Range<u64>> {
-        let Some(b_runs) = self.axes.get(1) else { return self.axes[0].clone() };
-        let (tile, row) = (self.tile(index), self.row_len());
-        let rows = (tile.start / row..tile.end / row).filter(|a| self.axes[0].iter().any(|run| run.contains(a)));
-        joined(rows.flat_map(|a| b_runs.iter().map(move |run| a * row + run.start..a * row + run.end)))
+        let (tile, (last, fixed)) = (self.tile(index), self.axes.split_last().expect("an op has an operand"));
+        let clipped =
+            |run: Range<u64>| Some(run.start.max(tile.start)..run.end.min(tile.end)).filter(|run| !run.is_empty());
+        if self.function.format.bits == 64 {
+            let low = tile.start >> F64_ROTATION;
+            let input = |bits: u64| {
+                (low << F64_ROTATION).saturating_add(bits.saturating_sub(low).div_ceil(1 << (64 - F64_ROTATION)))
+            };
+            return joined(last.iter().filter_map(|run| clipped(input(run.start)..input(run.end))));
+        }
+        let row = self.function.format.patterns();
+        let in_range =
+            |&start: &u64| fixed.iter().zip(self.function.operands(start)).all(|(runs, bits)| holds(runs, bits));
+        let starts = (tile.start / row..tile.end.div_ceil(row)).map(|i| i * row).filter(in_range);
+        joined(starts.flat_map(|start| last.iter().filter_map(move |run| clipped(start + run.start..start + run.end))))
     }
+}
 
-    /// How many inputs share one value of `a`.
-    fn row_len(&self) -> u64 {
-        self.format.patterns().pow(self.axes.len() as u32 - 1)
-    }
-
-    fn end(&self) -> u64 {
-        self.row_len() * self.format.patterns()
-    }
+fn holds(runs: &[Range<u64>], bits: u64) -> bool {
+    runs.iter().any(|run| run.contains(&bits))
 }
 
 fn count(runs: &[Range<u64>]) -> u64 {
@@ -217,9 +185,17 @@ mod tests {
     }
 
     #[test]
-    fn unclear_ranges_are_refused() {
-        for text in ["", "2..1", "0x10..5", "nan..1", "x=1..2", "0..1,2..3", "a=0..1,a=2..3", "1...5", "0,5..1"] {
-            assert!(text.parse::<InputRange>().is_err(), "{text}");
+    fn ranges_of_triples_and_of_f64_hold_exactly_their_inputs() {
+        let cases = [("fma", "f16", "a=0x0007..0x0008,b=0x000e..0x0011,c=-1..1", 4), ("convert", "f64", "-1..3", 239)];
+        for (op, format, range, tiles) in cases {
+            let function = Function::named(op, format).unwrap();
+            let domain = Domain::new(function, Some(&range.parse().unwrap())).unwrap();
+            assert_eq!(domain.tiles(), tiles);
+            for tile in (0..tiles).step_by(1 + tiles as usize / 20) {
+                let wanted = domain.tile(tile).filter(|&input| domain.contains(&function.operands(input)));
+                assert_eq!(domain.count_in(&(tile..tile + 1)), wanted.clone().count() as u64);
+                assert!(domain.spans(tile).into_iter().flatten().eq(wanted));
+            }
         }
     }
 }

@@ -12,6 +12,7 @@ use crate::{Error, Result};
 const PROGRESS_INPUTS: u64 = 1 << 20;
 
 /// One sweep, ready to run.
+#[derive(Clone, Copy)]
 pub struct Engine<'a> {
     pub judge: &'a Judge,
     pub domain: &'a Domain,
@@ -25,6 +26,7 @@ impl Engine<'_> {
     pub fn run(&self, tiles: Range<u64>, progress: &(dyn Fn(u64) + Sync)) -> Result<Tally> {
         let threads = self.sources().map(Source::threads).fold((tiles.end - tiles.start) as usize, usize::min);
         let block_len = self.sources().map(Source::block_len).fold(usize::MAX, usize::min);
+        let in_all = self.domain.count();
         let (next_tile, failed) = (AtomicU64::new(tiles.start), AtomicBool::new(false));
 
         let parts = rayon::broadcast(|thread| {
@@ -36,10 +38,10 @@ impl Engine<'_> {
                 let inputs = self.domain.spans(tile).into_iter().flat_map(move |span| pieces(span, block_len as u64));
                 inputs.map(move |inputs| Block { tile, inputs })
             });
-            self.stream(blocks, progress).inspect_err(|_| failed.store(true, Relaxed))
+            self.stream(blocks, in_all, progress).inspect_err(|_| failed.store(true, Relaxed))
         });
 
-        let tally = Tally::merged(parts.into_iter().collect::<Result<Vec<_>>>()?, self.domain.count());
+        let tally = Tally::merged(parts.into_iter().collect::<Result<Vec<_>>>()?, in_all);
         let (ran, planned) = (tally.counts.inputs, self.domain.count_in(&tiles));
         if ran != planned {
             return Err(Error::Unfinished(format!("{ran} inputs were checked, but {planned} were planned")));
@@ -52,8 +54,8 @@ impl Engine<'_> {
     }
 
     /// One thread's work: it keeps two blocks in flight, and checks the older.
-    fn stream(&self, mut blocks: impl Iterator<Item = Block>, progress: &dyn Fn(u64)) -> Result<Tally> {
-        let mut checker = Checker::new(self);
+    fn stream(&self, mut blocks: impl Iterator<Item = Block>, planned: u64, progress: &dyn Fn(u64)) -> Result<Tally> {
+        let mut checker = Checker::new(self, planned);
         let (mut in_flight, mut unreported) = (VecDeque::new(), 0);
         for block in blocks.by_ref().take(2) {
             let mut slots =

@@ -5,7 +5,7 @@ use crate::float::power_of_two;
 use crate::ops::{Function, OperandBits};
 
 /// Failures of one class on some inputs, which are counted but do not fail the sweep.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Waiver {
     /// Its place among the suite's waivers.
     pub index: usize,
@@ -24,14 +24,14 @@ impl Judge {
     /// Which NaN came back is no difference, so one NaN stands for all in digests.
     #[inline(always)]
     pub(super) fn canonical(&self, bits: u64) -> u64 {
-        let format = self.function.result_format();
+        let format = self.function.to;
         if format.is_nan(bits) && !self.rule.nan_bits { format.nan() } else { bits }
     }
 
     /// How `got` differs from `want`, or `None` if they match.
     #[inline(always)]
     pub fn verdict(&self, operands: &OperandBits, got: u64, want: u64) -> Option<Verdict> {
-        let format = self.function.result_format();
+        let format = self.function.to;
         let mut class = self.rule.classify(format, got, want)?;
         let truth = self.function.truth(*operands);
         if truth.either_zero && format.magnitude(got | want) == 0 {
@@ -39,6 +39,7 @@ impl Judge {
         }
         let (steps, ulp) = match class {
             Class::Nan => (-1, f64::INFINITY),
+            Class::Value => (format.steps(got, want) as i64, format.steps(got, want) as f64),
             Class::Inf => (format.steps(got, want) as i64, f64::INFINITY),
             _ => (format.steps(got, want) as i64, format.ulps(format.decode(got), truth.value)),
         };
@@ -65,17 +66,18 @@ impl Judge {
     }
 
     fn passes(&self, operands: OperandBits, bits: u64) -> bool {
-        let (format, truth) = (self.function.result_format(), self.function.truth(operands));
+        let (format, truth) = (self.function.to, self.function.truth(operands));
         let rule = Rule { nan_bits: false, ..self.rule };
         truth.either_zero && format.magnitude(bits) == 0
-            || truth
-                .decide(format)
+            || self
+                .function
+                .decide(truth)
                 .is_some_and(|want| rule.classify(format, bits, want).is_none_or(|c| c == Class::Within))
     }
 
     /// Tries each choice of which subnormal operands were read as zero, with the result flushed or not.
     fn passes_by_flushing(&self, operands: &OperandBits, bits: u64) -> bool {
-        let (input, result) = (self.function.format, self.function.result_format());
+        let (input, result) = (self.function.format, self.function.to);
         (0..1 << self.function.op.arity()).any(|choice| {
             let read: OperandBits =
                 std::array::from_fn(|i| match choice >> i & 1 == 1 && input.is_subnormal(operands[i]) {
@@ -95,7 +97,7 @@ mod tests {
 
     fn class(op: &str, format: &str, ftz: bool, operands: OperandBits, got: u64) -> Option<Class> {
         let function = Function::named(op, format).unwrap();
-        let judge = Judge { function, rule: Rule { tolerance: 1, ftz, nan_bits: false }, waivers: Vec::new() };
+        let judge = Judge { function, rule: Rule { tolerance: 1, ftz, ..Rule::default() }, waivers: Vec::new() };
         judge.verdict(&operands, got, function.exact(operands).unwrap()).map(|verdict| verdict.class)
     }
 

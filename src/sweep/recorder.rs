@@ -4,16 +4,9 @@ use std::ops::Range;
 
 use super::tally::{Bars, row_limit, trim};
 use super::{Class, Mismatch, REGION_BITS, Tally, Tile, Verdict};
+use crate::hash::mix;
 
 const REGIONS_PER_SIDE: usize = 1 << (16 - REGION_BITS);
-
-/// A bijection that spreads every bit (the finaliser of SplitMix64). Digests in stored reports depend on it.
-#[inline(always)]
-pub fn mix(mut x: u64) -> u64 {
-    x = (x ^ x >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-    x = (x ^ x >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-    x ^ x >> 31
-}
 
 /// One placement's result, for the digest.
 #[inline(always)]

@@ -31,6 +31,8 @@ impl Class {
 pub struct Rule {
     /// In representable values of the result's format.
     pub tolerance: u32,
+    /// A finite result this close to the reference passes too.
+    pub atol: Option<f64>,
     /// Whether NaNs must also agree in sign and payload.
     pub nan_bits: bool,
     /// Whether subnormal inputs may be read as zero, and subnormal results flushed.
@@ -47,6 +49,9 @@ impl Rule {
             _ if format.is_nan(got) && format.is_nan(want) && !self.nan_bits => return None,
             _ if format.is_nan(got) || format.is_nan(want) => Class::Nan,
             _ if format.is_infinite(got) || format.is_infinite(want) => Class::Inf,
+            _ if self.atol.is_some_and(|atol| (format.decode(got) - format.decode(want)).abs() <= atol) => {
+                Class::Within
+            }
             _ if (got ^ want) & format.sign_bit() != 0 => Class::Sign,
             _ if format.steps(got, want) <= self.tolerance.into() => Class::Within,
             _ if format.magnitude(got) == 0 && format.is_subnormal(want) => Class::Flush,
@@ -80,6 +85,10 @@ mod tests {
         for (got, want, class) in cases {
             assert_eq!(rule.classify(F16, got, want), class, "{got:#x} {want:#x}");
         }
+        let absolute = Rule { atol: Some(0.5), ..rule };
+        let classes = [(0xb400, 0x3400), (0xb401, 0x3400), (0x7e00, 0), (0x7bfe, 0x7bff)];
+        let classes = classes.map(|(got, want)| absolute.classify(F16, got, want).unwrap());
+        assert_eq!(classes, [Class::Within, Class::Sign, Class::Nan, Class::Within]);
         assert_eq!(rule.classify(BOOL, 0, 1), Some(Class::Value));
         assert_eq!(Rule { nan_bits: true, ..rule }.classify(F16, 0x7fff, 0x7e00), Some(Class::Nan));
         assert_eq!(Rule::default().classify(F16, 0x3bff, 0x3c00), Some(Class::Ulp));

@@ -30,21 +30,23 @@ pub trait Slot {
     /// Fills the output with `fill`, and begins to compute `inputs` into it.
     fn start(&mut self, inputs: Range<u64>, fill: u16) -> Result<()>;
 
-    /// Waits for the results: all of the first placement's, then all of the next one's.
+    /// Waits for the results: all of the first placement's, then all of the next one's. Where all the
+    /// placements agree, the first's will do. A 32-bit result is two words, the low one first.
     fn finish(&mut self) -> Result<&[u16]>;
 }
 
 /// The slot of a source that computes on the calling thread: `compute(first_input, results)`.
 pub struct Direct<F> {
     compute: F,
-    placements: usize,
+    /// For each input, in all placements together.
+    words: usize,
     pending: (Range<u64>, u16),
     results: Vec<u16>,
 }
 
 impl<'a, F: FnMut(u64, &mut [u16]) -> Result<()> + 'a> Direct<F> {
-    pub fn slot(placements: usize, compute: F) -> Result<Box<dyn Slot + 'a>> {
-        Ok(Box::new(Self { compute, placements, pending: (0..0, 0), results: Vec::new() }))
+    pub fn slot(words: usize, compute: F) -> Result<Box<dyn Slot + 'a>> {
+        Ok(Box::new(Self { compute, words, pending: (0..0, 0), results: Vec::new() }))
     }
 }
 
@@ -57,7 +59,7 @@ impl<F: FnMut(u64, &mut [u16]) -> Result<()>> Slot for Direct<F> {
     fn finish(&mut self) -> Result<&[u16]> {
         let (inputs, fill) = &self.pending;
         self.results.clear();
-        self.results.resize((inputs.end - inputs.start) as usize * self.placements, *fill);
+        self.results.resize((inputs.end - inputs.start) as usize * self.words, *fill);
         (self.compute)(inputs.start, &mut self.results)?;
         Ok(&self.results)
     }

@@ -46,7 +46,8 @@ pub fn closing_table(report: &Report, all: bool) -> String {
             _ => MILD_SHOWN,
         };
         for sweep in sweeps.iter().take(limit) {
-            let details = if status == Status::Fail { failure_details(sweep) } else { Vec::new() };
+            let details =
+                if status == Status::Fail { failure_details(sweep) } else { diagnosis(sweep).into_iter().collect() };
             lines.push(row(&sweep.label.sweep, &[vec![counts(sweep)], details].concat().join("\n")));
         }
         if limit > 0 && sweeps.len() > limit {
@@ -58,8 +59,8 @@ pub fn closing_table(report: &Report, all: bool) -> String {
         }
     }
     for waiver in report.stale_waivers() {
-        let scope =
-            [&waiver.op, &waiver.format, &waiver.subject, &waiver.range, &waiver.class.to_string()].map(String::clone);
+        let scope = [&waiver.op, &waiver.format, &waiver.to, &waiver.subject, &waiver.range, &waiver.class.to_string()]
+            .map(String::clone);
         let scope: Vec<String> = scope.into_iter().filter(|part| !part.is_empty()).collect();
         lines.push(format!("stale   the waiver for {} matched nothing: {}", scope.join(" "), waiver.reason));
     }
@@ -117,10 +118,15 @@ pub fn counts(sweep: &SweepResult) -> String {
     text
 }
 
-/// The worst input, and the command that replays it.
+pub fn diagnosis(sweep: &SweepResult) -> Option<String> {
+    (!sweep.diagnosis.is_empty()).then(|| format!("diagnosis: {}", sweep.diagnosis))
+}
+
+/// The diagnosis, the worst input, and the command that replays it.
 pub fn failure_details(sweep: &SweepResult) -> Vec<String> {
     let Some(worst) = sweep.findings.tally.worst() else { return Vec::new() };
-    vec![format!("worst: {}", mismatch(&sweep.label, worst)), replay(&sweep.label, worst)]
+    let worst = [format!("worst: {}", mismatch(&sweep.label, worst)), replay(&sweep.label, worst)];
+    diagnosis(sweep).into_iter().chain(worst).collect()
 }
 
 /// The command that runs one row again.

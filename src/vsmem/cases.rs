@@ -5,8 +5,8 @@ use super::trial::{Bench, BlockReport, Placement, Trial};
 use super::{Algorithm, Decision};
 use crate::Result;
 use crate::cuda::Image;
+use crate::hash::mix;
 use crate::plan::Checks;
-use crate::sweep::mix;
 
 const LARGE_BYTES: usize = 10_000_000;
 /// With two poisons, a byte that is never written cannot be right by chance.

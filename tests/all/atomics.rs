@@ -188,7 +188,7 @@ mod gpu {
         for out in ["first", "second"] {
             let report = scratch.sweep(&format!("--module atomics --on cuda --out {out}"), 0);
             for sweep in &report.sweeps {
-                                assert_eq!(sweep.status(), Status::Pass, "{}: {}", sweep.label.sweep, sweep.reason());
+                assert_eq!(sweep.status(), Status::Pass, "{}: {}", sweep.label.sweep, sweep.reason());
             }
         }
         scratch.run("diff first second").exits(0);

@@ -1,6 +1,7 @@
 //! Results that were recorded from real libraries, and inputs on which they have gone wrong.
 
-use ulpsweep::ops::{Function, Op};
+use ulpsweep::float::Format;
+use ulpsweep::ops::Function;
 
 use crate::support::{Scratch, hex, repository, tsv};
 
@@ -20,26 +21,57 @@ fn recorded_tables_give_the_counts_that_mpfr_gives() {
     }
 }
 
-/// A subject that gives each wrong result is reported, and the reference gives the right one.
-#[test]
-fn known_faults_are_found() {
-    let rows = tsv("tests/cases/known-faults.tsv");
-    let rows: Vec<_> = rows[1..].iter().filter(|row| Op::named(&row[0]).is_ok()).collect();
-    assert_eq!(rows.len(), 6);
-    for row in rows {
-        let [op, format, _, operands, right, wrong, fault] = &row[..] else { panic!("{row:?}") };
-        let result = Function::named(op, format).unwrap().result_format();
-        let right = if right == "nan" { result.nan() } else { hex(right) };
-        let limits = ["a", "b", "c"].iter().zip(operands.split(',')).map(|(name, bits)| format!("{name}=0x{bits}"));
-        let range = limits.collect::<Vec<_>>().join(",");
+/// For each known fault, a C++ expression that has that kind of fault, and options beyond the defaults. Those only
+/// cut a slow sweep short, or ask for 0 ULP where the fault is inside the default tolerance.
+const SUBJECTS: [(&str, &str, &str); 15] = [
+    ("rounded to f32 first, then to f16", "fmaf(a, b, c)", "--ulp 0 --range a=0x520b,b=0x00e0..0x00ef"),
+    ("the low bits of the f64 were dropped", "as<double>(as<uint64_t>(a) >> 32 << 32)", "--range 0.5..2"),
+    ("went through f16", "float(__half(a))", "--range 1..1.1"),
+    ("infinity was clamped", "std::isinf(float(a)) ? copysignf(57344, a) : float(a)", ""),
+    (
+        "a NaN with only low payload bits became infinity",
+        "uint16_t((as<uint32_t>(a) + 0x7fff + (as<uint32_t>(a) >> 16 & 1)) >> 16)",
+        "",
+    ),
+    (
+        "the NaN pattern was read as a number",
+        "std::isnan(float(a)) ? (as<int8_t>(a) < 0 ? -480.0f : 480.0f) : float(a)",
+        "",
+    ),
+    ("the product was truncated", "uint16_t(as<uint32_t>(float(a) * float(b)) >> 16)", "--ulp 0 --range 1..2"),
+    ("a comparison with NaN was true", "!(float(a) > float(b))", "--range a=0x7e00"),
+    ("computed as zero minus x", "0.0f - float(a)", ""),
+    (
+        "the sign of a NaN was ignored",
+        "float(b) < 0 || as<uint16_t>(b) == 0x8000 ? -fabsf(a) : fabsf(a)",
+        "--range a=1",
+    ),
+    ("the NaN was dropped", "fminf(a, b)", "--range a=0x7e00"),
+    ("a subnormal input was read as zero", "logf(fabsf(a) < 0x1p-126f ? 0 : float(a))", ""),
+    ("the f32 result lands on an f16 tie", "float(exp(double(float(a))))", "--ulp 0"),
+    ("exp overflowed on the way", "log1pf(__half(expf(a)))", ""),
+    (
+        "a fast division lost the tail",
+        "1 + expf(-float(a)) > 0x1p126f ? float(a) * 0 : float(a) / (1 + expf(-float(a)))",
+        "",
+    ),
+];
 
-        let scratch = Scratch::new();
-        scratch.library("wrong.so", &format!("unsigned short f() {{ return 0x{wrong}; }}"), &[]);
-        let arguments = format!("--op {op} --format {format} --lib wrong.so:f --range {range}");
-        let one_step = result.is_float() && right.abs_diff(hex(wrong)) == 1;
-        let report = scratch.sweep(&arguments, (!one_step).into());
-        let found = &report.sweeps[0].findings.tally.rows[0];
-        assert_eq!((found.want, found.got), (right, hex(wrong)), "{fault}");
-        scratch.sweep(&format!("{arguments} --ulp 0"), 1);
+#[test]
+fn a_subject_with_each_known_fault_is_caught_at_that_input() {
+    let (rows, scratch) = (tsv("tests/cases/known-faults.tsv"), Scratch::new());
+    scratch.write("as.h", "template <class T, class U> T as(U u) { T t; memcpy(&t, &u, sizeof t); return t; }");
+    assert_eq!(rows.len(), 1 + SUBJECTS.len());
+    for (row, (name, expression, options)) in rows[1..].iter().zip(SUBJECTS) {
+        let [op, format, to, operands, right, wrong, fault] = &row[..] else { panic!("{row:?}") };
+        assert_eq!(fault, name);
+        let (function, target) = (Function::named(op, format).unwrap(), Format::named(to).ok());
+        let right = if right == "nan" { target.unwrap_or(function.to).nan() } else { hex(right) };
+        let to = target.map_or(String::new(), |to| format!("--to {}", to.name));
+        let report = scratch
+            .sweep(&format!("--op {op} --format {format} {to} --cpp '{expression}' --include as.h {options}"), 1);
+        let input = function.input(&operands.split(',').map(hex).collect::<Vec<_>>());
+        let found = report.sweeps[0].findings.tally.rows.iter().find(|row| row.input == input).expect(fault);
+        assert_eq!((found.want, found.got, found.verdict.fails()), (right, hex(wrong), true), "{fault}");
     }
 }

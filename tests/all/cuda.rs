@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use ulpsweep::cuda::Launch;
-use ulpsweep::float::FORMATS;
+use ulpsweep::float::HALVES;
 use ulpsweep::ops::{CATALOGUE, Function};
 use ulpsweep::subject::{Options, Subject, cuda::build};
 
@@ -19,7 +19,8 @@ fn sine(options: &Options) -> ulpsweep::Result<ulpsweep::cuda::Image> {
 #[test]
 #[ignore = "needs NVRTC"]
 fn every_numeric_kernel_compiles() {
-    let functions = CATALOGUE.iter().flat_map(|op| FORMATS.map(|format| Function { op, format }));
+    let functions = CATALOGUE.iter().flat_map(|op| HALVES.map(|format| Function::new(op, format)));
+    let functions = functions.filter(|function| function.exists()).chain(crate::golden::conversions());
     let kernels = functions.flat_map(|function| {
         [Subject::Cuda, Subject::CudaPacked, Subject::CudaApprox].map(|subject| (subject, function))
     });
@@ -152,7 +153,7 @@ mod gpu {
         let scratch = Scratch::new();
         let report = scratch.sweep("--op neg --format f16 --cuda-packed '__halves2half2(__hneg(a.x), __habs(a.y))'", 1);
         let tally = &report.sweeps[0].findings.tally;
-        assert!(tally.counts.failing == 0x7c01 && tally.rows.iter().all(|row| row.detail == "lane 1"));
+        assert!(tally.counts.failing == 0x7c01 && tally.rows.iter().all(|row| row.detail == "lane 1 only"));
         scratch.sweep("--op neg --format f16 --cuda-packed '__lowhigh2highlow(__hneg2(a))'", 1);
     }
 

@@ -6,8 +6,8 @@ use ulpsweep::oracle::screen::Screen;
 use ulpsweep::sweep::{Class, Direct, Domain, Engine, Judge, Rule, Slot, Source, Tally};
 
 /// Gives the right result, as changed by `fault(input, lane, right)`; `None` leaves the output unwritten.
-struct Planted<F> {
-    function: Function,
+pub struct Planted<F> {
+    pub function: Function,
     lanes: usize,
     block_len: usize,
     fault: F,
@@ -39,11 +39,16 @@ impl<F: Fn(u64, usize, u16) -> Option<u16> + Send + Sync> Source for Planted<F> 
     }
 }
 
-fn planted<F: Fn(u64, usize, u16) -> Option<u16>>(op: &str, lanes: usize, fault: F) -> Planted<F> {
+pub fn planted<F: Fn(u64, usize, u16) -> Option<u16>>(op: &str, lanes: usize, fault: F) -> Planted<F> {
     Planted { function: Function::named(op, "f16").unwrap(), lanes, block_len: 1 << 14, fault }
 }
 
-fn sweep(function: Function, range: Option<&str>, subject: &dyn Source, against: Option<&dyn Source>) -> Result<Tally> {
+pub fn sweep(
+    function: Function,
+    range: Option<&str>,
+    subject: &dyn Source,
+    against: Option<&dyn Source>,
+) -> Result<Tally> {
     let judge = Judge { function, rule: Rule { tolerance: 1, ..Rule::default() }, waivers: Vec::new() };
     let domain = Domain::new(function, range.map(|text| text.parse().unwrap()).as_ref())?;
     Engine { judge: &judge, domain: &domain, subject, against }.run(0..domain.tiles(), &|_| ())
@@ -89,7 +94,7 @@ fn a_fault_in_one_lane_of_either_side_is_found() {
         let faulty = planted("exp", 2, |input, at, right| Some(right + 2 * u16::from(input == 0x1234 && at == lane)));
         let tally = sweep(right.function, None, &faulty, None).unwrap();
         assert_eq!(found(&tally), [(0x1234, Class::Ulp)]);
-        assert_eq!((tally.counts.uneven, &tally.rows[0].detail), (1, &format!("lane {lane}")));
+        assert_eq!((tally.counts.uneven, &tally.rows[0].detail), (1, &format!("lane {lane} only")));
         assert_eq!(found(&sweep(right.function, None, &right, Some(&faulty)).unwrap()), [(0x1234, Class::Ulp)]);
     }
 }
@@ -111,7 +116,7 @@ fn the_tally_does_not_depend_on_block_size_or_threads() {
 fn counting_in_bulk_gives_what_the_judge_gives() {
     let faults: [fn(u64, u16) -> u16; 3] = [
         |_, right| right & !1,
-        |input, right| right ^ (ulpsweep::sweep::mix(input) % 8) as u16,
+        |input, right| right ^ (ulpsweep::hash::mix(input) % 8) as u16,
         |input, right| if input % 3 == 0 { right & 0x8000 } else { right.wrapping_add(2) },
     ];
     for (fault, range) in
@@ -121,6 +126,6 @@ fn counting_in_bulk_gives_what_the_judge_gives() {
             let subject = planted("mul", lanes, |input, _, right| Some(fault(input, right)));
             sweep(subject.function, Some(range), &subject, None).unwrap()
         });
-        assert!(one.truncated() && (one.counts, &one.regions, &one.rows) == (two.counts, &two.regions, &two.rows));
+        assert!(one.truncated() && one == two);
     }
 }

@@ -6,11 +6,15 @@
 mod atomics;
 mod cases;
 mod commands;
+mod conversions;
 mod cpp;
 mod cuda;
+mod diagnosis;
 mod diff;
 mod engine;
 mod faults;
+mod fma;
+mod golden;
 mod hetero;
 mod oracle;
 mod scripts;

@@ -3,7 +3,7 @@
 use std::process::Stdio;
 use std::time::Instant;
 
-use ulpsweep::sweep::mix;
+use ulpsweep::hash::mix;
 
 use crate::support::{Scratch, TRUNCATING_MUL, timeless};
 

@@ -31,7 +31,7 @@ def test_a_recorded_table_gives_its_recorded_counts_through_every_layout():
 @pytest.mark.parametrize(
     "where, detail",
     [
-        ("i >= n - n % 2", "arrays of 1"),
+        ("i >= n - n % 2", "arrays of 1 only"),
         ("(i >= n - n % 16) & (n > 1)", "arrays of 15"),
         ("i % 2 == 1", "the reversed array"),
         ("address % 4 != 0", "the whole array at offset 1"),

@@ -143,7 +143,7 @@ impl Groups {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::sweep::mix;
+    use crate::hash::mix;
 
     /// Whether some order of `0..len` passes `test`.
     fn some_order(len: usize, order: &mut Vec<usize>, test: &impl Fn(&[usize]) -> bool) -> bool {

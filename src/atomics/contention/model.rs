@@ -1,7 +1,7 @@
 //! What each op does to a cell of each type, and the operands that it is tried with. Values are bits.
 
 use crate::float::{BF16, F16};
-use crate::sweep::mix;
+use crate::hash::mix;
 
 /// The size of what a pointer points to.
 pub const ELEMENT_BYTES: u64 = 24;

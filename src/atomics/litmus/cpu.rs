@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::{Access, Counts, Ordering, Test};
 use crate::atomics::threads::{cores, together};
-use crate::sweep::mix;
+use crate::hash::mix;
 use crate::{Error, Result};
 
 const INSTANCES: usize = 50_000;

@@ -164,6 +164,11 @@ class Jax(Numpy):
     def scope(self) -> contextlib.AbstractContextManager[object]:
         return self.jax.default_device(self.device)  # type: ignore[no-any-return]
 
+    def dtype(self, name: str) -> Any:
+        if name == "float64" and not self.jax.config.jax_enable_x64:
+            raise Refusal("usage", "JAX would cut f64 operands to f32; set JAX_ENABLE_X64=1")
+        return super().dtype(name)
+
     def upload(self, bits: Any) -> Any:
         return self.jax.device_put(bits, self.device)
 

@@ -37,6 +37,7 @@ class Spec:
     device: str
     arity: int
     operand_bits: int
+    rotation: int
     operand_dtype: str
     result_dtype: str
     cell_bytes: int
@@ -57,7 +58,9 @@ class Sweep:
 
     def operand_bits(self, inputs: Any) -> list[Any]:
         """`a` is in the highest bits of an input."""
-        bits = self.spec.operand_bits
+        bits, rotation, inputs = self.spec.operand_bits, self.spec.rotation, inputs.astype("u8")
+        if rotation:
+            return [inputs >> rotation | inputs << (bits - rotation)]
         return [(inputs >> bits * place).astype(f"u{bits // 8}") for place in reversed(range(self.spec.arity))]
 
     def call(self, operands: Any, length: int, fill: int, offset: int = 0) -> Any:
@@ -86,13 +89,13 @@ class Sweep:
         np, arrays, count = self.np, self.arrays, len(cells)
         if count < self.spec.block_len:
             padded = np.empty((1, count + -count % PADDING), cells.dtype)
-            inputs = first + np.arange(padded.size).reshape(padded.shape) % count
+            inputs = np.uint64(first) + np.arange(padded.size, dtype="u8").reshape(padded.shape) % count
             self.rows(inputs, 0, fill, padded)
             cells[:] = padded[0, :count]
             return
         # A whole block starts at a multiple of its length, so each operand is the first block's plus a constant.
         self.first_block = self.first_block or [arrays.upload(bits) for bits in self.operand_bits(np.arange(count))]
-        addends = self.operand_bits(np.int64(first))
+        addends = [bits[0] for bits in self.operand_bits(np.array([first], "u8"))]
         operands = [
             arrays.operand(x, int(y), self.operand_dtype) for x, y in zip(self.first_block, addends, strict=True)
         ]
@@ -172,16 +175,26 @@ class Server:
         return self.sweeps[text]
 
     def run(self, sweep: Sweep, request: dict[str, Any]) -> None:
-        (start, size), first, count, fill = request["region"], request["first"], request["count"], request["fill"]
+        (start, size), fill = request["region"], request["fill"]
         region = sweep.np.frombuffer(self.memory, "u1", size, start)
-        cells = region.view(f"u{sweep.spec.cell_bytes}")
+        cells = region.view(f"u{sweep.spec.cell_bytes}")[: request["count"] * max(1, len(request["layouts"]))]
+        if not request["layouts"]:
+            sweep.arrays.pin(region)
+        self.evaluate(sweep, request, fill, cells)
+        # Every byte is some input's right result. One that follows the fill twice was never written, and is marked so.
+        if sweep.takes_out and sweep.result_dtype.itemsize == 1 and (doubtful := cells == fill % 256).any():
+            again = sweep.np.empty_like(cells)
+            self.evaluate(sweep, request, fill ^ 255, again)
+            cells[doubtful & (again != cells)] = fill % 65536
+
+    def evaluate(self, sweep: Sweep, request: dict[str, Any], fill: int, cells: Any) -> None:
+        first, count = request["first"], request["count"]
         given = f"when given {sweep.framework} arrays"
         for place, layout in enumerate(request["layouts"]):
             self.begin(f"{given} in the layout `{layout['name']}` (--layouts chooses them)" if place else given)
             sweep.laid_out(first, fill, cells[place * count :][:count], layout)
         if not request["layouts"]:
             self.doing = given
-            sweep.arrays.pin(region)
             sweep.block(first, fill, cells[:count])
 
 

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::{Error, Result};
 
-pub const MOST: usize = 16;
+pub const MOST: usize = 8;
 const MAX_LENGTH: u32 = 1 << 20;
 const MAX_OFFSET: u32 = 127;
 

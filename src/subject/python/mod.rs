@@ -11,25 +11,15 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::Options;
-use crate::float::Format;
-use crate::ops::Function;
+use crate::ops::{F64_ROTATION, Function};
 use crate::sweep::{Slot, Source};
 use crate::{Error, Result, hash};
 use interpreter::{Interpreter, REGION_BYTES, REGIONS, Region};
 use layout::Layout;
 
-/// Each format's dtype, by the name that NumPy with ml_dtypes, PyTorch and JAX all give it.
-const DTYPES: [(&str, &str); 6] = [
-    ("f16", "float16"),
-    ("bf16", "bfloat16"),
-    ("f32", "float32"),
-    ("e4m3", "float8_e4m3fn"),
-    ("e5m2", "float8_e5m2"),
-    ("bool", "bool"),
-];
 const FRAMEWORKS: [&str; 3] = ["torch", "jax", "numpy"];
 
-/// What holds one result in shared memory. A narrower result is extended with zeros.
+/// A word of shared memory. A narrower result is extended with zeros.
 type Cell = u16;
 
 /// A whole tile, so that Python's cost for each call is small beside the work.
@@ -43,6 +33,8 @@ struct Python {
     /// The runner's `Spec`, as JSON.
     spec: String,
     block_len: usize,
+    /// Of each result.
+    words: usize,
     /// Empty where each input is evaluated once.
     layouts: Vec<Layout>,
     code_hash: String,
@@ -72,7 +64,7 @@ pub fn open(module: &Path, name: &str, function: Function, options: &Options) ->
 
     let module = module.to_string_lossy();
     let home = if module.ends_with(".py") { &module } else { module.split('.').next().unwrap_or_default() };
-    let block_len = function.inputs().min(BLOCK_LEN);
+    let (block_len, words) = (function.inputs().min(BLOCK_LEN), function.result_words());
     let spec = json!({
         "module": module,
         "name": name,
@@ -80,9 +72,10 @@ pub fn open(module: &Path, name: &str, function: Function, options: &Options) ->
         "device": device,
         "arity": function.op.arity(),
         "operand_bits": function.format.bits,
-        "operand_dtype": dtype(function.format)?,
-        "result_dtype": dtype(function.result_format())?,
-        "cell_bytes": size_of::<Cell>(),
+        "operand_dtype": function.format.dtype,
+        "result_dtype": function.to.dtype,
+        "rotation": if function.format.bits == 64 { F64_ROTATION } else { 0 },
+        "cell_bytes": size_of::<Cell>() * words,
         "block_len": block_len,
     })
     .to_string();
@@ -95,12 +88,14 @@ pub fn open(module: &Path, name: &str, function: Function, options: &Options) ->
     let Opened { framework, code } = serde_json::from_value(reply).map_err(std::io::Error::other)?;
 
     let layouts = if laid_out { Layout::for_framework(chosen, &framework)? } else { Vec::new() };
-    Ok(Box::new(Python { home: home.into(), spec, block_len: block_len as usize, layouts, code_hash: hash::of(code) }))
-}
-
-fn dtype(format: Format) -> Result<&'static str> {
-    let found = DTYPES.iter().find(|(name, _)| *name == format.name);
-    found.map(|(_, dtype)| *dtype).ok_or_else(|| Error::Usage(format!("Python has no dtype for {}", format.name)))
+    Ok(Box::new(Python {
+        home: home.into(),
+        spec,
+        block_len: block_len as usize,
+        words,
+        layouts,
+        code_hash: hash::of(code),
+    }))
 }
 
 impl Source for Python {
@@ -128,7 +123,7 @@ impl Source for Python {
 
 const _: () = assert!(
     BLOCK_LEN as usize * size_of::<Cell>() <= REGION_BYTES
-        && layout::MOST * MAX_LAID_OUT as usize * size_of::<Cell>() <= REGION_BYTES
+        && layout::MOST * MAX_LAID_OUT as usize * 2 * size_of::<Cell>() <= REGION_BYTES
 );
 
 struct PythonSlot<'a> {
@@ -139,9 +134,9 @@ struct PythonSlot<'a> {
 
 impl Slot for PythonSlot<'_> {
     fn start(&mut self, inputs: Range<u64>, fill: Cell) -> Result<()> {
-        let (Python { spec, layouts, .. }, count) = (self.subject, inputs.end - inputs.start);
-        self.len = count as usize * layouts.len().max(1);
-        self.region.fill(json!({"spec": spec, "first": inputs.start, "count": count, "fill": fill, "layouts": layouts}))
+        let (Python { spec, layouts, words, .. }, count) = (self.subject, inputs.end - inputs.start);
+        self.len = count as usize * words * layouts.len().max(1);
+        self.region.fill(json!({"spec": spec, "first": inputs.start, "count": count, "fill": u32::from(fill) * 0x1_0001, "layouts": layouts}))
     }
 
     fn finish(&mut self) -> Result<&[Cell]> {

@@ -46,10 +46,10 @@ pub fn report_page(report: &Report) -> String {
 
 fn waivers<'a>(title: &str, waivers: impl Iterator<Item = &'a WaiverUse>) -> Table {
     let row = |waiver: &WaiverUse| {
-        let WaiverUse { op, format, subject, range, class, reason, matched } = waiver.clone();
-        vec![op, format, subject, range, class.to_string(), HumanCount(matched).to_string(), reason]
+        let WaiverUse { op, format, to, subject, range, class, reason, matched } = waiver.clone();
+        vec![op, format, to, subject, range, class.to_string(), HumanCount(matched).to_string(), reason]
     };
-    Table::new(title, &["op", "format", "subject", "range", "class", "matched", "reason"], waivers.map(row))
+    Table::new(title, &["op", "format", "to", "subject", "range", "class", "matched", "reason"], waivers.map(row))
 }
 
 fn entry(sweep: &SweepResult, sharers: usize) -> Entry {
@@ -65,7 +65,7 @@ fn entry(sweep: &SweepResult, sharers: usize) -> Entry {
         badge: sweep.status().into(),
         cells: json!([label.sweep, inputs, differing, failing, max_ulp, shortened(sweep.seconds)]),
         remark: sweep.reason().into(),
-        notes: judged.then(|| text::counts(sweep)).into_iter().collect(),
+        notes: judged.then(|| text::counts(sweep)).into_iter().chain(text::diagnosis(sweep)).collect(),
         chart: if tally.regions.is_empty() { scatter(sweep, sharers) } else { map(sweep, sharers) },
         tables: vec![
             worst_inputs(sweep, sharers),

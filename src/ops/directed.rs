@@ -1,0 +1,64 @@
+//! The inputs that are swept where there are too many to sweep all. Each set is a list of whole tiles.
+//! Stored reports are compared tile by tile, so a set must never change.
+
+use std::collections::BTreeSet;
+
+use super::Function;
+use super::function::F64_ROTATION;
+use crate::float::Format;
+use crate::hash::mix;
+
+/// Part of the report format: tiles of different runs must line up.
+pub const TILE_INPUTS: u64 = 1 << 20;
+const FMA_TILES: usize = 4096;
+
+/// The numbers of a function's tiles in rising order, or `None` if it has few enough inputs to sweep all.
+pub fn tiles(function: Function) -> Option<Vec<u64>> {
+    match function.format.bits * function.op.arity() {
+        ..=32 => None,
+        64 => Some(f64_tiles()),
+        _ => Some(fma_tiles(function.format)),
+    }
+}
+
+/// Every sign, exponent and top 12 bits of the mantissa, with these low 40 bits: none set; one sticky bit;
+/// and all set from one bit upward, which is just short of the next such value.
+fn f64_tiles() -> Vec<u64> {
+    let sticky = (0..40).step_by(6).map(|bit| 1 << bit);
+    let lows: BTreeSet<u64> = sticky.flat_map(|bit| [bit, (1 << 40) - bit]).chain([0]).collect();
+    let each = (1 << F64_ROTATION) / TILE_INPUTS;
+    // The very last tile would end at 2^64. It holds only NaNs and values below -2^769, like its neighbours.
+    lows.into_iter()
+        .flat_map(|low| low * each..(low + 1) * each)
+        .filter(|&tile| tile < u64::MAX / TILE_INPUTS)
+        .collect()
+}
+
+/// A tile is one `a` and 16 consecutive `b`, with every `c`. That alone meets all cancellation and every sticky
+/// addend, so it remains to aim the products.
+fn fma_tiles(format: Format) -> Vec<u64> {
+    let (one, normal) = (format.round(1.0), 1 << format.mantissa_bits);
+    let tile = |a: u64, b: u64| (a << 32 | b << 16) / TILE_INPUTS;
+    let specials = [0, 1, normal - 1, normal, one, format.max_finite(), format.infinity(), format.nan()];
+    let signed = || specials.into_iter().flat_map(|bits| [bits, bits | format.sign_bit()]);
+    let mut tiles: BTreeSet<u64> = signed().flat_map(|a| signed().map(move |b| tile(a, b))).collect();
+    // Real libraries have rounded this product's sums twice.
+    tiles.insert(tile(0x520b, 0x00e9));
+
+    let is_tie = |product: f64| format.round(product.next_down()) != format.round(product.next_up());
+    let aims: [&dyn Fn(f64) -> bool; 5] = [
+        &|product| product != 0.0 && is_tie(product),
+        &|product| format.is_subnormal(format.round(product)),
+        &|product| format.round(product / 2.0) >> format.mantissa_bits == (format.max_finite() >> format.mantissa_bits),
+        &|product| format.round(product) != 0 && format.round(product) < format.infinity(),
+        &|_| true,
+    ];
+    let mut pairs = (1..).map(mix).map(|random| (random >> 16 & 0xffff, random & 0xffff));
+    for aim in aims.iter().cycle() {
+        if tiles.len() == FMA_TILES {
+            break;
+        }
+        tiles.extend(pairs.find(|&(a, b)| aim((format.decode(a) * format.decode(b)).abs())).map(|(a, b)| tile(a, b)));
+    }
+    tiles.into_iter().collect()
+}

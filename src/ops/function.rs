@@ -1,0 +1,169 @@
+//! An op on a format: how its inputs are numbered, and its right results.
+
+use std::fmt;
+
+use super::{Op, OperandBits, Reference};
+use crate::float::{BOOL, Direction, Format, Rounding};
+use crate::oracle::Truth;
+use crate::oracle::rows::Run;
+use crate::oracle::simd::Level;
+use crate::{Error, Result};
+
+/// An f64 input is its bits, rotated left by this many. Consecutive inputs then share their low 40 bits, and
+/// step through every rounding boundary of the small formats.
+pub const F64_ROTATION: u32 = 24;
+
+#[derive(Clone, Copy)]
+pub struct Function {
+    pub op: &'static Op,
+    /// Of the operands.
+    pub format: Format,
+    /// Of the result.
+    pub to: Format,
+    pub rounding: Rounding,
+}
+
+impl fmt::Display for Function {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self.op.converts() {
+            true => write!(f, "{} to {}", self.format.name, self.to.name),
+            false => write!(f, "{} in {}", self.op.name, self.format.name),
+        }
+    }
+}
+
+impl Function {
+    pub fn new(op: &'static Op, format: Format) -> Self {
+        Self { op, format, to: if op.predicate { BOOL } else { format }, rounding: Rounding::default() }
+    }
+
+    pub fn named(op: &str, format: &str) -> Result<Self> {
+        Ok(Self::new(Op::named(op)?, Format::named(format)?))
+    }
+
+    /// Whether there is a reference for it.
+    pub fn exists(self) -> bool {
+        let Rounding { direction, saturate } = self.rounding;
+        match self.op.converts() {
+            true if self.to.is_small() => self.format != self.to,
+            true => self.format.is_small() && self.to.bits < 64 && !saturate,
+            false => self.format.is_small() && direction == Direction::Nearest && (!saturate || self.format.bits < 16),
+        }
+    }
+
+    /// How many inputs there are.
+    pub fn inputs(self) -> u64 {
+        self.format.patterns().pow(self.op.arity())
+    }
+
+    /// How many 16-bit words hold one result, the low one first.
+    pub fn result_words(self) -> usize {
+        self.to.bits.div_ceil(16) as usize
+    }
+
+    /// The operands of an input: `a` is in its highest bits.
+    #[inline(always)]
+    pub fn operands(self, input: u64) -> OperandBits {
+        let operand = |place: u32| input >> (place * self.format.bits) & (self.format.patterns() - 1);
+        match self.op.arity() {
+            1 if self.format.bits == 64 => [input.rotate_right(F64_ROTATION), 0, 0],
+            1 => [input, 0, 0],
+            2 => [operand(1), operand(0), 0],
+            _ => [operand(2), operand(1), operand(0)],
+        }
+    }
+
+    /// The input that has these operands.
+    pub fn input(self, operands: &[u64]) -> u64 {
+        match self.format.bits {
+            64 => operands[0].rotate_left(F64_ROTATION),
+            bits => operands.iter().fold(0, |input, operand| input << bits | operand),
+        }
+    }
+
+    #[inline(always)]
+    pub fn truth(self, [a, b, c]: OperandBits) -> Truth {
+        let value = |bits| self.format.decode(bits);
+        match self.op.reference {
+            Reference::Unary(truth) => truth(value(a)),
+            Reference::Binary(truth, _) => truth(value(a), value(b), self.format),
+            Reference::Ternary(truth, _) => truth(value(a), value(b), value(c)),
+            Reference::Convert => Truth::exact(value(a)),
+            Reference::Defined(definition) => definition.truth(self.format, a),
+        }
+    }
+
+    /// The unrounded results of those of 64 consecutive inputs, from a multiple of 64, whose bit is set in `wanted`.
+    #[inline(always)]
+    pub fn true_values(self, first: u64, mut wanted: u64) -> [f64; 64] {
+        let ([a, b, _], mut values) = (self.operands(first), [0.0; 64]);
+        // Decoding is much of a simple op's cost, so it is done in vectors.
+        let (fixed, last) = (self.format.decode(a), if self.op.arity() == 1 { a } else { b });
+        let step = self.operands(1)[0].max(1);
+        for (i, value) in values.iter_mut().enumerate() {
+            *value = self.format.decode(last + i as u64 * step);
+        }
+        while wanted != 0 && !self.op.converts() {
+            let i = wanted.trailing_zeros() as usize % 64;
+            values[i] = match self.op.reference {
+                Reference::Binary(truth, _) => truth(fixed, values[i], self.format).value,
+                _ => self.truth(self.operands(first + i as u64)).value,
+            };
+            wanted &= wanted - 1;
+        }
+        values
+    }
+
+    /// An input's place on the map of pairs, if the function has one.
+    #[inline(always)]
+    pub fn region(self, input: u64) -> Option<(u64, u64)> {
+        (self.op.arity() == 2 && self.format.bits == 16).then_some((input >> 16, input & 0xffff))
+    }
+
+    /// Fills in the right results of a run, which must not cross a multiple of 4096 unless it is part of a row.
+    /// Returns false only if it has seen that none of `got` is a suspect.
+    pub fn check(self, level: Level, run: Run) -> Result<bool> {
+        let plain = |input| Ok(self.exact(self.operands(input))? as u16);
+        match self.op.reference {
+            Reference::Binary(_, check) | Reference::Ternary(_, check) if self.format.bits == 16 => {
+                return check(level, self.format, run, &plain);
+            }
+            Reference::Convert if self.format.bits > 16 => fill_monotonic(run.first, run.want, &plain)?,
+            _ => {
+                for (want, input) in run.want.iter_mut().zip(run.first..) {
+                    *want = plain(input)?;
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    /// The correctly rounded result.
+    #[inline]
+    pub fn exact(self, operands: OperandBits) -> Result<u64> {
+        self.decide(self.truth(operands)).ok_or_else(|| {
+            let shown: Vec<_> =
+                operands[..self.op.arity() as usize].iter().map(|&bits| self.format.hex(bits)).collect();
+            Error::Unfinished(format!("the reference cannot decide {self} at {}", shown.join(" ")))
+        })
+    }
+
+    /// The bits of a result, unless its error bound straddles a rounding boundary.
+    #[inline]
+    pub fn decide(self, truth: Truth) -> Option<u64> {
+        truth.decide(|value| self.to.round_by(self.rounding, value))
+    }
+}
+
+/// Rounding is monotonic, and a run of wide operands has one sign with any NaNs at its end. So where two
+/// results agree, so do all between them.
+fn fill_monotonic(first: u64, results: &mut [u16], plain: &impl Fn(u64) -> Result<u16>) -> Result<()> {
+    let low = plain(first)?;
+    if low == plain(first + results.len() as u64 - 1)? {
+        results.fill(low);
+        return Ok(());
+    }
+    let (left, right) = results.split_at_mut(results.len() / 2);
+    fill_monotonic(first + left.len() as u64, right, plain)?;
+    fill_monotonic(first, left, plain)
+}

@@ -1,0 +1,134 @@
+//! Limits at infinity, by following each subformula's leading term.
+
+use super::functions::{Function, Kind};
+use super::interval::Interval;
+use super::number::Arithmetic::{Add, Div, Mul};
+use super::number::Number::Small;
+use super::tree::{Binary, Node, small_integer};
+use crate::float::power_of_two;
+
+const INF: f64 = f64::INFINITY;
+
+/// How a subformula behaves far out: as `lead` times |x| to the power `order`.
+#[derive(Clone)]
+struct Tail {
+    /// Of known sign, and zero only for the constant. Where `order` is infinite only its sign has meaning.
+    lead: Interval,
+    /// Infinite for what grows or vanishes faster than every power.
+    order: f64,
+    /// Whether `order` is 0 and the distance to `lead` vanishes faster than every power.
+    settles: bool,
+    /// Holds every value that it takes far out. It gives the sign of what a cancellation leaves.
+    range: Option<Interval>,
+}
+
+/// A limit of zero has the sign of the side it is approached from.
+pub fn limit(formula: &Node, negative: bool, bits: usize) -> Option<Interval> {
+    let range = Interval::between(Small(power_of_two(100)), Small(INF)).negated_if(negative);
+    let x = Tail::new(Interval::from(1.0).negated_if(negative), 1.0, false, Some(range))?;
+    tail(formula, &x, bits)?.limit()
+}
+
+fn tail(node: &Node, x: &Tail, bits: usize) -> Option<Tail> {
+    match node {
+        Node::X => Some(x.clone()),
+        Node::Pi | Node::Integer(_) => Tail::constant(node.value(&0.0.into(), bits)?),
+        Node::Neg(a) => Some(tail(a, x, bits)?.neg()),
+        Node::Call(function, a) => tail(a, x, bits)?.through(function, bits),
+        Node::Binary(op, a, b) => tail(a, x, bits)?.with(*op, &tail(b, x, bits)?, bits),
+    }
+}
+
+impl Tail {
+    fn new(lead: Interval, order: f64, settles: bool, range: Option<Interval>) -> Option<Self> {
+        // Orders are compared for equality, so they must stay where f64 adds them exactly.
+        let exact = order.is_infinite() || order.abs() < 1e9 && (order * 1024.0).fract() == 0.0;
+        let usable = !lead.is_special() || lead.exact() == Some(0.0) && order == -INF;
+        (exact && usable && lead.is_negative().is_some()).then_some(Self { lead, order, settles, range })
+    }
+
+    fn constant(value: Interval) -> Option<Self> {
+        let zero = value.exact() == Some(0.0);
+        Self::new(value.clone(), if zero { -INF } else { 0.0 }, !zero, Some(value))
+    }
+
+    /// What has a finite limit. If that is zero, the order is known only if it settles.
+    fn tending_to(limit: Interval, settles: bool, range: Option<Interval>) -> Option<Self> {
+        match limit.exact() == Some(0.0) && settles {
+            true => Self::new(Interval::from(1.0).negated_if(range.as_ref()?.is_negative()?), -INF, false, range),
+            false => Self::new(limit, 0.0, settles, range),
+        }
+    }
+
+    fn limit(&self) -> Option<Interval> {
+        let size = Interval::from(if self.order > 0.0 { INF } else { 0.0 });
+        Some(if self.order == 0.0 { self.lead.clone() } else { size.negated_if(self.lead.is_negative()?) })
+    }
+
+    fn nears_its_limit_fast(&self) -> bool {
+        self.settles || self.order == -INF
+    }
+
+    fn neg(&self) -> Self {
+        Self { lead: self.lead.neg(), range: self.range.as_ref().map(Interval::neg), ..*self }
+    }
+
+    fn with(&self, op: Binary, other: &Self, bits: usize) -> Option<Self> {
+        let range = self.range.as_ref().zip(other.range.as_ref()).and_then(|(a, b)| op.apply(a, b, bits));
+        if let Some(value) = range.as_ref().filter(|range| range.is_point()) {
+            return Self::constant(value.clone());
+        }
+        let (lead, settles) = (op.apply(&self.lead, &other.lead, bits), self.settles && other.settles);
+        match op {
+            Binary::Arithmetic(Mul) => Self::new(lead?, self.order + other.order, settles, range),
+            Binary::Arithmetic(Div) => Self::new(lead?, self.order - other.order, settles, range),
+            Binary::Arithmetic(Add) if self.order != other.order => {
+                let (major, minor) = if self.order > other.order { (self, other) } else { (other, self) };
+                Self::new(major.lead.clone(), major.order, major.settles && minor.order == -INF, range)
+            }
+            Binary::Arithmetic(Add) if self.order == 0.0 => Self::tending_to(lead?, settles, range),
+            Binary::Arithmetic(Add)
+                if self.order.is_finite() || self.lead.is_negative() == other.lead.is_negative() =>
+            {
+                Self::new(lead?, self.order, false, range)
+            }
+            Binary::Arithmetic(Add) if self.order == -INF => Self::tending_to(0.0.into(), true, range),
+            Binary::Pow => {
+                let n = small_integer(other.range.as_ref()?)?;
+                Self::new(self.lead.powi(n, bits)?, self.order * f64::from(n), self.settles, range)
+            }
+            Binary::Extreme { least, .. } => {
+                let gap = self.with(Binary::Arithmetic(Add), &other.neg(), bits)?.lead;
+                let winner = if gap.is_negative()? == least { self } else { other };
+                (!gap.is_special()).then(|| winner.clone())
+            }
+            _ => None,
+        }
+    }
+
+    fn through(&self, function: &Function, bits: usize) -> Option<Self> {
+        let range = self.range.as_ref().and_then(|range| function.apply(range, bits));
+        if let Some(value) = range.as_ref().filter(|range| range.is_point()) {
+            return Self::constant(value.clone());
+        }
+        let [least, most] = match function.kind {
+            Kind::Defined => return tail(function.formula(), self, bits),
+            Kind::Monotone(_, domain, _) => domain.map(Small),
+            _ => return None,
+        };
+        if function.name == "sqrt" {
+            return Self::new(function.apply(&self.lead, bits)?, self.order / 2.0, self.settles, range);
+        }
+        let x = self.limit()?;
+        let y = function.apply(&x, bits)?;
+        match x.is_infinite() {
+            true if y.is_infinite() && function.exponential => {
+                Self::new(Interval::from(1.0).negated_if(y.is_negative()?), INF, false, range)
+            }
+            true => Self::tending_to(y, function.exponential, range),
+            // Inside its domain a function is continuous, and keeps a fast approach fast.
+            false if x.low > least && x.high < most => Self::tending_to(y, self.nears_its_limit_fast(), range),
+            false => None,
+        }
+    }
+}

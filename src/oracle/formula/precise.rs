@@ -1,0 +1,86 @@
+//! The few functions that are computed directly at any precision. The rest are formulas over these.
+//!
+//! Each gives an upper (`up`) or a lower bound at one number.
+
+use dashu_float::{Context, Repr, round::mode};
+
+use super::interval::Interval;
+use super::number::Number::{self, Big, Small};
+use super::number::{QUICK, directed};
+
+pub type Bound = fn(&Number, bool, usize) -> Option<Number>;
+
+pub const SQRT: Bound = |x, up, bits| Some(Number::new(directed!(up, bits, sqrt(&x.to_big()?))));
+pub const CBRT: Bound = |x, up, bits| Some(Number::new(directed!(up, bits, cbrt(&x.to_big()?))));
+pub const LOG: Bound = |x, up, bits| Some(Number::new(directed!(up, bits, ln(&x.to_big()?, None))));
+pub const SIN: Bound = |x, up, bits| Some(Number::new(directed!(up, bits, sin(&x.to_big()?, None))));
+pub const COS: Bound = |x, up, bits| Some(Number::new(directed!(up, bits, cos(&x.to_big()?, None))));
+
+pub fn pi(bits: usize) -> Interval {
+    use std::f64::consts::PI;
+    match bits {
+        QUICK => Interval::between(Small(PI), Small(PI.next_up())),
+        _ => Interval::between(
+            Number::new(Context::<mode::Down>::new(bits).pi(None).value().into_repr()),
+            Number::new(Context::<mode::Up>::new(bits).pi(None).value().into_repr()),
+        ),
+    }
+}
+
+/// Rounding a function of an extreme argument takes as many bits as its exponent is large, so such an
+/// argument is first moved up or down, to below 2^`most` and above what `bits` can resolve.
+pub fn tamed(x: &Number, most: isize, up: bool, bits: usize) -> Number {
+    match x.to_big() {
+        Some(big) if !x.is_special() => Big(big).confined(-2 * bits as isize, most, up),
+        _ => x.clone(),
+    }
+}
+
+pub fn exp(x: &Number, up: bool, bits: usize) -> Option<Number> {
+    Some(match tamed(x, 20, up, bits) {
+        Small(special) => Small(special.exp()),
+        Big(x) => Number::new(directed!(up, bits, exp(&x, None))),
+    })
+}
+
+pub fn atan(x: &Number, up: bool, bits: usize) -> Option<Number> {
+    Some(match tamed(x, 2 * bits as isize, up, bits) {
+        Small(0.0) => Small(0.0),
+        Small(infinity) => pi(bits).mul(&0.5f64.copysign(infinity).into(), bits)?.end(up).clone(),
+        Big(x) => Number::new(directed!(up, bits, atan(&x, None))),
+    })
+}
+
+/// By Abramowitz and Stegun's 7.1.6, whose terms are positive, or for large x by their asymptotic 7.1.23.
+pub fn erfc(x: &Number, up: bool, bits: usize) -> Option<Number> {
+    let from = |constant: f64, y: Interval| Some(y.neg().add(&constant.into(), bits)?.end(up).clone());
+    if x.is_negative() {
+        return from(2.0, Interval::point(erfc(&x.neg(), !up, bits)?));
+    }
+    let x = Interval::point(x.clone());
+    let square = x.mul(&x, bits)?;
+    let (step, rough_square) = (square.mul(&2.0.into(), bits)?, square.high.to_f64(true));
+    // The asymptotic terms shrink to about exp(-x^2) of the first before they grow.
+    let asymptotic = rough_square > 0.7 * bits as f64 + 4.0;
+    let mut term = if asymptotic { Interval::from(0.5).div(&x, bits)? } else { x };
+    let negligible = term.mul(&Interval::point(Big(Repr::new(1.into(), -(bits as isize)))), bits)?.high;
+    let mut sum = term.clone();
+    for n in (1..).map(f64::from) {
+        term = match asymptotic {
+            true => term.mul(&(1.0 - 2.0 * n).into(), bits)?.div(&step, bits)?,
+            false => term.mul(&step, bits)?.div(&(2.0 * n + 1.0).into(), bits)?,
+        };
+        sum = sum.add(&term, bits)?;
+        // The rest is less than the last term: in one series the terms now at least halve, and in the
+        // other the partial sums fall on alternate sides of the true value.
+        let small = term.magnitude() <= negligible;
+        if if asymptotic { small || n > rough_square } else { small && n > 2.0 * rough_square } {
+            break;
+        }
+    }
+    let sum = sum.add(&Interval::within(term.magnitude()), bits)?;
+    let bell = Interval::enclosing(|up| exp(&square.end(!up).neg(), up, bits))?;
+    let root_pi = Interval::enclosing(|up| SQRT(pi(bits).end(up), up, bits))?;
+    let y = sum.mul(&bell, bits)?.mul(&2.0.into(), bits)?.div(&root_pi, bits)?;
+    if asymptotic { Some(y.end(up).clone()) } else { from(1.0, y) }
+}

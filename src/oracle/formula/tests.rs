@@ -1,0 +1,133 @@
+use super::functions::{FUNCTIONS, Kind, REWRITES};
+use super::interval::Interval;
+use super::*;
+use crate::float::{BF16, F16, Format, HALVES};
+
+const INF: f64 = f64::INFINITY;
+
+fn rounded(formula: &Formula, format: Format, x: f64) -> Option<u64> {
+    formula.evaluate(x, |value| format.round(value)).map(|value| format.round(value))
+}
+
+fn check(format: Format, cases: &[(&str, f64, f64)]) {
+    for &(text, x, want) in cases {
+        assert_eq!(rounded(&Formula::parse(text).unwrap(), format, x), Some(format.round(want)), "{text} at {x:e}");
+    }
+}
+
+#[test]
+fn the_usual_activations_are_decided_everywhere() {
+    for text in [
+        "x * sigmoid(1.702 * x)",
+        "x / (1 + exp(-x))",
+        "0.5*x*(1+erf(x/sqrt(2)))",
+        "0.5*x*(1+tanh(sqrt(2/pi)*(x+0.044715*x^3)))",
+        "log(1+exp(x))",
+        "x*min(max(x+3,0),6)/6",
+        "relu(x)^2",
+        "exp(x)-1",
+    ] {
+        let formula = Formula::parse(text).unwrap();
+        for format in HALVES {
+            let undecided = (0..format.patterns()).find(|&x| rounded(&formula, format, format.decode(x)).is_none());
+            assert_eq!(undecided, None, "{text} in {}", format.name);
+        }
+    }
+}
+
+/// The first pass is `pxfm`'s and the others are not, so this checks each row's formula and bound.
+#[test]
+fn every_precision_encloses_the_same_value() {
+    for function in FUNCTIONS.iter().filter(|function| !matches!(function.kind, Kind::Gamma(_))) {
+        for x in [-17.3, -2.7, -1.0, -0.3, -1e-9, 0.0, 1e-9, 0.6, 1.0, 1.1, 9.9, 20.1, INF] {
+            let all = PRECISIONS.map(|bits| function.apply(&x.into(), bits).unwrap());
+            for pair in all.windows(2) {
+                let overlap = pair[0].low <= pair[1].high && pair[1].low <= pair[0].high;
+                assert!(overlap || pair.iter().all(Interval::is_nan), "{} at {x}", function.name);
+            }
+            let (low, high) = all[3].f64_ends();
+            assert!(low.is_nan() || high <= low.next_up().next_up(), "{} at {x}", function.name);
+        }
+    }
+}
+
+#[test]
+fn a_rewrite_changes_no_value() {
+    for row in &REWRITES {
+        let (plain, better) = (Formula { root: parse::parse(row.name).unwrap() }, Formula::parse(row.name).unwrap());
+        assert!(matches!(better.root, tree::Node::Call(function, _) if function.name == row.name));
+        for x in [-INF, -2.7, -0.3, -0.0, 0.0, 1e-9, 0.6, 3.1, INF, f64::NAN] {
+            assert_eq!(rounded(&better, BF16, x), rounded(&plain, BF16, x), "{} at {x}", row.name);
+        }
+    }
+}
+
+#[test]
+fn ties_go_to_even_and_near_ties_to_their_side() {
+    let least = power_of_two(-24);
+    check(F16, &[("x / 2", least, 0.0), ("x + 1", 2048.0, 2048.0), ("x + 1 + 1e-200", 2048.0, 2050.0)]);
+    check(F16, &[("0.1 * x", 5.0 * least, 0.0), ("0.1 * x", 15.0 * least, 2.0 * least), ("x / 3 * 3 + 1", 2.0, 3.0)]);
+    check(F16, &[("2 ^ x", -25.0, 0.0), ("x ^ 1.5", 169.0, 2196.0), ("floor(0.1 * x)", 30.0, 3.0)]);
+    check(F16, &[("1.5 * x", 1025.0, 1538.0), ("1.5 * x * sigmoid(x)", 1025.0, 1537.0)]);
+    let least = power_of_two(-133);
+    check(BF16, &[("x * sigmoid(1.702 * x)", least, least), ("x * sigmoid(1.702 * x)", -3.0 * least, -least)]);
+}
+
+#[test]
+fn zeros_infinities_and_domain_errors_are_ieee() {
+    let nan = f64::NAN;
+    check(BF16, &[("x - x", -1.0, 0.0), ("1 / x", -0.0, -INF), ("sin(x) / x", 0.0, nan), ("log(x)", -INF, nan)]);
+    check(BF16, &[("tanh(x) - 1", 1e38, -0.0), ("0 * exp(x)", 1e38, 0.0), ("-exp(-exp(x))", 1e38, -0.0)]);
+    check(BF16, &[("x ^ 0", nan, 1.0), ("x ^ 0.3", -1.0, nan), ("x ^ 5001", -2.0, -INF), ("x ^ 0.5", -INF, INF)]);
+    check(BF16, &[("max(x, 1)", nan, 1.0), ("maximum(x, 1)", nan, nan), ("min(0, x)", -0.0, -0.0)]);
+}
+
+#[test]
+fn an_indeterminate_form_at_infinity_takes_its_limit() {
+    check(F16, &[("x * sigmoid(1.702 * x)", -INF, -0.0), ("x * (0.5 + 0.5 * erf(x))", -INF, -0.0)]);
+    check(F16, &[("x * (-1 - erf(x))", -INF, 0.0), ("x / (1 + abs(x))", -INF, -1.0), ("x - x ^ 2", INF, -INF)]);
+    check(F16, &[("3 * x / sqrt(1 + 4 * x * x)", INF, 1.5), ("exp(x) / x ^ 9", INF, INF), ("silu(log(x))", 0.0, -0.0)]);
+}
+
+#[test]
+fn what_cannot_be_proved_is_not_decided() {
+    let cases =
+        [("(1 + 1/x) ^ x", INF), ("x * (pi/2 - atan(x))", INF), ("sin(2 * pi * x)", 1.0), ("sqrt(x) ^ 2 - x", 2.0)];
+    for (text, x) in cases {
+        assert_eq!(rounded(&Formula::parse(text).unwrap(), F16, x), None, "{text}");
+    }
+}
+
+#[test]
+fn the_grammar_is_pythons() {
+    check(F16, &[("-x^2", 3.0, -9.0), ("2**a**2", 3.0, 512.0), ("2^-x", 1.0, 0.5), ("8 / x / 2 - 1 - 1", 1.0, 2.0)]);
+    check(F16, &[(" .5e1+1.E+1-20e-1 ", 0.0, 13.0), ("hypot(x, +4)", 3.0, 5.0), ("log(e)", 0.0, 1.0)]);
+}
+
+#[test]
+fn an_error_names_its_cause_and_place() {
+    let (deep, long) = ("(".repeat(900), "x+".repeat(900));
+    for (text, want) in [
+        ("", "column 1 of the formula: expected a number, a name or `(`, found the end"),
+        ("x * sigmod(x)", "column 5 of the formula: unknown function `sigmod`; did you mean `sigmoid`?"),
+        ("x + b", "column 5 of the formula: unknown name `b`"),
+        ("x × 2", "column 3 of the formula: expected an operator, found `×`"),
+        ("pow(x)", "expected `,` in `pow(u, v)`"),
+        ("exp(x, 2)", "expected `)` in `exp(u)`"),
+        ("2x", "`2x` is not a decimal number"),
+        ("1e99999999999", "beyond 400"),
+        (&deep, "nested more than 50 deep"),
+        (&long, "the most is 1000"),
+    ] {
+        let message = Formula::parse(text).err().unwrap().to_string();
+        assert!(message.contains(want), "{message}");
+    }
+}
+
+#[test]
+fn the_deepest_formulas_fit_the_stack_of_any_thread() {
+    fn shared(_: impl Send + Sync) {}
+    let (chain, nest) = (format!("x{}", "*x".repeat(499)), format!("{}x{}", "mish(".repeat(50), ")".repeat(50)));
+    check(F16, &[(&chain, -1.0, 1.0), (&format!("{}/x", &chain[2..]), INF, INF), (&nest, -INF, -0.0)]);
+    shared(Formula::parse("x").unwrap());
+}

@@ -1,0 +1,151 @@
+//! The ranges of operands that `--range` and waivers name.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::float::Format;
+use crate::ops::Function;
+use crate::{Error, Result};
+
+/// Limits on the operands, as the user wrote them: `-10..10`, `0x3c00..0x3fff`, `a=0..,b=1..2`.
+///
+/// Both ends are included. Decimal ends bound the value, and leave out NaNs; hex ends bound the bit
+/// pattern. A limit that names no operand holds for each.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct InputRange {
+    text: String,
+    limits: Vec<(Option<usize>, Limit)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Limit {
+    Values(f64, f64),
+    Bits(u64, u64),
+}
+
+impl Limit {
+    fn parse(text: &str) -> Option<Self> {
+        let (low, high) = text.split_once("..=").or_else(|| text.split_once("..")).unwrap_or((text, text));
+        let (low, high) = (low.trim().to_lowercase(), high.trim().to_lowercase());
+        if low.starts_with("0x") || high.starts_with("0x") {
+            let bits = |end: &str, open| match end {
+                "" => Some(open),
+                _ => u64::from_str_radix(end.strip_prefix("0x")?, 16).ok(),
+            };
+            let (low, high) = (bits(&low, 0)?, bits(&high, u64::MAX)?);
+            return (low <= high).then_some(Self::Bits(low, high));
+        }
+        let value = |end: &str, open| if end.is_empty() { Some(open) } else { end.parse().ok() };
+        let (low, high) = (value(&low, f64::NEG_INFINITY)?, value(&high, f64::INFINITY)?);
+        (low <= high && !text.trim().is_empty() && !text.contains("...")).then_some(Self::Values(low, high))
+    }
+
+    /// The patterns that it allows, in rising runs.
+    fn runs(self, format: Format) -> Vec<Range<u64>> {
+        let runs = match self {
+            Self::Bits(low, high) => vec![low..high.saturating_add(1).min(format.patterns()); 1],
+            // Values rise or fall steadily through each half of the patterns, up to the NaNs.
+            Self::Values(low, high) => [0, format.sign_bit()]
+                .map(|start| {
+                    let half =
+                        start..start + if format.is_float() { format.max_number() + 1 } else { format.sign_bit() };
+                    let (sign, low, high) =
+                        if format.is_float() && start > 0 { (-1.0, -high, -low) } else { (1.0, low, high) };
+                    first_where(half.clone(), |bits| sign * format.decode(bits) >= low)..first_where(half, |bits| {
+                        sign * format.decode(bits) > high
+                    })
+                })
+                .into(),
+        };
+        runs.into_iter().filter(|run| !run.is_empty()).collect()
+    }
+}
+
+/// The first of `range` that passes `test`, which all after it pass too; or else its end.
+fn first_where(mut range: Range<u64>, test: impl Fn(u64) -> bool) -> u64 {
+    while !range.is_empty() {
+        let middle = range.start.midpoint(range.end);
+        range = if test(middle) { range.start..middle } else { middle + 1..range.end };
+    }
+    range.start
+}
+
+impl InputRange {
+    /// For each operand, the patterns that it allows, in rising runs.
+    pub(super) fn axes(&self, function: Function) -> Result<Vec<Vec<Range<u64>>>> {
+        let (format, arity) = (function.format, function.op.arity() as usize);
+        let mut axes = vec![vec![0..format.patterns(); 1]; arity];
+        for &(operand, limit) in &self.limits {
+            if operand.is_some_and(|operand| operand >= arity) {
+                return Err(Error::Usage(format!(
+                    "the range names an operand that {} does not have",
+                    function.op.name
+                )));
+            }
+            axes[operand.map_or(0..arity, |operand| operand..operand + 1)].fill(limit.runs(format));
+        }
+        Ok(axes)
+    }
+}
+
+impl std::str::FromStr for InputRange {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let limit = |part: &str| {
+            let named = part.split_once('=').and_then(|(name, rest)| {
+                Some((["a", "b", "c"].iter().position(|&operand| operand == name.trim())?, rest))
+            });
+            Some((named.map(|(operand, _)| operand), Limit::parse(named.map_or(part, |(_, rest)| rest))?))
+        };
+        let limits: Option<Vec<_>> = text.split(',').map(limit).collect();
+        // Two limits on one operand could mean their union or their overlap, so they are refused.
+        let distinct = |limits: &Vec<(Option<usize>, Limit)>| {
+            (0..3).all(|i| limits.iter().filter(|(operand, _)| operand.is_none_or(|o| o == i)).count() <= 1)
+        };
+        let limits = limits.filter(distinct).ok_or_else(|| {
+            Error::Usage(format!(
+                "`{text}` is not a range; write LOW..HIGH in decimal or in hex bits, or one for each operand, as in a=0..1,b=2..4"
+            ))
+        })?;
+        Ok(Self { text: text.replace(' ', ""), limits })
+    }
+}
+
+impl TryFrom<String> for InputRange {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        text.parse()
+    }
+}
+
+impl From<InputRange> for String {
+    fn from(range: InputRange) -> Self {
+        range.text
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn runs_hold_exactly_the_values_in_range() {
+        for format in crate::float::FORMATS.iter().filter(|format| format.bits <= 16) {
+            for (low, high) in [(-3.0, 7.5), (0.0, 0.0), (f64::NEG_INFINITY, -1.0), (40_000.0, f64::INFINITY)] {
+                let wanted = (0..format.patterns()).filter(|&bits| (low..=high).contains(&format.decode(bits)));
+                assert!(Limit::Values(low, high).runs(*format).into_iter().flatten().eq(wanted), "{format:?} {low}");
+            }
+        }
+    }
+
+    #[test]
+    fn unclear_ranges_are_refused() {
+        for text in ["", "2..1", "0x10..5", "nan..1", "x=1..2", "0..1,2..3", "a=0..1,a=2..3", "1...5", "0,5..1"] {
+            assert!(text.parse::<InputRange>().is_err(), "{text}");
+        }
+    }
+}
