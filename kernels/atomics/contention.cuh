@@ -47,6 +47,7 @@ template <class T, Scope scope>
 struct Api;
 
 // Adds to the cell's bits. The first guess is as good as always wrong, so that a lone thread fails too.
+// The second is wrong in one bit, so that a comparison of only some bits shows.
 template <Op op, class Atomic, class T>
 __device__ __forceinline__ Bits add_by_swapping(T* cell, Bits operand, const Params& p) {
     T expected = from_bits<T>(operand);
@@ -55,6 +56,7 @@ __device__ __forceinline__ Bits add_by_swapping(T* cell, Bits operand, const Par
         const Bits guess = to_bits(expected);
         if (Atomic::template swap<op>(cell, expected, from_bits<T>(guess + operand), p.order)) return guess;
         if (op == Op::CasStrong && to_bits(expected) == guess) break;
+        if (tries == 0) expected = from_bits<T>(to_bits(expected) ^ Bits(1) << operand / 2 % (8 * sizeof(T)));
     }
     *p.broken = 1;
     return to_bits(expected);
@@ -96,15 +98,29 @@ __device__ __forceinline__ void contend(const Params& p) {
     const unsigned first = (index * p.sharers + sharer) * p.rounds;
 
     T* const home = static_cast<T*>(p.cells) + index;
-    __shared__ Bits room[ULPSWEEP_MAX_BLOCK_THREADS];
-    T* const copy = reinterpret_cast<T*>(room) + index % ULPSWEEP_MAX_BLOCK_THREADS;
     // Each space has a call of its own, so that the compiler picks that space's instructions.
     if (!p.shared) return in_scope<op>(home, first, p);
+
+    // Each block's cells are followed by a copy of the spare ones.
+    __shared__ Bits room[ULPSWEEP_MAX_BLOCK_THREADS + ULPSWEEP_SPARE_CELLS], spare_before[ULPSWEEP_SPARE_CELLS];
+    const unsigned block_cells = blockDim.x / p.sharers;
+    T* const copy = reinterpret_cast<T*>(room) + index % block_cells;
+    T* const spare = static_cast<T*>(p.cells) + gridDim.x * block_cells;
+    T* const spare_copy = reinterpret_cast<T*>(room) + block_cells;
     if (sharer == 0) *copy = *home;
+#pragma unroll 1
+    for (unsigned i = threadIdx.x; i < ULPSWEEP_SPARE_CELLS; i += blockDim.x) {
+        spare_copy[i] = spare[i];
+        spare_before[i] = to_bits(spare_copy[i]);
+    }
     __syncthreads();
     in_scope<op>(copy, first, p);
     __syncthreads();
     if (sharer == 0) *home = *copy;
+    // Only a change goes back, so that no sound block can undo another's evidence.
+#pragma unroll 1
+    for (unsigned i = threadIdx.x; i < ULPSWEEP_SPARE_CELLS; i += blockDim.x)
+        if (to_bits(spare_copy[i]) != spare_before[i]) spare[i] = spare_copy[i];
 }
 
 #define SCENARIO(op, T) \

@@ -26,6 +26,13 @@ pub enum Launch {
     Graph,
 }
 
+impl Launch {
+    /// How many times work that is submitted once runs.
+    pub fn runs(self) -> usize {
+        if self == Self::Graph { GRAPH_REPLAYS } else { 1 }
+    }
+}
+
 /// A one-dimensional launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Grid {
@@ -50,8 +57,30 @@ impl Stream {
     /// Queues what `work` puts on this stream, and does not wait. Under [`Launch::Graph`] it runs more
     /// than once, so it must set up its own inputs, and may only fill, copy and launch.
     pub fn submit(&self, launch: Launch, work: impl FnOnce(&Self) -> Result<()>) -> Result<()> {
+        self.submit_then(launch, work, || Ok(()))
+    }
+
+    /// As [`Stream::submit`], but after each run of the work it waits and calls `read`, so that a graph's
+    /// first replay is seen too. Gives [`Launch::runs`] results.
+    pub fn submit_and_read<T>(
+        &self,
+        launch: Launch,
+        work: impl FnOnce(&Self) -> Result<()>,
+        mut read: impl FnMut() -> Result<T>,
+    ) -> Result<Vec<T>> {
+        let mut results = Vec::new();
+        self.submit_then(launch, work, || self.wait().and_then(|()| read()).map(|result| results.push(result)))?;
+        Ok(results)
+    }
+
+    fn submit_then(
+        &self,
+        launch: Launch,
+        work: impl FnOnce(&Self) -> Result<()>,
+        mut after_each: impl FnMut() -> Result<()>,
+    ) -> Result<()> {
         if launch != Launch::Graph {
-            return work(self);
+            return work(self).and_then(|()| after_each());
         }
         let (mut graph, mut executable) = (null_mut(), null_mut());
         // SAFETY: the stream is live. The graph and its executable are used only once made, and destroyed
@@ -66,7 +95,8 @@ impl Stream {
                 driver!(cuGraphDestroy(graph))?;
             }
             made?;
-            let replayed = (0..GRAPH_REPLAYS).try_for_each(|_| driver!(cuGraphLaunch(executable, self.0)));
+            let replayed = (0..GRAPH_REPLAYS)
+                .try_for_each(|_| driver!(cuGraphLaunch(executable, self.0)).and_then(|()| after_each()));
             replayed.and(driver!(cuGraphExecDestroy(executable)))
         }
     }

@@ -63,6 +63,31 @@ const CARELESS_HALVES: &str = "
     }
     #define atomicAdd careless";
 
+/// Ops that heed only half of a 64-bit cell, and an xor that clears the next cell, in shared memory alone.
+const HALF_WIDTHS: &str = "
+    #include <cuda_bf16.h>
+    #include <cuda_fp16.h>
+    template <class T> __device__ T low_swap(T* cell, T guess, T x) {
+        const T old = *(volatile T*)cell;
+        if (unsigned(old) != unsigned(guess)) return old;
+        const T seen = atomicCAS(cell, old, x);
+        return seen == old ? guess : seen;
+    }
+    template <class T> __device__ T high_max(T* cell, T x) {
+        const T old = *(volatile T*)cell;
+        return (unsigned long long)(old ^ x) >> 32 ? atomicMax(cell, x) : old;
+    }
+    template <class T> __device__ T float_add(T* cell, T x) { return atomicAdd(cell, x); }
+    __device__ double float_add(double* cell, double x) { return atomicAdd(cell, double(float(x))); }
+    template <class T> __device__ T spilling_xor(T* cell, T x) {
+        if (__isShared(cell)) ((volatile T*)cell)[1] = 0;
+        return atomicXor(cell, x);
+    }
+    #define atomicCAS low_swap
+    #define atomicMax high_max
+    #define atomicAdd float_add
+    #define atomicXor spilling_xor";
+
 const NO_RELEASE: &str = "#include <cuda/atomic>\n#define memory_order_release memory_order_relaxed";
 const NO_ACQUIRE: &str = "#include <cuda/atomic>\n#define memory_order_acquire memory_order_relaxed";
 
@@ -161,7 +186,14 @@ fn every_kernel_links_for_device_launch() {
 fn each_planted_fault_changes_the_code() {
     let scratch = Scratch::new();
     // By their places in the list of builds.
-    let faults = [(0, CARELESS_HALVES), (1, NO_RELEASE), (1, NO_ACQUIRE), (2, PLAIN_INTRINSICS), (5, PLAIN_ATOMIC_REF)];
+    let faults = [
+        (0, CARELESS_HALVES),
+        (1, NO_RELEASE),
+        (1, NO_ACQUIRE),
+        (2, PLAIN_INTRINSICS),
+        (2, HALF_WIDTHS),
+        (5, PLAIN_ATOMIC_REF),
+    ];
     for (unit, fault) in faults {
         scratch.write("fault.cuh", fault);
         let flags = vec![format!("--pre-include={}", scratch.path("fault.cuh").display())];
@@ -183,16 +215,10 @@ mod gpu {
 
     #[test]
     #[ignore = "needs a GPU"]
-    fn the_module_passes_and_two_runs_agree() {
-        let scratch = Scratch::new();
-        for out in ["first", "second"] {
-            let report = scratch.sweep(&format!("--module atomics --on cuda --out {out}"), 0);
-            for sweep in &report.sweeps {
-                assert_eq!(sweep.status(), Status::Pass, "{}: {}", sweep.label.sweep, sweep.reason());
-            }
+    fn the_module_passes() {
+        for sweep in &Scratch::new().sweep("--module atomics --on cuda", 0).sweeps {
+            assert_eq!(sweep.status(), Status::Pass, "{}: {}", sweep.label.sweep, sweep.reason());
         }
-        scratch.run("diff first second").exits(0);
-        scratch.run("diff second first").exits(0);
     }
 
     #[test]
@@ -222,6 +248,25 @@ mod gpu {
                     }
                     assert!(!says(sweep, "1x1") && !says(sweep, "thread scope"), "{name}");
                 }
+            }
+        }
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn an_op_on_half_of_a_cell_or_on_its_neighbour_in_shared_memory_fails() {
+        let report = planted(HALF_WIDTHS, "--op add,max,xor,cas_strong --format u64,f64");
+        for sweep in &report.sweeps {
+            let (label, name) = (&sweep.label, &sweep.label.sweep);
+            match (&*label.variant, &*label.op, &*label.format) {
+                ("atomic_ref", ..) | (_, "add", "u64") => assert_eq!(sweep.status(), Status::Pass, "{name}"),
+                (_, "xor", _) => {
+                    for grid in ["1x1", "4x32", "whole chip"] {
+                        let text = format!("{grid}, shared memory, device scope, relaxed: neighbouring cells");
+                        assert!(says(sweep, &text) && !says(sweep, "global"), "{grid}");
+                    }
+                }
+                _ => assert!(says(sweep, "device scope, relaxed: cells with a wrong final value"), "{name}"),
             }
         }
     }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::history::{self, Finding, History};
 use super::model::{Model, NARROW_STEPS, Op, Type};
-use super::{MAX_TRIES, Order, label, models, report};
+use super::{MAX_TRIES, Order, SPARE_CELLS, keep_failures, label, models, report};
 use crate::atomics::threads::{cores, together};
 use crate::atomics::{Site, Sweeps};
 use crate::plan::{Findings, Label, Needs, Outcome, Progress, Sweep};
@@ -16,7 +16,6 @@ use crate::{Result, hash};
 /// Rust has no consume.
 const ORDERS: [Order; 5] = [Order::Relaxed, Order::Acquire, Order::Release, Order::AcqRel, Order::SeqCst];
 const CELLS: usize = 128;
-const SPARE_CELLS: usize = 8;
 const MAX_THREADS: usize = 4;
 /// A thread claims this many steps at a time, so all threads that are running work on the same cell or two,
 /// and none waits for one that is not.
@@ -24,6 +23,8 @@ const CLAIM: usize = 8;
 /// A case is repeated until this many cells have had steps from several threads, or the row runs out of patience.
 const ENOUGH_CONTENDED: u64 = 64;
 const PATIENCE: Duration = Duration::from_secs(10);
+/// After a failure, the other orders get this long to show it too, so that each run fails the same checks.
+const AFTER_FAILURE: Duration = Duration::from_secs(1);
 
 /// The orders of a read-modify-write, of a load and of a store.
 type Orders = [Ordering; 3];
@@ -148,25 +149,30 @@ impl Trial {
 
 fn contend<C: Cell>(label: &Label, model: Model, threads: usize) -> Findings {
     let operands: Vec<u64> = (0..CELLS * NARROW_STEPS).map(|step| model.operand(step)).collect();
-    let deadline = Instant::now() + if threads > 1 { PATIENCE } else { Duration::ZERO };
+    let mut deadline = Instant::now() + if threads > 1 { PATIENCE } else { Duration::ZERO };
     let mut trials: [Trial; ORDERS.len()] = Default::default();
     // One set of threads takes all the orders, since getting them to run at once is what takes time.
     loop {
         for (kept, trial) in trials.iter_mut().zip(race::<C>(model, &operands, threads)) {
-            *kept = Trial { contended: kept.contended + trial.contended, ..trial };
+            kept.contended += trial.contended;
+            keep_failures(&mut kept.findings, trial.findings);
         }
-        let enough = trials.iter().all(|trial| trial.contended >= ENOUGH_CONTENDED);
-        if enough || trials.iter().any(Trial::failed) || Instant::now() >= deadline {
-            let outcome = |(order, trial): (&Order, &Trial)| Outcome {
+        let failed = trials.iter().any(Trial::failed);
+        let settled =
+            trials.iter().all(|trial| if failed { trial.failed() } else { trial.contended >= ENOUGH_CONTENDED });
+        if failed {
+            deadline = deadline.min(Instant::now() + AFTER_FAILURE);
+        }
+        if settled || Instant::now() >= deadline {
+            let mut findings = report(label, ORDERS.iter().zip(trials.iter().map(|trial| trial.findings.clone())));
+            findings.outcomes.extend(ORDERS.iter().zip(&trials).map(|(order, trial)| Outcome {
                 outcome: format!("{order}: cells that several threads reached"),
                 count: trial.contended,
                 forbidden: false,
-            };
-            let outcomes = ORDERS.iter().zip(&trials).map(outcome).collect();
-            let unproved = !enough && !trials.iter().any(Trial::failed);
-            let inconclusive = unproved.then(|| "the threads hardly ever ran at once; it needs two free cores".into());
-            let cases = ORDERS.iter().zip(trials.map(|trial| trial.findings));
-            return Findings { outcomes, inconclusive, ..report(label, cases) };
+            }));
+            findings.inconclusive =
+                (!settled && !failed).then(|| "the threads hardly ever ran at once; it needs two free cores".into());
+            return findings;
         }
     }
 }
@@ -213,11 +219,13 @@ fn take_step(cell: &impl Cell, Model { op, of }: Model, operand: u64, orders: Or
     if !op.is_cas() {
         return Some(cell.apply(op, operand, orders) & of.mask());
     }
+    // The same guesses as `add_by_swapping` in `kernels/atomics/contention.cuh`.
     let mut guess = operand;
-    for _ in 0..MAX_TRIES {
+    for tries in 0..MAX_TRIES {
         match cell.swap_if(op, guess, guess.wrapping_add(operand), orders) {
             Ok(old) => return Some(old & of.mask()),
             Err(seen) if op == Op::CasStrong && seen & of.mask() == guess => break,
+            Err(seen) if tries == 0 => guess = of.near_miss(seen & of.mask(), operand),
             Err(seen) => guess = seen & of.mask(),
         }
     }
@@ -265,8 +273,43 @@ mod tests {
         }
     }
 
+    /// It adds f64 in f32, orders by the high word, and compares the low word.
+    struct HalfWidth(AtomicU64);
+
+    impl Cell for HalfWidth {
+        fn new(bits: u64) -> Self {
+            Self(bits.into())
+        }
+
+        fn read(&self) -> u64 {
+            self.0.load(SeqCst)
+        }
+
+        fn apply(&self, op: Op, operand: u64, _: Orders) -> u64 {
+            let (old, narrow) = (self.read(), |bits| f64::from_bits(bits) as f32);
+            let new = match op {
+                Op::Add => f64::from(narrow(old) + narrow(operand)).to_bits(),
+                Op::Min if operand >> 32 < old >> 32 => operand,
+                Op::Max if operand >> 32 > old >> 32 => operand,
+                _ => old,
+            };
+            self.0.swap(new, SeqCst)
+        }
+
+        fn swap_if(&self, _: Op, expected: u64, desired: u64, _: Orders) -> std::result::Result<u64, u64> {
+            if self.read() as u32 != expected as u32 {
+                return Err(self.read());
+            }
+            self.0.store(desired, SeqCst);
+            Ok(expected)
+        }
+    }
+
     fn run<C: Cell>(op: Op, threads: usize) -> Findings {
-        let model = Model { op, of: Type::U64 };
+        run_on::<C>(Model { op, of: Type::U64 }, threads)
+    }
+
+    fn run_on<C: Cell>(model: Model, threads: usize) -> Findings {
         contend::<C>(&label(&Site::Cpu, model, "", ORDERS.len()), model, threads)
     }
 
@@ -279,6 +322,20 @@ mod tests {
         for op in [Op::Add, Op::Exchange, Op::CasWeak, Op::CasStrong] {
             let findings = run::<Faulty<PLAIN>>(op, cores().min(2));
             assert!(says(&findings, "no serial order") || cores() == 1 && findings.inconclusive.is_some(), "{op}");
+        }
+    }
+
+    #[test]
+    fn a_race_fails_alike_each_time() {
+        let [first, second] = [(); 2].map(|()| run::<Faulty<PLAIN>>(Op::Exchange, cores().min(2)));
+        assert_eq!(first.tally.tiles, second.tally.tiles);
+        assert_eq!(first.outcomes.iter().filter(|outcome| outcome.forbidden).count(), first.tally.rows.len());
+    }
+
+    #[test]
+    fn an_op_on_half_of_a_wide_cell_fails() {
+        for (op, of) in [(Op::Add, Type::F64), (Op::Min, Type::U64), (Op::Max, Type::U64), (Op::CasStrong, Type::U64)] {
+            assert!(says(&run_on::<HalfWidth>(Model { op, of }, 1), "wrong final value"), "{op}");
         }
     }
 

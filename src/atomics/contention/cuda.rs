@@ -9,18 +9,16 @@ use rayon::prelude::*;
 use strum::VariantArray;
 
 use super::history::{self, History};
-use super::model::{ELEMENT_BYTES, Model, NARROW_STEPS, Op, Type};
-use super::{MAX_TRIES, Order, label, models, report};
+use super::model::{ELEMENT_BYTES, Model, NARROW_STEPS, Op, Type, WIDE_STEPS};
+use super::{MAX_TRIES, Order, SPARE_CELLS, keep_failures, label, models, report};
 use crate::Result;
 use crate::atomics::unit::Unit;
 use crate::atomics::{Site, Sweeps};
-use crate::cuda::{Attribute, DeviceBuffer, Gpu, Grid, HostBuffer};
+use crate::cuda::{Attribute, DeviceBuffer, Gpu, Grid, HostBuffer, Stream};
 use crate::plan::{Findings, Label, Needs, Progress, Sweep};
 use crate::subject::Options;
 
 const MAX_BLOCK_THREADS: u32 = 128;
-/// Cells after the last one in use, which must not change. They cover the rest of its word.
-const SPARE_CELLS: usize = 8;
 
 #[derive(Clone, Copy, PartialEq, strum::Display)]
 #[strum(serialize_all = "snake_case")]
@@ -139,7 +137,7 @@ impl Case {
             Shape::Lone => (1, 1, NARROW_STEPS as u32),
             Shape::Small => (4, 32, 4),
             Shape::Chip => (multiprocessors, MAX_BLOCK_THREADS, 2),
-            Shape::OneCell => (multiprocessors, MAX_BLOCK_THREADS, 1),
+            Shape::OneCell => (multiprocessors.min(WIDE_STEPS as u32 / MAX_BLOCK_THREADS), MAX_BLOCK_THREADS, 1),
         };
         // Threads share a cell only where its memory and its scope reach them all; anything else is a data race.
         let team = match self.scope {
@@ -178,8 +176,12 @@ fn members((interface, bytes): &(Interface, Range<usize>)) -> impl Iterator<Item
 }
 
 pub fn units(options: &Options) -> [Arc<Unit>; UNITS.len()] {
-    let constants =
-        [("ELEMENT_BYTES", ELEMENT_BYTES), ("MAX_TRIES", MAX_TRIES), ("MAX_BLOCK_THREADS", MAX_BLOCK_THREADS.into())];
+    let constants = [
+        ("ELEMENT_BYTES", ELEMENT_BYTES),
+        ("MAX_TRIES", MAX_TRIES),
+        ("MAX_BLOCK_THREADS", MAX_BLOCK_THREADS.into()),
+        ("SPARE_CELLS", SPARE_CELLS as u64),
+    ];
     UNITS.each_ref().map(|unit| {
         let (name, source) = match unit.0 {
             Interface::Intrinsic => ("intrinsics.cu", include_str!("../../../kernels/atomics/intrinsics.cu")),
@@ -296,7 +298,7 @@ impl Sweep for Contention {
         let at = |word: usize| device + 8 * word as u64;
 
         let stream = gpu.stream()?;
-        stream.submit(kernel.launch_mode(), |stream| {
+        let work = |stream: &Stream| {
             // A step that records nothing leaves a value that fits no order.
             stream.fill_bytes(&arena.device, 0xa5)?;
             // SAFETY: `Params` mirrors the kernel's struct, and `arrange` has given each case room for its
@@ -320,12 +322,15 @@ impl Sweep for Contention {
                 }
                 stream.copy(host, device, 8 * words)
             }
+        };
+        let mut findings = vec![Vec::new(); places.len()];
+        stream.submit_and_read(kernel.launch_mode(), work, || {
+            let results = arena.host.as_slice();
+            findings.par_iter_mut().zip(&places).with_max_len(1).for_each(|(kept, place)| {
+                keep_failures(kept, self.history(results, &setup, place).judge());
+            });
+            Ok(())
         })?;
-        stream.wait()?;
-
-        let results = arena.host.as_slice();
-        let findings: Vec<_> =
-            places.par_iter().with_max_len(1).map(|place| self.history(results, &setup, place).judge()).collect();
         if let Ok(mut spare) = SPARE.lock() {
             *spare = Some(arena);
         }
@@ -340,11 +345,13 @@ mod tests {
     #[test]
     fn every_layout_is_one_that_the_kernel_can_take() {
         for case in Interface::AtomicRef.cases(Model { op: Op::Add, of: Type::U32 }) {
-            for multiprocessors in [1, 2, 3, 7, 46, 132, 148] {
+            for multiprocessors in [1, 2, 3, 7, 46, 132, 148, 600] {
                 let Layout { grid, team, sharers, rounds } = case.layout(multiprocessors);
                 assert!(team % sharers == 0 && grid.blocks * grid.threads % team == 0, "{case}");
                 assert!(team == 1 || sharers % 2 == 0, "{case}");
-                assert!(case.shape == Shape::OneCell || (sharers * rounds) as usize <= NARROW_STEPS, "{case}");
+                assert!(!case.shared || grid.threads % team == 0, "{case}");
+                let most = if case.shape == Shape::OneCell { WIDE_STEPS } else { NARROW_STEPS };
+                assert!((sharers * rounds) as usize <= most, "{case}");
             }
         }
     }

@@ -13,11 +13,13 @@ use history::Finding;
 use model::{Model, Op, Type};
 
 use super::{Site, Sweeps};
-use crate::plan::{Checks, Findings, Label};
+use crate::plan::{Checks, Findings, Label, Outcome};
 
 /// A compare-and-swap loop gives up after this many tries. Each honest failure is a rival's success, and a
 /// cell takes far fewer steps than this.
 const MAX_TRIES: u64 = 4096;
+/// Cells after the last one in use, which must not change. They cover the rest of its word.
+const SPARE_CELLS: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
@@ -53,13 +55,22 @@ fn label(site: &Site, Model { op, of }: Model, interface: &str, cases: usize) ->
     site.label(&op.to_string(), &of.to_string(), interface, cases * history::checks(op), None)
 }
 
-/// Counts the findings of each case as checks.
+/// Adds the findings of another run of a case. A check that has failed once stays failed.
+fn keep_failures(kept: &mut Vec<Finding>, more: Vec<Finding>) {
+    kept.resize(more.len(), Finding::default());
+    kept.iter_mut().zip(more).filter(|(kept, _)| kept.wrong == 0).for_each(|(kept, more)| *kept = more);
+}
+
+/// Counts the findings of each case as checks. How much went wrong depends on the race, so that is an
+/// outcome, and a known failure diffs clean.
 fn report(label: &Label, cases: impl Iterator<Item = (impl std::fmt::Display, Vec<Finding>)>) -> Findings {
-    let mut checks = Checks::new(label);
+    let (mut checks, mut outcomes) = (Checks::new(label), Vec::new());
     for (case, findings) in cases {
         for Finding { wrong, what } in findings {
-            checks.equal(wrong, 0, || format!("{case}: {what}"));
+            let what = || format!("{case}: {what}");
+            checks.equal((wrong > 0).into(), 0, what);
+            outcomes.extend((wrong > 0).then(|| Outcome { outcome: what(), count: wrong, forbidden: true }));
         }
     }
-    checks.finish()
+    Findings { outcomes, ..checks.finish() }
 }

@@ -7,6 +7,8 @@ use crate::hash::mix;
 pub const ELEMENT_BYTES: u64 = 24;
 /// With at most this many steps on a cell, bf16 sums are exact, and 8-bit tokens are distinct.
 pub const NARROW_STEPS: usize = 128;
+/// With at most this many, f32 and f64 sums are exact.
+pub const WIDE_STEPS: usize = 1 << 16;
 /// Where inc and dec wrap.
 const LIMIT: u64 = 37;
 
@@ -86,6 +88,31 @@ impl Type {
         if matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64) { self.mask() / 2 + 1 } else { 0 }
     }
 
+    /// A float type holds every whole number up to this one.
+    fn exact_up_to(self) -> u64 {
+        1 << match self {
+            Self::F16 => 11,
+            Self::Bf16 => 8,
+            Self::F32 => f32::MANTISSA_DIGITS,
+            _ => f64::MANTISSA_DIGITS,
+        }
+    }
+
+    /// An operand of min or max. Each run of four shares some leading bytes, so that any byte may decide.
+    fn rival(self, step: usize) -> u64 {
+        let run = mix(!(step as u64 / 4));
+        let own = self.mask() >> (8 * (mix(run) % self.bytes() as u64));
+        let bits = (run & !own | mix(step as u64 + 1) & own) & self.mask();
+        // An exponent that begins 01 makes a normal number, on whose order every implementation agrees.
+        let sign = self.mask() / 2 + 1;
+        if self.is_float() { bits & !(sign >> 1) | sign >> 2 } else { bits }
+    }
+
+    /// A guess for a compare-and-swap that differs from `held` in one bit, which `operand` picks.
+    pub fn near_miss(self, held: u64, operand: u64) -> u64 {
+        held ^ 1 << (operand / 2 % (8 * self.bytes() as u64))
+    }
+
     fn decode(self, bits: u64) -> f64 {
         match self {
             Self::F16 => F16.decode(bits),
@@ -151,7 +178,8 @@ impl Model {
     /// What cell number `cell` begins with.
     pub fn initial(self, cell: usize) -> u64 {
         let Self { op, of } = self;
-        let distance = (100 + cell % 16) as f64;
+        // Sums begin with every digit in use, and move towards zero.
+        let distance = (of.exact_up_to() - 1 - cell as u64 % 16) as f64;
         match op {
             Op::Add if of.is_float() => of.encode(-distance),
             Op::Sub if of.is_float() => of.encode(distance),
@@ -174,14 +202,17 @@ impl Model {
         let random = mix(step as u64 + 1);
         let bit = 1 << (random % (8 * of.bytes() as u64));
         match op {
-            Op::Add | Op::Sub if of.is_float() => of.encode((1 + random % 2) as f64),
-            Op::Min | Op::Max if of.is_float() => of.encode((random % 256) as f64 - 127.5),
+            Op::Add | Op::Sub if of.is_float() => {
+                let steps = if of.bytes() < 4 { NARROW_STEPS } else { WIDE_STEPS };
+                of.encode((1 + random % (of.exact_up_to() / steps as u64)) as f64)
+            }
+            Op::Min | Op::Max => of.rival(step),
             Op::Add | Op::Sub if of == Type::Ptr => (random % 2001).wrapping_sub(1000),
             Op::And => of.mask() ^ bit,
             Op::Or => bit,
             Op::Inc | Op::Dec => LIMIT,
             Op::Exchange | Op::LoadStore => of.token(2 * step + 1),
-            Op::Min | Op::Max | Op::Xor => random & of.mask(),
+            Op::Xor => random & of.mask(),
             Op::Add | Op::Sub | Op::CasWeak | Op::CasStrong => random & of.mask() | 1,
         }
     }
@@ -216,12 +247,22 @@ mod tests {
     #[test]
     fn float_sums_are_exact_in_any_order() {
         for &of in Type::VARIANTS.iter().filter(|of| of.is_float()) {
-            for (op, sign, cell) in [(Op::Add, 1.0, 0), (Op::Add, 1.0, 15), (Op::Sub, -1.0, 0), (Op::Sub, -1.0, 15)] {
+            let top = of.exact_up_to() as f64;
+            assert_eq!([top - 1.0, top + 1.0].map(|whole| of.decode(of.encode(whole))), [top - 1.0, top], "{of}");
+            let steps = if of.bytes() < 4 { NARROW_STEPS } else { WIDE_STEPS };
+            for (op, sign) in [(Op::Add, -1.0), (Op::Sub, 1.0)] {
                 let model = Model { op, of };
-                assert!((0..1000).all(|step| [1.0, 2.0].contains(&of.decode(model.operand(step)))));
-                let sums = (0..=2 * NARROW_STEPS).map(|gone| of.decode(model.initial(cell)) + sign * gone as f64);
-                assert!(sums.into_iter().all(|sum| of.decode(of.encode(sum)) == sum));
+                let whole_up_to = |value: f64, most| value.fract() == 0.0 && (1.0..=most).contains(&value);
+                assert!((0..steps).all(|step| whole_up_to(of.decode(model.operand(step)), top / steps as f64)));
+                assert!((0..16).all(|cell| whole_up_to(sign * of.decode(model.initial(cell)), top)));
             }
+        }
+    }
+
+    #[test]
+    fn float_rivals_are_finite_and_not_zero() {
+        for &of in Type::VARIANTS.iter().filter(|of| of.is_float()) {
+            assert!((0..WIDE_STEPS).all(|step| of.decode(of.rival(step)).is_normal()), "{of}");
         }
     }
 }
