@@ -125,7 +125,7 @@ fn the_plan_covers_every_op_and_type_in_each_launch_mode() {
 #[test]
 fn real_threads_contend_on_the_cpu() {
     let report = Scratch::new().sweep("--module atomics --on cpu --format i8,u64,ptr", 0);
-    assert_eq!(report.sweeps.len(), 11 + 11 + 4);
+    assert_eq!(report.sweeps.len(), 11 + 11 + 6);
     for sweep in &report.sweeps {
         assert_eq!(sweep.status(), Status::Pass, "{}: {}", sweep.label.sweep, sweep.reason());
         assert!(sweep.findings.outcomes.len() == 5 && sweep.findings.outcomes.iter().all(|cells| cells.count > 0));

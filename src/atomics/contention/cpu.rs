@@ -6,7 +6,7 @@ use std::sync::atomic::*;
 use std::time::{Duration, Instant};
 
 use super::history::{self, Finding, History};
-use super::model::{Model, NARROW_STEPS, Op, Type};
+use super::model::{ELEMENT_BYTES, Model, NARROW_STEPS, Op, Type};
 use super::{MAX_TRIES, Order, SPARE_CELLS, keep_failures, label, models, report};
 use crate::atomics::threads::{cores, together};
 use crate::atomics::{Site, Sweeps};
@@ -82,7 +82,9 @@ macro_rules! cells {
 
 cells!(AtomicI8, AtomicU8, AtomicI16, AtomicU16, AtomicI32, AtomicU32, AtomicI64, AtomicU64 =>
     [Add: fetch_add, Sub: fetch_sub, And: fetch_and, Or: fetch_or, Xor: fetch_xor, Min: fetch_min, Max: fetch_max]);
-cells!(AtomicPtr<u8> => []);
+cells!(AtomicPtr<Element> => [Add: fetch_ptr_add, Sub: fetch_ptr_sub]);
+
+type Element = [u8; ELEMENT_BYTES as usize];
 
 type Runner = fn(&Label, Model, usize) -> Findings;
 
@@ -98,7 +100,7 @@ fn runner(Model { op, of }: Model) -> Option<Runner> {
         Type::U32 => contend::<AtomicU32>,
         Type::I64 => contend::<AtomicI64>,
         Type::U64 => contend::<AtomicU64>,
-        Type::Ptr if op.overwrites() || op.is_cas() => contend::<AtomicPtr<u8>>,
+        Type::Ptr if op.overwrites() || op.is_cas() || matches!(op, Op::Add | Op::Sub) => contend::<AtomicPtr<Element>>,
         _ => return None,
     })
 }
