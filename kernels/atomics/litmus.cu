@@ -4,8 +4,8 @@
 #include "ulpsweep/launch.cuh"
 
 // These mirror the enums of src/atomics/litmus/.
-enum class Access { Nothing, StoreX, StoreY, LoadX, LoadY };
-enum class Ordering { Relaxed, ReleaseAcquire, SeqCst, Fences, Threadfence };
+enum class Access { Nothing, StoreX, StoreY, LoadX, LoadY, SwapY, TakeY };
+enum class Ordering { Relaxed, ReleaseAcquire, SeqCst, Fences, Threadfence, Paused };
 
 struct Params {
     unsigned* memory;  // zeroed: each instance's x, its y, and what each of its two threads saw
@@ -16,8 +16,12 @@ struct Params {
 
 constexpr unsigned INSTANCES = ULPSWEEP_INSTANCES;
 constexpr unsigned RAN = 4, NONSENSE = 8;
+// The gap of Ordering::Paused: time for a store to cross the chip, and a small part of a launch.
+constexpr unsigned PAUSE_NS = 1000;
 
-__device__ constexpr bool is_load(Access access) { return access == Access::LoadX || access == Access::LoadY; }
+__device__ constexpr bool is_load(Access access) {
+    return access == Access::LoadX || access == Access::LoadY || access == Access::TakeY;
+}
 
 // `first` says which of a thread's two accesses it is. A load gives its value, and a store 0.
 template <Access access, bool first, Ordering ordering, cuda::thread_scope scope>
@@ -31,6 +35,13 @@ __device__ __forceinline__ unsigned perform(unsigned* x, unsigned* y) {
                                                : cuda::memory_order_relaxed;
     if constexpr (access == Access::Nothing) {
         return 0;
+    } else if constexpr (access == Access::SwapY || access == Access::TakeY) {
+        constexpr unsigned value = access == Access::SwapY;
+        unsigned old;
+        if constexpr (ordering != Ordering::Threadfence) old = cuda::atomic_ref<unsigned, scope>(*cell).exchange(value, order);
+        else if constexpr (scope == cuda::thread_scope_system) old = atomicExch_system(cell, value);
+        else old = atomicExch(cell, value);
+        return is_load(access) ? old : 0;
     } else if constexpr (ordering == Ordering::Threadfence) {
         if constexpr (is_load(access)) return *static_cast<volatile unsigned*>(cell);
         else return *static_cast<volatile unsigned*>(cell) = 1, 0;
@@ -53,6 +64,9 @@ __device__ __forceinline__ unsigned play(unsigned* x, unsigned* y) {
     } else if constexpr (ordering == Ordering::Threadfence) {
         if constexpr (scope == cuda::thread_scope_system) __threadfence_system();
         else __threadfence();
+    } else if constexpr (ordering == Ordering::Paused && two != Access::Nothing) {
+        // The test makes the pause wait for the first load's value. It holds unless the memory is corrupt.
+        if (early <= 1) __nanosleep(PAUSE_NS);
     }
     const unsigned late = perform<two, false, ordering, scope>(x, y);
     return (early | late) > 1 ? NONSENSE : RAN | early << is_load(two) | late;

@@ -144,6 +144,13 @@ fn store_buffering_on_the_cpu_passes_beside_a_weak_control() {
 }
 
 #[test]
+fn coherence_on_the_cpu_passes_beside_a_control_whose_loads_straddle_the_store() {
+    let report = Scratch::new().sweep("--module atomics --on cpu --op read_read_coherence", 0);
+    let straddled = report.sweeps[0].findings.outcomes.iter().find(|o| o.outcome.ends_with("control: r0=0 r1=1"));
+    assert!(report.count(Status::Pass) == 1 && straddled.unwrap().count >= 100);
+}
+
+#[test]
 fn one_thread_verifies_nothing() {
     let report = Scratch::new().sweep("--module atomics --on cpu --op add,store_buffering --format u32 --threads 1", 3);
     assert_eq!((report.count(Status::Inconclusive), report.count(Status::Skipped)), (1, 2));
@@ -289,11 +296,10 @@ mod gpu {
     #[ignore = "needs a GPU"]
     fn a_missing_release_or_acquire_fails() {
         for fault in [NO_RELEASE, NO_ACQUIRE] {
-            for sweep in &planted(fault, "--op message_passing").sweeps {
+            for sweep in &planted(fault, "--op message_passing,exchange_passing").sweeps {
                 let weakened = ["release_acquire", "fences"].contains(&&*sweep.label.variant);
-                let failures: Vec<_> = sweep.findings.tally.rows.iter().map(|row| (&row.detail, row.got)).collect();
-                println!("{}: {failures:?}", sweep.label.sweep);
-                assert_eq!(says(sweep, "forbidden r0=1 r1=0"), weakened, "{fault}\n{:?}", sweep.findings.outcomes);
+                let (name, outcomes) = (&sweep.label.sweep, &sweep.findings.outcomes);
+                assert_eq!(says(sweep, "forbidden r0=1 r1=0"), weakened, "{name}\n{fault}\n{outcomes:?}");
             }
         }
     }

@@ -5,43 +5,52 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicU32, AtomicUsize, fence};
 use std::time::{Duration, Instant};
 
-use super::{Access, Counts, Ordering, Test};
+use super::{Access, Counts, Ordering, Run, Test};
 use crate::atomics::threads::{cores, together};
 use crate::hash::mix;
 use crate::{Error, Result};
 
 const INSTANCES: usize = 50_000;
-/// After this, the threads stop waiting for each other. They then hardly race, which the control shows.
-const PATIENCE: Duration = Duration::from_secs(5);
+pub const PATIENCE: Duration = Duration::from_secs(5);
 /// Each thread idles for up to this many turns of a loop before an instance, so that either may lead.
 const JITTER: u64 = 128;
+/// The turns of [`Ordering::Paused`]: time for a store to reach another core.
+const PAUSE: u64 = 1024;
+/// A thread looks at the clock once in this many instances, or turns of waiting.
+const CLOCK_EVERY: usize = 4096;
 
 /// On a cache line of its own.
 #[derive(Default)]
 #[repr(align(128))]
 struct Reached(AtomicUsize);
 
-pub fn count(test: &Test, ordering: Ordering) -> Result<Counts> {
+/// Threads that have not got through their instances within `patience` hardly run at once, and stop.
+pub fn run(test: &Test, ordering: Ordering, patience: Duration) -> Result<Run> {
     if cores() < 2 {
         return Err(Error::Unsupported("a litmus test needs two cores".into()));
     }
     let [x, y] = [(); 2].map(|()| (0..INSTANCES).map(|_| AtomicU32::new(0)).collect::<Vec<_>>());
-    let (reached, deadline) = (<[Reached; 2]>::default(), Instant::now() + PATIENCE);
+    let (reached, deadline) = (<[Reached; 2]>::default(), Instant::now() + patience);
     let loaded = together(2, |me| {
-        let mut patient = true;
+        let late = |turn: usize| (turn + 1).is_multiple_of(CLOCK_EVERY) && Instant::now() >= deadline;
         let run = |instance: usize| {
+            if late(instance) {
+                return None;
+            }
             // These are relaxed, so that keeping in step orders nothing.
             reached[me].0.store(instance + 1, Relaxed);
-            let mut spins = 0u32;
-            while patient && reached[1 - me].0.load(Relaxed) <= instance {
-                spins += 1;
-                patient = !spins.is_multiple_of(4096) || Instant::now() < deadline;
+            for turn in (0..).take_while(|_| reached[1 - me].0.load(Relaxed) <= instance) {
+                if late(turn) {
+                    return None;
+                }
                 spin_loop();
             }
-            (0..mix((2 * instance + me) as u64) % JITTER).for_each(|turn| _ = black_box(turn));
-            play(test.threads[me], ordering, &x[instance], &y[instance])
+            idle(mix((2 * instance + me) as u64) % JITTER);
+            Some(play(test.threads[me], ordering, &x[instance], &y[instance]))
         };
-        (0..INSTANCES).map(run).collect::<Vec<_>>()
+        let mut loaded = Vec::with_capacity(INSTANCES);
+        loaded.extend((0..INSTANCES).map_while(run));
+        loaded
     });
     let mut counts = Counts::default();
     for (&one, &other) in loaded[0].iter().zip(&loaded[1]) {
@@ -51,7 +60,11 @@ pub fn count(test: &Test, ordering: Ordering) -> Result<Counts> {
             .try_fold(0, |outcome, (_, value)| (value <= 1).then_some(2 * outcome + value as usize));
         counts[outcome.unwrap_or(4)] += 1;
     }
-    Ok(counts)
+    Ok(Run { counts, whole: loaded.iter().all(|loaded| loaded.len() == INSTANCES) })
+}
+
+fn idle(turns: u64) {
+    (0..turns).for_each(|turn| _ = black_box(turn));
 }
 
 /// One thread's part. A load gives its value, and a store 0.
@@ -66,6 +79,8 @@ fn play([one, two]: [Access; 2], ordering: Ordering, x: &AtomicU32, y: &AtomicU3
         match access {
             Access::LoadX => return x.load(order),
             Access::LoadY => return y.load(order),
+            Access::TakeY => return y.swap(0, order),
+            Access::SwapY => _ = y.swap(1, order),
             Access::StoreX => x.store(1, order),
             Access::StoreY => y.store(1, order),
             Access::Nothing => {}
@@ -80,6 +95,8 @@ fn play([one, two]: [Access; 2], ordering: Ordering, x: &AtomicU32, y: &AtomicU3
             (false, true) => SeqCst,
             (false, false) => Release,
         });
+    } else if ordering == Ordering::Paused {
+        idle(PAUSE);
     }
     [early, perform(two, false)]
 }

@@ -7,7 +7,7 @@ use bytemuck::{Pod, Zeroable};
 use super::{Counts, Ordering, TESTS, Test};
 use crate::Result;
 use crate::atomics::unit::Unit;
-use crate::cuda::{Gpu, Grid};
+use crate::cuda::{Gpu, Grid, Stream};
 use crate::subject::Options;
 
 pub const SCOPES: [&str; 2] = ["device", "system"];
@@ -27,8 +27,8 @@ struct Params {
 }
 
 pub fn unit(options: &Options) -> Arc<Unit> {
-    let scenarios = TESTS.iter().flat_map(|&Test { name, threads: [[a1, a2], [b1, b2]], orderings, .. }| {
-        let all = orderings.iter().filter(|&&ordering| ordering != Ordering::Relaxed).chain([&Ordering::Relaxed]);
+    let scenarios = TESTS.iter().flat_map(|test @ &Test { name, threads: [[a1, a2], [b1, b2]], orderings, .. }| {
+        let all = orderings.iter().copied().chain([test.control().0]);
         all.map(move |ordering| format!("{name}, {ordering:?}, {a1:?}, {a2:?}, {b1:?}, {b2:?}"))
     });
     let source = include_str!("../../../kernels/atomics/litmus.cu");
@@ -40,7 +40,7 @@ pub fn count(unit: &Unit, test: &Test, ordering: Ordering, scope: usize) -> Resu
     let gpu = Gpu::get()?;
     let (memory, counts) = (gpu.device_buffer::<u32>(4 * INSTANCES as usize)?, gpu.device_buffer::<Counts>(1)?);
     let stream = gpu.stream()?;
-    stream.submit(race.launch_mode(), |stream| {
+    let work = |stream: &Stream| {
         stream.fill_bytes(&counts, 0)?;
         (0..ROUNDS).try_for_each(|round| {
             let params = Params { memory: memory.address(), counts: counts.address(), round, system: scope as u32 };
@@ -49,9 +49,12 @@ pub fn count(unit: &Unit, test: &Test, ordering: Ordering, scope: usize) -> Resu
             // the stream waits before they are dropped.
             unsafe { stream.launch(&race, GRID, &params).and_then(|()| stream.launch(&tally, GRID, &params)) }
         })
-    })?;
-    let mut counts = stream.download(&counts)?[0];
-    // The counting uses an atomic too. Whatever it has lost or made up must not pass.
-    counts[4] = counts[4].max(u64::from(INSTANCES * ROUNDS).abs_diff(counts[..4].iter().sum()));
-    Ok(counts)
+    };
+    let mut sums = Counts::default();
+    for mut counts in stream.submit_and_read(race.launch_mode(), work, || Ok(stream.download(&counts)?[0]))? {
+        // The counting uses an atomic too. Whatever it has lost or made up must not pass.
+        counts[4] = counts[4].max(u64::from(INSTANCES * ROUNDS).abs_diff(counts[..4].iter().sum()));
+        sums.iter_mut().zip(counts).for_each(|(sum, count)| *sum += count);
+    }
+    Ok(sums)
 }

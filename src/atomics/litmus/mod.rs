@@ -5,6 +5,7 @@ mod cuda;
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 pub use cuda::unit;
 
@@ -21,6 +22,10 @@ enum Access {
     StoreY,
     LoadX,
     LoadY,
+    /// An exchange that writes 1. It counts as a store, as its result is dropped.
+    SwapY,
+    /// An exchange that writes 0. It counts as a load.
+    TakeY,
 }
 
 /// How each thread's two accesses are kept in order.
@@ -35,6 +40,8 @@ enum Ordering {
     Fences,
     /// Volatile accesses, with `__threadfence` in between.
     Threadfence,
+    /// Relaxed accesses with a pause in between, which shows whether the threads overlap.
+    Paused,
 }
 
 struct Test {
@@ -43,31 +50,62 @@ struct Test {
     threads: [[Access; 2]; 2],
     /// The two loaded values, as the bits of a number, in the order in which `threads` lists them.
     weak: usize,
-    /// The orderings that forbid the weak outcome. All but `Relaxed` are run beside a relaxed control.
+    /// The orderings that forbid the weak outcome.
     orderings: &'static [Ordering],
 }
 
 #[rustfmt::skip]
-static TESTS: [Test; 4] = {
+static TESTS: [Test; 5] = {
     use {Access::*, Ordering::*};
     [
         Test { name: "message_passing", threads: [[StoreX, StoreY], [LoadY, LoadX]], weak: 0b10, orderings: &[ReleaseAcquire, SeqCst, Fences, Threadfence] },
         Test { name: "store_buffering", threads: [[StoreX, LoadY], [StoreY, LoadX]], weak: 0b00, orderings: &[SeqCst, Fences, Threadfence] },
         Test { name: "load_buffering", threads: [[LoadX, StoreY], [LoadY, StoreX]], weak: 0b11, orderings: &[ReleaseAcquire, SeqCst, Fences, Threadfence] },
         Test { name: "read_read_coherence", threads: [[StoreX, Nothing], [LoadX, LoadX]], weak: 0b10, orderings: &[Relaxed] },
+        Test { name: "exchange_passing", threads: [[StoreX, SwapY], [TakeY, LoadX]], weak: 0b10, orderings: &[ReleaseAcquire, SeqCst, Fences, Threadfence] },
     ]
 };
 
-/// A control must show this many weak outcomes. With fewer, a broken ordering could show none by chance, and
-/// the row's status would change from run to run.
-const ENOUGH_WEAK: u64 = 100;
+/// A control must show its witness this many times. With fewer, a broken ordering could pass by chance.
+const ENOUGH: u64 = 100;
+/// How long a row repeats its runs for that, so that its status does not depend on the machine's load.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// The same, while whole runs have shown none: some hardware never does.
+const PATIENCE_FOR_NONE: Duration = Duration::from_secs(2);
 
 /// Instances by outcome. The last counts those that did not run, or loaded what nobody stored.
 type Counts = [u64; 5];
 
+struct Run {
+    counts: Counts,
+    /// Whether the threads kept in step through all their instances.
+    whole: bool,
+}
+
+fn whole(counts: Counts) -> Run {
+    Run { counts, whole: true }
+}
+
 impl Access {
     fn is_load(self) -> bool {
-        matches!(self, Self::LoadX | Self::LoadY)
+        matches!(self, Self::LoadX | Self::LoadY | Self::TakeY)
+    }
+}
+
+impl Test {
+    /// The ordering of the control, and its witness: the outcome that shows that the test could have failed.
+    /// Where even relaxed accesses forbid the weak outcome, that is a store between the two loads.
+    fn control(&self) -> (Ordering, usize) {
+        if self.orderings.contains(&Ordering::Relaxed) {
+            (Ordering::Paused, 0b01)
+        } else {
+            (Ordering::Relaxed, self.weak)
+        }
+    }
+
+    /// x86 reorders nothing but a store with a later load.
+    fn has_witness_on_x86(&self) -> bool {
+        self.control().0 == Ordering::Paused || self.threads.iter().any(|[one, two]| !one.is_load() && two.is_load())
     }
 }
 
@@ -85,7 +123,9 @@ pub fn plan(site: &Site) -> Sweeps {
         for &ordering in test.orderings.iter().filter(|&&ordering| unit.is_some() || ordering != Ordering::Threadfence)
         {
             let label = site.label(test.name, "u32", &ordering.to_string(), 2 * scopes.len(), None);
-            sweeps.push(Box::new(Litmus { label, test, ordering, scopes, unit: unit.clone() }));
+            let futile = unit.is_none() && cfg!(target_arch = "x86_64") && !test.has_witness_on_x86();
+            let patience = if futile { Duration::ZERO } else { PATIENCE };
+            sweeps.push(Box::new(Litmus { label, test, ordering, scopes, patience, unit: unit.clone() }));
         }
     }
     sweeps
@@ -96,37 +136,77 @@ struct Litmus {
     test: &'static Test,
     ordering: Ordering,
     scopes: &'static [&'static str],
+    patience: Duration,
     /// `None` on the CPU.
     unit: Option<Arc<Unit>>,
 }
 
+/// The sums of the runs in one scope.
+#[derive(Default)]
+struct Totals {
+    ordered: Counts,
+    control: Counts,
+    /// Pairs of an ordered run and its control that were both whole. Only they are evidence.
+    whole: u64,
+    /// In those pairs.
+    witnesses: u64,
+}
+
 impl Litmus {
-    /// `count` runs the test with an ordering, in the scope of that index.
-    fn judge(&self, count: impl Fn(Ordering, usize) -> Result<Counts>) -> Result<Findings> {
+    /// Runs the test beside its control until it fails, the control has shown enough, or patience ends.
+    fn repeat(&self, run: impl Fn(Ordering) -> Result<Run>) -> Result<Totals> {
+        let ((control, witness), mut totals) = (self.test.control(), Totals::default());
+        let started = Instant::now();
+        loop {
+            let (ordered, control) = (run(self.ordering)?, run(control)?);
+            for (sums, run) in [(&mut totals.ordered, &ordered), (&mut totals.control, &control)] {
+                sums.iter_mut().zip(run.counts).for_each(|(sum, count)| *sum += count);
+            }
+            if ordered.whole && control.whole {
+                totals.whole += 1;
+                totals.witnesses += control.counts[witness];
+            }
+            let failed = totals.ordered[self.test.weak] + totals.ordered[4] + totals.control[4] > 0;
+            let none = totals.whole > 0 && totals.witnesses == 0;
+            let patience = if none { self.patience.min(PATIENCE_FOR_NONE) } else { self.patience };
+            if failed || totals.witnesses >= ENOUGH || started.elapsed() >= patience {
+                return Ok(totals);
+            }
+        }
+    }
+
+    /// `run` runs the test with an ordering, in the scope of that index.
+    fn judge(&self, run: impl Fn(Ordering, usize) -> Result<Run>) -> Result<Findings> {
         let (mut checks, mut outcomes, mut inconclusive) = (Checks::new(&self.label), Vec::new(), None);
         let (weak, name) = (self.test.weak, |outcome: usize| format!("r0={} r1={}", outcome >> 1, outcome & 1));
+        let (control, witness) = self.test.control();
         for (index, scope) in self.scopes.iter().enumerate() {
-            let counts = count(self.ordering, index)?;
-            let control = (self.ordering != Ordering::Relaxed).then(|| count(Ordering::Relaxed, index)).transpose()?;
-            for (run, counts, binding) in [("ordered", Some(counts), true), ("relaxed control", control, false)] {
-                outcomes.extend(counts.iter().flat_map(|counts| &counts[..4]).enumerate().map(|(outcome, &count)| {
+            let totals = self.repeat(|ordering| run(ordering, index))?;
+            let runs =
+                [("ordered".into(), totals.ordered, true), (format!("{control} control"), totals.control, false)];
+            for (run, counts, binding) in runs {
+                outcomes.extend(counts[..4].iter().enumerate().map(|(outcome, &count)| {
                     let forbidden = binding && outcome == weak;
                     Outcome { outcome: format!("{scope} scope, {run}: {}", name(outcome)), count, forbidden }
                 }));
             }
-            checks.equal(counts[weak], 0, || format!("{scope} scope: instances with the forbidden {}", name(weak)));
-            checks.equal(counts[4] + control.map_or(0, |control| control[4]), 0, || {
-                format!("{scope} scope: instances that did not run, or loaded what nobody stored")
+            // The counts depend on the race, so they are outcomes only, and a known failure diffs clean.
+            checks.equal((totals.ordered[weak] > 0).into(), 0, || {
+                format!("{scope} scope: instances with the forbidden {}", name(weak))
             });
-            let doubt = match control {
-                Some(control) => (control[weak] < ENOUGH_WEAK).then(|| {
-                    format!(
-                        "the relaxed control showed fewer than {ENOUGH_WEAK} weak outcomes, so it could pass unordered"
-                    )
-                }),
-                None => (counts[0b00].min(counts[0b11]) < ENOUGH_WEAK)
-                    .then(|| "the threads hardly raced: the loads did not fall on both sides of the store".into()),
-            };
+            let (count, outcome) = (
+                totals.ordered[4] + totals.control[4],
+                format!("{scope} scope: instances that did not run, or loaded what nobody stored"),
+            );
+            checks.equal((count > 0).into(), 0, || outcome.clone());
+            outcomes.extend((count > 0).then_some(Outcome { outcome, count, forbidden: true }));
+            let doubt = (totals.witnesses < ENOUGH).then(|| match totals.whole {
+                0 => "the threads could not keep in step; it needs two free cores".into(),
+                _ => format!(
+                    "the {control} control showed {} fewer than {ENOUGH} times, so a fault could pass too",
+                    name(witness)
+                ),
+            });
             inconclusive = inconclusive.or(doubt);
         }
         let findings = checks.finish();
@@ -149,8 +229,8 @@ impl Sweep for Litmus {
 
     fn run(&self, _: Range<u64>, _: Progress) -> Result<Findings> {
         self.judge(|ordering, scope| match &self.unit {
-            Some(unit) => cuda::count(unit, self.test, ordering, scope),
-            None => cpu::count(self.test, ordering),
+            Some(unit) => cuda::count(unit, self.test, ordering, scope).map(whole),
+            None => cpu::run(self.test, ordering, cpu::PATIENCE),
         })
     }
 }
@@ -161,7 +241,7 @@ mod tests {
 
     fn on_cpu(test: &'static Test, ordering: Ordering) -> Litmus {
         let label = Site::Cpu.label(test.name, "u32", "", 2, None);
-        Litmus { label, test, ordering, scopes: &["process"], unit: None }
+        Litmus { label, test, ordering, scopes: &["process"], patience: PATIENCE, unit: None }
     }
 
     #[test]
@@ -174,7 +254,8 @@ mod tests {
                     match test.threads[thread][next[thread]] {
                         Access::Nothing => {}
                         Access::StoreX => x = 1,
-                        Access::StoreY => y = 1,
+                        Access::StoreY | Access::SwapY => y = 1,
+                        Access::TakeY => loaded[thread].push(std::mem::take(&mut y)),
                         Access::LoadX => loaded[thread].push(x),
                         Access::LoadY => loaded[thread].push(y),
                     }
@@ -187,23 +268,54 @@ mod tests {
         }
     }
 
+    /// The count of failed checks, and whether it is inconclusive, after one pair of runs.
+    fn verdict(test: &'static Test, ordered: Counts, control: Counts) -> (u64, bool) {
+        let litmus = Litmus { patience: Duration::ZERO, ..on_cpu(test, test.orderings[0]) };
+        let run = |ordering, _| Ok(whole(if ordering == litmus.ordering { ordered } else { control }));
+        let findings = litmus.judge(run).unwrap();
+        assert!(findings.tally.rows.iter().all(|row| row.got == 1));
+        (findings.tally.counts.failing, findings.inconclusive.is_some())
+    }
+
     #[test]
     fn only_a_control_that_is_weak_lets_a_clean_run_pass() {
-        let verdict = |ordered: Counts, control: Counts| {
-            let counts = |ordering, _| Ok(if ordering == Ordering::Relaxed { control } else { ordered });
-            let findings = on_cpu(&TESTS[0], Ordering::SeqCst).judge(counts).unwrap();
-            (findings.tally.counts.failing, findings.inconclusive.is_some())
+        assert_eq!(verdict(&TESTS[0], [9, 9, 0, 9, 0], [9, 9, 500, 9, 0]), (0, false));
+        assert_eq!(verdict(&TESTS[0], [9, 9, 0, 9, 0], [9, 9, 3, 9, 0]), (0, true));
+        assert_eq!(verdict(&TESTS[0], [9, 9, 7, 9, 0], [9, 9, 0, 9, 0]), (1, false));
+        assert_eq!(verdict(&TESTS[0], [9, 9, 0, 9, 7], [9, 9, 500, 9, 0]), (1, false));
+    }
+
+    #[test]
+    fn coherence_passes_only_if_stores_fell_between_the_loads() {
+        let apart = [5000, 0, 0, 5000, 0];
+        assert_eq!(verdict(&TESTS[3], apart, apart), (0, true));
+        assert_eq!(verdict(&TESTS[3], apart, [5000, 500, 0, 5000, 0]), (0, false));
+    }
+
+    #[test]
+    fn a_control_that_is_seldom_weak_is_repeated_with_its_test() {
+        let run = |ordering, _| Ok(whole([1, 0, u64::from(ordering == Ordering::Relaxed), 0, 0]));
+        let findings = on_cpu(&TESTS[0], Ordering::SeqCst).judge(run).unwrap();
+        assert_eq!((findings.inconclusive, findings.outcomes[0].count), (None, ENOUGH));
+    }
+
+    #[test]
+    fn a_run_that_loses_patience_proves_nothing() {
+        let litmus = Litmus { patience: Duration::ZERO, ..on_cpu(&TESTS[1], Ordering::SeqCst) };
+        let run = |ordering, _| match ordering {
+            Ordering::Relaxed => Ok(whole([500, 9, 9, 9, 0])),
+            _ => cpu::run(litmus.test, ordering, Duration::ZERO),
         };
-        assert_eq!(verdict([9, 9, 0, 9, 0], [9, 9, 500, 9, 0]), (0, false));
-        assert_eq!(verdict([9, 9, 0, 9, 0], [9, 9, 3, 9, 0]), (0, true));
-        assert_eq!(verdict([9, 9, 1, 9, 0], [9, 9, 0, 9, 0]), (1, false));
-        assert_eq!(verdict([9, 9, 0, 9, 1], [9, 9, 500, 9, 0]), (1, false));
+        match litmus.judge(run) {
+            Ok(findings) => assert!(findings.inconclusive.unwrap().contains("could not keep in step")),
+            Err(error) => assert_eq!(crate::atomics::threads::cores(), 1, "{error}"),
+        }
     }
 
     #[test]
     fn store_buffering_without_its_ordering_never_passes() {
-        let weakened = on_cpu(&TESTS[1], Ordering::SeqCst).judge(|_, _| cpu::count(&TESTS[1], Ordering::Relaxed));
-        match weakened {
+        let unordered = |_, _| cpu::run(&TESTS[1], Ordering::Relaxed, cpu::PATIENCE);
+        match on_cpu(&TESTS[1], Ordering::SeqCst).judge(unordered) {
             Ok(findings) => assert!(findings.tally.rows[0].detail.contains("forbidden r0=0 r1=0")),
             Err(error) => assert_eq!(crate::atomics::threads::cores(), 1, "{error}"),
         }
