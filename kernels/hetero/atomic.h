@@ -1,7 +1,7 @@
 #pragma once
 #include <cuda/atomic>
 
-#include "hetero/step.h"
+#include "hetero/tickets.h"
 
 namespace hetero {
 
@@ -69,6 +69,7 @@ BOTH u64 apply_atomic(A& atom, const Call& c) {
         case Verb::compare_exchange_weak: return exchange_weakly(atom, a, b) ? 1 : to_bits(a);
         case Verb::wait: return atom.wait(a, cuda::std::memory_order_acquire), c.stage->message;
         case Verb::notify: return atom.store(a, cuda::std::memory_order_release), atom.notify_all(), 0;
+        case Verb::ticket:
         case Verb::tickets: return take_tickets(c, [&] { return next_ticket<T>(atom); });
         default: return NO_SUCH_VERB;
     }

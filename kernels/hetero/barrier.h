@@ -32,13 +32,13 @@ struct Phases {
         }
     }
 
-    // Counts the marks of other threads that were behind or ahead, over `2 * c.a` phases.
+    // Whether the mark of another thread was ever behind or ahead, over `2 * c.a` phases.
     BOTH u64 lockstep(const Call& c) {
-        u64 wrong = 0;
+        bool wrong = false;
         for (u32 turn = 1; turn <= c.a; ++turn) {
             c.stage->marks[c.rank] = turn;
             gate.arrive_and_wait();
-            for (u32 other = 0; other < c.ranks; ++other) wrong += c.stage->marks[other] != turn;
+            for (u32 other = 0; other < c.ranks; ++other) wrong |= c.stage->marks[other] != turn;
             gate.arrive_and_wait();
         }
         return wrong;

@@ -9,7 +9,6 @@ namespace hetero {
 // In pinned memory. Each word has one writer, so none needs atomics between host and device.
 struct Task {
     Call call;
-    u64 threads;
     volatile u64 go;
     volatile u64 gave_up;
     struct {
@@ -23,6 +22,9 @@ struct Params {
 };
 
 constexpr u32 WARP = 32;
+
+static_assert(sizeof(Task) == TASK_BYTES, "src/hetero/rig.rs mirrors it");
+static_assert(MAX_RANKS < WARP, "a step's threads are lanes of one warp");
 
 __device__ inline u64 now_ns() {
     u64 time;
@@ -57,7 +59,7 @@ __device__ void run(const Params& p) {
     __syncthreads();
     if (thread == WARP) watch(task, finished, p.limit_ns);
     if (thread >= WARP) return;
-    if (thread < task.threads) {
+    if (thread < task.call.threads) {
         const Call call = task.call;
         while (!task.go) __nanosleep(1000);
         task.lanes[thread].entered = 1;

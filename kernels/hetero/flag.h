@@ -1,7 +1,7 @@
 #pragma once
 #include <cuda/std/atomic>
 
-#include "hetero/step.h"
+#include "hetero/tickets.h"
 
 namespace hetero {
 
@@ -20,6 +20,7 @@ struct Flag {
                 c.a ? void(flag.test_and_set(cuda::std::memory_order_release))
                     : flag.clear(cuda::std::memory_order_release);
                 return flag.notify_all(), 0;
+            case Verb::ticket:
             case Verb::tickets:
                 return take_tickets(c, [&] {
                     while (flag.test_and_set(cuda::std::memory_order_acquire)) nap();

@@ -2,7 +2,7 @@
 #include <cuda/semaphore>
 #include <cuda/std/chrono>
 
-#include "hetero/step.h"
+#include "hetero/tickets.h"
 
 namespace hetero {
 
@@ -19,6 +19,7 @@ struct Semaphore {
             case Verb::try_acquire: return permits.try_acquire();
             case Verb::try_acquire_for: return acquire_for(c);
             case Verb::load: return count();
+            case Verb::ticket:
             case Verb::tickets:
                 return take_tickets(c, [&] {
                     permits.acquire();

@@ -12,7 +12,7 @@
 #include <time.h>
 #endif
 
-// Made from the Rust side: `enum class Verb`, OBJECT_BYTES and MAX_RANKS.
+// Made from the Rust side: `enum class Verb`, MAX_RANKS and the sizes in bytes.
 #include "hetero/verbs.h"
 
 namespace hetero {
@@ -34,7 +34,8 @@ struct Stage {
     u64 alive;  // `Tracked` values constructed, less those destroyed
     u64 message;
     u64 counter;
-    u64 unused[5];
+    volatile u64 bursts_ended;  // by the host, in `take_tickets`
+    u64 unused[4];
     u32 marks[MAX_RANKS];
     alignas(64) u8 object[OBJECT_BYTES];
 };
@@ -45,7 +46,10 @@ struct Call {
     u64 message;  // unless it is 0, the step's first thread writes it to the stage before the call
     u64 rank;     // this thread's number among the `ranks` threads of all steps up to the fence
     u64 ranks;
+    u64 threads;  // of this step
 };
+
+static_assert(sizeof(Stage) == STAGE_BYTES && sizeof(Call) == CALL_BYTES, "src/hetero/rig.rs mirrors these");
 
 // Shows whether its destructor ran, even after its own bytes are dead.
 class Tracked {
@@ -81,24 +85,6 @@ BOTH inline void nap() {
     const timespec time{0, 10'000};
     nanosleep(&time, nullptr);
 #endif
-}
-
-// Takes `c.a` bursts of `c.b` tickets, and gives a digest of them that does not depend on their order.
-// All threads meet before each burst: left alone, the host would be done before the device had begun.
-template <class Take>
-BOTH u64 take_tickets(const Call& c, Take take) {
-    volatile u32* const marks = c.stage->marks;
-    u64 digest = 0;
-    for (u32 burst = 1; burst <= c.a; ++burst) {
-        marks[c.rank] = burst;
-        for (u32 other = 0; other < c.ranks; ++other)
-            while (marks[other] < burst) nap();
-        for (u32 i = 0; i < c.b; ++i) {
-            const u64 spread = (take() + 1) * 0x9e3779b97f4a7c15;
-            digest += spread ^ spread >> 32;
-        }
-    }
-    return digest;
 }
 
 // `Object` has a constructor from a `Call`, and `u64 apply(const Call&)`.

@@ -5,7 +5,7 @@ use std::thread;
 
 use strum::VariantNames;
 
-use super::rig::OBJECT_BYTES;
+use super::rig::SIZES;
 use super::script::{MAX_RANKS, Scenario, Verb};
 use crate::cuda::{Build, Gpu, Image, Program, Toolkit};
 use crate::host_compiler::HostBuild;
@@ -18,8 +18,18 @@ macro_rules! headers {
         [$((concat!("hetero/", $name), include_str!(concat!("../../kernels/hetero/", $name)))),+]
     };
 }
-const HEADERS: &[(&str, &str)] =
-    &headers!("step.h", "host.h", "device.cuh", "atomic.h", "flag.h", "latch.h", "barrier.h", "semaphore.h", "value.h");
+const HEADERS: &[(&str, &str)] = &headers!(
+    "step.h",
+    "tickets.h",
+    "host.h",
+    "device.cuh",
+    "atomic.h",
+    "flag.h",
+    "latch.h",
+    "barrier.h",
+    "semaphore.h",
+    "value.h"
+);
 
 /// The objects of one header: one translation unit for each side, compiled on first use.
 pub struct Unit {
@@ -114,9 +124,10 @@ impl Unit {
 }
 
 fn headers() -> Vec<(String, String)> {
+    let sizes = SIZES.map(|(name, bytes)| format!("{name} = {bytes}")).join(", ");
     let verbs = format!(
         "#pragma once\nnamespace hetero {{\nenum class Verb {{ {} }};\n\
-        constexpr unsigned OBJECT_BYTES = {OBJECT_BYTES}, MAX_RANKS = {MAX_RANKS};\n}}\n",
+        constexpr unsigned {sizes}, MAX_RANKS = {MAX_RANKS};\n}}\n",
         Verb::VARIANTS.join(", ")
     );
     HEADERS.iter().map(|&(name, text)| (name.into(), text.into())).chain([("hetero/verbs.h".into(), verbs)]).collect()

@@ -11,6 +11,7 @@ mod rig;
 mod scenarios;
 mod script;
 mod sides;
+mod tickets;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -52,7 +53,9 @@ fn plan(selection: &Selection) -> Result<Vec<Box<dyn Sweep>>> {
     let options = selection.options(Launch::Host);
     let units: Vec<Arc<Unit>> = units(&options).into_iter().map(Arc::new).collect();
     let mut scenarios = scenarios::all();
-    scenarios.retain(|scenario| scenario.op != scenarios::ONLY_BY_NAME || !selection.op.is_empty());
+    for scenario in scenarios.iter_mut().filter(|scenario| selection.op.iter().any(|op| op == scenario.op)) {
+        scenario.known_fault = None;
+    }
     let mut sweeps: Vec<Box<dyn Sweep>> = Vec::new();
     for subject in selection.subjects_or_default()? {
         let (memories, options): (&[Memory], _) = match subject {
@@ -109,6 +112,9 @@ impl Sweep for HeteroSweep {
     }
 
     fn prepare(&self) -> Result<String> {
+        if let Some(fault) = self.scenario.known_fault {
+            return Err(Error::Unsupported(format!("a known fault: {fault}; `{}` shows it", self.label.replay)));
+        }
         if self.memory != Memory::Heap {
             let gpu = Gpu::get()?;
             // Before that, threads of a warp cannot wait for each other, and libcu++ has no waits.

@@ -8,8 +8,9 @@ use std::time::Duration;
 use super::rig::{Answer, DEVICE_LIMIT, Rig};
 use super::script::{Flow, Round, Scenario, Step, Verb, call};
 use super::sides::{Assignment, Side};
+use super::tickets::{Contest, ENOUGH_OVERTAKINGS};
 use crate::cuda::Stream;
-use crate::plan::{Checks, Findings, Label};
+use crate::plan::{Checks, Findings, Label, Outcome};
 use crate::{Error, Result};
 
 /// Longer than the device's, so that a kernel has ended itself before its process is given up.
@@ -23,6 +24,8 @@ const LAYOUT: [Verb; 2] = [Verb::Size, Verb::Alignment];
 enum News {
     Began(String),
     Compared { got: u64, want: u64, what: String },
+    Counted(Outcome),
+    Doubted(&'static str),
     Ended(Result<()>),
 }
 
@@ -46,7 +49,7 @@ pub fn play(label: &Label, scenario: &Scenario, rig: Arc<Rig>) -> Result<Finding
     })?;
 
     let (mut checks, mut doing, mut first_failure) = (Checks::new(label), String::new(), None);
-    let mut silence = Duration::ZERO;
+    let (mut silence, mut outcomes, mut doubt) = (Duration::ZERO, Vec::new(), None);
     let cause = loop {
         match inbox.recv_timeout(TICK) {
             Ok(News::Began(what)) => (doing, silence) = (what, Duration::ZERO),
@@ -54,7 +57,12 @@ pub fn play(label: &Label, scenario: &Scenario, rig: Arc<Rig>) -> Result<Finding
                 first_failure.get_or_insert_with(|| format!("; before that, {what}: got {got:#x}, want {want:#x}"));
                 what
             }),
-            Ok(News::Ended(Ok(()))) => return Ok(checks.finish()),
+            Ok(News::Counted(outcome)) => outcomes.push(outcome),
+            Ok(News::Doubted(why)) => doubt = Some(why.into()),
+            Ok(News::Ended(Ok(()))) => {
+                let inconclusive = doubt.filter(|_| first_failure.is_none());
+                return Ok(Findings { outcomes, inconclusive, ..checks.finish() });
+            }
             Ok(News::Ended(Err(error))) => break error.to_string(),
             Err(RecvTimeoutError::Timeout) if silence < HOST_LIMIT => silence += TICK,
             Err(RecvTimeoutError::Timeout) => break format!("the host gave up after {} s", HOST_LIMIT.as_secs()),
@@ -92,23 +100,32 @@ impl Player<'_> {
             for (at, round) in scenario.rounds.iter().enumerate() {
                 let (sides, checker) = assignment.sides(scenario, at);
                 let place = format!("{assignment}: round {at}");
-                self.judge(&place, &round.steps, &sides, round.total)?;
+                if round.is_contest() {
+                    self.judge_contest(&place, &round.steps, &sides, checker)?;
+                } else {
+                    self.judge(&place, &round.steps, &sides)?;
+                }
                 let place = format!("{place}, after {}", round.steps[round.steps.len() - 1]);
-                round.checks.iter().try_for_each(|&check| self.judge(&place, &[check], &[checker], None))?;
+                round.checks.iter().try_for_each(|&check| self.judge(&place, &[check], &[checker]))?;
             }
             self.compare(self.rig.bytes_overrun(footprint), 0, format!("{assignment}: bytes written past the object"));
         }
         Ok(())
     }
 
-    fn judge(&self, place: &str, steps: &[Step], sides: &[Side], total: Option<u64>) -> Result<()> {
+    fn judge(&self, place: &str, steps: &[Step], sides: &[Side]) -> Result<()> {
         let answers = self.perform(place, steps, sides)?;
         for ((step, side), answer) in steps.iter().zip(sides).zip(&answers) {
             let what = format!("{place}, {step} on the {side}");
             if step.flow == Flow::Blocks {
-                self.compare(answer.early, 0, format!("{what}, threads that returned early"));
+                // How many is a matter of timing, so that is an outcome, and a known failure diffs clean.
+                let what = format!("{what}, threads that returned early");
+                if answer.early > 0 {
+                    self.tell(News::Counted(Outcome { outcome: what.clone(), count: answer.early, forbidden: true }));
+                }
+                self.compare((answer.early > 0).into(), 0, what);
             }
-            for (thread, &got) in answer.results.iter().enumerate().filter(|_| total.is_none()) {
+            for (thread, &got) in answer.results.iter().enumerate() {
                 self.compare(
                     got,
                     step.want,
@@ -116,9 +133,19 @@ impl Player<'_> {
                 );
             }
         }
-        if let Some(want) = total {
-            let got = answers.iter().flat_map(|answer| &answer.results).fold(0, |sum: u64, &got| sum.wrapping_add(got));
-            self.compare(got, want, format!("{place}, the digest of all {}", steps[0].verb));
+        Ok(())
+    }
+
+    /// `checker` takes one more ticket, which tells how many there were.
+    fn judge_contest(&self, place: &str, steps: &[Step], sides: &[Side], checker: Side) -> Result<()> {
+        let contest = Contest::new(self.perform(place, steps, sides)?.into_iter().flat_map(|answer| answer.results));
+        let next = self.perform(place, &[call(Verb::Ticket, [])], &[checker])?[0].results[0];
+        self.compare((!contest.was_fair(next)).into(), 0, format!("{place}, tickets that were taken twice or never"));
+        let outcome = format!("{place}, times that a thread was overtaken");
+        self.tell(News::Counted(Outcome { outcome, count: contest.overtakings, forbidden: false }));
+        // The device's threads are lanes of a warp, which need no luck to run at once.
+        if sides.contains(&Side::Host) && contest.overtakings < ENOUGH_OVERTAKINGS {
+            self.tell(News::Doubted("the threads hardly ever ran at once; it needs two free cores"));
         }
         Ok(())
     }
@@ -137,6 +164,10 @@ impl Player<'_> {
     }
 
     fn compare(&self, got: u64, want: u64, what: String) {
-        self.news.send(News::Compared { got, want, what }).ok();
+        self.tell(News::Compared { got, want, what });
+    }
+
+    fn tell(&self, news: News) {
+        self.news.send(news).ok();
     }
 }

@@ -20,7 +20,14 @@ pub const DEVICE_LIMIT: Duration = Duration::from_secs(10);
 const HOLD: Duration = Duration::from_millis(2);
 const POLL: Duration = Duration::from_micros(20);
 
-pub const OBJECT_BYTES: usize = 128;
+const OBJECT_BYTES: usize = 128;
+/// Constants for the C++ side, which asserts that its structs have these sizes.
+pub const SIZES: [(&str, usize); 4] = [
+    ("OBJECT_BYTES", OBJECT_BYTES),
+    ("STAGE_BYTES", size_of::<Stage>()),
+    ("CALL_BYTES", size_of::<Call>()),
+    ("TASK_BYTES", size_of::<Task>()),
+];
 /// What the object's bytes hold before its constructor runs.
 const POISON: u8 = 0xa5;
 
@@ -69,7 +76,10 @@ struct Stage {
 
 #[derive(Default)]
 #[repr(C)]
-struct Call([AtomicU64; 7]);
+struct Call {
+    words: [AtomicU64; 7],
+    threads: AtomicU64,
+}
 
 #[derive(Default)]
 #[repr(C)]
@@ -83,7 +93,6 @@ struct Lane {
 #[repr(C)]
 struct Task {
     call: Call,
-    threads: AtomicU64,
     go: AtomicU64,
     gave_up: AtomicU64,
     lanes: [Lane; MAX_RANKS],
@@ -131,7 +140,7 @@ impl Device {
         // SAFETY: `Params` is the kernel's. The rig, which owns the tasks and the stage, outlives the wait.
         unsafe { stream.launch(&self.kernel, Grid { blocks: count as u32, threads: 64 }, &params)? };
         stream.wait().map_err(|error| match self.tasks().iter().any(|task| task.gave_up.load(Acquire) != 0) {
-            true => Error::Unfinished(format!("the device gave up after {} s", DEVICE_LIMIT.as_secs())),
+            true => Error::Unfinished(format!("the limit of {} s ran out", DEVICE_LIMIT.as_secs())),
             false => error,
         })
     }
@@ -139,7 +148,7 @@ impl Device {
 
 impl Task {
     fn lanes(&self) -> &[Lane] {
-        &self.lanes[..self.threads.load(Acquire) as usize]
+        &self.lanes[..self.call.threads.load(Acquire) as usize]
     }
 
     fn count(&self, word: fn(&Lane) -> &AtomicU64) -> usize {
@@ -203,7 +212,10 @@ impl Rig {
                 tasks[0].go.store(1, Release);
                 device.launch(stream, 1)?;
             }
-            _ => early = self.perform_together(steps, sides, &tasks)?,
+            _ => {
+                let performed = self.perform_together(steps, sides, &tasks);
+                early = performed.map_err(|error| naming_the_stuck(&error, steps, sides, &tasks))?;
+            }
         }
         let results = |task: &Task| task.lanes().iter().map(|lane| lane.result.load(Acquire)).collect();
         Ok(tasks.into_iter().zip(early).map(|(task, early)| Answer { results: results(task), early }).collect())
@@ -220,8 +232,8 @@ impl Rig {
             };
             let [a, b] = step.arguments;
             let call = [self.stage, step.verb as u64, a, b, step.message, rank, ranks];
-            task.call.0.iter().zip(call).for_each(|(word, value)| word.store(value, Release));
-            task.threads.store(step.threads as u64, Release);
+            task.call.words.iter().zip(call).for_each(|(word, value)| word.store(value, Release));
+            task.call.threads.store(step.threads as u64, Release);
             task.go.store(0, Release);
             for lane in task.lanes() {
                 lane.entered.store(0, Release);
@@ -279,13 +291,33 @@ impl Rig {
     }
 }
 
+/// A kernel also runs out of time if it waits behind a step that is stuck on the host.
+fn naming_the_stuck(error: &Error, steps: &[Step], sides: &[Side], tasks: &[&Task]) -> Error {
+    let under_way = |&at: &usize| tasks[at].count(|lane| &lane.entered) > tasks[at].count(|lane| &lane.done);
+    let stuck: Vec<_> =
+        (0..steps.len()).filter(under_way).map(|at| format!("{} on the {}", steps[at], sides[at])).collect();
+    let stuck = if stuck.is_empty() { "no step".into() } else { stuck.join(" and ") };
+    Error::Unfinished(format!("{error}, with {stuck} under way"))
+}
+
 fn join(kernel: JoinHandle<Result<()>>) -> Result<()> {
     kernel.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 #[cfg(test)]
 mod tests {
+    use super::super::script::{Verb, call};
     use super::*;
+
+    #[test]
+    fn a_device_that_waits_behind_a_stuck_host_step_is_not_blamed() {
+        let tasks = <[Task; 2]>::default();
+        tasks.iter().for_each(|task| task.call.threads.store(1, Release));
+        tasks[0].lanes[0].entered.store(1, Release);
+        let (steps, late) = ([call(Verb::Arrive, []), call(Verb::Wait, [])], Error::Unfinished("late".into()));
+        let error = naming_the_stuck(&late, &steps, &[Side::Host, Side::Device], &tasks.each_ref());
+        assert_eq!(error.to_string(), "late, with arrive on the host under way");
+    }
 
     #[test]
     fn only_what_the_device_lacks_is_skipped() {

@@ -36,6 +36,7 @@ pub enum Verb {
     ChangedNeighbours,
     TestAndSet,
     Clear,
+    Ticket,
     Tickets,
     // Synchronisation. A wait answers with the message that it then sees.
     Wait,
@@ -75,7 +76,7 @@ pub struct Step {
     /// Written to plain memory before the call, for a wait to read after its own. 0 is none.
     pub message: u64,
     pub threads: usize,
-    /// Each thread's answer, unless the round has a total.
+    /// Each thread's answer, unless the round is a contest.
     pub want: u64,
     pub flow: Flow,
 }
@@ -123,8 +124,6 @@ impl fmt::Display for Step {
 #[derive(Clone, Debug)]
 pub struct Round {
     pub steps: Vec<Step>,
-    /// The wrapping sum of all threads' answers, where no single one can be foretold.
-    pub total: Option<u64>,
     /// Steps that leave the object as it is.
     pub checks: Vec<Step>,
 }
@@ -132,7 +131,8 @@ pub struct Round {
 pub fn round(steps: impl Into<Vec<Step>>) -> Round {
     let steps = steps.into();
     assert!(steps.len() <= MAX_STEPS && steps.iter().map(|step| step.threads).sum::<usize>() <= MAX_RANKS);
-    Round { steps, total: None, checks: Vec::new() }
+    assert!(steps[steps.len() - 1].flow != Flow::Blocks, "no step follows that could release it");
+    Round { steps, checks: Vec::new() }
 }
 
 impl Round {
@@ -141,9 +141,14 @@ impl Round {
         self
     }
 
+    /// Whether its threads take tickets, so that no single answer can be foretold.
+    pub fn is_contest(&self) -> bool {
+        self.steps[0].verb == Verb::Tickets
+    }
+
     /// How many comparisons it makes.
     pub fn comparisons(&self) -> usize {
-        let answers = if self.total.is_some() { 1 } else { self.steps.iter().map(|step| step.threads).sum() };
+        let answers = if self.is_contest() { 1 } else { self.steps.iter().map(|step| step.threads).sum() };
         answers + self.steps.iter().filter(|step| step.flow == Flow::Blocks).count() + self.checks.len()
     }
 }
@@ -158,6 +163,8 @@ pub struct Scenario {
     pub header: &'static str,
     pub object: String,
     pub rounds: Vec<Round>,
+    /// Why libcu++ is known to fail it. It is then skipped unless `--op` names it.
+    pub known_fault: Option<&'static str>,
 }
 
 impl Scenario {
@@ -168,11 +175,22 @@ impl Scenario {
             rounds[0].checks.push(call(Verb::Alive, []).gives(1));
         }
         rounds.push(round([call(Verb::Destroy, [])]).then(Verb::Alive, 0));
-        Self { op, format: "", name: name.into(), header, object: object.into(), rounds }
+        Self { op, format: "", name: name.into(), header, object: object.into(), rounds, known_fault: None }
     }
 
     /// The most steps that it has under way at once.
     pub fn width(&self) -> usize {
         self.rounds.iter().map(|round| round.steps.len()).fold(1, usize::max)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[should_panic = "no step follows"]
+    fn a_round_cannot_end_with_a_step_that_blocks() {
+        round([call(Verb::Notify, []), call(Verb::Wait, []).blocks()]);
     }
 }

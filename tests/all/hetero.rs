@@ -6,7 +6,7 @@ use ulpsweep::report::{Report, Status, SweepResult};
 use ulpsweep::subject::Options;
 
 use crate::cuda::ARCHITECTURES;
-use crate::support::{Scratch, timeless};
+use crate::support::{Ran, Scratch};
 
 /// A libcu++ header, a class in it, and a class `Faulty` that takes its place and is wrong under `#if WRONG`.
 struct Fault<'a> {
@@ -34,12 +34,21 @@ impl Fault<'_> {
         Self { header: "cuda/std/optional", class: "optional", definition: definition.into() }
     }
 
-    /// `fetch_add` is a load and a store, with time for another thread between them.
+    /// `fetch_add` is a load and a store.
     fn plain_add() -> Self {
         let definition = "template <class T, thread_scope S> struct Faulty : atomic<T, S> { using atomic<T, S>::atomic;\n\
-            #if WRONG\nBOTH T fetch_add(T x) { T old = this->load(); hetero::nap(); this->store(old + x); return old; }\n\
+            #if WRONG\nBOTH T fetch_add(T x) { T old = this->load(); this->store(old + x); return old; }\n\
             #endif\n};";
         Self { header: "cuda/atomic", class: "atomic", definition: definition.into() }
+    }
+
+    /// `acquire` tests and takes in two steps.
+    fn plain_semaphore() -> Self {
+        let definition = "template <thread_scope S> struct Faulty : counting_semaphore<S> {\n\
+            using counting_semaphore<S>::counting_semaphore;\n#if WRONG\nBOTH void acquire() {\n\
+            atomic_ref<long long, S> count(*(long long*)this); while (count.load() <= 0) {} count.fetch_sub(1); }\n\
+            #endif\n};";
+        Self { header: "cuda/semaphore", class: "counting_semaphore", definition: definition.into() }
     }
 
     /// The value and some padding change places, so size and alignment stay the same.
@@ -80,6 +89,10 @@ fn failures<'a>(report: &'a Report, name: &str) -> Vec<&'a str> {
     sweep.findings.tally.rows.iter().map(|row| &*row.detail).collect()
 }
 
+fn has_known_fault(sweep: &SweepResult) -> bool {
+    sweep.label.op == "atomic_wrap" && !sweep.label.format.ends_with("32")
+}
+
 #[test]
 fn bad_selections_are_refused() {
     let scratch = Scratch::new();
@@ -104,11 +117,28 @@ fn every_kernel_compiles() {
 #[ignore = "needs NVRTC"]
 fn the_host_side_passes_alike_each_time() {
     let scratch = Scratch::new();
-    let [first, second] = [(); 2].map(|()| timeless(scratch.sweep("--module hetero --on cpu", 0)));
-    assert!(first.len() > 40 && first.iter().all(|sweep| sweep.status() == Status::Pass));
-    assert_eq!(first, second);
-    // Narrower types are what libcu++ 3.0 gets wrong.
-    assert_eq!(scratch.sweep("--module hetero --on cpu --op atomic_wrap --format i32,u32", 0).sweeps.len(), 2);
+    let [first, _] = ["first", "second"].map(|out| scratch.sweep(&format!("--module hetero --on cpu --out {out}"), 0));
+    for sweep in &first.sweeps {
+        let status = if has_known_fault(sweep) { Status::Skipped } else { Status::Pass };
+        assert_eq!(sweep.status(), status, "{}: {}", sweep.label.sweep, sweep.reason());
+    }
+    assert!(first.count(Status::Pass) > 40 && first.count(Status::Skipped) == 4);
+    scratch.run("diff first second").exits(0);
+
+    let reason = row(&first, "atomic_wrap/u8/steps/heap/cpu").reason();
+    let command = reason.split('`').nth(1).and_then(|command| command.strip_prefix("ulpsweep ")).expect(reason);
+    scratch.run(command).exits(1).prints("after fetch_max(0x5), load on the host: got 0, want 5");
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn a_missing_compiler_is_a_row_that_says_what_to_install() {
+    let scratch = Scratch::new();
+    for (subject, status) in [("", "skipped"), ("--on cpu", "error")] {
+        let mut command = scratch.command(&format!("run --module hetero --op pair {subject}"));
+        let ran = Ran::from(command.env("CXX", scratch.path("none")).output().unwrap());
+        ran.exits(3).prints(&format!("{status} hetero/pair/steps/heap/cpu")).prints("install g++");
+    }
 }
 
 #[test]
@@ -141,8 +171,17 @@ fn a_destructor_that_does_not_run_fails() {
 #[ignore = "needs NVRTC"]
 fn an_add_that_is_not_atomic_fails() {
     let report = Fault::plain_add().run(ON_HOST, "--op atomic --format u32 --on cpu", 1);
-    assert!(failures(&report, "atomic/u32/contends/heap/cpu")[0].contains("tickets"));
+    let contends = "atomic/u32/contends/heap/cpu";
+    assert_eq!(failures(&report, contends), ["host alone: round 1, tickets that were taken twice or never"]);
+    assert_eq!(row(&report, contends).findings.tally.rows[0].got, 1);
     assert_eq!(row(&report, "atomic/u32/steps/heap/cpu").status(), Status::Pass);
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn a_semaphore_that_admits_two_fails() {
+    let report = Fault::plain_semaphore().run(ON_HOST, "--op semaphore --on cpu", 1);
+    assert!(failures(&report, "semaphore/counting-contends/heap/cpu")[0].contains("tickets"));
 }
 
 #[test]
@@ -160,14 +199,12 @@ mod gpu {
 
     #[test]
     #[ignore = "needs a GPU"]
-    fn every_scenario_passes_or_says_what_the_card_lacks_alike_each_time() {
-        let scratch = Scratch::new();
-        let [first, second] = [(); 2].map(|()| timeless(scratch.sweep("--module hetero --on cuda", 0)));
-        for sweep in &first {
+    fn every_scenario_passes_or_says_why_it_did_not_run() {
+        for sweep in &Scratch::new().sweep("--module hetero --on cuda", 0).sweeps {
             let lacks = !sweep.label.variant.contains("steps") && sweep.reason().ends_with(" is 0");
-            assert!(sweep.status() == Status::Pass || lacks, "{}: {}", sweep.label.sweep, sweep.reason());
+            let status = if lacks || has_known_fault(sweep) { Status::Skipped } else { Status::Pass };
+            assert_eq!(sweep.status(), status, "{}: {}", sweep.label.sweep, sweep.reason());
         }
-        assert_eq!(first, second);
     }
 
     #[test]
@@ -191,7 +228,7 @@ mod gpu {
         // This shard has one row that hangs, and one after it.
         let report = Fault::latch(ENDLESS).run(ON_DEVICE, "--op latch,pair --on cuda --shard 4/4", 3);
         let reason = row(&report, "latch/waits/managed/cuda").reason();
-        assert!(reason.contains("wait on the device") && reason.contains("the device gave up"), "{reason}");
+        assert!(reason.contains("s ran out, with wait on the device"), "{reason}");
         assert_eq!(row(&report, "pair/steps/variable/cuda").status(), Status::Pass);
     }
 
@@ -224,6 +261,6 @@ mod gpu {
     fn an_add_that_is_not_atomic_on_the_device_fails() {
         let report = Fault::plain_add().run(ON_DEVICE, "--op atomic --format u32 --on cuda", 1);
         let failures = failures(&report, "atomic/u32/contends/managed/cuda");
-        assert!(failures.len() == 6 && failures.iter().all(|what| !what.contains("host+host")), "{failures:?}");
+        assert!(failures.len() == 3 && failures.iter().all(|what| !what.contains("host+host")), "{failures:?}");
     }
 }

@@ -1,8 +1,9 @@
 //! `atomic`, `atomic_ref` and `atomic_flag`.
 
-use super::{ONLY_BY_NAME, construct, tickets};
+use super::construct;
 use crate::hetero::script::Verb::{self, *};
 use crate::hetero::script::{Round, Scenario, call, round};
+use crate::hetero::tickets::contest;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -125,6 +126,10 @@ fn wraps(element: Element) -> Vec<Round> {
     model.rounds
 }
 
+/// It is in `cuda/std/__atomic/types/small.h`, which both sides use.
+const UNWRAPPED: &str = "libcu++ 3.0 to 3.5 keeps an 8 or 16-bit atomic in 32 bits, where fetch_add does not wrap, \
+    and fetch_max then compares all 32";
+
 /// Waiters sleep through a notification that changes nothing, and wake at a change; then back again.
 fn waits(first: u64, second: u64) -> Vec<Round> {
     let change = |old, new, message| {
@@ -134,9 +139,8 @@ fn waits(first: u64, second: u64) -> Vec<Round> {
     vec![construct(first), change(first, second, 0x100), change(second, first, 0x200)]
 }
 
-fn contends(element: Element) -> Vec<Round> {
-    let (round, count) = tickets();
-    vec![construct(0), round.then(Load, element.bits(count.into()))]
+fn contends(_: Element) -> Vec<Round> {
+    vec![construct(0), contest()]
 }
 
 fn flag() -> [Scenario; 3] {
@@ -149,12 +153,7 @@ fn flag() -> [Scenario; 3] {
         step(Clear, 0, 0),
         step(TestAndSet, 0, 1),
     ];
-    let (locked, count) = tickets();
-    [
-        flag("steps", steps),
-        flag("waits", waits(0, 1)),
-        flag("contends", vec![construct(0), locked.then(Counter, count).then(Load, 0)]),
-    ]
+    [flag("steps", steps), flag("waits", waits(0, 1)), flag("contends", vec![construct(0), contest().then(Load, 0)])]
 }
 
 pub fn all() -> Vec<Scenario> {
@@ -179,7 +178,11 @@ pub fn all() -> Vec<Scenario> {
     add("atomic_ref", "AtomicRef", "steps", "i8 u16 i32 u64 f32 f64", steps);
     add("atomic_ref", "AtomicRef", "waits", "f32", waits);
     add("atomic_ref", "AtomicRef", "contends", "u16 u64", contends);
-    add(ONLY_BY_NAME, "Atomic", "steps", "i8 u8 i16 u16 i32 u32", wraps);
+    add("atomic_wrap", "Atomic", "steps", "i8 u8 i16 u16 i32 u32", wraps);
+    for scenario in &mut scenarios {
+        let narrow = ["i8", "u8", "i16", "u16"].contains(&scenario.format);
+        scenario.known_fault = (scenario.op == "atomic_wrap" && narrow).then_some(UNWRAPPED);
+    }
     scenarios.extend(flag());
     scenarios
 }

@@ -1,8 +1,9 @@
 //! `latch`, `barrier` and the semaphores.
 
-use super::{construct, tickets};
+use super::construct;
 use crate::hetero::script::Verb::*;
 use crate::hetero::script::{Scenario, Step, call, round};
+use crate::hetero::tickets::contest;
 
 pub fn all() -> Vec<Scenario> {
     [latch(), barrier(false), barrier(true), semaphore("counting", 3), semaphore("binary", 1)].concat()
@@ -78,7 +79,6 @@ fn semaphore(kind: &str, permits: u64) -> Vec<Scenario> {
         round([take.by(takers).gives(message).blocks(), call(Release, [permits]).sends(message)]).then(Load, 0)
     };
     let waits = vec![construct(0), held(call(Acquire, []), 0x100), held(call(TryAcquireFor, [ENDLESS_US]), 0x200)];
-    let (locked, count) = tickets();
-    let contends = vec![construct(1), locked.then(Counter, count).then(Load, 1)];
+    let contends = vec![construct(1), contest().then(Load, 1)];
     vec![semaphore("steps", steps), semaphore("waits", waits), semaphore("contends", contends)]
 }
