@@ -45,7 +45,11 @@ ULPSWEEP_KERNEL(ulpsweep_dispatch, Question) {
     const size_t sizes[] = {blocks * Helper::vsmem_per_block};
     void* slices[] = {nullptr};
     size_t storage_bytes = p.storage_bytes;
+#if CCCL_VERSION >= 3002000
+    const size_t status = cub::detail::alias_temporaries(p.storage, storage_bytes, slices, sizes);
+#else
     const size_t status = cub::detail::AliasTemporaries(p.storage, storage_bytes, slices, sizes);
+#endif
     *p.answer = {status, storage_bytes, blocks, Launched::threads, slices[0], sizes[0]};
 }
 

@@ -4,8 +4,7 @@ use super::model::LINE;
 use super::trial::{Bench, BlockReport, Placement, Trial};
 use super::{Algorithm, Decision};
 use crate::Result;
-use crate::cuda::Image;
-use crate::hash::mix;
+use crate::cuda::{Image, Launch};
 use crate::plan::Checks;
 
 const LARGE_BYTES: usize = 10_000_000;
@@ -18,12 +17,12 @@ fn counts(size: usize, decision: Decision) -> [usize; 6] {
     [0, 1, tile - 1, tile, tile + 1, LARGE_BYTES.div_ceil(size)]
 }
 
-pub fn planned(algorithm: Algorithm, size: usize) -> u64 {
+pub fn planned(algorithm: Algorithm, size: usize, launch: Launch) -> u64 {
     let decision = algorithm.decide(size);
     let (dispatch, guards, blocks, slices, output) = (8, 4, 3 + Decision::FIELDS.len(), 2, 1);
     let launched = blocks + output + if decision.is_virtual() { slices } else { 0 };
     let cases = counts(size, decision).map(|count| dispatch + guards + if count > 0 { launched } else { 0 });
-    (PLACEMENTS.len() * cases.iter().sum::<usize>()) as u64
+    (launch.runs() * PLACEMENTS.len() * cases.iter().sum::<usize>()) as u64
 }
 
 /// `image` is that of `kernels/vsmem/tiles.cu`, for this algorithm and size.
@@ -35,17 +34,20 @@ pub fn check(algorithm: Algorithm, size: usize, image: &Image, checks: &mut Chec
         let input = random_bytes(count * size);
         let (on_device, want) = (bench.input(&input)?, algorithm.output(size, &input));
         for placement in PLACEMENTS {
-            let trial = bench.run(&on_device, count, placement)?;
-            let mut case = Case { checks, trial: &trial, decision, count, placement };
-            case.dispatch();
-            case.guards();
-            if count > 0 {
-                case.blocks();
-                if decision.is_virtual() {
-                    case.slices(input.chunks(tile_bytes));
+            for (replay, trial) in (1..).zip(&bench.run(&on_device, count, placement)?) {
+                let replay = if image.launch == Launch::Graph { format!("replay {replay}, ") } else { String::new() };
+                let name = format!("{replay}item count {count}, storage offset {}", placement.offset);
+                let mut case = Case { checks, name, trial, decision, count, placement };
+                case.dispatch();
+                case.guards();
+                if count > 0 {
+                    case.blocks();
+                    if decision.is_virtual() {
+                        case.slices(input.chunks(tile_bytes));
+                    }
+                    let got = &trial.output.bytes[trial.output.inside.clone()];
+                    case.same_bytes(got, &want, |at| format!("byte {} of output item {}", at % size, at / size));
                 }
-                let got = &trial.output.bytes[trial.output.inside.clone()];
-                case.same_bytes(got, &want, |at| format!("byte {} of output item {}", at % size, at / size));
             }
         }
     }
@@ -61,6 +63,7 @@ fn random_bytes(len: usize) -> Vec<u8> {
 /// No check holds an address, so a failure is the same in every run.
 struct Case<'a> {
     checks: &'a mut Checks,
+    name: String,
     trial: &'a Trial,
     decision: Decision,
     count: usize,
@@ -133,7 +136,6 @@ impl Case<'_> {
     }
 
     fn equal(&mut self, got: u64, want: u64, what: &str) {
-        let (count, offset) = (self.count, self.placement.offset);
-        self.checks.equal(got, want, || format!("item count {count}, storage offset {offset}, {what}"));
+        self.checks.equal(got, want, || format!("{}, {what}", self.name));
     }
 }

@@ -81,7 +81,7 @@ impl Scenario {
                 ("policy".into(), format!("{algorithm}/{sizes}B"), sizes, None, policy::PLANNED)
             }
             Self::Run(algorithm, size) => {
-                let planned = cases::planned(algorithm, size);
+                let planned = cases::planned(algorithm, size, options.launch);
                 (algorithm.to_string(), format!("{size}B"), size.to_string(), Some(options.launch), planned)
             }
         };
@@ -132,7 +132,7 @@ impl Scenario {
 
     /// Makes its checks of `image`, which is its build, compiled.
     pub fn check(self, image: &Image) -> Result<Findings> {
-        let mut checks = Checks::new(&self.label(&Options::default()));
+        let mut checks = Checks::new(&self.label(&Options { launch: image.launch, ..Options::default() }));
         match self {
             Self::Policy(algorithm, first) => policy::check(algorithm, first, &image.code, &mut checks)?,
             Self::Run(algorithm, size) => cases::check(algorithm, size, image, &mut checks)?,

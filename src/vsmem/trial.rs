@@ -114,14 +114,17 @@ impl Bench {
         Ok(buffer)
     }
 
-    /// `input` holds `count` items of the size that the image was built for.
-    pub fn run(&self, input: &DeviceBuffer<u8>, count: usize, placement: Placement) -> Result<Trial> {
-        let asked = self.ask(0, 0, count)?;
+    /// `input` holds `count` items of the size that the image was built for. A graph gives a trial for each
+    /// replay; the launch follows the answers of the first.
+    pub fn run(&self, input: &DeviceBuffer<u8>, count: usize, placement: Placement) -> Result<Vec<Trial>> {
+        let all_asked = self.ask(0, 0, count)?;
+        let asked = all_asked[0];
         let front = self.guard + placement.offset;
         let storage = self.gpu.device_buffer::<u8>(front + asked.storage_bytes as usize + self.guard)?;
         let given = storage.address() + front as u64;
-        let short = self.ask(given, asked.storage_bytes.saturating_sub(1), count)?;
-        let enough = self.ask(given, asked.storage_bytes, count)?;
+        let all_short = self.ask(given, asked.storage_bytes.saturating_sub(1), count)?;
+        let all_enough = self.ask(given, asked.storage_bytes, count)?;
+        let enough = all_enough[0];
         let slices_fit =
             given <= enough.slices && enough.slices.saturating_add(enough.slices_bytes) <= given + asked.storage_bytes;
         let (slices_start, slices_bytes, blocks) = match slices_fit {
@@ -138,7 +141,7 @@ impl Bench {
             reports: reports.address(),
             count: count as u64,
         };
-        self.stream.submit(self.tiles.launch_mode(), |stream| {
+        let work = |stream: &Stream| {
             stream.fill_bytes(&storage, placement.poison)?;
             stream.fill_bytes(&output, placement.poison)?;
             stream.fill_bytes(&reports, 0)?;
@@ -147,29 +150,34 @@ impl Bench {
             }
             // SAFETY: `Params` mirrors the kernel's struct. It names only device memory, and freeing that waits.
             unsafe { stream.launch(&self.tiles, Grid { blocks, threads: enough.threads as u32 }, &params) }
-        })?;
+        };
         let guarded = |buffer, start, len| {
             self.stream.download(buffer).map(|bytes| Guarded { bytes, inside: start..start + len })
         };
-        Ok(Trial {
-            asked,
-            short,
-            enough,
-            slices_fit,
-            reports: self.stream.download(&reports)?,
-            output: guarded(&output, self.guard, input.elements())?,
-            storage: guarded(&storage, slices_start, slices_bytes)?,
+        let mut replays = 0..;
+        self.stream.submit_and_read(self.tiles.launch_mode(), work, || {
+            let replay = replays.next().unwrap_or_default();
+            Ok(Trial {
+                asked: all_asked[replay],
+                short: all_short[replay],
+                enough: all_enough[replay],
+                slices_fit,
+                reports: self.stream.download(&reports)?,
+                output: guarded(&output, self.guard, input.elements())?,
+                storage: guarded(&storage, slices_start, slices_bytes)?,
+            })
         })
     }
 
-    fn ask(&self, storage: u64, storage_bytes: u64, count: usize) -> Result<Answer> {
+    /// One answer for each run of the dispatch.
+    fn ask(&self, storage: u64, storage_bytes: u64, count: usize) -> Result<Vec<Answer>> {
         let question = Question { answer: self.answer.address(), storage, storage_bytes, count: count as u64 };
-        self.stream.submit(self.dispatch.launch_mode(), |stream| {
+        let work = |stream: &Stream| {
             // A dispatch that does not run must not leave the last answer standing.
             stream.fill_bytes(&self.answer, 0)?;
             // SAFETY: `Question` mirrors the kernel's struct, and the kernel touches only the answer.
             unsafe { stream.launch(&self.dispatch, Grid { blocks: 1, threads: 1 }, &question) }
-        })?;
-        Ok(self.stream.download(&self.answer)?[0])
+        };
+        self.stream.submit_and_read(self.dispatch.launch_mode(), work, || Ok(self.stream.download(&self.answer)?[0]))
     }
 }

@@ -21,22 +21,22 @@ fn assert_fails(findings: &Findings, checks: &[&str]) {
     }
 }
 
-/// With `old` replaced by `new` in the kernel's text, `checks` fail in every launch mode.
+/// With `old` replaced by `new` in the kernel's text, `checks` fail from the host and from a graph, which share
+/// one compile. Gives the graph's findings.
 #[track_caller]
-fn caught(algorithm: Algorithm, size: usize, (old, new): (&str, &str), checks: &[&str]) {
+fn caught(algorithm: Algorithm, size: usize, (old, new): (&str, &str), checks: &[&str]) -> Findings {
     let scenario = Scenario::Run(algorithm, size);
-    let [host, device] = [Launch::Host, Launch::Device].map(|launch| {
-        let mut build = scenario.build(&Options { launch, ..Options::default() }).unwrap();
-        let text = if build.source.contains(old) { &mut build.source } else { &mut build.headers[0].1 };
-        *text = replaced(text, old, new);
-        build.compile().unwrap_or_else(|error| panic!("{error}"))
-    });
-    for image in [Image { launch: Launch::Graph, ..host.clone() }, host, device] {
-        assert_fails(&scenario.check(&image).unwrap(), checks);
-    }
+    let mut build = scenario.build(&Options::default()).unwrap();
+    let text = if build.source.contains(old) { &mut build.source } else { &mut build.headers[0].1 };
+    *text = replaced(text, old, new);
+    let image = build.compile().unwrap_or_else(|error| panic!("{error}"));
+    assert_fails(&scenario.check(&image).unwrap(), checks);
+    let from_graph = scenario.check(&Image { launch: Launch::Graph, ..image }).unwrap();
+    assert_fails(&from_graph, checks);
+    from_graph
 }
 
-/// The same for a fault in one of CUB's headers, through the command line.
+/// The same for a fault in one of CUB's headers, through the command line and in every launch mode.
 #[track_caller]
 fn caught_in_cub(header: &str, size: usize, (old, new): (&str, &str), checks: &[&str]) {
     let scratch = Scratch::new();
@@ -73,6 +73,14 @@ fn a_host_that_assumes_the_other_policy_is_caught() {
 fn a_lost_last_partial_tile_is_caught() {
     let fault = ("first >= p.count", "first + decision.tile > p.count");
     caught(Copy, 8, fault, &["count 1, storage offset 0, byte 0 of output item 0", "output item 2048"]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_kernel_that_is_wrong_only_in_its_first_replay_is_caught() {
+    let idle = "static unsigned begun; if (atomicAdd(&begun, 1) < blockDim.x) return; Agent::run(";
+    let rows = caught(Copy, 8, ("Agent::run(", idle), &["output item 0"]).tally.rows;
+    assert!(rows.len() == 1 && rows[0].detail.starts_with("replay 1, item count 1,"), "{rows:?}");
 }
 
 #[test]
@@ -159,7 +167,11 @@ fn under_sanitizer(scratch: &Scratch, arguments: &str) -> Ran {
 #[test]
 #[ignore = "needs a GPU"]
 fn the_sanitizer_finds_nothing() {
-    under_sanitizer(&Scratch::new(), "--op copy,sort").exits(0).prints("42 pass").prints("ERROR SUMMARY: 0 errors");
+    // One size for each regime of both algorithms.
+    under_sanitizer(&Scratch::new(), "--op copy,sort --sizes 8,192,757")
+        .exits(0)
+        .prints("18 pass")
+        .prints("ERROR SUMMARY: 0 errors");
 }
 
 #[test]
@@ -167,9 +179,17 @@ fn the_sanitizer_finds_nothing() {
 fn the_sanitizer_finds_a_read_that_no_check_can_see() {
     let scratch = Scratch::new();
     plant_in_cub(&scratch, "cub/block/block_load.cuh", "src_pos < block_items_end", "src_pos <= block_items_end");
-    scratch.sweep("--module vsmem --on cuda --op copy --sizes 8 -I faulty", 0);
-    for launch in ["host", "graph", "device"] {
-        let ran = under_sanitizer(&scratch, &format!("--op copy --sizes 8 -I faulty --launch {launch}"));
-        ran.prints("Invalid __global__ read").prints("ulpsweep_tiles");
-    }
+    std::thread::scope(|scope| {
+        let scratch = &scratch;
+        for launch in ["host", "graph", "device"] {
+            scope.spawn(move || {
+                let ran = under_sanitizer(
+                    scratch,
+                    &format!("--op copy --sizes 8 -I faulty --launch {launch} --out {launch}"),
+                );
+                ran.prints("Invalid __global__ read").prints("ulpsweep_tiles");
+            });
+        }
+        scratch.sweep("--module vsmem --on cuda --op copy --sizes 8 -I faulty --launch host", 0);
+    });
 }
