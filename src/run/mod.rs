@@ -150,9 +150,11 @@ impl Job {
         for (sweep, hash) in runnable.into_iter().zip(hashes) {
             match hash {
                 Ok(hash) => sweep.code_hash = hash,
-                Err(error) if error.exit() == Exit::BadInput || matches!(error, Error::Unavailable(_)) => {
-                    return Err(error);
+                Err(Error::Unavailable(lack)) if plan[sweep.position as usize].optional => {
+                    sweep.stop = Some((Status::Skipped, lack));
                 }
+                Err(error) if error.exit() == Exit::BadInput => return Err(error),
+                // The sweep meets the error again as it runs, and that makes its row.
                 Err(_) => {}
             }
         }
