@@ -40,6 +40,7 @@ pub mod oracle;
 pub mod plan;
 pub mod report;
 pub mod run;
+mod scenario;
 pub mod shared_library;
 pub mod shell;
 pub mod subject;

@@ -3,7 +3,7 @@
 // The including file first defines `Api<T, scope>`, and then lists its kernels with SCENARIO.
 #pragma once
 
-#include "ulpsweep/bits.cuh"
+#include "ulpsweep/bits.h"
 #include "ulpsweep/launch.cuh"
 
 // These mirror the enums of src/atomics/contention/.

@@ -6,7 +6,7 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
-#include "ulpsweep/bits.cuh"
+#include "ulpsweep/bits.h"
 #include "ulpsweep/launch.cuh"
 
 enum class Form { Add, PackedAdd, Min, Max };

@@ -15,16 +15,20 @@ struct Large {
     }
 };
 
+}  // namespace hetero
+
 template <>
-BOTH inline Large from_bits<Large>(u64 bits) {
+ULPSWEEP_INLINE hetero::Large from_bits(Bits bits) {
     return {{bits, ~bits, bits * 3, bits + 7}};
 }
 
 template <>
-BOTH inline u64 to_bits<Large>(Large value) {
-    constexpr u64 TORN = 0x7047704770477047;
-    return value == from_bits<Large>(value.words[0]) ? value.words[0] : TORN;
+ULPSWEEP_INLINE Bits to_bits(hetero::Large value) {
+    constexpr Bits TORN = 0x7047704770477047;
+    return value == from_bits<hetero::Large>(value.words[0]) ? value.words[0] : TORN;
 }
+
+namespace hetero {
 
 // A weak exchange may fail for no reason, and then leaves `expected` as it was.
 template <class A, class T>

@@ -2,7 +2,7 @@
 // NVRTC compiles this for the device, and the system's C++ compiler for the host.
 #pragma once
 
-#include <cuda/std/cstring>
+#include "ulpsweep/bits.h"
 
 #ifdef __CUDACC_RTC__
 #define BOTH __device__
@@ -63,20 +63,6 @@ public:
     Tracked& operator=(const Tracked&) = default;
     BOTH ~Tracked() { --stage->alive; }
 };
-
-template <class T>
-BOTH T from_bits(u64 bits) {
-    T value;
-    cuda::std::memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
-template <class T>
-BOTH u64 to_bits(T value) {
-    u64 bits = 0;
-    cuda::std::memcpy(&bits, &value, sizeof value);
-    return bits;
-}
 
 BOTH inline void nap() {
 #ifdef __CUDACC_RTC__

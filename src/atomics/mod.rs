@@ -13,7 +13,7 @@ mod values;
 use crate::cuda::{Build, Launch};
 use crate::plan::{Label, Module, Selection, Sweep, WaiverEntry};
 use crate::subject::{Options, Subject};
-use crate::{Result, shell};
+use crate::{Result, scenario};
 
 pub const MODULE: Module = Module {
     name: "atomics",
@@ -64,31 +64,20 @@ enum Site {
 impl Site {
     /// The label of a scenario that makes `checks` checks. `more` goes into the command that replays it.
     fn label(&self, op: &str, format: &str, variant: &str, checks: usize, more: Option<String>) -> Label {
-        let (subject, options) = match self {
-            Self::Cpu => (Subject::Cpu, None),
-            Self::Cuda(options) => (Subject::Cuda, Some(options)),
+        let (subject, options, launch) = match self {
+            Self::Cpu => (Subject::Cpu, &Options::default(), String::new()),
+            Self::Cuda(options) => (Subject::Cuda, options, options.launch.to_string()),
         };
-        let mut replay = vec![
-            format!("--module={}", MODULE.name),
-            format!("--op={op}"),
-            format!("--format={format}"),
-            subject.flag(),
-        ];
-        replay.extend(options.into_iter().flat_map(Options::command_words).chain(more));
         let label = Label {
             module: MODULE.name.into(),
             op: op.into(),
             format: format.into(),
             variant: variant.into(),
-            subject: subject.name(),
             reference: "exact".into(),
-            launch: options.map(|options| options.launch.to_string()).unwrap_or_default(),
-            flags: options.map(Options::summary).unwrap_or_default(),
+            launch,
             planned: checks as u64,
-            tiles: 1,
-            replay: shell::command("run", replay),
             ..Label::default()
         };
-        label.named()
+        scenario::label(label, &subject, options, more)
     }
 }

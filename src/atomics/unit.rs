@@ -4,12 +4,10 @@ use std::sync::{Arc, OnceLock};
 
 use crate::cuda::{Build, Gpu, Kernel, Program};
 use crate::subject::Options;
-use crate::{Error, Result};
+use crate::{Error, Result, scenario};
 
-const HEADERS: [(&str, &str); 2] = [
-    ("ulpsweep/bits.cuh", include_str!("../../kernels/atomics/bits.cuh")),
-    ("ulpsweep/contention.cuh", include_str!("../../kernels/atomics/contention.cuh")),
-];
+const HEADERS: [(&str, &str); 2] =
+    [scenario::BITS_HEADER, ("ulpsweep/contention.cuh", include_str!("../../kernels/atomics/contention.cuh"))];
 
 pub struct Unit {
     /// All but the architecture, which may be the card's.
@@ -47,7 +45,11 @@ impl Unit {
     }
 
     pub fn code_hash(&self) -> Result<String> {
-        Ok(self.load()?.1.clone())
+        let hash = || Ok(self.load()?.1.clone());
+        match self.build.source.contains("#include <cuda/atomic>") {
+            true => scenario::hash_with_cccl(&self.build.flags, "cuda/atomic", hash),
+            false => hash(),
+        }
     }
 
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
@@ -57,7 +59,8 @@ impl Unit {
     fn load(&self) -> Result<&(Program, String)> {
         let load = || {
             let image = self.build()?.compile_cached()?;
-            let unfit = |cause| Error::Unavailable(format!("this GPU cannot run the compiled kernel: {cause}"));
+            // Not `Unavailable`, which an optional sweep would skip: the card is there, and something is broken.
+            let unfit = |cause| Error::Unfinished(format!("this GPU cannot run the compiled kernel: {cause}"));
             Ok((Gpu::get()?.load(&image).map_err(unfit)?, image.hash()))
         };
         self.loaded.get_or_init(load).as_ref().map_err(Error::clone)

@@ -11,6 +11,8 @@ use crate::{Error, Result};
 pub const INSTALL_HINT: &str = "install the CUDA toolkit, or run `pip install nvidia-cuda-nvrtc nvidia-cuda-runtime \
     nvidia-cuda-crt nvidia-cuda-cccl nvidia-nvjitlink` at your driver's CUDA version; CUDA_HOME names another place";
 
+const CCCL_VERSION_HEADER: &str = "cuda/std/__cccl/version.h";
+
 /// One installation of NVRTC, with the headers that came with it.
 pub struct Toolkit {
     pub root: PathBuf,
@@ -75,14 +77,36 @@ impl Toolkit {
 
     /// The CUDA version of the headers, such as `13.0`.
     pub fn header_version(&self) -> Option<String> {
-        let version = self.defined("cuda_runtime_api.h", "CUDART_VERSION")?;
+        let version = defined(&self.header("cuda_runtime_api.h")?, "CUDART_VERSION")?;
         Some(format!("{}.{}", version / 1000, version % 1000 / 10))
     }
 
     /// The version of CUB and libcu++, if their headers are there.
     pub fn cccl_version(&self) -> Option<String> {
-        let version = self.defined("cuda/std/__cccl/version.h", "CCCL_VERSION")?;
-        Some(format!("{}.{}.{}", version / 1_000_000, version / 1000 % 1000, version % 1000))
+        self.header(CCCL_VERSION_HEADER).and_then(|header| cccl_version_in(&header))
+    }
+
+    /// The version of the CCCL that a build with these flags reads, which must have `header`.
+    pub fn require_cccl(&self, flags: &[String], header: &str) -> Result<String> {
+        let folders = flags.iter().filter_map(|flag| flag.strip_prefix("-I").or(flag.strip_prefix("--include-path=")));
+        let find = |name: &str| {
+            let mut own = folders.clone().map(|folder| Path::new(folder).join(name));
+            own.find(|path| path.is_file()).or_else(|| self.header(name))
+        };
+        // Early releases do not name their version there.
+        let version = find(CCCL_VERSION_HEADER).and_then(|path| cccl_version_in(&path));
+        let lack = match (find(header), version) {
+            (None, _) => format!("no <{header}>"),
+            // NVRTC cannot compile its vsmem helper.
+            (_, Some(version)) if header.starts_with("cub/") && version.starts_with("2.") => {
+                format!("CCCL {version}, and 3.0 or later is needed")
+            }
+            (_, version) => return Ok(version.unwrap_or_else(|| "unknown".into())),
+        };
+        let root = self.root.display();
+        Err(Error::Unavailable(format!(
+            "{root} has {lack}; install CUDA toolkit 13, or `pip install nvidia-cuda-cccl`"
+        )))
     }
 
     /// The linker and the device runtime, which launches from a kernel need.
@@ -90,7 +114,7 @@ impl Toolkit {
         let find = |name: &str, package: &str| {
             library(&self.root, name).ok_or_else(|| {
                 let root = self.root.display();
-                Error::Unsupported(format!(
+                Error::Unavailable(format!(
                     "{root} has no {name}; install the CUDA toolkit, or `pip install {package}`"
                 ))
             })
@@ -101,13 +125,18 @@ impl Toolkit {
     pub fn header(&self, name: &str) -> Option<PathBuf> {
         self.include.iter().map(|folder| folder.join(name)).find(|path| path.is_file())
     }
+}
 
-    fn defined(&self, header: &str, name: &str) -> Option<u32> {
-        std::fs::read_to_string(self.header(header)?).ok()?.lines().find_map(|line| {
-            let mut words = line.split_whitespace().skip_while(|&word| word != name).skip(1);
-            words.next().filter(|_| line.contains("define"))?.parse().ok()
-        })
-    }
+fn defined(header: &Path, name: &str) -> Option<u32> {
+    std::fs::read_to_string(header).ok()?.lines().find_map(|line| {
+        let mut words = line.split_whitespace().skip_while(|&word| word != name).skip(1);
+        words.next().filter(|_| line.contains("define"))?.parse().ok()
+    })
+}
+
+fn cccl_version_in(header: &Path) -> Option<String> {
+    let version = defined(header, "CCCL_VERSION")?;
+    Some(format!("{}.{}.{}", version / 1_000_000, version / 1000 % 1000, version % 1000))
 }
 
 fn matches(root: &Path, pattern: &str) -> Vec<PathBuf> {

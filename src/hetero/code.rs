@@ -7,11 +7,11 @@ use strum::VariantNames;
 
 use super::rig::SIZES;
 use super::script::{MAX_RANKS, Scenario, Verb};
-use crate::cuda::{Build, Gpu, Image, Program, Toolkit};
+use crate::cuda::{Build, Gpu, Image, Program};
 use crate::host_compiler::HostBuild;
 use crate::shared_library::SharedLibrary;
 use crate::subject::Options;
-use crate::{Error, Result, hash};
+use crate::{Error, Result, hash, scenario};
 
 macro_rules! headers {
     ($($name:literal),+) => {
@@ -69,17 +69,14 @@ impl Unit {
 
     /// Compiles it, and gives a hash of the code.
     pub fn prepare(&self, for_device: bool) -> Result<String> {
-        let toolkit = Toolkit::get()?;
-        if toolkit.cccl_version().is_none() && self.options.include_dirs.is_empty() {
-            let root = toolkit.root.display();
-            return Err(Error::Unavailable(format!("{root} has no libcu++ headers; `pip install nvidia-cuda-cccl`")));
-        }
-        if !for_device {
-            return Ok(self.library()?.hash());
-        }
-        thread::scope(|scope| {
-            scope.spawn(|| self.library().ok());
-            Ok(hash::of([self.image()?.hash(), self.library()?.hash()]))
+        scenario::hash_with_cccl(&self.options.compiler_options(), "cuda/atomic", || {
+            if !for_device {
+                return Ok(self.library()?.hash());
+            }
+            thread::scope(|scope| {
+                scope.spawn(|| self.library().ok());
+                Ok(hash::of([self.image()?.hash(), self.library()?.hash()]))
+            })
         })
     }
 
@@ -130,5 +127,6 @@ fn headers() -> Vec<(String, String)> {
         constexpr unsigned {sizes}, MAX_RANKS = {MAX_RANKS};\n}}\n",
         Verb::VARIANTS.join(", ")
     );
-    HEADERS.iter().map(|&(name, text)| (name.into(), text.into())).chain([("hetero/verbs.h".into(), verbs)]).collect()
+    let files = HEADERS.iter().chain([&scenario::BITS_HEADER]).map(|&(name, text)| (name.into(), text.into()));
+    files.chain([("hetero/verbs.h".into(), verbs)]).collect()
 }

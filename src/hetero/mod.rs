@@ -23,7 +23,7 @@ use script::Scenario;
 use crate::cuda::{Attribute, Gpu, Launch};
 use crate::plan::{Findings, Label, Module, Needs, Progress, Selection, Sweep};
 use crate::subject::{Options, Subject};
-use crate::{Error, Result, shell};
+use crate::{Error, Result};
 
 pub const MODULE: Module = Module {
     name: "hetero",
@@ -75,24 +75,17 @@ fn plan(selection: &Selection) -> Result<Vec<Box<dyn Sweep>>> {
 }
 
 fn label(scenario: &Scenario, memory: Memory, subject: &Subject, options: &Options) -> Label {
-    let mut replay = vec![format!("--module={}", MODULE.name), format!("--op={}", scenario.op)];
-    replay.extend((!scenario.format.is_empty()).then(|| format!("--format={}", scenario.format)));
-    replay.extend([subject.flag()].into_iter().chain(options.command_words()));
     let label = Label {
         module: MODULE.name.into(),
         op: scenario.op.into(),
         format: scenario.format.into(),
         variant: format!("{}/{memory}", scenario.name),
-        subject: subject.name(),
         reference: "exact".into(),
         launch: if memory == Memory::Heap { String::new() } else { Launch::Host.to_string() },
-        flags: options.summary(),
         planned: play::planned(scenario, memory != Memory::Heap),
-        tiles: 1,
-        replay: shell::command("run", replay),
         ..Label::default()
     };
-    label.named()
+    crate::scenario::label(label, subject, options, [])
 }
 
 struct HeteroSweep {

@@ -15,10 +15,10 @@ use std::sync::{Arc, OnceLock};
 
 pub use model::{Algorithm, Decision};
 
-use crate::cuda::{Build, Gpu, Image, Launch, Toolkit};
+use crate::cuda::{Build, Gpu, Image, Launch};
 use crate::plan::{Checks, Findings, Label, Module, Needs, Progress, Selection, Sweep};
 use crate::subject::{Options, Subject};
-use crate::{Error, Result, shell};
+use crate::{Error, Result, scenario};
 
 pub const MODULE: Module = Module {
     name: "vsmem",
@@ -85,24 +85,20 @@ impl Scenario {
                 (algorithm.to_string(), format!("{size}B"), size.to_string(), Some(options.launch), planned)
             }
         };
-        let mut replay = vec!["--module=vsmem".into(), format!("--op={op}"), format!("--sizes={sizes}")];
         // The options name the launch mode only if it is not `host`, which here would mean all three.
-        replay.extend((launch == Some(Launch::Host)).then(|| "--launch=host".into()));
-        replay.extend([Subject::Cuda.flag()].into_iter().chain(options.command_words()));
+        let more = [format!("--sizes={sizes}")]
+            .into_iter()
+            .chain((launch == Some(Launch::Host)).then(|| "--launch=host".into()));
         let label = Label {
             module: MODULE.name.into(),
             op,
             variant,
-            subject: Subject::Cuda.name(),
             reference: "model".into(),
             launch: launch.map(|launch| launch.to_string()).unwrap_or_default(),
-            flags: options.summary(),
             planned,
-            tiles: 1,
-            replay: shell::command("run", replay),
             ..Label::default()
         };
-        label.named()
+        scenario::label(label, &Subject::Cuda, options, more)
     }
 
     /// The source and options of its code.
@@ -150,27 +146,9 @@ struct VsmemSweep {
 
 impl VsmemSweep {
     fn image(&self) -> Result<&Image> {
-        let compile = || {
-            // The user's folders may hold a CUB of their own.
-            if self.options.include_dirs.is_empty() {
-                require_cub(Toolkit::get()?)?;
-            }
-            self.scenario.build(&self.options)?.compile_cached()
-        };
+        let compile = || self.scenario.build(&self.options)?.compile_cached();
         self.image.get_or_init(compile).as_ref().map_err(Error::clone)
     }
-}
-
-/// NVRTC cannot compile the vsmem helper of a CCCL before 3.0.
-fn require_cub(toolkit: &Toolkit) -> Result<()> {
-    let version = toolkit.cccl_version().filter(|_| toolkit.header("cub/util_vsmem.cuh").is_some());
-    let lack = match version {
-        None => "no CUB headers".into(),
-        Some(version) if version.starts_with("2.") => format!("CCCL {version}, and 3.0 or later is needed"),
-        Some(_) => return Ok(()),
-    };
-    let root = toolkit.root.display();
-    Err(Error::Unsupported(format!("{root} has {lack}; install CUDA toolkit 13, or `pip install nvidia-cuda-cccl`")))
 }
 
 impl Sweep for VsmemSweep {
@@ -183,7 +161,9 @@ impl Sweep for VsmemSweep {
     }
 
     fn prepare(&self) -> Result<String> {
-        self.image().map(Image::hash)
+        scenario::hash_with_cccl(&self.options.compiler_options(), "cub/util_vsmem.cuh", || {
+            self.image().map(Image::hash)
+        })
     }
 
     fn run(&self, _: Range<u64>, _: Progress) -> Result<Findings> {

@@ -18,6 +18,8 @@ use ulpsweep::vsmem::{Algorithm, Scenario};
 use crate::cuda::ARCHITECTURES;
 use crate::support::{Ran, Scratch};
 
+const VERSION_HEADER: &str = "cuda/std/__cccl/version.h";
+
 #[track_caller]
 fn replaced(text: &str, old: &str, new: &str) -> String {
     assert!(text.contains(old), "no {old:?} to plant a fault in");
@@ -128,7 +130,11 @@ fn the_model_agrees_with_cub_at_every_size_and_nothing_else_passes_without_a_gpu
 fn a_cub_that_decides_otherwise_fails_and_its_replay_does_too() {
     let scratch = Scratch::new();
     plant_in_cub(&scratch, "cub/util_vsmem.cuh", "<= max_smem_per_block", "<= max_smem_per_block - 13");
+    let version = fs::read_to_string(Toolkit::get().unwrap().header(VERSION_HEADER).unwrap()).unwrap();
+    let line = version.lines().find(|line| line.starts_with("#define CCCL_VERSION ")).unwrap();
+    plant_in_cub(&scratch, VERSION_HEADER, line, &format!("{}77", &line[..line.len() - 2]));
     let report = scratch.sweep("--module vsmem --op policy --sizes 756 -I faulty", 1);
+    assert!(report.sweeps[0].code_hash.ends_with(".77"), "{}", report.sweeps[0].code_hash);
     let [copy, sort] = &report.sweeps[..] else { panic!("{} sweeps", report.sweeps.len()) };
     let rows = &sort.findings.tally.rows;
     assert_eq!((copy.status(), rows.len()), (Status::Pass, 6));
@@ -157,12 +163,16 @@ fn the_kernels_of_each_regime_link_for_device_launch() {
 fn missing_or_old_cub_gives_rows_that_say_what_to_install() {
     let scratch = Scratch::new();
     link_toolkit(&scratch.path("cuda"), "cccl");
-    let run = || {
-        let mut command = scratch.command("run --module vsmem --op policy --sizes 8");
+    let run_with = |more: &str| {
+        let mut command = scratch.command(&format!("run {more}"));
         Ran::from(command.env("CUDA_HOME", scratch.path("cuda")).output().unwrap())
     };
-    run().prints("skipped vsmem/policy/copy").prints("no CUB headers").prints("pip install nvidia-cuda-cccl");
+    let run = || run_with("--module vsmem --op policy --sizes 8");
+    run().prints("skipped vsmem/policy/copy").prints("no <cub/util_vsmem.cuh>").prints("pip install nvidia-cuda-cccl");
+    let named = run_with("--module vsmem --op policy --sizes 8 --on cuda");
+    named.exits(3).prints("error vsmem/policy/copy").prints("pip install nvidia-cuda-cccl");
+    run_with("--module hetero --op pair").prints("skipped hetero/pair/steps/heap/cpu").prints("no <cuda/atomic>");
     scratch.write("cuda/include/cccl/cub/util_vsmem.cuh", "");
-    scratch.write("cuda/include/cccl/cuda/std/__cccl/version.h", "#define CCCL_VERSION 2008002");
+    scratch.write(&format!("cuda/include/cccl/{VERSION_HEADER}"), "#define CCCL_VERSION 2008002");
     run().prints("CCCL 2.8.2, and 3.0 or later is needed");
 }
