@@ -23,7 +23,8 @@ struct Flag {
             case Verb::ticket:
             case Verb::tickets:
                 return take_tickets(c, [&] {
-                    while (flag.test_and_set(cuda::std::memory_order_acquire)) nap();
+                    for (u32 tries = 1; flag.test_and_set(cuda::std::memory_order_acquire); ++tries)
+                        if (tries % TRIES_PER_NAP == 0) nap();
                     const u64 ticket = c.stage->counter++;
                     flag.clear(cuda::std::memory_order_release);
                     return ticket;

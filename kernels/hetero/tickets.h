@@ -23,6 +23,9 @@ struct Tickets {
 };
 
 #ifdef __CUDACC_RTC__
+// For a thread that waits for a lock.
+constexpr u32 TRIES_PER_NAP = 1;
+
 // Lanes that begin together collide at every ticket, so a few are enough.
 template <class Take>
 __device__ void take_burst(const Call& c, u32, Tickets& tickets, Take take) {
@@ -31,6 +34,9 @@ __device__ void take_burst(const Call& c, u32, Tickets& tickets, Take take) {
     for (u32 i = 0; i < EACH; ++i) tickets.add(take(), i == 0);
 }
 #else
+// A host thread that slept at once would leave the lock to its holder.
+constexpr u32 TRIES_PER_NAP = 256;
+
 inline double now_seconds() {
     timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);

@@ -15,10 +15,11 @@ mod tickets;
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::thread;
 
 pub use code::Unit;
 use rig::{Memory, Rig};
-use script::Scenario;
+use script::{Round, Scenario};
 
 use crate::cuda::{Attribute, Gpu, Launch};
 use crate::plan::{Findings, Label, Module, Needs, Progress, Selection, Sweep};
@@ -107,6 +108,9 @@ impl Sweep for HeteroSweep {
     fn prepare(&self) -> Result<String> {
         if let Some(fault) = self.scenario.known_fault {
             return Err(Error::Unsupported(format!("a known fault: {fault}; `{}` shows it", self.label.replay)));
+        }
+        if self.scenario.rounds.iter().any(Round::is_contest) && thread::available_parallelism()?.get() < 2 {
+            return Err(Error::Unsupported("threads need two cores to contend".into()));
         }
         if self.memory != Memory::Heap {
             let gpu = Gpu::get()?;

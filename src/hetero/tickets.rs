@@ -7,8 +7,9 @@ use super::script::{Round, Verb, call, round};
 
 const THREADS: usize = 3;
 const BURSTS: u64 = 4;
-/// A burst on the host lasts until one of its threads has been overtaken this often.
-const OVERTAKINGS: u64 = 32;
+/// A burst on the host lasts until one of its threads has been overtaken this often. Threads that only take
+/// turns on a core overtake each other too, and seldom lose an update; they cannot reach this in the time.
+const OVERTAKINGS: u64 = 1024;
 /// With fewer in all, an update that is not atomic could have lost nothing by chance.
 pub const ENOUGH_OVERTAKINGS: u64 = BURSTS * OVERTAKINGS;
 

@@ -46,7 +46,7 @@ impl Fault<'_> {
     fn plain_semaphore() -> Self {
         let definition = "template <thread_scope S> struct Faulty : counting_semaphore<S> {\n\
             using counting_semaphore<S>::counting_semaphore;\n#if WRONG\nBOTH void acquire() {\n\
-            atomic_ref<long long, S> count(*(long long*)this); while (count.load() <= 0) {} count.fetch_sub(1); }\n\
+            std::atomic_ref<long long> count(*(long long*)this); while (count.load() <= 0) {} count.fetch_sub(1); }\n\
             #endif\n};";
         Self { header: "cuda/semaphore", class: "counting_semaphore", definition: definition.into() }
     }
@@ -137,7 +137,7 @@ fn a_missing_compiler_is_a_row_that_says_what_to_install() {
     for (subject, status) in [("", "skipped"), ("--on cpu", "error")] {
         let mut command = scratch.command(&format!("run --module hetero --op pair {subject}"));
         let ran = Ran::from(command.env("CXX", scratch.path("none")).output().unwrap());
-        ran.exits(3).prints(&format!("{status} hetero/pair/steps/heap/cpu")).prints("install g++");
+        ran.exits(3).prints(&format!("{status:7} hetero/pair/steps/heap/cpu")).prints("install g++");
     }
 }
 
