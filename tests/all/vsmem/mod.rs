@@ -130,17 +130,29 @@ fn the_model_agrees_with_cub_at_every_size_and_nothing_else_passes_without_a_gpu
 fn a_cub_that_decides_otherwise_fails_and_its_replay_does_too() {
     let scratch = Scratch::new();
     plant_in_cub(&scratch, "cub/util_vsmem.cuh", "<= max_smem_per_block", "<= max_smem_per_block - 13");
-    let version = fs::read_to_string(Toolkit::get().unwrap().header(VERSION_HEADER).unwrap()).unwrap();
-    let line = version.lines().find(|line| line.starts_with("#define CCCL_VERSION ")).unwrap();
-    plant_in_cub(&scratch, VERSION_HEADER, line, &format!("{}77", &line[..line.len() - 2]));
     let report = scratch.sweep("--module vsmem --op policy --sizes 756 -I faulty", 1);
-    assert!(report.sweeps[0].code_hash.ends_with(".77"), "{}", report.sweeps[0].code_hash);
     let [copy, sort] = &report.sweeps[..] else { panic!("{} sweeps", report.sweeps.len()) };
     let rows = &sort.findings.tally.rows;
     assert_eq!((copy.status(), rows.len()), (Status::Pass, 6));
     assert!(rows.iter().all(|row| row.detail.starts_with("items of 756 bytes")));
     let replay = sort.label.replay.strip_prefix("ulpsweep ").unwrap();
     scratch.run(replay).exits(1).prints("items of 756 bytes, use of the fallback policy: got 0, want 1");
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn the_code_hash_names_the_cccl_that_was_compiled_against() {
+    let scratch = Scratch::new();
+    let versions = [(VERSION_HEADER, "CCCL"), ("cub/version.cuh", "CUB"), ("thrust/version.h", "THRUST")];
+    for (header, library) in versions {
+        let define = format!("#define {library}_VERSION ");
+        let text = fs::read_to_string(Toolkit::get().unwrap().header(header).unwrap()).unwrap();
+        let number = text.split_once(&define).unwrap().1.split_whitespace().next().unwrap();
+        let patched = format!("{define}{}77", &number[..number.len() - 2]);
+        plant_in_cub(&scratch, header, &format!("{define}{number}"), &patched);
+    }
+    let report = scratch.sweep("--module vsmem --op policy --sizes 8 -I faulty", 0);
+    assert!(report.sweeps.iter().all(|sweep| sweep.code_hash.ends_with(".77")), "{}", report.sweeps[0].code_hash);
 }
 
 #[test]
@@ -170,7 +182,7 @@ fn missing_or_old_cub_gives_rows_that_say_what_to_install() {
     let run = || run_with("--module vsmem --op policy --sizes 8");
     run().prints("skipped vsmem/policy/copy").prints("no <cub/util_vsmem.cuh>").prints("pip install nvidia-cuda-cccl");
     let named = run_with("--module vsmem --op policy --sizes 8 --on cuda");
-    named.exits(3).prints("error vsmem/policy/copy").prints("pip install nvidia-cuda-cccl");
+    named.exits(3).prints("error   vsmem/policy/copy").prints("pip install nvidia-cuda-cccl");
     run_with("--module hetero --op pair").prints("skipped hetero/pair/steps/heap/cpu").prints("no <cuda/atomic>");
     scratch.write("cuda/include/cccl/cub/util_vsmem.cuh", "");
     scratch.write(&format!("cuda/include/cccl/{VERSION_HEADER}"), "#define CCCL_VERSION 2008002");
