@@ -5,6 +5,7 @@ use super::trial::{Bench, BlockReport, Placement, Trial};
 use super::{Algorithm, Decision};
 use crate::Result;
 use crate::cuda::{Image, Launch};
+use crate::hash::mix;
 use crate::plan::Checks;
 
 const LARGE_BYTES: usize = 10_000_000;
