@@ -2,12 +2,14 @@
 
 Usage: python scripts/benchmark.py [--program PATH] [SECTION...]
 
-It needs a GPU, PyTorch and nvcc, and no Rust: it takes a built ulpsweep.
+It needs a GPU, PyTorch and nvcc, and no Rust: it takes a built ulpsweep. A sweep's time is the median of 3 runs,
+or of as many as the variable REPEATS says.
 """
 
 import argparse
 import json
 import os
+import shlex
 import statistics
 import subprocess
 import tempfile
@@ -22,7 +24,11 @@ import torch
 
 SCRIPTS = Path(__file__).resolve().parent
 PATTERNS = 1 << 16
-REPEATS = 3
+REPEATS = int(os.environ.get("REPEATS", "3"))
+PAIR_OPS = (
+    "pow,atan2,hypot,logaddexp,fmod,remainder,mod,floor_divide,fmin,fmax,minimum,maximum,copysign,nextafter,fdim,"
+    "eq,ne,lt,le,gt,ge,fma"
+)
 TRUNCATING_MUL = "__ushort_as_bfloat16(__float_as_uint(float(a) * float(b)) >> 16)"
 
 
@@ -55,11 +61,11 @@ def ulpsweep(program: str, *arguments: str) -> Run:
         return Run(result["sweeps"], result["run"], seconds, peak_kib / 1024, size / 1e6)
 
 
-def sweep_seconds(program: str, *arguments: str) -> dict[tuple[str, str], float]:
-    """The median time of each sweep, by op and format."""
+def sweep_seconds(program: str, *arguments: str, by: tuple[str, str] = ("op", "format")) -> dict[tuple[str, str], float]:
+    """The median time of each sweep, by two of its columns."""
     runs = [ulpsweep(program, *arguments).sweeps for _ in range(REPEATS)]
     return {
-        (same[0]["op"], same[0]["format"]): statistics.median(sweep["seconds"] for sweep in same)
+        (same[0][by[0]], same[0][by[1]]): statistics.median(sweep["seconds"] for sweep in same)
         for same in zip(*runs, strict=True)
     }
 
@@ -136,6 +142,34 @@ def arithmetic(program: str) -> None:
     print(f"\nA row at a time, f16 add, scaled from 256 rows: {row_at_a_time():.0f} s")
 
 
+def pairs(program: str) -> None:
+    op_table(program, PAIR_OPS.split(","), with_pytorch=["pow", "atan2", "hypot", "fmod"])
+
+
+def packed(program: str) -> None:
+    seconds = sweep_seconds(program, "--on", "cuda-packed", "--op", "add,div,minimum,le,fma")
+    rows = [[op, *(beside_floor(seconds[op, fmt]) for fmt in ("f16", "bf16"))] for op in dict.fromkeys(op for op, _ in seconds)]
+    table(["op on `cuda-packed`", "f16 (of the floor)", "bf16 (of the floor)"], rows)
+
+
+def conversions(program: str) -> None:
+    every = ["--op=convert", "--format=f32", "--on=cuda,cuda-packed"]
+    seconds = sweep_seconds(program, *every, "--rounding=nearest,zero,up,down", by=("variant", "subject"))
+    seconds |= sweep_seconds(program, *every, "--rounding=nearest,zero", "--saturate", by=("variant", "subject"))
+    rows = [
+        [variant, *(beside_floor(seconds[variant, on]) if (variant, on) in seconds else "" for on in ("cuda", "cuda-packed"))]
+        for variant in sorted({variant for variant, _ in seconds})
+    ]
+    table(["from f32", "`cuda` (of the floor)", "`cuda-packed` (of the floor)"], rows)
+
+
+def own_code(program: str) -> None:
+    subjects = [["--on", "cuda"], ["--cuda", "a + b"], ["--python", "torch:add", "--device", "cuda"]]
+    times = [sweep_seconds(program, "--op=add", "--format=f16", *subject)["add", "f16"] for subject in subjects]
+    rows = [[f"`{shlex.join(subject)}`", beside_floor(seconds)] for subject, seconds in zip(subjects, times, strict=True)]
+    table(["f16 add", "time (of the floor)"], [*rows, ["the PyTorch script", beside_floor(pytorch_script("add"))]])
+
+
 def whole_runs(program: str) -> None:
     runs = {
         "the quick suite on `cuda`": ulpsweep(program, "--on", "cuda"),
@@ -155,7 +189,7 @@ def whole_runs(program: str) -> None:
     table(["from a cold start", "whole command", "its sweeps", "peak host memory", "differing", "report"], rows)
 
 
-SECTIONS = {section.__name__: section for section in (arithmetic, whole_runs)}
+SECTIONS = {section.__name__: section for section in (arithmetic, pairs, packed, conversions, own_code, whole_runs)}
 
 
 def main() -> None:
