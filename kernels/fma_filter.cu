@@ -29,19 +29,35 @@ ULPSWEEP_FUNCTION unsigned narrow(float low, float high, __nv_bfloat16*) {
 }
 constexpr ULPSWEEP_SCALAR* format = nullptr;
 
-// Of the results rounded down and up, the odd one stands for all between them: no tie of a narrower format is odd.
-// Where they are equal but for the sign of zero, rounding up has the right sign.
-ULPSWEEP_FUNCTION float fma_to_odd(float a, float b, float c) {
-    float down, up;
-    asm("fma.rm.f32 %0, %1, %2, %3;" : "=f"(down) : "f"(a), "f"(b), "f"(c));
-    asm("fma.rp.f32 %0, %1, %2, %3;" : "=f"(up) : "f"(a), "f"(b), "f"(c));
-    return __float_as_uint(down) & 1 ? down : up;
-}
+// Two neighbouring results, each rounded down and up to f32. The true ones lie between.
+struct Bracket {
+    float down[2], up[2];
 
-// The right results for c and c + 1.
-ULPSWEEP_FUNCTION unsigned reference(Bits a, Bits b, Bits c) {
-    const float x = widen(a, format), y = widen(b, format);
-    return narrow(fma_to_odd(x, y, widen(c, format)), fma_to_odd(x, y, widen(c + 1, format)), format);
+    ULPSWEEP_FUNCTION Bracket(Bits a, Bits b, Bits c) {
+        const float x = widen(a, format), y = widen(b, format);
+        for (int i = 0; i < 2; ++i) {
+            asm("fma.rm.f32 %0, %1, %2, %3;" : "=f"(down[i]) : "f"(x), "f"(y), "f"(widen(c + i, format)));
+            asm("fma.rp.f32 %0, %1, %2, %3;" : "=f"(up[i]) : "f"(x), "f"(y), "f"(widen(c + i, format)));
+        }
+    }
+
+    // Where these two agree, they are the right results. Nearly always they do.
+    ULPSWEEP_FUNCTION unsigned low() const { return narrow(down[0], down[1], format); }
+    ULPSWEEP_FUNCTION unsigned high() const { return narrow(up[0], up[1], format); }
+
+    // Elsewhere the odd end stands for all between: no tie of a narrower format is odd. Of two zeros, it is the upper.
+    ULPSWEEP_FUNCTION float odd(int i) const { return __float_as_uint(down[i]) & 1 ? down[i] : up[i]; }
+    ULPSWEEP_FUNCTION unsigned right() const { return low() == high() ? low() : narrow(odd(0), odd(1), format); }
+};
+
+// One lane of each of two results, in the form that takes the fewest instructions.
+ULPSWEEP_FUNCTION unsigned paired(unsigned low, unsigned high, unsigned lane) {
+    return __byte_perm(low, high, lane == 0 ? 0x5410 : 0x7632);
+}
+ULPSWEEP_FUNCTION unsigned paired(Bits low, Bits high, unsigned) {
+    unsigned both;
+    asm("mov.b32 %0, {%1, %2};" : "=r"(both) : "h"(low), "h"(high));
+    return both;
 }
 
 ULPSWEEP_FUNCTION bool is_nan(Bits bits) { return (bits & 0x7fff) > Bits(narrow(__uint_as_float(0x7f800000), 0, format)); }
@@ -53,24 +69,26 @@ ULPSWEEP_FUNCTION void filter(const Params& p, Subject subject) {
     const unsigned row = blockIdx.x / (c_parts * b_parts), first_b = blockIdx.x / c_parts % b_parts * LOOPED;
     const Bits a = p.first_a + row, first_c = (blockIdx.x % c_parts * 256 + threadIdx.x) * HELD;
     unsigned compared = 0, all_suspects = 0;
+#pragma unroll 1
     for (unsigned b = first_b; b < first_b + LOOPED; ++b, compared += HELD) {
-        unsigned want[HELD / 2], got[lanes][HELD / 2], differences = 0;
+        unsigned got[lanes][HELD / 2], differences = 0;
 #pragma unroll
         for (unsigned i = 0; i < HELD / 2; ++i) {
-            want[i] = reference(a, b, first_c + 2 * i);
+            const Bracket bracket(a, b, first_c + 2 * i);
 #pragma unroll
             for (unsigned lane = 0; lane < lanes; ++lane) {
                 got[lane][i] = subject(a, b, first_c + 2 * i, lane);
-                differences |= got[lane][i] ^ want[i];
+                differences |= (got[lane][i] ^ bracket.low()) | (got[lane][i] ^ bracket.high());
             }
         }
         if (differences == 0) continue;
         unsigned suspects = 0;
 #pragma unroll
         for (unsigned i = 0; i < HELD; ++i) {
+            const Bits want = Bracket(a, b, first_c + i / 2 * 2).right() >> i % 2 * 16;
             const auto differs = [&](unsigned pair) {
-                const Bits x = pair >> i % 2 * 16, y = want[i / 2] >> i % 2 * 16;
-                return x != y && !(is_nan(x) && is_nan(y));
+                const Bits bits = pair >> i % 2 * 16;
+                return bits != want && !(is_nan(bits) && is_nan(want));
             };
             suspects += differs(got[0][i / 2]) || differs(got[lanes - 1][i / 2]);
         }
@@ -83,18 +101,19 @@ ULPSWEEP_FUNCTION void filter(const Params& p, Subject subject) {
 
 }  // namespace ulpsweep_filter
 
-ULPSWEEP_KERNEL(ulpsweep_filter_subject, ulpsweep_filter::Params, __launch_bounds__(256)) {
+ULPSWEEP_KERNEL(ulpsweep_filter_subject, ulpsweep_filter::Params, __launch_bounds__(256, 2)) {
     using ulpsweep_filter::Bits;
     ulpsweep_filter::filter(p, [](Bits a, Bits b, Bits c, unsigned lane) {
-        return __byte_perm(ulpsweep_numeric::evaluate(a, b, c, lane), ulpsweep_numeric::evaluate(a, b, c + 1, lane), 0x5410);
+        return ulpsweep_filter::paired(ulpsweep_numeric::all_lanes(a, b, c, lane),
+                                       ulpsweep_numeric::all_lanes(a, b, c + 1, lane), lane);
     });
 }
 
 // A subject with one wrong result in each row, where c is b, and in one lane only.
-ULPSWEEP_KERNEL(ulpsweep_filter_planted, ulpsweep_filter::Params, __launch_bounds__(256)) {
+ULPSWEEP_KERNEL(ulpsweep_filter_planted, ulpsweep_filter::Params, __launch_bounds__(256, 2)) {
     using namespace ulpsweep_filter;
     ulpsweep_filter::filter(p, [](Bits a, Bits b, Bits c, unsigned lane) {
-        const unsigned right = ulpsweep_filter::reference(a, b, c), shift = b % 2 * 16;
+        const unsigned right = ulpsweep_filter::Bracket(a, b, c).right(), shift = b % 2 * 16;
         const unsigned fault = ulpsweep_filter::is_nan(right >> shift) ? 0x4000 : 1;
         return c / 2 == b / 2 && lane == (b >> 1 & ULPSWEEP_PACKED) ? right ^ fault << shift : right;
     });
@@ -104,5 +123,5 @@ ULPSWEEP_KERNEL(ulpsweep_filter_planted, ulpsweep_filter::Params, __launch_bound
 ULPSWEEP_KERNEL(ulpsweep_filter_reference, ulpsweep_numeric::Params) {
     const unsigned index = blockIdx.x * blockDim.x + threadIdx.x;
     const unsigned long long input = p.first + index;
-    if (index < p.count) p.out[index] = ulpsweep_filter::reference(input >> 32, input >> 16, input & ~1) >> input % 2 * 16;
+    if (index < p.count) p.out[index] = ulpsweep_filter::Bracket(input >> 32, input >> 16, input & ~1).right() >> input % 2 * 16;
 }

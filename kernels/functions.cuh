@@ -66,8 +66,8 @@ __device__ T copysign(T a, T b) {
 
 template <class T>
 __device__ T nextafter(T a, T b) {
-    if (__hisnan(a)) return a;
-    if (__hisnan(b) || a == b) return b;
+    if (__hisnan(a) || __hisnan(b)) return a + b;
+    if (a == b) return b;
     if (a == T(0.0f)) return copysign(from_bits<T>(1), b);
     return from_bits<T>(to_bits(a) + ((a < b) == (a > T(0.0f)) ? 1 : -1));
 }

@@ -30,9 +30,14 @@ ULPSWEEP_FUNCTION ULPSWEEP_OPERAND operand(Bits bits, unsigned lane, unsigned lo
 #endif
 }
 
-ULPSWEEP_FUNCTION Cell evaluate(Bits a, Bits b, Bits c, unsigned lane) {
-    const auto all = ulpsweep_bits(ulpsweep_subject(
+// The bits of every lane, when the input is in this one.
+ULPSWEEP_FUNCTION auto all_lanes(Bits a, Bits b, Bits c, unsigned lane) {
+    return ulpsweep_bits(ulpsweep_subject(
         ULPSWEEP_TAKEN(operand(a, lane, 0xa5c3), operand(b, lane, 0x396e), operand(c, lane, 0x5c9b))));
+}
+
+ULPSWEEP_FUNCTION Cell evaluate(Bits a, Bits b, Bits c, unsigned lane) {
+    const auto all = all_lanes(a, b, c, lane);
     const Cell bits = ulpsweep_unsigned<ULPSWEEP_RESULT_BITS / 8>::type(all >> ULPSWEEP_RESULT_BITS * lane);
 #if ULPSWEEP_PACKED && ULPSWEEP_PREDICATE
     // Packed predicates answer 1.0 for true.

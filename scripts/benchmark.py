@@ -61,7 +61,9 @@ def ulpsweep(program: str, *arguments: str) -> Run:
         return Run(result["sweeps"], result["run"], seconds, peak_kib / 1024, size / 1e6)
 
 
-def sweep_seconds(program: str, *arguments: str, by: tuple[str, str] = ("op", "format")) -> dict[tuple[str, str], float]:
+def sweep_seconds(
+    program: str, *arguments: str, by: tuple[str, str] = ("op", "format")
+) -> dict[tuple[str, str], float]:
     """The median time of each sweep, by two of its columns."""
     runs = [ulpsweep(program, *arguments).sweeps for _ in range(REPEATS)]
     return {
@@ -91,23 +93,31 @@ def copy_floor() -> float:
 
 
 @cache
-def pytorch_script(op: str) -> float:
+def pytorch_scripts(op: str) -> tuple[float, float]:
     """What one would write without ulpsweep: f16 on the CPU against the GPU, 256 rows at a time.
 
-    It reuses one pinned buffer and compares on the GPU, which is several times as fast as the plain way.
+    The plain script copies the GPU's results back and compares on the CPU; its time is scaled from every eighth
+    block. The tuned one reuses one pinned buffer, and compares on the GPU.
     """
     function = getattr(torch, op)
     host = torch.arange(PATTERNS, dtype=torch.int32).to(torch.int16).view(torch.float16)
     device = host.cuda()
     pinned = torch.empty(256, PATTERNS, dtype=torch.float16).pin_memory()
 
-    def block(first: int) -> int:
-        want = function(host[first : first + 256, None], host, out=pinned).cuda()
-        got = function(device[first : first + 256, None], device)
+    def block(first: int, tuned: bool) -> int:
+        rows = slice(first, first + 256)
+        got = function(device[rows, None], device)
+        if tuned:
+            want = function(host[rows, None], host, out=pinned).cuda()
+        else:
+            got, want = got.cpu(), function(host[rows, None], host)
         return int(((got.view(torch.int16) != want.view(torch.int16)) & ~(got.isnan() & want.isnan())).sum())
 
-    block(0)
-    return timed(lambda: sum(block(first) for first in range(0, PATTERNS, 256)))
+    def seconds(tuned: bool, every: int) -> float:
+        block(0, tuned)
+        return every * timed(lambda: sum(block(first, tuned) for first in range(0, PATTERNS, 256 * every)))
+
+    return seconds(tuned=False, every=8), seconds(tuned=True, every=1)
 
 
 def row_at_a_time() -> float:
@@ -128,13 +138,14 @@ def beside_floor(seconds: float) -> str:
 def op_table(program: str, ops: list[str], with_pytorch: list[str]) -> None:
     seconds = sweep_seconds(program, "--on", "cuda", "--op", ",".join(ops))
 
-    def baseline(op: str) -> str:
+    def baselines(op: str) -> list[str]:
         if op not in with_pytorch:
-            return ""
-        return f"{pytorch_script(op):.2f} s ({pytorch_script(op) / seconds[op, 'f16']:.1f}x slower)"
+            return ["", ""]
+        return [f"{script:.2f} s ({script / seconds[op, 'f16']:.1f}x)" for script in pytorch_scripts(op)]
 
-    rows = [[op, beside_floor(seconds[op, "f16"]), beside_floor(seconds[op, "bf16"]), baseline(op)] for op in ops]
-    table(["op", "f16 (of the floor)", "bf16 (of the floor)", "PyTorch script, f16"], rows)
+    rows = [[op, beside_floor(seconds[op, "f16"]), beside_floor(seconds[op, "bf16"]), *baselines(op)] for op in ops]
+    scripts = [f"{kind} PyTorch script (of ulpsweep)" for kind in ("plain", "tuned")]
+    table(["op", "f16 (of the floor)", "bf16 (of the floor)", *scripts], rows)
 
 
 def arithmetic(program: str) -> None:
@@ -148,7 +159,10 @@ def pairs(program: str) -> None:
 
 def packed(program: str) -> None:
     seconds = sweep_seconds(program, "--on", "cuda-packed", "--op", "add,div,minimum,le,fma")
-    rows = [[op, *(beside_floor(seconds[op, fmt]) for fmt in ("f16", "bf16"))] for op in dict.fromkeys(op for op, _ in seconds)]
+    rows = [
+        [op, *(beside_floor(seconds[op, fmt]) for fmt in ("f16", "bf16"))]
+        for op in dict.fromkeys(op for op, _ in seconds)
+    ]
     table(["op on `cuda-packed`", "f16 (of the floor)", "bf16 (of the floor)"], rows)
 
 
@@ -157,7 +171,10 @@ def conversions(program: str) -> None:
     seconds = sweep_seconds(program, *every, "--rounding=nearest,zero,up,down", by=("variant", "subject"))
     seconds |= sweep_seconds(program, *every, "--rounding=nearest,zero", "--saturate", by=("variant", "subject"))
     rows = [
-        [variant, *(beside_floor(seconds[variant, on]) if (variant, on) in seconds else "" for on in ("cuda", "cuda-packed"))]
+        [
+            variant,
+            *(beside_floor(seconds[variant, on]) if (variant, on) in seconds else "" for on in ("cuda", "cuda-packed")),
+        ]
         for variant in sorted({variant for variant, _ in seconds})
     ]
     table(["from f32", "`cuda` (of the floor)", "`cuda-packed` (of the floor)"], rows)
@@ -166,8 +183,12 @@ def conversions(program: str) -> None:
 def own_code(program: str) -> None:
     subjects = [["--on", "cuda"], ["--cuda", "a + b"], ["--python", "torch:add", "--device", "cuda"]]
     times = [sweep_seconds(program, "--op=add", "--format=f16", *subject)["add", "f16"] for subject in subjects]
-    rows = [[f"`{shlex.join(subject)}`", beside_floor(seconds)] for subject, seconds in zip(subjects, times, strict=True)]
-    table(["f16 add", "time (of the floor)"], [*rows, ["the PyTorch script", beside_floor(pytorch_script("add"))]])
+    rows = [
+        [f"`{shlex.join(subject)}`", beside_floor(seconds)] for subject, seconds in zip(subjects, times, strict=True)
+    ]
+    scripts = zip(("plain", "tuned"), pytorch_scripts("add"), strict=True)
+    rows += [[f"the {kind} PyTorch script", beside_floor(seconds)] for kind, seconds in scripts]
+    table(["f16 add", "time (of the floor)"], rows)
 
 
 def whole_runs(program: str) -> None:

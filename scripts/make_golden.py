@@ -70,7 +70,9 @@ def hard_rows(op: str, fmt: Format) -> list[list[str]]:
         distance = np.where(exponent <= fmt.bias, np.abs(np.ldexp(size, fmt.mantissa_bits - exponent) % 1 - 0.5), 1)
     chosen = [*np.flatnonzero(distance == 0)[:HARD_CASES], *np.argsort(np.where(distance, distance, 1))[:HARD_CASES]]
     cases = {tuple(map(int, operands[:, i])) for i in chosen} | ({(0x3A5B, 0x7980)} if op == "atan2" else set())
-    return [[op, fmt.name, ",".join(f"{x:04x}" for x in case), f"{result(op, fmt, *case):04x}"] for case in sorted(cases)]
+    return [
+        [op, fmt.name, ",".join(f"{x:04x}" for x in case), f"{result(op, fmt, *case):04x}"] for case in sorted(cases)
+    ]
 
 
 def boundaries(source: Format | Integer, target: Format) -> list[int]:

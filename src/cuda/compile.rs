@@ -1,13 +1,11 @@
 //! From kernel source to loadable code.
 
-use std::io::{self, Write};
-use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Launch, Toolkit, cache, link};
-use crate::{Error, Result, hash};
+use super::{Compiler, Launch, Toolkit, cache, link};
+use crate::{Result, hash};
 
 static IN_CHILDREN: AtomicBool = AtomicBool::new(false);
 
@@ -47,50 +45,28 @@ impl Image {
 
 impl Build {
     pub fn compile(&self) -> Result<Image> {
-        Ok(Image { code: self.code(Toolkit::get()?)?, launch: self.launch })
+        let toolkit = Toolkit::get()?;
+        let code =
+            if IN_CHILDREN.load(Relaxed) { Compiler::compile_in_kept(toolkit, self) } else { self.code(toolkit) };
+        Ok(Image { code: code?, launch: self.launch })
     }
 
     /// [`Build::compile`] for sources that are slow to compile and include no file of the user's.
     pub fn compile_cached(&self) -> Result<Image> {
         let toolkit = Toolkit::get()?;
-        let build = || if IN_CHILDREN.load(Relaxed) { self.code_from_child(toolkit) } else { self.code(toolkit) };
+        let build =
+            || if IN_CHILDREN.load(Relaxed) { Compiler::start(toolkit)?.compile(self) } else { self.code(toolkit) };
         let key = format!("{:?}", (&self.source, self.all_headers(), self.all_options(toolkit)));
         let code = if self.flags.is_empty() { cache::cached(toolkit, &key, build) } else { build() };
         Ok(Image { code: code?, launch: self.launch })
     }
 
-    /// From now on, slow compiles each run in a copy of this program, which must be `ulpsweep`. Much of
-    /// NVRTC works under one lock, so threads alone do not make it parallel.
+    /// From now on, compiles run in copies of this program, which must be `ulpsweep`.
     pub fn use_child_processes() {
         IN_CHILDREN.store(true, Relaxed);
     }
 
-    /// The main function of such a copy: a build on standard input, and its result on standard output.
-    pub fn serve() -> Result<()> {
-        let build: Self = rmp_serde::from_read(io::stdin().lock()).map_err(io::Error::other)?;
-        let reply = rmp_serde::to_vec(&build.compile().map(|image| image.code)).map_err(io::Error::other)?;
-        let mut stdout = io::stdout().lock();
-        Ok(stdout.write_all(&reply).and_then(|()| stdout.flush())?)
-    }
-
-    fn code_from_child(&self, toolkit: &Toolkit) -> Result<Vec<u8>> {
-        let mut command = Command::new("/proc/self/exe");
-        let mut child = command
-            .arg("compile")
-            .env("CUDA_HOME", &toolkit.root)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()?;
-        if let Some(mut stdin) = child.stdin.take() {
-            // A child that does not take it has died, which its status tells.
-            stdin.write_all(&rmp_serde::to_vec(self).map_err(io::Error::other)?).ok();
-        }
-        let output = child.wait_with_output()?;
-        let crashed = |_| Error::Unfinished(format!("the compiler crashed on {} ({})", self.name, output.status));
-        rmp_serde::from_slice(&output.stdout).map_err(crashed)?
-    }
-
-    fn code(&self, toolkit: &Toolkit) -> Result<Vec<u8>> {
+    pub(super) fn code(&self, toolkit: &Toolkit) -> Result<Vec<u8>> {
         let runtime = (self.launch == Launch::Device).then(|| toolkit.device_runtime()).transpose()?;
         let ptx = self.arch.starts_with("compute_");
         let code =

@@ -4,6 +4,7 @@
 //! - To run, take the [`Gpu`], load the [`Image`], and [`Stream::submit`] work in one of the [`Launch`] modes.
 
 mod cache;
+mod children;
 mod compile;
 mod device;
 mod link;
@@ -13,6 +14,7 @@ mod stream;
 mod toolkit;
 
 pub(crate) use cache::cached;
+pub use children::Compiler;
 pub use compile::{Build, Image};
 pub use cudarc::driver::sys::CUdevice_attribute as Attribute;
 pub use device::{Gpu, Kernel, Program};

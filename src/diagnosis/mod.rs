@@ -62,7 +62,7 @@ impl Case<'_> {
                 .iter()
                 .zip(&values)
                 .filter(|&pair| !fits(pair))
-                .take(1 + ((1.0 - FIT) * rows.len() as f64) as usize);
+                .take(2 + ((1.0 - FIT) * rows.len() as f64) as usize);
             Some(rows.len() - misses.count()).filter(|&count| count as f64 >= FIT * rows.len() as f64)
         };
         let mut fitting: Vec<_> =

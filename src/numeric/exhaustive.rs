@@ -2,6 +2,7 @@
 //! a suspect, and the usual engine judges those rows on the CPU.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use bytemuck::{Pod, Zeroable};
 
@@ -37,6 +38,7 @@ pub struct Filter {
     subject: Kernel,
     planted: Kernel,
     reference: Cuda,
+    checked: OnceLock<Result<()>>,
     pub code_hash: String,
 }
 
@@ -70,12 +72,13 @@ impl Filter {
             subject: program.kernel("ulpsweep_filter_subject")?,
             planted: program.kernel("ulpsweep_filter_planted")?,
             reference: Cuda::from_kernel(program.kernel("ulpsweep_filter_reference")?, image.hash()),
+            checked: OnceLock::new(),
             code_hash: image.hash(),
         })
     }
 
     /// Holds the GPU's reference to the CPU's on the directed set, and sees that planted faults are counted.
-    pub fn check(&self) -> Result<()> {
+    fn check(&self) -> Result<()> {
         let (function, distrust) =
             (self.function, |why: String| Error::Unfinished(format!("the GPU's filter is wrong: {why}")));
         let (judge, domain) =
@@ -94,6 +97,7 @@ impl Filter {
 
     /// Judges these tiles of `engine`'s domain.
     pub fn run(&self, engine: &Engine, tiles: Range<u64>, progress: Progress) -> Result<Tally> {
+        self.checked.get_or_init(|| self.check()).clone()?;
         let (counter, domain, mut all) = (Counter::new()?, engine.domain, Tally::default());
         let runs = domain.axis(0).iter().map(|run| run.start.max(tiles.start)..run.end.min(tiles.end));
         for batch in runs.flat_map(|run| run.clone().step_by(BATCH as usize).map(move |a| a..run.end.min(a + BATCH))) {

@@ -66,8 +66,8 @@ pub struct NumericSweep {
     domain: Domain,
     subject: Side,
     against: Option<Side>,
-    /// For all of fma: the filter, opened on first use, and the outcome of checking it.
-    filter: Option<(OnceLock<Result<Filter>>, OnceLock<Result<()>>)>,
+    /// For all of fma: the filter, opened on first use.
+    filter: Option<OnceLock<Result<Filter>>>,
 }
 
 /// The results for one input.
@@ -145,7 +145,7 @@ impl NumericSweep {
 
     fn filter(&self) -> Result<Option<&Filter>> {
         let open = || Filter::open(&self.subject.subject, self.judge.function, &self.subject.options);
-        self.filter.as_ref().map(|(filter, _)| filter.get_or_init(open).as_ref().map_err(Error::clone)).transpose()
+        self.filter.as_ref().map(|filter| filter.get_or_init(open).as_ref().map_err(Error::clone)).transpose()
     }
 
     /// Judges the inputs at which a formula can be rounded. Any others keep the sweep from passing.
@@ -180,8 +180,7 @@ impl Sweep for NumericSweep {
 
     fn run(&self, tiles: Range<u64>, progress: Progress) -> Result<Findings> {
         let engine = self.engine()?;
-        if let Some((filter, (_, checked))) = self.filter()?.zip(self.filter.as_ref()) {
-            checked.get_or_init(|| filter.check()).clone()?;
+        if let Some(filter) = self.filter()? {
             return Ok(filter.run(&engine, tiles, progress)?.into());
         }
         match self.judge.function.op.reference {

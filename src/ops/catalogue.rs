@@ -33,7 +33,7 @@ pub static CATALOGUE: &[Op] = &[
     unary("exp10", exact::exp10,                |x| 10f32.powf(x), Native("hexp10(a)")).packed("h2exp10(a)").approx(Float("__exp10f(a)")),
     unary("expm1", |x| Truth::near(f_expm1(x)), f32::exp_m1,       Float("expm1f(a)")),
     unary("log",   |x| Truth::near(f_log(x)),   f32::ln,           Native("hlog(a)")).packed("h2log(a)").approx(Float("__logf(a)")),
-    unary("log2",  |x| Truth::near(f_log2(x)),  f32::log2,         Native("hlog2(a)")).packed("h2log2(a)").approx(Float("__log2f(a)")),
+    unary("log2",  exact::log2,                 f32::log2,         Native("hlog2(a)")).packed("h2log2(a)").approx(Float("__log2f(a)")),
     unary("log10", |x| Truth::near(f_log10(x)), f32::log10,        Native("hlog10(a)")).packed("h2log10(a)").approx(Float("__log10f(a)")),
     unary("log1p", |x| Truth::near(f_log1p(x)), f32::ln_1p,        Float("log1pf(a)")),
 

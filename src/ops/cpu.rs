@@ -126,8 +126,8 @@ pub fn minimum(a: f32, b: f32) -> f32 {
 /// Takes each operand as its bits and its value.
 pub fn nextafter((a_bits, a): (u16, f32), (b_bits, b): (u16, f32)) -> u16 {
     match () {
-        _ if a.is_nan() => a_bits,
-        _ if b.is_nan() || a == b => b_bits,
+        _ if a.is_nan() || b.is_nan() => 0x7fff,
+        _ if a == b => b_bits,
         _ if a == 0.0 => b_bits & 0x8000 | 1,
         _ if (b > a) == (a > 0.0) => a_bits + 1,
         _ => a_bits - 1,

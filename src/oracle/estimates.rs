@@ -37,7 +37,7 @@ impl RowOp for Pow {
     #[inline(always)]
     fn lanes<F: Small>(isa: impl Isa, x: &Operands) -> [u16; LANES] {
         let (format, [head, tail]) = (F::FORMAT, [x.constants[0] as f32, x.constants[1] as f32]);
-        // A run spans at most a quarter of a binade, and |log2 a| lies between 2^-11 and 2^8 unless it is 0.
+        // A run's first `b` is its least, and |log2 a| is under 2^8.
         let exponent = F::binade(x.b_bits[0]) + format.min_exponent() - 1;
         let log = if exponent < -24 { 0.0 } else { x.b[0] * head };
         let (least, overflows) = (format.min_exponent() - format.mantissa_bits as i32, format.max_exponent() + 1);
@@ -47,7 +47,7 @@ impl RowOp for Pow {
             _ if log < (least - 1) as f32 => [0; LANES],
             _ => {
                 // The fraction is within 2^-24.9, which with the polynomial's roundings makes less than 4 units.
-                let shifted = each_lane(|i| (x.b[i] * head).max(-125.0).min(127.0) + TO_INTEGER);
+                let shifted = each_lane(|i| clamped(x.b[i] * head, -125.0, 127.0) + TO_INTEGER);
                 let fraction = each_lane(|i| isa.mul_add(x.b[i], tail, x.b[i] * head - (shifted[i] - TO_INTEGER)));
                 let results = decide::<F>(isa, each_lane(|i| exp2(isa, shifted[i], fraction[i])), 4);
                 // A fraction that is out of range belongs to a result at an end of f32's range.
@@ -86,20 +86,33 @@ impl RowOp for Atan2 {
             ..-110 => each_lane(|i| F::round(f64::from(a) / f64::from(x.b[i]) * (1.0 - 1e-12))),
             // A quotient that is a normal number is never a tie.
             ..-20 if F::HAS_F32_RANGE => F::narrow(isa, each_lane(|i| a / x.b[i])),
+            // f16 has pi and its half near a tie, so the bounds beside them are tight: the constant and the last
+            // rounding make 0.87 units, and the small angle's error shrinks with the gap.
+            gap @ 5..=20 => {
+                let angles = small_angles(isa, each_lane(|i| x.b[i] / a));
+                decide::<F>(isa, each_lane(|i| FRAC_PI_2 - angles[i]), if gap < 8 { 2 } else { 1 })
+            }
+            gap if gap <= -5 => {
+                let (angles, start) = (small_angles(isa, each_lane(|i| a / x.b[i])), if backward { PI } else { 0.0 });
+                decide::<F>(isa, each_lane(|i| start + angles[i]), if backward && gap <= -8 { 1 } else { 4 })
+            }
             _ => {
-                let angle = |i: usize| {
-                    let (b, steep) = (x.b[i].abs(), a > x.b[i].abs());
-                    let ratio = if steep { b } else { a } / if steep { a } else { b };
-                    let angle = ratio * polynomial(isa, ratio * ratio, ATAN);
-                    let angle = if steep { FRAC_PI_2 - angle } else { angle };
-                    if backward { PI - angle } else { angle }
-                };
+                let steep = |i: usize| a > x.b[i].abs();
+                let ratios = each_lane(|i| if steep(i) { x.b[i].abs() / a } else { a / x.b[i].abs() });
+                let angles = each_lane(|i| ratios[i] * polynomial(isa, ratios[i] * ratios[i], ATAN));
+                let angles = each_lane(|i| if steep(i) { FRAC_PI_2 - angles[i] } else { angles[i] });
                 // The fit is within 2.2 units, and the roundings add less than 5.
-                decide::<F>(isa, each_lane(angle), 8)
+                decide::<F>(isa, each_lane(|i| if backward { PI - angles[i] } else { angles[i] }), 8)
             }
         };
         each_lane(|i| magnitudes[i] | x.a_bits & 0x8000)
     }
+}
+
+/// The arc tangents of ratios under 2^-4, within 3 units with the ratio's own rounding.
+#[inline(always)]
+fn small_angles(isa: impl Isa, ratios: [f32; LANES]) -> [f32; LANES] {
+    each_lane(|i| ratios[i] * polynomial(isa, ratios[i] * ratios[i], [1.0, -1.0 / 3.0, 0.2]))
 }
 
 impl RowOp for Hypot {
@@ -135,15 +148,11 @@ impl RowOp for Logaddexp {
         }
         let greater = each_lane(|i| if x.a > x.b[i] { x.a } else { x.b[i] });
         let distance = each_lane(|i| (x.a - x.b[i]).abs());
-        let excess = each_lane(|i| {
-            let distance = if distance[i] < 60.0 { distance[i] } else { 60.0 };
-            let log = -LOG2_E * if distance > 1e-9 { distance } else { 1e-9 };
-            let power = exp2(isa, log + TO_INTEGER, log - (log + TO_INTEGER - TO_INTEGER));
-            // log(1 + p) = 2 atanh(p / (2 + p)).
-            let ratio = power / (2.0 + power);
-            let floored = if ratio > 1e-9 { ratio } else { 1e-9 };
-            ratio * polynomial(isa, floored * floored, TWO_ATANH)
-        });
+        let logs = each_lane(|i| -LOG2_E * clamped(distance[i], 1e-9, 60.0));
+        let powers = each_lane(|i| exp2(isa, logs[i] + TO_INTEGER, logs[i] - (logs[i] + TO_INTEGER - TO_INTEGER)));
+        // log(1 + p) = 2 atanh(p / (2 + p)).
+        let ratios = each_lane(|i| powers[i] / (2.0 + powers[i]));
+        let excess = each_lane(|i| ratios[i] * polynomial(isa, clamped(ratios[i], 1e-9, 1.0).powi(2), TWO_ATANH));
         // The excess is within 8 + 2.5 distance times 2^-24 of itself, since the logarithm's roundings grow with
         // it. The sum can cancel, so the bound is applied before it. It is all of the excess where that was clamped.
         let error = each_lane(|i| match distance[i] < 60.0 {
@@ -169,6 +178,13 @@ fn polynomial<const N: usize>(isa: impl Isa, x: f32, coefficients: [f32; N]) -> 
         sum = isa.mul_add(sum, x, coefficients[i]);
     }
     sum
+}
+
+/// Two instructions, where `f32::clamp` takes more.
+#[inline(always)]
+fn clamped(x: f32, low: f32, high: f32) -> f32 {
+    let x = if x > low { x } else { low };
+    if x < high { x } else { high }
 }
 
 /// Moves a value away from zero by some units of its last place.

@@ -118,8 +118,12 @@ impl<Op: RowOp, F: Small> Vectorised for Fused<'_, Op, F> {
 #[cold]
 #[inline(never)]
 fn settle(results: &mut [u16; LANES], first: u64, plain: Plain) -> Result<()> {
-    for (result, input) in results.iter_mut().zip(first..).filter(|(result, _)| **result == DEFERRED) {
-        *result = plain(input)?;
+    for (some, first) in results.as_chunks_mut::<16>().0.iter_mut().zip((first..).step_by(16)) {
+        if some.iter().fold(false, |any, &bits| any | (bits == DEFERRED)) {
+            for (result, input) in some.iter_mut().zip(first..).filter(|(result, _)| **result == DEFERRED) {
+                *result = plain(input)?;
+            }
+        }
     }
     Ok(())
 }

@@ -6,7 +6,7 @@
 use crate::float::{self, Format, power_of_two};
 
 /// Aligned runs of this many bit patterns share their sign and exponent.
-pub const LANES: usize = 32;
+pub const LANES: usize = 128;
 
 /// `array::from_fn`, in a form that is always inlined into its caller's instruction set.
 #[inline(always)]
@@ -108,7 +108,7 @@ mod x86 {
     use super::{Isa, LANES, Vectorised};
 
     macro_rules! instruction_set {
-        ($name:ident, [$($feature:tt),+], $widen:ident($half:ty), $narrow:ident($single:ty), $vectors:literal) => {
+        ($name:ident, [$($feature:tt),+], $widen:ident($half:ty), $narrow:ident($single:ty), $width:literal) => {
             #[derive(Clone, Copy, Debug)]
             pub struct $name(());
 
@@ -131,8 +131,8 @@ mod x86 {
 
                 #[inline(always)]
                 fn widen_f16(self, bits: [u16; LANES]) -> [f32; LANES] {
-                    let mut out: [$single; $vectors] = bytemuck::Zeroable::zeroed();
-                    for (out, bits) in out.iter_mut().zip(cast::<_, [$half; $vectors]>(bits)) {
+                    let mut out: [$single; LANES / $width] = bytemuck::Zeroable::zeroed();
+                    for (out, bits) in out.iter_mut().zip(cast::<_, [$half; LANES / $width]>(bits)) {
                         // SAFETY: `self` proves that the CPU has the instruction.
                         *out = unsafe { $widen(bits) };
                     }
@@ -141,8 +141,8 @@ mod x86 {
 
                 #[inline(always)]
                 fn narrow_f16(self, values: [f32; LANES]) -> [u16; LANES] {
-                    let mut out: [$half; $vectors] = bytemuck::Zeroable::zeroed();
-                    for (out, values) in out.iter_mut().zip(cast::<_, [$single; $vectors]>(values)) {
+                    let mut out: [$half; LANES / $width] = bytemuck::Zeroable::zeroed();
+                    for (out, values) in out.iter_mut().zip(cast::<_, [$single; LANES / $width]>(values)) {
                         // SAFETY: `self` proves that the CPU has the instruction.
                         *out = unsafe { $narrow::<_MM_FROUND_TO_NEAREST_INT>(values) };
                     }
@@ -152,13 +152,13 @@ mod x86 {
         };
     }
 
-    instruction_set!(Avx2, ["avx2", "f16c", "fma"], _mm256_cvtph_ps(__m128i), _mm256_cvtps_ph(__m256), 4);
+    instruction_set!(Avx2, ["avx2", "f16c", "fma"], _mm256_cvtph_ps(__m128i), _mm256_cvtps_ph(__m256), 8);
     instruction_set!(
         Avx512,
         ["avx512f", "avx512bw", "avx512dq", "avx512vl"],
         _mm512_cvtph_ps(__m256i),
         _mm512_cvtps_ph(__m512),
-        2
+        16
     );
 }
 

@@ -2,7 +2,7 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, SQRT_2};
 
-use pxfm::{f_erfc, f_exp, f_exp2, f_exp10, f_log1p, f_tanh, f_tgamma};
+use pxfm::{f_erfc, f_exp, f_exp2, f_exp10, f_log1p, f_log2, f_tanh, f_tgamma};
 
 use super::Truth;
 use crate::float::power_of_two;
@@ -13,6 +13,11 @@ pub fn exp2(x: f64) -> Truth {
         true => Truth::exact(power_of_two(x as i32)),
         false => Truth::near(f_exp2(x)),
     }
+}
+
+/// An integer can be a tie in fp8, so the logarithms of powers of two are given exactly.
+pub fn log2(x: f64) -> Truth {
+    if x.to_bits().trailing_zeros() >= 52 { Truth::exact(f_log2(x)) } else { Truth::near(f_log2(x)) }
 }
 
 /// Small powers of ten can be ties.

@@ -73,7 +73,7 @@ impl Cuda {
         let image = build(subject, function, options)?.compile()?;
         let kernel = Gpu::get()?.load(&image).and_then(|program| program.kernel("ulpsweep_sweep"));
         let kernel =
-            kernel.map_err(|cause| Error::Unavailable(format!("this GPU cannot run the compiled kernel: {cause}")))?;
+            kernel.map_err(|cause| Error::Unfinished(format!("this GPU cannot run the compiled kernel: {cause}")))?;
         if function.inputs() > BUFFER_LEN as u64 {
             Buffers::reserve(2 * rayon::current_num_threads().min(MAX_THREADS))?;
         }
@@ -92,7 +92,7 @@ impl Source for Cuda {
     }
 
     fn block_len(&self) -> usize {
-        BUFFER_LEN / (self.lanes * self.words)
+        BUFFER_LEN / self.words
     }
 
     fn threads(&self) -> usize {
@@ -104,7 +104,13 @@ impl Source for Cuda {
     }
 
     fn slot(&self) -> Result<Box<dyn Slot + '_>> {
-        Ok(Box::new(CudaSlot { subject: self, stream: Gpu::get()?.stream()?, buffers: Some(Buffers::take()?), len: 0 }))
+        Ok(Box::new(CudaSlot {
+            subject: self,
+            stream: Gpu::get()?.stream()?,
+            buffers: Some(Buffers::take()?),
+            len: 0,
+            both_lanes: Vec::new(),
+        }))
     }
 }
 
@@ -120,7 +126,7 @@ impl Buffers {
     fn new() -> Result<Self> {
         let gpu = Gpu::get()?;
         Ok(Self {
-            device: gpu.device_buffer(HEADER_LEN + BUFFER_LEN)?,
+            device: gpu.device_buffer(HEADER_LEN + 2 * BUFFER_LEN)?,
             host: gpu.pinned_buffer(HEADER_LEN + BUFFER_LEN)?,
         })
     }
@@ -147,6 +153,7 @@ struct CudaSlot<'a> {
     buffers: Option<Buffers>,
     /// The words of one lane.
     len: usize,
+    both_lanes: Vec<u16>,
 }
 
 impl Slot for CudaSlot<'_> {
@@ -154,12 +161,13 @@ impl Slot for CudaSlot<'_> {
         let Buffers { device, host } = self.buffers.as_ref().expect("a live slot has buffers");
         let (Cuda { kernel, lanes, words, .. }, count) = (self.subject, (inputs.end - inputs.start) as u32);
         self.len = count as usize * words;
+        assert!(self.len <= BUFFER_LEN);
         let params =
             Params { out: device.address() + bytes(HEADER_LEN), first: inputs.start, count, lanes: *lanes as u32 };
         let grid = Grid { blocks: count.div_ceil(BLOCK_THREADS), threads: BLOCK_THREADS };
         self.stream.submit(kernel.launch_mode(), |stream| {
             stream.fill(device, HEADER_LEN + self.len * lanes, fill)?;
-            // SAFETY: `Params` mirrors the kernel's struct, and `fill` has checked that the results fit.
+            // SAFETY: `Params` mirrors the kernel's struct, and it has been checked that the results fit.
             // The host buffer is lent out only by `finish`, which waits, and `drop` waits too.
             unsafe {
                 stream.launch(kernel, grid, &params)?;
@@ -172,14 +180,11 @@ impl Slot for CudaSlot<'_> {
     fn finish(&mut self) -> Result<&[u16]> {
         let Buffers { device, host } = self.buffers.as_ref().expect("a live slot has buffers");
         self.stream.wait()?;
-        let lanes = if host.as_slice()[HEADER_LEN - 1] == 0 { self.subject.lanes } else { 1 };
-        if lanes > 1 {
-            let start = bytes(HEADER_LEN + self.len);
-            // SAFETY: `start` has checked that both lanes fit, and nothing borrows the buffer until the wait is over.
-            unsafe { self.stream.copy(host.address() + start, device.address() + start, bytes(self.len) as usize)? };
-            self.stream.wait()?;
+        if host.as_slice()[HEADER_LEN - 1] != 0 {
+            return Ok(&host.as_slice()[HEADER_LEN..][..self.len]);
         }
-        Ok(&host.as_slice()[HEADER_LEN..][..self.len * lanes])
+        self.both_lanes = self.stream.download(device)?;
+        Ok(&self.both_lanes[HEADER_LEN..][..self.len * self.subject.lanes])
     }
 }
 

@@ -100,6 +100,36 @@ mod gpu {
 
     #[test]
     #[ignore = "needs a GPU"]
+    fn conversions_of_each_width_pass_and_planted_faults_are_diagnosed() {
+        let scratch = Scratch::new();
+        let report = scratch.sweep("--op convert --format f64,e4m3,bf16 --to f32,e5m2,i32 --on cuda,cuda-packed", 0);
+        assert_eq!(differing(&report), [0; 10]);
+        let faults = [
+            ("--cuda 'float(__half(a))' --to e4m3", "rounds twice, through f16"),
+            ("--cuda-packed '__halves2half2(__half(a.x), __float2half_rz(a.y))' --to f16", "wrong in lane 1 only"),
+        ];
+        for (subject, diagnosis) in faults {
+            let report = scratch.sweep(&format!("--op convert --format f32 --range 1..2 {subject}"), 1);
+            assert!(report.sweeps[0].diagnosis.starts_with(diagnosis), "{}", report.sweeps[0].diagnosis);
+        }
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn a_users_kernel_with_inline_ptx_is_held_to_a_formula_and_recompiled_when_edited() {
+        let scratch = Scratch::new();
+        let arguments = "--define 'x * x' --format f16 --cuda 'mine(a)' --include my.cuh --ulp 0";
+        for (instruction, code) in [("mul", 0), ("add", 1)] {
+            let body = format!(
+                r#"short r = __half_as_short(a); asm("{instruction}.f16 %0, %0, %0;" : "+h"(r)); return __short_as_half(r);"#
+            );
+            scratch.write("my.cuh", format!("__device__ __half mine(__half a) {{ {body} }}"));
+            scratch.sweep(arguments, code);
+        }
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
     fn approximate_tanh_is_one_step_off() {
         let report = Scratch::new().sweep("--op tanh --on cuda-approx", 0);
         assert_eq!(differing(&report), [14_736, 2_086]);

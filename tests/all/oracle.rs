@@ -63,6 +63,15 @@ fn bisection_gives_each_result_of_a_wide_conversion() {
     }
 }
 
+#[test]
+fn every_pair_of_fp8_is_decided() {
+    for op in CATALOGUE.iter().filter(|op| op.arity() == 2) {
+        for format in ["e4m3", "e5m2"] {
+            assert_eq!(crate::support::exact_table(op.name, format).len(), 1 << 16);
+        }
+    }
+}
+
 /// `scripts/check-references.sh` runs this. `OPS` names the ops, if not all are wanted.
 #[test]
 #[ignore = "takes an hour of one core"]
@@ -83,7 +92,7 @@ fn every_pair_of_the_vector_references_equals_the_plain_one() {
 fn a_single_wrong_result_is_a_suspect_wherever_it_stands() {
     for function in functions(|arity| arity > 1) {
         for (level, (start, len)) in
-            Level::available().into_iter().flat_map(|level| [(level, (0, 96)), (level, (5, 40))])
+            Level::available().into_iter().flat_map(|level| [(level, (0, 256)), (level, (5, 40))])
         {
             let operands = [0.75, 1.5, 2.0].map(|value| function.format.round(value));
             let first = function.input(&operands[3 - function.op.arity() as usize..]) + start;

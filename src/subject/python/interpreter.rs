@@ -175,11 +175,11 @@ fn relay(socket: UnixStream, queue: Receiver<Sender<Answer>>, mut process: Child
         let (mut doing, mut last_words) = (String::new(), String::new());
         let answer = loop {
             let Some(line) = lines.next() else {
-                break Err(death.get_or_init(|| {
+                let cause = death.get_or_init(|| {
                     let status = process.wait().map_or_else(|cause| cause.to_string(), |status| status.to_string());
                     Error::Unfinished(format!("Python ended ({status}) {doing}{last_words}").trim_end().into())
-                }))
-                .map_err(Error::clone);
+                });
+                break Err(cause.clone());
             };
             match serde_json::from_str(&line) {
                 Ok(Line::Doing(what)) => doing = what,
