@@ -3,7 +3,7 @@
 import importlib.util
 
 import pytest
-from conftest import ROOT, command, recorded, run, suite, write
+from conftest import ROOT, recorded, run, suite, write
 
 import ulpsweep
 
@@ -52,6 +52,63 @@ def test_bits_travel_unchanged_and_planted_faults_are_the_only_rows(framework, m
 
 
 @pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("framework, module", [("torch", "torch"), ("jax", "jax.numpy")])
+def test_operands_and_results_of_every_width_travel_unchanged(framework, module, device, monkeypatch):
+    needs(framework, device)
+    monkeypatch.setenv("JAX_ENABLE_X64", "1")
+    write(
+        "f.py",
+        f"""
+        import {module} as xp
+        def cast(x, dtype): return x.{"to" if framework == "torch" else "astype"}(dtype)
+        def wide(x): return cast(x, xp.float64)
+        def planted(x): return xp.where(wide(x) == -2, 3, wide(x))
+        def f16(x): return cast(planted(x), xp.float16)
+        def f32(x): return cast(planted(x), xp.float32)
+        def i32(x): return cast(planted(x), xp.int32)
+        def e4m3(x): return cast(cast(planted(x), xp.float32), xp.float8_e4m3fn)
+        def unsigned(x): return cast(xp.where(wide(x) == 40000, 3, wide(x)), xp.float16)
+        def copysign(a, b): return (a.view(xp.uint8) & 0x7f | b.view(xp.uint8) & 0x80).view(a.dtype)
+        """,
+    )
+    conversions = [
+        ("f16", "f32", "f16", "-2.3..-1.9", "nearest"),
+        ("f16", "f64", "f16", "0xc000000000000000..0xc000000000000fff", "nearest"),
+        ("f16", "i32", "f16", "-3000000..9", "nearest"),
+        ("f32", "f16", "f32", "..", "nearest"),
+        ("f32", "e5m2", "f32", "..", "nearest"),
+        ("i32", "bf16", "i32", "-2e9..2e9", "zero"),
+        ("e4m3", "f32", "e4m3", "-2.3..-1.9", "nearest"),
+        ("unsigned", "u16", "f16", "..", "nearest"),
+        ("unsigned", "u32", "f16", "0..3000000", "nearest"),
+    ]
+    keys = f'[[sweep]]\ndevice = "{device}"\n'
+    entry = keys + 'op = "convert"\npython = "f.py:{}"\nformat = "{}"\nto = "{}"\nrange = "{}"\nrounding = "{}"\n'
+    entries = [entry.format(*row) + ("" if row[1][1:] in ("32", "64") else 'layouts = "1021"\n') for row in conversions]
+    entries.append(keys + 'op = "copysign"\npython = "f.py:copysign"\nformat = "e4m3"\nlayouts = "1021"\n')
+    write("suite.toml", "".join(entries))
+    found = run("--suite suite.toml", 1)
+    assert [sweep["status"] for sweep in found.sweeps] == ["fail"] * len(conversions) + ["pass"]
+    assert [(row["a"], row["got"]) for row in found.rows] == [(-2, 3)] * 7 + [(40000, 3)] * 2
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_torch_subject_that_skips_the_result_that_equals_the_fill(device):
+    needs("torch", device)
+    write(
+        "f.py",
+        """
+        import torch
+        def neg(x, out):
+            bits, out = x.view(torch.uint8), out.view(torch.uint8)
+            out.copy_(torch.where(bits == 0x9a, out, bits ^ 0x80))
+        """,
+    )
+    rows = run(f"--op neg --format e4m3 --python f.py:neg --device {device}", 1).rows
+    assert [(row["a_bits"], row["class"]) for row in rows] == [(0x9A, "unwritten")]
+
+
+@pytest.mark.parametrize("device", DEVICES)
 def test_torch_lambdas_modules_and_gradients(device):
     needs("torch", device)
     import torch
@@ -70,7 +127,9 @@ def test_torch_lambdas_modules_and_gradients(device):
 
 def test_a_device_that_is_not_there_is_exit_3():
     needs("torch")
-    assert "finds no device cuda:99" in command("run --op neg --python torch:neg --device cuda:99", 3).stderr
+    assert (
+        "finds no device cuda:99" in run("--op neg --format f16 --python torch:neg --device cuda:99", 3).only["reason"]
+    )
 
 
 @gpu

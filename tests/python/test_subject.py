@@ -32,7 +32,7 @@ def test_a_recorded_table_gives_its_recorded_counts_through_every_layout():
     "where, detail",
     [
         ("i >= n - n % 2", "arrays of 1 only"),
-        ("(i >= n - n % 16) & (n > 1)", "arrays of 15"),
+        ("(i >= n - n % 16) & (n > 1)", "arrays of 15 only"),
         ("i % 2 == 1", "the reversed array"),
         ("address % 4 != 0", "the whole array at offset 1"),
     ],
@@ -149,7 +149,7 @@ def test_another_dtype_or_shape_is_an_error(op, result, cause):
         ("numpy:negative --framework pytorch", "did you mean `torch`"),
         ("numpy:negative --layouts 0", "`0` is not a layout"),
         ("numpy:negative --layouts 8+999", "`8+999` is not a layout"),
-        (f"numpy:negative --layouts {','.join(map(str, range(1, 17)))}", "at most 16"),
+        (f"numpy:negative --layouts {','.join(map(str, range(1, 9)))}", "at most 8"),
     ],
 )
 def test_bad_usage_stops_before_any_work(arguments, cause, scratch):
@@ -161,7 +161,7 @@ def test_bad_usage_stops_before_any_work(arguments, cause, scratch):
 
 def test_a_missing_interpreter_is_named(monkeypatch):
     monkeypatch.setenv("ULPSWEEP_PYTHON", "./no-python")
-    assert "cannot start ./no-python" in command("run --op neg --python numpy:negative", 3).stderr
+    assert "cannot start ./no-python" in run("--op neg --format f16 --python numpy:negative", 3).only["reason"]
 
 
 def test_sweeps_of_one_file_share_an_interpreter_and_files_do_not():

@@ -54,6 +54,10 @@ class Sweep:
         self.takes_out = takes_out(subject)
         if self.takes_out and framework == "jax":
             raise Refusal("usage", "a JAX array cannot be written, so the subject cannot take `out`")
+        # A byte cannot hold the program's fill. In a bool that the subject allocates, it is wrong anyway.
+        self.checks_fill = self.result_dtype.itemsize == 1 and (
+            self.takes_out or (spec.result_dtype != "bool" and framework != "jax")
+        )
         self.first_block: list[Any] = []
 
     def operand_bits(self, inputs: Any) -> list[Any]:
@@ -109,6 +113,8 @@ class Sweep:
         np, count, total = self.np, len(cells), self.spec.block_len
         length = layout["length"] or total
         low = total - first - count if layout["reversed"] else first
+        # In an array that is longer than the sweep, the inputs sit at the end, or its tail would not be judged.
+        low += max(0, length - total)
         places = np.arange(low - low % length, low + count + -(low + count) % length).reshape(-1, length)
         order = slice(None, None, -1 if layout["reversed"] else 1)
         results = np.empty(places.shape, cells.dtype)
@@ -182,7 +188,7 @@ class Server:
             sweep.arrays.pin(region)
         self.evaluate(sweep, request, fill, cells)
         # Every byte is some input's right result. One that follows the fill twice was never written, and is marked so.
-        if sweep.takes_out and sweep.result_dtype.itemsize == 1 and (doubtful := cells == fill % 256).any():
+        if sweep.checks_fill and (doubtful := cells == fill % 256).any():
             again = sweep.np.empty_like(cells)
             self.evaluate(sweep, request, fill ^ 255, again)
             cells[doubtful & (again != cells)] = fill % 65536
