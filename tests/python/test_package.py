@@ -3,7 +3,9 @@
 import functools
 import html
 import importlib
+import io
 import os
+import re
 import shlex
 import threading
 
@@ -101,6 +103,46 @@ def test_keywords_are_the_programs_options():
             verify(np.negative, **wrong)
 
 
+def test_a_formula_is_the_reference():
+    def quick_gelu(x, scale=1.702):
+        wide = x.astype("f8")
+        return (wide / (1 + np.exp(-scale * wide))).astype(x.dtype)
+
+    options = {"define": "x * sigmoid(1.702 * x)", "range": (-8, 8), "layouts": "whole"}
+    report = ulpsweep.verify(quick_gelu, **options)
+    assert report and report.summary["format"].to_pylist() == ["f16", "bf16"]
+    rough = functools.partial(quick_gelu, scale=1.7)
+    failed = ulpsweep.verify(rough, "quick_gelu", "f16", **options)
+    assert not failed and failed.summary["op"].to_pylist() == ["quick_gelu"]
+    command(shlex.join([*shlex.split(failed.summary["replay"][0].as_py())[1:], "--", "-4"]), 1)
+    assert ulpsweep.verify(rough, format="f16", atol=1e-3, **options)
+    with pytest.raises(ulpsweep.UsageError, match="sigmoid"):
+        ulpsweep.verify(quick_gelu, define="x * sigmod(x)")
+
+
+def test_keywords_choose_conversions():
+    report = verify(lambda x: x.astype("i2"), op="convert", to="i16", rounding=["zero", "up"], range=(-9, 9))
+    assert report.summary.select(["rounding", "status"]).to_pylist() == [
+        {"rounding": "zero", "status": "pass"},
+        {"rounding": "up", "status": "fail"},
+    ]
+
+
+@pytest.mark.parametrize("isolate", [True, False])
+def test_the_reference_may_be_a_callable(isolate):
+    report = verify(planted(1.5), against=planted(2), isolate=isolate)
+    assert report.mismatches["a"].to_pylist() == [1.5, 2]
+
+
+def test_the_diagnosis_is_in_the_table_the_assertion_and_the_notebook_display():
+    report = verify(lambda x: np.where(abs(x) < 2**-14, -x * 0, -x))
+    (diagnosis,) = report.summary["diagnosis"].to_pylist()
+    assert diagnosis.startswith("flushes subnormal")
+    with pytest.raises(AssertionError, match=re.escape(f"diagnosis: {diagnosis}")):
+        report.assert_ok()
+    assert diagnosis in report._repr_html_() and diagnosis in repr(report)
+
+
 def test_stored_runs_load_and_diff(scratch):
     verify(planted(1.5), out="old")
     new = verify(planted(2), out=scratch / "new")
@@ -117,7 +159,8 @@ def test_stored_runs_load_and_diff(scratch):
         ulpsweep.load("old")
 
 
-def test_a_report_without_a_folder_leaves_no_files():
+@pytest.mark.filterwarnings("error")
+def test_a_report_without_a_folder_leaves_no_files_and_no_warning():
     report = verify(np.negative)
     folder = report.folder
     assert folder.exists()
@@ -133,6 +176,29 @@ def test_the_plot_holds_every_differing_input():
     assert "0 of 65,536 differ" in verify(np.negative).plot().axes[0].get_title()
     pairs = ulpsweep.verify(lambda a, b: np.where(b == 1, a, a * b + a), "mul", "f16", range="a=1..1.001,b=1..2")
     assert np.nansum(pairs.plot().axes[0].images[0].get_array()) > 0
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "fn, options",
+    [
+        (lambda x: x > 1, {"op": "signbit"}),
+        (lambda x: np.where(x != x, 0, -x), {}),
+        (lambda a, b: a, {"op": "add", "format": "e5m2"}),
+        (lambda x: x.astype("i4"), {"op": "convert", "to": "i32"}),
+        (lambda x: np.ones(len(x), "f2"), {"op": "convert", "format": "f64", "to": "f16", "range": "1.7e308.."}),
+        (lambda x: np.ones(len(x), "f2"), {"op": "convert", "format": "f64", "to": "f16", "range": "0..1e-310"}),
+    ],
+)
+def test_every_kind_of_sweep_can_be_drawn(fn, options):
+    report = verify(fn, layouts=None if options.get("format") == "f64" else "whole", **options)
+    figure = report.plot()
+    figure.savefig(io.BytesIO())
+    (axes,) = figure.axes
+    points = np.concatenate([line.get_xydata() for line in axes.lines])
+    assert len(points) == report.mismatches.num_rows > 0
+    for values, (low, high) in zip(points.T, (axes.get_xlim(), axes.get_ylim()), strict=True):
+        assert low <= values.min() and values.max() <= high
 
 
 def test_the_notebook_display_keeps_the_page_inside_its_frame():

@@ -1,4 +1,4 @@
-"""Checks a function on every f16 or bf16 input, against the correctly rounded result.
+"""Checks a function on every f16, bf16 or fp8 input, against the correctly rounded result.
 
     ulpsweep.verify(torch.nn.functional.gelu, op="gelu", format="bf16", device="cuda").assert_ok()
 

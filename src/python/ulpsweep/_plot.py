@@ -13,7 +13,7 @@ from ._program import UsageError
 try:
     from matplotlib import pyplot
 except ImportError as error:
-    raise ImportError("plotting needs matplotlib: pip install 'ulpsweep[plot]'") from error
+    raise ImportError("plotting needs matplotlib: pip install matplotlib") from error
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,6 +22,10 @@ if TYPE_CHECKING:
     from ._report import Report
 
 MOST_PANELS = 4
+# Beyond this and its inverse, which only f64 inputs reach, matplotlib's scales overflow.
+LARGEST = 1e90
+# A class has one colour in every panel, and the one that passes is grey.
+COLOURS = {"within": "C7", "ulp": "C3", "sign": "C0", "flush": "C1", "nan": "C4", "inf": "C5"}
 
 
 def plot(report: Report, name: str | None) -> Figure:
@@ -48,23 +52,27 @@ def plot(report: Report, name: str | None) -> Figure:
 
 def errors(axes: Axes, rows: pa.Table, sweep: dict[str, Any]) -> None:
     a, ulp, classes = (rows[column].to_numpy() for column in ("a", "ulp", "class"))
-    finite = np.isfinite(a)
-    sizes = np.abs(a[finite & (a != 0)])
+    tiny, bounded = np.abs(a) < 1 / LARGEST, np.abs(a) < LARGEST
+    placed = (bounded & ~tiny) | (a == 0)
+    sizes = np.abs(a[bounded & ~tiny])
     least, most = (sizes.min(), sizes.max()) if sizes.size else (1.0, 1.0)
     # What has no place on a scale is drawn at its edge, so that no failure is left out of the picture.
-    x = np.where(finite, a, np.copysign(4 * most, a))
-    measured = np.isfinite(ulp) & (ulp > 0)
+    x = np.select([tiny, bounded], [0, a], np.copysign(4 * most, a))
+    measured = (ulp > 1 / LARGEST) & (ulp < LARGEST)
     y = np.where(measured, ulp, 4 * ulp[measured].max(initial=1))
-    axes.set_xscale("symlog", linthresh=least, linscale=max(1, np.log10(most / least) / 10))
+    axes.set_xscale("symlog", linthresh=least, linscale=max(1, np.log10(most / least) / 6))
     axes.set_yscale("log")
     for name in np.unique(classes):
         for marker, on_scale in ((".", True), ("x", False)):
-            points = (classes == name) & ((finite & measured) == on_scale)
+            points = (classes == name) & ((placed & measured) == on_scale)
             if points.any():
                 label = f"{name}{'' if on_scale else ', off the scale'} ({points.sum():,})"
-                axes.plot(x[points], y[points], marker, markersize=4, label=label)
+                axes.plot(x[points], y[points], marker, markersize=4, color=COLOURS.get(name, "black"), label=label)
     axes.locator_params(axis="x", numticks=9)
-    axes.set(xlabel="input" + (" (a sample of the rows)" if sweep["truncated"] else ""), ylabel="error in ULP")
+    # Labels in the linear stretch would print over that of zero.
+    axes.set_xticks([tick for tick in axes.get_xticks() if tick == 0 or least <= abs(tick) <= 4 * most])
+    operand = "input" if sweep["arity"] == 1 else "first operand"
+    axes.set(xlabel=operand + (" (a sample of the rows)" if sweep["truncated"] else ""), ylabel="error in ULP")
     axes.legend(fontsize=8, loc="center left", bbox_to_anchor=(1, 0.5))
 
 

@@ -56,9 +56,8 @@ class Result:
 class Report(Result):
     """A run. It is `ok` if it finished, verified something, and no sweep failed or had an error."""
 
-    def __init__(self, folder: StrPath, scratch: tempfile.TemporaryDirectory[str] | None = None) -> None:
+    def __init__(self, folder: StrPath) -> None:
         self.folder = Path(folder).absolute()
-        self._scratch = scratch
         shown, code = query("show", self.folder)
         super().__init__(["show", self.folder], code == 0)
         self.verdict: str = shown["verdict"]
@@ -105,7 +104,7 @@ class Diff(Result):
             self.changes: pa.Table = pq.read_table(os.path.join(scratch, "changes.parquet"))
         super().__init__(command, code == 0)
         self.regressions: int = shown["regressions"]
-        self.environment: list[Any] = shown["environment"]
+        self.environment: list[str] = shown["environment"]
         self.sweeps: list[dict[str, Any]] = shown["sweeps"]
 
 

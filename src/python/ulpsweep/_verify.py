@@ -9,6 +9,7 @@ import os
 import socket
 import sys
 import tempfile
+import weakref
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -29,7 +30,7 @@ _sys.path[:] = {path!r}
 
 def verify(
     fn: Subject | str,
-    op: str | None = None,
+    op: str | Sequence[str] | None = None,
     format: str | Sequence[str] | None = None,
     device: object = None,
     *,
@@ -41,17 +42,18 @@ def verify(
     """Runs `fn` on every input of `op`, and compares each result with the correctly rounded one.
 
     Args:
-        fn: Takes one array for each operand and returns one of the same dtype and shape, or bools for a predicate.
+        fn: Takes one array for each operand and returns one of the same shape, in the result's dtype.
             It may also be "MODULE:FUNCTION" or "FILE.py:FUNCTION".
-        op: What it computes; `ulpsweep list` has the names.
-        format: "f16", "bf16" or several; by default, both.
+        op: What it computes; `ulpsweep list` has the names. With `define`, it only names the formula.
+        format: Of the operands: one name or several. By default, "f16" and "bf16".
         device: "cpu", which is the default, "cuda" or "cuda:N".
         framework: "torch", "jax" or "numpy"; by default, the one that `fn` uses.
         out: A new folder for the report. Without one, the files last as long as the returned object.
         isolate: True runs a copy of `fn` in a new interpreter, where a crash or a hang is only an error row.
             False runs it here, with this process's settings and with no second import of the framework.
             By default it is isolated if it can be pickled.
-        options: Any other option of `ulpsweep run`, such as `ulp=0`, `range=(-8, 8)` or `ftz=True`.
+        options: Any other option of `ulpsweep run`, such as `ulp=0`, `range=(-8, 8)`, `ftz=True`, `to="e4m3"`
+            or `define="x * sigmoid(x)"`. `against` may be a second callable, which takes the same arrays.
 
     A failure is returned, not raised: see `Report.ok` and `Report.assert_ok`.
     """
@@ -70,16 +72,21 @@ def verify(
     else:
         raise TypeError(f"fn must be a callable or its name, not {type(fn).__name__}")
 
-    scratch = tempfile.TemporaryDirectory(prefix="ulpsweep-") if out is None else None
-    folder = scratch.name if scratch else os.fspath(out or "")
-    named = {"python": subject, "op": op, "format": format, "device": device, "framework": framework, "out": folder}
-    arguments = ["run", *flags(named), *flags(options)]
+    if callable(against := options.get("against")):
+        options["against"] = f"python:{locate(against, isolate=True)}"
+
+    named = {"python": subject, "op": op, "format": format, "device": device, "framework": framework}
     environment = {"ULPSWEEP_PYTHON": sys.executable, "PYTHONPATH": os.pathsep.join(search_path())}
-    if callable(fn) and subject.startswith(f"{CALLER}:"):
-        run_here(fn, arguments, environment)
-    else:
-        execute(arguments, environment=environment)
-    return Report(folder, scratch)
+    with contextlib.ExitStack() as cleanup:
+        folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="ulpsweep-")) if out is None else out
+        arguments = ["run", *flags({**named, "out": os.fspath(folder)}), *flags(options)]
+        if callable(fn) and subject.startswith(f"{CALLER}:"):
+            run_here(fn, arguments, environment)
+        else:
+            execute(arguments, environment=environment)
+        report = Report(folder)
+        weakref.finalize(report, cleanup.pop_all().close)
+    return report
 
 
 def search_path() -> list[str]:
