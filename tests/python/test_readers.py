@@ -1,5 +1,8 @@
 """Reports open in the tools that people analyse them with, and the example notebook runs."""
 
+import re
+import shutil
+
 import duckdb
 import nbclient
 import nbformat
@@ -43,8 +46,16 @@ def test_a_glob_over_reports_with_and_without_mismatches_has_the_documented_type
         assert rows[0][:5] == (0, -1, -1, 0, 0x8000)
 
 
-def test_the_notebook_runs_and_draws():
+def test_the_notebook_triages_draws_and_follows_a_sweep(scratch):
+    # Copies, so that other runs in reports/ do not count.
+    for name in ("example", "example-fast-math"):
+        shutil.copytree(ROOT / "reports" / name, name)
     notebook = nbformat.read(ROOT / "reports/triage.ipynb", as_version=4)
-    nbclient.NotebookClient(notebook, timeout=300, resources={"metadata": {"path": ROOT / "reports"}}).execute()
-    outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-    assert sum("image/png" in output.get("data", {}) for output in outputs) == 2
+    assert not any(cell.get("outputs") for cell in notebook.cells), "strip the outputs before a commit"
+    nbclient.NotebookClient(notebook, timeout=300, resources={"metadata": {"path": scratch}}).execute()
+    shown = {cell.id: output.data for cell in notebook.cells for output in cell.get("outputs", []) if "data" in output}
+    assert "numeric/sin/bf16/" in shown["load"]["text/plain"] and "<iframe" in shown["load"]["text/html"]
+    assert re.search(r"sin +bf16", shown["failing"]["text/plain"])
+    assert "image/png" in shown["plot"] and "image/png" in shown["exponent"]
+    assert "REGRESSION" in shown["diff"]["text/plain"]
+    assert re.search(r"example +.*(pass|within).*\nexample-fast-math +.*fail", shown["history"]["text/plain"])
