@@ -17,14 +17,26 @@ struct Params {
     unsigned lanes;
 };
 
+template <class Pair, class Half>
+ULPSWEEP_FUNCTION Pair joined(Half low, Half high) {
+    const struct {
+        Half low, high;
+    } both{low, high};
+    return ulpsweep_cast<Pair>(both);
+}
+// Arithmetic lets the compiler lift a pair out of the fma filter's loop.
+template <class Pair>
+ULPSWEEP_FUNCTION Pair joined(unsigned short low, unsigned short high) {
+    unsigned both;
+    asm("mad.lo.u32 %0, %1, 65536, %2;" : "=r"(both) : "r"(unsigned(high)), "r"(unsigned(low)));
+    return ulpsweep_cast<Pair>(both);
+}
+
 // The other lane gets a fixed scramble of the operand, so a result does not depend on how a sweep is cut up.
 ULPSWEEP_FUNCTION ULPSWEEP_OPERAND operand(Bits bits, unsigned lane, unsigned long long scramble) {
 #if ULPSWEEP_PACKED
-    struct Pair {
-        Bits low, high;
-    };
     const Bits other = bits ^ Bits(scramble * 0x0001000100010001);
-    return ulpsweep_cast<ULPSWEEP_OPERAND>(Pair{lane == 0 ? bits : other, lane == 0 ? other : bits});
+    return joined<ULPSWEEP_OPERAND>(lane == 0 ? bits : other, lane == 0 ? other : bits);
 #else
     return ulpsweep_cast<ULPSWEEP_SCALAR>(bits);
 #endif

@@ -51,9 +51,19 @@ __device__ __forceinline__ unsigned perform(unsigned* x, unsigned* y) {
     }
 }
 
+// Within its own block's scope, a load may be served by the first-level cache, and cannot be merged with another.
+__device__ __forceinline__ unsigned cached_load(unsigned* cell) {
+    return cuda::atomic_ref<unsigned, cuda::thread_scope_block>(*cell).load(cuda::memory_order_relaxed);
+}
+
 // One thread's part. It gives RAN, with the values that it loaded in the low bits, the later one lowest.
 template <Access one, Access two, Ordering ordering, cuda::thread_scope scope>
 __device__ __forceinline__ unsigned play(unsigned* x, unsigned* y) {
+    // A message is read from a cache that may hold its old value. Only an acquire clears that.
+    constexpr bool reads_message = (one == Access::LoadY || one == Access::TakeY) && two == Access::LoadX;
+    if constexpr (reads_message) {
+        if (cached_load(x) > 1) return NONSENSE;
+    }
     const unsigned early = perform<one, true, ordering, scope>(x, y);
     if constexpr (ordering == Ordering::Fences) {
         // The weakest fence that orders the two.
@@ -68,7 +78,7 @@ __device__ __forceinline__ unsigned play(unsigned* x, unsigned* y) {
         // The test makes the pause wait for the first load's value. It holds unless the memory is corrupt.
         if (early <= 1) __nanosleep(PAUSE_NS);
     }
-    const unsigned late = perform<two, false, ordering, scope>(x, y);
+    const unsigned late = reads_message ? cached_load(x) : perform<two, false, ordering, scope>(x, y);
     return (early | late) > 1 ? NONSENSE : RAN | early << is_load(two) | late;
 }
 

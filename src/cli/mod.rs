@@ -16,7 +16,7 @@ use clap::{Parser, Subcommand};
 
 use crate::{Error, Exit, Result, shell};
 
-/// Checks f16 and bf16 operations on every input, on the GPU and the CPU.
+/// Checks f16, bf16 and fp8 operations on every input, on the GPU and the CPU.
 #[derive(Parser)]
 #[command(
     name = "ulpsweep",

@@ -80,12 +80,12 @@ impl RowOp for Atan2 {
         let (a, backward) = (x.a.abs(), x.b_bits[0] >= 0x8000);
         let magnitudes = match x.gap::<F>() {
             21.. => [F::round(FRAC_PI_2.into()); LANES],
-            ..-20 if backward => [F::round(PI.into()); LANES],
+            gap if gap < -20 && backward => [F::round(PI.into()); LANES],
             ..-135 => [0; LANES],
             // The arc tangent is less than the quotient by at most 2^-39 of it, which only breaks a tie.
-            ..-110 => each_lane(|i| F::round(f64::from(a) / f64::from(x.b[i]) * (1.0 - 1e-12))),
+            -135..-110 => each_lane(|i| F::round(f64::from(a) / f64::from(x.b[i]) * (1.0 - 1e-12))),
             // A quotient that is a normal number is never a tie.
-            ..-20 if F::HAS_F32_RANGE => F::narrow(isa, each_lane(|i| a / x.b[i])),
+            -110..-20 if F::HAS_F32_RANGE => F::narrow(isa, each_lane(|i| a / x.b[i])),
             // f16 has pi and its half near a tie, so the bounds beside them are tight: the constant and the last
             // rounding make 0.87 units, and the small angle's error shrinks with the gap.
             gap @ 5..=20 => {

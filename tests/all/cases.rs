@@ -21,18 +21,24 @@ fn recorded_tables_give_the_counts_that_mpfr_gives() {
     }
 }
 
+/// In integers, so that 2^32 inputs are quick.
+const HELPERS: &str = "
+    template <class T, class U> T as(U u) { T t; memcpy(&t, &u, sizeof t); return t; }
+    inline uint32_t rounded(uint32_t bits, int drop) { return (bits + (1 << drop - 1) - 1 + (bits >> drop & 1)) >> drop; }
+    inline uint8_t e4m3(uint32_t bits) {
+        const float size = fabsf(as<float>(bits));
+        const uint8_t code = size < 0x1p-6f ? as<uint32_t>(size + 0x1p14f) : rounded(bits & 0x7fffffff, 20) - (120 << 3);
+        return bits >> 31 << 7 | (size <= 464 ? code : 0x7f);
+    }";
+
 /// For each known fault, a C++ expression that has that kind of fault, and options beyond the defaults. Those only
-/// cut a slow sweep short, or ask for 0 ULP where the fault is inside the default tolerance.
+/// cut a slow sweep short, or ask for 0 ULP where the fault is inside the default tolerance. Conversions get none.
 const SUBJECTS: [(&str, &str, &str); 15] = [
     ("rounded to f32 first, then to f16", "fmaf(a, b, c)", "--ulp 0 --range a=0x520b,b=0x00e0..0x00ef"),
-    ("the low bits of the f64 were dropped", "as<double>(as<uint64_t>(a) >> 32 << 32)", "--range 0.5..2"),
-    ("went through f16", "float(__half(a))", "--range 1..1.1"),
+    ("the low bits of the f64 were dropped", "as<uint16_t>(__half(as<double>(as<uint64_t>(a) >> 32 << 32)))", ""),
+    ("went through f16", "e4m3(rounded(as<uint32_t>(a), 13) << 13)", ""),
     ("infinity was clamped", "std::isinf(float(a)) ? copysignf(57344, a) : float(a)", ""),
-    (
-        "a NaN with only low payload bits became infinity",
-        "uint16_t((as<uint32_t>(a) + 0x7fff + (as<uint32_t>(a) >> 16 & 1)) >> 16)",
-        "",
-    ),
+    ("a NaN with only low payload bits became infinity", "uint16_t(rounded(as<uint32_t>(a), 16))", ""),
     (
         "the NaN pattern was read as a number",
         "std::isnan(float(a)) ? (as<int8_t>(a) < 0 ? -480.0f : 480.0f) : float(a)",
@@ -60,7 +66,7 @@ const SUBJECTS: [(&str, &str, &str); 15] = [
 #[test]
 fn a_subject_with_each_known_fault_is_caught_at_that_input() {
     let (rows, scratch) = (tsv("tests/cases/known-faults.tsv"), Scratch::new());
-    scratch.write("as.h", "template <class T, class U> T as(U u) { T t; memcpy(&t, &u, sizeof t); return t; }");
+    scratch.write("as.h", HELPERS);
     assert_eq!(rows.len(), 1 + SUBJECTS.len());
     for (row, (name, expression, options)) in rows[1..].iter().zip(SUBJECTS) {
         let [op, format, to, operands, right, wrong, fault] = &row[..] else { panic!("{row:?}") };
@@ -68,10 +74,11 @@ fn a_subject_with_each_known_fault_is_caught_at_that_input() {
         let (function, target) = (Function::named(op, format).unwrap(), Format::named(to).ok());
         let right = if right == "nan" { target.unwrap_or(function.to).nan() } else { hex(right) };
         let to = target.map_or(String::new(), |to| format!("--to {}", to.name));
-        let report = scratch
-            .sweep(&format!("--op {op} --format {format} {to} --cpp '{expression}' --include as.h {options}"), 1);
+        let arguments = format!("--op {op} --format {format} {to} --cpp '{expression}' --include as.h {options}");
+        let tiles = scratch.sweep(&arguments, 1).sweeps.remove(0).findings.tally.tiles;
         let input = function.input(&operands.split(',').map(hex).collect::<Vec<_>>());
-        let found = report.sweeps[0].findings.tally.rows.iter().find(|row| row.input == input).expect(fault);
-        assert_eq!((found.want, found.got, found.verdict.fails()), (right, hex(wrong), true), "{fault}");
+        assert!(tiles.iter().any(|tile| tile.failing > 0 && (tile.first_input..=tile.last_input).contains(&input)));
+        let found = scratch.run(&format!("eval --json {arguments} 0x{}", operands.replace(',', " 0x"))).exits(1).json();
+        assert_eq!((&found["want_bits"], &found["got_bits"]), (&right.into(), &hex(wrong).into()), "{fault}");
     }
 }

@@ -200,7 +200,7 @@ mod gpu {
         );
         assert_eq!(report.sweeps[2].status(), Status::Pass);
         scratch.run("run --op neg --on cuda --flag=--nonsense").exits(2).complains("--nonsense");
-        scratch.run("run --op neg --on cuda --arch sm_100").exits(3).complains("cannot run the compiled kernel");
+        scratch.run("run --op neg --on cuda --arch sm_100").exits(3).prints("cannot run the compiled kernel");
     }
 
     #[test]
