@@ -36,13 +36,17 @@ impl Gpu {
         CHOSEN.get_or_init(|| ordinal);
     }
 
+    pub fn chosen() -> u32 {
+        *CHOSEN.get_or_init(|| 0)
+    }
+
     pub fn get() -> Result<&'static Self> {
         static GPU: OnceLock<Result<Gpu>> = OnceLock::new();
         if !Self::driver_present() {
             return Err(Error::Unavailable("no NVIDIA driver (libcuda.so.1) was found".into()));
         }
         let open = || {
-            let ordinal = *CHOSEN.get_or_init(|| 0);
+            let ordinal = Self::chosen();
             Self::open(ordinal)
                 .map_err(|cause| Error::Unavailable(format!("the NVIDIA driver cannot open GPU {ordinal}: {cause}")))
         };

@@ -17,6 +17,8 @@ use models::Model;
 
 /// The share of the tested rows that an explanation must fit, and of a model's predictions that must hold.
 const FIT: f64 = 0.9;
+/// Fewer rows than this can agree, or stray, by chance.
+const MANY: usize = 16;
 /// Larger sweeps are sampled for a model's predictions.
 const SAMPLES: u64 = 1 << 16;
 
@@ -46,8 +48,7 @@ impl Case<'_> {
         let Tally { rows, counts, .. } = self.tally;
         let lane = Some(&rows[0].detail).filter(|detail| detail.starts_with("lane ") && detail.ends_with(" only"))?;
         let alone = counts.uneven == counts.differing && rows.iter().all(|row| row.detail == *lane);
-        // A few faults can fall in one lane by chance.
-        (alone && rows.len() >= 16).then(|| (format!("wrong in {lane}"), rows.len()))
+        (alone && rows.len() >= MANY).then(|| (format!("wrong in {lane}"), rows.len()))
     }
 
     fn model(&self) -> Explanation {
@@ -58,12 +59,15 @@ impl Case<'_> {
                 row.verdict.class != Class::Unwritten
                     && self.same(model.predict(function, row.operands, value), row.got)
             };
-            let misses = rows
-                .iter()
-                .zip(&values)
-                .filter(|&pair| !fits(pair))
-                .take(2 + ((1.0 - FIT) * rows.len() as f64) as usize);
-            Some(rows.len() - misses.count()).filter(|&count| count as f64 >= FIT * rows.len() as f64)
+            // Many faults give zeros, so a model must fit the other results on its own merits too.
+            let mut groups = [(0, 0); 2];
+            for pair in rows.iter().zip(&values) {
+                let (fitted, all) = &mut groups[usize::from(function.to.decode(pair.0.got) == 0.0)];
+                (*fitted, *all) = (*fitted + usize::from(fits(pair)), *all + 1);
+            }
+            let count = groups[0].0 + groups[1].0;
+            let each = groups.iter().all(|&(fitted, all)| all < MANY || fitted as f64 >= FIT * all as f64);
+            (each && count as f64 >= FIT * rows.len() as f64).then_some(count)
         };
         let mut fitting: Vec<_> =
             Model::all().into_iter().filter_map(|model| Some((model, explained(model)?))).collect();
@@ -133,7 +137,7 @@ impl Case<'_> {
             let dense = counts.differing as f64 >= 0.1 * beyond * counts.inputs as f64;
             let no_accident = (1.0 - below).powf(counts.differing as f64) < 1e-9;
             let name = ["a", "b", "c"][operand];
-            (below >= 0.1 && dense && no_accident && counts.differing >= 16).then(|| {
+            (below >= 0.1 && dense && no_accident && counts.differing >= MANY as u64).then(|| {
                 (format!("wrong only where |{name}| is at least {}", shown(format, least)), self.tally.rows.len())
             })
         })

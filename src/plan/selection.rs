@@ -78,7 +78,7 @@ pub struct Selection {
     /// The arrays that a Python subject takes: torch, jax or numpy [default: the one that it imports]
     #[arg(long, help_heading = "Subject")]
     pub framework: Option<String>,
-    /// The arrays that a one-operand Python subject is tried on: whole, reversed or LENGTH, each with an optional
+    /// The arrays that a Python subject is tried on, in sweeps of up to 65,536 inputs: whole, reversed or LENGTH, each with an optional
     /// +OFFSET [default: whole,reversed,whole+1,1021+3,15,1]
     #[arg(long, value_name = "LIST", help_heading = "Subject")]
     pub layouts: Option<String>,

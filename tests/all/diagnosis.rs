@@ -102,3 +102,11 @@ fn noise_and_lone_faults_get_no_diagnosis() {
     let noisy = "(unsigned short)(nearest(a) ^ (bits(a) * 2654435761u >> 31))";
     assert_eq!(of_expression("--op convert --format f32 --to bf16 --range 1..4", noisy), "");
 }
+
+/// Most of its faults are tiny results that came out as zero, as they would through f16.
+#[test]
+fn an_approximation_with_an_absolute_error_is_not_taken_for_double_rounding() {
+    let table = crate::support::repository("tests/cases/torch-cpu-erf-bf16.npy");
+    let report = Scratch::new().sweep(&format!("--op erf --format bf16 --table '{}'", table.display()), 1);
+    assert_eq!(report.sweeps[0].diagnosis, "");
+}

@@ -11,6 +11,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::Options;
+use crate::cuda::Gpu;
 use crate::ops::{F64_ROTATION, Function};
 use crate::sweep::{Slot, Source};
 use crate::{Error, Result, hash};
@@ -69,7 +70,7 @@ pub fn open(module: &Path, name: &str, function: Function, options: &Options) ->
         "module": module,
         "name": name,
         "framework": options.framework,
-        "device": device,
+        "device": if device == "cuda" { format!("cuda:{}", Gpu::chosen()) } else { device.into() },
         "arity": function.op.arity(),
         "operand_bits": function.format.bits,
         "operand_dtype": function.format.dtype,
