@@ -33,18 +33,25 @@ ULPSWEEP_FUNCTION To ulpsweep_cast(From from) {
 }
 
 // The bits of a result. An unsigned integer of the result's size is its bits already; all else is converted.
+ULPSWEEP_FUNCTION ulpsweep_raw<ULPSWEEP_RESULT> ulpsweep_bits(ulpsweep_raw<ULPSWEEP_RESULT> bits) { return bits; }
+#ifdef ULPSWEEP_FP8
+// The fp8 constructors always saturate, which is not the expression's doing.
+ULPSWEEP_FUNCTION unsigned char ulpsweep_bits(double value) {
+    return __nv_cvt_double_to_fp8(value, ULPSWEEP_SATURATE ? __NV_SATFINITE : __NV_NOSAT, ULPSWEEP_FP8);
+}
+#ifndef __CUDACC__
+ULPSWEEP_FUNCTION unsigned char ulpsweep_bits(long double value) { return ulpsweep_bits(double(value)); }
+#endif
+ULPSWEEP_FUNCTION unsigned char ulpsweep_bits(ULPSWEEP_RESULT value) { return ulpsweep_cast<unsigned char>(value); }
+template <class Value>
+ULPSWEEP_FUNCTION unsigned char ulpsweep_bits(Value value) {
+    return ulpsweep_bits(double(static_cast<float>(value)));
+}
+#else
 template <class Value>
 ULPSWEEP_FUNCTION ulpsweep_raw<ULPSWEEP_RESULT> ulpsweep_bits(Value value) {
     return ulpsweep_cast<ulpsweep_raw<ULPSWEEP_RESULT>>(static_cast<ULPSWEEP_RESULT>(value));
 }
-ULPSWEEP_FUNCTION ulpsweep_raw<ULPSWEEP_RESULT> ulpsweep_bits(ulpsweep_raw<ULPSWEEP_RESULT> bits) { return bits; }
-
-// The fp8 constructors always saturate, which is not the expression's doing.
-#ifdef ULPSWEEP_FP8
-ULPSWEEP_FUNCTION unsigned char ulpsweep_bits(double value) {
-    return __nv_cvt_double_to_fp8(value, ULPSWEEP_SATURATE ? __NV_SATFINITE : __NV_NOSAT, ULPSWEEP_FP8);
-}
-ULPSWEEP_FUNCTION unsigned char ulpsweep_bits(float value) { return ulpsweep_bits(double(value)); }
 #endif
 
 // Of three values, those that the subject takes.

@@ -1,8 +1,8 @@
 """Sweeps each one-operand op that PyTorch, Triton and JAX have, and prints the tables of docs/findings.md.
 
-Usage: python scripts/framework_findings.py OUT [--program PATH] [--jobs N] [SUBJECT...]
+Usage: python scripts/framework_findings.py OUT [--program PATH] [SUBJECT...]
 
-It leaves a suite and a report in OUT for each subject. A subject whose report is there is not run again.
+It leaves a suite and a report in OUT for each subject. Run again, it goes on where it stopped.
 """
 
 import argparse
@@ -32,12 +32,13 @@ JAX = {
 }
 TRITON_OPS = ["abs", "sqrt", "rsqrt", "ceil", "floor", "exp", "exp2", "log", "log2", "sin", "cos", "erf", "sigmoid"]
 TRITON = {op: f"{HERE.with_name('triton_ops.py')}:{op}" for op in TRITON_OPS}
+# Fewer layouts than the default: each costs many small calls, or a compilation.
 SUBJECTS = {
-    "torch-cpu": (TORCH, "torch", "cpu"),
-    "torch-cuda": (TORCH, "torch", "cuda"),
-    "triton": (TRITON, "torch", "cuda"),
-    "jax-cuda": (JAX, "jax", "cuda"),
-    "jax-cpu": (JAX, "jax", "cpu"),
+    "torch-cpu": (TORCH, "torch", "cpu", "1021+3,15"),
+    "torch-cuda": (TORCH, "torch", "cuda", "1021+3"),
+    "triton": (TRITON, "torch", "cuda", "reversed"),
+    "jax-cuda": (JAX, "jax", "cuda", "reversed"),
+    "jax-cpu": (JAX, "jax", "cpu", "reversed"),
 }
 
 
@@ -53,21 +54,14 @@ def jax_gelu(x: Any) -> Any:
     return jax.nn.gelu(x, approximate=False)
 
 
-def sweep(program: str, out: Path, subject: str, jobs: int) -> None:
-    """Shards keep the cores busy: a sweep's many small calls all come from one Python thread."""
-    callables, framework, device = SUBJECTS[subject]
+def sweep(program: str, out: Path, subject: str) -> None:
+    callables, framework, device, layouts = SUBJECTS[subject]
     suite = out / f"{subject}.toml"
-    entry = '[[sweep]]\nop = "{}"\npython = {}\nframework = "{}"\ndevice = "{}"\n'
-    suite.write_text("\n".join(entry.format(op, json.dumps(fn), framework, device) for op, fn in callables.items()))
-    shards = [f"{out}/shards/{subject}-{k}" for k in range(1, jobs + 1)]
-    command = [program, "run", f"--suite={suite}", "--resume"]
-    runs = [
-        subprocess.Popen([*command, f"--shard={k}/{jobs}", f"--out={shard}"], stdout=subprocess.DEVNULL)
-        for k, shard in enumerate(shards, 1)
-    ]
-    for run in runs:
-        run.wait()
-    subprocess.run([program, "merge", *shards, f"--out={out / subject}"], stdout=subprocess.DEVNULL, check=False)
+    keys = f'framework = "{framework}"\ndevice = "{device}"\nlayouts = "{layouts}"\n'
+    entries = (f'[[sweep]]\nop = "{op}"\npython = {json.dumps(fn)}\n{keys}' for op, fn in callables.items())
+    suite.write_text("\n".join(entries))
+    command = [program, "run", f"--suite={suite}", "--resume", f"--out={out / subject}"]
+    subprocess.run(command, stdout=subprocess.DEVNULL, check=False)
 
 
 def cell(row: dict[str, Any] | None) -> str:
@@ -82,15 +76,13 @@ def main() -> None:
     parser.add_argument("out", type=Path)
     parser.add_argument("subjects", nargs="*", metavar="SUBJECT", help=f"any of {', '.join(SUBJECTS)}; default: all")
     parser.add_argument("--program", default="ulpsweep")
-    parser.add_argument("--jobs", type=int, default=3, help="processes for each subject")
     arguments = parser.parse_intermixed_args()
     program, out, subjects = arguments.program, arguments.out, arguments.subjects or list(SUBJECTS)
     if unknown := set(subjects) - set(SUBJECTS):
         parser.error(f"unknown subject: {', '.join(unknown)}")
     out.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(len(subjects)) as pool:
-        missing = [subject for subject in subjects if not (out / subject).exists()]
-        list(pool.map(lambda subject: sweep(program, out, subject, arguments.jobs), missing))
+        list(pool.map(lambda subject: sweep(program, out, subject), subjects))
 
     rows: dict[tuple[str, str, str], dict[str, Any]] = {}
     for subject in subjects:

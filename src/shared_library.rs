@@ -1,11 +1,13 @@
-//! Loads native code without letting it change how this process does arithmetic.
+//! Loads native code so that it runs as it would alone, and does not change how this process does arithmetic.
 
 use std::error::Error as _;
-use std::ffi::{c_int, c_void};
+use std::ffi::{CStr, CString, c_int, c_void};
 use std::fs::File;
 use std::io::Write;
 use std::os::fd::{FromRawFd, IntoRawFd};
-use std::path::Path;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use libloading::os::unix::Library;
 
@@ -22,8 +24,20 @@ pub struct SharedLibrary {
 }
 
 impl SharedLibrary {
+    /// Two builds of one library would share their C++ statics, and what they link to by one name. So a process's
+    /// second file gets a namespace of its own. There are few of those; the supervisor keeps a worker to two files.
     pub fn open(path: &Path) -> Result<Self> {
-        Self::load(&std::path::absolute(path)?, path.display().to_string(), hash::of_file(path)?)
+        // A library sets its modes only the first time that it is loaded.
+        static OPENED: Mutex<Vec<(PathBuf, SharedLibrary)>> = Mutex::new(Vec::new());
+        let mut opened = OPENED.lock().unwrap_or_else(PoisonError::into_inner);
+        let (hash, file) = (hash::of_file(path)?, path.canonicalize()?);
+        if let Some((_, library)) = opened.iter().find(|(other, _)| *other == file) {
+            return Ok(library.clone());
+        }
+        let namespace = if opened.is_empty() { libc::LM_ID_BASE } else { libc::LM_ID_NEWLM };
+        let library = Self::load(namespace, &std::path::absolute(path)?, path.display().to_string(), hash)?;
+        opened.push((file, library.clone()));
+        Ok(library)
     }
 
     /// Loads from memory, which works even where the temporary folder forbids execution.
@@ -37,17 +51,27 @@ impl SharedLibrary {
         };
         file.write_all(code)?;
         // The loader knows libraries by path, so the descriptor's number must never be used again.
-        Self::load(Path::new(&format!("/proc/self/fd/{}", file.into_raw_fd())), name.into(), hash::of([code]))
+        let path = format!("/proc/self/fd/{}", file.into_raw_fd());
+        Self::load(libc::LM_ID_BASE, Path::new(&path), name.into(), hash::of([code]))
     }
 
-    fn load(path: &Path, name: String, hash: String) -> Result<Self> {
+    fn load(namespace: libc::Lmid_t, path: &Path, name: String, hash: String) -> Result<Self> {
+        let path = CString::new(path.as_os_str().as_bytes()).map_err(std::io::Error::other)?;
+        // Without the last flag, a call to the library's own `expf` would reach the C library's.
+        let flags = libc::RTLD_NOW | libc::RTLD_LOCAL | libc::RTLD_DEEPBIND;
         let (library, environment) = FloatEnvironment::current().during(|| {
-            // SAFETY: running this code is the purpose, and it runs in a worker process that may crash.
-            let library = unsafe { Library::open(Some(path), libc::RTLD_NOW | libc::RTLD_LOCAL) };
+            // SAFETY: running this code is the purpose, and it runs in a worker process that may crash. The path is
+            // a C string, and so is this thread's message after a failure.
+            let library = unsafe {
+                match libc::dlmopen(namespace, path.as_ptr(), flags) {
+                    handle if handle.is_null() => Err(CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned()),
+                    handle => Ok(Library::from_raw(handle)),
+                }
+            };
             (library, FloatEnvironment::current())
         });
-        let library = Box::leak(Box::new(library.map_err(|error| explain(&name, error))?));
-        Ok(Self { library, name, hash, environment })
+        let library = library.map_err(|cause| Error::BadFile { path: name.clone(), cause })?;
+        Ok(Self { library: Box::leak(Box::new(library)), name, hash, environment })
     }
 
     pub fn hash(&self) -> String {
@@ -58,17 +82,14 @@ impl SharedLibrary {
     pub fn symbol(&self, name: &str) -> Result<usize> {
         // SAFETY: only the address is read.
         let symbol = unsafe { self.library.get::<*mut c_void>(name) };
-        Ok(symbol.map_err(|error| explain(&self.name, error))?.into_raw() as usize)
+        let cause = |error: libloading::Error| error.source().map_or(error.to_string(), ToString::to_string);
+        Ok(symbol.map_err(|error| Error::bad_file(Path::new(&self.name), cause(error)))?.into_raw() as usize)
     }
 
     /// Runs calls into the library under its own floating-point modes.
     pub fn enter<T>(&self, calls: impl FnOnce() -> T) -> T {
         self.environment.during(calls)
     }
-}
-
-fn explain(name: &str, error: libloading::Error) -> Error {
-    Error::BadFile { path: name.into(), cause: error.source().map_or(error.to_string(), ToString::to_string) }
 }
 
 /// A thread's rounding and flushing modes. A library built with `-ffast-math` turns flushing on as it

@@ -48,21 +48,23 @@ pub fn protect_negative_operands(mut arguments: Vec<OsString>) -> Vec<OsString> 
 
 impl Args {
     pub fn run(self, output: Output) -> Result<Exit> {
-        let (selection, request) = (&self.selection, Request::single(self.selection.clone()));
+        let selection = &self.selection;
+        let request = Request { selections: selection.for_each_op(), ..Request::default() };
         let has_subject = !selection.subjects()?.is_empty();
         if !has_subject && selection.against.is_some() {
             return Err(Error::Usage("--against needs a subject to compare with it".into()));
         }
         selection.check_options(&selection.modules()?)?;
         let functions = numeric::functions(selection)?;
-        let planned = if has_subject { request.plan()?.len() } else { 1 };
-        let (&[function], 1, true) = (&functions[..], planned, selection.module.iter().all(|name| name == "numeric"))
+        let plan = if has_subject { request.plan()? } else { Vec::new() };
+        let (&[function], 0 | 1, true) =
+            (&functions[..], plan.len(), selection.module.iter().all(|name| name == "numeric"))
         else {
             let one = "one numeric --op, one --format that has it, for convert one --to, and at most one subject";
             return Err(Error::Usage(format!("eval takes {one}")));
         };
 
-        let mut supervisor = has_subject.then(|| Supervisor::new(&request, self.resources));
+        let mut supervisor = has_subject.then(|| Supervisor::new(&request, &plan, self.resources));
         let mut exit = Exit::Clean;
         let mut evaluate = |words: &[&str]| {
             let (name, arity) = (function.op.name, function.op.arity());

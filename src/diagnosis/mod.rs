@@ -56,7 +56,9 @@ impl Case<'_> {
         let values: Vec<f64> = rows.iter().map(|row| function.truth(row.operands).value).collect();
         let explained = |model: Model| {
             let fits = |(row, &value): (&Mismatch, &f64)| {
+                // Against another subject, a row's result may be the right one, which no fault explains.
                 row.verdict.class != Class::Unwritten
+                    && !self.same(function.to.round_by(function.rounding, value), row.got)
                     && self.same(model.predict(function, row.operands, value), row.got)
             };
             // Many faults give zeros, so a model must fit the other results on its own merits too.

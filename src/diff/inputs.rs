@@ -3,9 +3,13 @@
 use std::collections::BTreeMap;
 
 use super::{Change, Kind, Scope};
+use crate::float::Format;
+use crate::plan::Label;
 use crate::sweep::{Class, Mismatch, Tally, Tile};
 
-pub fn compare<'a>(old: &'a Tally, new: &'a Tally) -> Vec<Change<'a>> {
+pub fn compare<'a>(label: &Label, old: &'a Tally, new: &'a Tally) -> Vec<Change<'a>> {
+    let format = Format::stored(&label.result_format).filter(|_| label.arity > 0 && !label.rule.contains("--nan=bits"));
+    let alike = |x: u64, y: u64| x == y || format.is_some_and(|format| format.is_nan(x) && format.is_nan(y));
     let mut changes: Vec<Change> = Vec::new();
     for (was, is) in side_by_side(&old.tiles, &new.tiles, |tile| tile.first_input) {
         let Some(tile) = is.or(was) else { continue };
@@ -13,7 +17,8 @@ pub fn compare<'a>(old: &'a Tally, new: &'a Tally) -> Vec<Change<'a>> {
         if let (Some(old_rows), Some(new_rows)) = (old_rows, new_rows) {
             let before = changes.len();
             for (old, new) in side_by_side(old_rows, new_rows, |row| row.input) {
-                changes.extend(input_kind(old, new).map(|kind| Change { kind, scope: Scope::Input { old, new } }));
+                changes
+                    .extend(input_kind(old, new, alike).map(|kind| Change { kind, scope: Scope::Input { old, new } }));
             }
             // A row holds only its worst placement, so the digest can still know of a change in another.
             if changes.len() > before || was.map(|tile| tile.digest) == is.map(|tile| tile.digest) {
@@ -61,7 +66,7 @@ fn rows_of<'a>(tally: &'a Tally, tile: Option<&Tile>) -> Option<&'a [Mismatch]> 
         .filter(|rows| rows.len() as u64 == tile.differing)
 }
 
-fn input_kind(old: Option<&Mismatch>, new: Option<&Mismatch>) -> Option<Kind> {
+fn input_kind(old: Option<&Mismatch>, new: Option<&Mismatch>, alike: impl Fn(u64, u64) -> bool) -> Option<Kind> {
     let (old, new) = match (old, new) {
         (Some(old), Some(new)) => (old, new),
         (None, _) => return Some(Kind::New),
@@ -69,16 +74,15 @@ fn input_kind(old: Option<&Mismatch>, new: Option<&Mismatch>) -> Option<Kind> {
     };
     // A looser tolerance or a waiver must not hide that an error grew, so size is judged apart from the
     // verdict. The fractional error decides only between different results, as it is not exact.
-    let same = (old.got, old.want) == (new.got, new.want);
+    let same = alike(old.got, new.got) && alike(old.want, new.want);
     let size = |row: &Mismatch| {
         (row.verdict.class.max(Class::Value), row.verdict.steps, if same { 0 } else { row.verdict.ulp.to_bits() })
     };
-    let both_nan = old.verdict.class == Class::Nan && new.verdict.class == Class::Nan && old.want == new.want;
+    let moved = (old.uneven || new.uneven) && old.detail != new.detail;
     match (size(new).cmp(&size(old)), old.verdict.fails(), new.verdict.fails()) {
         (std::cmp::Ordering::Greater, ..) | (_, false, true) => Some(Kind::Worse),
         (std::cmp::Ordering::Less, ..) => Some(Kind::Better),
-        // Which NaN came back is left to the digest, which knows whether payloads count.
-        _ if same || both_nan => None,
+        _ if same && !moved => None,
         _ => Some(Kind::Changed),
     }
 }

@@ -128,8 +128,10 @@ impl<'a> SweepDiff<'a> {
         let mut changes: Vec<Change> = whole.map(|kind| Change { kind, scope: Scope::Sweep }).into_iter().collect();
         let mut setup = Vec::new();
         if let (Some(old), Some(new)) = (old, new) {
-            if old.status().is_judged() && new.status().is_judged() {
-                changes.extend(inputs::compare(&old.findings.tally, &new.findings.tally));
+            // A formula that leaves some inputs undecided has still judged the rest.
+            let judged = |sweep: &SweepResult| sweep.status().is_judged() || sweep.stop.is_none() && label.arity > 0;
+            if judged(old) && judged(new) {
+                changes.extend(inputs::compare(label, &old.findings.tally, &new.findings.tally));
                 // Fewer checks is lost coverage, and with more, the old ones' numbers may have moved.
                 if new.findings.tally.counts.inputs < old.findings.tally.counts.inputs {
                     changes.insert(0, Change { kind: Kind::Vanished, scope: Scope::Sweep });

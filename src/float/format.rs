@@ -152,6 +152,11 @@ impl Format {
     }
 
     #[inline(always)]
+    pub const fn is_signalling(self, bits: u64) -> bool {
+        self.is_nan(bits) && bits >> (self.mantissa_bits - 1) & 1 == 0
+    }
+
+    #[inline(always)]
     pub const fn is_infinite(self, bits: u64) -> bool {
         matches!(self.kind, Kind::Ieee) && self.magnitude(bits) == self.infinity()
     }

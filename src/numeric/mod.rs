@@ -4,6 +4,7 @@ mod exhaustive;
 mod plan;
 
 use std::ops::Range;
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use rayon::prelude::*;
@@ -139,8 +140,9 @@ impl NumericSweep {
 
     fn engine(&self) -> Result<Engine<'_>> {
         let function = self.judge.function;
+        let subject = self.subject.source(function)?;
         let against = self.against.as_ref().map(|side| side.source(function)).transpose()?;
-        Ok(Engine { judge: &self.judge, domain: &self.domain, subject: self.subject.source(function)?, against })
+        Ok(Engine { judge: &self.judge, domain: &self.domain, subject, against })
     }
 
     fn filter(&self) -> Result<Option<&Filter>> {
@@ -170,6 +172,14 @@ impl Sweep for NumericSweep {
 
     fn needs(&self) -> Needs {
         self.against.iter().map(|side| side.subject.needs()).fold(self.subject.subject.needs(), Needs::max)
+    }
+
+    fn libraries(&self) -> Vec<PathBuf> {
+        let path = |side: &Side| match &side.subject {
+            Subject::Library { path, .. } => Some(path.clone()),
+            _ => None,
+        };
+        std::iter::once(&self.subject).chain(&self.against).filter_map(path).collect()
     }
 
     fn prepare(&self) -> Result<String> {

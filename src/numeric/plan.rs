@@ -120,8 +120,9 @@ fn check(selection: &Selection, subjects: &[Subject], against: Option<&Subject>)
 /// The suite's waivers that apply to `subject` on `function`, where the op goes by the name `op`.
 pub fn waivers_for(entries: &[WaiverEntry], op: &str, function: Function, subject: &str) -> Result<Vec<Waiver>> {
     let applies = |entry: &WaiverEntry| {
-        let narrowed =
-            [(&entry.format, function.format.name), (&entry.to, function.to.name), (&entry.subject, subject)];
+        let named = entry.subject.as_ref().and_then(|text| text.replace("{op}", op).parse::<Subject>().ok());
+        let named = named.map(|subject| subject.name());
+        let narrowed = [(&entry.format, function.format.name), (&entry.to, function.to.name), (&named, subject)];
         entry.op == op && narrowed.iter().all(|(wanted, name)| wanted.as_ref().is_none_or(|wanted| wanted == name))
     };
     let waiver = |(index, entry): (usize, &WaiverEntry)| {

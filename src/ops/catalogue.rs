@@ -77,9 +77,9 @@ pub static CATALOGUE: &[Op] = &[
     binary::<Div>("div", |a, b, _| Truth::exact(a / b), along_row!(|a, b| a / b), Native("__hdiv(a, b)")).packed("__h2div(a, b)").approx(Float("__fdividef(a, b)")),
 
     // The pairs of these would make the quick suite slow on a small CPU.
-    binary::<Pow>("pow",             |a, b, _| pairs::pow(a, b),       along_row!(|a, b| a.powf(b)),            Float("powf(a, b)")).slow(),
+    binary::<Pow>("pow",             |a, b, _| pairs::pow(a, b),       along_row!(|a, b| a.powf(b)),            Float("powf(a, b)")).may_signal().slow(),
     binary::<Atan2>("atan2",         |a, b, _| pairs::atan2(a, b),     along_row!(|a, b| a.atan2(b)),           Float("atan2f(a, b)")).slow(),
-    binary::<Hypot>("hypot",         |a, b, _| pairs::hypot(a, b),     along_row!(|a, b| a.hypot(b)),           Float("hypotf(a, b)")).slow(),
+    binary::<Hypot>("hypot",         |a, b, _| pairs::hypot(a, b),     along_row!(|a, b| a.hypot(b)),           Float("hypotf(a, b)")).may_signal().slow(),
     binary::<Logaddexp>("logaddexp", |a, b, _| pairs::logaddexp(a, b), along_row!(|a, b| cpu::logaddexp(a, b)), Float("ulpsweep::logaddexp(a, b)")).slow(),
     binary::<Fdim>("fdim",           |a, b, _| pairs::fdim(a, b),      along_row!(|a, b| cpu::fdimf(a, b)),     Float("fdimf(a, b)")).slow(),
 
@@ -88,8 +88,8 @@ pub static CATALOGUE: &[Op] = &[
     binary::<Mod>("mod",                  |a, b, _| pairs::floored_mod(a, b),  along_row!(|a, b| cpu::floored_mod(a, b)),  Float("ulpsweep::floored_mod(a, b)")).slow(),
     binary::<FloorDivide>("floor_divide", |a, b, _| pairs::floor_divide(a, b), along_row!(|a, b| cpu::floor_divide(a, b)), Float("ulpsweep::floor_divide(a, b)")).strict().slow(),
 
-    binary::<Fmin>("fmin",           |a, b, _| pairs::fmin(a, b),           along_row!(|a, b| a.min(b)),              Native("__hmin(a, b)")).packed("__hmin2(a, b)").strict().slow(),
-    binary::<Fmax>("fmax",           |a, b, _| pairs::fmax(a, b),           along_row!(|a, b| a.max(b)),              Native("__hmax(a, b)")).packed("__hmax2(a, b)").strict().slow(),
+    binary::<Fmin>("fmin",           |a, b, _| pairs::fmin(a, b),           along_row!(|a, b| a.min(b)),              Native("__hmin(a, b)")).packed("__hmin2(a, b)").may_signal().strict().slow(),
+    binary::<Fmax>("fmax",           |a, b, _| pairs::fmax(a, b),           along_row!(|a, b| a.max(b)),              Native("__hmax(a, b)")).packed("__hmax2(a, b)").may_signal().strict().slow(),
     binary::<Minimum>("minimum",     |a, b, _| pairs::minimum(a, b),        along_row!(|a, b| cpu::minimum(a, b)),    Native("__hmin_nan(a, b)")).packed("__hmin2_nan(a, b)").strict().slow(),
     binary::<Maximum>("maximum",     |a, b, _| pairs::maximum(a, b),        along_row!(|a, b| -cpu::minimum(-a, -b)), Native("__hmax_nan(a, b)")).packed("__hmax2_nan(a, b)").strict().slow(),
     binary::<Copysign>("copysign",   |a, b, _| Truth::exact(a.copysign(b)), along_row!(|a, b| a.copysign(b)),         Native("ulpsweep::copysign(a, b)")).strict().slow(),
@@ -124,7 +124,18 @@ const fn binary<V: RowOp>(
 impl Op {
     pub(super) const fn new(name: &'static str, reference: Reference) -> Self {
         let (cpu, cuda, packed, approx) = (None, None, None, None);
-        Self { name, reference, tolerance: 1, predicate: false, quick: true, cpu, cuda, packed, approx }
+        Self {
+            name,
+            reference,
+            tolerance: 1,
+            predicate: false,
+            may_signal: false,
+            quick: true,
+            cpu,
+            cuda,
+            packed,
+            approx,
+        }
     }
 
     const fn on(self, cpu: cpu::Function, cuda: Spelling) -> Self {
@@ -142,6 +153,10 @@ impl Op {
     /// For an op that selects or rounds to an integer, a neighbour is simply another answer.
     const fn strict(self) -> Self {
         Self { tolerance: 0, ..self }
+    }
+
+    const fn may_signal(self) -> Self {
+        Self { may_signal: true, ..self }
     }
 
     /// Leaves it out of the quick suite.

@@ -28,8 +28,10 @@ impl Definition {
     pub(super) fn truth(&self, format: Format, bits: u64) -> Truth {
         let values = &self.values[FORMATS.iter().take_while(|&&other| other != format).count()];
         let value = &values.get_or_init(|| (0..format.patterns()).map(|_| OnceLock::new()).collect())[bits as usize];
-        // Where the formula can be rounded plainly, it can be rounded with saturation too.
-        let value = value.get_or_init(|| self.formula.evaluate(format.decode(bits), |value| format.round(value)));
+        // Where the formula can be rounded plainly, it can be rounded with saturation too. In e4m3 both overflows
+        // give one NaN, so the sign is kept: an interval that reaches from one to the other decides nothing.
+        let round = |value: f64| format.round(value) | if value < 0.0 { format.sign_bit() } else { 0 };
+        let value = value.get_or_init(|| self.formula.evaluate(format.decode(bits), round));
         // The greater of -0 and 0 may be either, and a formula cannot say so.
         value.map_or(Truth::UNKNOWN, |value| Truth {
             either_zero: value == 0.0 && bits == format.sign_bit(),

@@ -25,6 +25,8 @@ pub struct Op {
     pub tolerance: u32,
     /// Whether the result is a boolean.
     pub predicate: bool,
+    /// Whether a signalling NaN may give a NaN where a quiet one is ignored.
+    pub may_signal: bool,
     /// Whether it is in the quick suite.
     pub quick: bool,
     /// The `cpu` subject.

@@ -45,8 +45,11 @@ impl Request {
                     place if place == plan.len() => plan.push(Planned { sweep, optional }),
                     place if plan[place].sweep.label() == label => plan[place].optional &= optional,
                     _ => {
-                        let clash =
-                            Error::Usage(format!("the sweep {} is defined twice, in different ways", label.sweep));
+                        let hint = "a name holds neither the tolerance, the rule nor a file's folder";
+                        let clash = Error::Usage(format!(
+                            "the sweep {} is defined twice, in different ways; {hint}",
+                            label.sweep
+                        ));
                         return Err(selection.locate(clash));
                     }
                 }
@@ -54,29 +57,34 @@ impl Request {
         }
         plan.retain(|planned| self.filter.admits(planned.sweep.label()));
         self.filter.check_matched(&plan.iter().map(|planned| planned.sweep.label()).collect::<Vec<_>>())?;
+        let Selection { flag, arch, launch, .. } = &self.filter;
+        let for_cuda = !flag.is_empty() || arch.is_some() || !launch.is_empty();
+        if for_cuda && !plan.iter().any(|planned| planned.sweep.needs() == Needs::Gpu) {
+            return Err(Error::Usage(
+                "--flag, --arch and --launch go to a suite's CUDA sweeps, and there is none".into(),
+            ));
+        }
         Ok(plan)
     }
 }
 
 fn expand(selection: &Selection, waivers: &[WaiverEntry]) -> Result<Vec<Box<dyn Sweep>>> {
-    if let Some(each) = selection.for_each_op() {
-        return Ok(each
-            .iter()
-            .map(|one| expand(one, waivers))
-            .collect::<Result<Vec<_>>>()?
-            .into_iter()
-            .flatten()
-            .collect());
-    }
-    let modules = selection.modules()?;
-    selection.check_options(&modules)?;
-    let mut sweeps = Vec::new();
-    for variant in selection.flag_variants() {
-        for module in &modules {
-            sweeps
-                .extend((module.plan)(&variant, waivers)?.into_iter().filter(|sweep| selection.admits(sweep.label())));
+    let mut all = Vec::new();
+    for selection in selection.for_each_op() {
+        let modules = selection.modules()?;
+        selection.check_options(&modules)?;
+        let mut sweeps = Vec::new();
+        for variant in selection.flag_variants() {
+            for module in &modules {
+                sweeps.extend((module.plan)(&variant, waivers)?);
+            }
         }
+        sweeps.retain(|sweep| selection.admits(sweep.label()));
+        selection.check_matched(&sweeps.iter().map(|sweep| sweep.label()).collect::<Vec<_>>())?;
+        all.extend(sweeps);
     }
-    selection.check_matched(&sweeps.iter().map(|sweep| sweep.label()).collect::<Vec<_>>())?;
-    Ok(sweeps)
+    match selection.tolerance.keys().find(|&op| !all.iter().any(|sweep| sweep.label().op == *op)) {
+        Some(op) => Err(Error::Usage(format!("the tolerance for `{op}` applies to no sweep of this entry"))),
+        None => Ok(all),
+    }
 }

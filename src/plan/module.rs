@@ -1,6 +1,7 @@
 //! What a family of sweeps must provide. Reports, diffs, shards and resuming then work for it.
 
 use std::ops::Range;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -46,6 +47,11 @@ pub trait Sweep: Send + Sync {
     fn label(&self) -> &Label;
 
     fn needs(&self) -> Needs;
+
+    /// The user's shared libraries that it loads. A worker that has loaded others does not get it.
+    fn libraries(&self) -> Vec<PathBuf> {
+        Vec::new()
+    }
 
     /// Compiles or opens what the sweep runs, and gives a hash of it. All sweeps of a run are prepared
     /// in parallel before any runs. Keep the work for `run`, which may also be called without this.

@@ -206,10 +206,13 @@ impl Selection {
         self.on.iter().cloned().chain(own).map(|text| text.parse()).collect()
     }
 
-    /// The subjects that were named, or else `cpu` and `cuda`.
+    /// The subjects that were named, or else `cpu` and `cuda`, less one that would only be compared with itself.
     pub fn subjects_or_default(&self) -> Result<Vec<Subject>> {
         let named = self.subjects()?;
-        Ok(if named.is_empty() { vec![Subject::Cpu, Subject::Cuda] } else { named })
+        let flagged = !self.flag.is_empty() || !self.flag_sets.is_empty();
+        let itself = self.reference()?.filter(|reference| !(flagged && reference.is_compiled()));
+        let defaults = [Subject::Cpu, Subject::Cuda].into_iter().filter(|subject| Some(subject) != itself.as_ref());
+        Ok(if named.is_empty() { defaults.collect() } else { named })
     }
 
     /// The reference, unless it is the exact one.
@@ -263,9 +266,9 @@ impl Selection {
             .collect()
     }
 
-    /// Where a subject holds `{op}`: one selection for each op, with its name in that place.
-    pub(super) fn for_each_op(&self) -> Option<Vec<Self>> {
-        let texts: Vec<String> = self.subjects().ok()?.iter().map(Subject::to_string).collect();
+    /// Where a subject holds `{op}`: one selection for each op, with its name in that place. Otherwise, just this one.
+    pub fn for_each_op(&self) -> Vec<Self> {
+        let texts: Vec<String> = self.subjects().unwrap_or_default().iter().map(Subject::to_string).collect();
         let one = |op: &String| {
             let filled = |text: &String| text.replace("{op}", op);
             let (on, against) = (texts.iter().map(filled).collect(), self.against.as_ref().map(filled));
@@ -273,7 +276,7 @@ impl Selection {
         };
         let templated = texts.iter().chain(&self.against).any(|text| text.contains("{op}"));
         let named = !self.op.is_empty() && self.op.iter().all(|op| !op.contains('{'));
-        (templated && named).then(|| self.op.iter().map(one).collect())
+        if templated && named { self.op.iter().map(one).collect() } else { vec![self.clone()] }
     }
 
     /// The same selection with just these subjects, spelled as `--on` takes them.

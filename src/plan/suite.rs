@@ -62,6 +62,10 @@ pub fn load(name: &str, command_line: &Selection) -> Result<Request> {
             selection.launch = command_line.launches_or(&selection.launch);
         }
     }
+    // A waiver for what was left out is not stale.
+    let kept =
+        |names: &[String], name: Option<&String>| names.is_empty() || name.is_none_or(|name| names.contains(name));
+    request.waivers.retain(|it| kept(&command_line.op, Some(&it.op)) && kept(&command_line.format, it.format.as_ref()));
     request.filter = command_line.clone();
     Ok(request)
 }

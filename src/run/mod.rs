@@ -69,7 +69,7 @@ impl Job {
         let existed = folder.exists();
         let _lock = claim_folder(&folder, self.resume)?;
 
-        let mut supervisor = Supervisor::new(&self.request, self.resources);
+        let mut supervisor = Supervisor::new(&self.request, &plan, self.resources);
         let run = Run {
             run_id,
             schema_version: SCHEMA_VERSION,
@@ -143,11 +143,10 @@ impl Job {
             }
         }
         let environment = supervisor.probe(needs)?;
-        let runnable: Vec<&mut SweepResult> =
-            sweeps.iter_mut().filter(|sweep| sweep.status() != Status::Skipped).collect();
-        // If preparing crashes or hangs, each sweep prepares itself as it runs, and the culprit gets the row.
-        let hashes = supervisor.prepare(runnable.iter().map(|sweep| sweep.position).collect()).unwrap_or_default();
-        for (sweep, hash) in runnable.into_iter().zip(hashes) {
+        let runnable = sweeps.iter().filter(|sweep| sweep.status() != Status::Skipped);
+        let mut hashes = supervisor.prepare(runnable.map(|sweep| sweep.position));
+        for sweep in &mut sweeps {
+            let Some(hash) = hashes.remove(&sweep.position) else { continue };
             match hash {
                 Ok(hash) => sweep.code_hash = hash,
                 Err(Error::Unavailable(lack)) if plan[sweep.position as usize].optional => {

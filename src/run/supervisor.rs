@@ -1,15 +1,17 @@
 //! Starts the worker, holds it to the time limit, and replaces it when it has failed.
 
+use std::collections::BTreeMap;
 use std::io::{self, BufReader, Read};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
 use super::Resources;
 use super::worker::{Order, Reply, send};
 use crate::numeric::Evaluation;
-use crate::plan::{Needs, Request};
+use crate::plan::{Needs, Planned, Request};
 use crate::report::{Environment, Status, SweepResult};
 use crate::{Error, Result};
 
@@ -18,8 +20,11 @@ const LEAST_SETUP_TIME: Duration = Duration::from_secs(20);
 
 pub struct Supervisor<'a> {
     request: &'a Request,
+    plan: &'a [Planned],
     resources: Resources,
     worker: Option<Worker>,
+    /// The user's libraries that the worker may have loaded.
+    loaded: Vec<PathBuf>,
 }
 
 struct Worker {
@@ -49,8 +54,8 @@ impl Drop for Worker {
 }
 
 impl<'a> Supervisor<'a> {
-    pub fn new(request: &'a Request, resources: Resources) -> Self {
-        Self { request, resources, worker: None }
+    pub fn new(request: &'a Request, plan: &'a [Planned], resources: Resources) -> Self {
+        Self { request, plan, resources, worker: None, loaded: Vec::new() }
     }
 
     pub fn probe(&mut self, needs: Needs) -> Result<Environment> {
@@ -60,11 +65,28 @@ impl<'a> Supervisor<'a> {
         }
     }
 
-    /// The code hash of each of these sweeps, or why it has none.
-    pub fn prepare(&mut self, positions: Vec<u64>) -> Result<Vec<Result<String>>> {
-        match self.ask(&Order::Prepare(positions), self.setup_time(), &mut |_| ())? {
-            Reply::Prepare(hashes) => Ok(hashes),
-            _ => Err(out_of_turn()),
+    /// The code hash of each of these sweeps, or why it has none, by position.
+    pub fn prepare(&mut self, positions: impl Iterator<Item = u64>) -> BTreeMap<u64, Result<String>> {
+        let mut groups: BTreeMap<Vec<PathBuf>, Vec<u64>> = BTreeMap::new();
+        positions.for_each(|at| groups.entry(self.plan[at as usize].sweep.libraries()).or_default().push(at));
+        let mut hashes = BTreeMap::new();
+        // Those that load no library come last, so that their work is kept.
+        for group in groups.into_values().rev() {
+            self.make_room_for(group[0]);
+            // If this crashes or hangs, each sweep prepares itself as it runs, and the culprit gets the row.
+            if let Ok(Reply::Prepare(made)) = self.ask(&Order::Prepare(group.clone()), self.setup_time(), &mut |_| ()) {
+                hashes.extend(group.into_iter().zip(made));
+            }
+        }
+        hashes
+    }
+
+    /// A library can change what the next one binds to, and cannot be unloaded.
+    fn make_room_for(&mut self, position: u64) {
+        let libraries = self.plan[position as usize].sweep.libraries();
+        if !libraries.is_empty() && libraries != self.loaded {
+            self.worker.take_if(|_| !self.loaded.is_empty());
+            self.loaded = libraries;
         }
     }
 
@@ -77,6 +99,7 @@ impl<'a> Supervisor<'a> {
 
     /// Runs `sweep`, and fills in its findings or why it stopped. `progress` gets the inputs done so far.
     pub fn run(&mut self, sweep: &mut SweepResult, progress: &mut dyn FnMut(u64)) {
+        self.make_room_for(sweep.position);
         let started = Instant::now();
         let reply = self.ask(&Order::Run(sweep.position, sweep.tiles.clone()), self.resources.timeout, progress);
         sweep.seconds = started.elapsed().as_secs_f64();

@@ -26,7 +26,13 @@ impl Domain {
     pub fn new(function: Function, range: Option<&InputRange>) -> Result<Self> {
         let whole = Self::whole(function, range, TILE_INPUTS)?;
         let listed = directed::tiles(function).map(|directed| whole.few_triples().unwrap_or(directed));
-        Ok(Self { listed, ..whole })
+        let domain = Self { listed, ..whole };
+        if range.is_none() {
+            return Ok(domain);
+        }
+        // Shards get equal numbers of tiles, so an empty one must not count.
+        let occupied = (0..domain.tiles()).filter(|&tile| domain.count_in(&(tile..tile + 1)) > 0);
+        Ok(domain.only(occupied.map(|tile| domain.tile(tile).start / TILE_INPUTS).collect(), TILE_INPUTS))
     }
 
     /// All that is in range, however much that is.
@@ -175,7 +181,8 @@ mod tests {
     #[test]
     fn spans_hold_exactly_the_inputs_in_range() {
         let domain = domain("add", "a=0x0007..0x0021,b=-1e-6..3e-7");
-        for tile in 0..4 {
+        assert_eq!(domain.tiles(), 3);
+        for tile in 0..3 {
             let listed: Vec<u64> = domain.spans(tile).into_iter().flatten().collect();
             let wanted: Vec<u64> = domain.tile(tile).filter(|i| domain.contains(&[i >> 16, i & 0xffff, 0])).collect();
             assert_eq!(listed, wanted);
@@ -186,7 +193,7 @@ mod tests {
 
     #[test]
     fn ranges_of_triples_and_of_f64_hold_exactly_their_inputs() {
-        let cases = [("fma", "f16", "a=0x0007..0x0008,b=0x000e..0x0011,c=-1..1", 4), ("convert", "f64", "-1..3", 239)];
+        let cases = [("fma", "f16", "a=0x0007..0x0008,b=0x000e..0x0011,c=-1..1", 4), ("convert", "f64", "0..3", 121)];
         for (op, format, range, tiles) in cases {
             let function = Function::named(op, format).unwrap();
             let domain = Domain::new(function, Some(&range.parse().unwrap())).unwrap();

@@ -34,7 +34,9 @@ impl Judge {
         let format = self.function.to;
         let mut class = self.rule.classify(format, got, want)?;
         let truth = self.function.truth(*operands);
-        if truth.either_zero && format.magnitude(got | want) == 0 {
+        if truth.either_zero && format.magnitude(got | want) == 0
+            || class == Class::Nan && self.signalling_explains(operands, got, want)
+        {
             return None;
         }
         let (steps, ulp) = match class {
@@ -54,6 +56,15 @@ impl Judge {
     pub fn waiver(&self, operands: &OperandBits, class: Class) -> Option<usize> {
         let covers = |waiver: &&Waiver| waiver.class == class && waiver.inputs.contains(operands);
         self.waivers.iter().find(covers).map(|waiver| waiver.index)
+    }
+
+    /// An op that ignores a NaN may still give one if it is signalling: IEEE 754 asks for that, and C leaves it open.
+    fn signalling_explains(&self, operands: &OperandBits, got: u64, want: u64) -> bool {
+        let Function { op, format, to, .. } = self.function;
+        let right = |bits| self.function.decide(self.function.truth(*operands)) == Some(bits);
+        op.may_signal
+            && operands.iter().any(|&bits| format.is_signalling(bits))
+            && (to.is_nan(got) && !to.is_nan(want) && right(want) || to.is_nan(want) && !to.is_nan(got) && right(got))
     }
 
     /// Whether one side is right only by flushing, and the other is right in either way. When the
@@ -117,6 +128,17 @@ mod tests {
             assert_eq!(class(op, "bf16", false, operands, got), Some(strict), "{op} {operands:x?}");
             assert_eq!(class(op, "bf16", true, operands, got), Some(relaxed), "{op} {operands:x?}");
         }
+    }
+
+    #[test]
+    fn only_a_signalling_nan_may_come_through_an_op_that_ignores_nans() {
+        for (op, other) in [("fmin", 0x3c00), ("fmax", 0x3c00), ("pow", 0x3c00), ("hypot", 0x7c00)] {
+            let classes = [(0x7c01, 0x7e00), (0x7c01, other), (0x7e01, 0x7e00), (0x7c01, 0x8000)]
+                .map(|(nan, got)| class(op, "f16", false, [other, nan, 0], got).is_some());
+            assert_eq!(classes, [false, false, true, true], "{op}");
+        }
+        assert_eq!(class("copysign", "f16", false, [0x3c00, 0x7c01, 0], 0x7e00), Some(Class::Nan));
+        assert_eq!(class("fmin", "e4m3", false, [0x38, 0x7f, 0], 0x7f), Some(Class::Nan));
     }
 
     #[test]

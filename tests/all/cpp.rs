@@ -101,3 +101,21 @@ fn one_subject_can_stand_for_several_ops() {
     let subjects: Vec<&str> = report.sweeps.iter().map(|sweep| &*sweep.label.subject).collect();
     assert_eq!(subjects, ["cpp:sin(double(float(a)))", "cpp:cos(double(float(a)))"]);
 }
+
+#[test]
+fn eval_fills_in_the_op_too() {
+    Scratch::new().run("eval --op cos --format f16 --cpp '{op}f(a)' 0").exits(0).prints("got 0x3c00 (1.0): match");
+}
+
+#[test]
+fn a_result_of_any_type_overflows_in_fp8_as_a_float_does() {
+    for expression in ["a", "(long double)float(a)", "__nv_bfloat16(float(a))", "int(float(a))"] {
+        Scratch::new().sweep(&format!("--op convert --format f16 --to e4m3 --cpp '{expression}' --range 480..999"), 0);
+    }
+}
+
+#[test]
+fn a_formula_is_not_decided_by_overflowing_both_ways() {
+    let formula = "--define '(sqrt(x + 1e40) - sqrt(1e40)) * 2e20'";
+    Scratch::new().run(&format!("eval {formula} --format e4m3 3")).exits(0).prints("want 0x44 (3.0)");
+}

@@ -110,3 +110,9 @@ fn an_approximation_with_an_absolute_error_is_not_taken_for_double_rounding() {
     let report = Scratch::new().sweep(&format!("--op erf --format bf16 --table '{}'", table.display()), 1);
     assert_eq!(report.sweeps[0].diagnosis, "");
 }
+
+#[test]
+fn a_subject_is_not_blamed_for_its_references_fault() {
+    let arguments = "--op rint --format f16 --cpp 'rintf(a)' --against 'cpp:rintf(a) + 0.0f'";
+    assert_eq!(Scratch::new().sweep(arguments, 1).sweeps[0].diagnosis, "");
+}

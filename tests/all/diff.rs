@@ -134,3 +134,22 @@ fn a_large_sweep_with_few_differences_is_compared_input_by_input() {
     });
     assert_eq!(changes(&old, &new), [(Kind::New, Some((0x3f80_3fc1, 0x3f80_3fc1)))]);
 }
+
+#[test]
+fn a_fix_does_not_hide_another_wrong_number_in_place_of_a_nan() {
+    let scratch = Scratch::new();
+    exp_run(&scratch, "a", &[(1, 1), (0x7e00, -0x4000)], "");
+    exp_run(&scratch, "b", &[(0x7e00, -0x3000)], "");
+    let wanted = [(Kind::Fixed, Some((1, 1))), (Kind::Changed, Some((0x7e00, 0x7e00)))];
+    assert_eq!(changes(&scratch.report("a"), &scratch.report("b")), wanted);
+}
+
+#[test]
+fn the_decided_inputs_of_an_inconclusive_sweep_are_compared() {
+    let scratch = Scratch::new();
+    let [old, new] = ["0", "0.002"].map(|error| {
+        let subject = format!("pow(1 + 1.0 / float(a), float(a)) + (float(a) == 1) * {error}");
+        scratch.sweep(&format!("--define '(1 + 1/x)^x' --format f16 --range 1.. --cpp '{subject}'"), 3)
+    });
+    assert_eq!(changes(&old, &new), [(Kind::New, Some((0x3c00, 0x3c00)))]);
+}

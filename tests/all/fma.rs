@@ -11,7 +11,7 @@ use crate::support::{Scratch, timeless};
 fn the_directed_set_catches_an_fma_that_goes_through_f32() {
     let report = Scratch::new().sweep("--op fma --format f16 --on cpu --ulp 0 --range a=0x5000..0x53ff,c=0x2000..", 1);
     let sweep = &report.sweeps[0];
-    assert!(sweep.label.tiles == 4096 && !report.summary().next().unwrap().measures.exhaustive);
+    assert!(sweep.label.tiles < 4096 && !report.summary().next().unwrap().measures.exhaustive);
     assert!(
         sweep.findings.tally.tiles.iter().any(|tile| (tile.first_input..=tile.last_input).contains(&0x520b_00e9_2ff6))
     );

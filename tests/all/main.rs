@@ -16,6 +16,7 @@ mod faults;
 mod fma;
 mod golden;
 mod hetero;
+mod libraries;
 mod oracle;
 mod scripts;
 mod stored;

@@ -44,6 +44,29 @@ fn waived_results_are_counted_and_stale_waivers_reported() {
     scratch.write("s.toml", SUITE.replace("0..0.01", "0..1"));
     let narrowed = scratch.sweep("--suite s.toml --op exp --format f16", 0);
     assert_eq!(narrowed.sweeps.iter().map(|sweep| sweep.status()).collect::<Vec<_>>(), [Status::Waived]);
+    assert_eq!(narrowed.stale_waivers().count(), 0);
+}
+
+#[test]
+fn a_waiver_names_its_subject_as_the_sweep_does() {
+    let scratch = Scratch::new();
+    scratch.write_table("tables/neg.bin", &exact_table("abs", "f16"));
+    let (keys, subject) = ("op = 'neg'\nformat = 'f16'", "'table:tables/{op}.bin'");
+    let waiver = format!("[[waiver]]\n{keys}\nsubject = {subject}\nclass = 'sign'\nreason = 'known'");
+    scratch.write("s.toml", format!("[[sweep]]\n{keys}\non = {subject}\nrange = '1..2'\n{waiver}"));
+    assert_eq!(scratch.sweep("--suite s.toml", 0).sweeps[0].status(), Status::Waived);
+}
+
+#[test]
+fn a_default_subject_is_not_compared_with_itself() {
+    let subjects = |against: &str, flag: &[String]| {
+        let selection = Selection { against: Some(against.into()), flag: flag.into(), ..Selection::default() };
+        selection.subjects_or_default().unwrap().iter().map(ToString::to_string).collect::<Vec<_>>().join(",")
+    };
+    assert_eq!(
+        [subjects("cpu", &[]), subjects("cuda", &[]), subjects("cuda", &["-G".into()])],
+        ["cuda", "cpu", "cpu,cuda"]
+    );
 }
 
 #[test]
@@ -66,6 +89,7 @@ fn a_typo_gets_its_line_and_the_expected_name() {
         ("tolerance =", "tolerence =", "s.toml:5: unknown key `tolerence`; did you mean `tolerance`?"),
         ("\"cbrt\"]", "\"cbtr\"]", "s.toml:2: unknown op `cbtr`; did you mean `cbrt`?"),
         ("{ exp =", "{ epx =", "s.toml:5: unknown op `epx`; did you mean `exp`?"),
+        ("{ exp =", "{ exp2 =", "s.toml:5: the tolerance for `exp2` applies to no sweep"),
         ("\"f16\"", "\"fp16\"", "s.toml:9: unknown format `fp16`; did you mean `f16`?"),
         ("\"cpu\"", "\"cpuu\"", "s.toml:3: unknown subject `cpuu`; did you mean `cpu`?"),
         ("0..100", "100..0", "s.toml:4: `100..0` is not a range"),
@@ -88,6 +112,7 @@ fn a_typo_gets_its_line_and_the_expected_name() {
     scratch.write("s.toml", "");
     scratch.run("run --suite s.toml").exits(2).complains("no [[sweep]]");
     scratch.run("run --suite nightli").exits(2).complains("did you mean `nightly`?");
+    scratch.run("run --suite quick --on cpu --flag=-G").exits(2).complains("CUDA sweeps, and there is none");
     scratch.run("run --suite quick --ulp 0").exits(2).complains("cannot be given with --suite");
     scratch.run("run --suite quick --on cuda-approx").exits(2).complains("has the subject `cuda-approx`");
 }

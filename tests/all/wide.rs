@@ -144,3 +144,12 @@ fn resuming_repeats_no_finished_sweep_and_refuses_another_plan() {
     scratch.write("mine/notes.txt", "keep");
     scratch.run("run --op neg --on cpu --out mine --resume").exits(2).complains("holds no run");
 }
+
+#[test]
+fn shards_of_a_range_are_even() {
+    let scratch = Scratch::new();
+    for k in 1..=4 {
+        let shard = scratch.sweep(&format!("--op add --format f16 --on cpu --range a=0x3c00..0x3c7f --shard {k}/4"), 0);
+        assert_eq!(shard.sweeps[0].findings.tally.counts.inputs, 32 << 16);
+    }
+}

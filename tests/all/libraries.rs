@@ -1,0 +1,52 @@
+//! The code that is judged must be the user's own, whatever else the process has loaded.
+
+use ulpsweep::report::{Report, Status};
+
+use crate::support::Scratch;
+
+fn differing(report: &Report) -> Vec<u64> {
+    assert!(report.sweeps.iter().all(|sweep| sweep.status().is_judged()));
+    report.sweeps.iter().map(|sweep| sweep.findings.tally.counts.differing).collect()
+}
+
+#[test]
+fn a_function_with_a_name_from_the_c_library_is_not_replaced() {
+    let scratch = Scratch::new();
+    let own = "__attribute__((noinline)) float cbrtf(float x) { return x; }";
+    let wrapper = "unsigned short f(unsigned short a) {
+        union { unsigned u; float f; } x = { (unsigned)a << 16 }; x.f = cbrtf(x.f); return x.u + 0x8000 >> 16; }";
+    scratch.library("m.so", &format!("{own}\n{wrapper}"), &["-fno-builtin"]);
+    scratch.sweep("--op cbrt --format bf16 --range 1..100 --lib m.so:f", 1);
+    scratch.write("own.h", format!("extern \"C\" {}", own.replace(") {", ") noexcept {")));
+    scratch.sweep("--op cbrt --format bf16 --range 1..100 --cpp 'cbrtf(a)' --include own.h --flag=-fno-builtin", 1);
+}
+
+#[test]
+fn builds_that_link_to_libraries_of_one_name_each_get_their_own() {
+    let scratch = Scratch::new();
+    // More than a process has namespaces for. Build k is wrong on k inputs.
+    for k in 0..20 {
+        let inner = format!("unsigned short inner(unsigned short a) {{ return a < {k} ? a : a ^ 0x8000; }}");
+        scratch.library(&format!("{k}/libinner.so"), &inner, &["-Wl,-soname,libinner.so"]);
+        let outer = "unsigned short inner(unsigned short); unsigned short f(unsigned short a) { return inner(a); }";
+        scratch.library(&format!("{k}/m{k}.so"), outer, &[&format!("-L{k}"), "-linner", "-Wl,-rpath,$ORIGIN"]);
+    }
+    let subjects: Vec<String> = (0..20).map(|k| format!("lib:{k}/m{k}.so:f")).collect();
+    let neg = format!("--op neg --format f16 --on {}", subjects.join(","));
+    assert!(differing(&scratch.sweep(&neg, 1)).into_iter().eq(0..20));
+    let against = scratch.sweep(&format!("{neg} --against lib:5/m5.so:f"), 1);
+    assert!(differing(&against).into_iter().eq((0..20u64).map(|k| k.abs_diff(5))));
+}
+
+#[test]
+#[cfg(target_arch = "x86_64")]
+fn each_function_of_a_library_runs_in_the_mode_that_it_set() {
+    let scratch = Scratch::new();
+    let source = "#include <xmmintrin.h>
+        __attribute__((constructor)) static void on(void) { _mm_setcsr(_mm_getcsr() | 0x8040); }
+        unsigned short f(unsigned short a) { return _mm_getcsr() & 0x8040 ? a ^ 0x8000 : a; }
+        unsigned short g(unsigned short a) { return f(a); }";
+    scratch.library("m.so", source, &[]);
+    let report = scratch.sweep("--op neg --format f16 --on lib:m.so:f,lib:m.so:g", 0);
+    assert!(report.sweeps.len() == 2 && report.sweeps.iter().all(|sweep| sweep.status() == Status::Pass));
+}
