@@ -193,7 +193,8 @@ mod tests {
 
     #[test]
     fn ranges_of_triples_and_of_f64_hold_exactly_their_inputs() {
-        let cases = [("fma", "f16", "a=0x0007..0x0008,b=0x000e..0x0011,c=-1..1", 4), ("convert", "f64", "0..3", 121)];
+        // From 0 to 3 an f64 touches five tiles for each of the 15 low patterns, and -0 is in one more.
+        let cases = [("fma", "f16", "a=0x0007..0x0008,b=0x000e..0x0011,c=-1..1", 4), ("convert", "f64", "0..3", 76)];
         for (op, format, range, tiles) in cases {
             let function = Function::named(op, format).unwrap();
             let domain = Domain::new(function, Some(&range.parse().unwrap())).unwrap();
