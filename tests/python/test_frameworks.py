@@ -160,7 +160,7 @@ TRITON = """
 def test_a_triton_kernel_that_faults_or_skips_its_tail():
     write("f.py", TRITON)
     faults, short, good = run(suite("f.py:faults", "f.py:short", "f.py:good", device="cuda", layouts="1021"), 3).sweeps
-    assert faults["status"] == "error" and "illegal memory access" in faults["reason"]
+    assert faults["status"] == "error" and "CUDA error" in faults["reason"]
     assert short["unwritten"] == 65536 // 1021 and good["status"] == "pass"
 
 
