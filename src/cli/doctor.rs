@@ -18,7 +18,7 @@ impl Args {
     /// A machine with no driver is healthy: it runs CPU sweeps. One whose driver cannot run a kernel is not.
     pub fn run(self, output: Output) -> Result<Exit> {
         Gpu::choose(self.resources.gpu);
-        let host = probe(Needs::Nothing)?;
+        let host = probe(Needs::Nothing, &[])?;
         let gpu = Gpu::get().map_err(|error| match Gpu::driver_present() {
             true => error,
             false => Error::Unavailable(format!("{error}; GPU sweeps need an NVIDIA card and its driver")),

@@ -6,10 +6,18 @@ use super::SweepDiff;
 use crate::plan::Label;
 use crate::report::SweepResult;
 
-/// Each pass pairs what earlier ones left, by a looser key: the name; all but flags and launch mode; all
-/// but the subject; all but both. A pair is made only where the key leaves no choice.
-const KEYS: [fn(&Label) -> Vec<&String>; 4] =
-    [|label| vec![&label.sweep], |label| vec![&label.subject], |label| vec![&label.flags, &label.launch], |_| vec![]];
+/// Each pass pairs what earlier ones left: by name, and then by each subset of the subject, the launch mode and the
+/// flags, before any subset of that. A pair is made only where the key leaves no choice.
+const KEYS: [fn(&Label) -> Vec<&String>; 8] = [
+    |label| vec![&label.sweep],
+    |label| vec![&label.subject, &label.launch],
+    |label| vec![&label.subject, &label.flags],
+    |label| vec![&label.subject],
+    |label| vec![&label.launch, &label.flags],
+    |label| vec![&label.launch],
+    |label| vec![&label.flags],
+    |_| vec![],
+];
 
 pub fn pair<'a>(old: &'a [SweepResult], new: &'a [SweepResult]) -> Vec<SweepDiff<'a>> {
     let (mut partners, mut taken) = (vec![None; new.len()], vec![false; old.len()]);

@@ -107,7 +107,9 @@ impl Sweep for HeteroSweep {
 
     fn prepare(&self) -> Result<String> {
         if let Some(fault) = self.scenario.known_fault {
-            return Err(Error::Unsupported(format!("a known fault: {fault}; `{}` shows it", self.label.replay)));
+            // The same words for every format and memory, so that the closing table has one line for them.
+            let command = format!("ulpsweep run --module hetero --op {} --on cpu", self.label.op);
+            return Err(Error::Unsupported(format!("a known fault: {fault}; `{command}` shows it")));
         }
         if self.scenario.rounds.iter().any(Round::is_contest) && thread::available_parallelism()?.get() < 2 {
             return Err(Error::Unsupported("threads need two cores to contend".into()));

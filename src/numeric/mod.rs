@@ -10,6 +10,7 @@ use std::sync::OnceLock;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+use crate::cuda::Gpu;
 use crate::float::{FORMATS, Format, Rounding};
 use crate::ops::{CATALOGUE, Function, Op, Reference};
 use crate::plan::{Findings, Label, Module, Needs, Progress, Sweep};
@@ -172,6 +173,12 @@ impl Sweep for NumericSweep {
 
     fn needs(&self) -> Needs {
         self.against.iter().map(|side| side.subject.needs()).fold(self.subject.subject.needs(), Needs::max)
+    }
+
+    fn opens_gpu(&self) -> bool {
+        let chosen = ["cuda".into(), format!("cuda:{}", Gpu::chosen())];
+        let mut devices = std::iter::once(&self.subject).chain(&self.against).flat_map(|side| &side.options.device);
+        devices.any(|device| chosen.contains(device))
     }
 
     fn libraries(&self) -> Vec<PathBuf> {

@@ -48,6 +48,11 @@ pub trait Sweep: Send + Sync {
 
     fn needs(&self) -> Needs;
 
+    /// Whether the user's code opens the chosen GPU by itself, so that the run should record which it is.
+    fn opens_gpu(&self) -> bool {
+        false
+    }
+
     /// The user's shared libraries that it loads. A worker that has loaded others does not get it.
     fn libraries(&self) -> Vec<PathBuf> {
         Vec::new()

@@ -3,11 +3,11 @@
 use crate::Result;
 use crate::cuda::{Gpu, Toolkit};
 use crate::oracle::simd::Level;
-use crate::plan::Needs;
+use crate::plan::{Needs, Planned};
 use crate::report::Environment;
 
-/// It looks no further than `needs`, and fails if that is missing or broken.
-pub fn probe(needs: Needs) -> Result<Environment> {
+/// It fails if what `needs` names is missing or broken. Beyond that it records only a GPU that a sweep opens by itself.
+pub fn probe(needs: Needs, plan: &[Planned]) -> Result<Environment> {
     let cpuinfo = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
     let model = cpuinfo.lines().find_map(|line| Some(line.strip_prefix("model name")?.split_once(':')?.1.trim()));
     let mut environment = Environment {
@@ -16,12 +16,18 @@ pub fn probe(needs: Needs) -> Result<Environment> {
         cpu_features: Level::available().into_iter().map(Level::name).collect::<Vec<_>>().join(" "),
         ..Environment::default()
     };
-    if needs >= Needs::Gpu {
+    let gpu = if needs >= Needs::Gpu {
         let gpu = Gpu::get()?;
-        (environment.gpu, environment.gpu_arch, environment.driver) =
-            (gpu.name.clone(), gpu.arch.clone(), gpu.driver.clone());
         // Making the context takes a while, and the compiles need not wait for it.
         std::thread::spawn(|| gpu.bind());
+        Some(gpu)
+    } else {
+        // If it cannot be opened, the sweep's own row says so.
+        plan.iter().any(|planned| planned.sweep.opens_gpu()).then(Gpu::get).and_then(Result::ok)
+    };
+    if let Some(gpu) = gpu {
+        (environment.gpu, environment.gpu_arch, environment.driver) =
+            (gpu.name.clone(), gpu.arch.clone(), gpu.driver.clone());
     }
     if needs >= Needs::Toolkit {
         let toolkit = Toolkit::get()?;

@@ -72,7 +72,7 @@ pub fn serve() -> Result<()> {
 
     while let Ok(order) = rmp_serde::from_read(&mut orders) {
         let reply = match order {
-            Order::Probe(needs) => probe(needs).map(|environment| Reply::Probe(environment.into())),
+            Order::Probe(needs) => probe(needs, &plan).map(|environment| Reply::Probe(environment.into())),
             Order::Prepare(positions) => Ok(Reply::Prepare(
                 positions.par_iter().with_max_len(1).map(|&at| plan[at as usize].sweep.prepare()).collect(),
             )),

@@ -110,6 +110,30 @@ fn different_subjects_can_be_compared() {
 }
 
 #[test]
+fn a_matrix_of_sweeps_is_paired_whichever_settings_changed_throughout() {
+    let one = Scratch::new().sweep("--op neg --format f16 --on cpu", 0);
+    // Bit i of `changed` gives setting i one value, which is `side`; each other setting has two.
+    let matrix = |changed: usize, side: &str| {
+        let sweep = |cell: usize| {
+            let value = |i: usize| if changed >> i & 1 == 1 { side.into() } else { (cell >> i & 1).to_string() };
+            let mut sweep = one.sweeps[0].clone();
+            [sweep.label.subject, sweep.label.launch, sweep.label.flags] = [0, 1, 2].map(value);
+            sweep.label.sweep = [0, 1, 2].map(value).join("/");
+            sweep
+        };
+        Report { sweeps: (0..8).filter(|cell| cell & changed == 0).map(sweep).collect(), ..one.clone() }
+    };
+    for changed in 0..8 {
+        let (old, mut new) = (matrix(changed, "old"), matrix(changed, "new"));
+        new.sweeps.reverse();
+        assert_eq!(changes(&old, &new), [], "{changed:03b}");
+        for pair in Diff::new(&old, &new).unwrap().sweeps {
+            assert_eq!(pair.old.unwrap().label.sweep.replace("old", "new"), pair.new.unwrap().label.sweep);
+        }
+    }
+}
+
+#[test]
 fn one_step_is_found_among_a_billion_differences_with_equal_counts() {
     let scratch = Scratch::new();
     // This product is inexact, so its result differs in both runs; at this tolerance it passes in both.

@@ -5,6 +5,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 from conftest import PROGRAM, run, suite, write
 
@@ -107,3 +108,30 @@ def test_what_a_subject_prints_goes_to_standard_error():
     write("f.py", SUBJECTS)
     found = run("--op neg --format f16 --python f.py:prints --layouts whole", 0)
     assert found.only["status"] == "pass" and "chatter" in found.stderr
+
+
+DRIVER = """
+    #include <string.h>
+    extern "C" {
+    int cuInit(int) { return 0; }
+    int cuDeviceGet(int *device, int ordinal) { *device = ordinal; return 0; }
+    int cuDriverGetVersion(int *version) { *version = 13000; return 0; }
+    int cuDeviceGetName(char *name, int, int device) { strcpy(name, device ? "second" : "first"); return 0; }
+    int cuDeviceGetAttribute(int *value, int, int) { *value = 8; return 0; }
+    }
+"""
+
+
+@pytest.mark.parametrize(
+    "options, gpu",
+    [("cuda", "first"), ("cuda --gpu 1", "second"), ("cuda:1 --gpu 1", "second"), ("cuda:1", ""), ("cpu", "")],
+)
+def test_the_report_names_the_card_that_a_subject_was_sent_to(options, gpu, scratch, monkeypatch):
+    write("driver.cpp", DRIVER)
+    subprocess.run(["c++", "-shared", "-fPIC", "-o", "libcuda.so", "driver.cpp"], check=True)
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(scratch))
+    # A framework that is not there gives an error row on any device.
+    write("site/torch.py", "raise ImportError")
+    monkeypatch.setenv("PYTHONPATH", "site")
+    found = run(f"--op neg --format f16 --python operator:neg --framework torch --device {options}", 3)
+    assert pq.read_table(found.folder / "run.parquet")["gpu"].to_pylist() == [gpu]
