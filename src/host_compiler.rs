@@ -26,18 +26,18 @@ pub struct HostBuild {
 
 impl HostBuild {
     /// CUDA's headers are on the include path if there is a toolkit.
-    pub fn compile(&self) -> Result<SharedLibrary> {
-        SharedLibrary::from_bytes(&self.name, &self.code()?)
+    pub fn compile(&self, linkage: Option<&str>) -> Result<SharedLibrary> {
+        SharedLibrary::from_bytes(&self.name, &self.code()?, linkage)
     }
 
     /// [`HostBuild::compile`] for sources that are slow to compile and include no file of the user's.
     pub fn compile_cached(&self) -> Result<SharedLibrary> {
         if !self.flags.is_empty() {
-            return self.compile();
+            return self.compile(None);
         }
         let version = run(compiler().arg("-v"))?.stderr;
         let key = format!("{:?}", (compiler(), version, &self.source, &self.headers, &self.options));
-        SharedLibrary::from_bytes(&self.name, &cached(Toolkit::get()?, &key, || self.code())?)
+        SharedLibrary::from_bytes(&self.name, &cached(Toolkit::get()?, &key, || self.code())?, None)
     }
 
     fn code(&self) -> Result<Vec<u8>> {

@@ -128,6 +128,10 @@ impl Case<'_> {
     /// Whether an operand is large wherever anything differs, and much differs where it is large.
     fn beyond(&self) -> Explanation {
         let (function, format, counts) = (self.function, self.function.format, self.tally.counts);
+        // Where a formula was undecided, the subject may be wrong too.
+        if counts.inputs < self.domain.count() {
+            return None;
+        }
         let sample: Vec<OperandBits> = self.sample().into_iter().map(|input| function.operands(input)).collect();
         (0..function.op.arity() as usize).find_map(|operand| {
             let least = self.least_magnitude(operand).filter(|least| least.is_finite())?;

@@ -109,6 +109,8 @@ impl<'a> Diff<'a> {
 impl<'a> SweepDiff<'a> {
     fn new(label: &'a Label, old: Option<&'a SweepResult>, new: Option<&'a SweepResult>) -> Self {
         let (was, is) = (old.map(SweepResult::status), new.map(SweepResult::status));
+        // A formula that leaves some inputs undecided has still judged the rest.
+        let judged = |sweep: &SweepResult| sweep.status().is_judged() || sweep.stop.is_none() && label.arity > 0;
         let whole = match is {
             None if was == Some(Status::Skipped) => None,
             None => Some(Kind::Vanished),
@@ -120,6 +122,8 @@ impl<'a> SweepDiff<'a> {
                 None
             }
             Some(Status::Skipped) => Some(Kind::Skipped),
+            // Its failures hid that it was inconclusive before too.
+            Some(Status::Inconclusive) if was == Some(Status::Fail) && new.is_some_and(judged) => None,
             Some(Status::Inconclusive) => Some(Kind::Inconclusive),
             _ if was.is_some_and(Status::is_judged) => None,
             Some(Status::Fail) => Some(Kind::New),
@@ -128,8 +132,6 @@ impl<'a> SweepDiff<'a> {
         let mut changes: Vec<Change> = whole.map(|kind| Change { kind, scope: Scope::Sweep }).into_iter().collect();
         let mut setup = Vec::new();
         if let (Some(old), Some(new)) = (old, new) {
-            // A formula that leaves some inputs undecided has still judged the rest.
-            let judged = |sweep: &SweepResult| sweep.status().is_judged() || sweep.stop.is_none() && label.arity > 0;
             if judged(old) && judged(new) {
                 changes.extend(inputs::compare(label, &old.findings.tally, &new.findings.tally));
                 // Fewer checks is lost coverage, and with more, the old ones' numbers may have moved.

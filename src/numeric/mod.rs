@@ -4,7 +4,6 @@ mod exhaustive;
 mod plan;
 
 use std::ops::Range;
-use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use rayon::prelude::*;
@@ -181,12 +180,9 @@ impl Sweep for NumericSweep {
         devices.any(|device| chosen.contains(device))
     }
 
-    fn libraries(&self) -> Vec<PathBuf> {
-        let path = |side: &Side| match &side.subject {
-            Subject::Library { path, .. } => Some(path.clone()),
-            _ => None,
-        };
-        std::iter::once(&self.subject).chain(&self.against).filter_map(path).collect()
+    fn linkages(&self) -> Vec<String> {
+        let sides = std::iter::once(&self.subject).chain(&self.against);
+        sides.filter_map(|side| side.subject.linkage(&side.options)).collect()
     }
 
     fn prepare(&self) -> Result<String> {

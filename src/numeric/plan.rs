@@ -82,7 +82,11 @@ pub fn plan(selection: &Selection, waivers: &[WaiverEntry]) -> Result<Vec<Numeri
                 return Err(Error::Usage("--exhaustive needs a CUDA subject, and the exact reference".into()));
             }
             for launch in if on_gpu { selection.launches_or(&[Launch::Host]) } else { vec![Launch::Host] } {
-                let (subject, against) = open_later(selection.options(launch), subject, against.as_ref());
+                let mut options = selection.options(launch);
+                if matches!(subject, Subject::Cpp(_)) {
+                    options.flags.truncate(options.flags.len() - selection.cuda_flags);
+                }
+                let (subject, against) = open_later(options, subject, against.as_ref());
                 sweeps.push(sweep(selection, waivers, function, (subject, against), filtered)?);
             }
         }
@@ -120,8 +124,7 @@ fn check(selection: &Selection, subjects: &[Subject], against: Option<&Subject>)
 /// The suite's waivers that apply to `subject` on `function`, where the op goes by the name `op`.
 pub fn waivers_for(entries: &[WaiverEntry], op: &str, function: Function, subject: &str) -> Result<Vec<Waiver>> {
     let applies = |entry: &WaiverEntry| {
-        let named = entry.subject.as_ref().and_then(|text| text.replace("{op}", op).parse::<Subject>().ok());
-        let named = named.map(|subject| subject.name());
+        let named = entry.subject().ok().flatten().map(|subject| subject.name());
         let narrowed = [(&entry.format, function.format.name), (&entry.to, function.to.name), (&named, subject)];
         entry.op == op && narrowed.iter().all(|(wanted, name)| wanted.as_ref().is_none_or(|wanted| wanted == name))
     };

@@ -17,7 +17,8 @@ use crate::{Error, Result};
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Request {
     pub selections: Vec<Selection>,
-    /// Keeps only the sweeps of these modules, ops, formats and subjects, where it names any.
+    /// Keeps only the sweeps of these modules, ops, formats and subjects, where it names any. Its flags,
+    /// architecture and launch modes go to the CUDA sweeps.
     pub filter: Selection,
     pub waivers: Vec<WaiverEntry>,
 }
@@ -37,6 +38,7 @@ impl Request {
         let mut plan: Vec<Planned> = Vec::new();
         let mut places = HashMap::new();
         for selection in &self.selections {
+            let selection = &selection.overridden_by(&self.filter)?;
             let optional =
                 self.filter.subjects()?.is_empty() && (selection.optional || selection.subjects()?.is_empty());
             for sweep in expand(selection, &self.waivers).map_err(|error| selection.locate(error))? {
@@ -59,7 +61,10 @@ impl Request {
         self.filter.check_matched(&plan.iter().map(|planned| planned.sweep.label()).collect::<Vec<_>>())?;
         let Selection { flag, arch, launch, .. } = &self.filter;
         let for_cuda = !flag.is_empty() || arch.is_some() || !launch.is_empty();
-        if for_cuda && !plan.iter().any(|planned| planned.sweep.needs() == Needs::Gpu) {
+        let reads = |sweep: &dyn Sweep| {
+            sweep.needs() == Needs::Gpu && (flag.is_empty() || !sweep.label().subject.starts_with("cpp:"))
+        };
+        if for_cuda && !plan.iter().any(|planned| reads(&*planned.sweep)) {
             return Err(Error::Usage(
                 "--flag, --arch and --launch go to a suite's CUDA sweeps, and there is none".into(),
             ));

@@ -1,7 +1,6 @@
 //! What a family of sweeps must provide. Reports, diffs, shards and resuming then work for it.
 
 use std::ops::Range;
-use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -53,8 +52,8 @@ pub trait Sweep: Send + Sync {
         false
     }
 
-    /// The user's shared libraries that it loads. A worker that has loaded others does not get it.
-    fn libraries(&self) -> Vec<PathBuf> {
+    /// What stands for the user's libraries that each side loads. A worker that has loaded others does not get it.
+    fn linkages(&self) -> Vec<String> {
         Vec::new()
     }
 

@@ -143,6 +143,10 @@ pub struct Selection {
     #[arg(skip)]
     #[serde(skip)]
     pub origin: Option<String>,
+    /// How many of the last flags were given beside a suite, and so are not for the host's compiler.
+    #[arg(skip)]
+    #[serde(skip)]
+    pub cuda_flags: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
@@ -165,6 +169,12 @@ pub struct WaiverEntry {
     pub range: Option<InputRange>,
     pub class: Class,
     pub reason: String,
+}
+
+impl WaiverEntry {
+    pub fn subject(&self) -> Result<Option<Subject>> {
+        self.subject.as_ref().map(|text| text.replace("{op}", &self.op).parse()).transpose()
+    }
 }
 
 /// A list of names that narrows the sweeps: its kind, the names, and a label's own name of that kind.
@@ -221,7 +231,7 @@ impl Selection {
     }
 
     /// Whether any of its subjects, or its reference, passes `test`.
-    pub(super) fn has_side(&self, test: fn(&Subject) -> bool) -> Result<bool> {
+    fn has_side(&self, test: fn(&Subject) -> bool) -> Result<bool> {
         Ok(self.subjects_or_default()?.iter().chain(&self.reference()?).any(test))
     }
 
@@ -252,6 +262,18 @@ impl Selection {
         // A header that is not beside the suite is left to the include path.
         self.include.iter_mut().filter(|path| folder.join(path).is_file()).for_each(|path| *path = folder.join(&*path));
         Ok(self)
+    }
+
+    /// The same selection, with what the command line gives to a suite's CUDA sweeps.
+    pub(super) fn overridden_by(&self, command_line: &Self) -> Result<Self> {
+        let mut selection = self.clone();
+        if self.has_side(|subject| subject.needs() == Needs::Gpu)? {
+            selection.flag.extend_from_slice(&command_line.flag);
+            selection.cuda_flags = command_line.flag.len();
+            selection.arch = command_line.arch.clone().or(selection.arch);
+            selection.launch = command_line.launches_or(&self.launch);
+        }
+        Ok(selection)
     }
 
     /// The keys that differ from their defaults.

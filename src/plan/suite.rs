@@ -5,8 +5,9 @@ use std::path::Path;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{MODULES, Needs, Request, Selection, WaiverEntry};
+use super::{MODULES, Request, Selection, WaiverEntry};
 use crate::float::Format;
+use crate::subject::Subject;
 use crate::sweep::Class;
 use crate::{Error, Result};
 
@@ -55,17 +56,15 @@ pub fn load(name: &str, command_line: &Selection) -> Result<Request> {
         None => std::fs::read_to_string(path).map_err(|cause| Error::bad_file(path, cause))?,
     };
     let mut request = parse(&text, path)?;
-    for selection in &mut request.selections {
-        if selection.has_side(|subject| subject.needs() == Needs::Gpu)? {
-            selection.flag.extend_from_slice(&command_line.flag);
-            selection.arch = command_line.arch.clone().or(selection.arch.take());
-            selection.launch = command_line.launches_or(&selection.launch);
-        }
-    }
     // A waiver for what was left out is not stale.
     let kept =
         |names: &[String], name: Option<&String>| names.is_empty() || name.is_none_or(|name| names.contains(name));
-    request.waivers.retain(|it| kept(&command_line.op, Some(&it.op)) && kept(&command_line.format, it.format.as_ref()));
+    let subjects: Vec<String> = command_line.subjects()?.iter().map(Subject::name).collect();
+    request.waivers.retain(|waiver| {
+        kept(&command_line.op, Some(&waiver.op))
+            && kept(&command_line.format, waiver.format.as_ref())
+            && kept(&subjects, waiver.subject().ok().flatten().map(|subject| subject.name()).as_ref())
+    });
     request.filter = command_line.clone();
     Ok(request)
 }
@@ -86,10 +85,9 @@ fn parse(text: &str, path: &Path) -> Result<Request> {
         at(start + places.into_iter().flatten().min().filter(|_| !word.is_empty()).unwrap_or(0), cause)
     };
     let mut request = Request::default();
-    let formulas = file.sweep.iter().map(Spanned::get_ref).filter(|selection| selection.define.is_some());
-    let defined: Vec<String> = formulas.flat_map(|selection| selection.op.clone()).collect();
+    let entries: Vec<Selection> = file.sweep.iter().flat_map(|entry| entry.get_ref().for_each_op()).collect();
     for entry in file.waiver {
-        check_waiver(entry.get_ref(), &defined).map_err(|error| locate(entry.span().start, error))?;
+        check_waiver(entry.get_ref(), &entries).map_err(|error| locate(entry.span().start, error))?;
         request.waivers.push(entry.into_inner());
     }
     for entry in file.sweep {
@@ -115,16 +113,31 @@ fn explain(message: &str) -> String {
     }
 }
 
-fn check_waiver(waiver: &WaiverEntry, defined: &[String]) -> Result<()> {
-    let ops: Vec<String> = MODULES.iter().flat_map(|module| (module.ops)()).chain(defined.iter().cloned()).collect();
+fn check_waiver(waiver: &WaiverEntry, entries: &[Selection]) -> Result<()> {
+    let defined = entries.iter().filter(|entry| entry.define.is_some()).flat_map(|entry| entry.op.clone());
+    let ops: Vec<String> = MODULES.iter().flat_map(|module| (module.ops)()).chain(defined).collect();
     if !ops.contains(&waiver.op) {
         return Err(Error::unknown("op", &waiver.op, ops));
     }
     waiver.format.iter().chain(&waiver.to).try_for_each(|name| Format::named(name).map(drop))?;
-    waiver.subject.as_deref().map(str::parse::<crate::subject::Subject>).transpose()?;
+    if let Some(named) = waiver.subject()? {
+        check_folder(&named, entries.iter().filter(|entry| entry.op.contains(&waiver.op)))?;
+    }
     match waiver.class {
         Class::Within | Class::Unwritten => Err(Error::Usage(format!("the class `{}` cannot be waived", waiver.class))),
         _ if waiver.reason.trim().is_empty() => Err(Error::Usage("a waiver needs a `reason`".into())),
+        _ => Ok(()),
+    }
+}
+
+/// A waiver finds its sweeps by the subject's name, which has no folder. One that gives a folder must mean that file.
+fn check_folder<'a>(named: &Subject, entries: impl Iterator<Item = &'a Selection>) -> Result<()> {
+    let plain = |subject: &Subject| subject.clone().with_path(|path| Path::new(".").join(path));
+    let mut subjects = entries.flat_map(|entry| entry.subjects().unwrap_or_default());
+    match subjects.find(|subject| subject.name() == named.name() && plain(subject) != plain(named)) {
+        Some(other) if named.to_string() != named.name() => {
+            Err(Error::Usage(format!("the waiver for `{named}` would also cover {other}, whose file has that name")))
+        }
         _ => Ok(()),
     }
 }

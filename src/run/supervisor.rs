@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::io::{self, BufReader, Read};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
@@ -23,8 +22,8 @@ pub struct Supervisor<'a> {
     plan: &'a [Planned],
     resources: Resources,
     worker: Option<Worker>,
-    /// The user's libraries that the worker may have loaded.
-    loaded: Vec<PathBuf>,
+    /// The linkages that the worker may have loaded.
+    loaded: Vec<String>,
 }
 
 struct Worker {
@@ -67,8 +66,8 @@ impl<'a> Supervisor<'a> {
 
     /// The code hash of each of these sweeps, or why it has none, by position.
     pub fn prepare(&mut self, positions: impl Iterator<Item = u64>) -> BTreeMap<u64, Result<String>> {
-        let mut groups: BTreeMap<Vec<PathBuf>, Vec<u64>> = BTreeMap::new();
-        positions.for_each(|at| groups.entry(self.plan[at as usize].sweep.libraries()).or_default().push(at));
+        let mut groups: BTreeMap<Vec<String>, Vec<u64>> = BTreeMap::new();
+        positions.for_each(|at| groups.entry(self.plan[at as usize].sweep.linkages()).or_default().push(at));
         let mut hashes = BTreeMap::new();
         // Those that load no library come last, so that their work is kept.
         for group in groups.into_values().rev() {
@@ -83,10 +82,10 @@ impl<'a> Supervisor<'a> {
 
     /// A library can change what the next one binds to, and cannot be unloaded.
     fn make_room_for(&mut self, position: u64) {
-        let libraries = self.plan[position as usize].sweep.libraries();
-        if !libraries.is_empty() && libraries != self.loaded {
+        let linkages = self.plan[position as usize].sweep.linkages();
+        if !linkages.is_empty() && linkages != self.loaded {
             self.worker.take_if(|_| !self.loaded.is_empty());
-            self.loaded = libraries;
+            self.loaded = linkages;
         }
     }
 

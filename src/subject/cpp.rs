@@ -8,7 +8,7 @@ use crate::host_compiler::HostBuild;
 use crate::ops::{Function, Spelling};
 use crate::sweep::Source;
 
-pub fn open(text: &str, function: Function, options: &Options) -> Result<Box<dyn Source>> {
+pub fn open(text: &str, function: Function, options: &Options, linkage: Option<&str>) -> Result<Box<dyn Source>> {
     let expression = Expression { function, spelling: Spelling::Native(text.into()) };
     let mut headers = expression.headers(options.include_lines()?);
     headers.push(("ulpsweep/host_types.hpp".into(), include_str!("../../kernels/host_types.hpp").into()));
@@ -19,5 +19,5 @@ pub fn open(text: &str, function: Function, options: &Options) -> Result<Box<dyn
         options: expression.definitions(),
         flags: options.compiler_options(),
     };
-    Ok(Box::new(Library::new(build.compile()?, "ulpsweep_batch", true, function)?))
+    Ok(Box::new(Library::new(build.compile(linkage)?, "ulpsweep_batch", true, function)?))
 }

@@ -129,15 +129,28 @@ impl Subject {
         }
     }
 
+    /// Text that stands for the user's libraries that it loads, if it may load any. A flag can name one.
+    pub fn linkage(&self, options: &Options) -> Option<String> {
+        match self {
+            Self::Library { path, .. } => Some(format!("{path:?}")),
+            Self::Cpp(_) if !options.flags.is_empty() => Some(format!("{:?}", options.command_words())),
+            _ => None,
+        }
+    }
+
     /// Compiles, loads or maps the subject.
     pub fn open(&self, function: Function, options: &Options) -> Result<Box<dyn Source>> {
+        let linkage = self.linkage(options);
         Ok(match self {
             Self::Cpu => Box::new(cpu::Cpu::new(function)?),
             Self::Table(path) => Box::new(table::Table::open(path, function)?),
-            Self::Library { path, symbol, batch } => {
-                Box::new(library::Library::new(SharedLibrary::open(path)?, symbol, *batch, function)?)
-            }
-            Self::Cpp(expression) => cpp::open(expression, function, options)?,
+            Self::Library { path, symbol, batch } => Box::new(library::Library::new(
+                SharedLibrary::open(path, linkage.as_deref())?,
+                symbol,
+                *batch,
+                function,
+            )?),
+            Self::Cpp(expression) => cpp::open(expression, function, options, linkage.as_deref())?,
             Self::Python { module, name } => python::open(module, name, function, options)?,
             _ => Box::new(cuda::Cuda::open(self, function, options)?),
         })

@@ -63,6 +63,7 @@ impl Judge {
         let Function { op, format, to, .. } = self.function;
         let right = |bits| self.function.decide(self.function.truth(*operands)) == Some(bits);
         op.may_signal
+            && !self.rule.nan_bits
             && operands.iter().any(|&bits| format.is_signalling(bits))
             && (to.is_nan(got) && !to.is_nan(want) && right(want) || to.is_nan(want) && !to.is_nan(got) && right(got))
     }
@@ -137,6 +138,8 @@ mod tests {
                 .map(|(nan, got)| class(op, "f16", false, [other, nan, 0], got).is_some());
             assert_eq!(classes, [false, false, true, true], "{op}");
         }
+        let (function, rule) = (Function::named("fmin", "f16").unwrap(), Rule { nan_bits: true, ..Rule::default() });
+        assert!(Judge { function, rule, waivers: Vec::new() }.verdict(&[0x7c01, 0x3c00, 0], 0x7e00, 0x3c00).is_some());
         assert_eq!(class("copysign", "f16", false, [0x3c00, 0x7c01, 0], 0x7e00), Some(Class::Nan));
         assert_eq!(class("fmin", "e4m3", false, [0x38, 0x7f, 0], 0x7f), Some(Class::Nan));
     }

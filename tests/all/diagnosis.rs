@@ -116,3 +116,9 @@ fn a_subject_is_not_blamed_for_its_references_fault() {
     let arguments = "--op rint --format f16 --cpp 'rintf(a)' --against 'cpp:rintf(a) + 0.0f'";
     assert_eq!(Scratch::new().sweep(arguments, 1).sweeps[0].diagnosis, "");
 }
+
+#[test]
+fn inputs_that_were_not_judged_are_not_called_right() {
+    let arguments = "--define 'lgamma(x + 1)' --format bf16 --cpp 'lgammaf(float(a) + 1)'";
+    assert_eq!(Scratch::new().sweep(arguments, 1).sweeps[0].diagnosis, "");
+}

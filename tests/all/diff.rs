@@ -177,3 +177,32 @@ fn the_decided_inputs_of_an_inconclusive_sweep_are_compared() {
     });
     assert_eq!(changes(&old, &new), [(Kind::New, Some((0x3c00, 0x3c00)))]);
 }
+
+#[test]
+fn sets_of_flags_are_paired_when_each_gains_one() {
+    let one = Scratch::new().sweep("--op neg --format f16 --on cpu", 0);
+    let with = |sets: [&str; 3]| {
+        let mut sweeps = vec![one.sweeps[0].clone(); 3];
+        for (sweep, flags) in sweeps.iter_mut().zip(sets) {
+            (sweep.label.sweep, sweep.label.flags) = (flags.into(), flags.into());
+        }
+        Report { sweeps, ..one.clone() }
+    };
+    let (old, new) = (with(["", "-O1", "-O2"]), with(["-O2 -g", "-g", "-O1 -g"]));
+    let pairs = Diff::new(&old, &new).unwrap().sweeps;
+    assert_eq!(pairs.iter().map(|pair| &pair.old.unwrap().label.flags).collect::<Vec<_>>(), ["-O2", "", "-O1"]);
+}
+
+#[test]
+fn mending_the_last_failure_beside_undecided_inputs_is_no_regression() {
+    let scratch = Scratch::new();
+    for (out, fault, code) in [("old", 9, 1), ("new", 0, 3)] {
+        let mut table = exact_table("sigmoid", "bf16");
+        table[0] += fault;
+        scratch.write_table("t", &table);
+        let formula = "--define 'exp(x) / (1 + exp(x))' --format bf16 --range 0..1e7";
+        scratch.sweep(&format!("{formula} --table t --out {out}"), code);
+    }
+    scratch.run("diff old new").exits(0).prints("1 fixed");
+    scratch.run("diff new old").exits(1);
+}

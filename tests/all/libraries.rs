@@ -50,3 +50,41 @@ fn each_function_of_a_library_runs_in_the_mode_that_it_set() {
     let report = scratch.sweep("--op neg --format f16 --on lib:m.so:f,lib:m.so:g", 0);
     assert!(report.sweeps.len() == 2 && report.sweeps.iter().all(|sweep| sweep.status() == Status::Pass));
 }
+
+#[test]
+fn expressions_that_link_to_libraries_of_one_name_each_get_their_own() {
+    let scratch = Scratch::new();
+    let links = |k| [format!("-L{k}"), "-linner".into(), format!("-Wl,-rpath,{}", scratch.path(k).display())];
+    for k in ["0", "3"] {
+        let inner = format!("unsigned short inner(unsigned short a) {{ return a < {k} ? a : a ^ 0x8000; }}");
+        scratch.library(&format!("{k}/libinner.so"), &inner, &["-Wl,-soname,libinner.so"]);
+    }
+    let declared = "unsigned short inner(unsigned short);";
+    let outer = format!("{declared} unsigned short f(unsigned short a) {{ return inner(a); }}");
+    scratch.library("m.so", &outer, &links("3").each_ref().map(String::as_str));
+    scratch.write("inner.h", format!("extern \"C\" {declared}"));
+    let cpp = "inner(*(const unsigned short *)&a)";
+
+    let entry = format!("[[sweep]]\nop = 'neg'\ninclude = 'inner.h'\ncpp = '{cpp}'\n");
+    scratch.write("s.toml", format!("{entry}flag_sets = {:?}", [links("0"), links("3")]));
+    assert_eq!(differing(&scratch.sweep("--suite s.toml", 1)), [0, 0, 3, 3]);
+    let flags = links("0").map(|flag| format!("'--flag={flag}'")).join(" ");
+    for sides in [format!("--lib m.so:f --against 'cpp:{cpp}'"), format!("--cpp '{cpp}' --against lib:m.so:f")] {
+        let report = scratch.sweep(&format!("--op neg --format f16 --include inner.h {flags} {sides}"), 1);
+        assert_eq!(differing(&report), [3]);
+    }
+}
+
+#[test]
+fn both_of_two_libraries_can_use_the_c_library() {
+    let scratch = Scratch::new();
+    for name in ["old", "new"] {
+        let source = format!(
+            "#include <ctype.h>\n#include <stdio.h>\nunsigned short f(unsigned short a) {{
+                if (a == 7) printf(\"{name} says %g\", 1.5); return isalpha(a & 31) ? 0 : a ^ 0x8000; }}"
+        );
+        scratch.library(&format!("{name}.so"), &source, &[]);
+    }
+    let ran = scratch.run("run --op neg --format f16 --lib new.so:f --against lib:old.so:f");
+    ran.exits(0).complains("new says 1.5").complains("old says 1.5");
+}

@@ -140,3 +140,34 @@ fn the_nightly_suite_has_every_op_and_module_and_cites_its_tolerances() {
     assert!(labels.iter().all(|label| label.module != "numeric" || !label.source.is_empty()));
     assert!(labels.iter().filter(|label| ["add", "sub", "mul", "div", "sqrt"].contains(&&*label.op) && label.subject != "cuda-approx").all(|label| label.tolerance == 0));
 }
+
+#[test]
+fn a_flag_beside_a_suite_does_not_reach_the_hosts_compiler() {
+    let command_line = Selection { op: vec!["exp2".into()], flag: vec!["-G".into()], ..Selection::default() };
+    let plan = suite::load("libcudacxx", &command_line).unwrap().plan().unwrap();
+    let labels = plan.iter().map(|planned| planned.sweep.label());
+    let found: std::collections::BTreeSet<_> = labels.map(|label| (&label.subject[..4], &*label.flags)).collect();
+    assert_eq!(Vec::from_iter(found), [("cpp:", ""), ("cuda", "-G")]);
+}
+
+#[test]
+fn a_waiver_is_for_the_file_that_it_names() {
+    let scratch = Scratch::new();
+    let mut table = exact_table("exp", "f16");
+    table[0] += 9;
+    scratch.write_table("new/t", &table);
+    let waiving = |subject: &str, options: &str| {
+        let entry = "[[sweep]]\nop = 'exp'\nformat = 'f16'\non = ['table:new/t', 'cpu']\n";
+        let waiver = "[[waiver]]\nop = 'exp'\nclass = 'ulp'\nreason = 'r'\n";
+        scratch.write("s.toml", format!("{entry}{waiver}subject = '{subject}'"));
+        scratch.run(&format!("run --suite s.toml {options}"))
+    };
+    for subject in ["table:new/t", "table:./new/t", "table:t"] {
+        waiving(subject, "").exits(0).prints("1 waived");
+        assert!(!waiving(subject, "--on cpu").exits(0).stdout.contains("stale"));
+    }
+    waiving("table:old/t", "")
+        .exits(2)
+        .complains("s.toml:9: the waiver for `table:old/t` would also cover table:new/t");
+    waiving("table:u", "").exits(1).prints("stale");
+}
