@@ -23,9 +23,10 @@ pub const REGIONS: usize = 128;
 const MOST_KEPT: usize = 4;
 
 /// The runner's modules, which the user's environment need not have.
-const MODULES: [(&str, &str); 3] = [
+const MODULES: [(&str, &str); 4] = [
     ("_arrays", include_str!("../../python/ulpsweep/_arrays.py")),
     ("_subject", include_str!("../../python/ulpsweep/_subject.py")),
+    ("_sweep", include_str!("../../python/ulpsweep/_sweep.py")),
     ("_runner", include_str!("../../python/ulpsweep/_runner.py")),
 ];
 const BOOTSTRAP: &str = include_str!("bootstrap.py");
