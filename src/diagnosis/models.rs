@@ -5,88 +5,144 @@ use crate::ops::{Function, OperandBits};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Model {
-    Rounds(Direction),
-    TiesAway,
-    RoundsTwice(Format),
-    /// Whether it flushes inputs, and which results: none, those that round to a subnormal, or all tiny ones.
-    Flushes(bool, Option<Tiny>),
-    /// Whether an infinite result is clamped too.
-    Saturates(bool),
-    Overflows,
+    /// It rounds in another direction than the one that was asked for.
+    Rounds {
+        direction: Direction,
+        from: Unrounded,
+    },
+    TiesAway {
+        from: Unrounded,
+    },
+    RoundsTwice {
+        through: Format,
+    },
+    Flushes {
+        inputs: bool,
+        outputs: Option<Tiny>,
+    },
+    Saturates {
+        clamps_infinity: bool,
+    },
+    DoesNotSaturate,
     LosesSignOfZero,
 }
 
+/// The value that a subject has in hand when it rounds.
+///
+/// Most subjects compute in f32. That hardly shows when they round to nearest, but it does when they truncate:
+/// exp(-1e-9) is exactly 1 in f32, and exp(100) is infinite, and truncation changes neither.
+#[derive(Clone, Copy, Debug)]
+pub enum Unrounded {
+    TrueValue,
+    NearestF32,
+    /// As `NearestF32`, but infinite if its exponent is too great for the result, as in code that shifts bit fields.
+    NearestF32OrInfinity,
+}
+
+/// Which results a subject flushes to zero.
 #[derive(Clone, Copy, Debug)]
 pub enum Tiny {
+    /// Those that round to a subnormal.
     AfterRounding,
+    /// All that lie below the least normal value, even if they would round up to it.
     BeforeRounding,
 }
 
+impl Unrounded {
+    fn value(self, true_value: f64, to: Format) -> f64 {
+        let nearest_f32 = f64::from(true_value as f32);
+        let overflows = || to.is_float() && nearest_f32.abs() >= power_of_two(to.max_exponent() + 1);
+        match self {
+            Self::TrueValue => true_value,
+            Self::NearestF32OrInfinity if overflows() => f64::INFINITY.copysign(true_value),
+            Self::NearestF32 | Self::NearestF32OrInfinity => nearest_f32,
+        }
+    }
+}
+
 impl Model {
-    /// Where two fit equally well, the earlier is the simpler.
-    pub fn all() -> Vec<Self> {
-        use {Direction::*, Model::*, Tiny::*};
-        let mut models = vec![LosesSignOfZero, Saturates(false), Saturates(true), Overflows, Flushes(true, None)];
-        models.extend(
-            [false, true]
-                .into_iter()
-                .flat_map(|inputs| [AfterRounding, BeforeRounding].map(|tiny| Flushes(inputs, Some(tiny)))),
-        );
-        models.extend(
-            [Nearest, Zero, Up, Down]
-                .map(Rounds)
-                .into_iter()
-                .chain([TiesAway])
-                .chain([F32, F16, BF16].map(RoundsTwice)),
-        );
+    /// The faults that a subject for `function` may have, the simplest first.
+    pub fn all(function: Function) -> Vec<Self> {
+        let mut models = vec![
+            Self::LosesSignOfZero,
+            Self::Saturates { clamps_infinity: false },
+            Self::Saturates { clamps_infinity: true },
+            Self::DoesNotSaturate,
+            Self::Flushes { inputs: true, outputs: None },
+        ];
+        for inputs in [false, true] {
+            let outputs = [Tiny::AfterRounding, Tiny::BeforeRounding];
+            models.extend(outputs.map(|tiny| Self::Flushes { inputs, outputs: Some(tiny) }));
+        }
+        let wrong_roundings = |from| {
+            let directions = [Direction::Nearest, Direction::Zero, Direction::Up, Direction::Down];
+            let wrong = directions.into_iter().filter(|&direction| direction != function.rounding.direction);
+            wrong.map(move |direction| Self::Rounds { direction, from }).chain([Self::TiesAway { from }])
+        };
+        models.extend(wrong_roundings(Unrounded::TrueValue));
+        models.extend([F32, F16, BF16].map(|through| Self::RoundsTwice { through }));
+        models.extend(wrong_roundings(Unrounded::NearestF32));
+        models.extend(wrong_roundings(Unrounded::NearestF32OrInfinity));
         models
+    }
+
+    /// Whether it names a way of rounding. The other models only describe the special results that they change.
+    pub fn blames_rounding(self) -> bool {
+        matches!(self, Self::Rounds { .. } | Self::TiesAway { .. } | Self::RoundsTwice { .. })
     }
 
     pub fn describe(self) -> String {
         match self {
-            Self::Rounds(Direction::Nearest) => "rounds to nearest".into(),
-            Self::Rounds(Direction::Zero) => "rounds toward zero".into(),
-            Self::Rounds(direction) => format!("rounds {direction}"),
-            Self::TiesAway => "rounds ties away from zero".into(),
-            Self::RoundsTwice(through) => format!("rounds twice, through {}", through.name),
-            Self::Flushes(true, None) => "flushes subnormal inputs".into(),
-            Self::Flushes(true, _) => "flushes subnormal inputs and outputs".into(),
-            Self::Flushes(false, _) => "flushes subnormal outputs".into(),
-            Self::Saturates(_) => "saturates".into(),
-            Self::Overflows => "does not saturate".into(),
+            Self::Rounds { direction: Direction::Nearest, .. } => "rounds to nearest".into(),
+            Self::Rounds { direction: Direction::Zero, .. } => "rounds toward zero".into(),
+            Self::Rounds { direction, .. } => format!("rounds {direction}"),
+            Self::TiesAway { .. } => "rounds ties away from zero".into(),
+            Self::RoundsTwice { through } => format!("rounds twice, through {}", through.name),
+            Self::Flushes { inputs: true, outputs: None } => "flushes subnormal inputs".into(),
+            Self::Flushes { inputs: true, .. } => "flushes subnormal inputs and outputs".into(),
+            Self::Flushes { inputs: false, .. } => "flushes subnormal outputs".into(),
+            Self::Saturates { .. } => "saturates".into(),
+            Self::DoesNotSaturate => "does not saturate".into(),
             Self::LosesSignOfZero => "loses the sign of zero".into(),
         }
     }
 
-    /// The result that a subject with this fault gives, where the true value is `value`.
-    pub fn predict(self, function: Function, operands: OperandBits, value: f64) -> u64 {
-        let Function { format, to, rounding, .. } = function;
+    /// The result that a subject with this fault gives.
+    pub fn predict(self, function: Function, operands: OperandBits, true_value: f64) -> u64 {
+        let Function { to, rounding, .. } = function;
         let round = |value| to.round_by(rounding, value);
         match self {
-            Self::Rounds(direction) => to.round_by(Rounding { direction, ..rounding }, value),
-            Self::TiesAway if value == 0.0 || !value.is_finite() => round(value),
-            Self::TiesAway => to.round_by(
-                Rounding { direction: Direction::Nearest, ..rounding },
-                value.abs().next_up().copysign(value),
-            ),
-            Self::RoundsTwice(through) => round(through.decode(through.round(value))),
-            Self::Flushes(inputs, outputs) => {
-                let read = operands
-                    .map(|bits| if inputs && format.is_subnormal(bits) { bits & format.sign_bit() } else { bits });
-                let value = if read == operands { value } else { function.truth(read).value };
-                let tiny = match outputs.filter(|_| to.is_float()) {
+            Self::Rounds { direction, from } => {
+                to.round_by(Rounding { direction, ..rounding }, from.value(true_value, to))
+            }
+            Self::TiesAway { from } => {
+                let value = from.value(true_value, to);
+                // One step of f64 away from zero moves a tie off the fence, and no other value across it.
+                let nudged = value.abs().next_up().copysign(value);
+                to.round_by(Rounding { direction: Direction::Nearest, ..rounding }, nudged)
+            }
+            Self::RoundsTwice { through } => round(through.decode(through.round(true_value))),
+            Self::Flushes { inputs, outputs } => {
+                let read = if inputs { flushed(function.format, operands) } else { operands };
+                let value = if read == operands { true_value } else { function.truth(read).value };
+                let is_tiny = match outputs.filter(|_| to.is_float()) {
                     None => false,
                     Some(Tiny::AfterRounding) => to.is_subnormal(round(value)),
                     Some(Tiny::BeforeRounding) => value.abs() < power_of_two(to.min_exponent()),
                 };
-                round(if tiny { 0f64.copysign(value) } else { value })
+                round(if is_tiny { 0f64.copysign(value) } else { value })
             }
-            Self::Saturates(infinity) => {
-                to.round_by(Rounding { saturate: infinity || value.is_finite(), ..rounding }, value)
+            Self::Saturates { clamps_infinity } => {
+                to.round_by(Rounding { saturate: clamps_infinity || true_value.is_finite(), ..rounding }, true_value)
             }
-            Self::Overflows => to.round_by(Rounding { saturate: false, ..rounding }, value),
-            Self::LosesSignOfZero if to.decode(round(value)) == 0.0 => 0,
-            Self::LosesSignOfZero => round(value),
+            Self::DoesNotSaturate => to.round_by(Rounding { saturate: false, ..rounding }, true_value),
+            Self::LosesSignOfZero if to.decode(round(true_value)) == 0.0 => 0,
+            Self::LosesSignOfZero => round(true_value),
         }
     }
+}
+
+/// The operands, with each subnormal replaced by a zero of its sign.
+fn flushed(format: Format, operands: OperandBits) -> OperandBits {
+    operands.map(|bits| if format.is_subnormal(bits) { bits & format.sign_bit() } else { bits })
 }

@@ -6,11 +6,13 @@ use ulpsweep::hash::mix;
 use ulpsweep::plan::Label;
 
 use crate::engine::{planted, sweep};
-use crate::support::{Scratch, exact_table};
+use crate::support::{Scratch, TRUNCATING_MUL, exact_table};
 
 const HELPERS: &str = "
     inline unsigned bits(float x) { unsigned u; memcpy(&u, &x, 4); return u; }
     inline unsigned short nearest(float x) { return x != x ? 0x7fff : (bits(x) + 0x7fff + (bits(x) >> 16 & 1)) >> 16; }
+    inline unsigned short truncated(float x) { return x != x ? 0x7fff : bits(x) >> 16; }
+    inline float masked(float x) { unsigned u = bits(x) & ~0x1fffu; memcpy(&x, &u, 4); return x; }
     inline float flushed(float x, float least) { return fabsf(x) < least ? copysignf(0, x) : x; }";
 
 fn of_expression(arguments: &str, expression: &str) -> String {
@@ -23,20 +25,23 @@ fn of_expression(arguments: &str, expression: &str) -> String {
     diagnosis
 }
 
+#[track_caller]
+fn assert_diagnosed(arguments: &str, expression: &str, want: &str) {
+    let diagnosis = of_expression(arguments, expression);
+    assert!(diagnosis.starts_with(&format!("{want} (explains ")), "{arguments}, {expression}: {diagnosis}");
+}
+
 #[test]
 fn each_fault_in_rounding_is_named() {
-    let (to_bf16, to_fp8) =
-        ("--op convert --format f32 --to bf16 --range", "--op convert --format f32 --to e4m3 --range 1..4");
+    let to_bf16 = "--op convert --format f32 --to bf16 --range";
+    let to_fp8 = "--op convert --format f32 --to e4m3 --range 1..4";
     let cases = [
-        (
-            &*format!("{to_bf16} 0x7f000000..0x81000000"),
-            "(unsigned short)(a != a ? 0x7fff : bits(a) >> 16)",
-            "rounds toward zero",
-        ),
+        (&*format!("{to_bf16} 0x7f000000..0x81000000"), "truncated(a)", "rounds toward zero"),
         (&format!("{to_bf16} 1..4"), "(unsigned short)((bits(a) + 0xffff) >> 16)", "rounds up"),
         (&format!("{to_bf16} -4..-1"), "(unsigned short)((bits(a) + 0xffff) >> 16)", "rounds down"),
         (&format!("{to_bf16} 1..4"), "(unsigned short)((bits(a) + 0x8000) >> 16)", "rounds ties away from zero"),
         (&format!("{to_bf16} 1..4 --rounding zero"), "nearest(a)", "rounds to nearest"),
+        ("--op convert --format f16 --to i16 --range -0.9..0.9", "short(float(a))", "rounds toward zero"),
         (to_fp8, "float(__half(a))", "rounds twice, through f16"),
         (to_fp8, "float(__nv_bfloat16(a))", "rounds twice, through bf16"),
         ("--op convert --format f64 --to f16 --range 1..4", "float(a)", "rounds twice, through f32"),
@@ -56,8 +61,52 @@ fn each_fault_in_rounding_is_named() {
         ),
     ];
     for (arguments, expression, want) in cases {
-        let diagnosis = of_expression(arguments, expression);
-        assert!(diagnosis.starts_with(&format!("{want} (explains ")), "{expression}: {diagnosis}");
+        assert_diagnosed(arguments, expression, want);
+    }
+}
+
+#[test]
+fn a_wrong_rounding_is_named_when_the_subject_computes_in_f32() {
+    assert_diagnosed("--op exp --format bf16", "truncated(expf(a))", "rounds toward zero");
+    assert_diagnosed("--op tanh --format bf16", "truncated(tanhf(a))", "rounds toward zero");
+    assert_diagnosed(
+        "--op cosh --format bf16 --range -100..100",
+        "(unsigned short)((bits(coshf(a)) + 0xffff) >> 16)",
+        "rounds up",
+    );
+    // Masking the mantissa leaves an overflow infinite, where IEEE's truncation gives the greatest finite value.
+    assert_diagnosed("--op exp --format f16", "masked(expf(a))", "rounds toward zero");
+
+    let twin = Scratch::new().sweep("--op exp --format bf16 --cpp 'expf(a)' --ulp 0", 0);
+    assert_eq!(twin.sweeps[0].diagnosis, "");
+}
+
+/// A quarter of these products overflow f32, and so are infinite before they are truncated.
+#[test]
+fn a_truncating_mul_is_named_where_products_overflow() {
+    let scratch = Scratch::new();
+    scratch.library("mul.so", TRUNCATING_MUL, &[]);
+    let report = scratch.sweep("--op mul --format bf16 --lib mul.so:mul:batch --range a=0x5f00..0x5f7f --ulp 0", 1);
+    let diagnosis = &report.sweeps[0].diagnosis;
+    assert!(diagnosis.starts_with("rounds toward zero"), "{diagnosis}");
+}
+
+#[test]
+fn an_overflow_or_underflow_in_f32_is_not_taken_for_rounding_through_f16() {
+    let naive = "sqrtf(float(a) * float(a) + float(b) * float(b))";
+    for range in ["a=0x6900..0x697f", "a=0x1000..0x100f,b=0x0000..0x1000"] {
+        let arguments = format!("--op hypot --format bf16 --range {range}");
+        assert_eq!(of_expression(&arguments, naive), "", "{range}");
+        Scratch::new().sweep(&format!("{arguments} --cpp 'hypotf(a, b)'"), 0);
+    }
+}
+
+/// In the first range the worst rows are all zeros, and only the tiles show the other differences.
+#[test]
+fn a_detour_through_f16_is_named_though_its_rounded_results_are_cut() {
+    for range in ["1e-9..1e-4", "1e4..1e6"] {
+        let arguments = format!("--op convert --format f32 --to bf16 --range {range}");
+        assert_diagnosed(&arguments, "float(__half(a))", "rounds twice, through f16");
     }
 }
 
@@ -69,18 +118,21 @@ fn it_says_how_many_inputs_it_tested_and_explains() {
 
 #[test]
 fn a_fault_in_one_lane_is_named_and_one_in_both_is_not() {
-    let text = |text: &str| text.to_owned();
-    let (op, format, rounding) = (text("exp"), text("f16"), text("nearest"));
-    let label =
-        Label { module: text("numeric"), op, result_format: format.clone(), format, rounding, ..Label::default() };
+    let label = Label {
+        module: "numeric".into(),
+        op: "exp".into(),
+        format: "f16".into(),
+        result_format: "f16".into(),
+        rounding: "nearest".into(),
+        ..Label::default()
+    };
     let diagnosed = |errors: [u16; 2]| {
         let subject =
             planted("exp", 2, |input, lane, right| Some(right ^ if input % 97 == 0 { errors[lane] } else { 0 }));
         diagnose(&label, &sweep(subject.function, None, &subject, None).unwrap())
     };
-    assert!(
-        diagnosed([0, 2]).starts_with("wrong in lane 1 only") && diagnosed([2, 0]).starts_with("wrong in lane 0 only")
-    );
+    assert!(diagnosed([0, 2]).starts_with("wrong in lane 1 only"));
+    assert!(diagnosed([2, 0]).starts_with("wrong in lane 0 only"));
     assert_eq!(diagnosed([1, 8]), "");
 }
 

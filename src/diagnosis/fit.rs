@@ -1,0 +1,181 @@
+//! Decides whether a model is the subject's fault. A model must pass three tests:
+//!
+//! 1. It gives the results that are in the rows.
+//! 2. The differences that it predicts elsewhere were seen.
+//! 3. If it blames rounding, some rounded result shows that. Zeros and infinities do not, since any underflow or
+//!    overflow inside the subject gives them too.
+
+use std::cmp::Reverse;
+
+use super::models::Model;
+use super::{Case, Explanation, MANY};
+use crate::float::Format;
+use crate::ops::Function;
+use crate::sweep::{Class, Mismatch, REGION_BITS, Rule};
+
+/// The share of the rows that a model must give, and of its predictions that must hold.
+const FIT: f64 = 0.9;
+/// Predictions are also tested around this many of the first rows.
+const ROWS_SEARCHED_AROUND: usize = 16;
+/// How many inputs around a row are tested. Must be a power of two.
+const NEIGHBOURHOOD: u64 = 4096;
+
+/// Of the models that pass every test, the one that gives the most rows.
+pub fn best_model(case: &Case) -> Option<Explanation> {
+    let function = case.function;
+    let rows = &case.tally.rows;
+    let true_values: Vec<f64> = rows.iter().map(|row| function.truth(row.operands).value).collect();
+    let mut candidates: Vec<Candidate> = Model::all(function)
+        .into_iter()
+        .map(|model| Candidate::from_rows(model, function, rows, &true_values))
+        .filter(|candidate| candidate.rows.fits())
+        .collect();
+    if candidates.is_empty() {
+        return None;
+    }
+    // The sort is stable, so the simpler of two equal models stays first.
+    candidates.sort_by_key(|candidate| Reverse(candidate.rows.total().held));
+    let sample = case.sample();
+    let neighbours = neighbours(case);
+    let best = candidates.into_iter().find(|candidate| candidate.is_borne_out(case, &sample, &neighbours))?;
+    Some(Explanation { fault: best.model.describe(), rows_explained: best.rows.total().held })
+}
+
+struct Candidate {
+    model: Model,
+    /// A row holds if the model gives its result.
+    rows: Scores,
+}
+
+impl Candidate {
+    fn from_rows(model: Model, function: Function, rows: &[Mismatch], true_values: &[f64]) -> Self {
+        let to = function.to;
+        let mut scores = Scores::default();
+        for (row, &value) in rows.iter().zip(true_values) {
+            let written = row.verdict.class != Class::Unwritten;
+            // Against another subject, a row's result may be the right one, which no fault explains.
+            let wrong = !same(to, row.got, to.round_by(function.rounding, value));
+            let predicted = same(to, row.got, model.predict(function, row.operands, value));
+            scores.of_result(to, row.got).add(written && wrong && predicted);
+        }
+        Self { model, rows: scores }
+    }
+
+    /// Makes the second and the third test.
+    fn is_borne_out(&self, case: &Case, sample: &[u64], neighbours: &[u64]) -> bool {
+        let sampled = self.predictions(case, sample);
+        if !sampled.total().fits() || !self.predictions(case, neighbours).total().fits() {
+            return false;
+        }
+        // The rows that survive a cut are the worst ones, so the counts must speak for the others.
+        let cut = case.tally.truncated();
+        if cut && !differs_as_often(case, sampled.total().tested, sample.len()) {
+            return false;
+        }
+        // Integers do not underflow, so there a zero is a rounded result like any other.
+        let rounding_in_rows = self.rows.rounded.held > 0 || !case.function.to.is_float();
+        let rounding_in_cut_rows = cut && sampled.rounded.tested >= MANY && sampled.rounded.fits();
+        !self.model.blames_rounding() || rounding_in_rows || rounding_in_cut_rows
+    }
+
+    /// Scores the differences that the model predicts among `inputs`. One holds if the sweep saw a difference there.
+    fn predictions(&self, case: &Case, inputs: &[u64]) -> Scores {
+        let function = case.function;
+        let mut scores = Scores::default();
+        for &input in inputs {
+            let operands = function.operands(input);
+            let truth = function.truth(operands);
+            let Some(right) = function.decide(truth).filter(|_| !truth.either_zero) else { continue };
+            let predicted = self.model.predict(function, operands, truth.value);
+            if !same(function.to, predicted, right) {
+                scores.of_result(function.to, predicted).add(may_have_differed(case, input));
+            }
+        }
+        scores
+    }
+}
+
+fn same(format: Format, x: u64, y: u64) -> bool {
+    Rule::default().classify(format, x, y).is_none()
+}
+
+/// The inputs around the first rows. A rare fault's other victims are far denser there than in a sample.
+fn neighbours(case: &Case) -> Vec<u64> {
+    let starts = case.tally.rows.iter().take(ROWS_SEARCHED_AROUND).map(|row| row.input & !(NEIGHBOURHOOD - 1));
+    let inputs = starts.flat_map(|start| start..=start + (NEIGHBOURHOOD - 1));
+    inputs.filter(|&input| case.domain.contains(&case.function.operands(input))).collect()
+}
+
+/// Whether `input` has a row or, if rows were cut, whether anything differed in its tile and in its region.
+fn may_have_differed(case: &Case, input: u64) -> bool {
+    let tally = case.tally;
+    if !tally.truncated() {
+        return tally.rows.binary_search_by_key(&input, |row| row.input).is_ok();
+    }
+    let next_tile = tally.tiles.get(tally.tiles.partition_point(|tile| tile.last_input < input));
+    let in_tile = next_tile.is_some_and(|tile| tile.first_input <= input);
+    let corner = |operand: u64| operand >> REGION_BITS << REGION_BITS;
+    let in_region =
+        case.function.region(input).is_none_or(|(a, b)| tally.regions.contains_key(&(corner(a), corner(b))));
+    in_tile && in_region
+}
+
+/// Whether `predicted` differences in a sample match the subject's rate, allowing four standard deviations.
+fn differs_as_often(case: &Case, predicted: usize, sample_size: usize) -> bool {
+    let counts = case.tally.counts;
+    let expected = counts.differing as f64 / counts.inputs as f64 * sample_size as f64;
+    let slack = (1.0 - FIT) * expected + 4.0 * expected.sqrt() + 1.0;
+    (predicted as f64 - expected).abs() <= slack
+}
+
+/// How many of a model's claims were tested, and how many of those held.
+#[derive(Clone, Copy, Default)]
+struct Score {
+    tested: usize,
+    held: usize,
+}
+
+impl Score {
+    fn add(&mut self, held: bool) {
+        self.tested += 1;
+        self.held += usize::from(held);
+    }
+
+    fn fits(self) -> bool {
+        self.held as f64 >= FIT * self.tested as f64
+    }
+}
+
+/// A score for each kind of result. Many faults give zeros or infinities, so those must not outvote the rest.
+#[derive(Default)]
+struct Scores {
+    zero: Score,
+    not_finite: Score,
+    /// The results that are finite and not zero.
+    rounded: Score,
+}
+
+impl Scores {
+    fn of_result(&mut self, format: Format, result: u64) -> &mut Score {
+        match format.decode(result) {
+            0.0 => &mut self.zero,
+            value if value.is_finite() => &mut self.rounded,
+            _ => &mut self.not_finite,
+        }
+    }
+
+    fn kinds(&self) -> [Score; 3] {
+        [self.zero, self.not_finite, self.rounded]
+    }
+
+    fn total(&self) -> Score {
+        let tested = self.kinds().iter().map(|kind| kind.tested).sum();
+        let held = self.kinds().iter().map(|kind| kind.held).sum();
+        Score { tested, held }
+    }
+
+    /// Whether the whole fits, and so does each kind that has many results.
+    fn fits(&self) -> bool {
+        self.total().fits() && self.kinds().iter().all(|kind| kind.tested < MANY || kind.fits())
+    }
+}

@@ -1,0 +1,67 @@
+//! Explanations that say where the differences lie, and not what causes them.
+
+use super::{Case, Explanation, MANY};
+use crate::float::Format;
+use crate::ops::OperandBits;
+use crate::sweep::Tally;
+
+/// A bound is worth naming if this share of the inputs lies below it, and this share of those beyond it differs.
+const NOTABLE_SHARE: f64 = 0.1;
+/// The greatest probability that differences at random inputs would all lie beyond a bound that is named.
+const BY_CHANCE: f64 = 1e-9;
+
+/// Fits if every difference is in the same lane of a packed subject, and not in the other.
+pub fn one_lane(case: &Case) -> Option<Explanation> {
+    let Tally { rows, counts, .. } = case.tally;
+    let place = &rows.first()?.detail;
+    let is_one_lane = place.starts_with("lane ") && place.ends_with(" only");
+    let all_there = counts.uneven == counts.differing && rows.iter().all(|row| row.detail == *place);
+    let fits = is_one_lane && all_there && rows.len() >= MANY;
+    fits.then(|| Explanation { fault: format!("wrong in {place}"), rows_explained: rows.len() })
+}
+
+/// Fits if an operand is large wherever anything differs, and much differs where it is large.
+pub fn large_operand(case: &Case) -> Option<Explanation> {
+    let function = case.function;
+    let counts = case.tally.counts;
+    // Where a formula was undecided, the subject may be wrong too.
+    let all_judged = counts.inputs >= case.domain.count();
+    if !all_judged || counts.differing < MANY as u64 {
+        return None;
+    }
+    let sample: Vec<OperandBits> = case.sample().into_iter().map(|input| function.operands(input)).collect();
+    let share = |count: usize| count as f64 / sample.len() as f64;
+    (0..function.op.arity() as usize).find_map(|operand| {
+        let bound = least_magnitude(case, operand).filter(|bound| bound.is_finite())?;
+        let magnitudes = || sample.iter().map(|operands| function.format.decode(operands[operand]).abs());
+        let below = share(magnitudes().filter(|&magnitude| magnitude < bound).count());
+        let beyond = share(magnitudes().filter(|&magnitude| magnitude >= bound).count());
+        let dense = counts.differing as f64 >= NOTABLE_SHARE * beyond * counts.inputs as f64;
+        let no_accident = (1.0 - below).powf(counts.differing as f64) < BY_CHANCE;
+        let name = ["a", "b", "c"][operand];
+        (below >= NOTABLE_SHARE && dense && no_accident).then(|| Explanation {
+            fault: format!("wrong only where |{name}| is at least {}", shown(function.format, bound)),
+            rows_explained: case.tally.rows.len(),
+        })
+    })
+}
+
+/// A lower bound on an operand's magnitude over all differing inputs. It is exact unless rows were cut.
+fn least_magnitude(case: &Case, operand: usize) -> Option<f64> {
+    let Case { function, tally, .. } = case;
+    let patterns: Vec<u64> = match function.op.arity() {
+        _ if !tally.truncated() => tally.rows.iter().map(|row| row.operands[operand]).collect(),
+        1 if function.format.is_float() => {
+            tally.tiles.iter().map(|tile| function.operands(tile.first_input)[0]).collect()
+        }
+        2 => tally.regions.keys().map(|&(a, b)| [a, b][operand]).collect(),
+        _ => return None,
+    };
+    // A NaN has no magnitude. It counts as zero, so that no bound is named.
+    let magnitudes = patterns.into_iter().map(|bits| function.format.decode(bits).abs());
+    magnitudes.map(|magnitude| if magnitude.is_nan() { 0.0 } else { magnitude }).reduce(f64::min)
+}
+
+fn shown(format: Format, magnitude: f64) -> String {
+    if format.is_float() { format.show(format.round(magnitude)) } else { magnitude.to_string() }
+}
