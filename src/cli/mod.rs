@@ -12,7 +12,7 @@ use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::Path;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::{Error, Exit, Result, shell};
 
@@ -57,7 +57,8 @@ enum Command {
 pub fn main(arguments: Vec<OsString>) -> Exit {
     let words = arguments.iter().skip(1).map(|word| word.to_string_lossy());
     let command_line = format!("ulpsweep {}", shell::join(words));
-    let Cli { json, command } = Cli::parse_from(eval::protect_negative_operands(arguments));
+    let arguments = eval::protect_negative_operands(&Cli::command(), arguments);
+    let Cli { json, command } = Cli::parse_from(arguments);
     let output = Output { json };
     let result = match command {
         Command::Run(args) => args.run(output, command_line),

@@ -11,7 +11,8 @@ use crate::support::{Ran, Scratch, TRUNCATING_MUL, exact_table, timeless};
 fn the_quick_suite_passes_on_every_input() {
     let report = Scratch::new().sweep("", 0);
     let on = |subject: &'static str| report.sweeps.iter().filter(move |sweep| sweep.label.subject == subject);
-    assert_eq!((on("cpu").count(), on("cuda").count()), (102, 102));
+    assert_eq!(on("cpu").count(), 102);
+    assert_eq!(on("cuda").count(), 102);
     assert_eq!(on("cpu").map(|sweep| sweep.findings.tally.counts.inputs).sum::<u64>(), (94 << 16) + (8 << 32));
     assert!(on("cpu").filter(|sweep| sweep.label.arity == 2).all(|sweep| sweep.status() == Status::Pass));
     for sweep in on("cuda") {
@@ -96,15 +97,79 @@ fn a_failure_comes_first_with_a_command_that_replays_it() {
 fn eval_takes_bits_decimals_and_lines() {
     let scratch = Scratch::new();
     let one = scratch.run("eval --op exp --format f16 0x1f79 --on cpu --json").exits(0).json();
-    assert_eq!((&one["want_bits"], &one["got_bits"]), (&0x3c07.into(), &0x3c08.into()));
+    assert_eq!(one["want_bits"], 0x3c07);
+    assert_eq!(one["got_bits"], 0x3c08);
     scratch.run("eval --op sub -1e-1 -inf --format bf16").exits(0).prints("want 0x7f80 (inf)");
 
-    scratch.write("inputs", "\u{feff}1 2\r\n\r\n# a note\n0x3c00,\t-1\n1 x\n");
-    let mut command = scratch.command("eval --op add --format f16 --json");
-    let ran = Ran::from(command.stdin(File::open(scratch.path("inputs")).unwrap()).output().unwrap());
+    let ran = eval_lines("--op add --format f16 --json", "\u{feff}1 2\r\n\r\n# a note\n0x3c00,\t-1\n1 x\n");
     let ran = ran.exits(2).complains("line 5: `x`");
     let want = |line| serde_json::from_str::<serde_json::Value>(line).unwrap()["want_bits"].as_u64().unwrap();
     assert_eq!(ran.stdout.lines().map(want).collect::<Vec<_>>(), [0x4200, 0]);
+}
+
+/// Runs `eval` with `lines` on its standard input.
+fn eval_lines(arguments: &str, lines: &str) -> Ran {
+    let scratch = Scratch::new();
+    scratch.write("inputs", lines);
+    let inputs = File::open(scratch.path("inputs")).unwrap();
+    Ran::from(scratch.command(&format!("eval {arguments}")).stdin(inputs).output().unwrap())
+}
+
+#[test]
+fn eval_refuses_what_could_be_bits_or_a_value() {
+    let add = "--op add --format f16";
+    for line in ["3E00 0001", "3e00 1", "1.5 0400", "4000 4200", "3c00 3c00"] {
+        eval_lines(add, line).exits(2).complains("line 1").complains("add --bits");
+    }
+    Scratch::new().run(&format!("eval {add} 1e20 1")).exits(2).complains("0x1e20").complains("1.0e20");
+    eval_lines("--op neg --format e4m3", "38").exits(2).complains("0x38").complains("38.0");
+    eval_lines("--op neg --format f16", "4000.0").exits(0).prints("(4000.0)");
+    eval_lines("--op fma --format f16", "1,5 2").exits(2).complains("with a point");
+    eval_lines(add, r#""1,5""#).exits(2).complains("line 1");
+    eval_lines(add, r#""1","5""#).exits(0).prints("(6.0)");
+    eval_lines("--op fma --format f16", "1, 5, 2").exits(0).prints("(7.0)");
+
+    // Nothing here is ambiguous: a plain decimal comes first, or the integer is on the command line.
+    eval_lines(add, "1e3;2\n4000,4200").exits(0).prints("(8200.0)");
+    Scratch::new().run(&format!("eval {add} 4000 4200")).exits(0).prints("(8200.0)");
+}
+
+#[test]
+fn eval_takes_bits_without_a_prefix_when_told_to() {
+    let add = "--op add --format f16 --bits";
+    eval_lines(add, "3E00 0001").exits(0).prints("a = 0x3e00 (1.5), b = 0x0001");
+    Scratch::new().run(&format!("eval {add} 4000 0x1")).exits(0).prints("a = 0x4000 (2.0), b = 0x0001");
+    for line in ["1.5 1", "-1 1", "+1 1", "10000 1", "0x1p0 1"] {
+        eval_lines(add, line).exits(2).complains("not a bit pattern of f16");
+    }
+}
+
+#[test]
+fn eval_takes_hex_floats() {
+    let scratch = Scratch::new();
+    scratch.run("eval -0x1.8p-3 --op add 0x1p0 --format f16").exits(0).prints("a = 0xb200 (-0.1875), b = 0x3c00");
+    scratch.run("eval --op neg --format f16 -0x1.8").exits(2).complains("a hex float (0x1.8p-3)");
+}
+
+#[test]
+fn eval_of_no_input_is_not_a_pass() {
+    for lines in ["", "\n# a note\n"] {
+        eval_lines("--op neg --format f16 --on cpu", lines).exits(2).complains("no input");
+    }
+    eval_lines("--op neg --format f16 --on cpu", "# a note\r1").exits(0).prints("match");
+}
+
+#[test]
+fn a_replay_that_compares_nan_bits_replays() {
+    let scratch = Scratch::new();
+    let mut table = exact_table("neg", "f16");
+    scratch.write_table("reference", &table);
+    table[0xfe00] ^= 1;
+    scratch.write_table("subject", &table);
+    let report = scratch.sweep("--op neg --format f16 --table subject --against table:reference --nan bits", 1);
+    let replay = report.sweeps[0].label.replay.strip_prefix("ulpsweep ").unwrap();
+    scratch.run(&format!("{replay} -nan")).exits(1).prints("fails (nan");
+    scratch.run(&format!("{replay} nan")).exits(0).prints("match");
 }
 
 #[test]

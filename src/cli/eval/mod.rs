@@ -1,0 +1,107 @@
+//! `ulpsweep eval` gives the right result for single inputs, and judges a subject's.
+
+mod answer;
+mod negatives;
+mod operands;
+
+use std::io;
+
+use answer::Answer;
+pub use negatives::protect_negative_operands;
+use operands::{Notation, OperandReader};
+
+use super::Output;
+use crate::numeric::{self, Evaluation};
+use crate::ops::{Function, OperandBits};
+use crate::plan::{Request, Selection};
+use crate::run::{Resources, Supervisor};
+use crate::{Error, Exit, Result};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Hex bits (0x3e00), decimal values (1.5) or hex floats (0x1.8p0); with none, one input a line is read from
+    /// standard input
+    #[arg(value_name = "OPERAND")]
+    operands: Vec<String>,
+    /// Read every operand as hex bits, with or without 0x
+    #[arg(long)]
+    bits: bool,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    resources: Resources,
+}
+
+impl Args {
+    pub fn run(self, output: Output) -> Result<Exit> {
+        let selection = &self.selection;
+        let request = Request { selections: selection.for_each_op(), ..Request::default() };
+        let has_subject = !selection.subjects()?.is_empty();
+        if !has_subject && selection.against.is_some() {
+            return Err(Error::Usage("--against needs a subject to compare with it".into()));
+        }
+        selection.check_options(&selection.modules()?)?;
+        let functions = numeric::functions(selection)?;
+        let plan = if has_subject { request.plan()? } else { Vec::new() };
+        let is_numeric = selection.module.iter().all(|name| name == "numeric");
+        if !is_numeric || functions.len() != 1 || plan.len() > 1 {
+            let one = "one numeric --op, one --format that has it, for convert one --to, and at most one subject";
+            return Err(Error::Usage(format!("eval takes {one}")));
+        }
+        let function = functions[0];
+
+        let mut supervisor = has_subject.then(|| Supervisor::new(&request, &plan, self.resources));
+        let mut reader = OperandReader { function, notation: self.notation() };
+        // It stays `None` until an input has been evaluated, so that no input at all is not a pass.
+        let mut exit = None;
+        let mut answer_line = |line: &str| {
+            let Some(operands) = reader.read(line)? else { return Ok(()) };
+            let evaluation = match &mut supervisor {
+                Some(supervisor) => supervisor.evaluate(operands.clone())?,
+                None => reference_alone(function, &operands)?,
+            };
+            let answer = Answer { function, operands, evaluation };
+            exit = exit.max(Some(if answer.fails() { Exit::Failed } else { Exit::Clean }));
+            output.print(|| answer.as_text(), || answer.as_json())
+        };
+        if self.operands.is_empty() {
+            for_each_line_of_stdin(answer_line)?;
+        } else {
+            answer_line(&self.operands.join(" "))?;
+        }
+        let fix = "give the operands as arguments, or one input a line on standard input";
+        exit.ok_or_else(|| Error::Usage(format!("there is no input to evaluate; {fix}")))
+    }
+
+    fn notation(&self) -> Notation {
+        if self.bits {
+            Notation::Bits
+        } else if self.operands.is_empty() {
+            Notation::Unknown
+        } else {
+            Notation::Values
+        }
+    }
+}
+
+fn reference_alone(function: Function, operands: &[u64]) -> Result<Evaluation> {
+    let mut padded = OperandBits::default();
+    padded[..operands.len()].copy_from_slice(operands);
+    Ok(Evaluation { want: function.exact(padded)?, got: None, mismatch: None })
+}
+
+/// Calls `answer` with each line, less its comment. An error in the usage is given the line's number.
+fn for_each_line_of_stdin(mut answer: impl FnMut(&str) -> Result<()>) -> Result<()> {
+    for (line, number) in io::stdin().lines().zip(1u64..) {
+        let at_line = |cause: String| Error::BadFile { path: format!("standard input, line {number}"), cause };
+        let line = line.map_err(|cause| at_line(format!("{cause}; save the input as UTF-8 text")))?;
+        // A lone carriage return ends a line too, so a comment must not reach past it.
+        for part in line.split('\r') {
+            match answer(part.split('#').next().unwrap_or_default()) {
+                Err(Error::Usage(cause)) => return Err(at_line(cause)),
+                other => other?,
+            }
+        }
+    }
+    Ok(())
+}
