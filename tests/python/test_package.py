@@ -7,7 +7,12 @@ import io
 import os
 import re
 import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
 import threading
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -47,7 +52,7 @@ def test_a_closures_fault_is_in_the_tables_the_assertion_and_the_replay():
     assert isinstance(report.mismatches, pa.Table) and report.mismatches["a_bits"].to_pylist() == [0x3E00]
     with pytest.raises(AssertionError, match="0x3e00"):
         report.assert_ok()
-    command(shlex.join([*shlex.split(report.summary["replay"][0].as_py())[1:], "1.5"]), 1)
+    command(shlex.join([*replay_words(report), "1.5"]), 1)
 
 
 def test_what_cannot_be_pickled_runs_here_and_outlives_an_error():
@@ -114,7 +119,7 @@ def test_a_formula_is_the_reference():
     rough = functools.partial(quick_gelu, scale=1.7)
     failed = ulpsweep.verify(rough, "quick_gelu", "f16", **options)
     assert not failed and failed.summary["op"].to_pylist() == ["quick_gelu"]
-    command(shlex.join([*shlex.split(failed.summary["replay"][0].as_py())[1:], "--", "-4"]), 1)
+    command(shlex.join([*replay_words(failed), "--", "-4"]), 1)
     assert ulpsweep.verify(rough, format="f16", atol=1e-3, **options)
     with pytest.raises(ulpsweep.UsageError, match="sigmoid"):
         ulpsweep.verify(quick_gelu, define="x * sigmod(x)")
@@ -166,6 +171,98 @@ def test_a_report_without_a_folder_leaves_no_files_and_no_warning():
     assert folder.exists()
     del report
     assert not folder.exists()
+
+
+def replay_words(report):
+    return shlex.split(report.summary["replay"][0].as_py())[1:]
+
+
+def pickles(scratch):
+    """Every copy of a callable under the test's own folders."""
+    return list(scratch.parent.rglob("callable.py"))
+
+
+def test_a_pickle_lasts_as_long_as_the_last_report_that_needs_it(scratch):
+    first = verify(planted(1.5), against=planted(2))
+    second = verify(planted(1.5))
+    assert len(pickles(scratch)) == 2
+    del first
+    assert len(pickles(scratch)) == 1
+    command(shlex.join([*replay_words(second), "1.5"]), 1)
+    del second
+    assert pickles(scratch) == []
+
+
+def test_a_run_that_gives_no_report_leaves_no_pickle(scratch):
+    with pytest.raises(ulpsweep.UsageError):
+        verify(planted(1.5), op="ng", out="r")
+    assert pickles(scratch) == []
+
+
+def test_a_stored_report_keeps_its_pickle_after_the_process_and_until_it_is_deleted(scratch):
+    script = """
+        import sys, ulpsweep
+        options = dict(op="neg", format="f16", layouts="whole")
+        ulpsweep.verify(lambda x: x, out="r", resume=True, **options)
+        temporary = ulpsweep.verify(lambda x: -x, **options)
+    """
+    write("script.py", script)
+    # The second process resumes the first one's run, which it can only if the code hash is the same.
+    for _ in range(2):
+        environment = {**os.environ, "PYTHONPATH": str(Path(ulpsweep.__file__).parents[1])}
+        subprocess.run([sys.executable, "script.py"], env=environment, check=True)
+    (kept,) = pickles(scratch)
+    assert not kept.is_relative_to(scratch)
+    assert kept.stat().st_mode & 0o077 == kept.parent.stat().st_mode & 0o077 == 0
+    verify(np.negative)
+    command(shlex.join([*replay_words(ulpsweep.Report("r")), "1.5"]), 1)
+    shutil.rmtree("r")
+    verify(np.negative)
+    assert pickles(scratch) == []
+
+
+def test_another_report_in_the_same_folder_does_not_keep_the_old_pickle(scratch):
+    verify(planted(1.5), out="r")
+    shutil.rmtree("r")
+    report = verify(planted(2), out="r")
+    (kept,) = pickles(scratch)
+    assert f"{kept}:neg" in replay_words(report)
+
+
+def test_a_moved_report_keeps_its_pickle_once_it_is_loaded():
+    verify(planted(1.5), out="r")
+    os.rename("r", "moved")
+    report = ulpsweep.load("moved")
+    verify(np.negative)
+    command(shlex.join([*replay_words(report), "1.5"]), 1)
+
+
+def test_a_pickle_is_not_taken_from_a_run_that_has_no_report_yet():
+    class Reference:
+        def __reduce__(self):
+            # The subject has been stored by now, and its run has not begun.
+            verify(np.negative)
+            return planted, (1.5,)
+
+        def __call__(self, x):
+            raise NotImplementedError
+
+    assert verify(planted(1.5), against=Reference())
+
+
+@pytest.mark.parametrize("cache", ["open to others", "relative"])
+def test_a_pickle_is_not_put_where_others_may_read_it(cache, scratch, monkeypatch):
+    shared = scratch / "cache/ulpsweep/pickles"
+    shared.mkdir(parents=True)
+    shared.chmod(0o777 if cache == "open to others" else 0o700)
+    monkeypatch.setenv("XDG_CACHE_HOME", "cache" if cache == "relative" else str(scratch / "cache"))
+    monkeypatch.setenv("HOME", str(scratch.parent))
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch.parent))
+    report = verify(planted(1.5))
+    (kept,) = pickles(scratch)
+    assert not kept.is_relative_to(scratch)
+    del report
+    assert pickles(scratch) == []
 
 
 def test_the_plot_holds_every_differing_input():

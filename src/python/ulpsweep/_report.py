@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ._program import StrPath, execute, query
+from ._store import Stores
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -25,7 +26,8 @@ class Result:
     """Whether the command's exit code is 0."""
 
     def __init__(self, command: list[StrPath], ok: bool) -> None:
-        self._command, self.ok = command, ok
+        self._command = command
+        self.ok = ok
 
     def __bool__(self) -> bool:
         """So that `assert verify(...)` cannot pass by mistake."""
@@ -97,7 +99,8 @@ class Diff(Result):
     """What changed between two runs. It is `ok` if nothing regressed."""
 
     def __init__(self, old: Report, new: Report) -> None:
-        self.old, self.new = old, new
+        self.old = old
+        self.new = new
         command: list[StrPath] = ["diff", old.folder, new.folder]
         with tempfile.TemporaryDirectory() as scratch:
             shown, code = query(*command, "--out", scratch)
@@ -110,7 +113,9 @@ class Diff(Result):
 
 def load(folder: StrPath) -> Report:
     """Reads a stored run, and checks that its files are whole and belong together."""
-    return Report(folder)
+    report = Report(folder)
+    Stores().claim_for(report.folder)
+    return report
 
 
 def diff(old: Report | StrPath, new: Report | StrPath) -> Diff:

@@ -3,29 +3,22 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import keyword
 import os
 import socket
 import sys
 import tempfile
 import weakref
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import cloudpickle
-
 from ._arrays import Refusal
+from ._pickling import module_source, search_path
 from ._program import StrPath, UsageError, execute, flags
 from ._report import Report
 from ._runner import CALLER, Server
+from ._store import Stores
 from ._subject import Subject, framework_of, is_installed
-
-PICKLED = '''"""A callable that was given to ulpsweep.verify."""
-import pickle as _pickle, sys as _sys
-_sys.path[:] = {path!r}
-{name} = _pickle.loads({pickled!r})
-'''
 
 
 def verify(
@@ -62,83 +55,78 @@ def verify(
     if isinstance(fn, str):
         if isolate is False:
             raise UsageError("isolate=False needs the callable itself, not its name")
-        subject = fn
     elif callable(fn):
         try:
             framework = framework or framework_of(fn, None, str(device or "cpu"))
         except Refusal as refusal:
             raise UsageError(str(refusal)) from None
-        subject = locate(fn, isolate)
     else:
         raise TypeError(f"fn must be a callable or its name, not {type(fn).__name__}")
 
-    if callable(against := options.get("against")):
-        options["against"] = f"python:{locate(against, isolate=True)}"
+    stores = Stores()
+    with contextlib.ExitStack() as report_lifetime:
+        # The stack unwinds in reverse, so a temporary report is gone by the time that this is called.
+        report_lifetime.callback(stores.discard_unneeded)
+        if out is None:
+            out = report_lifetime.enter_context(tempfile.TemporaryDirectory(prefix="ulpsweep-"))
+        folder = Path(out).resolve()
 
-    named = {"python": subject, "op": op, "format": format, "device": device, "framework": framework}
-    environment = {"ULPSWEEP_PYTHON": sys.executable, "PYTHONPATH": os.pathsep.join(search_path())}
-    with contextlib.ExitStack() as cleanup:
-        folder = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="ulpsweep-")) if out is None else out
-        arguments = ["run", *flags({**named, "out": os.fspath(folder)}), *flags(options)]
-        if callable(fn) and subject.startswith(f"{CALLER}:"):
-            run_here(fn, arguments, environment)
-        else:
-            execute(arguments, environment=environment)
-        report = Report(folder)
-        weakref.finalize(report, cleanup.pop_all().close)
+        with contextlib.ExitStack() as run_lifetime:
+            subject = fn if isinstance(fn, str) else run_lifetime.enter_context(located(fn, isolate, stores, folder))
+            if callable(against := options.get("against")):
+                reference = run_lifetime.enter_context(located(against, isolate=True, stores=stores, report=folder))
+                options["against"] = f"python:{reference}"
+
+            named = {"python": subject, "op": op, "format": format, "device": device, "framework": framework}
+            arguments = ["run", *flags({**named, "out": os.fspath(out)}), *flags(options)]
+            environment = {"ULPSWEEP_PYTHON": sys.executable, "PYTHONPATH": os.pathsep.join(search_path())}
+            if callable(fn) and subject.startswith(f"{CALLER}:"):
+                run_here(fn, arguments, environment)
+            else:
+                execute(arguments, environment=environment)
+
+        report = Report(out)
+        weakref.finalize(report, report_lifetime.pop_all().close)
+    stores.discard_unneeded()
     return report
 
 
-def search_path() -> list[str]:
-    return [os.path.abspath(folder) for folder in sys.path]
-
-
-def locate(fn: Subject, isolate: bool | None) -> str:
-    """The argument of `--python` that stands for `fn`."""
-    name = str(getattr(fn, "__name__", type(fn).__name__)).replace("<lambda>", "function")
-    name = name if name.isidentifier() and not keyword.iskeyword(name) else "function"
+@contextlib.contextmanager
+def located(fn: Subject, isolate: bool | None, stores: Stores, report: Path) -> Iterator[str]:
+    """Gives the argument of `--python` that stands for `fn`. A copy that is made for it lasts as long as `report`."""
+    name = name_of(fn)
     if isolate is False:
-        return f"{CALLER}:{name}"
+        yield f"{CALLER}:{name}"
+    elif module := installed_module_of(fn, name):
+        yield f"{module}:{name}"
+    elif source := try_to_copy(fn, name, required=bool(isolate)):
+        with stores.first_usable().holding(source, report) as file:
+            yield f"{file}:{name}"
+    else:
+        yield f"{CALLER}:{name}"
+
+
+def name_of(fn: Subject) -> str:
+    """An identifier for `fn`, which becomes part of the sweep's name."""
+    name = str(getattr(fn, "__name__", type(fn).__name__))
+    return name if name.isidentifier() and not keyword.iskeyword(name) else "function"
+
+
+def installed_module_of(fn: Subject, name: str) -> str | None:
+    """The installed module from which another process can import `fn` by that name, if there is one."""
     module = sys.modules.get(str(getattr(fn, "__module__", None)))
     if module and getattr(module, "__spec__", None) and is_installed(module) and getattr(module, name, None) is fn:
-        return f"{module.__name__}:{name}"
+        return module.__name__
+    return None
+
+
+def try_to_copy(fn: Subject, name: str, *, required: bool) -> bytes | None:
     try:
-        pickled = pickle_as_it_is(fn)
+        return module_source(fn, name)
     except Exception as error:
-        if isolate:
+        if required:
             raise UsageError(f"{name} cannot be copied to another process ({error}); use isolate=False") from error
-        return f"{CALLER}:{name}"
-    return f"{store(PICKLED.format(path=search_path(), name=name, pickled=pickled))}:{name}"
-
-
-def pickle_as_it_is(fn: Subject) -> bytes:
-    """The user's own modules go by value: their files may have changed, and their variables been set, since import."""
-    registered = cloudpickle.list_registry_pickle_by_value()
-    own = [module for name, module in list(sys.modules.items()) if name not in registered and is_source(name, module)]
-    with contextlib.ExitStack() as undo:
-        for module in own:
-            cloudpickle.register_pickle_by_value(module)
-            undo.callback(cloudpickle.unregister_pickle_by_value, module)
-        return bytes(cloudpickle.dumps(fn))
-
-
-def is_source(name: str, module: object) -> bool:
-    attributes = getattr(module, "__dict__", {})
-    return not is_installed(module) and attributes.get("__name__") == name and attributes["__file__"].endswith(".py")
-
-
-def store(source: str) -> Path:
-    """Keeps the file in the cache, so that the report's replay commands work after this process has ended."""
-    digest = hashlib.sha256(source.encode()).hexdigest()[:16]
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"), "ulpsweep", "callables", digest)
-    try:
-        folder.mkdir(0o700, parents=True, exist_ok=True)
-    except OSError:
-        folder = Path(tempfile.mkdtemp(prefix="ulpsweep-"))
-    # Another process may be reading the same file.
-    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=folder, delete=False) as file:
-        file.write(source)
-    return Path(file.name).replace(folder / "callable.py")
+        return None
 
 
 def run_here(fn: Subject, arguments: list[str], environment: dict[str, str]) -> None:
