@@ -1,11 +1,17 @@
 //! Content hashes, for telling code and plans apart.
 
+use std::fs::File;
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use rayon::prelude::*;
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use crate::{Error, Result};
+
+/// Of a dependency that has more bytes than this, only the two ends are read.
+pub const MOST_READ_WHOLE: u64 = 32 << 20;
+const END_BYTES: u64 = 1 << 20;
 
 /// 128 bits, in hex, of a sequence of byte strings.
 pub fn of<B: AsRef<[u8]>>(parts: impl IntoIterator<Item = B>) -> String {
@@ -23,6 +29,25 @@ pub fn of_bulk(bytes: &[u8]) -> String {
 
 pub fn of_file(path: &Path) -> Result<String> {
     Ok(of([std::fs::read(path).map_err(|cause| Error::bad_file(path, cause))?]))
+}
+
+/// The hash of a file that a subject loads. A framework's libraries run to gigabytes, so a large file is known by
+/// its size and its ends. A library's start holds its build id, which the linker derives from all of its contents.
+pub fn of_dependency(path: &Path) -> Result<String> {
+    let unreadable = |cause| Error::bad_file(path, cause);
+    let stat = std::fs::metadata(path).map_err(unreadable)?;
+    if !stat.is_file() {
+        return Err(Error::bad_file(path, "not a regular file"));
+    }
+    if stat.len() <= MOST_READ_WHOLE {
+        return of_file(path);
+    }
+    let file = File::open(path).map_err(unreadable)?;
+    let end_at = |offset| {
+        let mut bytes = vec![0; END_BYTES as usize];
+        file.read_exact_at(&mut bytes, offset).map(|()| bytes).map_err(unreadable)
+    };
+    Ok(of([stat.len().to_le_bytes().to_vec(), end_at(0)?, end_at(stat.len() - END_BYTES)?]))
 }
 
 /// The hash of this program, which is the code of everything that is built into it.

@@ -1,16 +1,11 @@
-//! A report as a folder: claiming one, writing it so that a break shows, and reading it back whole.
+//! A report as a folder: claiming one, and writing it so that a break shows.
 
-use std::collections::HashMap;
 use std::fs::{self, File, TryLockError};
 use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
-
-use super::parquet::read_table;
-use super::rows::{MismatchRow, OutcomeRow, RegionRow, TileRow, WaiverRow};
-use super::{Report, Row, Run, SCHEMA_VERSION, SummaryRow, SweepResult, write_table};
+use super::rows::{LoadedRow, MismatchRow, OutcomeRow, RegionRow, TileRow, WaiverRow};
+use super::{Report, Row, Run, SummaryRow, write_table};
 use crate::{Error, Result};
 
 /// It sorts by time, and serves as a folder's name.
@@ -38,6 +33,10 @@ impl Report {
     /// Writes every file. The summary and then the run come last, so that neither speaks for details
     /// that are not there yet.
     pub fn write(&self, folder: &Path) -> Result<()> {
+        // An earlier report here must stop reading as complete before any of its files is replaced.
+        if !self.run.complete && folder.join(Run::FILE).exists() {
+            write_table(folder, [self.run.clone()])?;
+        }
         let id = &self.run.run_id;
         let sweeps = || self.sweeps.iter().map(|sweep| (&sweep.label, &sweep.findings));
         write_table(
@@ -60,6 +59,7 @@ impl Report {
             folder,
             self.waivers.iter().map(|waiver| WaiverRow { run_id: id.clone(), waiver: waiver.clone() }),
         )?;
+        write_table(folder, self.loaded.iter().map(|loaded| LoadedRow { run_id: id.clone(), loaded: loaded.clone() }))?;
         write_table(folder, self.summary())?;
         write_table(folder, [self.run.clone()])
     }
@@ -67,108 +67,4 @@ impl Report {
     pub fn summary(&self) -> impl Iterator<Item = SummaryRow> {
         self.sweeps.iter().map(|sweep| SummaryRow::new(&self.run.run_id, sweep))
     }
-
-    /// Reads a report, and checks that its files belong together.
-    pub fn read(folder: &Path) -> Result<Self> {
-        let run = read_run(folder)?;
-        let rows = read_table::<SummaryRow>(&folder.join(SummaryRow::FILE))?;
-        let foreign = rows.iter().find(|row| row.run_id != run.run_id);
-        if let Some(row) = foreign {
-            return Err(other_run(&folder.join(SummaryRow::FILE), &row.run_id));
-        }
-        let truncated: Vec<bool> = rows.iter().map(|row| row.measures.truncated).collect();
-        let mut report =
-            Self { run, sweeps: rows.into_iter().map(SummaryRow::into_result).collect(), waivers: Vec::new() };
-        // A run that broke off while it wrote may have details that are newer than its summary.
-        if !report.run.complete {
-            return Ok(report);
-        }
-        report.join(folder, |row: &MismatchRow| (&row.run_id, &row.sweep), MismatchRow::add_to)?;
-        report.join(folder, |row: &TileRow| (&row.run_id, &row.sweep), TileRow::add_to)?;
-        report.join(folder, |row: &RegionRow| (&row.run_id, &row.sweep), RegionRow::add_to)?;
-        report.join(folder, |row: &OutcomeRow| (&row.run_id, &row.sweep), OutcomeRow::add_to)?;
-        report.waivers =
-            read_table::<WaiverRow>(&folder.join(WaiverRow::FILE))?.into_iter().map(|row| row.waiver).collect();
-
-        let lacking = |file: &str, what: &str| {
-            Err(Error::bad_file(&folder.join(file), format!("rows are missing or doubled for {what}")))
-        };
-        if report.run.shards == 1 && report.sweeps.len() as u64 != report.run.plan_sweeps {
-            return lacking(SummaryRow::FILE, &format!("a run of {} sweeps", report.run.plan_sweeps));
-        }
-        for (sweep, truncated) in report.sweeps.iter().zip(truncated) {
-            let tally = &sweep.findings.tally;
-            if tally.tiles.iter().map(|tile| u128::from(tile.differing)).sum::<u128>() != tally.counts.differing.into()
-            {
-                return lacking(TileRow::FILE, &sweep.label.sweep);
-            }
-            let rows = tally.rows.len() as u64;
-            if if truncated { rows == 0 } else { rows != tally.counts.differing } {
-                return lacking(MismatchRow::FILE, &sweep.label.sweep);
-            }
-        }
-        Ok(report)
-    }
-
-    /// [`Report::read`], for a report that something is to be concluded from.
-    pub fn read_complete(folder: &Path) -> Result<Self> {
-        let report = Self::read(folder)?;
-        match report.run.complete {
-            true => Ok(report),
-            false => Err(Error::Unfinished(format!(
-                "{}: the run did not finish; `run --resume` continues it",
-                folder.display()
-            ))),
-        }
-    }
-
-    /// Hands each row of a table to its sweep. `key` gives a row's run and sweep.
-    fn join<R: Row + DeserializeOwned>(
-        &mut self,
-        folder: &Path,
-        key: fn(&R) -> (&String, &String),
-        add: fn(R, &mut SweepResult),
-    ) -> Result<()> {
-        let path = folder.join(R::FILE);
-        let places: HashMap<String, usize> =
-            self.sweeps.iter().enumerate().map(|(i, sweep)| (sweep.label.sweep.clone(), i)).collect();
-        for row in read_table::<R>(&path)? {
-            let (run_id, sweep) = key(&row);
-            let place =
-                places.get(sweep).filter(|_| *run_id == self.run.run_id).ok_or_else(|| other_run(&path, run_id))?;
-            add(row, &mut self.sweeps[*place]);
-        }
-        Ok(())
-    }
-}
-
-fn other_run(path: &Path, run_id: &str) -> Error {
-    Error::bad_file(path, format!("it does not belong with the run.parquet beside it (its run is {run_id})"))
-}
-
-fn read_run(folder: &Path) -> Result<Run> {
-    #[derive(Deserialize)]
-    struct Version {
-        schema_version: u64,
-    }
-    let path = folder.join(Run::FILE);
-    if !path.exists() {
-        let cause = if folder.is_dir() {
-            "not a finished ulpsweep report: it has no run.parquet"
-        } else {
-            "no such report folder"
-        };
-        return Err(Error::bad_file(folder, cause));
-    }
-    // The version is read alone first, since a newer one may have other columns.
-    if let Some(newer) = read_table::<Version>(&path)?.iter().find(|row| row.schema_version > SCHEMA_VERSION.into()) {
-        let cause = format!(
-            "its schema version is {}, and this ulpsweep reads up to {SCHEMA_VERSION}; upgrade it",
-            newer.schema_version
-        );
-        return Err(Error::bad_file(&path, cause));
-    }
-    let [run] = <[Run; 1]>::try_from(read_table(&path)?)
-        .map_err(|rows| Error::bad_file(&path, format!("it has {} rows, not 1", rows.len())))?;
-    Ok(run)
 }

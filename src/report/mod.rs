@@ -1,14 +1,19 @@
 //! A run's results, and the folder of Parquet files that holds them. `docs/report.md` has the columns.
 
+mod checksum;
 mod folder;
+mod loaded;
 mod parquet;
+mod read;
 mod rows;
+mod version1;
 
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 pub use folder::{claim_folder, new_run_id};
+pub use loaded::{Loaded, LoadedKind, LoadedSet};
 pub use parquet::{Row, read_table, write_table};
 pub use rows::{ABSENT, Operands, SummaryRow};
 
@@ -18,13 +23,15 @@ use crate::plan::{Findings, Label, WaiverEntry};
 use crate::sweep::Tally;
 
 /// Raise it with any change that an older reader would misread, and keep reading every older one.
-pub const SCHEMA_VERSION: u32 = 1;
+pub const SCHEMA_VERSION: u32 = 2;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Report {
     pub run: Run,
     pub sweeps: Vec<SweepResult>,
     pub waivers: Vec<WaiverUse>,
+    /// What had been loaded by the time that its sweeps finished. A report of version 1 has no such record.
+    pub loaded: LoadedSet,
 }
 
 /// The row of `run.parquet`.

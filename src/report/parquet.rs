@@ -1,10 +1,14 @@
 //! Tables of serde rows, to and from Parquet.
 
+use std::cell::Cell;
 use std::fs::File;
-use std::path::Path;
-use std::sync::Arc;
+use std::io::Write;
+use std::panic::{self, AssertUnwindSafe};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Once};
 
 use arrow_schema::{DataType, Field, FieldRef, Schema};
+use bytes::Bytes;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::basic::{Compression, Encoding, ZstdLevel};
@@ -13,9 +17,11 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_arrow::schema::{SchemaLike, TracingOptions};
 
+use super::checksum::{self, Checksum};
 use crate::{Error, Result};
 
 const BATCH_ROWS: usize = 1 << 16;
+const MAGIC: &[u8] = b"PAR1";
 
 type Failure = Box<dyn std::error::Error>;
 
@@ -51,36 +57,97 @@ pub fn write_table<R: Row>(folder: &Path, rows: impl IntoIterator<Item = R>) -> 
 
 fn write_file<R: Row>(path: &Path, mut rows: impl Iterator<Item = R>) -> std::result::Result<(), Failure> {
     let schema = Arc::new(Schema::new(R::fields()));
-    let mut properties = WriterProperties::builder().set_compression(Compression::ZSTD(ZstdLevel::default()));
+    let mut properties = WriterProperties::builder()
+        .set_compression(Compression::ZSTD(ZstdLevel::default()))
+        .set_key_value_metadata(Some(vec![checksum::blank_entry()]));
     // Rows are sorted by input, so bit columns shrink most as differences.
     for field in schema.fields().iter().filter(|field| field.data_type() == &DataType::Int64) {
         properties = properties
             .set_column_dictionary_enabled(field.name().clone().into(), false)
             .set_column_encoding(field.name().clone().into(), Encoding::DELTA_BINARY_PACKED);
     }
-    let mut writer = ArrowWriter::try_new(File::create(path)?, schema.clone(), Some(properties.build()))?;
+    let mut writer = ArrowWriter::try_new(Vec::new(), schema.clone(), Some(properties.build()))?;
     loop {
         let batch: Vec<R> = rows.by_ref().take(BATCH_ROWS).collect();
         if batch.is_empty() {
-            return Ok(writer.into_inner()?.sync_all()?);
+            break;
         }
         writer.write(&serde_arrow::to_record_batch(schema.fields(), &batch)?)?;
     }
+    let mut bytes = writer.into_inner()?;
+    checksum::fill_in(&mut bytes);
+    let mut file = File::create(path)?;
+    file.write_all(&bytes)?;
+    Ok(file.sync_all()?)
 }
 
 /// Reads the columns that `T` names, and ignores any others.
 pub fn read_table<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>> {
-    let file = File::open(path).map_err(|cause| Error::bad_file(path, cause))?;
-    let reader =
-        ParquetRecordBatchReaderBuilder::try_new(file).and_then(|builder| builder.with_batch_size(BATCH_ROWS).build());
-    let damaged =
-        |cause: &dyn std::error::Error| Error::bad_file(path, format!("truncated, damaged or not Parquet ({cause})"));
-    let mut rows = Vec::new();
-    for batch in reader.map_err(|cause| damaged(&cause))? {
-        let read = serde_arrow::from_record_batch::<Vec<T>>(&batch.map_err(|cause| damaged(&cause))?);
-        rows.extend(read.map_err(|cause| {
-            Error::bad_file(path, format!("not a table of an ulpsweep report ({})", cause.message()))
-        })?);
+    Table::open(path)?.rows()
+}
+
+/// The bytes of a Parquet file, which match its checksum if it has one.
+pub(super) struct Table {
+    path: PathBuf,
+    bytes: Bytes,
+    pub has_checksum: bool,
+}
+
+impl Table {
+    pub fn open(path: &Path) -> Result<Self> {
+        let bytes = std::fs::read(path).map_err(|cause| Error::bad_file(path, cause))?;
+        let checksum = checksum::check(&bytes);
+        let table = Self { path: path.into(), bytes: bytes.into(), has_checksum: checksum == Checksum::Right };
+        if checksum == Checksum::Wrong {
+            return Err(Error::bad_file(path, "damaged: its bytes do not match its checksum"));
+        }
+        if !table.bytes.starts_with(MAGIC) || !table.bytes.ends_with(MAGIC) {
+            return Err(table.unreadable("it does not begin and end as a Parquet file does"));
+        }
+        Ok(table)
     }
-    Ok(rows)
+
+    pub fn rows<T: DeserializeOwned>(&self) -> Result<Vec<T>> {
+        without_panic(|| self.decode()).unwrap_or_else(|| Err(self.unreadable("it cannot be decoded")))
+    }
+
+    fn decode<T: DeserializeOwned>(&self) -> Result<Vec<T>> {
+        let builder =
+            ParquetRecordBatchReaderBuilder::try_new(self.bytes.clone()).map_err(|cause| self.unreadable(cause))?;
+        let promised = builder.metadata().file_metadata().num_rows();
+        let mut rows = Vec::new();
+        for batch in builder.with_batch_size(BATCH_ROWS).build().map_err(|cause| self.unreadable(cause))? {
+            let read = serde_arrow::from_record_batch::<Vec<T>>(&batch.map_err(|cause| self.unreadable(cause))?);
+            rows.extend(read.map_err(|cause| {
+                Error::bad_file(&self.path, format!("not a table of an ulpsweep report ({})", cause.message()))
+            })?);
+        }
+        if rows.len() as i64 != promised {
+            return Err(self.unreadable(format!("it has {} rows, and its footer says {promised}", rows.len())));
+        }
+        Ok(rows)
+    }
+
+    fn unreadable(&self, cause: impl std::fmt::Display) -> Error {
+        Error::bad_file(&self.path, format!("truncated, damaged or not Parquet ({cause})"))
+    }
+}
+
+/// The Parquet decoder panics on some damaged files. This gives `None` for such a panic, and prints nothing.
+fn without_panic<T>(decode: impl FnOnce() -> T) -> Option<T> {
+    thread_local!(static DECODING: Cell<bool> = const { Cell::new(false) });
+    static QUIETEN: Once = Once::new();
+    QUIETEN.call_once(|| {
+        let usual = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| {
+            if !DECODING.get() {
+                usual(panic);
+            }
+        }));
+    });
+    DECODING.set(true);
+    // The decoder shares nothing that a panic could leave half changed.
+    let decoded = panic::catch_unwind(AssertUnwindSafe(decode));
+    DECODING.set(false);
+    decoded.ok()
 }

@@ -1,9 +1,10 @@
 //! The rows of each file. Their fields are the public columns: add to them, and never change one.
 
 use arrow_schema::{DataType, Field, TimeUnit};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Environment, Row, Run, Status, SweepResult, WaiverUse};
+use super::{Environment, Loaded, Row, Run, Status, SweepResult, WaiverUse};
 use crate::float::Format;
 use crate::plan::{Findings, Label, Outcome};
 use crate::sweep::{Class, Counts, Mismatch, REGION_BITS, Tally, Tile, Verdict};
@@ -36,7 +37,7 @@ impl Row for Run {
     }
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct SummaryRow {
     pub run_id: String,
     #[serde(flatten)]
@@ -47,7 +48,7 @@ pub struct SummaryRow {
     pub measures: Measures,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Measures {
     pub status: Status,
     pub reason: String,
@@ -145,6 +146,23 @@ impl Operands {
     }
 }
 
+/// A row that belongs to one sweep of the summary.
+pub(super) trait DetailRow: Row + DeserializeOwned {
+    /// Its file and the summary.
+    const WITH_SUMMARY: &[&str] = &[Self::FILE, SummaryRow::FILE];
+
+    fn run_id(&self) -> &str;
+
+    fn sweep(&self) -> &str;
+
+    /// Whether the columns that reading drops, since they follow from others, do follow from them.
+    fn agrees_with(&self, _: &Label) -> bool {
+        true
+    }
+
+    fn add_to(self, sweep: &mut SweepResult);
+}
+
 #[derive(Serialize, Deserialize)]
 pub(super) struct MismatchRow {
     pub run_id: String,
@@ -202,8 +220,33 @@ impl MismatchRow {
             detail,
         }
     }
+}
 
-    pub fn add_to(self, sweep: &mut SweepResult) {
+impl DetailRow for MismatchRow {
+    fn run_id(&self) -> &str {
+        &self.run_id
+    }
+
+    fn sweep(&self) -> &str {
+        &self.sweep
+    }
+
+    fn agrees_with(&self, label: &Label) -> bool {
+        let bits = [self.a_bits, self.b_bits, self.c_bits];
+        let operands = Operands::new(label, &bits.map(|bits| bits as u64));
+        let result = |bits: i64| Some(Format::stored(&label.result_format)?.decode(bits as u64));
+        let [a, b, c] = operands.values;
+        let decoded = [a, b, c, result(self.got_bits), result(self.want_bits)];
+        let stored = [self.a, self.b, self.c, self.got, self.want];
+        // A NaN equals nothing, so the values are compared as bits.
+        let as_bits = |values: [Option<f64>; 5]| values.map(|value| value.map(f64::to_bits));
+        self.op == label.op
+            && self.format == label.format
+            && operands.bits == bits
+            && as_bits(decoded) == as_bits(stored)
+    }
+
+    fn add_to(self, sweep: &mut SweepResult) {
         let Self { input, class, steps, ulp, waived, uneven, detail, .. } = self;
         let bits = [self.a_bits, self.b_bits, self.c_bits];
         let operands = [0, 1, 2].map(|i| if i < sweep.label.arity as usize { bits[i] as u64 } else { 0 });
@@ -239,8 +282,18 @@ impl TileRow {
             digest: digest as i64,
         }
     }
+}
 
-    pub fn add_to(self, sweep: &mut SweepResult) {
+impl DetailRow for TileRow {
+    fn run_id(&self) -> &str {
+        &self.run_id
+    }
+
+    fn sweep(&self) -> &str {
+        &self.sweep
+    }
+
+    fn add_to(self, sweep: &mut SweepResult) {
         let Self { first_input, last_input, differing, failing, digest, .. } = self;
         let (first_input, last_input) = (first_input as u64, last_input as u64);
         sweep.findings.tally.tiles.push(Tile { first_input, last_input, differing, failing, digest: digest as u64 });
@@ -274,8 +327,22 @@ impl RegionRow {
             failing,
         }
     }
+}
 
-    pub fn add_to(self, sweep: &mut SweepResult) {
+impl DetailRow for RegionRow {
+    fn run_id(&self) -> &str {
+        &self.run_id
+    }
+
+    fn sweep(&self) -> &str {
+        &self.sweep
+    }
+
+    fn agrees_with(&self, _: &Label) -> bool {
+        self.side == 1 << REGION_BITS
+    }
+
+    fn add_to(self, sweep: &mut SweepResult) {
         sweep.findings.tally.regions.insert((self.a_first, self.b_first), (self.differing, self.failing));
     }
 }
@@ -294,8 +361,18 @@ impl OutcomeRow {
         let Outcome { outcome, count, forbidden } = outcome.clone();
         Self { run_id: run_id.into(), sweep: label.sweep.clone(), outcome, count, forbidden }
     }
+}
 
-    pub fn add_to(self, sweep: &mut SweepResult) {
+impl DetailRow for OutcomeRow {
+    fn run_id(&self) -> &str {
+        &self.run_id
+    }
+
+    fn sweep(&self) -> &str {
+        &self.sweep
+    }
+
+    fn add_to(self, sweep: &mut SweepResult) {
         sweep.findings.outcomes.push(Outcome { outcome: self.outcome, count: self.count, forbidden: self.forbidden });
     }
 }
@@ -312,6 +389,21 @@ impl Row for WaiverRow {
 
     fn fields() -> Vec<Field> {
         [vec![text("run_id")], Self::fields_of::<WaiverUse>()].concat()
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct LoadedRow {
+    pub run_id: String,
+    #[serde(flatten)]
+    pub loaded: Loaded,
+}
+
+impl Row for LoadedRow {
+    const FILE: &str = "loaded.parquet";
+
+    fn fields() -> Vec<Field> {
+        [vec![text("run_id")], Self::fields_of::<Loaded>()].concat()
     }
 }
 

@@ -3,99 +3,114 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
-use crate::report::{Report, Row, Run, Status, SweepResult};
+use crate::report::{LoadedSet, Report, Run, SweepResult, WaiverUse};
 use crate::{Error, Result, hash};
 
-const FOLDER: &str = ".journal";
-const HEADER: &str = "run";
+pub const FOLDER: &str = ".journal";
+const STATE: &str = "run";
+const CARRIED: &str = "carried";
 
 pub struct Journal {
     folder: PathBuf,
+    pub state: State,
+    pub carried: Carried,
+    /// The parts that had finished when the journal was opened.
+    parts: Vec<SweepResult>,
 }
 
-/// A run, and the name and code hash of each of its sweeps.
-type Header = (Run, Vec<(String, String)>);
+/// What all results in the journal depend on.
+#[derive(Serialize, Deserialize)]
+pub struct State {
+    pub run: Run,
+    /// The code hash of each sweep as the run began, or empty where it had none.
+    pub code_hashes: Vec<String>,
+    pub loaded: LoadedSet,
+}
 
-fn header(report: &Report) -> Header {
-    (
-        report.run.clone(),
-        report.sweeps.iter().map(|sweep| (sweep.label.sweep.clone(), sweep.code_hash.clone())).collect(),
-    )
+/// The results of a complete report, when its other sweeps are run again.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Carried {
+    pub sweeps: Vec<SweepResult>,
+    /// A report has only the totals of what each waiver covered, so those are carried with the sweeps.
+    pub waivers: Vec<WaiverUse>,
+}
+
+impl State {
+    pub fn of(report: &Report) -> Self {
+        let code_hashes = report.sweeps.iter().map(|sweep| sweep.code_hash.clone()).collect();
+        Self { run: report.run.clone(), code_hashes, loaded: report.loaded.clone() }
+    }
 }
 
 impl Journal {
-    /// Begins a journal for `report`, or takes up the one in `folder`, whose run `report` then becomes.
-    /// If that run has already finished, `report` becomes its report, and there is no journal.
-    pub fn open(folder: &Path, report: &mut Report) -> Result<Option<Self>> {
-        let journal = Self { folder: folder.join(FOLDER) };
-        let stored = folder.join(Run::FILE).exists().then(|| Report::read(folder)).transpose()?;
-        if let Some(stored) = stored.filter(|stored| stored.run.complete) {
-            check_same(folder, &header(&stored), report)?;
-            *report = stored;
-            fs::remove_dir_all(&journal.folder).ok();
-            return Ok(None);
-        }
-        if let Some(earlier) = journal.read::<Header>(HEADER) {
-            check_same(folder, &earlier, report)?;
-            report.run = earlier.0;
-        } else if fs::read_dir(folder)?.flatten().any(|entry| entry.file_name() != FOLDER) {
-            return Err(Error::bad_file(folder, "the folder is not empty, and holds no run that can be resumed"));
-        } else {
-            fs::remove_dir_all(&journal.folder).ok();
-            fs::create_dir(&journal.folder).map_err(|cause| Error::write(&journal.folder, cause))?;
-            journal.write(HEADER, &header(report))?;
-        }
-        Ok(Some(journal))
+    /// Begins a journal in a report's folder, in place of any that is there.
+    pub fn begin(report_folder: &Path, state: State, carried: Carried) -> Result<Self> {
+        Self::discard(report_folder);
+        let journal = Self { folder: report_folder.join(FOLDER), state, carried, parts: Vec::new() };
+        fs::create_dir(&journal.folder).map_err(|cause| Error::write(&journal.folder, cause))?;
+        journal.write(CARRIED, &journal.carried)?;
+        journal.write(STATE, &journal.state)?;
+        Ok(journal)
     }
 
-    pub fn recall(&self, sweep: &SweepResult) -> Option<SweepResult> {
-        self.read(&entry_name(sweep)).filter(|done: &SweepResult| done.code_hash == sweep.code_hash)
+    /// The journal in a report's folder, if there is one that can be read.
+    pub fn find(report_folder: &Path) -> Option<Self> {
+        let folder = report_folder.join(FOLDER);
+        let state = read(&folder.join(STATE))?;
+        let carried = read(&folder.join(CARRIED)).unwrap_or_default();
+        let entries = fs::read_dir(&folder).ok()?.flatten();
+        let of_parts = entries.filter(|entry| entry.file_name().as_encoded_bytes()[0].is_ascii_digit());
+        let parts = of_parts.filter_map(|entry| read(&entry.path())).collect();
+        Some(Self { folder, state, carried, parts })
     }
 
-    /// A sweep that ended in an error is left out, so that resuming tries it again.
-    pub fn record(&self, sweep: &SweepResult) -> Result<()> {
-        if sweep.status() == Status::Error { Ok(()) } else { self.write(&entry_name(sweep), sweep) }
+    pub fn discard(report_folder: &Path) {
+        fs::remove_dir_all(report_folder.join(FOLDER)).ok();
+    }
+
+    /// Every result that resuming would keep.
+    pub fn results(&self) -> impl Iterator<Item = &SweepResult> {
+        self.carried.sweeps.iter().chain(&self.parts)
+    }
+
+    /// The earlier result for just these tiles of this sweep.
+    pub fn recall(&self, wanted: &SweepResult) -> Option<SweepResult> {
+        self.results().find(|done| done.position == wanted.position && done.tiles == wanted.tiles).cloned()
+    }
+
+    /// Keeps a part, with what was loaded by its end. One that reached no verdict is left out, so that resuming
+    /// tries it again.
+    pub fn record(&mut self, part: &SweepResult, loaded: LoadedSet) -> Result<()> {
+        // The files come first, so that a kill never leaves a result without them.
+        if !loaded.is_subset(&self.state.loaded) {
+            self.state.loaded.extend(loaded);
+            self.write(STATE, &self.state)?;
+        }
+        if part.stop.is_some() {
+            return Ok(());
+        }
+        self.write(&format!("{}-{}", part.position, part.tiles.start), part)
     }
 
     pub fn close(self) -> Result<()> {
         fs::remove_dir_all(&self.folder).map_err(|cause| Error::write(self.folder, cause))
     }
 
-    /// An entry ends in its own hash. One that was cut short by a kill reads as absent.
+    /// An entry is replaced in one step, and ends in its own hash. One that is damaged reads as absent.
     fn write(&self, name: &str, entry: &impl Serialize) -> Result<()> {
         let path = self.folder.join(name);
+        let draft = self.folder.join("draft");
         let mut bytes = rmp_serde::to_vec_named(entry).map_err(|cause| Error::write(&path, cause))?;
         bytes.extend(hash::of([&bytes]).into_bytes());
-        fs::write(&path, bytes).map_err(|cause| Error::write(path, cause))
-    }
-
-    fn read<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
-        let bytes = fs::read(self.folder.join(name)).ok()?;
-        let (entry, seal) = bytes.split_last_chunk::<32>()?;
-        (hash::of([entry]).as_bytes() == seal).then(|| rmp_serde::from_slice(entry).ok())?
+        fs::write(&draft, bytes).and_then(|()| fs::rename(&draft, &path)).map_err(|cause| Error::write(path, cause))
     }
 }
 
-fn entry_name(sweep: &SweepResult) -> String {
-    format!("{}-{}", sweep.position, sweep.tiles.start)
-}
-
-fn check_same(folder: &Path, (run, hashes): &Header, now: &Report) -> Result<()> {
-    let refuse = |cause: String| Err(Error::bad_file(folder, format!("cannot resume: {cause}")));
-    if (&run.plan_hash, run.shard, run.shards) != (&now.run.plan_hash, now.run.shard, now.run.shards) {
-        return refuse(format!("it holds a different plan, begun by `{}`", run.command));
-    }
-    if let Some(difference) = run.environment.conflict(&now.run.environment) {
-        return refuse(format!("the environment has changed ({difference})"));
-    }
-    let changed = |((_, old), new): &(&(String, String), &SweepResult)| {
-        !old.is_empty() && !new.code_hash.is_empty() && *old != new.code_hash
-    };
-    match hashes.iter().zip(&now.sweeps).find(changed) {
-        Some(((sweep, _), _)) => refuse(format!("the code or table of {sweep} has changed")),
-        None => Ok(()),
-    }
+fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    let bytes = fs::read(path).ok()?;
+    let (entry, seal) = bytes.split_last_chunk::<32>()?;
+    (hash::of([entry]).as_bytes() == seal).then(|| rmp_serde::from_slice(entry).ok())?
 }

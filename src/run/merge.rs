@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use crate::report::{Report, Run, SweepResult, new_run_id};
+use crate::report::{Loaded, LoadedSet, Report, Run, SCHEMA_VERSION, SweepResult, new_run_id};
 use crate::{Error, Result};
 
 pub fn merge(folders: &[PathBuf], command: String) -> Result<Report> {
@@ -45,6 +45,7 @@ pub fn merge(folders: &[PathBuf], command: String) -> Result<Report> {
     let mut merged = Report {
         run: Run {
             run_id: new_run_id(chrono::Utc::now()),
+            schema_version: SCHEMA_VERSION,
             command,
             shard: 1,
             shards: 1,
@@ -53,10 +54,19 @@ pub fn merge(folders: &[PathBuf], command: String) -> Result<Report> {
         },
         sweeps: Vec::new(),
         waivers: first.waivers.clone(),
+        loaded: LoadedSet::new(),
     };
     merged.waivers.iter_mut().for_each(|waiver| waiver.matched = 0);
     let mut parts: BTreeMap<u64, Vec<SweepResult>> = BTreeMap::new();
-    for (_, shard) in shards.into_values() {
+    let mut conflict = None;
+    for (folder, shard) in shards.into_values() {
+        if let Some(file) = file_that_differs(&merged.loaded, &shard.loaded) {
+            conflict = Some(format!("{}: a foreign shard: it loaded another {file} than the others", folder.display()));
+        }
+        merged.loaded.extend(shard.loaded);
+        if shard.run.schema_version == 1 {
+            merged.loaded.insert(Loaded::unknown("what a shard of schema version 1 loaded"));
+        }
         merged.run.seconds += shard.run.seconds;
         merged.waivers.iter_mut().zip(&shard.waivers).for_each(|(all, part)| all.matched += part.matched);
         shard.sweeps.into_iter().for_each(|sweep| parts.entry(sweep.position).or_default().push(sweep));
@@ -69,7 +79,19 @@ pub fn merge(folders: &[PathBuf], command: String) -> Result<Report> {
         )));
     }
     merged.sweeps = parts.into_values().map(join).collect::<Result<_>>()?;
-    Ok(merged)
+    // A difference in code hashes names the sweep, so it is told first.
+    conflict.map_or(Ok(merged), |cause| Err(Error::Unfinished(cause)))
+}
+
+/// A file of the user's that both loaded, with different contents. Shards meet different inputs, so one may well
+/// load a file that another does not.
+fn file_that_differs<'a>(earlier: &LoadedSet, shard: &'a LoadedSet) -> Option<&'a str> {
+    let hashes: BTreeMap<&str, &String> =
+        earlier.iter().filter_map(|file| Some((file.shared_name()?, &file.hash))).collect();
+    shard.iter().find_map(|file| {
+        let name = file.shared_name()?;
+        (**hashes.get(name)? != file.hash).then_some(name)
+    })
 }
 
 fn join(mut parts: Vec<SweepResult>) -> Result<SweepResult> {

@@ -2,8 +2,11 @@
 
 mod environment;
 mod journal;
+mod loaded;
 mod merge;
+mod process;
 mod progress;
+mod resume;
 mod shard;
 mod supervisor;
 mod worker;
@@ -16,13 +19,14 @@ use journal::Journal;
 pub use merge::merge;
 use progress::Progress;
 use rayon::prelude::*;
+use resume::Start;
 pub use shard::Shard;
 pub use supervisor::Supervisor;
 pub use worker::serve;
 
 use crate::cuda::{Gpu, Toolkit};
 use crate::plan::{Findings, Label, Needs, Planned, Request};
-use crate::report::{Report, Run, SCHEMA_VERSION, Status, SweepResult, WaiverUse, claim_folder, new_run_id};
+use crate::report::{LoadedSet, Report, Run, SCHEMA_VERSION, Status, SweepResult, WaiverUse, claim_folder, new_run_id};
 use crate::{Error, Exit, Result, hash};
 
 /// Longer sweeps are run, timed and journalled in parts of this many tiles.
@@ -86,26 +90,36 @@ impl Job {
                 std::fs::remove_dir(&folder).ok();
             }
         })?;
-        let Some(journal) = Journal::open(&folder, &mut report)? else { return Ok((report, folder)) };
+        let mut journal = match resume::start(&folder, &report, &mut supervisor)? {
+            Start::Finished(stored) => return Ok((*stored, folder)),
+            Start::Running(journal) => journal,
+        };
+        report.run = journal.state.run.clone();
         // Until it is replaced, this report says of each sweep that it did not finish.
         report.write(&folder)?;
 
         let mut progress = Progress::new(report.sweeps.len());
         for sweep in &mut report.sweeps {
-            if sweep.status() != Status::Skipped {
+            if let Some(earlier) = journal.recall(sweep) {
+                *sweep = earlier;
+            } else if sweep.status() != Status::Skipped {
                 progress.begin(sweep);
-                *sweep = run_in_parts(sweep, &mut supervisor, &journal, &mut progress)?;
+                *sweep = run_in_parts(sweep, &mut supervisor, &mut journal, &mut progress)?;
             }
             progress.end(sweep);
         }
         drop((progress, supervisor));
         report.sweeps = report.sweeps.into_par_iter().map(SweepResult::diagnosed).collect();
 
+        for (waiver, earlier) in report.waivers.iter_mut().zip(&journal.carried.waivers) {
+            waiver.matched = earlier.matched;
+        }
         for (&index, hits) in report.sweeps.iter().flat_map(|sweep| &sweep.findings.tally.waiver_hits) {
             report.waivers[index].matched += hits;
         }
+        report.loaded = journal.state.loaded.clone();
         report.run.complete = true;
-        report.run.seconds = started.elapsed().as_secs_f64();
+        report.run.seconds += started.elapsed().as_secs_f64();
         report.write(&folder)?;
         journal.close()?;
         Ok((report, folder))
@@ -158,14 +172,14 @@ impl Job {
             }
         }
         let waivers = self.request.waivers.iter().map(WaiverUse::from).collect();
-        Ok(Report { run: Run { environment, ..run }, sweeps, waivers })
+        Ok(Report { run: Run { environment, ..run }, sweeps, waivers, loaded: LoadedSet::new() })
     }
 }
 
 fn run_in_parts(
     sweep: &SweepResult,
     supervisor: &mut Supervisor,
-    journal: &Journal,
+    journal: &mut Journal,
     progress: &mut Progress,
 ) -> Result<SweepResult> {
     let (mut parts, mut done) = (Vec::new(), 0);
@@ -174,8 +188,9 @@ fn run_in_parts(
         if let Some(earlier) = journal.recall(&part) {
             part = earlier;
         } else {
-            supervisor.run(&mut part, &mut |inputs| progress.advance(done + inputs));
-            journal.record(&part)?;
+            let loaded = supervisor.run(&mut part, &mut |inputs| progress.advance(done + inputs));
+            check_count(&mut part);
+            journal.record(&part, loaded)?;
         }
         if part.stop.is_some() {
             return Ok(SweepResult { tiles: sweep.tiles.clone(), ..part });
@@ -184,11 +199,20 @@ fn run_in_parts(
         parts.push(part);
     }
     let mut whole = SweepResult::joined(&parts);
-    if whole.tiles == (0..whole.label.tiles) && !whole.findings.covers(&whole.label) {
-        whole.stop =
-            Some((Status::Error, format!("{done} checks were made, but {} were planned", whole.label.planned)));
+    if parts.iter().any(|part| part.code_hash != whole.code_hash) {
+        whole.stop = Some((Status::Error, "its code changed while it ran".into()));
     }
+    check_count(&mut whole);
     Ok(whole)
+}
+
+/// Makes an error of a whole sweep that did not check what was planned.
+fn check_count(sweep: &mut SweepResult) {
+    let label = &sweep.label;
+    if sweep.stop.is_none() && sweep.tiles == (0..label.tiles) && !sweep.findings.covers(label) {
+        let done = sweep.findings.tally.counts.inputs;
+        sweep.stop = Some((Status::Error, format!("{done} checks were made, but {} were planned", label.planned)));
+    }
 }
 
 /// What this machine plainly does not have. Whatever is there and broken is found by the worker.

@@ -1,17 +1,15 @@
 //! Starts the worker, holds it to the time limit, and replaces it when it has failed.
 
 use std::collections::BTreeMap;
-use std::io::{self, BufReader, Read};
-use std::os::fd::OwnedFd;
-use std::os::unix::net::UnixStream;
-use std::process::{Child, Command};
+use std::io::BufReader;
 use std::time::{Duration, Instant};
 
 use super::Resources;
-use super::worker::{Order, Reply, send};
+use super::process::WorkerProcess;
+use super::worker::{Order, Reply, Role, send};
 use crate::numeric::Evaluation;
 use crate::plan::{Needs, Planned, Request};
-use crate::report::{Environment, Status, SweepResult};
+use crate::report::{Environment, LoadedSet, Status, SweepResult};
 use crate::{Error, Result};
 
 /// Opening a GPU or compiling can be slow without being stuck, whatever limit the sweeps have.
@@ -26,31 +24,7 @@ pub struct Supervisor<'a> {
     loaded: Vec<String>,
 }
 
-struct Worker {
-    process: Child,
-    replies: BufReader<Timed>,
-}
-
-/// A socket whose reads fail after a deadline.
-struct Timed {
-    socket: UnixStream,
-    deadline: Instant,
-}
-
-impl Read for Timed {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        // A timeout of zero is an error, which is just what is wanted.
-        self.socket.set_read_timeout(Some(self.deadline.saturating_duration_since(Instant::now())))?;
-        self.socket.read(buffer)
-    }
-}
-
-impl Drop for Worker {
-    fn drop(&mut self) {
-        self.process.kill().ok();
-        self.process.wait().ok();
-    }
-}
+type Worker = BufReader<WorkerProcess>;
 
 impl<'a> Supervisor<'a> {
     pub fn new(request: &'a Request, plan: &'a [Planned], resources: Resources) -> Self {
@@ -80,6 +54,15 @@ impl<'a> Supervisor<'a> {
         hashes
     }
 
+    /// The code hash of one sweep, which no other sweep's crash can spoil.
+    pub fn prepare_alone(&mut self, position: u64) -> Result<String> {
+        self.make_room_for(position);
+        match self.ask(&Order::Prepare(vec![position]), self.setup_time(), &mut |_| ())? {
+            Reply::Prepare(mut made) => made.pop().ok_or_else(out_of_turn)?,
+            _ => Err(out_of_turn()),
+        }
+    }
+
     /// A library can change what the next one binds to, and cannot be unloaded.
     fn make_room_for(&mut self, position: u64) {
         let linkages = self.plan[position as usize].sweep.linkages();
@@ -97,20 +80,26 @@ impl<'a> Supervisor<'a> {
     }
 
     /// Runs `sweep`, and fills in its findings or why it stopped. `progress` gets the inputs done so far.
-    pub fn run(&mut self, sweep: &mut SweepResult, progress: &mut dyn FnMut(u64)) {
+    /// Returns what the worker has loaded and not told of before.
+    pub fn run(&mut self, sweep: &mut SweepResult, progress: &mut dyn FnMut(u64)) -> LoadedSet {
         self.make_room_for(sweep.position);
         let started = Instant::now();
         let reply = self.ask(&Order::Run(sweep.position, sweep.tiles.clone()), self.resources.timeout, progress);
         sweep.seconds = started.elapsed().as_secs_f64();
+        let mut newly_loaded = LoadedSet::new();
         sweep.stop = match reply {
-            Ok(Reply::Run { code_hash, seconds, findings }) => {
-                (sweep.code_hash, sweep.seconds, sweep.findings) = (code_hash, seconds, *findings);
+            Ok(Reply::Run { code_hash, seconds, findings, loaded }) => {
+                sweep.code_hash = code_hash;
+                sweep.seconds = seconds;
+                sweep.findings = *findings;
+                newly_loaded = loaded;
                 None
             }
             Ok(_) => Some((Status::Error, out_of_turn().to_string())),
             Err(Error::Unsupported(reason)) => Some((Status::Skipped, reason)),
             Err(error) => Some((Status::Error, error.to_string())),
         };
+        newly_loaded
     }
 
     fn setup_time(&self) -> Duration {
@@ -121,11 +110,11 @@ impl<'a> Supervisor<'a> {
     fn ask(&mut self, order: &Order, limit: Duration, progress: &mut dyn FnMut(u64)) -> Result<Reply> {
         let mut worker = self.worker.take().map_or_else(|| self.start(), Ok)?;
         let deadline = Instant::now() + limit;
-        worker.replies.get_mut().deadline = deadline;
+        worker.get_mut().deadline = deadline;
         // If this fails, the worker is dead, and reading will tell how.
-        send(&worker.replies.get_ref().socket, order).ok();
+        send(worker.get_ref().socket(), order).ok();
         loop {
-            match rmp_serde::from_read(&mut worker.replies) {
+            match rmp_serde::from_read(&mut worker) {
                 Ok(Reply::Progress(inputs)) => progress(inputs),
                 Ok(Reply::Failed(error)) => {
                     self.worker = matches!(error, Error::Unsupported(_)).then_some(worker);
@@ -142,24 +131,17 @@ impl<'a> Supervisor<'a> {
                     )));
                 }
                 Err(_) => {
-                    worker.process.kill().ok();
-                    return Err(Error::Unfinished(format!("the worker process crashed ({})", worker.process.wait()?)));
+                    let status = worker.get_mut().end()?;
+                    return Err(Error::Unfinished(format!("the worker process crashed ({status})")));
                 }
             }
         }
     }
 
     fn start(&self) -> Result<Worker> {
-        let (socket, theirs) = UnixStream::pair()?;
-        // What a subject prints goes to standard error, and never among the results. The link is to this
-        // very program, even if its file has been replaced since it started.
-        let mut command = Command::new("/proc/self/exe");
-        let process = command.arg("worker").stdin(OwnedFd::from(theirs)).stdout(io::stderr()).spawn();
-        let process = process.map_err(|cause| Error::Unfinished(format!("cannot start a worker process: {cause}")))?;
-        let worker = Worker { process, replies: BufReader::new(Timed { socket, deadline: Instant::now() }) };
-        drop(command);
-        send(&worker.replies.get_ref().socket, &(self.request, self.resources))?;
-        Ok(worker)
+        let role = Role::Worker { request: self.request.clone().into(), resources: self.resources };
+        let unstarted = |cause| Error::Unfinished(format!("cannot start a worker process: {cause}"));
+        WorkerProcess::start(&role).map(BufReader::new).map_err(unstarted)
     }
 }
 

@@ -4,22 +4,35 @@
 use std::fs::File;
 use std::io::{self, BufReader, Write};
 use std::ops::Range;
-use std::os::fd::{AsFd, AsRawFd};
+use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
+use rustix::process::{Signal, kill_current_process_group, set_parent_process_death_signal};
 use serde::{Deserialize, Serialize};
 
+use super::loaded::Watch;
 use super::{Resources, probe};
 use crate::cuda::{Build, Gpu};
-use crate::plan::{Findings, Needs, Planned, Request};
-use crate::report::Environment;
+use crate::plan::{Findings, Needs, Request, Sweep};
+use crate::report::{Environment, LoadedSet};
 use crate::{Error, Result, numeric};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+
+/// The first message that a process gets from the supervisor.
+#[derive(Serialize, Deserialize)]
+pub enum Role {
+    Worker {
+        request: Box<Request>,
+        resources: Resources,
+    },
+    /// Waits for the supervisor to go, and then kills the worker's process group.
+    Guard,
+}
 
 #[derive(Serialize, Deserialize)]
 pub enum Order {
@@ -38,7 +51,7 @@ pub enum Reply {
     Failed(Error),
     Probe(Box<Environment>),
     Prepare(Vec<Result<String>>),
-    Run { code_hash: String, seconds: f64, findings: Box<Findings> },
+    Run { code_hash: String, seconds: f64, findings: Box<Findings>, loaded: LoadedSet },
     Eval(numeric::Evaluation),
 }
 
@@ -49,15 +62,15 @@ pub fn send(mut socket: &UnixStream, message: &impl Serialize) -> io::Result<()>
 /// The worker's main function. The supervisor's socket is its standard input.
 pub fn serve() -> Result<()> {
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let nothing = File::open("/dev/null")?;
-    // SAFETY: neither call touches memory. The first keeps a subject from reading our orders, and the
-    // second ends this process if the supervisor is killed.
-    unsafe {
-        libc::dup2(nothing.as_raw_fd(), libc::STDIN_FILENO);
-        libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
-    }
     let mut orders = BufReader::new(&socket);
-    let (request, resources): (Request, Resources) = rmp_serde::from_read(&mut orders).map_err(io::Error::other)?;
+    let Role::Worker { request, resources } = rmp_serde::from_read(&mut orders).map_err(io::Error::other)? else {
+        io::copy(&mut orders, &mut io::sink()).ok();
+        return Ok(kill_current_process_group(Signal::KILL).map_err(io::Error::from)?);
+    };
+    // A subject must not read our orders.
+    rustix::stdio::dup2_stdin(File::open("/dev/null")?).map_err(io::Error::from)?;
+    // This process must end with the supervisor even if the guard has been killed.
+    set_parent_process_death_signal(Some(Signal::KILL)).ok();
     Gpu::choose(resources.gpu);
     Build::use_child_processes();
     let threads = resources.threads.map_or(0, usize::from);
@@ -69,14 +82,17 @@ pub fn serve() -> Result<()> {
         .map_err(io::Error::other)?;
     let plan = request.plan()?;
     let mut evaluated = None;
+    let mut watch = Watch::default();
 
     while let Ok(order) = rmp_serde::from_read(&mut orders) {
         let reply = match order {
             Order::Probe(needs) => probe(needs, &plan).map(|environment| Reply::Probe(environment.into())),
-            Order::Prepare(positions) => Ok(Reply::Prepare(
-                positions.par_iter().with_max_len(1).map(|&at| plan[at as usize].sweep.prepare()).collect(),
-            )),
-            Order::Run(position, tiles) => run(&plan[position as usize], tiles, &socket),
+            Order::Prepare(positions) => {
+                let sweeps: Vec<_> = positions.iter().map(|&at| &*plan[at as usize].sweep).collect();
+                let prepare = || sweeps.par_iter().with_max_len(1).map(|sweep| sweep.prepare()).collect();
+                Ok(Reply::Prepare(watch.during(&sweeps, prepare)))
+            }
+            Order::Run(position, tiles) => run(&*plan[position as usize].sweep, tiles, &socket, &mut watch),
             Order::Eval(operands) => {
                 let sweep = match &mut evaluated {
                     Some(sweep) => sweep,
@@ -93,8 +109,8 @@ pub fn serve() -> Result<()> {
     Ok(())
 }
 
-fn run(Planned { sweep, .. }: &Planned, tiles: Range<u64>, socket: &UnixStream) -> Result<Reply> {
-    let code_hash = sweep.prepare()?;
+fn run(sweep: &dyn Sweep, tiles: Range<u64>, socket: &UnixStream, watch: &mut Watch) -> Result<Reply> {
+    let code_hash = watch.during(&[sweep], || sweep.prepare())?;
     let started = Instant::now();
     let (done, told) = (AtomicU64::new(0), Mutex::new(started));
     let progress = |inputs| {
@@ -106,6 +122,7 @@ fn run(Planned { sweep, .. }: &Planned, tiles: Range<u64>, socket: &UnixStream) 
             send(socket, &Reply::Progress(done)).ok();
         }
     };
-    let findings = sweep.run(tiles, &progress)?;
-    Ok(Reply::Run { code_hash, seconds: started.elapsed().as_secs_f64(), findings: findings.into() })
+    let findings = watch.during(&[sweep], || sweep.run(tiles, &progress))?;
+    let seconds = started.elapsed().as_secs_f64();
+    Ok(Reply::Run { code_hash, seconds, findings: findings.into(), loaded: watch.take_news() })
 }

@@ -6,7 +6,7 @@ use half::{bf16, f16};
 use crate::float::{F16, F32, Format, HALVES, Rounding};
 use crate::ops::{Function, cpu};
 use crate::sweep::{Direct, Slot, Source};
-use crate::{Result, hash};
+use crate::{Result, shared_library};
 
 /// It divides a row, so only the last operand changes in a block.
 const BLOCK_LEN: usize = 4096;
@@ -34,7 +34,11 @@ impl Cpu {
             "u16" => bits.into(),
             _ => bf16::from_bits(bits).to_f32(),
         };
-        Ok(Self { function, values: (0..=u16::MAX).map(widen).collect(), code_hash: hash::of_program()? })
+        Ok(Self {
+            function,
+            values: (0..=u16::MAX).map(widen).collect(),
+            code_hash: shared_library::hash_of_linked_program()?,
+        })
     }
 
     fn compute(&self, first: u64, wide: &mut Vec<f32>, out: &mut [u16]) {

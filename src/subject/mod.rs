@@ -17,6 +17,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 pub use options::Options;
+pub use python::{PythonFile, PythonLoaded, newly_loaded};
 
 use crate::float::HALVES;
 use crate::ops::{Function, Spelling};

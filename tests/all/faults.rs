@@ -17,6 +17,15 @@ const MISBEHAVING: &str = r#"
     bits exits(bits a) { exit(0); }
     bits hangs(bits a) { FILE *f = fopen("pid", "w"); fprintf(f, "%d\n", getpid()); fclose(f); for (;;) pause(); }
     bits chatters(bits a) { if (a == 1) { puts("chatter"); getchar(); } return a ^ 0x8000; }
+    bits forks(bits a) {
+        if (a != 500) return a ^ 0x8000;
+        int child = fork();
+        if (!child) { sleep(100); fclose(fopen("outlived", "w")); _exit(0); }
+        FILE *f = fopen("child", "w"); fprintf(f, "%d\n", child); fclose(f);
+        return a ^ 0x8000;
+    }
+    bits forks_and_crashes(bits a) { forks(a); return crashes(a); }
+    bits forks_and_hangs(bits a) { return hangs(forks(500)); }
 "#;
 
 fn misbehaving() -> Scratch {
@@ -31,6 +40,31 @@ fn eventually(condition: impl Fn() -> bool) {
         assert!(Instant::now() < deadline, "it never happened");
         std::thread::sleep(Duration::from_millis(10));
     }
+}
+
+fn has_ended(pid: &str) -> bool {
+    std::fs::read_to_string(format!("/proc/{}/stat", pid.trim())).map_or(true, |stat| stat.contains(") Z"))
+}
+
+#[test]
+fn a_child_that_a_subject_leaves_holds_nothing_open() {
+    let scratch = misbehaving();
+    scratch.sweep("--op neg --format f16 --lib m.so:forks", 0);
+    let crashed = scratch.sweep("--op neg --format f16 --lib m.so:forks_and_crashes", 3);
+    assert!(crashed.sweeps[0].reason().contains("SIGSEGV"), "{}", crashed.sweeps[0].reason());
+    assert!(!scratch.path("outlived").exists());
+}
+
+#[test]
+fn a_child_that_a_subject_leaves_ends_with_a_killed_run() {
+    let scratch = misbehaving();
+    let mut run = scratch.command("run --op neg --format f16 --lib m.so:forks_and_hangs").spawn().unwrap();
+    let child = || std::fs::read_to_string(scratch.path("child")).unwrap_or_default();
+    eventually(|| child().ends_with('\n'));
+    run.kill().unwrap();
+    run.wait().unwrap();
+    eventually(|| has_ended(&child()));
+    assert!(!scratch.path("outlived").exists());
 }
 
 #[test]
@@ -78,9 +112,7 @@ fn an_interrupted_run_never_reads_as_complete_and_leaves_no_worker() {
         // SAFETY: it only sends a signal, to our own child.
         unsafe { libc::kill(run.id() as i32, signal) };
         run.wait().unwrap();
-        eventually(|| {
-            std::fs::read_to_string(format!("/proc/{}/stat", worker().trim())).map_or(true, |stat| stat.contains(") Z"))
-        });
+        eventually(|| has_ended(&worker()));
 
         let report = scratch.report("r");
         assert!(!report.run.complete && report.sweeps.iter().all(|sweep| sweep.status() == Status::Error));

@@ -2,7 +2,7 @@
 
 use ulpsweep::report::{Report, Status};
 
-use crate::support::Scratch;
+use crate::support::{Scratch, repository};
 
 fn differing(report: &Report) -> Vec<u64> {
     assert!(report.sweeps.iter().all(|sweep| sweep.status().is_judged()));
@@ -87,4 +87,32 @@ fn both_of_two_libraries_can_use_the_c_library() {
     }
     let ran = scratch.run("run --op neg --format f16 --lib new.so:f --against lib:old.so:f");
     ran.exits(0).complains("new says 1.5").complains("old says 1.5");
+}
+
+#[test]
+fn two_libraries_keep_their_thread_keys_apart() {
+    let scratch = Scratch::new();
+    let process = std::fs::read_to_string(repository("tests/cases/subjects/process.c")).unwrap();
+    // It needs more keys than one of a thread's blocks holds, and is wrong if any of them holds another's value.
+    let many_keys = "static pthread_key_t keys[100];
+        __attribute__((constructor)) static void make(void) { for (int i = 0; i < 100; i++) pthread_key_create(keys + i, 0); }
+        uint16_t many_keys(uint16_t a) {
+            for (int i = 0; i < 100; i++) {
+                void *held = pthread_getspecific(keys[i]);
+                if (held && held != keys + i || pthread_setspecific(keys[i], keys + i)) return a;
+            }
+            return a ^ 0x8000;
+        }";
+    scratch.library("old.so", &process, &["-pthread"]);
+    scratch.library("new.so", &process, &["-pthread", "-O1"]);
+    scratch.library("wrong.so", &process.replace("= 0x8000", "= 0x4000"), &["-pthread"]);
+    for name in ["many.so", "more.so"] {
+        scratch.library(name, &format!("{process}{many_keys}"), &["-pthread"]);
+    }
+    let against = |subject: &str, reference: &str, code| {
+        differing(&scratch.sweep(&format!("--op neg --format f16 --lib {subject} --against lib:{reference}"), code))
+    };
+    assert_eq!(against("new.so:thread_state", "old.so:thread_state", 0), [0]);
+    assert_eq!(against("many.so:many_keys", "more.so:many_keys", 0), [0]);
+    assert_ne!(against("wrong.so:thread_state", "old.so:thread_state", 1), [0]);
 }

@@ -46,7 +46,7 @@ fn a_damaged_foreign_or_newer_report_is_named_with_its_cause() {
         change(&mut report);
         report.write(&scratch.path("bad")).unwrap();
     };
-    for file in ["run", "summary", "mismatches", "tiles", "regions", "outcomes", "waivers"] {
+    for file in ["run", "summary", "mismatches", "tiles", "regions", "outcomes", "waivers", "loaded"] {
         let name = format!("bad/{file}.parquet");
         let halve = || scratch.write(&name, &fs::read(scratch.path(&name)).unwrap()[..200]);
         damaged(&halve, &format!("{name}: truncated, damaged or not Parquet"));

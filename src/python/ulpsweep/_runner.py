@@ -1,6 +1,6 @@
 """Calls a subject on the inputs that the ulpsweep program asks for. It judges nothing.
 
-The program embeds this module, `_arrays`, `_subject` and `_sweep`, so they import nothing else of the package.
+The program embeds this module and those that it imports, so they import nothing else of the package.
 Its side is src/subject/python/.
 """
 
@@ -18,6 +18,7 @@ import traceback
 from typing import Any
 
 from ._arrays import FRAMEWORKS, Numpy, Refusal
+from ._loaded import Watch, never_use_cached_bytecode
 from ._subject import Subject, find, framework_of
 from ._sweep import Spec, Sweep
 
@@ -26,7 +27,10 @@ CALLER = "__caller__"
 
 
 class Server:
-    def __init__(self, channel: socket.socket, memory: int, own: Subject | None = None) -> None:
+    def __init__(
+        self, channel: socket.socket, memory: int, own: Subject | None = None, watch: Watch | None = None
+    ) -> None:
+        self.watch = watch
         self.channel, self.memory, self.own = channel, mmap.mmap(memory, 0), own
         os.close(memory)
         self.sweeps: dict[str, Sweep] = {}
@@ -51,6 +55,8 @@ class Server:
         self.send({"doing": doing})
 
     def answer(self, request: dict[str, Any]) -> dict[str, object]:
+        if "loaded" in request:
+            return self.loaded()
         running = "region" in request
         try:
             sweep = self.sweeps.get(request["spec"]) or self.open(request["spec"])
@@ -63,6 +69,14 @@ class Server:
             return {refusal.kind: f"{self.doing}, {refusal}" if running else str(refusal)}
         except (Exception, SystemExit) as error:
             return {"failed" if running else "usage": f"{self.doing}, it raised {explain(error)}"}
+
+    def loaded(self) -> dict[str, object]:
+        if self.watch is None:
+            return {"done": {"unknown": "a callable that ran in the process that called `verify`"}}
+        try:
+            return {"done": self.watch.news()}
+        except Exception as error:
+            return {"failed": explain(error)}
 
     def open(self, text: str) -> Sweep:
         spec = Spec(**json.loads(text))
@@ -109,4 +123,5 @@ def main() -> None:
     channel.set_inheritable(False)
     os.register_at_fork(after_in_child=lambda: os.dup2(0, inherited[0]))
     faulthandler.enable(channel, all_threads=False)
-    Server(channel, inherited[1]).serve()
+    never_use_cached_bytecode()
+    Server(channel, inherited[1], watch=Watch(home)).serve()

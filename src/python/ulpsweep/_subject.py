@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import hashlib
 import importlib.util
 import inspect
 import sys
@@ -14,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ._arrays import Refusal
+from ._code import hashes, is_installed_file, source_files
 
 Subject = Callable[..., Any]
 
@@ -27,14 +27,7 @@ PACKAGES = {
 def is_installed(module: object) -> bool:
     """Whether a module is Python's or a package's, and so not the user's work in progress."""
     file = getattr(module, "__dict__", {}).get("__file__")
-    if not isinstance(file, str):
-        return True
-    return "-packages/" in file or Path(file).is_relative_to(Path(inspect.__file__).parent)
-
-
-def hashes(modules: Iterable[object]) -> list[str]:
-    files = {Path(str(getattr(module, "__file__", ""))) for module in modules}
-    return sorted(hashlib.sha256(file.read_bytes()).hexdigest() for file in files if file.is_file())
+    return not isinstance(file, str) or is_installed_file(file)
 
 
 @functools.cache
@@ -49,7 +42,9 @@ def load(name: str) -> tuple[types.ModuleType, list[str]]:
             message = f"{sys.executable} has no module `{name}`; ULPSWEEP_PYTHON names another interpreter"
             raise Refusal("usage", message) from None
         package = sys.modules[name.partition(".")[0]]
-        return module, [str(getattr(package, "__version__", "")), *hashes([module])]
+        file = Path(str(getattr(module, "__file__", "")))
+        files = {file} if is_installed(module) else source_files(file, module.__package__ or "")
+        return module, [str(getattr(package, "__version__", "")), *hashes(files)]
 
     path = Path(name).absolute()
     if not path.is_file():
@@ -60,8 +55,10 @@ def load(name: str) -> tuple[types.ModuleType, list[str]]:
     sys.modules[module.__name__] = module
     # Not through the import system, whose cache misses an edit that keeps the file's size and second.
     exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
-    beside = [other for other in list(sys.modules.values()) if not is_installed(other)]
-    return module, hashes([module, *(m for m in beside if Path(str(m.__file__)).is_relative_to(path.parent))])
+    # A file has an interpreter to itself, so all that has been imported so far is its doing.
+    imported = (Path(str(other.__file__)) for other in list(sys.modules.values()) if not is_installed(other))
+    beside = {file for file in imported if file.is_relative_to(path.parent)}
+    return module, hashes(beside | source_files(path, ""))
 
 
 def find(module_name: str, name: str) -> tuple[Subject, types.ModuleType, list[str]]:

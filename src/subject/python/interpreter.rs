@@ -2,15 +2,17 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
-use std::os::fd::{AsRawFd, FromRawFd};
+use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use memmap2::MmapRaw;
+use rustix::fs::{MemfdFlags, memfd_create};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -23,13 +25,18 @@ pub const REGIONS: usize = 128;
 const MOST_KEPT: usize = 4;
 
 /// The runner's modules, which the user's environment need not have.
-const MODULES: [(&str, &str); 4] = [
+const MODULES: &[(&str, &str)] = &[
     ("_arrays", include_str!("../../python/ulpsweep/_arrays.py")),
+    ("_code", include_str!("../../python/ulpsweep/_code.py")),
+    ("_loaded", include_str!("../../python/ulpsweep/_loaded.py")),
     ("_subject", include_str!("../../python/ulpsweep/_subject.py")),
     ("_sweep", include_str!("../../python/ulpsweep/_sweep.py")),
     ("_runner", include_str!("../../python/ulpsweep/_runner.py")),
 ];
 const BOOTSTRAP: &str = include_str!("bootstrap.py");
+
+/// The interpreters that are kept, each with its home, the latest used first.
+static KEPT: Mutex<Vec<(String, Arc<Interpreter>)>> = Mutex::new(Vec::new());
 
 type Answer = Result<Value>;
 
@@ -40,6 +47,8 @@ pub struct Interpreter {
     death: Arc<OnceLock<Error>>,
     memory: MmapRaw,
     free_regions: Mutex<Vec<usize>>,
+    /// Whether it has computed results since it last told what it has loaded.
+    has_run: AtomicBool,
     /// When this closes, even by a kill of the worker, the runner's guard ends it and all that it started.
     _lifeline: ChildStdin,
 }
@@ -64,7 +73,6 @@ impl Interpreter {
     /// The interpreter of a file or a top-level package. Its sweeps share it, since importing a framework takes
     /// seconds. Others do not: what one import does to a process, such as turning flushing on, must not reach them.
     pub fn of(home: &str) -> Result<Arc<Self>> {
-        static KEPT: Mutex<Vec<(String, Arc<Interpreter>)>> = Mutex::new(Vec::new());
         let mut kept = locked(&KEPT);
         kept.retain(|(_, interpreter)| interpreter.death.get().is_none());
         let interpreter = match kept.iter().position(|(name, _)| name == home) {
@@ -108,6 +116,7 @@ impl Interpreter {
             death,
             memory: MmapRaw::map_raw(&file)?,
             free_regions: Mutex::new((0..REGIONS).rev().collect()),
+            has_run: AtomicBool::new(false),
             _lifeline: lifeline,
         })
     }
@@ -126,6 +135,35 @@ impl Interpreter {
         let index = index.ok_or_else(|| Error::Unfinished("too many blocks are in flight to Python".into()))?;
         Ok(Region { interpreter: self, index, pending: None })
     }
+}
+
+/// What an interpreter has loaded. `_loaded.py` writes it.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct PythonLoaded {
+    /// The modules and data that it has not told of before.
+    pub files: Vec<PythonFile>,
+    /// The text of its `/proc/self/maps`.
+    pub maps: String,
+    /// A description of any code that has no file to hash.
+    pub unknown: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct PythonFile {
+    pub path: PathBuf,
+    /// The file's change time when Python first used it, in nanoseconds.
+    pub changed: i64,
+}
+
+/// Asks each interpreter that has computed results since the last call what it has loaded.
+pub fn newly_loaded() -> Vec<Result<PythonLoaded>> {
+    let kept: Vec<Arc<Interpreter>> = locked(&KEPT).iter().map(|(_, interpreter)| interpreter.clone()).collect();
+    let ask = |interpreter: &Arc<Interpreter>| {
+        let answer = interpreter.ask(&json!({"loaded": true})).wait()?;
+        Ok(serde_json::from_value(answer).map_err(io::Error::other)?)
+    };
+    kept.iter().filter(|interpreter| interpreter.has_run.swap(false, Relaxed)).map(ask).collect()
 }
 
 pub struct Pending(Receiver<Answer>);
@@ -148,6 +186,7 @@ impl Region {
     pub fn fill(&mut self, mut request: Value) -> Result<()> {
         self.wait()?;
         request["region"] = json!([self.index * REGION_BYTES, REGION_BYTES]);
+        self.interpreter.has_run.store(true, Relaxed);
         self.pending = Some(self.interpreter.ask(&request));
         Ok(())
     }
@@ -199,13 +238,7 @@ fn relay(socket: UnixStream, queue: Receiver<Sender<Answer>>, mut process: Child
 }
 
 fn shared_file() -> io::Result<File> {
-    // SAFETY: the name is a C string, and a descriptor that the call returns is new and has no other owner.
-    let file = unsafe {
-        match libc::memfd_create(c"ulpsweep".as_ptr(), libc::MFD_CLOEXEC) {
-            -1 => return Err(io::Error::last_os_error()),
-            descriptor => File::from_raw_fd(descriptor),
-        }
-    };
+    let file = File::from(memfd_create("ulpsweep", MemfdFlags::CLOEXEC)?);
     file.set_len((REGIONS * REGION_BYTES) as u64)?;
     Ok(file)
 }

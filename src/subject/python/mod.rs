@@ -3,6 +3,8 @@
 mod interpreter;
 mod layout;
 
+pub use interpreter::{PythonFile, PythonLoaded, newly_loaded};
+
 use std::ops::Range;
 use std::path::Path;
 use std::sync::Mutex;
