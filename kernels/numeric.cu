@@ -32,10 +32,13 @@ ULPSWEEP_FUNCTION Pair joined(unsigned short low, unsigned short high) {
     return ulpsweep_cast<Pair>(both);
 }
 
-// The other lane gets a fixed scramble of the operand, so a result does not depend on how a sweep is cut up.
-ULPSWEEP_FUNCTION ULPSWEEP_OPERAND operand(Bits bits, unsigned lane, unsigned long long scramble) {
+// The other lane gets a scramble of the operand alone, so a result does not depend on how a sweep is cut up. Its
+// exponent and mantissa always differ. Its sign differs unless the operand has the bit `same_sign`: if every operand's
+// sign always differed, a product would have the same sign in both lanes.
+ULPSWEEP_FUNCTION ULPSWEEP_OPERAND operand(Bits bits, unsigned lane, unsigned long long scramble, Bits same_sign) {
 #if ULPSWEEP_PACKED
-    const Bits other = bits ^ Bits(scramble * 0x0001000100010001);
+    const Bits sign = Bits(1) << (8 * sizeof(Bits) - 1);
+    const Bits other = bits ^ (Bits(scramble * 0x0001000100010001) & ~sign) ^ (bits & same_sign ? 0 : sign);
     return joined<ULPSWEEP_OPERAND>(lane == 0 ? bits : other, lane == 0 ? other : bits);
 #else
     return ulpsweep_cast<ULPSWEEP_SCALAR>(bits);
@@ -45,17 +48,18 @@ ULPSWEEP_FUNCTION ULPSWEEP_OPERAND operand(Bits bits, unsigned lane, unsigned lo
 // The bits of every lane, when the input is in this one.
 ULPSWEEP_FUNCTION auto all_lanes(Bits a, Bits b, Bits c, unsigned lane) {
     return ulpsweep_bits(ulpsweep_subject(
-        ULPSWEEP_TAKEN(operand(a, lane, 0xa5c3), operand(b, lane, 0x396e), operand(c, lane, 0x5c9b))));
+        ULPSWEEP_TAKEN(operand(a, lane, 0xa5c3, 0), operand(b, lane, 0x396e, 1), operand(c, lane, 0x5c9b, 2))));
 }
 
 ULPSWEEP_FUNCTION Cell evaluate(Bits a, Bits b, Bits c, unsigned lane) {
     const auto all = all_lanes(a, b, c, lane);
-    const Cell bits = ulpsweep_unsigned<ULPSWEEP_RESULT_BITS / 8>::type(all >> ULPSWEEP_RESULT_BITS * lane);
 #if ULPSWEEP_PACKED && ULPSWEEP_PREDICATE
-    // Packed predicates answer 1.0 for true.
-    if (bits == ulpsweep_cast<Bits>(ULPSWEEP_SCALAR(1.0f))) return 1;
+    // Packed predicates answer in lanes of the operand's type, with 1.0 for true.
+    const Bits bits = all >> 8 * sizeof(Bits) * lane;
+    return bits == ulpsweep_cast<Bits>(ULPSWEEP_SCALAR(1.0f)) ? 1 : bits;
+#else
+    return ulpsweep_unsigned<ULPSWEEP_RESULT_BITS / 8>::type(all >> ULPSWEEP_RESULT_BITS * lane);
 #endif
-    return bits;
 }
 
 // `Function::operands` in Rust.

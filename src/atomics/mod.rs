@@ -34,7 +34,7 @@ fn plan(selection: &Selection, waivers: &[WaiverEntry]) -> Result<Sweeps> {
         let sites = match subject {
             Subject::Cpu => vec![Site::Cpu],
             Subject::Cuda => {
-                let site = |launch| Site::Cuda(selection.options(launch).for_subjects(&[&subject]));
+                let site = |launch| Site::Cuda(selection.options(launch).for_subjects(&[&subject]).into());
                 selection.launches_or(&[Launch::Host]).into_iter().map(site).collect()
             }
             _ => Vec::new(),
@@ -58,7 +58,7 @@ pub fn builds(options: &Options) -> Result<Vec<Build>> {
 /// Where a sweep runs.
 enum Site {
     Cpu,
-    Cuda(Options),
+    Cuda(Box<Options>),
 }
 
 impl Site {
@@ -66,7 +66,7 @@ impl Site {
     fn label(&self, op: &str, format: &str, variant: &str, checks: usize, more: Option<String>) -> Label {
         let (subject, options, launch) = match self {
             Self::Cpu => (Subject::Cpu, &Options::default(), String::new()),
-            Self::Cuda(options) => (Subject::Cuda, options, options.launch.to_string()),
+            Self::Cuda(options) => (Subject::Cuda, &**options, options.launch.to_string()),
         };
         let label = Label {
             module: MODULE.name.into(),

@@ -6,9 +6,8 @@ use std::sync::Arc;
 use super::unit::Unit;
 use super::{Site, Sweeps};
 use crate::float::{F16, Format, HALVES};
-use crate::numeric::waivers_for;
 use crate::ops::Function;
-use crate::plan::{Findings, Label, Needs, Progress, Selection, Sweep, WaiverEntry};
+use crate::plan::{Findings, Label, Needs, Progress, Selection, Sweep, WaiverEntry, waivers_for};
 use crate::subject::Options;
 use crate::subject::cuda::Cuda;
 use crate::sweep::{Class, Domain, Engine, Judge, Mismatch, Rule};
@@ -70,7 +69,7 @@ pub fn plan(site: &Site, selection: &Selection, waivers: &[WaiverEntry]) -> Resu
                 tiles: domain.tiles(),
                 ..site.label(op, format.name, range.as_deref().unwrap_or_default(), 0, more)
             };
-            let waivers = waivers_for(waivers, op, function, &label.subject)?;
+            let waivers = waivers_for(waivers, &label, function, options)?;
             // PTX promises round to nearest even, so the tolerance is 0.
             let judge = Judge { function, rule: Rule::default(), waivers };
             let kernel = format!("values_{form}_{}", type_name(format));

@@ -11,7 +11,7 @@ use super::models::Model;
 use super::{Case, Explanation, MANY};
 use crate::float::Format;
 use crate::ops::Function;
-use crate::sweep::{Class, Mismatch, REGION_BITS, Rule};
+use crate::sweep::{Mismatch, REGION_BITS, Rule};
 
 /// The share of the rows that a model must give, and of its predictions that must hold.
 const FIT: f64 = 0.9;
@@ -52,7 +52,7 @@ impl Candidate {
         let to = function.to;
         let mut scores = Scores::default();
         for (row, &value) in rows.iter().zip(true_values) {
-            let written = row.verdict.class != Class::Unwritten;
+            let written = row.verdict.class.has_result();
             // Against another subject, a row's result may be the right one, which no fault explains.
             let wrong = !same(to, row.got, to.round_by(function.rounding, value));
             let predicted = same(to, row.got, model.predict(function, row.operands, value));

@@ -48,6 +48,8 @@ pub enum Kind {
     Error,
     Skipped,
     Inconclusive,
+    /// Some inputs were not judged, so a fault could hide among them.
+    Undecided,
     New,
     Worse,
     /// Different, and neither plainly worse nor plainly better.
@@ -116,14 +118,14 @@ impl<'a> SweepDiff<'a> {
             None => Some(Kind::Vanished),
             // An error proves nothing about today's results, even if yesterday had the same one.
             Some(Status::Error) => Some(Kind::Error),
+            // The same holds for inputs that were not judged.
+            _ if new.is_some_and(|new| new.findings.tally.counts.undecided > 0) => Some(Kind::Undecided),
             Some(Status::Skipped | Status::Inconclusive)
                 if was.is_none_or(|was| was == Status::Skipped) || was == is =>
             {
                 None
             }
             Some(Status::Skipped) => Some(Kind::Skipped),
-            // Its failures hid that it was inconclusive before too.
-            Some(Status::Inconclusive) if was == Some(Status::Fail) && new.is_some_and(judged) => None,
             Some(Status::Inconclusive) => Some(Kind::Inconclusive),
             _ if was.is_some_and(Status::is_judged) => None,
             Some(Status::Fail) => Some(Kind::New),

@@ -105,12 +105,11 @@ impl Sweep for HeteroSweep {
         if self.memory == Memory::Heap { Needs::Toolkit } else { Needs::Gpu }
     }
 
+    fn known_fault(&self) -> Option<&'static str> {
+        self.scenario.known_fault.map(|fault| fault.reason)
+    }
+
     fn prepare(&self) -> Result<String> {
-        if let Some(fault) = self.scenario.known_fault {
-            // The same words for every format and memory, so that the closing table has one line for them.
-            let command = format!("ulpsweep run --module hetero --op {} --on cpu", self.label.op);
-            return Err(Error::Unsupported(format!("a known fault: {fault}; `{command}` shows it")));
-        }
         if self.scenario.rounds.iter().any(Round::is_contest) && thread::available_parallelism()?.get() < 2 {
             return Err(Error::Unsupported("threads need two cores to contend".into()));
         }

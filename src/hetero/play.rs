@@ -42,6 +42,7 @@ pub fn planned(scenario: &Scenario, with_device: bool) -> u64 {
 
 /// A thread cannot be stopped, so one that hangs is left behind. The error then ends the worker process.
 pub fn play(label: &Label, scenario: &Scenario, rig: Arc<Rig>) -> Result<Findings> {
+    let known_fault = scenario.known_fault;
     let ((news, inbox), scenario) = (mpsc::channel(), scenario.clone());
     thread::Builder::new().spawn(move || {
         let played = rig.stream().and_then(|stream| Player { rig, stream, news: &news }.play(&scenario));
@@ -53,15 +54,21 @@ pub fn play(label: &Label, scenario: &Scenario, rig: Arc<Rig>) -> Result<Finding
     let cause = loop {
         match inbox.recv_timeout(TICK) {
             Ok(News::Began(what)) => (doing, silence) = (what, Duration::ZERO),
+            Ok(News::Compared { got, want, what }) if known_fault.is_some_and(|fault| fault.explains(got, want)) => {
+                checks.equal_or_waived(got, want, true, || what);
+            }
             Ok(News::Compared { got, want, what }) => checks.equal(got, want, || {
                 first_failure.get_or_insert_with(|| format!("; before that, {what}: got {got:#x}, want {want:#x}"));
                 what
             }),
             Ok(News::Counted(outcome)) => outcomes.push(outcome),
-            Ok(News::Doubted(why)) => doubt = Some(why.into()),
+            Ok(News::Doubted(why)) => doubt = Some(why),
             Ok(News::Ended(Ok(()))) => {
-                let inconclusive = doubt.filter(|_| first_failure.is_none());
-                return Ok(Findings { outcomes, inconclusive, ..checks.finish() });
+                let mut findings = Findings { outcomes, ..checks.finish() };
+                if let Some(why) = doubt.filter(|_| first_failure.is_none()) {
+                    findings.leave_undecided(why);
+                }
+                return Ok(findings);
             }
             Ok(News::Ended(Err(error))) => break error.to_string(),
             Err(RecvTimeoutError::Timeout) if silence < HOST_LIMIT => silence += TICK,

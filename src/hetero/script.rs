@@ -163,8 +163,22 @@ pub struct Scenario {
     pub header: &'static str,
     pub object: String,
     pub rounds: Vec<Round>,
-    /// Why libcu++ is known to fail it. It is then skipped unless `--op` names it.
-    pub known_fault: Option<&'static str>,
+    /// How libcu++ is known to fail it. That failure is waived unless `--op` names the scenario.
+    pub known_fault: Option<KnownFault>,
+}
+
+/// One wrong result that a check is known to get. Any other still fails.
+#[derive(Clone, Copy, Debug)]
+pub struct KnownFault {
+    pub reason: &'static str,
+    pub got: u64,
+    pub want: u64,
+}
+
+impl KnownFault {
+    pub fn explains(self, got: u64, want: u64) -> bool {
+        got == self.got && want == self.want
+    }
 }
 
 impl Scenario {

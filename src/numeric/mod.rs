@@ -7,18 +7,18 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use crate::cuda::Gpu;
 use crate::float::{FORMATS, Format, Rounding};
 use crate::ops::{CATALOGUE, Function, Op, Reference};
 use crate::plan::{Findings, Label, Module, Needs, Progress, Sweep};
 use crate::subject::{Options, Subject};
-use crate::sweep::{Domain, Engine, Judge, Mismatch, Source};
+pub use crate::sweep::Evaluation;
+use crate::sweep::{Domain, Engine, Further, Judge, Sides, Source};
 use crate::{Error, Result, hash};
 use exhaustive::Filter;
 pub use exhaustive::filter_build;
-pub use plan::{functions, plan, waivers_for};
+pub use plan::{functions, plan};
 
 /// What the `reference` column of a defined op begins with.
 const FORMULA: &str = "formula:";
@@ -44,6 +44,7 @@ pub const MODULE: Module = Module {
         "device",
         "framework",
         "layouts",
+        "shape",
         "flag",
         "flag_sets",
         "include",
@@ -69,14 +70,14 @@ pub struct NumericSweep {
     against: Option<Side>,
     /// For all of fma: the filter, opened on first use.
     filter: Option<OnceLock<Result<Filter>>>,
+    /// For `evaluate`: what it needs for every input, worked out for the first.
+    replay: OnceLock<Result<Replay>>,
 }
 
-/// The results for one input.
-#[derive(Serialize, Deserialize)]
-pub struct Evaluation {
-    pub want: u64,
-    pub got: Option<u64>,
-    pub mismatch: Option<Mismatch>,
+/// The inputs that a sweep gives its subject, and their results in further placements.
+struct Replay {
+    domain: Domain,
+    further: Sides<Further>,
 }
 
 /// The subject or the reference, opened on first use.
@@ -114,28 +115,20 @@ pub fn described(label: &Label) -> Option<(Function, Domain)> {
 }
 
 impl NumericSweep {
-    /// Runs one input through the same engine as a sweep does.
+    /// Runs one input as a sweep does. One that the sweep does not have is run alone.
     pub fn evaluate(&self, operands: &[u64]) -> Result<Evaluation> {
         let function = self.judge.function;
-        let (input, domain) = (function.input(operands), Domain::single(function, operands));
-        let engine = Engine { domain: &domain, ..self.engine()? };
-        if domain.count() == 0 {
-            return Err(Error::Usage("this NaN alone cannot be given to a subject".into()));
+        let input = function.input(operands);
+        let engine = self.engine()?;
+        let prepare = |domain: Domain| Ok(Replay { further: Engine { domain: &domain, ..engine }.further()?, domain });
+        let evaluate = |replay: &Replay| Engine { domain: &replay.domain, ..engine }.evaluate(input, &replay.further);
+        if self.filter.is_none() && self.domain.tile_of(input).is_some() {
+            // An input that the reference cannot decide is an error, and is not in the domain below.
+            function.exact(function.operands(input))?;
+            let replay = self.replay.get_or_init(|| prepare(self.decided(&self.undecided())));
+            return evaluate(replay.as_ref().map_err(Error::clone)?);
         }
-        if let Some(row) = engine.run(0..1, &|_| ())?.rows.pop() {
-            return Ok(Evaluation { want: row.want, got: Some(row.got), mismatch: Some(row) });
-        }
-        // A match leaves no row, and may still be another NaN or zero than the reference's.
-        let result = |source: &dyn Source| {
-            let mut slot = source.slot()?;
-            slot.start(input..input + 1, 0)?;
-            Ok(slot.finish()?[..function.result_words()]
-                .iter()
-                .rev()
-                .fold(0, |high, &word| high << 16 | u64::from(word)))
-        };
-        let want = engine.against.map_or_else(|| function.exact(function.operands(input)), result)?;
-        Ok(Evaluation { want, got: Some(result(engine.subject)?), mismatch: None })
+        evaluate(&prepare(Domain::single(function, operands))?)
     }
 
     fn engine(&self) -> Result<Engine<'_>> {
@@ -150,18 +143,18 @@ impl NumericSweep {
         self.filter.as_ref().map(|filter| filter.get_or_init(open).as_ref().map_err(Error::clone)).transpose()
     }
 
-    /// Judges the inputs at which a formula can be rounded. Any others keep the sweep from passing.
-    fn run_decided(&self, engine: Engine, progress: Progress) -> Result<Findings> {
-        let (function, inputs) = (self.judge.function, self.domain.spans(0).into_par_iter().flatten());
-        let open: Vec<u64> = inputs.filter(|&input| function.exact([input, 0, 0]).is_err()).collect();
-        let tally = Engine { domain: &self.domain.clone().without(&open), ..engine }.run(0..1, progress)?;
-        let shown: Vec<String> = open.iter().take(4).map(|&bits| function.format.show(bits)).collect();
-        let reason = format!(
-            "the formula cannot be decided at {} input(s), such as {}; --range can leave them out",
-            open.len(),
-            shown.join(", ")
-        );
-        Ok(Findings { inconclusive: (!open.is_empty()).then_some(reason), ..tally.into() })
+    /// The inputs at which the reference cannot be rounded. Only a formula has any.
+    fn undecided(&self) -> Vec<u64> {
+        let function = self.judge.function;
+        if !matches!(function.op.reference, Reference::Defined(_)) {
+            return Vec::new();
+        }
+        let inputs = self.domain.spans(0).into_par_iter().flatten();
+        inputs.filter(|&input| function.exact([input, 0, 0]).is_err()).collect()
+    }
+
+    fn decided(&self, undecided: &[u64]) -> Domain {
+        if undecided.is_empty() { self.domain.clone() } else { self.domain.clone().without(undecided) }
     }
 }
 
@@ -196,9 +189,15 @@ impl Sweep for NumericSweep {
         if let Some(filter) = self.filter()? {
             return Ok(filter.run(&engine, tiles, progress)?.into());
         }
-        match self.judge.function.op.reference {
-            Reference::Defined(_) => self.run_decided(engine, progress),
-            _ => Ok(engine.run(tiles, progress)?.into()),
-        }
+        let undecided = self.undecided();
+        let mut tally = Engine { domain: &self.decided(&undecided), ..engine }.run(tiles, progress)?;
+        tally.counts.undecided = undecided.len() as u64;
+        let shown: Vec<String> = undecided.iter().take(4).map(|&bits| self.judge.function.format.show(bits)).collect();
+        let reason = format!(
+            "the formula cannot be decided at {} input(s), such as {}; --range can leave them out",
+            undecided.len(),
+            shown.join(", ")
+        );
+        Ok(Findings { inconclusive: (!undecided.is_empty()).then_some(reason), ..tally.into() })
     }
 }

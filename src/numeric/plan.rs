@@ -4,9 +4,9 @@ use super::{MODULE, NumericSweep, Side, exhaustive};
 use crate::cuda::Launch;
 use crate::float::{Direction, FORMATS, Format, HALVES, Rounding};
 use crate::ops::{CATALOGUE, Function, Op};
-use crate::plan::{Label, Nan, Needs, Selection, WaiverEntry};
+use crate::plan::{Label, Nan, Needs, Selection, WaiverEntry, waivers_for};
 use crate::subject::{Options, Subject};
-use crate::sweep::{Domain, Judge, Rule, Waiver};
+use crate::sweep::{Domain, Judge, Rule};
 use crate::{Error, Result};
 
 /// The functions that a selection names, or the quick suite's.
@@ -121,19 +121,6 @@ fn check(selection: &Selection, subjects: &[Subject], against: Option<&Subject>)
     }
 }
 
-/// The suite's waivers that apply to `subject` on `function`, where the op goes by the name `op`.
-pub fn waivers_for(entries: &[WaiverEntry], op: &str, function: Function, subject: &str) -> Result<Vec<Waiver>> {
-    let applies = |entry: &WaiverEntry| {
-        let named = entry.subject().ok().flatten().map(|subject| subject.name());
-        let narrowed = [(&entry.format, function.format.name), (&entry.to, function.to.name), (&named, subject)];
-        entry.op == op && narrowed.iter().all(|(wanted, name)| wanted.as_ref().is_none_or(|wanted| wanted == name))
-    };
-    let waiver = |(index, entry): (usize, &WaiverEntry)| {
-        Ok(Waiver { index, inputs: Domain::new(function, entry.range.as_ref())?, class: entry.class })
-    };
-    entries.iter().enumerate().filter(|(_, entry)| applies(entry)).map(waiver).collect()
-}
-
 /// Flags go to one side, so that `--flag=--use_fast_math --against cuda` shows what they change.
 fn open_later(options: Options, subject: &Subject, against: Option<&Subject>) -> (Side, Option<Side>) {
     let options = options.for_subjects(&[subject, against.unwrap_or(subject)]);
@@ -156,6 +143,7 @@ fn sweep(
         atol: selection.atol,
         nan_bits: selection.nan == Some(Nan::Bits),
         ftz: selection.ftz,
+        against_subject: against.is_some(),
     };
     let domain = match filtered {
         true => exhaustive::domain(function, selection.range.as_ref())?,
@@ -185,6 +173,8 @@ fn sweep(
 
     let mut replay = vec![format!("--op={}", op.name), format!("--format={}", format.name)];
     replay.extend(options.into_iter().chain(selection.define.iter().map(|formula| format!("--define={formula}"))));
+    // A range decides the arrays, and so the neighbours, that an input has.
+    replay.extend(range.iter().filter(|_| !filtered).map(|range| format!("--range={range}")));
     replay.push(subject.subject.flag());
     replay.extend(against.iter().map(|side| format!("--against={}", side.subject)));
     replay.extend(subject.options.command_words());
@@ -220,6 +210,7 @@ fn sweep(
         replay: crate::shell::command("eval", replay),
         ..Label::default()
     };
-    let judge = Judge { function, rule, waivers: waivers_for(waivers, op.name, function, &label.subject)? };
-    Ok(NumericSweep { label: label.named(), judge, domain, subject, against, filter: filtered.then(Default::default) })
+    let judge = Judge { function, rule, waivers: waivers_for(waivers, &label, function, &subject.options)? };
+    let filter = filtered.then(Default::default);
+    Ok(NumericSweep { label: label.named(), judge, domain, subject, against, filter, replay: Default::default() })
 }

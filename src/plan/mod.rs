@@ -3,13 +3,15 @@
 mod module;
 mod selection;
 pub mod suite;
+mod waiver;
 
 use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
 pub use module::{Checks, Findings, Label, MODULES, Module, Needs, Outcome, Progress, Sweep};
-pub use selection::{Nan, Selection, WaiverEntry};
+pub use selection::{Nan, Selection};
+pub use waiver::{WaiverEntry, waivers_for};
 
 use crate::{Error, Result};
 

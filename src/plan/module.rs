@@ -57,6 +57,11 @@ pub trait Sweep: Send + Sync {
         Vec::new()
     }
 
+    /// Why it waives some of its own failures, if it knows of a fault in its subject.
+    fn known_fault(&self) -> Option<&'static str> {
+        None
+    }
+
     /// Compiles or opens what the sweep runs, and gives a hash of it. All sweeps of a run are prepared
     /// in parallel before any runs. Keep the work for `run`, which may also be called without this.
     fn prepare(&self) -> Result<String>;
@@ -139,6 +144,12 @@ pub struct Outcome {
 }
 
 impl Findings {
+    /// Says that the checks passed without meeting what they are there to test, which keeps the run from passing.
+    pub fn leave_undecided(&mut self, why: &str) {
+        self.tally.counts.undecided = self.tally.counts.inputs;
+        self.inconclusive = Some(why.into());
+    }
+
     /// Whether it counts what a whole run of the sweep must. Only a stated doubt excuses counting less.
     pub fn covers(&self, label: &Label) -> bool {
         let inputs = self.tally.counts.inputs;
@@ -168,11 +179,16 @@ impl Checks {
 
     /// One check. If `got` is not `want`, it fails with class `value`, and `what` says what was checked.
     pub fn equal(&mut self, got: u64, want: u64, what: impl FnOnce() -> String) {
+        self.equal_or_waived(got, want, false, what);
+    }
+
+    /// As [`Checks::equal`], but if `waived`, a difference is counted without failing.
+    pub fn equal_or_waived(&mut self, got: u64, want: u64, waived: bool, what: impl FnOnce() -> String) {
         let input = self.next;
         self.next += 1;
         self.recorder.count_inputs(1);
         if got != want {
-            let verdict = Verdict::unmeasured(Class::Value);
+            let verdict = Verdict { waived, ..Verdict::unmeasured(Class::Value) };
             let row = || Mismatch { input, operands: [0; 3], got, want, verdict, uneven: false, detail: what() };
             self.recorder.record(input, mix(got) ^ want, verdict, false, row);
         }

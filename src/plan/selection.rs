@@ -10,7 +10,7 @@ use super::{Label, MODULES, Module, Needs};
 use crate::cuda::Launch;
 use crate::float::{Direction, Format};
 use crate::subject::{Options, Subject};
-use crate::sweep::{Class, InputRange};
+use crate::sweep::InputRange;
 use crate::{Error, Result};
 
 #[serde_as]
@@ -78,10 +78,13 @@ pub struct Selection {
     /// The arrays that a Python subject takes: torch, jax or numpy [default: the one that it imports]
     #[arg(long, help_heading = "Subject")]
     pub framework: Option<String>,
-    /// The arrays that a Python subject is tried on, in sweeps of up to 65,536 inputs: whole, reversed or LENGTH, each with an optional
-    /// +OFFSET [default: whole,reversed,whole+1,1021+3,15,1]
+    /// The arrays that a Python or batch subject is tried on: whole, reversed, shuffled, strided or LENGTH, each with an
+    /// optional +OFFSET [default: whole,reversed,whole+1,1021+3,15,1,shuffled]
     #[arg(long, value_name = "LIST", help_heading = "Subject")]
     pub layouts: Option<String>,
+    /// Give a Python subject arrays of two dimensions, with rows of this many elements
+    #[arg(long, value_name = "N", help_heading = "Subject")]
+    pub shape: Option<u32>,
     /// A C function on raw bits; add :batch if it takes arrays
     #[arg(long, value_name = "FILE:SYMBOL", help_heading = "Subject")]
     pub lib: Option<String>,
@@ -158,25 +161,6 @@ pub enum Nan {
     Bits,
 }
 
-/// Failures that a suite accepts.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct WaiverEntry {
-    pub op: String,
-    pub format: Option<String>,
-    pub to: Option<String>,
-    pub subject: Option<String>,
-    pub range: Option<InputRange>,
-    pub class: Class,
-    pub reason: String,
-}
-
-impl WaiverEntry {
-    pub fn subject(&self) -> Result<Option<Subject>> {
-        self.subject.as_ref().map(|text| text.replace("{op}", &self.op).parse()).transpose()
-    }
-}
-
 /// A list of names that narrows the sweeps: its kind, the names, and a label's own name of that kind.
 type Axis = (&'static str, Vec<String>, fn(&Label) -> &String);
 
@@ -185,11 +169,12 @@ const COMMON_KEYS: [&str; 6] = ["module", "op", "format", "on", "source", "optio
 
 /// Keys that only some subjects read: the keys, a test for such a subject, and what to call one.
 type SubjectKeys = (&'static [&'static str], fn(&Subject) -> bool, &'static str);
-const SUBJECT_KEYS: [SubjectKeys; 4] = [
+const SUBJECT_KEYS: [SubjectKeys; 5] = [
     (&["flag", "flag_sets", "include_dir", "macro"], Subject::is_compiled, "is compiled, such as `--on cuda`"),
     (&["include"], |subject| subject.is_compiled() && subject.is_custom(), "is an expression: --cuda or --cpp"),
     (&["arch", "launch"], |subject| subject.needs() == Needs::Gpu, "is a CUDA kernel"),
-    (&["device", "framework", "layouts"], Subject::is_python, "is a Python callable"),
+    (&["device", "framework", "shape"], Subject::is_python, "is a Python callable"),
+    (&["layouts"], Subject::takes_arrays, "takes arrays: --python, or --lib with :batch"),
 ];
 
 impl Selection {
@@ -250,6 +235,7 @@ impl Selection {
             device: self.device.clone(),
             framework: self.framework.clone(),
             layouts: self.layouts.clone(),
+            shape: self.shape,
         }
     }
 

@@ -123,8 +123,14 @@ fn check_waiver(waiver: &WaiverEntry, entries: &[Selection]) -> Result<()> {
     if let Some(named) = waiver.subject()? {
         check_folder(&named, entries.iter().filter(|entry| entry.op.contains(&waiver.op)))?;
     }
+    waiver.reference()?;
     match waiver.class {
-        Class::Within | Class::Unwritten => Err(Error::Usage(format!("the class `{}` cannot be waived", waiver.class))),
+        Class::Within | Class::Unwritten | Class::Overrun => {
+            Err(Error::Usage(format!("the class `{}` cannot be waived", waiver.class)))
+        }
+        Class::Nan if waiver.max_steps.is_some() => {
+            Err(Error::Usage("`max_steps` cannot narrow the class nan, which has no distance".into()))
+        }
         _ if waiver.reason.trim().is_empty() => Err(Error::Usage("a waiver needs a `reason`".into())),
         _ => Ok(()),
     }

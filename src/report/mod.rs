@@ -7,6 +7,7 @@ mod parquet;
 mod read;
 mod rows;
 mod version1;
+mod waiver;
 
 use std::ops::Range;
 
@@ -17,9 +18,11 @@ pub use loaded::{Loaded, LoadedKind, LoadedSet};
 pub use parquet::{Row, read_table, write_table};
 pub use rows::{ABSENT, Operands, SummaryRow};
 
+pub use waiver::WaiverUse;
+
 use crate::Exit;
 use crate::diagnosis::diagnose;
-use crate::plan::{Findings, Label, WaiverEntry};
+use crate::plan::{Findings, Label};
 use crate::sweep::Tally;
 
 /// Raise it with any change that an older reader would misread, and keep reading every older one.
@@ -197,39 +200,14 @@ impl SweepResult {
     }
 }
 
-/// A suite's waiver, and how many results it covered.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct WaiverUse {
-    pub op: String,
-    pub format: String,
-    pub to: String,
-    pub subject: String,
-    pub range: String,
-    pub class: crate::sweep::Class,
-    pub reason: String,
-    pub matched: u64,
-}
-
-impl From<&WaiverEntry> for WaiverUse {
-    fn from(entry: &WaiverEntry) -> Self {
-        let WaiverEntry { op, format, to, subject, range, class, reason } = entry.clone();
-        let range = range.map(String::from).unwrap_or_default();
-        Self {
-            op,
-            format: format.unwrap_or_default(),
-            to: to.unwrap_or_default(),
-            subject: subject.unwrap_or_default(),
-            range,
-            class,
-            reason,
-            matched: 0,
-        }
-    }
-}
-
 impl Report {
     pub fn count(&self, status: Status) -> usize {
         self.sweeps.iter().filter(|sweep| sweep.status() == status).count()
+    }
+
+    /// How many inputs and checks were not judged.
+    pub fn undecided(&self) -> u64 {
+        self.sweeps.iter().map(|sweep| sweep.findings.tally.counts.undecided).fold(0, u64::saturating_add)
     }
 
     /// The verdict in a word or two, and the exit code that goes with it.
@@ -238,6 +216,7 @@ impl Report {
             _ if !self.run.complete => ("incomplete", Exit::Unfinished),
             _ if self.count(Status::Error) > 0 => ("error", Exit::Unfinished),
             _ if self.count(Status::Fail) > 0 => ("fail", Exit::Failed),
+            _ if self.undecided() > 0 => ("inconclusive", Exit::Unfinished),
             // One shard may have nothing to do; the merged report is held to this.
             _ if self.run.shards == 1 && !self.sweeps.iter().any(|sweep| sweep.status().is_judged()) => {
                 ("nothing verified", Exit::Unfinished)
@@ -246,8 +225,13 @@ impl Report {
         }
     }
 
-    /// The waivers that covered nothing. One shard cannot tell.
+    /// The waivers that covered nothing. One shard cannot tell, nor can a run in which the op's sweeps have no verdict.
     pub fn stale_waivers(&self) -> impl Iterator<Item = &WaiverUse> {
-        self.waivers.iter().filter(|waiver| waiver.matched == 0 && self.run.complete && self.run.shards == 1)
+        let untried = |waiver: &WaiverUse| {
+            let mut sweeps = self.sweeps.iter().filter(|sweep| sweep.label.op == waiver.op).peekable();
+            sweeps.peek().is_some() && sweeps.all(|sweep| sweep.stop.is_some())
+        };
+        let can_tell = self.run.complete && self.run.shards == 1;
+        self.waivers.iter().filter(move |waiver| can_tell && waiver.matched == 0 && !untried(waiver))
     }
 }

@@ -114,8 +114,12 @@ impl SummaryRow {
             self.measures;
         let stop = matches!(status, Status::Skipped | Status::Error).then(|| (status, reason.clone()));
         let inconclusive = Some(reason).filter(|reason| stop.is_none() && !reason.is_empty());
-        let findings =
-            Findings { tally: Tally { counts: self.counts, ..Tally::default() }, outcomes: Vec::new(), inconclusive };
+        let mut counts = self.counts;
+        // Version 1 has no such column, but a formula left out just the inputs that it could not decide.
+        if inconclusive.is_some() && self.label.arity > 0 {
+            counts.undecided = self.label.planned.saturating_sub(counts.inputs);
+        }
+        let findings = Findings { tally: Tally { counts, ..Tally::default() }, outcomes: Vec::new(), inconclusive };
         SweepResult {
             label: self.label,
             position,

@@ -68,7 +68,9 @@ pub fn merge(folders: &[PathBuf], command: String) -> Result<Report> {
             merged.loaded.insert(Loaded::unknown("what a shard of schema version 1 loaded"));
         }
         merged.run.seconds += shard.run.seconds;
-        merged.waivers.iter_mut().zip(&shard.waivers).for_each(|(all, part)| all.matched += part.matched);
+        for (all, part) in merged.waivers.iter_mut().zip(&shard.waivers) {
+            all.add(part.hits());
+        }
         shard.sweeps.into_iter().for_each(|sweep| parts.entry(sweep.position).or_default().push(sweep));
     }
     if !parts.keys().copied().eq(0..merged.run.plan_sweeps) {

@@ -112,10 +112,11 @@ impl Job {
         report.sweeps = report.sweeps.into_par_iter().map(SweepResult::diagnosed).collect();
 
         for (waiver, earlier) in report.waivers.iter_mut().zip(&journal.carried.waivers) {
-            waiver.matched = earlier.matched;
+            waiver.add(earlier.hits());
         }
-        for (&index, hits) in report.sweeps.iter().flat_map(|sweep| &sweep.findings.tally.waiver_hits) {
-            report.waivers[index].matched += hits;
+        let is_carried = |sweep: &SweepResult| journal.carried.sweeps.iter().any(|old| old.position == sweep.position);
+        for sweep in report.sweeps.iter().filter(|sweep| !is_carried(sweep)) {
+            WaiverUse::credit(&mut report.waivers, sweep);
         }
         report.loaded = journal.state.loaded.clone();
         report.run.complete = true;
@@ -171,7 +172,11 @@ impl Job {
                 Err(_) => {}
             }
         }
-        let waivers = self.request.waivers.iter().map(WaiverUse::from).collect();
+        let mut waivers: Vec<WaiverUse> = self.request.waivers.iter().map(WaiverUse::from).collect();
+        for Planned { sweep, .. } in plan {
+            let known = sweep.known_fault().map(|reason| WaiverUse::known_fault(sweep.label(), reason));
+            waivers.extend(known.filter(|known| !waivers.contains(known)));
+        }
         Ok(Report { run: Run { environment, ..run }, sweeps, waivers, loaded: LoadedSet::new() })
     }
 }

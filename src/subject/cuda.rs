@@ -7,9 +7,9 @@ use bytemuck::{Pod, Zeroable};
 
 use super::expression::Expression;
 use super::{Options, Subject};
-use crate::cuda::{Build, DeviceBuffer, Gpu, Grid, HostBuffer, Kernel, Stream};
+use crate::cuda::{Build, DeviceBuffer, Gpu, Grid, HostBuffer, Kernel, Launch, Stream};
 use crate::ops::{Function, Spelling};
-use crate::sweep::{Slot, Source};
+use crate::sweep::{Results, Slot, Source};
 use crate::{Error, Result};
 
 /// 2 MiB: enough to fill the link, and little enough to be read while it is still in the CPU's cache.
@@ -100,7 +100,12 @@ impl Source for Cuda {
     }
 
     fn placements(&self) -> Vec<String> {
-        (0..self.lanes).map(|lane| format!("lane {lane}")).collect()
+        let lanes = (0..self.lanes).map(|lane| format!("lane {lane}"));
+        match self.kernel.launch_mode() {
+            Launch::Graph if self.lanes == 1 => vec!["the second replay".into(), "the first replay".into()],
+            Launch::Graph => lanes.clone().chain(lanes.map(|lane| format!("the first replay of {lane}"))).collect(),
+            _ => lanes.collect(),
+        }
     }
 
     fn slot(&self) -> Result<Box<dyn Slot + '_>> {
@@ -109,7 +114,7 @@ impl Source for Cuda {
             stream: Gpu::get()?.stream()?,
             buffers: Some(Buffers::take()?),
             len: 0,
-            both_lanes: Vec::new(),
+            planes: Vec::new(),
         }))
     }
 }
@@ -153,7 +158,8 @@ struct CudaSlot<'a> {
     buffers: Option<Buffers>,
     /// The words of one lane.
     len: usize,
-    both_lanes: Vec<u16>,
+    /// Results that are not read from the pinned buffer: those of both lanes, or of both replays of a graph.
+    planes: Vec<u16>,
 }
 
 impl Slot for CudaSlot<'_> {
@@ -165,26 +171,54 @@ impl Slot for CudaSlot<'_> {
         let params =
             Params { out: device.address() + bytes(HEADER_LEN), first: inputs.start, count, lanes: *lanes as u32 };
         let grid = Grid { blocks: count.div_ceil(BLOCK_THREADS), threads: BLOCK_THREADS };
-        self.stream.submit(kernel.launch_mode(), |stream| {
+        let work = |stream: &Stream| {
             stream.fill(device, HEADER_LEN + self.len * lanes, fill)?;
             // SAFETY: `Params` mirrors the kernel's struct, and it has been checked that the results fit.
-            // The host buffer is lent out only by `finish`, which waits, and `drop` waits too.
+            // The host buffer is read only after a wait, and `drop` waits too.
             unsafe {
                 stream.launch(kernel, grid, &params)?;
                 stream.copy(host.address(), device.address(), bytes(HEADER_LEN + self.len) as usize)
             }
-        })
+        };
+        if kernel.launch_mode() != Launch::Graph {
+            return self.stream.submit(kernel.launch_mode(), work);
+        }
+        let read = || Ok(self.both_lanes()?.unwrap_or_else(|| self.first_lane().to_vec()));
+        let mut replays = self.stream.submit_and_read(Launch::Graph, work, read)?;
+        replays.dedup();
+        if replays.len() > 1 {
+            // Each replay then needs a plane for every lane, or the planes would not line up with their names.
+            replays.iter_mut().for_each(|planes| *planes = planes.repeat(self.len * lanes / planes.len()));
+        }
+        replays.reverse();
+        self.planes = replays.concat();
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<Results<'_>> {
+        if self.subject.kernel.launch_mode() != Launch::Graph {
+            self.stream.wait()?;
+            let Some(planes) = self.both_lanes()? else { return Ok(self.first_lane().into()) };
+            self.planes = planes;
+        }
+        Ok(self.planes[..].into())
+    }
+}
+
+/// These read the results of work that has been waited for.
+impl CudaSlot<'_> {
+    fn first_lane(&self) -> &[u16] {
+        let buffers = self.buffers.as_ref().expect("a live slot has buffers");
+        &buffers.host.as_slice()[HEADER_LEN..][..self.len]
     }
 
     /// The second lane crosses the link only if it differs from the first.
-    fn finish(&mut self) -> Result<&[u16]> {
+    fn both_lanes(&self) -> Result<Option<Vec<u16>>> {
         let Buffers { device, host } = self.buffers.as_ref().expect("a live slot has buffers");
-        self.stream.wait()?;
         if host.as_slice()[HEADER_LEN - 1] != 0 {
-            return Ok(&host.as_slice()[HEADER_LEN..][..self.len]);
+            return Ok(None);
         }
-        self.both_lanes = self.stream.download(device)?;
-        Ok(&self.both_lanes[HEADER_LEN..][..self.len * self.subject.lanes])
+        Ok(Some(self.stream.download(device)?[HEADER_LEN..][..self.len * self.subject.lanes].to_vec()))
     }
 }
 

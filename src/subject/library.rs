@@ -1,15 +1,20 @@
 //! A C function on raw bits, from a shared library. `docs/subjects.md` has the signatures.
 
 use std::mem::transmute;
+use std::ops::Range;
 
 use bytemuck::Pod;
 
-use crate::Result;
+use super::Options;
+use super::arrays::{ArrayFunction, Called, LaidOut};
+use super::guarded::Guarded;
+use super::layout::{self, Layout};
 use crate::ops::Function;
 use crate::shared_library::SharedLibrary;
-use crate::sweep::{Direct, Slot, Source};
+use crate::sweep::{Results, Slot, Source};
+use crate::{Error, Result};
 
-/// It divides a row of 16-bit operands, so only the last one changes in a block.
+/// Must divide 65,536, so that only the last of several 16-bit operands changes within a block.
 const BLOCK_LEN: usize = 1 << 14;
 
 pub struct Library {
@@ -20,7 +25,7 @@ pub struct Library {
 }
 
 /// The unsigned type that holds a format's bits.
-trait Bits: Pod + Into<u64> {
+trait Bits: Pod + Default + PartialEq + Into<u64> {
     fn truncate(bits: u64) -> Self;
 }
 
@@ -36,61 +41,82 @@ macro_rules! bits {
 }
 bits!(u8, u16, u32, u64);
 
+/// Calls a method that is generic over the types of the operands and of the result.
+macro_rules! with_types {
+    ($library:ident.$method:ident$arguments:tt) => {
+        match $library.function.to.bits {
+            8 => with_types!($library.$method$arguments to u8),
+            16 => with_types!($library.$method$arguments to u16),
+            _ => with_types!($library.$method$arguments to u32),
+        }
+    };
+    ($library:ident.$method:ident$arguments:tt to $result:ty) => {
+        match $library.function.format.bits {
+            8 => $library.$method::<u8, $result>$arguments,
+            16 => $library.$method::<u16, $result>$arguments,
+            32 => $library.$method::<u32, $result>$arguments,
+            _ => $library.$method::<u64, $result>$arguments,
+        }
+    };
+}
+
+/// The arguments of one call.
+#[derive(Default)]
+struct Arrays<I, O> {
+    operands: [Guarded<I>; 3],
+    out: Guarded<O>,
+}
+
 impl Library {
     pub fn new(library: SharedLibrary, symbol: &str, batch: bool, function: Function) -> Result<Self> {
         Ok(Self { function, address: library.symbol(symbol)?, library, batch })
     }
 
-    fn slot_of<I: Bits>(&self) -> Result<Box<dyn Slot + '_>> {
-        let (function, mut operands) = (self.function, [const { Vec::<I>::new() }; 3]);
-        let arity = function.op.arity() as usize;
-        Direct::slot(function.result_words(), move |first, out| {
-            let inputs = first..first + (out.len() / function.result_words()) as u64;
-            for (which, operand) in operands.iter_mut().enumerate().take(arity) {
-                operand.clear();
-                match function.format.bits {
-                    16 | 32 if which + 1 == arity => operand.extend(inputs.clone().map(I::truncate)),
-                    16 => operand.resize(inputs.clone().count(), I::truncate(function.operands(first)[which])),
-                    _ => operand.extend(inputs.clone().map(|input| I::truncate(function.operands(input)[which]))),
-                }
-            }
-            match function.to.bits {
-                8 => self.call_for_bytes(&operands, out),
-                16 => self.call(&operands, out),
-                _ => {
-                    let mut wide: Vec<u32> = bytemuck::pod_collect_to_vec(out);
-                    self.call(&operands, &mut wide);
-                    out.copy_from_slice(bytemuck::cast_slice(&wide));
-                }
-            }
-            Ok(())
-        })
-    }
-
-    /// Every byte is some input's right result, so one that equals the fill is asked for again over another.
-    /// One that follows the fill both times was never written, and is left so.
-    fn call_for_bytes<I: Bits>(&self, operands: &[Vec<I>; 3], out: &mut [u16]) {
-        for fill in [0x1a, 0xe5] {
-            let mut bytes = vec![fill; out.len()];
-            self.call::<I, u8>(operands, &mut bytes);
-            out.iter_mut().zip(&bytes).for_each(|(out, &byte)| *out = if byte == fill { *out } else { byte.into() });
-            if !bytes.contains(&fill) {
-                break;
-            }
+    /// For a batch function whose loop is the user's own.
+    pub fn laid_out(self, options: &Options) -> Result<Box<dyn Source>> {
+        let layouts = Layout::list(options.layouts.as_deref().unwrap_or(layout::DEFAULT))?;
+        if layouts.iter().any(|layout| layout.stride > 1) {
+            return Err(Error::Usage("a batch function is told no stride; leave `strided` out of --layouts".into()));
         }
+        Ok(Box::new(LaidOut { function: self.function, subject: self, layouts, row_length: 1 }))
     }
 
-    fn call<I: Bits, O: Bits>(&self, [a, b, c]: &[Vec<I>; 3], out: &mut [O]) {
-        let (arity, len, results) = (self.function.op.arity() as usize, out.len(), out.as_mut_ptr());
-        assert!([a, b, c][..arity].iter().all(|operand| operand.len() == len));
+    fn slot_of<I: Bits, O: Bits>(&self) -> Box<dyn Slot + '_> {
+        let arrays = Arrays::<I, O>::default();
+        Box::new(LibrarySlot { library: self, arrays, inputs: 0..0, fill: 0, widened: Vec::new(), overran: Vec::new() })
+    }
+
+    fn call_each<I: Bits, O: Bits>(&self, inputs: &[u64], length: usize, offset: usize, fill: u32) -> Called {
+        let mut arrays = Arrays::<I, O>::default();
+        let mut called = Called { results: Vec::with_capacity(inputs.len()), overruns: Vec::new() };
+        for inputs in inputs.chunks(length) {
+            for (which, operand) in arrays.operands.iter_mut().enumerate().take(self.function.op.arity() as usize) {
+                for (element, &input) in operand.reset(length, offset, I::default()).iter_mut().zip(inputs) {
+                    *element = I::truncate(self.function.operands(input)[which]);
+                }
+            }
+            arrays.out.reset(length, offset, O::truncate(fill.into()));
+            self.call_once(&mut arrays);
+            called.results.extend(arrays.out.elements().iter().map(|&bits| bits.into() as u32));
+            called.overruns.push(arrays.out.overrun());
+        }
+        called
+    }
+
+    fn call_once<I: Bits, O: Bits>(&self, Arrays { operands, out }: &mut Arrays<I, O>) {
+        let arity = self.function.op.arity() as usize;
+        let len = out.elements().len();
+        assert!(operands[..arity].iter().all(|operand| operand.elements().len() == len));
+        let [a, b, c] = operands.each_mut().map(|operand| operand.pointer().cast_const());
+        let results = out.pointer();
         macro_rules! call {
             ($($operand:ident: $type:ty),+) => {
                 if self.batch {
                     let function = transmute::<usize, extern "C" fn($(*const $type,)+ *mut O, usize)>(self.address);
-                    function($($operand.as_ptr(),)+ results, len)
+                    function($($operand,)+ results, len)
                 } else {
                     let function = transmute::<usize, extern "C" fn($($type),+) -> O>(self.address);
-                    out.iter_mut().enumerate().for_each(|(i, out)| *out = function($($operand[i]),+))
+                    (0..len).for_each(|i| *results.add(i) = function($(*$operand.add(i)),+))
                 }
             };
         }
@@ -116,11 +142,84 @@ impl Source for Library {
     }
 
     fn slot(&self) -> Result<Box<dyn Slot + '_>> {
-        match self.function.format.bits {
-            8 => self.slot_of::<u8>(),
-            16 => self.slot_of::<u16>(),
-            32 => self.slot_of::<u32>(),
-            _ => self.slot_of::<u64>(),
+        Ok(with_types!(self.slot_of()))
+    }
+}
+
+impl ArrayFunction for Library {
+    fn call(&self, inputs: &[u64], length: usize, layout: &Layout, fill: u32) -> Result<Called> {
+        Ok(with_types!(self.call_each(inputs, length, layout.offset, fill)))
+    }
+}
+
+struct LibrarySlot<'a, I, O> {
+    library: &'a Library,
+    arrays: Arrays<I, O>,
+    inputs: Range<u64>,
+    fill: u16,
+    /// Results of one byte, as words.
+    widened: Vec<u16>,
+    overran: Vec<u64>,
+}
+
+impl<I: Bits, O: Bits> LibrarySlot<'_, I, O> {
+    /// Calls the function on the block, into an output that is filled with the low bits of `fill`.
+    fn call(&mut self, fill: u64) -> &[O] {
+        let function = self.library.function;
+        let arity = function.op.arity() as usize;
+        let len = (self.inputs.end - self.inputs.start) as usize;
+        let first = function.operands(self.inputs.start);
+        // They are written afresh for each call, since a function may overwrite them.
+        for (which, operand) in self.arrays.operands.iter_mut().enumerate().take(arity) {
+            let elements = operand.reset(len, 0, I::truncate(first[which])).iter_mut().zip(self.inputs.clone());
+            match function.format.bits {
+                16 if which + 1 < arity => {}
+                16 | 32 => elements.for_each(|(element, input)| *element = I::truncate(input)),
+                _ => elements.for_each(|(element, input)| *element = I::truncate(function.operands(input)[which])),
+            }
         }
+        self.arrays.out.reset(len, 0, O::truncate(fill));
+        self.library.call_once(&mut self.arrays);
+        self.overran.extend(self.arrays.out.overrun().inputs(&self.inputs));
+        self.arrays.out.elements()
+    }
+
+    /// Every byte is some input's right result, so one that equals the fill is asked for again over another.
+    /// One that follows the fill both times was never written, and is left so.
+    fn call_for_bytes(&mut self) {
+        let mut words = std::mem::take(&mut self.widened);
+        words.clear();
+        words.resize((self.inputs.end - self.inputs.start) as usize, self.fill);
+        for fill in [0x1a, 0xe5] {
+            let bytes: &[u8] = bytemuck::cast_slice(self.call(fill.into()));
+            words
+                .iter_mut()
+                .zip(bytes)
+                .for_each(|(word, &byte)| *word = if byte == fill { *word } else { byte.into() });
+            if !bytes.contains(&fill) {
+                break;
+            }
+        }
+        self.widened = words;
+    }
+}
+
+impl<I: Bits, O: Bits> Slot for LibrarySlot<'_, I, O> {
+    fn start(&mut self, inputs: Range<u64>, fill: u16) -> Result<()> {
+        self.inputs = inputs;
+        self.fill = fill;
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<Results<'_>> {
+        self.overran.clear();
+        let words = if size_of::<O>() == 1 {
+            self.call_for_bytes();
+            &self.widened
+        } else {
+            self.call(u64::from(self.fill) * 0x1_0001);
+            bytemuck::cast_slice(self.arrays.out.elements())
+        };
+        Ok(Results { words, overran: &self.overran })
     }
 }

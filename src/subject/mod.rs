@@ -1,10 +1,13 @@
 //! The implementations under test. Each kind has a file that implements [`Source`].
 
+mod arrays;
 mod conversions;
 mod cpp;
 mod cpu;
 pub mod cuda;
 mod expression;
+mod guarded;
+mod layout;
 mod library;
 mod options;
 mod python;
@@ -98,6 +101,11 @@ impl Subject {
         matches!(self, Self::Python { .. })
     }
 
+    /// Whether it has a loop of its own, so that a result may depend on an element's place.
+    pub fn takes_arrays(&self) -> bool {
+        matches!(self, Self::Python { .. } | Self::Library { batch: true, .. })
+    }
+
     /// Whether it is the user's own code or data, which stands for one op.
     pub fn is_custom(&self) -> bool {
         !matches!(self, Self::Cpu | Self::Cuda | Self::CudaPacked | Self::CudaApprox)
@@ -145,12 +153,11 @@ impl Subject {
         Ok(match self {
             Self::Cpu => Box::new(cpu::Cpu::new(function)?),
             Self::Table(path) => Box::new(table::Table::open(path, function)?),
-            Self::Library { path, symbol, batch } => Box::new(library::Library::new(
-                SharedLibrary::open(path, linkage.as_deref())?,
-                symbol,
-                *batch,
-                function,
-            )?),
+            Self::Library { path, symbol, batch } => {
+                let library = SharedLibrary::open(path, linkage.as_deref())?;
+                let library = library::Library::new(library, symbol, *batch, function)?;
+                if *batch { library.laid_out(options)? } else { Box::new(library) }
+            }
             Self::Cpp(expression) => cpp::open(expression, function, options, linkage.as_deref())?,
             Self::Python { module, name } => python::open(module, name, function, options)?,
             _ => Box::new(cuda::Cuda::open(self, function, options)?),

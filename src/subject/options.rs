@@ -20,8 +20,10 @@ pub struct Options {
     pub device: Option<String>,
     /// For a Python subject: the kind of array that it takes.
     pub framework: Option<String>,
-    /// For a Python subject: the lengths and offsets of its arrays.
+    /// For a subject that takes arrays: their lengths and offsets.
     pub layouts: Option<String>,
+    /// For a Python subject: the length of a row, if its arrays have two dimensions.
+    pub shape: Option<u32>,
 }
 
 impl Options {
@@ -43,7 +45,12 @@ impl Options {
             (kept.arch, kept.launch) = (self.arch, self.launch);
         }
         if any(Subject::is_python) {
-            (kept.device, kept.framework, kept.layouts) = (self.device, self.framework, self.layouts);
+            kept.device = self.device;
+            kept.framework = self.framework;
+            kept.shape = self.shape;
+        }
+        if any(Subject::takes_arrays) {
+            kept.layouts = self.layouts;
         }
         kept
     }
@@ -72,7 +79,8 @@ impl Options {
             ("framework", &self.framework),
             ("layouts", &self.layouts),
         ];
-        named.into_iter().filter_map(|(name, value)| Some(format!("--{name}={}", value.as_ref()?)))
+        let named = named.into_iter().filter_map(|(name, value)| Some(format!("--{name}={}", value.as_ref()?)));
+        named.chain(self.shape.map(|length| format!("--shape={length}")))
     }
 
     /// An `#include` line for each of the user's headers.

@@ -45,7 +45,10 @@ impl Vectorised for Ordinary<'_> {
             if marks.count_ones() < DENSE {
                 continue;
             }
-            let truths = function.true_values(first, *marks);
+            let truths = match judge.rule.against_subject {
+                true => want.map(|bits| format.decode_finite(bits.into())),
+                false => function.true_values(first, *marks),
+            };
             let (mut within, mut ulp, mut digest) = (0u64, 0u64, 0u64);
             for i in 0..64 {
                 let (got, want) = (u64::from(got[i]), u64::from(want[i]));

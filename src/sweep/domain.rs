@@ -69,6 +69,20 @@ impl Domain {
         few.then_some(tiles)
     }
 
+    pub fn function(&self) -> Function {
+        self.function
+    }
+
+    /// The index of the tile that has this input, if the input is in the domain.
+    pub fn tile_of(&self, input: u64) -> Option<u64> {
+        let number = input / self.tile_inputs;
+        let index = match &self.listed {
+            Some(numbers) => numbers.binary_search(&number).ok()? as u64,
+            None => number,
+        };
+        self.contains(&self.function.operands(input)).then_some(index)
+    }
+
     /// The runs of bit patterns of an operand.
     pub fn axis(&self, operand: usize) -> &[Range<u64>] {
         &self.axes[operand]

@@ -1,6 +1,6 @@
 //! The verdict on one result: the rule, with the true value, `--ftz` and the waivers.
 
-use super::{Class, Domain, Rule, Verdict};
+use super::{Answer, Class, Domain, Rule, Verdict};
 use crate::float::power_of_two;
 use crate::ops::{Function, OperandBits};
 
@@ -11,6 +11,8 @@ pub struct Waiver {
     pub index: usize,
     pub inputs: Domain,
     pub class: Class,
+    /// It covers no result that is further than this from the reference.
+    pub max_steps: Option<u64>,
 }
 
 #[derive(Clone)]
@@ -28,6 +30,14 @@ impl Judge {
         if format.is_nan(bits) && !self.rule.nan_bits { format.nan() } else { bits }
     }
 
+    #[inline(always)]
+    pub(super) fn alike(&self, x: Answer, y: Answer) -> bool {
+        match (x, y) {
+            (Answer::Written(x), Answer::Written(y)) => self.canonical(x.into()) == self.canonical(y.into()),
+            _ => x == y,
+        }
+    }
+
     /// How `got` differs from `want`, or `None` if they match.
     #[inline(always)]
     pub fn verdict(&self, operands: &OperandBits, got: u64, want: u64) -> Option<Verdict> {
@@ -39,22 +49,27 @@ impl Judge {
         {
             return None;
         }
+        let origin = if self.rule.against_subject { format.decode(want) } else { truth.value };
         let (steps, ulp) = match class {
             Class::Nan => (-1, f64::INFINITY),
             Class::Value => (format.steps(got, want) as i64, format.steps(got, want) as f64),
             Class::Inf => (format.steps(got, want) as i64, f64::INFINITY),
-            _ => (format.steps(got, want) as i64, format.ulps(format.decode(got), truth.value)),
+            _ => (format.steps(got, want) as i64, format.ulps(format.decode(got), origin)),
         };
         if self.rule.ftz && class != Class::Within && self.flushing_explains(operands, got, want) {
             class = Class::Within;
         }
-        Some(Verdict { class, steps, ulp, waived: self.waiver(operands, class).is_some() })
+        Some(Verdict { class, steps, ulp, waived: self.waiver(operands, class, steps).is_some() })
     }
 
-    /// The index of the first waiver that covers this class at this input.
+    /// The index of the first waiver that covers a difference of this class and size at this input.
     #[inline(always)]
-    pub fn waiver(&self, operands: &OperandBits, class: Class) -> Option<usize> {
-        let covers = |waiver: &&Waiver| waiver.class == class && waiver.inputs.contains(operands);
+    pub fn waiver(&self, operands: &OperandBits, class: Class, steps: i64) -> Option<usize> {
+        let covers = |waiver: &&Waiver| {
+            let small_enough =
+                waiver.max_steps.is_none_or(|most| u64::try_from(steps).is_ok_and(|steps| steps <= most));
+            waiver.class == class && small_enough && waiver.inputs.contains(operands)
+        };
         self.waivers.iter().find(covers).map(|waiver| waiver.index)
     }
 

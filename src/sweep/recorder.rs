@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::tally::{Bars, row_limit, trim};
-use super::{Class, Mismatch, REGION_BITS, Tally, Tile, Verdict};
+use super::{Class, Mismatch, REGION_BITS, Tally, Tile, Verdict, WaiverHits};
 use crate::hash::mix;
 
 const REGIONS_PER_SIDE: usize = 1 << (16 - REGION_BITS);
@@ -127,8 +127,8 @@ impl Recorder {
         }
     }
 
-    pub fn record_waiver(&mut self, index: usize) {
-        *self.tally.waiver_hits.entry(index).or_default() += 1;
+    pub fn record_waiver(&mut self, index: usize, steps: i64) {
+        self.tally.waiver_hits.entry(index).or_default().add(WaiverHits { count: 1, steps });
     }
 
     #[inline(never)]

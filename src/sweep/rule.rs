@@ -20,10 +20,17 @@ pub enum Class {
     Nan,
     /// The subject never wrote the output.
     Unwritten,
+    /// The subject wrote outside its output.
+    Overrun,
 }
 
 impl Class {
-    pub const COUNT: usize = Self::Unwritten as usize + 1;
+    pub const COUNT: usize = Self::Overrun as usize + 1;
+
+    /// Whether a difference of this class has a result that the subject wrote.
+    pub fn has_result(self) -> bool {
+        self < Self::Unwritten
+    }
 }
 
 /// What counts as a match, and what passes.
@@ -37,6 +44,8 @@ pub struct Rule {
     pub nan_bits: bool,
     /// Whether subnormal inputs may be read as zero, and subnormal results flushed.
     pub ftz: bool,
+    /// Whether the reference is another subject. Errors are then measured from its result, not from the true value.
+    pub against_subject: bool,
 }
 
 impl Rule {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::{Domain, Further};
 use crate::Result;
 
 /// A subject, ready to run.
@@ -22,6 +23,11 @@ pub trait Source: Send + Sync {
         vec![String::new()]
     }
 
+    /// Evaluates some or all inputs of `domain` in other places than its slots put them.
+    fn further(&self, _domain: &Domain) -> Result<Further> {
+        Ok(Further::default())
+    }
+
     /// Room for one block in flight. A thread holds two, so that one fills while it checks the other.
     fn slot(&self) -> Result<Box<dyn Slot + '_>>;
 }
@@ -30,9 +36,24 @@ pub trait Slot {
     /// Fills the output with `fill`, and begins to compute `inputs` into it.
     fn start(&mut self, inputs: Range<u64>, fill: u16) -> Result<()>;
 
-    /// Waits for the results: all of the first placement's, then all of the next one's. Where all the
-    /// placements agree, the first's will do. A 32-bit result is two words, the low one first.
-    fn finish(&mut self) -> Result<&[u16]>;
+    /// Waits for the results.
+    fn finish(&mut self) -> Result<Results<'_>>;
+}
+
+/// What a subject gave for one block.
+#[derive(Clone, Copy)]
+pub struct Results<'a> {
+    /// All of the first placement's results, then all of the next one's. Later placements may be left out where they
+    /// repeat the earlier ones. A 32-bit result is two words, the low one first.
+    pub words: &'a [u16],
+    /// The inputs at those ends of an array beyond which the subject wrote.
+    pub overran: &'a [u64],
+}
+
+impl<'a> From<&'a [u16]> for Results<'a> {
+    fn from(words: &'a [u16]) -> Self {
+        Self { words, overran: &[] }
+    }
 }
 
 /// The slot of a source that computes on the calling thread: `compute(first_input, results)`.
@@ -56,11 +77,11 @@ impl<F: FnMut(u64, &mut [u16]) -> Result<()>> Slot for Direct<F> {
         Ok(())
     }
 
-    fn finish(&mut self) -> Result<&[u16]> {
+    fn finish(&mut self) -> Result<Results<'_>> {
         let (inputs, fill) = &self.pending;
         self.results.clear();
         self.results.resize((inputs.end - inputs.start) as usize * self.words, *fill);
         (self.compute)(inputs.start, &mut self.results)?;
-        Ok(&self.results)
+        Ok(self.results[..].into())
     }
 }

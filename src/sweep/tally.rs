@@ -91,6 +91,11 @@ pub struct Counts {
     pub unwritten: u64,
     pub waived: u64,
     pub uneven: u64,
+    #[serde(default)]
+    pub overrun: u64,
+    /// Inputs that the reference could not decide, which are not among `inputs`; or checks that prove nothing.
+    #[serde(default)]
+    pub undecided: u64,
 }
 
 impl Counts {
@@ -105,13 +110,14 @@ impl Counts {
             Class::Inf => &mut self.inf,
             Class::Nan => &mut self.nan,
             Class::Unwritten => &mut self.unwritten,
+            Class::Overrun => &mut self.overrun,
         }
     }
 
     /// Each class with its count, the gravest first.
     pub fn classes(mut self) -> [(Class, u64); Class::COUNT] {
         use Class::*;
-        [Unwritten, Nan, Inf, Value, Sign, Flush, Ulp, Within].map(|class| (class, *self.of_class(class)))
+        [Overrun, Unwritten, Nan, Inf, Value, Sign, Flush, Ulp, Within].map(|class| (class, *self.of_class(class)))
     }
 
     fn add(&mut self, other: Self) {
@@ -120,6 +126,7 @@ impl Counts {
         self.failing += other.failing;
         self.waived += other.waived;
         self.uneven += other.uneven;
+        self.undecided += other.undecided;
         for (class, count) in other.classes() {
             *self.of_class(class) += count;
         }
@@ -145,8 +152,22 @@ pub struct Tally {
     pub tiles: Vec<Tile>,
     /// For two operands: the first `a` and `b` of a region, and its differing and failing counts.
     pub regions: BTreeMap<(u64, u64), (u64, u64)>,
-    /// How many results each waiver covered, by its index.
-    pub waiver_hits: BTreeMap<usize, u64>,
+    /// What each waiver covered, by its index.
+    pub waiver_hits: BTreeMap<usize, WaiverHits>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct WaiverHits {
+    pub count: u64,
+    /// The greatest distance among them.
+    pub steps: i64,
+}
+
+impl WaiverHits {
+    pub fn add(&mut self, other: Self) {
+        self.count += other.count;
+        self.steps = self.steps.max(other.steps);
+    }
 }
 
 impl Tally {
@@ -162,7 +183,7 @@ impl Tally {
                 *region = (region.0 + differing, region.1 + failing);
             }
             for (index, hits) in part.waiver_hits {
-                *all.waiver_hits.entry(index).or_default() += hits;
+                all.waiver_hits.entry(index).or_default().add(hits);
             }
         }
         trim(&mut all.rows, row_limit(planned));
@@ -177,6 +198,11 @@ impl Tally {
 
     pub fn max_steps(&self) -> i64 {
         self.rows.iter().map(|row| row.verdict.steps).fold(0, i64::max)
+    }
+
+    /// The waived result that is furthest from the reference.
+    pub fn worst_waived(&self) -> Option<&Mismatch> {
+        self.rows.iter().filter(|row| row.verdict.waived).max_by_key(|row| (row.verdict.steps, row.rank()))
     }
 
     /// The greatest finite error.

@@ -7,7 +7,7 @@ use crate::report::{Report, Status, SweepResult};
 pub fn report(report: &Report) -> String {
     let run = &report.run;
     let mut cases: Vec<String> = report.sweeps.iter().map(case).collect();
-    let mut errors = report.count(Status::Error);
+    let mut errors = report.sweeps.iter().filter(|sweep| is_error(sweep)).count();
     // A dashboard reads only the cases, and would show a run that verified nothing as green.
     if report.verdict().1 == Exit::Unfinished && errors == 0 {
         let headline = escape(&text::headline(report));
@@ -18,7 +18,7 @@ pub fn report(report: &Report) -> String {
         r#"name="ulpsweep" tests="{}" failures="{}" errors="{errors}" skipped="{}" time="{:.3}""#,
         cases.len(),
         report.count(Status::Fail),
-        report.count(Status::Skipped) + report.count(Status::Inconclusive),
+        report.sweeps.iter().filter(|sweep| !sweep.status().is_judged() && !is_error(sweep)).count(),
         run.seconds
     );
     let facts = [("run", &run.run_id), ("command", &run.command)].into_iter().chain(run.environment.fields());
@@ -43,6 +43,12 @@ pub fn report(report: &Report) -> String {
     )
 }
 
+/// A dashboard shows a skipped case as harmless, which undecided inputs are not.
+fn is_error(sweep: &SweepResult) -> bool {
+    let status = sweep.status();
+    status == Status::Error || status == Status::Inconclusive && sweep.findings.tally.counts.undecided > 0
+}
+
 fn case(sweep: &SweepResult) -> String {
     let (label, status) = (&sweep.label, sweep.status());
     let message = if status.is_judged() { text::counts(sweep) } else { sweep.reason().into() };
@@ -52,8 +58,8 @@ fn case(sweep: &SweepResult) -> String {
             let details = escape(&text::failure_details(sweep).join("\n"));
             format!(r#"<failure message="{message}">{details}</failure>"#)
         }
-        Status::Error => format!(r#"<error message="{message}"/>"#),
-        Status::Skipped | Status::Inconclusive => format!(r#"<skipped message="{message}"/>"#),
+        _ if is_error(sweep) => format!(r#"<error message="{message}"/>"#),
+        Status::Error | Status::Skipped | Status::Inconclusive => format!(r#"<skipped message="{message}"/>"#),
         Status::Waived | Status::Within | Status::Pass => format!("<system-out>{message}</system-out>"),
     };
     format!(

@@ -46,8 +46,10 @@ pub fn closing_table(report: &Report, all: bool) -> String {
             _ => MILD_SHOWN,
         };
         for sweep in sweeps.iter().take(limit) {
-            let details =
-                if status == Status::Fail { failure_details(sweep) } else { diagnosis(sweep).into_iter().collect() };
+            let details = match status {
+                Status::Fail => failure_details(sweep),
+                _ => diagnosis(sweep).into_iter().chain(waived(sweep)).collect(),
+            };
             lines.push(row(&sweep.label.sweep, &[vec![counts(sweep)], details].concat().join("\n")));
         }
         if limit > 0 && sweeps.len() > limit {
@@ -59,10 +61,7 @@ pub fn closing_table(report: &Report, all: bool) -> String {
         }
     }
     for waiver in report.stale_waivers() {
-        let scope = [&waiver.op, &waiver.format, &waiver.to, &waiver.subject, &waiver.range, &waiver.class.to_string()]
-            .map(String::clone);
-        let scope: Vec<String> = scope.into_iter().filter(|part| !part.is_empty()).collect();
-        lines.push(format!("stale   the waiver for {} matched nothing: {}", scope.join(" "), waiver.reason));
+        lines.push(format!("stale   the waiver for {} matched nothing: {}", waiver.scope(), waiver.reason));
     }
     if !lines.is_empty() {
         lines.push(String::new());
@@ -77,11 +76,15 @@ pub fn headline(report: &Report) -> String {
     report.sweeps.iter().for_each(|sweep| *statuses.entry(sweep.status()).or_default() += 1);
     let statuses: Vec<String> = statuses.iter().map(|(status, count)| format!("{count} {status}")).collect();
     let inputs = report.sweeps.iter().map(|sweep| sweep.findings.tally.counts.inputs).fold(0, u64::saturating_add);
+    let undecided = match report.undecided() {
+        0 => String::new(),
+        count => format!(", and {} undecided,", HumanCount(count)),
+    };
     let run = &report.run;
     let shard = if run.shards > 1 { format!(" (shard {}/{} only)", run.shard, run.shards) } else { String::new() };
     let statuses = if statuses.is_empty() { "no sweeps".into() } else { statuses.join(", ") };
     format!(
-        "{}{shard}: {statuses}; {} inputs in {:.1} s",
+        "{}{shard}: {statuses}; {} inputs{undecided} in {:.1} s",
         report.verdict().0.to_uppercase(),
         HumanCount(inputs),
         run.seconds
@@ -92,8 +95,12 @@ pub fn headline(report: &Report) -> String {
 pub fn counts(sweep: &SweepResult) -> String {
     let (tally, unit) = (&sweep.findings.tally, if sweep.label.arity == 0 { "checks" } else { "inputs" });
     let counts = tally.counts;
+    let undecided = match counts.undecided {
+        0 => String::new(),
+        count => format!("; {} undecided", HumanCount(count)),
+    };
     if counts.differing == 0 {
-        return format!("{} {unit}", HumanCount(counts.inputs));
+        return format!("{} {unit}{undecided}", HumanCount(counts.inputs));
     }
     let classes = counts.classes().map(|(class, count)| (class.to_string(), count));
     let others = [("waived".to_owned(), counts.waived), ("depend on their place".to_owned(), counts.uneven)];
@@ -115,7 +122,18 @@ pub fn counts(sweep: &SweepResult) -> String {
         ulp if ulp < 1e5 => text += &format!(", max {ulp:.3} ULP"),
         ulp => text += &format!(", max {ulp:.2e} ULP"),
     }
-    text
+    text + &undecided
+}
+
+/// The greatest error that a waiver let through.
+pub fn waived(sweep: &SweepResult) -> Option<String> {
+    let row = sweep.findings.tally.worst_waived()?;
+    let size = if row.verdict.steps < 0 {
+        String::new()
+    } else {
+        format!("{} steps at ", HumanCount(row.verdict.steps as u64))
+    };
+    Some(format!("greatest waived: {size}{}", mismatch(&sweep.label, row)))
 }
 
 pub fn diagnosis(sweep: &SweepResult) -> Option<String> {
@@ -126,7 +144,8 @@ pub fn diagnosis(sweep: &SweepResult) -> Option<String> {
 pub fn failure_details(sweep: &SweepResult) -> Vec<String> {
     let Some(worst) = sweep.findings.tally.worst() else { return Vec::new() };
     let worst = [format!("worst: {}", mismatch(&sweep.label, worst)), replay(&sweep.label, worst)];
-    diagnosis(sweep).into_iter().chain(worst).collect()
+    let undecided = (!sweep.reason().is_empty()).then(|| format!("undecided: {}", sweep.reason()));
+    diagnosis(sweep).into_iter().chain(undecided).chain(waived(sweep)).chain(worst).collect()
 }
 
 /// The command that runs one row again.
@@ -149,7 +168,11 @@ pub fn place(label: &Label, row: &Mismatch) -> String {
 }
 
 pub fn result(label: &Label, row: &Mismatch) -> String {
-    if row.verdict.class == Class::Unwritten { "nothing".into() } else { value(&label.result_format, row.got) }
+    match row.verdict.class {
+        Class::Unwritten => "nothing".into(),
+        Class::Overrun => "a write outside the output".into(),
+        _ => value(&label.result_format, row.got),
+    }
 }
 
 pub fn operands(label: &Label, operands: &[u64]) -> String {

@@ -119,15 +119,15 @@ fn the_host_side_passes_alike_each_time() {
     let scratch = Scratch::new();
     let [first, _] = ["first", "second"].map(|out| scratch.sweep(&format!("--module hetero --on cpu --out {out}"), 0));
     for sweep in &first.sweeps {
-        let status = if has_known_fault(sweep) { Status::Skipped } else { Status::Pass };
+        let status = if has_known_fault(sweep) { Status::Waived } else { Status::Pass };
         assert_eq!(sweep.status(), status, "{}: {}", sweep.label.sweep, sweep.reason());
     }
-    assert!(first.count(Status::Pass) > 40 && first.count(Status::Skipped) == 4);
+    assert!(first.count(Status::Pass) > 40 && first.count(Status::Waived) == 4);
     scratch.run("diff first second").exits(0);
 
-    let reason = row(&first, "atomic_wrap/u8/steps/heap/cpu").reason();
-    let command = reason.split('`').nth(1).and_then(|command| command.strip_prefix("ulpsweep ")).expect(reason);
-    scratch.run(command).exits(1).prints("after fetch_max(0x5), load on the host: got 0, want 5");
+    assert!(first.waivers.len() == 4 && first.waivers.iter().all(|waiver| waiver.matched == 1));
+    let named = scratch.run("run --module hetero --op atomic_wrap --on cpu");
+    named.exits(1).prints("after fetch_max(0x5), load on the host: got 0, want 5");
 }
 
 #[test]
@@ -202,7 +202,8 @@ mod gpu {
     fn every_scenario_passes_or_says_why_it_did_not_run() {
         for sweep in &Scratch::new().sweep("--module hetero --on cuda", 0).sweeps {
             let lacks = !sweep.label.variant.contains("steps") && sweep.reason().ends_with(" is 0");
-            let status = if lacks || has_known_fault(sweep) { Status::Skipped } else { Status::Pass };
+            let ran = if has_known_fault(sweep) { Status::Waived } else { Status::Pass };
+            let status = if lacks { Status::Skipped } else { ran };
             assert_eq!(sweep.status(), status, "{}: {}", sweep.label.sweep, sweep.reason());
         }
     }

@@ -125,7 +125,7 @@ def test_a_planted_pair_is_the_only_row_in_fp8(format):
 
 def test_the_tail_of_an_array_that_is_longer_than_the_sweep_is_judged():
     write("f.py", "def neg(x):\n y = -x\n if len(x) > 16 and len(x) % 16: y[-(len(x) % 16) :] = 0\n return y")
-    found = run("--op neg --format e5m2 --python f.py:neg", 1)
+    found = run("--op neg --format e5m2 --python f.py:neg --layouts 1021+3", 1)
     assert [row["a_bits"] for row in found.rows] == list(range(256 - 1021 % 16, 256))
     command("eval --op neg --format e5m2 --python f.py:neg 0xf8", 1)
 

@@ -11,7 +11,7 @@ use super::{MAX_TRIES, Order, SPARE_CELLS, keep_failures, label, models, report}
 use crate::atomics::threads::{cores, together};
 use crate::atomics::{Site, Sweeps};
 use crate::plan::{Findings, Label, Needs, Outcome, Progress, Sweep};
-use crate::{Result, hash};
+use crate::{Error, Result, hash};
 
 /// Rust has no consume.
 const ORDERS: [Order; 5] = [Order::Relaxed, Order::Acquire, Order::Release, Order::AcqRel, Order::SeqCst];
@@ -127,6 +127,9 @@ impl Sweep for Contention {
     }
 
     fn prepare(&self) -> Result<String> {
+        if cores() < 2 {
+            return Err(Error::Unsupported("threads need two cores to contend".into()));
+        }
         hash::of_program()
     }
 
@@ -172,8 +175,9 @@ fn contend<C: Cell>(label: &Label, model: Model, threads: usize) -> Findings {
                 count: trial.contended,
                 forbidden: false,
             }));
-            findings.inconclusive =
-                (!settled && !failed).then(|| "the threads hardly ever ran at once; it needs two free cores".into());
+            if !settled && !failed {
+                findings.leave_undecided("the threads hardly ever ran at once; it needs two free cores");
+            }
             return findings;
         }
     }

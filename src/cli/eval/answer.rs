@@ -36,13 +36,15 @@ impl Answer {
         let Some(row) = &self.evaluation.mismatch else {
             return self.evaluation.got.map(|got| format!("{}: match", to.show(got)));
         };
-        if row.verdict.class == Class::Unwritten {
-            return Some("nothing: fails (unwritten)".into());
-        }
+        let got = match row.verdict.class {
+            Class::Unwritten => "nothing".into(),
+            Class::Overrun => "a write outside the output".into(),
+            _ => to.show(row.got),
+        };
         let place = if row.detail.is_empty() { String::new() } else { format!(" in {}", row.detail) };
         let verdict = if row.verdict.fails() { "fails" } else { "passes" };
         let size = if row.verdict.ulp.is_finite() { format!(", {:.3} ULP", row.verdict.ulp) } else { String::new() };
-        Some(format!("{}{place}: {verdict} ({}{size})", to.show(row.got), row.verdict.class))
+        Some(format!("{got}{place}: {verdict} ({}{size})", row.verdict.class))
     }
 
     pub fn as_json(&self) -> Value {

@@ -2,7 +2,7 @@
 
 use super::construct;
 use crate::hetero::script::Verb::{self, *};
-use crate::hetero::script::{Round, Scenario, call, round};
+use crate::hetero::script::{KnownFault, Round, Scenario, call, round};
 use crate::hetero::tickets::contest;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -122,9 +122,12 @@ fn wraps(element: Element) -> Vec<Round> {
     let greatest = least + (1 << element.width) - 1;
     let mut model = Model::new(element, greatest);
     model.step(FetchAdd, [1], element.bits(greatest), least);
-    model.fetch(FetchMax, 5, i128::max);
+    model.fetch(FetchMax, RIVAL, i128::max);
     model.rounds
 }
+
+/// What a wrapped sum is compared with. It is greater than the least value of every type.
+const RIVAL: i128 = 5;
 
 /// It is in `cuda/std/__atomic/types/small.h`, which both sides use.
 const UNWRAPPED: &str = "libcu++ 3.0 to 3.5 keeps an 8 or 16-bit atomic in 32 bits, where fetch_add does not wrap, \
@@ -180,8 +183,14 @@ pub fn all() -> Vec<Scenario> {
     add("atomic_ref", "AtomicRef", "contends", "u16 u64", contends);
     add("atomic_wrap", "Atomic", "steps", "i8 u8 i16 u16 i32 u32", wraps);
     for scenario in &mut scenarios {
-        let narrow = ["i8", "u8", "i16", "u16"].contains(&scenario.format);
-        scenario.known_fault = (scenario.op == "atomic_wrap" && narrow).then_some(UNWRAPPED);
+        // The maximum loses to the sum that did not wrap, which then reads as the least value.
+        let least = match (scenario.op, scenario.format) {
+            ("atomic_wrap", "u8" | "u16") => 0,
+            ("atomic_wrap", "i8") => 0x80,
+            ("atomic_wrap", "i16") => 0x8000,
+            _ => continue,
+        };
+        scenario.known_fault = Some(KnownFault { reason: UNWRAPPED, got: least, want: RIVAL as u64 });
     }
     scenarios.extend(flag());
     scenarios

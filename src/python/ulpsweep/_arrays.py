@@ -29,6 +29,8 @@ def need(name: str) -> Any:
 class Numpy:
     """Arrays on the host. `bits` are always a NumPy array of unsigned integers."""
 
+    is_writable = True
+
     def __init__(self, device: str) -> None:
         self.np = need("numpy")
         self.array_type = self.np.ndarray
@@ -57,8 +59,9 @@ class Numpy:
         """A new array, whose bits are a sum."""
         return (uploaded + uploaded.dtype.type(addend)).view(dtype)
 
-    def rows(self, bits: Any, columns: slice, dtype: Any) -> Iterable[Any]:
-        return self.upload(bits).view(dtype)[:, columns]  # type: ignore[no-any-return]
+    def rows(self, matrix: Any, columns: slice, dtype: Any) -> Iterable[Any]:
+        """Views of an uploaded matrix. If arrays cannot be written, the matrix is still on the host."""
+        return matrix.view(dtype)[:, columns]  # type: ignore[no-any-return]
 
     def filled(self, length: int, fill: int, dtype: Any) -> Any:
         return self.np.full(length, fill % 256**dtype.itemsize, f"u{dtype.itemsize}").view(dtype)
@@ -108,9 +111,9 @@ class Torch(Numpy):
     def operand(self, uploaded: Any, addend: int, dtype: Any) -> Any:
         return (uploaded + wrapped(addend, dtype.itemsize)).view(dtype)
 
-    def rows(self, bits: Any, columns: slice, dtype: Any) -> Iterable[Any]:
+    def rows(self, matrix: Any, columns: slice, dtype: Any) -> Iterable[Any]:
         # Views that `unbind` makes can be neither changed in place nor differentiated as freely as these.
-        return (row.detach() for row in self.upload(bits).view(dtype)[:, columns].unbind())
+        return (row.detach() for row in matrix.view(dtype)[:, columns].unbind())
 
     def filled(self, length: int, fill: int, dtype: Any) -> Any:
         size = dtype.itemsize
@@ -151,6 +154,8 @@ def wrapped(bits: int, size: int) -> int:
 
 
 class Jax(Numpy):
+    is_writable = False
+
     def connect(self, device: str) -> None:
         self.jax = jax = need("jax")
         self.array_type, self.version = jax.Array, f"jax {jax.__version__}"
@@ -175,8 +180,8 @@ class Jax(Numpy):
     def operand(self, uploaded: Any, addend: int, dtype: Any) -> Any:
         return self.add(uploaded, uploaded.dtype.type(addend), dtype)
 
-    def rows(self, bits: Any, columns: slice, dtype: Any) -> Iterable[Any]:
-        return self.upload(list(bits.view(dtype)[:, columns]))  # type: ignore[no-any-return]
+    def rows(self, matrix: Any, columns: slice, dtype: Any) -> Iterable[Any]:
+        return self.upload(list(matrix.view(dtype)[:, columns]))  # type: ignore[no-any-return]
 
     def gather(self, results: Iterator[Any], cells: Any, dtype: Any) -> None:
         # Its arrays never change, so all the calls can be under way before the first result is awaited.

@@ -63,8 +63,7 @@ class Server:
             if not running:
                 return {"done": {"framework": sweep.framework, "code": sweep.code}}
             with sweep.arrays.scope():
-                sweep.run(request, self.memory, self.begin)
-            return {"done": None}
+                return {"done": sweep.run(request, self.memory, self.begin)}
         except Refusal as refusal:
             return {refusal.kind: f"{self.doing}, {refusal}" if running else str(refusal)}
         except (Exception, SystemExit) as error:

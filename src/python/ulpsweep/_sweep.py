@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
+import itertools
 import mmap
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from ._arrays import Numpy, Refusal
 from ._subject import Subject, takes_out
 
-# In elements. Arrays start at a multiple of it, plus their offset.
+# In elements. Arrays start at a multiple of it, plus their offset. That many elements before an array are its guard.
 ALIGNMENT = 128
+# The guard after an array has at least this many elements.
+GUARD = 32
 # A short block of a large sweep is padded to a multiple of this, so that it takes the path that a whole block takes.
 PADDING = 4096
+
+# For each call, whether it wrote before an array and whether it wrote after one. It is empty if no call did either.
+Overruns = list[dict[str, bool]]
 
 
 @dataclass
@@ -29,23 +35,79 @@ class Spec:
     result_dtype: str
     cell_bytes: int
     block_len: int
+    row_length: int | None
+
+
+class Sheet:
+    """Arrays for several calls, as the rows of one matrix on the device. Each has a guard on both sides."""
+
+    def __init__(self, arrays: Numpy, bits: Any, offset: int, stride: int, dtype: Any) -> None:
+        self.arrays = arrays
+        spread = arrays.np.repeat(bits, stride, axis=1)
+        self.start = ALIGNMENT + offset
+        self.stop = self.start + spread.shape[1]
+        after = GUARD + -(self.stop + GUARD) % ALIGNMENT
+        # The guards and the gaps repeat inputs, so that a subject sees none outside the range.
+        self.bits = arrays.np.pad(spread, [(0, 0), (self.start, after)], "edge")
+        self.uploaded = arrays.upload(self.bits) if arrays.is_writable else self.bits
+        self.rows: Iterable[Any] = arrays.rows(self.uploaded, slice(self.start, self.stop, stride), dtype)
+
+    def touched(self) -> Any:
+        """For each row, whether the guard before it has changed, and whether the guard after it has."""
+        np = self.arrays.np
+        sides = []
+        for columns in (np.s_[:, : self.start], np.s_[:, self.stop :]):
+            now = np.empty_like(self.bits[columns])
+            self.arrays.download(self.uploaded[columns], now)
+            sides.append((now != self.bits[columns]).any(axis=1))
+        return np.stack(sides, axis=1)
 
 
 class Sweep:
     """One subject in one format."""
 
     def __init__(self, spec: Spec, subject: Subject, framework: str, arrays: Numpy, code: list[str]) -> None:
-        self.spec, self.subject, self.framework, self.arrays, self.np = spec, subject, framework, arrays, arrays.np
+        self.spec = spec
+        self.subject = subject
+        self.framework = framework
+        self.arrays = arrays
+        self.np = arrays.np
         self.code = [*code, arrays.version]
-        self.operand_dtype, self.result_dtype = arrays.dtype(spec.operand_dtype), arrays.dtype(spec.result_dtype)
+        self.operand_dtype = arrays.dtype(spec.operand_dtype)
+        self.result_dtype = arrays.dtype(spec.result_dtype)
         self.takes_out = takes_out(subject)
-        if self.takes_out and framework == "jax":
+        if self.takes_out and not arrays.is_writable:
             raise Refusal("usage", "a JAX array cannot be written, so the subject cannot take `out`")
         # A byte cannot hold the program's fill. In a bool that the subject allocates, it is wrong anyway.
         self.checks_fill = self.result_dtype.itemsize == 1 and (
-            self.takes_out or (spec.result_dtype != "bool" and framework != "jax")
+            self.takes_out or (spec.result_dtype != "bool" and arrays.is_writable)
         )
         self.first_block: list[Any] = []
+
+    def run(self, request: dict[str, Any], memory: mmap.mmap, begin: Callable[[str], None]) -> Overruns:
+        """Answers a request for results, which go to the start of its region of the shared memory."""
+        start, size = request["region"]
+        region = self.np.frombuffer(memory, "u1", size, start)
+        count, fill = request["count"], request["fill"]
+        given = f"when given {self.framework} arrays"
+        if (layout := request.get("layout")) is not None:
+            chosen = f"{given} in the layout `{layout['name']}` (--layouts chooses them)"
+            begin(given if layout["name"] == "whole" else chosen)
+            inputs = region.view("u8")[:count].reshape(-1, layout["length"]).copy()
+            results = region.view("u4")[:count].reshape(inputs.shape)
+            return self.rows(inputs, layout["offset"], layout["stride"], fill, results)
+
+        begin(given)
+        cells = region.view(f"u{self.spec.cell_bytes}")[: self.spec.block_len]
+        self.arrays.pin(cells)
+        cells = cells[:count]
+        overruns = self.block(request["first"], fill, cells)
+        # Every byte is some input's right result. One that follows the fill twice was never written, and is marked so.
+        if self.checks_fill and (doubtful := cells == fill % 256).any():
+            again = self.np.empty_like(cells)
+            self.block(request["first"], fill ^ 255, again)
+            cells[doubtful & (again != cells)] = fill % 65536
+        return overruns
 
     def operand_bits(self, inputs: Any) -> list[Any]:
         """`a` is in the highest bits of an input."""
@@ -54,13 +116,18 @@ class Sweep:
             return [inputs >> rotation | inputs << (bits - rotation)]
         return [(inputs >> bits * place).astype(f"u{bits // 8}") for place in reversed(range(self.spec.arity))]
 
-    def call(self, operands: Any, length: int, fill: int, offset: int = 0) -> Any:
+    def call(self, operands: Iterable[Any], out: Any, length: int, fill: int) -> Any:
+        """Calls the subject once. `out` is None unless it takes one."""
+        row_length = self.spec.row_length
+        shape = (length // row_length, row_length) if row_length else (length,)
+        if row_length:
+            operands = [operand.reshape(shape) for operand in operands]
         if self.takes_out:
-            result = self.arrays.filled(offset + length, fill, self.result_dtype)[offset:]
-            returned = self.subject(*operands, out=result)
-            result = returned if isinstance(returned, self.arrays.array_type) else result
+            out = out.reshape(shape) if row_length else out
+            returned = self.subject(*operands, out=out)
+            result = returned if isinstance(returned, self.arrays.array_type) else out
         else:
-            if length > 1 and self.framework != "jax":
+            if length > 1 and self.arrays.is_writable:
                 # An allocator hands out what was freed last. Without this, an element that the subject never
                 # writes could hold the right result of an earlier call.
                 self.arrays.filled(length, fill, self.result_dtype)
@@ -71,71 +138,59 @@ class Sweep:
             raise Refusal(
                 "failed", f"it returned dtype {result.dtype}, not {self.result_dtype}; results are never cast"
             )
-        if result.shape != (length,):
-            raise Refusal("failed", f"it returned shape {tuple(result.shape)}, not {(length,)}")
-        return result
+        if result.shape != shape:
+            raise Refusal("failed", f"it returned shape {tuple(result.shape)}, not {shape}")
+        return result.reshape(-1) if row_length else result
 
-    def block(self, first: int, fill: int, cells: Any) -> None:
+    def block(self, first: int, fill: int, cells: Any) -> Overruns:
         """Evaluates consecutive inputs in one call."""
         np, arrays, count = self.np, self.arrays, len(cells)
-        if count < self.spec.block_len:
-            padded = np.empty((1, count + -count % PADDING), cells.dtype)
+        row_length = self.spec.row_length or 1
+        if count < self.spec.block_len or count % row_length:
+            length = count + -count % PADDING
+            padded = np.empty((1, length + -length % row_length), cells.dtype)
             inputs = np.uint64(first) + np.arange(padded.size, dtype="u8").reshape(padded.shape) % count
-            self.rows(inputs, 0, fill, padded)
+            overruns = self.rows(inputs, 0, 1, fill, padded)
             cells[:] = padded[0, :count]
-            return
+            return overruns
+
         # A whole block starts at a multiple of its length, so each operand is the first block's plus a constant.
         self.first_block = self.first_block or [arrays.upload(bits) for bits in self.operand_bits(np.arange(count))]
         addends = [bits[0] for bits in self.operand_bits(np.array([first], "u8"))]
         operands = [
             arrays.operand(x, int(y), self.operand_dtype) for x, y in zip(self.first_block, addends, strict=True)
         ]
-        arrays.download(self.call(operands, count, fill), cells)
+        if not self.takes_out:
+            arrays.download(self.call(operands, None, count, fill), cells)
+            return []
+        room = arrays.filled(count + 2 * ALIGNMENT, fill, self.result_dtype)
+        arrays.download(self.call(operands, room[ALIGNMENT:-ALIGNMENT], count, fill), cells)
+        filled = self.fill_bits((2, ALIGNMENT), fill)
+        guards = np.empty_like(filled)
+        arrays.download(room[:ALIGNMENT], guards[0])
+        arrays.download(room[-ALIGNMENT:], guards[1])
+        return listed((guards != filled).any(axis=1)[None])
 
-    def laid_out(self, first: int, fill: int, cells: Any, layout: dict[str, Any]) -> None:
-        """Evaluates inputs where they sit in a sweep of all, so that `eval` and `--range` find the same faults.
+    def rows(self, inputs: Any, offset: int, stride: int, fill: int, results: Any) -> Overruns:
+        """Makes one call for each row of `inputs`."""
+        arrays = self.arrays
+        sheets = [Sheet(arrays, bits, offset, stride, self.operand_dtype) for bits in self.operand_bits(inputs)]
+        operands = zip(*(sheet.rows for sheet in sheets), strict=True)
+        gathered = self.fill_bits(inputs.shape, fill)
+        outs: Iterable[Any] = itertools.repeat(None)
+        if self.takes_out:
+            sheets.append(Sheet(arrays, gathered, offset, 1, self.result_dtype))
+            outs = sheets[-1].rows
+        calls = (self.call(row, out, inputs.shape[1], fill) for row, out in zip(operands, outs, strict=False))
+        arrays.gather(calls, gathered, self.result_dtype)
+        results[...] = gathered
+        # The operands have guards too, since a subject that works in place has no other output.
+        return listed(self.np.any([sheet.touched() for sheet in sheets], axis=0)) if arrays.is_writable else []
 
-        The other places of their arrays hold the same inputs again: a subject sees none outside the range.
-        """
-        np, count, total = self.np, len(cells), self.spec.block_len
-        length = layout["length"] or total
-        low = total - first - count if layout["reversed"] else first
-        # In an array that is longer than the sweep, the inputs sit at the end, or its tail would not be judged.
-        low += max(0, length - total)
-        places = np.arange(low - low % length, low + count + -(low + count) % length).reshape(-1, length)
-        order = slice(None, None, -1 if layout["reversed"] else 1)
-        results = np.empty(places.shape, cells.dtype)
-        self.rows(np.arange(first, first + count)[order][(places - low) % count], layout["offset"], fill, results)
-        cells[order] = results.reshape(-1)[low % length :][:count]
+    def fill_bits(self, shape: tuple[int, ...], fill: int) -> Any:
+        size = self.result_dtype.itemsize
+        return self.np.full(shape, fill % 256**size, f"u{size}")
 
-    def rows(self, inputs: Any, offset: int, fill: int, results: Any) -> None:
-        """One call for each row of `inputs`."""
-        length = inputs.shape[1]
-        margins = [(0, 0), (offset, -(offset + length) % ALIGNMENT)]
-        columns = slice(offset, offset + length)
-        padded = [self.np.pad(bits, margins, "edge") for bits in self.operand_bits(inputs)]
-        rows = zip(*(self.arrays.rows(bits, columns, self.operand_dtype) for bits in padded), strict=True)
-        self.arrays.gather((self.call(row, length, fill, offset) for row in rows), results, self.result_dtype)
 
-    def run(self, request: dict[str, Any], memory: mmap.mmap, begin: Callable[[str], None]) -> None:
-        (start, size), fill = request["region"], request["fill"]
-        region = self.np.frombuffer(memory, "u1", size, start)
-        cells = region.view(f"u{self.spec.cell_bytes}")[: request["count"] * max(1, len(request["layouts"]))]
-        if not request["layouts"]:
-            self.arrays.pin(region)
-        self.evaluate(request, fill, cells, begin)
-        # Every byte is some input's right result. One that follows the fill twice was never written, and is marked so.
-        if self.checks_fill and (doubtful := cells == fill % 256).any():
-            again = self.np.empty_like(cells)
-            self.evaluate(request, fill ^ 255, again, begin)
-            cells[doubtful & (again != cells)] = fill % 65536
-
-    def evaluate(self, request: dict[str, Any], fill: int, cells: Any, begin: Callable[[str], None]) -> None:
-        first, count = request["first"], request["count"]
-        given = f"when given {self.framework} arrays"
-        for place, layout in enumerate(request["layouts"]):
-            begin(f"{given} in the layout `{layout['name']}` (--layouts chooses them)" if place else given)
-            self.laid_out(first, fill, cells[place * count :][:count], layout)
-        if not request["layouts"]:
-            begin(given)
-            self.block(first, fill, cells[:count])
+def listed(touched: Any) -> Overruns:
+    return [{"before": before, "after": after} for before, after in touched.tolist()] if touched.any() else []

@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 
 use crate::{Error, Result};
 
-pub const REGION_BYTES: usize = 2 << 20;
+pub const REGION_BYTES: usize = 9 << 20;
 /// Memory is taken only by those that are used.
 pub const REGIONS: usize = 128;
 /// Each may hold a framework and a GPU context. One that was let go starts again when it is needed.
@@ -182,28 +182,36 @@ pub struct Region {
 }
 
 impl Region {
-    /// Sends a request whose results come here.
-    pub fn fill(&mut self, mut request: Value) -> Result<()> {
+    /// Sends a request whose results come here. The runner finds `inputs` at the start of the region.
+    pub fn fill(&mut self, mut request: Value, inputs: &[u8]) -> Result<()> {
         self.wait()?;
+        assert!(inputs.len() <= REGION_BYTES);
+        // SAFETY: the region lies inside the mapping and has room. No request of this holder is pending, and the
+        // last holder waited for its own.
+        unsafe { self.start().copy_from_nonoverlapping(inputs.as_ptr(), inputs.len()) };
         request["region"] = json!([self.index * REGION_BYTES, REGION_BYTES]);
         self.interpreter.has_run.store(true, Relaxed);
         self.pending = Some(self.interpreter.ask(&request));
         Ok(())
     }
 
-    pub fn wait(&mut self) -> Result<&[u8]> {
-        self.pending.take().map(Pending::wait).transpose()?;
+    fn start(&self) -> *mut u8 {
+        self.interpreter.memory.as_mut_ptr().wrapping_add(self.index * REGION_BYTES)
+    }
+
+    /// The answer to the last request, and the region.
+    pub fn wait(&mut self) -> Result<(Value, &[u8])> {
+        let answer = self.pending.take().map(Pending::wait).transpose()?.unwrap_or_default();
         // SAFETY: the region lies inside the mapping, which `self` keeps alive. The runner writes it only between
         // a request and its answer, and the next request needs `self` back.
-        Ok(unsafe {
-            std::slice::from_raw_parts(self.interpreter.memory.as_ptr().add(self.index * REGION_BYTES), REGION_BYTES)
-        })
+        Ok((answer, unsafe { std::slice::from_raw_parts(self.start(), REGION_BYTES) }))
     }
 }
 
 impl Drop for Region {
-    /// Requests are answered in order, so one that is still pending is done before the next holder's.
+    /// A request that is still pending would write over the next holder's inputs.
     fn drop(&mut self) {
+        self.wait().ok();
         locked(&self.interpreter.free_regions).push(self.index);
     }
 }

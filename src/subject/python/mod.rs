@@ -1,7 +1,6 @@
 //! A Python callable on arrays. Its side is `src/python/ulpsweep/_runner.py`, and `docs/python.md` has the contract.
 
 mod interpreter;
-mod layout;
 
 pub use interpreter::{PythonFile, PythonLoaded, newly_loaded};
 
@@ -13,12 +12,14 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::Options;
+use super::arrays::{ArrayFunction, Called, LaidOut};
+use super::guarded::Overrun;
+use super::layout::{self, Layout};
 use crate::cuda::Gpu;
 use crate::ops::{F64_ROTATION, Function};
-use crate::sweep::{Slot, Source};
+use crate::sweep::{Results, Slot, Source};
 use crate::{Error, Result, hash};
 use interpreter::{Interpreter, REGION_BYTES, REGIONS, Region};
-use layout::Layout;
 
 const FRAMEWORKS: [&str; 3] = ["torch", "jax", "numpy"];
 
@@ -27,8 +28,12 @@ type Cell = u16;
 
 /// A whole tile, so that Python's cost for each call is small beside the work.
 const BLOCK_LEN: u64 = 1 << 20;
-/// Sweeps of up to this many inputs are repeated in each layout.
-const MAX_LAID_OUT: u64 = 1 << 16;
+/// The longest row that `--shape` may ask for.
+const MAX_ROW_LENGTH: usize = 1 << 16;
+/// The calls that one request may ask for. Each has guards, which take memory.
+const MAX_CALLS: usize = 4096;
+/// A JAX array has no offset, and a call costs ten times as much.
+const JAX_LAYOUTS: &str = "reversed,1021,31,shuffled";
 
 struct Python {
     /// The file, or the top-level package, whose interpreter it runs in.
@@ -38,8 +43,6 @@ struct Python {
     block_len: usize,
     /// Of each result.
     words: usize,
-    /// Empty where each input is evaluated once.
-    layouts: Vec<Layout>,
     code_hash: String,
 }
 
@@ -59,10 +62,10 @@ pub fn open(module: &Path, name: &str, function: Function, options: &Options) ->
     if let Some(framework) = options.framework.as_deref().filter(|framework| !FRAMEWORKS.contains(framework)) {
         return Err(Error::unknown("framework", framework, FRAMEWORKS));
     }
-    let laid_out = function.inputs() <= MAX_LAID_OUT;
     let chosen = options.layouts.as_deref().map(Layout::list).transpose()?;
-    if !laid_out && chosen.as_ref().is_some_and(|layouts| layouts.len() > 1) {
-        return Err(Error::Usage(format!("--layouts applies to sweeps of at most {MAX_LAID_OUT} inputs")));
+    let row_length = options.shape.unwrap_or(1) as usize;
+    if !(1..=MAX_ROW_LENGTH).contains(&row_length) {
+        return Err(Error::Usage(format!("--shape takes a row's length from 1 to {MAX_ROW_LENGTH}")));
     }
 
     let module = module.to_string_lossy();
@@ -80,6 +83,7 @@ pub fn open(module: &Path, name: &str, function: Function, options: &Options) ->
         "rotation": if function.format.bits == 64 { F64_ROTATION } else { 0 },
         "cell_bytes": size_of::<Cell>() * words,
         "block_len": block_len,
+        "row_length": options.shape,
     })
     .to_string();
 
@@ -90,15 +94,17 @@ pub fn open(module: &Path, name: &str, function: Function, options: &Options) ->
     drop(opening);
     let Opened { framework, code } = serde_json::from_value(reply).map_err(std::io::Error::other)?;
 
-    let layouts = if laid_out { Layout::for_framework(chosen, &framework)? } else { Vec::new() };
-    Ok(Box::new(Python {
-        home: home.into(),
-        spec,
-        block_len: block_len as usize,
-        words,
-        layouts,
-        code_hash: hash::of(code),
-    }))
+    let layouts = match (chosen, &*framework) {
+        (Some(layouts), "jax") if layouts.iter().any(|layout| layout.offset > 0 || layout.stride > 1) => {
+            let cause = "a JAX array cannot start at an offset or have a stride; leave those out of --layouts";
+            return Err(Error::Usage(cause.into()));
+        }
+        (Some(layouts), _) => layouts,
+        (None, "jax") => Layout::list(JAX_LAYOUTS)?,
+        (None, _) => Layout::list(layout::DEFAULT)?,
+    };
+    let subject = Python { home: home.into(), spec, block_len: block_len as usize, words, code_hash: hash::of(code) };
+    Ok(Box::new(LaidOut { subject, function, layouts, row_length }))
 }
 
 impl Source for Python {
@@ -115,34 +121,56 @@ impl Source for Python {
         REGIONS / 4
     }
 
-    fn placements(&self) -> Vec<String> {
-        if self.layouts.len() > 1 { self.layouts.iter().map(Layout::describe).collect() } else { vec![String::new()] }
-    }
-
     fn slot(&self) -> Result<Box<dyn Slot + '_>> {
-        Ok(Box::new(PythonSlot { subject: self, region: Interpreter::of(&self.home)?.region()?, len: 0 }))
+        let region = Interpreter::of(&self.home)?.region()?;
+        Ok(Box::new(PythonSlot { subject: self, region, inputs: 0..0, overran: Vec::new() }))
     }
 }
 
-const _: () = assert!(
-    BLOCK_LEN as usize * size_of::<Cell>() <= REGION_BYTES
-        && layout::MOST * MAX_LAID_OUT as usize * 2 * size_of::<Cell>() <= REGION_BYTES
-);
+impl ArrayFunction for Python {
+    fn call(&self, inputs: &[u64], length: usize, layout: &Layout, fill: u32) -> Result<Called> {
+        let mut region = Interpreter::of(&self.home)?.region()?;
+        let mut called = Called { results: Vec::new(), overruns: Vec::new() };
+        let layout = json!({"name": layout.name, "length": length, "offset": layout.offset, "stride": layout.stride});
+        for inputs in inputs.chunks(length * (layout::MAX_LENGTH / length).clamp(1, MAX_CALLS)) {
+            let request = json!({"spec": self.spec, "count": inputs.len(), "fill": fill, "layout": layout});
+            region.fill(request, bytemuck::cast_slice(inputs))?;
+            let (reply, bytes) = region.wait()?;
+            called.results.extend_from_slice(&bytemuck::cast_slice(bytes)[..inputs.len()]);
+            called.overruns.extend(overruns(reply)?);
+            called.overruns.resize(called.results.len() / length, Overrun::default());
+        }
+        Ok(called)
+    }
+}
+
+/// The runner lists none if every call stayed inside its arrays.
+fn overruns(reply: serde_json::Value) -> Result<Vec<Overrun>> {
+    Ok(serde_json::from_value(reply).map_err(std::io::Error::other)?)
+}
+
+const _: () = assert!((layout::MAX_LENGTH + MAX_ROW_LENGTH) * size_of::<u64>() <= REGION_BYTES);
 
 struct PythonSlot<'a> {
     subject: &'a Python,
     region: Region,
-    len: usize,
+    inputs: Range<u64>,
+    overran: Vec<u64>,
 }
 
 impl Slot for PythonSlot<'_> {
     fn start(&mut self, inputs: Range<u64>, fill: Cell) -> Result<()> {
-        let (Python { spec, layouts, words, .. }, count) = (self.subject, inputs.end - inputs.start);
-        self.len = count as usize * words * layouts.len().max(1);
-        self.region.fill(json!({"spec": spec, "first": inputs.start, "count": count, "fill": u32::from(fill) * 0x1_0001, "layouts": layouts}))
+        let count = inputs.end - inputs.start;
+        let fill = u32::from(fill) * 0x1_0001;
+        let request = json!({"spec": self.subject.spec, "first": inputs.start, "count": count, "fill": fill});
+        self.inputs = inputs;
+        self.region.fill(request, &[])
     }
 
-    fn finish(&mut self) -> Result<&[Cell]> {
-        Ok(&bytemuck::cast_slice(self.region.wait()?)[..self.len])
+    fn finish(&mut self) -> Result<Results<'_>> {
+        let (reply, bytes) = self.region.wait()?;
+        self.overran = overruns(reply)?.into_iter().flat_map(|overrun| overrun.inputs(&self.inputs)).collect();
+        let len = (self.inputs.end - self.inputs.start) as usize * self.subject.words;
+        Ok(Results { words: &bytemuck::cast_slice(bytes)[..len], overran: &self.overran })
     }
 }

@@ -46,10 +46,10 @@ pub fn report_page(report: &Report) -> String {
 
 fn waivers<'a>(title: &str, waivers: impl Iterator<Item = &'a WaiverUse>) -> Table {
     let row = |waiver: &WaiverUse| {
-        let WaiverUse { op, format, to, subject, range, class, reason, matched } = waiver.clone();
-        vec![op, format, to, subject, range, class.to_string(), HumanCount(matched).to_string(), reason]
+        let greatest = if waiver.matched_steps > 0 { waiver.matched_steps.to_string() } else { String::new() };
+        vec![waiver.scope(), HumanCount(waiver.matched).to_string(), greatest, waiver.reason.clone()]
     };
-    Table::new(title, &["op", "format", "to", "subject", "range", "class", "matched", "reason"], waivers.map(row))
+    Table::new(title, &["waiver", "matched", "greatest steps", "reason"], waivers.map(row))
 }
 
 fn entry(sweep: &SweepResult, sharers: usize) -> Entry {
@@ -65,7 +65,14 @@ fn entry(sweep: &SweepResult, sharers: usize) -> Entry {
         badge: sweep.status().into(),
         cells: json!([label.sweep, inputs, differing, failing, max_ulp, shortened(sweep.seconds)]),
         remark: sweep.reason().into(),
-        notes: judged.then(|| text::counts(sweep)).into_iter().chain(text::diagnosis(sweep)).collect(),
+        notes: [
+            (judged || counts.undecided > 0).then(|| text::counts(sweep)),
+            text::diagnosis(sweep),
+            text::waived(sweep),
+        ]
+        .into_iter()
+        .flatten()
+        .collect(),
         chart: if tally.regions.is_empty() { scatter(sweep, sharers) } else { map(sweep, sharers) },
         tables: vec![
             worst_inputs(sweep, sharers),

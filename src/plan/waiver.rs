@@ -1,0 +1,84 @@
+//! Failures that a suite accepts, and which sweeps each such entry applies to.
+
+use serde::{Deserialize, Serialize};
+use serde_with::{OneOrMany, serde_as};
+
+use super::Label;
+use crate::Result;
+use crate::float::Direction;
+use crate::ops::Function;
+use crate::subject::{Options, Subject};
+use crate::sweep::{Class, Domain, InputRange, Waiver};
+
+/// A `[[waiver]]` table. Each optional key narrows it.
+#[serde_as]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WaiverEntry {
+    pub op: String,
+    pub format: Option<String>,
+    pub to: Option<String>,
+    pub rounding: Option<Direction>,
+    pub subject: Option<String>,
+    pub against: Option<String>,
+    /// The build must have each of these. An empty list stands for a build that has no flags.
+    #[serde_as(as = "Option<OneOrMany<_>>")]
+    pub flags: Option<Vec<String>>,
+    pub range: Option<InputRange>,
+    pub class: Class,
+    pub max_steps: Option<u64>,
+    pub reason: String,
+}
+
+impl WaiverEntry {
+    pub fn subject(&self) -> Result<Option<Subject>> {
+        self.subject.as_deref().map(|text| self.parse(text)).transpose()
+    }
+
+    /// The name of the reference that it is for, if it is for one alone.
+    pub fn reference(&self) -> Result<Option<String>> {
+        let name = |text: &str| if text == "exact" { Ok(text.into()) } else { self.parse(text).map(|own| own.name()) };
+        self.against.as_deref().map(name).transpose()
+    }
+
+    fn parse(&self, subject: &str) -> Result<Subject> {
+        subject.replace("{op}", &self.op).parse()
+    }
+
+    fn applies(&self, label: &Label, function: Function, options: &Options) -> Result<bool> {
+        let allows = |wanted: Option<&str>, name: &str| wanted.is_none_or(|wanted| wanted == name);
+        // A formula, and the reference that the GPU helps with, are exact too.
+        let reference = if label.reference.parse::<Subject>().is_ok() { &label.reference } else { "exact" };
+        let macros = options.macros.iter().map(|text| format!("-D{text}"));
+        let built_with: Vec<String> = options.flags.iter().cloned().chain(macros).collect();
+        let flags_fit = match self.flags.as_deref() {
+            None => true,
+            Some([]) => built_with.is_empty(),
+            Some(flags) => flags.iter().all(|flag| built_with.contains(flag)),
+        };
+        Ok(self.op == label.op
+            && allows(self.format.as_deref(), function.format.name)
+            && allows(self.to.as_deref(), function.to.name)
+            && self.rounding.is_none_or(|direction| direction == function.rounding.direction)
+            && allows(self.subject()?.map(|subject| subject.name()).as_deref(), &label.subject)
+            && allows(self.reference()?.as_deref(), reference)
+            && flags_fit)
+    }
+}
+
+/// The waivers of the sweep that has this label, and whose subject is built with these options.
+pub fn waivers_for(
+    entries: &[WaiverEntry],
+    label: &Label,
+    function: Function,
+    options: &Options,
+) -> Result<Vec<Waiver>> {
+    let mut waivers = Vec::new();
+    for (index, entry) in entries.iter().enumerate() {
+        if entry.applies(label, function, options)? {
+            let inputs = Domain::whole(function, entry.range.as_ref(), u64::MAX)?;
+            waivers.push(Waiver { index, inputs, class: entry.class, max_steps: entry.max_steps });
+        }
+    }
+    Ok(waivers)
+}

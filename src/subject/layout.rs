@@ -1,0 +1,77 @@
+//! How inputs are cut into arrays. Kernels take other paths in a vector's tail and at odd addresses.
+
+use crate::{Error, Result};
+
+const MOST_LAYOUTS: usize = 8;
+pub const MAX_LENGTH: usize = 1 << 20;
+const MAX_OFFSET: usize = 127;
+
+/// Reversing puts each input in the other lane of a pair. Arrays of 1021 have a body and a tail at every vector
+/// width, and those of 15 are all tail from a width of 16. A kernel that works on pairs has one tail element a call,
+/// so only arrays of 1 put every input there. Shuffling gives an input neighbours that are not like it.
+pub const DEFAULT: &str = "reversed,whole+1,1021+3,15,1,shuffled";
+
+#[derive(Clone, PartialEq)]
+pub struct Layout {
+    /// As `--layouts` spells it.
+    pub name: String,
+    /// The length of each array. By default, one array holds every input.
+    pub length: Option<usize>,
+    /// The elements from an aligned address to each array.
+    pub offset: usize,
+    pub order: Order,
+    /// The elements from one input of an operand to the next.
+    pub stride: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Order {
+    Rising,
+    Reversed,
+    Shuffled,
+}
+
+impl Layout {
+    /// The whole array, and then the others that `text` lists.
+    pub fn list(text: &str) -> Result<Vec<Self>> {
+        let others = text.split(',').map(str::trim).filter(|&name| name != "whole");
+        let names: Vec<&str> = std::iter::once("whole").chain(others).collect();
+        if names.len() > MOST_LAYOUTS {
+            return Err(Error::Usage(format!("--layouts takes at most {MOST_LAYOUTS} layouts, with whole")));
+        }
+        let refusal = |name: &str| {
+            Error::Usage(format!(
+                "`{name}` is not a layout; write whole, reversed, shuffled, strided or a length up to {MAX_LENGTH}, \
+                 with an offset up to {MAX_OFFSET} if need be, as in 15+1"
+            ))
+        };
+        names.into_iter().map(|name| Self::parse(name).ok_or_else(|| refusal(name))).collect()
+    }
+
+    fn parse(name: &str) -> Option<Self> {
+        let (kind, offset) = name.split_once('+').unwrap_or((name, "0"));
+        let offset = offset.parse().ok().filter(|&offset| offset <= MAX_OFFSET)?;
+        let whole = Self { name: name.into(), length: None, offset, order: Order::Rising, stride: 1 };
+        Some(match kind {
+            "whole" => whole,
+            "reversed" => Self { order: Order::Reversed, ..whole },
+            "shuffled" => Self { order: Order::Shuffled, ..whole },
+            "strided" => Self { stride: 2, ..whole },
+            _ => Self { length: Some(kind.parse().ok().filter(|length| (1..=MAX_LENGTH).contains(length))?), ..whole },
+        })
+    }
+
+    /// For a mismatch's `detail`.
+    pub fn describe(&self) -> String {
+        let arrays = match (self.length, self.order) {
+            (Some(length), Order::Shuffled) => format!("shuffled arrays of {length}"),
+            (Some(length), _) => format!("arrays of {length}"),
+            (None, Order::Shuffled) if self.stride > 1 => "the shuffled, strided array".into(),
+            (None, Order::Shuffled) => "the shuffled array".into(),
+            (None, Order::Reversed) => "the reversed array".into(),
+            (None, Order::Rising) if self.stride > 1 => "the strided array".into(),
+            (None, Order::Rising) => "the whole array".into(),
+        };
+        if self.offset == 0 { arrays } else { format!("{arrays} at offset {}", self.offset) }
+    }
+}

@@ -1,0 +1,84 @@
+//! Judges one input by the worst of its placements.
+
+use super::recorder::fingerprint;
+use super::{Answer, Class, Further, Judge, Mismatch, Recorder, Verdict};
+use crate::hash::mix;
+use crate::oracle::screen::Screen;
+
+/// An answer, and the number of the placement that gave it.
+#[derive(Clone, Copy)]
+pub struct Placed {
+    pub place: usize,
+    pub answer: Answer,
+}
+
+/// A subject's placements by number: those of its slots, and then the further ones.
+pub struct Places(Vec<Place>);
+
+struct Place {
+    name: String,
+    shuffled: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Worst {
+    verdict: Verdict,
+    place: usize,
+    got: u64,
+    want: u64,
+}
+
+impl Places {
+    pub fn new(of_slots: Vec<String>, further: &Further) -> Self {
+        let of_slots = of_slots.into_iter().map(|name| Place { name, shuffled: false });
+        let further = further.placements.iter().map(|own| Place { name: own.name.clone(), shuffled: own.shuffled });
+        Self(of_slots.chain(further).collect())
+    }
+
+    /// Records the input if any of `answers` differs from any of `wants`.
+    #[inline(always)]
+    pub fn judge(&self, judge: &Judge, recorder: &mut Recorder, input: u64, answers: &[Placed], wants: &[u64]) {
+        let function = judge.function;
+        let operands = function.operands(input);
+        let uneven = answers[1..].iter().any(|other| !judge.alike(other.answer, answers[0].answer));
+        // Placements that agree count as one, so that they have the digest of a subject that has only one.
+        let counted = if uneven { answers } else { &answers[..1] };
+        let poison = Screen::new(function.to, true).poison.into();
+
+        let mut worst: Option<Worst> = None;
+        let mut digest = 0;
+        let mut wrong_places = 0u64;
+        for &Placed { place, answer } in counted {
+            for want in wants.iter().map(|&want| judge.canonical(want)) {
+                let (verdict, got, digested) = match answer {
+                    Answer::Written(bits) => {
+                        (judge.verdict(&operands, bits.into(), want), bits.into(), judge.canonical(bits.into()))
+                    }
+                    Answer::Unwritten => (Some(Verdict::unmeasured(Class::Unwritten)), poison, u64::MAX),
+                    Answer::Overran => (Some(Verdict::unmeasured(Class::Overrun)), poison, u64::MAX - 1),
+                };
+                let Some(verdict) = verdict else { continue };
+                wrong_places |= 1 << place;
+                digest = mix(digest) ^ fingerprint(place, digested, want);
+                if worst.is_none_or(|other| verdict.severity() > other.verdict.severity()) {
+                    worst = Some(Worst { verdict, place, got, want });
+                }
+            }
+        }
+
+        let Some(Worst { verdict, place, got, want }) = worst else { return };
+        let detail = || match &self.0[place] {
+            _ if !uneven => String::new(),
+            Place { name, shuffled: false } if wrong_places.count_ones() == 1 => format!("{name} only"),
+            Place { name, .. } => name.clone(),
+        };
+        let row = || Mismatch { input, operands, got, want, verdict, uneven, detail: detail() };
+        recorder.record(input, digest, verdict, uneven, row);
+        recorder.record_region(function.region(input), 1, verdict.fails().into());
+        if verdict.waived
+            && let Some(index) = judge.waiver(&operands, verdict.class, verdict.steps)
+        {
+            recorder.record_waiver(index, verdict.steps);
+        }
+    }
+}
