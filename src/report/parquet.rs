@@ -98,11 +98,11 @@ impl Table {
         let bytes = std::fs::read(path).map_err(|cause| Error::bad_file(path, cause))?;
         let checksum = checksum::check(&bytes);
         let table = Self { path: path.into(), bytes: bytes.into(), has_checksum: checksum == Checksum::Right };
-        if checksum == Checksum::Wrong {
-            return Err(Error::bad_file(path, "damaged: its bytes do not match its checksum"));
-        }
         if !table.bytes.starts_with(MAGIC) || !table.bytes.ends_with(MAGIC) {
             return Err(table.unreadable("it does not begin and end as a Parquet file does"));
+        }
+        if checksum == Checksum::Wrong {
+            return Err(Error::bad_file(path, "damaged: its bytes do not match its checksum"));
         }
         Ok(table)
     }

@@ -9,8 +9,10 @@ use ulpsweep::report::Report;
 
 use crate::support::{Scratch, TRUNCATING_MUL, repository};
 
-const VERSION_1_REPORTS: [&str; 4] =
-    ["tests/stored/v1/report", "reports/example", "reports/example-fast-math", "golden/baseline"];
+/// Version 0.1.0 wrote it from the suite beside it. It is small enough to be read thousands of times.
+const SMALL_VERSION_1: &str = "tests/cases/version1/report";
+const VERSION_1_REPORTS: [&str; 5] =
+    [SMALL_VERSION_1, "tests/stored/v1/report", "reports/example", "reports/example-fast-math", "golden/baseline"];
 
 fn files_of(folder: &Path) -> Vec<PathBuf> {
     fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect()
@@ -90,7 +92,7 @@ fn every_report_of_version_1_passes_its_checks() {
 #[test]
 fn a_flip_in_version_1_is_refused_or_changes_no_verdict() {
     let scratch = Scratch::new();
-    for file in files_of(&repository("reports/example-fast-math")) {
+    for file in files_of(&repository(SMALL_VERSION_1)) {
         scratch.write(&format!("r/{}", name_of(&file)), fs::read(&file).unwrap());
     }
     let whole = scratch.report("r");
@@ -98,7 +100,7 @@ fn a_flip_in_version_1_is_refused_or_changes_no_verdict() {
         Vec::from_iter(report.sweeps.iter().map(|sweep| (sweep.status(), sweep.findings.tally.counts)))
     };
     for file in files_of(&scratch.path("r")) {
-        read_flipped(&file, seeded_bits(&file, 300), |bit, read| {
+        read_flipped(&file, seeded_bits(&file, 500), |bit, read| {
             let flip = format!("bit {bit} of {}", name_of(&file));
             match read {
                 Err(refusal) => assert!(refusal.contains(name_of(&file)), "{flip}: {refusal}"),
