@@ -78,8 +78,8 @@ pub struct Selection {
     /// The arrays that a Python subject takes: torch, jax or numpy [default: the one that it imports]
     #[arg(long, help_heading = "Subject")]
     pub framework: Option<String>,
-    /// The arrays that a Python or batch subject is tried on: whole, reversed, shuffled, strided or LENGTH, each with an
-    /// optional +OFFSET [default: whole,reversed,whole+1,1021+3,15,1,shuffled]
+    /// The arrays that a Python or batch subject is tried on: whole, reversed, shuffled, ragged, strided or LENGTH, each with an
+    /// optional +OFFSET [default: whole,reversed,whole+1,1021+3,15,1,shuffled,ragged]
     #[arg(long, value_name = "LIST", help_heading = "Subject")]
     pub layouts: Option<String>,
     /// Give a Python subject arrays of two dimensions, with rows of this many elements

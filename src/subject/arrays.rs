@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::guarded::Overrun;
-use super::layout::{Layout, Order};
+use super::layout::{Geometry, Layout, Order};
 use crate::Result;
 use crate::ops::Function;
 use crate::oracle::screen::Screen;
@@ -13,11 +13,21 @@ use crate::sweep::{Answer, Domain, Further, Placement, Results, Sample, Slot, So
 const MAX_LAID_OUT: u64 = 1 << 16;
 /// A shuffled layout makes at most this many calls, which bounds what short arrays cost.
 const MAX_SHUFFLED_CALLS: usize = 1024;
+/// The length of a long shuffled array is a prime, and one short of a multiple of 64. So it has a tail however a kernel
+/// splits it, among lanes or among threads.
+const LONG_LENGTHS: [usize; 2] = [66_047, 266_239];
+/// Ragged arrays have every length up to this, and then each of `LONGER_RAGGED` from one less to two more.
+const SHORT_RAGGED: usize = 67;
+const LONGER_RAGGED: [usize; 6] = [128, 256, 512, 1024, 4096, 8192];
+const RAGGED_CALLS_EACH: usize = 4;
+/// An input that is met several times has at most this many different answers judged.
+const MOST_ANSWERS: usize = 8;
 
 /// A subject that can be called on any inputs, in any order. Its slots take consecutive inputs of a large sweep.
 pub trait ArrayFunction: Source {
-    /// Makes one call for each `length` of `inputs`, into an output that is filled with the low bits of `fill`.
-    fn call(&self, inputs: &[u64], length: usize, layout: &Layout, fill: u32) -> Result<Called>;
+    /// Makes one call for each `geometry.length` of `inputs`, into an output that is filled with the low bits of
+    /// `fill`. `layout` is the name to use in an error.
+    fn call(&self, inputs: &[u64], geometry: Geometry, layout: &str, fill: u32) -> Result<Called>;
 }
 
 pub struct Called {
@@ -36,18 +46,10 @@ pub struct LaidOut<F> {
     pub row_length: usize,
 }
 
-/// The elements of some arrays of one length, one array after another.
+/// Some arrays of one geometry, one after another. Each element is an index into a list of inputs.
 struct Arrangement {
-    length: usize,
-    elements: Vec<Element>,
-}
-
-#[derive(Clone, Copy)]
-struct Element {
-    /// Which input it holds.
-    index: usize,
-    /// Whether it only fills a place that has no input of its own. Its result is not judged.
-    stands_in: bool,
+    geometry: Geometry,
+    elements: Vec<usize>,
 }
 
 impl<F: ArrayFunction> LaidOut<F> {
@@ -55,87 +57,131 @@ impl<F: ArrayFunction> LaidOut<F> {
         self.function.inputs() <= MAX_LAID_OUT
     }
 
-    fn length(&self, layout: &Layout, inputs: usize) -> usize {
-        layout.length.unwrap_or(inputs).next_multiple_of(self.row_length)
+    fn geometry(&self, layout: &Layout, length: usize) -> Geometry {
+        layout.geometry(length.next_multiple_of(self.row_length))
     }
 
-    /// Puts inputs where they sit in a sweep of all, so that `--range` finds the same faults. The other places of
-    /// their arrays hold the same inputs again: a subject sees none outside the range.
-    fn in_order(&self, inputs: &[u64], layout: &Layout) -> Arrangement {
+    /// Evaluates inputs where they sit in a sweep of all, so that `--range` finds the same faults. The other places of
+    /// their arrays hold the same inputs again, and are not judged: a subject sees no input outside the range.
+    fn in_order(&self, inputs: &[u64], layout: &Layout) -> Result<Vec<Option<Answer>>> {
         let total = self.function.inputs() as usize;
-        let length = self.length(layout, total);
+        let geometry = self.geometry(layout, layout.length.unwrap_or(total));
+        let length = geometry.length;
         // In an array that is longer than the sweep, the inputs sit at the end, or its tail would not be judged.
         let lead = length.saturating_sub(total);
-        let stand_in = |place: usize| Element { index: place % inputs.len(), stands_in: true };
-        let mut places: Vec<Element> = (0..(lead + total).next_multiple_of(length)).map(stand_in).collect();
+        let mut places: Vec<Option<usize>> = vec![None; (lead + total).next_multiple_of(length)];
         for (index, &input) in inputs.iter().enumerate() {
             let place = if layout.order == Order::Reversed { total - 1 - input as usize } else { input as usize };
-            places[lead + place] = Element { index, stands_in: false };
+            places[lead + place] = Some(index);
         }
-        let needed = places.chunks(length).filter(|array| array.iter().any(|element| !element.stands_in));
-        Arrangement { length, elements: needed.flatten().copied().collect() }
+        let arrays: Vec<&[Option<usize>]> =
+            places.chunks(length).filter(|array| array.iter().any(Option::is_some)).collect();
+        let elements = arrays.concat().into_iter().zip(0..).map(|(own, at)| own.unwrap_or(at % inputs.len())).collect();
+        let (answers, overruns) = self.run(inputs, &Arrangement { geometry, elements }, layout)?;
+
+        let mut by_input = vec![None; inputs.len()];
+        for ((array, answers), overrun) in arrays.into_iter().zip(answers.chunks(length)).zip(overruns) {
+            for (&own, &answer) in array.iter().zip(answers) {
+                own.into_iter().for_each(|index| by_input[index] = Some(answer));
+            }
+            let first = array.iter().flatten().next().filter(|_| overrun.before);
+            let last = array.iter().flatten().next_back().filter(|_| overrun.after);
+            first.into_iter().chain(last).for_each(|&index| by_input[index] = Some(Answer::Overran));
+        }
+        Ok(by_input)
     }
 
+    /// Arrays of one length that hold the whole sample, or as much as the calls allow. The last is filled up with
+    /// inputs that have had their turn.
     fn shuffled(&self, sample: &Sample, layout: &Layout, seed: u64) -> Arrangement {
-        let length = self.length(layout, sample.inputs.len());
-        let order = sample.shuffled(seed, length * MAX_SHUFFLED_CALLS);
-        // Stand-ins come first, so that the last array's tail is judged.
-        let lead = order.len().next_multiple_of(length) - order.len();
-        let stand_ins = order.iter().rev().cycle().take(lead).map(|&index| Element { index, stands_in: true });
-        let own = order.iter().map(|&index| Element { index, stands_in: false });
-        Arrangement { length, elements: stand_ins.chain(own).collect() }
+        let long = LONG_LENGTHS[usize::from(sample.inputs.len() > LONG_LENGTHS[0])];
+        let geometry = self.geometry(layout, layout.length.unwrap_or(long));
+        let order = sample.shuffled(seed, geometry.length * MAX_SHUFFLED_CALLS);
+        let elements = order.iter().copied().cycle().take(order.len().next_multiple_of(geometry.length)).collect();
+        Arrangement { geometry, elements }
     }
 
-    /// The answer for each of `inputs` that the arrangement has.
-    fn answers(&self, inputs: &[u64], arrangement: &Arrangement, layout: &Layout) -> Result<Vec<Option<Answer>>> {
-        let Arrangement { length, elements } = arrangement;
-        let arranged: Vec<u64> = elements.iter().map(|element| inputs[element.index]).collect();
+    /// A few arrays of each of many lengths. The operands and the output are aligned or not in every combination.
+    fn ragged(&self, sample: &Sample, layout: &Layout, seed: u64) -> Vec<Arrangement> {
+        let longer = LONGER_RAGGED.into_iter().flat_map(|round| round - 1..=round + 2);
+        let order = sample.shuffled(seed, LONG_LENGTHS[0]);
+        let mut order = order.into_iter().cycle();
+        let arity = self.function.op.arity();
+        let arrange = |(turn, length): (usize, usize)| {
+            // Each bit of the choice says whether one array is aligned. The output's is the lowest.
+            let choice = (turn + turn / 16) % (2 << arity);
+            let offset = |bit: usize| layout.offset + (choice >> bit & 1) * (1 + turn % 7);
+            let geometry =
+                Geometry { offsets: [1, 2, 3].map(offset), out_offset: offset(0), ..self.geometry(layout, length) };
+            Arrangement { geometry, elements: order.by_ref().take(geometry.length * RAGGED_CALLS_EACH).collect() }
+        };
+        (2..=SHORT_RAGGED).chain(longer).enumerate().map(arrange).collect()
+    }
+
+    /// Judges every element. An input's different answers go to different placements of one name.
+    fn shuffled_placements(&self, sample: &Sample, layout: &Layout, seed: u64) -> Result<Vec<Placement>> {
+        let arrangements = match layout.order {
+            Order::Ragged => self.ragged(sample, layout, seed),
+            _ => vec![self.shuffled(sample, layout, seed)],
+        };
+        let mut layers: Vec<Vec<Option<Answer>>> = Vec::new();
+        let mut add = |index: usize, answer: Answer| {
+            let layer = layers.iter().position(|layer| layer[index].is_none_or(|own| own == answer));
+            if layer.is_none() && layers.len() < MOST_ANSWERS {
+                layers.push(vec![None; sample.inputs.len()]);
+            }
+            let layer = layer.unwrap_or(layers.len() - 1);
+            layers[layer][index] = Some(answer);
+        };
+        for arrangement in &arrangements {
+            let (answers, overruns) = self.run(&sample.inputs, arrangement, layout)?;
+            arrangement.elements.iter().zip(answers).for_each(|(&index, answer)| add(index, answer));
+            for (array, overrun) in arrangement.elements.chunks(arrangement.geometry.length).zip(overruns) {
+                overrun.inputs(&(0..array.len() as u64)).for_each(|end| add(array[end as usize], Answer::Overran));
+            }
+        }
+        Ok(layers.into_iter().map(|answers| Placement { name: layout.describe(), answers, shuffled: true }).collect())
+    }
+
+    /// The answer for each element, and the overrun of each array.
+    fn run(&self, inputs: &[u64], arrangement: &Arrangement, layout: &Layout) -> Result<(Vec<Answer>, Vec<Overrun>)> {
+        let geometry = arrangement.geometry;
+        let arranged: Vec<u64> = arrangement.elements.iter().map(|&index| inputs[index]).collect();
         let fill = u32::from(Screen::new(self.function.to, true).poison) * 0x1_0001;
         let width = if self.function.op.predicate { 8 } else { self.function.to.bits };
         let is_fill = |bits: u32| (bits ^ fill) << (32 - width) == 0;
-        let Called { results, overruns } = self.subject.call(&arranged, *length, layout, fill)?;
+        let Called { results, overruns } = self.subject.call(&arranged, geometry, &layout.name, fill)?;
         let mut answers: Vec<Answer> = results.iter().map(|&bits| Answer::Written(bits)).collect();
 
         // A result that equals the fill may be honest. Its array is run again over another fill, and only an honest
         // result comes back the same.
-        let starts = (0..results.len()).step_by(*length);
-        let arrays = starts.map(|start| start..start + length);
+        let arrays = (0..results.len()).step_by(geometry.length).map(|start| start..start + geometry.length);
         let doubtful: Vec<usize> =
             arrays.filter(|array| results[array.clone()].iter().any(|&bits| is_fill(bits))).flatten().collect();
         if !doubtful.is_empty() {
             let repeated: Vec<u64> = doubtful.iter().map(|&at| arranged[at]).collect();
-            let again = self.subject.call(&repeated, *length, layout, !fill)?.results;
+            let again = self.subject.call(&repeated, geometry, &layout.name, !fill)?.results;
             for (&at, second) in doubtful.iter().zip(again) {
                 if is_fill(results[at]) && second != results[at] {
                     answers[at] = Answer::Unwritten;
                 }
             }
         }
-
-        let mut by_input = vec![None; inputs.len()];
-        for ((array, answers), overrun) in elements.chunks(*length).zip(answers.chunks(*length)).zip(overruns) {
-            let judged = || array.iter().zip(answers).filter(|(element, _)| !element.stands_in);
-            for (element, &answer) in judged() {
-                by_input[element.index] = Some(answer);
-            }
-            let first = judged().next().filter(|_| overrun.before);
-            let last = judged().next_back().filter(|_| overrun.after);
-            for (element, _) in first.into_iter().chain(last) {
-                by_input[element.index] = Some(Answer::Overran);
-            }
-        }
-        Ok(by_input)
+        Ok((answers, overruns))
     }
 
     /// The layouts that shuffled inputs are tried in. A large sweep has no other way to try its layouts.
     fn shuffled_layouts(&self) -> Vec<Layout> {
-        let asked_for = self.layouts.iter().any(|layout| layout.order == Order::Shuffled);
+        let all = !self.is_small() || self.layouts.iter().any(|layout| layout.order == Order::Shuffled);
         let mut layouts: Vec<Layout> = Vec::new();
-        if asked_for || !self.is_small() && self.layouts.len() > 1 {
-            for layout in self.layouts.iter().map(|layout| Layout { order: Order::Shuffled, ..layout.clone() }) {
-                if layouts.iter().all(|earlier| earlier.describe() != layout.describe()) {
-                    layouts.push(layout);
-                }
+        for layout in &self.layouts {
+            let layout = match layout.order {
+                Order::Ragged => layout.clone(),
+                _ if all => Layout { order: Order::Shuffled, ..layout.clone() },
+                _ => continue,
+            };
+            if layouts.iter().all(|earlier| earlier.describe() != layout.describe()) {
+                layouts.push(layout);
             }
         }
         layouts
@@ -165,13 +211,13 @@ impl<F: ArrayFunction> Source for LaidOut<F> {
         }
         let sample = Sample::of(domain);
         let mut placements = Vec::new();
-        for layout in self.layouts[1..].iter().filter(|layout| self.is_small() && layout.order != Order::Shuffled) {
-            let answers = self.answers(&sample.inputs, &self.in_order(&sample.inputs, layout), layout)?;
+        let is_ordered = |layout: &&Layout| self.is_small() && matches!(layout.order, Order::Rising | Order::Reversed);
+        for layout in self.layouts[1..].iter().filter(is_ordered) {
+            let answers = self.in_order(&sample.inputs, layout)?;
             placements.push(Placement { name: layout.describe(), answers, shuffled: false });
         }
         for (layout, seed) in self.shuffled_layouts().iter().zip(1..) {
-            let answers = self.answers(&sample.inputs, &self.shuffled(&sample, layout, seed), layout)?;
-            placements.push(Placement { name: layout.describe(), answers, shuffled: true });
+            placements.extend(self.shuffled_placements(&sample, layout, seed)?);
         }
         Ok(Further { inputs: sample.inputs, placements })
     }
@@ -194,9 +240,8 @@ struct WholeArray<'a, F> {
 impl<F: ArrayFunction> Slot for WholeArray<'_, F> {
     fn start(&mut self, inputs: Range<u64>, fill: u16) -> Result<()> {
         let source = self.source;
-        let whole = &source.layouts[0];
         let inputs: Vec<u64> = inputs.collect();
-        let answers = source.answers(&inputs, &source.in_order(&inputs, whole), whole)?;
+        let answers = source.in_order(&inputs, &source.layouts[0])?;
         self.words.clear();
         self.overran.clear();
         for (&input, answer) in inputs.iter().zip(answers) {
@@ -212,12 +257,5 @@ impl<F: ArrayFunction> Slot for WholeArray<'_, F> {
 
     fn finish(&mut self) -> Result<Results<'_>> {
         Ok(Results { words: &self.words, overran: &self.overran })
-    }
-}
-
-impl Overrun {
-    /// The inputs that are blamed, where one array held these.
-    pub fn inputs(self, array: &Range<u64>) -> impl Iterator<Item = u64> {
-        self.before.then_some(array.start).into_iter().chain(self.after.then_some(array.end - 1))
     }
 }

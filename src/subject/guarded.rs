@@ -1,10 +1,12 @@
 //! An array for native code to use, at a chosen alignment and between guards.
 
+use std::ops::{Not, Range};
+
 use bytemuck::Pod;
 
 /// The elements on each side that are filled and checked. A vector or a tile that runs over an end meets them first.
 const GUARD: usize = 256;
-/// Spare elements beyond each guard, so that a long overrun is reported and does not wreck the heap.
+/// Spare elements beyond each guard, so that an overrun that goes on past the guard does not wreck the heap.
 const SLACK: usize = 8192;
 /// Arrays start at a multiple of this many bytes, plus their offset.
 const ALIGNMENT: usize = 256;
@@ -16,6 +18,17 @@ pub struct Overrun {
     pub after: bool,
 }
 
+impl Overrun {
+    pub fn or(self, other: Self) -> Self {
+        Self { before: self.before || other.before, after: self.after || other.after }
+    }
+
+    /// The inputs that are blamed, where one array held these.
+    pub fn inputs(self, array: &Range<u64>) -> impl Iterator<Item = u64> {
+        self.before.then_some(array.start).into_iter().chain(self.after.then_some(array.end - 1))
+    }
+}
+
 #[derive(Default)]
 pub struct Guarded<T> {
     room: Vec<T>,
@@ -24,16 +37,26 @@ pub struct Guarded<T> {
     fill: T,
 }
 
-impl<T: Pod + PartialEq> Guarded<T> {
-    /// Makes it `len` elements long, and sets those and the guards to `fill`.
+impl<T: Pod + PartialEq + Not<Output = T>> Guarded<T> {
+    /// Makes it `len` elements long, sets those to `fill`, and sets the guards.
     pub fn reset(&mut self, len: usize, offset: usize, fill: T) -> &mut [T] {
         let margin = SLACK + GUARD;
         self.room.resize(self.room.len().max(margin + ALIGNMENT + offset + len + margin), fill);
         self.start = margin + self.room[margin..].as_ptr().align_offset(ALIGNMENT) + offset;
         self.len = len;
         self.fill = fill;
-        self.room[self.start - GUARD..self.start + len + GUARD].fill(fill);
-        &mut self.room[self.start..][..len]
+        let guard = self.guard();
+        self.room[self.start - GUARD..][..GUARD].copy_from_slice(&guard);
+        self.room[self.start + len..][..GUARD].copy_from_slice(&guard);
+        let elements = &mut self.room[self.start..][..len];
+        elements.fill(fill);
+        elements
+    }
+
+    /// The fill and its complement take turns, so that clearing or setting a bit changes one of them. Which of them is
+    /// next to the array depends on its length.
+    fn guard(&self) -> [T; GUARD] {
+        std::array::from_fn(|at| if (self.len + at).is_multiple_of(2) { self.fill } else { !self.fill })
     }
 
     pub fn elements(&self) -> &[T] {
@@ -46,7 +69,8 @@ impl<T: Pod + PartialEq> Guarded<T> {
     }
 
     pub fn overrun(&self) -> Overrun {
-        let touched = |start: usize| self.room[start..][..GUARD].iter().fold(false, |any, &x| any | (x != self.fill));
+        let guard = self.guard();
+        let touched = |start: usize| self.room[start..][..GUARD] != guard;
         Overrun { before: touched(self.start - GUARD), after: touched(self.start + self.len) }
     }
 }

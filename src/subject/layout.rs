@@ -2,14 +2,15 @@
 
 use crate::{Error, Result};
 
-const MOST_LAYOUTS: usize = 8;
+const MOST_LAYOUTS: usize = 12;
 pub const MAX_LENGTH: usize = 1 << 20;
 const MAX_OFFSET: usize = 127;
 
 /// Reversing puts each input in the other lane of a pair. Arrays of 1021 have a body and a tail at every vector
 /// width, and those of 15 are all tail from a width of 16. A kernel that works on pairs has one tail element a call,
 /// so only arrays of 1 put every input there. Shuffling gives an input neighbours that are not like it.
-pub const DEFAULT: &str = "reversed,whole+1,1021+3,15,1,shuffled";
+/// Ragged arrays have every other short tail.
+pub const DEFAULT: &str = "reversed,whole+1,1021+3,15,1,shuffled,ragged";
 
 #[derive(Clone, PartialEq)]
 pub struct Layout {
@@ -20,8 +21,18 @@ pub struct Layout {
     /// The elements from an aligned address to each array.
     pub offset: usize,
     pub order: Order,
-    /// The elements from one input of an operand to the next.
-    pub stride: usize,
+    pub strided: bool,
+}
+
+/// How the arrays of some calls lie in memory.
+#[derive(Clone, Copy, serde::Serialize)]
+pub struct Geometry {
+    pub length: usize,
+    /// The elements from an aligned address to each operand.
+    pub offsets: [usize; 3],
+    pub out_offset: usize,
+    /// The elements from one input of each operand to the next.
+    pub strides: [usize; 3],
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -29,6 +40,8 @@ pub enum Order {
     Rising,
     Reversed,
     Shuffled,
+    /// Shuffled, in arrays of many lengths and alignments.
+    Ragged,
 }
 
 impl Layout {
@@ -41,7 +54,7 @@ impl Layout {
         }
         let refusal = |name: &str| {
             Error::Usage(format!(
-                "`{name}` is not a layout; write whole, reversed, shuffled, strided or a length up to {MAX_LENGTH}, \
+                "`{name}` is not a layout; write whole, reversed, shuffled, ragged, strided or a length up to {MAX_LENGTH}, \
                  with an offset up to {MAX_OFFSET} if need be, as in 15+1"
             ))
         };
@@ -51,25 +64,38 @@ impl Layout {
     fn parse(name: &str) -> Option<Self> {
         let (kind, offset) = name.split_once('+').unwrap_or((name, "0"));
         let offset = offset.parse().ok().filter(|&offset| offset <= MAX_OFFSET)?;
-        let whole = Self { name: name.into(), length: None, offset, order: Order::Rising, stride: 1 };
+        let whole = Self { name: name.into(), length: None, offset, order: Order::Rising, strided: false };
         Some(match kind {
             "whole" => whole,
             "reversed" => Self { order: Order::Reversed, ..whole },
             "shuffled" => Self { order: Order::Shuffled, ..whole },
-            "strided" => Self { stride: 2, ..whole },
+            "ragged" => Self { order: Order::Ragged, ..whole },
+            "strided" => Self { strided: true, ..whole },
             _ => Self { length: Some(kind.parse().ok().filter(|length| (1..=MAX_LENGTH).contains(length))?), ..whole },
         })
+    }
+
+    /// Whether every array is contiguous and aligned.
+    pub fn is_plain(&self) -> bool {
+        self.offset == 0 && !self.strided && self.order != Order::Ragged
+    }
+
+    /// The strides differ, so that a kernel cannot use one operand's for another.
+    pub fn geometry(&self, length: usize) -> Geometry {
+        let strides = if self.strided { [2, 3, 5] } else { [1; 3] };
+        Geometry { length, offsets: [self.offset; 3], out_offset: self.offset, strides }
     }
 
     /// For a mismatch's `detail`.
     pub fn describe(&self) -> String {
         let arrays = match (self.length, self.order) {
+            (_, Order::Ragged) => "ragged arrays".into(),
             (Some(length), Order::Shuffled) => format!("shuffled arrays of {length}"),
             (Some(length), _) => format!("arrays of {length}"),
-            (None, Order::Shuffled) if self.stride > 1 => "the shuffled, strided array".into(),
+            (None, Order::Shuffled) if self.strided => "the shuffled, strided array".into(),
             (None, Order::Shuffled) => "the shuffled array".into(),
             (None, Order::Reversed) => "the reversed array".into(),
-            (None, Order::Rising) if self.stride > 1 => "the strided array".into(),
+            (None, Order::Rising) if self.strided => "the strided array".into(),
             (None, Order::Rising) => "the whole array".into(),
         };
         if self.offset == 0 { arrays } else { format!("{arrays} at offset {}", self.offset) }

@@ -1,14 +1,14 @@
 //! A C function on raw bits, from a shared library. `docs/subjects.md` has the signatures.
 
 use std::mem::transmute;
-use std::ops::Range;
+use std::ops::{Not, Range};
 
 use bytemuck::Pod;
 
 use super::Options;
 use super::arrays::{ArrayFunction, Called, LaidOut};
-use super::guarded::Guarded;
-use super::layout::{self, Layout};
+use super::guarded::{Guarded, Overrun};
+use super::layout::{self, Geometry, Layout};
 use crate::ops::Function;
 use crate::shared_library::SharedLibrary;
 use crate::sweep::{Results, Slot, Source};
@@ -25,7 +25,7 @@ pub struct Library {
 }
 
 /// The unsigned type that holds a format's bits.
-trait Bits: Pod + Default + PartialEq + Into<u64> {
+trait Bits: Pod + Default + PartialEq + Not<Output = Self> + Into<u64> {
     fn truncate(bits: u64) -> Self;
 }
 
@@ -75,7 +75,7 @@ impl Library {
     /// For a batch function whose loop is the user's own.
     pub fn laid_out(self, options: &Options) -> Result<Box<dyn Source>> {
         let layouts = Layout::list(options.layouts.as_deref().unwrap_or(layout::DEFAULT))?;
-        if layouts.iter().any(|layout| layout.stride > 1) {
+        if layouts.iter().any(|layout| layout.strided) {
             return Err(Error::Usage("a batch function is told no stride; leave `strided` out of --layouts".into()));
         }
         Ok(Box::new(LaidOut { function: self.function, subject: self, layouts, row_length: 1 }))
@@ -86,19 +86,25 @@ impl Library {
         Box::new(LibrarySlot { library: self, arrays, inputs: 0..0, fill: 0, widened: Vec::new(), overran: Vec::new() })
     }
 
-    fn call_each<I: Bits, O: Bits>(&self, inputs: &[u64], length: usize, offset: usize, fill: u32) -> Called {
+    fn call_each<I: Bits, O: Bits>(&self, inputs: &[u64], geometry: Geometry, fill: u32) -> Called {
+        let Geometry { length, offsets, out_offset, .. } = geometry;
+        let arity = self.function.op.arity() as usize;
         let mut arrays = Arrays::<I, O>::default();
         let mut called = Called { results: Vec::with_capacity(inputs.len()), overruns: Vec::new() };
         for inputs in inputs.chunks(length) {
-            for (which, operand) in arrays.operands.iter_mut().enumerate().take(self.function.op.arity() as usize) {
-                for (element, &input) in operand.reset(length, offset, I::default()).iter_mut().zip(inputs) {
+            for (which, operand) in arrays.operands.iter_mut().enumerate().take(arity) {
+                for (element, &input) in
+                    operand.reset(length, offsets[which], I::truncate(fill.into())).iter_mut().zip(inputs)
+                {
                     *element = I::truncate(self.function.operands(input)[which]);
                 }
             }
-            arrays.out.reset(length, offset, O::truncate(fill.into()));
+            arrays.out.reset(length, out_offset, O::truncate(fill.into()));
             self.call_once(&mut arrays);
             called.results.extend(arrays.out.elements().iter().map(|&bits| bits.into() as u32));
-            called.overruns.push(arrays.out.overrun());
+            called
+                .overruns
+                .push(arrays.operands[..arity].iter().map(Guarded::overrun).fold(arrays.out.overrun(), Overrun::or));
         }
         called
     }
@@ -147,8 +153,8 @@ impl Source for Library {
 }
 
 impl ArrayFunction for Library {
-    fn call(&self, inputs: &[u64], length: usize, layout: &Layout, fill: u32) -> Result<Called> {
-        Ok(with_types!(self.call_each(inputs, length, layout.offset, fill)))
+    fn call(&self, inputs: &[u64], geometry: Geometry, _: &str, fill: u32) -> Result<Called> {
+        Ok(with_types!(self.call_each(inputs, geometry, fill)))
     }
 }
 

@@ -47,8 +47,9 @@ impl Places {
 
         let mut worst: Option<Worst> = None;
         let mut digest = 0;
-        let mut wrong_places = 0u64;
+        let mut wrong_places = 0;
         for &Placed { place, answer } in counted {
+            let mut is_wrong = false;
             for want in wants.iter().map(|&want| judge.canonical(want)) {
                 let (verdict, got, digested) = match answer {
                     Answer::Written(bits) => {
@@ -58,18 +59,19 @@ impl Places {
                     Answer::Overran => (Some(Verdict::unmeasured(Class::Overrun)), poison, u64::MAX - 1),
                 };
                 let Some(verdict) = verdict else { continue };
-                wrong_places |= 1 << place;
+                is_wrong = true;
                 digest = mix(digest) ^ fingerprint(place, digested, want);
                 if worst.is_none_or(|other| verdict.severity() > other.verdict.severity()) {
                     worst = Some(Worst { verdict, place, got, want });
                 }
             }
+            wrong_places += u32::from(is_wrong && !self.0[place].shuffled);
         }
 
         let Some(Worst { verdict, place, got, want }) = worst else { return };
         let detail = || match &self.0[place] {
             _ if !uneven => String::new(),
-            Place { name, shuffled: false } if wrong_places.count_ones() == 1 => format!("{name} only"),
+            Place { name, shuffled: false } if wrong_places == 1 => format!("{name} only"),
             Place { name, .. } => name.clone(),
         };
         let row = || Mismatch { input, operands, got, want, verdict, uneven, detail: detail() };

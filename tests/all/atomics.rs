@@ -153,7 +153,7 @@ fn coherence_on_the_cpu_passes_beside_a_control_whose_loads_straddle_the_store()
 #[test]
 fn one_thread_verifies_nothing() {
     let report = Scratch::new().sweep("--module atomics --on cpu --op add,store_buffering --format u32 --threads 1", 3);
-    assert_eq!((report.count(Status::Inconclusive), report.count(Status::Skipped)), (1, 2));
+    assert_eq!((report.count(Status::Inconclusive), report.count(Status::Skipped)), (0, 3));
 }
 
 #[test]

@@ -175,7 +175,7 @@ fn the_decided_inputs_of_an_inconclusive_sweep_are_compared() {
         let subject = format!("pow(1 + 1.0 / float(a), float(a)) + (float(a) == 1) * {error}");
         scratch.sweep(&format!("--define '(1 + 1/x)^x' --format f16 --range 1.. --cpp '{subject}'"), 3)
     });
-    assert_eq!(changes(&old, &new), [(Kind::New, Some((0x3c00, 0x3c00)))]);
+    assert_eq!(changes(&old, &new), [(Kind::Undecided, None), (Kind::New, Some((0x3c00, 0x3c00)))]);
 }
 
 #[test]
@@ -194,7 +194,7 @@ fn sets_of_flags_are_paired_when_each_gains_one() {
 }
 
 #[test]
-fn mending_the_last_failure_beside_undecided_inputs_is_no_regression() {
+fn mending_the_last_failure_beside_undecided_inputs_is_shown_and_does_not_open_the_gate() {
     let scratch = Scratch::new();
     for (out, fault, code) in [("old", 9, 1), ("new", 0, 3)] {
         let mut table = exact_table("sigmoid", "bf16");
@@ -203,6 +203,5 @@ fn mending_the_last_failure_beside_undecided_inputs_is_no_regression() {
         let formula = "--define 'exp(x) / (1 + exp(x))' --format bf16 --range 0..1e7";
         scratch.sweep(&format!("{formula} --table t --out {out}"), code);
     }
-    scratch.run("diff old new").exits(0).prints("1 fixed");
-    scratch.run("diff new old").exits(1);
+    scratch.run("diff old new").exits(1).prints("undecided (was fail").prints("1 fixed");
 }

@@ -34,9 +34,12 @@ const BATCH: &str = r"
     #elif !defined STRAYS
     #define STRAYS 1
     #endif
+    #ifndef STROKE
+    #define STROKE = 0
+    #endif
     #define LOOP(result) \
         for (size_t i = 0; i < (END); i++) out[i] = (result) ^ 4 * !!(WRONG); \
-        if (STRAYS) out[STRAY] = 0;
+        if (STRAYS) out[STRAY] STROKE;
     static inline float widen(uint16_t x) { uint32_t u = (uint32_t)x << 16; float f; memcpy(&f, &u, 4); return f; }
     static inline uint16_t narrow(uint32_t u) { return u << 1 > 0xff000000 ? 0x7fc0 : u + 0x7fff + (u >> 16 & 1) >> 16; }
     static inline uint16_t from_double(double d) { float f = d; uint32_t u; memcpy(&u, &f, 4); return narrow(u); }
@@ -98,7 +101,7 @@ fn sound_batch_functions_pass_in_every_layout() {
 #[test]
 fn a_fault_of_tails_addresses_or_ends_fails_in_every_kind_of_sweep_and_replays() {
     type Count = fn(Counts) -> u64;
-    let faults: [(&str, Count); 7] = [
+    let faults: [(&str, Count); 11] = [
         ("-DEND=n&~7", |counts| counts.unwritten),
         ("-DEND=n-(n==1)", |counts| counts.unwritten),
         ("-DWRONG=n>64&&i>=(n&~31)", |counts| counts.uneven),
@@ -106,10 +109,14 @@ fn a_fault_of_tails_addresses_or_ends_fails_in_every_kind_of_sweep_and_replays()
         ("-DWRONG=(size_t)out%16", |counts| counts.uneven),
         ("-DSTRAY=n+n%2*30", |counts| counts.overrun),
         ("-DSTRAY=-1", |counts| counts.overrun),
+        ("-DSTRAY=n+1 -DSTROKE=&=~0x84", |counts| counts.overrun),
+        ("-DEND=n<9999?n:n/4*4", |counts| counts.unwritten),
+        ("-DWRONG=n%4==2&&i==n-1", |counts| counts.uneven),
+        ("-DWRONG=n>16&&(size_t)a%16==0&&(size_t)out%16", |counts| counts.uneven),
     ];
     for (fault, count) in faults {
         let scratch = Scratch::new();
-        scratch.library("m.so", BATCH, &[fault]);
+        scratch.library("m.so", BATCH, &fault.split(' ').collect::<Vec<_>>());
         for (symbol, _) in FUNCTIONS {
             let report = sweep(&scratch, symbol, "", 1);
             assert!(count(counts(&report)) > 0, "{fault} in {symbol}");

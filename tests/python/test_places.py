@@ -123,3 +123,26 @@ def test_faults_of_place_in_a_torch_subject(device):
     run(f"{add}:ignores_strides --layouts strided", 1)
     run(f"{add}:right", 0)
     run(f"{add}:right --shape 96 --layouts strided,15+1", 0)
+
+
+def test_every_column_of_a_sweep_that_is_shorter_than_a_row_is_judged():
+    write("f.py", "def neg(x):\n y = -x\n y[:, :512] = 0\n return y")
+    fails_and_replays("--op neg --format e5m2 --shape 768 --python f.py:neg")
+
+
+def test_each_operand_has_a_stride_of_its_own():
+    write("f.py", "import numpy as np\ndef f(a, b): return a + np.lib.stride_tricks.as_strided(b, b.shape, a.strides)")
+    fails_and_replays(f"--op add {PAIRS} --layouts strided --python f.py:f")
+
+
+def test_an_overrun_that_only_clears_a_sign_fails():
+    write(
+        "f.py",
+        """
+        import numpy as np
+        def f(x):
+            np.lib.stride_tricks.as_strided(x.view("u2"), (-(-len(x) // 8) * 8,))[:] &= 0x7fff
+            return x
+        """,
+    )
+    assert fails_and_replays("--op abs --format f16 --range 1..2 --python f.py:f")["overrun"] > 0

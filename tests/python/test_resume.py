@@ -169,3 +169,29 @@ def test_shards_merge_though_only_one_met_the_inputs_that_import_a_module():
     run(f"{options} --out m --resume", 0)
     write("helper.py", "def add(a, b): return a - b")
     assert "helper.py, which the run loaded, has changed" in command(f"run {options} --out m --resume", 2).stderr
+
+
+@pytest.mark.parametrize(
+    "folder, table, reads",
+    [
+        (".", "t.bin", "np.memmap(T, 'u2')"),
+        (".", ".cache/t.bin", "np.fromfile(T, 'u2')"),
+        ("my-packages", "my-packages/t.bin", "np.fromfile(T, 'u2')"),
+        (".", "made.bin", "np.fromfile(T, 'u2')"),
+    ],
+)
+def test_a_table_that_a_subject_reads_is_part_of_its_code(folder, table, reads):
+    source = f"""
+        import os, numpy as np
+        T = {table!r}
+        if not os.path.exists(T): (np.arange(65536, dtype='u2') ^ 0x8000).tofile(T)
+        def neg(x): return np.array({reads})[x.view('u2')].view(x.dtype)
+    """
+    Path(table).parent.mkdir(exist_ok=True)
+    write(f"{folder}/f.py", source)
+    if table != "made.bin":
+        run(f"{NEG} --python {folder}/f.py:neg", 0)
+    resume(f"{folder}/f.py:neg", 0)
+    resume(f"{folder}/f.py:neg", 0)
+    Path(table).write_bytes(bytes(2 * 65536))
+    assert "has changed" in resume(f"{folder}/f.py:neg", 2)

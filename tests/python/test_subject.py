@@ -149,7 +149,7 @@ def test_another_dtype_or_shape_is_an_error(op, result, cause):
         ("numpy:negative --framework pytorch", "did you mean `torch`"),
         ("numpy:negative --layouts 0", "`0` is not a layout"),
         ("numpy:negative --layouts 8+999", "`8+999` is not a layout"),
-        (f"numpy:negative --layouts {','.join(map(str, range(1, 9)))}", "at most 8"),
+        (f"numpy:negative --layouts {','.join(map(str, range(1, 13)))}", "at most 12"),
     ],
 )
 def test_bad_usage_stops_before_any_work(arguments, cause, scratch):

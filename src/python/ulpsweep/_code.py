@@ -24,7 +24,8 @@ FRAMEWORK_PACKAGES = {"torch", "triton", "jax", "jaxlib", "flax", "numpy", "scip
 
 def is_installed_file(file: str) -> bool:
     """Whether a file is Python's or a package's, and so not the user's work in progress."""
-    return "-packages/" in file or Path(file).is_relative_to(Path(inspect.__file__).parent)
+    in_packages = "/site-packages/" in file or "/dist-packages/" in file
+    return in_packages or Path(file).is_relative_to(Path(inspect.__file__).parent)
 
 
 def hashes(files: Iterable[Path]) -> list[str]:

@@ -9,6 +9,7 @@ import contextlib
 import os
 import stat
 import sys
+import tempfile
 import types
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
@@ -18,7 +19,7 @@ from ._code import FRAMEWORK_PACKAGES, is_installed_file
 
 # What is read from these describes the machine, or was derived from other files.
 SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/", "/etc/", "/run/", "/usr/lib/", "/usr/share/")
-CACHE_FOLDERS = ("/__pycache__/", "/.cache/", "/.triton/", "/torchinductor_")
+CACHE_FOLDERS = ("/__pycache__/", "/.cache/torch", "/.cache/jax", "/.triton/", "/torchinductor_")
 
 
 def never_use_cached_bytecode() -> None:
@@ -39,10 +40,11 @@ class Watch:
     def __init__(self, home: str) -> None:
         # The change time of each file, in nanoseconds, when it was first used.
         self.used: dict[str, int] = {}
-        # Files that this process made, such as generated code. They follow from the code that made them.
+        # Scratch files that this process made, such as generated code. They follow from the code that made them.
         self.written: set[str] = set()
         # The subject's own file is in the code hash of each of its sweeps.
         self.told = {os.path.abspath(home)}
+        self.temporary = Path(tempfile.gettempdir())
         sys.addaudithook(self.hear)
 
     def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
@@ -51,12 +53,21 @@ class Watch:
         elif event == "ctypes.dlopen":
             self.note(arguments[0])
         elif event == "open" and (path := absolute(arguments[0])):
-            if arguments[2] & os.O_ACCMODE != os.O_RDONLY:
-                self.written.add(path)
-            elif is_users_data(path):
-                self.note(path)
+            self.hear_open(path, flags=arguments[2])
         elif event == "os.rename" and absolute(arguments[0]) in self.written:
-            self.written.add(absolute(arguments[1]))
+            self.hear_open(absolute(arguments[1]), os.O_WRONLY)
+
+    def hear_open(self, path: str, flags: int) -> None:
+        keeps_contents = not flags & (os.O_TRUNC | os.O_EXCL)
+        if flags & os.O_ACCMODE != os.O_WRONLY and keeps_contents and is_users_data(path):
+            self.note(path)
+        # A file that is made anywhere else may be found there by the next run, and read in place of being made again.
+        elif flags & os.O_ACCMODE != os.O_RDONLY and self.is_scratch(path):
+            self.written.add(path)
+
+    def is_scratch(self, path: str) -> bool:
+        temporary = Path(path).is_relative_to(self.temporary) and not Path(path).is_relative_to(Path.cwd())
+        return temporary or not is_users_data(path)
 
     def note(self, name: object) -> None:
         path = absolute(name)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import mmap
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,17 +38,35 @@ class Spec:
     row_length: int | None
 
 
+@dataclass
+class Geometry:
+    """How the arrays of some calls lie in memory, counted in elements."""
+
+    length: int
+    offsets: Sequence[int] = (0, 0, 0)
+    out_offset: int = 0
+    strides: Sequence[int] = (1, 1, 1)
+
+
+def guards(np: Any, shape: tuple[int, int], fill: int, size: int) -> Any:
+    """The fill and its complement take turns, so that clearing or setting a bit changes one of them."""
+    bits = np.full(shape, fill % 256**size, f"u{size}")
+    bits[::2, 1::2] = bits[1::2, ::2] = ~bits[0, 0]
+    return bits
+
+
 class Sheet:
     """Arrays for several calls, as the rows of one matrix on the device. Each has a guard on both sides."""
 
-    def __init__(self, arrays: Numpy, bits: Any, offset: int, stride: int, dtype: Any) -> None:
+    def __init__(self, arrays: Numpy, bits: Any, offset: int, stride: int, fill: int, dtype: Any) -> None:
         self.arrays = arrays
+        # The gaps repeat inputs, so that a subject that ignores strides sees none outside the range.
         spread = arrays.np.repeat(bits, stride, axis=1)
         self.start = ALIGNMENT + offset
         self.stop = self.start + spread.shape[1]
         after = GUARD + -(self.stop + GUARD) % ALIGNMENT
-        # The guards and the gaps repeat inputs, so that a subject sees none outside the range.
-        self.bits = arrays.np.pad(spread, [(0, 0), (self.start, after)], "edge")
+        self.bits = guards(arrays.np, (len(bits), self.stop + after), fill, bits.itemsize)
+        self.bits[:, self.start : self.stop] = spread
         self.uploaded = arrays.upload(self.bits) if arrays.is_writable else self.bits
         self.rows: Iterable[Any] = arrays.rows(self.uploaded, slice(self.start, self.stop, stride), dtype)
 
@@ -91,11 +109,12 @@ class Sweep:
         count, fill = request["count"], request["fill"]
         given = f"when given {self.framework} arrays"
         if (layout := request.get("layout")) is not None:
-            chosen = f"{given} in the layout `{layout['name']}` (--layouts chooses them)"
-            begin(given if layout["name"] == "whole" else chosen)
-            inputs = region.view("u8")[:count].reshape(-1, layout["length"]).copy()
+            chosen = f"{given} in the layout `{layout}` (--layouts chooses them)"
+            begin(given if layout == "whole" else chosen)
+            geometry = Geometry(**request["geometry"])
+            inputs = region.view("u8")[:count].reshape(-1, geometry.length).copy()
             results = region.view("u4")[:count].reshape(inputs.shape)
-            return self.rows(inputs, layout["offset"], layout["stride"], fill, results)
+            return self.rows(inputs, geometry, fill, results)
 
         begin(given)
         cells = region.view(f"u{self.spec.cell_bytes}")[: self.spec.block_len]
@@ -150,7 +169,7 @@ class Sweep:
             length = count + -count % PADDING
             padded = np.empty((1, length + -length % row_length), cells.dtype)
             inputs = np.uint64(first) + np.arange(padded.size, dtype="u8").reshape(padded.shape) % count
-            overruns = self.rows(inputs, 0, 1, fill, padded)
+            overruns = self.rows(inputs, Geometry(padded.size), fill, padded)
             cells[:] = padded[0, :count]
             return overruns
 
@@ -166,20 +185,21 @@ class Sweep:
         room = arrays.filled(count + 2 * ALIGNMENT, fill, self.result_dtype)
         arrays.download(self.call(operands, room[ALIGNMENT:-ALIGNMENT], count, fill), cells)
         filled = self.fill_bits((2, ALIGNMENT), fill)
-        guards = np.empty_like(filled)
-        arrays.download(room[:ALIGNMENT], guards[0])
-        arrays.download(room[-ALIGNMENT:], guards[1])
-        return listed((guards != filled).any(axis=1)[None])
+        ends = np.empty_like(filled)
+        arrays.download(room[:ALIGNMENT], ends[0])
+        arrays.download(room[-ALIGNMENT:], ends[1])
+        return listed((ends != filled).any(axis=1)[None])
 
-    def rows(self, inputs: Any, offset: int, stride: int, fill: int, results: Any) -> Overruns:
+    def rows(self, inputs: Any, geometry: Geometry, fill: int, results: Any) -> Overruns:
         """Makes one call for each row of `inputs`."""
         arrays = self.arrays
-        sheets = [Sheet(arrays, bits, offset, stride, self.operand_dtype) for bits in self.operand_bits(inputs)]
+        placed = zip(self.operand_bits(inputs), geometry.offsets, geometry.strides, strict=False)
+        sheets = [Sheet(arrays, bits, offset, stride, fill, self.operand_dtype) for bits, offset, stride in placed]
         operands = zip(*(sheet.rows for sheet in sheets), strict=True)
         gathered = self.fill_bits(inputs.shape, fill)
         outs: Iterable[Any] = itertools.repeat(None)
         if self.takes_out:
-            sheets.append(Sheet(arrays, gathered, offset, 1, self.result_dtype))
+            sheets.append(Sheet(arrays, gathered, geometry.out_offset, 1, fill, self.result_dtype))
             outs = sheets[-1].rows
         calls = (self.call(row, out, inputs.shape[1], fill) for row, out in zip(operands, outs, strict=False))
         arrays.gather(calls, gathered, self.result_dtype)

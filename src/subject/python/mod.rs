@@ -14,7 +14,7 @@ use serde_json::json;
 use super::Options;
 use super::arrays::{ArrayFunction, Called, LaidOut};
 use super::guarded::Overrun;
-use super::layout::{self, Layout};
+use super::layout::{self, Geometry, Layout};
 use crate::cuda::Gpu;
 use crate::ops::{F64_ROTATION, Function};
 use crate::sweep::{Results, Slot, Source};
@@ -95,8 +95,9 @@ pub fn open(module: &Path, name: &str, function: Function, options: &Options) ->
     let Opened { framework, code } = serde_json::from_value(reply).map_err(std::io::Error::other)?;
 
     let layouts = match (chosen, &*framework) {
-        (Some(layouts), "jax") if layouts.iter().any(|layout| layout.offset > 0 || layout.stride > 1) => {
-            let cause = "a JAX array cannot start at an offset or have a stride; leave those out of --layouts";
+        (Some(layouts), "jax") if !layouts.iter().all(Layout::is_plain) => {
+            let cause =
+                "a JAX array cannot start at an offset or have a stride; leave those, and `ragged`, out of --layouts";
             return Err(Error::Usage(cause.into()));
         }
         (Some(layouts), _) => layouts,
@@ -128,12 +129,13 @@ impl Source for Python {
 }
 
 impl ArrayFunction for Python {
-    fn call(&self, inputs: &[u64], length: usize, layout: &Layout, fill: u32) -> Result<Called> {
+    fn call(&self, inputs: &[u64], geometry: Geometry, layout: &str, fill: u32) -> Result<Called> {
+        let length = geometry.length;
         let mut region = Interpreter::of(&self.home)?.region()?;
         let mut called = Called { results: Vec::new(), overruns: Vec::new() };
-        let layout = json!({"name": layout.name, "length": length, "offset": layout.offset, "stride": layout.stride});
         for inputs in inputs.chunks(length * (layout::MAX_LENGTH / length).clamp(1, MAX_CALLS)) {
-            let request = json!({"spec": self.spec, "count": inputs.len(), "fill": fill, "layout": layout});
+            let request =
+                json!({"spec": self.spec, "count": inputs.len(), "fill": fill, "layout": layout, "geometry": geometry});
             region.fill(request, bytemuck::cast_slice(inputs))?;
             let (reply, bytes) = region.wait()?;
             called.results.extend_from_slice(&bytemuck::cast_slice(bytes)[..inputs.len()]);
