@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <cstring>
 
-#if __has_include(<cuda_fp16.h>)
+#ifdef ULPSWEEP_CUDA_TYPES
 // libcu++ offers the host its half overloads only when asked.
 #define LIBCUDACXX_ENABLE_HOST_NVFP16
 #include <cuda_bf16.h>
@@ -17,6 +17,10 @@
 
 #define ULPSWEEP_FUNCTION static inline
 #include "ulpsweep/subject.h"
+
+#if !defined(ULPSWEEP_CUDA_TYPES) && (defined(CCCL_VERSION) || defined(_LIBCUDACXX_CUDA_API_VERSION))
+#error "libcu++ would take these types for floats, so it needs CUDA's own"
+#endif
 
 using ulpsweep_array = const ulpsweep_raw<ULPSWEEP_SCALAR>*;
 

@@ -41,16 +41,13 @@ impl Error {
         Self::Write { path: path.into().display().to_string(), cause: cause.to_string() }
     }
 
-    /// `name` is not among `known`. The message offers the nearest one, or all of them if they are few.
+    /// `name` is not among `known`. The message offers the one that it is a slip for, or all of them if they are few.
     pub fn unknown<S: AsRef<str>>(kind: &str, name: &str, known: impl IntoIterator<Item = S>) -> Self {
-        let known: Vec<String> = known.into_iter().map(|k| k.as_ref().to_owned()).collect();
-        let lower = name.to_lowercase();
-        let likeness =
-            |k: &str| strsim::jaro_winkler(&lower, k) / 2.0 + 1.5 * strsim::normalized_damerau_levenshtein(&lower, k);
-        let hint = match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-            Some(near) if likeness(near) > 1.1 => format!("did you mean `{near}`?"),
-            _ if known.len() <= 12 => format!("expected one of {}", known.join(", ")),
-            _ => "see `ulpsweep list`".to_owned(),
+        let known: Vec<String> = known.into_iter().map(|own| own.as_ref().to_owned()).collect();
+        let hint = match crate::names::slip_for(name, &known) {
+            Some(meant) => format!("did you mean `{meant}`?"),
+            None if known.len() <= 12 => format!("expected one of {}", known.join(", ")),
+            None => "see `ulpsweep list`".to_owned(),
         };
         Self::Usage(format!("unknown {kind} `{name}`; {hint}"))
     }

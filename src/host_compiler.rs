@@ -1,6 +1,7 @@
 //! Builds C++ for the host with the system's compiler: `$CXX`, or `c++`.
 
 use std::fs;
+use std::path::PathBuf;
 use std::process::{Command, Output};
 
 use crate::cuda::{Toolkit, cached};
@@ -24,23 +25,34 @@ pub struct HostBuild {
     pub flags: Vec<String>,
 }
 
+/// The folders of the toolkit's headers, if the host's compiler can use them.
+pub fn cuda_headers() -> Result<&'static [PathBuf]> {
+    let toolkit = Toolkit::get()?;
+    // NVRTC has these built in, so PyTorch's wheels leave them out.
+    match toolkit.header("crt/host_defines.h") {
+        Some(_) => Ok(&toolkit.include),
+        None => Err(Error::Unavailable(format!("{} has no <crt/host_defines.h>", toolkit.root.display()))),
+    }
+}
+
 impl HostBuild {
-    /// CUDA's headers are on the include path if there is a toolkit.
-    pub fn compile(&self, linkage: Option<&str>) -> Result<SharedLibrary> {
-        SharedLibrary::from_bytes(&self.name, &self.code()?, linkage)
+    /// `system_folders` are searched for headers, after the user's own.
+    pub fn compile(&self, system_folders: &[PathBuf], linkage: Option<&str>) -> Result<SharedLibrary> {
+        SharedLibrary::from_bytes(&self.name, &self.code(system_folders)?, linkage)
     }
 
-    /// [`HostBuild::compile`] for sources that are slow to compile and include no file of the user's.
+    /// [`HostBuild::compile`] with CUDA's headers, for sources that are slow to compile and include no file of the user's.
     pub fn compile_cached(&self) -> Result<SharedLibrary> {
+        let folders = cuda_headers()?;
         if !self.flags.is_empty() {
-            return self.compile(None);
+            return self.compile(folders, None);
         }
         let version = run(compiler().arg("-v"))?.stderr;
         let key = format!("{:?}", (compiler(), version, &self.source, &self.headers, &self.options));
-        SharedLibrary::from_bytes(&self.name, &cached(Toolkit::get()?, &key, || self.code())?, None)
+        SharedLibrary::from_bytes(&self.name, &cached(Toolkit::get()?, &key, || self.code(folders))?, None)
     }
 
-    fn code(&self) -> Result<Vec<u8>> {
+    fn code(&self, system_folders: &[PathBuf]) -> Result<Vec<u8>> {
         let scratch = tempfile::tempdir()?;
         let path = |name: &str| scratch.path().join(name);
         let headers = self.headers.iter().map(|(name, text)| (&**name, &**text));
@@ -56,7 +68,7 @@ impl HostBuild {
         command.arg(format!("-ffile-prefix-map={}=.", scratch.path().display()));
         command.args(["-Xlinker", "--version-script", "-Xlinker"]).arg(path("exports"));
         command.arg("-iquote").arg(scratch.path());
-        for folder in Toolkit::get().iter().flat_map(|toolkit| &toolkit.include) {
+        for folder in system_folders {
             // Naming the compiler's own folder as a system one would upset its search order.
             command.arg(if folder.starts_with("/usr/include") { "-I" } else { "-isystem" }).arg(folder);
         }

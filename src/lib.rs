@@ -34,6 +34,7 @@ pub mod float;
 pub mod hash;
 pub mod hetero;
 pub mod host_compiler;
+mod names;
 pub mod numeric;
 pub mod ops;
 pub mod oracle;

@@ -4,6 +4,7 @@ mod diff;
 mod doctor;
 mod eval;
 mod list;
+mod lists;
 mod merge;
 mod run;
 mod show;
@@ -57,7 +58,8 @@ enum Command {
 pub fn main(arguments: Vec<OsString>) -> Exit {
     let words = arguments.iter().skip(1).map(|word| word.to_string_lossy());
     let command_line = format!("ulpsweep {}", shell::join(words));
-    let arguments = eval::protect_negative_operands(&Cli::command(), arguments);
+    let program = Cli::command();
+    let arguments = eval::protect_negative_operands(&program, lists::rejoined(&program, arguments));
     let Cli { json, command } = Cli::parse_from(arguments);
     let output = Output { json };
     let result = match command {

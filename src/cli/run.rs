@@ -35,9 +35,10 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, output: Output, command: String) -> Result<Exit> {
+        let selection = self.selection.with_canonical_names();
         let request = match &self.suite {
-            Some(name) => suite::load(name, &self.selection)?,
-            None => Request::single(self.selection),
+            Some(name) => suite::load(name, &selection)?,
+            None => Request::single(selection),
         };
         let baseline = self.baseline.as_deref().map(Report::read_complete).transpose()?;
         if baseline.as_ref().is_some_and(|baseline| baseline.run.shards > 1) {

@@ -27,6 +27,7 @@ pub fn best_model(case: &Case) -> Option<Explanation> {
     let true_values: Vec<f64> = rows.iter().map(|row| function.truth(row.operands).value).collect();
     let mut candidates: Vec<Candidate> = Model::all(function)
         .into_iter()
+        .chain(Model::other_ops(function).filter(|&model| is_worth_a_test(model, case)))
         .map(|model| Candidate::from_rows(model, function, rows, &true_values))
         .filter(|candidate| candidate.rows.fits())
         .collect();
@@ -39,6 +40,16 @@ pub fn best_model(case: &Case) -> Option<Explanation> {
     let neighbours = neighbours(case);
     let best = candidates.into_iter().find(|candidate| candidate.is_borne_out(case, &sample, &neighbours))?;
     Some(Explanation { fault: best.model.describe(), rows_explained: best.rows.total().held })
+}
+
+/// A quick look at a few rows, since there are many other ops. Results that are all alike could come from any of them.
+fn is_worth_a_test(model: Model, case: &Case) -> bool {
+    let rows = &case.tally.rows;
+    let gives = |row: &&Mismatch| same(case.function.to, row.got, model.predict(case.function, row.operands, 0.0));
+    let is_varied = case.function.op.predicate || rows.iter().any(|row| row.got != rows[0].got);
+    let some: Vec<&Mismatch> = rows.iter().step_by(rows.len().div_ceil(MANY)).collect();
+    let worth = case.tally.counts.failing >= MANY as u64 && is_varied;
+    worth && some.iter().copied().filter(gives).count() > some.len() / 2
 }
 
 struct Candidate {

@@ -51,16 +51,9 @@ struct Case<'a> {
 impl Case<'_> {
     /// Every input of a small sweep. A large one is cut into equal strides, and one input is picked from each.
     fn sample(&self) -> Vec<u64> {
-        let stride = (self.domain.count() / SAMPLE_SIZE).max(1);
-        let mut sample = Vec::new();
-        // A position counts only the inputs that are in the domain.
-        let mut positions = 0..0;
-        for span in (0..self.domain.tiles()).flat_map(|tile| self.domain.spans(tile)) {
-            positions = positions.end..positions.end + (span.end - span.start);
-            let strides = positions.start / stride..positions.end.div_ceil(stride);
-            let picks = strides.map(|i| i * stride + mix(i) % stride).filter(|pick| positions.contains(pick));
-            sample.extend(picks.map(|pick| span.start + (pick - positions.start)));
-        }
-        sample
+        let count = self.domain.count();
+        let stride = (count / SAMPLE_SIZE).max(1);
+        let positions = (0..count.div_ceil(stride)).map(|i| i * stride + mix(i) % stride);
+        self.domain.inputs_at(positions.filter(|&position| position < count))
     }
 }

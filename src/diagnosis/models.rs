@@ -1,9 +1,9 @@
 //! The usual ways to get a result wrong, each as a model that predicts every result.
 
 use crate::float::{BF16, Direction, F16, F32, Format, Rounding, power_of_two};
-use crate::ops::{Function, OperandBits};
+use crate::ops::{CATALOGUE, Function, Op, OperandBits};
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub enum Model {
     /// It rounds in another direction than the one that was asked for.
     Rounds {
@@ -25,6 +25,8 @@ pub enum Model {
     },
     DoesNotSaturate,
     LosesSignOfZero,
+    /// It is right, but for another op. Libraries disagree on what names such as `round` and `remainder` mean.
+    Computes(&'static Op),
 }
 
 /// The value that a subject has in hand when it rounds.
@@ -86,6 +88,14 @@ impl Model {
         models
     }
 
+    /// The other ops that take and give what `function` does.
+    pub fn other_ops(function: Function) -> impl Iterator<Item = Self> {
+        let own = function.op;
+        let alike =
+            move |op: &&Op| op.arity() == own.arity() && op.predicate == own.predicate && !std::ptr::eq(*op, own);
+        CATALOGUE.iter().filter(move |op| !op.converts() && !own.converts()).filter(alike).map(Self::Computes)
+    }
+
     /// Whether it names a way of rounding. The other models only describe the special results that they change.
     pub fn blames_rounding(self) -> bool {
         matches!(self, Self::Rounds { .. } | Self::TiesAway { .. } | Self::RoundsTwice { .. })
@@ -104,6 +114,7 @@ impl Model {
             Self::Saturates { .. } => "saturates".into(),
             Self::DoesNotSaturate => "does not saturate".into(),
             Self::LosesSignOfZero => "loses the sign of zero".into(),
+            Self::Computes(op) => format!("computes {}", op.name),
         }
     }
 
@@ -138,6 +149,7 @@ impl Model {
             Self::DoesNotSaturate => to.round_by(Rounding { saturate: false, ..rounding }, true_value),
             Self::LosesSignOfZero if to.decode(round(true_value)) == 0.0 => 0,
             Self::LosesSignOfZero => round(true_value),
+            Self::Computes(op) => round(Function { op, ..function }.truth(operands).value),
         }
     }
 }

@@ -3,6 +3,7 @@
 mod module;
 mod selection;
 pub mod suite;
+mod typed;
 mod waiver;
 
 use std::collections::HashMap;

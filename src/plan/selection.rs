@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_with::{OneOrMany, serde_as};
 
+use super::typed::{AnyCase, choice};
 use super::{Label, MODULES, Module, Needs};
 use crate::cuda::Launch;
 use crate::float::{Direction, Format};
+use crate::names::{Kind, tidy};
 use crate::subject::{Options, Subject};
 use crate::sweep::InputRange;
 use crate::{Error, Result};
@@ -34,8 +36,8 @@ pub struct Selection {
     #[serde_as(as = "OneOrMany<_>")]
     pub to: Vec<String>,
     /// For convert: the directions of rounding [default: nearest]
-    #[arg(long, value_delimiter = ',', help_heading = "What to sweep")]
-    #[serde_as(as = "OneOrMany<_>")]
+    #[arg(long, value_delimiter = ',', value_parser = choice::<Direction>(), help_heading = "What to sweep")]
+    #[serde_as(as = "OneOrMany<AnyCase>")]
     pub rounding: Vec<Direction>,
     /// For convert and fp8: clamp to the largest finite value, as PTX's satfinite does
     #[arg(long, help_heading = "What to sweep")]
@@ -113,8 +115,8 @@ pub struct Selection {
     #[arg(long, help_heading = "Compiling")]
     pub arch: Option<String>,
     /// How kernels are started [default: host; for vsmem, all three]
-    #[arg(long, value_delimiter = ',', help_heading = "Compiling")]
-    #[serde_as(as = "OneOrMany<_>")]
+    #[arg(long, value_delimiter = ',', value_parser = choice::<Launch>(), help_heading = "Compiling")]
+    #[serde_as(as = "OneOrMany<AnyCase>")]
     pub launch: Vec<Launch>,
 
     /// The reference: exact, a built-in subject, or KIND:ARGUMENT such as table:FILE [default: exact]
@@ -130,7 +132,8 @@ pub struct Selection {
     #[arg(long, value_name = "DISTANCE", help_heading = "Rule")]
     pub atol: Option<f64>,
     /// Which NaNs match [default: any]
-    #[arg(long, help_heading = "Rule")]
+    #[arg(long, value_parser = choice::<Nan>(), help_heading = "Rule")]
+    #[serde_as(as = "Option<AnyCase>")]
     pub nan: Option<Nan>,
     /// Accept subnormal inputs read as zero, and subnormal results flushed
     #[arg(long, help_heading = "Rule")]
@@ -178,6 +181,36 @@ const SUBJECT_KEYS: [SubjectKeys; 5] = [
 ];
 
 impl Selection {
+    /// The same selection, with our names for those that were typed.
+    pub fn with_canonical_names(mut self) -> Self {
+        let list = |typed: &[String], name: &dyn Fn(&str) -> String| {
+            let parts = typed
+                .iter()
+                .flat_map(|text| if text.contains(':') { vec![&**text] } else { text.split(',').collect() });
+            parts.map(name).collect::<Vec<_>>()
+        };
+        self.module = list(&self.module, &tidy);
+        self.format = list(&self.format, &|name| Kind::Format.canonical(name));
+        self.to = list(&self.to, &|name| Kind::Format.canonical(name));
+        self.on = list(&self.on, &|name| Kind::Subject.canonical(name));
+        self.against = self.against.map(|name| Kind::Subject.canonical(&name));
+        self.device = self.device.map(|name| Kind::Device.canonical(&name));
+        self.framework = self.framework.map(|name| Kind::Framework.canonical(&name));
+        self.layouts = self.layouts.map(|names| names.to_lowercase());
+        // A formula's name is the user's own. `{op}` stands for an op as it was typed, so that alias is kept for now.
+        if self.define.is_none() {
+            let is_templated = self.is_templated();
+            self.op = list(&self.op, &|name| if is_templated { tidy(name) } else { Kind::Op.canonical(name) });
+            self.tolerance = self.tolerance.into_iter().map(|(op, steps)| (Kind::Op.canonical(&op), steps)).collect();
+        }
+        self
+    }
+
+    fn is_templated(&self) -> bool {
+        let subjects = self.subjects().unwrap_or_default();
+        subjects.iter().map(Subject::to_string).chain(self.against.clone()).any(|text| text.contains("{op}"))
+    }
+
     pub fn modules(&self) -> Result<Vec<&'static Module>> {
         let find = |name: &String| {
             let found = MODULES.iter().find(|module| module.name == name);
@@ -280,11 +313,10 @@ impl Selection {
         let one = |op: &String| {
             let filled = |text: &String| text.replace("{op}", op);
             let (on, against) = (texts.iter().map(filled).collect(), self.against.as_ref().map(filled));
-            Self { op: vec![op.clone()], against, ..self.with_subjects(on) }
+            Self { op: vec![op.clone()], against, ..self.with_subjects(on) }.with_canonical_names()
         };
-        let templated = texts.iter().chain(&self.against).any(|text| text.contains("{op}"));
         let named = !self.op.is_empty() && self.op.iter().all(|op| !op.contains('{'));
-        if templated && named { self.op.iter().map(one).collect() } else { vec![self.clone()] }
+        if self.is_templated() && named { self.op.iter().map(one).collect() } else { vec![self.clone()] }
     }
 
     /// The same selection with just these subjects, spelled as `--on` takes them.
@@ -328,7 +360,10 @@ impl Selection {
             "op",
             self.op.iter().chain(self.tolerance.keys()).filter(|_| self.define.is_none()).collect(),
             modules.iter().flat_map(|m| (m.ops)()).collect(),
-        )?;
+        )
+        .map_err(|error| {
+            Error::Usage(format!("{error}\nAn op of your own can be given as a formula, with --define."))
+        })?;
         self.to.iter().try_for_each(|name| Format::named(name).map(drop))?;
         check("format", self.format.iter().collect(), modules.iter().flat_map(|m| (m.formats)()).collect())
     }

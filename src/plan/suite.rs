@@ -7,6 +7,7 @@ use toml::Spanned;
 
 use super::{MODULES, Request, Selection, WaiverEntry};
 use crate::float::Format;
+use crate::names::tidy;
 use crate::subject::Subject;
 use crate::sweep::Class;
 use crate::{Error, Result};
@@ -48,7 +49,7 @@ pub fn load(name: &str, command_line: &Selection) -> Result<Request> {
         )));
     }
     let path = Path::new(name);
-    let text = match BUILT_IN.iter().find(|suite| suite.0 == name) {
+    let text = match BUILT_IN.iter().find(|suite| suite.0 == tidy(name)) {
         Some(suite) => suite.2.to_owned(),
         None if !path.exists() && !name.contains(['.', '/']) => {
             return Err(Error::unknown("suite", name, BUILT_IN.iter().map(|suite| suite.0)));
@@ -85,14 +86,19 @@ fn parse(text: &str, path: &Path) -> Result<Request> {
         at(start + places.into_iter().flatten().min().filter(|_| !word.is_empty()).unwrap_or(0), cause)
     };
     let mut request = Request::default();
-    let entries: Vec<Selection> = file.sweep.iter().flat_map(|entry| entry.get_ref().for_each_op()).collect();
+    let entries = file.sweep.iter().flat_map(|entry| entry.get_ref().clone().with_canonical_names().for_each_op());
+    let entries: Vec<Selection> = entries.collect();
+    let defined: Vec<String> =
+        entries.iter().filter(|entry| entry.define.is_some()).flat_map(|entry| entry.op.clone()).collect();
     for entry in file.waiver {
-        check_waiver(entry.get_ref(), &entries).map_err(|error| locate(entry.span().start, error))?;
-        request.waivers.push(entry.into_inner());
+        let start = entry.span().start;
+        let waiver = entry.into_inner().with_canonical_names(&defined);
+        check_waiver(&waiver, &entries, &defined).map_err(|error| locate(start, error))?;
+        request.waivers.push(waiver);
     }
     for entry in file.sweep {
         let start = entry.span().start;
-        let selection = entry.into_inner().relative_to(path.parent().unwrap_or(path));
+        let selection = entry.into_inner().with_canonical_names().relative_to(path.parent().unwrap_or(path));
         let checked = selection.and_then(|selection| super::expand(&selection, &request.waivers).map(|_| selection));
         request
             .selections
@@ -113,9 +119,8 @@ fn explain(message: &str) -> String {
     }
 }
 
-fn check_waiver(waiver: &WaiverEntry, entries: &[Selection]) -> Result<()> {
-    let defined = entries.iter().filter(|entry| entry.define.is_some()).flat_map(|entry| entry.op.clone());
-    let ops: Vec<String> = MODULES.iter().flat_map(|module| (module.ops)()).chain(defined).collect();
+fn check_waiver(waiver: &WaiverEntry, entries: &[Selection], defined: &[String]) -> Result<()> {
+    let ops: Vec<String> = MODULES.iter().flat_map(|module| (module.ops)()).chain(defined.iter().cloned()).collect();
     if !ops.contains(&waiver.op) {
         return Err(Error::unknown("op", &waiver.op, ops));
     }

@@ -4,8 +4,10 @@ use serde::{Deserialize, Serialize};
 use serde_with::{OneOrMany, serde_as};
 
 use super::Label;
+use super::typed::AnyCase;
 use crate::Result;
 use crate::float::Direction;
+use crate::names::{Kind, tidy};
 use crate::ops::Function;
 use crate::subject::{Options, Subject};
 use crate::sweep::{Class, Domain, InputRange, Waiver};
@@ -18,6 +20,7 @@ pub struct WaiverEntry {
     pub op: String,
     pub format: Option<String>,
     pub to: Option<String>,
+    #[serde_as(as = "Option<AnyCase>")]
     pub rounding: Option<Direction>,
     pub subject: Option<String>,
     pub against: Option<String>,
@@ -25,24 +28,35 @@ pub struct WaiverEntry {
     #[serde_as(as = "Option<OneOrMany<_>>")]
     pub flags: Option<Vec<String>>,
     pub range: Option<InputRange>,
+    #[serde_as(as = "AnyCase")]
     pub class: Class,
     pub max_steps: Option<u64>,
     pub reason: String,
 }
 
 impl WaiverEntry {
+    /// The same waiver, with our names for those that were typed. `defined` has the names of the suite's formulas.
+    pub fn with_canonical_names(mut self, defined: &[String]) -> Self {
+        let is_defined = defined.contains(&self.op);
+        let typed_op = if is_defined { self.op.clone() } else { tidy(&self.op) };
+        let subject = |name: String| Kind::Subject.canonical(&name.replace("{op}", &typed_op));
+        self.subject = self.subject.map(subject);
+        self.against = self.against.map(subject);
+        self.format = self.format.map(|name| Kind::Format.canonical(&name));
+        self.to = self.to.map(|name| Kind::Format.canonical(&name));
+        self.op = if is_defined { typed_op } else { Kind::Op.canonical(&typed_op) };
+        self
+    }
+
     pub fn subject(&self) -> Result<Option<Subject>> {
-        self.subject.as_deref().map(|text| self.parse(text)).transpose()
+        self.subject.as_deref().map(str::parse).transpose()
     }
 
     /// The name of the reference that it is for, if it is for one alone.
     pub fn reference(&self) -> Result<Option<String>> {
-        let name = |text: &str| if text == "exact" { Ok(text.into()) } else { self.parse(text).map(|own| own.name()) };
+        let name =
+            |text: &str| if text == "exact" { Ok(text.into()) } else { text.parse().map(|own: Subject| own.name()) };
         self.against.as_deref().map(name).transpose()
-    }
-
-    fn parse(&self, subject: &str) -> Result<Subject> {
-        subject.replace("{op}", &self.op).parse()
     }
 
     fn applies(&self, label: &Label, function: Function, options: &Options) -> Result<bool> {

@@ -11,7 +11,7 @@ use arrow_schema::{DataType, Field, FieldRef, Schema};
 use bytes::Bytes;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
-use parquet::basic::{Compression, Encoding, ZstdLevel};
+use parquet::basic::{Compression, ZstdLevel};
 use parquet::file::properties::WriterProperties;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -57,15 +57,10 @@ pub fn write_table<R: Row>(folder: &Path, rows: impl IntoIterator<Item = R>) -> 
 
 fn write_file<R: Row>(path: &Path, mut rows: impl Iterator<Item = R>) -> std::result::Result<(), Failure> {
     let schema = Arc::new(Schema::new(R::fields()));
-    let mut properties = WriterProperties::builder()
+    // The default encodings are the ones that every reader knows. fastparquet misreads deltas without a word.
+    let properties = WriterProperties::builder()
         .set_compression(Compression::ZSTD(ZstdLevel::default()))
         .set_key_value_metadata(Some(vec![checksum::blank_entry()]));
-    // Rows are sorted by input, so bit columns shrink most as differences.
-    for field in schema.fields().iter().filter(|field| field.data_type() == &DataType::Int64) {
-        properties = properties
-            .set_column_dictionary_enabled(field.name().clone().into(), false)
-            .set_column_encoding(field.name().clone().into(), Encoding::DELTA_BINARY_PACKED);
-    }
     let mut writer = ArrowWriter::try_new(Vec::new(), schema.clone(), Some(properties.build()))?;
     loop {
         let batch: Vec<R> = rows.by_ref().take(BATCH_ROWS).collect();

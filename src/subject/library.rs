@@ -22,6 +22,7 @@ pub struct Library {
     library: SharedLibrary,
     address: usize,
     batch: bool,
+    code_hash: String,
 }
 
 /// The unsigned type that holds a format's bits.
@@ -69,7 +70,12 @@ struct Arrays<I, O> {
 
 impl Library {
     pub fn new(library: SharedLibrary, symbol: &str, batch: bool, function: Function) -> Result<Self> {
-        Ok(Self { function, address: library.symbol(symbol)?, library, batch })
+        Ok(Self { function, address: library.symbol(symbol)?, code_hash: library.hash(), library, batch })
+    }
+
+    /// Ends the code hash with a note of what it was built against.
+    pub fn noting(self, note: &str) -> Self {
+        Self { code_hash: format!("{}+{note}", self.code_hash), ..self }
     }
 
     /// For a batch function whose loop is the user's own.
@@ -140,7 +146,7 @@ impl Library {
 
 impl Source for Library {
     fn code_hash(&self) -> String {
-        self.library.hash()
+        self.code_hash.clone()
     }
 
     fn block_len(&self) -> usize {

@@ -4,12 +4,15 @@ use std::fs::File;
 use std::path::Path;
 
 use memmap2::Mmap;
-use npyz::{DType, Endianness, NpyHeader, Order};
+use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
 use crate::ops::Function;
 use crate::ops::directed::{self, TILE_INPUTS};
 use crate::sweep::{Direct, Slot, Source};
 use crate::{Error, Result, hash};
+
+/// Longer than any header that NumPy writes for a plain array.
+const MAX_HEADER_BYTES: usize = 1 << 17;
 
 pub struct Table {
     map: Mmap,
@@ -46,8 +49,9 @@ impl Table {
         };
         let (found, wanted) = ((map.len() - layout.offset) as u64, inputs * layout.element_bytes as u64);
         if found != wanted {
-            let cause =
-                format!("it holds {found} bytes of results, but the {inputs} inputs of {function} need {wanted}");
+            let wrong_size =
+                || format!("it holds {found} bytes of results, but the {inputs} inputs of {function} need {wanted}");
+            let cause = another_kind(path, &map).unwrap_or_else(wrong_size);
             return Err(Error::bad_file(path, cause));
         }
         Ok(Self { map, layout, words: function.result_words(), tiles })
@@ -55,7 +59,14 @@ impl Table {
 }
 
 fn npy_layout(file: &[u8], function: Function, inputs: u64) -> std::result::Result<Layout, String> {
-    let mut rest = file;
+    // NumPy saves ml_dtypes' e5m2 with this type, which is no type of its own, and which `npyz` refuses.
+    let mut start = file[..file.len().min(MAX_HEADER_BYTES)].to_vec();
+    let e5m2_at =
+        start.split(|&byte| byte == b'\n').next().and_then(|line| line.windows(5).position(|type_| type_ == b"'<f1'"));
+    if let Some(at) = e5m2_at {
+        start[at + 2] = b'u';
+    }
+    let mut rest = &start[..];
     let header = NpyHeader::from_reader(&mut rest).map_err(|cause| format!("not a readable .npy file: {cause}"))?;
     let (dtype, size) = (header.dtype(), function.to.bits as usize / 8);
     let (element_bytes, big_endian) = match (&dtype, dtype.num_bytes()) {
@@ -68,13 +79,41 @@ fn npy_layout(file: &[u8], function: Function, inputs: u64) -> std::result::Resu
             ));
         }
     };
+    let float_type = match &dtype {
+        _ if e5m2_at.is_some() => Some("float8_e5m2".into()),
+        DType::Plain(plain) if plain.type_char() == TypeChar::Float => Some(format!("float{}", 8 * element_bytes)),
+        _ => None,
+    };
+    if let Some(saved) = float_type.filter(|saved: &String| saved != function.to.dtype) {
+        let wanted = function.to.dtype;
+        return Err(format!("its dtype is {saved}, but the results of {function} are {wanted}; see --format and --to"));
+    }
     if header.order() == Order::Fortran && header.shape().iter().filter(|&&side| side > 1).count() > 1 {
         return Err("it is in Fortran order; save numpy.ascontiguousarray of it".into());
     }
     if header.shape().iter().try_fold(1u64, |all, &side| all.checked_mul(side)) != Some(inputs) {
         return Err(format!("its shape is {:?}, but {function} has {inputs} inputs", header.shape()));
     }
-    Ok(Layout { offset: file.len() - rest.len(), element_bytes, big_endian })
+    Ok(Layout { offset: start.len() - rest.len(), element_bytes, big_endian })
+}
+
+/// What a file is, and how to make a table of it, if it is of a kind that people save arrays in.
+fn another_kind(path: &Path, file: &[u8]) -> Option<String> {
+    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    let start = &file[..file.len().min(4096)];
+    let is_zip = start.starts_with(b"PK\x03\x04");
+    let is_text = !start.is_empty() && start.iter().all(|byte| byte.is_ascii_graphic() || byte.is_ascii_whitespace());
+    let bits = ".view(torch.int16).numpy()";
+    let (kind, array) = match extension.to_str()? {
+        "pt" | "pth" => ("a PyTorch file", format!("torch.load(FILE).cpu(){bits}")),
+        "safetensors" => ("a safetensors file", format!("safetensors.torch.load_file(FILE)[NAME]{bits}")),
+        _ if is_zip => ("an .npz archive", "numpy.load(FILE)[NAME]".into()),
+        ending if is_text || ["txt", "csv", "tsv"].contains(&ending) => {
+            ("text", "numpy.loadtxt(FILE).astype(DTYPE)".into())
+        }
+        _ => return None,
+    };
+    Some(format!("it is {kind}, and a table is .npy or raw bits; convert it with numpy.save('table.npy', {array})"))
 }
 
 impl Source for Table {

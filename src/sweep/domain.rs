@@ -119,6 +119,33 @@ impl Domain {
         below
     }
 
+    /// The inputs at these rising positions, where a position counts only the inputs of the domain.
+    pub fn inputs_at(&self, positions: impl Iterator<Item = u64>) -> Vec<u64> {
+        if self.listed.is_none() {
+            // A position is then a number whose digits are positions on the axes. All of fma has too many spans to walk.
+            let input = |mut position: u64| {
+                let mut operands = vec![0; self.axes.len()];
+                for (operand, runs) in operands.iter_mut().zip(&self.axes).rev() {
+                    *operand = nth(runs, position % count(runs))?;
+                    position /= count(runs);
+                }
+                Some(self.function.input(&operands))
+            };
+            return positions.filter_map(input).collect();
+        }
+        let mut positions = positions.peekable();
+        let mut inputs = Vec::new();
+        let mut passed = 0;
+        for span in (0..self.tiles()).flat_map(|tile| self.spans(tile)) {
+            let end = passed + (span.end - span.start);
+            while let Some(position) = positions.next_if(|&position| position < end) {
+                inputs.push(span.start + (position - passed));
+            }
+            passed = end;
+        }
+        inputs
+    }
+
     /// Whether the operands are in range.
     pub fn contains(&self, operands: &OperandBits) -> bool {
         self.axes.iter().zip(operands).all(|(runs, &bits)| holds(runs, bits))
@@ -158,6 +185,17 @@ fn holds(runs: &[Range<u64>], bits: u64) -> bool {
     runs.iter().any(|run| run.contains(&bits))
 }
 
+/// The member of `runs` that has `skipped` others before it.
+pub(super) fn nth(runs: &[Range<u64>], mut skipped: u64) -> Option<u64> {
+    for run in runs {
+        if skipped < run.end - run.start {
+            return Some(run.start + skipped);
+        }
+        skipped -= run.end - run.start;
+    }
+    None
+}
+
 fn count(runs: &[Range<u64>]) -> u64 {
     runs.iter().map(|run| run.end - run.start).sum()
 }
@@ -190,6 +228,16 @@ mod tests {
         assert_eq!(domain("exp", "0x1f79").count(), 1);
         assert_eq!(domain("add", "1 ..= 2").count(), 1025 * 1025);
         assert_eq!(domain("add", "b = 1..2").count(), 65536 * 1025);
+    }
+
+    #[test]
+    fn positions_give_the_same_inputs_whether_tiles_are_listed_or_not() {
+        let listed = domain("add", "a=-1e-6..1e-6,b=-2..1");
+        let whole = Domain { listed: None, ..listed.clone() };
+        let walked: Vec<u64> = (0..listed.tiles()).flat_map(|tile| listed.spans(tile)).flatten().step_by(997).collect();
+        for domain in [listed, whole] {
+            assert_eq!(domain.inputs_at((0..domain.count()).step_by(997)), walked);
+        }
     }
 
     #[test]

@@ -1,9 +1,8 @@
 //! The inputs of a large sweep that are tried in further placements. The choice depends on the domain alone, so every
 //! thread, shard and replay makes the same one.
 
-use std::ops::Range;
-
 use super::Domain;
+use super::domain::nth;
 use crate::float::Format;
 use crate::hash::mix;
 use crate::ops::{Function, OperandBits};
@@ -104,16 +103,6 @@ fn seeded_inputs(domain: &Domain, tile: u64) -> Vec<u64> {
         Some(if domain.tile_of(aimed).is_some() { aimed } else { input })
     };
     (0..SAMPLE_INPUTS.div_ceil(domain.tiles())).filter_map(pick).collect()
-}
-
-fn nth(spans: &[Range<u64>], mut skipped: u64) -> Option<u64> {
-    for span in spans {
-        if skipped < span.end - span.start {
-            return Some(span.start + skipped);
-        }
-        skipped -= span.end - span.start;
-    }
-    None
 }
 
 /// Moves some inputs to cases that chance seldom meets.

@@ -1,4 +1,8 @@
-//! JUnit XML: one test case for each sweep.
+//! JUnit XML, with one test case for each sweep. It is valid by the schema of Jenkins' xUnit plugin.
+
+use std::time::Duration;
+
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::text;
 use crate::Exit;
@@ -6,80 +10,70 @@ use crate::report::{Report, Status, SweepResult};
 
 pub fn report(report: &Report) -> String {
     let run = &report.run;
-    let mut cases: Vec<String> = report.sweeps.iter().map(case).collect();
-    let mut errors = report.sweeps.iter().filter(|sweep| is_error(sweep)).count();
+    let mut suite = TestSuite::new("ulpsweep");
+    suite.set_timestamp(run.time).set_time(duration(run.seconds));
+    suite.add_test_cases(report.sweeps.iter().map(case));
     // A dashboard reads only the cases, and would show a run that verified nothing as green.
-    if report.verdict().1 == Exit::Unfinished && errors == 0 {
-        let headline = escape(&text::headline(report));
-        cases.push(format!(r#"<testcase classname="ulpsweep" name="run"><error message="{headline}"/></testcase>"#));
-        errors = 1;
+    if report.verdict().1 == Exit::Unfinished && suite.errors == 0 {
+        let mut whole = TestCase::new("run", problem(NonSuccessKind::Error, &text::headline(report)));
+        whole.set_classname("ulpsweep");
+        suite.add_test_case(whole);
     }
-    let totals = format!(
-        r#"name="ulpsweep" tests="{}" failures="{}" errors="{errors}" skipped="{}" time="{:.3}""#,
-        cases.len(),
-        report.count(Status::Fail),
-        report.sweeps.iter().filter(|sweep| !sweep.status().is_judged() && !is_error(sweep)).count(),
-        run.seconds
-    );
     let facts = [("run", &run.run_id), ("command", &run.command)].into_iter().chain(run.environment.fields());
-    let properties: String = facts
-        .filter(|(_, value)| !value.is_empty())
-        .map(|(name, value)| format!("      <property name=\"{name}\" value=\"{}\"/>\n", escape(value)))
-        .collect();
-    format!(
-        r#"<?xml version="1.0" encoding="UTF-8"?>
-<testsuites {totals}>
-  <testsuite {totals} timestamp="{}">
-    <properties>
-{properties}    </properties>
-    {}
-    <system-out>{}</system-out>
-  </testsuite>
-</testsuites>
-"#,
-        run.time.format("%Y-%m-%dT%H:%M:%S"),
-        cases.join("\n    "),
-        escape(&text::closing_table(report, false))
-    )
-}
-
-/// A dashboard shows a skipped case as harmless, which undecided inputs are not.
-fn is_error(sweep: &SweepResult) -> bool {
-    let status = sweep.status();
-    status == Status::Error || status == Status::Inconclusive && sweep.findings.tally.counts.undecided > 0
-}
-
-fn case(sweep: &SweepResult) -> String {
-    let (label, status) = (&sweep.label, sweep.status());
-    let message = if status.is_judged() { text::counts(sweep) } else { sweep.reason().into() };
-    let message = escape(&format!("{status}: {message}"));
-    let body = match status {
-        Status::Fail => {
-            let details = escape(&text::failure_details(sweep).join("\n"));
-            format!(r#"<failure message="{message}">{details}</failure>"#)
-        }
-        _ if is_error(sweep) => format!(r#"<error message="{message}"/>"#),
-        Status::Error | Status::Skipped | Status::Inconclusive => format!(r#"<skipped message="{message}"/>"#),
-        Status::Waived | Status::Within | Status::Pass => format!("<system-out>{message}</system-out>"),
-    };
-    format!(
-        r#"<testcase classname="{}.{}" name="{}" time="{:.3}">{body}</testcase>"#,
-        escape(&label.module),
-        escape(&label.op),
-        escape(&label.sweep),
-        sweep.seconds
-    )
-}
-
-/// Text for an element or an attribute. XML has no way to hold most control characters, so they are spelled out.
-pub(super) fn escape(text: &str) -> String {
-    let mut escaped = String::with_capacity(text.len());
-    for c in text.chars() {
-        match c {
-            '<' | '>' | '&' | '"' | '\t' | '\n' | '\r' => escaped += &format!("&#{};", u32::from(c)),
-            '\0'..' ' | '\u{fffe}' | '\u{ffff}' => escaped.extend(c.escape_unicode()),
-            _ => escaped.push(c),
-        }
+    for (name, value) in facts.filter(|(_, value)| !value.is_empty()) {
+        suite.add_property((name, &*spelled(value)));
     }
-    escaped
+    suite.set_system_out(spelled(&text::closing_table(report, false)));
+    document(suite)
+}
+
+fn document(suite: TestSuite) -> String {
+    let mut document = quick_junit::Report::new("ulpsweep");
+    document.add_test_suite(suite);
+    let xml = document.to_string().expect("writing to a string does not fail");
+    // The schema allows this count on a suite, but not on the root, which comes first.
+    xml.replacen(&format!(r#" skipped="{}""#, document.skipped), "", 1)
+}
+
+fn case(sweep: &SweepResult) -> TestCase {
+    let label = &sweep.label;
+    let status = sweep.status();
+    let message = format!("{status}: {}", if status.is_judged() { text::counts(sweep) } else { sweep.reason().into() });
+    let mut case = TestCase::new(spelled(&label.sweep), TestCaseStatus::success());
+    case.set_classname(spelled(&format!("{}.{}", label.module, label.op))).set_time(duration(sweep.seconds));
+    match status {
+        Status::Fail => {
+            case.status = problem(NonSuccessKind::Failure, &message);
+            case.status.set_description(spelled(&text::failure_details(sweep).join("\n")));
+        }
+        Status::Error => case.status = problem(NonSuccessKind::Error, &message),
+        // A dashboard shows a skipped case as harmless, which undecided inputs are not.
+        _ if sweep.findings.tally.counts.undecided > 0 => case.status = problem(NonSuccessKind::Error, &message),
+        Status::Skipped | Status::Inconclusive => {
+            case.status = TestCaseStatus::skipped();
+            case.status.set_message(spelled(&message));
+        }
+        Status::Waived | Status::Within | Status::Pass => _ = case.set_system_out(spelled(&message)),
+    }
+    case
+}
+
+fn problem(kind: NonSuccessKind, message: &str) -> TestCaseStatus {
+    let mut status = TestCaseStatus::non_success(kind);
+    status.set_message(spelled(message));
+    status
+}
+
+fn duration(seconds: f64) -> Duration {
+    Duration::try_from_secs_f64(seconds).unwrap_or_default()
+}
+
+/// XML has no way to hold most control characters, so they are spelled out.
+pub(super) fn spelled(text: &str) -> String {
+    let spell = |c: char| match c {
+        '\n' => c.to_string(),
+        '\0'..' ' | '\u{fffe}' | '\u{ffff}' => c.escape_unicode().to_string(),
+        _ => c.to_string(),
+    };
+    text.chars().map(spell).collect()
 }

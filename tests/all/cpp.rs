@@ -2,7 +2,7 @@
 
 use ulpsweep::report::Status;
 
-use crate::support::{Scratch, timeless};
+use crate::support::{Ran, Scratch, timeless};
 
 const QUICK_GELU: &str = "--define 'x * sigmoid(1.702 * x)' --op quick_gelu";
 
@@ -118,4 +118,58 @@ fn a_result_of_any_type_overflows_in_fp8_as_a_float_does() {
 fn a_formula_is_not_decided_by_overflowing_both_ways() {
     let formula = "--define '(sqrt(x + 1e40) - sqrt(1e40)) * 2e20'";
     Scratch::new().run(&format!("eval {formula} --format e4m3 3")).exits(0).prints("want 0x44 (3.0)");
+}
+
+#[test]
+fn our_own_types_round_as_the_reference_does_and_after_each_operation() {
+    let scratch = Scratch::new();
+    for to in ["f16", "bf16", "e4m3", "e5m2"] {
+        for range in
+            ["0x00000000..0x000fffff", "0x33000000..0x331fffff", "0x477f0000..0x4780ffff", "0xff7f0000..0xff80ffff"]
+        {
+            scratch.sweep(&format!("--op convert --format f32 --to {to} --cpp a --range {range}"), 0);
+        }
+    }
+    scratch.sweep("--op convert --format f16,bf16,e4m3,e5m2 --to f16,bf16,e4m3,e5m2,f32 --cpp 'float(a)'", 0);
+    scratch.sweep("--op convert --format f64 --to f16,bf16 --cpp a --range 0x3e60000000000000..0x3e7fffffffffffff", 0);
+    let cube = "--op neg --format bf16 --ulp 0 --cpp 'a * a * a' --against";
+    let stepwise = scratch.sweep(&format!("{cube} 'cpp:float(T(float(a) * float(a))) * float(a)'"), 0);
+    assert_eq!(stepwise.sweeps[0].status(), Status::Pass);
+    scratch.sweep(&format!("{cube} 'cpp:float(a) * float(a) * float(a)'"), 1);
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn an_expression_gives_one_report_whatever_of_cuda_is_installed() {
+    let scratch = Scratch::new();
+    let toolkit = ulpsweep::cuda::Toolkit::get().unwrap();
+    // PyTorch's wheels have the runtime's headers and NVRTC, but neither `crt/` nor CCCL.
+    let wheels = scratch.path("wheels");
+    std::fs::create_dir_all(wheels.join("include")).unwrap();
+    std::os::unix::fs::symlink(toolkit.nvrtc_path.parent().unwrap(), wheels.join("lib")).unwrap();
+    for header in std::fs::read_dir(&toolkit.include[0]).unwrap().flatten().filter(|entry| entry.path().is_file()) {
+        std::os::unix::fs::symlink(header.path(), wheels.join("include").join(header.file_name())).unwrap();
+    }
+    let homes = [scratch.path("nothing"), wheels, toolkit.root.clone()];
+    let run = |home, arguments: &str| {
+        Ran::from(scratch.command(&format!("run {arguments}")).env("CUDA_HOME", home).output().unwrap())
+    };
+    for (name, subject) in
+        [("cube", "--define 'x^3' --ulp 0 --cpp 'a * a * a'"), ("readme", "--op softplus --cpp 'log1pf(expf(a))'")]
+    {
+        let reports = [0, 1, 2].map(|which| {
+            run(&homes[which], &format!("{subject} --out {name}{which}")).exits(1);
+            timeless(scratch.report(&format!("{name}{which}")))
+        });
+        assert!(reports[0] == reports[1] && reports[0] == reports[2]);
+        assert!(reports[0][0].code_hash.ends_with("+own-types"));
+    }
+
+    // Our operators are CUDA's. An expression that needs more is refused where the headers are not whole.
+    let cudas = "--op neg --ulp 0 --cpp '-a * a * a / (a + a) - a' --against 'cpp:__hsub(-a * a * a / (a + a), a)'";
+    run(&homes[2], cudas).exits(0).prints("2 pass");
+    run(&homes[2], "--op neg --cpp '__hneg(a)' --out cudas").exits(0);
+    assert!(scratch.report("cudas").sweeps[0].code_hash.contains("+cuda-1"));
+    run(&homes[1], cudas).exits(2).complains("crt/host_defines.h");
+    run(&homes[0], cudas).exits(2).complains("If it needs CUDA's own headers");
 }

@@ -97,3 +97,31 @@ fn an_8_gib_table_is_read_to_its_last_element() {
     let rows = &report.sweeps[0].findings.tally.rows;
     assert_eq!(rows.iter().map(|row| row.input).collect::<Vec<_>>(), [0xffff_ffff]);
 }
+
+#[test]
+fn a_float_dtype_must_be_that_of_the_format() {
+    let scratch = Scratch::new();
+    let e5m2: Vec<u8> = exact_table("exp", "e5m2").iter().map(|&bits| bits as u8).collect();
+    scratch.write("e5m2.npy", npy("<f1", "False", "(256,)", &e5m2));
+    scratch.sweep("--op exp --format e5m2 --table e5m2.npy --ulp 0", 0);
+    scratch.run("run --op exp --format e4m3 --table e5m2.npy").exits(2).complains("dtype is float8_e5m2");
+    scratch.write("f16.npy", npy("<f2", "False", "(65536,)", bytemuck::cast_slice(&exact_table("exp", "f16"))));
+    scratch.run("run --op exp --format bf16 --table f16.npy").exits(2).complains("dtype is float16");
+}
+
+#[test]
+fn another_kind_of_file_is_named_with_the_way_to_convert_it() {
+    let scratch = Scratch::new();
+    let files: [(&str, &[u8], &str); 5] = [
+        ("t.npz", b"PK\x03\x04\0", "an .npz archive"),
+        ("t.pt", b"PK\x03\x04\0", "a PyTorch file"),
+        ("t.safetensors", b"\x02\0\0\0\0\0\0\0{}", "a safetensors file"),
+        ("t.CSV", b"\xef\xbb\xbf1.0,2.0\r\n", "text"),
+        ("results", b"3c00\n3c01\n", "text"),
+    ];
+    for (name, contents, kind) in files {
+        scratch.write(name, contents);
+        let refused = scratch.run(&format!("run --op exp --format f16 --table {name}")).exits(2);
+        refused.complains(&format!("it is {kind},")).complains("numpy.save(");
+    }
+}

@@ -213,7 +213,10 @@ fn junit_is_well_formed_and_keeps_names_as_text() {
             [count; 2]
         );
     }
-    let spelled = MARKUP.replace("\u{1}\u{1b}", r"\u{1}\u{1b}").replace('\u{ffff}', r"\u{ffff}");
+    let mut validate = Command::new("xmllint");
+    validate.args(["--noout", "--schema", "tests/cases/xunit.xsd"]).arg(scratch.path("junit.xml"));
+    Ran::from(validate.output().unwrap()).exits(0);
+    let spelled = MARKUP.replace("\u{1}\u{1b}\r\t", r"\u{1}\u{1b}\u{d}\u{9}").replace('\u{ffff}', r"\u{ffff}");
     assert_eq!(query("string(//testcase/@name)"), format!("numeric/exp/f16/table:{spelled}"));
     assert_eq!(query("string(//error/@message)"), format!("error: {CLOSING}\n\\u{{0}}"));
     assert!(query("string(//failure)").ends_with(" 0x3c00"));

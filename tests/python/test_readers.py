@@ -2,8 +2,10 @@
 
 import re
 import shutil
+from pathlib import Path
 
 import duckdb
+import fastparquet
 import nbclient
 import nbformat
 import pandas as pd
@@ -59,3 +61,19 @@ def test_the_notebook_triages_draws_and_follows_a_sweep(scratch):
     assert "image/png" in shown["plot"] and "image/png" in shown["exponent"]
     assert "REGRESSION" in shown["diff"]["text/plain"]
     assert re.search(r"example +.*(pass|within).*\nexample-fast-math +.*fail", shown["history"]["text/plain"])
+
+
+def test_every_reader_reads_every_file_alike():
+    write("f.py", "def mul(a, b): return (a * b * 1.001).astype(a.dtype)")
+    folder = run("--op mul --format f16 --python f.py:mul --layouts whole --range a=-1e-6..1e-6", 1).folder
+    run("--op neg,exp,sin --on cpu --out clean", 0)
+    for file in [*folder.glob("*.parquet"), *Path("clean").glob("*.parquet")]:
+        expected = pq.read_table(file)
+        frames = [
+            fastparquet.ParquetFile(file).to_pandas(),
+            pl.read_parquet(file),
+            duckdb.read_parquet(str(file)).df(),
+        ]
+        for field in expected.schema:
+            if not field.nullable and field.name != "time":
+                assert all(frame[field.name].to_list() == expected[field.name].to_pylist() for frame in frames), field

@@ -144,9 +144,9 @@ def test_another_dtype_or_shape_is_an_error(op, result, cause):
         ("numpy", "is not MODULE:FUNCTION"),
         ("broken.py:f", "SyntaxError"),
         ("lacking:f", "No module named 'nowhere'"),
-        ("numpy:negative --device gpu", "unknown device `gpu`"),
+        ("numpy:negative --device tpu", "unknown device `tpu`"),
         ("numpy:negative --device cuda --framework numpy", "NumPy has no arrays on cuda"),
-        ("numpy:negative --framework pytorch", "did you mean `torch`"),
+        ("numpy:negative --framework troch", "did you mean `torch`"),
         ("numpy:negative --layouts 0", "`0` is not a layout"),
         ("numpy:negative --layouts 8+999", "`8+999` is not a layout"),
         (f"numpy:negative --layouts {','.join(map(str, range(1, 13)))}", "at most 12"),
@@ -183,3 +183,10 @@ def test_an_edit_changes_the_next_result_and_the_code_hash():
     write("helper.py", "def neg(x): return 0 - x")
     after = run("--op neg --format f16 --python f.py:neg --layouts whole", 1).only
     assert after["sign"] == 1 and before["code_hash"] != after["code_hash"]
+
+
+def test_numpys_names_that_mean_another_op_are_diagnosed():
+    options = "--format float16 --python 'numpy:{op}' --layouts whole"
+    assert run(f"--op round {options}", 1).only["diagnosis"].startswith("computes rint ")
+    assert run(f"--op remainder --range a=3..3.1 {options}", 1).only["diagnosis"].startswith("computes mod ")
+    assert run(f"--op reciprocal {options}", 0).only["op"] == "rcp"

@@ -34,8 +34,9 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, output: Output) -> Result<Exit> {
-        let selection = &self.selection;
-        let request = Request { selections: selection.for_each_op(), ..Request::default() };
+        let request =
+            Request { selections: self.selection.clone().with_canonical_names().for_each_op(), ..Request::default() };
+        let selection = &request.selections[0];
         let has_subject = !selection.subjects()?.is_empty();
         if !has_subject && selection.against.is_some() {
             return Err(Error::Usage("--against needs a subject to compare with it".into()));
@@ -44,7 +45,7 @@ impl Args {
         let functions = numeric::functions(selection)?;
         let plan = if has_subject { request.plan()? } else { Vec::new() };
         let is_numeric = selection.module.iter().all(|name| name == "numeric");
-        if !is_numeric || functions.len() != 1 || plan.len() > 1 {
+        if !is_numeric || functions.len() != 1 || request.selections.len() > 1 || plan.len() > 1 {
             let one = "one numeric --op, one --format that has it, for convert one --to, and at most one subject";
             return Err(Error::Usage(format!("eval takes {one}")));
         }

@@ -8,6 +8,7 @@ mod report;
 
 use std::collections::BTreeMap;
 
+use super::junit::spelled;
 use serde::Serialize;
 
 use chart::Chart;
@@ -108,7 +109,7 @@ impl Page {
         let data = serde_json::json!(self).to_string().replace('<', r"\u003c");
         format!(
             include_str!("page.html"),
-            headline = super::junit::escape(&self.headline),
+            headline = spelled(&self.headline).replace('&', "&amp;").replace('<', "&lt;"),
             style = include_str!("page.css"),
             data = data,
             charts = include_str!("charts.js"),
