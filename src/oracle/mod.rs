@@ -4,6 +4,7 @@
 //! if the whole interval rounds to one value. Where it cannot, the function knows the answer exactly;
 //! evaluating every input shows that none is missed, and one that were would stop its sweep with an error.
 
+pub mod agreement;
 pub mod arithmetic;
 pub mod binary;
 pub mod estimates;

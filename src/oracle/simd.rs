@@ -1,7 +1,7 @@
 //! Fixed-width lanes, and the instruction sets that they are compiled for.
 //!
 //! Vector code is written once, as branch-free loops over [`LANES`] elements, and inlined into one
-//! function per instruction set. Only the f16 conversions need intrinsics.
+//! function per instruction set. Only the f16 conversions name their instructions.
 
 use crate::float::{self, Format, power_of_two};
 
@@ -44,6 +44,8 @@ pub enum Level {
     Avx2(x86::Avx2),
     #[cfg(target_arch = "x86_64")]
     Avx512(x86::Avx512),
+    #[cfg(target_arch = "aarch64")]
+    Neon,
 }
 
 impl Level {
@@ -51,7 +53,9 @@ impl Level {
     pub fn available() -> Vec<Self> {
         #[cfg(target_arch = "x86_64")]
         let vector = [x86::Avx2::detect().map(Self::Avx2), x86::Avx512::detect().map(Self::Avx512)];
-        #[cfg(not(target_arch = "x86_64"))]
+        #[cfg(target_arch = "aarch64")]
+        let vector = [Some(Self::Neon)];
+        #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
         let vector = [None];
         std::iter::once(Self::Portable).chain(vector.into_iter().flatten()).collect()
     }
@@ -67,6 +71,8 @@ impl Level {
             Self::Avx2(_) => "avx2+f16c",
             #[cfg(target_arch = "x86_64")]
             Self::Avx512(_) => "avx512",
+            #[cfg(target_arch = "aarch64")]
+            Self::Neon => "neon",
         }
     }
 
@@ -80,6 +86,8 @@ impl Level {
             // SAFETY: likewise for an `Avx512`.
             #[cfg(target_arch = "x86_64")]
             Self::Avx512(isa) => unsafe { isa.run(work) },
+            #[cfg(target_arch = "aarch64")]
+            Self::Neon => work.run(arm::Neon),
         }
     }
 }
@@ -160,6 +168,87 @@ mod x86 {
         _mm512_cvtps_ph(__m512),
         16
     );
+}
+
+/// Rust's 64-bit Arm targets for Linux all assume NEON, with its fused multiply-add and f16 conversions, so there is
+/// nothing to detect. The conversions are assembly because their intrinsics need a newer Rust than this crate does.
+#[cfg(target_arch = "aarch64")]
+mod arm {
+    use std::arch::aarch64::{float32x4_t, uint16x8_t};
+    use std::arch::asm;
+    use std::mem::transmute;
+
+    use super::{Isa, LANES};
+
+    /// How many f16 values one register holds. As f32 they fill two.
+    const WIDTH: usize = 8;
+
+    #[derive(Clone, Copy)]
+    pub struct Neon;
+
+    impl Isa for Neon {
+        #[inline(always)]
+        fn mul_add(self, x: f32, y: f32, z: f32) -> f32 {
+            x.mul_add(y, z)
+        }
+
+        #[inline(always)]
+        fn widen_f16(self, bits: [u16; LANES]) -> [f32; LANES] {
+            let mut out = [0.0; LANES];
+            for (out, &bits) in out.as_chunks_mut().0.iter_mut().zip(bits.as_chunks().0) {
+                *out = widen(bits);
+            }
+            out
+        }
+
+        #[inline(always)]
+        fn narrow_f16(self, values: [f32; LANES]) -> [u16; LANES] {
+            let mut out = [0; LANES];
+            for (out, &values) in out.as_chunks_mut().0.iter_mut().zip(values.as_chunks().0) {
+                *out = narrow(values);
+            }
+            out
+        }
+    }
+
+    #[inline(always)]
+    fn widen(bits: [u16; WIDTH]) -> [f32; WIDTH] {
+        let low: float32x4_t;
+        let high: float32x4_t;
+        // SAFETY: every CPU of this target has both instructions, and they change only their outputs and status flags.
+        // A register and its array have one size, and every bit pattern is valid in both.
+        unsafe {
+            asm!(
+                "fcvtl {low:v}.4s, {bits:v}.4h",
+                "fcvtl2 {high:v}.4s, {bits:v}.8h",
+                bits = in(vreg) transmute::<[u16; WIDTH], uint16x8_t>(bits),
+                low = out(vreg) low,
+                high = lateout(vreg) high,
+                options(pure, nomem, nostack),
+            );
+            transmute::<[float32x4_t; 2], [f32; WIDTH]>([low, high])
+        }
+    }
+
+    /// Rounds in the thread's mode, which is to nearest wherever Rust code runs.
+    #[inline(always)]
+    fn narrow(values: [f32; WIDTH]) -> [u16; WIDTH] {
+        let bits: uint16x8_t;
+        // SAFETY: every CPU of this target has both instructions, and they change only their output and status flags.
+        // A register and its array have one size, and every bit pattern is valid in both.
+        unsafe {
+            let [low, high] = transmute::<[f32; WIDTH], [float32x4_t; 2]>(values);
+            asm!(
+                "fcvtn {bits:v}.4h, {low:v}.4s",
+                "fcvtn2 {bits:v}.8h, {high:v}.4s",
+                low = in(vreg) low,
+                high = in(vreg) high,
+                bits = out(vreg) bits,
+                options(pure, nomem, nostack),
+            );
+            transmute::<uint16x8_t, [u16; WIDTH]>(bits)
+        }
+    }
 }
 
 /// A 16-bit format as a type, so that its constants fold into vector code.
@@ -243,6 +332,46 @@ mod tests {
             }
         }
         assert!(format.is_nan(F::round(f64::NAN).into()));
+    }
+
+    /// Checks an instruction set's conversions at every f16 value, at every tie, and on each side of the tie.
+    struct Conversions;
+
+    impl Vectorised for Conversions {
+        type Output = ();
+
+        #[inline(always)]
+        fn run(self, isa: impl Isa) {
+            let format = F16::FORMAT;
+            for first in (0..=u16::MAX).step_by(LANES) {
+                let bits = each_lane(|i| first + i as u16);
+                let values = isa.widen_f16(bits);
+                for (value, bits) in values.into_iter().zip(bits) {
+                    let want = format.decode(bits.into()) as f32;
+                    assert!(value.to_bits() == want.to_bits() || value.is_nan() && want.is_nan(), "{bits:#x}");
+                }
+                let half_step =
+                    power_of_two(F16::binade(first) - 2 + format.min_exponent() - format.mantissa_bits as i32) as f32;
+                let ties = values.map(|value| value + half_step.copysign(value));
+                for values in [values, ties, ties.map(f32::next_down), ties.map(f32::next_up)] {
+                    for (got, value) in isa.narrow_f16(values).into_iter().zip(values) {
+                        let both_nan = format.is_nan(got.into()) && value.is_nan();
+                        assert!(both_nan || u64::from(got) == format.round(value.into()), "{value:e}");
+                    }
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn f16_conversions_agree_with_the_one_rounder_at_every_level() {
+        Level::available().into_iter().for_each(|level| level.run(Conversions));
+    }
+
+    #[test]
+    #[cfg(target_arch = "aarch64")]
+    fn an_arm_host_uses_neon() {
+        assert_eq!(Level::best().name(), "neon");
     }
 
     #[test]

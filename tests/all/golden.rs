@@ -4,10 +4,8 @@ use rayon::prelude::*;
 use ulpsweep::float::{Direction, FORMATS, Format, Rounding};
 use ulpsweep::hash::mix;
 use ulpsweep::ops::{CATALOGUE, Function, Op};
-use ulpsweep::oracle::rows::Run;
-use ulpsweep::oracle::simd::Level;
 
-use crate::support::{exact_table, hex, tsv};
+use crate::support::{exact_table, tsv};
 
 fn digest<T: bytemuck::Pod>(results: &[T]) -> String {
     format!("{:032x}", xxhash_rust::xxh3::xxh3_128(bytemuck::cast_slice(results)))
@@ -49,22 +47,6 @@ fn special_and_seeded_inputs_give_mpfrs_results() {
         let results: Vec<u16> = grid.chain(seeded).map(|operands| function.exact(operands).unwrap() as u16).collect();
         vec![function.op.name.into(), format.name.into(), digest(&results)]
     });
-}
-
-#[test]
-fn ties_and_near_ties_give_mpfrs_results_in_plain_and_vector_form() {
-    let rows = tsv("golden/hard-cases.tsv");
-    assert!(rows.len() > 1000 && rows.contains(&["atan2", "bf16", "3a5b,7980", "006d"].map(String::from).into()));
-    for row in rows {
-        let function = Function::named(&row[0], &row[1]).unwrap();
-        let first = function.input(&row[2].split(',').map(hex).collect::<Vec<_>>());
-        assert_eq!(function.exact(function.operands(first)).unwrap(), hex(&row[3]), "{row:?}");
-        for level in Level::available() {
-            let mut want = [0];
-            function.check(level, Run { first, got: &[0], want: &mut want }).unwrap();
-            assert_eq!(u64::from(want[0]), hex(&row[3]), "{row:?} {level:?}");
-        }
-    }
 }
 
 /// The source's patterns at each value of the target and at each tie, with their neighbours, in both signs.
