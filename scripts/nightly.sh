@@ -6,14 +6,20 @@
 #   scripts/nightly.sh --accept REPORT                  makes a report the last good one, failures and all
 #
 # ULPSWEEP names the program. Exit codes: 0 no regression, 1 a regression, 2 bad usage, 3 could not finish.
-set -Eeuo pipefail
-# A full disk must not read as a regression.
-trap 'exit 3' ERR
+set -euo pipefail
+# Bash exits 1 for a full disk, an unset variable and much else, none of which may read as a regression.
+# So any end but a call of `finish` is a 3.
+trap 'exit 3' EXIT
 ulpsweep=${ULPSWEEP:-ulpsweep}
+
+finish() {
+  trap - EXIT
+  exit "$1"
+}
 
 stop() {
   echo "nightly: $2" >&2
-  exit "$1"
+  finish "$1"
 }
 
 # Runs ulpsweep and leaves its exit code in $code, where a crash or a kill counts as 3.
@@ -35,7 +41,7 @@ inspect() {
   local json
   verdict=0
   json=$("$ulpsweep" show --json "$@") || verdict=$?
-  [[ -n $json ]] || exit $((verdict == 2 ? 2 : 3))
+  [[ -n $json ]] || finish $((verdict == 2 ? 2 : 3))
   [[ $json == *'"shards":1,'* ]] || stop 2 "$1 is one shard of a run; merge the shards first"
 }
 
@@ -54,6 +60,8 @@ compare() {
     printf '\nagainst %s\n' "$baseline"
     rm -rf "$report/diff"
     attempt diff "$baseline" "$report" --out "$report/diff" --html "$report/diff.html"
+    # A wrapper around the program may exit 1 too, without comparing anything.
+    [[ $code != 1 || -e $report/diff/changes.parquet ]] || code=3
   else
     printf '\nnightly: there is no last good report yet, so this one stands on its own verdict\n'
     code=$verdict
@@ -73,7 +81,7 @@ case ${1:-} in
   --accept | --compare)
     [[ $# == 2 && -d $2 ]] || stop 2 "$1 takes one report's folder"
     "${1#--}" "$(realpath -- "$2")"
-    exit
+    finish 0
     ;;
   '' | -*) ;;
   *) reports=$1 && shift ;;
@@ -93,3 +101,4 @@ report=$reports/$(date -u +%Y%m%dT%H%M%SZ)-$$
 attempt run "${suite[@]}" --out "$report" "$@"
 [[ $code != 2 && -e $report/run.parquet ]] || stop $((code == 2 ? 2 : 3)) "the run made no report"
 compare "$report"
+finish 0

@@ -2,9 +2,15 @@
 #SBATCH --job-name=ulpsweep-merge
 #SBATCH --requeue
 #SBATCH --open-mode=append
-# The last job of submit.sh: merge.sbatch SHARDS_DIR COUNT REPORT NIGHTLY_SCRIPT
+# The last job of submit.sh: merge.sbatch PROGRAM SHARDS_DIR COUNT REPORT NIGHTLY_SCRIPT
 set -u
-shards=$1 count=$2 report=$3 nightly=$4
+# Exit 1 means a regression, and is also what bash gives for most faults. An unplanned end is a 3.
+trap 'exit 3' EXIT
+export ULPSWEEP=$1
+shards=$2
+count=$3
+report=$4
+nightly=$5
 
 # The report appears whole or not at all, so this job too can be requeued.
 if [[ ! -e $report ]]; then
@@ -14,4 +20,7 @@ if [[ ! -e $report ]]; then
   "$ULPSWEEP" merge "${folders[@]}" --out "$shards/merged"
   [[ -e $shards/merged/run.parquet ]] && mv "$shards/merged" "$report" || exit 3
 fi
-exec "$nightly" --compare "$report"
+"$nightly" --compare "$report"
+code=$?
+trap - EXIT
+exit $((code <= 3 ? code : 3))

@@ -5,10 +5,13 @@
 #
 # It prints the last job's id; that job's exit code is the verdict. docs/nightly.md lists the settings.
 set -euo pipefail
+# Exit 1 means a regression, and is also what sbatch and bash give for most faults. An unplanned end is a 3.
+trap 'exit 3' EXIT
 here=$(dirname "$(realpath "$0")")
 
 stop() {
   echo "submit: $1" >&2
+  trap - EXIT
   exit 2
 }
 
@@ -22,8 +25,8 @@ esac
 count=${SHARDS:-8}
 [[ $count =~ ^[1-9][0-9]*$ ]] || stop "SHARDS must be a positive number"
 program=$(command -v "${ULPSWEEP:-ulpsweep}") || stop "cannot find ulpsweep; put it on PATH, or name it in ULPSWEEP"
-ULPSWEEP=$(realpath "$program")
-export ULPSWEEP
+# The jobs get all that they need as arguments, since a site may pass them no environment (SBATCH_EXPORT=NONE).
+program=$(realpath "$program")
 read -ra shard_options <<<"${SHARD_OPTIONS---gres=gpu:1 --cpus-per-task=8}"
 read -ra merge_options <<<"${MERGE_OPTIONS:-}"
 
@@ -36,9 +39,10 @@ mkdir -p "$shards"
 logs=${shards//%/%%}
 
 array=$(sbatch --parsable --array="1-$count" --output="$logs/%a.log" "${shard_options[@]}" \
-  "$here/shard.sbatch" "$shards" "$count" "$@")
+  "$here/shard.sbatch" "$program" "$shards" "$count" "$@")
 # With `afterok`, a lost shard would leave this job waiting for ever, and nobody told.
 merge=$(sbatch --parsable --dependency="afterany:${array%;*}" --output="$logs/merge.log" "${merge_options[@]}" \
-  "$here/merge.sbatch" "$shards" "$count" "$reports/$name" "$here/../nightly.sh")
+  "$here/merge.sbatch" "$program" "$shards" "$count" "$reports/$name" "$here/../nightly.sh")
 echo "submit: array ${array%;*} runs $count shards in $shards; the report will be $reports/$name" >&2
 echo "${merge%;*}"
+trap - EXIT

@@ -1,4 +1,6 @@
-//! The nightly script. `scripts/slurm/loopback-test.sh` tests the Slurm jobs.
+//! The nightly script, and its form for Slurm.
+
+mod slurm;
 
 use std::fs;
 use std::process::Command;
@@ -107,4 +109,17 @@ fn a_lost_baseline_and_bad_usage_are_not_a_pass() {
     nights.script(&["--accept", "my nights"]).exits(2).complains("run.parquet");
     nights.0.sweep("--suite suite.toml --shard 1/2 --out part", 0);
     nights.script(&["--accept", "part"]).exits(2).complains("one shard");
+}
+
+#[test]
+fn a_fault_around_the_program_is_not_a_regression() {
+    let nights = Nights::new();
+    let good = nights.night(0, 0);
+    nights.0.write_script("wrapper", &format!("[ $1 = diff ] && exit 1\nexec '{}' \"$@\"", program().display()));
+    let mut command = Command::new(repository("scripts/nightly.sh"));
+    command.current_dir(nights.0.path("")).env("ULPSWEEP", "./wrapper").args(["--compare", &good]);
+    Ran::from(command.output().unwrap()).exits(3).complains("could not compare");
+
+    nights.0.write("file", "");
+    nights.script(&["file/nights", "--suite", "suite.toml"]).exits(3);
 }

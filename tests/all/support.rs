@@ -41,6 +41,30 @@ pub fn timeless(report: Report) -> Vec<SweepResult> {
     report.sweeps.into_iter().map(|sweep| SweepResult { seconds: 0.0, ..sweep }).collect()
 }
 
+/// For a run in which one sweep hangs and another must finish. No one `--timeout` is both quick and long enough on any
+/// machine, so `attempt` gets longer and longer ones, in seconds, until it no longer gives `None`.
+pub fn with_enough_time<T>(attempt: impl FnMut(u32) -> Option<T>) -> T {
+    [1, 4, 16, 64, 256].into_iter().find_map(attempt).expect("a sound sweep timed out under every limit")
+}
+
+pub fn timed_out(sweep: &SweepResult) -> bool {
+    sweep.reason().contains("timed out")
+}
+
+/// C source that turns on the flushing of subnormals as its library loads, as `-ffast-math` has some compilers do.
+/// `flushes()` tells whether the calling thread has it on.
+pub const FLUSHING: &str = r#"
+    #ifdef __aarch64__
+    static unsigned long mode(void) { unsigned long bits; __asm__ volatile("mrs %0, fpcr" : "=r"(bits)); return bits; }
+    static int flushes(void) { return mode() >> 24 & 1; }
+    __attribute__((constructor)) static void on(void) { __asm__ volatile("msr fpcr, %0" : : "r"(mode() | 1 << 24)); }
+    #else
+    #include <xmmintrin.h>
+    static int flushes(void) { return _mm_getcsr() & 0x8040; }
+    __attribute__((constructor)) static void on(void) { _mm_setcsr(_mm_getcsr() | 0x8040); }
+    #endif
+"#;
+
 pub struct Scratch(tempfile::TempDir);
 
 impl Scratch {
@@ -55,6 +79,14 @@ impl Scratch {
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), contents).unwrap();
+    }
+
+    /// Writes a bash script that can be run. A child process makes the file: were it open here while another test
+    /// forks, running it could fail with "text file busy".
+    pub fn write_script(&self, name: &str, body: &str) {
+        let source = format!("{name}.source");
+        self.write(&source, format!("#!/usr/bin/env bash\n{body}\n"));
+        assert!(Command::new("install").args([self.path(source), self.path(name)]).status().unwrap().success());
     }
 
     pub fn write_table(&self, name: &str, table: &[u16]) {
