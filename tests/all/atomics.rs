@@ -123,6 +123,7 @@ fn the_plan_covers_every_op_and_type_in_each_launch_mode() {
 }
 
 #[test]
+#[ignore = "needs two free cores"]
 fn real_threads_contend_on_the_cpu() {
     let report = Scratch::new().sweep("--module atomics --on cpu --format i8,u64,ptr", 0);
     assert_eq!(report.sweeps.len(), 11 + 11 + 6);
@@ -133,6 +134,7 @@ fn real_threads_contend_on_the_cpu() {
 }
 
 #[test]
+#[ignore = "needs two free cores"]
 fn store_buffering_on_the_cpu_passes_beside_a_weak_control() {
     let report = Scratch::new().sweep("--module atomics --on cpu --op store_buffering", 0);
     assert_eq!(report.count(Status::Pass), 2);
@@ -144,10 +146,27 @@ fn store_buffering_on_the_cpu_passes_beside_a_weak_control() {
 }
 
 #[test]
+#[ignore = "needs two free cores"]
 fn coherence_on_the_cpu_passes_beside_a_control_whose_loads_straddle_the_store() {
     let report = Scratch::new().sweep("--module atomics --on cpu --op read_read_coherence", 0);
     let straddled = report.sweeps[0].findings.outcomes.iter().find(|o| o.outcome.ends_with("control: r0=0 r1=1"));
     assert!(report.count(Status::Pass) == 1 && straddled.unwrap().count >= 100);
+}
+
+/// Which of the three happens depends on the machine and its load.
+#[test]
+fn sound_atomics_on_the_cpu_pass_only_if_their_threads_met() {
+    let scratch = Scratch::new();
+    let ran = scratch.run("run --module atomics --on cpu --op add --format u32 --out r");
+    let sweep = scratch.report("r").sweeps.remove(0);
+    if sweep.status() == Status::Pass {
+        ran.exits(0);
+        assert!(sweep.findings.outcomes.len() == 5 && sweep.findings.outcomes.iter().all(|cells| cells.count >= 64));
+    } else {
+        ran.exits(3);
+        assert!([Status::Skipped, Status::Inconclusive].contains(&sweep.status()), "{}", sweep.reason());
+        assert!(sweep.reason().contains("cores"), "{}", sweep.reason());
+    }
 }
 
 #[test]

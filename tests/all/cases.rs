@@ -65,6 +65,24 @@ const SUBJECTS: [(&str, &str, &str); 15] = [
 
 #[test]
 fn a_subject_with_each_known_fault_is_caught_at_that_input() {
+    catch_each_known_fault(Reach::NearTheFault);
+}
+
+#[test]
+#[ignore = "is slow"]
+fn a_subject_with_each_known_fault_is_caught_by_a_whole_sweep_and_by_eval() {
+    catch_each_known_fault(Reach::Whole);
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Reach {
+    /// Only the input's neighbours are swept, so the report keeps its row.
+    NearTheFault,
+    /// A whole sweep may drop the input's row, so `eval` is asked for its results.
+    Whole,
+}
+
+fn catch_each_known_fault(reach: Reach) {
     let (rows, scratch) = (tsv("tests/cases/known-faults.tsv"), Scratch::new());
     scratch.write("as.h", HELPERS);
     assert_eq!(rows.len(), 1 + SUBJECTS.len());
@@ -75,10 +93,27 @@ fn a_subject_with_each_known_fault_is_caught_at_that_input() {
         let right = if right == "nan" { target.unwrap_or(function.to).nan() } else { hex(right) };
         let to = target.map_or(String::new(), |to| format!("--to {}", to.name));
         let arguments = format!("--op {op} --format {format} {to} --cpp '{expression}' --include as.h {options}");
-        let tiles = scratch.sweep(&arguments, 1).sweeps.remove(0).findings.tally.tiles;
-        let input = function.input(&operands.split(',').map(hex).collect::<Vec<_>>());
-        assert!(tiles.iter().any(|tile| tile.failing > 0 && (tile.first_input..=tile.last_input).contains(&input)));
-        let found = scratch.run(&format!("eval --json {arguments} 0x{}", operands.replace(',', " 0x"))).exits(1).json();
-        assert_eq!((&found["want_bits"], &found["got_bits"]), (&right.into(), &hex(wrong).into()), "{fault}");
+        let operand_bits: Vec<u64> = operands.split(',').map(hex).collect();
+        let input = function.input(&operand_bits);
+        if reach == Reach::NearTheFault {
+            let rule = arguments.split("--range").next().unwrap();
+            let report = scratch.sweep(&format!("{rule} --range {}", neighbours(&operand_bits)), 1);
+            let found = report.sweeps[0].findings.tally.rows.iter().find(|row| row.input == input).expect(fault);
+            assert!(found.verdict.fails(), "{fault}");
+            assert_eq!([found.want, found.got], [right, hex(wrong)], "{fault}");
+        } else {
+            let tiles = scratch.sweep(&arguments, 1).sweeps.remove(0).findings.tally.tiles;
+            assert!(tiles.iter().any(|tile| tile.failing > 0 && (tile.first_input..=tile.last_input).contains(&input)));
+            let found =
+                scratch.run(&format!("eval --json {arguments} 0x{}", operands.replace(',', " 0x"))).exits(1).json();
+            assert_eq!((&found["want_bits"], &found["got_bits"]), (&right.into(), &hex(wrong).into()), "{fault}");
+        }
     }
+}
+
+/// A range in which each operand takes the 16 aligned bit patterns around its own.
+fn neighbours(operands: &[u64]) -> String {
+    let spans =
+        ["a", "b", "c"].iter().zip(operands).map(|(name, bits)| format!("{name}={:#x}..{:#x}", bits & !15, bits | 15));
+    spans.collect::<Vec<_>>().join(",")
 }

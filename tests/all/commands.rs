@@ -8,6 +8,20 @@ use ulpsweep::report::Status;
 use crate::support::{Ran, Scratch, TRUNCATING_MUL, exact_table, timeless};
 
 #[test]
+fn a_shard_of_the_quick_suite_passes() {
+    let report = Scratch::new().sweep("--shard 1/200", 0);
+    let on = |subject: &'static str| report.sweeps.iter().filter(move |sweep| sweep.label.subject == subject);
+    assert_eq!(report.run.plan_sweeps, 2 * 102);
+    assert!(on("cpu").count() == 8 && on("cuda").count() == 8);
+    assert!(on("cpu").all(|sweep| sweep.status() == Status::Pass && sweep.findings.tally.counts.inputs >= 20 << 20));
+    for sweep in on("cuda") {
+        let lacks_driver = sweep.status() == Status::Skipped && sweep.reason().contains("no NVIDIA driver");
+        assert_eq!(lacks_driver, !Gpu::driver_present());
+    }
+}
+
+#[test]
+#[ignore = "is slow"]
 fn the_quick_suite_passes_on_every_input() {
     let report = Scratch::new().sweep("", 0);
     let on = |subject: &'static str| report.sweeps.iter().filter(move |sweep| sweep.label.subject == subject);

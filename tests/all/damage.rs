@@ -1,6 +1,7 @@
 //! Reports in which a bit has been flipped.
 
 use std::fs;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use ulpsweep::diff::Diff;
@@ -25,13 +26,13 @@ fn name_of(file: &Path) -> &str {
 /// Reads the report beside `file` with each of these bits flipped in turn, and leaves the file as it was.
 fn read_flipped(file: &Path, bits: impl Iterator<Item = usize>, mut judge: impl FnMut(usize, Result<Report, String>)) {
     let whole = fs::read(file).unwrap();
+    let opened = fs::File::options().write(true).open(file).unwrap();
     for bit in bits {
-        let mut flipped = whole.clone();
-        flipped[bit / 8] ^= 1 << (bit % 8);
-        fs::write(file, flipped).unwrap();
+        let byte = bit / 8;
+        opened.write_all_at(&[whole[byte] ^ 1 << (bit % 8)], byte as u64).unwrap();
         judge(bit, Report::read(file.parent().unwrap()).map_err(|error| error.to_string()));
+        opened.write_all_at(&[whole[byte]], byte as u64).unwrap();
     }
-    fs::write(file, whole).unwrap();
 }
 
 fn bit_count(file: &Path) -> usize {
@@ -53,6 +54,17 @@ fn assert_refused(file: &Path, bits: impl Iterator<Item = usize>) {
 
 #[test]
 fn a_flip_in_any_file_of_a_new_report_is_refused_by_name() {
+    flip_a_new_report(20);
+}
+
+#[test]
+#[ignore = "is slow"]
+fn each_of_thousands_of_flips_is_refused_or_harmless() {
+    flip_a_new_report(200);
+    flip_a_report_of_version_1(500);
+}
+
+fn flip_a_new_report(flips_per_file: u64) {
     let scratch = Scratch::new();
     scratch.library("mul.so", TRUNCATING_MUL, &[]);
     let mut report =
@@ -63,7 +75,7 @@ fn a_flip_in_any_file_of_a_new_report_is_refused_by_name() {
         for file in files_of(&scratch.path("r")) {
             // The file's last bytes hold the checksum itself.
             let end = bit_count(&file);
-            assert_refused(&file, seeded_bits(&file, 200).chain(0..32).chain(end - 64..end));
+            assert_refused(&file, seeded_bits(&file, flips_per_file).chain(0..32).chain(end - 64..end));
         }
         assert_eq!(scratch.report("r").run, report.run);
     }
@@ -91,6 +103,10 @@ fn every_report_of_version_1_passes_its_checks() {
 /// Nothing in version 1 vouches for text, times or a fractional error, so such a flip may be read.
 #[test]
 fn a_flip_in_version_1_is_refused_or_changes_no_verdict() {
+    flip_a_report_of_version_1(50);
+}
+
+fn flip_a_report_of_version_1(flips_per_file: u64) {
     let scratch = Scratch::new();
     for file in files_of(&repository(SMALL_VERSION_1)) {
         scratch.write(&format!("r/{}", name_of(&file)), fs::read(&file).unwrap());
@@ -100,7 +116,7 @@ fn a_flip_in_version_1_is_refused_or_changes_no_verdict() {
         Vec::from_iter(report.sweeps.iter().map(|sweep| (sweep.status(), sweep.findings.tally.counts)))
     };
     for file in files_of(&scratch.path("r")) {
-        read_flipped(&file, seeded_bits(&file, 500), |bit, read| {
+        read_flipped(&file, seeded_bits(&file, flips_per_file), |bit, read| {
             let flip = format!("bit {bit} of {}", name_of(&file));
             match read {
                 Err(refusal) => assert!(refusal.contains(name_of(&file)), "{flip}: {refusal}"),

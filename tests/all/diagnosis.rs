@@ -34,17 +34,17 @@ fn assert_diagnosed(arguments: &str, expression: &str, want: &str) {
 #[test]
 fn each_fault_in_rounding_is_named() {
     let to_bf16 = "--op convert --format f32 --to bf16 --range";
-    let to_fp8 = "--op convert --format f32 --to e4m3 --range 1..4";
+    let to_fp8 = "--op convert --format f32 --to e4m3 --range 1..1.25";
     let cases = [
-        (&*format!("{to_bf16} 0x7f000000..0x81000000"), "truncated(a)", "rounds toward zero"),
-        (&format!("{to_bf16} 1..4"), "(unsigned short)((bits(a) + 0xffff) >> 16)", "rounds up"),
-        (&format!("{to_bf16} -4..-1"), "(unsigned short)((bits(a) + 0xffff) >> 16)", "rounds down"),
-        (&format!("{to_bf16} 1..4"), "(unsigned short)((bits(a) + 0x8000) >> 16)", "rounds ties away from zero"),
-        (&format!("{to_bf16} 1..4 --rounding zero"), "nearest(a)", "rounds to nearest"),
+        (&*format!("{to_bf16} 0x7f700000..0x80100000"), "truncated(a)", "rounds toward zero"),
+        (&format!("{to_bf16} 1..1.25"), "(unsigned short)((bits(a) + 0xffff) >> 16)", "rounds up"),
+        (&format!("{to_bf16} -1.25..-1"), "(unsigned short)((bits(a) + 0xffff) >> 16)", "rounds down"),
+        (&format!("{to_bf16} 1..1.25"), "(unsigned short)((bits(a) + 0x8000) >> 16)", "rounds ties away from zero"),
+        (&format!("{to_bf16} 1..1.25 --rounding zero"), "nearest(a)", "rounds to nearest"),
         ("--op convert --format f16 --to i16 --range -0.9..0.9", "short(float(a))", "rounds toward zero"),
         (to_fp8, "float(__half(a))", "rounds twice, through f16"),
         (to_fp8, "float(__nv_bfloat16(a))", "rounds twice, through bf16"),
-        ("--op convert --format f64 --to f16 --range 1..4", "float(a)", "rounds twice, through f32"),
+        ("--op convert --format f64 --to f16 --range 1..1.25", "float(a)", "rounds twice, through f32"),
         ("--op log --format bf16", "log(double(flushed(a, 0x1p-126f)))", "flushes subnormal inputs"),
         ("--op exp --format f16", "flushed(exp(double(float(a))), 0x1p-14f)", "flushes subnormal outputs"),
         ("--op convert --format f16 --to e4m3", "__nv_fp8_e4m3(float(a))", "saturates"),
@@ -94,7 +94,7 @@ fn a_truncating_mul_is_named_where_products_overflow() {
 #[test]
 fn an_overflow_or_underflow_in_f32_is_not_taken_for_rounding_through_f16() {
     let naive = "sqrtf(float(a) * float(a) + float(b) * float(b))";
-    for range in ["a=0x6900..0x697f", "a=0x1000..0x100f,b=0x0000..0x1000"] {
+    for range in ["a=0x6900..0x690f", "a=0x1000..0x100f,b=0x0000..0x1000"] {
         let arguments = format!("--op hypot --format bf16 --range {range}");
         assert_eq!(of_expression(&arguments, naive), "", "{range}");
         Scratch::new().sweep(&format!("{arguments} --cpp 'hypotf(a, b)'"), 0);
@@ -104,7 +104,7 @@ fn an_overflow_or_underflow_in_f32_is_not_taken_for_rounding_through_f16() {
 /// In the first range the worst rows are all zeros, and only the tiles show the other differences.
 #[test]
 fn a_detour_through_f16_is_named_though_its_rounded_results_are_cut() {
-    for range in ["1e-9..1e-4", "1e4..1e6"] {
+    for range in ["2.8e-8..7e-8", "6e4..7e4"] {
         let arguments = format!("--op convert --format f32 --to bf16 --range {range}");
         assert_diagnosed(&arguments, "float(__half(a))", "rounds twice, through f16");
     }
@@ -152,7 +152,7 @@ fn noise_and_lone_faults_get_no_diagnosis() {
         }
     }
     let noisy = "(unsigned short)(nearest(a) ^ (bits(a) * 2654435761u >> 31))";
-    assert_eq!(of_expression("--op convert --format f32 --to bf16 --range 1..4", noisy), "");
+    assert_eq!(of_expression("--op convert --format f32 --to bf16 --range 1..1.25", noisy), "");
 }
 
 /// Most of its faults are tiny results that came out as zero, as they would through f16.

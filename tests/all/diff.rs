@@ -134,15 +134,25 @@ fn a_matrix_of_sweeps_is_paired_whichever_settings_changed_throughout() {
 }
 
 #[test]
+fn one_step_is_found_among_a_million_differences_with_equal_counts() {
+    find_one_step_among(1_000_000, "--range a=0x3fb0..0x3fdf");
+}
+
+#[test]
+#[ignore = "is slow"]
 fn one_step_is_found_among_a_billion_differences_with_equal_counts() {
+    find_one_step_among(1_000_000_000, "");
+}
+
+fn find_one_step_among(differences: u64, range: &str) {
     let scratch = Scratch::new();
     // This product is inexact, so its result differs in both runs; at this tolerance it passes in both.
     let [old, new] = ["-O3", "-DPLANT=0x3fc13fc1u"].map(|flag| {
         scratch.library("mul.so", TRUNCATING_MUL, &["-O3", flag]);
-        scratch.sweep("--op mul --format bf16 --lib mul.so:mul:batch --ulp 2 --timeout 3000", 1)
+        scratch.sweep(&format!("--op mul --format bf16 --lib mul.so:mul:batch --ulp 2 --timeout 3000 {range}"), 1)
     });
     let (was, is) = (&old.sweeps[0].findings.tally, &new.sweeps[0].findings.tally);
-    assert!(was.counts == is.counts && was.counts.differing > 1_000_000_000 && was.truncated());
+    assert!(was.counts == is.counts && was.counts.differing > differences && was.truncated());
     assert_eq!(changes(&old, &new), [(Kind::Changed, Some((0x3fc0_0000, 0x3fcf_ffff)))]);
     assert_eq!(changes(&old, &old), []);
     let files = scratch.path("reports").join(&old.run.run_id).read_dir().unwrap();

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use ulpsweep::report::Status;
 
-use crate::support::{Ran, Scratch, TRUNCATING_MUL};
+use crate::support::{FLUSHING, Ran, Scratch, TRUNCATING_MUL, timed_out, with_enough_time};
 
 const MISBEHAVING: &str = r#"
     #include <stdio.h>
@@ -68,16 +68,29 @@ fn a_child_that_a_subject_leaves_ends_with_a_killed_run() {
 }
 
 #[test]
-fn a_crash_or_a_hang_is_a_row_and_the_other_sweeps_run() {
+fn a_crash_is_a_row_and_the_other_sweeps_run() {
     let scratch = misbehaving();
-    let subjects = "lib:m.so:crashes,lib:m.so:exits,lib:m.so:hangs,lib:m.so:chatters";
-    let ran = scratch.run(&format!("run --json --op neg --format f16 --on {subjects} --timeout 3 --out r"));
+    let subjects = "lib:m.so:crashes,lib:m.so:exits,lib:m.so:chatters";
+    let ran = scratch.run(&format!("run --json --op neg --format f16 --on {subjects} --out r"));
     assert_eq!(ran.exits(3).complains("chatter").json()["verdict"], "error");
     let sweeps = scratch.report("r").sweeps;
-    for (sweep, cause) in sweeps.iter().zip(["SIGSEGV", "exit status: 0", "timed out after 3 s"]) {
+    for (sweep, cause) in sweeps.iter().zip(["SIGSEGV", "exit status: 0"]) {
         assert!(sweep.status() == Status::Error && sweep.reason().contains(cause), "{}", sweep.reason());
     }
-    assert_eq!(sweeps[3].status(), Status::Pass);
+    assert_eq!(sweeps[2].status(), Status::Pass);
+}
+
+#[test]
+fn a_hang_is_a_row_and_the_next_sweep_runs() {
+    let scratch = misbehaving();
+    let next = with_enough_time(|limit| {
+        let arguments = format!("--op neg --format f16 --on lib:m.so:hangs,lib:m.so:chatters --timeout {limit}");
+        let [hung, next] = &scratch.sweep(&arguments, 3).sweeps[..] else { panic!("there must be two sweeps") };
+        assert_eq!(hung.status(), Status::Error);
+        assert!(hung.reason().contains(&format!("timed out after {limit} s")), "{}", hung.reason());
+        (!timed_out(next)).then(|| next.status())
+    });
+    assert_eq!(next, Status::Pass);
 }
 
 #[test]
@@ -140,13 +153,10 @@ fn a_full_disk_never_leaves_a_report_that_reads_as_complete() {
     }
 }
 
-/// A library that turns flushing on as it loads, as `-ffast-math` has some compilers do.
 #[test]
-#[cfg(target_arch = "x86_64")]
 fn a_subjects_flush_to_zero_mode_does_not_reach_the_reference() {
     let scratch = Scratch::new();
-    let flushing = "#include <xmmintrin.h>\n__attribute__((constructor)) static void on(void) { _mm_setcsr(_mm_getcsr() | 0x8040); }";
-    scratch.library("mul.so", &format!("{flushing}\n{TRUNCATING_MUL}"), &[]);
+    scratch.library("mul.so", &format!("{FLUSHING}\n{TRUNCATING_MUL}"), &[]);
     for threads in [1, 4] {
         let arguments =
             format!("--op mul --format bf16 --on lib:mul.so:mul:batch,cpu --range a=0x3f80 --threads {threads}");

@@ -114,7 +114,7 @@ fn every_kernel_compiles() {
 }
 
 #[test]
-#[ignore = "needs NVRTC"]
+#[ignore = "needs NVRTC and two free cores"]
 fn the_host_side_passes_alike_each_time() {
     let scratch = Scratch::new();
     let [first, _] = ["first", "second"].map(|out| scratch.sweep(&format!("--module hetero --on cpu --out {out}"), 0));
@@ -168,7 +168,7 @@ fn a_destructor_that_does_not_run_fails() {
 }
 
 #[test]
-#[ignore = "needs NVRTC"]
+#[ignore = "needs NVRTC and two free cores"]
 fn an_add_that_is_not_atomic_fails() {
     let report = Fault::plain_add().run(ON_HOST, "--op atomic --format u32 --on cpu", 1);
     let contends = "atomic/u32/contends/heap/cpu";
@@ -178,7 +178,7 @@ fn an_add_that_is_not_atomic_fails() {
 }
 
 #[test]
-#[ignore = "needs NVRTC"]
+#[ignore = "needs NVRTC and two free cores"]
 fn a_semaphore_that_admits_two_fails() {
     let report = Fault::plain_semaphore().run(ON_HOST, "--op semaphore --on cpu", 1);
     assert!(failures(&report, "semaphore/counting-contends/heap/cpu")[0].contains("tickets"));

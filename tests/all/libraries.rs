@@ -2,7 +2,7 @@
 
 use ulpsweep::report::{Report, Status};
 
-use crate::support::{Scratch, repository};
+use crate::support::{FLUSHING, Scratch, repository};
 
 fn differing(report: &Report) -> Vec<u64> {
     assert!(report.sweeps.iter().all(|sweep| sweep.status().is_judged()));
@@ -39,14 +39,11 @@ fn builds_that_link_to_libraries_of_one_name_each_get_their_own() {
 }
 
 #[test]
-#[cfg(target_arch = "x86_64")]
 fn each_function_of_a_library_runs_in_the_mode_that_it_set() {
     let scratch = Scratch::new();
-    let source = "#include <xmmintrin.h>
-        __attribute__((constructor)) static void on(void) { _mm_setcsr(_mm_getcsr() | 0x8040); }
-        unsigned short f(unsigned short a) { return _mm_getcsr() & 0x8040 ? a ^ 0x8000 : a; }
+    let source = "unsigned short f(unsigned short a) { return flushes() ? a ^ 0x8000 : a; }
         unsigned short g(unsigned short a) { return f(a); }";
-    scratch.library("m.so", source, &[]);
+    scratch.library("m.so", &format!("{FLUSHING}{source}"), &[]);
     let report = scratch.sweep("--op neg --format f16 --on lib:m.so:f,lib:m.so:g", 0);
     assert!(report.sweeps.len() == 2 && report.sweeps.iter().all(|sweep| sweep.status() == Status::Pass));
 }

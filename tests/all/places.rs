@@ -56,9 +56,9 @@ const BATCH: &str = r"
 /// Each function of [`BATCH`], with the options that say what it computes. The ranges cross zero, so that neighbours
 /// can differ in sign.
 const FUNCTIONS: [(&str, &str); 7] = [
-    ("neg", "--op neg --format f16"),
+    ("neg", "--op neg --format f16 --range 0x7000..0x9fff"),
     ("neg8", "--op neg --format e4m3"),
-    ("widened", "--op convert --format bf16 --to f32"),
+    ("widened", "--op convert --format bf16 --to f32 --range 0x7000..0x9fff"),
     ("narrowed", "--op convert --format f32 --to bf16 --range 0x7f000000..0x80ffffff"),
     ("copysign16", "--op copysign --format bf16 --range a=-1e-38..1e-38"),
     ("less", "--op lt --format bf16 --range a=-1e-38..1e-38"),
@@ -99,7 +99,18 @@ fn sound_batch_functions_pass_in_every_layout() {
 }
 
 #[test]
+fn each_fault_of_tails_addresses_or_ends_fails_and_replays() {
+    plant_faults_of_place(1);
+}
+
+#[test]
+#[ignore = "is slow"]
 fn a_fault_of_tails_addresses_or_ends_fails_in_every_kind_of_sweep_and_replays() {
+    plant_faults_of_place(FUNCTIONS.len());
+}
+
+/// Tries each fault in this many of [`FUNCTIONS`]. Each fault begins one function further on, so all are met.
+fn plant_faults_of_place(functions_per_fault: usize) {
     type Count = fn(Counts) -> u64;
     let faults: [(&str, Count); 11] = [
         ("-DEND=n&~7", |counts| counts.unwritten),
@@ -114,10 +125,10 @@ fn a_fault_of_tails_addresses_or_ends_fails_in_every_kind_of_sweep_and_replays()
         ("-DWRONG=n%4==2&&i==n-1", |counts| counts.uneven),
         ("-DWRONG=n>16&&(size_t)a%16==0&&(size_t)out%16", |counts| counts.uneven),
     ];
-    for (fault, count) in faults {
+    for (turn, (fault, count)) in faults.into_iter().enumerate() {
         let scratch = Scratch::new();
         scratch.library("m.so", BATCH, &fault.split(' ').collect::<Vec<_>>());
-        for (symbol, _) in FUNCTIONS {
+        for (symbol, _) in FUNCTIONS.into_iter().cycle().skip(turn).take(functions_per_fault) {
             let report = sweep(&scratch, symbol, "", 1);
             assert!(count(counts(&report)) > 0, "{fault} in {symbol}");
             assert_replays_fail(&scratch, &report);
@@ -178,10 +189,11 @@ fn a_replay_fails_under_every_option_of_the_rule() {
     let scratch = Scratch::new();
     scratch.library("m.so", BATCH, &["-DWRONG=i%8==3"]);
     scratch.library("right.so", BATCH, &[]);
-    let rules = ["--ulp 3", "--ftz", "--atol 1e-3", "--range -9..-2", "--nan bits --against lib:right.so:neg:batch"];
+    let rules = ["--ulp 3", "--ftz", "--atol 1e-3", "--nan bits --against lib:right.so:neg:batch"];
     for rule in rules {
         assert_replays_fail(&scratch, &sweep(&scratch, "neg", rule, 1));
     }
+    assert_replays_fail(&scratch, &scratch.sweep("--op neg --format f16 --lib m.so:neg:batch --range -9..-2", 1));
     let flagged = "--op exp --format bf16 --cpp '-K * a' -D K=2 --flag=-O3 --define '-x' --range 1..2";
     assert_replays_fail(&scratch, &scratch.sweep(flagged, 1));
 }

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use ulpsweep::report::{LoadedKind, Status};
 
-use crate::support::{Ran, Scratch, repository, timeless};
+use crate::support::{Ran, Scratch, repository, timed_out, timeless, with_enough_time};
 
 const NEG: &str = "run --op neg --format f16 --out r --resume";
 
@@ -209,14 +209,18 @@ fn a_sweep_that_timed_out_runs_again_and_no_other_does() {
     scratch.write("s.toml", format!("{sweeps}[[waiver]]\nop = 'neg'\nclass = 'sign'\nreason = 'zero'"));
     let calls = || fs::read_to_string(scratch.path("calls")).unwrap();
     scratch.write("armed", "");
-    let timed_out = scratch.sweep("--suite s.toml --out r --resume --timeout 3", 3);
-    assert!(timed_out.run.complete && timed_out.sweeps[1].status() == Status::Error);
+    let hung = with_enough_time(|limit| {
+        fs::remove_dir_all(scratch.path("r")).ok();
+        let report = scratch.sweep(&format!("--suite s.toml --out r --resume --timeout {limit}"), 3);
+        (!timed_out(&report.sweeps[0])).then_some(report)
+    });
+    assert!(hung.run.complete && hung.sweeps[1].status() == Status::Error && timed_out(&hung.sweeps[1]));
     let calls_before = calls();
 
     fs::remove_file(scratch.path("armed")).unwrap();
     let resumed = scratch.sweep("--suite s.toml --out r --resume --timeout 600", 0);
     assert_eq!(calls(), calls_before);
-    assert_eq!(resumed.run.run_id, timed_out.run.run_id);
+    assert_eq!(resumed.run.run_id, hung.run.run_id);
     let unbroken = scratch.sweep("--suite s.toml", 0);
     assert!(resumed.waivers == unbroken.waivers && resumed.waivers[0].matched == 2);
     assert!(timeless(resumed) == timeless(unbroken));

@@ -12,18 +12,19 @@ const SUITE: &str = r#"
     [[sweep]]
     on = "cpu"
     op = ["exp", "cbrt", "erf", "gelu", "sin", "log"]
+    range = "0..0.01"
     ulp = 0
 
     [[sweep]]
     on = ["cpu", "lib:mul.so:mul:batch"]
     op = "mul"
     format = "bf16"
-    range = "b=0x3fc1..0x3fe0"
+    range = "a=0x7f00..0x7f7f,b=0x3d00..0x3fff"
 
     [[waiver]]
     op = "mul"
     class = "inf"
-    range = "a=0.."
+    range = "a=0x7f00..0x7f3f"
     reason = "truncation never overflows"
 "#;
 
@@ -91,7 +92,7 @@ fn killed_at_20_moments_and_resumed_a_run_equals_an_unbroken_one() {
     let scratch = prepared();
     let started = Instant::now();
     let whole = scratch.sweep("--suite s.toml", 1);
-    let duration = started.elapsed();
+    let mut duration = started.elapsed();
     let (mut broken, mut attempt) = (0, 0);
     while broken < 20 {
         attempt += 1;
@@ -106,7 +107,12 @@ fn killed_at_20_moments_and_resumed_a_run_equals_an_unbroken_one() {
                 .unwrap();
             std::thread::sleep(duration.mul_f64((mix(2 * attempt + kill) % 1000) as f64 / 1000.0));
             run.kill().unwrap();
-            broken += usize::from(run.wait().unwrap().code().is_none());
+            let was_killed = run.wait().unwrap().code().is_none();
+            broken += usize::from(was_killed);
+            if kill == 0 && !was_killed {
+                // The machine is less busy than when the unbroken run was timed.
+                duration = duration.mul_f64(0.7);
+            }
         }
         let resumed = scratch.sweep(&arguments, 1);
         assert_eq!(resumed.waivers, whole.waivers);

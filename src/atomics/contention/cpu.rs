@@ -324,16 +324,19 @@ mod tests {
     }
 
     #[test]
-    fn a_plain_read_modify_write_never_passes() {
+    #[ignore = "needs two free cores"]
+    fn a_plain_read_modify_write_fails() {
         for op in [Op::Add, Op::Exchange, Op::CasWeak, Op::CasStrong] {
-            let findings = run::<Faulty<PLAIN>>(op, cores().min(2));
-            assert!(says(&findings, "no serial order") || cores() == 1 && findings.inconclusive.is_some(), "{op}");
+            let findings = run::<Faulty<PLAIN>>(op, 2);
+            assert!(says(&findings, "no serial order"), "{op}: {:?}", findings.inconclusive);
         }
     }
 
     #[test]
+    #[ignore = "needs two free cores"]
     fn a_race_fails_alike_each_time() {
-        let [first, second] = [(); 2].map(|()| run::<Faulty<PLAIN>>(Op::Exchange, cores().min(2)));
+        let [first, second] = [(); 2].map(|()| run::<Faulty<PLAIN>>(Op::Exchange, 2));
+        assert!(!first.tally.rows.is_empty(), "{:?}", first.inconclusive);
         assert_eq!(first.tally.tiles, second.tally.tiles);
         assert_eq!(first.outcomes.iter().filter(|outcome| outcome.forbidden).count(), first.tally.rows.len());
     }
