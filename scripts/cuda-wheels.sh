@@ -1,13 +1,23 @@
 #!/usr/bin/env bash
-# Installs NVRTC, the CUDA headers and the device runtime from NVIDIA's wheels, and prints their folder.
+# Installs NVRTC, the CUDA headers, CCCL and, for CUDA 13, the device runtime from NVIDIA's wheels, and prints their
+# folder. VERSION is a release from 12.1 on, and 13.0 by default. DIR is .cuda/VERSION by default.
 #
-#   export CUDA_HOME=$(scripts/cuda-wheels.sh [DIR])
+#   export CUDA_HOME=$(scripts/cuda-wheels.sh [VERSION [DIR]])
 set -euo pipefail
-target=$(realpath -m "${1:-.cuda}")
-if [ ! -e "$target/complete" ]; then
-  python3 -m pip install --quiet --no-deps --upgrade --target "$target" \
-    nvidia-cuda-nvrtc==13.0.88 nvidia-cuda-runtime==13.0.96 nvidia-cuda-cccl==13.0.85 \
-    nvidia-cuda-crt==13.0.88 nvidia-nvjitlink==13.0.88 >&2
-  touch "$target/complete"
+version=${1:-13.0}
+case $version in
+  # CUDA 12 keeps the crt/ headers with nvcc. Its wheels have no device runtime, so the linker would be of no use.
+  12.[1-9]) packages=(nvidia-cuda-{nvrtc,runtime,cccl,nvcc}-cu12) root=nvidia ;;
+  13.[0-9]) packages=(nvidia-cuda-{nvrtc,runtime,cccl,crt} nvidia-nvjitlink) root=nvidia/cu13 ;;
+  *)
+    echo "usage: $0 [VERSION [DIR]], where VERSION is a CUDA release such as 12.8 or 13.0" >&2
+    exit 2
+    ;;
+esac
+target=$(realpath -m "${2:-.cuda/$version}")
+if [ ! -e "$target/complete-$version" ]; then
+  rm -f "$target"/complete-*
+  python3 -m pip install --quiet --no-deps --upgrade --target "$target" "${packages[@]/%/~=$version.0}" >&2
+  touch "$target/complete-$version"
 fi
-echo "$target/nvidia/cu13"
+echo "$target/$root"

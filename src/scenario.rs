@@ -17,9 +17,10 @@ pub fn label(label: Label, subject: &Subject, options: &Options, more: impl Into
     Label { subject: subject.name(), flags: options.summary(), tiles: 1, replay, ..label }.named()
 }
 
-/// The hash that `compile` gives of code that includes CCCL's `header`, followed by the version that the
-/// user's `flags` make it read. The run records only the toolkit's own.
-pub fn hash_with_cccl(flags: &[String], header: &str, compile: impl FnOnce() -> Result<String>) -> Result<String> {
-    let version = Toolkit::get()?.require_cccl(flags, header)?;
-    Ok(format!("{}+cccl-{version}", compile()?))
+/// The `hash` of code that includes CCCL, followed by the version that the user's `flags` make it read. The run
+/// records only the toolkit's own.
+pub fn hash_with_cccl(hash: String, flags: &[String]) -> Result<String> {
+    // Early releases do not state their version.
+    let version = Toolkit::get()?.cccl_version_with(flags).unwrap_or_else(|| "unknown".into());
+    Ok(format!("{hash}+cccl-{version}"))
 }

@@ -1,4 +1,14 @@
 #pragma once
+
+#ifndef __CUDACC__
+// The <cuda/barrier> of CCCL 2.5 to 2.7 names these device functions in host code too, though it never calls them.
+#include <stddef.h>
+size_t __cvta_generic_to_shared(const void*);
+size_t __cvta_generic_to_global(const void*);
+void* __cvta_shared_to_generic(size_t);
+void* __cvta_global_to_generic(size_t);
+#endif
+
 #include <cuda/barrier>
 
 #include "hetero/step.h"

@@ -1,9 +1,15 @@
 // Types that hold values. Their elements differ in size and alignment, so that the sides must agree on padding.
 #pragma once
-#include <cuda/std/optional>
 #include <cuda/std/tuple>
 #include <cuda/std/utility>
+
+// An early libcu++ lacks these two, which must not keep the other types from compiling.
+#if __has_include(<cuda/std/optional>)
+#include <cuda/std/optional>
+#endif
+#if __has_include(<cuda/std/variant>)
 #include <cuda/std/variant>
+#endif
 
 #include "hetero/step.h"
 
@@ -68,6 +74,7 @@ struct Tuple {
     }
 };
 
+#if __has_include(<cuda/std/optional>)
 // Empty if `c.a` is 0, and else holding `c.b`. It reads as `c.a << 8 | c.b`.
 struct Optional {
     using Type = cuda::std::optional<Tracked>;
@@ -79,7 +86,9 @@ struct Optional {
     BOTH static u64 read(const Type& maybe) { return maybe.has_value() ? 1 << 8 | number(*maybe) : 0; }
     BOTH static void set(Type& maybe, const Call& c) { c.a ? void(maybe.emplace(c.stage, c.b)) : maybe.reset(); }
 };
+#endif
 
+#if __has_include(<cuda/std/variant>)
 // Alternative `c.a`, holding `c.b`. It reads as `c.a << 8 | c.b`.
 struct Variant {
     using Type = cuda::std::variant<double, Tracked, u8>;
@@ -99,5 +108,6 @@ struct Variant {
         if (c.a == 2) choice.emplace<2>(u8(c.b));
     }
 };
+#endif
 
 }  // namespace hetero

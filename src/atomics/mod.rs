@@ -55,6 +55,11 @@ pub fn builds(options: &Options) -> Result<Vec<Build>> {
     units.map(|unit| unit.build()).collect()
 }
 
+/// The translation unit that all litmus sweeps share.
+pub fn litmus_build(options: &Options) -> Result<Build> {
+    litmus::unit(options).build()
+}
+
 /// Where a sweep runs.
 enum Site {
     Cpu,

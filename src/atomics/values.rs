@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::unit::Unit;
+use super::unit::{Entry, Part, SourceFile, Unit};
 use super::{Site, Sweeps};
+use crate::cuda::{Build, Feature};
 use crate::float::{F16, Format, HALVES};
 use crate::ops::Function;
 use crate::plan::{Findings, Label, Needs, Progress, Selection, Sweep, WaiverEntry, waivers_for};
@@ -41,9 +42,19 @@ fn type_name(format: Format) -> &'static str {
     if format == F16 { "F16" } else { "Bf16" }
 }
 
+fn entry(form: &str, format: Format) -> Entry {
+    let features = if format == F16 { Vec::new() } else { vec![Feature::Bf16Intrinsics] };
+    Entry { arguments: format!("{form}, {}", type_name(format)), features }
+}
+
 pub fn unit(options: &Options) -> Arc<Unit> {
-    let scenarios = FORMS.iter().flat_map(|form| HALVES.map(|format| format!("{}, {}", form.2, type_name(format))));
-    Unit::new("values.cu", include_str!("../../kernels/atomics/values.cu"), scenarios, &[("MARKER", MARKER)], options)
+    let file = SourceFile {
+        name: "values.cu",
+        text: include_str!("../../kernels/atomics/values.cu"),
+        constants: vec![("MARKER", MARKER)],
+        features: Vec::new(),
+    };
+    Unit::new(file, FORMS.iter().flat_map(|form| HALVES.map(|format| entry(form.2, format))).collect(), options)
 }
 
 pub fn plan(site: &Site, selection: &Selection, waivers: &[WaiverEntry]) -> Result<Sweeps> {
@@ -73,7 +84,7 @@ pub fn plan(site: &Site, selection: &Selection, waivers: &[WaiverEntry]) -> Resu
             // PTX promises round to nearest even, so the tolerance is 0.
             let judge = Judge { function, rule: Rule::default(), waivers };
             let kernel = format!("values_{form}_{}", type_name(format));
-            sweeps.push(Box::new(Values { label, judge, domain, unit: unit.clone(), kernel }));
+            sweeps.push(Box::new(Values { label, judge, domain, part: unit.part(entry(form, format)), kernel }));
         }
     }
     Ok(sweeps)
@@ -83,7 +94,7 @@ struct Values {
     label: Label,
     judge: Judge,
     domain: Domain,
-    unit: Arc<Unit>,
+    part: Part,
     kernel: String,
 }
 
@@ -96,13 +107,17 @@ impl Sweep for Values {
         Needs::Gpu
     }
 
+    fn builds(&self) -> Result<Vec<Build>> {
+        Ok(vec![self.part.planned().build()?])
+    }
+
     fn prepare(&self) -> Result<String> {
-        self.unit.code_hash()
+        self.part.unit().code_hash()
     }
 
     fn run(&self, tiles: Range<u64>, progress: Progress) -> Result<Findings> {
         // The kernel folds its four places into one result: copying 8 GiB for each is most of a sweep's time.
-        let subject = Cuda::from_kernel(self.unit.kernel(&self.kernel)?, self.prepare()?);
+        let subject = Cuda::from_kernel(self.part.unit().kernel(&self.kernel)?, self.prepare()?);
         let engine = Engine { judge: &self.judge, domain: &self.domain, subject: &subject, against: None };
         let mut tally = engine.run(tiles, progress)?;
         for row in &mut tally.rows {

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::Output;
-use crate::cuda::{Gpu, Toolkit};
+use crate::cuda::{Feature, Gpu, Package, Toolkit};
 use crate::plan::{Needs, Request, Selection};
 use crate::run::{Resources, Supervisor, probe};
 use crate::{Error, Exit, Result};
@@ -34,21 +34,19 @@ impl Args {
                 )),
             ),
             ("GPU", gpu.map(|gpu| format!("{} ({}), driver {}", gpu.name, gpu.arch, gpu.driver))),
-            (
-                "NVRTC",
-                Toolkit::get()
-                    .map(|toolkit| format!("{} at {}", toolkit.nvrtc_version(), toolkit.nvrtc_path.display())),
-            ),
+            ("NVRTC", nvrtc()),
         ];
         if let Ok(toolkit) = Toolkit::get() {
-            let no_cccl =
-                || Error::Unavailable("not found; install the CUDA toolkit, or `pip install nvidia-cuda-cccl`".into());
+            let no_crt =
+                || Error::Unavailable(format!("not found; run `{}`", toolkit.install_command(&[Package::Crt])));
+            let crt = toolkit.header("crt/host_defines.h").map(|path| path.display().to_string());
             found.extend([
                 (
                     "headers",
                     Ok(format!("{} in {}", toolkit.header_version().unwrap_or_default(), toolkit.include[0].display())),
                 ),
-                ("CCCL", toolkit.cccl_version().ok_or_else(no_cccl)),
+                ("host headers", crt.ok_or_else(no_crt)),
+                ("CCCL", cccl(toolkit)),
                 ("device launch", toolkit.device_runtime().map(|[_, runtime]| runtime.display().to_string())),
             ]);
         }
@@ -87,4 +85,19 @@ impl Args {
             Some(wrong) => Err(Error::Unfinished(format!("the GPU gave {:#06x} for 1 + 2 in f16", wrong.got))),
         }
     }
+}
+
+/// NVRTC is of use only if the driver can run its code, and it can compile for the card.
+fn nvrtc() -> Result<String> {
+    let toolkit = Toolkit::get()?;
+    toolkit.check_driver()?;
+    if let Ok(gpu) = Gpu::get() {
+        toolkit.check_arch(&gpu.arch)?;
+    }
+    Ok(format!("{} at {}", toolkit.nvrtc_version(), toolkit.nvrtc_path.display()))
+}
+
+fn cccl(toolkit: &Toolkit) -> Result<String> {
+    Feature::Libcudacxx.check(&[], None)?;
+    Ok(toolkit.cccl_version().unwrap_or_else(|| "older than 2.3".into()))
 }

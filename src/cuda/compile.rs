@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Compiler, Launch, Toolkit, cache, link};
+use super::{Compiler, Feature, Gpu, Launch, Toolkit, cache, compile_built_in, link};
 use crate::{Result, hash};
 
 static IN_CHILDREN: AtomicBool = AtomicBool::new(false);
@@ -27,6 +27,12 @@ pub struct Build {
     /// Such as `sm_90`, or `compute_80` for PTX that the driver finishes.
     pub arch: String,
     pub launch: Launch,
+    /// The architecture that PTX is linked for, if it launches from the device. By default it is the card's.
+    pub link_arch: Option<String>,
+    /// Whether the source is ours, so that a failure to compile is not bad input.
+    pub built_in: bool,
+    /// What the source uses that some toolkits or architectures lack.
+    pub features: Vec<Feature>,
 }
 
 /// Compiled code.
@@ -46,19 +52,50 @@ impl Image {
 impl Build {
     pub fn compile(&self) -> Result<Image> {
         let toolkit = Toolkit::get()?;
-        let code =
-            if IN_CHILDREN.load(Relaxed) { Compiler::compile_in_kept(toolkit, self) } else { self.code(toolkit) };
-        Ok(Image { code: code?, launch: self.launch })
+        self.image(|build| match IN_CHILDREN.load(Relaxed) {
+            true => Compiler::compile_in_kept(toolkit, build),
+            false => build.code(toolkit),
+        })
     }
 
     /// [`Build::compile`] for sources that are slow to compile and include no file of the user's.
     pub fn compile_cached(&self) -> Result<Image> {
         let toolkit = Toolkit::get()?;
-        let build =
-            || if IN_CHILDREN.load(Relaxed) { Compiler::start(toolkit)?.compile(self) } else { self.code(toolkit) };
-        let key = format!("{:?}", (&self.source, self.all_headers(), self.all_options(toolkit)));
-        let code = if self.flags.is_empty() { cache::cached(toolkit, &key, build) } else { build() };
+        self.image(|build| {
+            let compile = || match IN_CHILDREN.load(Relaxed) {
+                true => Compiler::start(toolkit)?.compile(build),
+                false => build.code(toolkit),
+            };
+            let inputs = (&build.source, build.all_headers(), build.all_options(toolkit), &build.link_arch);
+            if build.flags.is_empty() { cache::cached(toolkit, &format!("{inputs:?}"), compile) } else { compile() }
+        })
+    }
+
+    /// Fails if the toolkit is known to be unable to build it.
+    pub fn check(&self) -> Result<()> {
+        let toolkit = Toolkit::get()?;
+        toolkit.check_arch(&self.arch)?;
+        Feature::check_all(&self.features, &self.flags, Some(&self.arch))?;
+        if self.launch == Launch::Device { toolkit.device_runtime().map(drop) } else { Ok(()) }
+    }
+
+    fn image(&self, compile: impl Fn(&Self) -> Result<Vec<u8>>) -> Result<Image> {
+        self.check()?;
+        let link_arch = self.link_arch.clone().or_else(|| self.card_to_link_for());
+        let with_flags =
+            |flags: &[String]| compile(&Self { flags: flags.into(), link_arch: link_arch.clone(), ..self.clone() });
+        let code = if self.built_in { compile_built_in(&self.flags, with_flags) } else { with_flags(&self.flags) };
         Ok(Image { code: code?, launch: self.launch })
+    }
+
+    /// Linking turns PTX into machine code, which runs only on the architecture that it was made for.
+    fn card_to_link_for(&self) -> Option<String> {
+        let links_ptx = self.launch == Launch::Device && self.gives_ptx();
+        links_ptx.then(Gpu::get)?.ok().map(|gpu| gpu.arch.clone())
+    }
+
+    pub(super) fn gives_ptx(&self) -> bool {
+        self.arch.starts_with("compute_")
     }
 
     /// From now on, compiles run in copies of this program, which must be `ulpsweep`.
@@ -68,11 +105,11 @@ impl Build {
 
     pub(super) fn code(&self, toolkit: &Toolkit) -> Result<Vec<u8>> {
         let runtime = (self.launch == Launch::Device).then(|| toolkit.device_runtime()).transpose()?;
-        let ptx = self.arch.starts_with("compute_");
+        let ptx = self.gives_ptx();
         let code =
             toolkit.nvrtc.compile(&self.name, &self.source, &self.all_headers(), &self.all_options(toolkit), ptx)?;
         match runtime {
-            Some(runtime) => link::with_device_runtime(&self.name, &code, &self.arch, &runtime),
+            Some(runtime) => link::with_device_runtime(self, &code, &runtime),
             None => Ok(code),
         }
     }

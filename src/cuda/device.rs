@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use cudarc::driver::sys;
 
-use super::{Attribute, Image, Launch, c_string, driver};
+use super::{Attribute, Image, Launch, c_string, driver, driver_api};
 use crate::{Error, Result};
 
 static CHOSEN: OnceLock<u32> = OnceLock::new();
@@ -16,6 +16,8 @@ pub struct Gpu {
     pub name: String,
     /// Such as `sm_90`.
     pub arch: String,
+    /// The number in `arch`.
+    pub(super) arch_number: u32,
     /// The kernel module's version, and the newest CUDA that it supports.
     pub driver: String,
     device: sys::CUdevice,
@@ -26,9 +28,7 @@ pub struct Gpu {
 impl Gpu {
     /// Whether the machine has NVIDIA's driver library, working or not.
     pub fn driver_present() -> bool {
-        static PRESENT: OnceLock<bool> = OnceLock::new();
-        // SAFETY: it only tries to load the driver library, whose initialisers have no preconditions.
-        *PRESENT.get_or_init(|| unsafe { sys::is_culib_present() })
+        driver_api::require().is_ok()
     }
 
     /// Picks the card that [`Gpu::get`] opens, in place of card 0. Only the first call counts.
@@ -42,9 +42,7 @@ impl Gpu {
 
     pub fn get() -> Result<&'static Self> {
         static GPU: OnceLock<Result<Gpu>> = OnceLock::new();
-        if !Self::driver_present() {
-            return Err(Error::Unavailable("no NVIDIA driver (libcuda.so.1) was found".into()));
-        }
+        driver_api::require()?;
         let open = || {
             let ordinal = Self::chosen();
             Self::open(ordinal)
@@ -54,23 +52,24 @@ impl Gpu {
     }
 
     fn open(ordinal: u32) -> Result<Self> {
-        let (mut device, mut version, mut name) = (0, 0, [0u8; 256]);
+        let mut device = 0;
+        let mut name = [0u8; 256];
         // SAFETY: the driver library is present, and each pointer is to a live local of the size given.
         unsafe {
             driver!(cuInit(0))?;
             driver!(cuDeviceGet(&mut device, ordinal as c_int))?;
-            driver!(cuDriverGetVersion(&mut version))?;
             driver!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as c_int, device))?;
         }
         let name = CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned();
         let banner = std::fs::read_to_string("/proc/driver/nvidia/version").unwrap_or_default();
         let is_version = |word: &&str| word.contains('.') && word.chars().all(|c| c == '.' || c.is_ascii_digit());
         let module = banner.split_whitespace().find(is_version).unwrap_or("unknown");
-        let driver = format!("{module} (CUDA {}.{})", version / 1000, version % 1000 / 10);
-        let mut gpu = Self { name, arch: String::new(), driver, device, context: OnceLock::new() };
+        let driver = format!("{module} (CUDA {})", driver_api::version().unwrap_or_default());
+        let mut gpu = Self { name, arch: String::new(), arch_number: 0, driver, device, context: OnceLock::new() };
         let major = gpu.attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
         let minor = gpu.attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
         gpu.arch = format!("sm_{major}{minor}");
+        gpu.arch_number = (10 * major + minor) as u32;
         Ok(gpu)
     }
 

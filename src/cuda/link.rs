@@ -4,8 +4,8 @@ use std::ffi::{c_char, c_int};
 use std::path::PathBuf;
 use std::ptr::null_mut;
 
-use super::c_string;
 use super::nvrtc::{Getter, Handle, fetch, open, symbol, text};
+use super::{Build, c_string};
 use crate::{Error, Result};
 
 /// Values of `nvJitLinkInputType`.
@@ -13,12 +13,13 @@ const CUBIN: c_int = 1;
 const PTX: c_int = 2;
 const LIBRARY: c_int = 6;
 
-/// Makes a cubin for `arch` from `code`, which is PTX if `arch` is a virtual one.
-pub fn with_device_runtime(name: &str, code: &[u8], arch: &str, [linker, runtime]: &[PathBuf; 2]) -> Result<Vec<u8>> {
+/// Makes a cubin for `build` from its compiled `code`.
+pub fn with_device_runtime(build: &Build, code: &[u8], [linker, runtime]: &[PathBuf; 2]) -> Result<Vec<u8>> {
+    let arch = build.link_arch.as_ref().unwrap_or(&build.arch);
     let library = open(linker)?;
     let option = c_string(&format!("-arch={}", arch.replace("compute_", "sm_")))?;
     let runtime = c_string(&runtime.to_string_lossy())?;
-    let kind = if arch.starts_with("compute_") { PTX } else { CUBIN };
+    let kind = if build.gives_ptx() { PTX } else { CUBIN };
     // SAFETY: each type is the signature in nvJitLink.h. The inputs outlive the calls, and the handle is
     // used only while it is live; nvJitLinkCreate makes one even when it rejects an option.
     unsafe {
@@ -44,6 +45,6 @@ pub fn with_device_runtime(name: &str, code: &[u8], arch: &str, [linker, runtime
         }
         let output = fetch(handle, if linked { cubin } else { log });
         destroy(&mut handle);
-        if linked { Ok(output) } else { Err(Error::Compile { what: name.into(), log: text(&output) }) }
+        if linked { Ok(output) } else { Err(Error::Compile { what: build.name.clone(), log: text(&output) }) }
     }
 }

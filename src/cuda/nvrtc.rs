@@ -6,7 +6,7 @@ use std::ptr::{null, null_mut};
 
 use libloading::Library;
 
-use super::c_string;
+use super::{Version, c_string};
 use crate::{Error, Result};
 
 pub(super) type Handle = *mut c_void;
@@ -18,6 +18,9 @@ pub(super) type Getter =
 pub struct Nvrtc {
     /// With the build number where the compiler tells it, such as `13.0.88`.
     pub version: String,
+    pub release: Version,
+    /// The numbers of the architectures that it compiles for, rising.
+    pub architectures: Vec<u32>,
     knows_no_cache: bool,
     create: unsafe extern "C" fn(*mut Handle, *const c_char, *const c_char, c_int, Strings, Strings) -> c_int,
     compile: unsafe extern "C" fn(Handle, c_int, Strings) -> c_int,
@@ -73,6 +76,8 @@ impl Nvrtc {
         let mut nvrtc = unsafe {
             Self {
                 version: String::new(),
+                release: release(library)?,
+                architectures: architectures(library)?,
                 knows_no_cache: true,
                 create: symbol(library, "nvrtcCreateProgram")?,
                 compile: symbol(library, "nvrtcCompileProgram")?,
@@ -137,6 +142,29 @@ impl Nvrtc {
             }
             None => Err(Error::Compile { what: name.into(), log }),
         }
+    }
+}
+
+fn release(nvrtc: &'static Library) -> Result<Version> {
+    let mut release = Version::default();
+    // SAFETY: the signature is that in nvrtc.h, whose ints have the size of these fields and are not negative.
+    unsafe {
+        let get: unsafe extern "C" fn(*mut u32, *mut u32) -> c_int = symbol(nvrtc, "nvrtcVersion")?;
+        get(&mut release.major, &mut release.minor);
+    }
+    Ok(release)
+}
+
+fn architectures(nvrtc: &'static Library) -> Result<Vec<u32>> {
+    // SAFETY: the signatures are those in nvrtc.h, and the array has the length that the library asked for.
+    unsafe {
+        let count: unsafe extern "C" fn(*mut c_int) -> c_int = symbol(nvrtc, "nvrtcGetNumSupportedArchs")?;
+        let list: unsafe extern "C" fn(*mut u32) -> c_int = symbol(nvrtc, "nvrtcGetSupportedArchs")?;
+        let mut len = 0;
+        count(&mut len);
+        let mut numbers = vec![0; len as usize];
+        list(numbers.as_mut_ptr());
+        Ok(numbers)
     }
 }
 

@@ -1,16 +1,14 @@
-//! Finds NVRTC and the CUDA headers.
+//! One installation of NVRTC and the CUDA headers, and what it can do.
 
-use std::env;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::OnceLock;
 
 use super::nvrtc::Nvrtc;
+use super::version::arch_number;
+use super::{Gpu, Package, Version, driver_api, install, search};
 use crate::{Error, Result};
 
-pub const INSTALL_HINT: &str = "install the CUDA toolkit, or run `pip install nvidia-cuda-nvrtc nvidia-cuda-runtime \
-    nvidia-cuda-crt nvidia-cuda-cccl nvidia-nvjitlink` at your driver's CUDA version; CUDA_HOME names another place";
-
+const CUDA_VERSION_HEADER: &str = "cuda_runtime_api.h";
 const CCCL_VERSION_HEADER: &str = "cuda/std/__cccl/version.h";
 
 /// One installation of NVRTC, with the headers that came with it.
@@ -25,39 +23,10 @@ pub struct Toolkit {
 impl Toolkit {
     pub fn get() -> Result<&'static Self> {
         static TOOLKIT: OnceLock<Result<Toolkit>> = OnceLock::new();
-        TOOLKIT.get_or_init(Self::find).as_ref().map_err(Error::clone)
+        TOOLKIT.get_or_init(search::find).as_ref().map_err(Error::clone)
     }
 
-    /// A folder that the user names is the only one tried: a run must not quietly test another toolkit.
-    fn find() -> Result<Self> {
-        for variable in ["CUDA_HOME", "CUDA_PATH"] {
-            if let Some(home) = env::var_os(variable).filter(|home| !home.is_empty()).map(PathBuf::from) {
-                let found = [home.clone()].into_iter().chain(wheel_roots(&home)).find_map(|root| Self::at(&root));
-                return found.unwrap_or_else(|| {
-                    let home = home.display();
-                    Err(Error::Unavailable(format!(
-                        "{variable} is {home}, which lacks NVRTC or cuda_fp16.h; {INSTALL_HINT}"
-                    )))
-                });
-            }
-        }
-        let on_path = env::split_paths(&env::var_os("PATH").unwrap_or_default())
-            .filter_map(|folder| Some(folder.join("nvcc").canonicalize().ok()?.parent()?.parent()?.to_owned()))
-            .collect::<Vec<_>>();
-        let usual = ["/usr/local/cuda", "/opt/cuda", "/usr"].map(PathBuf::from);
-        let roots = on_path
-            .into_iter()
-            .chain(env::var_os("CONDA_PREFIX").map(PathBuf::from))
-            .chain(usual)
-            .chain(matches(Path::new("/usr/local"), "cuda-*").into_iter().rev())
-            .chain(std::iter::once_with(python_folders).flatten().flat_map(|folder| wheel_roots(&folder)));
-        let found = roots.into_iter().find_map(|root| Self::at(&root));
-        found.unwrap_or_else(|| {
-            Err(Error::Unavailable(format!("NVRTC and the CUDA headers were not found; {INSTALL_HINT}")))
-        })
-    }
-
-    fn at(root: &Path) -> Option<Result<Self>> {
+    pub(super) fn at(root: &Path) -> Option<Result<Self>> {
         let nvrtc_path = library(root, "libnvrtc.so.[0-9]*")?;
         let mut include: Vec<PathBuf> = ["include", "targets/*/include", "cuda_*/include"]
             .iter()
@@ -75,51 +44,99 @@ impl Toolkit {
         &self.nvrtc.version
     }
 
+    /// The release of CUDA that its NVRTC belongs to.
+    pub fn release(&self) -> Version {
+        self.nvrtc.release
+    }
+
+    /// The command that adds these parts to it, at its own release.
+    pub fn install_command(&self, packages: &[Package]) -> String {
+        install::command(packages, Some(self.release()))
+    }
+
+    /// Fails if the driver cannot run its code. A driver runs machine code from any release of its own major version.
+    pub fn check_driver(&self) -> Result<()> {
+        let fault = match driver_api::version() {
+            _ if self.release().major < install::OLDEST.major => format!("is older than CUDA {}", install::OLDEST),
+            Some(driver) if driver.major < self.release().major => {
+                format!("is too new for this driver, which runs CUDA {driver}")
+            }
+            _ => return Ok(()),
+        };
+        let nvrtc = format!("NVRTC {} at {}", self.nvrtc_version(), self.nvrtc_path.display());
+        Err(Error::Unavailable(format!("{nvrtc} {fault}; {}", install::advice())))
+    }
+
+    /// Fails if its NVRTC does not compile for `arch`. That is bad input, unless `arch` is the card's own.
+    pub fn check_arch(&self, arch: &str) -> Result<()> {
+        let number = arch_number(arch)?;
+        let known = &self.nvrtc.architectures;
+        if known.contains(&number) {
+            return Ok(());
+        }
+        let lack = format!("NVRTC {} cannot compile for {arch}", self.nvrtc_version());
+        let Some(gpu) = Gpu::get().ok().filter(|gpu| gpu.arch == arch) else {
+            let names: Vec<String> = known.iter().map(|number| format!("sm_{number}")).collect();
+            return Err(Error::Usage(format!("{lack}; it has {}", names.join(", "))));
+        };
+        let older = known.iter().rfind(|&&older| older < number);
+        let instead = older.map(|older| format!("; or give --arch compute_{older}, which the driver finishes"));
+        let remedy = install::advice() + &instead.unwrap_or_default();
+        Err(Error::Unfinished(format!("{lack}, which the {} is; {remedy}", gpu.name)))
+    }
+
     /// The CUDA version of the headers, such as `13.0`.
     pub fn header_version(&self) -> Option<String> {
-        let version = defined(&self.header("cuda_runtime_api.h")?, "CUDART_VERSION")?;
-        Some(format!("{}.{}", version / 1000, version % 1000 / 10))
+        let number = defined(&self.header(CUDA_VERSION_HEADER)?, "CUDART_VERSION")?;
+        Some(Version::of_cuda(number).to_string())
     }
 
     /// The version of CUB and libcu++, if their headers are there.
     pub fn cccl_version(&self) -> Option<String> {
-        self.header(CCCL_VERSION_HEADER).and_then(|header| cccl_version_in(&header))
+        self.cccl_version_with(&[])
     }
 
-    /// The version of the CCCL that a build with these flags reads, which must have `header`.
-    pub fn require_cccl(&self, flags: &[String], header: &str) -> Result<String> {
-        let folders = flags.iter().filter_map(|flag| flag.strip_prefix("-I").or(flag.strip_prefix("--include-path=")));
-        let find = |name: &str| {
-            let mut own = folders.clone().map(|folder| Path::new(folder).join(name));
-            own.find(|path| path.is_file()).or_else(|| self.header(name))
-        };
-        // Early releases do not name their version there.
-        let version = find(CCCL_VERSION_HEADER).and_then(|path| cccl_version_in(&path));
-        let lack = match (find(header), version) {
-            (None, _) => format!("no <{header}>"),
-            // NVRTC cannot compile its vsmem helper.
-            (_, Some(version)) if header.starts_with("cub/") && version.starts_with("2.") => {
-                format!("CCCL {version}, and 3.0 or later is needed")
-            }
-            (_, version) => return Ok(version.unwrap_or_else(|| "unknown".into())),
-        };
-        let root = self.root.display();
-        Err(Error::Unavailable(format!(
-            "{root} has {lack}; install CUDA toolkit 13, or `pip install nvidia-cuda-cccl`"
-        )))
+    /// The whole version of the CCCL that a build with these flags reads, such as `3.0.1`.
+    pub fn cccl_version_with(&self, flags: &[String]) -> Option<String> {
+        self.cccl_number(flags).map(|number| format!("{}.{}", Version::of_cccl(number), number % 1000))
+    }
+
+    pub(super) fn cccl_read_with(&self, flags: &[String]) -> Option<Version> {
+        self.cccl_number(flags).map(Version::of_cccl)
+    }
+
+    fn cccl_number(&self, flags: &[String]) -> Option<u32> {
+        defined(&self.header_with(flags, CCCL_VERSION_HEADER)?, "CCCL_VERSION")
+    }
+
+    /// The release of the CUDA headers that a build with these flags reads.
+    pub(super) fn cuda_read_with(&self, flags: &[String]) -> Version {
+        let number = self.header_with(flags, CUDA_VERSION_HEADER).and_then(|path| defined(&path, "CUDART_VERSION"));
+        number.map_or(self.release(), Version::of_cuda)
     }
 
     /// The linker and the device runtime, which launches from a kernel need.
     pub fn device_runtime(&self) -> Result<[PathBuf; 2]> {
-        let find = |name: &str, package: &str| {
+        let find = |name: &str, package: Package| {
             library(&self.root, name).ok_or_else(|| {
+                let remedy = match package {
+                    Package::Runtime if self.release().major == 12 => {
+                        "CUDA 12's wheels lack it, so install a full toolkit, or the wheels of CUDA 13".into()
+                    }
+                    _ => format!("run `{}`", self.install_command(&[package])),
+                };
                 let root = self.root.display();
-                Error::Unavailable(format!(
-                    "{root} has no {name}; install the CUDA toolkit, or `pip install {package}`"
-                ))
+                Error::Unsupported(format!("a launch from the device needs {name}, and {root} has none; {remedy}"))
             })
         };
-        Ok([find("libnvJitLink.so.*", "nvidia-nvjitlink")?, find("libcudadevrt.a", "nvidia-cuda-runtime")?])
+        let runtime = find("libcudadevrt.a", Package::Runtime)?;
+        Ok([find("libnvJitLink.so.*", Package::Linker)?, runtime])
+    }
+
+    /// As [`Toolkit::header`], but the folders that the user's flags name come first.
+    pub(super) fn header_with(&self, flags: &[String], name: &str) -> Option<PathBuf> {
+        let folders = flags.iter().filter_map(|flag| flag.strip_prefix("-I").or(flag.strip_prefix("--include-path=")));
+        folders.map(|folder| Path::new(folder).join(name)).find(|path| path.is_file()).or_else(|| self.header(name))
     }
 
     pub fn header(&self, name: &str) -> Option<PathBuf> {
@@ -134,12 +151,7 @@ fn defined(header: &Path, name: &str) -> Option<u32> {
     })
 }
 
-fn cccl_version_in(header: &Path) -> Option<String> {
-    let version = defined(header, "CCCL_VERSION")?;
-    Some(format!("{}.{}.{}", version / 1_000_000, version / 1000 % 1000, version % 1000))
-}
-
-fn matches(root: &Path, pattern: &str) -> Vec<PathBuf> {
+pub(super) fn matches(root: &Path, pattern: &str) -> Vec<PathBuf> {
     let pattern = format!("{}/{pattern}", glob::Pattern::escape(&root.to_string_lossy()));
     glob::glob(&pattern).into_iter().flatten().flatten().collect()
 }
@@ -147,20 +159,4 @@ fn matches(root: &Path, pattern: &str) -> Vec<PathBuf> {
 fn library(root: &Path, name: &str) -> Option<PathBuf> {
     let folders = ["lib64", "lib", "lib/*-linux-gnu", "targets/*/lib", "cuda_*/lib", "nvjitlink/lib"];
     folders.iter().find_map(|folder| matches(root, &format!("{folder}/{name}")).pop())
-}
-
-/// CUDA 13's wheels share one folder; CUDA 12's have one each under `nvidia`.
-fn wheel_roots(site_packages: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    matches(site_packages, "nvidia/cu[0-9]*").into_iter().rev().chain([site_packages.join("nvidia")])
-}
-
-/// Where the user's Python looks for packages.
-fn python_folders() -> Vec<PathBuf> {
-    let output = Command::new("python3").args(["-c", "import sys; print(*filter(None, sys.path), sep='\\n')"]).output();
-    output
-        .iter()
-        .flat_map(|output| std::str::from_utf8(&output.stdout))
-        .flat_map(str::lines)
-        .map(PathBuf::from)
-        .collect()
 }

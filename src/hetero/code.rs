@@ -7,7 +7,7 @@ use strum::VariantNames;
 
 use super::rig::SIZES;
 use super::script::{MAX_RANKS, Scenario, Verb};
-use crate::cuda::{Build, Gpu, Image, Program};
+use crate::cuda::{Build, Feature, Gpu, Image, Program, compile_built_in};
 use crate::host_compiler::HostBuild;
 use crate::shared_library::SharedLibrary;
 use crate::subject::Options;
@@ -31,9 +31,10 @@ const HEADERS: &[(&str, &str)] = &headers!(
     "value.h"
 );
 
-/// The objects of one header: one translation unit for each side, compiled on first use.
+/// The objects of one header that use the same features: one translation unit for each side, compiled on first use.
 pub struct Unit {
     pub header: &'static str,
+    features: Vec<Feature>,
     objects: Vec<String>,
     options: Options,
     library: OnceLock<Result<SharedLibrary>>,
@@ -42,24 +43,35 @@ pub struct Unit {
 }
 
 impl Unit {
-    /// It holds every object of its header, so that its code does not depend on what a run selects.
+    /// A unit holds every object that it can, so that its code does not depend on what a run selects.
     pub fn all(scenarios: &[Scenario], options: &Options) -> Vec<Self> {
         let mut units: Vec<Self> = Vec::new();
-        for Scenario { header, object, .. } in scenarios {
-            match units.iter_mut().find(|unit| unit.header == *header) {
-                Some(unit) if unit.objects.contains(object) => {}
-                Some(unit) => unit.objects.push(object.clone()),
-                None => units.push(Self {
-                    header,
-                    objects: vec![object.clone()],
-                    options: options.clone(),
-                    library: OnceLock::new(),
-                    image: OnceLock::new(),
-                    program: OnceLock::new(),
-                }),
+        for scenario in scenarios {
+            let alone = Self::alone(scenario, options);
+            match units.iter_mut().find(|unit| unit.header == alone.header && unit.features == alone.features) {
+                Some(unit) if unit.holds(scenario) => {}
+                Some(unit) => unit.objects.extend(alone.objects),
+                None => units.push(alone),
             }
         }
         units
+    }
+
+    /// A unit with just this scenario's object.
+    pub fn alone(scenario: &Scenario, options: &Options) -> Self {
+        Self {
+            header: scenario.header,
+            features: features(scenario),
+            objects: vec![scenario.object.clone()],
+            options: options.clone(),
+            library: OnceLock::new(),
+            image: OnceLock::new(),
+            program: OnceLock::new(),
+        }
+    }
+
+    pub fn holds(&self, scenario: &Scenario) -> bool {
+        self.objects.contains(&scenario.object)
     }
 
     /// The name of an object's function on the host, and of its kernel.
@@ -69,44 +81,49 @@ impl Unit {
 
     /// Compiles it, and gives a hash of the code.
     pub fn prepare(&self, for_device: bool) -> Result<String> {
-        scenario::hash_with_cccl(&self.options.compiler_options(), "cuda/atomic", || {
-            if !for_device {
-                return Ok(self.library()?.hash());
-            }
-            thread::scope(|scope| {
+        let hash = match for_device {
+            false => self.library()?.hash(),
+            true => thread::scope(|scope| -> Result<String> {
                 scope.spawn(|| self.library().ok());
                 Ok(hash::of([self.image()?.hash(), self.library()?.hash()]))
-            })
-        })
+            })?,
+        };
+        scenario::hash_with_cccl(hash, &self.options.compiler_options())
     }
 
     pub fn library(&self) -> Result<&SharedLibrary> {
-        // `--flag` is NVRTC's alone: the two compilers have few flags in common.
-        let flags = Options { flags: Vec::new(), ..self.options.clone() }.compiler_options();
-        let build = || HostBuild {
+        let build = |flags: &[String]| HostBuild {
             name: format!("the host side of {}", self.header),
             source: self.source("host.h"),
             headers: headers(),
-            options: Vec::new(),
-            flags,
+            flags: flags.into(),
+            ..HostBuild::default()
         };
-        self.library.get_or_init(|| build().compile_cached()).as_ref().map_err(Error::clone)
+        let compile = || {
+            // `--flag` is NVRTC's alone: the two compilers have few flags in common.
+            let flags = Options { flags: Vec::new(), ..self.options.clone() }.compiler_options();
+            Feature::check_all(&self.features, &flags, None)?;
+            compile_built_in(&flags, |flags| build(flags).compile_cached())
+        };
+        self.library.get_or_init(compile).as_ref().map_err(Error::clone)
+    }
+
+    pub fn device_build(&self) -> Result<Build> {
+        Ok(Build {
+            name: format!("the device side of {}", self.header),
+            source: self.source("device.cuh"),
+            headers: headers(),
+            options: vec!["-std=c++17".into()],
+            flags: self.options.compiler_options(),
+            arch: Gpu::arch_or_own(self.options.arch.as_deref())?,
+            built_in: true,
+            features: self.features.clone(),
+            ..Build::default()
+        })
     }
 
     pub fn image(&self) -> Result<&Image> {
-        let compile = || {
-            let build = Build {
-                name: format!("the device side of {}", self.header),
-                source: self.source("device.cuh"),
-                headers: headers(),
-                options: vec!["-std=c++17".into()],
-                flags: self.options.compiler_options(),
-                arch: Gpu::arch_or_own(self.options.arch.as_deref())?,
-                ..Build::default()
-            };
-            build.compile_cached()
-        };
-        self.image.get_or_init(compile).as_ref().map_err(Error::clone)
+        self.image.get_or_init(|| self.device_build()?.compile_cached()).as_ref().map_err(Error::clone)
     }
 
     pub fn program(&self) -> Result<&Program> {
@@ -118,6 +135,16 @@ impl Unit {
         let entries: String = self.objects.iter().map(entry).collect();
         format!("#include \"hetero/{}\"\n#include \"hetero/{side}\"\nnamespace hetero {{\n{entries}}}\n", self.header)
     }
+}
+
+fn features(scenario: &Scenario) -> Vec<Feature> {
+    let own = match (scenario.op, scenario.format) {
+        ("atomic_ref", "i8" | "u8" | "i16" | "u16") => Some(Feature::SmallAtomicRef),
+        ("optional", _) => Some(Feature::Optional),
+        ("variant", _) => Some(Feature::Variant),
+        _ => None,
+    };
+    own.into_iter().chain([Feature::Libcudacxx]).collect()
 }
 
 fn headers() -> Vec<(String, String)> {

@@ -21,7 +21,7 @@ pub use code::Unit;
 use rig::{Memory, Rig};
 use script::{Round, Scenario};
 
-use crate::cuda::{Attribute, Gpu, Launch};
+use crate::cuda::{Attribute, Build, Gpu, Launch};
 use crate::plan::{Findings, Label, Module, Needs, Progress, Selection, Sweep};
 use crate::subject::{Options, Subject};
 use crate::{Error, Result};
@@ -51,8 +51,8 @@ pub fn units(options: &Options) -> Vec<Unit> {
 }
 
 fn plan(selection: &Selection) -> Result<Vec<Box<dyn Sweep>>> {
-    let options = selection.options(Launch::Host);
-    let units: Vec<Arc<Unit>> = units(&options).into_iter().map(Arc::new).collect();
+    let unit_options = selection.options(Launch::Host);
+    let units: Vec<Arc<Unit>> = units(&unit_options).into_iter().map(Arc::new).collect();
     let mut scenarios = scenarios::all();
     for scenario in scenarios.iter_mut().filter(|scenario| selection.op.iter().any(|op| op == scenario.op)) {
         scenario.known_fault = None;
@@ -60,15 +60,22 @@ fn plan(selection: &Selection) -> Result<Vec<Box<dyn Sweep>>> {
     let mut sweeps: Vec<Box<dyn Sweep>> = Vec::new();
     for subject in selection.subjects_or_default()? {
         let (memories, options): (&[Memory], _) = match subject {
-            Subject::Cpu => (&[Memory::Heap], Options { flags: Vec::new(), arch: None, ..options.clone() }),
-            Subject::Cuda => (&[Memory::Pinned, Memory::Managed, Memory::Variable], options.clone()),
+            Subject::Cpu => (&[Memory::Heap], Options { flags: Vec::new(), arch: None, ..unit_options.clone() }),
+            Subject::Cuda => (&[Memory::Pinned, Memory::Managed, Memory::Variable], unit_options.clone()),
             _ => continue,
         };
         for scenario in &scenarios {
-            let unit = units.iter().find(|unit| unit.header == scenario.header).expect("each header has a unit");
+            let unit = units.iter().find(|unit| unit.holds(scenario)).expect("each object has a unit");
+            let alone = Arc::new(Unit::alone(scenario, &unit_options));
             for &memory in memories {
                 let label = label(scenario, memory, &subject, &options);
-                sweeps.push(Box::new(HeteroSweep { label, scenario: scenario.clone(), memory, unit: unit.clone() }));
+                sweeps.push(Box::new(HeteroSweep {
+                    label,
+                    scenario: scenario.clone(),
+                    memory,
+                    shared: unit.clone(),
+                    alone: alone.clone(),
+                }));
             }
         }
     }
@@ -93,7 +100,18 @@ struct HeteroSweep {
     label: Label,
     scenario: Scenario,
     memory: Memory,
-    unit: Arc<Unit>,
+    shared: Arc<Unit>,
+    /// Serves if the shared unit does not compile, which may be another object's fault.
+    alone: Arc<Unit>,
+}
+
+impl HeteroSweep {
+    fn unit(&self) -> &Arc<Unit> {
+        match self.shared.prepare(self.memory != Memory::Heap) {
+            Err(Error::Unfinished(_)) => &self.alone,
+            _ => &self.shared,
+        }
+    }
 }
 
 impl Sweep for HeteroSweep {
@@ -109,6 +127,10 @@ impl Sweep for HeteroSweep {
         self.scenario.known_fault.map(|fault| fault.reason)
     }
 
+    fn builds(&self) -> Result<Vec<Build>> {
+        (self.memory != Memory::Heap).then(|| self.shared.device_build()).into_iter().collect()
+    }
+
     fn prepare(&self) -> Result<String> {
         if self.scenario.rounds.iter().any(Round::is_contest) && thread::available_parallelism()?.get() < 2 {
             return Err(Error::Unsupported("threads need two cores to contend".into()));
@@ -121,11 +143,11 @@ impl Sweep for HeteroSweep {
             }
             self.memory.check_support(self.scenario.width() > 1, |attribute| Ok(gpu.attribute(attribute)? != 0))?;
         }
-        self.unit.prepare(self.memory != Memory::Heap)
+        self.unit().prepare(self.memory != Memory::Heap)
     }
 
     fn run(&self, _: Range<u64>, _: Progress) -> Result<Findings> {
         self.prepare()?;
-        play::play(&self.label, &self.scenario, Rig::new(&self.unit, &self.scenario.object, self.memory)?)
+        play::play(&self.label, &self.scenario, Rig::new(self.unit(), &self.scenario.object, self.memory)?)
     }
 }

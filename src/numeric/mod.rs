@@ -8,16 +8,17 @@ use std::sync::OnceLock;
 
 use rayon::prelude::*;
 
-use crate::cuda::Gpu;
+use crate::cuda::{Build, Feature, Gpu, compile_built_in};
 use crate::float::{FORMATS, Format, Rounding};
 use crate::ops::{CATALOGUE, Function, Op, Reference};
 use crate::plan::{Findings, Label, Module, Needs, Progress, Sweep};
+use crate::subject::cuda::{build, built_in_features};
 use crate::subject::{Options, Subject};
 pub use crate::sweep::Evaluation;
 use crate::sweep::{Domain, Engine, Further, Judge, Sides, Source};
 use crate::{Error, Result, hash};
 use exhaustive::Filter;
-pub use exhaustive::filter_build;
+use exhaustive::filter_build;
 pub use plan::{functions, plan};
 
 /// What the `reference` column of a defined op begins with.
@@ -93,7 +94,21 @@ impl Side {
     }
 
     fn source(&self, function: Function) -> Result<&dyn Source> {
-        self.source.get_or_init(|| self.subject.open(function, &self.options)).as_deref().map_err(Error::clone)
+        self.source.get_or_init(|| self.open(function)).as_deref().map_err(Error::clone)
+    }
+
+    /// A CUDA subject's [`Build`] checks its own features. Built-in code for the host gets the same treatment here.
+    fn open(&self, function: Function) -> Result<Box<dyn Source>> {
+        let features = built_in_features(&self.subject, function, &self.options);
+        let Some(features) = features.filter(|_| self.subject.needs() != Needs::Gpu) else {
+            return self.subject.open(function, &self.options);
+        };
+        let flags = self.options.compiler_options();
+        Feature::check_all(&features, &flags, None)?;
+        let plain = Options { includes: self.options.includes.clone(), ..Options::default() };
+        compile_built_in(&flags, |flags| {
+            self.subject.open(function, if flags.is_empty() { &plain } else { &self.options })
+        })
     }
 }
 
@@ -176,6 +191,14 @@ impl Sweep for NumericSweep {
     fn linkages(&self) -> Vec<String> {
         let sides = std::iter::once(&self.subject).chain(&self.against);
         sides.filter_map(|side| side.subject.linkage(&side.options)).collect()
+    }
+
+    fn builds(&self) -> Result<Vec<Build>> {
+        let function = self.judge.function;
+        let sides = std::iter::once(&self.subject).chain(&self.against);
+        let on_gpu = sides.filter(|side| side.subject.needs() == Needs::Gpu);
+        let filter = self.filter.iter().map(|_| filter_build(&self.subject.subject, function, &self.subject.options));
+        on_gpu.map(|side| build(&side.subject, function, &side.options)).chain(filter).collect()
     }
 
     fn prepare(&self) -> Result<String> {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Selection, WaiverEntry};
 use crate::Result;
+use crate::cuda::Build;
 use crate::hash::mix;
 use crate::sweep::{Class, Mismatch, Recorder, Tally, Verdict};
 
@@ -60,6 +61,11 @@ pub trait Sweep: Send + Sync {
     /// Why it waives some of its own failures, if it knows of a fault in its subject.
     fn known_fault(&self) -> Option<&'static str> {
         None
+    }
+
+    /// What it has NVRTC compile, so that this can be tried without a GPU.
+    fn builds(&self) -> Result<Vec<Build>> {
+        Ok(Vec::new())
     }
 
     /// Compiles or opens what the sweep runs, and gives a hash of it. All sweeps of a run are prepared

@@ -31,6 +31,9 @@ pub fn probe(needs: Needs, plan: &[Planned]) -> Result<Environment> {
     }
     if needs >= Needs::Toolkit {
         let toolkit = Toolkit::get()?;
+        if needs >= Needs::Gpu {
+            toolkit.check_driver()?;
+        }
         environment.nvrtc = toolkit.nvrtc_version().into();
         environment.headers = toolkit.header_version().unwrap_or_default();
         environment.cccl = toolkit.cccl_version().unwrap_or_default();

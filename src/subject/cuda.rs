@@ -1,9 +1,13 @@
 //! Subjects that are a CUDA expression, and the pinned buffers that their results stream through.
 
+mod features;
+
 use std::ops::Range;
 use std::sync::Mutex;
 
 use bytemuck::{Pod, Zeroable};
+
+pub use features::built_in_features;
 
 use super::expression::Expression;
 use super::{Options, Subject};
@@ -37,6 +41,7 @@ pub fn build(subject: &Subject, function: Function, options: &Options) -> Result
         false => includes + "#include \"ulpsweep/functions.cuh\"\n",
     });
     headers.push(("ulpsweep/functions.cuh".into(), include_str!("../../kernels/functions.cuh").into()));
+    let features = built_in_features(subject, function, options);
     Ok(Build {
         name,
         source: include_str!("../../kernels/numeric.cu").into(),
@@ -45,6 +50,9 @@ pub fn build(subject: &Subject, function: Function, options: &Options) -> Result
         flags: options.compiler_options(),
         arch: Gpu::arch_or_own(options.arch.as_deref())?,
         launch: options.launch,
+        link_arch: None,
+        built_in: features.is_some(),
+        features: features.unwrap_or_default(),
     })
 }
 

@@ -15,7 +15,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use model::{Algorithm, Decision};
 
-use crate::cuda::{Build, Gpu, Image, Launch};
+use crate::cuda::{Build, Feature, Gpu, Image, Launch};
 use crate::plan::{Checks, Findings, Label, Module, Needs, Progress, Selection, Sweep};
 use crate::subject::{Options, Subject};
 use crate::{Error, Result, scenario};
@@ -123,6 +123,9 @@ impl Scenario {
             flags: options.compiler_options(),
             arch,
             launch: options.launch,
+            link_arch: None,
+            built_in: true,
+            features: vec![Feature::VirtualSharedMemory],
         })
     }
 
@@ -160,10 +163,12 @@ impl Sweep for VsmemSweep {
         if matches!(self.scenario, Scenario::Policy(..)) { Needs::Toolkit } else { Needs::Gpu }
     }
 
+    fn builds(&self) -> Result<Vec<Build>> {
+        Ok(vec![self.scenario.build(&self.options)?])
+    }
+
     fn prepare(&self) -> Result<String> {
-        scenario::hash_with_cccl(&self.options.compiler_options(), "cub/util_vsmem.cuh", || {
-            self.image().map(Image::hash)
-        })
+        scenario::hash_with_cccl(self.image()?.hash(), &self.options.compiler_options())
     }
 
     fn run(&self, _: Range<u64>, _: Progress) -> Result<Findings> {

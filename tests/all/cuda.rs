@@ -1,9 +1,7 @@
 //! The CUDA subjects.
 
-use rayon::prelude::*;
 use ulpsweep::cuda::Launch;
-use ulpsweep::float::HALVES;
-use ulpsweep::ops::{CATALOGUE, Function};
+use ulpsweep::ops::Function;
 use ulpsweep::subject::{Options, Subject, cuda::build};
 
 pub const ARCHITECTURES: [&str; 3] = ["sm_80", "sm_90", "sm_100"];
@@ -14,23 +12,6 @@ fn options(arch: &str) -> Options {
 
 fn sine(options: &Options) -> ulpsweep::Result<ulpsweep::cuda::Image> {
     build(&Subject::Cuda, Function::named("sin", "bf16")?, options)?.compile()
-}
-
-#[test]
-#[ignore = "needs NVRTC"]
-fn every_numeric_kernel_compiles() {
-    let functions = CATALOGUE.iter().flat_map(|op| HALVES.map(|format| Function::new(op, format)));
-    let functions = functions.filter(|function| function.exists()).chain(crate::golden::conversions());
-    let kernels = functions.flat_map(|function| {
-        [Subject::Cuda, Subject::CudaPacked, Subject::CudaApprox].map(|subject| (subject, function))
-    });
-    let kernels: Vec<_> = kernels.filter(|(subject, function)| subject.implements(*function)).collect();
-    kernels.par_iter().for_each(|(subject, function)| {
-        for arch in ARCHITECTURES {
-            let image = build(subject, *function, &options(arch)).and_then(|build| build.compile());
-            assert!(image.unwrap_or_else(|error| panic!("{arch}: {error}")).code.starts_with(b"\x7fELF"));
-        }
-    });
 }
 
 #[test]

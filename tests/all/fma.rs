@@ -1,10 +1,5 @@
 //! fma: the directed set, and all 2^48 triples through the GPU's filter.
 
-use ulpsweep::cuda::Launch;
-use ulpsweep::numeric::filter_build;
-use ulpsweep::ops::Function;
-use ulpsweep::subject::{Options, Subject};
-
 use crate::support::{Scratch, timeless};
 
 #[test]
@@ -28,20 +23,6 @@ fn a_sweep_of_many_parts_gives_one_report_whole_or_in_shards() {
     (1..=3).for_each(|k| drop(scratch.sweep(&format!("{arguments} --shard {k}/3 --out s{k}"), 0)));
     scratch.run("merge s1 s2 s3 --out merged").exits(0);
     assert!(timeless(scratch.report("merged")) == timeless(whole));
-}
-
-#[test]
-#[ignore = "needs NVRTC"]
-fn the_filter_compiles() {
-    for (arch, launch) in crate::cuda::ARCHITECTURES.into_iter().zip([Launch::Host, Launch::Device, Launch::Host]) {
-        for (subject, format) in
-            [Subject::Cuda, Subject::CudaPacked].into_iter().flat_map(|on| [(on.clone(), "f16"), (on, "bf16")])
-        {
-            let options = Options { arch: Some(arch.into()), launch, ..Options::default() };
-            let build = filter_build(&subject, Function::named("fma", format).unwrap(), &options).unwrap();
-            assert!(build.compile().unwrap_or_else(|error| panic!("{error}")).code.starts_with(b"\x7fELF"));
-        }
-    }
 }
 
 mod gpu {

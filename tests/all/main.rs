@@ -26,6 +26,7 @@ mod stored;
 mod suites;
 mod support;
 mod tables;
+mod toolkits;
 mod views;
 mod vsmem;
 mod waivers;

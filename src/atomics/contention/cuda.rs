@@ -12,9 +12,9 @@ use super::history::{self, History};
 use super::model::{ELEMENT_BYTES, Model, NARROW_STEPS, Op, Type, WIDE_STEPS};
 use super::{MAX_TRIES, Order, SPARE_CELLS, keep_failures, label, models, report};
 use crate::Result;
-use crate::atomics::unit::Unit;
+use crate::atomics::unit::{Entry, Part, SourceFile, Unit};
 use crate::atomics::{Site, Sweeps};
-use crate::cuda::{Attribute, DeviceBuffer, Gpu, Grid, HostBuffer, Stream};
+use crate::cuda::{Attribute, Build, DeviceBuffer, Feature, Gpu, Grid, HostBuffer, Stream};
 use crate::plan::{Findings, Label, Needs, Progress, Sweep};
 use crate::subject::Options;
 
@@ -175,6 +175,12 @@ fn members((interface, bytes): &(Interface, Range<usize>)) -> impl Iterator<Item
     models().filter(|&model| interface.has(model) && bytes.contains(&model.of.bytes()))
 }
 
+fn entry(interface: Interface, Model { op, of }: Model) -> Entry {
+    let is_bf16_intrinsic = interface == Interface::Intrinsic && of == Type::Bf16;
+    let features = if is_bf16_intrinsic { vec![Feature::Bf16Intrinsics] } else { Vec::new() };
+    Entry { arguments: format!("{op:?}, {of:?}"), features }
+}
+
 pub fn units(options: &Options) -> [Arc<Unit>; UNITS.len()] {
     let constants = [
         ("ELEMENT_BYTES", ELEMENT_BYTES),
@@ -183,11 +189,18 @@ pub fn units(options: &Options) -> [Arc<Unit>; UNITS.len()] {
         ("SPARE_CELLS", SPARE_CELLS as u64),
     ];
     UNITS.each_ref().map(|unit| {
-        let (name, source) = match unit.0 {
+        let (interface, bytes) = unit;
+        let (name, text) = match interface {
             Interface::Intrinsic => ("intrinsics.cu", include_str!("../../../kernels/atomics/intrinsics.cu")),
             Interface::AtomicRef => ("atomic_ref.cu", include_str!("../../../kernels/atomics/atomic_ref.cu")),
         };
-        Unit::new(name, source, members(unit).map(|Model { op, of }| format!("{op:?}, {of:?}")), &constants, options)
+        let features = match interface {
+            Interface::Intrinsic => Vec::new(),
+            Interface::AtomicRef if bytes.start < 4 => vec![Feature::SmallAtomicRef, Feature::Libcudacxx],
+            Interface::AtomicRef => vec![Feature::Libcudacxx],
+        };
+        let file = SourceFile { name, text, constants: constants.into(), features };
+        Unit::new(file, members(unit).map(|model| entry(*interface, model)).collect(), options)
     })
 }
 
@@ -197,7 +210,7 @@ pub fn plan(site: &Site, options: &Options) -> Sweeps {
         for model in members(kind) {
             let cases = kind.0.cases(model);
             let label = label(site, model, &kind.0.to_string(), cases.len());
-            sweeps.push(Box::new(Contention { label, model, cases, unit: unit.clone() }));
+            sweeps.push(Box::new(Contention { label, model, cases, part: unit.part(entry(kind.0, model)) }));
         }
     }
     sweeps
@@ -207,7 +220,7 @@ struct Contention {
     label: Label,
     model: Model,
     cases: Vec<Case>,
-    unit: Arc<Unit>,
+    part: Part,
 }
 
 /// A row's memory, with a copy of it on the host.
@@ -282,13 +295,17 @@ impl Sweep for Contention {
         Needs::Gpu
     }
 
+    fn builds(&self) -> Result<Vec<Build>> {
+        Ok(vec![self.part.planned().build()?])
+    }
+
     fn prepare(&self) -> Result<String> {
-        self.unit.code_hash()
+        self.part.unit().code_hash()
     }
 
     fn run(&self, _: Range<u64>, _: Progress) -> Result<Findings> {
         let (gpu, Model { op, of }) = (Gpu::get()?, self.model);
-        let kernel = self.unit.kernel(&format!("contend_{op:?}_{of:?}"))?;
+        let kernel = self.part.unit().kernel(&format!("contend_{op:?}_{of:?}"))?;
         let (setup, places) = self.arrange(gpu.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as u32);
         let words = places.last().map_or(0, |place| place.returned.end);
         // The setup lies after the host's copy of the results, so that a graph's second replay finds it whole.

@@ -6,8 +6,8 @@ use bytemuck::{Pod, Zeroable};
 
 use super::{Counts, Ordering, TESTS, Test};
 use crate::Result;
-use crate::atomics::unit::Unit;
-use crate::cuda::{Gpu, Grid, Stream};
+use crate::atomics::unit::{Entry, SourceFile, Unit};
+use crate::cuda::{Feature, Gpu, Grid, Stream};
 use crate::subject::Options;
 
 pub const SCOPES: [&str; 2] = ["device", "system"];
@@ -31,8 +31,13 @@ pub fn unit(options: &Options) -> Arc<Unit> {
         let all = orderings.iter().copied().chain([test.control().0]);
         all.map(move |ordering| format!("{name}, {ordering:?}, {a1:?}, {a2:?}, {b1:?}, {b2:?}"))
     });
-    let source = include_str!("../../../kernels/atomics/litmus.cu");
-    Unit::new("litmus.cu", source, scenarios, &[("INSTANCES", INSTANCES.into())], options)
+    let file = SourceFile {
+        name: "litmus.cu",
+        text: include_str!("../../../kernels/atomics/litmus.cu"),
+        constants: vec![("INSTANCES", INSTANCES.into())],
+        features: vec![Feature::Libcudacxx],
+    };
+    Unit::new(file, scenarios.map(|arguments| Entry { arguments, features: Vec::new() }).collect(), options)
 }
 
 pub fn count(unit: &Unit, test: &Test, ordering: Ordering, scope: usize) -> Result<Counts> {

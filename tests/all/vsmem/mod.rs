@@ -15,7 +15,6 @@ use ulpsweep::subject::Options;
 use ulpsweep::vsmem::Algorithm::{Copy, Sort};
 use ulpsweep::vsmem::{Algorithm, Scenario};
 
-use crate::cuda::ARCHITECTURES;
 use crate::support::{Ran, Scratch};
 
 const VERSION_HEADER: &str = "cuda/std/__cccl/version.h";
@@ -159,14 +158,13 @@ fn the_code_hash_names_the_cccl_that_was_compiled_against() {
 #[ignore = "needs NVRTC"]
 fn the_kernels_of_each_regime_link_for_device_launch() {
     let sizes: [(Algorithm, usize); 6] = [(Copy, 8), (Copy, 96), (Copy, 384), (Sort, 8), (Sort, 192), (Sort, 757)];
-    ARCHITECTURES.par_iter().for_each(|&arch| {
-        for (algorithm, size) in sizes {
-            let options = Options { arch: Some(arch.into()), launch: Launch::Device, ..Options::default() };
-            let image = Scenario::Run(algorithm, size).build(&options).and_then(|build| build.compile());
-            let code = image.unwrap_or_else(|error| panic!("{arch}: {error}")).code;
-            let text = String::from_utf8_lossy(&code);
-            assert!(text.starts_with("\x7fELF") && text.contains("ulpsweep_tiles_parent"));
-        }
+    sizes.par_iter().for_each(|&(algorithm, size)| {
+        let arch = "sm_90";
+        let options = Options { arch: Some(arch.into()), launch: Launch::Device, ..Options::default() };
+        let image = Scenario::Run(algorithm, size).build(&options).and_then(|build| build.compile());
+        let code = image.unwrap_or_else(|error| panic!("{arch}: {error}")).code;
+        let text = String::from_utf8_lossy(&code);
+        assert!(text.starts_with("\x7fELF") && text.contains("ulpsweep_tiles_parent"));
     });
 }
 
@@ -182,9 +180,9 @@ fn missing_or_old_cub_gives_rows_that_say_what_to_install() {
     let run = || run_with("--module vsmem --op policy --sizes 8");
     run().prints("skipped vsmem/policy/copy").prints("no <cub/util_vsmem.cuh>").prints("pip install nvidia-cuda-cccl");
     let named = run_with("--module vsmem --op policy --sizes 8 --on cuda");
-    named.exits(3).prints("error   vsmem/policy/copy").prints("pip install nvidia-cuda-cccl");
+    named.exits(3).prints("skipped vsmem/policy/copy").prints("pip install nvidia-cuda-cccl");
     run_with("--module hetero --op pair").prints("skipped hetero/pair/steps/heap/cpu").prints("no <cuda/atomic>");
     scratch.write("cuda/include/cccl/cub/util_vsmem.cuh", "");
     scratch.write(&format!("cuda/include/cccl/{VERSION_HEADER}"), "#define CCCL_VERSION 2008002");
-    run().prints("CCCL 2.8.2, and 3.0 or later is needed");
+    run().prints("needs CCCL 3.0 or later, and this is CCCL 2.8");
 }

@@ -1,0 +1,113 @@
+//! Every built-in kernel, with the toolkit in `CUDA_HOME`, for its oldest and newest supported architectures.
+//!
+//! A kernel must compile, or else be skipped, be listed in `golden/skipped/`, and fail to compile when it is forced.
+//! With `ULPSWEEP_BLESS=1`, the list is written instead of compared.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::{env, fs};
+
+use ulpsweep::Error;
+use ulpsweep::cuda::{Build, Feature, Launch, Toolkit, Version};
+use ulpsweep::plan::{Needs, Planned, Request, Selection, suite};
+use ulpsweep::subject::Options;
+
+use super::batch;
+
+/// This compiles without the bf16 intrinsics, but as the `__hadd` that averages two ints.
+const COMPILES_AS_SOMETHING_ELSE: &str = "cuda for add in bf16";
+
+fn architectures(cuda: Version) -> [&'static str; 2] {
+    let oldest = if cuda.major == 12 { "sm_70" } else { "sm_75" };
+    let newest = if cuda < Version::new(12, 8) { "sm_90" } else { "sm_120" };
+    [oldest, newest]
+}
+
+/// The sweeps of the built-in suites, and those of `cuda-approx`, which no suite has in full.
+fn sweeps(arch: &str) -> Vec<Planned> {
+    let for_arch = Selection { arch: Some(arch.into()), ..Selection::default() };
+    let approximate = Selection {
+        op: ulpsweep::ops::CATALOGUE.iter().filter(|op| op.approx.is_some()).map(|op| op.name.into()).collect(),
+        on: vec!["cuda-approx".into()],
+        ..for_arch.clone()
+    };
+    let suites = suite::BUILT_IN.iter().map(|(name, ..)| suite::load(name, &for_arch).unwrap());
+    suites.chain([Request::single(approximate)]).flat_map(|request| request.plan().unwrap()).collect()
+}
+
+fn builds(planned: &Planned, arch: &str) -> Vec<Build> {
+    let label = planned.sweep.label();
+    match planned.sweep.builds().unwrap() {
+        builds if !builds.is_empty() || planned.sweep.needs() < Needs::Gpu => builds,
+        _ => {
+            assert_eq!(label.module, "atomics", "{} names no build", label.sweep);
+            vec![ulpsweep::atomics::litmus_build(&Options { arch: Some(arch.into()), ..Options::default() }).unwrap()]
+        }
+    }
+}
+
+/// What stands for a build's code.
+fn identity(build: &Build) -> String {
+    format!("{:?}", (&build.source, &build.headers, &build.options, &build.arch, build.launch == Launch::Device))
+}
+
+/// Where a whole library is missing or too old, one build of each source file shows that.
+fn identity_of_proof(build: &Build, lack: Feature) -> String {
+    let has_no_cccl = Toolkit::get().unwrap().header("cuda/atomic").is_none();
+    match lack {
+        Feature::VirtualSharedMemory => build.source.clone(),
+        Feature::HalfMath(_) if has_no_cccl => build.source.clone(),
+        _ => identity(build),
+    }
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn every_built_in_kernel_compiles_or_is_known_to_be_missing() {
+    let cuda = Toolkit::get().unwrap().release();
+    let mut wanted = BTreeMap::new();
+    let mut forced = BTreeMap::new();
+    let mut skipped: BTreeMap<[String; 2], BTreeSet<&str>> = BTreeMap::new();
+    for arch in architectures(cuda) {
+        for planned in sweeps(arch) {
+            let label = planned.sweep.label();
+            for build in builds(&planned, arch) {
+                assert!(build.built_in, "{}", label.sweep);
+                match build.check() {
+                    // These are compiled to PTX for one architecture, and the vsmem tests read them all.
+                    Ok(()) if label.op == "policy" => {}
+                    // The same source is compiled for a launch from the host. Other tests link a sample.
+                    Ok(()) if build.launch == Launch::Device => {}
+                    Ok(()) => drop(wanted.insert(identity(&build), build)),
+                    Err(Error::Unsupported(_)) => {
+                        let is_lacking = |feature: &&Feature| feature.check(&[], Some(arch)).is_err();
+                        let lack = *build.features.iter().find(is_lacking).expect("a feature is lacking");
+                        let name = label.sweep.replace(&format!("[--arch={arch}]"), "");
+                        let feature = format!("{lack:?}").split('(').next().unwrap().to_owned();
+                        skipped.entry([feature, name]).or_default().insert(arch);
+                        let build = Build { features: Vec::new(), launch: Launch::Host, ..build };
+                        forced.entry(identity_of_proof(&build, lack)).or_insert(build);
+                    }
+                    Err(error) => panic!("{}: {error}", label.sweep),
+                }
+            }
+        }
+    }
+    assert!(wanted.len() > 400, "only {} builds", wanted.len());
+    let errors = batch::errors(&Vec::from_iter(wanted.into_values()));
+    let mut needless = batch::successes(&Vec::from_iter(forced.into_values()));
+    needless.retain(|name| name != COMPILES_AS_SOMETHING_ELSE);
+    assert!(errors.is_empty() && needless.is_empty(), "skipped, but compile: {needless:#?}\n{}", errors.join("\n"));
+
+    let mut list = format!("# The built-in CUDA sweeps that the wheels of CUDA {cuda} skip.\n# feature\tsweep\ton\n");
+    for ([feature, sweep], architectures) in skipped {
+        list += &format!("{feature}\t{sweep}\t{}\n", Vec::from_iter(architectures).join(","));
+    }
+    let path = format!("golden/skipped/cuda-{cuda}.tsv");
+    if env::var_os("ULPSWEEP_BLESS").is_some() {
+        fs::write(&path, &list).unwrap();
+    }
+    let stored = fs::read_to_string(&path).unwrap_or_default();
+    let [stored, found] = [&stored, &list].map(|text| BTreeSet::from_iter(text.lines()));
+    let changed = Vec::from_iter(stored.symmetric_difference(&found));
+    assert!(changed.is_empty(), "{path} differs, and ULPSWEEP_BLESS=1 rewrites it: {changed:#?}");
+}

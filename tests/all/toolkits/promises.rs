@@ -1,0 +1,60 @@
+//! The nightly suite must ask no more of NVIDIA's approximate functions than their documents promise.
+
+use ulpsweep::float::{Format, HALVES};
+use ulpsweep::numeric::described;
+use ulpsweep::plan::{Label, Selection, suite};
+
+use crate::support::{Scratch, exact_table};
+
+fn nightly(op: &str, subject: &str, format: Format) -> Vec<Label> {
+    let plan = suite::load("nightly", &Selection::default()).unwrap().plan().unwrap();
+    let labels = plan.iter().map(|planned| planned.sweep.label().clone());
+    labels.filter(|label| label.op == op && label.subject == subject && label.format == format.name).collect()
+}
+
+#[test]
+fn lgamma_is_judged_just_where_it_has_a_bound() {
+    for format in HALVES {
+        let sweeps = nightly("lgamma", "cuda", format);
+        let domains: Vec<_> = sweeps.iter().map(|label| described(label).unwrap().1).collect();
+        for bits in 0..1 << 16 {
+            let is_judged = domains.iter().any(|domain| domain.contains(&[bits, 0, 0]));
+            assert_eq!(is_judged, !(-10.001..=-2.264).contains(&format.decode(bits)), "{bits:#x}");
+        }
+    }
+}
+
+#[test]
+fn a_tanh_at_the_edge_of_its_absolute_bound_passes_and_a_worse_one_fails() {
+    for (format, exponent) in HALVES.into_iter().zip([-10.987, -8.0]) {
+        let sweeps = nightly("tanh", "cuda-approx", format);
+        let passes = |table: &[u16]| {
+            let scratch = Scratch::new();
+            scratch.write_table("t.bin", table);
+            sweeps.iter().all(|label| {
+                let range = if label.range.is_empty() { String::new() } else { format!("--range={}", label.range) };
+                let rule = format!("--ulp {} {} {range}", label.tolerance, label.rule);
+                scratch.run(&format!("run --op tanh --format {} --table t.bin {rule}", format.name)).code == Some(0)
+            })
+        };
+        // For each input, the greatest result that is within `bound` of the true one.
+        let too_high_by = |bound: f64| {
+            let mut table = exact_table("tanh", format.name);
+            for bits in 1..format.infinity() {
+                let limit = format.decode(bits).tanh() + bound;
+                let nearest = format.round(limit);
+                table[bits as usize] = (nearest - u64::from(format.decode(nearest) > limit)) as u16;
+            }
+            table
+        };
+        let bound = f64::exp2(exponent);
+        assert!(passes(&too_high_by(bound)));
+        assert!(!passes(&too_high_by(2.0 * bound)));
+        for special in [0, format.infinity(), format.infinity() | format.sign_bit()] {
+            let mut table = exact_table("tanh", format.name);
+            let right = table[special as usize];
+            table[special as usize] = if special == 0 { 0x8000 } else { right - 1 };
+            assert!(!passes(&table), "{special:#x}");
+        }
+    }
+}
