@@ -16,6 +16,8 @@ pub enum Feature {
     Bf16Intrinsics,
     /// `__hmin_nan` and `__hmax_nan`.
     NanMinMax,
+    /// The instruction `ex2.approx.f16`.
+    F16Exp2,
     Bf16Fma,
     Bf16Saturation,
     /// libcu++ as a whole.
@@ -30,7 +32,8 @@ pub enum Feature {
 
 enum Need {
     Cuda(Version),
-    Sm80,
+    /// The number of an architecture.
+    Arch(u32),
     /// The instruction came with sm_80, and the headers emulate it from [`EMULATION`] on.
     Sm80OrEmulation,
     /// A header of CCCL, which every release has from this one on.
@@ -57,8 +60,9 @@ impl Feature {
             Self::Tanh => ("tanh in f16 and bf16", Need::Cuda(version(12, 8))),
             Self::Bf16Intrinsics => ("this bf16 intrinsic", Need::Sm80OrEmulation),
             Self::NanMinMax => ("a minimum or maximum that keeps NaNs", Need::Sm80OrEmulation),
-            Self::Bf16Fma => ("fma in bf16", Need::Sm80),
-            Self::Bf16Saturation => ("a saturating conversion to bf16", Need::Sm80),
+            Self::F16Exp2 => ("the approximate exp2 in f16", Need::Arch(75)),
+            Self::Bf16Fma => ("fma in bf16", Need::Arch(80)),
+            Self::Bf16Saturation => ("a saturating conversion to bf16", Need::Arch(80)),
             Self::Libcudacxx => ("libcu++", Need::Header("cuda/atomic", version(2, 3))),
             Self::SmallAtomicRef => ("atomic_ref of 8 and 16 bits", Need::Cccl("cuda/atomic", version(2, 8))),
             Self::Optional => ("cuda::std::optional", Need::Header("cuda/std/optional", version(2, 3))),
@@ -74,14 +78,17 @@ impl Feature {
     pub fn check(self, flags: &[String], arch: Option<&str>) -> Result<()> {
         let toolkit = Toolkit::get()?;
         let cuda = || toolkit.cuda_read_with(flags);
-        let old_arch = arch.map(arch_number).transpose()?.filter(|&number| number < 80);
+        let arch = arch.map(arch_number).transpose()?;
+        let arch_below = |least: u32| arch.filter(|&number| number < least);
         let (what, need) = self.row();
         let lack = match need {
             Need::Cuda(least) => {
                 (cuda() < least).then(|| format!("CUDA {least} or later, and the headers are those of {}", cuda()))
             }
-            Need::Sm80 => old_arch.map(|number| format!("sm_80 or later, and this build is for sm_{number}")),
-            Need::Sm80OrEmulation => old_arch.filter(|_| cuda() < EMULATION).map(|number| {
+            Need::Arch(least) => {
+                arch_below(least).map(|number| format!("sm_{least} or later, and this build is for sm_{number}"))
+            }
+            Need::Sm80OrEmulation => arch_below(80).filter(|_| cuda() < EMULATION).map(|number| {
                 format!("sm_80, or CUDA {EMULATION} or later, and this build is for sm_{number} with CUDA {}", cuda())
             }),
             Need::Header(header, least) | Need::Cccl(header, least) if toolkit.header_with(flags, header).is_none() => {

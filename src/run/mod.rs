@@ -66,6 +66,8 @@ impl Job {
     /// Runs the sweeps and writes the report. Returns it, with its folder.
     pub fn run(&self) -> Result<(Report, PathBuf)> {
         let started = Instant::now();
+        // The choice of a toolkit depends on the card.
+        Gpu::choose(self.resources.gpu);
         let plan = self.request.plan()?;
         let time = chrono::Utc::now();
         let run_id = new_run_id(time);

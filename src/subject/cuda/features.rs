@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::cuda::{Feature, Version};
-use crate::float::{BF16, Direction};
+use crate::float::{BF16, Format};
 use crate::ops::{Function, Spelling};
 use crate::subject::{Options, Subject};
 
@@ -11,7 +11,7 @@ use crate::subject::{Options, Subject};
 pub fn built_in_features(subject: &Subject, function: Function, options: &Options) -> Option<Vec<Feature>> {
     match subject {
         Subject::Cuda | Subject::CudaPacked | Subject::CudaApprox if function.op.converts() => {
-            Some(of_conversion(function))
+            Some(of_conversion(subject, function))
         }
         Subject::Cuda | Subject::CudaPacked | Subject::CudaApprox => Some(of_op(subject, function)),
         Subject::CudaExpression(text) | Subject::Cpp(text) if is_libcudacxx(text, function, options) => {
@@ -23,6 +23,7 @@ pub fn built_in_features(subject: &Subject, function: Function, options: &Option
 
 fn of_op(subject: &Subject, function: Function) -> Vec<Feature> {
     let is_bf16 = function.format == BF16;
+    let is_approx = *subject == Subject::CudaApprox;
     let through_float = matches!(subject.spelling(function), Some(Spelling::Float(_)));
     match function.op.name {
         "tanh" => vec![Feature::Tanh],
@@ -30,17 +31,19 @@ fn of_op(subject: &Subject, function: Function) -> Vec<Feature> {
         "relu" | "minimum" | "maximum" => vec![Feature::NanMinMax],
         // These are written in `kernels/functions.cuh`, with no bf16 intrinsic.
         "signbit" | "copysign" => Vec::new(),
-        "exp2" if *subject == Subject::CudaApprox => Vec::new(),
+        "exp2" if is_approx && is_bf16 => Vec::new(),
+        "exp2" if is_approx => vec![Feature::F16Exp2],
         _ if is_bf16 && !through_float => vec![Feature::Bf16Intrinsics],
         _ => Vec::new(),
     }
 }
 
-fn of_conversion(Function { format: from, to, rounding, .. }: Function) -> Vec<Feature> {
-    let is_directed = matches!(rounding.direction, Direction::Up | Direction::Down);
+fn of_conversion(subject: &Subject, Function { format: from, to, rounding, .. }: Function) -> Vec<Feature> {
+    let is_bf16_with = |other: fn(Format) -> bool| from == BF16 && other(to) || to == BF16 && other(from);
+    let is_packed = *subject == Subject::CudaPacked;
     if to == BF16 && rounding.saturate {
         vec![Feature::Bf16Saturation]
-    } else if from == BF16 && !to.is_float() || to == BF16 && (!from.is_float() || is_directed) {
+    } else if is_bf16_with(|other| !other.is_float()) || is_packed && is_bf16_with(|other| other.bits == 32) {
         vec![Feature::Bf16Intrinsics]
     } else {
         Vec::new()

@@ -12,6 +12,24 @@ fn nightly(op: &str, subject: &str, format: Format) -> Vec<Label> {
     labels.filter(|label| label.op == op && label.subject == subject && label.format == format.name).collect()
 }
 
+/// The host's forms of these functions are the emulation that cards before sm_80 get.
+#[test]
+#[ignore = "needs NVRTC"]
+fn the_nightly_waivers_cover_just_what_cudas_emulation_gets_wrong() {
+    let waivers = suite::load("nightly", &Selection::default()).unwrap().waivers;
+    assert_eq!(waivers.len(), 4);
+    for (op, function) in [("minimum", "__hmin_nan"), ("maximum", "__hmax_nan")] {
+        let arguments = format!("--op {op} --format bf16 --cpp '{function}(a, b)' --range -1e-39..1e-39");
+        let report = Scratch::new().sweep(&arguments, 1);
+        let [row] = &report.sweeps[0].findings.tally.rows[..] else { panic!("{op} has more than one fault") };
+        let range = format!("a={:#06x},b={:#06x}", row.operands[0], row.operands[1]);
+        for waiver in waivers.iter().filter(|waiver| waiver.op == op) {
+            assert_eq!(waiver.range.clone().map(String::from).as_ref(), Some(&range));
+            assert_eq!(waiver.class, row.verdict.class);
+        }
+    }
+}
+
 #[test]
 fn lgamma_is_judged_just_where_it_has_a_bound() {
     for format in HALVES {
