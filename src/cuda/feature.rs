@@ -23,6 +23,8 @@ pub enum Feature {
     /// libcu++ as a whole.
     Libcudacxx,
     SmallAtomicRef,
+    /// CCCL 2.5 compares the values as floats, so it reports a failure after it has swapped a NaN.
+    BitwiseFloatSwap,
     Optional,
     Variant,
     /// A function of `<cuda/std/cmath>` that takes f16 and bf16 from this CCCL on.
@@ -40,14 +42,20 @@ enum Need {
     Header(&'static str, Version),
     /// A header of CCCL, which works only from this release on.
     Cccl(&'static str, Version),
+    /// Any CCCL but the `broken` one.
+    CcclOtherThan {
+        broken: Version,
+        mended: Version,
+    },
 }
 
 const EMULATION: Version = Version::new(12, 2);
 
 /// Releases of CCCL, each with the CUDA that brought it.
-const CCCL_RELEASES: [(Version, Version); 4] = [
+const CCCL_RELEASES: [(Version, Version); 5] = [
     (Version::new(2, 3), Version::new(12, 4)),
     (Version::new(2, 5), Version::new(12, 6)),
+    (Version::new(2, 7), Version::new(12, 8)),
     (Version::new(2, 8), Version::new(12, 9)),
     (Version::new(3, 0), Version::new(13, 0)),
 ];
@@ -65,6 +73,10 @@ impl Feature {
             Self::Bf16Saturation => ("a saturating conversion to bf16", Need::Arch(80)),
             Self::Libcudacxx => ("libcu++", Need::Header("cuda/atomic", version(2, 3))),
             Self::SmallAtomicRef => ("atomic_ref of 8 and 16 bits", Need::Cccl("cuda/atomic", version(2, 8))),
+            Self::BitwiseFloatSwap => (
+                "a compare-and-swap of floats that compares their bits",
+                Need::CcclOtherThan { broken: version(2, 5), mended: version(2, 7) },
+            ),
             Self::Optional => ("cuda::std::optional", Need::Header("cuda/std/optional", version(2, 3))),
             Self::Variant => ("cuda::std::variant", Need::Header("cuda/std/variant", version(2, 5))),
             Self::HalfMath(since) => ("this cuda::std function in f16 and bf16", Need::Cccl("cuda/std/cmath", since)),
@@ -95,6 +107,8 @@ impl Feature {
                 Some(cccl_lack(toolkit, least, &format!("there is no <{header}>")))
             }
             Need::Header(..) => None,
+            Need::CcclOtherThan { broken, mended } => (toolkit.cccl_read_with(flags) == Some(broken))
+                .then(|| cccl_lack(toolkit, mended, &format!("this is CCCL {broken}"))),
             Need::Cccl(_, least) => match toolkit.cccl_read_with(flags) {
                 Some(found) if found >= least => None,
                 Some(found) => Some(cccl_lack(toolkit, least, &format!("this is CCCL {found}"))),

@@ -176,8 +176,11 @@ fn members((interface, bytes): &(Interface, Range<usize>)) -> impl Iterator<Item
 }
 
 fn entry(interface: Interface, Model { op, of }: Model) -> Entry {
-    let is_bf16_intrinsic = interface == Interface::Intrinsic && of == Type::Bf16;
-    let features = if is_bf16_intrinsic { vec![Feature::Bf16Intrinsics] } else { Vec::new() };
+    let features = match (interface, of) {
+        (Interface::Intrinsic, Type::Bf16) => vec![Feature::Bf16Intrinsics],
+        (Interface::AtomicRef, Type::F32 | Type::F64) if op.is_cas() => vec![Feature::BitwiseFloatSwap],
+        _ => Vec::new(),
+    };
     Entry { arguments: format!("{op:?}, {of:?}"), features }
 }
 

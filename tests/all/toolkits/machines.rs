@@ -72,6 +72,12 @@ fn what_a_toolkit_or_card_lacks_is_skipped_with_the_version_that_it_needs() {
     machine.0.write("cuda/include/cuda/std/__cccl/version.h", "#define CCCL_VERSION 2007000");
     let small = machine.run("run --module atomics --op add --format u8 --on cuda").exits(3);
     small.prints("skipped").prints("needs CCCL 2.8 or later, and this is CCCL 2.7; it comes with CUDA 12.9");
+
+    let swap = "run --module atomics --op cas_strong --format f32 --on cuda --out";
+    machine.run(&format!("{swap} mended")).exits(3);
+    assert!(compiled(&machine.0.report("mended").sweeps[0]));
+    machine.0.write("cuda/include/cuda/std/__cccl/version.h", "#define CCCL_VERSION 2005000");
+    machine.run(&format!("{swap} broken")).prints("skipped").prints("compares their bits needs CCCL 2.7");
 }
 
 #[test]

@@ -60,6 +60,12 @@ fn identity_of_proof(build: &Build, lack: Feature) -> String {
     }
 }
 
+/// A swap that compares bits has no comparison of floats in its code.
+fn assert_compares_as_floats(build: Build) {
+    let ptx = Build { arch: build.arch.replace("sm_", "compute_"), ..build }.compile().unwrap().code;
+    assert!(String::from_utf8_lossy(&ptx).contains("setp.eq.f"));
+}
+
 #[test]
 #[ignore = "needs NVRTC"]
 fn every_built_in_kernel_compiles_or_is_known_to_be_missing() {
@@ -85,7 +91,11 @@ fn every_built_in_kernel_compiles_or_is_known_to_be_missing() {
                         let feature = format!("{lack:?}").split('(').next().unwrap().to_owned();
                         skipped.entry([feature, name]).or_default().insert(arch);
                         let build = Build { features: Vec::new(), launch: Launch::Host, ..build };
-                        forced.entry(identity_of_proof(&build, lack)).or_insert(build);
+                        if lack == Feature::BitwiseFloatSwap {
+                            assert_compares_as_floats(build);
+                        } else {
+                            forced.entry(identity_of_proof(&build, lack)).or_insert(build);
+                        }
                     }
                     Err(error) => panic!("{}: {error}", label.sweep),
                 }
