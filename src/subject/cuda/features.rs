@@ -14,7 +14,11 @@ pub fn built_in_features(subject: &Subject, function: Function, options: &Option
             Some(of_conversion(subject, function))
         }
         Subject::Cuda | Subject::CudaPacked | Subject::CudaApprox => Some(of_op(subject, function)),
-        Subject::CudaExpression(text) | Subject::Cpp(text) if is_libcudacxx(text, function, options) => {
+        // Earlier releases give the host's compiler few of these overloads, or none.
+        Subject::Cpp(text) if is_libcudacxx(text, function, options) => {
+            Some(vec![Feature::HalfMath(Version::new(3, 0))])
+        }
+        Subject::CudaExpression(text) if is_libcudacxx(text, function, options) => {
             Some(vec![Feature::HalfMath(first_cccl_with(function.op.name))])
         }
         _ => None,
@@ -58,6 +62,7 @@ fn is_libcudacxx(text: &str, function: Function, options: &Options) -> bool {
         && text == format!("cuda::std::{}({operands})", function.op.name)
 }
 
+/// The first CCCL whose function of this name takes f16 and bf16 on the device.
 fn first_cccl_with(op: &str) -> Version {
     match op {
         "sqrt" | "ceil" | "exp" | "log" | "hypot" | "atan2" => Version::new(2, 3),
