@@ -4,7 +4,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Output};
 
-use crate::cuda::{Toolkit, cached};
+use crate::cuda::{Package, Toolkit, cached};
 use crate::shared_library::SharedLibrary;
 use crate::{Error, Result};
 
@@ -31,7 +31,10 @@ pub fn cuda_headers() -> Result<&'static [PathBuf]> {
     // NVRTC has these built in, so PyTorch's wheels leave them out.
     match toolkit.header("crt/host_defines.h") {
         Some(_) => Ok(&toolkit.include),
-        None => Err(Error::Unavailable(format!("{} has no <crt/host_defines.h>", toolkit.root.display()))),
+        None => {
+            let remedy = toolkit.install_command(&[Package::Crt]);
+            Err(Error::Unavailable(format!("{} has no <crt/host_defines.h>; run `{remedy}`", toolkit.root.display())))
+        }
     }
 }
 

@@ -32,6 +32,9 @@ pub struct WaiverEntry {
     pub class: Class,
     pub max_steps: Option<u64>,
     pub reason: String,
+    /// Whether it is for a fault that only some machines have, so that it is not stale where it matches nothing.
+    #[serde(default)]
+    pub optional: bool,
 }
 
 impl WaiverEntry {

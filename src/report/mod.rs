@@ -232,6 +232,8 @@ impl Report {
             sweeps.peek().is_some() && sweeps.all(|sweep| sweep.stop.is_some())
         };
         let can_tell = self.run.complete && self.run.shards == 1;
-        self.waivers.iter().filter(move |waiver| can_tell && waiver.matched == 0 && !untried(waiver))
+        self.waivers
+            .iter()
+            .filter(move |waiver| can_tell && waiver.matched == 0 && !waiver.optional && !untried(waiver))
     }
 }

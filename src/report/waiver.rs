@@ -30,6 +30,8 @@ pub struct WaiverUse {
     pub rounding: String,
     #[serde(default)]
     pub against: String,
+    #[serde(default)]
+    pub optional: bool,
 }
 
 impl From<&WaiverEntry> for WaiverUse {
@@ -49,6 +51,7 @@ impl From<&WaiverEntry> for WaiverUse {
             flags: entry.flags.map(shell::join),
             rounding: entry.rounding.map(|direction| direction.to_string()).unwrap_or_default(),
             against: entry.against.unwrap_or_default(),
+            optional: entry.optional,
         }
     }
 }
@@ -70,6 +73,7 @@ impl WaiverUse {
             flags: None,
             rounding: String::new(),
             against: String::new(),
+            optional: false,
         }
     }
 

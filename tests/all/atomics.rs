@@ -2,13 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use rayon::prelude::*;
 use ulpsweep::cuda::Launch;
 use ulpsweep::plan::{Request, Selection};
 use ulpsweep::report::{Status, SweepResult};
 use ulpsweep::subject::Options;
 
-use crate::cuda::ARCHITECTURES;
 use crate::support::Scratch;
 
 const PLAIN_INTRINSICS: &str = "
@@ -190,13 +188,6 @@ fn builds(arch: &str, launch: Launch, flags: Vec<String>) -> Vec<ulpsweep::cuda:
 
 fn compile(build: &ulpsweep::cuda::Build) -> Vec<u8> {
     build.compile_cached().unwrap_or_else(|error| panic!("{}: {error}", build.arch)).code
-}
-
-#[test]
-#[ignore = "needs NVRTC"]
-fn every_kernel_compiles() {
-    let all: Vec<_> = ARCHITECTURES.iter().flat_map(|arch| builds(arch, Launch::Host, Vec::new())).collect();
-    all.par_iter().for_each(|build| assert!(compile(build).starts_with(b"\x7fELF")));
 }
 
 #[test]

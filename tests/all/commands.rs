@@ -54,7 +54,7 @@ fn a_gpu_that_was_asked_for_and_is_missing_is_exit_3() {
 fn bad_usage_names_its_cause() {
     let cases = [
         ("run --op gleu", "did you mean `gelu`?"),
-        ("run --op exp,sqr", "did you mean `sqrt`?"),
+        ("run --op exp,sqtr", "did you mean `sqrt`?"),
         ("run --format fp16", "did you mean `f16`?"),
         ("run --on cudda", "did you mean `cuda`?"),
         ("run --module numerics", "did you mean `numeric`?"),

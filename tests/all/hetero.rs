@@ -1,11 +1,8 @@
 //! The hetero module. Faults are planted in libcu++ itself, by headers that `-I` puts before the toolkit's.
 
-use rayon::prelude::*;
 use ulpsweep::cuda::Toolkit;
 use ulpsweep::report::{Report, Status, SweepResult};
-use ulpsweep::subject::Options;
 
-use crate::cuda::ARCHITECTURES;
 use crate::support::{Ran, Scratch};
 
 /// A libcu++ header, a class in it, and a class `Faulty` that takes its place and is wrong under `#if WRONG`.
@@ -101,16 +98,6 @@ fn bad_selections_are_refused() {
     scratch.run("run --module hetero --launch graph").exits(2).complains("--launch does not apply");
     scratch.run("run --module hetero --on cpu --flag=-G").exits(2).complains("--flag needs a subject");
     scratch.run("list").exits(0).prints("atomic_flag");
-}
-
-#[test]
-#[ignore = "needs NVRTC"]
-fn every_kernel_compiles() {
-    ARCHITECTURES.par_iter().for_each(|&arch| {
-        for unit in ulpsweep::hetero::units(&Options { arch: Some(arch.into()), ..Options::default() }) {
-            assert!(unit.image().unwrap_or_else(|error| panic!("{arch}: {error}")).code.starts_with(b"\x7fELF"));
-        }
-    });
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! Every integration test, in one program, so that it links once and can be taken to a GPU machine.
 //!
-//! Tests that need more than Rust and a C compiler are ignored by default. Those in a module named `gpu`
-//! need a card, and `scripts/gpu-tests.sh` runs them; `.ci/run` installs what the others need.
+//! Tests that are slow, or that need two free cores or more than Rust and a C compiler, are ignored by default. Those in
+//! a module named `gpu` need a card, and `scripts/gpu-tests.sh` runs them; `.ci/run` installs what the others need.
 
 mod atomics;
 mod cases;
@@ -18,6 +18,7 @@ mod fma;
 mod golden;
 mod hetero;
 mod libraries;
+mod names;
 mod oracle;
 mod places;
 mod resume;

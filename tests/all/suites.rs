@@ -90,7 +90,7 @@ fn a_typo_gets_its_line_and_the_expected_name() {
         ("\"cbrt\"]", "\"cbtr\"]", "s.toml:2: unknown op `cbtr`; did you mean `cbrt`?"),
         ("{ exp =", "{ epx =", "s.toml:5: unknown op `epx`; did you mean `exp`?"),
         ("{ exp =", "{ exp2 =", "s.toml:5: the tolerance for `exp2` applies to no sweep"),
-        ("\"f16\"", "\"fp16\"", "s.toml:9: unknown format `fp16`; did you mean `f16`?"),
+        ("\"f16\"", "\"ff16\"", "s.toml:9: unknown format `ff16`; did you mean `f16`?"),
         ("\"cpu\"", "\"cpuu\"", "s.toml:3: unknown subject `cpuu`; did you mean `cpu`?"),
         ("0..100", "100..0", "s.toml:4: `100..0` is not a range"),
         ("class = \"nan\"", "class = \"nann\"", "s.toml:20: unknown variant `nann`, expected one of"),

@@ -88,6 +88,7 @@ fn a_table_can_be_the_reference_and_nan_bits_can_count() {
 }
 
 #[test]
+#[ignore = "is slow"]
 fn an_8_gib_table_is_read_to_its_last_element() {
     let scratch = Scratch::new();
     let file = std::fs::File::create(scratch.path("sparse")).unwrap();

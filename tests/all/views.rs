@@ -116,8 +116,9 @@ fn waivers_are_listed_with_the_stale_ones_apart() {
     scratch.write("suite.toml", format!("{sweep}{}{}", waiver("sign"), waiver("nan")));
     scratch.sweep("--suite suite.toml --out waived", 1);
     let shown = page(&scratch, "show waived", 1);
-    assert_eq!(shown["before"][1]["rows"], json!([["sin", "", "", "", "", "nan", "0", "known nan"]]));
-    assert_eq!(shown["after"][0]["rows"], json!([["sin", "", "", "", "", "sign", "13,366", "known sign"]]));
+    assert_eq!(shown["before"][1]["rows"], json!([["sin nan", "0", "", "known nan"]]));
+    let greatest = scratch.report("waived").sweeps[0].findings.tally.worst_waived().unwrap().verdict.steps.to_string();
+    assert_eq!(shown["after"][0]["rows"], json!([["sin sign", "13,366", greatest, "known sign"]]));
     assert!(items(&shown["sweeps"][0]["tables"][0]["rows"]).iter().any(|row| row[3] == "sign, waived"));
 }
 

@@ -96,3 +96,12 @@ fn against_another_subject_errors_are_measured_from_its_results() {
     let report = scratch.sweep("--op exp --format bf16 --table new.bin --against table:old.bin", 0);
     assert_eq!(report.sweeps[0].findings.tally.max_ulp(), 1.0);
 }
+
+#[test]
+fn an_optional_waiver_is_never_stale() {
+    let scratch = Scratch::new();
+    for optional in [false, true] {
+        suite(&scratch, "op = 'neg'\non = 'cpu'", &format!("op = 'neg'\nclass = 'sign'\noptional = {optional}"));
+        assert_eq!(scratch.sweep("--suite s.toml", 0).stale_waivers().count(), usize::from(!optional));
+    }
+}

@@ -128,7 +128,7 @@ DRIVER = """
 )
 def test_the_report_names_the_card_that_a_subject_was_sent_to(options, gpu, scratch, monkeypatch):
     write("driver.cpp", DRIVER)
-    subprocess.run(["c++", "-shared", "-fPIC", "-o", "libcuda.so", "driver.cpp"], check=True)
+    subprocess.run(["c++", "-shared", "-fPIC", "-o", "libcuda.so.1", "driver.cpp"], check=True)
     monkeypatch.setenv("LD_LIBRARY_PATH", str(scratch))
     # A framework that is not there gives an error row on any device.
     write("site/torch.py", "raise ImportError")
