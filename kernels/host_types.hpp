@@ -1,6 +1,6 @@
 // Types with CUDA's names, so that a C++ expression gives the same results with and without CUDA's headers.
 // They convert exactly to float, and from any number with one rounding to nearest. As in CUDA, arithmetic on two
-// 16-bit values of one type is done in float and rounded to that type.
+// 16-bit values of one type is done in float and rounded to that type. The program appends a type for each format.
 #pragma once
 #include <cmath>
 #include <cstdint>
@@ -21,12 +21,11 @@ inline double power_of_two(int exponent) {
 }
 
 // The conversions work on bits, so that no flag such as -ffast-math can change them.
-template <class Bits, int mantissa_bits, bool has_infinity = true>
+template <class Bits, int mantissa_bits, int min_exponent, bool has_infinity>
 struct Small {
     static constexpr int sign = 1 << (8 * sizeof(Bits) - 1);
     // The pattern after the greatest finite one.
     static constexpr int overflow = sign - (has_infinity ? 1 << mantissa_bits : 1);
-    static constexpr int min_exponent = 2 - (sign >> (mantissa_bits + 1));
 
     Bits bits;
 
@@ -68,39 +67,29 @@ struct Small {
     }
 };
 
-template <int mantissa_bits>
-using Half = Small<uint16_t, mantissa_bits>;
+template <int mantissa_bits, int min_exponent>
+using Half = Small<uint16_t, mantissa_bits, min_exponent, true>;
 
-#define ULPSWEEP_ARITHMETIC(op)                                                    \
-    template <int m>                                                               \
-    Half<m> operator op(Half<m> x, Half<m> y) { return float(x) op float(y); }     \
-    template <int m>                                                               \
-    Half<m>& operator op##=(Half<m>& x, std::common_type_t<Half<m>> y) { return x = x op y; }
+#define ULPSWEEP_ARITHMETIC(op)                                                             \
+    template <int m, int e>                                                                 \
+    Half<m, e> operator op(Half<m, e> x, Half<m, e> y) { return float(x) op float(y); }     \
+    template <int m, int e>                                                                 \
+    Half<m, e>& operator op##=(Half<m, e>& x, std::common_type_t<Half<m, e>> y) { return x = x op y; }
 ULPSWEEP_ARITHMETIC(+)
 ULPSWEEP_ARITHMETIC(-)
 ULPSWEEP_ARITHMETIC(*)
 ULPSWEEP_ARITHMETIC(/)
 #undef ULPSWEEP_ARITHMETIC
 
-template <int m>
-Half<m> operator+(Half<m> x) { return x; }
+template <int m, int e>
+Half<m, e> operator+(Half<m, e> x) { return x; }
 
-template <int m>
-Half<m> operator-(Half<m> x) {
+template <int m, int e>
+Half<m, e> operator-(Half<m, e> x) {
     x.bits ^= x.sign;
     return x;
 }
 
 }  // namespace ulpsweep
 
-using __half = ulpsweep::Half<10>;
-using __nv_bfloat16 = ulpsweep::Half<7>;
-using __nv_fp8_e4m3 = ulpsweep::Small<uint8_t, 3, false>;
-using __nv_fp8_e5m2 = ulpsweep::Small<uint8_t, 2>;
-
-enum __nv_saturation_t { __NV_NOSAT, __NV_SATFINITE };
-enum __nv_fp8_interpretation_t { __NV_E4M3, __NV_E5M2 };
-
-inline uint8_t __nv_cvt_double_to_fp8(double value, __nv_saturation_t saturate, __nv_fp8_interpretation_t format) {
-    return format == __NV_E4M3 ? __nv_fp8_e4m3(value, saturate).bits : __nv_fp8_e5m2(value, saturate).bits;
-}
+#define ULPSWEEP_OWN_TYPES

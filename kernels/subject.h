@@ -37,7 +37,11 @@ ULPSWEEP_FUNCTION ulpsweep_raw<ULPSWEEP_RESULT> ulpsweep_bits(ulpsweep_raw<ULPSW
 #ifdef ULPSWEEP_FP8
 // The fp8 constructors always saturate, which is not the expression's doing.
 ULPSWEEP_FUNCTION unsigned char ulpsweep_bits(double value) {
+#ifdef ULPSWEEP_OWN_TYPES
+    return ULPSWEEP_RESULT(value, ULPSWEEP_SATURATE).bits;
+#else
     return __nv_cvt_double_to_fp8(value, ULPSWEEP_SATURATE ? __NV_SATFINITE : __NV_NOSAT, ULPSWEEP_FP8);
+#endif
 }
 #ifndef __CUDACC__
 ULPSWEEP_FUNCTION unsigned char ulpsweep_bits(long double value) { return ulpsweep_bits(double(value)); }

@@ -1,52 +1,102 @@
-//! Runs an implementation of a small-float operation on every input, and compares each result with the
-//! correctly rounded one.
+//! Runs a function of f16, bf16 or fp8 values on **every possible input**, and compares each result with the correctly
+//! rounded one.
 //!
-//! # Words
+//! ```
+//! use half::f16;
 //!
-//! - **format**: a number format, described as data ([`float::Format`]).
-//! - **op**: a mathematical operation with one right answer per input ([`ops::Op`]).
-//! - **subject**: the implementation under test ([`subject::Subject`]).
-//! - **reference**: what it is compared with: `exact` ([`oracle`]), or another subject.
-//! - **sweep**: one subject on one op and format, or one scenario; one summary row ([`plan::Sweep`]).
-//! - **module**: a family of sweeps ([`plan::Module`]).
-//! - **tile**: a run of consecutive inputs; the unit of work, of sharding and of digests.
-//! - **placement**: where an input is evaluated, such as a lane of a packed op.
-//! - **run**: the sweeps of one command, and the report folder that holds them ([`report::Report`]).
+//! fn my_exp(x: f16) -> f16 {
+//!     f16::from_f32(x.to_f32().exp())
+//! }
 //!
-//! # Where to look
+//! ulpsweep::verify("exp", my_exp).assert_ok();
+//! ```
 //!
-//! Data flows one way: [`cli`], [`plan`], [`run`], [`sweep`], [`report`], [`view`].
+//! | to | see |
+//! | --- | --- |
+//! | check a closure in a `#[test]` | [`verify()`] |
+//! | give a formula, a range or a tolerance | [`Check`] |
+//! | check a function over slices | [`Subject`] |
+//! | use a number type of your own | [`Number`] |
+//! | read the counts and the worst input, or save a report | [`Outcome`] |
 //!
-//! - To add an op, add a row to [`ops::CATALOGUE`].
-//! - To add a subject, implement [`sweep::Source`].
-//! - To add a module, implement [`plan::Sweep`] and list it in [`plan::MODULES`].
+//! # As a dev-dependency
 //!
-//! The library serves the `ulpsweep` program and its tests. The stable interface is the command line and
-//! the report.
+//! The default feature, `full`, builds the `ulpsweep` program and lets an outcome be saved. Without it the crate needs
+//! neither CUDA's bindings, Parquet nor clap. A sweep of 2^32 inputs needs an optimised build, such as
+//! `cargo test --release`.
+//!
+//! ```toml
+//! [dev-dependencies]
+//! ulpsweep = { version = "0.2", default-features = false }
+//! ```
 
-pub mod atomics;
-pub mod cli;
-pub mod cuda;
-pub mod diagnosis;
-pub mod diff;
+#![warn(missing_docs)]
+// Much of the engine serves only the program.
+#![cfg_attr(not(feature = "full"), allow(dead_code))]
+
+pub use error::{Error, Result};
+pub use float::Direction;
+pub use sweep::Class;
+pub use verify::{Check, Difference, Number, Outcome, Subject, verify};
+
+// What follows is no part of the API. What is `pub` here is so only for the program and its tests, and may change in
+// any release. `docs/architecture.md` describes these layers; each uses only those above it.
+
+#[doc(hidden)]
+pub use error::Exit;
+
+#[cfg(feature = "full")]
+mod choice;
 mod error;
-pub mod float;
+#[doc(hidden)]
 pub mod hash;
-pub mod hetero;
-pub mod host_compiler;
 mod names;
-pub mod numeric;
-pub mod ops;
-pub mod oracle;
-pub mod plan;
-pub mod report;
-pub mod run;
-mod scenario;
-pub mod shared_library;
-pub mod shell;
-pub mod subject;
-pub mod sweep;
-pub mod view;
-pub mod vsmem;
+#[cfg(feature = "full")]
+mod shell;
 
-pub use error::{Error, Exit, Result};
+#[doc(hidden)]
+pub mod float;
+
+#[doc(hidden)]
+pub mod reference;
+
+#[doc(hidden)]
+pub mod sweep;
+
+mod verify;
+
+#[cfg(feature = "full")]
+#[doc(hidden)]
+pub mod report;
+
+#[cfg(feature = "full")]
+#[doc(hidden)]
+pub mod backend;
+
+#[cfg(feature = "full")]
+#[doc(hidden)]
+pub mod subject;
+
+#[cfg(feature = "full")]
+#[doc(hidden)]
+pub mod modules;
+
+#[cfg(feature = "full")]
+#[doc(hidden)]
+pub mod plan;
+
+#[cfg(feature = "full")]
+#[doc(hidden)]
+pub mod run;
+
+#[cfg(feature = "full")]
+#[doc(hidden)]
+pub mod diff;
+
+#[cfg(feature = "full")]
+#[doc(hidden)]
+pub mod view;
+
+#[cfg(feature = "full")]
+#[doc(hidden)]
+pub mod cli;

@@ -1,11 +1,11 @@
 //! Names as people type them: in any case, with spaces around them, and by their usual aliases.
 
 /// What a name names, which decides its aliases.
-#[derive(Clone, Copy, PartialEq, strum::Display)]
-#[strum(serialize_all = "lowercase")]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
     Op,
-    Format,
+    /// A type that only scenarios have. A format has its aliases in its own row.
+    ScenarioType,
     Subject,
     Device,
     Framework,
@@ -26,14 +26,7 @@ impl Kind {
                 ("eq", &["equal"]), ("ne", &["not_equal"]), ("lt", &["less"]), ("le", &["less_equal"]),
                 ("gt", &["greater"]), ("ge", &["greater_equal"]), ("convert", &["cast"]),
             ],
-            // ml_dtypes' `float8_e4m3` is not here: it has infinities, and so is not our e4m3.
-            Self::Format => &[
-                ("f16", &["float16", "half", "fp16", "binary16"]), ("bf16", &["bfloat16"]),
-                ("e4m3", &["float8_e4m3fn", "e4m3fn", "fp8_e4m3"]), ("e5m2", &["float8_e5m2", "fp8_e5m2"]),
-                ("f32", &["float32", "float", "fp32", "single"]), ("f64", &["float64", "double", "fp64"]),
-                ("i8", &["int8"]), ("i16", &["int16"]), ("i32", &["int32"]), ("i64", &["int64"]),
-                ("u8", &["uint8"]), ("u16", &["uint16"]), ("u32", &["uint32"]), ("u64", &["uint64"]),
-            ],
+            Self::ScenarioType => &[("i8", &["int8"]), ("u8", &["uint8"]), ("i64", &["int64"]), ("u64", &["uint64"])],
             Self::Subject => &[
                 ("exact", &[]), ("cpu", &["host"]), ("cuda", &["gpu"]),
                 ("cuda-packed", &["cuda_packed"]), ("cuda-approx", &["cuda_approx"]),
@@ -45,8 +38,7 @@ impl Kind {
 
     /// Our name for what was typed. A name that is not known is only tidied.
     pub fn canonical(self, typed: &str) -> String {
-        let tidied = tidy(typed);
-        let name = if self == Self::Format { tidied.trim_start_matches("torch.") } else { &tidied };
+        let name = &*tidy(typed);
         match self.aliases().iter().find(|(own, aliases)| *own == name || aliases.contains(&name)) {
             Some((own, _)) => (*own).into(),
             // Any other subject is a path or an expression, whose case counts.
@@ -88,4 +80,9 @@ fn is_slip(typed: &str, name: &str) -> bool {
         2 => typed.len() >= 8,
         _ => false,
     }
+}
+
+/// A count with commas between its thousands.
+pub fn grouped(count: u64) -> String {
+    if count < 1000 { count.to_string() } else { format!("{},{:03}", grouped(count / 1000), count % 1000) }
 }

@@ -3,8 +3,10 @@
 use serde_json::json;
 
 use super::Output;
-use crate::cuda::{Feature, Gpu, Package, Toolkit};
-use crate::plan::{Needs, Request, Selection};
+use crate::backend::cuda::{Feature, Gpu, Package, Toolkit};
+use crate::backend::{Backend, Needs, Setup};
+use crate::plan::Request;
+use crate::plan::Arguments;
 use crate::run::{Resources, Supervisor, probe};
 use crate::{Error, Exit, Result};
 
@@ -17,8 +19,8 @@ pub struct Args {
 impl Args {
     /// A machine with no driver is healthy: it runs CPU sweeps. One whose driver cannot run a kernel is not.
     pub fn run(self, output: Output) -> Result<Exit> {
-        Gpu::choose(self.resources.gpu);
-        let host = probe(Needs::Nothing, &[])?;
+        let backend = Backend::new(Setup { gpu: self.resources.gpu, compile_in_children: false });
+        let host = probe(backend, Needs::Nothing, false)?;
         let gpu = Gpu::get().map_err(|error| match Gpu::driver_present() {
             true => error,
             false => Error::Unavailable(format!("{error}; GPU sweeps need an NVIDIA card and its driver")),
@@ -72,13 +74,11 @@ impl Args {
     }
 
     fn try_a_kernel(&self) -> Result<String> {
-        let named = |name: &str| vec![name.to_owned()];
-        let request = Request::single(Selection {
-            op: named("add"),
-            format: named("f16"),
-            on: named("cuda"),
-            ..Selection::default()
-        });
+        let mut arguments = Arguments::default();
+        arguments.what.op.push("add".into());
+        arguments.what.format.push("f16".into());
+        arguments.subjects.on.push("cuda".into());
+        let request = Request::single(arguments);
         let evaluation = Supervisor::new(&request, &request.plan()?, self.resources).evaluate(vec![0x3c00, 0x4000])?;
         match evaluation.mismatch {
             None => Ok("compiled, ran, and found that 1 + 2 = 3".into()),

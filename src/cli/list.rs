@@ -3,17 +3,26 @@
 use serde_json::{Value, json};
 
 use super::Output;
-use crate::ops::{CATALOGUE, Op};
-use crate::plan::{MODULES, suite};
-use crate::{Exit, Result, subject};
+use crate::reference::{CATALOGUE, Function, Op};
+use crate::plan::MODULES;
+use crate::plan::suite;
+use crate::float::{F16, F32};
+use crate::subject::{Subject, Usage};
+use crate::{Exit, Result};
 
 pub fn run(output: Output) -> Result<Exit> {
     output.print(as_text, as_json).map(|()| Exit::Clean)
 }
 
-fn subjects(op: &Op) -> Vec<&'static str> {
-    let has = [true, true, op.packed.is_some() || op.converts(), op.approx.is_some()];
-    subject::BUILT_IN.iter().zip(has).filter_map(|((name, _), has)| has.then_some(*name)).collect()
+fn subjects(op: &'static Op) -> Vec<&'static str> {
+    let usual = Function::new(op, F16);
+    let function = if op.converts() { Function { to: F32, ..usual } } else { usual };
+    let kinds = Subject::built_in().map(|subject| subject.kind);
+    kinds.filter(|kind| kind.implements(function)).map(|kind| kind.usage().name).collect()
+}
+
+fn built_in_subjects() -> impl Iterator<Item = Usage> {
+    Subject::built_in().map(|subject| subject.kind.usage())
 }
 
 fn as_text() -> String {
@@ -31,21 +40,21 @@ fn as_text() -> String {
         }
     }
     lines.push("\nsubjects".into());
-    lines.extend(subject::BUILT_IN.map(|(name, about)| format!("  {name:<13}{about}")));
+    lines.extend(built_in_subjects().map(|Usage { name, about, .. }| format!("  {name:<13}{about}")));
     lines.push("\nsuites".into());
-    lines.extend(suite::BUILT_IN.iter().map(|(name, about, _)| format!("  {name:<13}{about}")));
+    lines.extend(suite::BUILT_IN.iter().map(|suite::BuiltIn { name, about, .. }| format!("  {name:<13}{about}")));
     lines.join("\n")
 }
 
 fn as_json() -> Value {
-    let op = |op: &Op| json!({"name": op.name, "arity": op.arity(), "tolerance": op.tolerance, "quick": op.quick, "subjects": subjects(op)});
+    let op = |op: &'static Op| json!({"name": op.name, "arity": op.arity(), "tolerance": op.tolerance, "quick": op.quick, "subjects": subjects(op)});
     let modules =
         MODULES.iter().map(|m| json!({"name": m.name, "about": m.about, "ops": (m.ops)(), "formats": (m.formats)()}));
     json!({
         "ops": CATALOGUE.iter().map(op).collect::<Value>(),
         "formats": (MODULES[0].formats)(),
-        "subjects": subject::BUILT_IN.map(|(name, about)| json!({"name": name, "about": about})),
+        "subjects": built_in_subjects().map(|own| json!({"name": own.name, "about": own.about})).collect::<Value>(),
         "modules": modules.collect::<Value>(),
-        "suites": suite::BUILT_IN.iter().map(|(name, about, _)| json!({"name": name, "about": about})).collect::<Value>(),
+        "suites": suite::BUILT_IN.iter().map(|own| json!({"name": own.name, "about": own.about})).collect::<Value>(),
     })
 }

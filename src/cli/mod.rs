@@ -70,7 +70,7 @@ pub fn main(arguments: Vec<OsString>) -> Exit {
         Command::Merge(args) => args.run(output, command_line),
         Command::List => list::run(output),
         Command::Doctor(args) => args.run(output),
-        Command::Compile => crate::cuda::Compiler::serve().map(|()| Exit::Clean),
+        Command::Compile => crate::backend::cuda::Compiler::serve().map(|()| Exit::Clean),
         Command::Worker => crate::run::serve().map(|()| Exit::Clean),
     };
     result.unwrap_or_else(|error| {

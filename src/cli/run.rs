@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use super::{Output, diff, show};
 use crate::diff::Diff;
-use crate::plan::{Request, Selection, suite};
+use crate::plan::Request;
+use crate::plan::Arguments;
+use crate::plan::suite;
 use crate::report::Report;
 use crate::run::{Job, Resources, Shard};
 use crate::view::diff_text;
@@ -28,17 +30,16 @@ pub struct Args {
     #[arg(long, value_name = "K/N", default_value = "1/1", hide_default_value = true)]
     shard: Shard,
     #[command(flatten)]
-    selection: Selection,
+    sweeps: Arguments,
     #[command(flatten)]
     resources: Resources,
 }
 
 impl Args {
     pub fn run(self, output: Output, command: String) -> Result<Exit> {
-        let selection = self.selection.with_canonical_names();
         let request = match &self.suite {
-            Some(name) => suite::load(name, &selection)?,
-            None => Request::single(selection),
+            Some(name) => suite::load(name, self.sweeps)?,
+            None => Request::single(self.sweeps),
         };
         let baseline = self.baseline.as_deref().map(Report::read_complete).transpose()?;
         if baseline.as_ref().is_some_and(|baseline| baseline.run.shards > 1) {

@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::{Change, Kind, Scope};
-use crate::float::Format;
-use crate::plan::Label;
+use crate::report::Label;
 use crate::sweep::{Class, Mismatch, Tally, Tile};
 
 pub fn compare<'a>(label: &Label, old: &'a Tally, new: &'a Tally) -> Vec<Change<'a>> {
-    let format = Format::stored(&label.result_format).filter(|_| label.arity > 0 && !label.rule.contains("--nan=bits"));
+    let format = label.signature.map(|signature| signature.result).filter(|_| !label.rule().nan_bits);
     let alike = |x: u64, y: u64| x == y || format.is_some_and(|format| format.is_nan(x) && format.is_nan(y));
     let mut changes: Vec<Change> = Vec::new();
     for (was, is) in side_by_side(&old.tiles, &new.tiles, |tile| tile.first_input) {

@@ -9,7 +9,7 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use crate::plan::Label;
+use crate::report::Label;
 use crate::report::{Difference, Report, Run, Status, SweepResult};
 use crate::sweep::Mismatch;
 use crate::{Error, Exit, Result};
@@ -112,7 +112,7 @@ impl<'a> SweepDiff<'a> {
     fn new(label: &'a Label, old: Option<&'a SweepResult>, new: Option<&'a SweepResult>) -> Self {
         let (was, is) = (old.map(SweepResult::status), new.map(SweepResult::status));
         // A formula that leaves some inputs undecided has still judged the rest.
-        let judged = |sweep: &SweepResult| sweep.status().is_judged() || sweep.stop.is_none() && label.arity > 0;
+        let judged = |sweep: &SweepResult| sweep.status().is_judged() || sweep.stop.is_none() && label.arity() > 0;
         let whole = match is {
             None if was == Some(Status::Skipped) => None,
             None => Some(Kind::Vanished),
@@ -162,14 +162,14 @@ impl<'a> SweepDiff<'a> {
 
 fn setup_differences(old: &SweepResult, new: &SweepResult) -> Vec<Difference> {
     let fields = |sweep: &SweepResult| {
-        let Label { subject, reference, flags, launch, tolerance, rule, planned, .. } = sweep.label.clone();
+        let Label { subject, reference, flags, launch, planned, .. } = sweep.label.clone();
         [
             ("subject", subject),
-            ("reference", reference),
+            ("reference", reference.to_string()),
             ("flags", flags),
             ("launch", launch),
-            ("tolerance", tolerance.to_string()),
-            ("rule", rule),
+            ("tolerance", sweep.label.rule().tolerance.to_string()),
+            ("rule", sweep.label.rule().options().join(" ")),
             ("inputs", planned.to_string()),
             ("code hash", sweep.code_hash.clone()),
         ]

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::SweepDiff;
-use crate::plan::Label;
+use crate::report::{Label, Reference};
 use crate::report::SweepResult;
 
 /// Each pass pairs what earlier ones left, by some of the name, the subject, the launch mode and the flags: by the
@@ -37,8 +37,8 @@ pub fn pair<'a>(old: &'a [SweepResult], new: &'a [SweepResult]) -> Vec<SweepDiff
 }
 
 /// What partners always share. Results against different references say nothing of each other.
-fn family(label: &Label) -> [&String; 5] {
-    [&label.module, &label.op, &label.format, &label.variant, &label.reference]
+fn family(label: &Label) -> ([&String; 4], &Reference) {
+    ([&label.module, &label.op, &label.format, &label.variant], &label.reference)
 }
 
 /// What [`PASSES`] picks from. A flag that the other run lacks in that family finds no partner, and is left out.

@@ -1,55 +1,49 @@
 //! What a format is, and how its bit patterns are read.
 
-use super::{exponent_of, power_of_two};
+use super::{BOOL, FORMATS, exponent_of, power_of_two};
+use crate::names::{Kind, tidy};
 use crate::{Error, Result};
 
-/// A binary format: sign, exponent and mantissa fields, or a plain integer.
+/// A number format. `table.rs` has a row for each.
 #[derive(Clone, Copy, Debug)]
 pub struct Format {
     pub name: &'static str,
     pub bits: u32,
-    /// The stored mantissa bits, without the hidden one.
-    pub mantissa_bits: u32,
-    kind: Kind,
-    /// Its type in C++, and the type of two of them.
-    pub c_types: [&'static str; 2],
-    /// The name that NumPy with ml_dtypes, PyTorch and JAX all give it.
-    pub dtype: &'static str,
+    pub(super) encoding: Encoding,
+    pub names: &'static Names,
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Kind {
+pub(super) enum Encoding {
+    /// A sign bit, an exponent field and a mantissa field. A normal value is `1.mantissa * 2^(exponent - bias)`.
+    Float { mantissa_bits: u32, bias: i32, specials: Specials },
+    /// A signed one is in two's complement.
+    Integer { signed: bool },
+}
+
+/// Which patterns of a float format are not finite.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Specials {
     /// The top exponent holds the infinities and the NaNs.
     Ieee,
     /// There is no infinity, and only the greatest magnitude is a NaN.
-    Finite,
-    Signed,
-    Unsigned,
+    OneNanEachSign,
 }
 
-pub const F16: Format = Format::new("f16", 16, 10, Kind::Ieee, ["__half", "__half2"], "float16");
-pub const BF16: Format = Format::new("bf16", 16, 7, Kind::Ieee, ["__nv_bfloat16", "__nv_bfloat162"], "bfloat16");
-pub const F32: Format = Format::new("f32", 32, 23, Kind::Ieee, ["float", "float2"], "float32");
-pub const F64: Format = Format::new("f64", 64, 52, Kind::Ieee, ["double", "double2"], "float64");
-/// The result of a predicate: 0 or 1.
-pub const BOOL: Format = Format::new("bool", 16, 0, Kind::Unsigned, ["bool", ""], "bool");
-
-/// Every format that `--format` and `--to` take.
-pub const FORMATS: &[Format] = &[
-    F16,
-    BF16,
-    Format::new("e4m3", 8, 3, Kind::Finite, ["__nv_fp8_e4m3", "__nv_fp8x2_e4m3"], "float8_e4m3fn"),
-    Format::new("e5m2", 8, 2, Kind::Ieee, ["__nv_fp8_e5m2", "__nv_fp8x2_e5m2"], "float8_e5m2"),
-    F32,
-    F64,
-    Format::new("i16", 16, 0, Kind::Signed, ["short", "short2"], "int16"),
-    Format::new("u16", 16, 0, Kind::Unsigned, ["unsigned short", "ushort2"], "uint16"),
-    Format::new("i32", 32, 0, Kind::Signed, ["int", "int2"], "int32"),
-    Format::new("u32", 32, 0, Kind::Unsigned, ["unsigned", "uint2"], "uint32"),
-];
-
-/// The default formats, and the ones that have vector references.
-pub const HALVES: [Format; 2] = [F16, BF16];
+/// What others call a format.
+#[derive(Debug)]
+pub struct Names {
+    /// The name that NumPy with ml_dtypes, PyTorch and JAX all give it.
+    pub dtype: &'static str,
+    /// Its type in CUDA C++.
+    pub c_type: &'static str,
+    /// The type of two of them.
+    pub c_pair: &'static str,
+    /// Its part of the names of CUDA's conversions, as in `__float2half`. For an fp8, the constant that selects it.
+    pub in_cuda: &'static str,
+    /// What people type for it, beside its name and its dtype.
+    pub aliases: &'static [&'static str],
+}
 
 impl PartialEq for Format {
     fn eq(&self, other: &Self) -> bool {
@@ -58,20 +52,35 @@ impl PartialEq for Format {
 }
 
 impl Format {
-    const fn new(
-        name: &'static str,
-        bits: u32,
-        mantissa_bits: u32,
-        kind: Kind,
-        c_types: [&'static str; 2],
-        dtype: &'static str,
-    ) -> Self {
-        Self { name, bits, mantissa_bits, kind, c_types, dtype }
-    }
-
     pub fn named(name: &str) -> Result<Self> {
         let found = FORMATS.iter().find(|format| format.name == name).copied();
         found.ok_or_else(|| Error::unknown("format", name, FORMATS.iter().map(|format| format.name)))
+    }
+
+    /// Our name for a format, or for a scenario's type, that was typed in any case or by an alias.
+    pub fn canonical_name(typed: &str) -> String {
+        let name = Kind::ScenarioType.canonical(tidy(typed).trim_start_matches("torch."));
+        let is_meant = |format: &&Self| format.names.dtype == name || format.names.aliases.contains(&&*name);
+        FORMATS.iter().find(is_meant).map_or_else(|| name.clone(), |format| format.name.into())
+    }
+
+    /// The stored mantissa bits, without the hidden one. An integer has none.
+    #[inline(always)]
+    pub const fn mantissa_bits(self) -> u32 {
+        match self.encoding {
+            Encoding::Float { mantissa_bits, .. } => mantissa_bits,
+            Encoding::Integer { .. } => 0,
+        }
+    }
+
+    #[inline(always)]
+    const fn has_infinity(self) -> bool {
+        matches!(self.encoding, Encoding::Float { specials: Specials::Ieee, .. })
+    }
+
+    #[inline(always)]
+    const fn is_signed_integer(self) -> bool {
+        matches!(self.encoding, Encoding::Integer { signed: true })
     }
 
     /// The format that a report's column names, if it is one: scenarios also have types of their own.
@@ -87,7 +96,7 @@ impl Format {
 
     #[inline(always)]
     pub const fn is_float(self) -> bool {
-        matches!(self.kind, Kind::Ieee | Kind::Finite)
+        matches!(self.encoding, Encoding::Float { .. })
     }
 
     /// Whether it has the catalogue's ops. The others serve only conversions.
@@ -108,7 +117,7 @@ impl Format {
     /// The pattern after the greatest finite one: a NaN, in a format that has no infinity.
     #[inline(always)]
     pub const fn infinity(self) -> u64 {
-        self.sign_bit() - if matches!(self.kind, Kind::Ieee) { 1 << self.mantissa_bits } else { 1 }
+        self.sign_bit() - if self.has_infinity() { 1 << self.mantissa_bits() } else { 1 }
     }
 
     #[inline(always)]
@@ -119,30 +128,33 @@ impl Format {
     /// The greatest magnitude that is not a NaN.
     #[inline(always)]
     pub const fn max_number(self) -> u64 {
-        if matches!(self.kind, Kind::Ieee) { self.infinity() } else { self.max_finite() }
+        if self.has_infinity() { self.infinity() } else { self.max_finite() }
     }
 
     /// The quiet NaN that stands for all of them in a reference.
     #[inline(always)]
     pub const fn nan(self) -> u64 {
-        self.infinity() | 1 << (self.mantissa_bits - 1)
+        self.infinity() | 1 << (self.mantissa_bits() - 1)
     }
 
     /// The exponent of the smallest normal value.
     #[inline(always)]
     pub const fn min_exponent(self) -> i32 {
-        2 - (1 << (self.bits - self.mantissa_bits - 2))
+        match self.encoding {
+ Encoding::Float { bias, .. } => 1 - bias,
+ Encoding::Integer { .. } => 0,
+}
     }
 
     /// The exponent of the greatest finite value.
     #[inline(always)]
     pub const fn max_exponent(self) -> i32 {
-        self.min_exponent() + (self.max_finite() >> self.mantissa_bits) as i32 - 1
+        self.min_exponent() + (self.max_finite() >> self.mantissa_bits()) as i32 - 1
     }
 
     /// The least and the greatest value of an integer format.
     pub(super) fn integer_limits(self) -> (f64, f64) {
-        let least = if matches!(self.kind, Kind::Signed) { -(self.sign_bit() as f64) } else { 0.0 };
+        let least = if self.is_signed_integer() { -(self.sign_bit() as f64) } else { 0.0 };
         (least, least + (self.patterns() - 1) as f64)
     }
 
@@ -153,25 +165,25 @@ impl Format {
 
     #[inline(always)]
     pub const fn is_signalling(self, bits: u64) -> bool {
-        self.is_nan(bits) && bits >> (self.mantissa_bits - 1) & 1 == 0
+        self.is_nan(bits) && bits >> (self.mantissa_bits() - 1) & 1 == 0
     }
 
     #[inline(always)]
     pub const fn is_infinite(self, bits: u64) -> bool {
-        matches!(self.kind, Kind::Ieee) && self.magnitude(bits) == self.infinity()
+        self.has_infinity() && self.magnitude(bits) == self.infinity()
     }
 
     #[inline(always)]
     pub const fn is_subnormal(self, bits: u64) -> bool {
-        self.is_float() && self.magnitude(bits) != 0 && self.magnitude(bits) >> self.mantissa_bits == 0
+        self.is_float() && self.magnitude(bits) != 0 && self.magnitude(bits) >> self.mantissa_bits() == 0
     }
 
     /// The exact value of a bit pattern. A NaN keeps its sign.
     #[inline(always)]
     pub fn decode(self, bits: u64) -> f64 {
-        match self.kind {
-            Kind::Unsigned => bits as f64,
-            Kind::Signed => ((bits ^ self.sign_bit()) as i64 - self.sign_bit() as i64) as f64,
+        match self.encoding {
+            Encoding::Integer { signed: false } => bits as f64,
+            Encoding::Integer { signed: true } => ((bits ^ self.sign_bit()) as i64 - self.sign_bit() as i64) as f64,
             _ if self.is_nan(bits) => self.signed_as(bits, f64::NAN),
             _ if self.bits == 64 => f64::from_bits(bits),
             _ if self.is_infinite(bits) => self.signed_as(bits, f64::INFINITY),
@@ -183,9 +195,9 @@ impl Format {
     #[inline(always)]
     pub fn decode_finite(self, bits: u64) -> f64 {
         // The subnormals are spaced like the lowest binade, and lack only its hidden bit.
-        let binade = (self.magnitude(bits) >> self.mantissa_bits).saturating_sub(1);
-        let significand = self.magnitude(bits) - (binade << self.mantissa_bits);
-        let step = power_of_two(self.min_exponent() + binade as i32 - self.mantissa_bits as i32);
+        let binade = (self.magnitude(bits) >> self.mantissa_bits()).saturating_sub(1);
+        let significand = self.magnitude(bits) - (binade << self.mantissa_bits());
+        let step = power_of_two(self.min_exponent() + binade as i32 - self.mantissa_bits() as i32);
         self.signed_as(bits, f64::from(significand as i32) * step)
     }
 
@@ -197,9 +209,9 @@ impl Format {
     /// How many representable values apart two patterns are, neither a NaN. The zeros count as one value.
     #[inline(always)]
     pub fn steps(self, x: u64, y: u64) -> u64 {
-        match self.kind {
-            Kind::Signed => (x ^ self.sign_bit()).abs_diff(y ^ self.sign_bit()),
-            Kind::Ieee | Kind::Finite if (x ^ y) & self.sign_bit() != 0 => self.magnitude(x) + self.magnitude(y),
+        match self.encoding {
+            Encoding::Integer { signed: true } => (x ^ self.sign_bit()).abs_diff(y ^ self.sign_bit()),
+            Encoding::Float { .. } if (x ^ y) & self.sign_bit() != 0 => self.magnitude(x) + self.magnitude(y),
             _ => x.abs_diff(y),
         }
     }
@@ -208,7 +220,7 @@ impl Format {
     #[inline(always)]
     pub fn ulps(self, value: f64, truth: f64) -> f64 {
         let spacing = match self.is_float() {
-            true => exponent_of(truth).max(self.min_exponent()).min(self.max_exponent()) - self.mantissa_bits as i32,
+            true => exponent_of(truth).max(self.min_exponent()).min(self.max_exponent()) - self.mantissa_bits() as i32,
             false => 0,
         };
         let error = (value - truth).abs() * power_of_two(-spacing);
@@ -219,6 +231,7 @@ impl Format {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::float::{BF16, F16};
 
     #[test]
     fn every_pattern_decodes_as_the_half_crate_reads_it() {

@@ -1,10 +1,14 @@
 //! Number formats as data, the one rounder, and the text forms of values.
 
+mod bits;
 mod format;
+mod table;
 mod round;
 mod text;
 
-pub use format::{BF16, BOOL, F16, F32, F64, FORMATS, Format, HALVES};
+pub use bits::Bits;
+pub use format::Format;
+pub use table::{BF16, BOOL, F16, F32, F64, FORMATS, HALVES, row};
 pub use round::{Direction, Rounding};
 
 /// 2 to the power `exponent`, which must lie in f64's normal range.

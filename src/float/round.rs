@@ -4,17 +4,20 @@ use serde::{Deserialize, Serialize};
 
 use super::{Format, exponent_of, power_of_two};
 
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum, strum::Display, strum::EnumString,
-)]
+/// Which way a value is rounded.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, strum::Display, strum::EnumString)]
+#[cfg_attr(feature = "full", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Direction {
     /// Ties go to even
     #[default]
     Nearest,
+    /// Toward zero
     Zero,
+    /// Toward positive infinity
     Up,
+    /// Toward negative infinity
     Down,
 }
 
@@ -60,9 +63,9 @@ impl Format {
         let exponent = exponent_of(value).clamp(self.min_exponent(), self.max_exponent() + 1);
         // Scaling by a power of two is exact, so this is the only rounding. A significand that rounds up
         // to the next power of two carries into the exponent field.
-        let significand = direction.to_integer(value * power_of_two(self.mantissa_bits as i32 - exponent)).abs();
+        let significand = direction.to_integer(value * power_of_two(self.mantissa_bits() as i32 - exponent)).abs();
         let magnitude =
-            (((exponent - self.min_exponent()) as u64) << self.mantissa_bits).saturating_add(significand as u64);
+            (((exponent - self.min_exponent()) as u64) << self.mantissa_bits()).saturating_add(significand as u64);
         let sign = if value.is_sign_negative() { self.sign_bit() } else { 0 };
         if magnitude <= self.max_finite() {
             return sign | magnitude;

@@ -1,11 +1,11 @@
 //! What the sweeps of the atomics, hetero and vsmem modules have in common.
 
-use crate::cuda::Toolkit;
-use crate::plan::Label;
+use crate::backend::cuda::Toolkit;
+use crate::report::Label;
 use crate::subject::{Options, Subject};
 use crate::{Result, shell};
 
-pub const BITS_HEADER: (&str, &str) = ("ulpsweep/bits.h", include_str!("../kernels/bits.h"));
+pub const BITS_HEADER: (&str, &str) = ("ulpsweep/bits.h", include_str!("../../kernels/bits.h"));
 
 /// Completes the label of a sweep of one tile, from its module, op, format, variant and launch mode.
 /// `more` goes into the command that replays it.

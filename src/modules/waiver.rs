@@ -3,12 +3,12 @@
 use serde::{Deserialize, Serialize};
 use serde_with::{OneOrMany, serde_as};
 
-use super::Label;
-use super::typed::AnyCase;
-use crate::Result;
-use crate::float::Direction;
+use crate::choice::AnyCase;
+use crate::float::{Direction, Format};
+use crate::report::{Label, Reference, WaiverUse};
+use crate::{Error, Result, shell};
 use crate::names::{Kind, tidy};
-use crate::ops::Function;
+use crate::reference::Function;
 use crate::subject::{Options, Subject};
 use crate::sweep::{Class, Domain, InputRange, Waiver};
 
@@ -45,10 +45,23 @@ impl WaiverEntry {
         let subject = |name: String| Kind::Subject.canonical(&name.replace("{op}", &typed_op));
         self.subject = self.subject.map(subject);
         self.against = self.against.map(subject);
-        self.format = self.format.map(|name| Kind::Format.canonical(&name));
-        self.to = self.to.map(|name| Kind::Format.canonical(&name));
+        self.format = self.format.map(|name| Format::canonical_name(&name));
+        self.to = self.to.map(|name| Format::canonical_name(&name));
         self.op = if is_defined { typed_op } else { Kind::Op.canonical(&typed_op) };
         self
+    }
+
+    /// Refuses one that names what does not exist, or that could never apply.
+    pub fn check(&self) -> Result<()> {
+        self.format.iter().chain(&self.to).try_for_each(|name| Format::named(name).map(drop))?;
+        self.reference()?;
+        let refusal = match self.class {
+            Class::Within | Class::Unwritten | Class::Overrun => format!("the class `{}` cannot be waived", self.class),
+            Class::Nan if self.max_steps.is_some() => "`max_steps` cannot narrow the class nan, which has no distance".into(),
+            _ if self.reason.trim().is_empty() => "a waiver needs a `reason`".into(),
+            _ => return Ok(()),
+        };
+        Err(Error::Usage(refusal))
     }
 
     pub fn subject(&self) -> Result<Option<Subject>> {
@@ -65,9 +78,8 @@ impl WaiverEntry {
     fn applies(&self, label: &Label, function: Function, options: &Options) -> Result<bool> {
         let allows = |wanted: Option<&str>, name: &str| wanted.is_none_or(|wanted| wanted == name);
         // A formula, and the reference that the GPU helps with, are exact too.
-        let reference = if label.reference.parse::<Subject>().is_ok() { &label.reference } else { "exact" };
-        let macros = options.macros.iter().map(|text| format!("-D{text}"));
-        let built_with: Vec<String> = options.flags.iter().cloned().chain(macros).collect();
+        let reference = if let Reference::Subject(name) = &label.reference { name } else { "exact" };
+        let built_with: Vec<String> = options.compiler.flags.iter().cloned().chain(options.compiler.macro_flags()).collect();
         let flags_fit = match self.flags.as_deref() {
             None => true,
             Some([]) => built_with.is_empty(),
@@ -98,4 +110,26 @@ pub fn waivers_for(
         }
     }
     Ok(waivers)
+}
+
+impl From<&WaiverEntry> for WaiverUse {
+    fn from(entry: &WaiverEntry) -> Self {
+        let entry = entry.clone();
+        Self {
+            op: entry.op,
+            format: entry.format.unwrap_or_default(),
+            to: entry.to.unwrap_or_default(),
+            subject: entry.subject.unwrap_or_default(),
+            range: entry.range.map(String::from).unwrap_or_default(),
+            class: entry.class,
+            reason: entry.reason,
+            matched: 0,
+            matched_steps: 0,
+            max_steps: entry.max_steps,
+            flags: entry.flags.map(shell::join),
+            rounding: entry.rounding.map(|direction| direction.to_string()).unwrap_or_default(),
+            against: entry.against.unwrap_or_default(),
+            optional: entry.optional,
+        }
+    }
 }

@@ -4,11 +4,11 @@
 
 use std::ops::Range;
 
-use super::rows::Run;
+use super::rows::RowPart;
 use super::screen::Screen;
 use super::simd::Level;
 use crate::float::HALVES;
-use crate::ops::{CATALOGUE, Function};
+use crate::reference::{CATALOGUE, Function};
 
 /// Every op that takes this many operands, in f16 and in bf16.
 pub fn functions(arity: u32) -> impl Iterator<Item = Function> {
@@ -23,7 +23,7 @@ pub fn assert_agrees(function: Function, inputs: Range<u64>, levels: &[Level]) {
     let screen = Screen::new(function.to, true);
     for &level in levels {
         let mut fast = vec![0; plain.len()];
-        let suspect = function.check(level, Run { first, got: &plain, want: &mut fast }).unwrap();
+        let suspect = function.check(level, RowPart { first, got: &plain, want: &mut fast }).unwrap();
         if plain.iter().zip(&fast).fold(false, |any, (&plain, &fast)| any | screen.suspects(plain, fast)) {
             let i = (0..plain.len()).find(|&i| screen.suspects(plain[i], fast[i])).unwrap();
             panic!("{function} at {:#x} on {}: {:#x}, not {:#x}", first + i as u64, level.name(), fast[i], plain[i]);
@@ -37,8 +37,8 @@ mod tests {
     use super::*;
     use crate::float::Format;
     use crate::hash::mix;
-    use crate::ops::directed;
-    use crate::oracle::simd::LANES;
+    use crate::reference::directed;
+    use crate::reference::simd::LANES;
 
     const ROW: u64 = 1 << 16;
     const RUN: u64 = LANES as u64;
@@ -48,7 +48,7 @@ mod tests {
     /// Zero, the ends of the subnormals, 1 and its neighbours, the greatest value, infinity and NaN, in both signs.
     fn specials(format: Format) -> Vec<u64> {
         let one = format.round(1.0);
-        let normal = 1 << format.mantissa_bits;
+        let normal = 1 << format.mantissa_bits();
         let magnitudes =
             [0, 1, 3, normal - 1, normal, one - 1, one, one + 1, format.max_finite(), format.infinity(), format.nan()];
         magnitudes.into_iter().flat_map(|bits| [bits, bits | format.sign_bit()]).collect()
@@ -109,7 +109,7 @@ mod tests {
             assert_eq!(function.exact(function.operands(first)).unwrap(), hex(result), "{case}");
             for level in Level::available() {
                 let mut want = [0];
-                function.check(level, Run { first, got: &[0], want: &mut want }).unwrap();
+                function.check(level, RowPart { first, got: &[0], want: &mut want }).unwrap();
                 assert_eq!(u64::from(want[0]), hex(result), "{case} on {}", level.name());
             }
         }

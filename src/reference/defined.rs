@@ -5,13 +5,14 @@ use std::sync::OnceLock;
 use super::{Op, Reference};
 use crate::Result;
 use crate::float::{FORMATS, Format};
-use crate::oracle::Truth;
-use crate::oracle::formula::Formula;
+use crate::reference::Truth;
+use crate::reference::formula::Formula;
 
 /// A formula's value at each bit pattern of one format, worked out when it is first asked for.
 type Values = OnceLock<Vec<OnceLock<Option<f64>>>>;
 
 pub struct Definition {
+    text: String,
     formula: Formula,
     values: [Values; FORMATS.len()],
 }
@@ -19,12 +20,16 @@ pub struct Definition {
 impl Op {
     /// It lives as long as the process, like the catalogue's ops.
     pub fn defined(name: &str, formula: &str) -> Result<&'static Self> {
-        let definition = Definition { formula: Formula::parse(formula)?, values: Default::default() };
+        let definition = Definition { text: formula.into(), formula: Formula::parse(formula)?, values: Default::default() };
         Ok(Box::leak(Box::new(Self::new(name.to_owned().leak(), Reference::Defined(Box::leak(Box::new(definition)))))))
     }
 }
 
 impl Definition {
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
     pub(super) fn truth(&self, format: Format, bits: u64) -> Truth {
         let values = &self.values[FORMATS.iter().take_while(|&&other| other != format).count()];
         let value = &values.get_or_init(|| (0..format.patterns()).map(|_| OnceLock::new()).collect())[bits as usize];

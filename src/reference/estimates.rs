@@ -40,7 +40,7 @@ impl RowOp for Pow {
         // A run's first `b` is its least, and |log2 a| is under 2^8.
         let exponent = F::binade(x.b_bits[0]) + format.min_exponent() - 1;
         let log = if exponent < -24 { 0.0 } else { x.b[0] * head };
-        let (least, overflows) = (format.min_exponent() - format.mantissa_bits as i32, format.max_exponent() + 1);
+        let (least, overflows) = (format.min_exponent() - format.mantissa_bits() as i32, format.max_exponent() + 1);
         let magnitudes = match log {
             _ if exponent < -24 || head == 0.0 => [F::ONE; LANES],
             _ if log >= overflows as f32 => [format.infinity() as u16; LANES],
@@ -58,13 +58,13 @@ impl RowOp for Pow {
             return magnitudes;
         }
         // Only integer powers of a negative number exist, and the odd ones are negative.
-        let units = format.mantissa_bits as i32 - exponent;
+        let units = format.mantissa_bits() as i32 - exponent;
         let (fraction, odd) = match units {
             ..0 => (0, 0),
             _ if exponent < 0 => return [format.nan() as u16; LANES],
             _ => ((1 << units) - 1, 1 << units),
         };
-        each_lane(|i| match x.b_bits[i] | 1 << format.mantissa_bits {
+        each_lane(|i| match x.b_bits[i] | 1 << format.mantissa_bits() {
             bits if bits & fraction != 0 => format.nan() as u16,
             bits if bits & odd != 0 => magnitudes[i] | 0x8000,
             _ => magnitudes[i],

@@ -2,11 +2,11 @@
 
 use std::fmt;
 
-use super::{Op, OperandBits, Reference};
-use crate::float::{BOOL, Direction, Format, Rounding};
-use crate::oracle::Truth;
-use crate::oracle::rows::Run;
-use crate::oracle::simd::Level;
+use super::{Op, OperandBits, Reference, Width};
+use crate::float::{BOOL, Bits, Direction, Format, Rounding};
+use crate::reference::Truth;
+use crate::reference::rows::RowPart;
+use crate::reference::simd::Level;
 use crate::{Error, Result};
 
 /// An f64 input is its bits, rotated left by this many. Consecutive inputs then share their low 40 bits, and
@@ -21,6 +21,14 @@ pub struct Function {
     /// Of the result.
     pub to: Format,
     pub rounding: Rounding,
+}
+
+/// The formats that a function takes and gives.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Signature {
+    pub operand: Format,
+    pub result: Format,
+    pub arity: u32,
 }
 
 impl fmt::Display for Function {
@@ -56,9 +64,12 @@ impl Function {
         self.format.patterns().pow(self.op.arity())
     }
 
-    /// How many 16-bit words hold one result, the low one first.
-    pub fn result_words(self) -> usize {
-        self.to.bits.div_ceil(16) as usize
+    pub fn signature(self) -> Signature {
+        Signature { operand: self.format, result: self.to, arity: self.op.arity() }
+    }
+
+    pub fn width(self) -> Width {
+        if self.to.bits <= 16 { Width::U16 } else { Width::U32 }
     }
 
     /// The operands of an input: `a` is in its highest bits.
@@ -114,28 +125,23 @@ impl Function {
         values
     }
 
-    /// An input's place on the map of pairs, if the function has one.
-    #[inline(always)]
-    pub fn region(self, input: u64) -> Option<(u64, u64)> {
-        (self.op.arity() == 2 && self.format.bits == 16).then_some((input >> 16, input & 0xffff))
-    }
-
-    /// Fills in the right results of a run, which must not cross a multiple of 4096 unless it is part of a row.
-    /// Returns false only if it has seen that none of `got` is a suspect.
-    pub fn check(self, level: Level, run: Run) -> Result<bool> {
-        let plain = |input| Ok(self.exact(self.operands(input))? as u16);
+    /// [`Cell::check`](super::Cell::check) for results of up to 16 bits.
+    pub fn check(self, level: Level, part: RowPart) -> Result<bool> {
         match self.op.reference {
             Reference::Binary(_, check) | Reference::Ternary(_, check) if self.format.bits == 16 => {
-                return check(level, self.format, run, &plain);
+                check(level, self.format, part, &|input| Ok(self.exact(self.operands(input))? as u16))
             }
-            Reference::Convert if self.format.bits > 16 => fill_monotonic(run.first, run.want, &plain)?,
-            _ => {
-                for (want, input) in run.want.iter_mut().zip(run.first..) {
-                    *want = plain(input)?;
-                }
-            }
+            _ => self.fill_exact(part.first, part.want).map(|()| true),
         }
-        Ok(true)
+    }
+
+    /// Fills in the right results of the inputs from `first` on, without a vector reference.
+    pub(super) fn fill_exact<Cell: Bits>(self, first: u64, results: &mut [Cell]) -> Result<()> {
+        let plain = |input| Ok(Cell::truncate(self.exact(self.operands(input))?));
+        if self.op.converts() && self.format.bits > 16 {
+            return fill_monotonic(first, results, &plain);
+        }
+        results.iter_mut().zip(first..).try_for_each(|(result, input)| plain(input).map(|bits| *result = bits))
     }
 
     /// The correctly rounded result.
@@ -157,7 +163,7 @@ impl Function {
 
 /// Rounding is monotonic, and a run of wide operands has one sign with any NaNs at its end. So where two
 /// results agree, so do all between them.
-fn fill_monotonic(first: u64, results: &mut [u16], plain: &impl Fn(u64) -> Result<u16>) -> Result<()> {
+fn fill_monotonic<Cell: Bits>(first: u64, results: &mut [Cell], plain: &impl Fn(u64) -> Result<Cell>) -> Result<()> {
     let low = plain(first)?;
     if low == plain(first + results.len() as u64 - 1)? {
         results.fill(low);

@@ -7,7 +7,13 @@
 pub mod agreement;
 pub mod arithmetic;
 pub mod binary;
+mod catalogue;
+mod cell;
+mod defined;
+pub mod directed;
 pub mod estimates;
+mod function;
+mod op;
 pub mod formula;
 pub mod remainders;
 pub mod rows;
@@ -15,6 +21,13 @@ pub mod screen;
 pub mod selection;
 pub mod simd;
 pub mod unary;
+
+pub use catalogue::CATALOGUE;
+pub use cell::{Cell, Width, poison};
+pub use function::{F64_ROTATION, Function, Signature};
+pub use op::{Op, OperandBits, Reference};
+pub use screen::Screen;
+pub use simd::{Isa, Level, Vectorised};
 
 use crate::float::power_of_two;
 

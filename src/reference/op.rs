@@ -1,17 +1,9 @@
-//! The ops: what each one means, and how the built-in subjects spell it.
+//! An op: a mathematical operation that has one right answer for each input.
 
-mod catalogue;
-pub mod cpu;
-mod defined;
-pub mod directed;
-mod function;
-
-pub use catalogue::CATALOGUE;
-pub use function::{F64_ROTATION, Function};
-
+use super::{CATALOGUE, defined};
 use crate::float::Format;
-use crate::oracle::Truth;
-use crate::oracle::rows::RowCheck;
+use crate::reference::Truth;
+use crate::reference::rows::RowCheck;
 use crate::{Error, Result};
 
 /// The bits of `a`, `b` and `c`. Those that an op does not take are 0.
@@ -29,14 +21,6 @@ pub struct Op {
     pub may_signal: bool,
     /// Whether it is in the quick suite.
     pub quick: bool,
-    /// The `cpu` subject.
-    pub cpu: Option<cpu::Function>,
-    /// The `cuda` subject.
-    pub cuda: Option<Spelling>,
-    /// The `cuda-packed` subject.
-    pub packed: Option<Spelling>,
-    /// The `cuda-approx` subject.
-    pub approx: Option<Spelling>,
 }
 
 #[derive(Clone, Copy)]
@@ -50,28 +34,15 @@ pub enum Reference {
     Defined(&'static defined::Definition),
 }
 
-/// A CUDA expression in `a`, `b` and `c`, by the type that they have in it.
-#[derive(Clone, Copy, Debug)]
-pub enum Spelling<Text = &'static str> {
-    /// The format's own, such as `__half`.
-    Native(Text),
-    /// `float`. The result is rounded to nearest.
-    Float(Text),
-    /// Two of the format's own, such as `__half2`.
-    Packed(Text),
-}
-
-impl Spelling {
-    pub fn owned(self) -> Spelling<String> {
-        match self {
-            Self::Native(text) => Spelling::Native(text.into()),
-            Self::Float(text) => Spelling::Float(text.into()),
-            Self::Packed(text) => Spelling::Packed(text.into()),
-        }
-    }
-}
-
 impl Op {
+    /// The name of a formula that the user has given none.
+    pub const UNNAMED: &str = "defined";
+
+    /// Our name for an op that was typed in any case, or by an alias.
+    pub fn canonical_name(typed: &str) -> String {
+        crate::names::Kind::Op.canonical(typed)
+    }
+
     pub fn named(name: &str) -> Result<&'static Self> {
         let found = CATALOGUE.iter().find(|op| op.name == name);
         found.ok_or_else(|| Error::unknown("op", name, CATALOGUE.iter().map(|op| op.name)))

@@ -71,7 +71,7 @@ impl RowOp for FloorDivide {
         }
         // From 2^(24 - p) on, f32 may round a quotient onto an integer. From 2^(2p + 2) on, that cannot matter:
         // the result is infinite, or no quotient is within 2 of a tie.
-        let precision = F::FORMAT.mantissa_bits as i32 + 1;
+        let precision = F::FORMAT.mantissa_bits() as i32 + 1;
         let top = (2 * precision + 2).min(F::FORMAT.max_exponent() + 1);
         let (low, high) = (power_of_two(24 - precision) as f32, power_of_two(top) as f32);
         let quotients = each_lane(|i| x.a / x.b[i]);
@@ -88,11 +88,11 @@ impl RowOp for FloorDivide {
 #[inline(always)]
 fn reduced<F: Small>(isa: impl Isa, x: &Operands, rest: impl Fn(f32, f32) -> f32) -> [u16; LANES] {
     let (format, binade) = (F::FORMAT, F::binade(x.b_bits[0]));
-    let significand = |bits: u16| i32::from(bits & 0x7fff) - ((F::binade(bits) - 1) << format.mantissa_bits);
+    let significand = |bits: u16| i32::from(bits & 0x7fff) - ((F::binade(bits) - 1) << format.mantissa_bits());
     let (dividend, first) = (significand(x.a_bits) as f32, significand(x.b_bits[0]));
-    let row = ((x.gap::<F>() - LEAST_GAP) as usize) << (format.mantissa_bits + 1);
+    let row = ((x.gap::<F>() - LEAST_GAP) as usize) << (format.mantissa_bits() + 1);
     let powers = &powers::<F>()[row + first as usize..][..LANES];
-    let unit = power_of_two(binade - 1 + format.min_exponent() - format.mantissa_bits as i32) as f32;
+    let unit = power_of_two(binade - 1 + format.min_exponent() - format.mantissa_bits() as i32) as f32;
     F::narrow(isa, each_lane(|i| rest(dividend * powers[i], (first + i as i32) as f32) * unit))
 }
 
@@ -101,7 +101,7 @@ fn reduced<F: Small>(isa: impl Isa, x: &Operands, rest: impl Fn(f32, f32) -> f32
 fn powers<F: Small>() -> &'static [f32] {
     static TABLES: [OnceLock<Vec<f32>>; 2] = [OnceLock::new(), OnceLock::new()];
     TABLES[usize::from(F::HAS_F32_RANGE)].get_or_init(|| {
-        let divisors = 2 << F::FORMAT.mantissa_bits;
+        let divisors = 2 << F::FORMAT.mantissa_bits();
         let mut table = vec![0.5; divisors];
         for i in 0..divisors * F::binade(F::FORMAT.max_finite() as u16) as usize {
             table.push(table[i] * 2.0 % (2 * (i % divisors).max(1)) as f32);

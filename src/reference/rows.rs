@@ -45,7 +45,7 @@ pub trait RowOp {
 }
 
 /// Part of a row, and a subject's results for it.
-pub struct Run<'a> {
+pub struct RowPart<'a> {
     pub first: u64,
     pub got: &'a [u16],
     /// Receives the right results.
@@ -56,15 +56,15 @@ pub struct Run<'a> {
 type Plain<'a> = &'a dyn Fn(u64) -> Result<u16>;
 
 /// Computes a run's right results and compares them in one pass. Returns whether any is a suspect.
-pub type RowCheck = fn(Level, Format, Run, Plain) -> Result<bool>;
+pub type RowCheck = fn(Level, Format, RowPart, Plain) -> Result<bool>;
 
 /// The [`RowCheck`] of an op.
-pub fn check<Op: RowOp>(level: Level, format: Format, run: Run, plain: Plain) -> Result<bool> {
+pub fn check<Op: RowOp>(level: Level, format: Format, run: RowPart, plain: Plain) -> Result<bool> {
     let (start, end) = (run.first as usize % LANES, run.first as usize % LANES + run.got.len());
     if start != 0 || end % LANES != 0 {
         // Only the edge of a range or a single `eval` comes here.
         let (got, mut want) = (vec![0; end.next_multiple_of(LANES)], vec![0; end.next_multiple_of(LANES)]);
-        check::<Op>(level, format, Run { first: run.first - start as u64, got: &got, want: &mut want }, plain)?;
+        check::<Op>(level, format, RowPart { first: run.first - start as u64, got: &got, want: &mut want }, plain)?;
         run.want.copy_from_slice(&want[start..end]);
         return Ok(true);
     }
@@ -74,14 +74,14 @@ pub fn check<Op: RowOp>(level: Level, format: Format, run: Run, plain: Plain) ->
     }
 }
 
-struct Fused<'a, Op, F>(Run<'a>, Plain<'a>, PhantomData<(Op, F)>);
+struct Fused<'a, Op, F>(RowPart<'a>, Plain<'a>, PhantomData<(Op, F)>);
 
 impl<Op: RowOp, F: Small> Vectorised for Fused<'_, Op, F> {
     type Output = Result<bool>;
 
     #[inline(always)]
     fn run(self, isa: impl Isa) -> Result<bool> {
-        let Self(Run { first, got, want }, plain, _) = self;
+        let Self(RowPart { first, got, want }, plain, _) = self;
         let (a_bits, b_first) = ((first >> 16) as u16, first as usize & 0xffff);
         assert!(got.len() == want.len() && b_first + got.len() <= 1 << 16);
         let screen = Screen::new(if Op::PREDICATE { BOOL } else { F::FORMAT }, true);

@@ -1,48 +1,48 @@
 //! The fast test that spares plainly right results the full rule.
 
 use super::simd::{Isa, Level, Vectorised};
-use crate::float::Format;
+use crate::float::{Bits, Format};
 
 /// Tells results that match the reference from suspects, which the rule then looks at one by one.
 #[derive(Clone, Copy, Debug)]
-pub struct Screen {
+pub struct Screen<Cell> {
     /// Magnitudes above this are NaNs that match one another.
-    nan_above: u16,
-    magnitude: u16,
+    nan_above: Cell,
+    magnitude_mask: Cell,
     /// What output buffers are filled with before a subject runs. It is always a suspect.
-    pub poison: u16,
+    pub poison: Cell,
 }
 
-impl Screen {
-    pub const fn new(format: Format, nans_match: bool) -> Self {
+impl<Cell: Bits> Screen<Cell> {
+    #[inline(always)]
+    pub fn new(format: Format, nans_match: bool) -> Self {
         Self {
-            nan_above: if format.is_float() && nans_match { format.max_number() as u16 } else { u16::MAX },
-            magnitude: !format.sign_bit() as u16,
-            // A signalling NaN: arithmetic never returns one, so honest results rarely look unwritten.
-            poison: if format.is_float() && format.bits == 16 { format.infinity() as u16 } else { 0x7c00 } | 0x1a,
+            nan_above: Cell::truncate(if format.is_float() && nans_match { format.max_number() } else { u64::MAX }),
+            magnitude_mask: Cell::truncate(!format.sign_bit()),
+            poison: Cell::truncate(super::poison(format).into()),
         }
     }
 
     #[inline(always)]
-    pub fn suspects(self, got: u16, want: u16) -> bool {
-        let both_nan = (got & self.magnitude).min(want & self.magnitude) > self.nan_above;
+    pub fn suspects(self, got: Cell, want: Cell) -> bool {
+        let both_nan = (got & self.magnitude_mask).min(want & self.magnitude_mask) > self.nan_above;
         (got != want) & !both_nan | (got == self.poison)
     }
 
     /// Sets the bit of each suspect in `marks`, 64 results to a word. Returns whether there is one.
-    pub fn mark(self, level: Level, got: &[u16], want: &[u16], marks: &mut [u64]) -> bool {
+    pub fn mark(self, level: Level, got: &[Cell], want: &[Cell], marks: &mut [u64]) -> bool {
         level.run(Mark { screen: self, got, want, marks })
     }
 }
 
-struct Mark<'a> {
-    screen: Screen,
-    got: &'a [u16],
-    want: &'a [u16],
+struct Mark<'a, Cell> {
+    screen: Screen<Cell>,
+    got: &'a [Cell],
+    want: &'a [Cell],
     marks: &'a mut [u64],
 }
 
-impl Vectorised for Mark<'_> {
+impl<Cell: Bits> Vectorised for Mark<'_, Cell> {
     type Output = bool;
 
     #[inline(always)]
@@ -73,11 +73,11 @@ mod tests {
 
     #[test]
     fn only_equal_bits_and_nan_pairs_are_spared() {
-        let screen = Screen::new(F16, true);
+        let screen = Screen::<u16>::new(F16, true);
         assert!(!screen.suspects(0x3c00, 0x3c00) && !screen.suspects(0x7fff, 0xfe00));
         assert!(screen.suspects(0x7fff, 0x8000) && screen.suspects(0x7c00, 0x7e00) && screen.suspects(0, 0x8000));
         assert!(screen.suspects(screen.poison, 0x7e00) && screen.suspects(screen.poison, screen.poison));
-        assert!(Screen::new(F16, false).suspects(0x7fff, 0x7e00) && Screen::new(BOOL, true).suspects(1, 2));
+        assert!(Screen::<u16>::new(F16, false).suspects(0x7fff, 0x7e00) && Screen::<u16>::new(BOOL, true).suspects(1, 2));
     }
 
     #[test]
@@ -87,7 +87,7 @@ mod tests {
                 let (mut got, mut marks, mut expected) = ([0; 150], [0; 3], [0; 3]);
                 got[position] = 1;
                 expected[position / 64] = 1 << (position % 64);
-                assert!(Screen::new(F16, true).mark(level, &got, &[0; 150], &mut marks));
+                assert!(Screen::<u16>::new(F16, true).mark(level, &got, &[0; 150], &mut marks));
                 assert_eq!(marks, expected);
             }
         }

@@ -255,12 +255,12 @@ mod arm {
 pub trait Small {
     const FORMAT: Format;
     const HAS_F32_RANGE: bool = Self::FORMAT.min_exponent() == -126;
-    const ONE: u16 = ((1 - Self::FORMAT.min_exponent()) as u16) << Self::FORMAT.mantissa_bits;
+    const ONE: u16 = ((1 - Self::FORMAT.min_exponent()) as u16) << Self::FORMAT.mantissa_bits();
 
     /// The exponent field, or 1 for a subnormal, which is spaced as that binade is.
     #[inline(always)]
     fn binade(bits: u16) -> i32 {
-        (i32::from(bits & 0x7fff) >> Self::FORMAT.mantissa_bits).max(1)
+        (i32::from(bits & 0x7fff) >> Self::FORMAT.mantissa_bits()).max(1)
     }
 
     fn widen(isa: impl Isa, bits: [u16; LANES]) -> [f32; LANES];
@@ -271,7 +271,7 @@ pub trait Small {
     #[inline(always)]
     fn round(value: f64) -> u16 {
         let format = Self::FORMAT;
-        let dropped = 52 - format.mantissa_bits;
+        let dropped = 52 - format.mantissa_bits();
         let min_normal = power_of_two(format.min_exponent());
         let overflow = power_of_two(2 - format.min_exponent());
         let magnitude = if value.abs() < overflow { value.abs() } else { overflow };
@@ -351,7 +351,7 @@ mod tests {
                     assert!(value.to_bits() == want.to_bits() || value.is_nan() && want.is_nan(), "{bits:#x}");
                 }
                 let half_step =
-                    power_of_two(F16::binade(first) - 2 + format.min_exponent() - format.mantissa_bits as i32) as f32;
+                    power_of_two(F16::binade(first) - 2 + format.min_exponent() - format.mantissa_bits() as i32) as f32;
                 let ties = values.map(|value| value + half_step.copysign(value));
                 for values in [values, ties, ties.map(f32::next_down), ties.map(f32::next_up)] {
                     for (got, value) in isa.narrow_f16(values).into_iter().zip(values) {

@@ -1,7 +1,9 @@
 //! A run's results, and the folder of Parquet files that holds them. `docs/report.md` has the columns.
 
 mod checksum;
+mod findings;
 mod folder;
+mod label;
 mod loaded;
 mod parquet;
 mod read;
@@ -13,6 +15,8 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
+pub use findings::{Findings, Outcome};
+pub use label::{Label, Numeric, Reference};
 pub use folder::{claim_folder, new_run_id};
 pub use loaded::{Loaded, LoadedKind, LoadedSet};
 pub use parquet::{Row, read_table, write_table};
@@ -21,8 +25,6 @@ pub use rows::{ABSENT, Operands, SummaryRow};
 pub use waiver::WaiverUse;
 
 use crate::Exit;
-use crate::diagnosis::diagnose;
-use crate::plan::{Findings, Label};
 use crate::sweep::Tally;
 
 /// Raise it with any change that an older reader would misread, and keep reading every older one.
@@ -173,14 +175,6 @@ impl SweepResult {
             },
             diagnosis: String::new(),
         }
-    }
-
-    /// Only a whole sweep gets a diagnosis: a part cannot tell where nothing differs.
-    pub fn diagnosed(mut self) -> Self {
-        if self.stop.is_none() && self.tiles == (0..self.label.tiles) {
-            self.diagnosis = diagnose(&self.label, &self.findings.tally);
-        }
-        self
     }
 
     pub fn status(&self) -> Status {

@@ -4,10 +4,12 @@ use arrow_schema::{DataType, Field, TimeUnit};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::label::LabelColumns;
 use super::{Environment, Loaded, Row, Run, Status, SweepResult, WaiverUse};
-use crate::float::Format;
-use crate::plan::{Findings, Label, Outcome};
-use crate::sweep::{Class, Counts, Mismatch, REGION_BITS, Tally, Tile, Verdict};
+use crate::report::Findings;
+use crate::report::Label;
+use crate::report::Outcome;
+use crate::sweep::{Class, Corner, Counts, Mismatch, REGION_BITS, Region, Tally, Tile, Verdict};
 
 /// What a bits column holds where there is no such operand or result.
 pub const ABSENT: i64 = -1;
@@ -74,7 +76,7 @@ impl Row for SummaryRow {
     const FILE: &str = "summary.parquet";
 
     fn fields() -> Vec<Field> {
-        [vec![text("run_id")], Self::fields_of::<Label>(), Self::fields_of::<Measures>(), Self::fields_of::<Counts>()]
+        [vec![text("run_id")], Self::fields_of::<LabelColumns>(), Self::fields_of::<Measures>(), Self::fields_of::<Counts>()]
             .concat()
     }
 }
@@ -116,7 +118,7 @@ impl SummaryRow {
         let inconclusive = Some(reason).filter(|reason| stop.is_none() && !reason.is_empty());
         let mut counts = self.counts;
         // Version 1 has no such column, but a formula left out just the inputs that it could not decide.
-        if inconclusive.is_some() && self.label.arity > 0 {
+        if inconclusive.is_some() && self.label.arity() > 0 {
             counts.undecided = self.label.planned.saturating_sub(counts.inputs);
         }
         let findings = Findings { tally: Tally { counts, ..Tally::default() }, outcomes: Vec::new(), inconclusive };
@@ -141,8 +143,8 @@ pub struct Operands {
 
 impl Operands {
     pub fn new(label: &Label, operands: &[u64; 3]) -> Self {
-        let present = [0, 1, 2].map(|i| (i < label.arity as usize).then_some(operands[i]));
-        let format = Format::stored(&label.format);
+        let present = [0, 1, 2].map(|i| (i < label.arity() as usize).then_some(operands[i]));
+        let format = label.signature.map(|signature| signature.operand);
         Self {
             bits: present.map(|bits| bits.map_or(ABSENT, |bits| bits as i64)),
             values: present.map(|bits| Some(format?.decode(bits?))),
@@ -195,7 +197,7 @@ pub(super) struct MismatchRow {
 impl MismatchRow {
     pub fn new(run_id: &str, label: &Label, row: &Mismatch) -> Self {
         let Operands { bits: [a_bits, b_bits, c_bits], values: [a, b, c] } = Operands::new(label, &row.operands);
-        let [got, want] = [row.got, row.want].map(|bits| Some(Format::stored(&label.result_format)?.decode(bits)));
+        let [got, want] = [row.got, row.want].map(|bits| Some(label.signature?.result.decode(bits)));
         let Verdict { class, steps, ulp, waived } = row.verdict;
         let (sweep, op, format) = (label.sweep.clone(), label.op.clone(), label.format.clone());
         let (run_id, input, got_bits, want_bits) = (run_id.into(), row.input as i64, row.got as i64, row.want as i64);
@@ -238,7 +240,7 @@ impl DetailRow for MismatchRow {
     fn agrees_with(&self, label: &Label) -> bool {
         let bits = [self.a_bits, self.b_bits, self.c_bits];
         let operands = Operands::new(label, &bits.map(|bits| bits as u64));
-        let result = |bits: i64| Some(Format::stored(&label.result_format)?.decode(bits as u64));
+        let result = |bits: i64| Some(label.signature?.result.decode(bits as u64));
         let [a, b, c] = operands.values;
         let decoded = [a, b, c, result(self.got_bits), result(self.want_bits)];
         let stored = [self.a, self.b, self.c, self.got, self.want];
@@ -253,7 +255,7 @@ impl DetailRow for MismatchRow {
     fn add_to(self, sweep: &mut SweepResult) {
         let Self { input, class, steps, ulp, waived, uneven, detail, .. } = self;
         let bits = [self.a_bits, self.b_bits, self.c_bits];
-        let operands = [0, 1, 2].map(|i| if i < sweep.label.arity as usize { bits[i] as u64 } else { 0 });
+        let operands = [0, 1, 2].map(|i| if i < sweep.label.arity() as usize { bits[i] as u64 } else { 0 });
         let (got, want, verdict) = (self.got_bits as u64, self.want_bits as u64, Verdict { class, steps, ulp, waived });
         sweep.findings.tally.rows.push(Mismatch { input: input as u64, operands, got, want, verdict, uneven, detail });
     }
@@ -319,7 +321,7 @@ impl RegionRow {
     pub fn new(
         run_id: &str,
         label: &Label,
-        (&(a_first, b_first), &(differing, failing)): (&(u64, u64), &(u64, u64)),
+        (&Corner { a: a_first, b: b_first }, &Region { differing, failing }): (&Corner, &Region),
     ) -> Self {
         Self {
             run_id: run_id.into(),
@@ -347,7 +349,7 @@ impl DetailRow for RegionRow {
     }
 
     fn add_to(self, sweep: &mut SweepResult) {
-        sweep.findings.tally.regions.insert((self.a_first, self.b_first), (self.differing, self.failing));
+        sweep.findings.tally.regions.insert(Corner { a: self.a_first, b: self.b_first }, Region { differing: self.differing, failing: self.failing });
     }
 }
 

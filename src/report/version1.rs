@@ -6,15 +6,14 @@
 use std::collections::BTreeMap;
 
 use super::rows::{MismatchRow, RegionRow, TileRow, WaiverRow};
-use super::{Report, Row, Run, SummaryRow, SweepResult};
+use super::{Reference, Report, Row, Run, SummaryRow, SweepResult};
 use crate::float::Format;
 use crate::hash::mix;
-use crate::plan::Label;
-use crate::sweep::{Class, Mismatch, Tile};
+use crate::report::Label;
+use crate::sweep::{Class, Corner, Mismatch, Tile};
 
 const TILE_INPUTS: u64 = 1 << 20;
-/// The `reference` of a sweep of all of fma, whose tiles are larger.
-const FILTERED: &str = "gpu-filter+exact";
+/// A sweep of all of fma has larger tiles.
 const FILTERED_TILE_INPUTS: u64 = 1 << 32;
 const REGION_SIDE: u64 = 512;
 
@@ -72,7 +71,7 @@ fn check_counts(sweep: &SweepResult) -> Checked {
     const FILES: &[&str] = &[SummaryRow::FILE];
     let label = &sweep.label;
     let counts = sweep.findings.tally.counts;
-    require(label.clone().named().sweep == label.sweep && label.arity <= 3, FILES, "the name and settings")?;
+    require(label.clone().named().sweep == label.sweep && label.arity() <= 3, FILES, "the name and settings")?;
     let in_classes = total(counts.classes().map(|(_, count)| count));
     require(in_classes == counts.differing.into(), FILES, "the counts of the classes")?;
     // A result that is within the tolerance may be waived as well.
@@ -91,9 +90,9 @@ fn check_rows(sweep: &SweepResult) -> Checked {
     let tally = &sweep.findings.tally;
     require(tally.rows.is_sorted_by(|one, next| one.input < next.input), &[MismatchRow::FILE], "the order of rows")?;
     let formats = Formats::of(&sweep.label);
-    require(formats.is_some() || sweep.label.arity == 0, &[SummaryRow::FILE], "the formats")?;
+    require(formats.is_some() || sweep.label.arity() == 0, &[SummaryRow::FILE], "the formats")?;
     if let Some(formats) = formats {
-        let sound = tally.rows.iter().all(|row| formats.explain(row, sweep.label.arity as usize));
+        let sound = tally.rows.iter().all(|row| formats.explain(row, sweep.label.arity() as usize));
         require(sound, &[MismatchRow::FILE, SummaryRow::FILE], "the operands or the error in a row")?;
     }
 
@@ -138,9 +137,9 @@ fn has_bounds_of_a_tile(tile: &Tile, label: &Label) -> bool {
     let Some(formats) = Formats::of(label) else {
         return tile.first_input == 0 && tile.last_input == label.planned.saturating_sub(1);
     };
-    let size = if label.reference == FILTERED { FILTERED_TILE_INPUTS } else { TILE_INPUTS };
+    let size = if label.reference == Reference::Filtered { FILTERED_TILE_INPUTS } else { TILE_INPUTS };
     // The last pattern of an f64 is a NaN that no sweep has.
-    let last_input = 1u64.checked_shl(formats.operand.bits * label.arity).unwrap_or(u64::MAX) - 1;
+    let last_input = 1u64.checked_shl(formats.operand.bits * label.arity()).unwrap_or(u64::MAX) - 1;
     tile.first_input.is_multiple_of(size)
         && tile.first_input <= last_input
         && tile.last_input == last_input.min(tile.first_input + (size - 1))
@@ -150,7 +149,7 @@ fn has_bounds_of_a_tile(tile: &Tile, label: &Label) -> bool {
 /// subject's placements disagreed, or if the reference was another subject, whose placements may have.
 fn digest(label: &Label, rows: &[Mismatch]) -> Option<u64> {
     let formats = Formats::of(label);
-    let exact = ["exact", FILTERED].contains(&&*label.reference) || label.reference.starts_with("formula:");
+    let exact = !matches!(label.reference, Reference::Subject(_));
     if formats.is_some() && !exact || rows.iter().any(|row| row.uneven) {
         return None;
     }
@@ -167,23 +166,23 @@ fn digest(label: &Label, rows: &[Mismatch]) -> Option<u64> {
 fn check_regions(sweep: &SweepResult) -> Checked {
     const FILES: &[&str] = &[RegionRow::FILE, SummaryRow::FILE];
     let tally = &sweep.findings.tally;
-    if sweep.label.arity != 2 || Formats::of(&sweep.label).is_none_or(|formats| formats.operand.bits != 16) {
+    if sweep.label.arity() != 2 || Formats::of(&sweep.label).is_none_or(|formats| formats.operand.bits != 16) {
         return require(tally.regions.is_empty(), FILES, "the regions");
     }
-    let differing = total(tally.regions.values().map(|&(differing, _)| differing));
-    let failing = total(tally.regions.values().map(|&(_, failing)| failing));
+    let differing = total(tally.regions.values().map(|region| region.differing));
+    let failing = total(tally.regions.values().map(|region| region.failing));
     let sums_agree = differing == tally.counts.differing.into() && failing == tally.counts.failing.into();
     require(sums_agree, FILES, "the counts of the regions")?;
     let is_corner = |bits: u64| bits.is_multiple_of(REGION_SIDE) && bits < 1 << 16;
-    require(tally.regions.keys().all(|&(a, b)| is_corner(a) && is_corner(b)), FILES, "the corner of a region")?;
+    require(tally.regions.keys().all(|&Corner { a, b }| is_corner(a) && is_corner(b)), FILES, "the corner of a region")?;
 
-    let mut kept: BTreeMap<(u64, u64), Kept> = BTreeMap::new();
+    let mut kept: BTreeMap<Corner, Kept> = BTreeMap::new();
     for row in &tally.rows {
         let [a, b, _] = row.operands.map(|bits| bits - bits % REGION_SIDE);
-        kept.entry((a, b)).or_default().add(row);
+        kept.entry(Corner { a, b }).or_default().add(row);
     }
-    let fit = |(corner, kept): (&(u64, u64), &Kept)| {
-        tally.regions.get(corner).is_some_and(|&(differing, failing)| kept.fit(differing, failing))
+    let fit = |(corner, kept): (&Corner, &Kept)| {
+        tally.regions.get(corner).is_some_and(|region| kept.fit(region.differing, region.failing))
     };
     require(kept.iter().all(fit), &[RegionRow::FILE, MismatchRow::FILE], "the region that holds a row")
 }
@@ -232,8 +231,7 @@ struct Formats {
 impl Formats {
     /// A scenario has none.
     fn of(label: &Label) -> Option<Self> {
-        let formats = Self { operand: Format::stored(&label.format)?, result: Format::stored(&label.result_format)? };
-        (label.arity > 0).then_some(formats)
+        label.signature.map(|signature| Self { operand: signature.operand, result: signature.result })
     }
 
     /// Whether a row's operands are those of its input, and its error is that of its results.

@@ -3,8 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::SweepResult;
-use crate::plan::{Label, WaiverEntry};
-use crate::shell;
+use crate::report::Label;
 use crate::sweep::{Class, WaiverHits};
 
 /// A waiver, and what it covered. A key that was not given is empty.
@@ -32,28 +31,6 @@ pub struct WaiverUse {
     pub against: String,
     #[serde(default)]
     pub optional: bool,
-}
-
-impl From<&WaiverEntry> for WaiverUse {
-    fn from(entry: &WaiverEntry) -> Self {
-        let entry = entry.clone();
-        Self {
-            op: entry.op,
-            format: entry.format.unwrap_or_default(),
-            to: entry.to.unwrap_or_default(),
-            subject: entry.subject.unwrap_or_default(),
-            range: entry.range.map(String::from).unwrap_or_default(),
-            class: entry.class,
-            reason: entry.reason,
-            matched: 0,
-            matched_steps: 0,
-            max_steps: entry.max_steps,
-            flags: entry.flags.map(shell::join),
-            rounding: entry.rounding.map(|direction| direction.to_string()).unwrap_or_default(),
-            against: entry.against.unwrap_or_default(),
-            optional: entry.optional,
-        }
-    }
 }
 
 impl WaiverUse {
@@ -93,7 +70,7 @@ impl WaiverUse {
             waivers[index].add(hits);
         }
         let is_own = |waiver: &&mut Self| waiver.op == sweep.label.op && waiver.format == sweep.label.format;
-        if let Some(known) = waivers.iter_mut().rfind(is_own).filter(|_| sweep.label.arity == 0) {
+        if let Some(known) = waivers.iter_mut().rfind(is_own).filter(|_| sweep.label.arity() == 0) {
             known.matched += tally.counts.waived;
         }
     }

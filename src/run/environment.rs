@@ -1,13 +1,12 @@
 //! Describes this machine.
 
 use crate::Result;
-use crate::cuda::{Gpu, Toolkit};
-use crate::oracle::simd::Level;
-use crate::plan::{Needs, Planned};
+use crate::reference::simd::Level;
+use crate::backend::{Backend, Needs};
 use crate::report::Environment;
 
-/// It fails if what `needs` names is missing or broken. Beyond that it records only a GPU that a sweep opens by itself.
-pub fn probe(needs: Needs, plan: &[Planned]) -> Result<Environment> {
+/// It fails if what `needs` names is missing or broken. Beyond that it records only a GPU that the user's code opens.
+pub fn probe(backend: &'static Backend, needs: Needs, user_opens_gpu: bool) -> Result<Environment> {
     let cpuinfo = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
     let model = cpuinfo.lines().find_map(|line| Some(line.strip_prefix("model name")?.split_once(':')?.1.trim()));
     let mut environment = Environment {
@@ -17,20 +16,21 @@ pub fn probe(needs: Needs, plan: &[Planned]) -> Result<Environment> {
         ..Environment::default()
     };
     let gpu = if needs >= Needs::Gpu {
-        let gpu = Gpu::get()?;
+        let gpu = backend.cuda.gpu()?;
         // Making the context takes a while, and the compiles need not wait for it.
         std::thread::spawn(|| gpu.bind());
         Some(gpu)
     } else {
         // If it cannot be opened, the sweep's own row says so.
-        plan.iter().any(|planned| planned.sweep.opens_gpu()).then(Gpu::get).and_then(Result::ok)
+        user_opens_gpu.then(|| backend.cuda.gpu()).and_then(Result::ok)
     };
     if let Some(gpu) = gpu {
-        (environment.gpu, environment.gpu_arch, environment.driver) =
-            (gpu.name.clone(), gpu.arch.clone(), gpu.driver.clone());
+        environment.gpu = gpu.name.clone();
+        environment.gpu_arch = gpu.arch.clone();
+        environment.driver = gpu.driver.clone();
     }
     if needs >= Needs::Toolkit {
-        let toolkit = Toolkit::get()?;
+        let toolkit = backend.cuda.toolkit()?;
         if needs >= Needs::Gpu {
             toolkit.check_driver()?;
         }

@@ -7,17 +7,18 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use crate::plan::{Needs, Sweep};
+use crate::backend::Needs;
+use crate::modules::Sweep;
 use crate::report::{Loaded, LoadedSet};
-use crate::shared_library;
-use crate::subject::{PythonFile, PythonLoaded, newly_loaded};
+use crate::backend::Backend;
+use crate::backend::host::{PythonFile, PythonLoaded};
 
 /// With other values of these, the same name may lead to another file.
 const LOADER_VARIABLES: [&str; 2] = ["LD_LIBRARY_PATH", "LD_PRELOAD"];
 const PYTHON_VARIABLES: [&str; 2] = ["PYTHONPATH", "ULPSWEEP_PYTHON"];
 
-#[derive(Default)]
 pub struct Watch {
+    backend: &'static Backend,
     /// The mapped files that have been hashed.
     known: HashSet<PathBuf>,
     /// What the supervisor has not been told yet.
@@ -25,13 +26,17 @@ pub struct Watch {
 }
 
 impl Watch {
+    pub fn new(backend: &'static Backend) -> Self {
+        Self { backend, known: HashSet::new(), news: LoadedSet::new() }
+    }
+
     /// Does some work of these sweeps. A library that they load and unload again leaves only a count behind.
     pub fn during<T>(&mut self, sweeps: &[&dyn Sweep], work: impl FnOnce() -> T) -> T {
         // CUDA unloads libraries of its own.
-        let on_host = sweeps.iter().all(|sweep| sweep.needs() == Needs::Nothing && !sweep.opens_gpu());
-        let before = shared_library::unloads();
+        let on_host = sweeps.iter().all(|sweep| sweep.needs() == Needs::Nothing && !sweep.opens_gpu(self.backend));
+        let before = self.backend.host.unloads();
         let result = work();
-        if on_host && shared_library::unloads() != before {
+        if on_host && self.backend.host.unloads() != before {
             self.news.insert(Loaded::unknown("a library that a subject opened and closed again"));
         }
         result
@@ -41,12 +46,12 @@ impl Watch {
     pub fn take_news(&mut self) -> LoadedSet {
         self.news.extend(LOADER_VARIABLES.map(Loaded::variable));
         // The loader's names come first: one that was loaded meanwhile is then still in the map.
-        let names = shared_library::loaded_files();
+        let names = self.backend.host.loaded_files();
         match fs::read("/proc/self/maps") {
             Ok(maps) => self.add_own(names, &Mapped::parse(&String::from_utf8_lossy(&maps))),
             Err(cause) => _ = self.news.insert(Loaded::unknown(format!("the worker's libraries ({cause})"))),
         }
-        for answer in newly_loaded() {
+        for answer in self.backend.host.newly_loaded_by_python() {
             match answer {
                 Ok(loaded) => self.add_python(loaded),
                 Err(cause) => _ = self.news.insert(Loaded::unknown(format!("Python's modules ({cause})"))),

@@ -111,5 +111,5 @@ fn join(mut parts: Vec<SweepResult>) -> Result<SweepResult> {
         let inputs = sweep.findings.tally.counts.inputs;
         return refuse(&format!("the shards checked {inputs} inputs, but {} were planned", label.planned));
     }
-    Ok(sweep.diagnosed())
+    Ok(super::diagnosed(sweep))
 }

@@ -7,6 +7,7 @@ mod merge;
 mod process;
 mod progress;
 mod resume;
+mod save;
 mod shard;
 mod supervisor;
 mod worker;
@@ -19,13 +20,19 @@ use journal::Journal;
 pub use merge::merge;
 use progress::Progress;
 use rayon::prelude::*;
+use serde_json::json;
 use resume::Start;
 pub use shard::Shard;
 pub use supervisor::Supervisor;
 pub use worker::serve;
 
-use crate::cuda::{Gpu, Toolkit};
-use crate::plan::{Findings, Label, Needs, Planned, Request};
+use crate::backend::{Backend, Setup};
+use crate::modules::{WaiverEntry, numeric};
+use crate::report::Findings;
+use crate::report::Label;
+use crate::backend::Needs;
+use crate::plan::Planned;
+use crate::plan::Request;
 use crate::report::{LoadedSet, Report, Run, SCHEMA_VERSION, Status, SweepResult, WaiverUse, claim_folder, new_run_id};
 use crate::{Error, Exit, Result, hash};
 
@@ -66,8 +73,6 @@ impl Job {
     /// Runs the sweeps and writes the report. Returns it, with its folder.
     pub fn run(&self) -> Result<(Report, PathBuf)> {
         let started = Instant::now();
-        // The choice of a toolkit depends on the card.
-        Gpu::choose(self.resources.gpu);
         let plan = self.request.plan()?;
         let time = chrono::Utc::now();
         let run_id = new_run_id(time);
@@ -83,7 +88,7 @@ impl Job {
             command: self.command.clone(),
             shard: self.shard.index,
             shards: self.shard.count,
-            plan_hash: plan_hash(&plan, &self.request),
+            plan_hash: plan_hash(plan.iter().map(|planned| planned.sweep.label()), &self.request.waivers),
             plan_sweeps: plan.len() as u64,
             ..Run::default()
         };
@@ -111,7 +116,7 @@ impl Job {
             progress.end(sweep);
         }
         drop((progress, supervisor));
-        report.sweeps = report.sweeps.into_par_iter().map(SweepResult::diagnosed).collect();
+        report.sweeps = report.sweeps.into_par_iter().map(diagnosed).collect();
 
         for (waiver, earlier) in report.waivers.iter_mut().zip(&journal.carried.waivers) {
             waiver.add(earlier.hits());
@@ -131,9 +136,11 @@ impl Job {
     /// Finds the GPU and compiles everything, so that what cannot work stops the run before it begins.
     /// Gives the report of a run in which no sweep has finished.
     fn prepare(&self, plan: &[Planned], run: Run, supervisor: &mut Supervisor) -> Result<Report> {
+        // The choice of a toolkit depends on the card.
+        let backend = Backend::new(Setup { gpu: self.resources.gpu, compile_in_children: false });
         let (mut sweeps, mut needs) = (Vec::new(), Needs::Nothing);
         for (position, planned) in (0..).zip(plan) {
-            let stop = match lack(planned.sweep.needs()) {
+            let stop = match lack(backend, planned.sweep.needs()) {
                 Some(error) if planned.optional => (Status::Skipped, error.to_string()),
                 Some(error) => {
                     return Err(Error::Unavailable(format!("cannot run {}: {error}", planned.sweep.label().sweep)));
@@ -195,7 +202,8 @@ fn run_in_parts(
         if let Some(earlier) = journal.recall(&part) {
             part = earlier;
         } else {
-            let loaded = supervisor.run(&mut part, &mut |inputs| progress.advance(done + inputs));
+            let is_last = part.tiles.end == sweep.tiles.end;
+            let loaded = supervisor.run(&mut part, is_last, &mut |inputs| progress.advance(done + inputs));
             check_count(&mut part);
             journal.record(&part, loaded)?;
         }
@@ -223,17 +231,24 @@ fn check_count(sweep: &mut SweepResult) {
 }
 
 /// What this machine plainly does not have. Whatever is there and broken is found by the worker.
-fn lack(needs: Needs) -> Option<Error> {
+fn lack(backend: &'static Backend, needs: Needs) -> Option<Error> {
     match needs {
-        Needs::Gpu if !Gpu::driver_present() => Gpu::get().err(),
-        Needs::Toolkit => Toolkit::get().err(),
+        Needs::Gpu if !backend.cuda.driver_present() => backend.cuda.gpu().err(),
+        Needs::Toolkit => backend.cuda.toolkit().err(),
         _ => None,
     }
 }
 
 /// It leaves out the replay commands, whose paths may differ between the machines of one run.
-fn plan_hash(plan: &[Planned], request: &Request) -> String {
-    let labels =
-        plan.iter().map(|planned| format!("{:?}", Label { replay: String::new(), ..planned.sweep.label().clone() }));
-    hash::of(labels.chain([format!("{:?}", request.waivers)]))
+fn plan_hash<'a>(labels: impl IntoIterator<Item = &'a Label>, waivers: &[WaiverEntry]) -> String {
+    let labels = labels.into_iter().map(|label| json!(Label { replay: String::new(), ..label.clone() }));
+    hash::of(labels.chain([json!(waivers)]).map(|columns| columns.to_string()))
+}
+
+/// Only a whole sweep gets a diagnosis: a part cannot tell where nothing differs.
+fn diagnosed(mut sweep: SweepResult) -> SweepResult {
+    if sweep.stop.is_none() && sweep.tiles == (0..sweep.label.tiles) {
+        sweep.diagnosis = numeric::diagnose(&sweep.label, &sweep.findings.tally);
+    }
+    sweep
 }

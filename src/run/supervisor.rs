@@ -7,8 +7,10 @@ use std::time::{Duration, Instant};
 use super::Resources;
 use super::process::WorkerProcess;
 use super::worker::{Order, Reply, Role, send};
-use crate::numeric::Evaluation;
-use crate::plan::{Needs, Planned, Request};
+use crate::sweep::Evaluation;
+use crate::backend::Needs;
+use crate::plan::Planned;
+use crate::plan::Request;
 use crate::report::{Environment, LoadedSet, Status, SweepResult};
 use crate::{Error, Result};
 
@@ -81,10 +83,10 @@ impl<'a> Supervisor<'a> {
 
     /// Runs `sweep`, and fills in its findings or why it stopped. `progress` gets the inputs done so far.
     /// Returns what the worker has loaded and not told of before.
-    pub fn run(&mut self, sweep: &mut SweepResult, progress: &mut dyn FnMut(u64)) -> LoadedSet {
+    pub fn run(&mut self, sweep: &mut SweepResult, is_last: bool, progress: &mut dyn FnMut(u64)) -> LoadedSet {
         self.make_room_for(sweep.position);
         let started = Instant::now();
-        let reply = self.ask(&Order::Run(sweep.position, sweep.tiles.clone()), self.resources.timeout, progress);
+        let reply = self.ask(&Order::Run { position: sweep.position, tiles: sweep.tiles.clone(), is_last }, self.resources.timeout, progress);
         sweep.seconds = started.elapsed().as_secs_f64();
         let mut newly_loaded = LoadedSet::new();
         sweep.stop = match reply {

@@ -16,10 +16,14 @@ use serde::{Deserialize, Serialize};
 
 use super::loaded::Watch;
 use super::{Resources, probe};
-use crate::cuda::{Build, Gpu};
-use crate::plan::{Findings, Needs, Request, Sweep};
+use crate::backend::{Backend, Setup};
+use crate::sweep::Evaluation;
+use crate::report::Findings;
+use crate::backend::Needs;
+use crate::plan::Request;
+use crate::modules::Sweep;
 use crate::report::{Environment, LoadedSet};
-use crate::{Error, Result, numeric};
+use crate::{Error, Result};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -39,7 +43,12 @@ pub enum Order {
     Probe(Needs),
     /// The positions of sweeps in the plan.
     Prepare(Vec<u64>),
-    Run(u64, Range<u64>),
+    Run {
+        position: u64,
+        tiles: Range<u64>,
+        /// Whether no more of the sweep will be asked for, so that it can be let go.
+        is_last: bool,
+    },
     /// An input of the plan's first sweep.
     Eval(Vec<u64>),
 }
@@ -52,7 +61,7 @@ pub enum Reply {
     Probe(Box<Environment>),
     Prepare(Vec<Result<String>>),
     Run { code_hash: String, seconds: f64, findings: Box<Findings>, loaded: LoadedSet },
-    Eval(numeric::Evaluation),
+    Eval(Evaluation),
 }
 
 pub fn send(mut socket: &UnixStream, message: &impl Serialize) -> io::Result<()> {
@@ -71,8 +80,6 @@ pub fn serve() -> Result<()> {
     rustix::stdio::dup2_stdin(File::open("/dev/null")?).map_err(io::Error::from)?;
     // This process must end with the supervisor even if the guard has been killed.
     set_parent_process_death_signal(Some(Signal::KILL)).ok();
-    Gpu::choose(resources.gpu);
-    Build::use_child_processes();
     let threads = resources.threads.map_or(0, usize::from);
     // Subjects run on these threads, and expect the stack that a C program has.
     rayon::ThreadPoolBuilder::new()
@@ -80,27 +87,12 @@ pub fn serve() -> Result<()> {
         .stack_size(8 << 20)
         .build_global()
         .map_err(io::Error::other)?;
-    let plan = request.plan()?;
-    let mut evaluated = None;
-    let mut watch = Watch::default();
+    let backend = Backend::new(Setup { gpu: resources.gpu, compile_in_children: true });
+    let sweeps = request.plan()?.into_iter().map(|planned| Some(planned.sweep)).collect();
+    let mut worker = Worker { backend, sweeps, watch: Watch::new(backend), socket: &socket };
 
     while let Ok(order) = rmp_serde::from_read(&mut orders) {
-        let reply = match order {
-            Order::Probe(needs) => probe(needs, &plan).map(|environment| Reply::Probe(environment.into())),
-            Order::Prepare(positions) => {
-                let sweeps: Vec<_> = positions.iter().map(|&at| &*plan[at as usize].sweep).collect();
-                let prepare = || sweeps.par_iter().with_max_len(1).map(|sweep| sweep.prepare()).collect();
-                Ok(Reply::Prepare(watch.during(&sweeps, prepare)))
-            }
-            Order::Run(position, tiles) => run(&*plan[position as usize].sweep, tiles, &socket, &mut watch),
-            Order::Eval(operands) => {
-                let sweep = match &mut evaluated {
-                    Some(sweep) => sweep,
-                    none => none.insert(numeric::plan(&request.selections[0], &[])?.remove(0)),
-                };
-                sweep.evaluate(&operands).map(Reply::Eval)
-            }
-        };
+        let reply = worker.obey(order);
         // SAFETY: a null stream means all of them. The worker ends by a kill, which would lose what a
         // subject has printed.
         unsafe { libc::fflush(std::ptr::null_mut()) };
@@ -109,20 +101,59 @@ pub fn serve() -> Result<()> {
     Ok(())
 }
 
-fn run(sweep: &dyn Sweep, tiles: Range<u64>, socket: &UnixStream, watch: &mut Watch) -> Result<Reply> {
-    let code_hash = watch.during(&[sweep], || sweep.prepare())?;
-    let started = Instant::now();
-    let (done, told) = (AtomicU64::new(0), Mutex::new(started));
-    let progress = |inputs| {
-        let done = done.fetch_add(inputs, Relaxed) + inputs;
-        if let Ok(mut told) = told.try_lock()
-            && told.elapsed() > PROGRESS_INTERVAL
-        {
-            *told = Instant::now();
-            send(socket, &Reply::Progress(done)).ok();
+struct Worker<'a> {
+    backend: &'static Backend,
+    /// The plan. A sweep is dropped once it has run, and with it all that it has opened.
+    sweeps: Vec<Option<Box<dyn Sweep>>>,
+    watch: Watch,
+    socket: &'a UnixStream,
+}
+
+impl Worker<'_> {
+    fn obey(&mut self, order: Order) -> Result<Reply> {
+        let backend = self.backend;
+        match order {
+            Order::Probe(needs) => {
+                let user_opens_gpu = self.sweeps.iter().flatten().any(|sweep| sweep.opens_gpu(backend));
+                Ok(Reply::Probe(probe(backend, needs, user_opens_gpu)?.into()))
+            }
+            Order::Prepare(positions) => {
+                let sweeps = positions.iter().map(|&at| sweep_at(&self.sweeps, at)).collect::<Result<Vec<_>>>()?;
+                let prepare = || sweeps.par_iter().with_max_len(1).map(|sweep| sweep.prepare(backend)).collect();
+                Ok(Reply::Prepare(self.watch.during(&sweeps, prepare)))
+            }
+            Order::Run { position, tiles, is_last } => {
+                let reply = self.run(position, tiles);
+                self.sweeps[position as usize].take_if(|_| is_last);
+                reply
+            }
+            Order::Eval(operands) => sweep_at(&self.sweeps, 0)?.evaluate(backend, &operands).map(Reply::Eval),
         }
-    };
-    let findings = watch.during(&[sweep], || sweep.run(tiles, &progress))?;
-    let seconds = started.elapsed().as_secs_f64();
-    Ok(Reply::Run { code_hash, seconds, findings: findings.into(), loaded: watch.take_news() })
+    }
+
+    fn run(&mut self, position: u64, tiles: Range<u64>) -> Result<Reply> {
+        let Self { backend, sweeps, watch, socket } = self;
+        let sweep = sweep_at(sweeps, position)?;
+        let code_hash = watch.during(&[sweep], || sweep.prepare(backend))?;
+        let started = Instant::now();
+        let done = AtomicU64::new(0);
+        let last_told = Mutex::new(started);
+        let progress = |inputs| {
+            let done = done.fetch_add(inputs, Relaxed) + inputs;
+            if let Ok(mut last_told) = last_told.try_lock()
+                && last_told.elapsed() > PROGRESS_INTERVAL
+            {
+                *last_told = Instant::now();
+                send(socket, &Reply::Progress(done)).ok();
+            }
+        };
+        let findings = watch.during(&[sweep], || sweep.run(backend, tiles, &progress))?;
+        let seconds = started.elapsed().as_secs_f64();
+        Ok(Reply::Run { code_hash, seconds, findings: findings.into(), loaded: watch.take_news() })
+    }
+}
+
+fn sweep_at(sweeps: &[Option<Box<dyn Sweep>>], position: u64) -> Result<&dyn Sweep> {
+    let gone = || Error::Unfinished("the worker was asked for a sweep that it has let go".into());
+    sweeps[position as usize].as_deref().ok_or_else(gone)
 }

@@ -1,45 +1,93 @@
-//! A C++ expression, compiled for the host into a batch function on raw bits.
+//! `--cpp`: a C++ expression, compiled for the host into a batch function on raw bits.
 //!
 //! It gets our own half types wherever it compiles with them, so that its results do not depend on what is installed.
 //! Only an expression that needs more of CUDA is compiled against CUDA's headers.
 
-use super::Options;
-use super::expression::Expression;
-use super::library::Library;
-use crate::cuda::Toolkit;
-use crate::host_compiler::{HostBuild, cuda_headers};
-use crate::ops::{Function, Spelling};
+use super::cuda::features::libcudacxx_feature;
+use super::expression::{Expression, Operands};
+use super::library::Entry;
+use super::{Kind, Opening, Options, Setting, Usage};
+use crate::backend::cuda::compile_built_in;
+use crate::backend::host::{HostBuild, SharedLibrary};
+use crate::float::{FORMATS, Format};
 use crate::sweep::Source;
-use crate::{Error, Result};
+use crate::{Error, Result, shell};
 
-pub fn open(text: &str, function: Function, options: &Options, linkage: Option<&str>) -> Result<Box<dyn Source>> {
-    let expression = Expression { function, spelling: Spelling::Native(text.into()) };
-    let mut headers = expression.headers(options.include_lines()?);
-    headers.push(("ulpsweep/host_types.hpp".into(), include_str!("../../kernels/host_types.hpp").into()));
+pub struct Cpp;
+
+/// A loaded expression, and a word for the half types that it was built with.
+struct Built {
+    library: SharedLibrary,
+    types: String,
+}
+
+impl Kind for Cpp {
+    fn usage(&self) -> Usage {
+        Usage { name: "cpp", argument: Some("EXPR"), about: "A C++ expression in a, b and c, compiled for the host" }
+    }
+
+    fn reads(&self, _: &str) -> &'static [Setting] {
+        &[Setting::Flags, Setting::Preprocessor, Setting::Include]
+    }
+
+    /// A flag can name a library.
+    fn linkage(&self, _: &str, options: &Options) -> Option<String> {
+        (!options.compiler.flags.is_empty()).then(|| format!("flags {}", shell::join(options.command_words())))
+    }
+
+    fn open(&self, opening: Opening) -> Result<Box<dyn Source>> {
+        let flags = opening.options.compiler.arguments();
+        let Built { library, types } = match libcudacxx_feature(opening) {
+            None => compile(opening, &flags)?,
+            Some(feature) => {
+                opening.backend.cuda.check_features(&[feature], &flags, None)?;
+                opening.backend.cuda.host_headers()?;
+                compile_built_in(&flags, |flags| compile(opening, flags))?
+            }
+        };
+        let code_hash = format!("{}+{types}", library.hash());
+        let entry = Entry { address: library.symbol("ulpsweep_batch")?, library, batch: true };
+        Ok(entry.into_source(opening.function, code_hash, None))
+    }
+}
+
+fn compile(opening: Opening, flags: &[String]) -> Result<Built> {
+    let Opening { subject, argument, function, options, backend } = opening;
+    let expression = Expression { function, operands: Operands::Native, text: argument.into() };
+    let mut headers = expression.headers(options.compiler.include_lines()?);
+    headers.push(("ulpsweep/host_types.hpp".into(), own_types()));
     let mut build = HostBuild {
-        name: format!("cpp:{text} for {function}"),
+        name: opening.name(),
         source: include_str!("../../kernels/numeric.cpp").into(),
         headers,
         options: expression.definitions(),
-        flags: options.compiler_options(),
+        flags: flags.into(),
     };
-    let (library, types) = match build.compile(&[], linkage) {
-        Ok(library) => (library, "own-types".into()),
-        Err(Error::Compile { what, log }) => {
-            // The user's own include folders may hold the headers, so this is tried even if no toolkit has them.
-            let folders = cuda_headers();
-            build.options.push("-DULPSWEEP_CUDA_TYPES".into());
-            let library =
-                build.compile(folders.clone().unwrap_or_default(), linkage).map_err(|error| match &folders {
-                    Err(lack) if matches!(error, Error::Compile { .. }) => {
-                        Error::Compile { what, log: format!("{log}\nIf it needs CUDA's own headers: {lack}") }
-                    }
-                    _ => error,
-                })?;
-            let version = folders.and(Toolkit::get()).ok().and_then(Toolkit::header_version);
-            (library, format!("cuda-{}", version.as_deref().unwrap_or("headers")))
-        }
-        Err(error) => return Err(error),
+    let linkage = subject.linkage(options);
+    let log = match backend.host.compile(&build, &[], linkage.as_deref()) {
+        Err(Error::Compile { log, .. }) => log,
+        other => return other.map(|library| Built { library, types: "own-types".into() }),
     };
-    Ok(Box::new(Library::new(library, "ulpsweep_batch", true, function)?.noting(&types)))
+
+    // The user's own include folders may hold CUDA's headers, so this is tried even if no toolkit has them.
+    build.options.push("-DULPSWEEP_CUDA_TYPES".into());
+    let folders = backend.cuda.host_headers();
+    let compiled = backend.host.compile(&build, folders.clone().unwrap_or_default(), linkage.as_deref());
+    if let (Err(Error::Compile { .. }), Err(lack)) = (&compiled, &folders) {
+        return Err(Error::Compile { what: build.name, log: format!("{log}\nIf it needs CUDA's own headers: {lack}") });
+    }
+    let version = folders.and(backend.cuda.toolkit()).ok().and_then(|toolkit| toolkit.header_version());
+    Ok(Built { library: compiled?, types: format!("cuda-{}", version.as_deref().unwrap_or("headers")) })
+}
+
+/// `kernels/host_types.hpp`, and a type of CUDA's name for each small format.
+fn own_types() -> String {
+    let declaration = |format: &Format| {
+        let Format { bits, names, .. } = format;
+        let has_infinity = format.is_infinite(format.infinity());
+        let layout = format!("uint{bits}_t, {}, {}, {has_infinity}", format.mantissa_bits(), format.min_exponent());
+        format!("using {} = ulpsweep::Small<{layout}>;\n", names.c_type)
+    };
+    let declarations: String = FORMATS.iter().filter(|format| format.is_small()).map(declaration).collect();
+    format!("{}{declarations}", include_str!("../../kernels/host_types.hpp"))
 }

@@ -1,18 +1,29 @@
 //! Fits an expression into `kernels/subject.h`, for NVRTC or the host's compiler.
 
-use super::conversions::fp8_name;
-use crate::ops::{F64_ROTATION, Function, Spelling};
+use crate::reference::{F64_ROTATION, Function};
 
+/// A C++ expression in `a`, `b` and `c`.
 pub struct Expression {
     pub function: Function,
-    pub spelling: Spelling<String>,
+    pub operands: Operands,
+    pub text: String,
+}
+
+/// The type that the operands have in an expression.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Operands {
+    /// The format's own, such as `__half`.
+    Native,
+    /// `float`. The result is rounded to nearest.
+    Float,
+    /// Two of the format's own, such as `__half2`.
+    Packed,
 }
 
 impl Expression {
-    /// The headers that hold the expression, and `includes` before it.
+    /// The name and the text of each header that holds the expression. `includes` go before it.
     pub fn headers(&self, includes: String) -> Vec<(String, String)> {
-        let (Spelling::Native(text) | Spelling::Float(text) | Spelling::Packed(text)) = &self.spelling;
-        let text = text.trim_end().trim_end_matches(';');
+        let text = self.text.trim_end().trim_end_matches(';');
         let headers = [
             ("subject.h", include_str!("../../kernels/subject.h").into()),
             ("subject_includes.h", includes),
@@ -21,25 +32,33 @@ impl Expression {
         headers.map(|(name, text)| (format!("ulpsweep/{name}"), text)).into()
     }
 
+    /// The macros that `kernels/subject.h` reads.
     pub fn definitions(&self) -> Vec<String> {
         let Function { op, format, to, rounding } = self.function;
-        let ([scalar, pair], packed) = (format.c_types, matches!(self.spelling, Spelling::Packed(_)));
-        let (operand, result) = match self.spelling {
-            Spelling::Native(_) => (scalar, to.c_types[0]),
-            Spelling::Float(_) => ("float", to.c_types[0]),
-            Spelling::Packed(_) => (pair, if op.predicate { pair } else { to.c_types[1] }),
+        let is_packed = self.operands == Operands::Packed;
+        let operand = match self.operands {
+            Operands::Native => format.names.c_type,
+            Operands::Float => "float",
+            Operands::Packed => format.names.c_pair,
         };
-        let types = [("SCALAR", scalar), ("OPERAND", operand), ("RESULT", result)];
-        let fp8 = fp8_name(to).filter(|_| !packed).map(|name| ("FP8", name));
-        let numbers = [
-            ("ARITY", op.arity()),
-            ("RESULT_BITS", to.bits),
-            ("PREDICATE", op.predicate.into()),
-            ("PACKED", packed.into()),
-            ("SATURATE", rounding.saturate.into()),
-            ("F64_ROTATION", F64_ROTATION),
+        let result = match self.operands {
+            Operands::Packed if op.predicate => format.names.c_pair,
+            Operands::Packed => to.names.c_pair,
+            _ => to.names.c_type,
+        };
+        let define = |name: &str, value: &dyn std::fmt::Display| format!("-DULPSWEEP_{name}={value}");
+        let mut definitions = vec![
+            define("SCALAR", &format.names.c_type),
+            define("OPERAND", &operand),
+            define("RESULT", &result),
+            define("ARITY", &op.arity()),
+            define("RESULT_BITS", &to.bits),
+            define("PREDICATE", &u8::from(op.predicate)),
+            define("PACKED", &u8::from(is_packed)),
+            define("SATURATE", &u8::from(rounding.saturate)),
+            define("F64_ROTATION", &F64_ROTATION),
         ];
-        let types = types.into_iter().chain(fp8).map(|(name, value)| format!("-DULPSWEEP_{name}={value}"));
-        types.chain(numbers.map(|(name, value)| format!("-DULPSWEEP_{name}={value}"))).collect()
+        definitions.extend((to.bits == 8 && !is_packed).then(|| define("FP8", &to.names.in_cuda)));
+        definitions
     }
 }

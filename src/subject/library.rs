@@ -1,122 +1,112 @@
-//! A C function on raw bits, from a shared library. `docs/subjects.md` has the signatures.
+//! `--lib`: a C function on raw bits, from a shared library. `docs/subjects.md` has the signatures.
 
 use std::mem::transmute;
-use std::ops::{Not, Range};
+use std::path::Path;
 
-use bytemuck::Pod;
-
-use super::Options;
-use super::arrays::{ArrayFunction, Called, LaidOut};
-use super::guarded::{Guarded, Overrun};
-use super::layout::{self, Geometry, Layout};
-use crate::ops::Function;
-use crate::shared_library::SharedLibrary;
-use crate::sweep::{Results, Slot, Source};
+use super::{Kind, Opening, Options, Setting, Usage};
+use crate::backend::host::SharedLibrary;
+use crate::float::Bits;
+use crate::reference::Function;
+use crate::sweep::Source;
+use crate::sweep::arrays::{Arguments, LaidOut, Layout, Native};
 use crate::{Error, Result};
 
-/// Must divide 65,536, so that only the last of several 16-bit operands changes within a block.
-const BLOCK_LEN: usize = 1 << 14;
+pub struct Library;
 
-pub struct Library {
-    function: Function,
-    library: SharedLibrary,
-    address: usize,
+/// `FILE:SYMBOL` or `FILE:SYMBOL:batch`.
+struct Argument<'a> {
+    file: &'a str,
+    symbol: &'a str,
     batch: bool,
-    code_hash: String,
 }
 
-/// The unsigned type that holds a format's bits.
-trait Bits: Pod + Default + PartialEq + Not<Output = Self> + Into<u64> {
-    fn truncate(bits: u64) -> Self;
+impl<'a> Argument<'a> {
+    fn parse(text: &'a str) -> Result<Self> {
+        // A function may itself be named `batch`.
+        let without_batch = text.strip_suffix(":batch").filter(|rest| rest.contains(':'));
+        let usage = || Error::Usage(format!("`{text}` is not FILE:SYMBOL or FILE:SYMBOL:batch"));
+        let (file, symbol) = without_batch.unwrap_or(text).rsplit_once(':').ok_or_else(usage)?;
+        Ok(Self { file, symbol, batch: without_batch.is_some() })
+    }
 }
 
-macro_rules! bits {
-    ($($type:ty),+) => {$(
-        impl Bits for $type {
-            #[inline(always)]
-            fn truncate(bits: u64) -> Self {
-                bits as Self
-            }
-        }
-    )+};
-}
-bits!(u8, u16, u32, u64);
-
-/// Calls a method that is generic over the types of the operands and of the result.
-macro_rules! with_types {
-    ($library:ident.$method:ident$arguments:tt) => {
-        match $library.function.to.bits {
-            8 => with_types!($library.$method$arguments to u8),
-            16 => with_types!($library.$method$arguments to u16),
-            _ => with_types!($library.$method$arguments to u32),
-        }
-    };
-    ($library:ident.$method:ident$arguments:tt to $result:ty) => {
-        match $library.function.format.bits {
-            8 => $library.$method::<u8, $result>$arguments,
-            16 => $library.$method::<u16, $result>$arguments,
-            32 => $library.$method::<u32, $result>$arguments,
-            _ => $library.$method::<u64, $result>$arguments,
-        }
-    };
-}
-
-/// The arguments of one call.
-#[derive(Default)]
-struct Arrays<I, O> {
-    operands: [Guarded<I>; 3],
-    out: Guarded<O>,
-}
-
-impl Library {
-    pub fn new(library: SharedLibrary, symbol: &str, batch: bool, function: Function) -> Result<Self> {
-        Ok(Self { function, address: library.symbol(symbol)?, code_hash: library.hash(), library, batch })
+impl Kind for Library {
+    fn usage(&self) -> Usage {
+        let about = "A C function on raw bits; add :batch if it takes arrays";
+        Usage { name: "lib", argument: Some("FILE:SYMBOL"), about }
     }
 
-    /// Ends the code hash with a note of what it was built against.
-    pub fn noting(self, note: &str) -> Self {
-        Self { code_hash: format!("{}+{note}", self.code_hash), ..self }
+    fn check(&self, argument: &str) -> Result<()> {
+        Argument::parse(argument).map(drop)
     }
 
-    /// For a batch function whose loop is the user's own.
-    pub fn laid_out(self, options: &Options) -> Result<Box<dyn Source>> {
-        let layouts = Layout::list(options.layouts.as_deref().unwrap_or(layout::DEFAULT))?;
-        if layouts.iter().any(|layout| layout.strided) {
+    fn file<'a>(&self, argument: &'a str) -> Option<&'a str> {
+        Some(Argument::parse(argument).ok()?.file)
+    }
+
+    fn reads(&self, argument: &str) -> &'static [Setting] {
+        if Argument::parse(argument).is_ok_and(|argument| argument.batch) { &[Setting::Layouts] } else { &[] }
+    }
+
+    fn is_generic(&self) -> bool {
+        false
+    }
+
+    fn linkage(&self, argument: &str, _: &Options) -> Option<String> {
+        self.file(argument).map(|file| format!("file {file}"))
+    }
+
+    fn open(&self, Opening { subject, argument, function, options, backend }: Opening) -> Result<Box<dyn Source>> {
+        let Argument { file, symbol, batch } = Argument::parse(argument)?;
+        let layouts = options.layouts.as_deref().map_or_else(|| Ok(Layout::defaults()), Layout::list)?;
+        if batch && layouts.iter().any(|layout| layout.strided) {
             return Err(Error::Usage("a batch function is told no stride; leave `strided` out of --layouts".into()));
         }
-        Ok(Box::new(LaidOut { function: self.function, subject: self, layouts, row_length: 1 }))
+        let library = backend.host.open_library(Path::new(file), subject.linkage(options).as_deref())?;
+        let code_hash = library.hash();
+        let entry = Entry { address: library.symbol(symbol)?, library, batch };
+        Ok(entry.into_source(function, code_hash, batch.then_some(layouts)))
     }
+}
 
-    fn slot_of<I: Bits, O: Bits>(&self) -> Box<dyn Slot + '_> {
-        let arrays = Arrays::<I, O>::default();
-        Box::new(LibrarySlot { library: self, arrays, inputs: 0..0, fill: 0, widened: Vec::new(), overran: Vec::new() })
-    }
+/// A function in a loaded library.
+pub(super) struct Entry {
+    pub library: SharedLibrary,
+    pub address: usize,
+    /// Whether it takes arrays and a length, and not one input.
+    pub batch: bool,
+}
 
-    fn call_each<I: Bits, O: Bits>(&self, inputs: &[u64], geometry: Geometry, fill: u32) -> Called {
-        let Geometry { length, offsets, out_offset, .. } = geometry;
-        let arity = self.function.op.arity() as usize;
-        let mut arrays = Arrays::<I, O>::default();
-        let mut called = Called { results: Vec::with_capacity(inputs.len()), overruns: Vec::new() };
-        for inputs in inputs.chunks(length) {
-            for (which, operand) in arrays.operands.iter_mut().enumerate().take(arity) {
-                for (element, &input) in
-                    operand.reset(length, offsets[which], I::truncate(fill.into())).iter_mut().zip(inputs)
-                {
-                    *element = I::truncate(self.function.operands(input)[which]);
-                }
+impl Entry {
+    /// `layouts` are for a function whose loop is the user's own.
+    pub fn into_source(self, function: Function, code_hash: String, layouts: Option<Vec<Layout>>) -> Box<dyn Source> {
+        fn for_operand<O: Bits>(bits: u32) -> Maker {
+            match bits {
+                8 => Entry::source_of::<u8, O>,
+                16 => Entry::source_of::<u16, O>,
+                32 => Entry::source_of::<u32, O>,
+                _ => Entry::source_of::<u64, O>,
             }
-            arrays.out.reset(length, out_offset, O::truncate(fill.into()));
-            self.call_once(&mut arrays);
-            called.results.extend(arrays.out.elements().iter().map(|&bits| bits.into() as u32));
-            called
-                .overruns
-                .push(arrays.operands[..arity].iter().map(Guarded::overrun).fold(arrays.out.overrun(), Overrun::or));
         }
-        called
+        type Maker = fn(Entry, Function, String, Option<Vec<Layout>>) -> Box<dyn Source>;
+        let make = match function.to.bits {
+            8 => for_operand::<u8>(function.format.bits),
+            16 => for_operand::<u16>(function.format.bits),
+            _ => for_operand::<u32>(function.format.bits),
+        };
+        make(self, function, code_hash, layouts)
     }
 
-    fn call_once<I: Bits, O: Bits>(&self, Arrays { operands, out }: &mut Arrays<I, O>) {
-        let arity = self.function.op.arity() as usize;
+    fn source_of<I: Bits, O: Bits>(self, function: Function, code_hash: String, layouts: Option<Vec<Layout>>) -> Box<dyn Source> {
+        let arity = function.op.arity() as usize;
+        let native = Native::new(function, code_hash, move |arguments| self.call::<I, O>(arity, arguments));
+        match layouts {
+            Some(layouts) => Box::new(LaidOut { subject: Box::new(native), function, layouts, row_length: 1 }),
+            None => Box::new(native),
+        }
+    }
+
+    fn call<I: Bits, O: Bits>(&self, arity: usize, Arguments { operands, out }: &mut Arguments<I, O>) {
         let len = out.elements().len();
         assert!(operands[..arity].iter().all(|operand| operand.elements().len() == len));
         let [a, b, c] = operands.each_mut().map(|operand| operand.pointer().cast_const());
@@ -141,97 +131,5 @@ impl Library {
                 _ => call!(a: I, b: I, c: I),
             }
         });
-    }
-}
-
-impl Source for Library {
-    fn code_hash(&self) -> String {
-        self.code_hash.clone()
-    }
-
-    fn block_len(&self) -> usize {
-        BLOCK_LEN
-    }
-
-    fn slot(&self) -> Result<Box<dyn Slot + '_>> {
-        Ok(with_types!(self.slot_of()))
-    }
-}
-
-impl ArrayFunction for Library {
-    fn call(&self, inputs: &[u64], geometry: Geometry, _: &str, fill: u32) -> Result<Called> {
-        Ok(with_types!(self.call_each(inputs, geometry, fill)))
-    }
-}
-
-struct LibrarySlot<'a, I, O> {
-    library: &'a Library,
-    arrays: Arrays<I, O>,
-    inputs: Range<u64>,
-    fill: u16,
-    /// Results of one byte, as words.
-    widened: Vec<u16>,
-    overran: Vec<u64>,
-}
-
-impl<I: Bits, O: Bits> LibrarySlot<'_, I, O> {
-    /// Calls the function on the block, into an output that is filled with the low bits of `fill`.
-    fn call(&mut self, fill: u64) -> &[O] {
-        let function = self.library.function;
-        let arity = function.op.arity() as usize;
-        let len = (self.inputs.end - self.inputs.start) as usize;
-        let first = function.operands(self.inputs.start);
-        // They are written afresh for each call, since a function may overwrite them.
-        for (which, operand) in self.arrays.operands.iter_mut().enumerate().take(arity) {
-            let elements = operand.reset(len, 0, I::truncate(first[which])).iter_mut().zip(self.inputs.clone());
-            match function.format.bits {
-                16 if which + 1 < arity => {}
-                16 | 32 => elements.for_each(|(element, input)| *element = I::truncate(input)),
-                _ => elements.for_each(|(element, input)| *element = I::truncate(function.operands(input)[which])),
-            }
-        }
-        self.arrays.out.reset(len, 0, O::truncate(fill));
-        self.library.call_once(&mut self.arrays);
-        self.overran.extend(self.arrays.out.overrun().inputs(&self.inputs));
-        self.arrays.out.elements()
-    }
-
-    /// Every byte is some input's right result, so one that equals the fill is asked for again over another.
-    /// One that follows the fill both times was never written, and is left so.
-    fn call_for_bytes(&mut self) {
-        let mut words = std::mem::take(&mut self.widened);
-        words.clear();
-        words.resize((self.inputs.end - self.inputs.start) as usize, self.fill);
-        for fill in [0x1a, 0xe5] {
-            let bytes: &[u8] = bytemuck::cast_slice(self.call(fill.into()));
-            words
-                .iter_mut()
-                .zip(bytes)
-                .for_each(|(word, &byte)| *word = if byte == fill { *word } else { byte.into() });
-            if !bytes.contains(&fill) {
-                break;
-            }
-        }
-        self.widened = words;
-    }
-}
-
-impl<I: Bits, O: Bits> Slot for LibrarySlot<'_, I, O> {
-    fn start(&mut self, inputs: Range<u64>, fill: u16) -> Result<()> {
-        self.inputs = inputs;
-        self.fill = fill;
-        Ok(())
-    }
-
-    fn finish(&mut self) -> Result<Results<'_>> {
-        self.overran.clear();
-        let words = if size_of::<O>() == 1 {
-            self.call_for_bytes();
-            &self.widened
-        } else {
-            self.call(u64::from(self.fill) * 0x1_0001);
-            bytemuck::cast_slice(self.arrays.out.elements())
-        };
-        Ok(Results { words, overran: &self.overran })
     }
 }

@@ -1,86 +1,119 @@
-//! What a subject is told beside its op and format.
+//! What a subject is told beside its op and format. Each kind reads the groups that apply to it.
 
 use std::path::{Path, PathBuf};
 
-use super::Subject;
-use crate::cuda::Launch;
-use crate::plan::Needs;
+use super::{PythonOptions, Subject};
+use crate::backend::cuda::Launch;
 use crate::{Error, Result, shell};
 
-/// How to build and run a subject. Each kind reads what applies to it.
+/// A group of options that a module or a kind of subject either reads or does not.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Setting {
+    /// What says more of a numeric op: a formula, a target, a rounding, or all of fma.
+    Function,
+    Range,
+    Sizes,
+    OwnSubject,
+    Rule,
+    Flags,
+    /// Include folders and macros.
+    Preprocessor,
+    Include,
+    Arch,
+    Launch,
+    Python,
+    Layouts,
+}
+
+impl Setting {
+    /// What a subject must be to read it, if it is for only some subjects.
+    pub fn reader(self) -> Option<&'static str> {
+        match self {
+            Self::Function | Self::Range | Self::Sizes | Self::OwnSubject | Self::Rule => None,
+            Self::Flags | Self::Preprocessor => Some("is compiled, such as `--on cuda`"),
+            Self::Include => Some("is an expression: --cuda or --cpp"),
+            Self::Arch | Self::Launch => Some("is a CUDA kernel"),
+            Self::Python => Some("is a Python callable"),
+            Self::Layouts => Some("takes arrays: --python, or --lib with :batch"),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Options {
+    pub compiler: CompilerOptions,
+    pub gpu: GpuOptions,
+    pub python: PythonOptions,
+    /// The lengths and offsets of the arrays that a subject is tried on, as `--layouts` lists them.
+    pub layouts: Option<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct CompilerOptions {
     pub flags: Vec<String>,
     pub includes: Vec<PathBuf>,
     pub include_dirs: Vec<PathBuf>,
     pub macros: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct GpuOptions {
+    /// By default, the card's own.
     pub arch: Option<String>,
     pub launch: Launch,
-    /// For a Python subject: where its arrays are, as its framework names the place.
-    pub device: Option<String>,
-    /// For a Python subject: the kind of array that it takes.
-    pub framework: Option<String>,
-    /// For a subject that takes arrays: their lengths and offsets.
-    pub layouts: Option<String>,
-    /// For a Python subject: the length of a row, if its arrays have two dimensions.
-    pub shape: Option<u32>,
 }
 
 impl Options {
-    /// The compiler's options for the user's include folders, macros and flags.
-    pub fn compiler_options(&self) -> Vec<String> {
-        let folders = self.include_dirs.iter().map(|folder| format!("-I{}", folder.display()));
-        folders.chain(self.macros.iter().map(|text| format!("-D{text}"))).chain(self.flags.iter().cloned()).collect()
-    }
-
-    /// Only what a subject of one of these kinds reads.
+    /// Only the groups that one of these subjects reads.
     pub fn for_subjects(self, subjects: &[&Subject]) -> Self {
-        let any = |test: fn(&Subject) -> bool| subjects.iter().copied().any(test);
-        let mut kept = Self::default();
-        if any(Subject::is_compiled) {
-            (kept.flags, kept.macros, kept.include_dirs, kept.includes) =
-                (self.flags, self.macros, self.include_dirs, self.includes);
+        let is_read = |setting| subjects.iter().any(|subject| subject.reads(setting));
+        Self {
+            compiler: if is_read(Setting::Flags) { self.compiler } else { CompilerOptions::default() },
+            gpu: if is_read(Setting::Arch) { self.gpu } else { GpuOptions::default() },
+            python: if is_read(Setting::Python) { self.python } else { PythonOptions::default() },
+            layouts: self.layouts.filter(|_| is_read(Setting::Layouts)),
         }
-        if any(|subject| subject.needs() == Needs::Gpu) {
-            (kept.arch, kept.launch) = (self.arch, self.launch);
-        }
-        if any(Subject::is_python) {
-            kept.device = self.device;
-            kept.framework = self.framework;
-            kept.shape = self.shape;
-        }
-        if any(Subject::takes_arrays) {
-            kept.layouts = self.layouts;
-        }
-        kept
     }
 
     /// What shapes the code that runs, for the `flags` column. Files are left out, as folders are of names.
     pub fn summary(&self) -> String {
-        let macros = self.macros.iter().map(|text| format!("-D{text}"));
-        shell::join(self.named_words().chain(macros).chain(self.flags.iter().cloned()))
+        shell::join(self.named_words().chain(self.compiler.macro_flags()).chain(self.compiler.flags.iter().cloned()))
     }
 
     /// The command-line options that give these.
     pub fn command_words(&self) -> Vec<String> {
-        let mut words: Vec<String> = self.flags.iter().map(|flag| format!("--flag={flag}")).collect();
-        words.extend(self.includes.iter().map(|path| format!("--include={}", path.display())));
-        words.extend(self.include_dirs.iter().map(|path| format!("-I={}", path.display())));
-        words.extend(self.macros.iter().map(|text| format!("-D={text}")));
+        let CompilerOptions { flags, includes, include_dirs, macros } = &self.compiler;
+        let mut words: Vec<String> = flags.iter().map(|flag| format!("--flag={flag}")).collect();
+        words.extend(includes.iter().map(|path| format!("--include={}", path.display())));
+        words.extend(include_dirs.iter().map(|path| format!("-I={}", path.display())));
+        words.extend(macros.iter().map(|text| format!("-D={text}")));
         words.extend(self.named_words());
-        words.extend((self.launch != Launch::Host).then(|| format!("--launch={}", self.launch)));
+        words.extend((self.gpu.launch != Launch::Host).then(|| format!("--launch={}", self.gpu.launch)));
         words
     }
 
     fn named_words(&self) -> impl Iterator<Item = String> {
-        let named = [
-            ("arch", &self.arch),
-            ("device", &self.device),
-            ("framework", &self.framework),
-            ("layouts", &self.layouts),
+        let word = |name: &str, value: Option<String>| value.map(|value| format!("--{name}={value}"));
+        let words = [
+            word("arch", self.gpu.arch.clone()),
+            word("device", self.python.device.clone()),
+            word("framework", self.python.framework.clone()),
+            word("layouts", self.layouts.clone()),
+            word("shape", self.python.shape.map(|length| length.to_string())),
         ];
-        let named = named.into_iter().filter_map(|(name, value)| Some(format!("--{name}={}", value.as_ref()?)));
-        named.chain(self.shape.map(|length| format!("--shape={length}")))
+        words.into_iter().flatten()
+    }
+}
+
+impl CompilerOptions {
+    /// The compiler's arguments for the user's include folders, macros and flags.
+    pub fn arguments(&self) -> Vec<String> {
+        let folders = self.include_dirs.iter().map(|folder| format!("-I{}", folder.display()));
+        folders.chain(self.macro_flags()).chain(self.flags.iter().cloned()).collect()
+    }
+
+    pub fn macro_flags(&self) -> impl Iterator<Item = String> {
+        self.macros.iter().map(|text| format!("-D{text}"))
     }
 
     /// An `#include` line for each of the user's headers.

@@ -1,4 +1,4 @@
-//! Recorded results: element i of a `.npy` or raw little-endian file is the result for input i.
+//! `--table`: recorded results: element i of a `.npy` or raw little-endian file is the result for input i.
 
 use std::fs::File;
 use std::path::Path;
@@ -6,31 +6,54 @@ use std::path::Path;
 use memmap2::Mmap;
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
-use crate::ops::Function;
-use crate::ops::directed::{self, TILE_INPUTS};
+use super::{Kind, Opening, Usage};
+use crate::float::Bits;
+use crate::reference::{Function, Width};
+use crate::reference::directed::{self, TILE_INPUTS};
 use crate::sweep::{Direct, Slot, Source};
 use crate::{Error, Result, hash};
 
 /// Longer than any header that NumPy writes for a plain array.
 const MAX_HEADER_BYTES: usize = 1 << 17;
 
-pub struct Table {
+pub struct Table;
+
+impl Kind for Table {
+    fn usage(&self) -> Usage {
+        let about = "Recorded results, as .npy or raw little-endian: element i is the result for input i";
+        Usage { name: "table", argument: Some("FILE"), about }
+    }
+
+    fn file<'a>(&self, argument: &'a str) -> Option<&'a str> {
+        Some(argument)
+    }
+
+    fn is_generic(&self) -> bool {
+        false
+    }
+
+    fn open(&self, opening: Opening) -> Result<Box<dyn Source>> {
+        Ok(Box::new(MappedTable::open(Path::new(opening.argument), opening.function)?))
+    }
+}
+
+struct MappedTable {
     map: Mmap,
-    layout: Layout,
-    words: usize,
+    elements: Elements,
+    width: Width,
     /// For a directed set: its tiles, whose results stand one after another.
     tiles: Option<Vec<u64>>,
 }
 
-struct Layout {
+struct Elements {
     /// Where the elements begin.
     offset: usize,
     element_bytes: usize,
     big_endian: bool,
 }
 
-impl Table {
-    pub fn open(path: &Path, function: Function) -> Result<Self> {
+impl MappedTable {
+    fn open(path: &Path, function: Function) -> Result<Self> {
         let tiles = directed::tiles(function);
         if tiles.is_some() && !function.op.converts() {
             return Err(Error::bad_file(path, format!("{function} has too many inputs for a table")));
@@ -43,22 +66,44 @@ impl Table {
         // results, or the worker dies of SIGBUS and the sweep becomes an error.
         let map = File::open(path).and_then(|file| unsafe { Mmap::map(&file) });
         let map = map.map_err(|cause| Error::bad_file(path, cause))?;
-        let layout = match map.starts_with(b"\x93NUMPY") || path.extension().is_some_and(|end| end == "npy") {
-            true => npy_layout(&map, function, inputs).map_err(|cause| Error::bad_file(path, cause))?,
-            false => Layout { offset: 0, element_bytes: function.to.bits as usize / 8, big_endian: false },
+        let elements = match map.starts_with(b"\x93NUMPY") || path.extension().is_some_and(|end| end == "npy") {
+            true => npy_elements(&map, function, inputs).map_err(|cause| Error::bad_file(path, cause))?,
+            false => Elements { offset: 0, element_bytes: function.to.bits as usize / 8, big_endian: false },
         };
-        let (found, wanted) = ((map.len() - layout.offset) as u64, inputs * layout.element_bytes as u64);
+        let (found, wanted) = ((map.len() - elements.offset) as u64, inputs * elements.element_bytes as u64);
         if found != wanted {
             let wrong_size =
                 || format!("it holds {found} bytes of results, but the {inputs} inputs of {function} need {wanted}");
             let cause = another_kind(path, &map).unwrap_or_else(wrong_size);
             return Err(Error::bad_file(path, cause));
         }
-        Ok(Self { map, layout, words: function.result_words(), tiles })
+        Ok(Self { map, elements, width: function.width(), tiles })
+    }
+
+    /// Reads the results of the inputs from `first` on.
+    fn read<Cell: Bits>(&self, first: u64, out: &mut [Cell]) -> Result<()> {
+        let Elements { offset, element_bytes, big_endian } = self.elements;
+        let element = match self.tiles.as_ref().map(|tiles| tiles.binary_search(&(first / TILE_INPUTS))) {
+            None => first,
+            Some(Ok(place)) => place as u64 * TILE_INPUTS + first % TILE_INPUTS,
+            Some(Err(_)) => return Err(Error::Usage("a table holds only the inputs of the directed set".into())),
+        };
+        let bytes = &self.map[offset + element as usize * element_bytes..][..out.len() * element_bytes];
+        if element_bytes == 1 {
+            out.iter_mut().zip(bytes).for_each(|(out, &byte)| *out = Cell::truncate(byte.into()));
+            return Ok(());
+        }
+        // Every host that is supported is little-endian.
+        let cells: &mut [u8] = bytemuck::cast_slice_mut(out);
+        cells.copy_from_slice(bytes);
+        if big_endian {
+            cells.chunks_exact_mut(size_of::<Cell>()).for_each(<[u8]>::reverse);
+        }
+        Ok(())
     }
 }
 
-fn npy_layout(file: &[u8], function: Function, inputs: u64) -> std::result::Result<Layout, String> {
+fn npy_elements(file: &[u8], function: Function, inputs: u64) -> std::result::Result<Elements, String> {
     // NumPy saves ml_dtypes' e5m2 with this type, which is no type of its own, and which `npyz` refuses.
     let mut start = file[..file.len().min(MAX_HEADER_BYTES)].to_vec();
     let e5m2_at =
@@ -84,8 +129,8 @@ fn npy_layout(file: &[u8], function: Function, inputs: u64) -> std::result::Resu
         DType::Plain(plain) if plain.type_char() == TypeChar::Float => Some(format!("float{}", 8 * element_bytes)),
         _ => None,
     };
-    if let Some(saved) = float_type.filter(|saved: &String| saved != function.to.dtype) {
-        let wanted = function.to.dtype;
+    if let Some(saved) = float_type.filter(|saved: &String| saved != function.to.names.dtype) {
+        let wanted = function.to.names.dtype;
         return Err(format!("its dtype is {saved}, but the results of {function} are {wanted}; see --format and --to"));
     }
     if header.order() == Order::Fortran && header.shape().iter().filter(|&&side| side > 1).count() > 1 {
@@ -94,7 +139,7 @@ fn npy_layout(file: &[u8], function: Function, inputs: u64) -> std::result::Resu
     if header.shape().iter().try_fold(1u64, |all, &side| all.checked_mul(side)) != Some(inputs) {
         return Err(format!("its shape is {:?}, but {function} has {inputs} inputs", header.shape()));
     }
-    Ok(Layout { offset: start.len() - rest.len(), element_bytes, big_endian })
+    Ok(Elements { offset: start.len() - rest.len(), element_bytes, big_endian })
 }
 
 /// What a file is, and how to make a table of it, if it is of a kind that people save arrays in.
@@ -116,7 +161,7 @@ fn another_kind(path: &Path, file: &[u8]) -> Option<String> {
     Some(format!("it is {kind}, and a table is .npy or raw bits; convert it with numpy.save('table.npy', {array})"))
 }
 
-impl Source for Table {
+impl Source for MappedTable {
     fn code_hash(&self) -> String {
         hash::of_bulk(&self.map)
     }
@@ -126,25 +171,9 @@ impl Source for Table {
     }
 
     fn slot(&self) -> Result<Box<dyn Slot + '_>> {
-        let Layout { offset, element_bytes, big_endian } = self.layout;
-        Direct::slot(self.words, move |first, out| {
-            let element = match self.tiles.as_ref().map(|tiles| tiles.binary_search(&(first / TILE_INPUTS))) {
-                None => first,
-                Some(Ok(place)) => place as u64 * TILE_INPUTS + first % TILE_INPUTS,
-                Some(Err(_)) => return Err(Error::Usage("a table holds only the inputs of the directed set".into())),
-            };
-            let bytes =
-                &self.map[offset + element as usize * element_bytes..][..out.len() / self.words * element_bytes];
-            let pairs = bytes.as_chunks().0;
-            match (element_bytes, big_endian) {
-                (1, _) => out.iter_mut().zip(bytes).for_each(|(out, &byte)| *out = byte.into()),
-                (_, true) => out.iter_mut().zip(pairs).for_each(|(out, &pair)| *out = u16::from_be_bytes(pair)),
-                (_, false) => out.iter_mut().zip(pairs).for_each(|(out, &pair)| *out = u16::from_le_bytes(pair)),
-            }
-            if big_endian {
-                out.chunks_mut(self.words).for_each(<[u16]>::reverse);
-            }
-            Ok(())
+        Ok(match self.width {
+            Width::U16 => Direct::slot(1, |first, out| self.read::<u16>(first, out)),
+            Width::U32 => Direct::slot(1, |first, out| self.read::<u32>(first, out)),
         })
     }
 }

@@ -1,20 +1,16 @@
 //! Judges one block of results: screens it in vectors, and sends the suspects to the judge.
+//!
+//! `Cell` is the unsigned type that holds one result.
 
 use std::ops::Range;
 
 use super::bulk::Ordinary;
+use super::chunk::{BlockResults, CHUNK_INPUTS, Chunk, Marks};
 use super::placed::{Placed, Places};
-use super::{Answer, Engine, Further, Judge, Recorder, Results, Slot};
-use crate::oracle::rows::Run;
-use crate::oracle::screen::Screen;
-use crate::oracle::simd::Level;
+use super::sides::Slots;
+use super::{Answer, Engine, Further, Judge, Recorder, Sides};
+use crate::reference::{self, Level, Screen};
 use crate::{Error, Result};
-
-/// Inputs screened at once. Their results and references stay in the first-level cache.
-const CHUNK: usize = 4096;
-
-/// One bit for each input of a chunk.
-type Marks = [u64; CHUNK / 64];
 
 /// Cuts `span` at the multiples of `len`.
 pub fn pieces(span: Range<u64>, len: u64) -> impl Iterator<Item = Range<u64>> {
@@ -22,54 +18,31 @@ pub fn pieces(span: Range<u64>, len: u64) -> impl Iterator<Item = Range<u64>> {
         .map(move |i| span.start.max(i * len)..span.end.min((i * len).saturating_add(len)))
 }
 
-/// Something that the subject has, and the reference too if it is another subject.
-#[derive(Clone, Copy, Default)]
-pub struct Sides<T> {
-    pub subject: T,
-    pub against: Option<T>,
-}
-
-impl<T> Sides<T> {
-    pub fn try_map<'a, U>(&'a self, change: impl Fn(&'a T) -> Result<U>) -> Result<Sides<U>> {
-        Ok(Sides { subject: change(&self.subject)?, against: self.against.as_ref().map(change).transpose()? })
-    }
-}
-
-pub type Slots<'a> = Sides<Box<dyn Slot + 'a>>;
-
-impl Slots<'_> {
-    pub fn start(&mut self, inputs: &Range<u64>, fill: u16) -> Result<()> {
-        self.subject.start(inputs.clone(), fill)?;
-        self.against.as_mut().map_or(Ok(()), |slot| slot.start(inputs.clone(), fill))
-    }
-
-    pub fn finish(&mut self) -> Result<Sides<Results<'_>>> {
-        let subject = self.subject.finish()?;
-        Ok(Sides { subject, against: self.against.as_mut().map(|slot| slot.finish()).transpose()? })
-    }
-}
-
-pub struct Checker<'a> {
+pub struct Checker<'a, Cell> {
     judge: &'a Judge,
     level: Level,
-    pub screen: Screen,
+    screen: Screen<Cell>,
+    /// What the slots' outputs are to be filled with.
+    pub fill: u32,
     further: &'a Sides<Further>,
     /// The most planes that each side's slots may give.
-    planes: Sides<usize>,
+    most_planes: Sides<usize>,
     places: Places,
     pub recorder: Recorder,
 }
 
-impl<'a> Checker<'a> {
+impl<'a, Cell: reference::Cell> Checker<'a, Cell> {
+    /// `planned` is the whole sweep's count of inputs.
     pub fn new(engine: &Engine<'a>, further: &'a Sides<Further>, planned: u64) -> Self {
-        let names = engine.subject.placements();
+        let judge = engine.judge;
         Self {
-            judge: engine.judge,
+            judge,
             level: Level::best(),
-            screen: Screen::new(engine.judge.function.to, !engine.judge.rule.nan_bits),
+            screen: Screen::new(judge.function.to, !judge.rule.nan_bits),
+            fill: reference::poison(judge.function.to),
             further,
-            planes: Sides { subject: names.len(), against: engine.against.map(|source| source.placements().len()) },
-            places: Places::new(names, &further.subject),
+            most_planes: engine.sources.map(|source| source.placements().len()),
+            places: Places::new(engine.sources.subject.placements(), &further.subject),
             recorder: Recorder::new(planned),
         }
     }
@@ -79,245 +52,123 @@ impl<'a> Checker<'a> {
     /// A result that equals the poison may be honest or unwritten. Running the block again over another
     /// fill tells which: only an honest one comes back the same.
     pub fn block(&mut self, slots: &mut Slots, block: &Range<u64>, judged: Range<u64>) -> Result<()> {
+        let poison = self.screen.poison;
         let results = slots.finish()?;
-        let Some(rest) = self.scan(block, judged.clone(), results, None)? else { return Ok(()) };
-        let words = results.try_map(|side| Ok(side.words.to_vec()))?;
-        let overran = results.try_map(|side| Ok(side.overran.to_vec()))?;
-        let first = Sides {
-            subject: Results { words: &words.subject, overran: &overran.subject },
-            against: words
-                .against
-                .as_ref()
-                .zip(overran.against.as_ref())
-                .map(|(words, overran)| Results { words, overran }),
-        };
-        slots.start(block, !self.screen.poison)?;
-        self.scan(block, rest..judged.end, first, Some(slots.finish()?)).map(drop)
+        let first = results.with(self.further, |own, further| BlockResults {
+            block,
+            cells: own.cells(),
+            overran: own.overran,
+            again: None,
+            further,
+            poison,
+        });
+        let Some(rest) = self.scan(&first, judged.clone())? else { return Ok(()) };
+
+        let kept = first.map(|side| Kept { cells: side.cells.to_vec(), overran: side.overran.to_vec() });
+        slots.start(block, !self.fill)?;
+        let second = slots.finish()?;
+        let first = kept.with(self.further, |Kept { cells, overran }, further| BlockResults {
+            block,
+            cells,
+            overran,
+            again: None,
+            further,
+            poison,
+        });
+        let both = first.with(&second, |&first, second| BlockResults { again: Some(second.cells()), ..first });
+        self.scan(&both, rest..judged.end).map(drop)
     }
 
-    /// Without `again`, it stops before a chunk that holds the poison, and returns that chunk's first input.
-    fn scan(
-        &mut self,
-        block: &Range<u64>,
-        judged: Range<u64>,
-        results: Sides<Results>,
-        again: Option<Sides<Results>>,
-    ) -> Result<Option<u64>> {
-        let function = self.judge.function;
-        let words = function.result_words();
-        let plane_len = (block.end - block.start) as usize * words;
-        let fits = |side: Results, most: usize| (1..=most).any(|planes| side.words.len() == planes * plane_len);
-        let against_fits = results.against.zip(self.planes.against).is_none_or(|(side, most)| fits(side, most));
-        if !fits(results.subject, self.planes.subject) || !against_fits {
-            let inputs = block.end - block.start;
-            return Err(Error::Unfinished(format!("the subject gave the wrong number of results for {inputs} inputs")));
+    /// If there has been no second run, it stops before a chunk that holds the poison, and returns its first input.
+    fn scan(&mut self, results: &Sides<BlockResults<Cell>>, judged: Range<u64>) -> Result<Option<u64>> {
+        let len = results.subject.plane_len();
+        let fits = results.with(&self.most_planes, |side, &most| (1..=most).any(|planes| side.cells.len() == planes * len));
+        if fits.iter().any(|fits| !fits) {
+            return Err(Error::Unfinished(format!("the subject gave the wrong number of results for {len} inputs")));
         }
-
-        let mut computed = [0; CHUNK];
-        for inputs in pieces(judged, CHUNK as u64) {
-            let len = (inputs.end - inputs.start) as usize;
-            let start = (inputs.start - block.start) as usize * words;
-            let got = Chunk {
-                inputs: inputs.clone(),
-                results: results.subject,
-                again: again.map(|sides| sides.subject.words),
-                further: &self.further.subject,
-                plane_len,
-                start,
-                words,
-                poison: self.screen.poison,
-            };
-            let against = results.against.zip(self.further.against.as_ref()).map(|(results, further)| Chunk {
-                inputs: inputs.clone(),
-                results,
-                again: again.and_then(|sides| sides.against).map(|side| side.words),
-                further,
-                ..got
-            });
-            if !self.chunk(&got, against.as_ref(), &mut computed[..len])? {
+        let mut exact = [Cell::default(); CHUNK_INPUTS];
+        for inputs in pieces(judged, CHUNK_INPUTS as u64) {
+            let count = inputs.end - inputs.start;
+            let chunk = results.map(|&of| Chunk { inputs: inputs.clone(), of });
+            if !self.chunk(&chunk, &mut exact[..count as usize])? {
                 return Ok(Some(inputs.start));
             }
-            self.recorder.count_inputs(len as u64);
+            self.recorder.count_inputs(count);
         }
         Ok(None)
     }
 
     /// Returns false, having judged nothing, if the chunk cannot be judged until the block has been run again.
-    fn chunk(&mut self, got: &Chunk, against: Option<&Chunk>, computed: &mut [u16]) -> Result<bool> {
-        let sides = || std::iter::once(got).chain(against);
-        let mut marks: Marks = [0; _];
-        let suspect = match got.words {
-            1 => self.screen_chunk(got, against, computed, &mut marks)?,
-            // Only small sweeps have wide results, so each of those simply goes to the judge.
-            _ => {
-                (0..computed.len()).for_each(|i| mark(&mut marks, i));
-                true
-            }
-        };
-        let mut placed_apart = false;
-        for side in sides() {
-            placed_apart |= side.mark_disagreements(&mut marks);
-        }
-        if !suspect && !placed_apart {
+    fn chunk(&mut self, chunk: &Sides<Chunk<Cell>>, exact: &mut [Cell]) -> Result<bool> {
+        let mut marks = Marks::NONE;
+        let has_suspects = self.mark_suspects(chunk, exact, &mut marks)?;
+        let placed_apart = chunk.iter().fold(false, |any, side| side.mark_disagreements(&mut marks) | any);
+        if !has_suspects && !placed_apart {
             return Ok(true);
         }
-
-        let poisoned = sides().flat_map(Chunk::planes).any(|plane| plane.contains(&self.screen.poison));
-        if poisoned && got.again.is_none() {
+        let poisoned = chunk.iter().flat_map(Chunk::planes).any(|plane| plane.contains(&self.screen.poison));
+        if poisoned && chunk.subject.of.again.is_none() {
             return Ok(false);
         }
-        let first = got.inputs.start;
-        if !poisoned && !placed_apart && got.words == 1 && sides().all(|side| side.planes().count() == 1) {
-            self.single_results(first, &mut marks, got.first_plane(), against.map_or(computed, Chunk::first_plane));
+
+        let first = chunk.subject.inputs.start;
+        if !poisoned && !placed_apart && chunk.iter().all(|side| side.planes().count() == 1) {
+            let want = chunk.against.as_ref().map_or(&*exact, Chunk::first_plane);
+            self.single_results(first, &mut marks, chunk.subject.first_plane(), want);
             return Ok(true);
         }
-        let function = self.judge.function;
-        for i in set_bits(&marks) {
-            let input = first + i as u64;
-            let wants = match against {
+        for position in marks.positions() {
+            let input = first + position as u64;
+            let wants = match &chunk.against {
                 Some(against) => self.references(input, against)?,
-                None if got.words == 1 => vec![computed[i].into()],
-                None => vec![function.exact(function.operands(input))?],
+                None => vec![exact[position].into()],
             };
-            let answers = got.answers(input, self.planes.subject, self.judge);
+            let answers = chunk.subject.answers(input, self.most_planes.subject, self.judge);
             self.places.judge(self.judge, &mut self.recorder, input, &answers, &wants);
         }
         Ok(true)
     }
 
+    /// Returns whether there are any. If the reference is the exact one, `exact` receives its results.
+    fn mark_suspects(&self, chunk: &Sides<Chunk<Cell>>, exact: &mut [Cell], marks: &mut Marks) -> Result<bool> {
+        let Sides { subject, against } = chunk;
+        let first = subject.inputs.start;
+        let first_plane_is_clear =
+            against.is_none() && !Cell::check(self.judge.function, self.level, first, subject.first_plane(), exact)?;
+        let want = against.as_ref().map_or(&*exact, Chunk::first_plane);
+        // The reference's own planes are screened too: its unwritten NaN would match any NaN.
+        let planes = chunk.iter().flat_map(Chunk::planes).skip(first_plane_is_clear.into());
+        Ok(planes.fold(false, |any, plane| self.screen.mark(self.level, plane, want, &mut marks.0) | any))
+    }
+
     /// The different results that another subject gives as the reference for one input.
-    fn references(&self, input: u64, against: &Chunk) -> Result<Vec<u64>> {
+    fn references(&self, input: u64, against: &Chunk<Cell>) -> Result<Vec<u64>> {
+        let fault = |what: &str| Error::Unfinished(format!("the reference wrote {what} input {input:#x}"));
         let bits = |placed: &Placed| match placed.answer {
             Answer::Written(bits) => Ok(u64::from(bits)),
-            Answer::Unwritten => Err(Error::Unfinished(format!("the reference wrote no result for input {input:#x}"))),
-            Answer::Overran => {
-                Err(Error::Unfinished(format!("the reference wrote outside its output at input {input:#x}")))
-            }
+            Answer::Unwritten => Err(fault("no result for")),
+            Answer::Overran => Err(fault("outside its output at")),
         };
         let mut wants = against.answers(input, 0, self.judge).iter().map(bits).collect::<Result<Vec<_>>>()?;
         wants.dedup();
         Ok(wants)
     }
 
-    /// Marks the suspects, and returns whether there are any. If the reference is exact, `computed` receives it.
-    fn screen_chunk(
-        &self,
-        got: &Chunk,
-        against: Option<&Chunk>,
-        computed: &mut [u16],
-        marks: &mut Marks,
-    ) -> Result<bool> {
-        let run = Run { first: got.inputs.start, got: got.first_plane(), want: computed };
-        let first_is_clear = against.is_none() && !self.judge.function.check(self.level, run)?;
-        let want = against.map_or(&*computed, Chunk::first_plane);
-        // The reference's own planes are screened too: its unwritten NaN would match any NaN.
-        let screened = got.planes().skip(first_is_clear.into()).chain(against.into_iter().flat_map(Chunk::planes));
-        Ok(screened.fold(false, |any, plane| self.screen.mark(self.level, plane, want, marks) | any))
-    }
-
     /// Judges the marked inputs, which have one result on each side.
-    fn single_results(&mut self, first: u64, marks: &mut [u64], got: &[u16], want: &[u16]) {
+    fn single_results(&mut self, first: u64, marks: &mut Marks, got: &[Cell], want: &[Cell]) {
         if first.is_multiple_of(64) {
-            self.level.run(Ordinary { judge: self.judge, recorder: &mut self.recorder, first, got, want, marks });
+            let recorder = &mut self.recorder;
+            self.level.run(Ordinary { judge: self.judge, recorder, first, got, want, marks: &mut marks.0 });
         }
-        for i in set_bits(marks) {
-            let answers = [Placed { place: 0, answer: Answer::Written(got[i].into()) }];
-            self.places.judge(self.judge, &mut self.recorder, first + i as u64, &answers, &[want[i].into()]);
+        for at in marks.positions() {
+            let answers = [Placed { place: 0, answer: Answer::Written(got[at].into() as u32) }];
+            self.places.judge(self.judge, &mut self.recorder, first + at as u64, &answers, &[want[at].into()]);
         }
     }
 }
 
-/// All that one side gave for one chunk of a block.
-struct Chunk<'a> {
-    inputs: Range<u64>,
-    /// The whole block's results.
-    results: Results<'a>,
-    /// The whole block's words from a second run, over another fill.
-    again: Option<&'a [u16]>,
-    further: &'a Further,
-    /// The words that one placement has for the whole block.
-    plane_len: usize,
-    /// The chunk's first word in each plane.
-    start: usize,
-    /// The words of each result.
-    words: usize,
-    poison: u16,
-}
-
-impl<'a> Chunk<'a> {
-    fn first_plane(&self) -> &'a [u16] {
-        &self.results.words[self.start..][..(self.inputs.end - self.inputs.start) as usize * self.words]
-    }
-
-    fn planes(&self) -> impl Iterator<Item = &'a [u16]> {
-        let len = self.first_plane().len();
-        self.results.words.chunks(self.plane_len).map(move |plane| &plane[self.start..][..len])
-    }
-
-    /// Marks the inputs that overran, or that have another answer in a further placement. Returns whether there are any.
-    fn mark_disagreements(&self, marks: &mut Marks) -> bool {
-        let sampled = self.further.indices(&self.inputs);
-        let disagrees = |&index: &usize| !self.further.agrees(index, self.answer(0, self.further.inputs[index]));
-        let disagreeing = sampled.filter(disagrees).map(|index| self.further.inputs[index]);
-        let overran = self.results.overran.iter().copied().filter(|input| self.inputs.contains(input));
-        let mut any = false;
-        for input in disagreeing.chain(overran) {
-            mark(marks, (input - self.inputs.start) as usize);
-            any = true;
-        }
-        any
-    }
-
-    /// A word is unwritten if it is the poison and the second run's is not.
-    fn answer(&self, plane: usize, input: u64) -> Answer {
-        if self.results.overran.contains(&input) {
-            return Answer::Overran;
-        }
-        let low = plane * self.plane_len + self.start + (input - self.inputs.start) as usize * self.words;
-        let mut bits = 0;
-        for at in (low..low + self.words).rev() {
-            let word = self.results.words[at];
-            // The second run may have fewer planes, where its placements agreed.
-            if word == self.poison && self.again.is_some_and(|again| again[at % again.len()] != self.poison) {
-                return Answer::Unwritten;
-            }
-            bits = bits << 16 | u32::from(word);
-        }
-        Answer::Written(bits)
-    }
-
-    /// Every answer for one input. The further placements are numbered from `first_further`.
-    fn answers(&self, input: u64, first_further: usize, judge: &Judge) -> Vec<Placed> {
-        let planes = 0..self.planes().count();
-        let mut answers: Vec<Placed> =
-            planes.map(|place| Placed { place, answer: self.answer(place, input) }).collect();
-        let Ok(index) = self.further.inputs.binary_search(&input) else { return answers };
-        for (placement, place) in self.further.placements.iter().zip(first_further..) {
-            let Some(answer) = placement.answers[index] else { continue };
-            if !placement.shuffled || !answers.iter().any(|earlier| judge.alike(earlier.answer, answer)) {
-                answers.push(Placed { place, answer });
-            }
-        }
-        answers
-    }
-}
-
-fn mark(marks: &mut Marks, position: usize) {
-    marks[position / 64] |= 1 << (position % 64);
-}
-
-/// The positions of the set bits, in rising order.
-#[inline(always)]
-fn set_bits(words: &[u64]) -> impl Iterator<Item = usize> {
-    let mut next_word = 0;
-    let mut rest = 0u64;
-    std::iter::from_fn(move || {
-        while rest == 0 {
-            rest = *words.get(next_word)?;
-            next_word += 1;
-        }
-        let bit = rest.trailing_zeros() as usize;
-        rest &= rest - 1;
-        Some((next_word - 1) * 64 + bit)
-    })
+/// A copy of one side's results, which outlives a second run of its slot.
+struct Kept<Cell> {
+    cells: Vec<Cell>,
+    overran: Vec<u64>,
 }

@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use super::InputRange;
-use crate::Result;
-use crate::ops::directed::{self, TILE_INPUTS};
-use crate::ops::{F64_ROTATION, Function, OperandBits};
+use crate::{Error, Result};
+use crate::reference::directed::{self, TILE_INPUTS};
+use crate::reference::{F64_ROTATION, Function, OperandBits, Reference};
 
 /// A range of triples that touches no more tiles than this is swept whole, in place of the directed set.
 const MOST_LISTED_TILES: usize = 1 << 16;
@@ -51,11 +53,33 @@ impl Domain {
         Self { function: self.function, axes: self.axes.clone(), tile_inputs, listed: Some(tiles) }
     }
 
-    /// Takes some patterns, in rising order, from a domain of one operand.
-    pub fn without(mut self, patterns: &[u64]) -> Self {
-        let kept = self.axes[0].iter().cloned().flatten().filter(|bits| patterns.binary_search(bits).is_err());
-        self.axes[0] = joined(kept.map(|bits| bits..bits + 1));
-        self
+    /// Refuses a domain that has no input.
+    pub fn not_empty(self) -> Result<Self> {
+        if self.count() > 0 {
+            return Ok(self);
+        }
+        let is_directed = self.function.inputs() > 1 << 32 && self.listed.is_some();
+        let set = if is_directed { " of the directed set" } else { "" };
+        Err(Error::Usage(format!("the range holds no {} input{set}", self.function.format.name)))
+    }
+
+    /// The inputs at which the reference cannot be rounded, in rising order. Only a formula has any.
+    pub fn undecided(&self) -> Vec<u64> {
+        let function = self.function;
+        if !matches!(function.op.reference, Reference::Defined(_)) {
+            return Vec::new();
+        }
+        self.spans(0).into_par_iter().flatten().filter(|&input| function.exact([input, 0, 0]).is_err()).collect()
+    }
+
+    /// Takes some inputs, in rising order, from a domain of one operand.
+    pub fn without(&self, inputs: &[u64]) -> Self {
+        let mut rest = self.clone();
+        if !inputs.is_empty() {
+            let kept = self.axes[0].iter().cloned().flatten().filter(|bits| inputs.binary_search(bits).is_err());
+            rest.axes[0] = joined(kept.map(|bits| bits..bits + 1));
+        }
+        rest
     }
 
     fn few_triples(&self) -> Option<Vec<u64>> {

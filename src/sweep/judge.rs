@@ -2,7 +2,7 @@
 
 use super::{Answer, Class, Domain, Rule, Verdict};
 use crate::float::power_of_two;
-use crate::ops::{Function, OperandBits};
+use crate::reference::{Function, OperandBits};
 
 /// Failures of one class on some inputs, which are counted but do not fail the sweep.
 #[derive(Clone)]

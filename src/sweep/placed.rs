@@ -1,9 +1,9 @@
 //! Judges one input by the worst of its placements.
 
 use super::recorder::fingerprint;
-use super::{Answer, Class, Further, Judge, Mismatch, Recorder, Verdict};
+use super::{Answer, Class, Corner, Further, Judge, Mismatch, Recorder, Region, Verdict};
 use crate::hash::mix;
-use crate::oracle::screen::Screen;
+use crate::reference::poison;
 
 /// An answer, and the number of the placement that gave it.
 #[derive(Clone, Copy)]
@@ -28,6 +28,11 @@ struct Worst {
     want: u64,
 }
 
+/// The `detail` of a result that is wrong in this placement and in no other.
+pub fn only_in(placement: &str) -> String {
+    format!("{placement} only")
+}
+
 impl Places {
     pub fn new(of_slots: Vec<String>, further: &Further) -> Self {
         let of_slots = of_slots.into_iter().map(|name| Place { name, shuffled: false });
@@ -43,7 +48,7 @@ impl Places {
         let uneven = answers[1..].iter().any(|other| !judge.alike(other.answer, answers[0].answer));
         // Placements that agree count as one, so that they have the digest of a subject that has only one.
         let counted = if uneven { answers } else { &answers[..1] };
-        let poison = Screen::new(function.to, true).poison.into();
+        let poison = u64::from(poison(function.to) as u16);
 
         let mut worst: Option<Worst> = None;
         let mut digest = 0;
@@ -71,12 +76,12 @@ impl Places {
         let Some(Worst { verdict, place, got, want }) = worst else { return };
         let detail = || match &self.0[place] {
             _ if !uneven => String::new(),
-            Place { name, shuffled: false } if wrong_places == 1 => format!("{name} only"),
+            Place { name, shuffled: false } if wrong_places == 1 => only_in(name),
             Place { name, .. } => name.clone(),
         };
         let row = || Mismatch { input, operands, got, want, verdict, uneven, detail: detail() };
         recorder.record(input, digest, verdict, uneven, row);
-        recorder.record_region(function.region(input), 1, verdict.fails().into());
+        recorder.record_region(Corner::of(function, input), Region { differing: 1, failing: verdict.fails().into() });
         if verdict.waived
             && let Some(index) = judge.waiver(&operands, verdict.class, verdict.steps)
         {

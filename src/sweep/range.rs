@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::float::Format;
-use crate::ops::Function;
+use crate::reference::Function;
 use crate::{Error, Result};
 
 /// Limits on the operands, as the user wrote them: `-10..10`, `0x3c00..0x3fff`, `a=0..,b=1..2`.

@@ -3,10 +3,9 @@
 use std::ops::Range;
 
 use super::tally::{Bars, row_limit, trim};
-use super::{Class, Mismatch, REGION_BITS, Tally, Tile, Verdict, WaiverHits};
+use super::{Class, Corner, Mismatch, Region, Tally, Tile, Verdict, WaiverHits};
 use crate::hash::mix;
 
-const REGIONS_PER_SIDE: usize = 1 << (16 - REGION_BITS);
 
 /// One placement's result, for the digest.
 #[inline(always)]
@@ -27,6 +26,13 @@ pub(super) struct Bulk {
     pub digest: u64,
 }
 
+/// What a difference must exceed for its row to be kept.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Bar {
+    pub steps: i64,
+    pub ulp: f64,
+}
+
 /// Inputs must come in rising order.
 pub struct Recorder {
     tally: Tally,
@@ -35,7 +41,8 @@ pub struct Recorder {
     bars: Bars,
     max_ulp: f64,
     trim_at: usize,
-    regions: Vec<(u64, u64)>,
+    /// The counts of every region by its index, or empty until one has any.
+    regions: Vec<Region>,
 }
 
 impl Recorder {
@@ -48,7 +55,7 @@ impl Recorder {
             bars: Bars::default(),
             max_ulp: -1.0,
             trim_at: 2 * row_limit(planned),
-            regions: vec![(0, 0); REGIONS_PER_SIDE * REGIONS_PER_SIDE],
+            regions: Vec::new(),
         }
     }
 
@@ -94,9 +101,10 @@ impl Recorder {
         }
     }
 
-    /// The steps and ULP that a difference of this class must exceed for its row to be kept, if any.
-    pub(super) fn bar(&self, class: Class) -> Option<(i64, f64)> {
-        self.bars[Verdict::unmeasured(class).bucket()].map(|(_, steps, ulp)| (steps, f64::from_bits(ulp)))
+    /// A class has no bar until it has as many rows as are kept.
+    pub(super) fn bar(&self, class: Class) -> Option<Bar> {
+        let size = self.bars[Verdict::unmeasured(class).bucket()]?;
+        Some(Bar { steps: size.steps, ulp: f64::from_bits(size.ulp_bits) })
     }
 
     /// A difference with a greater ULP is kept, whatever its class's bar.
@@ -105,7 +113,7 @@ impl Recorder {
     }
 
     #[inline(always)]
-    pub(super) fn record_bulk(&mut self, Bulk { within, ulp, digest }: Bulk, region: Option<(u64, u64)>) {
+    pub(super) fn record_bulk(&mut self, Bulk { within, ulp, digest }: Bulk, corner: Option<Corner>) {
         let counts = &mut self.tally.counts;
         counts.differing += within + ulp;
         counts.failing += ulp;
@@ -114,17 +122,17 @@ impl Recorder {
         self.tile.differing += within + ulp;
         self.tile.failing += ulp;
         self.tile.digest = self.tile.digest.wrapping_add(digest);
-        self.record_region(region, within + ulp, ulp);
+        self.record_region(corner, Region { differing: within + ulp, failing: ulp });
     }
 
-    /// `operands` are any pair in the region, if the sweep has regions.
+    /// `corner` is `None` if the sweep has no regions.
     #[inline(always)]
-    pub(super) fn record_region(&mut self, operands: Option<(u64, u64)>, differing: u64, failing: u64) {
-        if let Some((a, b)) = operands {
-            let region =
-                &mut self.regions[(a >> REGION_BITS) as usize * REGIONS_PER_SIDE + (b >> REGION_BITS) as usize];
-            *region = (region.0 + differing, region.1 + failing);
+    pub(super) fn record_region(&mut self, corner: Option<Corner>, counts: Region) {
+        let Some(corner) = corner else { return };
+        if self.regions.is_empty() {
+            self.regions = vec![Region::default(); Corner::COUNT];
         }
+        self.regions[corner.index()].add(counts);
     }
 
     pub fn record_waiver(&mut self, index: usize, steps: i64) {
@@ -142,10 +150,8 @@ impl Recorder {
 
     pub fn finish(mut self) -> Tally {
         self.leave_tile();
-        let corner =
-            |i: usize| (((i / REGIONS_PER_SIDE) as u64) << REGION_BITS, ((i % REGIONS_PER_SIDE) as u64) << REGION_BITS);
-        let regions = self.regions.into_iter().enumerate().filter(|(_, region)| region.0 > 0);
-        self.tally.regions = regions.map(|(i, region)| (corner(i), region)).collect();
+        let regions = self.regions.into_iter().enumerate().filter(|(_, region)| region.differing > 0);
+        self.tally.regions = regions.map(|(index, region)| (Corner::at(index), region)).collect();
         Tally::merged([self.tally], self.planned)
     }
 }

@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::float::Format;
+use crate::reference::Function;
+use crate::{Error, Result};
 
 /// How a result differs from the reference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
@@ -11,12 +13,17 @@ use crate::float::Format;
 pub enum Class {
     /// Inside the tolerance: the only class that passes.
     Within,
+    /// Further from the reference than the tolerance allows.
     Ulp,
+    /// A zero where a subnormal was wanted.
     Flush,
+    /// The sign bits differ.
     Sign,
     /// A wrong boolean or integer.
     Value,
+    /// One of the two results is infinite.
     Inf,
+    /// One of the two results is a NaN.
     Nan,
     /// The subject never wrote the output.
     Unwritten,
@@ -25,16 +32,16 @@ pub enum Class {
 }
 
 impl Class {
-    pub const COUNT: usize = Self::Overrun as usize + 1;
+    pub(crate) const COUNT: usize = Self::Overrun as usize + 1;
 
     /// Whether a difference of this class has a result that the subject wrote.
-    pub fn has_result(self) -> bool {
+    pub(crate) fn has_result(self) -> bool {
         self < Self::Unwritten
     }
 }
 
 /// What counts as a match, and what passes.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Rule {
     /// In representable values of the result's format.
     pub tolerance: u32,
@@ -49,6 +56,40 @@ pub struct Rule {
 }
 
 impl Rule {
+    /// The rule with the tolerance that was chosen, or else the op's own. An integer or a boolean has none.
+    pub fn with_tolerance(self, chosen: Option<u32>, function: Function) -> Self {
+        Self { tolerance: chosen.filter(|_| function.to.is_float()).unwrap_or(function.op.tolerance), ..self }
+    }
+
+    pub fn checked(self) -> Result<Self> {
+        let refusal = match () {
+            _ if self.nan_bits && !self.against_subject => "--nan bits needs --against: the exact reference has no NaN payloads",
+            _ if self.atol.is_some_and(|atol| !atol.is_finite() || atol < 0.0) => "--atol must be a finite number, and not negative",
+            _ => return Ok(self),
+        };
+        Err(Error::Usage(refusal.into()))
+    }
+
+    /// The command-line options that give it, but for its tolerance and its reference. A report stores these.
+    pub fn options(self) -> Vec<String> {
+        let atol = self.atol.map(|atol| format!("--atol={atol:?}"));
+        [atol, self.nan_bits.then(|| "--nan=bits".into()), self.ftz.then(|| "--ftz".into())].into_iter().flatten().collect()
+    }
+
+    /// Reads back what [`Rule::options`] gives.
+    pub fn from_options(text: &str) -> Option<Self> {
+        let mut rule = Self::default();
+        for option in text.split_whitespace() {
+            match option.split_once('=').unwrap_or((option, "")) {
+                ("--atol", distance) => rule.atol = Some(distance.parse().ok()?),
+                ("--nan", "bits") => rule.nan_bits = true,
+                ("--ftz", "") => rule.ftz = true,
+                _ => return None,
+            }
+        }
+        Some(rule)
+    }
+
     /// The class of `got` against `want`, or `None` if they match. The first line that applies decides.
     #[inline(always)]
     pub fn classify(self, format: Format, got: u64, want: u64) -> Option<Class> {

@@ -1,9 +1,10 @@
-//! Where results come from, as the engine sees it.
+//! Where results come from, as the engine sees it: a [`Source`] gives each thread [`Slot`]s, which give [`Results`].
 
 use std::ops::Range;
 
 use super::{Domain, Further};
 use crate::Result;
+use crate::float::Bits;
 
 /// A subject, ready to run.
 pub trait Source: Send + Sync {
@@ -33,8 +34,8 @@ pub trait Source: Send + Sync {
 }
 
 pub trait Slot {
-    /// Fills the output with `fill`, and begins to compute `inputs` into it.
-    fn start(&mut self, inputs: Range<u64>, fill: u16) -> Result<()>;
+    /// Fills each cell of the output with the low bits of `fill`, and begins to compute `inputs` into it.
+    fn start(&mut self, inputs: Range<u64>, fill: u32) -> Result<()>;
 
     /// Waits for the results.
     fn finish(&mut self) -> Result<Results<'_>>;
@@ -43,45 +44,51 @@ pub trait Slot {
 /// What a subject gave for one block.
 #[derive(Clone, Copy)]
 pub struct Results<'a> {
-    /// All of the first placement's results, then all of the next one's. Later placements may be left out where they
-    /// repeat the earlier ones. A 32-bit result is two words, the low one first.
-    pub words: &'a [u16],
+    /// One cell for each result, aligned as its [`Width`](crate::reference::Width) needs. All of the first placement's
+    /// results come first, and then all of the next one's. Later placements may be left out where they repeat the
+    /// earlier ones.
+    pub bytes: &'a [u8],
     /// The inputs at those ends of an array beyond which the subject wrote.
     pub overran: &'a [u64],
 }
 
-impl<'a> From<&'a [u16]> for Results<'a> {
-    fn from(words: &'a [u16]) -> Self {
-        Self { words, overran: &[] }
+impl<'a> Results<'a> {
+    pub fn of<Cell: Bits>(cells: &'a [Cell]) -> Self {
+        Self { bytes: bytemuck::cast_slice(cells), overran: &[] }
+    }
+
+    pub(super) fn cells<Cell: Bits>(self) -> &'a [Cell] {
+        bytemuck::cast_slice(self.bytes)
     }
 }
 
-/// The slot of a source that computes on the calling thread: `compute(first_input, results)`.
-pub struct Direct<F> {
+/// The slot of a source that computes on the calling thread.
+pub struct Direct<Cell, F> {
     compute: F,
-    /// For each input, in all placements together.
-    words: usize,
-    pending: (Range<u64>, u16),
-    results: Vec<u16>,
+    placements: usize,
+    inputs: Range<u64>,
+    fill: Cell,
+    cells: Vec<Cell>,
 }
 
-impl<'a, F: FnMut(u64, &mut [u16]) -> Result<()> + 'a> Direct<F> {
-    pub fn slot(words: usize, compute: F) -> Result<Box<dyn Slot + 'a>> {
-        Ok(Box::new(Self { compute, words, pending: (0..0, 0), results: Vec::new() }))
+impl<'a, Cell: Bits, F: FnMut(u64, &mut [Cell]) -> Result<()> + 'a> Direct<Cell, F> {
+    /// `compute` gets the block's first input, and the cells of every placement.
+    pub fn slot(placements: usize, compute: F) -> Box<dyn Slot + 'a> {
+        Box::new(Self { compute, placements, inputs: 0..0, fill: Cell::default(), cells: Vec::new() })
     }
 }
 
-impl<F: FnMut(u64, &mut [u16]) -> Result<()>> Slot for Direct<F> {
-    fn start(&mut self, inputs: Range<u64>, fill: u16) -> Result<()> {
-        self.pending = (inputs, fill);
+impl<Cell: Bits, F: FnMut(u64, &mut [Cell]) -> Result<()>> Slot for Direct<Cell, F> {
+    fn start(&mut self, inputs: Range<u64>, fill: u32) -> Result<()> {
+        self.inputs = inputs;
+        self.fill = Cell::truncate(fill.into());
         Ok(())
     }
 
     fn finish(&mut self) -> Result<Results<'_>> {
-        let (inputs, fill) = &self.pending;
-        self.results.clear();
-        self.results.resize((inputs.end - inputs.start) as usize * self.words, *fill);
-        (self.compute)(inputs.start, &mut self.results)?;
-        Ok(self.results[..].into())
+        self.cells.clear();
+        self.cells.resize((self.inputs.end - self.inputs.start) as usize * self.placements, self.fill);
+        (self.compute)(self.inputs.start, &mut self.cells)?;
+        Ok(Results::of(&self.cells))
     }
 }

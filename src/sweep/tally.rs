@@ -5,15 +5,13 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::Class;
-use crate::ops::OperandBits;
+use super::{Class, Corner, Region};
+use crate::reference::OperandBits;
 
 /// Sweeps of up to this many inputs keep every row.
 const NEVER_CUT_INPUTS: u64 = 1 << 16;
 /// Larger ones keep this many of the worst of each class.
 pub(super) const ROWS_PER_CLASS: usize = 8192;
-/// A region is the pairs of 16-bit operands that agree but for this many low bits of each.
-pub const REGION_BITS: u32 = 9;
 
 /// How one result differs from the reference.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,6 +22,23 @@ pub struct Verdict {
     /// The error against the unrounded true value; infinite where that has no meaning.
     pub ulp: f64,
     pub waived: bool,
+}
+
+/// Orders differences by size: those that have no result, a NaN or an infinity above the rest, then by steps and ULP.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Size {
+    /// The class, where all that have a finite distance count as one.
+    pub gravity: Class,
+    pub steps: i64,
+    /// The bits of the error in ULP. An error is never negative, so they are ordered as it is.
+    pub ulp_bits: u64,
+}
+
+/// Orders differences from harmless to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Severity {
+    fails: bool,
+    size: Size,
 }
 
 impl Verdict {
@@ -37,18 +52,17 @@ impl Verdict {
         self.class != Class::Within && !self.waived
     }
 
-    /// Orders differences by size: unwritten, NaN and infinite results above the rest, then by steps and ULP.
     #[inline(always)]
-    pub fn size(&self) -> (Class, i64, u64) {
-        (self.class.max(Class::Value), self.steps, self.ulp.to_bits())
+    pub fn size(&self) -> Size {
+        Size { gravity: self.class.max(Class::Value), steps: self.steps, ulp_bits: self.ulp.to_bits() }
     }
 
-    /// Orders differences from harmless to worst.
     #[inline(always)]
-    pub fn severity(&self) -> (bool, (Class, i64, u64)) {
-        (self.fails(), self.size())
+    pub fn severity(&self) -> Severity {
+        Severity { fails: self.fails(), size: self.size() }
     }
 
+    /// Rows are kept by bucket: one for each class, and one more for its waived results.
     #[inline(always)]
     pub(super) fn bucket(&self) -> usize {
         self.class as usize * 2 + usize::from(self.waived)
@@ -150,8 +164,8 @@ pub struct Tally {
     /// The kept rows, by input. The worst input, the most steps and the greatest ULP are always among them.
     pub rows: Vec<Mismatch>,
     pub tiles: Vec<Tile>,
-    /// For two operands: the first `a` and `b` of a region, and its differing and failing counts.
-    pub regions: BTreeMap<(u64, u64), (u64, u64)>,
+    /// The regions in which something differs, if the sweep is of pairs.
+    pub regions: BTreeMap<Corner, Region>,
     /// What each waiver covered, by its index.
     pub waiver_hits: BTreeMap<usize, WaiverHits>,
 }
@@ -178,9 +192,8 @@ impl Tally {
             all.counts.add(part.counts);
             all.rows.extend(part.rows);
             all.tiles.extend(part.tiles);
-            for (corner, (differing, failing)) in part.regions {
-                let region = all.regions.entry(corner).or_default();
-                *region = (region.0 + differing, region.1 + failing);
+            for (corner, region) in part.regions {
+                all.regions.entry(corner).or_default().add(region);
             }
             for (index, hits) in part.waiver_hits {
                 all.waiver_hits.entry(index).or_default().add(hits);
@@ -225,7 +238,7 @@ pub(super) fn loosest(rows: &[Mismatch]) -> Option<&Mismatch> {
 }
 
 /// For each bucket that is full, the size of its mildest row.
-pub(super) type Bars = [Option<(Class, i64, u64)>; Class::COUNT * 2];
+pub(super) type Bars = [Option<Size>; Class::COUNT * 2];
 
 /// Keeps the `limit` worst rows of each class, waived ones apart, and the row with the greatest ULP.
 pub(super) fn trim(rows: &mut Vec<Mismatch>, limit: usize) -> Bars {

@@ -86,9 +86,9 @@ pub fn change(sweep: &SweepDiff, Change { kind, scope }: &Change) -> String {
         }
         Scope::Input { old, new } => {
             let Some(row) = new.or(*old) else { return kind.to_string() };
-            let result = |side: Option<&Mismatch>| side.map_or("right".into(), |side| text::result(label, side));
-            let want = text::value(&label.result_format, row.want);
-            format!("{kind}: {}: was {}, is {}, want {want}", text::place(label, row), result(*old), result(*new))
+            let result = |side: Option<&Mismatch>| side.map_or("right".into(), |side| side.describe_got(label.signature));
+            let want = row.describe_want(label.signature);
+            format!("{kind}: {}: was {}, is {}, want {want}", row.describe_place(label.signature), result(*old), result(*new))
         }
         Scope::Range { inputs, old_differing, new_differing } => {
             let (first, last, old, new) =

@@ -4,10 +4,7 @@ use std::collections::BTreeMap;
 
 use indicatif::HumanCount;
 
-use crate::float::Format;
-use crate::plan::Label;
 use crate::report::{Report, Status, SweepResult};
-use crate::sweep::{Class, Mismatch};
 
 /// Sweeps that pass with differences are listed up to this many, unless all are asked for.
 const MILD_SHOWN: usize = 8;
@@ -93,36 +90,7 @@ pub fn headline(report: &Report) -> String {
 
 /// How many inputs differ, in what ways, and by how much.
 pub fn counts(sweep: &SweepResult) -> String {
-    let (tally, unit) = (&sweep.findings.tally, if sweep.label.arity == 0 { "checks" } else { "inputs" });
-    let counts = tally.counts;
-    let undecided = match counts.undecided {
-        0 => String::new(),
-        count => format!("; {} undecided", HumanCount(count)),
-    };
-    if counts.differing == 0 {
-        return format!("{} {unit}{undecided}", HumanCount(counts.inputs));
-    }
-    let classes = counts.classes().map(|(class, count)| (class.to_string(), count));
-    let others = [("waived".to_owned(), counts.waived), ("depend on their place".to_owned(), counts.uneven)];
-    let kinds = classes
-        .into_iter()
-        .chain(others)
-        .filter(|kind| kind.1 > 0)
-        .map(|(kind, count)| format!("{} {kind}", HumanCount(count)));
-    let (count, verb) = if counts.failing > 0 { (counts.failing, "fail") } else { (counts.differing, "differ") };
-    let mut text = format!(
-        "{} of {} {unit} {verb} ({})",
-        HumanCount(count),
-        HumanCount(counts.inputs),
-        kinds.collect::<Vec<_>>().join(", ")
-    );
-    match tally.max_ulp() {
-        _ if counts.differing == counts.value => {}
-        0.0 => {}
-        ulp if ulp < 1e5 => text += &format!(", max {ulp:.3} ULP"),
-        ulp => text += &format!(", max {ulp:.2e} ULP"),
-    }
-    text + &undecided
+    sweep.findings.tally.describe(if sweep.label.signature.is_none() { "checks" } else { "inputs" })
 }
 
 /// The greatest error that a waiver let through.
@@ -133,7 +101,7 @@ pub fn waived(sweep: &SweepResult) -> Option<String> {
     } else {
         format!("{} steps at ", HumanCount(row.verdict.steps as u64))
     };
-    Some(format!("greatest waived: {size}{}", mismatch(&sweep.label, row)))
+    Some(format!("greatest waived: {size}{}", row.describe(sweep.label.signature)))
 }
 
 pub fn diagnosis(sweep: &SweepResult) -> Option<String> {
@@ -143,48 +111,7 @@ pub fn diagnosis(sweep: &SweepResult) -> Option<String> {
 /// The diagnosis, the worst input, and the command that replays it.
 pub fn failure_details(sweep: &SweepResult) -> Vec<String> {
     let Some(worst) = sweep.findings.tally.worst() else { return Vec::new() };
-    let worst = [format!("worst: {}", mismatch(&sweep.label, worst)), replay(&sweep.label, worst)];
+    let worst = [format!("worst: {}", worst.describe(sweep.label.signature)), sweep.label.replay_of(worst)];
     let undecided = (!sweep.reason().is_empty()).then(|| format!("undecided: {}", sweep.reason()));
     diagnosis(sweep).into_iter().chain(undecided).chain(waived(sweep)).chain(worst).collect()
-}
-
-/// The command that runs one row again.
-pub fn replay(label: &Label, row: &Mismatch) -> String {
-    let mut replay = label.replay.clone();
-    if let Some(format) = Format::stored(&label.format).filter(|_| replay.starts_with("ulpsweep eval")) {
-        row.operands.iter().take(label.arity as usize).for_each(|&bits| replay += &format!(" {}", format.hex(bits)));
-    }
-    replay
-}
-
-pub fn mismatch(label: &Label, row: &Mismatch) -> String {
-    format!("{}: got {}, want {}", place(label, row), result(label, row), value(&label.result_format, row.want))
-}
-
-/// A row's operands, and its placement or what it checked.
-pub fn place(label: &Label, row: &Mismatch) -> String {
-    let parts = [operands(label, &row.operands), row.detail.clone()];
-    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")
-}
-
-pub fn result(label: &Label, row: &Mismatch) -> String {
-    match row.verdict.class {
-        Class::Unwritten => "nothing".into(),
-        Class::Overrun => "a write outside the output".into(),
-        _ => value(&label.result_format, row.got),
-    }
-}
-
-pub fn operands(label: &Label, operands: &[u64]) -> String {
-    let named = ["a", "b", "c"].iter().zip(operands).take(label.arity as usize);
-    named.map(|(name, &bits)| format!("{name} = {}", value(&label.format, bits))).collect::<Vec<_>>().join(", ")
-}
-
-/// Bits in hex and in decimal. A scenario's results have no format, and are plain integers.
-pub fn value(format: &str, bits: u64) -> String {
-    match Format::stored(format) {
-        Some(format) => format.show(bits),
-        None if bits < 10 => bits.to_string(),
-        None => format!("{bits:#x} ({bits})"),
-    }
 }

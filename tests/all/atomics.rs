@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use ulpsweep::cuda::Launch;
-use ulpsweep::plan::{Request, Selection};
+use ulpsweep::backend::cuda::Launch;
+use ulpsweep::plan::Request;
+use ulpsweep::plan::Arguments;
 use ulpsweep::report::{Status, SweepResult};
 use ulpsweep::subject::Options;
 
@@ -182,11 +183,11 @@ fn what_the_module_lacks_is_refused() {
     scratch.run("run --module atomics --ulp 1").exits(2).complains("--ulp does not apply");
 }
 
-fn builds(arch: &str, launch: Launch, flags: Vec<String>) -> Vec<ulpsweep::cuda::Build> {
-    ulpsweep::atomics::builds(&Options { arch: Some(arch.into()), launch, flags, ..Options::default() }).unwrap()
+fn builds(arch: &str, launch: Launch, flags: Vec<String>) -> Vec<ulpsweep::backend::cuda::Build> {
+    ulpsweep::modules::atomics::builds(&Options { arch: Some(arch.into()), launch, flags, ..Options::default() }).unwrap()
 }
 
-fn compile(build: &ulpsweep::cuda::Build) -> Vec<u8> {
+fn compile(build: &ulpsweep::backend::cuda::Build) -> Vec<u8> {
     build.compile_cached().unwrap_or_else(|error| panic!("{}: {error}", build.arch)).code
 }
 

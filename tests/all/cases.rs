@@ -1,7 +1,7 @@
 //! Results that were recorded from real libraries, and inputs on which they have gone wrong.
 
 use ulpsweep::float::Format;
-use ulpsweep::ops::Function;
+use ulpsweep::reference::Function;
 
 use crate::support::{Scratch, hex, repository, tsv};
 

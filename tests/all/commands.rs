@@ -2,7 +2,7 @@
 
 use std::fs::File;
 
-use ulpsweep::cuda::Gpu;
+use ulpsweep::backend::cuda::Gpu;
 use ulpsweep::report::Status;
 
 use crate::support::{Ran, Scratch, TRUNCATING_MUL, exact_table, timeless};
@@ -28,7 +28,7 @@ fn the_quick_suite_passes_on_every_input() {
     assert_eq!(on("cpu").count(), 102);
     assert_eq!(on("cuda").count(), 102);
     assert_eq!(on("cpu").map(|sweep| sweep.findings.tally.counts.inputs).sum::<u64>(), (94 << 16) + (8 << 32));
-    assert!(on("cpu").filter(|sweep| sweep.label.arity == 2).all(|sweep| sweep.status() == Status::Pass));
+    assert!(on("cpu").filter(|sweep| sweep.label.arity() == 2).all(|sweep| sweep.status() == Status::Pass));
     for sweep in on("cuda") {
         assert_eq!(
             sweep.status() == Status::Skipped && sweep.reason().contains("no NVIDIA driver"),

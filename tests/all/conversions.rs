@@ -1,6 +1,6 @@
 //! Conversions and fp8, on each kind of subject that needs no GPU, and the diagnosis of what went wrong.
 
-use ulpsweep::ops::Function;
+use ulpsweep::reference::Function;
 use ulpsweep::report::{Report, Status};
 use ulpsweep::sweep::Class;
 

@@ -1,7 +1,7 @@
 //! The CUDA subjects.
 
-use ulpsweep::cuda::Launch;
-use ulpsweep::ops::Function;
+use ulpsweep::backend::cuda::Launch;
+use ulpsweep::reference::Function;
 use ulpsweep::subject::{Options, Subject, cuda::build};
 
 pub const ARCHITECTURES: [&str; 3] = ["sm_80", "sm_90", "sm_100"];
@@ -10,7 +10,7 @@ fn options(arch: &str) -> Options {
     Options { arch: Some(arch.into()), ..Options::default() }
 }
 
-fn sine(options: &Options) -> ulpsweep::Result<ulpsweep::cuda::Image> {
+fn sine(options: &Options) -> ulpsweep::Result<ulpsweep::backend::cuda::Image> {
     build(&Subject::Cuda, Function::named("sin", "bf16")?, options)?.compile()
 }
 

@@ -3,7 +3,7 @@
 use ulpsweep::diagnosis::diagnose;
 use ulpsweep::float::{BF16, F16};
 use ulpsweep::hash::mix;
-use ulpsweep::plan::Label;
+use ulpsweep::report::Label;
 
 use crate::engine::{planted, sweep};
 use crate::support::{Scratch, TRUNCATING_MUL, exact_table};

@@ -1,8 +1,8 @@
 //! The engine, on subjects with planted faults.
 
 use ulpsweep::Result;
-use ulpsweep::ops::Function;
-use ulpsweep::oracle::screen::Screen;
+use ulpsweep::reference::Function;
+use ulpsweep::reference::screen::Screen;
 use ulpsweep::sweep::{Class, Direct, Domain, Engine, Judge, Rule, Slot, Source, Tally};
 
 /// Gives the right result, as changed by `fault(input, lane, right)`; `None` leaves the output unwritten.

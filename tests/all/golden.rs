@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use ulpsweep::float::{Direction, FORMATS, Format, Rounding};
 use ulpsweep::hash::mix;
-use ulpsweep::ops::{CATALOGUE, Function, Op};
+use ulpsweep::reference::{CATALOGUE, Function, Op};
 
 use crate::support::{exact_table, tsv};
 
@@ -36,7 +36,7 @@ fn every_one_operand_table_is_mpfrs() {
 fn special_and_seeded_inputs_give_mpfrs_results() {
     check("golden/samples.tsv", functions(|arity| arity > 1), |function| {
         let (format, arity) = (function.format, function.op.arity());
-        let (normal, numbers) = (1 << format.mantissa_bits, [0.5, 1.0, 1.5, 2.0, 3.0].map(|x| format.round(x)));
+        let (normal, numbers) = (1 << format.mantissa_bits(), [0.5, 1.0, 1.5, 2.0, 3.0].map(|x| format.round(x)));
         let specials =
             [&[0, 1, normal - 1, normal], &numbers[..], &[format.max_finite(), format.infinity(), format.nan()]];
         let signed: Vec<u64> =

@@ -1,6 +1,6 @@
 //! The hetero module. Faults are planted in libcu++ itself, by headers that `-I` puts before the toolkit's.
 
-use ulpsweep::cuda::Toolkit;
+use ulpsweep::backend::cuda::Toolkit;
 use ulpsweep::report::{Report, Status, SweepResult};
 
 use crate::support::{Ran, Scratch};

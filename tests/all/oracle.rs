@@ -1,10 +1,10 @@
 //! The fast forms of the exact reference against its plain one. `src/oracle/agreement.rs` tests sample rows.
 
 use rayon::prelude::*;
-use ulpsweep::ops::{CATALOGUE, Function};
-use ulpsweep::oracle::agreement::{assert_agrees, functions};
-use ulpsweep::oracle::rows::Run;
-use ulpsweep::oracle::simd::Level;
+use ulpsweep::reference::{CATALOGUE, Function};
+use ulpsweep::reference::agreement::{assert_agrees, functions};
+use ulpsweep::reference::rows::RowPart;
+use ulpsweep::reference::simd::Level;
 
 #[test]
 fn bisection_gives_each_result_of_a_wide_conversion() {
@@ -58,7 +58,7 @@ fn a_single_wrong_result_is_a_suspect_wherever_it_stands() {
             for place in 0..right.len() {
                 let mut got = right.clone();
                 got[place] ^= 1;
-                assert!(function.check(level, Run { first, got: &got, want: &mut want }).unwrap());
+                assert!(function.check(level, RowPart { first, got: &got, want: &mut want }).unwrap());
                 assert_eq!(want, right);
             }
         }

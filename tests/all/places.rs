@@ -83,7 +83,7 @@ pub fn assert_replays_fail(scratch: &Scratch, report: &Report) {
         let tally = &sweep.findings.tally;
         let failing: Vec<_> = tally.rows.iter().filter(|row| row.verdict.fails()).collect();
         for row in [tally.worst().unwrap(), failing[mix(tally.counts.failing) as usize % failing.len()]] {
-            let command = text::replay(&sweep.label, row);
+            let command = sweep.label.replay_of(row);
             scratch.run(command.strip_prefix("ulpsweep ").unwrap()).exits(1).prints(&format!("({}", row.verdict.class));
         }
     }

@@ -1,6 +1,7 @@
 //! Suite files.
 
-use ulpsweep::plan::{Selection, suite};
+use ulpsweep::plan::Arguments;
+use ulpsweep::plan::suite;
 use ulpsweep::report::Status;
 
 use crate::support::{Scratch, exact_table, timeless};

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use serde_json::Value;
-use ulpsweep::ops::Function;
+use ulpsweep::reference::Function;
 use ulpsweep::report::{Report, SweepResult};
 
 /// A file of the repository. Tests start in its root.

@@ -5,7 +5,10 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 use ulpsweep::diff::Diff;
-use ulpsweep::plan::{Checks, Findings, Label, Outcome};
+use ulpsweep::modules::Checks;
+use ulpsweep::report::Findings;
+use ulpsweep::report::Label;
+use ulpsweep::report::Outcome;
 use ulpsweep::report::{Report, Status, SweepResult};
 use ulpsweep::view::{html, junit};
 

@@ -10,7 +10,7 @@ use crate::{Result, hash};
 static IN_CHILDREN: AtomicBool = AtomicBool::new(false);
 
 /// What every kernel can include.
-const SHARED_HEADERS: [(&str, &str); 1] = [("ulpsweep/launch.cuh", include_str!("../../kernels/launch.cuh"))];
+const SHARED_HEADERS: [(&str, &str); 1] = [("ulpsweep/launch.cuh", include_str!("../../../kernels/launch.cuh"))];
 
 /// One translation unit, and how to compile it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

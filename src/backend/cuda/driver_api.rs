@@ -23,8 +23,8 @@ macro_rules! driver {
     (@inferred $argument:expr) => { _ };
     ($call:ident($($argument:expr),* $(,)?)) => {{
         let signature: unsafe fn($(driver!(@inferred $argument)),*) -> _ = cudarc::driver::sys::$call;
-        match $crate::cuda::driver_api::function(stringify!($call), signature) {
-            Ok(function) => $crate::cuda::driver_api::checked(stringify!($call), function($($argument),*)),
+        match $crate::backend::cuda::driver_api::function(stringify!($call), signature) {
+            Ok(function) => $crate::backend::cuda::driver_api::checked(stringify!($call), function($($argument),*)),
             Err(error) => Err(error),
         }
     }};

@@ -36,3 +36,49 @@ pub use version::Version;
 fn c_string(text: &str) -> crate::Result<std::ffi::CString> {
     std::ffi::CString::new(text).map_err(|_| crate::Error::Usage(format!("{text:?} holds a NUL character")))
 }
+
+pub struct Cuda {
+    pub spares: super::Spares,
+}
+
+impl Cuda {
+    pub(super) fn new(setup: super::Setup) -> Self {
+        Gpu::choose(setup.gpu);
+        if setup.compile_in_children {
+            Build::use_child_processes();
+        }
+        Self { spares: Default::default() }
+    }
+
+    pub fn ordinal(&self) -> u32 {
+        Gpu::chosen()
+    }
+
+    pub fn driver_present(&self) -> bool {
+        Gpu::driver_present()
+    }
+
+    pub fn gpu(&'static self) -> crate::Result<&'static Gpu> {
+        Gpu::get()
+    }
+
+    pub fn toolkit(&'static self) -> crate::Result<&'static Toolkit> {
+        Toolkit::get()
+    }
+
+    pub fn host_headers(&'static self) -> crate::Result<&'static [std::path::PathBuf]> {
+        super::host::cuda_headers()
+    }
+
+    pub fn arch_or_own(&'static self, chosen: Option<&str>) -> crate::Result<String> {
+        Gpu::arch_or_own(chosen)
+    }
+
+    pub fn check_features(&'static self, features: &[Feature], flags: &[String], arch: Option<&str>) -> crate::Result<()> {
+        Feature::check_all(features, flags, arch)
+    }
+
+    pub fn compile(&'static self, build: &Build) -> crate::Result<Image> {
+        build.compile()
+    }
+}

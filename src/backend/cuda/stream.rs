@@ -139,10 +139,10 @@ impl Stream {
     }
 
     /// Sets the first `len` elements of `buffer`.
-    pub fn fill(&self, buffer: &DeviceBuffer<u16>, len: usize, value: u16) -> Result<()> {
+    pub fn fill(&self, buffer: &DeviceBuffer<u32>, len: usize, value: u32) -> Result<()> {
         assert!(len <= buffer.elements());
         // SAFETY: the range lies in the buffer, and freeing it waits for this work.
-        unsafe { driver!(cuMemsetD16Async(buffer.address(), value, len, self.0)) }
+        unsafe { driver!(cuMemsetD32Async(buffer.address(), value, len, self.0)) }
     }
 
     /// Copies between any two of device, pinned and managed memory.

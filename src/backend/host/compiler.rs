@@ -4,8 +4,8 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Output};
 
-use crate::cuda::{Package, Toolkit, cached};
-use crate::shared_library::SharedLibrary;
+use crate::backend::cuda::{Package, Toolkit, cached};
+use crate::backend::host::shared_library::SharedLibrary;
 use crate::{Error, Result};
 
 /// Hides C++ names. The loader would otherwise share inline functions' statics between two builds.

@@ -3,9 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::float::Format;
-use crate::numeric::Evaluation;
-use crate::ops::Function;
-use crate::sweep::Class;
+use crate::sweep::Evaluation;
+use crate::reference::Function;
 
 const OPERAND_NAMES: [&str; 3] = ["a", "b", "c"];
 
@@ -36,11 +35,7 @@ impl Answer {
         let Some(row) = &self.evaluation.mismatch else {
             return self.evaluation.got.map(|got| format!("{}: match", to.show(got)));
         };
-        let got = match row.verdict.class {
-            Class::Unwritten => "nothing".into(),
-            Class::Overrun => "a write outside the output".into(),
-            _ => to.show(row.got),
-        };
+        let got = row.describe_got(Some(self.function.signature()));
         let place = if row.detail.is_empty() { String::new() } else { format!(" in {}", row.detail) };
         let verdict = if row.verdict.fails() { "fails" } else { "passes" };
         let size = if row.verdict.ulp.is_finite() { format!(", {:.3} ULP", row.verdict.ulp) } else { String::new() };

@@ -11,9 +11,11 @@ pub use negatives::protect_negative_operands;
 use operands::{Notation, OperandReader};
 
 use super::Output;
-use crate::numeric::{self, Evaluation};
-use crate::ops::{Function, OperandBits};
-use crate::plan::{Request, Selection};
+use crate::modules::numeric;
+use crate::sweep::Evaluation;
+use crate::reference::{Function, OperandBits};
+use crate::plan::Request;
+use crate::plan::Arguments;
 use crate::run::{Resources, Supervisor};
 use crate::{Error, Exit, Result};
 
@@ -27,25 +29,24 @@ pub struct Args {
     #[arg(long)]
     bits: bool,
     #[command(flatten)]
-    selection: Selection,
+    sweep: Arguments,
     #[command(flatten)]
     resources: Resources,
 }
 
 impl Args {
     pub fn run(self, output: Output) -> Result<Exit> {
-        let request =
-            Request { selections: self.selection.clone().with_canonical_names().for_each_op(), ..Request::default() };
-        let selection = &request.selections[0];
-        let has_subject = !selection.subjects()?.is_empty();
-        if !has_subject && selection.against.is_some() {
+        let request = Request::single(self.sweep.clone());
+        let entry = &request.entries[0];
+        let matrices = entry.matrices()?;
+        let has_subject = !matrices[0].named_subjects.is_empty();
+        if !has_subject && matrices[0].against.is_some() {
             return Err(Error::Usage("--against needs a subject to compare with it".into()));
         }
-        selection.check_options(&selection.modules()?)?;
-        let functions = numeric::functions(selection)?;
+        let functions = numeric::functions(&matrices[0])?;
         let plan = if has_subject { request.plan()? } else { Vec::new() };
-        let is_numeric = selection.module.iter().all(|name| name == "numeric");
-        if !is_numeric || functions.len() != 1 || request.selections.len() > 1 || plan.len() > 1 {
+        let is_numeric = entry.modules()?.iter().all(|module| module.name == numeric::MODULE.name);
+        if !is_numeric || functions.len() != 1 || matrices.len() > 1 || plan.len() > 1 {
             let one = "one numeric --op, one --format that has it, for convert one --to, and at most one subject";
             return Err(Error::Usage(format!("eval takes {one}")));
         }

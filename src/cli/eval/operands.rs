@@ -1,7 +1,7 @@
 //! Reads the operands of one input from a line of text, and refuses what could be read in two ways.
 
 use super::negatives::MINUS;
-use crate::ops::Function;
+use crate::reference::Function;
 use crate::{Error, Result};
 
 /// What is known of the operands that have no `0x`.

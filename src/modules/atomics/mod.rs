@@ -10,37 +10,42 @@ mod threads;
 mod unit;
 mod values;
 
-use crate::cuda::{Build, Launch};
-use crate::plan::{Label, Module, Selection, Sweep, WaiverEntry};
-use crate::subject::{Options, Subject};
-use crate::{Result, scenario};
+use crate::backend::cuda::{Build, Launch};
+use crate::report::Label;
+use crate::modules::Module;
+use crate::modules::Matrix;
+use crate::modules::Sweep;
+use crate::subject::{Options, Setting, Subject};
+use crate::modules::scenario;
+use crate::{Result};
 
 pub const MODULE: Module = Module {
     name: "atomics",
     about: "atomics on every value, under contention, and in litmus tests",
     ops: || values::ops().chain(contention::ops()).chain(litmus::ops()).collect(),
     formats: || contention::formats().collect(),
-    options: &["range", "flag", "flag_sets", "include_dir", "macro", "arch", "launch"],
+    reads: &[Setting::Range, Setting::Flags, Setting::Preprocessor, Setting::Arch, Setting::Launch],
+    reads_for_any_subject: &[],
     plan,
 };
 
 type Sweeps = Vec<Box<dyn Sweep>>;
 
-fn plan(selection: &Selection, waivers: &[WaiverEntry]) -> Result<Sweeps> {
+fn plan(matrix: &Matrix) -> Result<Sweeps> {
     // Only the value sweeps have inputs for a range to choose from.
-    let scenarios = selection.range.is_none();
+    let scenarios = matrix.range.is_none();
     let mut sweeps = Sweeps::new();
-    for subject in selection.subjects_or_default()? {
+    for subject in matrix.subjects() {
         let sites = match subject {
-            Subject::Cpu => vec![Site::Cpu],
-            Subject::Cuda => {
-                let site = |launch| Site::Cuda(selection.options(launch).for_subjects(&[&subject]).into());
-                selection.launches_or(&[Launch::Host]).into_iter().map(site).collect()
+            _ if subject == Subject::CPU => vec![Site::Cpu],
+            _ if subject == Subject::CUDA => {
+                let site = |launch| Site::Cuda(matrix.options(launch).for_subjects(&[&subject]).into());
+                matrix.launches_or(&[Launch::Host]).into_iter().map(site).collect()
             }
             _ => Vec::new(),
         };
         for site in sites {
-            sweeps.extend(values::plan(&site, selection, waivers)?);
+            sweeps.extend(values::plan(&site, matrix)?);
             if scenarios {
                 sweeps.extend(contention::plan(&site).into_iter().chain(litmus::plan(&site)));
             }
@@ -70,16 +75,15 @@ impl Site {
     /// The label of a scenario that makes `checks` checks. `more` goes into the command that replays it.
     fn label(&self, op: &str, format: &str, variant: &str, checks: usize, more: Option<String>) -> Label {
         let (subject, options, launch) = match self {
-            Self::Cpu => (Subject::Cpu, &Options::default(), String::new()),
-            Self::Cuda(options) => (Subject::Cuda, &**options, options.launch.to_string()),
+            Self::Cpu => (Subject::CPU, &Options::default(), String::new()),
+            Self::Cuda(options) => (Subject::CUDA, &**options, options.gpu.launch.to_string()),
         };
         let label = Label {
             module: MODULE.name.into(),
             op: op.into(),
             format: format.into(),
             variant: variant.into(),
-            reference: "exact".into(),
-            launch,
+                        launch,
             planned: checks as u64,
             ..Label::default()
         };

@@ -2,12 +2,13 @@
 
 use std::sync::{Arc, OnceLock};
 
-use crate::cuda::{Build, Feature, Gpu, Image, Kernel, Program};
+use crate::backend::cuda::{Build, Feature, Gpu, Image, Kernel, Program};
 use crate::subject::Options;
-use crate::{Error, Result, scenario};
+use crate::modules::scenario;
+use crate::{Error, Result};
 
 const HEADERS: [(&str, &str); 2] =
-    [scenario::BITS_HEADER, ("ulpsweep/contention.cuh", include_str!("../../kernels/atomics/contention.cuh"))];
+    [scenario::BITS_HEADER, ("ulpsweep/contention.cuh", include_str!("../../../kernels/atomics/contention.cuh"))];
 
 /// A file of `kernels/atomics/`, and what it needs for any of its kernels.
 pub struct SourceFile {
@@ -43,13 +44,13 @@ impl Unit {
             source: file.text.into(),
             headers: HEADERS.map(|(name, text)| (name.into(), text.into())).into(),
             options: file.constants.iter().map(|(name, value)| format!("-DULPSWEEP_{name}={value}")).collect(),
-            flags: options.compiler_options(),
-            launch: options.launch,
+            flags: options.compiler.arguments(),
+            launch: options.gpu.launch,
             built_in: true,
             features: file.features,
             ..Build::default()
         };
-        Arc::new(Self::of(build, entries, options.arch.clone()))
+        Arc::new(Self::of(build, entries, options.gpu.arch.clone()))
     }
 
     fn of(build: Build, entries: Vec<Entry>, arch: Option<String>) -> Self {

@@ -5,12 +5,18 @@ use std::sync::Arc;
 
 use super::unit::{Entry, Part, SourceFile, Unit};
 use super::{Site, Sweeps};
-use crate::cuda::{Build, Feature};
+use crate::backend::cuda::{Build, Feature};
 use crate::float::{F16, Format, HALVES};
-use crate::ops::Function;
-use crate::plan::{Findings, Label, Needs, Progress, Selection, Sweep, WaiverEntry, waivers_for};
+use crate::reference::Function;
+use crate::report::Findings;
+use crate::report::Label;
+use crate::backend::{Backend, Needs};
+use crate::sweep::Progress;
+use crate::modules::Matrix;
+use crate::modules::Sweep;
+use crate::modules::waiver::waivers_for;
 use crate::subject::Options;
-use crate::subject::cuda::Cuda;
+use crate::subject::cuda::KernelSource;
 use crate::sweep::{Class, Domain, Engine, Judge, Mismatch, Rule};
 use crate::{Error, Result};
 
@@ -50,37 +56,36 @@ fn entry(form: &str, format: Format) -> Entry {
 pub fn unit(options: &Options) -> Arc<Unit> {
     let file = SourceFile {
         name: "values.cu",
-        text: include_str!("../../kernels/atomics/values.cu"),
+        text: include_str!("../../../kernels/atomics/values.cu"),
         constants: vec![("MARKER", MARKER)],
         features: Vec::new(),
     };
     Unit::new(file, FORMS.iter().flat_map(|form| HALVES.map(|format| entry(form.2, format))).collect(), options)
 }
 
-pub fn plan(site: &Site, selection: &Selection, waivers: &[WaiverEntry]) -> Result<Sweeps> {
+pub fn plan(site: &Site, matrix: &Matrix) -> Result<Sweeps> {
     let Site::Cuda(options) = site else { return Ok(Vec::new()) };
-    let (unit, range) = (unit(options), selection.range.clone().map(String::from));
-    let chosen = |format: &Format| selection.format.is_empty() || selection.format.iter().any(|f| f == format.name);
+    let (unit, range) = (unit(options), matrix.range.clone().map(String::from));
+    let chosen = |format: &Format| matrix.formats.is_empty() || matrix.formats.iter().any(|f| f == format.name);
     let mut sweeps = Sweeps::new();
     for (op, reference, form) in FORMS {
         // A range need make sense only in the formats that were asked for.
         for format in HALVES.into_iter().filter(chosen) {
             let function = Function::named(reference, format.name)?;
-            let domain = Domain::new(function, selection.range.as_ref())?;
+            let domain = Domain::new(function, matrix.range.as_ref())?;
             if domain.count() == 0 {
                 return Err(Error::Usage(format!("the range holds no {} input", format.name)));
             }
             let more = range.as_ref().map(|range| format!("--range={range}"));
             let label = Label {
-                result_format: format.name.into(),
-                source: selection.source.clone(),
-                arity: 2,
+                signature: Some(function.signature()),
+                source: matrix.source.clone(),
                 planned: domain.count(),
                 domain: function.inputs(),
                 tiles: domain.tiles(),
                 ..site.label(op, format.name, range.as_deref().unwrap_or_default(), 0, more)
             };
-            let waivers = waivers_for(waivers, &label, function, options)?;
+            let waivers = waivers_for(&matrix.waivers, &label, function, options)?;
             // PTX promises round to nearest even, so the tolerance is 0.
             let judge = Judge { function, rule: Rule::default(), waivers };
             let kernel = format!("values_{form}_{}", type_name(format));
@@ -107,18 +112,24 @@ impl Sweep for Values {
         Needs::Gpu
     }
 
-    fn builds(&self) -> Result<Vec<Build>> {
+    fn builds(&self, _backend: &'static Backend) -> Result<Vec<Build>> {
         Ok(vec![self.part.planned().build()?])
     }
 
-    fn prepare(&self) -> Result<String> {
+    fn prepare(&self, _backend: &'static Backend) -> Result<String> {
         self.part.unit().code_hash()
     }
 
-    fn run(&self, tiles: Range<u64>, progress: Progress) -> Result<Findings> {
+    fn run(&self, backend: &'static Backend, tiles: Range<u64>, progress: Progress) -> Result<Findings> {
         // The kernel folds its four places into one result: copying 8 GiB for each is most of a sweep's time.
-        let subject = Cuda::from_kernel(self.part.unit().kernel(&self.kernel)?, self.prepare()?);
-        let engine = Engine { judge: &self.judge, domain: &self.domain, subject: &subject, against: None };
+        let subject = KernelSource {
+            cuda: &backend.cuda,
+            kernel: self.part.unit().kernel(&self.kernel)?,
+            lanes: 1,
+            width: self.judge.function.width(),
+            code_hash: self.prepare(backend)?,
+        };
+        let engine = Engine::new(&self.judge, &self.domain, &subject);
         let mut tally = engine.run(tiles, progress)?;
         for row in &mut tally.rows {
             row.detail = marked(self.judge.function.format, row).unwrap_or_default();

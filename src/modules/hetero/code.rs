@@ -7,15 +7,16 @@ use strum::VariantNames;
 
 use super::rig::SIZES;
 use super::script::{MAX_RANKS, Scenario, Verb};
-use crate::cuda::{Build, Feature, Gpu, Image, Program, compile_built_in};
-use crate::host_compiler::HostBuild;
-use crate::shared_library::SharedLibrary;
-use crate::subject::Options;
-use crate::{Error, Result, hash, scenario};
+use crate::backend::cuda::{Build, Feature, Gpu, Image, Program, compile_built_in};
+use crate::backend::host::HostBuild;
+use crate::backend::host::shared_library::SharedLibrary;
+use crate::subject::{CompilerOptions, Options};
+use crate::modules::scenario;
+use crate::{Error, Result, hash};
 
 macro_rules! headers {
     ($($name:literal),+) => {
-        [$((concat!("hetero/", $name), include_str!(concat!("../../kernels/hetero/", $name)))),+]
+        [$((concat!("hetero/", $name), include_str!(concat!("../../../kernels/hetero/", $name)))),+]
     };
 }
 const HEADERS: &[(&str, &str)] = &headers!(
@@ -88,7 +89,7 @@ impl Unit {
                 Ok(hash::of([self.image()?.hash(), self.library()?.hash()]))
             })?,
         };
-        scenario::hash_with_cccl(hash, &self.options.compiler_options())
+        scenario::hash_with_cccl(hash, &self.options.compiler.arguments())
     }
 
     pub fn library(&self) -> Result<&SharedLibrary> {
@@ -101,7 +102,7 @@ impl Unit {
         };
         let compile = || {
             // `--flag` is NVRTC's alone: the two compilers have few flags in common.
-            let flags = Options { flags: Vec::new(), ..self.options.clone() }.compiler_options();
+            let flags = CompilerOptions { flags: Vec::new(), ..self.options.compiler.clone() }.arguments();
             Feature::check_all(&self.features, &flags, None)?;
             compile_built_in(&flags, |flags| build(flags).compile_cached())
         };
@@ -114,8 +115,8 @@ impl Unit {
             source: self.source("device.cuh"),
             headers: headers(),
             options: vec!["-std=c++17".into()],
-            flags: self.options.compiler_options(),
-            arch: Gpu::arch_or_own(self.options.arch.as_deref())?,
+            flags: self.options.compiler.arguments(),
+            arch: Gpu::arch_or_own(self.options.gpu.arch.as_deref())?,
             built_in: true,
             features: self.features.clone(),
             ..Build::default()

@@ -21,9 +21,15 @@ pub use code::Unit;
 use rig::{Memory, Rig};
 use script::{Round, Scenario};
 
-use crate::cuda::{Attribute, Build, Gpu, Launch};
-use crate::plan::{Findings, Label, Module, Needs, Progress, Selection, Sweep};
-use crate::subject::{Options, Subject};
+use crate::backend::cuda::{Attribute, Build, Gpu, Launch};
+use crate::report::Findings;
+use crate::report::Label;
+use crate::modules::Module;
+use crate::backend::{Backend, Needs};
+use crate::sweep::Progress;
+use crate::modules::Matrix;
+use crate::modules::Sweep;
+use crate::subject::{Options, Setting, Subject};
 use crate::{Error, Result};
 
 pub const MODULE: Module = Module {
@@ -31,8 +37,10 @@ pub const MODULE: Module = Module {
     about: "a libcu++ object whose steps move between host and device",
     ops: || names(|scenario| scenario.op),
     formats: || names(|scenario| scenario.format),
-    options: &["flag", "flag_sets", "include_dir", "macro", "arch"],
-    plan: |selection, _| plan(selection),
+    reads: &[Setting::Flags, Setting::Preprocessor, Setting::Arch],
+    // Even `cpu` is compiled here.
+    reads_for_any_subject: &[Setting::Preprocessor],
+    plan,
 };
 
 fn names(of: fn(&Scenario) -> &'static str) -> Vec<String> {
@@ -50,18 +58,21 @@ pub fn units(options: &Options) -> Vec<Unit> {
     Unit::all(&scenarios::all(), options)
 }
 
-fn plan(selection: &Selection) -> Result<Vec<Box<dyn Sweep>>> {
-    let unit_options = selection.options(Launch::Host);
+fn plan(matrix: &Matrix) -> Result<Vec<Box<dyn Sweep>>> {
+    let unit_options = matrix.options(Launch::Host);
     let units: Vec<Arc<Unit>> = units(&unit_options).into_iter().map(Arc::new).collect();
+    let mut host_options = unit_options.clone();
+    host_options.compiler.flags.clear();
+    host_options.gpu.arch = None;
     let mut scenarios = scenarios::all();
-    for scenario in scenarios.iter_mut().filter(|scenario| selection.op.iter().any(|op| op == scenario.op)) {
+    for scenario in scenarios.iter_mut().filter(|scenario| matrix.ops.iter().any(|op| op == scenario.op)) {
         scenario.known_fault = None;
     }
     let mut sweeps: Vec<Box<dyn Sweep>> = Vec::new();
-    for subject in selection.subjects_or_default()? {
+    for subject in matrix.subjects() {
         let (memories, options): (&[Memory], _) = match subject {
-            Subject::Cpu => (&[Memory::Heap], Options { flags: Vec::new(), arch: None, ..unit_options.clone() }),
-            Subject::Cuda => (&[Memory::Pinned, Memory::Managed, Memory::Variable], unit_options.clone()),
+            _ if subject == Subject::CPU => (&[Memory::Heap], host_options.clone()),
+            _ if subject == Subject::CUDA => (&[Memory::Pinned, Memory::Managed, Memory::Variable], unit_options.clone()),
             _ => continue,
         };
         for scenario in &scenarios {
@@ -88,12 +99,11 @@ fn label(scenario: &Scenario, memory: Memory, subject: &Subject, options: &Optio
         op: scenario.op.into(),
         format: scenario.format.into(),
         variant: format!("{}/{memory}", scenario.name),
-        reference: "exact".into(),
-        launch: if memory == Memory::Heap { String::new() } else { Launch::Host.to_string() },
+                launch: if memory == Memory::Heap { String::new() } else { Launch::Host.to_string() },
         planned: play::planned(scenario, memory != Memory::Heap),
         ..Label::default()
     };
-    crate::scenario::label(label, subject, options, [])
+    crate::modules::scenario::label(label, subject, options, [])
 }
 
 struct HeteroSweep {
@@ -127,11 +137,11 @@ impl Sweep for HeteroSweep {
         self.scenario.known_fault.map(|fault| fault.reason)
     }
 
-    fn builds(&self) -> Result<Vec<Build>> {
+    fn builds(&self, _backend: &'static Backend) -> Result<Vec<Build>> {
         (self.memory != Memory::Heap).then(|| self.shared.device_build()).into_iter().collect()
     }
 
-    fn prepare(&self) -> Result<String> {
+    fn prepare(&self, _backend: &'static Backend) -> Result<String> {
         if self.scenario.rounds.iter().any(Round::is_contest) && thread::available_parallelism()?.get() < 2 {
             return Err(Error::Unsupported("threads need two cores to contend".into()));
         }
@@ -146,8 +156,8 @@ impl Sweep for HeteroSweep {
         self.unit().prepare(self.memory != Memory::Heap)
     }
 
-    fn run(&self, _: Range<u64>, _: Progress) -> Result<Findings> {
-        self.prepare()?;
+    fn run(&self, _backend: &'static Backend, _: Range<u64>, _: Progress) -> Result<Findings> {
+        self.prepare(_backend)?;
         play::play(&self.label, &self.scenario, Rig::new(self.unit(), &self.scenario.object, self.memory)?)
     }
 }

@@ -9,8 +9,11 @@ use super::rig::{Answer, DEVICE_LIMIT, Rig};
 use super::script::{Flow, Round, Scenario, Step, Verb, call};
 use super::sides::{Assignment, Side};
 use super::tickets::{Contest, ENOUGH_OVERTAKINGS};
-use crate::cuda::Stream;
-use crate::plan::{Checks, Findings, Label, Outcome};
+use crate::backend::cuda::Stream;
+use crate::modules::Checks;
+use crate::report::Findings;
+use crate::report::Label;
+use crate::report::Outcome;
 use crate::{Error, Result};
 
 /// Longer than the device's, so that a kernel has ended itself before its process is given up.

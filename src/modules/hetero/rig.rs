@@ -11,7 +11,7 @@ use bytemuck::{Pod, Zeroable};
 use super::code::Unit;
 use super::script::{Flow, MAX_RANKS, MAX_STEPS, Step};
 use super::sides::Side;
-use crate::cuda::{Attribute, Gpu, Grid, HostBuffer, Kernel, Stream};
+use crate::backend::cuda::{Attribute, Gpu, Grid, HostBuffer, Kernel, Stream};
 use crate::{Error, Result};
 
 /// How long a kernel lets its steps take. A step takes milliseconds.

@@ -2,24 +2,22 @@
 //! a suspect, and the usual engine judges those rows on the CPU.
 
 use std::ops::Range;
-use std::sync::OnceLock;
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::cuda::{DeviceBuffer, Gpu, Grid, Kernel, Stream};
-use crate::ops::Function;
-use crate::plan::Progress;
-use crate::subject::cuda::{Cuda, build};
-use crate::subject::{Options, Subject};
-use crate::sweep::{Domain, Engine, InputRange, Judge, Rule, Tally, Tile};
-use crate::{Error, Result};
+use super::sweep::NumericSweep;
+use crate::backend::cuda::{Build, Cuda, DeviceBuffer, Grid, Kernel, Stream};
+use crate::backend::{Backend, Lazy, Needs};
+use crate::modules::Sweep;
+use crate::reference::Function;
+use crate::report::{Findings, Label};
+use crate::subject::cuda::KernelSource;
+use crate::sweep::{Domain, Engine, Evaluation, InputRange, Judge, Progress, Rule, Tally, Tile};
+use crate::{Error, Result, hash};
 
-/// The `reference` column of such a sweep.
-pub const REFERENCE: &str = "gpu-filter+exact";
-
-/// One `a` and `b`, with every `c`.
+/// A row is one `a` and one `b`, with every `c`.
 const ROW: u64 = 1 << 16;
-/// One `a`.
+/// A tile is one `a`, with every `b` and `c`.
 const TILE: u64 = 1 << 32;
 /// Tiles in one launch, and the blocks that `kernels/fma_filter.cu` needs for each.
 const BATCH: u64 = 32;
@@ -33,13 +31,73 @@ pub fn domain(function: Function, range: Option<&InputRange>) -> Result<Domain> 
     }
 }
 
-pub struct Filter {
+pub struct ExhaustiveFma {
+    /// The same subject as an ordinary sweep, which judges the rows that hold a suspect.
+    rows: NumericSweep,
+    filter: Lazy<Filter>,
+}
+
+impl ExhaustiveFma {
+    pub fn new(rows: NumericSweep) -> Self {
+        Self { rows, filter: Lazy::default() }
+    }
+
+    /// The subject's kernel, with the filter's after it.
+    fn filter_build(&self, backend: &'static Backend) -> Result<Build> {
+        let missing = || Error::Usage("--exhaustive needs a CUDA subject".into());
+        let mut build = self.rows.builds(backend)?.pop().ok_or_else(missing)?;
+        let filter = include_str!("../../../kernels/fma_filter.cu");
+        build.source = format!("#include <cuda_fp16.h>\n#include <cuda_bf16.h>\n{}{filter}", build.source);
+        Ok(build)
+    }
+
+    fn filter(&self, backend: &'static Backend) -> Result<&Filter> {
+        self.filter.get(|| Filter::open(&backend.cuda, &self.filter_build(backend)?, self.rows.judge.function))
+    }
+}
+
+impl Sweep for ExhaustiveFma {
+    fn label(&self) -> &Label {
+        &self.rows.label
+    }
+
+    fn needs(&self) -> Needs {
+        Needs::Gpu
+    }
+
+    fn prepare(&self, backend: &'static Backend) -> Result<String> {
+        Ok(hash::of([&self.rows.prepare(backend)?, &self.filter(backend)?.reference.code_hash]))
+    }
+
+    fn run(&self, backend: &'static Backend, tiles: Range<u64>, progress: Progress) -> Result<Findings> {
+        Ok(self.filter(backend)?.run(&self.rows.engine(backend)?, tiles, progress)?.into())
+    }
+
+    fn evaluate(&self, backend: &'static Backend, operands: &[u64]) -> Result<Evaluation> {
+        self.rows.evaluate(backend, operands)
+    }
+
+    fn builds(&self, backend: &'static Backend) -> Result<Vec<Build>> {
+        Ok([self.rows.builds(backend)?, vec![self.filter_build(backend)?]].concat())
+    }
+}
+
+/// The kernels of `kernels/fma_filter.cu`.
+struct Filter {
     function: Function,
     subject: Kernel,
+    /// A subject that has one known fault in each row.
     planted: Kernel,
-    reference: Cuda,
-    checked: OnceLock<Result<()>>,
-    pub code_hash: String,
+    reference: KernelSource,
+    checked: Lazy<()>,
+}
+
+/// A row that has suspects.
+#[derive(PartialEq)]
+struct SuspectRow {
+    /// Its first input, divided by [`ROW`].
+    number: u64,
+    suspects: u64,
 }
 
 /// `ulpsweep_filter::Params` in `kernels/fma_filter.cu`.
@@ -52,28 +110,17 @@ struct Params {
     unused: u32,
 }
 
-/// The subject's kernel, with the filter's after it.
-pub fn filter_build(subject: &Subject, function: Function, options: &Options) -> Result<crate::cuda::Build> {
-    let mut build = build(subject, function, options)?;
-    build.source = format!(
-        "#include <cuda_fp16.h>\n#include <cuda_bf16.h>\n{}{}",
-        build.source,
-        include_str!("../../kernels/fma_filter.cu")
-    );
-    Ok(build)
-}
-
 impl Filter {
-    pub fn open(subject: &Subject, function: Function, options: &Options) -> Result<Self> {
-        let image = filter_build(subject, function, options)?.compile()?;
-        let program = Gpu::get()?.load(&image)?;
+    fn open(cuda: &'static Cuda, build: &Build, function: Function) -> Result<Self> {
+        let image = cuda.compile(build)?;
+        let program = cuda.gpu()?.load(&image)?;
+        let kernel = program.kernel("ulpsweep_filter_reference")?;
         Ok(Self {
             function,
             subject: program.kernel("ulpsweep_filter_subject")?,
             planted: program.kernel("ulpsweep_filter_planted")?,
-            reference: Cuda::from_kernel(program.kernel("ulpsweep_filter_reference")?, image.hash()),
-            checked: OnceLock::new(),
-            code_hash: image.hash(),
+            reference: KernelSource { cuda, kernel, lanes: 1, width: function.width(), code_hash: image.hash() },
+            checked: Lazy::default(),
         })
     }
 
@@ -83,37 +130,39 @@ impl Filter {
             (self.function, |why: String| Error::Unfinished(format!("the GPU's filter is wrong: {why}")));
         let (judge, domain) =
             (Judge { function, rule: Rule::default(), waivers: Vec::new() }, Domain::new(function, None)?);
-        let engine = Engine { judge: &judge, domain: &domain, subject: &self.reference, against: None };
+        let engine = Engine::new(&judge, &domain, &self.reference);
         if let Some(row) = engine.run(0..domain.tiles(), &|_| ())?.worst() {
             return Err(distrust(format!("it gives {:#x}, not {:#x}, at {:#x?}", row.got, row.want, row.operands)));
         }
         let one = function.format.round(1.0);
-        let found = Counter::new()?.suspects(&self.planted, one..one + 2)?;
-        match found.into_iter().eq((one * ROW..(one + 2) * ROW).map(|row| (row, 1))) {
+        let found = Counter::new(self.reference.cuda)?.suspects(&self.planted, one..one + 2)?;
+        match found.into_iter().eq((one * ROW..(one + 2) * ROW).map(|number| SuspectRow { number, suspects: 1 })) {
             true => Ok(()),
             false => Err(distrust("it miscounts planted faults".into())),
         }
     }
 
     /// Judges these tiles of `engine`'s domain.
-    pub fn run(&self, engine: &Engine, tiles: Range<u64>, progress: Progress) -> Result<Tally> {
-        self.checked.get_or_init(|| self.check()).clone()?;
-        let (counter, domain, mut all) = (Counter::new()?, engine.domain, Tally::default());
+    fn run(&self, engine: &Engine, tiles: Range<u64>, progress: Progress) -> Result<Tally> {
+        self.checked.get(|| self.check())?;
+        let (counter, domain, mut all) = (Counter::new(self.reference.cuda)?, engine.domain, Tally::default());
         let runs = domain.axis(0).iter().map(|run| run.start.max(tiles.start)..run.end.min(tiles.end));
         for batch in runs.flat_map(|run| run.clone().step_by(BATCH as usize).map(move |a| a..run.end.min(a + BATCH))) {
             let mut suspects = counter.suspects(&self.subject, batch.clone())?;
-            suspects.retain(|&(row, _)| domain.contains(&self.function.operands(row * ROW)));
+            suspects.retain(|row| domain.contains(&self.function.operands(row.number * ROW)));
             if !suspects.is_empty() {
-                let rows = domain.only(suspects.iter().map(|&(row, _)| row).collect(), ROW);
+                let rows = domain.only(suspects.iter().map(|row| row.number).collect(), ROW);
                 let mut judged = Engine { domain: &rows, ..*engine }.run(0..rows.tiles(), &|_| ())?;
-                let found = judged.tiles.iter().map(|tile| (tile.first_input / ROW, tile.differing));
+                let found = judged.tiles.iter().map(|tile| SuspectRow { number: tile.first_input / ROW, suspects: tile.differing });
                 if !found.eq(suspects) {
                     return Err(Error::Unfinished(format!(
                         "the GPU's filter and the CPU count other differences where a is {batch:#x?}; \
                          the subject may not always give the same result"
                     )));
                 }
-                (judged.tiles, judged.counts.inputs) = (joined(&judged.tiles), 0);
+                judged.tiles = joined(&judged.tiles);
+                // The inputs of these rows are counted below, with all the others.
+                judged.counts.inputs = 0;
                 all = Tally::merged([all, judged], TILE);
             }
             all.counts.inputs += domain.count_in(&batch);
@@ -142,8 +191,8 @@ struct Counter {
 }
 
 impl Counter {
-    fn new() -> Result<Self> {
-        let gpu = Gpu::get()?;
+    fn new(cuda: &'static Cuda) -> Result<Self> {
+        let gpu = cuda.gpu()?;
         Ok(Self {
             stream: gpu.stream()?,
             totals: gpu.device_buffer(2)?,
@@ -151,8 +200,7 @@ impl Counter {
         })
     }
 
-    /// Each row of these tiles that has suspects, with their count.
-    fn suspects(&self, kernel: &Kernel, tiles: Range<u64>) -> Result<Vec<(u64, u64)>> {
+    fn suspects(&self, kernel: &Kernel, tiles: Range<u64>) -> Result<Vec<SuspectRow>> {
         let count = tiles.end - tiles.start;
         assert!(count <= BATCH);
         let params = Params {
@@ -175,7 +223,8 @@ impl Counter {
             [_, 0] => Ok(Vec::new()),
             _ => {
                 let counts = self.stream.download(&self.suspects)?.into_iter().map(u64::from);
-                Ok((tiles.start * ROW..).zip(counts).filter(|&(_, count)| count > 0).collect())
+                let rows = (tiles.start * ROW..).zip(counts).map(|(number, suspects)| SuspectRow { number, suspects });
+                Ok(rows.filter(|row| row.suspects > 0).collect())
             }
         }
     }

@@ -4,9 +4,9 @@ use super::model::LINE;
 use super::trial::{Bench, BlockReport, Placement, Trial};
 use super::{Algorithm, Decision};
 use crate::Result;
-use crate::cuda::{Image, Launch};
+use crate::backend::cuda::{Image, Launch};
 use crate::hash::mix;
-use crate::plan::Checks;
+use crate::modules::Checks;
 
 const LARGE_BYTES: usize = 10_000_000;
 /// With two poisons, a byte that is never written cannot be right by chance.

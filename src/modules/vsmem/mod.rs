@@ -15,18 +15,27 @@ use std::sync::{Arc, OnceLock};
 
 pub use model::{Algorithm, Decision};
 
-use crate::cuda::{Build, Feature, Gpu, Image, Launch};
-use crate::plan::{Checks, Findings, Label, Module, Needs, Progress, Selection, Sweep};
-use crate::subject::{Options, Subject};
-use crate::{Error, Result, scenario};
+use crate::backend::cuda::{Build, Feature, Gpu, Image, Launch};
+use crate::modules::Checks;
+use crate::report::Findings;
+use crate::report::{Label, Reference};
+use crate::modules::Module;
+use crate::backend::{Backend, Needs};
+use crate::sweep::Progress;
+use crate::modules::Matrix;
+use crate::modules::Sweep;
+use crate::subject::{Options, Setting, Subject};
+use crate::modules::scenario;
+use crate::{Error, Result};
 
 pub const MODULE: Module = Module {
     name: "vsmem",
     about: "CUB's virtual shared memory, over item sizes and launch modes",
     ops: || ["policy", "copy", "sort"].map(String::from).into(),
     formats: Vec::new,
-    options: &["sizes", "launch", "arch", "flag", "flag_sets", "include_dir", "macro"],
-    plan: |selection, _| plan(selection),
+    reads: &[Setting::Sizes, Setting::Flags, Setting::Preprocessor, Setting::Arch, Setting::Launch],
+    reads_for_any_subject: &[],
+    plan,
 };
 
 /// Both sides of each change of regime, and sizes with many items per thread, padded and not.
@@ -45,8 +54,8 @@ pub enum Scenario {
     Run(Algorithm, usize),
 }
 
-fn plan(selection: &Selection) -> Result<Vec<Box<dyn Sweep>>> {
-    let chosen = selection.sizes.as_deref().map(sizes::parse).transpose()?;
+fn plan(matrix: &Matrix) -> Result<Vec<Box<dyn Sweep>>> {
+    let chosen = matrix.sizes.as_deref().map(sizes::parse).transpose()?;
     let chosen_or = |default: &[usize]| chosen.clone().unwrap_or_else(|| default.iter().copied().collect());
     let every_size: Vec<usize> = (1..=sizes::LARGEST).collect();
     let firsts: BTreeSet<usize> =
@@ -56,7 +65,7 @@ fn plan(selection: &Selection) -> Result<Vec<Box<dyn Sweep>>> {
     for algorithm in Algorithm::ALL {
         scenarios.extend(firsts.iter().map(|&first| (Scenario::Policy(algorithm, first), Launch::Host)));
     }
-    for launch in selection.launches_or(&[Launch::Host, Launch::Device, Launch::Graph]) {
+    for launch in matrix.launches_or(&[Launch::Host, Launch::Device, Launch::Graph]) {
         for (algorithm, default) in [(Algorithm::Copy, COPY_SIZES), (Algorithm::Sort, SORT_SIZES)] {
             scenarios.extend(chosen_or(default).into_iter().map(|size| (Scenario::Run(algorithm, size), launch)));
         }
@@ -64,9 +73,9 @@ fn plan(selection: &Selection) -> Result<Vec<Box<dyn Sweep>>> {
     // Host and graph launches run the same code, which is compiled once.
     let mut images: HashMap<_, Arc<OnceLock<_>>> = HashMap::new();
     let sweep = |(scenario, launch): (Scenario, Launch)| {
-        let options = selection.options(launch).for_subjects(&[&Subject::Cuda]);
-        let options = Options { includes: Vec::new(), ..options };
-        let label = Label { source: selection.source.clone(), ..scenario.label(&options) };
+        let mut options = matrix.options(launch).for_subjects(&[&Subject::CUDA]);
+        options.compiler.includes.clear();
+        let label = Label { source: matrix.source.clone(), ..scenario.label(&options) };
         let image = Arc::clone(images.entry((scenario, launch == Launch::Device)).or_default());
         Box::new(VsmemSweep { label, scenario, options, image }) as _
     };
@@ -81,8 +90,8 @@ impl Scenario {
                 ("policy".into(), format!("{algorithm}/{sizes}B"), sizes, None, policy::PLANNED)
             }
             Self::Run(algorithm, size) => {
-                let planned = cases::planned(algorithm, size, options.launch);
-                (algorithm.to_string(), format!("{size}B"), size.to_string(), Some(options.launch), planned)
+                let planned = cases::planned(algorithm, size, options.gpu.launch);
+                (algorithm.to_string(), format!("{size}B"), size.to_string(), Some(options.gpu.launch), planned)
             }
         };
         // The options name the launch mode only if it is not `host`, which here would mean all three.
@@ -93,12 +102,12 @@ impl Scenario {
             module: MODULE.name.into(),
             op,
             variant,
-            reference: "model".into(),
+            reference: Reference::Model,
             launch: launch.map(|launch| launch.to_string()).unwrap_or_default(),
             planned,
             ..Label::default()
         };
-        scenario::label(label, &Subject::Cuda, options, more)
+        scenario::label(label, &Subject::CUDA, options, more)
     }
 
     /// The source and options of its code.
@@ -106,23 +115,23 @@ impl Scenario {
         let (Self::Policy(algorithm, size) | Self::Run(algorithm, size)) = self;
         let (source, arch) = match self {
             Self::Policy(..) => (
-                include_str!("../../kernels/vsmem/policy.cu"),
-                options.arch.as_deref().unwrap_or(POLICY_ARCH).replace("sm_", "compute_"),
+                include_str!("../../../kernels/vsmem/policy.cu"),
+                options.gpu.arch.as_deref().unwrap_or(POLICY_ARCH).replace("sm_", "compute_"),
             ),
-            Self::Run(..) => (include_str!("../../kernels/vsmem/tiles.cu"), Gpu::arch_or_own(options.arch.as_deref())?),
+            Self::Run(..) => (include_str!("../../../kernels/vsmem/tiles.cu"), Gpu::arch_or_own(options.gpu.arch.as_deref())?),
         };
         Ok(Build {
             name: self.label(options).sweep,
             source: source.into(),
-            headers: vec![("ulpsweep/agents.cuh".into(), include_str!("../../kernels/vsmem/agents.cuh").into())],
+            headers: vec![("ulpsweep/agents.cuh".into(), include_str!("../../../kernels/vsmem/agents.cuh").into())],
             options: vec![
                 format!("-DULPSWEEP_AGENT={algorithm:?}"),
                 format!("-DULPSWEEP_SIZE={size}"),
                 format!("-DULPSWEEP_SIZES={}", policy::SIZES_PER_SWEEP),
             ],
-            flags: options.compiler_options(),
+            flags: options.compiler.arguments(),
             arch,
-            launch: options.launch,
+            launch: options.gpu.launch,
             link_arch: None,
             built_in: true,
             features: vec![Feature::VirtualSharedMemory],
@@ -131,7 +140,9 @@ impl Scenario {
 
     /// Makes its checks of `image`, which is its build, compiled.
     pub fn check(self, image: &Image) -> Result<Findings> {
-        let mut checks = Checks::new(&self.label(&Options { launch: image.launch, ..Options::default() }));
+        let mut options = Options::default();
+        options.gpu.launch = image.launch;
+        let mut checks = Checks::new(&self.label(&options));
         match self {
             Self::Policy(algorithm, first) => policy::check(algorithm, first, &image.code, &mut checks)?,
             Self::Run(algorithm, size) => cases::check(algorithm, size, image, &mut checks)?,
@@ -163,15 +174,15 @@ impl Sweep for VsmemSweep {
         if matches!(self.scenario, Scenario::Policy(..)) { Needs::Toolkit } else { Needs::Gpu }
     }
 
-    fn builds(&self) -> Result<Vec<Build>> {
+    fn builds(&self, _backend: &'static Backend) -> Result<Vec<Build>> {
         Ok(vec![self.scenario.build(&self.options)?])
     }
 
-    fn prepare(&self) -> Result<String> {
-        scenario::hash_with_cccl(self.image()?.hash(), &self.options.compiler_options())
+    fn prepare(&self, _backend: &'static Backend) -> Result<String> {
+        scenario::hash_with_cccl(self.image()?.hash(), &self.options.compiler.arguments())
     }
 
-    fn run(&self, _: Range<u64>, _: Progress) -> Result<Findings> {
-        self.scenario.check(&Image { launch: self.options.launch, ..self.image()?.clone() })
+    fn run(&self, _backend: &'static Backend, _: Range<u64>, _: Progress) -> Result<Findings> {
+        self.scenario.check(&Image { launch: self.options.gpu.launch, ..self.image()?.clone() })
     }
 }

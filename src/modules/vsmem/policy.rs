@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::{Algorithm, Decision};
-use crate::plan::Checks;
+use crate::modules::Checks;
 use crate::{Error, Result};
 
 /// The sizes of one sweep. NVRTC's time grows faster than their number, and sweeps compile in parallel.

@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::Decision;
 use crate::Result;
-use crate::cuda::{DeviceBuffer, Gpu, Grid, Image, Kernel, Stream};
+use crate::backend::cuda::{DeviceBuffer, Gpu, Grid, Image, Kernel, Stream};
 
 /// What the dispatch says. It and the next three structs mirror those in `kernels/vsmem/tiles.cu`.
 #[derive(Clone, Copy, Pod, Zeroable)]

@@ -3,31 +3,6 @@
 use std::f32::consts::{FRAC_1_SQRT_2, PI};
 use std::ffi::c_int;
 
-/// An op in f32, on operands that were widened by `half`.
-#[derive(Clone, Copy)]
-pub enum Function {
-    Unary(fn(f32) -> f32),
-    /// Takes `a`, and replaces each `b` by the result.
-    Binary(fn(f32, &mut [f32])),
-    /// `f32::mul_add`.
-    Fma,
-    /// It steps through bit patterns, so it is not done in f32.
-    Nextafter,
-}
-
-/// A [`Function::Binary`] whose loop is compiled together with its body.
-macro_rules! along_row {
-    (|$a:ident, $b:ident| $body:expr) => {
-        cpu::Function::Binary(|$a, row| {
-            for slot in row {
-                let $b = *slot;
-                *slot = $body;
-            }
-        })
-    };
-}
-pub(super) use along_row;
-
 // SAFETY: these are the signatures in <math.h>, and the functions take any value.
 unsafe extern "C" {
     pub safe fn erff(x: f32) -> f32;
@@ -124,7 +99,7 @@ pub fn minimum(a: f32, b: f32) -> f32 {
 }
 
 /// Takes each operand as its bits and its value.
-pub fn nextafter((a_bits, a): (u16, f32), (b_bits, b): (u16, f32)) -> u16 {
+pub fn nextafter(a_bits: u16, a: f32, b_bits: u16, b: f32) -> u16 {
     match () {
         _ if a.is_nan() || b.is_nan() => 0x7fff,
         _ if a == b => b_bits,

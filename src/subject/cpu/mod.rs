@@ -1,83 +1,61 @@
-//! The `cpu` subject: widen with `half`, compute in f32, narrow with `half`.
+//! The `cpu` subject: widen with `half`, compute in f32, and narrow with `half`.
+
+mod functions;
+mod spellings;
 
 use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
 
-use crate::float::{F16, F32, Format, HALVES, Rounding};
-use crate::ops::{Function, cpu};
+use super::{Kind, Opening, Usage};
+use crate::Result;
+use crate::float::{BF16, BOOL, F16, F32, F64, Format, HALVES, Rounding, row};
+use crate::reference::{Function, Width};
 use crate::sweep::{Direct, Slot, Source};
-use crate::{Result, shared_library};
+use spellings::Spelling;
 
-/// It divides a row, so only the last operand changes in a block.
+/// Must divide 65,536, so that only the last operand changes within a block.
 const BLOCK_LEN: usize = 4096;
 
-pub struct Cpu {
+const I16: Format = row("i16");
+const I32: Format = row("i32");
+
+pub struct Cpu;
+
+impl Kind for Cpu {
+    fn usage(&self) -> Usage {
+        Usage { name: "cpu", argument: None, about: "what a Rust program gets from `half` and `std`" }
+    }
+
+    /// `half` has no fp8, and rounds only to nearest.
+    fn implements(&self, Function { op, format, to, rounding }: Function) -> bool {
+        match op.converts() {
+            true => format.bits >= 16 && to.bits >= 16 && rounding == Rounding::default(),
+            false => spellings::of(op).is_some() && HALVES.contains(&format),
+        }
+    }
+
+    fn open(&self, Opening { function, backend, .. }: Opening) -> Result<Box<dyn Source>> {
+        let code_hash = backend.host.hash_of_linked_program()?;
+        Ok(Box::new(CpuSource { function, spelling: spellings::of(function.op), code_hash }))
+    }
+}
+
+struct CpuSource {
     function: Function,
-    /// Every 16-bit pattern, widened.
-    values: Vec<f32>,
+    /// A conversion has none.
+    spelling: Option<Spelling>,
     code_hash: String,
 }
 
-impl Cpu {
-    /// `half` has no fp8, and rounds only to nearest.
-    pub fn implements(Function { op, format, to, rounding }: Function) -> bool {
-        match op.converts() {
-            true => format.bits >= 16 && to.bits >= 16 && rounding == Rounding::default(),
-            false => op.cpu.is_some() && HALVES.contains(&format),
-        }
-    }
-
-    pub fn new(function: Function) -> Result<Self> {
-        let widen = |bits| match function.format.name {
-            "f16" => f16::from_bits(bits).to_f32(),
-            "i16" => (bits as i16).into(),
-            "u16" => bits.into(),
-            _ => bf16::from_bits(bits).to_f32(),
-        };
-        Ok(Self {
-            function,
-            values: (0..=u16::MAX).map(widen).collect(),
-            code_hash: shared_library::hash_of_linked_program()?,
-        })
-    }
-
-    fn compute(&self, first: u64, wide: &mut Vec<f32>, out: &mut [u16]) {
-        let Function { op, format, to, .. } = self.function;
-        let inputs = first..first + (out.len() / self.function.result_words()) as u64;
-        wide.clear();
-        match format.bits {
-            16 => wide.extend_from_slice(&self.values[first as usize & 0xffff..][..inputs.clone().count()]),
-            _ if format == F32 => wide.extend(inputs.clone().map(|input| f32::from_bits(input as u32))),
-            _ => {
-                let value = |input| match format.name {
-                    "i32" => (input as i32).into(),
-                    "u32" => (input as u32).into(),
-                    _ => f64::from_bits(self.function.operands(input)[0]),
-                };
-                for (out, x) in out.iter_mut().zip(inputs.map(value)) {
-                    *out = if to == F16 { f16::from_f64(x).to_bits() } else { bf16::from_f64(x).to_bits() };
-                }
-                return;
-            }
-        }
-        let fixed = |place: u32| self.values[(first >> (16 * place)) as usize & 0xffff];
-        match op.cpu {
-            None => {}
-            Some(cpu::Function::Unary(op)) => wide.iter_mut().for_each(|x| *x = op(*x)),
-            Some(cpu::Function::Binary(op)) => op(fixed(1), wide),
-            Some(cpu::Function::Fma) => wide.iter_mut().for_each(|c| *c = fixed(2).mul_add(fixed(1), *c)),
-            Some(cpu::Function::Nextafter) => {
-                for ((out, &b), input) in out.iter_mut().zip(&*wide).zip(inputs) {
-                    *out = cpu::nextafter(((input >> 16) as u16, fixed(1)), (input as u16, b));
-                }
-                return;
-            }
-        }
-        narrow(to, wide, out);
-    }
+/// Room for one block, which a slot uses again and again.
+#[derive(Default)]
+struct Scratch {
+    patterns: Vec<u16>,
+    /// The last operand of each input, and then its result.
+    values: Vec<f32>,
 }
 
-impl Source for Cpu {
+impl Source for CpuSource {
     fn code_hash(&self) -> String {
         self.code_hash.clone()
     }
@@ -87,28 +65,96 @@ impl Source for Cpu {
     }
 
     fn slot(&self) -> Result<Box<dyn Slot + '_>> {
-        let mut wide = Vec::new();
-        Direct::slot(self.function.result_words(), move |first, out| {
-            self.compute(first, &mut wide, out);
-            Ok(())
+        let mut scratch = Scratch::default();
+        Ok(match self.function.width() {
+            Width::U16 => Direct::slot(1, move |first, out| {
+                self.narrow_results(first, &mut scratch, out);
+                Ok(())
+            }),
+            Width::U32 => Direct::slot(1, move |first, out| {
+                self.wide_results(first, &mut scratch, out);
+                Ok(())
+            }),
         })
     }
 }
 
-fn narrow(format: Format, wide: &[f32], out: &mut [u16]) {
-    fn each<const WORDS: usize>(wide: &[f32], out: &mut [u16], bits: impl Fn(f32) -> u32) {
-        for (out, &x) in out.as_chunks_mut::<WORDS>().0.iter_mut().zip(wide) {
-            *out = std::array::from_fn(|word| (bits(x) >> (16 * word)) as u16);
+impl CpuSource {
+    fn narrow_results(&self, first: u64, scratch: &mut Scratch, out: &mut [u16]) {
+        let Function { format, to, .. } = self.function;
+        if format.bits > 16 && format != F32 {
+            return self.through_f64(first, out);
+        }
+        let values = scratch.widen(format, first, out.len());
+        let [a_bits, b_bits, _] = self.function.operands(first).map(|bits| bits as u16);
+        let value = |bits| if format == F16 { f16::from_bits(bits).to_f32() } else { bf16::from_bits(bits).to_f32() };
+        let a = value(a_bits);
+        match self.spelling {
+            None => {}
+            Some(Spelling::Unary(op)) => values.iter_mut().for_each(|x| *x = op(*x)),
+            Some(Spelling::Binary(op)) => op(a, values),
+            Some(Spelling::Fma) => {
+                let b = value(b_bits);
+                values.iter_mut().for_each(|c| *c = a.mul_add(b, *c));
+            }
+            Some(Spelling::Nextafter) => {
+                for ((out, &b), input) in out.iter_mut().zip(&*values).zip(first..) {
+                    *out = functions::nextafter(a_bits, a, input as u16, b);
+                }
+                return;
+            }
+        }
+        match () {
+            _ if to == F16 => bytemuck::cast_slice_mut::<_, f16>(out).convert_from_f32_slice(values),
+            _ if to == BF16 => each(values, out, |x| bf16::from_f32(x).to_bits()),
+            _ if to == BOOL => each(values, out, |x| (x != 0.0).into()),
+            _ if to == I16 => each(values, out, |x| x.round_ties_even() as i16 as u16),
+            _ => each(values, out, |x| x.round_ties_even() as u16),
         }
     }
-    match format.name {
-        "f16" => bytemuck::cast_slice_mut::<_, f16>(out).convert_from_f32_slice(wide),
-        "bf16" => each::<1>(wide, out, |x| bf16::from_f32(x).to_bits().into()),
-        "f32" => each::<2>(wide, out, f32::to_bits),
-        "i16" => each::<1>(wide, out, |x| x.round_ties_even() as i16 as u32),
-        "u16" => each::<1>(wide, out, |x| (x.round_ties_even() as u16).into()),
-        "i32" => each::<2>(wide, out, |x| x.round_ties_even() as i32 as u32),
-        "u32" => each::<2>(wide, out, |x| x.round_ties_even() as u32),
-        _ => each::<1>(wide, out, |x| (x != 0.0).into()),
+
+    /// Only conversions have results of 32 bits.
+    fn wide_results(&self, first: u64, scratch: &mut Scratch, out: &mut [u32]) {
+        let Function { format, to, .. } = self.function;
+        let values = scratch.widen(format, first, out.len());
+        match () {
+            _ if to == F32 => each(values, out, f32::to_bits),
+            _ if to == I32 => each(values, out, |x| x.round_ties_even() as i32 as u32),
+            _ => each(values, out, |x| x.round_ties_even() as u32),
+        }
     }
+
+    /// Converts operands that f32 cannot hold.
+    fn through_f64(&self, first: u64, out: &mut [u16]) {
+        let Function { format, to, .. } = self.function;
+        let value: &dyn Fn(u64) -> f64 = match () {
+            _ if format == F64 => &|input| f64::from_bits(self.function.operands(input)[0]),
+            _ if format == I32 => &|input| (input as i32).into(),
+            _ => &|input| (input as u32).into(),
+        };
+        let narrow = if to == F16 { |x| f16::from_f64(x).to_bits() } else { |x| bf16::from_f64(x).to_bits() };
+        out.iter_mut().zip(first..).for_each(|(out, input)| *out = narrow(value(input)));
+    }
+}
+
+impl Scratch {
+    /// The last operand of `len` inputs from `first` on.
+    fn widen(&mut self, format: Format, first: u64, len: usize) -> &mut [f32] {
+        self.values.resize(len, 0.0);
+        self.patterns.clear();
+        self.patterns.extend((0..len as u16).map(|i| (first as u16).wrapping_add(i)));
+        let Self { patterns, values } = self;
+        match () {
+            _ if format == F16 => bytemuck::cast_slice::<_, f16>(patterns).convert_to_f32_slice(values),
+            _ if format == BF16 => each(patterns, values, |bits| bf16::from_bits(bits).to_f32()),
+            _ if format == F32 => values.iter_mut().zip(first..).for_each(|(x, input)| *x = f32::from_bits(input as u32)),
+            _ if format == I16 => each(patterns, values, |bits| (bits as i16).into()),
+            _ => each(patterns, values, f32::from),
+        }
+        values
+    }
+}
+
+fn each<From: Copy, To>(from: &[From], to: &mut [To], convert: impl Fn(From) -> To) {
+    to.iter_mut().zip(from).for_each(|(to, &from)| *to = convert(from));
 }

@@ -2,33 +2,23 @@
 
 use std::path::Path;
 
-use crate::cuda::{Feature, Version};
+use crate::backend::cuda::{Feature, Version};
+use super::BuiltIn;
 use crate::float::{BF16, Format};
-use crate::ops::{Function, Spelling};
-use crate::subject::{Options, Subject};
+use crate::reference::Function;
+use crate::subject::Opening;
+use crate::subject::expression::{Expression, Operands};
 
-/// The features that a subject uses, or `None` if it is the user's own code.
-pub fn built_in_features(subject: &Subject, function: Function, options: &Options) -> Option<Vec<Feature>> {
-    match subject {
-        Subject::Cuda | Subject::CudaPacked | Subject::CudaApprox if function.op.converts() => {
-            Some(of_conversion(subject, function))
-        }
-        Subject::Cuda | Subject::CudaPacked | Subject::CudaApprox => Some(of_op(subject, function)),
-        // Earlier releases give the host's compiler few of these overloads, or none.
-        Subject::Cpp(text) if is_libcudacxx(text, function, options) => {
-            Some(vec![Feature::HalfMath(Version::new(3, 0))])
-        }
-        Subject::CudaExpression(text) if is_libcudacxx(text, function, options) => {
-            Some(vec![Feature::HalfMath(first_cccl_with(function.op.name))])
-        }
-        _ => None,
-    }
+pub(super) fn of_built_in(subject: BuiltIn, expression: &Expression) -> Vec<Feature> {
+    let function = expression.function;
+    if function.op.converts() { of_conversion(subject, function) } else { of_op(subject, expression) }
 }
 
-fn of_op(subject: &Subject, function: Function) -> Vec<Feature> {
+fn of_op(subject: BuiltIn, expression: &Expression) -> Vec<Feature> {
+    let function = expression.function;
     let is_bf16 = function.format == BF16;
-    let is_approx = *subject == Subject::CudaApprox;
-    let through_float = matches!(subject.spelling(function), Some(Spelling::Float(_)));
+    let is_approx = subject == BuiltIn::Approximate;
+    let through_float = expression.operands == Operands::Float;
     match function.op.name {
         "tanh" => vec![Feature::Tanh],
         "fma" if is_bf16 => vec![Feature::Bf16Fma],
@@ -42,9 +32,9 @@ fn of_op(subject: &Subject, function: Function) -> Vec<Feature> {
     }
 }
 
-fn of_conversion(subject: &Subject, Function { format: from, to, rounding, .. }: Function) -> Vec<Feature> {
+fn of_conversion(subject: BuiltIn, Function { format: from, to, rounding, .. }: Function) -> Vec<Feature> {
     let is_bf16_with = |other: fn(Format) -> bool| from == BF16 && other(to) || to == BF16 && other(from);
-    let is_packed = *subject == Subject::CudaPacked;
+    let is_packed = subject == BuiltIn::Packed;
     if to == BF16 && rounding.saturate {
         vec![Feature::Bf16Saturation]
     } else if is_bf16_with(|other| !other.is_float()) || is_packed && is_bf16_with(|other| other.bits == 32) {
@@ -54,15 +44,15 @@ fn of_conversion(subject: &Subject, Function { format: from, to, rounding, .. }:
     }
 }
 
-/// Whether it is one of the expressions of the `libcudacxx` suite: a bare call of the op's namesake.
-fn is_libcudacxx(text: &str, function: Function, options: &Options) -> bool {
+/// What an expression of the `libcudacxx` suite needs. Such a one is a bare call of the op's namesake, and counts as ours.
+pub fn libcudacxx_feature(Opening { argument, function, options, .. }: Opening) -> Option<Feature> {
     let operands = ["a", "b", "c"][..function.op.arity() as usize].join(", ");
-    options.includes == [Path::new("cuda/std/cmath")]
+    let is_ours = options.compiler.includes == [Path::new("cuda/std/cmath")]
         && function.format.bits == 16
-        && text == format!("cuda::std::{}({operands})", function.op.name)
+        && argument == format!("cuda::std::{}({operands})", function.op.name);
+    is_ours.then(|| Feature::HalfMath(first_cccl_with(function.op.name)))
 }
 
-/// The first CCCL whose function of this name takes f16 and bf16 on the device.
 fn first_cccl_with(op: &str) -> Version {
     match op {
         "sqrt" | "ceil" | "exp" | "log" | "hypot" | "atan2" => Version::new(2, 3),

@@ -1,68 +1,35 @@
-//! Subjects that are a CUDA expression, and the pinned buffers that their results stream through.
-
-mod features;
+//! Streams a kernel's results to the engine through pinned buffers.
 
 use std::ops::Range;
-use std::sync::Mutex;
 
 use bytemuck::{Pod, Zeroable};
 
-pub use features::built_in_features;
-
-use super::expression::Expression;
-use super::{Options, Subject};
-use crate::cuda::{Build, DeviceBuffer, Gpu, Grid, HostBuffer, Kernel, Launch, Stream};
-use crate::ops::{Function, Spelling};
+use crate::Result;
+use crate::backend::cuda::{Cuda, DeviceBuffer, Grid, HostBuffer, Kernel, Launch, Stream};
+use crate::reference::Width;
 use crate::sweep::{Results, Slot, Source};
-use crate::{Error, Result};
 
-/// 2 MiB: enough to fill the link, and little enough to be read while it is still in the CPU's cache.
-const BUFFER_LEN: usize = 1 << 20;
+/// The results of one lane of one block. It is enough to fill the link, and little enough to be read while it is still
+/// in the CPU's cache.
+const BLOCK_BYTES: usize = 2 << 20;
 /// More threads than this would pin memory without making a sweep faster.
 const MAX_THREADS: usize = 64;
 const BLOCK_THREADS: u32 = 256;
-/// Words before the results, which keep them aligned. The kernel clears the last if its lanes ever differ.
-const HEADER_LEN: usize = 64;
+/// This comes before the results, and keeps them aligned. The kernel clears its last cell if its lanes ever differ.
+const HEADER_BYTES: usize = 128;
 
-/// The source and options of a subject's kernel.
-pub fn build(subject: &Subject, function: Function, options: &Options) -> Result<Build> {
-    let name = format!("{} for {function}", subject.name());
-    let spelling = subject.spelling(function).ok_or_else(|| Error::Usage(format!("there is no {name}")))?;
-    let expression = Expression { function, spelling };
-    // Headers are most of a kernel's compile time, so a built-in one gets only those that it needs.
-    let needed = |prefix: &str| {
-        subject.is_custom() || [function.format, function.to].iter().any(|format| format.c_types[0].starts_with(prefix))
-    };
-    let types =
-        [("__half", "fp16"), ("__nv_bfloat16", "bf16"), ("__nv_fp8", "fp8")].into_iter().filter(|row| needed(row.0));
-    let includes: String = types.map(|(_, header)| format!("#include <cuda_{header}.h>\n")).collect();
-    let mut headers = expression.headers(match subject.is_custom() {
-        true => includes + &options.include_lines()?,
-        false => includes + "#include \"ulpsweep/functions.cuh\"\n",
-    });
-    headers.push(("ulpsweep/functions.cuh".into(), include_str!("../../kernels/functions.cuh").into()));
-    let features = built_in_features(subject, function, options);
-    Ok(Build {
-        name,
-        source: include_str!("../../kernels/numeric.cu").into(),
-        headers,
-        options: expression.definitions(),
-        flags: options.compiler_options(),
-        arch: Gpu::arch_or_own(options.arch.as_deref())?,
-        launch: options.launch,
-        link_arch: None,
-        built_in: features.is_some(),
-        features: features.unwrap_or_default(),
-    })
+/// What the `detail` column calls a lane of a packed subject.
+pub fn lane_name(lane: usize) -> String {
+    format!("lane {lane}")
 }
 
-/// A kernel that writes one result for each input and placement, and takes [`Params`].
-pub struct Cuda {
-    kernel: Kernel,
-    lanes: usize,
-    /// Of each result.
-    words: usize,
-    code_hash: String,
+/// A kernel that takes [`Params`], gets a thread for each input, and writes one result for each input and lane.
+pub struct KernelSource {
+    pub cuda: &'static Cuda,
+    pub kernel: Kernel,
+    pub lanes: usize,
+    pub width: Width,
+    pub code_hash: String,
 }
 
 /// `ulpsweep_numeric::Params` in `kernels/numeric.cu`.
@@ -75,32 +42,35 @@ struct Params {
     lanes: u32,
 }
 
-impl Cuda {
-    pub fn open(subject: &Subject, function: Function, options: &Options) -> Result<Self> {
-        let lanes = if matches!(subject.spelling(function), Some(Spelling::Packed(_))) { 2 } else { 1 };
-        let image = build(subject, function, options)?.compile()?;
-        let kernel = Gpu::get()?.load(&image).and_then(|program| program.kernel("ulpsweep_sweep"));
-        let kernel =
-            kernel.map_err(|cause| Error::Unfinished(format!("this GPU cannot run the compiled kernel: {cause}")))?;
-        if function.inputs() > BUFFER_LEN as u64 {
-            Buffers::reserve(2 * rayon::current_num_threads().min(MAX_THREADS))?;
-        }
-        Ok(Self { kernel, lanes, words: function.result_words(), code_hash: image.hash() })
+/// Pinning memory is slow, so sweeps hand these on through the backend.
+struct Buffers {
+    device: DeviceBuffer<u32>,
+    host: HostBuffer<u32>,
+}
+
+impl KernelSource {
+    /// Makes the buffers of a large sweep ahead of time, while other kernels are still compiling.
+    pub fn reserve_buffers(&self, inputs: u64) -> Result<()> {
+        let slots = if inputs > self.block_len() as u64 { 2 * rayon::current_num_threads().min(MAX_THREADS) } else { 0 };
+        self.cuda.spares.reserve(slots, || self.new_buffers())
     }
 
-    /// `kernel` gets one thread for each 16-bit result, rounded up to whole blocks of 256.
-    pub fn from_kernel(kernel: Kernel, code_hash: String) -> Self {
-        Self { kernel, lanes: 1, words: 1, code_hash }
+    fn new_buffers(&self) -> Result<Buffers> {
+        let gpu = self.cuda.gpu()?;
+        Ok(Buffers {
+            device: gpu.device_buffer((HEADER_BYTES + 2 * BLOCK_BYTES) / size_of::<u32>())?,
+            host: gpu.pinned_buffer((HEADER_BYTES + BLOCK_BYTES) / size_of::<u32>())?,
+        })
     }
 }
 
-impl Source for Cuda {
+impl Source for KernelSource {
     fn code_hash(&self) -> String {
         self.code_hash.clone()
     }
 
     fn block_len(&self) -> usize {
-        BUFFER_LEN / self.words
+        BLOCK_BYTES / self.width.bytes()
     }
 
     fn threads(&self) -> usize {
@@ -108,7 +78,7 @@ impl Source for Cuda {
     }
 
     fn placements(&self) -> Vec<String> {
-        let lanes = (0..self.lanes).map(|lane| format!("lane {lane}"));
+        let lanes = (0..self.lanes).map(lane_name);
         match self.kernel.launch_mode() {
             Launch::Graph if self.lanes == 1 => vec!["the second replay".into(), "the first replay".into()],
             Launch::Graph => lanes.clone().chain(lanes.map(|lane| format!("the first replay of {lane}"))).collect(),
@@ -117,127 +87,108 @@ impl Source for Cuda {
     }
 
     fn slot(&self) -> Result<Box<dyn Slot + '_>> {
-        Ok(Box::new(CudaSlot {
-            subject: self,
-            stream: Gpu::get()?.stream()?,
-            buffers: Some(Buffers::take()?),
-            len: 0,
+        Ok(Box::new(KernelSlot {
+            source: self,
+            stream: self.cuda.gpu()?.stream()?,
+            buffers: Some(self.cuda.spares.take().map_or_else(|| self.new_buffers(), Ok)?),
+            lane_bytes: 0,
             planes: Vec::new(),
+            planes_bytes: 0,
         }))
     }
 }
 
-struct Buffers {
-    device: DeviceBuffer<u16>,
-    host: HostBuffer<u16>,
-}
-
-/// Pinning memory is slow, so sweeps hand their buffers on.
-static SPARE: Mutex<Vec<Buffers>> = Mutex::new(Vec::new());
-
-impl Buffers {
-    fn new() -> Result<Self> {
-        let gpu = Gpu::get()?;
-        Ok(Self {
-            device: gpu.device_buffer(HEADER_LEN + 2 * BUFFER_LEN)?,
-            host: gpu.pinned_buffer(HEADER_LEN + BUFFER_LEN)?,
-        })
-    }
-
-    /// Makes them ahead of time, while other kernels are still compiling.
-    fn reserve(count: usize) -> Result<()> {
-        if let Ok(mut spare) = SPARE.try_lock() {
-            while spare.len() < count {
-                spare.push(Self::new()?);
-            }
-        }
-        Ok(())
-    }
-
-    fn take() -> Result<Self> {
-        SPARE.lock().ok().and_then(|mut spare| spare.pop()).map_or_else(Self::new, Ok)
-    }
-}
-
-struct CudaSlot<'a> {
-    subject: &'a Cuda,
+struct KernelSlot<'a> {
+    source: &'a KernelSource,
     stream: Stream,
-    /// `None` only while it is dropped.
+    /// It is `None` only while the slot is dropped.
     buffers: Option<Buffers>,
-    /// The words of one lane.
-    len: usize,
+    /// The size of one lane's results for the block in flight.
+    lane_bytes: usize,
     /// Results that are not read from the pinned buffer: those of both lanes, or of both replays of a graph.
-    planes: Vec<u16>,
+    planes: Vec<u32>,
+    /// How much of `planes` is results. Its elements are wider than some cells, to keep every kind aligned.
+    planes_bytes: usize,
 }
 
-impl Slot for CudaSlot<'_> {
-    fn start(&mut self, inputs: Range<u64>, fill: u16) -> Result<()> {
-        let Buffers { device, host } = self.buffers.as_ref().expect("a live slot has buffers");
-        let (Cuda { kernel, lanes, words, .. }, count) = (self.subject, (inputs.end - inputs.start) as u32);
-        self.len = count as usize * words;
-        assert!(self.len <= BUFFER_LEN);
-        let params =
-            Params { out: device.address() + bytes(HEADER_LEN), first: inputs.start, count, lanes: *lanes as u32 };
+impl Slot for KernelSlot<'_> {
+    fn start(&mut self, inputs: Range<u64>, fill: u32) -> Result<()> {
+        let KernelSource { kernel, lanes, width, .. } = self.source;
+        let count = (inputs.end - inputs.start) as u32;
+        self.lane_bytes = count as usize * width.bytes();
+        assert!(self.lane_bytes <= BLOCK_BYTES);
+        let Buffers { device, host } = self.buffers();
+        let out = device.address() + HEADER_BYTES as u64;
+        let params = Params { out, first: inputs.start, count, lanes: *lanes as u32 };
         let grid = Grid { blocks: count.div_ceil(BLOCK_THREADS), threads: BLOCK_THREADS };
         let work = |stream: &Stream| {
-            stream.fill(device, HEADER_LEN + self.len * lanes, fill)?;
+            stream.fill(device, (HEADER_BYTES + self.lane_bytes * lanes).div_ceil(size_of::<u32>()), fill)?;
             // SAFETY: `Params` mirrors the kernel's struct, and it has been checked that the results fit.
             // The host buffer is read only after a wait, and `drop` waits too.
             unsafe {
                 stream.launch(kernel, grid, &params)?;
-                stream.copy(host.address(), device.address(), bytes(HEADER_LEN + self.len) as usize)
+                stream.copy(host.address(), device.address(), HEADER_BYTES + self.lane_bytes)
             }
         };
         if kernel.launch_mode() != Launch::Graph {
             return self.stream.submit(kernel.launch_mode(), work);
         }
+
         let read = || Ok(self.both_lanes()?.unwrap_or_else(|| self.first_lane().to_vec()));
         let mut replays = self.stream.submit_and_read(Launch::Graph, work, read)?;
         replays.dedup();
         if replays.len() > 1 {
             // Each replay then needs a plane for every lane, or the planes would not line up with their names.
-            replays.iter_mut().for_each(|planes| *planes = planes.repeat(self.len * lanes / planes.len()));
+            replays.iter_mut().for_each(|planes| *planes = planes.repeat(self.lane_bytes * lanes / planes.len()));
         }
         replays.reverse();
-        self.planes = replays.concat();
+        self.keep(&replays.concat());
         Ok(())
     }
 
     fn finish(&mut self) -> Result<Results<'_>> {
-        if self.subject.kernel.launch_mode() != Launch::Graph {
+        if self.source.kernel.launch_mode() != Launch::Graph {
             self.stream.wait()?;
-            let Some(planes) = self.both_lanes()? else { return Ok(self.first_lane().into()) };
-            self.planes = planes;
+            let Some(planes) = self.both_lanes()? else { return Ok(Results::of(self.first_lane())) };
+            self.keep(&planes);
         }
-        Ok(self.planes[..].into())
+        Ok(Results::of(&bytemuck::cast_slice::<_, u8>(&self.planes)[..self.planes_bytes]))
     }
 }
 
-/// These read the results of work that has been waited for.
-impl CudaSlot<'_> {
-    fn first_lane(&self) -> &[u16] {
-        let buffers = self.buffers.as_ref().expect("a live slot has buffers");
-        &buffers.host.as_slice()[HEADER_LEN..][..self.len]
+impl KernelSlot<'_> {
+    fn buffers(&self) -> &Buffers {
+        self.buffers.as_ref().expect("a live slot has buffers")
+    }
+
+    /// The header and the first lane. The stream must have been waited for.
+    fn copied(&self) -> &[u8] {
+        &bytemuck::cast_slice(self.buffers().host.as_slice())[..HEADER_BYTES + self.lane_bytes]
+    }
+
+    fn first_lane(&self) -> &[u8] {
+        &self.copied()[HEADER_BYTES..]
     }
 
     /// The second lane crosses the link only if it differs from the first.
-    fn both_lanes(&self) -> Result<Option<Vec<u16>>> {
-        let Buffers { device, host } = self.buffers.as_ref().expect("a live slot has buffers");
-        if host.as_slice()[HEADER_LEN - 1] != 0 {
+    fn both_lanes(&self) -> Result<Option<Vec<u8>>> {
+        if self.copied()[HEADER_BYTES - 2..HEADER_BYTES] != [0, 0] {
             return Ok(None);
         }
-        Ok(Some(self.stream.download(device)?[HEADER_LEN..][..self.len * self.subject.lanes].to_vec()))
+        let all = self.stream.download(&self.buffers().device)?;
+        Ok(Some(bytemuck::cast_slice(&all)[HEADER_BYTES..][..self.lane_bytes * self.source.lanes].to_vec()))
+    }
+
+    fn keep(&mut self, planes: &[u8]) {
+        self.planes = bytemuck::pod_collect_to_vec(planes);
+        self.planes_bytes = planes.len();
     }
 }
 
-fn bytes(words: usize) -> u64 {
-    (words * size_of::<u16>()) as u64
-}
-
-impl Drop for CudaSlot<'_> {
+impl Drop for KernelSlot<'_> {
     fn drop(&mut self) {
-        if let (Ok(()), Ok(mut spare)) = (self.stream.wait(), SPARE.lock()) {
-            spare.extend(self.buffers.take());
+        if let Some(buffers) = self.buffers.take().filter(|_| self.stream.wait().is_ok()) {
+            self.source.cuda.spares.give(buffers);
         }
     }
 }

@@ -1,8 +1,8 @@
 //! An array for native code to use, at a chosen alignment and between guards.
 
-use std::ops::{Not, Range};
+use std::ops::Range;
 
-use bytemuck::Pod;
+use crate::float::Bits;
 
 /// The elements on each side that are filled and checked. A vector or a tile that runs over an end meets them first.
 const GUARD: usize = 256;
@@ -37,7 +37,7 @@ pub struct Guarded<T> {
     fill: T,
 }
 
-impl<T: Pod + PartialEq + Not<Output = T>> Guarded<T> {
+impl<T: Bits> Guarded<T> {
     /// Makes it `len` elements long, sets those to `fill`, and sets the guards.
     pub fn reset(&mut self, len: usize, offset: usize, fill: T) -> &mut [T] {
         let margin = SLACK + GUARD;
@@ -61,6 +61,10 @@ impl<T: Pod + PartialEq + Not<Output = T>> Guarded<T> {
 
     pub fn elements(&self) -> &[T] {
         &self.room[self.start..][..self.len]
+    }
+
+    pub fn elements_mut(&mut self) -> &mut [T] {
+        &mut self.room[self.start..][..self.len]
     }
 
     /// The first element's address, through which the guards can be reached too.

@@ -5,9 +5,10 @@ use std::ops::Range;
 use super::guarded::Overrun;
 use super::layout::{Geometry, Layout, Order};
 use crate::Result;
-use crate::ops::Function;
-use crate::oracle::screen::Screen;
-use crate::sweep::{Answer, Domain, Further, Placement, Results, Sample, Slot, Source};
+use super::sample::Sample;
+use crate::reference::{Function, Width, poison};
+use crate::float::Bits;
+use crate::sweep::{Answer, Domain, Further, Placement, Results, Slot, Source};
 
 /// A function of up to this many inputs has every one of them tried in every layout.
 const MAX_LAID_OUT: u64 = 1 << 16;
@@ -37,8 +38,8 @@ pub struct Called {
     pub overruns: Vec<Overrun>,
 }
 
-pub struct LaidOut<F> {
-    pub subject: F,
+pub struct LaidOut<'a> {
+    pub subject: Box<dyn ArrayFunction + 'a>,
     pub function: Function,
     /// The first is the whole array.
     pub layouts: Vec<Layout>,
@@ -52,7 +53,15 @@ struct Arrangement {
     elements: Vec<usize>,
 }
 
-impl<F: ArrayFunction> LaidOut<F> {
+/// What a subject did with an arrangement.
+struct Answered {
+    /// One for each element.
+    answers: Vec<Answer>,
+    /// One for each array.
+    overruns: Vec<Overrun>,
+}
+
+impl LaidOut<'_> {
     fn is_small(&self) -> bool {
         self.function.inputs() <= MAX_LAID_OUT
     }
@@ -77,7 +86,7 @@ impl<F: ArrayFunction> LaidOut<F> {
         let arrays: Vec<&[Option<usize>]> =
             places.chunks(length).filter(|array| array.iter().any(Option::is_some)).collect();
         let elements = arrays.concat().into_iter().zip(0..).map(|(own, at)| own.unwrap_or(at % inputs.len())).collect();
-        let (answers, overruns) = self.run(inputs, &Arrangement { geometry, elements }, layout)?;
+        let Answered { answers, overruns } = self.run(inputs, &Arrangement { geometry, elements }, layout)?;
 
         let mut by_input = vec![None; inputs.len()];
         for ((array, answers), overrun) in arrays.into_iter().zip(answers.chunks(length)).zip(overruns) {
@@ -134,7 +143,7 @@ impl<F: ArrayFunction> LaidOut<F> {
             layers[layer][index] = Some(answer);
         };
         for arrangement in &arrangements {
-            let (answers, overruns) = self.run(&sample.inputs, arrangement, layout)?;
+            let Answered { answers, overruns } = self.run(&sample.inputs, arrangement, layout)?;
             arrangement.elements.iter().zip(answers).for_each(|(&index, answer)| add(index, answer));
             for (array, overrun) in arrangement.elements.chunks(arrangement.geometry.length).zip(overruns) {
                 overrun.inputs(&(0..array.len() as u64)).for_each(|end| add(array[end as usize], Answer::Overran));
@@ -143,11 +152,10 @@ impl<F: ArrayFunction> LaidOut<F> {
         Ok(layers.into_iter().map(|answers| Placement { name: layout.describe(), answers, shuffled: true }).collect())
     }
 
-    /// The answer for each element, and the overrun of each array.
-    fn run(&self, inputs: &[u64], arrangement: &Arrangement, layout: &Layout) -> Result<(Vec<Answer>, Vec<Overrun>)> {
+    fn run(&self, inputs: &[u64], arrangement: &Arrangement, layout: &Layout) -> Result<Answered> {
         let geometry = arrangement.geometry;
         let arranged: Vec<u64> = arrangement.elements.iter().map(|&index| inputs[index]).collect();
-        let fill = u32::from(Screen::new(self.function.to, true).poison) * 0x1_0001;
+        let fill = poison(self.function.to);
         let width = if self.function.op.predicate { 8 } else { self.function.to.bits };
         let is_fill = |bits: u32| (bits ^ fill) << (32 - width) == 0;
         let Called { results, overruns } = self.subject.call(&arranged, geometry, &layout.name, fill)?;
@@ -167,7 +175,7 @@ impl<F: ArrayFunction> LaidOut<F> {
                 }
             }
         }
-        Ok((answers, overruns))
+        Ok(Answered { answers, overruns })
     }
 
     /// The layouts that shuffled inputs are tried in. A large sweep has no other way to try its layouts.
@@ -188,7 +196,7 @@ impl<F: ArrayFunction> LaidOut<F> {
     }
 }
 
-impl<F: ArrayFunction> Source for LaidOut<F> {
+impl Source for LaidOut<'_> {
     fn code_hash(&self) -> String {
         self.subject.code_hash()
     }
@@ -223,39 +231,36 @@ impl<F: ArrayFunction> Source for LaidOut<F> {
     }
 
     fn slot(&self) -> Result<Box<dyn Slot + '_>> {
-        match self.is_small() {
-            true => Ok(Box::new(WholeArray { source: self, words: Vec::new(), overran: Vec::new() })),
-            false => self.subject.slot(),
+        match self.function.width() {
+            _ if !self.is_small() => self.subject.slot(),
+            Width::U16 => Ok(Box::new(WholeArray::<u16> { source: self, cells: Vec::new(), overran: Vec::new() })),
+            Width::U32 => Ok(Box::new(WholeArray::<u32> { source: self, cells: Vec::new(), overran: Vec::new() })),
         }
     }
 }
 
 /// The slot of a small sweep.
-struct WholeArray<'a, F> {
-    source: &'a LaidOut<F>,
-    words: Vec<u16>,
+struct WholeArray<'a, Cell> {
+    source: &'a LaidOut<'a>,
+    cells: Vec<Cell>,
     overran: Vec<u64>,
 }
 
-impl<F: ArrayFunction> Slot for WholeArray<'_, F> {
-    fn start(&mut self, inputs: Range<u64>, fill: u16) -> Result<()> {
-        let source = self.source;
+impl<Cell: Bits> Slot for WholeArray<'_, Cell> {
+    fn start(&mut self, inputs: Range<u64>, fill: u32) -> Result<()> {
         let inputs: Vec<u64> = inputs.collect();
-        let answers = source.in_order(&inputs, &source.layouts[0])?;
-        self.words.clear();
+        let answers = self.source.in_order(&inputs, &self.source.layouts[0])?;
+        self.cells.clear();
         self.overran.clear();
         for (&input, answer) in inputs.iter().zip(answers) {
-            let words = match answer {
-                Some(Answer::Written(bits)) => [bits as u16, (bits >> 16) as u16],
-                _ => [fill; 2],
-            };
-            self.words.extend_from_slice(&words[..source.function.result_words()]);
+            let bits = if let Some(Answer::Written(bits)) = answer { bits } else { fill };
+            self.cells.push(Cell::truncate(bits.into()));
             self.overran.extend((answer == Some(Answer::Overran)).then_some(input));
         }
         Ok(())
     }
 
     fn finish(&mut self) -> Result<Results<'_>> {
-        Ok(Results { words: &self.words, overran: &self.overran })
+        Ok(Results { overran: &self.overran, ..Results::of(&self.cells) })
     }
 }

@@ -10,7 +10,7 @@ const MAX_OFFSET: usize = 127;
 /// width, and those of 15 are all tail from a width of 16. A kernel that works on pairs has one tail element a call,
 /// so only arrays of 1 put every input there. Shuffling gives an input neighbours that are not like it.
 /// Ragged arrays have every other short tail.
-pub const DEFAULT: &str = "reversed,whole+1,1021+3,15,1,shuffled,ragged";
+const DEFAULT: &str = "reversed,whole+1,1021+3,15,1,shuffled,ragged";
 
 #[derive(Clone, PartialEq)]
 pub struct Layout {
@@ -45,6 +45,10 @@ pub enum Order {
 }
 
 impl Layout {
+    pub fn defaults() -> Vec<Self> {
+        Self::list(DEFAULT).expect("the default layouts are valid")
+    }
+
     /// The whole array, and then the others that `text` lists.
     pub fn list(text: &str) -> Result<Vec<Self>> {
         let others = text.split(',').map(str::trim).filter(|&name| name != "whole");

@@ -1,11 +1,11 @@
 //! The inputs of a large sweep that are tried in further placements. The choice depends on the domain alone, so every
 //! thread, shard and replay makes the same one.
 
-use super::Domain;
-use super::domain::nth;
+use crate::sweep::Domain;
+use crate::sweep::domain::nth;
 use crate::float::Format;
 use crate::hash::mix;
-use crate::ops::{Function, OperandBits};
+use crate::reference::{Function, OperandBits};
 
 /// An array of this many inputs has neighbours further apart than a 16-bit index can reach.
 const SAMPLE_INPUTS: u64 = 1 << 18;
@@ -73,7 +73,7 @@ fn special_inputs(function: Function) -> Vec<u64> {
 }
 
 fn special_values(format: Format) -> Vec<u64> {
-    let least_normal = 1 << format.mantissa_bits;
+    let least_normal = 1 << format.mantissa_bits();
     let magnitudes = match format.is_float() {
         true => vec![
             0,
@@ -109,7 +109,7 @@ fn seeded_inputs(domain: &Domain, tile: u64) -> Vec<u64> {
 fn aim(function: Function, mut operands: OperandBits, random: u64) -> OperandBits {
     let format = function.format;
     let last = function.op.arity() as usize - 1;
-    let digits = if format.is_float() { format.mantissa_bits } else { format.bits - 1 };
+    let digits = if format.is_float() { format.mantissa_bits() } else { format.bits - 1 };
     match random % 8 {
         // Short mantissas give ties, integers and exact results.
         0..3 => {
@@ -140,7 +140,7 @@ mod tests {
             let order = sample.shuffled(1, 1024);
             assert!(order.iter().any(|index| sample.special.contains(index)));
             let operands: Vec<OperandBits> = order.iter().map(|&at| function.operands(sample.inputs[at])).collect();
-            let mantissa = (1 << function.format.mantissa_bits) - 1;
+            let mantissa = (1 << function.format.mantissa_bits()) - 1;
             let sign = function.format.sign_bit();
             for field in [sign, sign - 1 - mantissa, mantissa] {
                 for which in 0..function.op.arity() as usize {

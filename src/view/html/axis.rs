@@ -61,8 +61,8 @@ impl Axis {
         let format = self.format;
         let mut patterns: Vec<u64> = self.edges(4).collect();
         if format.is_float() && self.len() == 1u128 << format.bits {
-            let (one, top) = ((1 - format.min_exponent()) as u64, format.infinity() >> format.mantissa_bits);
-            let magnitudes = [one / 2, one, (one + top) / 2, top].map(|binade| binade << format.mantissa_bits);
+            let (one, top) = ((1 - format.min_exponent()) as u64, format.infinity() >> format.mantissa_bits());
+            let magnitudes = [one / 2, one, (one + top) / 2, top].map(|binade| binade << format.mantissa_bits());
             patterns = magnitudes.iter().flat_map(|&bits| [bits, bits | format.sign_bit()]).chain([0]).collect();
         }
         patterns.dedup();

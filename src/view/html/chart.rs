@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::Tone;
 use super::axis::{Axis, shortened};
 use crate::float::Format;
-use crate::plan::Label;
+use crate::report::Label;
 use crate::sweep::REGION_BITS;
 
 const POINTS_IN_CHART: usize = 3000;
@@ -58,7 +58,7 @@ pub fn scatter(
     sharers: usize,
     caption: &str,
 ) -> Option<Chart> {
-    let mut axis = Axis::whole(Format::stored(&label.format).filter(|_| label.arity > 0)?);
+    let mut axis = Axis::whole(label.signature?.operand);
     if label.planned < label.domain {
         axis = axis.around(points.iter().map(|point| point.a));
     }
@@ -101,7 +101,7 @@ pub struct Grid<T> {
 impl<T: Clone + Default> Grid<T> {
     /// Only pairs of 16-bit operands are counted by region.
     pub fn new(label: &Label, sharers: usize) -> Option<Self> {
-        let format = Format::stored(&label.format).filter(|format| label.arity == 2 && format.bits == 16)?;
+        let format = Format::stored(&label.format).filter(|format| label.arity() == 2 && format.bits == 16)?;
         let side = (1 << (CELLS_IN_PAGE / sharers).max(64).isqrt().ilog2()).min(1 << (format.bits - REGION_BITS));
         Some(Self { axis: Axis::whole(format), side, cells: vec![T::default(); side * side] })
     }

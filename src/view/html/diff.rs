@@ -10,7 +10,7 @@ use super::{Badge, Entry, Page, Table, Tone, run_facts, setup, shortlist, unjudg
 use crate::diff::{Change, Diff, Kind, Scope, SweepDiff};
 use crate::report::SweepResult;
 use crate::sweep::Mismatch;
-use crate::view::{diff_text, text};
+use crate::view::diff_text;
 
 pub fn diff_page(diff: &Diff) -> String {
     let mut sweeps: Vec<&SweepDiff> = diff.sweeps.iter().collect();
@@ -75,19 +75,19 @@ fn entry(sweep: &SweepDiff, sharers: usize) -> Entry {
             .collect(),
         chart: map(sweep, sharers).or_else(|| scatter(sweep, worst?, sharers)),
         tables: tables(sweep, changes, sharers),
-        replay: worst.map(|row| text::replay(label, row)).unwrap_or_default(),
+        replay: worst.map(|row| label.replay_of(row)).unwrap_or_default(),
         setup: setup(label),
     }
 }
 
 fn tables(sweep: &SweepDiff, changes: Vec<&Change>, sharers: usize) -> Vec<Table> {
     let label = sweep.label;
-    let result = |side: Option<&Mismatch>| side.map_or("right".into(), |row| text::result(label, row));
+    let result = |side: Option<&Mismatch>| side.map_or("right".into(), |row| row.describe_got(label.signature));
     let listed = shortlist(changes, sharers, |change| (change.kind, rows(change).is_some()));
     let inputs = listed.iter().filter_map(|change| {
         let (old, new, row) = rows(change)?;
-        let want = text::value(&label.result_format, row.want);
-        Some(vec![change.kind.to_string(), text::place(label, row), result(old), result(new), want])
+        let want = row.describe_want(label.signature);
+        Some(vec![change.kind.to_string(), row.describe_place(label.signature), result(old), result(new), want])
     });
     let ranges = listed.iter().filter_map(|change| {
         let Scope::Range { inputs, old_differing, new_differing } = &change.scope else { return None };
@@ -128,10 +128,10 @@ fn map(sweep: &SweepDiff, sharers: usize) -> Option<Chart> {
     let (old, new) = (&sweep.old?.findings.tally.regions, &sweep.new?.findings.tally.regions);
     for corner in old.keys().chain(new.keys()) {
         let [was, is] = [old, new].map(|regions| regions.get(corner).copied().unwrap_or_default());
-        if is.0 > was.0 || is.1 > was.1 {
-            mark(grid.at(corner.0, corner.1), regressed);
-        } else if is.0 < was.0 {
-            mark(grid.at(corner.0, corner.1), improved);
+        if is.differing > was.differing || is.failing > was.failing {
+            mark(grid.at(corner.a, corner.b), regressed);
+        } else if is.differing < was.differing {
+            mark(grid.at(corner.a, corner.b), improved);
         }
     }
     for change in &sweep.changes {

@@ -15,7 +15,7 @@ use chart::Chart;
 pub use diff::diff_page;
 pub use report::report_page;
 
-use crate::plan::Label;
+use crate::report::Label;
 use crate::report::{Run, Status};
 
 /// How many inputs a sweep lists, and the whole page.
@@ -126,9 +126,11 @@ fn run_facts(run: &Run) -> Vec<(&'static str, String)> {
 
 /// What a sweep was held to, in a line.
 fn setup(label: &Label) -> String {
-    let tolerance = if label.arity > 0 { format!("{} ULP", label.tolerance) } else { String::new() };
+    let reference = label.reference.to_string();
+    let rule = label.rule().options().join(" ");
+    let tolerance = if label.arity() > 0 { format!("{} ULP", label.rule().tolerance) } else { String::new() };
     let facts =
-        [("reference", &label.reference), ("tolerance", &tolerance), ("rule", &label.rule), ("source", &label.source)];
+        [("reference", &reference), ("tolerance", &tolerance), ("rule", &rule), ("source", &label.source)];
     let given = facts.iter().filter(|(_, value)| !value.is_empty());
     given.map(|(name, value)| format!("{name}: {value}")).collect::<Vec<_>>().join(" · ")
 }

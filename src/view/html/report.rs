@@ -9,9 +9,9 @@ use super::axis::shortened;
 use super::chart::{self, Chart, Grid, Point, Series};
 use super::{Entry, Page, Table, Tone, run_facts, setup, shortlist, unjudged_warning};
 use crate::Exit;
-use crate::plan::Outcome;
+use crate::report::Outcome;
 use crate::report::{Report, SweepResult, WaiverUse};
-use crate::sweep::Mismatch;
+use crate::sweep::{Corner, Mismatch, Region};
 use crate::view::text;
 
 pub fn report_page(report: &Report) -> String {
@@ -79,8 +79,8 @@ fn entry(sweep: &SweepResult, sharers: usize) -> Entry {
             Table::new("Outcomes", &["outcome", "count", ""], sweep.findings.outcomes.iter().map(outcome)),
         ],
         replay: match tally.worst() {
-            Some(worst) => text::replay(label, worst),
-            None if label.arity == 0 => label.replay.clone(),
+            Some(worst) => label.replay_of(worst),
+            None if label.arity() == 0 => label.replay.clone(),
             None => String::new(),
         },
         setup: setup(label),
@@ -94,9 +94,9 @@ fn worst_inputs(sweep: &SweepResult, sharers: usize) -> Table {
     let rows = shortlist(rows, sharers, |row| (row.verdict.class, row.verdict.waived)).into_iter();
     let results = |row: &Mismatch| {
         let class = format!("{}{}", row.verdict.class, if row.verdict.waived { ", waived" } else { "" });
-        vec![text::place(label, row), text::result(label, row), text::value(&label.result_format, row.want), class]
+        vec![row.describe_place(label.signature), row.describe_got(label.signature), row.describe_want(label.signature), class]
     };
-    if label.arity == 0 {
+    if label.arity() == 0 {
         return Table::new("Failed checks", &["check", "got", "want", "class"], rows.map(results));
     }
     let steps = |row: &Mismatch| u64::try_from(row.verdict.steps).map_or(String::new(), |n| HumanCount(n).to_string());
@@ -142,7 +142,7 @@ fn map(sweep: &SweepResult, sharers: usize) -> Option<Chart> {
     ];
     let label = &sweep.label;
     let mut grid = Grid::<(u64, u64)>::new(label, sharers)?;
-    for (&(a, b), &(differing, failing)) in &sweep.findings.tally.regions {
+    for (&Corner { a, b }, &Region { differing, failing }) in &sweep.findings.tally.regions {
         let cell = grid.at(a, b);
         *cell = (cell.0 + differing, cell.1 + failing);
     }

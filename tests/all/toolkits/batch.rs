@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use rayon::prelude::*;
-use ulpsweep::cuda::Build;
+use ulpsweep::backend::cuda::Build;
 
 const INCLUDES: &str = "ulpsweep/subject_includes.h";
 const EXPRESSION: &str = "ulpsweep/subject_expression.h";

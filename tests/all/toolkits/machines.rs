@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use ulpsweep::cuda::{Toolkit, Version};
+use ulpsweep::backend::cuda::{Toolkit, Version};
 use ulpsweep::report::{Report, Status, SweepResult};
 
 use crate::support::{Ran, Scratch};

@@ -7,8 +7,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::{env, fs};
 
 use ulpsweep::Error;
-use ulpsweep::cuda::{Build, Feature, Launch, Toolkit, Version};
-use ulpsweep::plan::{Needs, Planned, Request, Selection, suite};
+use ulpsweep::backend::cuda::{Build, Feature, Launch, Toolkit, Version};
+use ulpsweep::backend::Needs;
+use ulpsweep::plan::Planned;
+use ulpsweep::plan::Request;
+use ulpsweep::plan::Arguments;
+use ulpsweep::plan::suite;
 use ulpsweep::subject::Options;
 
 use super::batch;
@@ -26,7 +30,7 @@ fn architectures(cuda: Version) -> [&'static str; 2] {
 fn sweeps(arch: &str) -> Vec<Planned> {
     let for_arch = Selection { arch: Some(arch.into()), ..Selection::default() };
     let approximate = Selection {
-        op: ulpsweep::ops::CATALOGUE.iter().filter(|op| op.approx.is_some()).map(|op| op.name.into()).collect(),
+        op: ulpsweep::reference::CATALOGUE.iter().filter(|op| op.approx.is_some()).map(|op| op.name.into()).collect(),
         on: vec!["cuda-approx".into()],
         ..for_arch.clone()
     };
@@ -40,7 +44,7 @@ fn builds(planned: &Planned, arch: &str) -> Vec<Build> {
         builds if !builds.is_empty() || planned.sweep.needs() < Needs::Gpu => builds,
         _ => {
             assert_eq!(label.module, "atomics", "{} names no build", label.sweep);
-            vec![ulpsweep::atomics::litmus_build(&Options { arch: Some(arch.into()), ..Options::default() }).unwrap()]
+            vec![ulpsweep::modules::atomics::litmus_build(&Options { arch: Some(arch.into()), ..Options::default() }).unwrap()]
         }
     }
 }

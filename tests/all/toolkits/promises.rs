@@ -1,8 +1,10 @@
 //! The nightly suite must ask no more of NVIDIA's approximate functions than their documents promise.
 
 use ulpsweep::float::{Format, HALVES};
-use ulpsweep::numeric::described;
-use ulpsweep::plan::{Label, Selection, suite};
+use ulpsweep::modules::numeric::described;
+use ulpsweep::report::Label;
+use ulpsweep::plan::Arguments;
+use ulpsweep::plan::suite;
 
 use crate::support::{Scratch, exact_table};
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
 
-use ulpsweep::cuda::{Build, Launch};
+use ulpsweep::backend::cuda::{Build, Launch};
 
 use super::link_toolkit;
 use crate::support::{Ran, Scratch};

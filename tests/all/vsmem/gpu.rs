@@ -2,12 +2,12 @@
 
 use std::process::Command;
 
-use ulpsweep::cuda::{Image, Launch};
-use ulpsweep::plan::Findings;
+use ulpsweep::backend::cuda::{Image, Launch};
+use ulpsweep::report::Findings;
 use ulpsweep::report::Status;
 use ulpsweep::subject::Options;
-use ulpsweep::vsmem::Algorithm::{Copy, Sort};
-use ulpsweep::vsmem::{Algorithm, Scenario};
+use ulpsweep::modules::vsmem::Algorithm::{Copy, Sort};
+use ulpsweep::modules::vsmem::{Algorithm, Scenario};
 
 use super::{link_toolkit, plant_in_cub, replaced};
 use crate::support::{Ran, Scratch, program};

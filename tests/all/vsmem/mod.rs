@@ -8,12 +8,14 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use rayon::prelude::*;
-use ulpsweep::cuda::{Gpu, Launch, Toolkit};
-use ulpsweep::plan::{Label, Request, Selection};
+use ulpsweep::backend::cuda::{Gpu, Launch, Toolkit};
+use ulpsweep::report::Label;
+use ulpsweep::plan::Request;
+use ulpsweep::plan::Arguments;
 use ulpsweep::report::Status;
 use ulpsweep::subject::Options;
-use ulpsweep::vsmem::Algorithm::{Copy, Sort};
-use ulpsweep::vsmem::{Algorithm, Scenario};
+use ulpsweep::modules::vsmem::Algorithm::{Copy, Sort};
+use ulpsweep::modules::vsmem::{Algorithm, Scenario};
 
 use crate::support::{Ran, Scratch};
 

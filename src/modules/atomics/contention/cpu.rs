@@ -8,9 +8,14 @@ use std::time::{Duration, Instant};
 use super::history::{self, Finding, History};
 use super::model::{ELEMENT_BYTES, Model, NARROW_STEPS, Op, Type};
 use super::{MAX_TRIES, Order, SPARE_CELLS, keep_failures, label, models, report};
-use crate::atomics::threads::{cores, together};
-use crate::atomics::{Site, Sweeps};
-use crate::plan::{Findings, Label, Needs, Outcome, Progress, Sweep};
+use crate::modules::atomics::threads::{cores, together};
+use crate::modules::atomics::{Site, Sweeps};
+use crate::report::Findings;
+use crate::report::Label;
+use crate::backend::{Backend, Needs};
+use crate::report::Outcome;
+use crate::sweep::Progress;
+use crate::modules::Sweep;
 use crate::{Error, Result, hash};
 
 /// Rust has no consume.
@@ -126,14 +131,14 @@ impl Sweep for Contention {
         Needs::Nothing
     }
 
-    fn prepare(&self) -> Result<String> {
+    fn prepare(&self, _backend: &'static Backend) -> Result<String> {
         if cores() < 2 {
             return Err(Error::Unsupported("threads need two cores to contend".into()));
         }
         hash::of_program()
     }
 
-    fn run(&self, _: Range<u64>, _: Progress) -> Result<Findings> {
+    fn run(&self, _backend: &'static Backend, _: Range<u64>, _: Progress) -> Result<Findings> {
         Ok((self.runner)(&self.label, self.model, cores().min(MAX_THREADS)))
     }
 }

@@ -12,10 +12,14 @@ use super::history::{self, History};
 use super::model::{ELEMENT_BYTES, Model, NARROW_STEPS, Op, Type, WIDE_STEPS};
 use super::{MAX_TRIES, Order, SPARE_CELLS, keep_failures, label, models, report};
 use crate::Result;
-use crate::atomics::unit::{Entry, Part, SourceFile, Unit};
-use crate::atomics::{Site, Sweeps};
-use crate::cuda::{Attribute, Build, DeviceBuffer, Feature, Gpu, Grid, HostBuffer, Stream};
-use crate::plan::{Findings, Label, Needs, Progress, Sweep};
+use crate::modules::atomics::unit::{Entry, Part, SourceFile, Unit};
+use crate::modules::atomics::{Site, Sweeps};
+use crate::backend::cuda::{Attribute, Build, DeviceBuffer, Feature, Gpu, Grid, HostBuffer, Stream};
+use crate::report::Findings;
+use crate::report::Label;
+use crate::backend::{Backend, Needs};
+use crate::sweep::Progress;
+use crate::modules::Sweep;
 use crate::subject::Options;
 
 const MAX_BLOCK_THREADS: u32 = 128;
@@ -194,8 +198,8 @@ pub fn units(options: &Options) -> [Arc<Unit>; UNITS.len()] {
     UNITS.each_ref().map(|unit| {
         let (interface, bytes) = unit;
         let (name, text) = match interface {
-            Interface::Intrinsic => ("intrinsics.cu", include_str!("../../../kernels/atomics/intrinsics.cu")),
-            Interface::AtomicRef => ("atomic_ref.cu", include_str!("../../../kernels/atomics/atomic_ref.cu")),
+            Interface::Intrinsic => ("intrinsics.cu", include_str!("../../../../kernels/atomics/intrinsics.cu")),
+            Interface::AtomicRef => ("atomic_ref.cu", include_str!("../../../../kernels/atomics/atomic_ref.cu")),
         };
         let features = match interface {
             Interface::Intrinsic => Vec::new(),
@@ -298,15 +302,15 @@ impl Sweep for Contention {
         Needs::Gpu
     }
 
-    fn builds(&self) -> Result<Vec<Build>> {
+    fn builds(&self, _backend: &'static Backend) -> Result<Vec<Build>> {
         Ok(vec![self.part.planned().build()?])
     }
 
-    fn prepare(&self) -> Result<String> {
+    fn prepare(&self, _backend: &'static Backend) -> Result<String> {
         self.part.unit().code_hash()
     }
 
-    fn run(&self, _: Range<u64>, _: Progress) -> Result<Findings> {
+    fn run(&self, _backend: &'static Backend, _: Range<u64>, _: Progress) -> Result<Findings> {
         let (gpu, Model { op, of }) = (Gpu::get()?, self.model);
         let kernel = self.part.unit().kernel(&format!("contend_{op:?}_{of:?}"))?;
         let (setup, places) = self.arrange(gpu.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as u32);

@@ -13,7 +13,10 @@ use history::Finding;
 use model::{Model, Op, Type};
 
 use super::{Site, Sweeps};
-use crate::plan::{Checks, Findings, Label, Outcome};
+use crate::modules::Checks;
+use crate::report::Findings;
+use crate::report::Label;
+use crate::report::Outcome;
 
 /// A compare-and-swap loop gives up after this many tries. Each honest failure is a rival's success, and a
 /// cell takes far fewer steps than this.

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, AtomicUsize, fence};
 use std::time::{Duration, Instant};
 
 use super::{Access, Counts, Ordering, Run, Test};
-use crate::atomics::threads::{cores, together};
+use crate::modules::atomics::threads::{cores, together};
 use crate::hash::mix;
 use crate::{Error, Result};
 

@@ -6,8 +6,8 @@ use bytemuck::{Pod, Zeroable};
 
 use super::{Counts, Ordering, TESTS, Test};
 use crate::Result;
-use crate::atomics::unit::{Entry, SourceFile, Unit};
-use crate::cuda::{Feature, Gpu, Grid, Stream};
+use crate::modules::atomics::unit::{Entry, SourceFile, Unit};
+use crate::backend::cuda::{Feature, Gpu, Grid, Stream};
 use crate::subject::Options;
 
 pub const SCOPES: [&str; 2] = ["device", "system"];
@@ -33,7 +33,7 @@ pub fn unit(options: &Options) -> Arc<Unit> {
     });
     let file = SourceFile {
         name: "litmus.cu",
-        text: include_str!("../../../kernels/atomics/litmus.cu"),
+        text: include_str!("../../../../kernels/atomics/litmus.cu"),
         constants: vec![("INSTANCES", INSTANCES.into())],
         features: vec![Feature::Libcudacxx],
     };

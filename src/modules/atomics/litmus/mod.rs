@@ -11,7 +11,13 @@ pub use cuda::unit;
 
 use super::unit::Unit;
 use super::{Site, Sweeps};
-use crate::plan::{Checks, Findings, Label, Needs, Outcome, Progress, Sweep};
+use crate::modules::Checks;
+use crate::report::Findings;
+use crate::report::Label;
+use crate::backend::{Backend, Needs};
+use crate::report::Outcome;
+use crate::sweep::Progress;
+use crate::modules::Sweep;
 use crate::{Result, hash};
 
 /// x and y begin as 0, and a store writes 1.
@@ -223,11 +229,11 @@ impl Sweep for Litmus {
         if self.unit.is_some() { Needs::Gpu } else { Needs::Nothing }
     }
 
-    fn prepare(&self) -> Result<String> {
+    fn prepare(&self, _backend: &'static Backend) -> Result<String> {
         self.unit.as_ref().map_or_else(hash::of_program, |unit| unit.code_hash())
     }
 
-    fn run(&self, _: Range<u64>, _: Progress) -> Result<Findings> {
+    fn run(&self, _backend: &'static Backend, _: Range<u64>, _: Progress) -> Result<Findings> {
         self.judge(|ordering, scope| match &self.unit {
             Some(unit) => cuda::count(unit, self.test, ordering, scope).map(whole),
             None => cpu::run(self.test, ordering, cpu::PATIENCE),
@@ -308,7 +314,7 @@ mod tests {
         };
         match litmus.judge(run) {
             Ok(findings) => assert!(findings.inconclusive.unwrap().contains("could not keep in step")),
-            Err(error) => assert_eq!(crate::atomics::threads::cores(), 1, "{error}"),
+            Err(error) => assert_eq!(crate::modules::atomics::threads::cores(), 1, "{error}"),
         }
     }
 

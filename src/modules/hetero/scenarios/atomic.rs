@@ -1,9 +1,9 @@
 //! `atomic`, `atomic_ref` and `atomic_flag`.
 
 use super::construct;
-use crate::hetero::script::Verb::{self, *};
-use crate::hetero::script::{KnownFault, Round, Scenario, call, round};
-use crate::hetero::tickets::contest;
+use crate::modules::hetero::script::Verb::{self, *};
+use crate::modules::hetero::script::{KnownFault, Round, Scenario, call, round};
+use crate::modules::hetero::tickets::contest;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {

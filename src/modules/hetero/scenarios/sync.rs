@@ -1,9 +1,9 @@
 //! `latch`, `barrier` and the semaphores.
 
 use super::construct;
-use crate::hetero::script::Verb::*;
-use crate::hetero::script::{Scenario, Step, call, round};
-use crate::hetero::tickets::contest;
+use crate::modules::hetero::script::Verb::*;
+use crate::modules::hetero::script::{Scenario, Step, call, round};
+use crate::modules::hetero::tickets::contest;
 
 pub fn all() -> Vec<Scenario> {
     [latch(), barrier(false), barrier(true), semaphore("counting", 3), semaphore("binary", 1)].concat()

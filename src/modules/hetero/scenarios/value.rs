@@ -1,8 +1,8 @@
 //! `pair`, `tuple`, `optional` and `variant`. `Alive` counts their tracked elements, and one for the object.
 
 use super::construct;
-use crate::hetero::script::Verb::*;
-use crate::hetero::script::{Round, Scenario, call, round};
+use crate::modules::hetero::script::Verb::*;
+use crate::modules::hetero::script::{Round, Scenario, call, round};
 
 pub fn all() -> Vec<Scenario> {
     let value = |op, kind, rounds| Scenario::new(op, "steps", ("value.h", &format!("Value<{kind}>")), rounds);

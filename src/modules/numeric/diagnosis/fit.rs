@@ -10,8 +10,8 @@ use std::cmp::Reverse;
 use super::models::Model;
 use super::{Case, Explanation, MANY};
 use crate::float::Format;
-use crate::ops::Function;
-use crate::sweep::{Mismatch, REGION_BITS, Rule};
+use crate::reference::Function;
+use crate::sweep::{Corner, Mismatch, Rule};
 
 /// The share of the rows that a model must give, and of its predictions that must hold.
 const FIT: f64 = 0.9;
@@ -125,9 +125,7 @@ fn may_have_differed(case: &Case, input: u64) -> bool {
     }
     let next_tile = tally.tiles.get(tally.tiles.partition_point(|tile| tile.last_input < input));
     let in_tile = next_tile.is_some_and(|tile| tile.first_input <= input);
-    let corner = |operand: u64| operand >> REGION_BITS << REGION_BITS;
-    let in_region =
-        case.function.region(input).is_none_or(|(a, b)| tally.regions.contains_key(&(corner(a), corner(b))));
+    let in_region = Corner::of(case.function, input).is_none_or(|corner| tally.regions.contains_key(&corner));
     in_tile && in_region
 }
 

@@ -12,9 +12,9 @@ mod place;
 use indicatif::HumanCount;
 
 use crate::hash::mix;
-use crate::numeric;
-use crate::ops::Function;
-use crate::plan::Label;
+use super::exhaustive;
+use crate::reference::{Function, Op};
+use crate::report::{Label, Numeric, Reference};
 use crate::sweep::{Domain, Tally};
 
 /// Fewer rows than this can agree, or stray, by chance.
@@ -27,13 +27,28 @@ pub fn diagnose(label: &Label, tally: &Tally) -> String {
     if tally.rows.is_empty() {
         return String::new();
     }
-    let Some((function, domain)) = numeric::described(label) else { return String::new() };
-    let case = Case { function, domain, tally };
+    let Some(domain) = domain_of(label) else { return String::new() };
+    let case = Case { function: domain.function(), domain, tally };
     let found = place::one_lane(&case).or_else(|| fit::best_model(&case)).or_else(|| place::large_operand(&case));
     let Some(Explanation { fault, rows_explained }) = found else { return String::new() };
     let explained = HumanCount(rows_explained as u64);
     let tested = HumanCount(tally.rows.len() as u64);
     format!("{fault} (explains {explained} of the {tested} differing inputs tested)")
+}
+
+/// The inputs of a sweep, if it is a numeric one.
+fn domain_of(label: &Label) -> Option<Domain> {
+    let Numeric { rounding, range, .. } = label.numeric.as_ref()?;
+    let signature = label.signature?;
+    let op = match &label.reference {
+        Reference::Formula(text) => Op::defined(&label.op, text),
+        _ => Op::named(&label.op),
+    };
+    let function = Function { op: op.ok()?, format: signature.operand, to: signature.result, rounding: *rounding };
+    match label.reference {
+        Reference::Filtered => exhaustive::domain(function, range.as_ref()).ok(),
+        _ => Domain::new(function, range.as_ref()).ok(),
+    }
 }
 
 struct Explanation {

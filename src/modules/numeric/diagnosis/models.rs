@@ -1,7 +1,7 @@
 //! The usual ways to get a result wrong, each as a model that predicts every result.
 
 use crate::float::{BF16, Direction, F16, F32, Format, Rounding, power_of_two};
-use crate::ops::{CATALOGUE, Function, Op, OperandBits};
+use crate::reference::{CATALOGUE, Function, Op, OperandBits};
 
 #[derive(Clone, Copy)]
 pub enum Model {

@@ -2,8 +2,9 @@
 
 use super::{Case, Explanation, MANY};
 use crate::float::Format;
-use crate::ops::OperandBits;
-use crate::sweep::Tally;
+use crate::reference::OperandBits;
+use crate::subject::cuda::lane_name;
+use crate::sweep::{Tally, only_in};
 
 /// A bound is worth naming if this share of the inputs lies below it, and this share of those beyond it differs.
 const NOTABLE_SHARE: f64 = 0.1;
@@ -14,7 +15,7 @@ const BY_CHANCE: f64 = 1e-9;
 pub fn one_lane(case: &Case) -> Option<Explanation> {
     let Tally { rows, counts, .. } = case.tally;
     let place = &rows.first()?.detail;
-    let is_one_lane = place.starts_with("lane ") && place.ends_with(" only");
+    let is_one_lane = (0..2).any(|lane| *place == only_in(&lane_name(lane)));
     let all_there = counts.uneven == counts.differing && rows.iter().all(|row| row.detail == *place);
     let fits = is_one_lane && all_there && rows.len() >= MANY;
     fits.then(|| Explanation { fault: format!("wrong in {place}"), rows_explained: rows.len() })
@@ -54,7 +55,7 @@ fn least_magnitude(case: &Case, operand: usize) -> Option<f64> {
         1 if function.format.is_float() => {
             tally.tiles.iter().map(|tile| function.operands(tile.first_input)[0]).collect()
         }
-        2 => tally.regions.keys().map(|&(a, b)| [a, b][operand]).collect(),
+        2 => tally.regions.keys().map(|corner| [corner.a, corner.b][operand]).collect(),
         _ => return None,
     };
     // A NaN has no magnitude. It counts as zero, so that no bound is named.

@@ -1,0 +1,42 @@
+//! All that a process opens once in order to run subjects: the GPU, compilers, libraries and interpreters.
+//!
+//! A process makes one [`Backend`], and hands it to whatever needs it. Nothing is opened before it is asked for.
+
+pub mod cuda;
+pub mod host;
+mod lazy;
+mod spares;
+
+pub use lazy::Lazy;
+pub use spares::Spares;
+use serde::{Deserialize, Serialize};
+
+pub struct Backend {
+    pub cuda: cuda::Cuda,
+    pub host: host::Host,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Setup {
+    /// The card to use, counted from 0.
+    pub gpu: u32,
+    /// Whether to compile in copies of this program, which must then be `ulpsweep`.
+    pub compile_in_children: bool,
+}
+
+impl Backend {
+    /// It lives as long as the process, since neither a GPU's context nor a loaded library can be given back.
+    pub fn new(setup: Setup) -> &'static Self {
+        Box::leak(Box::new(Self { cuda: cuda::Cuda::new(setup), host: host::Host::default() }))
+    }
+}
+
+/// What a sweep cannot run without.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Needs {
+    Nothing,
+    /// NVRTC and the CUDA headers.
+    Toolkit,
+    /// A GPU, and the toolkit.
+    Gpu,
+}

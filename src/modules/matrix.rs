@@ -1,0 +1,75 @@
+//! What a module is asked for, with every name and subject parsed. Each combination that exists is a sweep.
+
+use std::collections::BTreeMap;
+
+use super::WaiverEntry;
+use crate::backend::cuda::Launch;
+use crate::float::{Direction, Format};
+use crate::subject::{Options, Subject};
+use crate::sweep::{InputRange, Rule};
+
+/// An empty list stands for the module's default.
+#[derive(Clone, Default)]
+pub struct Matrix<'a> {
+    /// These two are names, since each module has ops and types of its own.
+    pub ops: Vec<String>,
+    pub formats: Vec<String>,
+    /// The formats that a conversion goes to.
+    pub targets: Vec<Format>,
+    pub directions: Vec<Direction>,
+    pub saturate: bool,
+    /// Whether fma gets all of its inputs.
+    pub exhaustive: bool,
+    /// The definition of the user's own op.
+    pub formula: Option<String>,
+    pub range: Option<InputRange>,
+    /// The item sizes of the vsmem module, as they were typed.
+    pub sizes: Option<String>,
+    /// The subjects that the user named. [`Matrix::subjects`] adds the default.
+    pub named_subjects: Vec<Subject>,
+    /// The reference, unless it is the exact one.
+    pub against: Option<Subject>,
+    /// [`Matrix::options`] completes these.
+    pub options: Options,
+    /// Flags that were given beside a suite, which are for its CUDA sweeps and not for the host's compiler.
+    pub cuda_flags: Vec<String>,
+    pub launches: Vec<Launch>,
+    pub rule: RuleChoice,
+    /// Who promises the tolerance.
+    pub source: String,
+    pub waivers: &'a [WaiverEntry],
+}
+
+#[derive(Clone, Default)]
+pub struct RuleChoice {
+    /// The rule, but for its tolerance, which depends on the op.
+    pub rest: Rule,
+    /// The tolerance of every op that `of_ops` does not have.
+    pub tolerance: Option<u32>,
+    pub of_ops: BTreeMap<String, u32>,
+}
+
+impl Matrix<'_> {
+    /// The subjects that were named, or else `cpu` and `cuda`, less one that would only be compared with itself.
+    pub fn subjects(&self) -> Vec<Subject> {
+        if !self.named_subjects.is_empty() {
+            return self.named_subjects.clone();
+        }
+        // Flags go to the subject alone, which then differs from the reference.
+        let has_flags = !self.options.compiler.flags.is_empty() || !self.cuda_flags.is_empty();
+        let is_itself = |subject: &Subject| self.against.as_ref() == Some(subject) && !(has_flags && subject.runs_on_gpu());
+        [Subject::CPU, Subject::CUDA].into_iter().filter(|subject| !is_itself(subject)).collect()
+    }
+
+    pub fn launches_or(&self, default: &[Launch]) -> Vec<Launch> {
+        if self.launches.is_empty() { default.to_vec() } else { self.launches.clone() }
+    }
+
+    /// The options of a kernel that is launched in this way.
+    pub fn options(&self, launch: Launch) -> Options {
+        let mut options = self.options.clone();
+        options.compiler.flags.extend_from_slice(&self.cuda_flags);
+        options.gpu.launch = launch;
+        options
+    }
+}

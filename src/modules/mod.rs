@@ -1,0 +1,19 @@
+//! The families of sweeps. A [`Module`] turns a [`Matrix`] into [`Sweep`]s, and reports, diffs, shards and resuming then
+//! work for it.
+//!
+//! To add one, implement [`Sweep`] in a folder of its own, and list its [`Module`] in `plan::MODULES`.
+
+pub mod atomics;
+mod checks;
+mod contract;
+pub mod hetero;
+mod matrix;
+pub mod numeric;
+mod scenario;
+pub mod vsmem;
+mod waiver;
+
+pub use checks::Checks;
+pub use contract::{Module, Sweep, Sweeps};
+pub use matrix::{Matrix, RuleChoice};
+pub use waiver::WaiverEntry;

@@ -1,0 +1,108 @@
+//! A numeric sweep: it opens its subject and its reference, and hands them to the engine.
+
+use std::ops::Range;
+
+use super::findings;
+use crate::backend::cuda::Build;
+use crate::backend::{Backend, Lazy, Needs};
+use crate::modules::Sweep;
+use crate::reference::Function;
+use crate::report::{Findings, Label};
+use crate::subject::{Opening, Options, Setting, Subject};
+use crate::sweep::{Domain, Engine, Evaluation, Further, Judge, Progress, Sides, Source};
+use crate::{Result, hash};
+
+pub struct NumericSweep {
+    pub label: Label,
+    pub judge: Judge,
+    pub domain: Domain,
+    pub sides: Sides<Side>,
+    /// What `evaluate` needs for every input, worked out for the first.
+    pub replay: Lazy<Replay>,
+}
+
+/// The subject or the reference.
+pub struct Side {
+    pub subject: Subject,
+    pub options: Options,
+    source: Lazy<Box<dyn Source>>,
+}
+
+/// The inputs that a sweep gives its subject, and their results in further placements.
+pub struct Replay {
+    domain: Domain,
+    further: Sides<Further>,
+}
+
+impl Side {
+    pub fn new(subject: &Subject, options: Options) -> Self {
+        Self { subject: subject.clone(), options, source: Lazy::default() }
+    }
+
+    fn opening(&self, function: Function, backend: &'static Backend) -> Opening<'_> {
+        self.subject.opening(function, &self.options, backend)
+    }
+}
+
+impl NumericSweep {
+    pub fn engine(&self, backend: &'static Backend) -> Result<Engine<'_>> {
+        let function = self.judge.function;
+        let sources = self.sides.try_map(|side| {
+            let source = side.source.get(|| side.subject.kind.open(side.opening(function, backend)))?;
+            Ok(&**source)
+        })?;
+        Ok(Engine { judge: &self.judge, domain: &self.domain, sources })
+    }
+}
+
+impl Sweep for NumericSweep {
+    fn label(&self) -> &Label {
+        &self.label
+    }
+
+    fn needs(&self) -> Needs {
+        self.sides.iter().map(|side| side.subject.kind.needs()).fold(Needs::Nothing, Needs::max)
+    }
+
+    fn prepare(&self, backend: &'static Backend) -> Result<String> {
+        let Sides { subject, against } = self.engine(backend)?.sources.map(|source| source.code_hash());
+        Ok(against.map_or_else(|| subject.clone(), |against| hash::of([&subject, &against])))
+    }
+
+    fn run(&self, backend: &'static Backend, tiles: Range<u64>, progress: Progress) -> Result<Findings> {
+        Ok(findings(&self.domain, self.engine(backend)?.run_decided(tiles, progress)?))
+    }
+
+    /// An input of the sweep is run as the sweep runs it. Any other is run alone.
+    fn evaluate(&self, backend: &'static Backend, operands: &[u64]) -> Result<Evaluation> {
+        let function = self.judge.function;
+        let input = function.input(operands);
+        let engine = self.engine(backend)?;
+        let prepare = |domain: Domain| Ok(Replay { further: Engine { domain: &domain, ..engine }.further()?, domain });
+        let evaluate = |replay: &Replay| Engine { domain: &replay.domain, ..engine }.evaluate(input, &replay.further);
+        if self.domain.tile_of(input).is_none() {
+            return evaluate(&prepare(Domain::single(function, operands))?);
+        }
+        // An input that the reference cannot decide is an error, and is not in the domain below.
+        function.exact(function.operands(input))?;
+        evaluate(self.replay.get(|| prepare(self.domain.without(&self.domain.undecided())))?)
+    }
+
+    fn opens_gpu(&self, backend: &'static Backend) -> bool {
+        self.sides.iter().any(|side| side.options.python.is_on_card(backend.cuda.ordinal()))
+    }
+
+    fn flags_reach_gpu(&self) -> bool {
+        let subject = &self.sides.subject.subject;
+        subject.runs_on_gpu() || !subject.reads(Setting::Flags)
+    }
+
+    fn linkages(&self) -> Vec<String> {
+        self.sides.iter().filter_map(|side| side.subject.linkage(&side.options)).collect()
+    }
+
+    fn builds(&self, backend: &'static Backend) -> Result<Vec<Build>> {
+        let build = |side: &Side| side.subject.kind.build(side.opening(self.judge.function, backend)).transpose();
+        self.sides.iter().filter_map(build).collect()
+    }
+}

@@ -1,0 +1,157 @@
+//! Gives raw [`Arguments`] their meaning: our names for those that were typed, parsed subjects, and checked options.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::arguments::{Given, Nan};
+use super::filter::Filter;
+use super::{Arguments, MODULES};
+use crate::float::Format;
+use crate::modules::{Matrix, Module, RuleChoice};
+use crate::names::{Kind, tidy};
+use crate::subject::{CompilerOptions, GpuOptions, Options, Subject};
+use crate::sweep::Rule;
+use crate::{Error, Result};
+
+/// In a subject, this stands for each op's name.
+const OP_PLACE: &str = "{op}";
+
+/// The options of a command line, or one `[[sweep]]` of a suite.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Entry {
+    pub arguments: Arguments,
+    /// The folder that its paths start from, which is empty for the working folder.
+    pub folder: PathBuf,
+    /// The suite file and the line that it came from.
+    pub origin: Option<String>,
+}
+
+impl From<Arguments> for Entry {
+    fn from(arguments: Arguments) -> Self {
+        Self { arguments, ..Self::default() }
+    }
+}
+
+impl Entry {
+    pub fn modules(&self) -> Result<Vec<&'static Module>> {
+        let find = |name: &String| {
+            let found = MODULES.iter().find(|module| module.name == name);
+            found.ok_or_else(|| Error::unknown("module", name, MODULES.iter().map(|module| module.name)))
+        };
+        let names = list(&self.arguments.what.module, tidy);
+        if names.is_empty() { Ok(vec![&MODULES[0]]) } else { names.iter().map(find).collect() }
+    }
+
+    /// One matrix, or one for each op where a subject holds `{op}`. Their names and options have been checked.
+    pub fn matrices<'a>(&self) -> Result<Vec<Matrix<'a>>> {
+        let matrices = self.unchecked_matrices()?;
+        let modules = self.modules()?;
+        for matrix in &matrices {
+            Filter::of(matrix, Vec::new()).check_names(&modules)?;
+            self.arguments.given().iter().try_for_each(|given| self.check_is_read(given, matrix, &modules))?;
+        }
+        Ok(matrices)
+    }
+
+    pub(super) fn unchecked_matrices<'a>(&self) -> Result<Vec<Matrix<'a>>> {
+        let Arguments { what, judging, .. } = &self.arguments;
+        // A formula's name is the user's own.
+        let typed_ops = if what.define.is_some() { what.op.clone() } else { list(&what.op, tidy) };
+        let is_templated = self.subject_texts().iter().chain(&judging.against).any(|text| text.contains(OP_PLACE));
+        if is_templated && !typed_ops.is_empty() {
+            return typed_ops.iter().map(|op| self.matrix(std::slice::from_ref(op), op)).collect();
+        }
+        Ok(vec![self.matrix(&typed_ops, OP_PLACE)?])
+    }
+
+    /// `filling` takes the place of `{op}`. It is the name that was typed, which the user's library may know better
+    /// than ours.
+    fn matrix<'a>(&self, typed_ops: &[String], filling: &str) -> Result<Matrix<'a>> {
+        let Arguments { what, subjects, python, compiling, judging, in_suite, .. } = &self.arguments;
+        let op_name = |typed: &String| if what.define.is_some() { typed.clone() } else { Kind::Op.canonical(typed) };
+        let subject = |text: &String| -> Result<Subject> {
+            Ok(text.replace(OP_PLACE, filling).parse::<Subject>()?.with_path(|path| self.folder.join(path)))
+        };
+        let against = judging.against.as_deref().map(|text| Kind::Subject.canonical(text)).filter(|text| text != "exact");
+        let compiler = CompilerOptions {
+            flags: compiling.flag.clone(),
+            includes: compiling.include.iter().map(|path| self.header(path)).collect(),
+            include_dirs: compiling.include_dir.iter().map(|path| self.folder.join(path)).collect(),
+            macros: compiling.macros.clone(),
+        };
+        let rule = Rule {
+            tolerance: 0,
+            atol: judging.atol,
+            nan_bits: judging.nan == Some(Nan::Bits),
+            ftz: judging.ftz,
+            against_subject: against.is_some(),
+        };
+        Ok(Matrix {
+            ops: typed_ops.iter().map(op_name).collect(),
+            formats: list(&what.format, Format::canonical_name),
+            targets: list(&what.to, Format::canonical_name).iter().map(|name| Format::named(name)).collect::<Result<_>>()?,
+            directions: what.rounding.clone(),
+            saturate: what.saturate,
+            exhaustive: what.exhaustive,
+            formula: what.define.clone(),
+            range: what.range.clone(),
+            sizes: what.sizes.clone(),
+            named_subjects: self.subject_texts().iter().map(subject).collect::<Result<_>>()?,
+            against: against.as_ref().map(subject).transpose()?,
+            options: Options {
+                compiler,
+                gpu: GpuOptions { arch: compiling.arch.clone(), ..GpuOptions::default() },
+                python: python.with_canonical_names(),
+                layouts: subjects.layouts.as_deref().map(str::to_lowercase),
+            },
+            cuda_flags: Vec::new(),
+            launches: compiling.launch.clone(),
+            rule: RuleChoice {
+                rest: rule,
+                tolerance: judging.ulp,
+                of_ops: in_suite.tolerance.iter().map(|(op, &steps)| (op_name(op), steps)).collect(),
+            },
+            source: in_suite.source.clone(),
+            waivers: &[],
+        })
+    }
+
+    /// The subjects that were named in any way, spelled as `--on` takes them.
+    fn subject_texts(&self) -> Vec<String> {
+        let own = self.arguments.own_subjects.given().map(|(kind, argument)| format!("{kind}:{argument}"));
+        list(&self.arguments.subjects.on, |text| Kind::Subject.canonical(text)).into_iter().chain(own).collect()
+    }
+
+    /// A header that is not in the entry's folder is left to the include path.
+    fn header(&self, path: &Path) -> PathBuf {
+        Some(self.folder.join(path)).filter(|beside| beside.is_file()).unwrap_or_else(|| path.into())
+    }
+
+    /// An option that nothing reads would let a run pass without testing what was meant.
+    fn check_is_read(&self, Given { flag, setting }: &Given, matrix: &Matrix, modules: &[&Module]) -> Result<()> {
+        if !modules.iter().any(|module| module.reads.contains(setting)) {
+            return Err(Error::Usage(format!("{flag} does not apply to the {} module", modules[0].name)));
+        }
+        let is_read = modules.iter().any(|module| module.reads_for_any_subject.contains(setting))
+            || matrix.subjects().iter().chain(&matrix.against).any(|subject| subject.reads(*setting));
+        match setting.reader() {
+            Some(reader) if !is_read => Err(Error::Usage(format!("{flag} needs a subject that {reader}"))),
+            _ => Ok(()),
+        }
+    }
+
+    /// Says where in a suite file an error arose.
+    pub(super) fn locate(&self, error: Error) -> Error {
+        match &self.origin {
+            Some(origin) => Error::BadFile { path: origin.clone(), cause: error.to_string() },
+            None => error,
+        }
+    }
+}
+
+/// The names in a list. In a suite, one string may hold several, unless it is a subject with an argument.
+pub(super) fn list(typed: &[String], name: impl Fn(&str) -> String) -> Vec<String> {
+    let parts = typed.iter().flat_map(|text| if text.contains(':') { vec![&**text] } else { text.split(',').collect() });
+    parts.map(name).collect()
+}

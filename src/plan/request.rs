@@ -1,0 +1,123 @@
+//! All that decides a run's sweeps, and the plan that it makes.
+
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::entry::list;
+use super::filter::Filter;
+use super::{Arguments, Entry};
+use crate::backend::Needs;
+use crate::modules::{Matrix, Sweep, Sweeps, WaiverEntry};
+use crate::names::tidy;
+use crate::subject::Subject;
+use crate::{Error, Result};
+
+/// The worker process is sent this, and makes the same plan from it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Request {
+    pub entries: Vec<Entry>,
+    /// What the command line gave beside a suite. Its modules, ops, formats and subjects narrow the suite. Its flags,
+    /// architecture and launch modes go to the suite's CUDA sweeps.
+    pub beside_suite: Entry,
+    pub waivers: Vec<WaiverEntry>,
+}
+
+pub struct Planned {
+    pub sweep: Box<dyn Sweep>,
+    /// Whether to skip it, rather than stop, on a machine that lacks what it needs.
+    pub optional: bool,
+}
+
+impl Request {
+    pub fn single(arguments: Arguments) -> Self {
+        Self { entries: vec![arguments.into()], ..Self::default() }
+    }
+
+    pub fn plan(&self) -> Result<Vec<Planned>> {
+        let beside = &self.beside_suite.arguments;
+        let mut plan: Vec<Planned> = Vec::new();
+        let mut places = HashMap::new();
+        for entry in &self.entries {
+            let Arguments { subjects, own_subjects, in_suite, .. } = &entry.arguments;
+            let names_subjects = !subjects.on.is_empty() || own_subjects.given().next().is_some();
+            let optional = beside.subjects.on.is_empty() && (in_suite.optional || !names_subjects);
+            for sweep in self.sweeps_of(entry).map_err(|error| entry.locate(error))? {
+                let label = sweep.label();
+                match *places.entry(label.sweep.clone()).or_insert(plan.len()) {
+                    place if place == plan.len() => plan.push(Planned { sweep, optional }),
+                    place if plan[place].sweep.label() == label => plan[place].optional &= optional,
+                    _ => {
+                        let hint = "a name holds neither the tolerance, the rule nor a file's folder";
+                        let clash = format!("the sweep {} is defined twice, in different ways; {hint}", label.sweep);
+                        return Err(entry.locate(Error::Usage(clash)));
+                    }
+                }
+            }
+        }
+        let filter = self.filter()?;
+        plan.retain(|planned| filter.admits(planned.sweep.label()));
+        filter.check_matched(plan.iter().map(|planned| planned.sweep.label()))?;
+        self.check_cuda_options_are_read(&plan)?;
+        Ok(plan)
+    }
+
+    /// What the command line narrows a suite to.
+    pub(super) fn filter(&self) -> Result<Filter> {
+        self.beside_suite.modules()?;
+        let modules = list(&self.beside_suite.arguments.what.module, tidy);
+        Ok(Filter::of(&self.beside_suite.unchecked_matrices()?[0], modules))
+    }
+
+    pub(super) fn sweeps_of(&self, entry: &Entry) -> Result<Sweeps> {
+        let modules = entry.modules()?;
+        let matrices = entry.matrices()?;
+        let mut all = Sweeps::new();
+        for matrix in &matrices {
+            let mut sweeps = Sweeps::new();
+            for variant in self.variants(entry, matrix) {
+                for module in &modules {
+                    sweeps.extend((module.plan)(&variant)?);
+                }
+            }
+            let filter = Filter::of(matrix, list(&entry.arguments.what.module, tidy));
+            sweeps.retain(|sweep| filter.admits(sweep.label()));
+            filter.check_matched(sweeps.iter().map(|sweep| sweep.label()))?;
+            all.extend(sweeps);
+        }
+        match matrices[0].rule.of_ops.keys().find(|&op| !all.iter().any(|sweep| sweep.label().op == *op)) {
+            Some(op) => Err(Error::Usage(format!("the tolerance for `{op}` applies to no sweep of this entry"))),
+            None => Ok(all),
+        }
+    }
+
+    /// The matrix once for each of the entry's sets of flags, with the waivers and what was given beside the suite.
+    fn variants<'a>(&'a self, entry: &Entry, matrix: &Matrix<'a>) -> Vec<Matrix<'a>> {
+        let mut matrix = Matrix { waivers: &self.waivers, ..matrix.clone() };
+        if matrix.subjects().iter().chain(&matrix.against).any(Subject::runs_on_gpu) {
+            let beside = &self.beside_suite.arguments.compiling;
+            matrix.cuda_flags = beside.flag.clone();
+            matrix.options.gpu.arch = beside.arch.clone().or(matrix.options.gpu.arch);
+            if !beside.launch.is_empty() {
+                matrix.launches = beside.launch.clone();
+            }
+        }
+        let with_flags = |set: &Vec<String>| {
+            let mut variant = matrix.clone();
+            variant.options.compiler.flags.splice(0..0, set.iter().cloned());
+            variant
+        };
+        let sets = &entry.arguments.in_suite.flag_sets;
+        if sets.is_empty() { vec![matrix.clone()] } else { sets.iter().map(with_flags).collect() }
+    }
+
+    fn check_cuda_options_are_read(&self, plan: &[Planned]) -> Result<()> {
+        let beside = &self.beside_suite.arguments.compiling;
+        let any_given = !beside.flag.is_empty() || beside.arch.is_some() || !beside.launch.is_empty();
+        let reads = |sweep: &dyn Sweep| sweep.needs() == Needs::Gpu && (beside.flag.is_empty() || sweep.flags_reach_gpu());
+        if any_given && !plan.iter().any(|planned| reads(&*planned.sweep)) {
+            return Err(Error::Usage("--flag, --arch and --launch go to a suite's CUDA sweeps, and there is none".into()));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,42 @@
+//! What running a sweep, or some of its tiles, found.
+
+use serde::{Deserialize, Serialize};
+
+use super::Label;
+use crate::sweep::Tally;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Findings {
+    pub tally: Tally,
+    /// Counts that may vary from run to run, such as those of a litmus test. `diff` ignores them.
+    pub outcomes: Vec<Outcome>,
+    /// Why finding no failure proves nothing.
+    pub inconclusive: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub outcome: String,
+    pub count: u64,
+    pub forbidden: bool,
+}
+
+impl Findings {
+    /// Says that the checks passed without meeting what they are there to test, which keeps the run from passing.
+    pub fn leave_undecided(&mut self, why: &str) {
+        self.tally.counts.undecided = self.tally.counts.inputs;
+        self.inconclusive = Some(why.into());
+    }
+
+    /// Whether it counts what a whole run of the sweep must. Only a stated doubt excuses counting less.
+    pub fn covers(&self, label: &Label) -> bool {
+        let inputs = self.tally.counts.inputs;
+        inputs == label.planned || inputs < label.planned && self.inconclusive.is_some()
+    }
+}
+
+impl From<Tally> for Findings {
+    fn from(tally: Tally) -> Self {
+        Self { tally, ..Self::default() }
+    }
+}

@@ -1,0 +1,64 @@
+//! Saves what the Rust API found as a report, like those that the program writes.
+
+use std::path::Path;
+
+use crate::backend::{Backend, Needs, Setup};
+use crate::modules::numeric;
+use crate::reference::Reference as Meaning;
+use crate::report::{Label, LoadedSet, Reference, Report, Run, SCHEMA_VERSION, SweepResult, claim_folder, new_run_id};
+use crate::verify::Swept;
+use crate::{Error, Outcome, Result};
+
+impl Outcome {
+    /// Writes a report of the outcome into `folder`, which must be new or empty. `ulpsweep show`, `ulpsweep diff` and
+    /// the Python package read it as they read any other.
+    ///
+    /// It needs the default features. It fails with [the outcome's own error](Outcome::error) if there is one.
+    ///
+    /// ```
+    /// # let scratch = tempfile::tempdir()?;
+    /// # let folder = scratch.path().join("report");
+    /// let outcome = ulpsweep::verify("sqrt", |x: half::f16| half::f16::from_f32(x.to_f32().sqrt()));
+    /// outcome.save(&folder)?;
+    /// # Ok::<(), ulpsweep::Error>(())
+    /// ```
+    pub fn save(&self, folder: impl AsRef<Path>) -> Result<()> {
+        let swept = self.swept.as_ref().map_err(Error::clone)?;
+        let sweep = super::diagnosed(sweep_result(swept));
+        let time = chrono::Utc::now();
+        let run = Run {
+            run_id: new_run_id(time),
+            schema_version: SCHEMA_VERSION,
+            time,
+            command: "ulpsweep::verify".into(),
+            complete: true,
+            seconds: swept.seconds,
+            shard: 1,
+            shards: 1,
+            plan_hash: super::plan_hash([&sweep.label], &[]),
+            plan_sweeps: 1,
+            environment: super::probe(Backend::new(Setup::default()), Needs::Nothing, false)?,
+        };
+        let _lock = claim_folder(folder.as_ref(), false)?;
+        Report { run, sweeps: vec![sweep], waivers: Vec::new(), loaded: LoadedSet::new() }.write(folder.as_ref())
+    }
+}
+
+fn sweep_result(Swept { subject, judge, range, domain, tally, seconds }: &Swept) -> SweepResult {
+    let reference = match judge.function.op.reference {
+        Meaning::Defined(definition) => Reference::Formula(definition.text().into()),
+        _ => Reference::Exact,
+    };
+    // A closure cannot be named on a command line, so there is no command that replays it.
+    let label = Label { subject: format!("rust:{subject}"), ..numeric::label(domain, range.as_ref(), judge.rule, reference) };
+    SweepResult {
+        position: 0,
+        tiles: 0..label.tiles,
+        label: label.named(),
+        stop: None,
+        code_hash: String::new(),
+        seconds: *seconds,
+        findings: numeric::findings(domain, tally.clone()),
+        diagnosis: String::new(),
+    }
+}

@@ -1,0 +1,168 @@
+//! Subjects that are a CUDA expression: the built-in ones, `--cuda` and `--cuda-packed`.
+
+mod conversions;
+pub(super) mod features;
+mod source;
+mod spellings;
+
+pub use source::{KernelSource, lane_name};
+
+use super::expression::{Expression, Operands};
+use super::{Kind, Opening, Setting, Usage};
+use crate::backend::Needs;
+use crate::backend::cuda::{Build, Feature};
+use crate::float::HALVES;
+use crate::reference::Function;
+use crate::sweep::Source;
+use crate::{Error, Result};
+
+/// Each header of CUDA's that has a small format, after the start of the names of its types.
+const HEADERS: [(&str, &str); 3] =
+    [("__half", "cuda_fp16.h"), ("__nv_bfloat16", "cuda_bf16.h"), ("__nv_fp8", "cuda_fp8.h")];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum BuiltIn {
+    Scalar,
+    Packed,
+    Approximate,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum UsersOwn {
+    Scalar,
+    Packed,
+}
+
+impl BuiltIn {
+    fn expression(self, function: Function) -> Option<Expression> {
+        match self {
+            Self::Scalar if function.op.converts() => conversions::scalar(function),
+            Self::Packed if function.op.converts() => conversions::packed(function),
+            _ if HALVES.contains(&function.format) => spellings::of(self, function),
+            _ => None,
+        }
+    }
+
+    fn kernel(self, opening: Opening) -> Result<Kernel> {
+        let function = opening.function;
+        let missing = || Error::Usage(format!("there is no {}", opening.name()));
+        let expression = self.expression(function).ok_or_else(missing)?;
+        // Headers are most of a kernel's compile time, so it gets only those that it needs.
+        let is_used = |prefix: &str| [function.format, function.to].iter().any(|own| own.names.c_type.starts_with(prefix));
+        let includes = include_lines(is_used) + "#include \"ulpsweep/functions.cuh\"\n";
+        Ok(Kernel { features: Some(features::of_built_in(self, &expression)), expression, includes })
+    }
+}
+
+impl UsersOwn {
+    fn kernel(self, opening: Opening) -> Result<Kernel> {
+        let operands = if self == Self::Packed { Operands::Packed } else { Operands::Native };
+        let feature = features::libcudacxx_feature(opening).filter(|_| self == Self::Scalar);
+        Ok(Kernel {
+            expression: Expression { function: opening.function, operands, text: opening.argument.into() },
+            includes: include_lines(|_| true) + &opening.options.compiler.include_lines()?,
+            features: feature.map(|feature| vec![feature]),
+        })
+    }
+}
+
+impl Kind for BuiltIn {
+    fn usage(&self) -> Usage {
+        let (name, about) = match self {
+            Self::Scalar => ("cuda", "CUDA's scalar intrinsics, through float where it has none"),
+            Self::Packed => ("cuda-packed", "CUDA's two-lane intrinsics; each lane sees every input"),
+            Self::Approximate => ("cuda-approx", "the GPU's approximate instructions"),
+        };
+        Usage { name, argument: None, about }
+    }
+
+    fn reads(&self, _: &str) -> &'static [Setting] {
+        &[Setting::Flags, Setting::Preprocessor, Setting::Arch, Setting::Launch]
+    }
+
+    fn needs(&self) -> Needs {
+        Needs::Gpu
+    }
+
+    fn implements(&self, function: Function) -> bool {
+        self.expression(function).is_some()
+    }
+
+    fn build(&self, opening: Opening) -> Result<Option<Build>> {
+        self.kernel(opening)?.build(opening).map(Some)
+    }
+
+    fn open(&self, opening: Opening) -> Result<Box<dyn Source>> {
+        self.kernel(opening)?.open(opening)
+    }
+}
+
+impl Kind for UsersOwn {
+    fn usage(&self) -> Usage {
+        let (name, about) = match self {
+            Self::Scalar => ("cuda", "A CUDA expression in a, b and c"),
+            Self::Packed => ("cuda-packed", "A CUDA expression in a, b and c, which have two lanes each"),
+        };
+        Usage { name, argument: Some("EXPR"), about }
+    }
+
+    fn reads(&self, _: &str) -> &'static [Setting] {
+        &[Setting::Flags, Setting::Preprocessor, Setting::Include, Setting::Arch, Setting::Launch]
+    }
+
+    fn needs(&self) -> Needs {
+        Needs::Gpu
+    }
+
+    fn build(&self, opening: Opening) -> Result<Option<Build>> {
+        self.kernel(opening)?.build(opening).map(Some)
+    }
+
+    fn open(&self, opening: Opening) -> Result<Box<dyn Source>> {
+        self.kernel(opening)?.open(opening)
+    }
+}
+
+/// What goes into `kernels/numeric.cu` for one subject.
+struct Kernel {
+    expression: Expression,
+    includes: String,
+    /// What it uses that some toolkits or cards lack, if the code is ours.
+    features: Option<Vec<Feature>>,
+}
+
+impl Kernel {
+    fn build(&self, opening: Opening) -> Result<Build> {
+        let options = opening.options;
+        let mut headers = self.expression.headers(self.includes.clone());
+        headers.push(("ulpsweep/functions.cuh".into(), include_str!("../../../kernels/functions.cuh").into()));
+        Ok(Build {
+            name: opening.name(),
+            source: include_str!("../../../kernels/numeric.cu").into(),
+            headers,
+            options: self.expression.definitions(),
+            flags: options.compiler.arguments(),
+            arch: opening.backend.cuda.arch_or_own(options.gpu.arch.as_deref())?,
+            launch: options.gpu.launch,
+            link_arch: None,
+            built_in: self.features.is_some(),
+            features: self.features.clone().unwrap_or_default(),
+        })
+    }
+
+    fn open(&self, opening: Opening) -> Result<Box<dyn Source>> {
+        let cuda = &opening.backend.cuda;
+        let image = cuda.compile(&self.build(opening)?)?;
+        let kernel = cuda.gpu()?.load(&image).and_then(|program| program.kernel("ulpsweep_sweep"));
+        let kernel =
+            kernel.map_err(|cause| Error::Unfinished(format!("this GPU cannot run the compiled kernel: {cause}")))?;
+        let lanes = if self.expression.operands == Operands::Packed { 2 } else { 1 };
+        let source = KernelSource { cuda, kernel, lanes, width: opening.function.width(), code_hash: image.hash() };
+        source.reserve_buffers(opening.function.inputs())?;
+        Ok(Box::new(source))
+    }
+}
+
+fn include_lines(is_used: impl Fn(&str) -> bool) -> String {
+    HEADERS.iter().filter(|(prefix, _)| is_used(prefix)).map(|(_, header)| format!("#include <{header}>\n")).collect()
+}

@@ -1,0 +1,110 @@
+//! How the built-in CUDA subjects compute each op in f16 and bf16. An op that has no line here has none of them.
+
+use super::BuiltIn;
+use crate::reference::Function;
+use crate::subject::expression::{Expression, Operands};
+
+#[derive(Clone, Copy)]
+struct Spelling {
+    operands: Operands,
+    text: &'static str,
+}
+
+const fn native(text: &'static str) -> Option<Spelling> {
+    Some(Spelling { operands: Operands::Native, text })
+}
+
+const fn float(text: &'static str) -> Option<Spelling> {
+    Some(Spelling { operands: Operands::Float, text })
+}
+
+const fn packed(text: &'static str) -> Option<Spelling> {
+    Some(Spelling { operands: Operands::Packed, text })
+}
+
+/// What begins with `ulpsweep::` is in `kernels/functions.cuh`.
+pub fn of(subject: BuiltIn, function: Function) -> Option<Expression> {
+    #[rustfmt::skip]
+    let [scalar, two_lanes, approximate] = match function.op.name {
+        "neg"          => [native("__hneg(a)"),                       packed("__hneg2(a)"),                None],
+        "abs"          => [native("__habs(a)"),                       packed("__habs2(a)"),                None],
+        "sqrt"         => [native("hsqrt(a)"),                        packed("h2sqrt(a)"),                 float("ulpsweep::sqrt_approx(a)")],
+        "rsqrt"        => [native("hrsqrt(a)"),                       packed("h2rsqrt(a)"),                float("ulpsweep::rsqrt_approx(a)")],
+        "rcp"          => [native("hrcp(a)"),                         packed("h2rcp(a)"),                  float("ulpsweep::rcp_approx(a)")],
+        "cbrt"         => [float("cbrtf(a)"),                         None,                                None],
+        "ceil"         => [native("hceil(a)"),                        packed("h2ceil(a)"),                 None],
+        "floor"        => [native("hfloor(a)"),                       packed("h2floor(a)"),                None],
+        "trunc"        => [native("htrunc(a)"),                       packed("h2trunc(a)"),                None],
+        "rint"         => [native("hrint(a)"),                        packed("h2rint(a)"),                 None],
+        "round"        => [float("roundf(a)"),                        None,                                None],
+        "exp"          => [native("hexp(a)"),                         packed("h2exp(a)"),                  float("__expf(a)")],
+        "exp2"         => [native("hexp2(a)"),                        packed("h2exp2(a)"),                 native("ulpsweep::exp2_approx(a)")],
+        "exp10"        => [native("hexp10(a)"),                       packed("h2exp10(a)"),                float("__exp10f(a)")],
+        "expm1"        => [float("expm1f(a)"),                        None,                                None],
+        "log"          => [native("hlog(a)"),                         packed("h2log(a)"),                  float("__logf(a)")],
+        "log2"         => [native("hlog2(a)"),                        packed("h2log2(a)"),                 float("__log2f(a)")],
+        "log10"        => [native("hlog10(a)"),                       packed("h2log10(a)"),                float("__log10f(a)")],
+        "log1p"        => [float("log1pf(a)"),                        None,                                None],
+        "sin"          => [native("hsin(a)"),                         packed("h2sin(a)"),                  float("__sinf(a)")],
+        "cos"          => [native("hcos(a)"),                         packed("h2cos(a)"),                  float("__cosf(a)")],
+        "tan"          => [float("tanf(a)"),                          None,                                float("__tanf(a)")],
+        "asin"         => [float("asinf(a)"),                         None,                                None],
+        "acos"         => [float("acosf(a)"),                         None,                                None],
+        "atan"         => [float("atanf(a)"),                         None,                                None],
+        "sinpi"        => [float("sinpif(a)"),                        None,                                None],
+        "cospi"        => [float("cospif(a)"),                        None,                                None],
+        "sinh"         => [float("sinhf(a)"),                         None,                                None],
+        "cosh"         => [float("coshf(a)"),                         None,                                None],
+        "tanh"         => [native("htanh(a)"),                        packed("h2tanh(a)"),                 native("htanh_approx(a)")],
+        "asinh"        => [float("asinhf(a)"),                        None,                                None],
+        "acosh"        => [float("acoshf(a)"),                        None,                                None],
+        "atanh"        => [float("atanhf(a)"),                        None,                                None],
+        "erf"          => [float("erff(a)"),                          None,                                None],
+        "erfc"         => [float("erfcf(a)"),                         None,                                None],
+        "lgamma"       => [float("lgammaf(a)"),                       None,                                None],
+        "tgamma"       => [float("tgammaf(a)"),                       None,                                None],
+        "sigmoid"      => [float("ulpsweep::sigmoid(a)"),             None,                                None],
+        "silu"         => [float("ulpsweep::silu(a)"),                None,                                None],
+        "gelu"         => [float("ulpsweep::gelu(a)"),                None,                                None],
+        "gelu_tanh"    => [float("ulpsweep::gelu_tanh(a)"),           None,                                None],
+        "softplus"     => [float("ulpsweep::softplus(a)"),            None,                                None],
+        "mish"         => [float("ulpsweep::mish(a)"),                None,                                None],
+        "relu"         => [native("__hmax_nan(a, T(0.0f))"),          packed("__hmax2_nan(a, T(0.0f, 0.0f))"), None],
+        "isnan"        => [native("__hisnan(a)"),                     packed("__hisnan2(a)"),              None],
+        "isinf"        => [native("__hisinf(a) != 0"),                None,                                None],
+        "signbit"      => [native("ulpsweep::to_bits(a) >> 15"),      None,                                None],
+        "add"          => [native("__hadd(a, b)"),                    packed("__hadd2(a, b)"),             None],
+        "sub"          => [native("__hsub(a, b)"),                    packed("__hsub2(a, b)"),             None],
+        "mul"          => [native("__hmul(a, b)"),                    packed("__hmul2(a, b)"),             None],
+        "div"          => [native("__hdiv(a, b)"),                    packed("__h2div(a, b)"),             float("__fdividef(a, b)")],
+        "pow"          => [float("powf(a, b)"),                       None,                                None],
+        "atan2"        => [float("atan2f(a, b)"),                     None,                                None],
+        "hypot"        => [float("hypotf(a, b)"),                     None,                                None],
+        "logaddexp"    => [float("ulpsweep::logaddexp(a, b)"),        None,                                None],
+        "fdim"         => [float("fdimf(a, b)"),                      None,                                None],
+        "fmod"         => [float("fmodf(a, b)"),                      None,                                None],
+        "remainder"    => [float("remainderf(a, b)"),                 None,                                None],
+        "mod"          => [float("ulpsweep::floored_mod(a, b)"),      None,                                None],
+        "floor_divide" => [float("ulpsweep::floor_divide(a, b)"),     None,                                None],
+        "fmin"         => [native("__hmin(a, b)"),                    packed("__hmin2(a, b)"),             None],
+        "fmax"         => [native("__hmax(a, b)"),                    packed("__hmax2(a, b)"),             None],
+        "minimum"      => [native("__hmin_nan(a, b)"),                packed("__hmin2_nan(a, b)"),         None],
+        "maximum"      => [native("__hmax_nan(a, b)"),                packed("__hmax2_nan(a, b)"),         None],
+        "copysign"     => [native("ulpsweep::copysign(a, b)"),        None,                                None],
+        "nextafter"    => [native("ulpsweep::nextafter(a, b)"),       None,                                None],
+        "eq"           => [native("__heq(a, b)"),                     packed("__heq2(a, b)"),              None],
+        "ne"           => [native("__hneu(a, b)"),                    packed("__hneu2(a, b)"),             None],
+        "lt"           => [native("__hlt(a, b)"),                     packed("__hlt2(a, b)"),              None],
+        "le"           => [native("__hle(a, b)"),                     packed("__hle2(a, b)"),              None],
+        "gt"           => [native("__hgt(a, b)"),                     packed("__hgt2(a, b)"),              None],
+        "ge"           => [native("__hge(a, b)"),                     packed("__hge2(a, b)"),              None],
+        "fma"          => [native("__hfma(a, b, c)"),                 packed("__hfma2(a, b, c)"),          None],
+        _ => return None,
+    };
+    let Spelling { operands, text } = match subject {
+        BuiltIn::Scalar => scalar?,
+        BuiltIn::Packed => two_lanes?,
+        BuiltIn::Approximate => approximate?,
+    };
+    Some(Expression { function, operands, text: text.into() })
+}

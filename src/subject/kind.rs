@@ -1,0 +1,81 @@
+//! What a kind of subject must say of itself. Only [`Kind::usage`] and [`Kind::open`] have no default.
+
+use super::{Options, Setting, Subject};
+use crate::Result;
+use crate::backend::cuda::Build;
+use crate::backend::{Backend, Needs};
+use crate::reference::Function;
+use crate::sweep::Source;
+
+pub trait Kind: Sync {
+    fn usage(&self) -> Usage;
+
+    /// Compiles, loads or maps the subject.
+    fn open(&self, opening: Opening) -> Result<Box<dyn Source>>;
+
+    /// Refuses an argument that has the wrong form. It must not look at any file.
+    fn check(&self, _argument: &str) -> Result<()> {
+        Ok(())
+    }
+
+    /// The start of the argument, if that is the path of a file.
+    fn file<'a>(&self, _argument: &'a str) -> Option<&'a str> {
+        None
+    }
+
+    /// The options that mean something to it. One that no subject reads is refused.
+    fn reads(&self, _argument: &str) -> &'static [Setting] {
+        &[]
+    }
+
+    fn needs(&self) -> Needs {
+        Needs::Nothing
+    }
+
+    /// Whether one subject can serve several formats, as an overloaded function does and raw bits do not.
+    fn is_generic(&self) -> bool {
+        true
+    }
+
+    /// The user's own code is taken to be whatever the user says.
+    fn implements(&self, _function: Function) -> bool {
+        true
+    }
+
+    /// A key that stands for the user's libraries that it loads, if it may load any. Subjects whose keys differ are
+    /// kept apart, since one's libraries could take the place of the other's.
+    fn linkage(&self, _argument: &str, _options: &Options) -> Option<String> {
+        None
+    }
+
+    /// What it has NVRTC compile, if anything.
+    fn build(&self, _opening: Opening) -> Result<Option<Build>> {
+        Ok(None)
+    }
+}
+
+/// How a kind appears on the command line.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Usage {
+    pub name: &'static str,
+    /// What `--help` calls the argument. A kind that has none is a built-in subject, which `--on` names.
+    pub argument: Option<&'static str>,
+    pub about: &'static str,
+}
+
+/// One subject that is about to be opened for one function.
+#[derive(Clone, Copy)]
+pub struct Opening<'a> {
+    pub subject: &'a Subject,
+    pub argument: &'a str,
+    pub function: Function,
+    pub options: &'a Options,
+    pub backend: &'static Backend,
+}
+
+impl Opening<'_> {
+    /// What to call it in an error.
+    pub fn name(&self) -> String {
+        format!("{} for {}", self.subject.name(), self.function)
+    }
+}

@@ -1,0 +1,61 @@
+//! The options that only a Python subject reads. The comment on a field is its text in `--help`.
+
+use serde::{Deserialize, Serialize};
+
+use crate::names::Kind;
+use crate::{Error, Result};
+
+const FRAMEWORKS: [&str; 3] = ["torch", "jax", "numpy"];
+pub(super) const MAX_ROW_LENGTH: usize = 1 << 16;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, clap::Args)]
+#[serde(default)]
+#[command(next_help_heading = "Subject")]
+pub struct PythonOptions {
+    /// Where a Python subject's arrays are: cpu, cuda or cuda:N [default: cpu]
+    #[arg(long)]
+    pub device: Option<String>,
+    /// The arrays that a Python subject takes: torch, jax or numpy [default: the one that it imports]
+    #[arg(long)]
+    pub framework: Option<String>,
+    /// Give a Python subject arrays of two dimensions, with rows of this many elements
+    #[arg(long, value_name = "N")]
+    pub shape: Option<u32>,
+}
+
+impl PythonOptions {
+    pub fn with_canonical_names(&self) -> Self {
+        Self {
+            device: self.device.as_deref().map(|name| Kind::Device.canonical(name)),
+            framework: self.framework.as_deref().map(|name| Kind::Framework.canonical(name)),
+            shape: self.shape,
+        }
+    }
+
+    /// Whether the arrays are on the card that the run has chosen.
+    pub fn is_on_card(&self, chosen: u32) -> bool {
+        self.device_on(chosen) == format!("cuda:{chosen}")
+    }
+
+    /// The device, where plain `cuda` is the card that the run has chosen.
+    pub(super) fn device_on(&self, chosen: u32) -> String {
+        match self.device.as_deref() {
+            Some("cuda") => format!("cuda:{chosen}"),
+            device => device.unwrap_or("cpu").into(),
+        }
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        let device = self.device_on(0);
+        if device != "cpu" && device.strip_prefix("cuda:").is_none_or(|number| number.parse::<u8>().is_err()) {
+            return Err(Error::Usage(format!("unknown device `{device}`; expected cpu, cuda or cuda:N")));
+        }
+        if let Some(framework) = self.framework.as_deref().filter(|framework| !FRAMEWORKS.contains(framework)) {
+            return Err(Error::unknown("framework", framework, FRAMEWORKS));
+        }
+        if self.shape.is_some_and(|length| !(1..=MAX_ROW_LENGTH).contains(&(length as usize))) {
+            return Err(Error::Usage(format!("--shape takes a row's length from 1 to {MAX_ROW_LENGTH}")));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,95 @@
+//! Asks the runner for a Python subject's results, which come through shared memory.
+
+use std::ops::Range;
+
+use serde_json::json;
+
+use super::options::MAX_ROW_LENGTH;
+use crate::Result;
+use crate::backend::host::{Host, REGION_BYTES, REGIONS, Region};
+use crate::reference::Width;
+use crate::sweep::arrays::{ArrayFunction, Called, Geometry, MAX_LENGTH, Overrun};
+use crate::sweep::{Results, Slot, Source};
+
+/// The calls that one request may ask for. Each has guards, which take memory.
+const MAX_CALLS: usize = 4096;
+
+// The inputs of the longest array must fit in a region.
+const _: () = assert!((MAX_LENGTH + MAX_ROW_LENGTH) * size_of::<u64>() <= REGION_BYTES);
+
+pub struct PythonSource {
+    pub host: &'static Host,
+    /// The file, or the top-level package, whose interpreter it runs in.
+    pub home: String,
+    /// The runner's `Spec`, as JSON.
+    pub spec: String,
+    pub block_len: usize,
+    pub width: Width,
+    pub code_hash: String,
+}
+
+impl Source for PythonSource {
+    fn code_hash(&self) -> String {
+        self.code_hash.clone()
+    }
+
+    fn block_len(&self) -> usize {
+        self.block_len
+    }
+
+    /// A thread holds two slots of the subject, and two of a reference that may be in the same interpreter.
+    fn threads(&self) -> usize {
+        REGIONS / 4
+    }
+
+    fn slot(&self) -> Result<Box<dyn Slot + '_>> {
+        let region = self.host.interpreter(&self.home)?.region()?;
+        Ok(Box::new(PythonSlot { source: self, region, inputs: 0..0, overran: Vec::new() }))
+    }
+}
+
+impl ArrayFunction for PythonSource {
+    fn call(&self, inputs: &[u64], geometry: Geometry, layout: &str, fill: u32) -> Result<Called> {
+        let length = geometry.length;
+        let mut region = self.host.interpreter(&self.home)?.region()?;
+        let mut called = Called { results: Vec::new(), overruns: Vec::new() };
+        for inputs in inputs.chunks(length * (MAX_LENGTH / length).clamp(1, MAX_CALLS)) {
+            let count = inputs.len();
+            let request = json!({"spec": self.spec, "count": count, "fill": fill, "layout": layout, "geometry": geometry});
+            region.fill(request, bytemuck::cast_slice(inputs))?;
+            let (reply, bytes) = region.wait()?;
+            called.results.extend_from_slice(&bytemuck::cast_slice(bytes)[..count]);
+            called.overruns.extend(overruns(reply)?);
+            called.overruns.resize(called.results.len() / length, Overrun::default());
+        }
+        Ok(called)
+    }
+}
+
+/// The runner lists none if every call stayed inside its arrays.
+fn overruns(reply: serde_json::Value) -> Result<Vec<Overrun>> {
+    Ok(serde_json::from_value(reply).map_err(std::io::Error::other)?)
+}
+
+struct PythonSlot<'a> {
+    source: &'a PythonSource,
+    region: Region,
+    inputs: Range<u64>,
+    overran: Vec<u64>,
+}
+
+impl Slot for PythonSlot<'_> {
+    fn start(&mut self, inputs: Range<u64>, fill: u32) -> Result<()> {
+        let count = inputs.end - inputs.start;
+        let request = json!({"spec": self.source.spec, "first": inputs.start, "count": count, "fill": fill});
+        self.inputs = inputs;
+        self.region.fill(request, &[])
+    }
+
+    fn finish(&mut self) -> Result<Results<'_>> {
+        let (reply, bytes) = self.region.wait()?;
+        self.overran = overruns(reply)?.into_iter().flat_map(|overrun| overrun.inputs(&self.inputs)).collect();
+        let len = (self.inputs.end - self.inputs.start) as usize * self.source.width.bytes();
+        Ok(Results { bytes: &bytes[..len], overran: &self.overran })
+    }
+}

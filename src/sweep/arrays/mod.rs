@@ -1,0 +1,15 @@
+//! Subjects that take arrays, and so can be wrong in a tail, at an odd address or between neighbours.
+//!
+//! [`LaidOut`] makes a [`Source`](super::Source) of an [`ArrayFunction`], and tries it in each [`Layout`]. [`Native`] is
+//! the array function of code in this process.
+
+mod guarded;
+mod laid_out;
+mod layout;
+mod native;
+mod sample;
+
+pub use guarded::{Guarded, Overrun};
+pub use laid_out::{ArrayFunction, Called, LaidOut};
+pub use layout::{Geometry, Layout, MAX_LENGTH};
+pub use native::{Arguments, Native};

@@ -1,0 +1,151 @@
+//! A subject that is native code in this process, and is called on arrays of raw bits.
+//!
+//! `I` is the unsigned type of its operands, and `O` that of its results.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use super::{ArrayFunction, Called, Geometry, Guarded, Overrun};
+use crate::Result;
+use crate::float::Bits;
+use crate::reference::Function;
+use crate::sweep::{Results, Slot, Source};
+
+/// Must divide 65,536, so that only the last of several 16-bit operands changes within a block.
+const BLOCK_LEN: usize = 1 << 14;
+
+/// The arguments of one call. The operands that the op has, and the output, are all of one length.
+#[derive(Default)]
+pub struct Arguments<I, O> {
+    pub operands: [Guarded<I>; 3],
+    pub out: Guarded<O>,
+}
+
+pub struct Native<I, O, F> {
+    function: Function,
+    code_hash: String,
+    call: F,
+    types: PhantomData<fn(I) -> O>,
+}
+
+impl<I: Bits, O: Bits, F: Fn(&mut Arguments<I, O>) + Send + Sync> Native<I, O, F> {
+    pub fn new(function: Function, code_hash: String, call: F) -> Self {
+        Self { function, code_hash, call, types: PhantomData }
+    }
+}
+
+impl<I: Bits, O: Bits, F: Fn(&mut Arguments<I, O>) + Send + Sync> Source for Native<I, O, F> {
+    fn code_hash(&self) -> String {
+        self.code_hash.clone()
+    }
+
+    fn block_len(&self) -> usize {
+        BLOCK_LEN
+    }
+
+    fn slot(&self) -> Result<Box<dyn Slot + '_>> {
+        Ok(Box::new(NativeSlot {
+            function: self.function,
+            call: &self.call,
+            arguments: Arguments::default(),
+            inputs: 0..0,
+            fill: 0,
+            widened: Vec::new(),
+            overran: Vec::new(),
+        }))
+    }
+}
+
+impl<I: Bits, O: Bits, F: Fn(&mut Arguments<I, O>) + Send + Sync> ArrayFunction for Native<I, O, F> {
+    fn call(&self, inputs: &[u64], geometry: Geometry, _: &str, fill: u32) -> Result<Called> {
+        let Geometry { length, offsets, out_offset, .. } = geometry;
+        let arity = self.function.op.arity() as usize;
+        let mut arguments = Arguments::default();
+        let mut called = Called { results: Vec::with_capacity(inputs.len()), overruns: Vec::new() };
+        for inputs in inputs.chunks(length) {
+            for (which, operand) in arguments.operands.iter_mut().enumerate().take(arity) {
+                for (element, &input) in operand.reset(length, offsets[which], I::truncate(fill.into())).iter_mut().zip(inputs) {
+                    *element = I::truncate(self.function.operands(input)[which]);
+                }
+            }
+            arguments.out.reset(length, out_offset, O::truncate(fill.into()));
+            (self.call)(&mut arguments);
+            called.results.extend(arguments.out.elements().iter().map(|&bits| bits.into() as u32));
+            let of_operands = arguments.operands[..arity].iter().map(Guarded::overrun);
+            called.overruns.push(of_operands.fold(arguments.out.overrun(), Overrun::or));
+        }
+        Ok(called)
+    }
+}
+
+struct NativeSlot<'a, I, O> {
+    function: Function,
+    call: &'a dyn Fn(&mut Arguments<I, O>),
+    arguments: Arguments<I, O>,
+    inputs: Range<u64>,
+    fill: u32,
+    /// Results of one byte, in the cells that the engine reads.
+    widened: Vec<u16>,
+    overran: Vec<u64>,
+}
+
+impl<I: Bits, O: Bits> NativeSlot<'_, I, O> {
+    /// Calls the function on the block, into an output that is filled with the low bits of `fill`.
+    fn call(&mut self, fill: u32) -> &[O] {
+        let function = self.function;
+        let arity = function.op.arity() as usize;
+        let len = (self.inputs.end - self.inputs.start) as usize;
+        let first = function.operands(self.inputs.start);
+        // The operands are written afresh for each call, since a function may overwrite them.
+        for (which, operand) in self.arguments.operands.iter_mut().enumerate().take(arity) {
+            let elements = operand.reset(len, 0, I::truncate(first[which])).iter_mut().zip(self.inputs.clone());
+            match function.format.bits {
+                16 if which + 1 < arity => {}
+                16 | 32 => elements.for_each(|(element, input)| *element = I::truncate(input)),
+                _ => elements.for_each(|(element, input)| *element = I::truncate(function.operands(input)[which])),
+            }
+        }
+        self.arguments.out.reset(len, 0, O::truncate(fill.into()));
+        (self.call)(&mut self.arguments);
+        self.overran.extend(self.arguments.out.overrun().inputs(&self.inputs));
+        self.arguments.out.elements()
+    }
+
+    /// Every byte is some input's right result, so one that equals the fill is asked for again over another.
+    /// One that follows the fill both times was never written, and its cell keeps the engine's fill.
+    fn call_for_bytes(&mut self) {
+        let mut cells = std::mem::take(&mut self.widened);
+        cells.clear();
+        cells.resize((self.inputs.end - self.inputs.start) as usize, self.fill as u16);
+        for fill in [0x1a, 0xe5] {
+            let bytes: &[u8] = bytemuck::cast_slice(self.call(fill.into()));
+            for (cell, &byte) in cells.iter_mut().zip(bytes) {
+                *cell = if byte == fill { *cell } else { byte.into() };
+            }
+            if !bytes.contains(&fill) {
+                break;
+            }
+        }
+        self.widened = cells;
+    }
+}
+
+impl<I: Bits, O: Bits> Slot for NativeSlot<'_, I, O> {
+    fn start(&mut self, inputs: Range<u64>, fill: u32) -> Result<()> {
+        self.inputs = inputs;
+        self.fill = fill;
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<Results<'_>> {
+        self.overran.clear();
+        let results = if size_of::<O>() == 1 {
+            self.call_for_bytes();
+            Results::of(&self.widened)
+        } else {
+            self.call(self.fill);
+            Results::of(self.arguments.out.elements())
+        };
+        Ok(Results { overran: &self.overran, ..results })
+    }
+}

@@ -1,0 +1,77 @@
+//! A tally and its rows in words, which the closing table and the Rust API share.
+//!
+//! A scenario has no [`Signature`]: its inputs are checks, and its results are plain integers.
+
+use super::{Class, Mismatch, Tally};
+use crate::float::Format;
+use crate::names::grouped;
+use crate::reference::Signature;
+
+/// Errors from this many ULP on are written with an exponent.
+const LARGE_ULP: f64 = 1e5;
+
+impl Tally {
+    /// How many inputs differ, in what ways, and by how much. `unit` is the word for its inputs.
+    pub fn describe(&self, unit: &str) -> String {
+        let counts = self.counts;
+        let inputs = grouped(counts.inputs);
+        let undecided = if counts.undecided > 0 { format!("; {} undecided", grouped(counts.undecided)) } else { String::new() };
+        if counts.differing == 0 {
+            return format!("{inputs} {unit}{undecided}");
+        }
+        let classes = counts.classes().map(|(class, count)| (class.to_string(), count));
+        let others = [("waived".to_owned(), counts.waived), ("depend on their place".to_owned(), counts.uneven)];
+        let kinds = classes.into_iter().chain(others).filter(|&(_, count)| count > 0);
+        let kinds: Vec<String> = kinds.map(|(kind, count)| format!("{} {kind}", grouped(count))).collect();
+        let how_many = match counts.failing {
+            0 => format!("{} of {inputs} {unit} differ", grouped(counts.differing)),
+            failing => format!("{} of {inputs} {unit} fail", grouped(failing)),
+        };
+        let greatest = match self.max_ulp() {
+            _ if counts.differing == counts.value => String::new(),
+            0.0 => String::new(),
+            ulp if ulp < LARGE_ULP => format!(", max {ulp:.3} ULP"),
+            ulp => format!(", max {ulp:.2e} ULP"),
+        };
+        format!("{how_many} ({}){greatest}{undecided}", kinds.join(", "))
+    }
+}
+
+impl Mismatch {
+    pub fn describe(&self, signature: Option<Signature>) -> String {
+        format!("{}: got {}, want {}", self.describe_place(signature), self.describe_got(signature), self.describe_want(signature))
+    }
+
+    /// Its operands, and its placement or what it checked.
+    pub fn describe_place(&self, signature: Option<Signature>) -> String {
+        let parts = [describe_operands(signature, &self.operands), self.detail.clone()];
+        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")
+    }
+
+    pub fn describe_got(&self, signature: Option<Signature>) -> String {
+        match self.verdict.class {
+            Class::Unwritten => "nothing".into(),
+            Class::Overrun => "a write outside the output".into(),
+            _ => describe_value(signature.map(|own| own.result), self.got),
+        }
+    }
+
+    pub fn describe_want(&self, signature: Option<Signature>) -> String {
+        describe_value(signature.map(|own| own.result), self.want)
+    }
+}
+
+pub fn describe_operands(signature: Option<Signature>, operands: &[u64]) -> String {
+    let Some(Signature { operand, arity, .. }) = signature else { return String::new() };
+    let named = ["a", "b", "c"].iter().zip(operands).take(arity as usize);
+    named.map(|(name, &bits)| format!("{name} = {}", operand.show(bits))).collect::<Vec<_>>().join(", ")
+}
+
+/// Bits in hex and in decimal.
+pub fn describe_value(format: Option<Format>, bits: u64) -> String {
+    match format {
+        Some(format) => format.show(bits),
+        None if bits < 10 => bits.to_string(),
+        None => format!("{bits:#x} ({bits})"),
+    }
+}

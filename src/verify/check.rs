@@ -1,0 +1,137 @@
+//! What a closure is held to.
+
+use super::Swept;
+use super::subject::{Described, Sweepable};
+use crate::float::{Direction, Format, Rounding};
+use crate::reference::{Function, Op};
+use crate::sweep::{Domain, Engine, InputRange, Judge, Rule};
+use crate::{Error, Result};
+
+/// An op or a formula, with the inputs to try and the error to allow.
+///
+/// By default every input is tried, any two NaNs match, and a result may be one step from the correctly rounded one.
+/// Ops that select, compare, round to an integer or convert allow no error.
+///
+/// ```
+/// use half::{bf16, f16};
+/// use ulpsweep::{Check, verify};
+///
+/// let quick_gelu = |x: bf16| bf16::from_f32(x.to_f32() / (1.0 + (-1.702 * x.to_f32()).exp()));
+/// verify(Check::formula("x * sigmoid(1.702 * x)").range("-8..8"), quick_gelu).assert_ok();
+///
+/// verify(Check::op("mul").range("a=1..1.01").ulp(0), |a: f16, b: f16| a * b).assert_ok();
+/// verify(Check::op("convert").range("1..1.5"), f16::from_f32).assert_ok();
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Check {
+    meaning: Meaning,
+    range: Option<String>,
+    ulp: Option<u32>,
+    rule: Rule,
+    rounding: Rounding,
+}
+
+#[derive(Clone, Debug)]
+enum Meaning {
+    Op(String),
+    Formula(String),
+}
+
+impl From<&str> for Check {
+    fn from(op: &str) -> Self {
+        Self::op(op)
+    }
+}
+
+impl Check {
+    fn new(meaning: Meaning) -> Self {
+        Self { meaning, range: None, ulp: None, rule: Rule::default(), rounding: Rounding::default() }
+    }
+
+    /// An op of the catalogue, such as `exp`, `pow` or `fma`. `convert` goes from the closure's operand type to its
+    /// result type.
+    pub fn op(name: &str) -> Self {
+        Self::new(Meaning::Op(name.into()))
+    }
+
+    /// A formula in `x`, such as `x * sigmoid(1.702 * x)`.
+    pub fn formula(text: &str) -> Self {
+        Self::new(Meaning::Formula(text.into()))
+    }
+
+    /// Tries only these inputs: `-8..8`, `0x3c00..0x3fff` or `a=0..1,b=2..4`. Both ends are included.
+    pub fn range(self, range: &str) -> Self {
+        Self { range: Some(range.into()), ..self }
+    }
+
+    /// Allows a result to be this many representable values from the correctly rounded one.
+    pub fn ulp(self, steps: u32) -> Self {
+        Self { ulp: Some(steps), ..self }
+    }
+
+    /// Also allows a finite result to be this far from the correctly rounded one.
+    pub fn atol(mut self, distance: f64) -> Self {
+        self.rule.atol = Some(distance);
+        self
+    }
+
+    /// Allows subnormal inputs to be read as zero, and subnormal results to be flushed.
+    pub fn ftz(mut self) -> Self {
+        self.rule.ftz = true;
+        self
+    }
+
+    /// Says which way a conversion is meant to round.
+    pub fn rounding(mut self, direction: Direction) -> Self {
+        self.rounding.direction = direction;
+        self
+    }
+
+    /// Says that a conversion, or an op in fp8, is meant to clamp to the greatest finite value.
+    pub fn saturate(mut self) -> Self {
+        self.rounding.saturate = true;
+        self
+    }
+
+    pub(super) fn run(self, subject: Sweepable, subject_name: &str) -> Result<Swept> {
+        let started = std::time::Instant::now();
+        let function = self.function(&subject)?;
+        let rule = self.rule.with_tolerance(self.ulp, function).checked()?;
+        let range: Option<InputRange> = self.range.as_deref().map(str::parse).transpose()?;
+        let domain = Domain::new(function, range.as_ref())?.not_empty()?;
+        let judge = Judge { function, rule, waivers: Vec::new() };
+        let source = (subject.open)(function)?;
+        let tally = Engine::new(&judge, &domain, &*source).run_decided(0..domain.tiles(), &|_| ())?;
+        Ok(Swept { subject: subject_name.into(), judge, range, domain, tally, seconds: started.elapsed().as_secs_f64() })
+    }
+
+    /// The op on the closure's formats, if the closure has the shape of that op.
+    fn function(&self, subject: &Sweepable) -> Result<Function> {
+        let op = match &self.meaning {
+            Meaning::Op(name) => Op::named(&Op::canonical_name(name))?,
+            Meaning::Formula(text) => Op::defined(Op::UNNAMED, text)?,
+        };
+        let to = format_of(&subject.result)?;
+        let usual = Function::new(op, format_of(&subject.operand)?);
+        let function = Function { to: if op.converts() { to } else { usual.to }, rounding: self.rounding, ..usual };
+        let refusal = if op.arity() != subject.arity {
+            format!("{} takes {} operand(s), and the closure takes {}", op.name, op.arity(), subject.arity)
+        } else if function.to != to {
+            format!("{function} gives {}, and the closure gives {}", function.to.name, to.name)
+        } else if !function.exists() {
+            format!("there is no reference for {function} with this rounding")
+        } else {
+            return Ok(function);
+        };
+        Err(Error::Usage(refusal))
+    }
+}
+
+fn format_of(number: &Described) -> Result<Format> {
+    let format = Format::stored(number.format).map_or_else(|| Format::named(number.format), Ok)?;
+    if format.bits != number.bits {
+        return Err(Error::Usage(format!("{} has {} bits, and the type's `Bits` has {}", format.name, format.bits, number.bits)));
+    }
+    Ok(format)
+}

@@ -1,0 +1,153 @@
+//! What verifying a closure found.
+
+use std::fmt;
+
+use crate::Result;
+use crate::sweep::{Class, Domain, InputRange, Judge, Mismatch, Tally};
+
+/// What [`verify`](super::verify) found. Printing it gives the counts and the worst input.
+///
+/// ```
+/// use half::f16;
+///
+/// let outcome = ulpsweep::verify("abs", |x: f16| if x < f16::ZERO { -x } else { x });
+/// assert_eq!((outcome.inputs(), outcome.failing()), (65_536, 1));
+///
+/// let worst = outcome.worst().unwrap();
+/// assert_eq!((worst.operand_bits[0], worst.class), (0x8000, ulpsweep::Class::Sign));
+/// ```
+#[must_use = "a failure is returned, not raised; call `assert_ok`"]
+pub struct Outcome {
+    /// The error says why nothing could be judged.
+    pub(crate) swept: Result<Swept>,
+}
+
+/// A finished sweep, with all that a report of it needs.
+pub(crate) struct Swept {
+    pub subject: String,
+    pub judge: Judge,
+    pub range: Option<InputRange>,
+    pub domain: Domain,
+    pub tally: Tally,
+    pub seconds: f64,
+}
+
+/// One input whose result is not the correctly rounded one.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Difference {
+    /// The bit pattern of each operand.
+    pub operand_bits: Vec<u64>,
+    /// The value of each operand.
+    pub operands: Vec<f64>,
+    /// The closure's result.
+    pub got: f64,
+    /// The correctly rounded result.
+    pub want: f64,
+    /// How the two differ. Only [`Class::Within`] passes.
+    pub class: Class,
+    /// The error against the unrounded true value, or infinity where that has no meaning.
+    pub ulp: f64,
+}
+
+impl Outcome {
+    pub(super) fn new(swept: Result<Swept>) -> Self {
+        Self { swept }
+    }
+
+    /// Whether every input was judged, and none failed.
+    pub fn is_ok(&self) -> bool {
+        self.swept.is_ok() && self.failing() == 0 && self.undecided() == 0
+    }
+
+    /// Panics with the printed outcome, unless [it is ok](Outcome::is_ok).
+    #[track_caller]
+    pub fn assert_ok(&self) {
+        assert!(self.is_ok(), "{self}");
+    }
+
+    /// Why nothing was judged, such as an unknown op or a closure of the wrong shape. The counts are then zero.
+    pub fn error(&self) -> Option<&crate::Error> {
+        self.swept.as_ref().err()
+    }
+
+    /// How many inputs were judged.
+    pub fn inputs(&self) -> u64 {
+        self.measure(|tally| tally.counts.inputs)
+    }
+
+    /// How many results are not the correctly rounded one, whether they pass or not.
+    pub fn differing(&self) -> u64 {
+        self.measure(|tally| tally.counts.differing)
+    }
+
+    /// How many results fail.
+    pub fn failing(&self) -> u64 {
+        self.measure(|tally| tally.counts.failing)
+    }
+
+    /// How many inputs a formula could not be rounded at. They keep the outcome from being ok.
+    pub fn undecided(&self) -> u64 {
+        self.measure(|tally| tally.counts.undecided)
+    }
+
+    /// The greatest finite error of a differing result, in ULP.
+    pub fn max_ulp(&self) -> f64 {
+        self.measure(Tally::max_ulp)
+    }
+
+    /// The gravest difference.
+    pub fn worst(&self) -> Option<Difference> {
+        let swept = self.swept.as_ref().ok()?;
+        Some(swept.difference(swept.tally.worst()?))
+    }
+
+    /// The differences, by input. A sweep of more than 65,536 inputs keeps only some, the worst among them.
+    pub fn differences(&self) -> impl Iterator<Item = Difference> {
+        self.swept.iter().flat_map(|swept| swept.tally.rows.iter().map(|row| swept.difference(row)))
+    }
+
+    fn measure<T: Default>(&self, of: impl Fn(&Tally) -> T) -> T {
+        self.swept.as_ref().map(|swept| of(&swept.tally)).unwrap_or_default()
+    }
+}
+
+impl Swept {
+    fn difference(&self, row: &Mismatch) -> Difference {
+        let function = self.judge.function;
+        let operand_bits = row.operands[..function.op.arity() as usize].to_vec();
+        Difference {
+            operands: operand_bits.iter().map(|&bits| function.format.decode(bits)).collect(),
+            operand_bits,
+            got: function.to.decode(row.got),
+            want: function.to.decode(row.want),
+            class: row.verdict.class,
+            ulp: row.verdict.ulp,
+        }
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Swept { judge, tally, .. } = match &self.swept {
+            Ok(swept) => swept,
+            Err(error) => return write!(f, "error: {error}"),
+        };
+        let verdict = match () {
+            _ if self.is_ok() => "pass",
+            _ if self.failing() > 0 => "fail",
+            _ => "inconclusive",
+        };
+        write!(f, "{verdict}: {}: {}", judge.function, tally.describe("inputs"))?;
+        match tally.worst() {
+            Some(worst) => write!(f, "\nworst: {}", worst.describe(Some(judge.function.signature()))),
+            None => Ok(()),
+        }
+    }
+}
+
+impl fmt::Debug for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

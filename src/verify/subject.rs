@@ -1,0 +1,123 @@
+//! The shapes of closure that can be verified.
+
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
+
+use super::Number;
+use crate::Result;
+use crate::reference::Function;
+use crate::sweep::Source;
+use crate::sweep::arrays::{Arguments, LaidOut, Layout, Native};
+
+/// A closure or a function that can be verified. `Shape` only tells these apart, and is always inferred.
+///
+/// | shape | for |
+/// | --- | --- |
+/// | `Fn(A) -> R`, `Fn(A, A) -> R`, `Fn(A, A, A) -> R` | one input at a time |
+/// | `Fn(&[A], &mut [R])`, and likewise with two or three operands | whole slices, all of one length |
+///
+/// `A` and `R` are [`Number`]s, and the elements of slices must be [`bytemuck::Pod`] too. A function over slices is also
+/// tried on short, odd, unaligned and shuffled ones. A result that it does not write fails, and so does a write outside
+/// its output.
+///
+/// ```
+/// use half::bf16;
+///
+/// fn negate(values: &[bf16], out: &mut [bf16]) {
+///     // This forgets the last element of an odd length.
+///     for (pair, out) in values.chunks_exact(2).zip(out.chunks_exact_mut(2)) {
+///         out.copy_from_slice(&[-pair[0], -pair[1]]);
+///     }
+/// }
+///
+/// assert!(!ulpsweep::verify("neg", negate).is_ok());
+/// ```
+pub trait Subject<Shape> {
+    #[doc(hidden)]
+    fn into_sweepable<'a>(self) -> Sweepable<'a>
+    where
+        Self: 'a;
+}
+
+/// A closure, with its types turned into data.
+pub struct Sweepable<'a> {
+    pub(super) arity: u32,
+    pub(super) operand: Described,
+    pub(super) result: Described,
+    pub(super) open: Open<'a>,
+}
+
+type Open<'a> = Box<dyn FnOnce(Function) -> Result<Box<dyn Source + 'a>> + 'a>;
+
+/// What a [`Number`] says of itself.
+pub(super) struct Described {
+    pub format: &'static str,
+    pub bits: u32,
+}
+
+impl Described {
+    fn of<N: Number>() -> Self {
+        Self { format: N::FORMAT, bits: 8 * size_of::<N::Bits>() as u32 }
+    }
+}
+
+/// Whether the closure has a loop of its own, which layouts can find faults in.
+#[derive(PartialEq)]
+enum Takes {
+    Values,
+    Slices,
+}
+
+fn sweepable<'a, A: Number, R: Number>(
+    arity: u32,
+    takes: Takes,
+    call: impl Fn(&mut Arguments<A::Bits, R::Bits>) + Send + Sync + 'a,
+) -> Sweepable<'a> {
+    let open = move |function| -> Result<Box<dyn Source + 'a>> {
+        let native = Native::new(function, String::new(), call);
+        if takes == Takes::Values {
+            return Ok(Box::new(native));
+        }
+        Ok(Box::new(LaidOut { subject: Box::new(native), function, layouts: Layout::defaults(), row_length: 1 }))
+    };
+    Sweepable { arity, operand: Described::of::<A>(), result: Described::of::<R>(), open: Box::new(open) }
+}
+
+/// Stands for `A` once for each operand.
+macro_rules! operand_type {
+    ($operand:ident) => {
+        A
+    };
+}
+
+macro_rules! subjects {
+    ($arity:literal: $($operand:ident),+) => {
+        impl<A: Number, R: Number, F> Subject<fn($(operand_type!($operand)),+) -> [R; 0]> for F
+        where
+            F: Fn($(operand_type!($operand)),+) -> R + Send + Sync,
+        {
+            fn into_sweepable<'a>(self) -> Sweepable<'a> where Self: 'a {
+                sweepable::<A, R>($arity, Takes::Values, move |Arguments { operands: [$($operand,)+ ..], out }| {
+                    let out = out.elements_mut();
+                    $(let $operand = &$operand.elements()[..out.len()];)+
+                    for (i, out) in out.iter_mut().enumerate() {
+                        *out = self($(A::from_bits($operand[i])),+).to_bits();
+                    }
+                })
+            }
+        }
+
+        impl<A: Number + Pod, R: Number + Pod, F> Subject<fn($(operand_type!($operand)),+) -> [R; 1]> for F
+        where
+            F: Fn($(&[operand_type!($operand)],)+ &mut [R]) + Send + Sync,
+        {
+            fn into_sweepable<'a>(self) -> Sweepable<'a> where Self: 'a {
+                sweepable::<A, R>($arity, Takes::Slices, move |Arguments { operands: [$($operand,)+ ..], out }| {
+                    self($(cast_slice($operand.elements()),)+ cast_slice_mut(out.elements_mut()))
+                })
+            }
+        }
+    };
+}
+subjects!(1: a);
+subjects!(2: a, b);
+subjects!(3: a, b, c);
