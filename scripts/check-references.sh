@@ -4,4 +4,4 @@
 #   scripts/check-references.sh [OP,OP,...]
 set -euo pipefail
 cd "$(dirname "$0")/.."
-OPS=${1:-} exec cargo test --release --test all -- --ignored --nocapture oracle::every_pair
+OPS=${1:-} exec cargo test --release --test all -- --ignored --nocapture reference::every_pair

@@ -5,33 +5,60 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+/// The result of anything here that can fail.
 pub type Result<T> = std::result::Result<T, Error>;
 
+/// Why something could not be done. A subject that gives wrong results is no error: that is an outcome.
 #[derive(Clone, Debug, thiserror::Error, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Error {
     /// The command line or a suite asks for something that makes no sense.
     #[error("{0}")]
     Usage(String),
     /// A file or folder that the user named cannot be used.
     #[error("{path}: {cause}")]
-    BadFile { path: String, cause: String },
+    BadFile {
+        /// The file, with a line number where one is known.
+        path: String,
+        /// What is wrong with it.
+        cause: String,
+    },
+    /// A compiler refused some code.
     #[error("{what} does not compile:\n{log}")]
-    Compile { what: String, log: String },
+    Compile {
+        /// What the code was for.
+        what: String,
+        /// The compiler's messages.
+        log: String,
+    },
     /// Something that was asked for is missing or broken on this machine.
     #[error("{0}")]
     Unavailable(String),
     /// A scenario has no meaning on this machine. It becomes a `skipped` row.
     #[error("{0}")]
     Unsupported(String),
+    /// The CUDA driver refused a call.
     #[error("{call} failed: {cause}")]
-    Cuda { call: String, cause: String },
+    Cuda {
+        /// The name of the call.
+        call: String,
+        /// The driver's message.
+        cause: String,
+    },
+    /// A file could not be written.
     #[error("cannot write {path}: {cause}")]
-    Write { path: String, cause: String },
+    Write {
+        /// The file.
+        path: String,
+        /// The system's message.
+        cause: String,
+    },
     /// Work began and did not reach its end.
     #[error("{0}")]
     Unfinished(String),
 }
 
+#[doc(hidden)]
 impl Error {
     pub fn bad_file(path: &Path, cause: impl ToString) -> Self {
         Self::BadFile { path: path.display().to_string(), cause: cause.to_string() }
@@ -68,6 +95,7 @@ impl From<io::Error> for Error {
 
 /// The process's exit code. Where several apply, the greatest wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[doc(hidden)]
 pub enum Exit {
     Clean = 0,
     Failed = 1,

@@ -8,8 +8,8 @@ mod lazy;
 mod spares;
 
 pub use lazy::Lazy;
-pub use spares::Spares;
 use serde::{Deserialize, Serialize};
+pub use spares::Spares;
 
 pub struct Backend {
     pub cuda: cuda::Cuda,

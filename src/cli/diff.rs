@@ -26,7 +26,8 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, output: Output) -> Result<Exit> {
-        let (old, new) = (Report::read_complete(&self.old)?, Report::read_complete(&self.new)?);
+        let old = Report::read_complete(&self.old)?;
+        let new = Report::read_complete(&self.new)?;
         let diff = Diff::new(&old, &new)?;
         if let Some(folder) = &self.out {
             let _lock = claim_folder(folder, false)?;

@@ -5,8 +5,7 @@ use serde_json::json;
 use super::Output;
 use crate::backend::cuda::{Feature, Gpu, Package, Toolkit};
 use crate::backend::{Backend, Needs, Setup};
-use crate::plan::Request;
-use crate::plan::Arguments;
+use crate::plan::{Arguments, Request};
 use crate::run::{Resources, Supervisor, probe};
 use crate::{Error, Exit, Result};
 

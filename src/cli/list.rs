@@ -3,10 +3,9 @@
 use serde_json::{Value, json};
 
 use super::Output;
-use crate::reference::{CATALOGUE, Function, Op};
-use crate::plan::MODULES;
-use crate::plan::suite;
 use crate::float::{F16, F32};
+use crate::plan::{MODULES, suite};
+use crate::reference::{CATALOGUE, Function, Op};
 use crate::subject::{Subject, Usage};
 use crate::{Exit, Result};
 

@@ -4,9 +4,7 @@ use std::path::PathBuf;
 
 use super::{Output, diff, show};
 use crate::diff::Diff;
-use crate::plan::Request;
-use crate::plan::Arguments;
-use crate::plan::suite;
+use crate::plan::{Arguments, Request, suite};
 use crate::report::Report;
 use crate::run::{Job, Resources, Shard};
 use crate::view::diff_text;

@@ -12,7 +12,8 @@ pub fn compare<'a>(label: &Label, old: &'a Tally, new: &'a Tally) -> Vec<Change<
     let mut changes: Vec<Change> = Vec::new();
     for (was, is) in side_by_side(&old.tiles, &new.tiles, |tile| tile.first_input) {
         let Some(tile) = is.or(was) else { continue };
-        let (old_rows, new_rows) = (rows_of(old, was), rows_of(new, is));
+        let old_rows = rows_of(old, was);
+        let new_rows = rows_of(new, is);
         if let (Some(old_rows), Some(new_rows)) = (old_rows, new_rows) {
             let before = changes.len();
             for (old, new) in side_by_side(old_rows, new_rows, |row| row.input) {

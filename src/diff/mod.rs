@@ -9,8 +9,7 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use crate::report::Label;
-use crate::report::{Difference, Report, Run, Status, SweepResult};
+use crate::report::{Difference, Label, Report, Run, Status, SweepResult};
 use crate::sweep::Mismatch;
 use crate::{Error, Exit, Result};
 
@@ -110,7 +109,8 @@ impl<'a> Diff<'a> {
 
 impl<'a> SweepDiff<'a> {
     fn new(label: &'a Label, old: Option<&'a SweepResult>, new: Option<&'a SweepResult>) -> Self {
-        let (was, is) = (old.map(SweepResult::status), new.map(SweepResult::status));
+        let was = old.map(SweepResult::status);
+        let is = new.map(SweepResult::status);
         // A formula that leaves some inputs undecided has still judged the rest.
         let judged = |sweep: &SweepResult| sweep.status().is_judged() || sweep.stop.is_none() && label.arity() > 0;
         let whole = match is {

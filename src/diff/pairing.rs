@@ -3,16 +3,17 @@
 use std::collections::{HashMap, HashSet};
 
 use super::SweepDiff;
-use crate::report::{Label, Reference};
-use crate::report::SweepResult;
+use crate::report::{Label, Reference, SweepResult};
 
 /// Each pass pairs what earlier ones left, by some of the name, the subject, the launch mode and the flags: by the
 /// name, and then by each subset of the rest before any subset of that. A pair is made only where there is no choice.
 const PASSES: [&[usize]; 9] = [&[0], &[1, 2, 3], &[1, 2], &[1, 3], &[1], &[2, 3], &[2], &[3], &[]];
 
 pub fn pair<'a>(old: &'a [SweepResult], new: &'a [SweepResult]) -> Vec<SweepDiff<'a>> {
-    let (old_settings, new_settings) = (settings(old, new), settings(new, old));
-    let (mut partners, mut taken) = (vec![None; new.len()], vec![false; old.len()]);
+    let old_settings = settings(old, new);
+    let new_settings = settings(new, old);
+    let mut partners = vec![None; new.len()];
+    let mut taken = vec![false; old.len()];
     for pass in PASSES {
         let key = |sweep: &'a SweepResult, settings: &[String; 4]| {
             (family(&sweep.label), pass.iter().map(|&i| settings[i].clone()).collect::<Vec<_>>())

@@ -75,8 +75,8 @@ impl Diff<'_> {
         let class = |row: Option<&Mismatch>| {
             row.map_or(either.map_or("", |_| "match").into(), |row| row.verdict.class.to_string())
         };
-        let ([old_class, new_class], [old_ulp, new_ulp]) =
-            (rows.map(class), rows.map(|row| row.map(|row| row.verdict.ulp)));
+        let [old_class, new_class] = rows.map(class);
+        let [old_ulp, new_ulp] = rows.map(|row| row.map(|row| row.verdict.ulp));
         ChangeRow {
             run_id: self.new.run_id.clone(),
             old_run_id: self.old.run_id.clone(),

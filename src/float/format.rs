@@ -141,9 +141,9 @@ impl Format {
     #[inline(always)]
     pub const fn min_exponent(self) -> i32 {
         match self.encoding {
- Encoding::Float { bias, .. } => 1 - bias,
- Encoding::Integer { .. } => 0,
-}
+            Encoding::Float { bias, .. } => 1 - bias,
+            Encoding::Integer { .. } => 0,
+        }
     }
 
     /// The exponent of the greatest finite value.

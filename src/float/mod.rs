@@ -2,14 +2,14 @@
 
 mod bits;
 mod format;
-mod table;
 mod round;
+mod table;
 mod text;
 
 pub use bits::Bits;
 pub use format::Format;
-pub use table::{BF16, BOOL, F16, F32, F64, FORMATS, HALVES, row};
 pub use round::{Direction, Rounding};
+pub use table::{BF16, BOOL, F16, F32, F64, FORMATS, HALVES, row};
 
 /// 2 to the power `exponent`, which must lie in f64's normal range.
 #[inline(always)]

@@ -105,7 +105,8 @@ mod tests {
 
     #[test]
     fn overflow_follows_the_direction_the_format_and_saturation() {
-        use super::{Direction::*, Format, Rounding};
+        use super::Direction::*;
+        use super::{Format, Rounding};
         let cases = [
             ("f16", Zero, false, 1e300, 0x7bff),
             ("f16", Zero, false, f64::INFINITY, 0x7c00),

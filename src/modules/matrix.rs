@@ -57,7 +57,8 @@ impl Matrix<'_> {
         }
         // Flags go to the subject alone, which then differs from the reference.
         let has_flags = !self.options.compiler.flags.is_empty() || !self.cuda_flags.is_empty();
-        let is_itself = |subject: &Subject| self.against.as_ref() == Some(subject) && !(has_flags && subject.runs_on_gpu());
+        let is_itself =
+            |subject: &Subject| self.against.as_ref() == Some(subject) && !(has_flags && subject.runs_on_gpu());
         [Subject::CPU, Subject::CUDA].into_iter().filter(|subject| !is_itself(subject)).collect()
     }
 

@@ -5,12 +5,12 @@ use serde_with::{OneOrMany, serde_as};
 
 use crate::choice::AnyCase;
 use crate::float::{Direction, Format};
-use crate::report::{Label, Reference, WaiverUse};
-use crate::{Error, Result, shell};
 use crate::names::{Kind, tidy};
 use crate::reference::Function;
+use crate::report::{Label, Reference, WaiverUse};
 use crate::subject::{Options, Subject};
 use crate::sweep::{Class, Domain, InputRange, Waiver};
+use crate::{Error, Result, shell};
 
 /// A `[[waiver]]` table. Each optional key narrows it.
 #[serde_as]
@@ -57,7 +57,9 @@ impl WaiverEntry {
         self.reference()?;
         let refusal = match self.class {
             Class::Within | Class::Unwritten | Class::Overrun => format!("the class `{}` cannot be waived", self.class),
-            Class::Nan if self.max_steps.is_some() => "`max_steps` cannot narrow the class nan, which has no distance".into(),
+            Class::Nan if self.max_steps.is_some() => {
+                "`max_steps` cannot narrow the class nan, which has no distance".into()
+            }
             _ if self.reason.trim().is_empty() => "a waiver needs a `reason`".into(),
             _ => return Ok(()),
         };
@@ -79,7 +81,8 @@ impl WaiverEntry {
         let allows = |wanted: Option<&str>, name: &str| wanted.is_none_or(|wanted| wanted == name);
         // A formula, and the reference that the GPU helps with, are exact too.
         let reference = if let Reference::Subject(name) = &label.reference { name } else { "exact" };
-        let built_with: Vec<String> = options.compiler.flags.iter().cloned().chain(options.compiler.macro_flags()).collect();
+        let built_with: Vec<String> =
+            options.compiler.flags.iter().cloned().chain(options.compiler.macro_flags()).collect();
         let flags_fit = match self.flags.as_deref() {
             None => true,
             Some([]) => built_with.is_empty(),

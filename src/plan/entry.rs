@@ -73,7 +73,8 @@ impl Entry {
         let subject = |text: &String| -> Result<Subject> {
             Ok(text.replace(OP_PLACE, filling).parse::<Subject>()?.with_path(|path| self.folder.join(path)))
         };
-        let against = judging.against.as_deref().map(|text| Kind::Subject.canonical(text)).filter(|text| text != "exact");
+        let against =
+            judging.against.as_deref().map(|text| Kind::Subject.canonical(text)).filter(|text| text != "exact");
         let compiler = CompilerOptions {
             flags: compiling.flag.clone(),
             includes: compiling.include.iter().map(|path| self.header(path)).collect(),
@@ -90,7 +91,10 @@ impl Entry {
         Ok(Matrix {
             ops: typed_ops.iter().map(op_name).collect(),
             formats: list(&what.format, Format::canonical_name),
-            targets: list(&what.to, Format::canonical_name).iter().map(|name| Format::named(name)).collect::<Result<_>>()?,
+            targets: list(&what.to, Format::canonical_name)
+                .iter()
+                .map(|name| Format::named(name))
+                .collect::<Result<_>>()?,
             directions: what.rounding.clone(),
             saturate: what.saturate,
             exhaustive: what.exhaustive,
@@ -152,6 +156,7 @@ impl Entry {
 
 /// The names in a list. In a suite, one string may hold several, unless it is a subject with an argument.
 pub(super) fn list(typed: &[String], name: impl Fn(&str) -> String) -> Vec<String> {
-    let parts = typed.iter().flat_map(|text| if text.contains(':') { vec![&**text] } else { text.split(',').collect() });
+    let parts =
+        typed.iter().flat_map(|text| if text.contains(':') { vec![&**text] } else { text.split(',').collect() });
     parts.map(name).collect()
 }

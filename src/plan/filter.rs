@@ -84,7 +84,9 @@ impl Filter {
         let ops: Vec<String> = modules.iter().flat_map(|module| (module.ops)()).collect();
         if let Some(name) = self.known_ops.iter().find(|name| !ops.contains(name)) {
             let unknown = Error::unknown("op", name, ops);
-            return Err(Error::Usage(format!("{unknown}\nAn op of your own can be given as a formula, with --define.")));
+            return Err(Error::Usage(format!(
+                "{unknown}\nAn op of your own can be given as a formula, with --define."
+            )));
         }
         let formats: Vec<String> = modules.iter().flat_map(|module| (module.formats)()).collect();
         match self.names(Axis::Format).iter().find(|name| !formats.contains(name)) {

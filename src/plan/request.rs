@@ -114,9 +114,12 @@ impl Request {
     fn check_cuda_options_are_read(&self, plan: &[Planned]) -> Result<()> {
         let beside = &self.beside_suite.arguments.compiling;
         let any_given = !beside.flag.is_empty() || beside.arch.is_some() || !beside.launch.is_empty();
-        let reads = |sweep: &dyn Sweep| sweep.needs() == Needs::Gpu && (beside.flag.is_empty() || sweep.flags_reach_gpu());
+        let reads =
+            |sweep: &dyn Sweep| sweep.needs() == Needs::Gpu && (beside.flag.is_empty() || sweep.flags_reach_gpu());
         if any_given && !plan.iter().any(|planned| reads(&*planned.sweep)) {
-            return Err(Error::Usage("--flag, --arch and --launch go to a suite's CUDA sweeps, and there is none".into()));
+            return Err(Error::Usage(
+                "--flag, --arch and --launch go to a suite's CUDA sweeps, and there is none".into(),
+            ));
         }
         Ok(())
     }

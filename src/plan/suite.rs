@@ -84,7 +84,8 @@ impl<'a> Reader<'a> {
     }
 
     fn request(&self) -> Result<Request> {
-        let unreadable = |error: toml::de::Error| self.at(error.span().map_or(0, |span| span.start), explain(error.message()));
+        let unreadable =
+            |error: toml::de::Error| self.at(error.span().map_or(0, |span| span.start), explain(error.message()));
         let file: SuiteFile = toml::from_str(self.text).map_err(unreadable)?;
         if file.sweep.is_empty() {
             return Err(Error::bad_file(self.path, "the suite has no [[sweep]] table"));
@@ -115,7 +116,10 @@ impl<'a> Reader<'a> {
         }
         let read = |is_wanted: &dyn Fn(&Spanned<String>) -> bool| {
             let wanted = keys_of.iter().filter(|(key, _)| is_wanted(key));
-            wanted.map(|(key, value)| (key.get_ref().clone(), value.clone())).collect::<toml::Table>().try_into::<Arguments>()
+            wanted
+                .map(|(key, value)| (key.get_ref().clone(), value.clone()))
+                .collect::<toml::Table>()
+                .try_into::<Arguments>()
         };
         // The error does not say which key has the wrong value, so each is then read alone.
         let locate = |error: toml::de::Error| {
@@ -150,9 +154,9 @@ impl<'a> Reader<'a> {
         let plain = |subject: &Subject| subject.with_path(|path| Path::new(".").join(path).components().collect());
         let meant = plain(&named.with_path(|path| self.path.parent().unwrap_or(self.path).join(path)));
         match subjects.find(|subject| subject.name() == named.name() && plain(subject) != meant) {
-            Some(other) if named.to_string() != named.name() => {
-                Err(Error::Usage(format!("the waiver for `{named}` would also cover {other}, whose file has that name")))
-            }
+            Some(other) if named.to_string() != named.name() => Err(Error::Usage(format!(
+                "the waiver for `{named}` would also cover {other}, whose file has that name"
+            ))),
             _ => Ok(()),
         }
     }
@@ -169,7 +173,8 @@ impl<'a> Reader<'a> {
     fn locate(&self, table_start: usize, error: Error) -> Error {
         let cause = error.to_string();
         let word = cause.split('`').nth(1).unwrap_or_default();
-        let places = ["\"{}\"", "'{}'", "{} =", "{}="].map(|form| self.text[table_start..].find(&form.replace("{}", word)));
+        let places =
+            ["\"{}\"", "'{}'", "{} =", "{}="].map(|form| self.text[table_start..].find(&form.replace("{}", word)));
         self.at(table_start + places.into_iter().flatten().min().filter(|_| !word.is_empty()).unwrap_or(0), cause)
     }
 }

@@ -70,6 +70,7 @@ impl RowOp for Fma {
 #[inline(always)]
 fn nears_f32_subnormals<F: Small>(x: &Operands, result: impl Fn(i32, i32) -> i32) -> bool {
     let field = |bits: u16| i32::from(bits >> 7 & 0xff);
-    let (a, b) = (field(x.a_bits), field(x.b_bits[0]));
+    let a = field(x.a_bits);
+    let b = field(x.b_bits[0]);
     F::HAS_F32_RANGE && (a == 0 || b == 0 || result(a, b) <= 1)
 }

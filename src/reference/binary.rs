@@ -90,7 +90,8 @@ pub fn logaddexp(a: f64, b: f64) -> Truth {
 
 /// IEEE 754's remainder: the quotient is rounded to nearest, ties to even.
 pub fn remainder(a: f64, b: f64) -> Truth {
-    let (rest, divisor) = ((a % (2.0 * b)).abs(), b.abs());
+    let rest = (a % (2.0 * b)).abs();
+    let divisor = b.abs();
     let quotient = match () {
         _ if rest >= 1.5 * divisor => 2.0 * divisor,
         _ if rest > 0.5 * divisor => divisor,
@@ -116,7 +117,8 @@ pub fn floor_divide(a: f64, b: f64) -> Truth {
 /// The product is exact. The sum is rounded to odd, which any narrower format then rounds as it would the exact one.
 #[inline(always)]
 pub fn fma(a: f64, b: f64, c: f64) -> Truth {
-    let (product, sum) = (a * b, a * b + c);
+    let product = a * b;
+    let sum = a * b + c;
     // Knuth's two-sum. It is NaN if the sum is not finite.
     let from_c = sum - product;
     let lost = (product - (sum - from_c)) + (c - from_c);

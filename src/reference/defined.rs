@@ -20,7 +20,8 @@ pub struct Definition {
 impl Op {
     /// It lives as long as the process, like the catalogue's ops.
     pub fn defined(name: &str, formula: &str) -> Result<&'static Self> {
-        let definition = Definition { text: formula.into(), formula: Formula::parse(formula)?, values: Default::default() };
+        let definition =
+            Definition { text: formula.into(), formula: Formula::parse(formula)?, values: Default::default() };
         Ok(Box::leak(Box::new(Self::new(name.to_owned().leak(), Reference::Defined(Box::leak(Box::new(definition)))))))
     }
 }

@@ -37,7 +37,8 @@ fn f64_tiles() -> Vec<u64> {
 /// A tile is one `a` and 16 consecutive `b`, with every `c`. That alone meets all cancellation and every sticky
 /// addend, so it remains to aim the products.
 fn fma_tiles(format: Format) -> Vec<u64> {
-    let (one, normal) = (format.round(1.0), 1 << format.mantissa_bits());
+    let one = format.round(1.0);
+    let normal = 1 << format.mantissa_bits();
     let tile = |a: u64, b: u64| (a << 32 | b << 16) / TILE_INPUTS;
     let specials = [0, 1, normal - 1, normal, one, format.max_finite(), format.infinity(), format.nan()];
     let signed = || specials.into_iter().flat_map(|bits| [bits, bits | format.sign_bit()]);
@@ -49,7 +50,9 @@ fn fma_tiles(format: Format) -> Vec<u64> {
     let aims: [&dyn Fn(f64) -> bool; 5] = [
         &|product| product != 0.0 && is_tie(product),
         &|product| format.is_subnormal(format.round(product)),
-        &|product| format.round(product / 2.0) >> format.mantissa_bits() == (format.max_finite() >> format.mantissa_bits()),
+        &|product| {
+            format.round(product / 2.0) >> format.mantissa_bits() == (format.max_finite() >> format.mantissa_bits())
+        },
         &|product| format.round(product) != 0 && format.round(product) < format.infinity(),
         &|_| true,
     ];

@@ -36,11 +36,13 @@ impl RowOp for Pow {
 
     #[inline(always)]
     fn lanes<F: Small>(isa: impl Isa, x: &Operands) -> [u16; LANES] {
-        let (format, [head, tail]) = (F::FORMAT, [x.constants[0] as f32, x.constants[1] as f32]);
+        let format = F::FORMAT;
+        let [head, tail] = [x.constants[0] as f32, x.constants[1] as f32];
         // A run's first `b` is its least, and |log2 a| is under 2^8.
         let exponent = F::binade(x.b_bits[0]) + format.min_exponent() - 1;
         let log = if exponent < -24 { 0.0 } else { x.b[0] * head };
-        let (least, overflows) = (format.min_exponent() - format.mantissa_bits() as i32, format.max_exponent() + 1);
+        let least = format.min_exponent() - format.mantissa_bits() as i32;
+        let overflows = format.max_exponent() + 1;
         let magnitudes = match log {
             _ if exponent < -24 || head == 0.0 => [F::ONE; LANES],
             _ if log >= overflows as f32 => [format.infinity() as u16; LANES],
@@ -77,7 +79,8 @@ impl RowOp for Atan2 {
 
     #[inline(always)]
     fn lanes<F: Small>(isa: impl Isa, x: &Operands) -> [u16; LANES] {
-        let (a, backward) = (x.a.abs(), x.b_bits[0] >= 0x8000);
+        let a = x.a.abs();
+        let backward = x.b_bits[0] >= 0x8000;
         let magnitudes = match x.gap::<F>() {
             21.. => [F::round(FRAC_PI_2.into()); LANES],
             gap if gap < -20 && backward => [F::round(PI.into()); LANES],
@@ -93,7 +96,8 @@ impl RowOp for Atan2 {
                 decide::<F>(isa, each_lane(|i| FRAC_PI_2 - angles[i]), if gap < 8 { 2 } else { 1 })
             }
             gap if gap <= -5 => {
-                let (angles, start) = (small_angles(isa, each_lane(|i| a / x.b[i])), if backward { PI } else { 0.0 });
+                let angles = small_angles(isa, each_lane(|i| a / x.b[i]));
+                let start = if backward { PI } else { 0.0 };
                 decide::<F>(isa, each_lane(|i| start + angles[i]), if backward && gap <= -8 { 1 } else { 4 })
             }
             _ => {
@@ -139,7 +143,8 @@ impl RowOp for Logaddexp {
     fn lanes<F: Small>(isa: impl Isa, x: &Operands) -> [u16; LANES] {
         // Beyond this distance, the lesser operand adds under a quarter of the least subnormal.
         let far = if F::HAS_F32_RANGE { 94.0 } else { 19.0 };
-        let (first, last) = (x.b[0] - x.a, x.b[LANES - 1] - x.a);
+        let first = x.b[0] - x.a;
+        let last = x.b[LANES - 1] - x.a;
         if first > far && last > far {
             return x.b_bits;
         }
@@ -201,6 +206,7 @@ fn decide<F: Small>(isa: impl Isa, estimates: [f32; LANES], units: i32) -> [u16;
 /// The rounded result of each lane whose bounds round alike.
 #[inline(always)]
 fn agreed<F: Small>(isa: impl Isa, inner: [f32; LANES], outer: [f32; LANES]) -> [u16; LANES] {
-    let (inner, outer) = (F::narrow(isa, inner), F::narrow(isa, outer));
+    let inner = F::narrow(isa, inner);
+    let outer = F::narrow(isa, outer);
     each_lane(|i| if inner[i] == outer[i] { inner[i] } else { DEFERRED })
 }

@@ -107,9 +107,11 @@ impl Function {
     /// The unrounded results of those of 64 consecutive inputs, from a multiple of 64, whose bit is set in `wanted`.
     #[inline(always)]
     pub fn true_values(self, first: u64, mut wanted: u64) -> [f64; 64] {
-        let ([a, b, _], mut values) = (self.operands(first), [0.0; 64]);
+        let [a, b, _] = self.operands(first);
+        let mut values = [0.0; 64];
         // Decoding is much of a simple op's cost, so it is done in vectors.
-        let (fixed, last) = (self.format.decode(a), if self.op.arity() == 1 { a } else { b });
+        let fixed = self.format.decode(a);
+        let last = if self.op.arity() == 1 { a } else { b };
         let step = self.operands(1)[0].max(1);
         for (i, value) in values.iter_mut().enumerate() {
             *value = self.format.decode(last + i as u64 * step);

@@ -73,7 +73,8 @@ impl RowOp for FloorDivide {
         // the result is infinite, or no quotient is within 2 of a tie.
         let precision = F::FORMAT.mantissa_bits() as i32 + 1;
         let top = (2 * precision + 2).min(F::FORMAT.max_exponent() + 1);
-        let (low, high) = (power_of_two(24 - precision) as f32, power_of_two(top) as f32);
+        let low = power_of_two(24 - precision) as f32;
+        let high = power_of_two(top) as f32;
         let quotients = each_lane(|i| x.a / x.b[i]);
         let results = F::narrow(isa, each_lane(|i| quotients[i].floor()));
         each_lane(|i| match quotients[i] {
@@ -87,9 +88,11 @@ impl RowOp for FloorDivide {
 /// half that it is not, so f32's division never rounds it onto one.
 #[inline(always)]
 fn reduced<F: Small>(isa: impl Isa, x: &Operands, rest: impl Fn(f32, f32) -> f32) -> [u16; LANES] {
-    let (format, binade) = (F::FORMAT, F::binade(x.b_bits[0]));
+    let format = F::FORMAT;
+    let binade = F::binade(x.b_bits[0]);
     let significand = |bits: u16| i32::from(bits & 0x7fff) - ((F::binade(bits) - 1) << format.mantissa_bits());
-    let (dividend, first) = (significand(x.a_bits) as f32, significand(x.b_bits[0]));
+    let dividend = significand(x.a_bits) as f32;
+    let first = significand(x.b_bits[0]);
     let row = ((x.gap::<F>() - LEAST_GAP) as usize) << (format.mantissa_bits() + 1);
     let powers = &powers::<F>()[row + first as usize..][..LANES];
     let unit = power_of_two(binade - 1 + format.min_exponent() - format.mantissa_bits() as i32) as f32;

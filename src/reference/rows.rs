@@ -60,10 +60,12 @@ pub type RowCheck = fn(Level, Format, RowPart, Plain) -> Result<bool>;
 
 /// The [`RowCheck`] of an op.
 pub fn check<Op: RowOp>(level: Level, format: Format, run: RowPart, plain: Plain) -> Result<bool> {
-    let (start, end) = (run.first as usize % LANES, run.first as usize % LANES + run.got.len());
+    let start = run.first as usize % LANES;
+    let end = run.first as usize % LANES + run.got.len();
     if start != 0 || end % LANES != 0 {
         // Only the edge of a range or a single `eval` comes here.
-        let (got, mut want) = (vec![0; end.next_multiple_of(LANES)], vec![0; end.next_multiple_of(LANES)]);
+        let got = vec![0; end.next_multiple_of(LANES)];
+        let mut want = vec![0; end.next_multiple_of(LANES)];
         check::<Op>(level, format, RowPart { first: run.first - start as u64, got: &got, want: &mut want }, plain)?;
         run.want.copy_from_slice(&want[start..end]);
         return Ok(true);
@@ -82,11 +84,14 @@ impl<Op: RowOp, F: Small> Vectorised for Fused<'_, Op, F> {
     #[inline(always)]
     fn run(self, isa: impl Isa) -> Result<bool> {
         let Self(RowPart { first, got, want }, plain, _) = self;
-        let (a_bits, b_first) = ((first >> 16) as u16, first as usize & 0xffff);
+        let a_bits = (first >> 16) as u16;
+        let b_first = first as usize & 0xffff;
         assert!(got.len() == want.len() && b_first + got.len() <= 1 << 16);
         let screen = Screen::new(if Op::PREDICATE { BOOL } else { F::FORMAT }, true);
-        let (a, constants) = (F::widen(isa, [a_bits; LANES])[0], Op::constants::<F>(first));
-        let (infinity, nan) = (F::FORMAT.infinity() as u16, F::FORMAT.nan() as u16);
+        let a = F::widen(isa, [a_bits; LANES])[0];
+        let constants = Op::constants::<F>(first);
+        let infinity = F::FORMAT.infinity() as u16;
+        let nan = F::FORMAT.nan() as u16;
 
         let mut suspects = [0u16; LANES];
         for (i, (got, out)) in got.as_chunks::<LANES>().0.iter().zip(want.as_chunks_mut().0).enumerate() {

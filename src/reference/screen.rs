@@ -77,14 +77,18 @@ mod tests {
         assert!(!screen.suspects(0x3c00, 0x3c00) && !screen.suspects(0x7fff, 0xfe00));
         assert!(screen.suspects(0x7fff, 0x8000) && screen.suspects(0x7c00, 0x7e00) && screen.suspects(0, 0x8000));
         assert!(screen.suspects(screen.poison, 0x7e00) && screen.suspects(screen.poison, screen.poison));
-        assert!(Screen::<u16>::new(F16, false).suspects(0x7fff, 0x7e00) && Screen::<u16>::new(BOOL, true).suspects(1, 2));
+        assert!(
+            Screen::<u16>::new(F16, false).suspects(0x7fff, 0x7e00) && Screen::<u16>::new(BOOL, true).suspects(1, 2)
+        );
     }
 
     #[test]
     fn each_position_is_marked_at_every_level() {
         for level in Level::available() {
             for position in 0..150 {
-                let (mut got, mut marks, mut expected) = ([0; 150], [0; 3], [0; 3]);
+                let mut got = [0; 150];
+                let mut marks = [0; 3];
+                let mut expected = [0; 3];
                 got[position] = 1;
                 expected[position / 64] = 1 << (position % 64);
                 assert!(Screen::<u16>::new(F16, true).mark(level, &got, &[0; 150], &mut marks));

@@ -14,7 +14,8 @@ macro_rules! on_bits {
             #[inline(always)]
             fn lanes<$format: Small>(_: impl Isa, x: &Operands) -> [u16; LANES] {
                 each_lane(|i| {
-                    let ($a, $b) = (x.a_bits, x.b_bits[i]);
+                    let $a = x.a_bits;
+let $b = x.b_bits[i];
                     u16::from($body)
                 })
             }

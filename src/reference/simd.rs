@@ -324,7 +324,8 @@ mod tests {
     fn agrees_with_the_one_rounder<F: Small>() {
         let format = F::FORMAT;
         for below in 0..format.infinity() {
-            let (low, high) = (format.decode(below), format.decode(below + 1));
+            let low = format.decode(below);
+            let high = format.decode(below + 1);
             let tie = if high.is_finite() { (low + high) / 2.0 } else { low + (low - format.decode(below - 1)) / 2.0 };
             for value in [low, tie.next_down(), tie, tie.next_up(), high, 1e300, 1e-300] {
                 assert_eq!(u64::from(F::round(value)), format.round(value), "{value:e}");

@@ -16,8 +16,8 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 pub use findings::{Findings, Outcome};
-pub use label::{Label, Numeric, Reference};
 pub use folder::{claim_folder, new_run_id};
+pub use label::{Label, Numeric, Reference};
 pub use loaded::{Loaded, LoadedKind, LoadedSet};
 pub use parquet::{Row, read_table, write_table};
 pub use rows::{ABSENT, Operands, SummaryRow};
@@ -160,7 +160,8 @@ pub struct SweepResult {
 impl SweepResult {
     /// One result for runs of tiles that follow one another. A part that has no verdict leaves the whole without one.
     pub fn joined(parts: &[Self]) -> Self {
-        let (first, findings) = (&parts[0], || parts.iter().map(|part| &part.findings));
+        let first = &parts[0];
+        let findings = || parts.iter().map(|part| &part.findings);
         Self {
             label: first.label.clone(),
             position: first.position,

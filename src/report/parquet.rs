@@ -47,7 +47,8 @@ pub trait Row: Serialize {
 
 /// Replaces the table in `folder` in one step: a reader sees the old file or the new, never a part.
 pub fn write_table<R: Row>(folder: &Path, rows: impl IntoIterator<Item = R>) -> Result<()> {
-    let (path, draft) = (folder.join(R::FILE), folder.join(format!(".{}.tmp", R::FILE)));
+    let path = folder.join(R::FILE);
+    let draft = folder.join(format!(".{}.tmp", R::FILE));
     let written = write_file(&draft, rows.into_iter()).and_then(|()| Ok(std::fs::rename(&draft, &path)?));
     written.map_err(|cause| {
         std::fs::remove_file(&draft).ok();

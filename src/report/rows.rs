@@ -6,9 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::label::LabelColumns;
 use super::{Environment, Loaded, Row, Run, Status, SweepResult, WaiverUse};
-use crate::report::Findings;
-use crate::report::Label;
-use crate::report::Outcome;
+use crate::report::{Findings, Label, Outcome};
 use crate::sweep::{Class, Corner, Counts, Mismatch, REGION_BITS, Region, Tally, Tile, Verdict};
 
 /// What a bits column holds where there is no such operand or result.
@@ -76,14 +74,20 @@ impl Row for SummaryRow {
     const FILE: &str = "summary.parquet";
 
     fn fields() -> Vec<Field> {
-        [vec![text("run_id")], Self::fields_of::<LabelColumns>(), Self::fields_of::<Measures>(), Self::fields_of::<Counts>()]
-            .concat()
+        [
+            vec![text("run_id")],
+            Self::fields_of::<LabelColumns>(),
+            Self::fields_of::<Measures>(),
+            Self::fields_of::<Counts>(),
+        ]
+        .concat()
     }
 }
 
 impl SummaryRow {
     pub fn new(run_id: &str, sweep: &SweepResult) -> Self {
-        let (label, tally) = (&sweep.label, &sweep.findings.tally);
+        let label = &sweep.label;
+        let tally = &sweep.findings.tally;
         let worst = tally.worst();
         let [worst_a_bits, worst_b_bits, worst_c_bits] =
             worst.map_or([ABSENT; 3], |row| Operands::new(label, &row.operands).bits);
@@ -199,9 +203,15 @@ impl MismatchRow {
         let Operands { bits: [a_bits, b_bits, c_bits], values: [a, b, c] } = Operands::new(label, &row.operands);
         let [got, want] = [row.got, row.want].map(|bits| Some(label.signature?.result.decode(bits)));
         let Verdict { class, steps, ulp, waived } = row.verdict;
-        let (sweep, op, format) = (label.sweep.clone(), label.op.clone(), label.format.clone());
-        let (run_id, input, got_bits, want_bits) = (run_id.into(), row.input as i64, row.got as i64, row.want as i64);
-        let (uneven, detail) = (row.uneven, row.detail.clone());
+        let sweep = label.sweep.clone();
+        let op = label.op.clone();
+        let format = label.format.clone();
+        let run_id = run_id.into();
+        let input = row.input as i64;
+        let got_bits = row.got as i64;
+        let want_bits = row.want as i64;
+        let uneven = row.uneven;
+        let detail = row.detail.clone();
         Self {
             run_id,
             sweep,
@@ -256,7 +266,9 @@ impl DetailRow for MismatchRow {
         let Self { input, class, steps, ulp, waived, uneven, detail, .. } = self;
         let bits = [self.a_bits, self.b_bits, self.c_bits];
         let operands = [0, 1, 2].map(|i| if i < sweep.label.arity() as usize { bits[i] as u64 } else { 0 });
-        let (got, want, verdict) = (self.got_bits as u64, self.want_bits as u64, Verdict { class, steps, ulp, waived });
+        let got = self.got_bits as u64;
+        let want = self.want_bits as u64;
+        let verdict = Verdict { class, steps, ulp, waived };
         sweep.findings.tally.rows.push(Mismatch { input: input as u64, operands, got, want, verdict, uneven, detail });
     }
 }
@@ -301,7 +313,8 @@ impl DetailRow for TileRow {
 
     fn add_to(self, sweep: &mut SweepResult) {
         let Self { first_input, last_input, differing, failing, digest, .. } = self;
-        let (first_input, last_input) = (first_input as u64, last_input as u64);
+        let first_input = first_input as u64;
+        let last_input = last_input as u64;
         sweep.findings.tally.tiles.push(Tile { first_input, last_input, differing, failing, digest: digest as u64 });
     }
 }
@@ -349,7 +362,10 @@ impl DetailRow for RegionRow {
     }
 
     fn add_to(self, sweep: &mut SweepResult) {
-        sweep.findings.tally.regions.insert(Corner { a: self.a_first, b: self.b_first }, Region { differing: self.differing, failing: self.failing });
+        sweep.findings.tally.regions.insert(
+            Corner { a: self.a_first, b: self.b_first },
+            Region { differing: self.differing, failing: self.failing },
+        );
     }
 }
 

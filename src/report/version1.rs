@@ -174,7 +174,11 @@ fn check_regions(sweep: &SweepResult) -> Checked {
     let sums_agree = differing == tally.counts.differing.into() && failing == tally.counts.failing.into();
     require(sums_agree, FILES, "the counts of the regions")?;
     let is_corner = |bits: u64| bits.is_multiple_of(REGION_SIDE) && bits < 1 << 16;
-    require(tally.regions.keys().all(|&Corner { a, b }| is_corner(a) && is_corner(b)), FILES, "the corner of a region")?;
+    require(
+        tally.regions.keys().all(|&Corner { a, b }| is_corner(a) && is_corner(b)),
+        FILES,
+        "the corner of a region",
+    )?;
 
     let mut kept: BTreeMap<Corner, Kept> = BTreeMap::new();
     for row in &tally.rows {

@@ -1,8 +1,8 @@
 //! Describes this machine.
 
 use crate::Result;
-use crate::reference::simd::Level;
 use crate::backend::{Backend, Needs};
+use crate::reference::simd::Level;
 use crate::report::Environment;
 
 /// It fails if what `needs` names is missing or broken. Beyond that it records only a GPU that the user's code opens.

@@ -7,11 +7,10 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use crate::backend::Needs;
+use crate::backend::host::{PythonFile, PythonLoaded};
+use crate::backend::{Backend, Needs};
 use crate::modules::Sweep;
 use crate::report::{Loaded, LoadedSet};
-use crate::backend::Backend;
-use crate::backend::host::{PythonFile, PythonLoaded};
 
 /// With other values of these, the same name may lead to another file.
 const LOADER_VARIABLES: [&str; 2] = ["LD_LIBRARY_PATH", "LD_PRELOAD"];

@@ -20,20 +20,18 @@ use journal::Journal;
 pub use merge::merge;
 use progress::Progress;
 use rayon::prelude::*;
-use serde_json::json;
 use resume::Start;
+use serde_json::json;
 pub use shard::Shard;
 pub use supervisor::Supervisor;
 pub use worker::serve;
 
-use crate::backend::{Backend, Setup};
+use crate::backend::{Backend, Needs, Setup};
 use crate::modules::{WaiverEntry, numeric};
-use crate::report::Findings;
-use crate::report::Label;
-use crate::backend::Needs;
-use crate::plan::Planned;
-use crate::plan::Request;
-use crate::report::{LoadedSet, Report, Run, SCHEMA_VERSION, Status, SweepResult, WaiverUse, claim_folder, new_run_id};
+use crate::plan::{Planned, Request};
+use crate::report::{
+    Findings, Label, LoadedSet, Report, Run, SCHEMA_VERSION, Status, SweepResult, WaiverUse, claim_folder, new_run_id,
+};
 use crate::{Error, Exit, Result, hash};
 
 /// Longer sweeps are run, timed and journalled in parts of this many tiles.
@@ -138,7 +136,8 @@ impl Job {
     fn prepare(&self, plan: &[Planned], run: Run, supervisor: &mut Supervisor) -> Result<Report> {
         // The choice of a toolkit depends on the card.
         let backend = Backend::new(Setup { gpu: self.resources.gpu, compile_in_children: false });
-        let (mut sweeps, mut needs) = (Vec::new(), Needs::Nothing);
+        let mut sweeps = Vec::new();
+        let mut needs = Needs::Nothing;
         for (position, planned) in (0..).zip(plan) {
             let stop = match lack(backend, planned.sweep.needs()) {
                 Some(error) if planned.optional => (Status::Skipped, error.to_string()),
@@ -153,7 +152,8 @@ impl Job {
             let label = planned.sweep.label().clone();
             let tiles = self.shard.share(position, label.tiles);
             if !tiles.is_empty() {
-                let (code_hash, findings) = (String::new(), Findings::default());
+                let code_hash = String::new();
+                let findings = Findings::default();
                 sweeps.push(SweepResult {
                     label,
                     position,
@@ -196,7 +196,8 @@ fn run_in_parts(
     journal: &mut Journal,
     progress: &mut Progress,
 ) -> Result<SweepResult> {
-    let (mut parts, mut done) = (Vec::new(), 0);
+    let mut parts = Vec::new();
+    let mut done = 0;
     for start in sweep.tiles.clone().step_by(PART_TILES as usize) {
         let mut part = SweepResult { tiles: start..sweep.tiles.end.min(start + PART_TILES), ..sweep.clone() };
         if let Some(earlier) = journal.recall(&part) {

@@ -7,11 +7,10 @@ use std::time::{Duration, Instant};
 use super::Resources;
 use super::process::WorkerProcess;
 use super::worker::{Order, Reply, Role, send};
-use crate::sweep::Evaluation;
 use crate::backend::Needs;
-use crate::plan::Planned;
-use crate::plan::Request;
+use crate::plan::{Planned, Request};
 use crate::report::{Environment, LoadedSet, Status, SweepResult};
+use crate::sweep::Evaluation;
 use crate::{Error, Result};
 
 /// Opening a GPU or compiling can be slow without being stuck, whatever limit the sweeps have.
@@ -86,7 +85,11 @@ impl<'a> Supervisor<'a> {
     pub fn run(&mut self, sweep: &mut SweepResult, is_last: bool, progress: &mut dyn FnMut(u64)) -> LoadedSet {
         self.make_room_for(sweep.position);
         let started = Instant::now();
-        let reply = self.ask(&Order::Run { position: sweep.position, tiles: sweep.tiles.clone(), is_last }, self.resources.timeout, progress);
+        let reply = self.ask(
+            &Order::Run { position: sweep.position, tiles: sweep.tiles.clone(), is_last },
+            self.resources.timeout,
+            progress,
+        );
         sweep.seconds = started.elapsed().as_secs_f64();
         let mut newly_loaded = LoadedSet::new();
         sweep.stop = match reply {

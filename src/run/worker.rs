@@ -7,7 +7,8 @@ use std::ops::Range;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
@@ -16,13 +17,11 @@ use serde::{Deserialize, Serialize};
 
 use super::loaded::Watch;
 use super::{Resources, probe};
-use crate::backend::{Backend, Setup};
-use crate::sweep::Evaluation;
-use crate::report::Findings;
-use crate::backend::Needs;
-use crate::plan::Request;
+use crate::backend::{Backend, Needs, Setup};
 use crate::modules::Sweep;
-use crate::report::{Environment, LoadedSet};
+use crate::plan::Request;
+use crate::report::{Environment, Findings, LoadedSet};
+use crate::sweep::Evaluation;
 use crate::{Error, Result};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);

@@ -97,7 +97,12 @@ impl Entry {
         make(self, function, code_hash, layouts)
     }
 
-    fn source_of<I: Bits, O: Bits>(self, function: Function, code_hash: String, layouts: Option<Vec<Layout>>) -> Box<dyn Source> {
+    fn source_of<I: Bits, O: Bits>(
+        self,
+        function: Function,
+        code_hash: String,
+        layouts: Option<Vec<Layout>>,
+    ) -> Box<dyn Source> {
         let arity = function.op.arity() as usize;
         let native = Native::new(function, code_hash, move |arguments| self.call::<I, O>(arity, arguments));
         match layouts {

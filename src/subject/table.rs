@@ -8,8 +8,8 @@ use npyz::{DType, Endianness, NpyHeader, Order, TypeChar};
 
 use super::{Kind, Opening, Usage};
 use crate::float::Bits;
-use crate::reference::{Function, Width};
 use crate::reference::directed::{self, TILE_INPUTS};
+use crate::reference::{Function, Width};
 use crate::sweep::{Direct, Slot, Source};
 use crate::{Error, Result, hash};
 
@@ -70,7 +70,8 @@ impl MappedTable {
             true => npy_elements(&map, function, inputs).map_err(|cause| Error::bad_file(path, cause))?,
             false => Elements { offset: 0, element_bytes: function.to.bits as usize / 8, big_endian: false },
         };
-        let (found, wanted) = ((map.len() - elements.offset) as u64, inputs * elements.element_bytes as u64);
+        let found = (map.len() - elements.offset) as u64;
+        let wanted = inputs * elements.element_bytes as u64;
         if found != wanted {
             let wrong_size =
                 || format!("it holds {found} bytes of results, but the {inputs} inputs of {function} need {wanted}");
@@ -113,7 +114,8 @@ fn npy_elements(file: &[u8], function: Function, inputs: u64) -> std::result::Re
     }
     let mut rest = &start[..];
     let header = NpyHeader::from_reader(&mut rest).map_err(|cause| format!("not a readable .npy file: {cause}"))?;
-    let (dtype, size) = (header.dtype(), function.to.bits as usize / 8);
+    let dtype = header.dtype();
+    let size = function.to.bits as usize / 8;
     let (element_bytes, big_endian) = match (&dtype, dtype.num_bytes()) {
         (DType::Plain(plain), Some(bytes)) if bytes == size => (size, plain.endianness() == Endianness::Big),
         (DType::Plain(_), Some(1)) if function.op.predicate => (1, false),

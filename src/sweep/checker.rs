@@ -82,7 +82,8 @@ impl<'a, Cell: reference::Cell> Checker<'a, Cell> {
     /// If there has been no second run, it stops before a chunk that holds the poison, and returns its first input.
     fn scan(&mut self, results: &Sides<BlockResults<Cell>>, judged: Range<u64>) -> Result<Option<u64>> {
         let len = results.subject.plane_len();
-        let fits = results.with(&self.most_planes, |side, &most| (1..=most).any(|planes| side.cells.len() == planes * len));
+        let fits =
+            results.with(&self.most_planes, |side, &most| (1..=most).any(|planes| side.cells.len() == planes * len));
         if fits.iter().any(|fits| !fits) {
             return Err(Error::Unfinished(format!("the subject gave the wrong number of results for {len} inputs")));
         }

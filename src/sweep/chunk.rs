@@ -105,7 +105,8 @@ impl<'a, Cell: Bits> Chunk<'a, Cell> {
     /// Every answer for one input. The further placements are numbered from `first_further`.
     pub fn answers(&self, input: u64, first_further: usize, judge: &Judge) -> Vec<Placed> {
         let planes = 0..self.planes().count();
-        let mut answers: Vec<Placed> = planes.map(|place| Placed { place, answer: self.answer(place, input) }).collect();
+        let mut answers: Vec<Placed> =
+            planes.map(|place| Placed { place, answer: self.answer(place, input) }).collect();
         let Ok(index) = self.of.further.inputs.binary_search(&input) else { return answers };
         for (placement, place) in self.of.further.placements.iter().zip(first_further..) {
             let Some(answer) = placement.answers[index] else { continue };

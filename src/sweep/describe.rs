@@ -15,7 +15,8 @@ impl Tally {
     pub fn describe(&self, unit: &str) -> String {
         let counts = self.counts;
         let inputs = grouped(counts.inputs);
-        let undecided = if counts.undecided > 0 { format!("; {} undecided", grouped(counts.undecided)) } else { String::new() };
+        let undecided =
+            if counts.undecided > 0 { format!("; {} undecided", grouped(counts.undecided)) } else { String::new() };
         if counts.differing == 0 {
             return format!("{inputs} {unit}{undecided}");
         }
@@ -39,7 +40,12 @@ impl Tally {
 
 impl Mismatch {
     pub fn describe(&self, signature: Option<Signature>) -> String {
-        format!("{}: got {}, want {}", self.describe_place(signature), self.describe_got(signature), self.describe_want(signature))
+        format!(
+            "{}: got {}, want {}",
+            self.describe_place(signature),
+            self.describe_got(signature),
+            self.describe_want(signature)
+        )
     }
 
     /// Its operands, and its placement or what it checked.

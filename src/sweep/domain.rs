@@ -5,9 +5,9 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::InputRange;
-use crate::{Error, Result};
 use crate::reference::directed::{self, TILE_INPUTS};
 use crate::reference::{F64_ROTATION, Function, OperandBits, Reference};
+use crate::{Error, Result};
 
 /// A range of triples that touches no more tiles than this is swept whole, in place of the directed set.
 const MOST_LISTED_TILES: usize = 1 << 16;
@@ -187,7 +187,8 @@ impl Domain {
 
     /// The runs of consecutive inputs of a tile that are in range.
     pub fn spans(&self, index: u64) -> Vec<Range<u64>> {
-        let (tile, (last, fixed)) = (self.tile(index), self.axes.split_last().expect("an op has an operand"));
+        let tile = self.tile(index);
+        let (last, fixed) = self.axes.split_last().expect("an op has an operand");
         let clipped =
             |run: Range<u64>| Some(run.start.max(tile.start)..run.end.min(tile.end)).filter(|run| !run.is_empty());
         if self.function.format.bits == 64 {

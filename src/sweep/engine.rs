@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use serde::{Deserialize, Serialize};
 
@@ -47,7 +48,8 @@ impl<'a> Engine<'a> {
 
     /// Judges every input of `tiles`.
     pub fn run(&self, tiles: Range<u64>, progress: Progress) -> Result<Tally> {
-        let threads = self.sources.iter().map(|side| side.threads()).fold((tiles.end - tiles.start) as usize, usize::min);
+        let threads =
+            self.sources.iter().map(|side| side.threads()).fold((tiles.end - tiles.start) as usize, usize::min);
         let in_all = self.domain.count();
         let further = self.further()?;
         let next_tile = AtomicU64::new(tiles.start);

@@ -93,7 +93,8 @@ impl Judge {
     }
 
     fn passes(&self, operands: OperandBits, bits: u64) -> bool {
-        let (format, truth) = (self.function.to, self.function.truth(operands));
+        let format = self.function.to;
+        let truth = self.function.truth(operands);
         let rule = Rule { nan_bits: false, ..self.rule };
         truth.either_zero && format.magnitude(bits) == 0
             || self
@@ -104,7 +105,8 @@ impl Judge {
 
     /// Tries each choice of which subnormal operands were read as zero, with the result flushed or not.
     fn passes_by_flushing(&self, operands: &OperandBits, bits: u64) -> bool {
-        let (input, result) = (self.function.format, self.function.to);
+        let input = self.function.format;
+        let result = self.function.to;
         (0..1 << self.function.op.arity()).any(|choice| {
             let read: OperandBits =
                 std::array::from_fn(|i| match choice >> i & 1 == 1 && input.is_subnormal(operands[i]) {
@@ -153,7 +155,8 @@ mod tests {
                 .map(|(nan, got)| class(op, "f16", false, [other, nan, 0], got).is_some());
             assert_eq!(classes, [false, false, true, true], "{op}");
         }
-        let (function, rule) = (Function::named("fmin", "f16").unwrap(), Rule { nan_bits: true, ..Rule::default() });
+        let function = Function::named("fmin", "f16").unwrap();
+        let rule = Rule { nan_bits: true, ..Rule::default() };
         assert!(Judge { function, rule, waivers: Vec::new() }.verdict(&[0x7c01, 0x3c00, 0], 0x7e00, 0x3c00).is_some());
         assert_eq!(class("copysign", "f16", false, [0x3c00, 0x7c01, 0], 0x7e00), Some(Class::Nan));
         assert_eq!(class("fmin", "e4m3", false, [0x38, 0x7f, 0], 0x7f), Some(Class::Nan));

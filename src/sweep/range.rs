@@ -28,17 +28,20 @@ enum Limit {
 impl Limit {
     fn parse(text: &str) -> Option<Self> {
         let (low, high) = text.split_once("..=").or_else(|| text.split_once("..")).unwrap_or((text, text));
-        let (low, high) = (low.trim().to_lowercase(), high.trim().to_lowercase());
+        let low = low.trim().to_lowercase();
+        let high = high.trim().to_lowercase();
         if low.starts_with("0x") || high.starts_with("0x") {
             let bits = |end: &str, open| match end {
                 "" => Some(open),
                 _ => u64::from_str_radix(end.strip_prefix("0x")?, 16).ok(),
             };
-            let (low, high) = (bits(&low, 0)?, bits(&high, u64::MAX)?);
+            let low = bits(&low, 0)?;
+            let high = bits(&high, u64::MAX)?;
             return (low <= high).then_some(Self::Bits(low, high));
         }
         let value = |end: &str, open| if end.is_empty() { Some(open) } else { end.parse().ok() };
-        let (low, high) = (value(&low, f64::NEG_INFINITY)?, value(&high, f64::INFINITY)?);
+        let low = value(&low, f64::NEG_INFINITY)?;
+        let high = value(&high, f64::INFINITY)?;
         (low <= high && !text.trim().is_empty() && !text.contains("...")).then_some(Self::Values(low, high))
     }
 
@@ -75,7 +78,8 @@ fn first_where(mut range: Range<u64>, test: impl Fn(u64) -> bool) -> u64 {
 impl InputRange {
     /// For each operand, the patterns that it allows, in rising runs.
     pub(super) fn axes(&self, function: Function) -> Result<Vec<Vec<Range<u64>>>> {
-        let (format, arity) = (function.format, function.op.arity() as usize);
+        let format = function.format;
+        let arity = function.op.arity() as usize;
         let mut axes = vec![vec![0..format.patterns(); 1]; arity];
         for &(operand, limit) in &self.limits {
             if operand.is_some_and(|operand| operand >= arity) {

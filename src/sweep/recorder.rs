@@ -6,7 +6,6 @@ use super::tally::{Bars, row_limit, trim};
 use super::{Class, Corner, Mismatch, Region, Tally, Tile, Verdict, WaiverHits};
 use crate::hash::mix;
 
-
 /// One placement's result, for the digest.
 #[inline(always)]
 pub(super) fn fingerprint(place: usize, got: u64, want: u64) -> u64 {
@@ -193,7 +192,8 @@ mod tests {
 
     #[test]
     fn cut_rows_hold_every_class_and_the_extremes() {
-        let (whole, all) = (tally(0..200), (0..INPUTS).map(seeded).collect::<Vec<_>>());
+        let whole = tally(0..200);
+        let all = (0..INPUTS).map(seeded).collect::<Vec<_>>();
         assert!(whole.truncated() && whole.rows.len() <= 2 * ROWS_PER_CLASS + 5);
         assert_eq!(whole.counts.differing, INPUTS);
         assert_eq!(whole.rows.iter().filter(|row| row.verdict.class == Class::Sign).count(), 4);

@@ -39,7 +39,10 @@ impl Corner {
     }
 
     pub(super) fn at(index: usize) -> Self {
-        Self { a: ((index / REGIONS_PER_SIDE) as u64) << REGION_BITS, b: ((index % REGIONS_PER_SIDE) as u64) << REGION_BITS }
+        Self {
+            a: ((index / REGIONS_PER_SIDE) as u64) << REGION_BITS,
+            b: ((index % REGIONS_PER_SIDE) as u64) << REGION_BITS,
+        }
     }
 }
 

@@ -63,8 +63,12 @@ impl Rule {
 
     pub fn checked(self) -> Result<Self> {
         let refusal = match () {
-            _ if self.nan_bits && !self.against_subject => "--nan bits needs --against: the exact reference has no NaN payloads",
-            _ if self.atol.is_some_and(|atol| !atol.is_finite() || atol < 0.0) => "--atol must be a finite number, and not negative",
+            _ if self.nan_bits && !self.against_subject => {
+                "--nan bits needs --against: the exact reference has no NaN payloads"
+            }
+            _ if self.atol.is_some_and(|atol| !atol.is_finite() || atol < 0.0) => {
+                "--atol must be a finite number, and not negative"
+            }
             _ => return Ok(self),
         };
         Err(Error::Usage(refusal.into()))
@@ -73,7 +77,10 @@ impl Rule {
     /// The command-line options that give it, but for its tolerance and its reference. A report stores these.
     pub fn options(self) -> Vec<String> {
         let atol = self.atol.map(|atol| format!("--atol={atol:?}"));
-        [atol, self.nan_bits.then(|| "--nan=bits".into()), self.ftz.then(|| "--ftz".into())].into_iter().flatten().collect()
+        [atol, self.nan_bits.then(|| "--nan=bits".into()), self.ftz.then(|| "--ftz".into())]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     /// Reads back what [`Rule::options`] gives.

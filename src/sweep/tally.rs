@@ -244,7 +244,8 @@ pub(super) type Bars = [Option<Size>; Class::COUNT * 2];
 pub(super) fn trim(rows: &mut Vec<Mismatch>, limit: usize) -> Bars {
     let loosest = loosest(rows).map(|row| row.input);
     rows.sort_by_key(|row| Reverse(row.rank()));
-    let (mut seen, mut bars) = ([0; Class::COUNT * 2], Bars::default());
+    let mut seen = [0; Class::COUNT * 2];
+    let mut bars = Bars::default();
     rows.retain(|row| {
         let bucket = row.verdict.bucket();
         seen[bucket] += 1;

@@ -103,7 +103,14 @@ impl Check {
         let judge = Judge { function, rule, waivers: Vec::new() };
         let source = (subject.open)(function)?;
         let tally = Engine::new(&judge, &domain, &*source).run_decided(0..domain.tiles(), &|_| ())?;
-        Ok(Swept { subject: subject_name.into(), judge, range, domain, tally, seconds: started.elapsed().as_secs_f64() })
+        Ok(Swept {
+            subject: subject_name.into(),
+            judge,
+            range,
+            domain,
+            tally,
+            seconds: started.elapsed().as_secs_f64(),
+        })
     }
 
     /// The op on the closure's formats, if the closure has the shape of that op.
@@ -131,7 +138,10 @@ impl Check {
 fn format_of(number: &Described) -> Result<Format> {
     let format = Format::stored(number.format).map_or_else(|| Format::named(number.format), Ok)?;
     if format.bits != number.bits {
-        return Err(Error::Usage(format!("{} has {} bits, and the type's `Bits` has {}", format.name, format.bits, number.bits)));
+        return Err(Error::Usage(format!(
+            "{} has {} bits, and the type's `Bits` has {}",
+            format.name, format.bits, number.bits
+        )));
     }
     Ok(format)
 }

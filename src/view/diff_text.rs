@@ -33,7 +33,8 @@ pub fn table(diff: &Diff) -> String {
 }
 
 pub fn headline(diff: &Diff) -> String {
-    let (regressed, changed) = (diff.regressions(), diff.changed().count());
+    let regressed = diff.regressions();
+    let changed = diff.changed().count();
     let verdict = if regressed > 0 { "REGRESSION" } else { "NO REGRESSION" };
     format!(
         "{verdict}: {regressed} sweeps regressed, {} improved or added, {} unchanged",
@@ -86,13 +87,21 @@ pub fn change(sweep: &SweepDiff, Change { kind, scope }: &Change) -> String {
         }
         Scope::Input { old, new } => {
             let Some(row) = new.or(*old) else { return kind.to_string() };
-            let result = |side: Option<&Mismatch>| side.map_or("right".into(), |side| side.describe_got(label.signature));
+            let result =
+                |side: Option<&Mismatch>| side.map_or("right".into(), |side| side.describe_got(label.signature));
             let want = row.describe_want(label.signature);
-            format!("{kind}: {}: was {}, is {}, want {want}", row.describe_place(label.signature), result(*old), result(*new))
+            format!(
+                "{kind}: {}: was {}, is {}, want {want}",
+                row.describe_place(label.signature),
+                result(*old),
+                result(*new)
+            )
         }
         Scope::Range { inputs, old_differing, new_differing } => {
-            let (first, last, old, new) =
-                (inputs.start(), inputs.end(), HumanCount(*old_differing), HumanCount(*new_differing));
+            let first = inputs.start();
+            let last = inputs.end();
+            let old = HumanCount(*old_differing);
+            let new = HumanCount(*new_differing);
             format!("{kind}: inputs {first:#x}..{last:#x}, where {old} differed and {new} differ")
         }
     }

@@ -4,11 +4,9 @@ use std::collections::BTreeSet;
 
 use ulpsweep::backend::cuda::Launch;
 use ulpsweep::plan::Request;
-use ulpsweep::plan::Arguments;
 use ulpsweep::report::{Status, SweepResult};
-use ulpsweep::subject::Options;
 
-use crate::support::Scratch;
+use crate::support::{Scratch, arguments, cuda_options};
 
 const PLAIN_INTRINSICS: &str = "
     #include <cuda_bf16.h>
@@ -96,10 +94,7 @@ fn says(sweep: &SweepResult, text: &str) -> bool {
 
 #[test]
 fn the_plan_covers_every_op_and_type_in_each_launch_mode() {
-    let launch = vec![Launch::Host, Launch::Device, Launch::Graph];
-    let selection =
-        Selection { module: vec!["atomics".into()], on: vec!["cuda".into()], launch, ..Selection::default() };
-    let plan = Request::single(selection).plan().unwrap();
+    let plan = Request::single(arguments("--module atomics --on cuda --launch host,device,graph")).plan().unwrap();
     let names: BTreeSet<&str> = plan.iter().map(|planned| &*planned.sweep.label().sweep).collect();
     let has = |op: &str, format: &str| {
         let found = |interface, mode| names.contains(&*format!("atomics/{op}/{format}/{interface}/cuda{mode}"));
@@ -184,7 +179,9 @@ fn what_the_module_lacks_is_refused() {
 }
 
 fn builds(arch: &str, launch: Launch, flags: Vec<String>) -> Vec<ulpsweep::backend::cuda::Build> {
-    ulpsweep::modules::atomics::builds(&Options { arch: Some(arch.into()), launch, flags, ..Options::default() }).unwrap()
+    let mut options = cuda_options(arch, launch);
+    options.compiler.flags = flags;
+    ulpsweep::modules::atomics::builds(&options).unwrap()
 }
 
 fn compile(build: &ulpsweep::backend::cuda::Build) -> Vec<u8> {
@@ -275,7 +272,8 @@ mod gpu {
     fn an_op_on_half_of_a_cell_or_on_its_neighbour_in_shared_memory_fails() {
         let report = planted(HALF_WIDTHS, "--op add,max,xor,cas_strong --format u64,f64");
         for sweep in &report.sweeps {
-            let (label, name) = (&sweep.label, &sweep.label.sweep);
+            let label = &sweep.label;
+            let name = &sweep.label.sweep;
             match (&*label.variant, &*label.op, &*label.format) {
                 ("atomic_ref", ..) | (_, "add", "u64") => assert_eq!(sweep.status(), Status::Pass, "{name}"),
                 (_, "xor", _) => {
@@ -309,7 +307,8 @@ mod gpu {
         for fault in [NO_RELEASE, NO_ACQUIRE] {
             for sweep in &planted(fault, "--op message_passing,exchange_passing").sweeps {
                 let weakened = ["release_acquire", "fences"].contains(&&*sweep.label.variant);
-                let (name, outcomes) = (&sweep.label.sweep, &sweep.findings.outcomes);
+                let name = &sweep.label.sweep;
+                let outcomes = &sweep.findings.outcomes;
                 assert_eq!(says(sweep, "forbidden r0=1 r1=0"), weakened, "{name}\n{fault}\n{outcomes:?}");
             }
         }

@@ -83,13 +83,15 @@ enum Reach {
 }
 
 fn catch_each_known_fault(reach: Reach) {
-    let (rows, scratch) = (tsv("tests/cases/known-faults.tsv"), Scratch::new());
+    let rows = tsv("tests/cases/known-faults.tsv");
+    let scratch = Scratch::new();
     scratch.write("as.h", HELPERS);
     assert_eq!(rows.len(), 1 + SUBJECTS.len());
     for (row, (name, expression, options)) in rows[1..].iter().zip(SUBJECTS) {
         let [op, format, to, operands, right, wrong, fault] = &row[..] else { panic!("{row:?}") };
         assert_eq!(fault, name);
-        let (function, target) = (Function::named(op, format).unwrap(), Format::named(to).ok());
+        let function = Function::named(op, format).unwrap();
+        let target = Format::named(to).ok();
         let right = if right == "nan" { target.unwrap_or(function.to).nan() } else { hex(right) };
         let to = target.map_or(String::new(), |to| format!("--to {}", to.name));
         let arguments = format!("--op {op} --format {format} {to} --cpp '{expression}' --include as.h {options}");

@@ -46,7 +46,7 @@ fn a_formula_is_the_reference_for_an_op_of_ones_own() {
     // In bf16, x / 2 is a tie for 128 tiny inputs, which f64 cannot break.
     let differing: Vec<u64> = report.sweeps.iter().map(|sweep| sweep.findings.tally.counts.differing).collect();
     assert_eq!(differing, [0, 128]);
-    assert_eq!(report.sweeps[0].label.reference, "formula:x * sigmoid(1.702 * x)");
+    assert_eq!(report.sweeps[0].label.reference.to_string(), "formula:x * sigmoid(1.702 * x)");
 
     let ran =
         scratch.run(&format!("run {QUICK_GELU} --format f16 --cpp '{}'", careful.replace("1.702", "1.7"))).exits(1);
@@ -70,10 +70,12 @@ fn inputs_that_a_formula_cannot_decide_keep_a_sweep_from_passing() {
 
 #[test]
 fn a_range_and_an_absolute_tolerance_hold_an_approximation_to_its_claim() {
-    let (scratch, sine) = (Scratch::new(), "--op sin --format f16 --cpp 'float(a) - powf(a, 3) / 6 + 1e-3'");
+    let scratch = Scratch::new();
+    let sine = "--op sin --format f16 --cpp 'float(a) - powf(a, 3) / 6 + 1e-3'";
     scratch.sweep(&format!("{sine} --range -0.5..0.5"), 1);
     let report = scratch.sweep(&format!("{sine} --range -0.5..0.5 --atol 2e-3"), 0);
-    assert_eq!((report.sweeps[0].status(), &*report.sweeps[0].label.rule), (Status::Within, "--atol=0.002"));
+    assert_eq!(report.sweeps[0].status(), Status::Within);
+    assert_eq!(report.sweeps[0].label.rule().options(), ["--atol=0.002"]);
     scratch.sweep(&format!("{sine} --range -1..1 --atol 2e-3"), 1);
     scratch.sweep(&format!("{sine} --range -0.5..0.5 --atol 5e-4"), 1);
     scratch.run(&format!("run {sine} --atol nan")).exits(2).complains("--atol must be");

@@ -1,27 +1,36 @@
 //! The CUDA subjects.
 
-use ulpsweep::backend::cuda::Launch;
+use ulpsweep::backend::cuda::{Image, Launch};
 use ulpsweep::reference::Function;
-use ulpsweep::subject::{Options, Subject, cuda::build};
+use ulpsweep::subject::{Options, Subject};
+
+use crate::support::{backend, cuda_options};
 
 pub const ARCHITECTURES: [&str; 3] = ["sm_80", "sm_90", "sm_100"];
 
-fn options(arch: &str) -> Options {
-    Options { arch: Some(arch.into()), ..Options::default() }
+fn with_flag(flag: &str) -> Options {
+    let mut options = cuda_options("sm_90", Launch::Host);
+    options.compiler.flags.push(flag.into());
+    options
 }
 
-fn sine(options: &Options) -> ulpsweep::Result<ulpsweep::backend::cuda::Image> {
-    build(&Subject::Cuda, Function::named("sin", "bf16")?, options)?.compile()
+fn compile(subject: &Subject, function: Function, options: &Options) -> ulpsweep::Result<Image> {
+    let build = subject.kind.build(subject.opening(function, options, backend()))?;
+    build.expect("a CUDA subject has a build").compile()
+}
+
+fn sine(options: &Options) -> ulpsweep::Result<Image> {
+    compile(&Subject::CUDA, Function::named("sin", "bf16")?, options)
 }
 
 #[test]
 #[ignore = "needs NVRTC"]
 fn flags_change_the_code_and_nothing_else_does() {
-    let plain = options("sm_90");
-    let fast = Options { flags: vec!["--use_fast_math".into()], ..plain.clone() };
+    let plain = cuda_options("sm_90", Launch::Host);
+    let fast = with_flag("--use_fast_math");
     let [first, second, third] = [&plain, &fast, &plain].map(|options| sine(options).unwrap().hash());
     assert!(first != second && first == third);
-    let error = sine(&Options { flags: vec!["--no-such-flag".into()], ..plain }).unwrap_err();
+    let error = sine(&with_flag("--no-such-flag")).unwrap_err();
     assert!(error.to_string().contains("--no-such-flag"), "{error}");
 }
 
@@ -29,8 +38,7 @@ fn flags_change_the_code_and_nothing_else_does() {
 #[ignore = "needs NVRTC"]
 fn a_kernel_links_for_device_launch() {
     for arch in ARCHITECTURES.into_iter().chain(["compute_80"]) {
-        let image =
-            sine(&Options { launch: Launch::Device, ..options(arch) }).unwrap_or_else(|error| panic!("{error}"));
+        let image = sine(&cuda_options(arch, Launch::Device)).unwrap_or_else(|error| panic!("{error}"));
         assert!(
             image.code.starts_with(b"\x7fELF") && image.code.windows(21).any(|name| name == b"ulpsweep_sweep_parent")
         );
@@ -43,8 +51,10 @@ fn a_compile_error_points_at_the_users_line() {
     let scratch = crate::support::Scratch::new();
     scratch.write("my.cuh", "\n\n__device__ float f(float x) { return x + y; }\n");
     let compile = |expression: &str, includes: Vec<std::path::PathBuf>| {
-        let (subject, function) = (Subject::CudaExpression(expression.into()), Function::named("exp", "f16").unwrap());
-        build(&subject, function, &Options { includes, ..options("sm_90") }).unwrap().compile().unwrap_err().to_string()
+        let subject = format!("cuda:{expression}").parse().unwrap();
+        let mut options = cuda_options("sm_90", Launch::Host);
+        options.compiler.includes = includes;
+        compile(&subject, Function::named("exp", "f16").unwrap(), &options).unwrap_err().to_string()
     };
     assert!(compile("hexp(a)\n + nope", vec![]).contains("expression(2): error: identifier \"nope\""));
     assert!(compile("f(a)", vec![scratch.path("my.cuh")]).contains("my.cuh(3): error"));
@@ -120,7 +130,8 @@ mod gpu {
     #[ignore = "needs a GPU"]
     fn fast_math_shows_straight_after_a_precise_run_and_not_after_that() {
         let scratch = Scratch::new();
-        let (arguments, fast) = ("--op sin,cos,tanh --on cuda", [0, 57_410, 0, 28_548, 70, 0]);
+        let arguments = "--op sin,cos,tanh --on cuda";
+        let fast = [0, 57_410, 0, 28_548, 70, 0];
         assert_eq!(differing(&scratch.sweep(arguments, 0)), [0; 6]);
         assert_eq!(differing(&scratch.sweep(&format!("{arguments} --flag=--use_fast_math"), 1)), fast);
         assert_eq!(differing(&scratch.sweep(arguments, 0)), [0; 6]);

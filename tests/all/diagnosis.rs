@@ -1,9 +1,11 @@
 //! Each explanation gets a subject with that fault, and noise gets none.
 
-use ulpsweep::diagnosis::diagnose;
 use ulpsweep::float::{BF16, F16};
 use ulpsweep::hash::mix;
-use ulpsweep::report::Label;
+use ulpsweep::modules::numeric::{diagnose, label};
+use ulpsweep::reference::Function;
+use ulpsweep::report::Reference;
+use ulpsweep::sweep::{Domain, Rule};
 
 use crate::engine::{planted, sweep};
 use crate::support::{Scratch, TRUNCATING_MUL, exact_table};
@@ -118,14 +120,8 @@ fn it_says_how_many_inputs_it_tested_and_explains() {
 
 #[test]
 fn a_fault_in_one_lane_is_named_and_one_in_both_is_not() {
-    let label = Label {
-        module: "numeric".into(),
-        op: "exp".into(),
-        format: "f16".into(),
-        result_format: "f16".into(),
-        rounding: "nearest".into(),
-        ..Label::default()
-    };
+    let domain = Domain::new(Function::named("exp", "f16").unwrap(), None).unwrap();
+    let label = label(&domain, None, Rule::default(), Reference::Exact);
     let diagnosed = |errors: [u16; 2]| {
         let subject =
             planted("exp", 2, |input, lane, right| Some(right ^ if input % 97 == 0 { errors[lane] } else { 0 }));

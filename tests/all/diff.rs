@@ -86,7 +86,9 @@ fn a_sweep_that_lost_its_verdict_is_a_regression() {
         }
         new
     };
-    let (gone, skipped, error) = (with(None), with(Some(Status::Skipped)), with(Some(Status::Error)));
+    let gone = with(None);
+    let skipped = with(Some(Status::Skipped));
+    let error = with(Some(Status::Error));
     let cases = [
         (&old, &gone, Kind::Vanished),
         (&old, &skipped, Kind::Skipped),
@@ -124,7 +126,8 @@ fn a_matrix_of_sweeps_is_paired_whichever_settings_changed_throughout() {
         Report { sweeps: (0..8).filter(|cell| cell & changed == 0).map(sweep).collect(), ..one.clone() }
     };
     for changed in 0..8 {
-        let (old, mut new) = (matrix(changed, "old"), matrix(changed, "new"));
+        let old = matrix(changed, "old");
+        let mut new = matrix(changed, "new");
         new.sweeps.reverse();
         assert_eq!(changes(&old, &new), [], "{changed:03b}");
         for pair in Diff::new(&old, &new).unwrap().sweeps {
@@ -151,7 +154,8 @@ fn find_one_step_among(differences: u64, range: &str) {
         scratch.library("mul.so", TRUNCATING_MUL, &["-O3", flag]);
         scratch.sweep(&format!("--op mul --format bf16 --lib mul.so:mul:batch --ulp 2 --timeout 3000 {range}"), 1)
     });
-    let (was, is) = (&old.sweeps[0].findings.tally, &new.sweeps[0].findings.tally);
+    let was = &old.sweeps[0].findings.tally;
+    let is = &new.sweeps[0].findings.tally;
     assert!(was.counts == is.counts && was.counts.differing > differences && was.truncated());
     assert_eq!(changes(&old, &new), [(Kind::Changed, Some((0x3fc0_0000, 0x3fcf_ffff)))]);
     assert_eq!(changes(&old, &old), []);
@@ -198,7 +202,8 @@ fn sets_of_flags_are_paired_when_each_gains_one() {
         }
         Report { sweeps, ..one.clone() }
     };
-    let (old, new) = (with(["", "-O1", "-O2"]), with(["-O2 -g", "-g", "-O1 -g"]));
+    let old = with(["", "-O1", "-O2"]);
+    let new = with(["-O2 -g", "-g", "-O1 -g"]);
     let pairs = Diff::new(&old, &new).unwrap().sweeps;
     assert_eq!(pairs.iter().map(|pair| &pair.old.unwrap().label.flags).collect::<Vec<_>>(), ["-O2", "", "-O1"]);
 }

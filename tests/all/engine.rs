@@ -3,7 +3,7 @@
 use ulpsweep::Result;
 use ulpsweep::reference::Function;
 use ulpsweep::reference::screen::Screen;
-use ulpsweep::sweep::{Class, Direct, Domain, Engine, Judge, Rule, Slot, Source, Tally};
+use ulpsweep::sweep::{Class, Direct, Domain, Engine, Judge, Rule, Sides, Slot, Source, Tally};
 
 /// Gives the right result, as changed by `fault(input, lane, right)`; `None` leaves the output unwritten.
 pub struct Planted<F> {
@@ -27,7 +27,7 @@ impl<F: Fn(u64, usize, u16) -> Option<u16> + Send + Sync> Source for Planted<F> 
     }
 
     fn slot(&self) -> Result<Box<dyn Slot + '_>> {
-        Direct::slot(self.lanes, |first, out| {
+        Ok(Direct::slot(self.lanes, |first, out: &mut [u16]| {
             let len = out.len() / self.lanes;
             for (i, out) in out.iter_mut().enumerate() {
                 let input = first + (i % len) as u64;
@@ -35,7 +35,7 @@ impl<F: Fn(u64, usize, u16) -> Option<u16> + Send + Sync> Source for Planted<F> 
                 *out = (self.fault)(input, i / len, right).unwrap_or(*out);
             }
             Ok(())
-        })
+        }))
     }
 }
 
@@ -51,7 +51,7 @@ pub fn sweep(
 ) -> Result<Tally> {
     let judge = Judge { function, rule: Rule { tolerance: 1, ..Rule::default() }, waivers: Vec::new() };
     let domain = Domain::new(function, range.map(|text| text.parse().unwrap()).as_ref())?;
-    Engine { judge: &judge, domain: &domain, subject, against }.run(0..domain.tiles(), &|_| ())
+    Engine { judge: &judge, domain: &domain, sources: Sides { subject, against } }.run(0..domain.tiles(), &|_| ())
 }
 
 fn found(tally: &Tally) -> Vec<(u64, Class)> {

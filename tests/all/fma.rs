@@ -17,7 +17,8 @@ fn the_directed_set_catches_an_fma_that_goes_through_f32() {
 
 #[test]
 fn a_sweep_of_many_parts_gives_one_report_whole_or_in_shards() {
-    let (scratch, arguments) = (Scratch::new(), "--op fma --format bf16 --on cpu --range a=1.5..1.51,c=0x0001..0x0020");
+    let scratch = Scratch::new();
+    let arguments = "--op fma --format bf16 --on cpu --range a=1.5..1.51,c=0x0001..0x0020";
     let whole = scratch.sweep(arguments, 0);
     assert!(whole.sweeps[0].label.tiles == 2 * 4096 && whole.sweeps[0].findings.tally.counts.differing > 0);
     (1..=3).for_each(|k| drop(scratch.sweep(&format!("{arguments} --shard {k}/3 --out s{k}"), 0)));
@@ -33,13 +34,14 @@ mod gpu {
     #[test]
     #[ignore = "needs a GPU"]
     fn the_filter_finds_just_what_the_cpu_finds_in_an_fma_through_f32() {
-        let (scratch, planted) =
-            (Scratch::new(), "--op fma --format f16 --cuda 'fmaf(a, b, c)' --ulp 0 --range a=0x520b..0x520c");
+        let scratch = Scratch::new();
+        let planted = "--op fma --format f16 --cuda 'fmaf(a, b, c)' --ulp 0 --range a=0x520b..0x520c";
         let [filtered, plain] =
             ["--exhaustive", ""].map(|how| scratch.sweep(&format!("{planted} {how}"), 1).sweeps.remove(0));
-        let (found, all) = (&filtered.findings.tally, &plain.findings.tally);
+        let found = &filtered.findings.tally;
+        let all = &plain.findings.tally;
         assert!(found.counts == all.counts && found.rows == all.rows && found.counts.inputs == 2 << 32);
-        assert_eq!(filtered.label.reference, "gpu-filter+exact");
+        assert_eq!(filtered.label.reference.to_string(), "gpu-filter+exact");
         let narrow = scratch.sweep(&format!("{planted},b=0x00e9 --exhaustive"), 1);
         assert!(narrow.sweeps[0].findings.tally.rows.iter().any(|row| row.operands == [0x520b, 0x00e9, 0x2ff6]));
 

@@ -14,7 +14,8 @@ fn digest<T: bytemuck::Pod>(results: &[T]) -> String {
 /// Each function must have its row in the file, and the file no other.
 #[track_caller]
 fn check(file: &str, functions: impl Iterator<Item = Function>, row: impl Fn(Function) -> Vec<String> + Send + Sync) {
-    let (golden, functions) = (tsv(file), functions.filter(|function| function.exists()).collect::<Vec<_>>());
+    let golden = tsv(file);
+    let functions = functions.filter(|function| function.exists()).collect::<Vec<_>>();
     assert_eq!(golden.len(), functions.len());
     let wrong: Vec<_> = functions.into_par_iter().map(row).filter(|row| !golden.contains(row)).collect();
     assert!(wrong.is_empty(), "{wrong:?}");
@@ -35,8 +36,10 @@ fn every_one_operand_table_is_mpfrs() {
 #[test]
 fn special_and_seeded_inputs_give_mpfrs_results() {
     check("golden/samples.tsv", functions(|arity| arity > 1), |function| {
-        let (format, arity) = (function.format, function.op.arity());
-        let (normal, numbers) = (1 << format.mantissa_bits(), [0.5, 1.0, 1.5, 2.0, 3.0].map(|x| format.round(x)));
+        let format = function.format;
+        let arity = function.op.arity();
+        let normal = 1 << format.mantissa_bits();
+        let numbers = [0.5, 1.0, 1.5, 2.0, 3.0].map(|x| format.round(x));
         let specials =
             [&[0, 1, normal - 1, normal], &numbers[..], &[format.max_finite(), format.infinity(), format.nan()]];
         let signed: Vec<u64> =

@@ -56,7 +56,8 @@ impl Fault<'_> {
     }
 
     fn run(&self, side: &str, arguments: &str, code: i32) -> Report {
-        let (scratch, real) = (Scratch::new(), Toolkit::get().unwrap().header(self.header).unwrap());
+        let scratch = Scratch::new();
+        let real = Toolkit::get().unwrap().header(self.header).unwrap();
         let Self { class, definition, .. } = self;
         let text = format!(
             "#pragma once\n#include {real:?}\n#include \"hetero/step.h\"\n#if {side}\n#define WRONG 1\n#endif\n\

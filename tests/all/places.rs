@@ -3,7 +3,6 @@
 use ulpsweep::hash::mix;
 use ulpsweep::report::{Report, Status};
 use ulpsweep::sweep::Counts;
-use ulpsweep::view::text;
 
 use crate::support::{Scratch, repository, timeless};
 

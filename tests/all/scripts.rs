@@ -59,7 +59,8 @@ impl Nights {
 #[test]
 fn a_regression_fails_every_night_until_it_is_accepted() {
     let nights = Nights::new();
-    let (first, second) = (nights.night(0, 0), nights.night(0, 0));
+    let first = nights.night(0, 0);
+    let second = nights.night(0, 0);
     assert!(first != second && nights.last_good().as_ref() == Some(&second));
     nights.night(1, 1);
     let regressed = nights.night(1, 1);

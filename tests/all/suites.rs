@@ -1,10 +1,9 @@
 //! Suite files.
 
-use ulpsweep::plan::Arguments;
-use ulpsweep::plan::suite;
+use ulpsweep::plan::{Arguments, Request, suite};
 use ulpsweep::report::Status;
 
-use crate::support::{Scratch, exact_table, timeless};
+use crate::support::{Scratch, arguments, exact_table, timeless};
 
 const SUITE: &str = r#"[[sweep]]
 op = ["exp", "cbrt"]
@@ -40,7 +39,7 @@ fn waived_results_are_counted_and_stale_waivers_reported() {
     let counts = report.sweeps[0].findings.tally.counts;
     assert_eq!((counts.differing, counts.ulp, counts.waived, counts.failing), (2, 2, 1, 1));
     assert_eq!(report.waivers.iter().map(|waiver| waiver.matched).collect::<Vec<_>>(), [1, 0]);
-    assert_eq!(report.sweeps.iter().map(|sweep| sweep.label.tolerance).collect::<Vec<_>>(), [0, 0, 1, 1, 1]);
+    assert_eq!(report.sweeps.iter().map(|sweep| sweep.label.rule().tolerance).collect::<Vec<_>>(), [0, 0, 1, 1, 1]);
 
     scratch.write("s.toml", SUITE.replace("0..0.01", "0..1"));
     let narrowed = scratch.sweep("--suite s.toml --op exp --format f16", 0);
@@ -52,7 +51,8 @@ fn waived_results_are_counted_and_stale_waivers_reported() {
 fn a_waiver_names_its_subject_as_the_sweep_does() {
     let scratch = Scratch::new();
     scratch.write_table("tables/neg.bin", &exact_table("abs", "f16"));
-    let (keys, subject) = ("op = 'neg'\nformat = 'f16'", "'table:tables/{op}.bin'");
+    let keys = "op = 'neg'\nformat = 'f16'";
+    let subject = "'table:tables/{op}.bin'";
     let waiver = format!("[[waiver]]\n{keys}\nsubject = {subject}\nclass = 'sign'\nreason = 'known'");
     scratch.write("s.toml", format!("[[sweep]]\n{keys}\non = {subject}\nrange = '1..2'\n{waiver}"));
     assert_eq!(scratch.sweep("--suite s.toml", 0).sweeps[0].status(), Status::Waived);
@@ -61,8 +61,10 @@ fn a_waiver_names_its_subject_as_the_sweep_does() {
 #[test]
 fn a_default_subject_is_not_compared_with_itself() {
     let subjects = |against: &str, flag: &[String]| {
-        let selection = Selection { against: Some(against.into()), flag: flag.into(), ..Selection::default() };
-        selection.subjects_or_default().unwrap().iter().map(ToString::to_string).collect::<Vec<_>>().join(",")
+        let mut given = arguments(&format!("--op sin --format f16 --against {against}"));
+        given.compiling.flag = flag.into();
+        let plan = Request::single(given).plan().unwrap();
+        plan.iter().map(|planned| planned.sweep.label().subject.clone()).collect::<Vec<_>>().join(",")
     };
     assert_eq!(
         [subjects("cpu", &[]), subjects("cuda", &[]), subjects("cuda", &["-G".into()])],
@@ -122,15 +124,15 @@ fn a_typo_gets_its_line_and_the_expected_name() {
 fn flags_form_a_matrix_and_the_command_line_adds_to_it() {
     let scratch = Scratch::new();
     scratch.write("s.toml", "[[sweep]]\nop = 'sin'\nformat = 'bf16'\nflag_sets = [[], ['-ftz=true']]\n");
-    let command_line = Selection { flag: vec!["-G".into()], ..Selection::default() };
-    let plan = suite::load(scratch.path("s.toml").to_str().unwrap(), &command_line).unwrap().plan().unwrap();
+    let command_line = arguments("--flag=-G");
+    let plan = suite::load(scratch.path("s.toml").to_str().unwrap(), command_line).unwrap().plan().unwrap();
     let names: Vec<&str> = plan.iter().map(|planned| &*planned.sweep.label().sweep).collect();
     assert_eq!(names, ["numeric/sin/bf16/cpu", "numeric/sin/bf16/cuda[-G]", "numeric/sin/bf16/cuda[-ftz=true -G]"]);
 }
 
 #[test]
 fn the_nightly_suite_has_every_op_and_module_and_cites_its_tolerances() {
-    let plan = suite::load("nightly", &Selection::default()).unwrap().plan().unwrap();
+    let plan = suite::load("nightly", Arguments::default()).unwrap().plan().unwrap();
     let labels: Vec<_> = plan.iter().map(|planned| planned.sweep.label()).collect();
     for module in ulpsweep::plan::MODULES {
         for op in (module.ops)() {
@@ -139,13 +141,13 @@ fn the_nightly_suite_has_every_op_and_module_and_cites_its_tolerances() {
         }
     }
     assert!(labels.iter().all(|label| label.module != "numeric" || !label.source.is_empty()));
-    assert!(labels.iter().filter(|label| ["add", "sub", "mul", "div", "sqrt"].contains(&&*label.op) && label.subject != "cuda-approx").all(|label| label.tolerance == 0));
+    assert!(labels.iter().filter(|label| ["add", "sub", "mul", "div", "sqrt"].contains(&&*label.op) && label.subject != "cuda-approx").all(|label| label.rule().tolerance == 0));
 }
 
 #[test]
 fn a_flag_beside_a_suite_does_not_reach_the_hosts_compiler() {
-    let command_line = Selection { op: vec!["exp2".into()], flag: vec!["-G".into()], ..Selection::default() };
-    let plan = suite::load("libcudacxx", &command_line).unwrap().plan().unwrap();
+    let command_line = arguments("--op exp2 --flag=-G");
+    let plan = suite::load("libcudacxx", command_line).unwrap().plan().unwrap();
     let labels = plan.iter().map(|planned| planned.sweep.label());
     let found: std::collections::BTreeSet<_> = labels.map(|label| (&label.subject[..4], &*label.flags)).collect();
     assert_eq!(Vec::from_iter(found), [("cpp:", ""), ("cuda", "-G")]);

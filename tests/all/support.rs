@@ -182,3 +182,21 @@ pub const TRUNCATING_MUL: &str = r"
     #endif
         }
     }";
+
+/// The backend of the tests that compile or launch in this process.
+pub fn backend() -> &'static ulpsweep::backend::Backend {
+    static BACKEND: std::sync::OnceLock<&ulpsweep::backend::Backend> = std::sync::OnceLock::new();
+    BACKEND.get_or_init(|| ulpsweep::backend::Backend::new(Default::default()))
+}
+
+/// The options of `ulpsweep run` that these words give.
+pub fn arguments(words: &str) -> ulpsweep::plan::Arguments {
+    use clap::{Args, FromArgMatches};
+    let command = ulpsweep::plan::Arguments::augment_args(clap::Command::new("run").no_binary_name(true));
+    ulpsweep::plan::Arguments::from_arg_matches(&command.get_matches_from(words.split_whitespace())).unwrap()
+}
+
+pub fn cuda_options(arch: &str, launch: ulpsweep::backend::cuda::Launch) -> ulpsweep::subject::Options {
+    let gpu = ulpsweep::subject::GpuOptions { arch: Some(arch.into()), launch };
+    ulpsweep::subject::Options { gpu, ..Default::default() }
+}

@@ -6,10 +6,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 use ulpsweep::diff::Diff;
 use ulpsweep::modules::Checks;
-use ulpsweep::report::Findings;
-use ulpsweep::report::Label;
-use ulpsweep::report::Outcome;
-use ulpsweep::report::{Report, Status, SweepResult};
+use ulpsweep::report::{Findings, Label, Outcome, Report, Status, SweepResult};
 use ulpsweep::view::{html, junit};
 
 use crate::support::{Ran, Scratch, TRUNCATING_MUL, exact_table, repository};
@@ -136,8 +133,10 @@ fn a_crowded_page_stays_small_and_keeps_the_worst() {
     let page = html::report_page(&report);
     assert!(page.len() < 3_000_000, "{}", page.len());
 
-    let (shown, tally) = (&data(&page)["sweeps"][0], &dense.findings.tally);
-    let (points, worst) = (items(&shown["chart"]["points"]), format!("{:#06x}", tally.worst().unwrap().input));
+    let shown = &data(&page)["sweeps"][0];
+    let tally = &dense.findings.tally;
+    let points = items(&shown["chart"]["points"]);
+    let worst = format!("{:#06x}", tally.worst().unwrap().input);
     assert!(points.last().unwrap()[3].as_str().unwrap().starts_with(&worst));
     let highest = points.iter().filter_map(|point| point[1].as_f64()).fold(0.0, f64::max);
     assert_eq!(format!("{highest:.3e}"), format!("{:.3e}", tally.max_ulp()));

@@ -93,7 +93,8 @@ fn killed_at_20_moments_and_resumed_a_run_equals_an_unbroken_one() {
     let started = Instant::now();
     let whole = scratch.sweep("--suite s.toml", 1);
     let mut duration = started.elapsed();
-    let (mut broken, mut attempt) = (0, 0);
+    let mut broken = 0;
+    let mut attempt = 0;
     while broken < 20 {
         attempt += 1;
         assert!(attempt < 200, "the runs end before they can be killed");

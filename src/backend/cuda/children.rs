@@ -2,7 +2,8 @@
 
 use std::io::{self, BufReader, Write};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, PoisonError};
 
 use super::{Build, Toolkit};
@@ -50,7 +51,8 @@ impl Compiler {
 
     /// The main function of such a copy: builds on standard input, and their results on standard output.
     pub fn serve() -> Result<()> {
-        let (mut builds, mut replies) = (io::stdin().lock(), io::stdout().lock());
+        let mut builds = io::stdin().lock();
+        let mut replies = io::stdout().lock();
         while let Ok(build) = rmp_serde::from_read::<_, Build>(&mut builds) {
             let code = Toolkit::get().and_then(|toolkit| build.code(toolkit));
             replies.write_all(&rmp_serde::to_vec(&code).map_err(io::Error::other)?)?;

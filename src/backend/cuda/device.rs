@@ -153,7 +153,9 @@ impl Program {
     /// The address and size of a `__device__` or `__managed__` variable, valid while the program lives.
     pub fn global(&self, name: &str) -> Result<(u64, usize)> {
         self.module.gpu.bind()?;
-        let (name, mut address, mut size) = (c_string(name)?, 0, 0);
+        let name = c_string(name)?;
+        let mut address = 0;
+        let mut size = 0;
         // SAFETY: the module is loaded, and the pointers are to live locals.
         unsafe {
             driver!(cuModuleGetGlobal_v2(&mut address, &mut size, self.module.handle as sys::CUmodule, name.as_ptr()))?

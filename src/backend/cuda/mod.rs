@@ -74,7 +74,12 @@ impl Cuda {
         Gpu::arch_or_own(chosen)
     }
 
-    pub fn check_features(&'static self, features: &[Feature], flags: &[String], arch: Option<&str>) -> crate::Result<()> {
+    pub fn check_features(
+        &'static self,
+        features: &[Feature],
+        flags: &[String],
+        arch: Option<&str>,
+    ) -> crate::Result<()> {
         Feature::check_all(features, flags, arch)
     }
 

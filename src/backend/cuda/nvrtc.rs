@@ -113,11 +113,14 @@ impl Nvrtc {
         let header_names = c_strings(headers.iter().map(|header| header.0))?;
         let header_texts = c_strings(headers.iter().map(|header| header.1))?;
         let pointers = |strings: &[CString]| strings.iter().map(|s| s.as_ptr()).chain([null()]).collect::<Vec<_>>();
-        let (source, count, mut program) = (c_string(source)?, headers.len() as c_int, null_mut());
+        let source = c_string(source)?;
+        let count = headers.len() as c_int;
+        let mut program = null_mut();
         // SAFETY: every string outlives the calls, each count is that of its array, and the program is used
         // only between its creation and its destruction.
         let (log, code) = unsafe {
-            let (texts, names) = (pointers(&header_texts), pointers(&header_names));
+            let texts = pointers(&header_texts);
+            let names = pointers(&header_names);
             let status = (self.create)(
                 &mut program,
                 source.as_ptr(),

@@ -82,7 +82,8 @@ impl Stream {
         if launch != Launch::Graph {
             return work(self).and_then(|()| after_each());
         }
-        let (mut graph, mut executable) = (null_mut(), null_mut());
+        let mut graph = null_mut();
+        let mut executable = null_mut();
         // SAFETY: the stream is live. The graph and its executable are used only once made, and destroyed
         // once; the driver keeps an executable until the replays in flight have ended.
         unsafe {

@@ -7,7 +7,8 @@ use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, Command, Stdio};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
@@ -85,7 +86,8 @@ impl Interpreter {
     }
 
     fn start(home: &str) -> Result<Self> {
-        let ((socket, theirs), file) = (UnixStream::pair()?, shared_file()?);
+        let (socket, theirs) = UnixStream::pair()?;
+        let file = shared_file()?;
         let inherited = [theirs.as_raw_fd(), file.as_raw_fd()];
         let program = program();
         let mut command = Command::new(&program);
@@ -108,8 +110,10 @@ impl Interpreter {
         // If this fails, the process is dead, and reading will tell how.
         lifeline.write_all(format!("{}\n", json!(MODULES)).as_bytes()).ok();
 
-        let ((waiters, queue), death) = (channel(), Arc::new(OnceLock::new()));
-        let (replies, cause) = (socket.try_clone()?, death.clone());
+        let (waiters, queue) = channel();
+        let death = Arc::new(OnceLock::new());
+        let replies = socket.try_clone()?;
+        let cause = death.clone();
         std::thread::Builder::new().spawn(move || relay(replies, queue, process, &cause))?;
         Ok(Self {
             requests: Mutex::new((socket, waiters)),
@@ -122,7 +126,8 @@ impl Interpreter {
     }
 
     pub fn ask(&self, request: &Value) -> Pending {
-        let ((waiter, answer), line) = (channel(), format!("{request}\n"));
+        let (waiter, answer) = channel();
+        let line = format!("{request}\n");
         let (socket, waiters) = &mut *locked(&self.requests);
         waiters.send(waiter).ok();
         // As above: the answer will tell.
@@ -220,7 +225,8 @@ impl Drop for Region {
 fn relay(socket: UnixStream, queue: Receiver<Sender<Answer>>, mut process: Child, death: &OnceLock<Error>) {
     let mut lines = BufReader::new(socket).lines().map_while(io::Result::ok);
     for waiter in queue {
-        let (mut doing, mut last_words) = (String::new(), String::new());
+        let mut doing = String::new();
+        let mut last_words = String::new();
         let answer = loop {
             let Some(line) = lines.next() else {
                 let cause = death.get_or_init(|| {

@@ -21,7 +21,12 @@ pub struct Host {
 }
 
 impl Host {
-    pub fn compile(&self, build: &HostBuild, system_folders: &[PathBuf], linkage: Option<&str>) -> Result<SharedLibrary> {
+    pub fn compile(
+        &self,
+        build: &HostBuild,
+        system_folders: &[PathBuf],
+        linkage: Option<&str>,
+    ) -> Result<SharedLibrary> {
         build.compile(system_folders, linkage)
     }
 

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::float::Format;
-use crate::sweep::Evaluation;
 use crate::reference::Function;
+use crate::sweep::Evaluation;
 
 const OPERAND_NAMES: [&str; 3] = ["a", "b", "c"];
 

@@ -12,11 +12,10 @@ use operands::{Notation, OperandReader};
 
 use super::Output;
 use crate::modules::numeric;
-use crate::sweep::Evaluation;
+use crate::plan::{Arguments, Request};
 use crate::reference::{Function, OperandBits};
-use crate::plan::Request;
-use crate::plan::Arguments;
 use crate::run::{Resources, Supervisor};
+use crate::sweep::Evaluation;
 use crate::{Error, Exit, Result};
 
 #[derive(clap::Args)]

@@ -10,14 +10,11 @@ mod threads;
 mod unit;
 mod values;
 
+use crate::Result;
 use crate::backend::cuda::{Build, Launch};
+use crate::modules::{Matrix, Module, Sweep, scenario};
 use crate::report::Label;
-use crate::modules::Module;
-use crate::modules::Matrix;
-use crate::modules::Sweep;
 use crate::subject::{Options, Setting, Subject};
-use crate::modules::scenario;
-use crate::{Result};
 
 pub const MODULE: Module = Module {
     name: "atomics",
@@ -83,7 +80,7 @@ impl Site {
             op: op.into(),
             format: format.into(),
             variant: variant.into(),
-                        launch,
+            launch,
             planned: checks as u64,
             ..Label::default()
         };

@@ -1,7 +1,8 @@
 //! Starts CPU threads so that they really run at once, even on a busy machine.
 
 use std::hint::spin_loop;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 /// The threads meet this many times before they begin. One meeting shows only that each has run; a string of
@@ -16,7 +17,8 @@ pub fn cores() -> usize {
 
 /// Runs `work(0)` to `work(threads - 1)` on new threads, each on cores of its own.
 pub fn together<T: Send>(threads: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
-    let (arrivals, deadline) = (AtomicUsize::new(0), Instant::now() + PATIENCE);
+    let arrivals = AtomicUsize::new(0);
+    let deadline = Instant::now() + PATIENCE;
     let run = |index| {
         keep_to_share(index, threads);
         // A thread that slept on a barrier would wake after the others had done much of the work.

@@ -3,8 +3,8 @@
 use std::sync::{Arc, OnceLock};
 
 use crate::backend::cuda::{Build, Feature, Gpu, Image, Kernel, Program};
-use crate::subject::Options;
 use crate::modules::scenario;
+use crate::subject::Options;
 use crate::{Error, Result};
 
 const HEADERS: [(&str, &str); 2] =

@@ -6,18 +6,15 @@ use std::sync::Arc;
 use super::unit::{Entry, Part, SourceFile, Unit};
 use super::{Site, Sweeps};
 use crate::backend::cuda::{Build, Feature};
-use crate::float::{F16, Format, HALVES};
-use crate::reference::Function;
-use crate::report::Findings;
-use crate::report::Label;
 use crate::backend::{Backend, Needs};
-use crate::sweep::Progress;
-use crate::modules::Matrix;
-use crate::modules::Sweep;
+use crate::float::{F16, Format, HALVES};
 use crate::modules::waiver::waivers_for;
+use crate::modules::{Matrix, Sweep};
+use crate::reference::Function;
+use crate::report::{Findings, Label};
 use crate::subject::Options;
 use crate::subject::cuda::KernelSource;
-use crate::sweep::{Class, Domain, Engine, Judge, Mismatch, Rule};
+use crate::sweep::{Class, Domain, Engine, Judge, Mismatch, Progress, Rule};
 use crate::{Error, Result};
 
 /// The op's name here, the catalogue's op that gives its results, and its `Form` in the kernel.
@@ -65,7 +62,8 @@ pub fn unit(options: &Options) -> Arc<Unit> {
 
 pub fn plan(site: &Site, matrix: &Matrix) -> Result<Sweeps> {
     let Site::Cuda(options) = site else { return Ok(Vec::new()) };
-    let (unit, range) = (unit(options), matrix.range.clone().map(String::from));
+    let unit = unit(options);
+    let range = matrix.range.clone().map(String::from);
     let chosen = |format: &Format| matrix.formats.is_empty() || matrix.formats.iter().any(|f| f == format.name);
     let mut sweeps = Sweeps::new();
     for (op, reference, form) in FORMS {
@@ -159,7 +157,8 @@ mod tests {
                 marked(format, &row)
             };
             for code in 4..20 {
-                let (marker, text) = (MARKER | code as u64, format!("{}: {}", PLACES[code % 4], FAULTS[code / 4 - 1]));
+                let marker = MARKER | code as u64;
+                let text = format!("{}: {}", PLACES[code % 4], FAULTS[code / 4 - 1]);
                 assert_eq!(read(marker, format.nan()).as_ref(), Some(&text));
                 assert_eq!(read(marker | format.infinity(), marker), Some(text));
             }

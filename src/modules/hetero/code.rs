@@ -10,8 +10,8 @@ use super::script::{MAX_RANKS, Scenario, Verb};
 use crate::backend::cuda::{Build, Feature, Gpu, Image, Program, compile_built_in};
 use crate::backend::host::HostBuild;
 use crate::backend::host::shared_library::SharedLibrary;
-use crate::subject::{CompilerOptions, Options};
 use crate::modules::scenario;
+use crate::subject::{CompilerOptions, Options};
 use crate::{Error, Result, hash};
 
 macro_rules! headers {

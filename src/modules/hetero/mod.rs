@@ -22,14 +22,11 @@ use rig::{Memory, Rig};
 use script::{Round, Scenario};
 
 use crate::backend::cuda::{Attribute, Build, Gpu, Launch};
-use crate::report::Findings;
-use crate::report::Label;
-use crate::modules::Module;
 use crate::backend::{Backend, Needs};
-use crate::sweep::Progress;
-use crate::modules::Matrix;
-use crate::modules::Sweep;
+use crate::modules::{Matrix, Module, Sweep};
+use crate::report::{Findings, Label};
 use crate::subject::{Options, Setting, Subject};
+use crate::sweep::Progress;
 use crate::{Error, Result};
 
 pub const MODULE: Module = Module {
@@ -72,7 +69,9 @@ fn plan(matrix: &Matrix) -> Result<Vec<Box<dyn Sweep>>> {
     for subject in matrix.subjects() {
         let (memories, options): (&[Memory], _) = match subject {
             _ if subject == Subject::CPU => (&[Memory::Heap], host_options.clone()),
-            _ if subject == Subject::CUDA => (&[Memory::Pinned, Memory::Managed, Memory::Variable], unit_options.clone()),
+            _ if subject == Subject::CUDA => {
+                (&[Memory::Pinned, Memory::Managed, Memory::Variable], unit_options.clone())
+            }
             _ => continue,
         };
         for scenario in &scenarios {
@@ -99,7 +98,7 @@ fn label(scenario: &Scenario, memory: Memory, subject: &Subject, options: &Optio
         op: scenario.op.into(),
         format: scenario.format.into(),
         variant: format!("{}/{memory}", scenario.name),
-                launch: if memory == Memory::Heap { String::new() } else { Launch::Host.to_string() },
+        launch: if memory == Memory::Heap { String::new() } else { Launch::Host.to_string() },
         planned: play::planned(scenario, memory != Memory::Heap),
         ..Label::default()
     };

@@ -11,9 +11,7 @@ use super::sides::{Assignment, Side};
 use super::tickets::{Contest, ENOUGH_OVERTAKINGS};
 use crate::backend::cuda::Stream;
 use crate::modules::Checks;
-use crate::report::Findings;
-use crate::report::Label;
-use crate::report::Outcome;
+use crate::report::{Findings, Label, Outcome};
 use crate::{Error, Result};
 
 /// Longer than the device's, so that a kernel has ended itself before its process is given up.
@@ -46,14 +44,19 @@ pub fn planned(scenario: &Scenario, with_device: bool) -> u64 {
 /// A thread cannot be stopped, so one that hangs is left behind. The error then ends the worker process.
 pub fn play(label: &Label, scenario: &Scenario, rig: Arc<Rig>) -> Result<Findings> {
     let known_fault = scenario.known_fault;
-    let ((news, inbox), scenario) = (mpsc::channel(), scenario.clone());
+    let (news, inbox) = mpsc::channel();
+    let scenario = scenario.clone();
     thread::Builder::new().spawn(move || {
         let played = rig.stream().and_then(|stream| Player { rig, stream, news: &news }.play(&scenario));
         news.send(News::Ended(played)).ok();
     })?;
 
-    let (mut checks, mut doing, mut first_failure) = (Checks::new(label), String::new(), None);
-    let (mut silence, mut outcomes, mut doubt) = (Duration::ZERO, Vec::new(), None);
+    let mut checks = Checks::new(label);
+    let mut doing = String::new();
+    let mut first_failure = None;
+    let mut silence = Duration::ZERO;
+    let mut outcomes = Vec::new();
+    let mut doubt = None;
     let cause = loop {
         match inbox.recv_timeout(TICK) {
             Ok(News::Began(what)) => (doing, silence) = (what, Duration::ZERO),
@@ -94,7 +97,8 @@ impl Player<'_> {
         let mut agree = true;
         for verb in LAYOUT.into_iter().filter(|_| with_device) {
             let what = format!("layout: the {verb} on the device, against the host's");
-            let (got, want) = (self.ask(verb, Side::Device)?, self.ask(verb, Side::Host)?);
+            let got = self.ask(verb, Side::Device)?;
+            let want = self.ask(verb, Side::Host)?;
             self.compare(got, want, what);
             agree &= got == want;
         }

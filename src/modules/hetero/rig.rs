@@ -175,7 +175,8 @@ impl Rig {
             Memory::Variable => (unit.program()?.global("hetero_variable")?.0, None),
         };
         let device = || -> Result<Device> {
-            let (gpu, kernel) = (Gpu::get()?, unit.program()?.kernel(&entry)?);
+            let gpu = Gpu::get()?;
+            let kernel = unit.program()?.kernel(&entry)?;
             Ok(Device { gpu, kernel, tasks: gpu.pinned_buffer(size_of::<[Task; MAX_STEPS]>())? })
         };
         let device = (memory != Memory::Heap).then(device).transpose()?;
@@ -224,7 +225,8 @@ impl Rig {
     /// Fills in a task for each step. The device's are the first of its array, in order.
     fn post(&self, steps: &[Step], sides: &[Side]) -> Vec<&Task> {
         let mut on_device = self.device.iter().flat_map(Device::tasks);
-        let (mut rank, ranks) = (0, steps.iter().map(|step| step.threads as u64).sum());
+        let mut rank = 0;
+        let ranks = steps.iter().map(|step| step.threads as u64).sum();
         let post = |(at, (step, side)): (usize, (&Step, &Side))| {
             let task = match side {
                 Side::Host => &self.host_tasks[at],
@@ -259,7 +261,8 @@ impl Rig {
 
     /// Gives [`Answer::early`] for each step.
     fn perform_together(self: &Arc<Self>, steps: &[Step], sides: &[Side], tasks: &[&Task]) -> Result<Vec<u64>> {
-        let (rig, blocks) = (self.clone(), sides.iter().filter(|&&side| side == Side::Device).count());
+        let rig = self.clone();
+        let blocks = sides.iter().filter(|&&side| side == Side::Device).count();
         // On a thread of its own, since under CUDA_LAUNCH_BLOCKING or a profiler a launch waits for its kernel.
         let launch = move || rig.device.iter().try_for_each(|device| device.launch(&device.gpu.stream()?, blocks));
         let mut kernel = (blocks > 0).then(|| thread::Builder::new().spawn(launch)).transpose()?;
@@ -314,7 +317,8 @@ mod tests {
         let tasks = <[Task; 2]>::default();
         tasks.iter().for_each(|task| task.call.threads.store(1, Release));
         tasks[0].lanes[0].entered.store(1, Release);
-        let (steps, late) = ([call(Verb::Arrive, []), call(Verb::Wait, [])], Error::Unfinished("late".into()));
+        let steps = [call(Verb::Arrive, []), call(Verb::Wait, [])];
+        let late = Error::Unfinished("late".into());
         let error = naming_the_stuck(&late, &steps, &[Side::Host, Side::Device], &tasks.each_ref());
         assert_eq!(error.to_string(), "late, with arrive on the host under way");
     }
@@ -325,8 +329,8 @@ mod tests {
         let reason = |memory: Memory, contended, lacking| {
             memory.check_support(contended, |attribute| Ok(attribute != lacking)).err().map(|error| error.to_string())
         };
-        let (native, concurrent) =
-            (CU_DEVICE_ATTRIBUTE_HOST_NATIVE_ATOMIC_SUPPORTED, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS);
+        let native = CU_DEVICE_ATTRIBUTE_HOST_NATIVE_ATOMIC_SUPPORTED;
+        let concurrent = CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS;
         assert!(reason(Memory::Pinned, true, native).unwrap().ends_with("hostNativeAtomicSupported is 0"));
         assert_eq!([reason(Memory::Pinned, false, native), reason(Memory::Pinned, true, concurrent)], [None, None]);
         for memory in [Memory::Managed, Memory::Variable] {

@@ -60,7 +60,8 @@ impl Assignment {
 
     /// The side of each step of a round, and of its checks.
     pub fn sides(self, scenario: &Scenario, round: usize) -> (Vec<Side>, Side) {
-        let (steps, last) = (scenario.rounds[round].steps.len(), round + 1 == scenario.rounds.len());
+        let steps = scenario.rounds[round].steps.len();
+        let last = round + 1 == scenario.rounds.len();
         match self {
             Self::HostAlone => (vec![Side::Host; steps], Side::Host),
             Self::Visit(visited) => (vec![if round == visited { Side::Device } else { Side::Host }], Side::Host),

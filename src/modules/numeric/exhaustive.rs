@@ -126,10 +126,10 @@ impl Filter {
 
     /// Holds the GPU's reference to the CPU's on the directed set, and sees that planted faults are counted.
     fn check(&self) -> Result<()> {
-        let (function, distrust) =
-            (self.function, |why: String| Error::Unfinished(format!("the GPU's filter is wrong: {why}")));
-        let (judge, domain) =
-            (Judge { function, rule: Rule::default(), waivers: Vec::new() }, Domain::new(function, None)?);
+        let function = self.function;
+        let distrust = |why: String| Error::Unfinished(format!("the GPU's filter is wrong: {why}"));
+        let judge = Judge { function, rule: Rule::default(), waivers: Vec::new() };
+        let domain = Domain::new(function, None)?;
         let engine = Engine::new(&judge, &domain, &self.reference);
         if let Some(row) = engine.run(0..domain.tiles(), &|_| ())?.worst() {
             return Err(distrust(format!("it gives {:#x}, not {:#x}, at {:#x?}", row.got, row.want, row.operands)));
@@ -145,7 +145,9 @@ impl Filter {
     /// Judges these tiles of `engine`'s domain.
     fn run(&self, engine: &Engine, tiles: Range<u64>, progress: Progress) -> Result<Tally> {
         self.checked.get(|| self.check())?;
-        let (counter, domain, mut all) = (Counter::new(self.reference.cuda)?, engine.domain, Tally::default());
+        let counter = Counter::new(self.reference.cuda)?;
+        let domain = engine.domain;
+        let mut all = Tally::default();
         let runs = domain.axis(0).iter().map(|run| run.start.max(tiles.start)..run.end.min(tiles.end));
         for batch in runs.flat_map(|run| run.clone().step_by(BATCH as usize).map(move |a| a..run.end.min(a + BATCH))) {
             let mut suspects = counter.suspects(&self.subject, batch.clone())?;
@@ -153,7 +155,10 @@ impl Filter {
             if !suspects.is_empty() {
                 let rows = domain.only(suspects.iter().map(|row| row.number).collect(), ROW);
                 let mut judged = Engine { domain: &rows, ..*engine }.run(0..rows.tiles(), &|_| ())?;
-                let found = judged.tiles.iter().map(|tile| SuspectRow { number: tile.first_input / ROW, suspects: tile.differing });
+                let found = judged
+                    .tiles
+                    .iter()
+                    .map(|tile| SuspectRow { number: tile.first_input / ROW, suspects: tile.differing });
                 if !found.eq(suspects) {
                     return Err(Error::Unfinished(format!(
                         "the GPU's filter and the CPU count other differences where a is {batch:#x?}; \

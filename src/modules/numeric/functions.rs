@@ -18,9 +18,12 @@ pub fn functions(matrix: &Matrix) -> Result<Vec<Function>> {
     for &op in &ops {
         for &format in &formats {
             let saturate = matrix.saturate && (op.converts() || format.bits < 16);
-            let rounded = |direction| Function { rounding: Rounding { direction, saturate }, ..Function::new(op, format) };
+            let rounded =
+                |direction| Function { rounding: Rounding { direction, saturate }, ..Function::new(op, format) };
             if op.converts() {
-                functions.extend(targets.iter().flat_map(|&to| directions.iter().map(move |&way| Function { to, ..rounded(way) })));
+                functions.extend(
+                    targets.iter().flat_map(|&to| directions.iter().map(move |&way| Function { to, ..rounded(way) })),
+                );
             } else {
                 functions.push(rounded(Direction::Nearest));
             }

@@ -39,7 +39,8 @@ pub fn label(domain: &Domain, range: Option<&InputRange>, rule: Rule, reference:
 pub fn findings(domain: &Domain, tally: Tally) -> Findings {
     let reason = || {
         let format = domain.function().format;
-        let shown: Vec<String> = domain.undecided().iter().take(UNDECIDED_SHOWN).map(|&bits| format.show(bits)).collect();
+        let shown: Vec<String> =
+            domain.undecided().iter().take(UNDECIDED_SHOWN).map(|&bits| format.show(bits)).collect();
         format!(
             "the formula cannot be decided at {} input(s), such as {}; --range can leave them out",
             tally.counts.undecided,

@@ -68,7 +68,9 @@ fn check(matrix: &Matrix) -> Result<()> {
         }
     }
     if matrix.formula.is_some() && (matrix.against.is_some() || !subjects.iter().all(Subject::is_custom)) {
-        return refuse("--define is the reference for your own subject: --cuda, --cpp, --lib, --python or --table".into());
+        return refuse(
+            "--define is the reference for your own subject: --cuda, --cpp, --lib, --python or --table".into(),
+        );
     }
     matrix.rule.rest.checked().map(drop)
 }

@@ -20,7 +20,11 @@ fn counts(size: usize, decision: Decision) -> [usize; 6] {
 
 pub fn planned(algorithm: Algorithm, size: usize, launch: Launch) -> u64 {
     let decision = algorithm.decide(size);
-    let (dispatch, guards, blocks, slices, output) = (8, 4, 3 + Decision::FIELDS.len(), 2, 1);
+    let dispatch = 8;
+    let guards = 4;
+    let blocks = 3 + Decision::FIELDS.len();
+    let slices = 2;
+    let output = 1;
     let launched = blocks + output + if decision.is_virtual() { slices } else { 0 };
     let cases = counts(size, decision).map(|count| dispatch + guards + if count > 0 { launched } else { 0 });
     (launch.runs() * PLACEMENTS.len() * cases.iter().sum::<usize>()) as u64
@@ -33,7 +37,8 @@ pub fn check(algorithm: Algorithm, size: usize, image: &Image, checks: &mut Chec
     let bench = Bench::new(image, tile_bytes)?;
     for count in counts(size, decision) {
         let input = random_bytes(count * size);
-        let (on_device, want) = (bench.input(&input)?, algorithm.output(size, &input));
+        let on_device = bench.input(&input)?;
+        let want = algorithm.output(size, &input);
         for placement in PLACEMENTS {
             for (replay, trial) in (1..).zip(&bench.run(&on_device, count, placement)?) {
                 let replay = if image.launch == Launch::Graph { format!("replay {replay}, ") } else { String::new() };
@@ -74,7 +79,8 @@ struct Case<'a> {
 impl Case<'_> {
     fn dispatch(&mut self) {
         let Trial { asked, short, enough, slices_fit, .. } = self.trial;
-        let (decision, count) = (self.decision, self.count);
+        let decision = self.decision;
+        let count = self.count;
         self.equal(asked.status, 0, "the status of asking for the size");
         self.equal(asked.storage_bytes, decision.temporary_bytes(count) as u64, "bytes of temporary storage asked for");
         self.equal(short.status, CUDA_ERROR_INVALID_VALUE, "the status with one byte too little storage");
@@ -88,7 +94,8 @@ impl Case<'_> {
     /// The slack that alignment leaves in the temporary storage counts as guard.
     fn guards(&mut self) {
         for (name, guarded) in [("the slices", &self.trial.storage), ("the output", &self.trial.output)] {
-            let (before, after) = (&guarded.bytes[..guarded.inside.start], &guarded.bytes[guarded.inside.end..]);
+            let before = &guarded.bytes[..guarded.inside.start];
+            let after = &guarded.bytes[guarded.inside.end..];
             let poison = vec![self.placement.poison; before.len().max(after.len())];
             self.same_bytes(before, &poison[..before.len()], |at| {
                 format!("guard byte {} before {name}", before.len() - at)
@@ -98,7 +105,8 @@ impl Case<'_> {
     }
 
     fn blocks(&mut self) {
-        let (decision, blocks) = (self.decision, self.decision.blocks(self.count) as u64);
+        let decision = self.decision;
+        let blocks = self.decision.blocks(self.count) as u64;
         for (i, field) in Decision::FIELDS.iter().enumerate() {
             self.each_block(field, |_, report| (report.decision.values()[i], decision.values()[i]));
         }
@@ -109,7 +117,8 @@ impl Case<'_> {
     }
 
     fn slices<'t>(&mut self, tiles: impl Iterator<Item = &'t [u8]>) {
-        let (start, stride) = (self.trial.enough.slices, u64::from(self.decision.slice_bytes));
+        let start = self.trial.enough.slices;
+        let stride = u64::from(self.decision.slice_bytes);
         self.each_block("the offset of its slice", |block, report| {
             (report.storage.checked_sub(start).unwrap_or(u64::MAX), block as u64 * stride)
         });

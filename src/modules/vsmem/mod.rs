@@ -16,16 +16,11 @@ use std::sync::{Arc, OnceLock};
 pub use model::{Algorithm, Decision};
 
 use crate::backend::cuda::{Build, Feature, Gpu, Image, Launch};
-use crate::modules::Checks;
-use crate::report::Findings;
-use crate::report::{Label, Reference};
-use crate::modules::Module;
 use crate::backend::{Backend, Needs};
-use crate::sweep::Progress;
-use crate::modules::Matrix;
-use crate::modules::Sweep;
+use crate::modules::{Checks, Matrix, Module, Sweep, scenario};
+use crate::report::{Findings, Label, Reference};
 use crate::subject::{Options, Setting, Subject};
-use crate::modules::scenario;
+use crate::sweep::Progress;
 use crate::{Error, Result};
 
 pub const MODULE: Module = Module {
@@ -118,7 +113,9 @@ impl Scenario {
                 include_str!("../../../kernels/vsmem/policy.cu"),
                 options.gpu.arch.as_deref().unwrap_or(POLICY_ARCH).replace("sm_", "compute_"),
             ),
-            Self::Run(..) => (include_str!("../../../kernels/vsmem/tiles.cu"), Gpu::arch_or_own(options.gpu.arch.as_deref())?),
+            Self::Run(..) => {
+                (include_str!("../../../kernels/vsmem/tiles.cu"), Gpu::arch_or_own(options.gpu.arch.as_deref())?)
+            }
         };
         Ok(Build {
             name: self.label(options).sweep,

@@ -21,7 +21,8 @@ pub fn check(algorithm: Algorithm, first: usize, ptx: &[u8], checks: &mut Checks
     let table = table(&String::from_utf8_lossy(ptx))
         .ok_or_else(|| Error::Unfinished("the table of CUB's decisions cannot be read from this NVRTC's PTX".into()))?;
     for (size, row) in (first..).zip(table.chunks_exact(size_of::<Decision>())) {
-        let (got, want) = (bytemuck::pod_read_unaligned::<Decision>(row).values(), algorithm.decide(size).values());
+        let got = bytemuck::pod_read_unaligned::<Decision>(row).values();
+        let want = algorithm.decide(size).values();
         for (i, field) in Decision::FIELDS.iter().enumerate() {
             checks.equal(got[i], want[i], || format!("items of {size} bytes, {field}"));
         }

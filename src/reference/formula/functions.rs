@@ -209,10 +209,13 @@ impl Function {
             }
             Kind::Gamma(plain) => {
                 // Both functions turn at 1.4616, and between every two negative integers.
-                let (low, high) = (x.low.to_f64(false), x.high.to_f64(true));
-                let (a, b) = (plain(low), plain(high));
+                let low = x.low.to_f64(false);
+                let high = x.high.to_f64(true);
+                let a = plain(low);
+                let b = plain(high);
                 let monotone = x.exact().is_some() || low >= 0.0 && high <= 1.46 || low >= 1.47;
-                let (low, high) = (widened(a, false).min(widened(b, false)), widened(a, true).max(widened(b, true)));
+                let low = widened(a, false).min(widened(b, false));
+                let high = widened(a, true).max(widened(b, true));
                 (monotone && !a.is_nan() && !b.is_nan()).then(|| Interval::between(Small(low), Small(high)))
             }
         }
@@ -247,7 +250,8 @@ impl Function {
             }
             let y = Some(plain(end.to_f64(rightward))).filter(|y| !y.is_nan())?;
             // Never past an asymptote, or 1 - tanh(x) would lose its sign.
-            let (y, edge) = (widened(y, up), if rightward { last } else { first });
+            let y = widened(y, up);
+            let edge = if rightward { last } else { first };
             Some(Small(if edge.fract() == 0.0 && (y > edge) == up { edge } else { y }))
         })
     }

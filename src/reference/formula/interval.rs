@@ -36,7 +36,8 @@ impl Interval {
 
     /// From a function that gives the upper end for `true`. Ends that meet are the exact value.
     pub fn enclosing(end: impl Fn(bool) -> Option<Number>) -> Option<Self> {
-        let (low, high) = (end(false)?, end(true)?);
+        let low = end(false)?;
+        let high = end(true)?;
         match low.partial_cmp(&high) {
             Some(Ordering::Less) => Some(Self::between(low, high)),
             Some(Ordering::Equal) => Some(Self::point(low)),
@@ -78,7 +79,8 @@ impl Interval {
         if let Some(x) = self.exact() {
             return (x, x);
         }
-        let (low, high) = (self.low.to_f64(false), self.high.to_f64(true));
+        let low = self.low.to_f64(false);
+        let high = self.high.to_f64(true);
         let inward = |end: f64, next: f64| if end.to_bits() & 1 == 1 || low == high { end } else { next };
         (inward(low, low.next_up()), inward(high, high.next_down()))
     }
@@ -146,21 +148,24 @@ impl Interval {
             true => 1.0.into(),
             false => x.negated_if(negative),
         };
-        let (a, b) = (size(self, first, other), size(other, second, self));
+        let a = size(self, first, other);
+        let b = size(other, second, self);
         let size = Self::enclosing(|up| a.end(up).apply(op, b.end(up == (op == Mul)), up, bits))?;
         Some(size.negated_if(first != second))
     }
 
     fn as_fractions(&self, op: Arithmetic, other: &Self, bits: usize) -> Option<Self> {
         let parts = |x: &Self| x.ratio.as_deref().cloned().or_else(|| x.is_point().then(|| (x.clone(), 1.0.into())));
-        let ((a, b), (c, d)) = (parts(self)?, parts(other)?);
+        let (a, b) = parts(self)?;
+        let (c, d) = parts(other)?;
         let (top, bottom) = match op {
             Add => (a.mul(&d, bits)?.add(&c.mul(&b, bits)?, bits)?, b.mul(&d, bits)?),
             Mul => (a.mul(&c, bits)?, b.mul(&d, bits)?),
             Div => (a.mul(&d, bits)?, b.mul(&c, bits)?),
         };
         let flip = bottom.is_negative()?;
-        let (top, bottom) = (top.negated_if(flip), bottom.negated_if(flip));
+        let top = top.negated_if(flip);
+        let bottom = bottom.negated_if(flip);
         let value = (top.is_point() && bottom.is_point()).then(|| top.plain(Div, &bottom, bits))??;
         Some(Self { ratio: (!value.is_point()).then(|| Box::new((top, bottom))), ..value })
     }

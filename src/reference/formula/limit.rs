@@ -78,7 +78,8 @@ impl Tail {
         if let Some(value) = range.as_ref().filter(|range| range.is_point()) {
             return Self::constant(value.clone());
         }
-        let (lead, settles) = (op.apply(&self.lead, &other.lead, bits), self.settles && other.settles);
+        let lead = op.apply(&self.lead, &other.lead, bits);
+        let settles = self.settles && other.settles;
         match op {
             Binary::Arithmetic(Mul) => Self::new(lead?, self.order + other.order, settles, range),
             Binary::Arithmetic(Div) => Self::new(lead?, self.order - other.order, settles, range),

@@ -72,7 +72,8 @@ impl Number {
     /// A big number outside 2^`least` to 2^`most` moves up or down to that edge, or to zero or infinity.
     pub fn confined(self, least: isize, most: isize, up: bool) -> Self {
         let Big(big) = &self else { return self };
-        let (top, outward) = (big.exponent() + big.digits() as isize, up != self.is_negative());
+        let top = big.exponent() + big.digits() as isize;
+        let outward = up != self.is_negative();
         let edge = |exponent| Big(Repr::new(1.into(), exponent));
         let magnitude = match outward {
             true if top > most => Small(f64::INFINITY),
@@ -109,7 +110,8 @@ impl Number {
     }
 
     pub fn apply(&self, op: Arithmetic, other: &Self, up: bool, bits: usize) -> Option<Self> {
-        let (a, b) = (self.stand_in(), other.stand_in());
+        let a = self.stand_in();
+        let b = other.stand_in();
         let y = match op {
             Arithmetic::Add if (a == 0.0) != (b == 0.0) => return Some(if a == 0.0 { other } else { self }.clone()),
             Arithmetic::Add => a + b,
@@ -134,7 +136,8 @@ impl Number {
                 }));
             }
         }
-        let (a, b) = (&self.to_big()?, &other.to_big()?);
+        let a = &self.to_big()?;
+        let b = &other.to_big()?;
         let y = match op {
             Arithmetic::Add => directed!(up, bits, add(a, b)),
             Arithmetic::Mul => directed!(up, bits, mul(a, b)),

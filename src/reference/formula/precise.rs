@@ -2,7 +2,8 @@
 //!
 //! Each gives an upper (`up`) or a lower bound at one number.
 
-use dashu_float::{Context, Repr, round::mode};
+use dashu_float::round::mode;
+use dashu_float::{Context, Repr};
 
 use super::interval::Interval;
 use super::number::Number::{self, Big, Small};
@@ -59,7 +60,8 @@ pub fn erfc(x: &Number, up: bool, bits: usize) -> Option<Number> {
     }
     let x = Interval::point(x.clone());
     let square = x.mul(&x, bits)?;
-    let (step, rough_square) = (square.mul(&2.0.into(), bits)?, square.high.to_f64(true));
+    let step = square.mul(&2.0.into(), bits)?;
+    let rough_square = square.high.to_f64(true);
     // The asymptotic terms shrink to about exp(-x^2) of the first before they grow.
     let asymptotic = rough_square > 0.7 * bits as f64 + 4.0;
     let mut term = if asymptotic { Interval::from(0.5).div(&x, bits)? } else { x };

@@ -54,7 +54,8 @@ fn every_precision_encloses_the_same_value() {
 #[test]
 fn a_rewrite_changes_no_value() {
     for row in &REWRITES {
-        let (plain, better) = (Formula { root: parse::parse(row.name).unwrap() }, Formula::parse(row.name).unwrap());
+        let plain = Formula { root: parse::parse(row.name).unwrap() };
+        let better = Formula::parse(row.name).unwrap();
         assert!(matches!(better.root, tree::Node::Call(function, _) if function.name == row.name));
         for x in [-INF, -2.7, -0.3, -0.0, 0.0, 1e-9, 0.6, 3.1, INF, f64::NAN] {
             assert_eq!(rounded(&better, BF16, x), rounded(&plain, BF16, x), "{} at {x}", row.name);
@@ -106,7 +107,8 @@ fn the_grammar_is_pythons() {
 
 #[test]
 fn an_error_names_its_cause_and_place() {
-    let (deep, long) = ("(".repeat(900), "x+".repeat(900));
+    let deep = "(".repeat(900);
+    let long = "x+".repeat(900);
     for (text, want) in [
         ("", "column 1 of the formula: expected a number, a name or `(`, found the end"),
         ("x * sigmod(x)", "column 5 of the formula: unknown function `sigmod`; did you mean `sigmoid`?"),
@@ -127,7 +129,8 @@ fn an_error_names_its_cause_and_place() {
 #[test]
 fn the_deepest_formulas_fit_the_stack_of_any_thread() {
     fn shared(_: impl Send + Sync) {}
-    let (chain, nest) = (format!("x{}", "*x".repeat(499)), format!("{}x{}", "mish(".repeat(50), ")".repeat(50)));
+    let chain = format!("x{}", "*x".repeat(499));
+    let nest = format!("{}x{}", "mish(".repeat(50), ")".repeat(50));
     check(F16, &[(&chain, -1.0, 1.0), (&format!("{}/x", &chain[2..]), INF, INF), (&nest, -INF, -0.0)]);
     shared(Formula::parse("x").unwrap());
 }

@@ -40,7 +40,8 @@ impl Node {
             Self::Neg(a) => Some(a.ieee(x, bits)?.neg()),
             Self::Call(function, a) => function.apply(&a.ieee(x, bits)?, bits),
             Self::Binary(op, a, b) => {
-                let (a, b) = (a.ieee(x, bits)?, b.ieee(x, bits)?);
+                let a = a.ieee(x, bits)?;
+                let b = b.ieee(x, bits)?;
                 let y = op.apply(&a, &b, bits)?;
                 let indeterminate = match op {
                     // IEEE gives 1 for 1^inf, 0^0 and inf^0, but (1 + 1/x)^x tends to e.

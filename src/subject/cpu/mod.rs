@@ -147,7 +147,9 @@ impl Scratch {
         match () {
             _ if format == F16 => bytemuck::cast_slice::<_, f16>(patterns).convert_to_f32_slice(values),
             _ if format == BF16 => each(patterns, values, |bits| bf16::from_bits(bits).to_f32()),
-            _ if format == F32 => values.iter_mut().zip(first..).for_each(|(x, input)| *x = f32::from_bits(input as u32)),
+            _ if format == F32 => {
+                values.iter_mut().zip(first..).for_each(|(x, input)| *x = f32::from_bits(input as u32))
+            }
             _ if format == I16 => each(patterns, values, |bits| (bits as i16).into()),
             _ => each(patterns, values, f32::from),
         }

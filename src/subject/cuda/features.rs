@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use crate::backend::cuda::{Feature, Version};
 use super::BuiltIn;
+use crate::backend::cuda::{Feature, Version};
 use crate::float::{BF16, Format};
 use crate::reference::Function;
 use crate::subject::Opening;

@@ -48,7 +48,8 @@ impl BuiltIn {
         let missing = || Error::Usage(format!("there is no {}", opening.name()));
         let expression = self.expression(function).ok_or_else(missing)?;
         // Headers are most of a kernel's compile time, so it gets only those that it needs.
-        let is_used = |prefix: &str| [function.format, function.to].iter().any(|own| own.names.c_type.starts_with(prefix));
+        let is_used =
+            |prefix: &str| [function.format, function.to].iter().any(|own| own.names.c_type.starts_with(prefix));
         let includes = include_lines(is_used) + "#include \"ulpsweep/functions.cuh\"\n";
         Ok(Kernel { features: Some(features::of_built_in(self, &expression)), expression, includes })
     }

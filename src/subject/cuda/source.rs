@@ -51,7 +51,8 @@ struct Buffers {
 impl KernelSource {
     /// Makes the buffers of a large sweep ahead of time, while other kernels are still compiling.
     pub fn reserve_buffers(&self, inputs: u64) -> Result<()> {
-        let slots = if inputs > self.block_len() as u64 { 2 * rayon::current_num_threads().min(MAX_THREADS) } else { 0 };
+        let slots =
+            if inputs > self.block_len() as u64 { 2 * rayon::current_num_threads().min(MAX_THREADS) } else { 0 };
         self.cuda.spares.reserve(slots, || self.new_buffers())
     }
 

@@ -109,7 +109,8 @@ impl Kind for Python {
 fn layouts(chosen: Option<Vec<Layout>>, framework: &str) -> Result<Vec<Layout>> {
     match (chosen, framework) {
         (Some(layouts), "jax") if !layouts.iter().all(Layout::is_plain) => Err(Error::Usage(
-            "a JAX array cannot start at an offset or have a stride; leave those, and `ragged`, out of --layouts".into(),
+            "a JAX array cannot start at an offset or have a stride; leave those, and `ragged`, out of --layouts"
+                .into(),
         )),
         (Some(layouts), _) => Ok(layouts),
         (None, "jax") => Layout::list(JAX_LAYOUTS),

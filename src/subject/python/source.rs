@@ -55,7 +55,8 @@ impl ArrayFunction for PythonSource {
         let mut called = Called { results: Vec::new(), overruns: Vec::new() };
         for inputs in inputs.chunks(length * (MAX_LENGTH / length).clamp(1, MAX_CALLS)) {
             let count = inputs.len();
-            let request = json!({"spec": self.spec, "count": count, "fill": fill, "layout": layout, "geometry": geometry});
+            let request =
+                json!({"spec": self.spec, "count": count, "fill": fill, "layout": layout, "geometry": geometry});
             region.fill(request, bytemuck::cast_slice(inputs))?;
             let (reply, bytes) = region.wait()?;
             called.results.extend_from_slice(&bytemuck::cast_slice(bytes)[..count]);

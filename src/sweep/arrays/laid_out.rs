@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use super::guarded::Overrun;
 use super::layout::{Geometry, Layout, Order};
-use crate::Result;
 use super::sample::Sample;
-use crate::reference::{Function, Width, poison};
+use crate::Result;
 use crate::float::Bits;
+use crate::reference::{Function, Width, poison};
 use crate::sweep::{Answer, Domain, Further, Placement, Results, Slot, Source};
 
 /// A function of up to this many inputs has every one of them tried in every layout.

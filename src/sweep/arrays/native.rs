@@ -64,7 +64,9 @@ impl<I: Bits, O: Bits, F: Fn(&mut Arguments<I, O>) + Send + Sync> ArrayFunction 
         let mut called = Called { results: Vec::with_capacity(inputs.len()), overruns: Vec::new() };
         for inputs in inputs.chunks(length) {
             for (which, operand) in arguments.operands.iter_mut().enumerate().take(arity) {
-                for (element, &input) in operand.reset(length, offsets[which], I::truncate(fill.into())).iter_mut().zip(inputs) {
+                for (element, &input) in
+                    operand.reset(length, offsets[which], I::truncate(fill.into())).iter_mut().zip(inputs)
+                {
                     *element = I::truncate(self.function.operands(input)[which]);
                 }
             }

@@ -1,11 +1,11 @@
 //! The inputs of a large sweep that are tried in further placements. The choice depends on the domain alone, so every
 //! thread, shard and replay makes the same one.
 
-use crate::sweep::Domain;
-use crate::sweep::domain::nth;
 use crate::float::Format;
 use crate::hash::mix;
 use crate::reference::{Function, OperandBits};
+use crate::sweep::Domain;
+use crate::sweep::domain::nth;
 
 /// An array of this many inputs has neighbours further apart than a 16-bit index can reach.
 const SAMPLE_INPUTS: u64 = 1 << 18;

@@ -23,7 +23,8 @@ impl Axis {
     }
 
     fn rank(self, bits: u64) -> u64 {
-        let (sign, magnitude) = (self.format.sign_bit(), self.format.magnitude(bits));
+        let sign = self.format.sign_bit();
+        let magnitude = self.format.magnitude(bits);
         match (self.format.is_float(), bits & sign != 0) {
             (false, _) => bits,
             (true, true) => sign - 1 - magnitude,
@@ -61,7 +62,8 @@ impl Axis {
         let format = self.format;
         let mut patterns: Vec<u64> = self.edges(4).collect();
         if format.is_float() && self.len() == 1u128 << format.bits {
-            let (one, top) = ((1 - format.min_exponent()) as u64, format.infinity() >> format.mantissa_bits());
+            let one = (1 - format.min_exponent()) as u64;
+            let top = format.infinity() >> format.mantissa_bits();
             let magnitudes = [one / 2, one, (one + top) / 2, top].map(|binade| binade << format.mantissa_bits());
             patterns = magnitudes.iter().flat_map(|&bits| [bits, bits | format.sign_bit()]).chain([0]).collect();
         }

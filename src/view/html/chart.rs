@@ -62,7 +62,8 @@ pub fn scatter(
     if label.planned < label.domain {
         axis = axis.around(points.iter().map(|point| point.a));
     }
-    let (all, allowed) = (points.len(), (POINTS_IN_PAGE / sharers).min(POINTS_IN_CHART));
+    let all = points.len();
+    let allowed = (POINTS_IN_PAGE / sharers).min(POINTS_IN_CHART);
     let top = points.iter().map(|point| point.ulp).filter(|ulp| ulp.is_finite()).fold(1.0, f64::max).ln_1p();
     // Each pass keeps a series' greatest error in each cell of a coarser grid, on the chart's own scales.
     for columns in (0..=WIDTH.ilog2()).rev().map(|power| 1 << power) {
@@ -112,7 +113,8 @@ impl<T: Clone + Default> Grid<T> {
 
     /// The cells of every `b`, for the first operands of these inputs.
     pub fn columns(&mut self, inputs: &std::ops::RangeInclusive<u64>) -> impl Iterator<Item = &mut T> {
-        let (axis, side) = (self.axis, self.side);
+        let axis = self.axis;
+        let side = self.side;
         let a_of = |input: &u64| (input >> axis.format.bits).min(axis.format.patterns() - 1);
         let mut hit = vec![false; side];
         for region in a_of(inputs.start()) >> REGION_BITS..=a_of(inputs.end()) >> REGION_BITS {

@@ -102,7 +102,8 @@ fn tables(sweep: &SweepDiff, changes: Vec<&Change>, sharers: usize) -> Vec<Table
 
 fn scatter(sweep: &SweepDiff, worst: &Mismatch, sharers: usize) -> Option<Chart> {
     const SERIES: &[Series] = &[("was", Tone::Plain), ("improved", Tone::Good), ("regressed", Tone::Bad)];
-    let (mut points, mut ringed) = (Vec::new(), None);
+    let mut points = Vec::new();
+    let mut ringed = None;
     for change in &sweep.changes {
         let Some((old, new, row)) = rows(change) else { continue };
         let point = |side: Option<&Mismatch>, series| Point {
@@ -125,7 +126,8 @@ fn map(sweep: &SweepDiff, sharers: usize) -> Option<Chart> {
     sweep.changes.iter().find(|change| !matches!(change.scope, Scope::Sweep))?;
     let mut grid = Grid::<Option<usize>>::new(sweep.label, sharers)?;
     let mark = |cell: &mut Option<usize>, series| *cell = (*cell).max(series);
-    let (old, new) = (&sweep.old?.findings.tally.regions, &sweep.new?.findings.tally.regions);
+    let old = &sweep.old?.findings.tally.regions;
+    let new = &sweep.new?.findings.tally.regions;
     for corner in old.keys().chain(new.keys()) {
         let [was, is] = [old, new].map(|regions| regions.get(corner).copied().unwrap_or_default());
         if is.differing > was.differing || is.failing > was.failing {

@@ -15,8 +15,7 @@ use chart::Chart;
 pub use diff::diff_page;
 pub use report::report_page;
 
-use crate::report::Label;
-use crate::report::{Run, Status};
+use crate::report::{Label, Run, Status};
 
 /// How many inputs a sweep lists, and the whole page.
 const LISTED_IN_SWEEP: usize = 12;
@@ -129,8 +128,7 @@ fn setup(label: &Label) -> String {
     let reference = label.reference.to_string();
     let rule = label.rule().options().join(" ");
     let tolerance = if label.arity() > 0 { format!("{} ULP", label.rule().tolerance) } else { String::new() };
-    let facts =
-        [("reference", &reference), ("tolerance", &tolerance), ("rule", &rule), ("source", &label.source)];
+    let facts = [("reference", &reference), ("tolerance", &tolerance), ("rule", &rule), ("source", &label.source)];
     let given = facts.iter().filter(|(_, value)| !value.is_empty());
     given.map(|(name, value)| format!("{name}: {value}")).collect::<Vec<_>>().join(" · ")
 }

@@ -9,8 +9,7 @@ use super::axis::shortened;
 use super::chart::{self, Chart, Grid, Point, Series};
 use super::{Entry, Page, Table, Tone, run_facts, setup, shortlist, unjudged_warning};
 use crate::Exit;
-use crate::report::Outcome;
-use crate::report::{Report, SweepResult, WaiverUse};
+use crate::report::{Outcome, Report, SweepResult, WaiverUse};
 use crate::sweep::{Corner, Mismatch, Region};
 use crate::view::text;
 
@@ -53,7 +52,9 @@ fn waivers<'a>(title: &str, waivers: impl Iterator<Item = &'a WaiverUse>) -> Tab
 }
 
 fn entry(sweep: &SweepResult, sharers: usize) -> Entry {
-    let (label, tally, judged) = (&sweep.label, &sweep.findings.tally, sweep.status().is_judged());
+    let label = &sweep.label;
+    let tally = &sweep.findings.tally;
+    let judged = sweep.status().is_judged();
     let counts = tally.counts;
     // "0 failing" would read as a pass.
     let [inputs, differing, failing] = [counts.inputs, counts.differing, counts.failing].map(|n| judged.then_some(n));
@@ -94,7 +95,12 @@ fn worst_inputs(sweep: &SweepResult, sharers: usize) -> Table {
     let rows = shortlist(rows, sharers, |row| (row.verdict.class, row.verdict.waived)).into_iter();
     let results = |row: &Mismatch| {
         let class = format!("{}{}", row.verdict.class, if row.verdict.waived { ", waived" } else { "" });
-        vec![row.describe_place(label.signature), row.describe_got(label.signature), row.describe_want(label.signature), class]
+        vec![
+            row.describe_place(label.signature),
+            row.describe_got(label.signature),
+            row.describe_want(label.signature),
+            class,
+        ]
     };
     if label.arity() == 0 {
         return Table::new("Failed checks", &["check", "got", "want", "class"], rows.map(results));

@@ -7,15 +7,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::{env, fs};
 
 use ulpsweep::Error;
-use ulpsweep::backend::cuda::{Build, Feature, Launch, Toolkit, Version};
 use ulpsweep::backend::Needs;
-use ulpsweep::plan::Planned;
-use ulpsweep::plan::Request;
-use ulpsweep::plan::Arguments;
-use ulpsweep::plan::suite;
-use ulpsweep::subject::Options;
+use ulpsweep::backend::cuda::{Build, Feature, Launch, Toolkit, Version};
+use ulpsweep::plan::{Planned, Request, suite};
+use ulpsweep::reference::{CATALOGUE, Function};
+use ulpsweep::subject::Subject;
 
 use super::batch;
+use crate::support::{arguments, backend, cuda_options};
 
 /// This compiles without the bf16 intrinsics, but as the `__hadd` that averages two ints.
 const COMPILES_AS_SOMETHING_ELSE: &str = "cuda for add in bf16";
@@ -28,23 +27,23 @@ fn architectures(cuda: Version) -> [&'static str; 2] {
 
 /// The sweeps of the built-in suites, and those of `cuda-approx`, which no suite has in full.
 fn sweeps(arch: &str) -> Vec<Planned> {
-    let for_arch = Selection { arch: Some(arch.into()), ..Selection::default() };
-    let approximate = Selection {
-        op: ulpsweep::reference::CATALOGUE.iter().filter(|op| op.approx.is_some()).map(|op| op.name.into()).collect(),
-        on: vec!["cuda-approx".into()],
-        ..for_arch.clone()
-    };
-    let suites = suite::BUILT_IN.iter().map(|(name, ..)| suite::load(name, &for_arch).unwrap());
+    let for_arch = arguments(&format!("--arch {arch}"));
+    let subject: Subject = "cuda-approx".parse().unwrap();
+    let is_approximated =
+        |op: &&str| Function::named(op, "f16").is_ok_and(|function| subject.kind.implements(function));
+    let ops: Vec<&str> = CATALOGUE.iter().map(|op| op.name).filter(is_approximated).collect();
+    let approximate = arguments(&format!("--arch {arch} --on cuda-approx --op {}", ops.join(",")));
+    let suites = suite::BUILT_IN.iter().map(|built_in| suite::load(built_in.name, for_arch.clone()).unwrap());
     suites.chain([Request::single(approximate)]).flat_map(|request| request.plan().unwrap()).collect()
 }
 
 fn builds(planned: &Planned, arch: &str) -> Vec<Build> {
     let label = planned.sweep.label();
-    match planned.sweep.builds().unwrap() {
+    match planned.sweep.builds(backend()).unwrap() {
         builds if !builds.is_empty() || planned.sweep.needs() < Needs::Gpu => builds,
         _ => {
             assert_eq!(label.module, "atomics", "{} names no build", label.sweep);
-            vec![ulpsweep::modules::atomics::litmus_build(&Options { arch: Some(arch.into()), ..Options::default() }).unwrap()]
+            vec![ulpsweep::modules::atomics::litmus_build(&cuda_options(arch, Launch::Host)).unwrap()]
         }
     }
 }

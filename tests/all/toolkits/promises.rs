@@ -1,15 +1,15 @@
 //! The nightly suite must ask no more of NVIDIA's approximate functions than their documents promise.
 
 use ulpsweep::float::{Format, HALVES};
-use ulpsweep::modules::numeric::described;
+use ulpsweep::plan::{Arguments, suite};
+use ulpsweep::reference::Function;
 use ulpsweep::report::Label;
-use ulpsweep::plan::Arguments;
-use ulpsweep::plan::suite;
+use ulpsweep::sweep::Domain;
 
 use crate::support::{Scratch, exact_table};
 
 fn nightly(op: &str, subject: &str, format: Format) -> Vec<Label> {
-    let plan = suite::load("nightly", &Selection::default()).unwrap().plan().unwrap();
+    let plan = suite::load("nightly", Arguments::default()).unwrap().plan().unwrap();
     let labels = plan.iter().map(|planned| planned.sweep.label().clone());
     labels.filter(|label| label.op == op && label.subject == subject && label.format == format.name).collect()
 }
@@ -18,7 +18,7 @@ fn nightly(op: &str, subject: &str, format: Format) -> Vec<Label> {
 #[test]
 #[ignore = "needs NVRTC"]
 fn the_nightly_waivers_cover_just_what_cudas_emulation_gets_wrong() {
-    let waivers = suite::load("nightly", &Selection::default()).unwrap().waivers;
+    let waivers = suite::load("nightly", Arguments::default()).unwrap().waivers;
     assert_eq!(waivers.len(), 4);
     for (op, function) in [("minimum", "__hmin_nan"), ("maximum", "__hmax_nan")] {
         let arguments = format!("--op {op} --format bf16 --cpp '{function}(a, b)' --range -1e-39..1e-39");
@@ -36,7 +36,9 @@ fn the_nightly_waivers_cover_just_what_cudas_emulation_gets_wrong() {
 fn lgamma_is_judged_just_where_it_has_a_bound() {
     for format in HALVES {
         let sweeps = nightly("lgamma", "cuda", format);
-        let domains: Vec<_> = sweeps.iter().map(|label| described(label).unwrap().1).collect();
+        let function = Function::named("lgamma", format.name).unwrap();
+        let domain = |label: &Label| Domain::new(function, label.numeric.as_ref().unwrap().range.as_ref()).unwrap();
+        let domains: Vec<_> = sweeps.iter().map(domain).collect();
         for bits in 0..1 << 16 {
             let is_judged = domains.iter().any(|domain| domain.contains(&[bits, 0, 0]));
             assert_eq!(is_judged, !(-10.001..=-2.264).contains(&format.decode(bits)), "{bits:#x}");
@@ -52,8 +54,9 @@ fn a_tanh_at_the_edge_of_its_absolute_bound_passes_and_a_worse_one_fails() {
             let scratch = Scratch::new();
             scratch.write_table("t.bin", table);
             sweeps.iter().all(|label| {
-                let range = if label.range.is_empty() { String::new() } else { format!("--range={}", label.range) };
-                let rule = format!("--ulp {} {} {range}", label.tolerance, label.rule);
+                let range = label.numeric.clone().unwrap().range;
+                let range = range.map(|range| format!("--range={}", String::from(range))).unwrap_or_default();
+                let rule = format!("--ulp {} {} {range}", label.rule().tolerance, label.rule().options().join(" "));
                 scratch.run(&format!("run --op tanh --format {} --table t.bin {rule}", format.name)).code == Some(0)
             })
         };

@@ -56,7 +56,8 @@ fn the_cache_hits_until_anything_changes_and_survives_damage() {
     compile(&scratch, &Build { name: "another name".into(), launch: Launch::Graph, ..sample() });
     assert_eq!((first.len(), &entries(&scratch)), (1, &first));
 
-    let (path, good) = (&first[0].0, fs::read(&first[0].0).unwrap());
+    let path = &first[0].0;
+    let good = fs::read(&first[0].0).unwrap();
     let mut flipped = good.clone();
     flipped[good.len() / 2] ^= 1;
     for damaged in [&flipped[..], &good[..good.len() - 1], b"short", b""] {

@@ -3,11 +3,10 @@
 use std::process::Command;
 
 use ulpsweep::backend::cuda::{Image, Launch};
-use ulpsweep::report::Findings;
-use ulpsweep::report::Status;
-use ulpsweep::subject::Options;
 use ulpsweep::modules::vsmem::Algorithm::{Copy, Sort};
 use ulpsweep::modules::vsmem::{Algorithm, Scenario};
+use ulpsweep::report::{Findings, Status};
+use ulpsweep::subject::Options;
 
 use super::{link_toolkit, plant_in_cub, replaced};
 use crate::support::{Ran, Scratch, program};

@@ -9,13 +9,10 @@ use std::path::Path;
 
 use rayon::prelude::*;
 use ulpsweep::backend::cuda::{Gpu, Launch, Toolkit};
-use ulpsweep::report::Label;
-use ulpsweep::plan::Request;
-use ulpsweep::plan::Arguments;
-use ulpsweep::report::Status;
-use ulpsweep::subject::Options;
 use ulpsweep::modules::vsmem::Algorithm::{Copy, Sort};
 use ulpsweep::modules::vsmem::{Algorithm, Scenario};
+use ulpsweep::plan::{Arguments, Request};
+use ulpsweep::report::{Label, Status};
 
 use crate::support::{Ran, Scratch};
 
@@ -47,8 +44,10 @@ fn link_toolkit(to: &Path, without: &str) {
 }
 
 fn labels(sizes: Option<&str>) -> Vec<Label> {
-    let selection = Selection { module: vec!["vsmem".into()], sizes: sizes.map(String::from), ..Selection::default() };
-    Request::single(selection).plan().unwrap().iter().map(|planned| planned.sweep.label().clone()).collect()
+    let mut given = Arguments::default();
+    given.what.module = vec!["vsmem".into()];
+    given.what.sizes = sizes.map(String::from);
+    Request::single(given).plan().unwrap().iter().map(|planned| planned.sweep.label().clone()).collect()
 }
 
 #[test]
@@ -162,7 +161,7 @@ fn the_kernels_of_each_regime_link_for_device_launch() {
     let sizes: [(Algorithm, usize); 6] = [(Copy, 8), (Copy, 96), (Copy, 384), (Sort, 8), (Sort, 192), (Sort, 757)];
     sizes.par_iter().for_each(|&(algorithm, size)| {
         let arch = "sm_90";
-        let options = Options { arch: Some(arch.into()), launch: Launch::Device, ..Options::default() };
+        let options = crate::support::cuda_options(arch, Launch::Device);
         let image = Scenario::Run(algorithm, size).build(&options).and_then(|build| build.compile());
         let code = image.unwrap_or_else(|error| panic!("{arch}: {error}")).code;
         let text = String::from_utf8_lossy(&code);

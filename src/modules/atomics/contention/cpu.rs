@@ -8,14 +8,12 @@ use std::time::{Duration, Instant};
 use super::history::{self, Finding, History};
 use super::model::{ELEMENT_BYTES, Model, NARROW_STEPS, Op, Type};
 use super::{MAX_TRIES, Order, SPARE_CELLS, keep_failures, label, models, report};
+use crate::backend::{Backend, Needs};
+use crate::modules::Sweep;
 use crate::modules::atomics::threads::{cores, together};
 use crate::modules::atomics::{Site, Sweeps};
-use crate::report::Findings;
-use crate::report::Label;
-use crate::backend::{Backend, Needs};
-use crate::report::Outcome;
+use crate::report::{Findings, Label, Outcome};
 use crate::sweep::Progress;
-use crate::modules::Sweep;
 use crate::{Error, Result, hash};
 
 /// Rust has no consume.
@@ -192,19 +190,23 @@ fn contend<C: Cell>(label: &Label, model: Model, threads: usize) -> Findings {
 fn race<C: Cell>(model: Model, operands: &[u64], threads: usize) -> [Trial; ORDERS.len()] {
     let fresh = |_| (0..CELLS + SPARE_CELLS).map(|cell| C::new(history::initial(model, cell, CELLS))).collect();
     let cells: [Vec<C>; ORDERS.len()] = ORDERS.map(fresh);
-    let (next, broken) = (AtomicUsize::new(0), ORDERS.map(|_| AtomicBool::new(false)));
-    let (steps, total) = (operands.len(), ORDERS.len() * operands.len());
+    let next = AtomicUsize::new(0);
+    let broken = ORDERS.map(|_| AtomicBool::new(false));
+    let steps = operands.len();
+    let total = ORDERS.len() * operands.len();
     let claims = together(threads, |_| {
         let firsts = std::iter::repeat_with(|| next.fetch_add(CLAIM, Relaxed)).take_while(|&first| first < total);
         let take = |at: usize| {
-            let (case, step) = (at / steps, at % steps);
+            let case = at / steps;
+            let step = at % steps;
             let old = take_step(&cells[case][step / NARROW_STEPS], model, operands[step], orders(ORDERS[case]));
             old.ok_or_else(|| broken[case].store(true, Relaxed)).unwrap_or_default()
         };
         firsts.map(|first| (first, std::array::from_fn::<_, CLAIM, _>(|i| take(first + i)))).collect::<Vec<_>>()
     });
 
-    let (mut returned, mut visitors) = (vec![0; total], vec![0u32; total / NARROW_STEPS]);
+    let mut returned = vec![0; total];
+    let mut visitors = vec![0u32; total / NARROW_STEPS];
     for (thread, claims) in claims.into_iter().enumerate() {
         for (first, olds) in claims {
             returned[first..first + CLAIM].copy_from_slice(&olds);
@@ -297,7 +299,8 @@ mod tests {
         }
 
         fn apply(&self, op: Op, operand: u64, _: Orders) -> u64 {
-            let (old, narrow) = (self.read(), |bits| f64::from_bits(bits) as f32);
+            let old = self.read();
+            let narrow = |bits| f64::from_bits(bits) as f32;
             let new = match op {
                 Op::Add => f64::from(narrow(old) + narrow(operand)).to_bits(),
                 Op::Min if operand >> 32 < old >> 32 => operand,
@@ -362,7 +365,8 @@ mod tests {
     #[test]
     fn a_compare_and_swap_that_never_succeeds_is_a_failure_and_not_a_hang() {
         assert!(says(&run::<Faulty<SPURIOUS>>(Op::CasStrong, 1), "failed for no reason"));
-        let (cell, model) = (Faulty::<SPURIOUS>::new(0), Model { op: Op::CasWeak, of: Type::U64 });
+        let cell = Faulty::<SPURIOUS>::new(0);
+        let model = Model { op: Op::CasWeak, of: Type::U64 };
         assert_eq!(take_step(&cell, model, 1, [SeqCst; 3]), None);
     }
 

@@ -12,15 +12,14 @@ use super::history::{self, History};
 use super::model::{ELEMENT_BYTES, Model, NARROW_STEPS, Op, Type, WIDE_STEPS};
 use super::{MAX_TRIES, Order, SPARE_CELLS, keep_failures, label, models, report};
 use crate::Result;
+use crate::backend::cuda::{Attribute, Build, DeviceBuffer, Feature, Gpu, Grid, HostBuffer, Stream};
+use crate::backend::{Backend, Needs};
+use crate::modules::Sweep;
 use crate::modules::atomics::unit::{Entry, Part, SourceFile, Unit};
 use crate::modules::atomics::{Site, Sweeps};
-use crate::backend::cuda::{Attribute, Build, DeviceBuffer, Feature, Gpu, Grid, HostBuffer, Stream};
-use crate::report::Findings;
-use crate::report::Label;
-use crate::backend::{Backend, Needs};
-use crate::sweep::Progress;
-use crate::modules::Sweep;
+use crate::report::{Findings, Label};
 use crate::subject::Options;
+use crate::sweep::Progress;
 
 const MAX_BLOCK_THREADS: u32 = 128;
 
@@ -263,9 +262,11 @@ impl Contention {
         let layouts: Vec<Layout> = self.cases.iter().map(|case| case.layout(multiprocessors)).collect();
         let steps = layouts.iter().map(Layout::steps).max().unwrap_or(0);
         let mut setup: Vec<u64> = (0..steps).map(|step| self.model.operand(step)).collect();
-        let (width, mut places) = (self.model.of.bytes(), Vec::new());
+        let width = self.model.of.bytes();
+        let mut places = Vec::new();
         for layout in layouts {
-            let (broken, used) = (setup.len(), layout.cells());
+            let broken = setup.len();
+            let used = layout.cells();
             setup.resize(broken + 1 + ((used + SPARE_CELLS) * width).div_ceil(8), 0);
             for (cell, bytes) in bytemuck::cast_slice_mut(&mut setup[broken + 1..]).chunks_mut(width).enumerate() {
                 bytes.copy_from_slice(&history::initial(self.model, cell, used).to_le_bytes()[..width]);
@@ -311,14 +312,16 @@ impl Sweep for Contention {
     }
 
     fn run(&self, _backend: &'static Backend, _: Range<u64>, _: Progress) -> Result<Findings> {
-        let (gpu, Model { op, of }) = (Gpu::get()?, self.model);
+        let gpu = Gpu::get()?;
+        let Model { op, of } = self.model;
         let kernel = self.part.unit().kernel(&format!("contend_{op:?}_{of:?}"))?;
         let (setup, places) = self.arrange(gpu.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as u32);
         let words = places.last().map_or(0, |place| place.returned.end);
         // The setup lies after the host's copy of the results, so that a graph's second replay finds it whole.
         let mut arena = Arena::take(gpu, words + setup.len())?;
         arena.host.as_mut_slice()[words..][..setup.len()].copy_from_slice(&setup);
-        let (device, host) = (arena.device.address(), arena.host.address());
+        let device = arena.device.address();
+        let host = arena.host.address();
         let at = |word: usize| device + 8 * word as u64;
 
         let stream = gpu.stream()?;

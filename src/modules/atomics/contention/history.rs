@@ -39,10 +39,12 @@ fn count(what: &str, mut examples: impl Iterator<Item = String>) -> Finding {
 
 impl History<'_> {
     pub fn judge(&self) -> Vec<Finding> {
-        let (model, used) = (self.model, self.returned.len() / self.steps);
+        let model = self.model;
+        let used = self.returned.len() / self.steps;
         let part = |cell: usize| cell * self.steps..(cell + 1) * self.steps;
         let wrong_end = |cell: usize| {
-            let (operands, got) = (&self.operands[part(cell)], self.cells[cell]);
+            let operands = &self.operands[part(cell)];
+            let got = self.cells[cell];
             if model.op.overwrites() {
                 return (!operands.contains(&got)).then(|| format!("cell {cell} holds {got:#x}, which no step wrote"));
             }
@@ -50,7 +52,9 @@ impl History<'_> {
             (got != want).then(|| format!("cell {cell} holds {got:#x}, not {want:#x}"))
         };
         let disordered = |cell: usize| {
-            let (operands, returned, last) = (&self.operands[part(cell)], &self.returned[part(cell)], self.cells[cell]);
+            let operands = &self.operands[part(cell)];
+            let returned = &self.returned[part(cell)];
+            let last = self.cells[cell];
             let fits = if model.op == Op::LoadStore {
                 coherent(operands, returned, last)
             } else {
@@ -60,7 +64,8 @@ impl History<'_> {
             (!fits).then(|| format!("cell {cell}"))
         };
         let touched = |cell: usize| {
-            let (got, want) = (self.cells[cell], initial(model, cell, used));
+            let got = self.cells[cell];
+            let want = initial(model, cell, used);
             (got != want).then(|| format!("cell {cell} holds {got:#x}, not {want:#x}"))
         };
         let broken = || Finding {
@@ -161,7 +166,8 @@ mod tests {
     fn the_circuit_test_agrees_with_trying_every_order() {
         let mut serial = 0;
         for seed in 0..20_000 {
-            let (len, value) = (1 + seed as usize % 5, |index: usize| mix(seed * 16 + index as u64) % 3);
+            let len = 1 + seed as usize % 5;
+            let value = |index: usize| mix(seed * 16 + index as u64) % 3;
             let moves: Vec<_> = (0..len).map(|index| (value(2 * index), value(2 * index + 1))).collect();
             let chains = |order: &[usize]| (0..len).all(|at| moves[order[at]].1 == moves[order[(at + 1) % len]].0);
             let want = some_order(len, &mut Vec::new(), &chains);

@@ -14,9 +14,7 @@ use model::{Model, Op, Type};
 
 use super::{Site, Sweeps};
 use crate::modules::Checks;
-use crate::report::Findings;
-use crate::report::Label;
-use crate::report::Outcome;
+use crate::report::{Findings, Label, Outcome};
 
 /// A compare-and-swap loop gives up after this many tries. Each honest failure is a rival's success, and a
 /// cell takes far fewer steps than this.
@@ -67,7 +65,8 @@ fn keep_failures(kept: &mut Vec<Finding>, more: Vec<Finding>) {
 /// Counts the findings of each case as checks. How much went wrong depends on the race, so that is an
 /// outcome, and a known failure diffs clean.
 fn report(label: &Label, cases: impl Iterator<Item = (impl std::fmt::Display, Vec<Finding>)>) -> Findings {
-    let (mut checks, mut outcomes) = (Checks::new(label), Vec::new());
+    let mut checks = Checks::new(label);
+    let mut outcomes = Vec::new();
     for (case, findings) in cases {
         for Finding { wrong, what } in findings {
             let what = || format!("{case}: {what}");

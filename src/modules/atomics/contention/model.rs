@@ -149,7 +149,8 @@ impl Model {
     #[inline]
     pub fn apply(self, old: u64, operand: u64) -> u64 {
         let Self { op, of } = self;
-        let (old, stride) = (old & of.mask(), if of == Type::Ptr { ELEMENT_BYTES } else { 1 });
+        let old = old & of.mask();
+        let stride = if of == Type::Ptr { ELEMENT_BYTES } else { 1 };
         let below = |x: u64, y: u64| match of.is_float() {
             true => of.decode(x) < of.decode(y),
             false => x ^ of.least() < y ^ of.least(),

@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicU32, AtomicUsize, fence};
 use std::time::{Duration, Instant};
 
 use super::{Access, Counts, Ordering, Run, Test};
-use crate::modules::atomics::threads::{cores, together};
 use crate::hash::mix;
+use crate::modules::atomics::threads::{cores, together};
 use crate::{Error, Result};
 
 const INSTANCES: usize = 50_000;
@@ -30,7 +30,8 @@ pub fn run(test: &Test, ordering: Ordering, patience: Duration) -> Result<Run> {
         return Err(Error::Unsupported("a litmus test needs two cores".into()));
     }
     let [x, y] = [(); 2].map(|()| (0..INSTANCES).map(|_| AtomicU32::new(0)).collect::<Vec<_>>());
-    let (reached, deadline) = (<[Reached; 2]>::default(), Instant::now() + patience);
+    let reached = <[Reached; 2]>::default();
+    let deadline = Instant::now() + patience;
     let loaded = together(2, |me| {
         let late = |turn: usize| (turn + 1).is_multiple_of(CLOCK_EVERY) && Instant::now() >= deadline;
         let run = |instance: usize| {

@@ -6,8 +6,8 @@ use bytemuck::{Pod, Zeroable};
 
 use super::{Counts, Ordering, TESTS, Test};
 use crate::Result;
-use crate::modules::atomics::unit::{Entry, SourceFile, Unit};
 use crate::backend::cuda::{Feature, Gpu, Grid, Stream};
+use crate::modules::atomics::unit::{Entry, SourceFile, Unit};
 use crate::subject::Options;
 
 pub const SCOPES: [&str; 2] = ["device", "system"];
@@ -41,9 +41,11 @@ pub fn unit(options: &Options) -> Arc<Unit> {
 }
 
 pub fn count(unit: &Unit, test: &Test, ordering: Ordering, scope: usize) -> Result<Counts> {
-    let (race, tally) = (unit.kernel(&format!("{}_{ordering:?}", test.name))?, unit.kernel("count_outcomes")?);
+    let race = unit.kernel(&format!("{}_{ordering:?}", test.name))?;
+    let tally = unit.kernel("count_outcomes")?;
     let gpu = Gpu::get()?;
-    let (memory, counts) = (gpu.device_buffer::<u32>(4 * INSTANCES as usize)?, gpu.device_buffer::<Counts>(1)?);
+    let memory = gpu.device_buffer::<u32>(4 * INSTANCES as usize)?;
+    let counts = gpu.device_buffer::<Counts>(1)?;
     let stream = gpu.stream()?;
     let work = |stream: &Stream| {
         stream.fill_bytes(&counts, 0)?;

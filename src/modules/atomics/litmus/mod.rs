@@ -11,13 +11,10 @@ pub use cuda::unit;
 
 use super::unit::Unit;
 use super::{Site, Sweeps};
-use crate::modules::Checks;
-use crate::report::Findings;
-use crate::report::Label;
 use crate::backend::{Backend, Needs};
-use crate::report::Outcome;
+use crate::modules::{Checks, Sweep};
+use crate::report::{Findings, Label, Outcome};
 use crate::sweep::Progress;
-use crate::modules::Sweep;
 use crate::{Result, hash};
 
 /// x and y begin as 0, and a store writes 1.
@@ -161,10 +158,12 @@ struct Totals {
 impl Litmus {
     /// Runs the test beside its control until it fails, the control has shown enough, or patience ends.
     fn repeat(&self, run: impl Fn(Ordering) -> Result<Run>) -> Result<Totals> {
-        let ((control, witness), mut totals) = (self.test.control(), Totals::default());
+        let (control, witness) = self.test.control();
+        let mut totals = Totals::default();
         let started = Instant::now();
         loop {
-            let (ordered, control) = (run(self.ordering)?, run(control)?);
+            let ordered = run(self.ordering)?;
+            let control = run(control)?;
             for (sums, run) in [(&mut totals.ordered, &ordered), (&mut totals.control, &control)] {
                 sums.iter_mut().zip(run.counts).for_each(|(sum, count)| *sum += count);
             }
@@ -183,8 +182,11 @@ impl Litmus {
 
     /// `run` runs the test with an ordering, in the scope of that index.
     fn judge(&self, run: impl Fn(Ordering, usize) -> Result<Run>) -> Result<Findings> {
-        let (mut checks, mut outcomes, mut inconclusive) = (Checks::new(&self.label), Vec::new(), None);
-        let (weak, name) = (self.test.weak, |outcome: usize| format!("r0={} r1={}", outcome >> 1, outcome & 1));
+        let mut checks = Checks::new(&self.label);
+        let mut outcomes = Vec::new();
+        let mut inconclusive = None;
+        let weak = self.test.weak;
+        let name = |outcome: usize| format!("r0={} r1={}", outcome >> 1, outcome & 1);
         let (control, witness) = self.test.control();
         for (index, scope) in self.scopes.iter().enumerate() {
             let totals = self.repeat(|ordering| run(ordering, index))?;
@@ -200,10 +202,8 @@ impl Litmus {
             checks.equal((totals.ordered[weak] > 0).into(), 0, || {
                 format!("{scope} scope: instances with the forbidden {}", name(weak))
             });
-            let (count, outcome) = (
-                totals.ordered[4] + totals.control[4],
-                format!("{scope} scope: instances that did not run, or loaded what nobody stored"),
-            );
+            let count = totals.ordered[4] + totals.control[4];
+            let outcome = format!("{scope} scope: instances that did not run, or loaded what nobody stored");
             checks.equal((count > 0).into(), 0, || outcome.clone());
             outcomes.extend((count > 0).then_some(Outcome { outcome, count, forbidden: true }));
             let doubt = (totals.witnesses < ENOUGH).then(|| match totals.whole {
@@ -255,7 +255,10 @@ mod tests {
         for test in &TESTS {
             let mut seen = [false; 4];
             for turns in [[0, 0, 1, 1], [0, 1, 0, 1], [0, 1, 1, 0], [1, 0, 0, 1], [1, 0, 1, 0], [1, 1, 0, 0]] {
-                let (mut x, mut y, mut next, mut loaded) = (0, 0, [0; 2], [vec![], vec![]]);
+                let mut x = 0;
+                let mut y = 0;
+                let mut next = [0; 2];
+                let mut loaded = [vec![], vec![]];
                 for thread in turns {
                     match test.threads[thread][next[thread]] {
                         Access::Nothing => {}

@@ -18,7 +18,9 @@ pub fn all() -> Vec<Scenario> {
 fn product(elements: u64) -> Vec<Round> {
     let cut = |bytes: u64| bytes & ((1 << (8 * elements)) - 1);
     let holds = |round: Round, value| round.then(Load, value).then(Alive, 2);
-    let (mut value, stored, swapped) = (cut(0x1413_1211), cut(0x3433_3231), cut(0x4443_4241));
+    let mut value = cut(0x1413_1211);
+    let stored = cut(0x3433_3231);
+    let swapped = cut(0x4443_4241);
     let mut rounds = vec![holds(construct(value), value)];
     for element in 0..elements {
         value = value & !(0xff << (8 * element)) | (0x21 + element) << (8 * element);
@@ -35,7 +37,8 @@ fn product(elements: u64) -> Vec<Round> {
 /// Goes through these alternatives, of which 1 is tracked and so must be destroyed when it is replaced.
 /// The `empty` one holds no number.
 fn sum(alternatives: [u64; 8], empty: Option<u64>) -> Vec<Round> {
-    let (mut rounds, mut value) = (Vec::new(), 0);
+    let mut rounds = Vec::new();
+    let mut value = 0;
     let verbs = [Construct, Set, Set, Store, Swap, Store, Swap, Store];
     for ((verb, alternative), number) in verbs.into_iter().zip(alternatives).zip(0x11..) {
         let number = if Some(alternative) == empty { 0 } else { number };

@@ -11,8 +11,8 @@ mod place;
 
 use indicatif::HumanCount;
 
-use crate::hash::mix;
 use super::exhaustive;
+use crate::hash::mix;
 use crate::reference::{Function, Op};
 use crate::report::{Label, Numeric, Reference};
 use crate::sweep::{Domain, Tally};

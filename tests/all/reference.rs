@@ -1,15 +1,16 @@
-//! The fast forms of the exact reference against its plain one. `src/oracle/agreement.rs` tests sample rows.
+//! The fast forms of the exact reference against its plain one. `src/reference/agreement.rs` tests sample rows.
 
 use rayon::prelude::*;
-use ulpsweep::reference::{CATALOGUE, Function};
 use ulpsweep::reference::agreement::{assert_agrees, functions};
 use ulpsweep::reference::rows::RowPart;
 use ulpsweep::reference::simd::Level;
+use ulpsweep::reference::{CATALOGUE, Function};
 
 #[test]
 fn bisection_gives_each_result_of_a_wide_conversion() {
     for function in crate::golden::conversions().filter(|function| function.format.bits > 16) {
-        let (format, to) = (function.format, function.to);
+        let format = function.format;
+        let to = function.to;
         let ends = [1, to.max_finite()].map(|bits| to.decode(bits));
         let values = [0.0, ends[0] / 2.0, ends[0], 1.0, 300.0, 70_000.0, ends[1], f64::INFINITY];
         for value in values.into_iter().flat_map(|value| [value, -value]) {
@@ -32,12 +33,14 @@ fn every_pair_of_fp8_is_decided() {
 #[test]
 #[ignore = "takes an hour of one core"]
 fn every_pair_of_the_vector_references_equals_the_plain_one() {
-    let (chosen, levels) = (std::env::var("OPS").unwrap_or_default(), Level::available());
+    let chosen = std::env::var("OPS").unwrap_or_default();
+    let levels = Level::available();
     let wanted = |function: &Function| chosen.is_empty() || chosen.split(',').any(|name| name == function.op.name);
     let functions: Vec<_> = functions(2).filter(wanted).collect();
     assert!(!functions.is_empty(), "OPS names no two-operand op");
     for function in functions {
-        let (started, levels) = (std::time::Instant::now(), &levels[usize::from(levels.len() > 1)..]);
+        let started = std::time::Instant::now();
+        let levels = &levels[usize::from(levels.len() > 1)..];
         (0..1 << 16).into_par_iter().for_each(|a| assert_agrees(function, a << 16..(a + 1) << 16, levels));
         let names: Vec<_> = levels.iter().map(|level| level.name()).collect();
         println!("{function}: all pairs agree on {} ({:.0?})", names.join(" and "), started.elapsed());
