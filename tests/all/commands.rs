@@ -55,7 +55,7 @@ fn bad_usage_names_its_cause() {
     let cases = [
         ("run --op gleu", "did you mean `gelu`?"),
         ("run --op exp,sqtr", "did you mean `sqrt`?"),
-        ("run --format fp16", "did you mean `f16`?"),
+        ("run --format bf116", "did you mean `bf16`?"),
         ("run --on cudda", "did you mean `cuda`?"),
         ("run --module numerics", "did you mean `numeric`?"),
         ("run --op exp,erf --on cuda-packed", "has the op `erf`"),

@@ -70,7 +70,7 @@ fn options_that_would_do_nothing_are_refused() {
         ("--op exp --saturate", "--saturate needs"),
         ("--op exp --exhaustive", "--exhaustive needs --op fma"),
         ("--op fma --on cpu --exhaustive", "needs a CUDA subject"),
-        ("--op convert --format f32 --to e4m2", "did you mean `e4m3`"),
+        ("--op convert --format f32 --to bf116", "did you mean `bf16`"),
         ("--op convert --format f32 --to f16,e4m3 --on cpu", "the target `e4m3`"),
         ("--op convert --format f32 --to f16 --rounding nearest,up --on cpu", "the rounding `up`"),
         ("--op convert --format f32 --cpp a", "with --to"),
