@@ -27,7 +27,7 @@
 //!
 //! ```toml
 //! [dev-dependencies]
-//! ulpsweep = { version = "0.2", default-features = false }
+//! ulpsweep = { path = "../ulpsweep", default-features = false }
 //! ```
 
 #![warn(missing_docs)]
@@ -38,6 +38,11 @@ pub use error::{Error, Result};
 pub use float::Direction;
 pub use sweep::Class;
 pub use verify::{Check, Difference, Number, Outcome, Subject, verify};
+
+/// The examples of the manual's page run as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/rust.md")]
+struct Manual;
 
 // What follows is no part of the API. What is `pub` here is so only for the program and its tests, and may change in
 // any release. `docs/architecture.md` describes these layers; each uses only those above it.

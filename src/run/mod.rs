@@ -61,7 +61,7 @@ pub struct Job {
     pub request: Request,
     pub resources: Resources,
     pub shard: Shard,
-    /// By default, a new folder under `reports/`.
+    /// The report's folder, which is a new one under `reports/` by default.
     pub out: Option<PathBuf>,
     pub resume: bool,
     pub command: String,

@@ -17,8 +17,9 @@ pub struct Progress {
     bar: ProgressBar,
     done: u64,
     sweeps: usize,
-    /// The running sweep's name, and roughly how many inputs it has in this shard.
-    current: (String, f64),
+    running_name: String,
+    /// Roughly how many inputs the running sweep has in this shard.
+    running_inputs: f64,
     logged: Instant,
 }
 
@@ -27,20 +28,20 @@ impl Progress {
         let style = ProgressStyle::with_template("{bar:30} {percent:>3}% {elapsed:>4} {wide_msg}")
             .expect("the template is valid");
         let bar = ProgressBar::new(sweeps as u64 * PARTS).with_style(style);
-        Self { bar, done: 0, sweeps, current: (String::new(), 1.0), logged: Instant::now() }
+        Self { bar, done: 0, sweeps, running_name: String::new(), running_inputs: 1.0, logged: Instant::now() }
     }
 
     pub fn begin(&mut self, SweepResult { label, tiles, .. }: &SweepResult) {
-        self.current =
-            (label.sweep.clone(), label.planned as f64 * (tiles.end - tiles.start) as f64 / label.tiles as f64);
+        self.running_name = label.sweep.clone();
+        self.running_inputs = label.planned as f64 * (tiles.end - tiles.start) as f64 / label.tiles as f64;
         self.bar.set_message(label.sweep.clone());
     }
 
     pub fn advance(&mut self, inputs_done: u64) {
-        let share = (inputs_done as f64 / self.current.1).min(1.0);
+        let share = (inputs_done as f64 / self.running_inputs).min(1.0);
         self.bar.set_position(self.done * PARTS + (share * PARTS as f64) as u64);
         if self.logged.elapsed() > LOG_INTERVAL {
-            self.log(format!("{}: {:.0}%", self.current.0, share * 100.0));
+            self.log(format!("{}: {:.0}%", self.running_name, share * 100.0));
         }
     }
 

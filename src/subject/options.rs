@@ -58,13 +58,13 @@ pub struct CompilerOptions {
 
 #[derive(Clone, Debug, Default)]
 pub struct GpuOptions {
-    /// By default, the card's own.
+    /// The architecture to compile for, which is the card's own by default.
     pub arch: Option<String>,
     pub launch: Launch,
 }
 
 impl Options {
-    /// Only the groups that one of these subjects reads.
+    /// Keeps only the groups that one of these subjects reads.
     pub fn for_subjects(self, subjects: &[&Subject]) -> Self {
         let is_read = |setting| subjects.iter().any(|subject| subject.reads(setting));
         Self {
@@ -77,7 +77,13 @@ impl Options {
 
     /// What shapes the code that runs, for the `flags` column. Files are left out, as folders are of names.
     pub fn summary(&self) -> String {
-        shell::join(self.named_words().chain(self.compiler.macro_flags()).chain(self.compiler.flags.iter().cloned()))
+        // This is part of a sweep's name, which baselines are matched by, so its quoting may never change.
+        let quoted = |word: String| match shell::is_plain(&word) {
+            true => word,
+            false => format!("'{}'", word.replace('\'', r"'\''")),
+        };
+        let words = self.named_words().chain(self.compiler.macro_flags()).chain(self.compiler.flags.iter().cloned());
+        words.map(quoted).collect::<Vec<_>>().join(" ")
     }
 
     /// The command-line options that give these.

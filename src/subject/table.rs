@@ -41,7 +41,7 @@ struct MappedTable {
     map: Mmap,
     elements: Elements,
     width: Width,
-    /// For a directed set: its tiles, whose results stand one after another.
+    /// The tiles of the directed set, if the function has one. Their results stand one after another.
     tiles: Option<Vec<u64>>,
 }
 

@@ -18,7 +18,7 @@ pub enum Answer {
 
 #[derive(Default)]
 pub struct Further {
-    /// In rising order.
+    /// The inputs that were evaluated, in rising order.
     pub inputs: Vec<u64>,
     pub placements: Vec<Placement>,
 }

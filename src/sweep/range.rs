@@ -16,7 +16,29 @@ use crate::{Error, Result};
 #[serde(try_from = "String", into = "String")]
 pub struct InputRange {
     text: String,
-    limits: Vec<(Option<usize>, Limit)>,
+    limits: Vec<OperandLimit>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct OperandLimit {
+    /// The operand's place, or `None` if the limit holds for each.
+    operand: Option<usize>,
+    limit: Limit,
+}
+
+impl OperandLimit {
+    fn parse(text: &str) -> Option<Self> {
+        let place = |name: &str| ["a", "b", "c"].iter().position(|&operand| operand == name.trim());
+        // An `=` may also belong to `..=`.
+        match text.split_once('=').filter(|(name, _)| place(name).is_some()) {
+            Some((name, limit)) => Some(Self { operand: place(name), limit: Limit::parse(limit)? }),
+            None => Some(Self { operand: None, limit: Limit::parse(text)? }),
+        }
+    }
+
+    fn bounds(self, operand: usize) -> bool {
+        self.operand.is_none_or(|own| own == operand)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -81,7 +103,7 @@ impl InputRange {
         let format = function.format;
         let arity = function.op.arity() as usize;
         let mut axes = vec![vec![0..format.patterns(); 1]; arity];
-        for &(operand, limit) in &self.limits {
+        for &OperandLimit { operand, limit } in &self.limits {
             if operand.is_some_and(|operand| operand >= arity) {
                 return Err(Error::Usage(format!(
                     "the range names an operand that {} does not have",
@@ -98,16 +120,10 @@ impl std::str::FromStr for InputRange {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let limit = |part: &str| {
-            let named = part.split_once('=').and_then(|(name, rest)| {
-                Some((["a", "b", "c"].iter().position(|&operand| operand == name.trim())?, rest))
-            });
-            Some((named.map(|(operand, _)| operand), Limit::parse(named.map_or(part, |(_, rest)| rest))?))
-        };
-        let limits: Option<Vec<_>> = text.split(',').map(limit).collect();
+        let limits: Option<Vec<_>> = text.split(',').map(OperandLimit::parse).collect();
         // Two limits on one operand could mean their union or their overlap, so they are refused.
-        let distinct = |limits: &Vec<(Option<usize>, Limit)>| {
-            (0..3).all(|i| limits.iter().filter(|(operand, _)| operand.is_none_or(|o| o == i)).count() <= 1)
+        let distinct = |limits: &Vec<OperandLimit>| {
+            (0..3).all(|operand| limits.iter().filter(|limit| limit.bounds(operand)).count() <= 1)
         };
         let limits = limits.filter(distinct).ok_or_else(|| {
             Error::Usage(format!(

@@ -43,7 +43,7 @@ impl Class {
 /// What counts as a match, and what passes.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Rule {
-    /// In representable values of the result's format.
+    /// A result may be this many representable values from the reference's.
     pub tolerance: u32,
     /// A finite result this close to the reference passes too.
     pub atol: Option<f64>,

@@ -3,6 +3,7 @@
 //! Tests that are slow, or that need two free cores or more than Rust and a C compiler, are ignored by default. Those in
 //! a module named `gpu` need a card, and `scripts/gpu-tests.sh` runs them; `.ci/run` installs what the others need.
 
+mod api;
 mod atomics;
 mod cases;
 mod commands;
@@ -17,6 +18,7 @@ mod faults;
 mod fma;
 mod golden;
 mod hetero;
+mod layers;
 mod libraries;
 mod names;
 mod places;

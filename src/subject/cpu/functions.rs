@@ -22,7 +22,7 @@ pub fn asinh(x: f32) -> f32 {
     f64::from(x).asinh() as f32
 }
 
-/// As [`asinh`].
+/// This avoids overflow in the way that [`asinh`] does.
 pub fn acosh(x: f32) -> f32 {
     f64::from(x).acosh() as f32
 }
@@ -70,7 +70,7 @@ pub fn relu(x: f32) -> f32 {
     if x < 0.0 { 0.0 } else { x }
 }
 
-/// In f64, since the sum cancels where the result is near zero.
+/// This works in f64, since the sum cancels where the result is near zero.
 pub fn logaddexp(a: f32, b: f32) -> f32 {
     let distance = if a == b { 0.0 } else { (f64::from(a) - f64::from(b)).abs() };
     (f64::from(a.max(b)) + (-distance).exp().ln_1p()) as f32
@@ -84,7 +84,7 @@ pub fn floored_mod(a: f32, b: f32) -> f32 {
     }
 }
 
-/// In f64, since f32 rounds some quotients up to an integer.
+/// This works in f64, since f32 rounds some quotients up to an integer.
 pub fn floor_divide(a: f32, b: f32) -> f32 {
     let divisor = if a.is_finite() { f64::from(b).clamp(-1e200, 1e200) } else { b.into() };
     (f64::from(a) / divisor).floor() as f32

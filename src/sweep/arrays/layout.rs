@@ -14,7 +14,7 @@ const DEFAULT: &str = "reversed,whole+1,1021+3,15,1,shuffled,ragged";
 
 #[derive(Clone, PartialEq)]
 pub struct Layout {
-    /// As `--layouts` spells it.
+    /// The word that stands for it in `--layouts`.
     pub name: String,
     /// The length of each array. By default, one array holds every input.
     pub length: Option<usize>,
@@ -90,7 +90,7 @@ impl Layout {
         Geometry { length, offsets: [self.offset; 3], out_offset: self.offset, strides }
     }
 
-    /// For a mismatch's `detail`.
+    /// What the `detail` of a mismatch calls it.
     pub fn describe(&self) -> String {
         let arrays = match (self.length, self.order) {
             (_, Order::Ragged) => "ragged arrays".into(),

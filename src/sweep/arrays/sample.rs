@@ -11,7 +11,7 @@ use crate::sweep::domain::nth;
 const SAMPLE_INPUTS: u64 = 1 << 18;
 
 pub struct Sample {
-    /// In rising order.
+    /// The sampled inputs, in rising order.
     pub inputs: Vec<u64>,
     /// Where in `inputs` those are whose operands are all special values.
     special: Vec<usize>,
