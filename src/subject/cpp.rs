@@ -80,7 +80,7 @@ fn compile(opening: Opening, flags: &[String]) -> Result<Built> {
     Ok(Built { library: compiled?, types: format!("cuda-{}", version.as_deref().unwrap_or("headers")) })
 }
 
-/// `kernels/host_types.hpp`, and a type of CUDA's name for each small format.
+/// `kernels/host_types.hpp`, a type of CUDA's name for each small format, and the functions that use those.
 fn own_types() -> String {
     let declaration = |format: &Format| {
         let Format { bits, names, .. } = format;
@@ -89,5 +89,6 @@ fn own_types() -> String {
         format!("using {} = ulpsweep::Small<{layout}>;\n", names.c_type)
     };
     let declarations: String = FORMATS.iter().filter(|format| format.is_small()).map(declaration).collect();
-    format!("{}{declarations}", include_str!("../../kernels/host_types.hpp"))
+    [include_str!("../../kernels/host_types.hpp"), &declarations, include_str!("../../kernels/host_functions.hpp")]
+        .concat()
 }
