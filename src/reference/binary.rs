@@ -25,10 +25,12 @@ pub fn fmax(a: f64, b: f64) -> Truth {
     Truth { value: -mirrored.value, ..mirrored }
 }
 
+/// C's fdim: a - b where that is positive, and otherwise +0.
 pub fn fdim(a: f64, b: f64) -> Truth {
     Truth::exact(if a <= b { 0.0 } else { a - b })
 }
 
+/// The format's next value after `a` toward `b`. It is f64's next value, rounded further the same way.
 pub fn nextafter(a: f64, b: f64, format: Format) -> Truth {
     let step = |direction, beyond| format.decode(format.round_by(Rounding { direction, saturate: false }, beyond));
     Truth::exact(match a.partial_cmp(&b) {
@@ -39,12 +41,13 @@ pub fn nextafter(a: f64, b: f64, format: Format) -> Truth {
     })
 }
 
-/// `pxfm` is within one unit of f64's last place. Of 2^32 results some come very close to a tie, so a single
-/// call gets a bound to match.
+/// The result of a single call of `pxfm`, which is within 2^-52 of it. Among 2^32 results some come very close to a
+/// tie, so this allows 2^-50 where [`Truth::near`] allows 2^-42.
 fn one_call(value: f64) -> Truth {
     Truth { error: Truth::near(value).error * power_of_two(-8), ..Truth::exact(value) }
 }
 
+/// No error bound can decide a tie, so the powers that could be one are worked out exactly.
 pub fn pow(a: f64, b: f64) -> Truth {
     let value = f_pow(a, b);
     let exact = if value.is_normal() && b.is_finite() && a.is_normal() { dyadic_power(a.abs(), b) } else { None };
@@ -53,17 +56,25 @@ pub fn pow(a: f64, b: f64) -> Truth {
 
 /// a^b if it has few enough bits to be a tie. Each square root that b calls for must then be exact.
 fn dyadic_power(mut a: f64, mut b: f64) -> Option<f64> {
+    let is_short = |x: &f64| x.to_bits().trailing_zeros() >= 40;
+    // a^b = sqrt(a)^2b, which is repeated until b is an integer.
     while b != b.trunc() && a != 1.0 {
-        (a, b) = (Some(a.sqrt()).filter(|root| root.to_bits().trailing_zeros() >= 40 && root * root == a)?, 2.0 * b);
+        a = Some(a.sqrt()).filter(|root| is_short(root) && root * root == a)?;
+        b *= 2.0;
     }
     // A power of two can be a tie for any b. Any other base gains a bit with each factor, and 1 / a never ends.
-    (a.to_bits().trailing_zeros() >= 52 && b.abs() <= 200.0 || (0.0..=12.0).contains(&b)).then_some(())?;
+    let is_power_of_two = a.to_bits().trailing_zeros() >= 52;
+    let may_be_tie = is_power_of_two && b.abs() <= 200.0 || (0.0..=12.0).contains(&b);
+    if !may_be_tie {
+        return None;
+    }
+    // Two factors of at most 13 bits have an exact product.
     let factor = if b < 0.0 { 1.0 / a } else { a };
-    (0..b.abs() as u32)
-        .try_fold(1.0, |power: f64, _| Some(power * factor).filter(|x| x.to_bits().trailing_zeros() >= 40))
+    (0..b.abs() as u32).try_fold(1.0, |power: f64, _| Some(power * factor).filter(is_short))
 }
 
-/// A small quotient can be a tie, and its arc tangent is less by a term that f64 may lose.
+/// A small quotient q can be a tie, and atan q = q (1 - q^2 / 3 + ...) is less by a term that f64 may lose. Below 2^-13
+/// the terms left out are under 2^-54 of q, and one step toward zero keeps the result on the right side of that tie.
 pub fn atan2(a: f64, b: f64) -> Truth {
     match a / b {
         q if b > 0.0 && q != 0.0 && q.abs() < power_of_two(-13) => {
@@ -78,26 +89,32 @@ pub fn hypot(a: f64, b: f64) -> Truth {
     Truth::exact(if a.is_infinite() || b.is_infinite() { f64::INFINITY } else { (a * a + b * b).sqrt() })
 }
 
+/// log(e^a + e^b) = max(a, b) + log1p(e^-d), where d = |a - b|.
+///
+/// The sum can cancel, so the error is bounded from its terms. exp magnifies the rounding of d by d, and the second
+/// term matters only while d < 94. With 2^-52 for each call, that term is within (94 + 4) 2^-53 < 2^-46 of itself. The
+/// sum's rounding adds at most 2^-53 of each term.
 pub fn logaddexp(a: f64, b: f64) -> Truth {
     let greater = maximum(a, b).value;
     if !greater.is_finite() {
         return Truth::exact(greater);
     }
-    // The sum can cancel, so the error follows its terms. The distance's rounding is magnified by up to 94.
     let excess = f_log1p(f_exp(-(a - b).abs()));
-    Truth { error: excess * power_of_two(-45) + greater.abs() * power_of_two(-51), ..Truth::exact(greater + excess) }
+    let error = excess * power_of_two(-45) + greater.abs() * power_of_two(-51);
+    Truth { error, ..Truth::exact(greater + excess) }
 }
 
 /// IEEE 754's remainder: the quotient is rounded to nearest, ties to even.
 pub fn remainder(a: f64, b: f64) -> Truth {
+    // Reducing by 2b is exact, and keeps the parity of the quotient, which is then 0, 1 or 2.
     let rest = (a % (2.0 * b)).abs();
     let divisor = b.abs();
-    let quotient = match () {
+    let nearest_multiple = match () {
         _ if rest >= 1.5 * divisor => 2.0 * divisor,
         _ if rest > 0.5 * divisor => divisor,
         _ => 0.0,
     };
-    Truth::exact((rest - quotient) * 1f64.copysign(a))
+    Truth::exact((rest - nearest_multiple) * 1f64.copysign(a))
 }
 
 /// The remainder of the floored quotient, with the divisor's sign. The sum is one addition of two operands of the
@@ -118,10 +135,11 @@ pub fn floor_divide(a: f64, b: f64) -> Truth {
 #[inline(always)]
 pub fn fma(a: f64, b: f64, c: f64) -> Truth {
     let product = a * b;
-    let sum = a * b + c;
-    // Knuth's two-sum. It is NaN if the sum is not finite.
+    let sum = product + c;
+    // Knuth's two-sum gives exactly what the sum's rounding lost, or NaN if the sum is not finite.
     let from_c = sum - product;
     let lost = (product - (sum - from_c)) + (c - from_c);
-    let truncated = sum.to_bits().wrapping_sub(u64::from((lost < 0.0) != (sum < 0.0)));
+    let rounded_outward = (lost < 0.0) != (sum < 0.0);
+    let truncated = sum.to_bits().wrapping_sub(u64::from(rounded_outward));
     Truth::exact(if lost.abs() > 0.0 { f64::from_bits(truncated | 1) } else { sum })
 }

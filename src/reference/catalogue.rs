@@ -2,14 +2,13 @@
 
 use pxfm::*;
 
-use super::{Op, Reference};
+use super::arithmetic::*;
+use super::estimates::*;
+use super::remainders::*;
+use super::rows::{self, RowOp};
+use super::selection::*;
+use super::{Evaluation, Op, Truth, binary as pairs, unary as exact};
 use crate::float::Format;
-use crate::reference::arithmetic::*;
-use crate::reference::estimates::*;
-use crate::reference::remainders::*;
-use crate::reference::rows::{self, RowOp};
-use crate::reference::selection::*;
-use crate::reference::{Truth, binary as pairs, unary as exact};
 
 #[rustfmt::skip]
 pub static CATALOGUE: &[Op] = &[
@@ -100,30 +99,30 @@ pub static CATALOGUE: &[Op] = &[
     binary::<Greater>("gt", |a, b, _| Truth::boolean(a > b)).predicate().slow(),
     binary::<AtLeast>("ge", |a, b, _| Truth::boolean(a >= b)).predicate().slow(),
 
-    Op::new("fma", Reference::Ternary(pairs::fma, rows::check::<Fma>)).slow(),
+    Op::new("fma", Evaluation::Ternary { plain: pairs::fma, vector: rows::check::<Fma> }).slow(),
 
-    Op::new("convert", Reference::Convert).strict().slow(),
+    Op::new("convert", Evaluation::Convert).strict().slow(),
 ];
 
 const fn unary(name: &'static str, truth: fn(f64) -> Truth) -> Op {
-    Op::new(name, Reference::Unary(truth))
+    Op::new(name, Evaluation::Unary(truth))
 }
 
-/// `V` is the vector form.
-const fn binary<V: RowOp>(name: &'static str, truth: fn(f64, f64, Format) -> Truth) -> Op {
-    Op::new(name, Reference::Binary(truth, rows::check::<V>))
+const fn binary<Vector: RowOp>(name: &'static str, plain: fn(f64, f64, Format) -> Truth) -> Op {
+    Op::new(name, Evaluation::Binary { plain, vector: rows::check::<Vector> })
 }
 
 impl Op {
-    pub(super) const fn new(name: &'static str, reference: Reference) -> Self {
+    pub(super) const fn new(name: &'static str, reference: Evaluation) -> Self {
         Self { name, reference, tolerance: 1, predicate: false, may_signal: false, quick: true }
     }
 
-    /// For an op that selects or rounds to an integer, a neighbour is simply another answer.
+    /// Allows no error. For an op that selects, or rounds to an integer, a neighbour is simply another answer.
     const fn strict(self) -> Self {
         Self { tolerance: 0, ..self }
     }
 
+    /// Lets a signalling NaN give a NaN where a quiet one is ignored.
     const fn may_signal(self) -> Self {
         Self { may_signal: true, ..self }
     }
@@ -133,6 +132,7 @@ impl Op {
         Self { quick: false, ..self }
     }
 
+    /// Makes the result a boolean.
     const fn predicate(self) -> Self {
         Self { predicate: true, ..self.strict() }
     }

@@ -21,6 +21,7 @@ impl Width {
     }
 }
 
+/// An unsigned type that holds one result.
 pub trait Cell: Bits {
     /// Fills `want` with the right results of the inputs from `first` on, which must not cross a multiple of 4,096.
     /// Returns false only if it has seen on the way that none of `got` is a suspect.

@@ -8,7 +8,7 @@ use super::function::F64_ROTATION;
 use crate::float::Format;
 use crate::hash::mix;
 
-/// Part of the report format: tiles of different runs must line up.
+/// How many inputs a tile has. It is part of the report format, because tiles of different runs must line up.
 pub const TILE_INPUTS: u64 = 1 << 20;
 const FMA_TILES: usize = 4096;
 
@@ -26,12 +26,10 @@ pub fn tiles(function: Function) -> Option<Vec<u64>> {
 fn f64_tiles() -> Vec<u64> {
     let sticky = (0..40).step_by(6).map(|bit| 1 << bit);
     let lows: BTreeSet<u64> = sticky.flat_map(|bit| [bit, (1 << 40) - bit]).chain([0]).collect();
-    let each = (1 << F64_ROTATION) / TILE_INPUTS;
+    let tiles_per_low = (1 << F64_ROTATION) / TILE_INPUTS;
+    let tiles = lows.into_iter().flat_map(|low| low * tiles_per_low..(low + 1) * tiles_per_low);
     // The very last tile would end at 2^64. It holds only NaNs and values below -2^769, like its neighbours.
-    lows.into_iter()
-        .flat_map(|low| low * each..(low + 1) * each)
-        .filter(|&tile| tile < u64::MAX / TILE_INPUTS)
-        .collect()
+    tiles.filter(|&tile| tile < u64::MAX / TILE_INPUTS).collect()
 }
 
 /// A tile is one `a` and 16 consecutive `b`, with every `c`. That alone meets all cancellation and every sticky
@@ -46,22 +44,42 @@ fn fma_tiles(format: Format) -> Vec<u64> {
     // Real libraries have rounded this product's sums twice.
     tiles.insert(tile(0x520b, 0x00e9));
 
-    let is_tie = |product: f64| format.round(product.next_down()) != format.round(product.next_up());
-    let aims: [&dyn Fn(f64) -> bool; 5] = [
-        &|product| product != 0.0 && is_tie(product),
-        &|product| format.is_subnormal(format.round(product)),
-        &|product| {
-            format.round(product / 2.0) >> format.mantissa_bits() == (format.max_finite() >> format.mantissa_bits())
-        },
-        &|product| format.round(product) != 0 && format.round(product) < format.infinity(),
-        &|_| true,
-    ];
-    let mut pairs = (1..).map(mix).map(|random| (random >> 16 & 0xffff, random & 0xffff));
-    for aim in aims.iter().cycle() {
+    let mut random_words = (1..).map(mix);
+    let a = |word: u64| word >> 16 & 0xffff;
+    let b = |word: u64| word & 0xffff;
+    let product = |word: u64| (format.decode(a(word)) * format.decode(b(word))).abs();
+    for aim in ProductAim::ALL.iter().cycle() {
         if tiles.len() == FMA_TILES {
             break;
         }
-        tiles.extend(pairs.find(|&(a, b)| aim((format.decode(a) * format.decode(b)).abs())).map(|(a, b)| tile(a, b)));
+        let hit = random_words.find(|&word| aim.is_met(format, product(word)));
+        tiles.extend(hit.map(|word| tile(a(word), b(word))));
     }
     tiles.into_iter().collect()
+}
+
+/// A kind of product. The random tiles of fma are drawn for each kind in turn.
+#[derive(Clone, Copy)]
+enum ProductAim {
+    Tie,
+    Subnormal,
+    /// It overflows, but by so little that an addend can bring it back.
+    JustOverflowing,
+    FiniteAndNotZero,
+    Any,
+}
+
+impl ProductAim {
+    const ALL: [Self; 5] = [Self::Tie, Self::Subnormal, Self::JustOverflowing, Self::FiniteAndNotZero, Self::Any];
+
+    fn is_met(self, format: Format, product: f64) -> bool {
+        let binade = |bits: u64| bits >> format.mantissa_bits();
+        match self {
+            Self::Tie => product != 0.0 && format.round(product.next_down()) != format.round(product.next_up()),
+            Self::Subnormal => format.is_subnormal(format.round(product)),
+            Self::JustOverflowing => binade(format.round(product / 2.0)) == binade(format.max_finite()),
+            Self::FiniteAndNotZero => (1..format.infinity()).contains(&format.round(product)),
+            Self::Any => true,
+        }
+    }
 }

@@ -2,23 +2,24 @@
 
 use std::fmt;
 
-use super::{Op, OperandBits, Reference, Width};
+use super::rows::RowPart;
+use super::{Evaluation, Level, Op, OperandBits, Truth, Width};
 use crate::float::{BOOL, Bits, Direction, Format, Rounding};
-use crate::reference::Truth;
-use crate::reference::rows::RowPart;
-use crate::reference::simd::Level;
 use crate::{Error, Result};
 
 /// An f64 input is its bits, rotated left by this many. Consecutive inputs then share their low 40 bits, and
 /// step through every rounding boundary of the small formats.
 pub const F64_ROTATION: u32 = 24;
 
+/// An op, with the formats and the rounding that give each input one right result.
+///
+/// An *input* is one number that holds the bits of all the operands.
 #[derive(Clone, Copy)]
 pub struct Function {
     pub op: &'static Op,
-    /// Of the operands.
+    /// The format of the operands.
     pub format: Format,
-    /// Of the result.
+    /// The format of the result.
     pub to: Format,
     pub rounding: Rounding,
 }
@@ -68,6 +69,7 @@ impl Function {
         Signature { operand: self.format, result: self.to, arity: self.op.arity() }
     }
 
+    /// The width of the cells that hold its results.
     pub fn width(self) -> Width {
         if self.to.bits <= 16 { Width::U16 } else { Width::U32 }
     }
@@ -92,34 +94,38 @@ impl Function {
         }
     }
 
+    /// What the plain reference knows of the unrounded result.
     #[inline(always)]
     pub fn truth(self, [a, b, c]: OperandBits) -> Truth {
         let value = |bits| self.format.decode(bits);
         match self.op.reference {
-            Reference::Unary(truth) => truth(value(a)),
-            Reference::Binary(truth, _) => truth(value(a), value(b), self.format),
-            Reference::Ternary(truth, _) => truth(value(a), value(b), value(c)),
-            Reference::Convert => Truth::exact(value(a)),
-            Reference::Defined(definition) => definition.truth(self.format, a),
+            Evaluation::Unary(truth) => truth(value(a)),
+            Evaluation::Binary { plain, .. } => plain(value(a), value(b), self.format),
+            Evaluation::Ternary { plain, .. } => plain(value(a), value(b), value(c)),
+            Evaluation::Convert => Truth::exact(value(a)),
+            Evaluation::Defined(definition) => definition.truth(self.format, a),
         }
     }
 
-    /// The unrounded results of those of 64 consecutive inputs, from a multiple of 64, whose bit is set in `wanted`.
+    /// The unrounded results of the 64 inputs from `first`, which is a multiple of 64. Only those whose bit is set in
+    /// `wanted` have a meaning.
     #[inline(always)]
     pub fn true_values(self, first: u64, mut wanted: u64) -> [f64; 64] {
         let [a, b, _] = self.operands(first);
         let mut values = [0.0; 64];
         // Decoding is much of a simple op's cost, so it is done in vectors.
         let fixed = self.format.decode(a);
-        let last = if self.op.arity() == 1 { a } else { b };
+        let first_varying = if self.op.arity() == 1 { a } else { b };
+        // Consecutive inputs are one pattern apart, except in f64, whose inputs are rotated.
         let step = self.operands(1)[0].max(1);
         for (i, value) in values.iter_mut().enumerate() {
-            *value = self.format.decode(last + i as u64 * step);
+            *value = self.format.decode(first_varying + i as u64 * step);
         }
+        // The true value of a conversion is its operand, which is already in place.
         while wanted != 0 && !self.op.converts() {
             let i = wanted.trailing_zeros() as usize % 64;
             values[i] = match self.op.reference {
-                Reference::Binary(truth, _) => truth(fixed, values[i], self.format).value,
+                Evaluation::Binary { plain, .. } => plain(fixed, values[i], self.format).value,
                 _ => self.truth(self.operands(first + i as u64)).value,
             };
             wanted &= wanted - 1;
@@ -130,8 +136,8 @@ impl Function {
     /// [`Cell::check`](super::Cell::check) for results of up to 16 bits.
     pub fn check(self, level: Level, part: RowPart) -> Result<bool> {
         match self.op.reference {
-            Reference::Binary(_, check) | Reference::Ternary(_, check) if self.format.bits == 16 => {
-                check(level, self.format, part, &|input| Ok(self.exact(self.operands(input))? as u16))
+            Evaluation::Binary { vector, .. } | Evaluation::Ternary { vector, .. } if self.format.bits == 16 => {
+                vector(level, self.format, part, &|input| Ok(self.exact(self.operands(input))? as u16))
             }
             _ => self.fill_exact(part.first, part.want).map(|()| true),
         }
@@ -143,7 +149,10 @@ impl Function {
         if self.op.converts() && self.format.bits > 16 {
             return fill_monotonic(first, results, &plain);
         }
-        results.iter_mut().zip(first..).try_for_each(|(result, input)| plain(input).map(|bits| *result = bits))
+        for (result, input) in results.iter_mut().zip(first..) {
+            *result = plain(input)?;
+        }
+        Ok(())
     }
 
     /// The correctly rounded result.
@@ -163,6 +172,8 @@ impl Function {
     }
 }
 
+/// Fills in the results of a conversion from a wide format, by bisection.
+///
 /// Rounding is monotonic, and a run of wide operands has one sign with any NaNs at its end. So where two
 /// results agree, so do all between them.
 fn fill_monotonic<Cell: Bits>(first: u64, results: &mut [Cell], plain: &impl Fn(u64) -> Result<Cell>) -> Result<()> {

@@ -3,6 +3,16 @@
 //! A reference function gives a [`Truth`]: an f64 and a bound on its error. The result is decided only
 //! if the whole interval rounds to one value. Where it cannot, the function knows the answer exactly;
 //! evaluating every input shows that none is missed, and one that were would stop its sweep with an error.
+//!
+//! | to find | read |
+//! | --- | --- |
+//! | the list of ops | `catalogue` |
+//! | what an op means | [`unary`] and [`binary`], the plain references |
+//! | an op on a format, and how its inputs are numbered | [`Function`] |
+//! | the vector forms of the ops | [`arithmetic`], [`estimates`], [`remainders`] and [`selection`] |
+//! | what runs the vector forms, and what tests them | [`rows`] and [`simd`]; [`agreement`] |
+//! | ops that the user defines | [`formula`] |
+//! | the inputs that are swept where there are too many | [`directed`] |
 
 pub mod agreement;
 pub mod arithmetic;
@@ -25,14 +35,24 @@ pub mod unary;
 pub use catalogue::CATALOGUE;
 pub use cell::{Cell, Width, poison};
 pub use function::{F64_ROTATION, Function, Signature};
-pub use op::{Op, OperandBits, Reference};
+pub use op::{Evaluation, Op, OperandBits};
 pub use screen::Screen;
 pub use simd::{Isa, Level, Vectorised};
 
 use crate::float::power_of_two;
 
-/// The relative error allowed to an f64 formula. `pxfm` is within 2^-52, and the worst composite
-/// (`gelu`, where `erfc` magnifies its argument's rounding some 400 times) stays within 2^-43.
+/// The relative error allowed to an f64 formula.
+///
+/// A call of `pxfm` is taken to be within 2^-52, and each other operation or constant is within 2^-53. The formulas do
+/// not cancel, so these add up to a few times 2^-52, except where a function magnifies the error of its argument. That
+/// is worst in the negative tails of these two, just before the result rounds to zero in bf16:
+///
+/// ```text
+/// gelu       erfc(z) magnifies by about 2 z^2 < 200, and z has 2 roundings:   400 * 2^-53 < 2^-44
+/// gelu_tanh  exp(t) magnifies by |t| < 96, and t has 9 roundings:             864 * 2^-53 < 2^-43
+/// ```
+///
+/// `pxfm`'s accuracy is not proved here. `every_one_operand_table_is_mpfrs` compares every result with MPFR's.
 const F64_FORMULA_ERROR: f64 = power_of_two(-42);
 
 /// What is known of an op's unrounded result.
@@ -46,9 +66,10 @@ pub struct Truth {
 }
 
 impl Truth {
-    /// It is never decided.
+    /// The truth about a value that could not be worked out. It is never decided.
     pub const UNKNOWN: Self = Self { value: 0.0, error: f64::INFINITY, either_zero: false };
 
+    /// A value that is the true one, or that rounds to every format just as the true one does.
     #[inline]
     pub fn exact(value: f64) -> Self {
         Self { value, error: 0.0, either_zero: false }
@@ -57,7 +78,8 @@ impl Truth {
     /// The result of an f64 formula.
     #[inline]
     pub fn near(value: f64) -> Self {
-        Self { error: if value.is_finite() { value.abs() * F64_FORMULA_ERROR } else { 0.0 }, ..Self::exact(value) }
+        let error = if value.is_finite() { value.abs() * F64_FORMULA_ERROR } else { 0.0 };
+        Self { error, ..Self::exact(value) }
     }
 
     pub fn boolean(value: bool) -> Self {
@@ -71,7 +93,8 @@ impl Truth {
             return Some(round(self.value));
         }
         let low = round(self.value - self.error);
-        (low == round(self.value + self.error)).then_some(low)
+        let high = round(self.value + self.error);
+        (low == high).then_some(low)
     }
 }
 

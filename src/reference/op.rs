@@ -1,18 +1,18 @@
 //! An op: a mathematical operation that has one right answer for each input.
 
-use super::{CATALOGUE, defined};
+use super::defined::Definition;
+use super::rows::RowCheck;
+use super::{CATALOGUE, Truth};
 use crate::float::Format;
-use crate::reference::Truth;
-use crate::reference::rows::RowCheck;
 use crate::{Error, Result};
 
 /// The bits of `a`, `b` and `c`. Those that an op does not take are 0.
 pub type OperandBits = [u64; 3];
 
-/// One row of the catalogue.
+/// A row of the catalogue, or an op that a formula defines.
 pub struct Op {
     pub name: &'static str,
-    pub reference: Reference,
+    pub reference: Evaluation,
     /// The default tolerance, in steps.
     pub tolerance: u32,
     /// Whether the result is a boolean.
@@ -23,15 +23,24 @@ pub struct Op {
     pub quick: bool,
 }
 
+/// How an op's right results are computed.
+///
+/// Where there are two forms, the plain one defines the op, and the vector one is tested equal to it.
 #[derive(Clone, Copy)]
-pub enum Reference {
+pub enum Evaluation {
     Unary(fn(f64) -> Truth),
-    /// The plain scalar form, which defines the op, and the vector form that is tested equal to it.
-    Binary(fn(f64, f64, Format) -> Truth, RowCheck),
-    Ternary(fn(f64, f64, f64) -> Truth, RowCheck),
-    /// The operand itself, rounded to another format.
+    Binary {
+        plain: fn(f64, f64, Format) -> Truth,
+        vector: RowCheck,
+    },
+    Ternary {
+        plain: fn(f64, f64, f64) -> Truth,
+        vector: RowCheck,
+    },
+    /// The result is the operand itself, rounded to another format.
     Convert,
-    Defined(&'static defined::Definition),
+    /// The user gave a formula.
+    Defined(&'static Definition),
 }
 
 impl Op {
@@ -51,13 +60,14 @@ impl Op {
     #[inline(always)]
     pub fn arity(&self) -> u32 {
         match self.reference {
-            Reference::Unary(_) | Reference::Convert | Reference::Defined(_) => 1,
-            Reference::Binary(..) => 2,
-            Reference::Ternary(..) => 3,
+            Evaluation::Unary(_) | Evaluation::Convert | Evaluation::Defined(_) => 1,
+            Evaluation::Binary { .. } => 2,
+            Evaluation::Ternary { .. } => 3,
         }
     }
 
+    /// Whether this is the op `convert`.
     pub fn converts(&self) -> bool {
-        matches!(self.reference, Reference::Convert)
+        matches!(self.reference, Evaluation::Convert)
     }
 }

@@ -1,13 +1,22 @@
 //! Vector forms of fmod, remainder, mod and floor_divide.
 //!
-//! With integer significands, |a| / |b| is A 2^gap / B. Taking 2^gap modulo 2B from a table keeps the quotient's
-//! fraction and parity, and leaves a dividend that f32 holds exactly, however wide the gap.
+//! # The remainders are exact
+//!
+//! With integer significands A and B of at most p <= 11 bits, |a| / |b| is A 2^gap / B. Replacing 2^gap by P, its
+//! remainder modulo 2B, changes that quotient by an even integer. So its fraction and its parity are kept, and they are
+//! all that a remainder depends on. A table holds P. Then, however wide the gap:
+//!
+//! 1. The dividend A P is under 2^(2p + 1) <= 2^23, so f32 holds it exactly.
+//! 2. The quotient A P / B is under 2A < 2^12, so f32's division errs by at most 2^-13.
+//! 3. That quotient is at least 1 / 2B > 2^-12 from any integer or half that it is not. So the division never rounds it
+//!    onto one, and its floor and its nearest integer are the true ones.
+//! 4. That integer times B is under 2^24, so the product and the difference from the dividend are exact too.
 
 use std::sync::OnceLock;
 
 use super::arithmetic::Add;
-use super::rows::{DEFERRED, Operands, RowOp};
-use super::simd::{Isa, LANES, Small, each_lane};
+use super::rows::{DEFERRED, LaneOperands, RowOp};
+use super::simd::{HalfFormat, Isa, LANES, MAGNITUDE, SIGN, each_lane};
 use crate::float::power_of_two;
 
 pub struct Fmod;
@@ -20,57 +29,66 @@ const LEAST_GAP: i32 = -1;
 
 impl RowOp for Fmod {
     const DEFERS: bool = true;
+    type Constants = ();
 
     #[inline(always)]
-    fn lanes<F: Small>(isa: impl Isa, x: &Operands) -> [u16; LANES] {
+    fn lanes<F: HalfFormat>(isa: impl Isa, x: &LaneOperands, (): ()) -> [u16; LANES] {
         if x.gap::<F>() < LEAST_GAP {
             return [x.a_bits; LANES];
         }
         let rests = reduced::<F>(isa, x, |dividend, divisor| dividend - (dividend / divisor).floor() * divisor);
-        each_lane(|i| rests[i] ^ x.a_bits & 0x8000)
+        each_lane(|i| rests[i] ^ x.a_bits & SIGN)
     }
 }
 
 impl RowOp for Remainder {
     const DEFERS: bool = true;
+    type Constants = ();
 
     #[inline(always)]
-    fn lanes<F: Small>(isa: impl Isa, x: &Operands) -> [u16; LANES] {
+    fn lanes<F: HalfFormat>(isa: impl Isa, x: &LaneOperands, (): ()) -> [u16; LANES] {
         if x.gap::<F>() < LEAST_GAP {
             return [x.a_bits; LANES];
         }
         let rests =
             reduced::<F>(isa, x, |dividend, divisor| dividend - (dividend / divisor).round_ties_even() * divisor);
-        each_lane(|i| rests[i] ^ x.a_bits & 0x8000)
+        each_lane(|i| rests[i] ^ x.a_bits & SIGN)
     }
 }
 
 impl RowOp for Mod {
     const DEFERS: bool = true;
+    type Constants = ();
 
     #[inline(always)]
-    fn lanes<F: Small>(isa: impl Isa, x: &Operands) -> [u16; LANES] {
-        let opposed = (x.a_bits ^ x.b_bits[0]) >= 0x8000;
+    fn lanes<F: HalfFormat>(isa: impl Isa, x: &LaneOperands, (): ()) -> [u16; LANES] {
+        let opposed = signs_differ(x);
         if x.gap::<F>() < LEAST_GAP {
-            return if opposed { Add::lanes::<F>(isa, x) } else { [x.a_bits; LANES] };
+            return if opposed { Add::lanes::<F>(isa, x, ()) } else { [x.a_bits; LANES] };
         }
         let sign = if opposed { -1.0 } else { 1.0 };
         let rests =
             reduced::<F>(isa, x, |dividend, divisor| sign * dividend - (sign * dividend / divisor).floor() * divisor);
-        each_lane(|i| rests[i] & 0x7fff | x.b_bits[0] & 0x8000)
+        each_lane(|i| rests[i] & MAGNITUDE | x.b_bits[0] & SIGN)
     }
 }
 
+/// The floor of f32's quotient is right unless the division has rounded the quotient onto an integer.
+///
+/// - A quotient over 1 that is not an integer is at least 1 / B > 2^-p from one. Below 2^(24 - p) the division errs by
+///   less than that.
+/// - From 2^(2p + 2) on, the result is infinite, or the quotient is over 4 from every tie, because both A 2^gap and the
+///   tie are multiples of 2^(p + 2). Taking the floor cannot then change how it rounds.
+/// - Between the two, a quotient that comes out as an integer is deferred.
 impl RowOp for FloorDivide {
     const DEFERS: bool = true;
+    type Constants = ();
 
     #[inline(always)]
-    fn lanes<F: Small>(isa: impl Isa, x: &Operands) -> [u16; LANES] {
+    fn lanes<F: HalfFormat>(isa: impl Isa, x: &LaneOperands, (): ()) -> [u16; LANES] {
         if x.gap::<F>() < LEAST_GAP {
-            return [if (x.a_bits ^ x.b_bits[0]) >= 0x8000 { F::ONE | 0x8000 } else { 0 }; LANES];
+            return [if signs_differ(x) { F::ONE | SIGN } else { 0 }; LANES];
         }
-        // From 2^(24 - p) on, f32 may round a quotient onto an integer. From 2^(2p + 2) on, that cannot matter:
-        // the result is infinite, or no quotient is within 2 of a tie.
         let precision = F::FORMAT.mantissa_bits() as i32 + 1;
         let top = (2 * precision + 2).min(F::FORMAT.max_exponent() + 1);
         let low = power_of_two(24 - precision) as f32;
@@ -84,30 +102,40 @@ impl RowOp for FloorDivide {
     }
 }
 
-/// `rest(dividend, B)`, scaled back and rounded. The quotient is under 2^12 and at least 2^-12 from any integer or
-/// half that it is not, so f32's division never rounds it onto one.
 #[inline(always)]
-fn reduced<F: Small>(isa: impl Isa, x: &Operands, rest: impl Fn(f32, f32) -> f32) -> [u16; LANES] {
-    let format = F::FORMAT;
-    let binade = F::binade(x.b_bits[0]);
-    let significand = |bits: u16| i32::from(bits & 0x7fff) - ((F::binade(bits) - 1) << format.mantissa_bits());
-    let dividend = significand(x.a_bits) as f32;
-    let first = significand(x.b_bits[0]);
-    let row = ((x.gap::<F>() - LEAST_GAP) as usize) << (format.mantissa_bits() + 1);
-    let powers = &powers::<F>()[row + first as usize..][..LANES];
-    let unit = power_of_two(binade - 1 + format.min_exponent() - format.mantissa_bits() as i32) as f32;
-    F::narrow(isa, each_lane(|i| rest(dividend * powers[i], (first + i as i32) as f32) * unit))
+fn signs_differ(x: &LaneOperands) -> bool {
+    (x.a_bits ^ x.b_bits[0]) >= SIGN
 }
 
-/// 2^gap modulo 2B, for each gap from [`LEAST_GAP`] and then each B.
+/// Computes `rest(A P, B)` in each lane, scales it by the worth of `b`'s last place, and rounds it.
 #[inline(always)]
-fn powers<F: Small>() -> &'static [f32] {
+fn reduced<F: HalfFormat>(isa: impl Isa, x: &LaneOperands, rest: impl Fn(f32, f32) -> f32) -> [u16; LANES] {
+    let format = F::FORMAT;
+    let significand = |bits: u16| i32::from(bits & MAGNITUDE) - ((F::binade(bits) - 1) << format.mantissa_bits());
+    let dividend = significand(x.a_bits) as f32;
+    let first_divisor = significand(x.b_bits[0]);
+
+    let row_start = ((x.gap::<F>() - LEAST_GAP) as usize) << (format.mantissa_bits() + 1);
+    let powers = &reduced_powers::<F>()[row_start + first_divisor as usize..][..LANES];
+
+    let b_exponent = F::binade(x.b_bits[0]) - 1 + format.min_exponent();
+    let last_place = power_of_two(b_exponent - format.mantissa_bits() as i32) as f32;
+    F::narrow(isa, each_lane(|i| rest(dividend * powers[i], (first_divisor + i as i32) as f32) * last_place))
+}
+
+/// The table of 2^gap modulo 2B. It has a row for each gap from [`LEAST_GAP`] on, and a column for each B.
+#[inline(always)]
+fn reduced_powers<F: HalfFormat>() -> &'static [f32] {
+    // A static in a generic function is shared by all of its instances, so this holds a table for each format.
     static TABLES: [OnceLock<Vec<f32>>; 2] = [OnceLock::new(), OnceLock::new()];
     TABLES[usize::from(F::HAS_F32_RANGE)].get_or_init(|| {
-        let divisors = 2 << F::FORMAT.mantissa_bits();
-        let mut table = vec![0.5; divisors];
-        for i in 0..divisors * F::binade(F::FORMAT.max_finite() as u16) as usize {
-            table.push(table[i] * 2.0 % (2 * (i % divisors).max(1)) as f32);
+        let columns = 2 << F::FORMAT.mantissa_bits();
+        let further_rows = F::binade(F::FORMAT.max_finite() as u16) as usize;
+        let mut table = vec![0.5; columns];
+        // Each entry is twice the one above it, reduced. The column of B = 0 belongs to lanes that are deferred.
+        for above in 0..columns * further_rows {
+            let modulus = 2 * (above % columns).max(1);
+            table.push(table[above] * 2.0 % modulus as f32);
         }
         table
     })

@@ -14,6 +14,7 @@ pub struct Screen<Cell> {
 }
 
 impl<Cell: Bits> Screen<Cell> {
+    /// Makes the screen for results of `format`. If `nans_match`, any NaN is as good as any other.
     #[inline(always)]
     pub fn new(format: Format, nans_match: bool) -> Self {
         Self {
@@ -23,6 +24,7 @@ impl<Cell: Bits> Screen<Cell> {
         }
     }
 
+    /// Whether `got` needs the full rule: it differs from `want`, NaNs aside, or it looks unwritten.
     #[inline(always)]
     pub fn suspects(self, got: Cell, want: Cell) -> bool {
         let both_nan = (got & self.magnitude_mask).min(want & self.magnitude_mask) > self.nan_above;
@@ -35,6 +37,7 @@ impl<Cell: Bits> Screen<Cell> {
     }
 }
 
+/// The work of [`Screen::mark`].
 struct Mark<'a, Cell> {
     screen: Screen<Cell>,
     got: &'a [Cell],
@@ -57,13 +60,19 @@ impl<Cell: Bits> Vectorised for Mark<'_, Cell> {
             if flags != [0; 64] {
                 any = true;
                 for (i, eight) in flags.as_chunks().0.iter().enumerate() {
-                    // The multiplication gathers the low bit of each byte into the top byte.
-                    *marks |= (u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) << (8 * i);
+                    *marks |= packed(*eight) << (8 * i);
                 }
             }
         }
         any
     }
+}
+
+/// Packs eight flags, each 0 or 1, into eight bits. The product moves flag k from bit 8k to bit 56 + k, and none of its
+/// terms share a bit, so nothing carries.
+#[inline(always)]
+fn packed(flags: [u8; 8]) -> u64 {
+    u64::from_le_bytes(flags).wrapping_mul(0x0102_0408_1020_4080) >> 56
 }
 
 #[cfg(test)]

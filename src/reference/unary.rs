@@ -1,4 +1,7 @@
 //! One-operand references that need more than one library call.
+//!
+//! No error bound can decide a tie, so a result that can be one is given exactly. The budget of the other results
+//! stands beside `F64_FORMULA_ERROR`.
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, SQRT_2};
 
@@ -48,6 +51,7 @@ pub fn silu(x: f64) -> Truth {
     gated_by_half(x, logistic(x))
 }
 
+/// x (1 + erf(x / sqrt 2)) / 2, written with erfc, which does not cancel in the negative tail.
 pub fn gelu(x: f64) -> Truth {
     gated_by_half(x, f_erfc(-x * FRAC_1_SQRT_2) / 2.0)
 }
@@ -70,6 +74,7 @@ fn logistic(x: f64) -> f64 {
     1.0 / (1.0 + f_exp(-x))
 }
 
+/// log(1 + e^x) = log1p(e^-|x|) + max(x, 0), which neither overflows nor cancels.
 fn log_one_plus_exp(x: f64) -> f64 {
     f_log1p(f_exp(-x.abs())) + if x > 0.0 { x } else { 0.0 }
 }

@@ -2,19 +2,33 @@
 
 use std::cmp::Ordering;
 
-use super::number::Arithmetic::{self, Add, Div, Mul};
-use super::number::Number::{self, Small};
-use super::number::QUICK;
+use super::endpoint::Arithmetic::{self, Add, Div, Mul};
+use super::endpoint::Endpoint::{self, Small};
+use super::endpoint::QUICK;
 
 /// One exact value (a signed zero, an infinity or NaN included), or a real strictly between two ends.
 ///
 /// The strictness is what gives `1 + erf(-1e38)` a sign, and moves `x * sigmoid(x)` off a tie.
 #[derive(Clone, Debug)]
 pub struct Interval {
-    pub low: Number,
-    pub high: Number,
-    /// The exact numerator and positive denominator, if known: `0.1 * x` can be a tie.
-    ratio: Option<Box<(Self, Self)>>,
+    pub low: Endpoint,
+    pub high: Endpoint,
+    /// The value as an exact fraction, if that is known. It is what decides `0.1 * x` where that is a tie.
+    ratio: Option<Box<Ratio>>,
+}
+
+/// An exact fraction. Both parts are points, and the denominator is positive.
+#[derive(Clone, Debug)]
+struct Ratio {
+    numerator: Interval,
+    denominator: Interval,
+}
+
+/// What [`Interval::f64_ends`] gives.
+#[derive(Clone, Copy)]
+pub struct F64Ends {
+    pub low: f64,
+    pub high: f64,
 }
 
 impl From<f64> for Interval {
@@ -24,28 +38,29 @@ impl From<f64> for Interval {
 }
 
 impl Interval {
-    pub fn point(value: Number) -> Self {
+    pub fn point(value: Endpoint) -> Self {
         Self { low: value.clone(), high: value, ratio: None }
     }
 
     /// An end at zero takes the sign of its side, so that dividing by it gives the right infinity.
-    pub fn between(low: Number, high: Number) -> Self {
-        let signed = |end: Number, zero| if end == Small(0.0) { Small(zero) } else { end };
+    pub fn between(low: Endpoint, high: Endpoint) -> Self {
+        let signed = |end: Endpoint, zero| if end == Small(0.0) { Small(zero) } else { end };
         Self { low: signed(low, 0.0), high: signed(high, -0.0), ratio: None }
     }
 
-    /// From a function that gives the upper end for `true`. Ends that meet are the exact value.
-    pub fn enclosing(end: impl Fn(bool) -> Option<Number>) -> Option<Self> {
+    /// Builds an interval from a function that gives its upper end for `true`, and its lower for `false`. Ends that
+    /// meet are the exact value.
+    pub fn enclosing(end: impl Fn(bool) -> Option<Endpoint>) -> Option<Self> {
         let low = end(false)?;
         let high = end(true)?;
         match low.partial_cmp(&high) {
             Some(Ordering::Less) => Some(Self::between(low, high)),
             Some(Ordering::Equal) => Some(Self::point(low)),
-            _ => [low, high].iter().all(|end| matches!(end, Small(x) if x.is_nan())).then(|| f64::NAN.into()),
+            _ => (low.is_nan() && high.is_nan()).then(|| f64::NAN.into()),
         }
     }
 
-    pub fn end(&self, up: bool) -> &Number {
+    pub fn end(&self, up: bool) -> &Endpoint {
         if up { &self.high } else { &self.low }
     }
 
@@ -54,9 +69,10 @@ impl Interval {
     }
 
     pub fn is_nan(&self) -> bool {
-        matches!(self.low, Small(x) if x.is_nan())
+        self.low.is_nan()
     }
 
+    /// Whether it is exactly a zero, an infinity or NaN.
     pub fn is_special(&self) -> bool {
         self.low.is_special() && self.is_point()
     }
@@ -65,28 +81,36 @@ impl Interval {
         self.exact().is_some_and(f64::is_infinite)
     }
 
+    /// The value, if it is exactly an f64.
     pub fn exact(&self) -> Option<f64> {
-        if let (Small(x), true) = (&self.low, self.is_point()) { Some(*x) } else { None }
+        match self.low {
+            Small(x) if self.is_point() => Some(x),
+            _ => None,
+        }
     }
 
+    /// Its sign, unless the interval reaches across zero.
     pub fn is_negative(&self) -> Option<bool> {
         (self.low.is_negative() == self.high.is_negative()).then(|| self.low.is_negative())
     }
 
     /// Two f64s such that the value rounds between their roundings, to any format of at most 51 bits.
     /// Rounding boundaries have even significands, so an open end may step inward to an odd one.
-    pub fn f64_ends(&self) -> (f64, f64) {
+    pub fn f64_ends(&self) -> F64Ends {
         if let Some(x) = self.exact() {
-            return (x, x);
+            return F64Ends { low: x, high: x };
         }
         let low = self.low.to_f64(false);
         let high = self.high.to_f64(true);
         let inward = |end: f64, next: f64| if end.to_bits() & 1 == 1 || low == high { end } else { next };
-        (inward(low, low.next_up()), inward(high, high.next_down()))
+        F64Ends { low: inward(low, low.next_up()), high: inward(high, high.next_down()) }
     }
 
     pub fn neg(&self) -> Self {
-        let ratio = self.ratio.as_ref().map(|ratio| Box::new((ratio.0.neg(), ratio.1.clone())));
+        let ratio = self
+            .ratio
+            .as_ref()
+            .map(|ratio| Box::new(Ratio { numerator: ratio.numerator.neg(), denominator: ratio.denominator.clone() }));
         Self { low: self.high.neg(), high: self.low.neg(), ratio }
     }
 
@@ -95,12 +119,12 @@ impl Interval {
     }
 
     /// A bound on the absolute value.
-    pub fn magnitude(&self) -> Number {
+    pub fn magnitude(&self) -> Endpoint {
         if self.low.neg() > self.high { self.low.neg() } else { self.high.clone() }
     }
 
     /// The values nearer to zero than `radius`.
-    pub fn within(radius: Number) -> Self {
+    pub fn within(radius: Endpoint) -> Self {
         Self::between(radius.neg(), radius)
     }
 
@@ -117,15 +141,16 @@ impl Interval {
     }
 
     pub fn apply(&self, op: Arithmetic, other: &Self, bits: usize) -> Option<Self> {
-        let plain = self.plain(op, other, bits)?;
+        let enclosure = self.apply_to_ends(op, other, bits)?;
         let fractional = op == Div || self.ratio.is_some() || other.ratio.is_some();
-        match bits > QUICK && fractional && !plain.is_point() {
-            true => self.as_fractions(op, other, bits).or(Some(plain)),
-            false => Some(plain),
+        match bits > QUICK && fractional && !enclosure.is_point() {
+            true => self.apply_to_ratios(op, other, bits).or(Some(enclosure)),
+            false => Some(enclosure),
         }
     }
 
-    fn plain(&self, op: Arithmetic, other: &Self, bits: usize) -> Option<Self> {
+    /// Ordinary interval arithmetic, with each end rounded outward.
+    fn apply_to_ends(&self, op: Arithmetic, other: &Self, bits: usize) -> Option<Self> {
         if self.is_nan() || other.is_nan() {
             return Some(f64::NAN.into());
         }
@@ -136,40 +161,56 @@ impl Interval {
                 _ => Self::enclosing(|up| self.end(up).apply(Add, other.end(up), up, bits)),
             };
         }
-        let (Some(first), Some(second)) = (self.is_negative(), other.is_negative()) else {
-            if self.is_special() || other.is_special() {
-                return None;
-            }
-            let factor = if op == Div { other.negated_if(other.is_negative()?).low } else { other.magnitude() };
-            return Some(Self::within(self.magnitude().apply(op, &factor, true, bits)?));
+        let (Some(a_negative), Some(b_negative)) = (self.is_negative(), other.is_negative()) else {
+            return self.scale_across_zero(op, other, bits);
         };
         // Beside a special value only the other's sign counts, and its own ends may be zero or infinite.
         let size = |x: &Self, negative, beside: &Self| match beside.is_special() && !x.is_special() {
             true => 1.0.into(),
             false => x.negated_if(negative),
         };
-        let a = size(self, first, other);
-        let b = size(other, second, self);
-        let size = Self::enclosing(|up| a.end(up).apply(op, b.end(up == (op == Mul)), up, bits))?;
-        Some(size.negated_if(first != second))
+        let a = size(self, a_negative, other);
+        let b = size(other, b_negative, self);
+        // A product is greatest at the greatest `b`, and a quotient at the least.
+        let result = Self::enclosing(|up| a.end(up).apply(op, b.end(up == (op == Mul)), up, bits))?;
+        Some(result.negated_if(a_negative != b_negative))
     }
 
-    fn as_fractions(&self, op: Arithmetic, other: &Self, bits: usize) -> Option<Self> {
-        let parts = |x: &Self| x.ratio.as_deref().cloned().or_else(|| x.is_point().then(|| (x.clone(), 1.0.into())));
-        let (a, b) = parts(self)?;
-        let (c, d) = parts(other)?;
-        let (top, bottom) = match op {
-            Add => (a.mul(&d, bits)?.add(&c.mul(&b, bits)?, bits)?, b.mul(&d, bits)?),
-            Mul => (a.mul(&c, bits)?, b.mul(&d, bits)?),
-            Div => (a.mul(&d, bits)?, b.mul(&c, bits)?),
+    /// A product or a quotient of which an operand has no known sign. Only its magnitude can be bounded.
+    fn scale_across_zero(&self, op: Arithmetic, other: &Self, bits: usize) -> Option<Self> {
+        if self.is_special() || other.is_special() {
+            return None;
+        }
+        let factor = if op == Div { other.negated_if(other.is_negative()?).low } else { other.magnitude() };
+        Some(Self::within(self.magnitude().apply(op, &factor, true, bits)?))
+    }
+
+    /// The value as an exact fraction, if it is one or is a point.
+    fn to_ratio(&self) -> Option<Ratio> {
+        let over_one = || Ratio { numerator: self.clone(), denominator: 1.0.into() };
+        self.ratio.as_deref().cloned().or_else(|| self.is_point().then(over_one))
+    }
+
+    /// Arithmetic on the fractions a / b and c / d. It gives `None` unless `bits` hold both parts of the result exactly.
+    fn apply_to_ratios(&self, op: Arithmetic, other: &Self, bits: usize) -> Option<Self> {
+        let Ratio { numerator: a, denominator: b } = self.to_ratio()?;
+        let Ratio { numerator: c, denominator: d } = other.to_ratio()?;
+        let numerator = match op {
+            Add => a.mul(&d, bits)?.add(&c.mul(&b, bits)?, bits)?,
+            Mul => a.mul(&c, bits)?,
+            Div => a.mul(&d, bits)?,
         };
-        let flip = bottom.is_negative()?;
-        let top = top.negated_if(flip);
-        let bottom = bottom.negated_if(flip);
-        let value = (top.is_point() && bottom.is_point()).then(|| top.plain(Div, &bottom, bits))??;
-        Some(Self { ratio: (!value.is_point()).then(|| Box::new((top, bottom))), ..value })
+        let denominator = b.mul(if op == Div { &c } else { &d }, bits)?;
+        let flip = denominator.is_negative()?;
+        let ratio = Ratio { numerator: numerator.negated_if(flip), denominator: denominator.negated_if(flip) };
+        if !ratio.numerator.is_point() || !ratio.denominator.is_point() {
+            return None;
+        }
+        let value = ratio.numerator.apply_to_ends(Div, &ratio.denominator, bits)?;
+        Some(Self { ratio: (!value.is_point()).then(|| Box::new(ratio)), ..value })
     }
 
+    /// An integer power, by repeated squaring.
     pub fn powi(&self, n: i32, bits: usize) -> Option<Self> {
         match n {
             ..0 => Self::from(1.0).div(&self.powi(-n, bits)?, bits),
@@ -184,7 +225,7 @@ impl Interval {
 
     /// The greater of two values that are not NaN, with +0 above -0.
     pub fn max(&self, other: &Self) -> Self {
-        let greater = |a: &Number, b: &Number| if a > b { a.clone() } else { b.clone() };
+        let greater = |a: &Endpoint, b: &Endpoint| if a > b { a.clone() } else { b.clone() };
         match (self.low >= other.high, other.low >= self.high) {
             (true, true) if self.low.is_negative() => other.clone(),
             (true, _) => self.clone(),

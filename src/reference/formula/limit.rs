@@ -1,9 +1,9 @@
 //! Limits at infinity, by following each subformula's leading term.
 
-use super::functions::{Function, Kind};
+use super::endpoint::Arithmetic::{Add, Div, Mul};
+use super::endpoint::Endpoint::Small;
+use super::functions::{Method, UnaryFunction};
 use super::interval::Interval;
-use super::number::Arithmetic::{Add, Div, Mul};
-use super::number::Number::Small;
 use super::tree::{Binary, Node, small_integer};
 use crate::float::power_of_two;
 
@@ -12,9 +12,9 @@ const INF: f64 = f64::INFINITY;
 /// How a subformula behaves far out: as `lead` times |x| to the power `order`.
 #[derive(Clone)]
 struct Tail {
-    /// Of known sign, and zero only for the constant. Where `order` is infinite only its sign has meaning.
+    /// Its sign is known, and it is zero only for the constant 0. Where `order` is infinite, only its sign has meaning.
     lead: Interval,
-    /// Infinite for what grows or vanishes faster than every power.
+    /// It is infinite for what grows or vanishes faster than every power.
     order: f64,
     /// Whether `order` is 0 and the distance to `lead` vanishes faster than every power.
     settles: bool,
@@ -22,13 +22,15 @@ struct Tail {
     range: Option<Interval>,
 }
 
-/// A limit of zero has the sign of the side it is approached from.
+/// The limit of a formula as x goes to infinity, or to minus infinity. A limit of zero has the sign of the side that
+/// it is approached from.
 pub fn limit(formula: &Node, negative: bool, bits: usize) -> Option<Interval> {
     let range = Interval::between(Small(power_of_two(100)), Small(INF)).negated_if(negative);
     let x = Tail::new(Interval::from(1.0).negated_if(negative), 1.0, false, Some(range))?;
     tail(formula, &x, bits)?.limit()
 }
 
+/// The tail of `node`, given the tail of its variable.
 fn tail(node: &Node, x: &Tail, bits: usize) -> Option<Tail> {
     match node {
         Node::X => Some(x.clone()),
@@ -52,7 +54,7 @@ impl Tail {
         Self::new(value.clone(), if zero { -INF } else { 0.0 }, !zero, Some(value))
     }
 
-    /// What has a finite limit. If that is zero, the order is known only if it settles.
+    /// The tail of something that has a finite limit. If that is zero, the order is known only if it settles.
     fn tending_to(limit: Interval, settles: bool, range: Option<Interval>) -> Option<Self> {
         match limit.exact() == Some(0.0) && settles {
             true => Self::new(Interval::from(1.0).negated_if(range.as_ref()?.is_negative()?), -INF, false, range),
@@ -73,6 +75,7 @@ impl Tail {
         Self { lead: self.lead.neg(), range: self.range.as_ref().map(Interval::neg), ..*self }
     }
 
+    /// The tail of `self op other`.
     fn with(&self, op: Binary, other: &Self, bits: usize) -> Option<Self> {
         let range = self.range.as_ref().zip(other.range.as_ref()).and_then(|(a, b)| op.apply(a, b, bits));
         if let Some(value) = range.as_ref().filter(|range| range.is_point()) {
@@ -84,8 +87,9 @@ impl Tail {
             Binary::Arithmetic(Mul) => Self::new(lead?, self.order + other.order, settles, range),
             Binary::Arithmetic(Div) => Self::new(lead?, self.order - other.order, settles, range),
             Binary::Arithmetic(Add) if self.order != other.order => {
-                let (major, minor) = if self.order > other.order { (self, other) } else { (other, self) };
-                Self::new(major.lead.clone(), major.order, major.settles && minor.order == -INF, range)
+                let major = if self.order > other.order { self } else { other };
+                let minor_order = self.order.min(other.order);
+                Self::new(major.lead.clone(), major.order, major.settles && minor_order == -INF, range)
             }
             Binary::Arithmetic(Add) if self.order == 0.0 => Self::tending_to(lead?, settles, range),
             Binary::Arithmetic(Add)
@@ -107,14 +111,15 @@ impl Tail {
         }
     }
 
-    fn through(&self, function: &Function, bits: usize) -> Option<Self> {
+    /// The tail of `function(self)`.
+    fn through(&self, function: &UnaryFunction, bits: usize) -> Option<Self> {
         let range = self.range.as_ref().and_then(|range| function.apply(range, bits));
         if let Some(value) = range.as_ref().filter(|range| range.is_point()) {
             return Self::constant(value.clone());
         }
-        let [least, most] = match function.kind {
-            Kind::Defined => return tail(function.formula(), self, bits),
-            Kind::Monotone(_, domain, _) => domain.map(Small),
+        let [least, most] = match function.method {
+            Method::Defined => return tail(function.formula(), self, bits),
+            Method::Monotone(monotone) => monotone.domain.map(Small),
             _ => return None,
         };
         if function.name == "sqrt" {

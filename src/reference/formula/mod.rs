@@ -2,25 +2,41 @@
 //!
 //! The value is enclosed in an interval, first in f64 and then at rising precisions, until the whole
 //! interval rounds to one result. An input that no precision settles is reported, never guessed.
+//!
+//! | file | job |
+//! | --- | --- |
+//! | `parse`, `rewrite` | turn text into a tree, and replace patterns that would cancel |
+//! | `tree` | evaluates a tree at one precision |
+//! | `functions`, `enclose` | list the one-operand functions, and enclose their values |
+//! | `interval`, `endpoint` | do arithmetic that rounds outward |
+//! | `precise` | bounds a few functions at any precision |
+//! | `limit` | finds limits at infinity |
+//!
+//! Throughout, `bits` is the precision of the pass, and `up` asks for an upper bound in place of a lower one.
 
+mod enclose;
+mod endpoint;
 mod functions;
 mod interval;
 mod limit;
-mod number;
 mod parse;
 mod precise;
+mod rewrite;
 #[cfg(test)]
 mod tests;
 mod tree;
 
+use self::interval::F64Ends;
 use crate::Result;
 use crate::float::power_of_two;
 
-/// In bits. The third resolves a gate at bf16's least input, which lies 2^-133 of its value from a tie.
-const PRECISIONS: [usize; 4] = [number::QUICK, 128, 384, 1024];
+/// The precision of each pass, in bits. The third resolves `x * sigmoid(x)` at bf16's least input, where it lies
+/// 2^-133 of its value from a tie.
+const PRECISIONS: [usize; 4] = [endpoint::QUICK, 128, 384, 1024];
 /// How narrow an enclosure should be, relative to its value, for errors in ULPs to be measured from it.
 const CLOSE: f64 = power_of_two(-30);
 
+/// A parsed formula in one variable.
 pub struct Formula {
     root: tree::Node,
 }
@@ -28,7 +44,7 @@ pub struct Formula {
 impl Formula {
     pub fn parse(text: &str) -> Result<Self> {
         let mut root = parse::parse(text)?;
-        parse::rewrite(&mut root);
+        rewrite::rewrite(&mut root);
         Ok(Self { root })
     }
 
@@ -37,17 +53,22 @@ impl Formula {
     pub fn evaluate(&self, x: f64, round: impl Fn(f64) -> u64) -> Option<f64> {
         let mut decided = None;
         for bits in PRECISIONS {
-            let Some((low, high)) = self.root.value(&x.into(), bits).map(|value| value.f64_ends()) else { continue };
+            let Some(enclosure) = self.root.value(&x.into(), bits) else { continue };
+            let F64Ends { low, high } = enclosure.f64_ends();
             if low.is_nan() {
                 return Some(f64::NAN);
             }
-            if round(low) == round(high) {
-                decided = Some(low.midpoint(high));
-                let width = (high - low) / CLOSE;
-                let out_of_range = round(low.abs()) == round(f64::INFINITY) || round(width) == round(0.0);
-                if width <= low.abs() || out_of_range {
-                    break;
-                }
+            if round(low) != round(high) {
+                continue;
+            }
+            decided = Some(low.midpoint(high));
+            // The result is settled. A further pass can only sharpen the value that errors are measured from.
+            let scaled_width = (high - low) / CLOSE;
+            let is_close = scaled_width <= low.abs();
+            let overflows = round(low.abs()) == round(f64::INFINITY);
+            let is_width_negligible = round(scaled_width) == round(0.0);
+            if is_close || overflows || is_width_negligible {
+                break;
             }
         }
         decided

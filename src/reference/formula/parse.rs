@@ -1,30 +1,42 @@
-//! From text to a tree.
-
-use std::sync::LazyLock;
+//! Turns the text of a formula into a tree, by recursive descent.
+//!
+//! ```text
+//! sum     = product {("+" | "-") product}
+//! product = factor {("*" | "/") factor}
+//! factor  = ("+" | "-") factor | atom [("^" | "**") factor]
+//! atom    = literal | name | "(" sum ")" | name "(" sum ["," sum] ")"
+//! ```
 
 use dashu_float::Repr;
 
-use super::functions::{FUNCTIONS, Function, REWRITES};
-use super::number::Arithmetic::{Add, Div, Mul};
-use super::number::{Arithmetic, Number};
+use super::endpoint::Arithmetic::{Add, Div, Mul};
+use super::endpoint::{Arithmetic, Endpoint};
+use super::functions::{FUNCTIONS, UnaryFunction};
 use super::tree::{Binary, Node};
 use crate::{Error, Result};
 
-/// These two bound the depth of every recursion over a tree.
+/// The most bytes of text. With [`MAX_DEPTH`], it bounds the depth of every recursion over a tree.
 const MAX_LENGTH: usize = 1000;
+/// The deepest nesting of brackets, signs and powers.
 const MAX_DEPTH: usize = 50;
 /// The largest exponent that a literal may be written with.
 const MAX_EXPONENT: i32 = 400;
 
-const BINARY: [(&str, Binary); 8] = [
-    ("pow", Binary::Pow),
-    ("hypot", Binary::Hypot),
-    ("min", Binary::Extreme { least: true, skips_nan: true }),
-    ("max", Binary::Extreme { least: false, skips_nan: true }),
-    ("fmin", Binary::Extreme { least: true, skips_nan: true }),
-    ("fmax", Binary::Extreme { least: false, skips_nan: true }),
-    ("minimum", Binary::Extreme { least: true, skips_nan: false }),
-    ("maximum", Binary::Extreme { least: false, skips_nan: false }),
+/// A two-operand function that a formula may call.
+struct BinaryFunction {
+    name: &'static str,
+    op: Binary,
+}
+
+const BINARY_FUNCTIONS: [BinaryFunction; 8] = [
+    BinaryFunction { name: "pow", op: Binary::Pow },
+    BinaryFunction { name: "hypot", op: Binary::Hypot },
+    BinaryFunction { name: "min", op: Binary::Extreme { least: true, skips_nan: true } },
+    BinaryFunction { name: "max", op: Binary::Extreme { least: false, skips_nan: true } },
+    BinaryFunction { name: "fmin", op: Binary::Extreme { least: true, skips_nan: true } },
+    BinaryFunction { name: "fmax", op: Binary::Extreme { least: false, skips_nan: true } },
+    BinaryFunction { name: "minimum", op: Binary::Extreme { least: true, skips_nan: false } },
+    BinaryFunction { name: "maximum", op: Binary::Extreme { least: false, skips_nan: false } },
 ];
 
 pub fn parse(text: &str) -> Result<Node> {
@@ -38,6 +50,7 @@ pub fn parse(text: &str) -> Result<Node> {
 
 struct Parser<'a> {
     text: &'a str,
+    /// What is still to be read. It never starts with a space.
     rest: &'a str,
     depth: usize,
 }
@@ -75,10 +88,13 @@ impl<'a> Parser<'a> {
         let node = match self.eat(&["-", "+"]) {
             Some("-") => Node::Neg(self.factor()?.into()),
             Some(_) => self.factor()?,
-            None => match (self.atom()?, self.eat(&["^", "**"])) {
-                (base, Some(_)) => Node::Binary(Binary::Pow, base.into(), self.factor()?.into()),
-                (atom, None) => atom,
-            },
+            None => {
+                let base = self.atom()?;
+                match self.eat(&["^", "**"]) {
+                    Some(_) => Node::Binary(Binary::Pow, base.into(), self.factor()?.into()),
+                    None => base,
+                }
+            }
         };
         self.depth -= 1;
         Ok(node)
@@ -89,24 +105,39 @@ impl<'a> Parser<'a> {
         if start.starts_with(|c: char| c.is_ascii_digit() || c == '.') {
             return self.literal();
         }
-        let name = self.take(start.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(start.len()));
-        let exp = Function::named("exp").expect("exp is in the table");
-        match (name, Function::named(name), BINARY.iter().find(|(known, _)| *known == name)) {
-            ("x" | "a", ..) => Ok(Node::X),
-            ("pi", ..) => Ok(Node::Pi),
-            ("e", ..) => Ok(Node::Call(exp, Node::Integer(Number::Small(1.0)).into())),
-            ("", ..) if !start.starts_with('(') => Err(self.expected("a number, a name or `(`")),
-            ("", ..) => self.operands(name).map(|[a]| a),
-            (_, Some(function), _) => self.operands(name).map(|[a]| Node::Call(function, a.into())),
-            (_, _, Some((_, op))) => self.operands(name).map(|[a, b]| Node::Binary(*op, a.into(), b.into())),
-            _ if self.rest.starts_with('(') => {
-                let known = FUNCTIONS.iter().map(|function| function.name).chain(BINARY.map(|(name, _)| name));
-                Err(self.error(start, Error::unknown("function", name, known)))
+        let name_length = start.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(start.len());
+        match self.take(name_length) {
+            "x" | "a" => Ok(Node::X),
+            "pi" => Ok(Node::Pi),
+            "e" => {
+                let exp = UnaryFunction::named("exp").expect("exp is in the table");
+                Ok(Node::Call(exp, Node::Integer(Endpoint::Small(1.0)).into()))
             }
-            _ => Err(self.error(start, Error::unknown("name", name, ["x", "a", "pi", "e"]))),
+            "" if start.starts_with('(') => self.operands("").map(|[inner]| inner),
+            "" => Err(self.expected("a number, a name or `(`")),
+            name => self.call(name, start),
         }
     }
 
+    /// Reads the operands of the function `name`. An error points at `start`, where the name began.
+    fn call(&mut self, name: &str, start: &str) -> Result<Node> {
+        if let Some(function) = UnaryFunction::named(name) {
+            let [a] = self.operands(name)?;
+            return Ok(Node::Call(function, a.into()));
+        }
+        if let Some(function) = BINARY_FUNCTIONS.iter().find(|function| function.name == name) {
+            let [a, b] = self.operands(name)?;
+            return Ok(Node::Binary(function.op, a.into(), b.into()));
+        }
+        if self.rest.starts_with('(') {
+            let unary = FUNCTIONS.iter().map(|function| function.name);
+            let binary = BINARY_FUNCTIONS.map(|function| function.name);
+            return Err(self.error(start, Error::unknown("function", name, unary.chain(binary))));
+        }
+        Err(self.error(start, Error::unknown("name", name, ["x", "a", "pi", "e"])))
+    }
+
+    /// Reads one or two operands in brackets. `name` is empty for brackets that only group.
     fn operands<const N: usize>(&mut self, name: &str) -> Result<[Node; N]> {
         let mut operands = [const { Node::X }; N];
         let hint = if name.is_empty() { String::new() } else { format!(" in `{name}({})`", ["u", "u, v"][N - 1]) };
@@ -133,23 +164,25 @@ impl<'a> Parser<'a> {
             return Err(self.error(start, format!("the exponent of `{text}` is beyond {MAX_EXPONENT}")));
         };
         let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-        // So that 1.0 is the 1 of a pattern.
+        // Without its trailing zeros, 1.0 matches the 1 in a pattern that is rewritten.
         let fraction = fraction.trim_end_matches('0');
         let scale: i32 = exponent - fraction.len() as i32;
         let integer = |digits: &str, zeros: i32| {
             let digits = format!("{digits}{}", "0".repeat(zeros.max(0) as usize));
-            Node::Integer(Number::new(Repr::new(digits.parse().expect("only digits remain"), 0)))
+            Node::Integer(Endpoint::new(Repr::new(digits.parse().expect("only digits remain"), 0)))
         };
-        let top = integer(&format!("0{whole}{fraction}"), scale);
-        Ok(if scale < 0 { arithmetic(Div, top, integer("1", -scale)) } else { top })
+        let numerator = integer(&format!("0{whole}{fraction}"), scale);
+        Ok(if scale < 0 { arithmetic(Div, numerator, integer("1", -scale)) } else { numerator })
     }
 
+    /// Consumes `length` bytes, and the spaces after them.
     fn take(&mut self, length: usize) -> &'a str {
         let (taken, rest) = self.rest.split_at(length);
         self.rest = rest.trim_start();
         taken
     }
 
+    /// Consumes the first of `tokens` that comes next, if one does.
     fn eat(&mut self, tokens: &[&str]) -> Option<&'a str> {
         let token = tokens.iter().find(|token| self.rest.starts_with(**token))?;
         Some(self.take(token.len()))
@@ -160,41 +193,9 @@ impl<'a> Parser<'a> {
         self.error(self.rest, format!("expected {what}, found {found}"))
     }
 
+    /// An error at the column where `rest` begins.
     fn error(&self, rest: &str, cause: impl std::fmt::Display) -> Error {
         let column = self.text[..self.text.len() - rest.len()].chars().count() + 1;
         Error::Usage(format!("column {column} of the formula: {cause}"))
-    }
-}
-
-/// Replaces each pattern of [`REWRITES`] by a call of its better formula.
-pub fn rewrite(node: &mut Node) {
-    static PATTERNS: LazyLock<Vec<Node>> =
-        LazyLock::new(|| REWRITES.iter().map(|row| parse(row.name).expect("the patterns parse")).collect());
-    for (pattern, better) in PATTERNS.iter().zip(&REWRITES) {
-        if let Some(Some(x)) = matched(pattern, node) {
-            *node = Node::Call(better, x.clone().into());
-            break;
-        }
-    }
-    match node {
-        Node::Neg(a) | Node::Call(_, a) => rewrite(a),
-        Node::Binary(_, a, b) => [a, b].into_iter().for_each(|operand| rewrite(operand)),
-        _ => {}
-    }
-}
-
-/// If `node` has the pattern's shape: what stands for its x, if it has one. No pattern has two.
-fn matched<'a>(pattern: &Node, node: &'a Node) -> Option<Option<&'a Node>> {
-    match (pattern, node) {
-        (Node::X, _) => Some(Some(node)),
-        (Node::Pi, Node::Pi) => Some(None),
-        (Node::Integer(m), Node::Integer(n)) if m == n => Some(None),
-        (Node::Neg(p), Node::Neg(a)) => matched(p, a),
-        (Node::Call(f, p), Node::Call(g, a)) if f.name == g.name => matched(p, a),
-        (Node::Binary(wanted, p, q), Node::Binary(op, a, b)) if wanted == op => {
-            let both = |a, b| Some(matched(p, a)?.or(matched(q, b)?));
-            both(a, b).or_else(|| matches!(op, Binary::Arithmetic(Add | Mul)).then(|| both(b, a))?)
-        }
-        _ => None,
     }
 }

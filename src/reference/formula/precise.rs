@@ -5,58 +5,67 @@
 use dashu_float::round::mode;
 use dashu_float::{Context, Repr};
 
+use super::endpoint::Endpoint::{self, Big, Small};
+use super::endpoint::{QUICK, directed};
 use super::interval::Interval;
-use super::number::Number::{self, Big, Small};
-use super::number::{QUICK, directed};
 
-pub type Bound = fn(&Number, bool, usize) -> Option<Number>;
+/// Takes an argument, whether the upper bound is wanted, and the precision in bits.
+pub type Bound = fn(&Endpoint, bool, usize) -> Option<Endpoint>;
 
-pub const SQRT: Bound = |x, up, bits| Some(Number::new(directed!(up, bits, sqrt(&x.to_big()?))));
-pub const CBRT: Bound = |x, up, bits| Some(Number::new(directed!(up, bits, cbrt(&x.to_big()?))));
-pub const LOG: Bound = |x, up, bits| Some(Number::new(directed!(up, bits, ln(&x.to_big()?, None))));
-pub const SIN: Bound = |x, up, bits| Some(Number::new(directed!(up, bits, sin(&x.to_big()?, None))));
-pub const COS: Bound = |x, up, bits| Some(Number::new(directed!(up, bits, cos(&x.to_big()?, None))));
+pub const SQRT: Bound = |x, up, bits| Some(Endpoint::new(directed!(up, bits, sqrt(&x.to_big()?))));
+pub const CBRT: Bound = |x, up, bits| Some(Endpoint::new(directed!(up, bits, cbrt(&x.to_big()?))));
+pub const LOG: Bound = |x, up, bits| Some(Endpoint::new(directed!(up, bits, ln(&x.to_big()?, None))));
+pub const SIN: Bound = |x, up, bits| Some(Endpoint::new(directed!(up, bits, sin(&x.to_big()?, None))));
+pub const COS: Bound = |x, up, bits| Some(Endpoint::new(directed!(up, bits, cos(&x.to_big()?, None))));
 
+/// Encloses pi. The f64 nearest to it lies below it.
 pub fn pi(bits: usize) -> Interval {
     use std::f64::consts::PI;
     match bits {
         QUICK => Interval::between(Small(PI), Small(PI.next_up())),
         _ => Interval::between(
-            Number::new(Context::<mode::Down>::new(bits).pi(None).value().into_repr()),
-            Number::new(Context::<mode::Up>::new(bits).pi(None).value().into_repr()),
+            Endpoint::new(Context::<mode::Down>::new(bits).pi(None).value().into_repr()),
+            Endpoint::new(Context::<mode::Up>::new(bits).pi(None).value().into_repr()),
         ),
     }
 }
 
 /// Rounding a function of an extreme argument takes as many bits as its exponent is large, so such an
 /// argument is first moved up or down, to below 2^`most` and above what `bits` can resolve.
-pub fn tamed(x: &Number, most: isize, up: bool, bits: usize) -> Number {
+pub fn tamed(x: &Endpoint, most: isize, up: bool, bits: usize) -> Endpoint {
     match x.to_big() {
         Some(big) if !x.is_special() => Big(big).confined(-2 * bits as isize, most, up),
         _ => x.clone(),
     }
 }
 
-pub fn exp(x: &Number, up: bool, bits: usize) -> Option<Number> {
+pub fn exp(x: &Endpoint, up: bool, bits: usize) -> Option<Endpoint> {
     Some(match tamed(x, 20, up, bits) {
         Small(special) => Small(special.exp()),
-        Big(x) => Number::new(directed!(up, bits, exp(&x, None))),
+        Big(x) => Endpoint::new(directed!(up, bits, exp(&x, None))),
     })
 }
 
-pub fn atan(x: &Number, up: bool, bits: usize) -> Option<Number> {
+pub fn atan(x: &Endpoint, up: bool, bits: usize) -> Option<Endpoint> {
     Some(match tamed(x, 2 * bits as isize, up, bits) {
         Small(0.0) => Small(0.0),
         Small(infinity) => pi(bits).mul(&0.5f64.copysign(infinity).into(), bits)?.end(up).clone(),
-        Big(x) => Number::new(directed!(up, bits, atan(&x, None))),
+        Big(x) => Endpoint::new(directed!(up, bits, atan(&x, None))),
     })
 }
 
-/// By Abramowitz and Stegun's 7.1.6, whose terms are positive, or for large x by their asymptotic 7.1.23.
-pub fn erfc(x: &Number, up: bool, bits: usize) -> Option<Number> {
-    let from = |constant: f64, y: Interval| Some(y.neg().add(&constant.into(), bits)?.end(up).clone());
+/// Sums Abramowitz and Stegun's 7.1.6, whose terms are positive, or for large x their asymptotic 7.1.23:
+///
+/// ```text
+/// erf x  = 2 exp(-x^2) / sqrt(pi) * (x + x (2x^2) / 3 + x (2x^2)^2 / (3 * 5) + ...)
+/// erfc x ~ 2 exp(-x^2) / sqrt(pi) * (1 - 1 / (2x^2) + 1 * 3 / (2x^2)^2 - ...) / 2x
+/// ```
+///
+/// Every step is interval arithmetic, so the only error to allow for is that of the terms left out.
+pub fn erfc(x: &Endpoint, up: bool, bits: usize) -> Option<Endpoint> {
+    let subtracted_from = |constant: f64, y: Interval| Some(y.neg().add(&constant.into(), bits)?.end(up).clone());
     if x.is_negative() {
-        return from(2.0, Interval::point(erfc(&x.neg(), !up, bits)?));
+        return subtracted_from(2.0, Interval::point(erfc(&x.neg(), !up, bits)?));
     }
     let x = Interval::point(x.clone());
     let square = x.mul(&x, bits)?;
@@ -76,7 +85,8 @@ pub fn erfc(x: &Number, up: bool, bits: usize) -> Option<Number> {
         // The rest is less than the last term: in one series the terms now at least halve, and in the
         // other the partial sums fall on alternate sides of the true value.
         let small = term.magnitude() <= negligible;
-        if if asymptotic { small || n > rough_square } else { small && n > 2.0 * rough_square } {
+        let is_done = if asymptotic { small || n > rough_square } else { small && n > 2.0 * rough_square };
+        if is_done {
             break;
         }
     }
@@ -84,5 +94,5 @@ pub fn erfc(x: &Number, up: bool, bits: usize) -> Option<Number> {
     let bell = Interval::enclosing(|up| exp(&square.end(!up).neg(), up, bits))?;
     let root_pi = Interval::enclosing(|up| SQRT(pi(bits).end(up), up, bits))?;
     let y = sum.mul(&bell, bits)?.mul(&2.0.into(), bits)?.div(&root_pi, bits)?;
-    if asymptotic { Some(y.end(up).clone()) } else { from(1.0, y) }
+    if asymptotic { Some(y.end(up).clone()) } else { subtracted_from(1.0, y) }
 }

@@ -1,4 +1,4 @@
-use super::functions::{FUNCTIONS, Kind, REWRITES};
+use super::functions::{FUNCTIONS, Method, REWRITES};
 use super::interval::Interval;
 use super::*;
 use crate::float::{BF16, F16, Format, HALVES};
@@ -9,6 +9,7 @@ fn rounded(formula: &Formula, format: Format, x: f64) -> Option<u64> {
     formula.evaluate(x, |value| format.round(value)).map(|value| format.round(value))
 }
 
+/// Each case is a formula, its argument, and a value that rounds to the right result.
 fn check(format: Format, cases: &[(&str, f64, f64)]) {
     for &(text, x, want) in cases {
         assert_eq!(rounded(&Formula::parse(text).unwrap(), format, x), Some(format.round(want)), "{text} at {x:e}");
@@ -38,14 +39,14 @@ fn the_usual_activations_are_decided_everywhere() {
 /// The first pass is `pxfm`'s and the others are not, so this checks each row's formula and bound.
 #[test]
 fn every_precision_encloses_the_same_value() {
-    for function in FUNCTIONS.iter().filter(|function| !matches!(function.kind, Kind::Gamma(_))) {
+    for function in FUNCTIONS.iter().filter(|function| !matches!(function.method, Method::Gamma(_))) {
         for x in [-17.3, -2.7, -1.0, -0.3, -1e-9, 0.0, 1e-9, 0.6, 1.0, 1.1, 9.9, 20.1, INF] {
             let all = PRECISIONS.map(|bits| function.apply(&x.into(), bits).unwrap());
             for pair in all.windows(2) {
                 let overlap = pair[0].low <= pair[1].high && pair[1].low <= pair[0].high;
                 assert!(overlap || pair.iter().all(Interval::is_nan), "{} at {x}", function.name);
             }
-            let (low, high) = all[3].f64_ends();
+            let F64Ends { low, high } = all[3].f64_ends();
             assert!(low.is_nan() || high <= low.next_up().next_up(), "{} at {x}", function.name);
         }
     }

@@ -1,29 +1,35 @@
 //! A parsed formula, and its value at one precision.
 
-use super::functions::Function;
+use super::endpoint::{Arithmetic, Endpoint};
+use super::functions::UnaryFunction;
 use super::interval::Interval;
-use super::number::{Arithmetic, Number};
 use super::{limit, precise};
 
 /// Larger exponents go through the logarithm.
 const MAX_POWER: f64 = 4096.0;
 
+/// A formula, or a part of one. A decimal with a fraction is a quotient of two integers.
 #[derive(Clone)]
 pub enum Node {
     X,
     Pi,
-    Integer(Number),
+    Integer(Endpoint),
     Neg(Box<Node>),
-    Call(&'static Function, Box<Node>),
+    Call(&'static UnaryFunction, Box<Node>),
     Binary(Binary, Box<Node>, Box<Node>),
 }
 
+/// An operation of two operands. A difference is a sum with a negation.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Binary {
     Arithmetic(Arithmetic),
     Pow,
     Hypot,
-    Extreme { least: bool, skips_nan: bool },
+    /// The lesser or the greater operand. If it `skips_nan`, a NaN loses to a number.
+    Extreme {
+        least: bool,
+        skips_nan: bool,
+    },
 }
 
 impl Node {
@@ -32,6 +38,7 @@ impl Node {
         self.ieee(x, bits).or_else(|| x.is_infinite().then(|| limit::limit(self, x.low.is_negative(), bits))?)
     }
 
+    /// The value by IEEE 754's rules, except that an indeterminate form at an infinite `x` gives `None`.
     fn ieee(&self, x: &Interval, bits: usize) -> Option<Interval> {
         match self {
             Self::X => Some(x.clone()),
@@ -48,7 +55,8 @@ impl Node {
                     Binary::Pow => b.is_special() && (a.is_special() || b.is_infinite()) && y.exact() == Some(1.0),
                     _ => y.is_nan(),
                 };
-                (!(x.is_infinite() && indeterminate) || a.is_nan() || b.is_nan()).then_some(y)
+                let needs_limit = x.is_infinite() && indeterminate && !a.is_nan() && !b.is_nan();
+                (!needs_limit).then_some(y)
             }
         }
     }
@@ -70,13 +78,15 @@ impl Binary {
 }
 
 fn call(name: &str, x: &Interval, bits: usize) -> Option<Interval> {
-    Function::named(name)?.apply(x, bits)
+    UnaryFunction::named(name)?.apply(x, bits)
 }
 
+/// The value, if it is exactly an integer that is small enough for repeated squaring.
 pub fn small_integer(x: &Interval) -> Option<i32> {
     x.exact().filter(|n| n.fract() == 0.0 && n.abs() <= MAX_POWER).map(|n| n as i32)
 }
 
+/// A power, with the special cases of C's `pow`.
 fn pow(base: &Interval, power: &Interval, bits: usize) -> Option<Interval> {
     if let Some(n) = small_integer(power) {
         return base.powi(n, bits);
@@ -98,7 +108,7 @@ fn pow(base: &Interval, power: &Interval, bits: usize) -> Option<Interval> {
         };
         return Some(pow(&size, power, bits)?.negated_if(odd));
     }
-    // By square roots where they will do, as x^1.5 can be a tie.
+    // x^1.5 can be a tie, so a power in sixteenths goes through square roots, which can be exact.
     if power.exact().is_some_and(|power| power.fract() != 0.0 && (16.0 * power).fract() == 0.0) {
         return pow(&call("sqrt", &size, bits)?, &power.mul(&2.0.into(), bits)?, bits);
     }

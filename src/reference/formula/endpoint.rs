@@ -13,13 +13,14 @@ const MAX_EXPONENT: isize = 1 << 22;
 /// Within these exponents an f64 operation's residual is itself an f64.
 const F64_EXPONENT: i32 = 900;
 
+/// One end of an interval.
 #[derive(Clone, Debug)]
-pub enum Number {
+pub enum Endpoint {
     Small(f64),
-    /// Always finite and not zero, so that the hardware settles every special case.
+    /// It is always finite and not zero, so that the hardware settles every special case.
     Big(Repr<2>),
 }
-use Number::{Big, Small};
+use Endpoint::{Big, Small};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Arithmetic {
@@ -40,7 +41,8 @@ macro_rules! directed {
 }
 pub(super) use directed;
 
-impl Number {
+impl Endpoint {
+    /// Holds `big` as an f64 where that is exact.
     pub fn new(big: Repr<2>) -> Self {
         match big.digits() {
             0 => Small(0.0),
@@ -49,6 +51,7 @@ impl Number {
         }
     }
 
+    /// The number at any length, unless it is infinite or NaN.
     pub fn to_big(&self) -> Option<Repr<2>> {
         match self {
             Small(x) => Repr::try_from(*x).ok().filter(Repr::is_finite),
@@ -90,6 +93,10 @@ impl Number {
         matches!(self, Small(x) if *x == 0.0 || !x.is_finite())
     }
 
+    pub fn is_nan(&self) -> bool {
+        matches!(self, Small(x) if x.is_nan())
+    }
+
     pub fn is_negative(&self) -> bool {
         self.stand_in().is_sign_negative()
     }
@@ -109,6 +116,7 @@ impl Number {
         }
     }
 
+    /// `self op other`, rounded up or down to at least `bits` bits.
     pub fn apply(&self, op: Arithmetic, other: &Self, up: bool, bits: usize) -> Option<Self> {
         let a = self.stand_in();
         let b = other.stand_in();
@@ -124,6 +132,7 @@ impl Number {
         let moderate = |x: f64| (power_of_two(-F64_EXPONENT)..power_of_two(F64_EXPONENT)).contains(&x.abs());
         if matches!((self, other), (Small(_), Small(_))) && moderate(a) && moderate(y) {
             let shortfall = match op {
+                // Each is exact, and has the sign of the true result less `y`. The first is Knuth's two-sum.
                 Arithmetic::Add => (a - (y - (y - a))) + (b - (y - a)),
                 Arithmetic::Mul => a.mul_add(b, -y),
                 Arithmetic::Div => y.mul_add(-b, a) * b.signum(),
@@ -147,13 +156,13 @@ impl Number {
     }
 }
 
-impl PartialEq for Number {
+impl PartialEq for Endpoint {
     fn eq(&self, other: &Self) -> bool {
         self.partial_cmp(other) == Some(Ordering::Equal)
     }
 }
 
-impl PartialOrd for Number {
+impl PartialOrd for Endpoint {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         match matches!((self, other), (Small(_), Small(_))) || self.is_special() || other.is_special() {
             true => self.stand_in().partial_cmp(&other.stand_in()),

@@ -1,0 +1,83 @@
+//! The vector form of atan2. It finds the angle of the point (b, |a|), and gives it the sign of `a`:
+//!
+//! ```text
+//! pi/2 - atan(b / |a|)   if |a| > |b|
+//! atan(|a| / b)          otherwise, if b > 0
+//! pi + atan(|a| / b)     otherwise
+//! ```
+//!
+//! The gap between the operands' binades picks the method for a whole run, because the lesser operand over the
+//! greater is under 2^(1 - |gap|). Each method has its error budget beside it.
+
+use std::f32::consts::{FRAC_PI_2, PI};
+
+use super::{decide, polynomial};
+use crate::reference::rows::{LaneOperands, RowOp};
+use crate::reference::simd::{HalfFormat, Isa, LANES, SIGN, each_lane};
+
+/// A minimax fit of atan(x) / x in powers of x^2, for |x| <= 1, with a relative error of 2^-22.9.
+pub(super) const ATAN: [f32; 8] =
+    [0.9999999, -0.3333199, 0.19969724, -0.1401948, 0.09914291, -0.059486367, 0.024252385, -0.0046932707];
+
+pub struct Atan2;
+
+impl RowOp for Atan2 {
+    const DEFERS: bool = true;
+    type Constants = ();
+
+    #[inline(always)]
+    fn lanes<F: HalfFormat>(isa: impl Isa, x: &LaneOperands, (): ()) -> [u16; LANES] {
+        let a = x.a.abs();
+        let backward = x.b_bits[0] >= SIGN;
+        let magnitudes = match x.gap::<F>() {
+            // The angle is within 2^-20 of pi/2 or of pi, and no tie is within 2^-18 of either.
+            21.. => [F::round(FRAC_PI_2.into()); LANES],
+            gap if gap < -20 && backward => [F::round(PI.into()); LANES],
+            // The angle is under 2^-135, which is less than half of the least subnormal.
+            ..-135 => [0; LANES],
+            // atan q is less than q by under q^2 / 3 of it, which can only break a tie. The factor breaks it the same
+            // way, and moves nothing else: a quotient that is not a tie is over 2^-18 of itself from one.
+            -135..-110 => each_lane(|i| F::round(f64::from(a) / f64::from(x.b[i]) * (1.0 - 1e-12))),
+            // Here the quotient is a normal number. Such a quotient is never a tie, so atan q rounds as q does.
+            -110..-20 if F::HAS_F32_RANGE => F::narrow(isa, each_lane(|i| a / x.b[i])),
+            // In f16, pi and its half lie near a tie, so a loose bound beside them would defer many lanes. The
+            // constant is off by 0.37 units, and the last rounding adds 0.5. The small angle's 3 units are at most
+            // 3 * 2^-|gap| units of the sum, which is under 0.1.
+            gap @ 5..=20 => {
+                let angles = small_angles(isa, each_lane(|i| x.b[i] / a));
+                let units = if gap < 8 { 2 } else { 1 };
+                decide::<F>(isa, each_lane(|i| FRAC_PI_2 - angles[i]), units)
+            }
+            // Beside pi the same budget holds. Beside 0 the error is the small angle's own.
+            gap if gap <= -5 => {
+                let angles = small_angles(isa, each_lane(|i| a / x.b[i]));
+                let start = if backward { PI } else { 0.0 };
+                let units = if backward && gap <= -8 { 1 } else { 4 };
+                decide::<F>(isa, each_lane(|i| start + angles[i]), units)
+            }
+            // The fit costs 2.2 units, and the ratio's rounding 1. That the other roundings fit in the rest of the 8
+            // is not derived: `every_pair_of_the_vector_references_equals_the_plain_one` shows that 8 is enough.
+            _ => {
+                let steep = |i: usize| a > x.b[i].abs();
+                let ratios = each_lane(|i| if steep(i) { x.b[i].abs() / a } else { a / x.b[i].abs() });
+                let to_axis = each_lane(|i| ratios[i] * polynomial(isa, ratios[i] * ratios[i], ATAN));
+                let acute = each_lane(|i| if steep(i) { FRAC_PI_2 - to_axis[i] } else { to_axis[i] });
+                decide::<F>(isa, each_lane(|i| if backward { PI - acute[i] } else { acute[i] }), 8)
+            }
+        };
+        each_lane(|i| magnitudes[i] | x.a_bits & SIGN)
+    }
+}
+
+/// The arc tangents of ratios under 2^-4, as r (1 - r^2 / 3 + r^4 / 5). They are within 3 units:
+///
+/// ```text
+/// 1.00  the rounding of r, which atan does not magnify
+/// 0.15  the terms left out, under r^6 / 7
+/// 0.52  the roundings of the polynomial, whose value is just under 1
+/// 0.50  the rounding of the last product
+/// ```
+#[inline(always)]
+fn small_angles(isa: impl Isa, ratios: [f32; LANES]) -> [f32; LANES] {
+    each_lane(|i| ratios[i] * polynomial(isa, ratios[i] * ratios[i], [1.0, -1.0 / 3.0, 0.2]))
+}

@@ -1,0 +1,132 @@
+//! Encloses the value of a one-operand function over an interval, by the [`Method`] that its row names.
+
+use super::endpoint::Arithmetic::Add;
+use super::endpoint::Endpoint::{Big, Small};
+use super::endpoint::QUICK;
+use super::functions::{F64Function, Method, Monotone, UnaryFunction};
+use super::interval::{F64Ends, Interval};
+use super::precise::{self, Bound};
+use crate::float::power_of_two;
+
+/// The relative error allowed to `pxfm`. It is sixteen times the 2^-52 that `pxfm` promises, which also covers the
+/// roundings in [`widened`].
+const SLACK: f64 = power_of_two(-48);
+
+impl UnaryFunction {
+    /// Encloses its value at every point of `x`.
+    pub fn apply(&self, x: &Interval, bits: usize) -> Option<Interval> {
+        if x.is_nan() {
+            return Some(x.clone());
+        }
+        if let Some(y) = x.exact().and_then(|x| self.exactly(x)) {
+            return Some(y.into());
+        }
+        match self.method {
+            Method::Defined => self.formula().value(x, bits),
+            Method::Monotone(monotone) => self.monotone(monotone, x, bits),
+            Method::Wave { plain, bound } => wave(plain, bound, x, bits),
+            Method::Step(plain) => step(plain, x, bits),
+            Method::Gamma(plain) => gamma(plain, x),
+        }
+    }
+
+    /// Its value at `x`, if that is known to be an f64.
+    fn exactly(&self, x: f64) -> Option<f64> {
+        match self.method {
+            Method::Step(plain) => Some(plain(x)),
+            // At these arguments a result is an integer, infinite, undefined, or nowhere near an integer.
+            Method::Monotone(Monotone { plain, .. }) | Method::Wave { plain, .. } | Method::Gamma(plain)
+                if [0.0, 1.0, f64::INFINITY].contains(&x.abs()) =>
+            {
+                Some(plain(x)).filter(|y| y.fract() == 0.0 || !y.is_finite())
+            }
+            _ => (self.exact)(x),
+        }
+    }
+
+    fn monotone(&self, Monotone { plain, domain, bound }: Monotone, x: &Interval, bits: usize) -> Option<Interval> {
+        let [least, most] = domain.map(Small);
+        if x.low < least || x.high > most {
+            let is_wholly_outside = x.high <= least || x.low >= most;
+            return is_wholly_outside.then(|| f64::NAN.into());
+        }
+        if bits > QUICK && bound.is_none() {
+            return self.formula().value(x, bits);
+        }
+        let [at_least, at_most] = domain.map(plain);
+        let rises = at_least < at_most;
+        Interval::enclosing(|up| {
+            let rightward = up == rises;
+            let end = if bits == QUICK { &Small(x.end(rightward).to_f64(rightward)) } else { x.end(rightward) };
+            if let Small(end) = end
+                && let Some(y) = self.exactly(*end)
+            {
+                return Some(Small(y));
+            }
+            if bits > QUICK {
+                return bound?(end, up, bits);
+            }
+            let estimate = Some(plain(end.to_f64(rightward))).filter(|y| !y.is_nan())?;
+            let y = widened(estimate, up);
+            // The bound must not pass an asymptote, or 1 - tanh(x) would lose its sign.
+            let edge = if rightward { at_most } else { at_least };
+            let passes_edge = edge.fract() == 0.0 && (y > edge) == up;
+            Some(Small(if passes_edge { edge } else { y }))
+        })
+    }
+}
+
+/// A slope of at most 1 keeps every value within the interval's width of the value at its start.
+fn wave(plain: F64Function, bound: Bound, x: &Interval, bits: usize) -> Option<Interval> {
+    let start = match bits {
+        QUICK => Small(x.low.to_f64(false)),
+        _ => precise::tamed(&x.low, 2 * bits as isize, false, bits),
+    };
+    let width = x.high.apply(Add, &start.neg(), true, bits)?;
+    if width > Small(1.0) {
+        return Some(Interval::within(Small(1.0 + SLACK)));
+    }
+    let at_start = Interval::enclosing(|up| match &start {
+        Big(_) => bound(&start, up, bits),
+        Small(start) if *start == 0.0 => Some(Small(plain(0.0))),
+        Small(start) => Some(Small(widened(plain(*start), up))),
+    })?;
+    if width == Small(0.0) { Some(at_start) } else { at_start.add(&Interval::within(width), bits) }
+}
+
+/// If both ends round to one integer, that is the value. Otherwise the value is known only to be within 1 of `x`.
+fn step(plain: F64Function, x: &Interval, bits: usize) -> Option<Interval> {
+    let F64Ends { low, high } = x.f64_ends();
+    let ends_agree = plain(low).to_bits() == plain(high).to_bits();
+    // The f64 ends speak only for roundings to at most 51 bits.
+    match ends_agree && low.abs() < power_of_two(50) {
+        true => Some(plain(low).into()),
+        false => x.add(&Interval::within(Small(1.0)), bits),
+    }
+}
+
+/// tgamma and lgamma turn at 1.4616, and between every two negative integers. Elsewhere their ends enclose them.
+fn gamma(plain: F64Function, x: &Interval) -> Option<Interval> {
+    let left = x.low.to_f64(false);
+    let right = x.high.to_f64(true);
+    let at_left = plain(left);
+    let at_right = plain(right);
+    let is_monotone = x.exact().is_some() || left >= 0.0 && right <= 1.46 || left >= 1.47;
+    if !is_monotone || at_left.is_nan() || at_right.is_nan() {
+        return None;
+    }
+    let low = widened(at_left, false).min(widened(at_right, false));
+    let high = widened(at_left, true).max(widened(at_right, true));
+    Some(Interval::between(Small(low), Small(high)))
+}
+
+/// A bound on the true value behind `pxfm`'s `y`. It allows [`SLACK`] of `y`, and the least normal f64 for an
+/// underflow. It keeps the sign of `y` even then.
+fn widened(y: f64, up: bool) -> f64 {
+    let outward = up == y.is_sign_positive();
+    let size = match outward {
+        true => y.abs() * (1.0 + SLACK) + f64::MIN_POSITIVE,
+        false => (y.abs().min(f64::MAX) * (1.0 - SLACK) - f64::MIN_POSITIVE).max(0.0),
+    };
+    size.copysign(y)
+}
