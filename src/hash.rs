@@ -9,11 +9,15 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use crate::{Error, Result};
 
-/// Of a dependency that has more bytes than this, only the two ends are read.
+/// The size in bytes of the largest dependency that is read whole. Of a larger one, only the two ends are read.
 pub const MOST_READ_WHOLE: u64 = 32 << 20;
+/// How much of each end of a large dependency is read.
 const END_BYTES: u64 = 1 << 20;
+/// [`of_bulk`] hashes chunks of this size in parallel. Stored hashes depend on it.
+const BULK_CHUNK_BYTES: usize = 1 << 22;
 
-/// 128 bits, in hex, of a sequence of byte strings.
+/// The 128-bit hash, in hex, of a sequence of byte strings. Each part is hashed alone first, so moving bytes from one
+/// part to the next changes the result.
 pub fn of<B: AsRef<[u8]>>(parts: impl IntoIterator<Item = B>) -> String {
     let mut hasher = Xxh3::new();
     for part in parts {
@@ -24,9 +28,11 @@ pub fn of<B: AsRef<[u8]>>(parts: impl IntoIterator<Item = B>) -> String {
 
 /// The hash of bytes that may run to gigabytes.
 pub fn of_bulk(bytes: &[u8]) -> String {
-    of(bytes.par_chunks(1 << 22).map(|chunk| xxh3_128(chunk).to_le_bytes()).collect::<Vec<_>>())
+    let chunk_hashes: Vec<_> = bytes.par_chunks(BULK_CHUNK_BYTES).map(|chunk| xxh3_128(chunk).to_le_bytes()).collect();
+    of(chunk_hashes)
 }
 
+/// The hash of all of a file's contents.
 pub fn of_file(path: &Path) -> Result<String> {
     Ok(of([std::fs::read(path).map_err(|cause| Error::bad_file(path, cause))?]))
 }
@@ -47,7 +53,10 @@ pub fn of_dependency(path: &Path) -> Result<String> {
         let mut bytes = vec![0; END_BYTES as usize];
         file.read_exact_at(&mut bytes, offset).map(|()| bytes).map_err(unreadable)
     };
-    Ok(of([stat.len().to_le_bytes().to_vec(), end_at(0)?, end_at(stat.len() - END_BYTES)?]))
+    let size = stat.len().to_le_bytes().to_vec();
+    let head = end_at(0)?;
+    let tail = end_at(stat.len() - END_BYTES)?;
+    Ok(of([size, head, tail]))
 }
 
 /// The hash of this program, which is the code of everything that is built into it.

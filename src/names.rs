@@ -11,36 +11,77 @@ pub enum Kind {
     Framework,
 }
 
+/// One of our names, and what else people type for it.
+struct KnownName {
+    own: &'static str,
+    aliases: &'static [&'static str],
+}
+
+const fn known(own: &'static str, aliases: &'static [&'static str]) -> KnownName {
+    KnownName { own, aliases }
+}
+
+const OPS: &[KnownName] = &[
+    known("neg", &["negative", "negate"]),
+    known("abs", &["absolute", "fabs"]),
+    known("rcp", &["reciprocal", "recip"]),
+    known("rint", &["nearbyint", "roundeven"]),
+    known("log", &["ln"]),
+    known("lgamma", &["gammaln"]),
+    known("tgamma", &["gamma"]),
+    known("asin", &["arcsin"]),
+    known("acos", &["arccos"]),
+    known("atan", &["arctan"]),
+    known("atan2", &["arctan2"]),
+    known("asinh", &["arcsinh"]),
+    known("acosh", &["arccosh"]),
+    known("atanh", &["arctanh"]),
+    known("sigmoid", &["expit", "logistic"]),
+    known("silu", &["swish"]),
+    known("sub", &["subtract"]),
+    known("mul", &["multiply"]),
+    known("div", &["divide", "true_divide"]),
+    known("pow", &["power"]),
+    known("eq", &["equal"]),
+    known("ne", &["not_equal"]),
+    known("lt", &["less"]),
+    known("le", &["less_equal"]),
+    known("gt", &["greater"]),
+    known("ge", &["greater_equal"]),
+    known("convert", &["cast"]),
+];
+
+const SCENARIO_TYPES: &[KnownName] =
+    &[known("i8", &["int8"]), known("u8", &["uint8"]), known("i64", &["int64"]), known("u64", &["uint64"])];
+
+const SUBJECTS: &[KnownName] = &[
+    known("exact", &[]),
+    known("cpu", &["host"]),
+    known("cuda", &["gpu"]),
+    known("cuda-packed", &["cuda_packed"]),
+    known("cuda-approx", &["cuda_approx"]),
+];
+
+const DEVICES: &[KnownName] = &[known("cuda", &["gpu"])];
+
+const FRAMEWORKS: &[KnownName] = &[known("torch", &["pytorch"]), known("numpy", &["np"])];
+
 impl Kind {
-    /// Each of our names that has aliases, and then those aliases.
-    #[rustfmt::skip]
-    fn aliases(self) -> &'static [(&'static str, &'static [&'static str])] {
+    fn known_names(self) -> &'static [KnownName] {
         match self {
-            Self::Op => &[
-                ("neg", &["negative", "negate"]), ("abs", &["absolute", "fabs"]), ("rcp", &["reciprocal", "recip"]),
-                ("rint", &["nearbyint", "roundeven"]), ("log", &["ln"]), ("lgamma", &["gammaln"]), ("tgamma", &["gamma"]),
-                ("asin", &["arcsin"]), ("acos", &["arccos"]), ("atan", &["arctan"]), ("atan2", &["arctan2"]),
-                ("asinh", &["arcsinh"]), ("acosh", &["arccosh"]), ("atanh", &["arctanh"]),
-                ("sigmoid", &["expit", "logistic"]), ("silu", &["swish"]),
-                ("sub", &["subtract"]), ("mul", &["multiply"]), ("div", &["divide", "true_divide"]), ("pow", &["power"]),
-                ("eq", &["equal"]), ("ne", &["not_equal"]), ("lt", &["less"]), ("le", &["less_equal"]),
-                ("gt", &["greater"]), ("ge", &["greater_equal"]), ("convert", &["cast"]),
-            ],
-            Self::ScenarioType => &[("i8", &["int8"]), ("u8", &["uint8"]), ("i64", &["int64"]), ("u64", &["uint64"])],
-            Self::Subject => &[
-                ("exact", &[]), ("cpu", &["host"]), ("cuda", &["gpu"]),
-                ("cuda-packed", &["cuda_packed"]), ("cuda-approx", &["cuda_approx"]),
-            ],
-            Self::Device => &[("cuda", &["gpu"])],
-            Self::Framework => &[("torch", &["pytorch"]), ("numpy", &["np"])],
+            Self::Op => OPS,
+            Self::ScenarioType => SCENARIO_TYPES,
+            Self::Subject => SUBJECTS,
+            Self::Device => DEVICES,
+            Self::Framework => FRAMEWORKS,
         }
     }
 
     /// Our name for what was typed. A name that is not known is only tidied.
     pub fn canonical(self, typed: &str) -> String {
         let name = &*tidy(typed);
-        match self.aliases().iter().find(|(own, aliases)| *own == name || aliases.contains(&name)) {
-            Some((own, _)) => (*own).into(),
+        match self.known_names().iter().find(|known| known.own == name || known.aliases.contains(&name)) {
+            Some(known) => known.own.into(),
             // Any other subject is a path or an expression, whose case counts.
             None if self == Self::Subject => typed.trim().into(),
             None => name.into(),
@@ -48,6 +89,7 @@ impl Kind {
     }
 }
 
+/// A name in lower case, without the spaces around it.
 pub fn tidy(typed: &str) -> String {
     typed.trim().to_lowercase()
 }
@@ -65,7 +107,10 @@ fn is_slip(typed: &str, name: &str) -> bool {
     let letters = |text: &str| text.chars().filter(|c| !"-_".contains(*c)).collect::<Vec<_>>();
     let mut undoubled = letters(typed);
     undoubled.dedup();
-    if letters(typed) == letters(name) || undoubled == letters(name) || typed.strip_suffix('s') == Some(name) {
+    let is_repunctuated = letters(typed) == letters(name);
+    let has_doubled_letters = undoubled == letters(name);
+    let is_plural = typed.strip_suffix('s') == Some(name);
+    if is_repunctuated || has_doubled_letters || is_plural {
         return true;
     }
     // Other digits, a prefix and a suffix all make another thing, as in e2m3, acospi and erfcx.
@@ -74,7 +119,8 @@ fn is_slip(typed: &str, name: &str) -> bool {
         return false;
     }
     match strsim::damerau_levenshtein(typed, name) {
-        // Among short names, one other letter is too often another thing, as in cot and cos.
+        // Among short names, one other letter is too often another thing, as in cot and cos. So only a letter left
+        // out counts, or a swap of two, which is two edits to Levenshtein.
         1 if typed.len() <= 4 => name.len() > typed.len() || strsim::levenshtein(typed, name) == 2,
         1 => true,
         2 => typed.len() >= 8,

@@ -4,7 +4,7 @@ use std::ops::{BitAnd, Not};
 
 use bytemuck::Pod;
 
-/// `u8`, `u16`, `u32` or `u64`.
+/// An unsigned type that holds a bit pattern: `u8`, `u16`, `u32` or `u64`.
 pub trait Bits: Pod + Default + Ord + Not<Output = Self> + BitAnd<Output = Self> + Into<u64> + Send + Sync {
     /// The low bits of `bits`.
     fn truncate(bits: u64) -> Self;

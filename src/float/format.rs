@@ -1,5 +1,7 @@
 //! What a format is, and how its bit patterns are read.
 
+use std::ops::RangeInclusive;
+
 use super::{BOOL, FORMATS, exponent_of, power_of_two};
 use crate::names::{Kind, tidy};
 use crate::{Error, Result};
@@ -8,6 +10,7 @@ use crate::{Error, Result};
 #[derive(Clone, Copy, Debug)]
 pub struct Format {
     pub name: &'static str,
+    /// How many bits a pattern has.
     pub bits: u32,
     pub(super) encoding: Encoding,
     pub names: &'static Names,
@@ -109,6 +112,7 @@ impl Format {
         1 << (self.bits - 1)
     }
 
+    /// A pattern without its sign bit.
     #[inline(always)]
     pub const fn magnitude(self, bits: u64) -> u64 {
         bits & (self.sign_bit() - 1)
@@ -120,6 +124,7 @@ impl Format {
         self.sign_bit() - if self.has_infinity() { 1 << self.mantissa_bits() } else { 1 }
     }
 
+    /// The pattern of the greatest finite value.
     #[inline(always)]
     pub const fn max_finite(self) -> u64 {
         self.infinity() - 1
@@ -152,10 +157,10 @@ impl Format {
         self.min_exponent() + (self.max_finite() >> self.mantissa_bits()) as i32 - 1
     }
 
-    /// The least and the greatest value of an integer format.
-    pub(super) fn integer_limits(self) -> (f64, f64) {
+    /// The values of an integer format, from its least to its greatest.
+    pub(super) fn integer_range(self) -> RangeInclusive<f64> {
         let least = if self.is_signed_integer() { -(self.sign_bit() as f64) } else { 0.0 };
-        (least, least + (self.patterns() - 1) as f64)
+        least..=least + (self.patterns() - 1) as f64
     }
 
     #[inline(always)]
@@ -163,6 +168,7 @@ impl Format {
         self.is_float() && self.magnitude(bits) > self.max_number()
     }
 
+    /// Whether a pattern is a NaN whose top mantissa bit is clear.
     #[inline(always)]
     pub const fn is_signalling(self, bits: u64) -> bool {
         self.is_nan(bits) && bits >> (self.mantissa_bits() - 1) & 1 == 0
@@ -201,6 +207,7 @@ impl Format {
         self.signed_as(bits, f64::from(significand as i32) * step)
     }
 
+    /// `magnitude`, with the sign of the pattern `bits`.
     #[inline(always)]
     fn signed_as(self, bits: u64, magnitude: f64) -> f64 {
         f64::from_bits(magnitude.to_bits() | (bits & self.sign_bit()) << (64 - self.bits))
@@ -210,6 +217,7 @@ impl Format {
     #[inline(always)]
     pub fn steps(self, x: u64, y: u64) -> u64 {
         match self.encoding {
+            // Flipping the sign bit puts two's complement patterns in the order of their values.
             Encoding::Integer { signed: true } => (x ^ self.sign_bit()).abs_diff(y ^ self.sign_bit()),
             Encoding::Float { .. } if (x ^ y) & self.sign_bit() != 0 => self.magnitude(x) + self.magnitude(y),
             _ => x.abs_diff(y),
@@ -219,11 +227,11 @@ impl Format {
     /// The distance from `value` to `truth`, in units of this format's spacing at `truth`.
     #[inline(always)]
     pub fn ulps(self, value: f64, truth: f64) -> f64 {
-        let spacing = match self.is_float() {
+        let spacing_exponent = match self.is_float() {
             true => exponent_of(truth).max(self.min_exponent()).min(self.max_exponent()) - self.mantissa_bits() as i32,
             false => 0,
         };
-        let error = (value - truth).abs() * power_of_two(-spacing);
+        let error = (value - truth).abs() * power_of_two(-spacing_exponent);
         if error.is_nan() { f64::INFINITY } else { error }
     }
 }

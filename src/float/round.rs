@@ -21,6 +21,7 @@ pub enum Direction {
     Down,
 }
 
+/// How a value is brought into a format.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Rounding {
     pub direction: Direction,
@@ -47,12 +48,14 @@ impl Format {
         self.round_by(Rounding::default(), value)
     }
 
-    /// Every NaN becomes [`Format::nan`]. An integer format clamps to its range, and takes a NaN as 0.
+    /// The bits of `value`, rounded once. Every NaN becomes [`Format::nan`]. An integer format clamps to its range, and
+    /// takes a NaN as 0.
     #[inline]
     pub fn round_by(self, Rounding { direction, saturate }: Rounding, value: f64) -> u64 {
         if !self.is_float() {
-            let (least, greatest) = self.integer_limits();
-            return direction.to_integer(value).clamp(least, greatest) as i64 as u64 & (self.patterns() - 1);
+            let range = self.integer_range();
+            let integer = direction.to_integer(value).clamp(*range.start(), *range.end()) as i64;
+            return integer as u64 & (self.patterns() - 1);
         }
         if value.is_nan() {
             return self.nan();
@@ -64,17 +67,20 @@ impl Format {
         // Scaling by a power of two is exact, so this is the only rounding. A significand that rounds up
         // to the next power of two carries into the exponent field.
         let significand = direction.to_integer(value * power_of_two(self.mantissa_bits() as i32 - exponent)).abs();
-        let magnitude =
-            (((exponent - self.min_exponent()) as u64) << self.mantissa_bits()).saturating_add(significand as u64);
+        let binade_offset = ((exponent - self.min_exponent()) as u64) << self.mantissa_bits();
+        let magnitude = binade_offset.saturating_add(significand as u64);
         let sign = if value.is_sign_negative() { self.sign_bit() } else { 0 };
         if magnitude <= self.max_finite() {
             return sign | magnitude;
         }
-        let shrinks = value.is_finite() && direction.to_integer(0.75f64.copysign(value)) == 0.0;
-        match () {
-            _ if saturate || shrinks => sign | self.max_finite(),
-            _ if self.is_nan(self.infinity()) => self.nan(),
-            _ => sign | self.infinity(),
+        // A finite value that is rounded toward zero never overflows. The direction is tried on 0.75 of the same sign.
+        let is_toward_zero = direction.to_integer(0.75f64.copysign(value)) == 0.0;
+        if saturate || value.is_finite() && is_toward_zero {
+            sign | self.max_finite()
+        } else if self.is_nan(self.infinity()) {
+            self.nan()
+        } else {
+            sign | self.infinity()
         }
     }
 }

@@ -32,7 +32,8 @@ impl Format {
         if magnitude.nearest.is_nan() {
             return Ok(self.nan() | if negative { self.sign_bit() } else { 0 });
         }
-        Ok(self.round(signed(if self.bits == 64 { magnitude.nearest } else { magnitude.rounded_to_odd() })))
+        let unrounded = if self.bits == 64 { magnitude.nearest } else { magnitude.rounded_to_odd() };
+        Ok(self.round(signed(unrounded)))
     }
 
     /// Reads a bit pattern in hex, with or without `0x`.
@@ -52,6 +53,7 @@ impl Format {
         self.bits.div_ceil(4) as usize
     }
 
+    /// A bit pattern in hex, with `0x` and leading zeros.
     pub fn hex(self, bits: u64) -> String {
         format!("0x{bits:0width$x}", width = self.hex_digits())
     }
@@ -81,6 +83,7 @@ fn is_hex(digits: &str) -> bool {
 
 /// A number that was written without a sign, and with any number of digits.
 struct Magnitude {
+    /// The f64 nearest to the written number.
     nearest: f64,
     /// How the written number compares with `nearest`.
     side: Ordering,

@@ -9,19 +9,21 @@ use crate::support::{Scratch, hex, repository, tsv};
 fn recorded_tables_give_the_counts_that_mpfr_gives() {
     let rows = tsv("tests/cases/tables.tsv");
     assert_eq!(rows.len(), 6);
+    let header = &rows[0];
     for row in &rows[1..] {
+        let [file, op, format, differing, failing, ..] = &row[..] else { panic!("{row:?}") };
         let scratch = Scratch::new();
-        std::fs::copy(repository("tests/cases").join(&row[0]), scratch.path("t.npy")).unwrap();
-        let ran = scratch.run(&format!("run --json --op {} --format {} --table t.npy --out r", row[1], row[2]));
-        let summary = &ran.exits((row[4] != "0").into()).json()["sweeps"][0];
-        for (column, count) in rows[0].iter().zip(row).skip(3).take(8) {
-            assert_eq!(summary[column].to_string(), *count, "{column} of {}", row[0]);
+        std::fs::copy(repository("tests/cases").join(file), scratch.path("t.npy")).unwrap();
+        let ran = scratch.run(&format!("run --json --op {op} --format {format} --table t.npy --out r"));
+        let summary = &ran.exits((failing != "0").into()).json()["sweeps"][0];
+        for (column, count) in header.iter().zip(row).skip(3).take(8) {
+            assert_eq!(summary[column].to_string(), *count, "{column} of {file}");
         }
-        assert_eq!(scratch.report("r").sweeps[0].findings.tally.rows.len().to_string(), row[3]);
+        assert_eq!(scratch.report("r").sweeps[0].findings.tally.rows.len().to_string(), *differing);
     }
 }
 
-/// In integers, so that 2^32 inputs are quick.
+/// C++ helpers for the faulty subjects. They work on integers, so that a sweep of 2^32 inputs is quick.
 const HELPERS: &str = "
     template <class T, class U> T as(U u) { T t; memcpy(&t, &u, sizeof t); return t; }
     inline uint32_t rounded(uint32_t bits, int drop) { return (bits + (1 << drop - 1) - 1 + (bits >> drop & 1)) >> drop; }
@@ -31,36 +33,76 @@ const HELPERS: &str = "
         return bits >> 31 << 7 | (size <= 464 ? code : 0x7f);
     }";
 
-/// For each known fault, a C++ expression that has that kind of fault, and options beyond the defaults. Those only
-/// cut a slow sweep short, or ask for 0 ULP where the fault is inside the default tolerance. Conversions get none.
-const SUBJECTS: [(&str, &str, &str); 15] = [
-    ("rounded to f32 first, then to f16", "fmaf(a, b, c)", "--ulp 0 --range a=0x520b,b=0x00e0..0x00ef"),
-    ("the low bits of the f64 were dropped", "as<uint16_t>(__half(as<double>(as<uint64_t>(a) >> 32 << 32)))", ""),
-    ("went through f16", "e4m3(rounded(as<uint32_t>(a), 13) << 13)", ""),
-    ("infinity was clamped", "std::isinf(float(a)) ? copysignf(57344, a) : float(a)", ""),
-    ("a NaN with only low payload bits became infinity", "uint16_t(rounded(as<uint32_t>(a), 16))", ""),
-    (
-        "the NaN pattern was read as a number",
-        "std::isnan(float(a)) ? (as<int8_t>(a) < 0 ? -480.0f : 480.0f) : float(a)",
-        "",
-    ),
-    ("the product was truncated", "uint16_t(as<uint32_t>(float(a) * float(b)) >> 16)", "--ulp 0 --range 1..2"),
-    ("a comparison with NaN was true", "!(float(a) > float(b))", "--range a=0x7e00"),
-    ("computed as zero minus x", "0.0f - float(a)", ""),
-    (
-        "the sign of a NaN was ignored",
-        "float(b) < 0 || as<uint16_t>(b) == 0x8000 ? -fabsf(a) : fabsf(a)",
-        "--range a=1",
-    ),
-    ("the NaN was dropped", "fminf(a, b)", "--range a=0x7e00"),
-    ("a subnormal input was read as zero", "logf(fabsf(a) < 0x1p-126f ? 0 : float(a))", ""),
-    ("the f32 result lands on an f16 tie", "float(exp(double(float(a))))", "--ulp 0"),
-    ("exp overflowed on the way", "log1pf(__half(expf(a)))", ""),
-    (
-        "a fast division lost the tail",
-        "1 + expf(-float(a)) > 0x1p126f ? float(a) * 0 : float(a) / (1 + expf(-float(a)))",
-        "",
-    ),
+/// A subject that has the kind of fault that a row of `known-faults.tsv` records.
+struct FaultySubject {
+    fault: &'static str,
+    /// The subject, in C++.
+    expression: &'static str,
+    /// These only cut a slow sweep short, or ask for 0 ULP where the fault is inside the default tolerance.
+    options: &'static str,
+}
+
+/// They are in the order of the file's rows.
+const SUBJECTS: [FaultySubject; 15] = [
+    FaultySubject {
+        fault: "rounded to f32 first, then to f16",
+        expression: "fmaf(a, b, c)",
+        options: "--ulp 0 --range a=0x520b,b=0x00e0..0x00ef",
+    },
+    FaultySubject {
+        fault: "the low bits of the f64 were dropped",
+        expression: "as<uint16_t>(__half(as<double>(as<uint64_t>(a) >> 32 << 32)))",
+        options: "",
+    },
+    FaultySubject { fault: "went through f16", expression: "e4m3(rounded(as<uint32_t>(a), 13) << 13)", options: "" },
+    FaultySubject {
+        fault: "infinity was clamped",
+        expression: "std::isinf(float(a)) ? copysignf(57344, a) : float(a)",
+        options: "",
+    },
+    FaultySubject {
+        fault: "a NaN with only low payload bits became infinity",
+        expression: "uint16_t(rounded(as<uint32_t>(a), 16))",
+        options: "",
+    },
+    FaultySubject {
+        fault: "the NaN pattern was read as a number",
+        expression: "std::isnan(float(a)) ? (as<int8_t>(a) < 0 ? -480.0f : 480.0f) : float(a)",
+        options: "",
+    },
+    FaultySubject {
+        fault: "the product was truncated",
+        expression: "uint16_t(as<uint32_t>(float(a) * float(b)) >> 16)",
+        options: "--ulp 0 --range 1..2",
+    },
+    FaultySubject {
+        fault: "a comparison with NaN was true",
+        expression: "!(float(a) > float(b))",
+        options: "--range a=0x7e00",
+    },
+    FaultySubject { fault: "computed as zero minus x", expression: "0.0f - float(a)", options: "" },
+    FaultySubject {
+        fault: "the sign of a NaN was ignored",
+        expression: "float(b) < 0 || as<uint16_t>(b) == 0x8000 ? -fabsf(a) : fabsf(a)",
+        options: "--range a=1",
+    },
+    FaultySubject { fault: "the NaN was dropped", expression: "fminf(a, b)", options: "--range a=0x7e00" },
+    FaultySubject {
+        fault: "a subnormal input was read as zero",
+        expression: "logf(fabsf(a) < 0x1p-126f ? 0 : float(a))",
+        options: "",
+    },
+    FaultySubject {
+        fault: "the f32 result lands on an f16 tie",
+        expression: "float(exp(double(float(a))))",
+        options: "--ulp 0",
+    },
+    FaultySubject { fault: "exp overflowed on the way", expression: "log1pf(__half(expf(a)))", options: "" },
+    FaultySubject {
+        fault: "a fast division lost the tail",
+        expression: "1 + expf(-float(a)) > 0x1p126f ? float(a) * 0 : float(a) / (1 + expf(-float(a)))",
+        options: "",
+    },
 ];
 
 #[test]
@@ -87,7 +129,7 @@ fn catch_each_known_fault(reach: Reach) {
     let scratch = Scratch::new();
     scratch.write("as.h", HELPERS);
     assert_eq!(rows.len(), 1 + SUBJECTS.len());
-    for (row, (name, expression, options)) in rows[1..].iter().zip(SUBJECTS) {
+    for (row, FaultySubject { fault: name, expression, options }) in rows[1..].iter().zip(SUBJECTS) {
         let [op, format, to, operands, right, wrong, fault] = &row[..] else { panic!("{row:?}") };
         assert_eq!(fault, name);
         let function = Function::named(op, format).unwrap();

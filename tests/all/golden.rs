@@ -21,6 +21,7 @@ fn check(file: &str, functions: impl Iterator<Item = Function>, row: impl Fn(Fun
     assert!(wrong.is_empty(), "{wrong:?}");
 }
 
+/// Each op whose number of operands passes `arity`, in each format. Conversions are left out.
 fn functions(arity: fn(u32) -> bool) -> impl Iterator<Item = Function> {
     let ops = CATALOGUE.iter().filter(move |op| arity(op.arity()) && !op.converts());
     ops.flat_map(|op| FORMATS.iter().map(move |&format| Function::new(op, format)))
@@ -44,6 +45,7 @@ fn special_and_seeded_inputs_give_mpfrs_results() {
             [&[0, 1, normal - 1, normal], &numbers[..], &[format.max_finite(), format.infinity(), format.nan()]];
         let signed: Vec<u64> =
             specials.concat().into_iter().flat_map(|bits| [bits, bits | format.sign_bit()]).collect();
+        // The grid is every tuple of the special values: `i` is read as a number with one digit for each operand.
         let grid = (0..signed.len().pow(arity))
             .map(|i| [1, 2, 3].map(|k| signed[i / signed.len().pow(arity.saturating_sub(k)) % signed.len()]));
         let seeded = (1..=20_000).map(|i| [0, 16, 32].map(|shift| (mix(i) >> shift) % format.patterns()));
@@ -68,15 +70,18 @@ fn boundaries(from: Format, to: Format) -> Vec<u64> {
     centres.into_iter().flat_map(|centre| [-1, 0, 1].map(|step| centre.wrapping_add_signed(step) & mask)).collect()
 }
 
+/// Every conversion that has a reference, in every rounding.
 pub fn conversions() -> impl Iterator<Item = Function> {
     let directions = [Direction::Nearest, Direction::Zero, Direction::Up, Direction::Down];
     let roundings = directions.map(|direction| [false, true].map(|saturate| Rounding { direction, saturate })).concat();
-    let pairs = FORMATS.iter().flat_map(|&format| FORMATS.iter().map(move |&to| (format, to)));
     let op = Op::named("convert").unwrap();
-    let all = pairs.flat_map(move |(format, to)| {
-        roundings.clone().into_iter().map(move |rounding| Function { op, format, to, rounding })
-    });
-    all.filter(|function| function.exists())
+    let mut all = Vec::new();
+    for &format in FORMATS {
+        for &to in FORMATS {
+            all.extend(roundings.iter().map(|&rounding| Function { op, format, to, rounding }));
+        }
+    }
+    all.into_iter().filter(|function| function.exists())
 }
 
 #[test]
@@ -85,7 +90,7 @@ fn conversions_give_mpfrs_results_at_every_boundary_in_every_direction() {
         let Function { format, to, rounding, .. } = function;
         let inputs = if format.bits > 16 { boundaries(format, to) } else { (0..format.patterns()).collect() };
         let results: Vec<u32> = inputs.into_iter().map(|bits| function.exact([bits, 0, 0]).unwrap() as u32).collect();
-        let rounding = [rounding.direction.to_string(), rounding.saturate.to_string()];
-        [[format.name.into(), to.name.into()], rounding].concat().into_iter().chain([digest(&results)]).collect()
+        let Rounding { direction, saturate } = rounding;
+        vec![format.name.into(), to.name.into(), direction.to_string(), saturate.to_string(), digest(&results)]
     });
 }

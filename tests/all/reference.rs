@@ -1,5 +1,7 @@
 //! The fast forms of the exact reference against its plain one. `src/reference/agreement.rs` tests sample rows.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 use ulpsweep::reference::agreement::{assert_agrees, functions};
 use ulpsweep::reference::rows::RowPart;
@@ -40,6 +42,7 @@ fn every_pair_of_the_vector_references_equals_the_plain_one() {
     assert!(!functions.is_empty(), "OPS names no two-operand op");
     for function in functions {
         let started = std::time::Instant::now();
+        // The portable level is slow, so it is left out where the CPU has another.
         let levels = &levels[usize::from(levels.len() > 1)..];
         (0..1 << 16).into_par_iter().for_each(|a| assert_agrees(function, a << 16..(a + 1) << 16, levels));
         let names: Vec<_> = levels.iter().map(|level| level.name()).collect();
@@ -49,21 +52,28 @@ fn every_pair_of_the_vector_references_equals_the_plain_one() {
 
 #[test]
 fn a_single_wrong_result_is_a_suspect_wherever_it_stands() {
+    let whole_runs = 0..256;
+    let part_of_a_run = 5..45;
     for function in functions(2).chain(functions(3)) {
-        for (level, (start, len)) in
-            Level::available().into_iter().flat_map(|level| [(level, (0, 256)), (level, (5, 40))])
-        {
-            let operands = [0.75, 1.5, 2.0].map(|value| function.format.round(value));
-            let first = function.input(&operands[3 - function.op.arity() as usize..]) + start;
-            let right: Vec<u16> =
-                (first..first + len).map(|i| function.exact(function.operands(i)).unwrap() as u16).collect();
-            let mut want = vec![0; right.len()];
-            for place in 0..right.len() {
-                let mut got = right.clone();
-                got[place] ^= 1;
-                assert!(function.check(level, RowPart { first, got: &got, want: &mut want }).unwrap());
-                assert_eq!(want, right);
-            }
+        for level in Level::available() {
+            assert_each_wrong_result_is_a_suspect(function, level, whole_runs.clone());
+            assert_each_wrong_result_is_a_suspect(function, level, part_of_a_run.clone());
         }
+    }
+}
+
+/// The `offsets` count from an ordinary input that starts a run.
+fn assert_each_wrong_result_is_a_suspect(function: Function, level: Level, offsets: Range<u64>) {
+    let operands = [0.75, 1.5, 2.0].map(|value| function.format.round(value));
+    let origin = function.input(&operands[3 - function.op.arity() as usize..]);
+    let first = origin + offsets.start;
+    let exact = |offset| function.exact(function.operands(origin + offset)).unwrap() as u16;
+    let right: Vec<u16> = offsets.map(exact).collect();
+    let mut want = vec![0; right.len()];
+    for place in 0..right.len() {
+        let mut got = right.clone();
+        got[place] ^= 1;
+        assert!(function.check(level, RowPart { first, got: &got, want: &mut want }).unwrap());
+        assert_eq!(want, right);
     }
 }
