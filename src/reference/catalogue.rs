@@ -7,7 +7,7 @@ use super::estimates::*;
 use super::remainders::*;
 use super::rows::{self, RowOp};
 use super::selection::*;
-use super::{Evaluation, Op, Truth, binary as pairs, unary as exact};
+use super::{Evaluator, Op, Truth, binary as pairs, unary as exact};
 use crate::float::Format;
 
 #[rustfmt::skip]
@@ -99,21 +99,21 @@ pub static CATALOGUE: &[Op] = &[
     binary::<Greater>("gt", |a, b, _| Truth::boolean(a > b)).predicate().slow(),
     binary::<AtLeast>("ge", |a, b, _| Truth::boolean(a >= b)).predicate().slow(),
 
-    Op::new("fma", Evaluation::Ternary { plain: pairs::fma, vector: rows::check::<Fma> }).slow(),
+    Op::new("fma", Evaluator::Ternary { plain: pairs::fma, vector: rows::check::<Fma> }).slow(),
 
-    Op::new("convert", Evaluation::Convert).strict().slow(),
+    Op::new("convert", Evaluator::Convert).strict().slow(),
 ];
 
 const fn unary(name: &'static str, truth: fn(f64) -> Truth) -> Op {
-    Op::new(name, Evaluation::Unary(truth))
+    Op::new(name, Evaluator::Unary(truth))
 }
 
 const fn binary<Vector: RowOp>(name: &'static str, plain: fn(f64, f64, Format) -> Truth) -> Op {
-    Op::new(name, Evaluation::Binary { plain, vector: rows::check::<Vector> })
+    Op::new(name, Evaluator::Binary { plain, vector: rows::check::<Vector> })
 }
 
 impl Op {
-    pub(super) const fn new(name: &'static str, reference: Evaluation) -> Self {
+    pub(super) const fn new(name: &'static str, reference: Evaluator) -> Self {
         Self { name, reference, tolerance: 1, predicate: false, may_signal: false, quick: true }
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::formula::Formula;
-use super::{Evaluation, Op, Truth};
+use super::{Evaluator, Op, Truth};
 use crate::Result;
 use crate::float::{FORMATS, Format};
 
@@ -37,7 +37,7 @@ impl Op {
         }
         let formula = Formula::parse(text)?;
         let definition = Box::leak(Box::new(Definition { text: text.into(), formula, caches: Default::default() }));
-        let op = Box::leak(Box::new(Self::new(name.to_owned().leak(), Evaluation::Defined(definition))));
+        let op = Box::leak(Box::new(Self::new(name.to_owned().leak(), Evaluator::Defined(definition))));
         defined.insert(key, op);
         Ok(op)
     }
@@ -111,7 +111,7 @@ mod tests {
     }
 
     fn definition(text: &str) -> &'static Definition {
-        let Evaluation::Defined(definition) = Op::defined(Op::UNNAMED, text).unwrap().reference else { panic!() };
+        let Evaluator::Defined(definition) = Op::defined(Op::UNNAMED, text).unwrap().reference else { panic!() };
         definition
     }
 

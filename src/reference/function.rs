@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::rows::RowPart;
-use super::{Evaluation, Level, Op, OperandBits, Truth, Width};
+use super::{Evaluator, Level, Op, OperandBits, Truth, Width};
 use crate::float::{BOOL, Bits, Direction, Format, Rounding};
 use crate::{Error, Result};
 
@@ -99,11 +99,11 @@ impl Function {
     pub fn truth(self, [a, b, c]: OperandBits) -> Truth {
         let value = |bits| self.format.decode(bits);
         match self.op.reference {
-            Evaluation::Unary(truth) => truth(value(a)),
-            Evaluation::Binary { plain, .. } => plain(value(a), value(b), self.format),
-            Evaluation::Ternary { plain, .. } => plain(value(a), value(b), value(c)),
-            Evaluation::Convert => Truth::exact(value(a)),
-            Evaluation::Defined(definition) => definition.truth(self.format, a),
+            Evaluator::Unary(truth) => truth(value(a)),
+            Evaluator::Binary { plain, .. } => plain(value(a), value(b), self.format),
+            Evaluator::Ternary { plain, .. } => plain(value(a), value(b), value(c)),
+            Evaluator::Convert => Truth::exact(value(a)),
+            Evaluator::Defined(definition) => definition.truth(self.format, a),
         }
     }
 
@@ -125,7 +125,7 @@ impl Function {
         while wanted != 0 && !self.op.converts() {
             let i = wanted.trailing_zeros() as usize % 64;
             values[i] = match self.op.reference {
-                Evaluation::Binary { plain, .. } => plain(fixed, values[i], self.format).value,
+                Evaluator::Binary { plain, .. } => plain(fixed, values[i], self.format).value,
                 _ => self.truth(self.operands(first + i as u64)).value,
             };
             wanted &= wanted - 1;
@@ -136,7 +136,7 @@ impl Function {
     /// [`Cell::check`](super::Cell::check) for results of up to 16 bits.
     pub fn check(self, level: Level, part: RowPart) -> Result<bool> {
         match self.op.reference {
-            Evaluation::Binary { vector, .. } | Evaluation::Ternary { vector, .. } if self.format.bits == 16 => {
+            Evaluator::Binary { vector, .. } | Evaluator::Ternary { vector, .. } if self.format.bits == 16 => {
                 vector(level, self.format, part, &|input| Ok(self.exact(self.operands(input))? as u16))
             }
             _ => self.fill_exact(part.first, part.want).map(|()| true),

@@ -35,7 +35,7 @@ pub mod unary;
 pub use catalogue::CATALOGUE;
 pub use cell::{Cell, Width, poison};
 pub use function::{F64_ROTATION, Function, Signature};
-pub use op::{Evaluation, Op, OperandBits};
+pub use op::{Evaluator, Op, OperandBits};
 pub use screen::Screen;
 pub use simd::{Isa, Level, Vectorised};
 

@@ -12,7 +12,7 @@ pub type OperandBits = [u64; 3];
 /// A row of the catalogue, or an op that a formula defines.
 pub struct Op {
     pub name: &'static str,
-    pub reference: Evaluation,
+    pub reference: Evaluator,
     /// The default tolerance, in steps.
     pub tolerance: u32,
     /// Whether the result is a boolean.
@@ -27,7 +27,7 @@ pub struct Op {
 ///
 /// Where there are two forms, the plain one defines the op, and the vector one is tested equal to it.
 #[derive(Clone, Copy)]
-pub enum Evaluation {
+pub enum Evaluator {
     Unary(fn(f64) -> Truth),
     Binary {
         plain: fn(f64, f64, Format) -> Truth,
@@ -60,14 +60,14 @@ impl Op {
     #[inline(always)]
     pub fn arity(&self) -> u32 {
         match self.reference {
-            Evaluation::Unary(_) | Evaluation::Convert | Evaluation::Defined(_) => 1,
-            Evaluation::Binary { .. } => 2,
-            Evaluation::Ternary { .. } => 3,
+            Evaluator::Unary(_) | Evaluator::Convert | Evaluator::Defined(_) => 1,
+            Evaluator::Binary { .. } => 2,
+            Evaluator::Ternary { .. } => 3,
         }
     }
 
     /// Whether this is the op `convert`.
     pub fn converts(&self) -> bool {
-        matches!(self.reference, Evaluation::Convert)
+        matches!(self.reference, Evaluator::Convert)
     }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::backend::{Backend, Needs, Setup};
 use crate::modules::numeric;
-use crate::reference::Evaluation;
+use crate::reference::Evaluator;
 use crate::report::{Label, LoadedSet, Reference, Report, Run, SCHEMA_VERSION, SweepResult, claim_folder, new_run_id};
 use crate::verify::Swept;
 use crate::{Error, Outcome, Result};
@@ -46,7 +46,7 @@ impl Outcome {
 
 fn sweep_result(Swept { subject, judge, range, domain, tally, seconds }: &Swept) -> SweepResult {
     let reference = match judge.function.op.reference {
-        Evaluation::Defined(definition) => Reference::Formula(definition.text().into()),
+        Evaluator::Defined(definition) => Reference::Formula(definition.text().into()),
         _ => Reference::Exact,
     };
     // A closure cannot be named on a command line, so there is no command that replays it.
