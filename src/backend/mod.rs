@@ -7,6 +7,8 @@ pub mod host;
 mod lazy;
 mod spares;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 pub use lazy::Lazy;
 use serde::{Deserialize, Serialize};
 pub use spares::Spares;
@@ -39,4 +41,9 @@ pub enum Needs {
     Toolkit,
     /// A GPU, and the toolkit.
     Gpu,
+}
+
+/// Locks a mutex whose contents a panic cannot leave half changed, so that poisoning means nothing.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

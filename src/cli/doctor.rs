@@ -1,9 +1,10 @@
 //! `ulpsweep doctor`
 
+use serde::Serialize;
 use serde_json::json;
 
 use super::Output;
-use crate::backend::cuda::{Feature, Gpu, Package, Toolkit};
+use crate::backend::cuda::{Cuda, Feature, Package, Toolkit};
 use crate::backend::{Backend, Needs, Setup};
 use crate::plan::{Arguments, Request};
 use crate::run::{Resources, Supervisor, probe};
@@ -15,59 +16,53 @@ pub struct Args {
     resources: Resources,
 }
 
+/// One line of the doctor's report.
+#[derive(Serialize)]
+struct Diagnostic {
+    name: &'static str,
+    ok: bool,
+    /// What was found, or what is wrong.
+    detail: String,
+}
+
+impl Diagnostic {
+    fn new(name: &'static str, found: Result<String>) -> Self {
+        Self { name, ok: found.is_ok(), detail: found.unwrap_or_else(|error| error.to_string()) }
+    }
+
+    fn line(&self) -> String {
+        let status = if self.ok { "ok" } else { "missing" };
+        format!("{status:<9}{:<15}{}\n", self.name, self.detail)
+    }
+}
+
 impl Args {
     /// A machine with no driver is healthy: it runs CPU sweeps. One whose driver cannot run a kernel is not.
     pub fn run(self, output: Output) -> Result<Exit> {
         let backend = Backend::new(Setup { gpu: self.resources.gpu, compile_in_children: false });
-        let host = probe(backend, Needs::Nothing, false)?;
-        let gpu = Gpu::get().map_err(|error| match Gpu::driver_present() {
-            true => error,
-            false => Error::Unavailable(format!("{error}; GPU sweeps need an NVIDIA card and its driver")),
-        });
-        let mut found = vec![
-            (
-                "CPU",
-                Ok(format!(
-                    "{}, {} threads; vector code: {}",
-                    host.cpu,
-                    rayon::current_num_threads(),
-                    host.cpu_features
-                )),
-            ),
-            ("GPU", gpu.map(|gpu| format!("{} ({}), driver {}", gpu.name, gpu.arch, gpu.driver))),
-            ("NVRTC", nvrtc()),
+        let cuda = &backend.cuda;
+        let mut checks = vec![
+            Diagnostic::new("CPU", Ok(cpu(backend)?)),
+            Diagnostic::new("GPU", gpu(cuda)),
+            Diagnostic::new("NVRTC", nvrtc(cuda)),
         ];
-        if let Ok(toolkit) = Toolkit::get() {
-            let no_crt =
-                || Error::Unavailable(format!("not found; run `{}`", toolkit.install_command(&[Package::Crt])));
-            let crt = toolkit.header("crt/host_defines.h").map(|path| path.display().to_string());
-            found.extend([
-                (
-                    "headers",
-                    Ok(format!("{} in {}", toolkit.header_version().unwrap_or_default(), toolkit.include[0].display())),
-                ),
-                ("host headers", crt.ok_or_else(no_crt)),
-                ("CCCL", cccl(toolkit)),
-                ("device launch", toolkit.device_runtime().map(|[_, runtime]| runtime.display().to_string())),
+        if let Ok(toolkit) = cuda.toolkit() {
+            checks.extend([
+                Diagnostic::new("headers", Ok(headers(toolkit))),
+                Diagnostic::new("host headers", host_headers(toolkit)),
+                Diagnostic::new("CCCL", cccl(toolkit)),
+                Diagnostic::new("device launch", device_launch(toolkit)),
             ]);
         }
-        let trial = Gpu::driver_present().then(|| self.try_a_kernel());
+        let trial = cuda.driver_present().then(|| self.try_a_kernel());
         let exit = if matches!(trial, Some(Err(_))) { Exit::Unfinished } else { Exit::Clean };
         let gpu_ready = matches!(trial, Some(Ok(_)));
-        found.extend(trial.map(|trial| ("a kernel", trial)));
+        checks.extend(trial.map(|trial| Diagnostic::new("a kernel", trial)));
 
-        let rows = found
-            .into_iter()
-            .map(|(name, found)| (name, found.is_ok(), found.unwrap_or_else(|error| error.to_string())));
-        let rows: Vec<_> = rows.collect();
-        let line = |(name, ok, detail): &(&str, bool, String)| {
-            format!("{:<9}{name:<15}{detail}\n", if *ok { "ok" } else { "missing" })
-        };
         let verdict = if gpu_ready { "CPU and GPU sweeps can run." } else { "CPU sweeps can run; GPU sweeps cannot." };
-        let checks = rows.iter().map(|(name, ok, detail)| json!({"name": name, "ok": ok, "detail": detail}));
         output.print(
-            || format!("{}\n{verdict}", rows.iter().map(line).collect::<String>()),
-            || json!({"gpu_ready": gpu_ready, "checks": checks.collect::<Vec<_>>()}),
+            || format!("{}\n{verdict}", checks.iter().map(Diagnostic::line).collect::<String>()),
+            || json!({"gpu_ready": gpu_ready, "checks": checks}),
         )?;
         Ok(exit)
     }
@@ -86,17 +81,45 @@ impl Args {
     }
 }
 
+fn cpu(backend: &'static Backend) -> Result<String> {
+    let host = probe(backend, Needs::Nothing, false)?;
+    Ok(format!("{}, {} threads; vector code: {}", host.cpu, rayon::current_num_threads(), host.cpu_features))
+}
+
+fn gpu(cuda: &'static Cuda) -> Result<String> {
+    match cuda.gpu() {
+        Ok(gpu) => Ok(format!("{} ({}), driver {}", gpu.name, gpu.arch, gpu.driver)),
+        Err(error) if cuda.driver_present() => Err(error),
+        Err(error) => Err(Error::Unavailable(format!("{error}; GPU sweeps need an NVIDIA card and its driver"))),
+    }
+}
+
 /// NVRTC is of use only if the driver can run its code, and it can compile for the card.
-fn nvrtc() -> Result<String> {
-    let toolkit = Toolkit::get()?;
+fn nvrtc(cuda: &'static Cuda) -> Result<String> {
+    let toolkit = cuda.toolkit()?;
     toolkit.check_driver()?;
-    if let Ok(gpu) = Gpu::get() {
+    if let Ok(gpu) = cuda.gpu() {
         toolkit.check_arch(&gpu.arch)?;
     }
     Ok(format!("{} at {}", toolkit.nvrtc_version(), toolkit.nvrtc_path.display()))
 }
 
+fn headers(toolkit: &Toolkit) -> String {
+    format!("{} in {}", toolkit.header_version().unwrap_or_default(), toolkit.include[0].display())
+}
+
+fn host_headers(toolkit: &Toolkit) -> Result<String> {
+    match toolkit.header("crt/host_defines.h") {
+        Some(path) => Ok(path.display().to_string()),
+        None => Err(Error::Unavailable(format!("not found; run `{}`", toolkit.install_command(&[Package::Crt])))),
+    }
+}
+
+fn device_launch(toolkit: &Toolkit) -> Result<String> {
+    Ok(toolkit.device_runtime()?.archive.display().to_string())
+}
+
 fn cccl(toolkit: &Toolkit) -> Result<String> {
-    Feature::Libcudacxx.check(&[], None)?;
+    Feature::Libcudacxx.check(toolkit, &[], None)?;
     Ok(toolkit.cccl_version().unwrap_or_else(|| "older than 2.3".into()))
 }

@@ -1,6 +1,6 @@
 //! What the sweeps of the atomics, hetero and vsmem modules have in common.
 
-use crate::backend::cuda::Toolkit;
+use crate::backend::cuda::Cuda;
 use crate::report::Label;
 use crate::subject::{Options, Subject};
 use crate::{Result, shell};
@@ -19,8 +19,8 @@ pub fn label(label: Label, subject: &Subject, options: &Options, more: impl Into
 
 /// The `hash` of code that includes CCCL, followed by the version that the user's `flags` make it read. The run
 /// records only the toolkit's own.
-pub fn hash_with_cccl(hash: String, flags: &[String]) -> Result<String> {
+pub fn hash_with_cccl(cuda: &'static Cuda, hash: String, flags: &[String]) -> Result<String> {
     // Early releases do not state their version.
-    let version = Toolkit::get()?.cccl_version_with(flags).unwrap_or_else(|| "unknown".into());
+    let version = cuda.toolkit()?.cccl_version_with(flags).unwrap_or_else(|| "unknown".into());
     Ok(format!("{hash}+cccl-{version}"))
 }

@@ -6,7 +6,7 @@ use ulpsweep::backend::cuda::Launch;
 use ulpsweep::plan::Request;
 use ulpsweep::report::{Status, SweepResult};
 
-use crate::support::{Scratch, arguments, cuda_options};
+use crate::support::{Scratch, arguments, backend, cuda_options};
 
 const PLAIN_INTRINSICS: &str = "
     #include <cuda_bf16.h>
@@ -181,11 +181,11 @@ fn what_the_module_lacks_is_refused() {
 fn builds(arch: &str, launch: Launch, flags: Vec<String>) -> Vec<ulpsweep::backend::cuda::Build> {
     let mut options = cuda_options(arch, launch);
     options.compiler.flags = flags;
-    ulpsweep::modules::atomics::builds(&options).unwrap()
+    ulpsweep::modules::atomics::builds(&backend().cuda, &options).unwrap()
 }
 
 fn compile(build: &ulpsweep::backend::cuda::Build) -> Vec<u8> {
-    build.compile_cached().unwrap_or_else(|error| panic!("{}: {error}", build.arch)).code
+    backend().cuda.compile_cached(build).unwrap_or_else(|error| panic!("{}: {error}", build.arch)).code().to_vec()
 }
 
 #[test]

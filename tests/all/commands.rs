@@ -2,7 +2,6 @@
 
 use std::fs::File;
 
-use ulpsweep::backend::cuda::Gpu;
 use ulpsweep::report::Status;
 
 use crate::support::{Ran, Scratch, TRUNCATING_MUL, exact_table, timeless};
@@ -16,7 +15,7 @@ fn a_shard_of_the_quick_suite_passes() {
     assert!(on("cpu").all(|sweep| sweep.status() == Status::Pass && sweep.findings.tally.counts.inputs >= 20 << 20));
     for sweep in on("cuda") {
         let lacks_driver = sweep.status() == Status::Skipped && sweep.reason().contains("no NVIDIA driver");
-        assert_eq!(lacks_driver, !Gpu::driver_present());
+        assert_eq!(lacks_driver, !crate::support::backend().cuda.driver_present());
     }
 }
 
@@ -32,7 +31,7 @@ fn the_quick_suite_passes_on_every_input() {
     for sweep in on("cuda") {
         assert_eq!(
             sweep.status() == Status::Skipped && sweep.reason().contains("no NVIDIA driver"),
-            !Gpu::driver_present()
+            !crate::support::backend().cuda.driver_present()
         );
     }
 }

@@ -144,7 +144,7 @@ fn our_own_types_round_as_the_reference_does_and_after_each_operation() {
 #[ignore = "needs NVRTC"]
 fn an_expression_gives_one_report_whatever_of_cuda_is_installed() {
     let scratch = Scratch::new();
-    let toolkit = ulpsweep::backend::cuda::Toolkit::get().unwrap();
+    let toolkit = crate::support::backend().cuda.toolkit().unwrap();
     // PyTorch's wheels have the runtime's headers and NVRTC, but neither `crt/` nor CCCL.
     let wheels = scratch.path("wheels");
     std::fs::create_dir_all(wheels.join("include")).unwrap();

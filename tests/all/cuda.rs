@@ -1,6 +1,10 @@
 //! The CUDA subjects.
 
-use ulpsweep::backend::cuda::{Image, Launch};
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use ulpsweep::backend::cuda::{Build, Cuda, Image, Launch, Recipe, Unit};
 use ulpsweep::reference::Function;
 use ulpsweep::subject::{Options, Subject};
 
@@ -16,11 +20,32 @@ fn with_flag(flag: &str) -> Options {
 
 fn compile(subject: &Subject, function: Function, options: &Options) -> ulpsweep::Result<Image> {
     let build = subject.kind.build(subject.opening(function, options, backend()))?;
-    build.expect("a CUDA subject has a build").compile()
+    backend().cuda.compile(&build.expect("a CUDA subject has a build"))
 }
 
 fn sine(options: &Options) -> ulpsweep::Result<Image> {
     compile(&Subject::CUDA, Function::named("sin", "bf16")?, options)
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn a_shared_unit_is_compiled_once() {
+    struct Counted(AtomicUsize);
+    impl Recipe for Counted {
+        fn build(&self, _: &'static Cuda) -> ulpsweep::Result<Build> {
+            self.0.fetch_add(1, Relaxed);
+            // The flag keeps the build out of the cache on disk.
+            Ok(Build { arch: "compute_80".into(), flags: vec!["-DUNCACHED".into()], ..Build::default() })
+        }
+    }
+    let unit = Unit::new(Counted(AtomicUsize::new(0)));
+    std::thread::scope(|scope| {
+        for _ in 0..3 {
+            let unit = Arc::clone(&unit);
+            scope.spawn(move || assert!(unit.image(&backend().cuda).unwrap().code().ends_with(b"\0")));
+        }
+    });
+    assert_eq!(unit.recipe.0.load(Relaxed), 1);
 }
 
 #[test]
@@ -40,7 +65,8 @@ fn a_kernel_links_for_device_launch() {
     for arch in ARCHITECTURES.into_iter().chain(["compute_80"]) {
         let image = sine(&cuda_options(arch, Launch::Device)).unwrap_or_else(|error| panic!("{error}"));
         assert!(
-            image.code.starts_with(b"\x7fELF") && image.code.windows(21).any(|name| name == b"ulpsweep_sweep_parent")
+            image.code().starts_with(b"\x7fELF")
+                && image.code().windows(21).any(|name| name == b"ulpsweep_sweep_parent")
         );
     }
 }

@@ -1,9 +1,8 @@
 //! The hetero module. Faults are planted in libcu++ itself, by headers that `-I` puts before the toolkit's.
 
-use ulpsweep::backend::cuda::Toolkit;
 use ulpsweep::report::{Report, Status, SweepResult};
 
-use crate::support::{Ran, Scratch};
+use crate::support::{Ran, Scratch, backend};
 
 /// A libcu++ header, a class in it, and a class `Faulty` that takes its place and is wrong under `#if WRONG`.
 struct Fault<'a> {
@@ -57,7 +56,7 @@ impl Fault<'_> {
 
     fn run(&self, side: &str, arguments: &str, code: i32) -> Report {
         let scratch = Scratch::new();
-        let real = Toolkit::get().unwrap().header(self.header).unwrap();
+        let real = backend().cuda.toolkit().unwrap().header(self.header).unwrap();
         let Self { class, definition, .. } = self;
         let text = format!(
             "#pragma once\n#include {real:?}\n#include \"hetero/step.h\"\n#if {side}\n#define WRONG 1\n#endif\n\

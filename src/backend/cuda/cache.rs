@@ -1,59 +1,68 @@
 //! Keeps slow compiles on disk. An entry is only ever a saving: any trouble with it means compiling again.
+//!
+//! An entry's name is its key. It holds a checksum of the key and the code, and then the code.
 
-use std::io::Write;
-use std::path::PathBuf;
-use std::sync::OnceLock;
-use std::{env, fs};
+use std::fs;
+use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use serde::Serialize;
+use walkdir::WalkDir;
 
 use super::Toolkit;
 use crate::{Result, hash};
 
-/// The output of `build`, from the cache if it has `key`. The key must cover all that the build reads,
-/// apart from the toolkit, which is added here.
-pub fn cached(toolkit: &Toolkit, key: &str, build: impl FnOnce() -> Result<Vec<u8>>) -> Result<Vec<u8>> {
-    let Some(folder) = folder() else { return build() };
-    let key = hash::of([key, toolkit_hash(toolkit)]);
-    let seal = |code: &[u8]| hash::of([key.as_bytes(), code]);
-    let path = folder.join(&key);
-    if let Ok(entry) = fs::read(&path)
-        && let Some((stored_seal, code)) = entry.split_at_checked(key.len())
-        && stored_seal == seal(code).as_bytes()
-    {
-        return Ok(code.to_vec());
+/// Gives the output of `build`, from the cache if it is there. `inputs` must cover all that the build reads, apart
+/// from the toolkit, which is added here.
+pub fn cached(toolkit: &Toolkit, inputs: &impl Serialize, build: impl FnOnce() -> Result<Vec<u8>>) -> Result<Vec<u8>> {
+    let Some(caches) = dirs::cache_dir() else { return build() };
+    let folder = caches.join("ulpsweep");
+    let inputs = rmp_serde::to_vec(inputs).map_err(io::Error::other)?;
+    let files_hash = toolkit.files_hash.get_or_init(|| hash_of_files(toolkit));
+    let key = hash::of([inputs.as_slice(), files_hash.as_bytes()]);
+    if let Some(code) = read(&folder, &key) {
+        return Ok(code);
     }
     let code = build()?;
-    let store = || -> std::io::Result<()> {
-        fs::create_dir_all(&folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(&folder)?;
-        file.write_all(&[seal(&code).as_bytes(), &code].concat())?;
-        Ok(file.persist(&path).map(drop)?)
-    };
-    store().ok();
+    write(&folder, &key, &code).ok();
     Ok(code)
 }
 
-fn folder() -> Option<PathBuf> {
-    let named = env::var_os("XDG_CACHE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
-    Some(named.or_else(|| Some(env::home_dir()?.join(".cache")))?.join("ulpsweep"))
+fn checksum(key: &str, code: &[u8]) -> String {
+    hash::of([key.as_bytes(), code])
 }
 
-/// Changes when the compiler, the linker or any header is added, removed, replaced or edited.
-fn toolkit_hash(toolkit: &Toolkit) -> &'static str {
-    use std::os::unix::fs::MetadataExt;
-    static HASH: OnceLock<String> = OnceLock::new();
-    HASH.get_or_init(|| {
-        let roots = toolkit
-            .include
-            .iter()
-            .cloned()
-            .chain([toolkit.nvrtc_path.clone()])
-            .chain(toolkit.device_runtime().into_iter().flatten());
-        let files = roots.flat_map(|root| walkdir::WalkDir::new(root).follow_links(true).sort_by_file_name()).flatten();
-        // The change time, unlike the modification time, cannot be set back by a package manager.
-        let stamps = files.filter_map(|file| {
-            let stat = file.metadata().ok()?;
-            Some(format!("{} {} {} {}", file.path().display(), stat.size(), stat.ctime(), stat.ctime_nsec()))
-        });
-        hash::of(stamps.chain([toolkit.nvrtc_version().to_owned()]))
-    })
+/// Gives nothing for an entry that is missing, cut short, changed, or stored under another's name.
+fn read(folder: &Path, key: &str) -> Option<Vec<u8>> {
+    let entry = fs::read(folder.join(key)).ok()?;
+    // The checksum is a hash, as the key is, and so has the same length.
+    let (stored, code) = entry.split_at_checked(key.len())?;
+    (stored == checksum(key, code).as_bytes()).then(|| code.to_vec())
+}
+
+/// The entry appears whole or not at all, since other runs may be reading the folder.
+fn write(folder: &Path, key: &str, code: &[u8]) -> io::Result<()> {
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::NamedTempFile::new_in(folder)?;
+    file.write_all(checksum(key, code).as_bytes())?;
+    file.write_all(code)?;
+    file.persist(folder.join(key))?;
+    Ok(())
+}
+
+/// The hash changes when the compiler, the linker or any header is added, removed, replaced or edited.
+fn hash_of_files(toolkit: &Toolkit) -> String {
+    let mut roots = toolkit.include.clone();
+    roots.push(toolkit.nvrtc_path.clone());
+    if let Ok(runtime) = toolkit.device_runtime() {
+        roots.extend([runtime.linker, runtime.archive]);
+    }
+    let files = roots.iter().flat_map(|root| WalkDir::new(root).follow_links(true).sort_by_file_name()).flatten();
+    // The change time, unlike the modification time, cannot be set back by a package manager.
+    let stamps = files.filter_map(|file| {
+        let stat = file.metadata().ok()?;
+        Some(format!("{} {} {} {}", file.path().display(), stat.size(), stat.ctime(), stat.ctime_nsec()))
+    });
+    hash::of(stamps.chain([toolkit.nvrtc_version().to_owned()]))
 }

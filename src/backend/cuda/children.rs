@@ -2,16 +2,38 @@
 
 use std::io::{self, BufReader, Write};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
+use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Mutex, PoisonError};
 
 use super::{Build, Toolkit};
+use crate::backend::{Backend, Setup, locked};
 use crate::{Error, Result};
 
-/// Each holds its own NVRTC, of some 80 MiB.
-const KEPT: usize = 6;
+/// How many compilers a pool keeps. Each holds its own NVRTC, of some 80 MiB.
+const POOL_SIZE: usize = 6;
 
+/// Compilers that are kept for quick builds, where starting one would cost as much as using it.
+#[derive(Default)]
+pub(super) struct CompilerPool {
+    slots: [Mutex<Option<Compiler>>; POOL_SIZE],
+    /// Counts the builds that found no idle slot, which wait for the slots in turn.
+    waits: AtomicUsize,
+}
+
+impl CompilerPool {
+    pub fn compile(&self, toolkit: &Toolkit, build: &Build) -> Result<Vec<u8>> {
+        let idle = self.slots.iter().find_map(|slot| slot.try_lock().ok());
+        let mut slot = idle.unwrap_or_else(|| locked(&self.slots[self.waits.fetch_add(1, Relaxed) % POOL_SIZE]));
+        let mut compiler = slot.take().map_or_else(|| Compiler::start(toolkit), Ok)?;
+        // A compiler that fails may have died, so it is not put back.
+        let code = compiler.compile(build)?;
+        *slot = Some(compiler);
+        Ok(code)
+    }
+}
+
+/// A copy of this program that runs [`Compiler::serve`].
 pub struct Compiler {
     process: Child,
     builds: ChildStdin,
@@ -19,15 +41,16 @@ pub struct Compiler {
 }
 
 impl Compiler {
-    pub fn start(toolkit: &Toolkit) -> Result<Self> {
+    pub(super) fn start(toolkit: &Toolkit) -> Result<Self> {
         let mut command = Command::new("/proc/self/exe");
         command.arg("compile").env("CUDA_HOME", &toolkit.root).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut process = command.spawn()?;
-        let (builds, replies) = process.stdin.take().zip(process.stdout.take()).expect("both are piped");
+        let builds = process.stdin.take().expect("standard input is piped");
+        let replies = process.stdout.take().expect("standard output is piped");
         Ok(Self { process, builds, replies: BufReader::new(replies) })
     }
 
-    pub fn compile(&mut self, build: &Build) -> Result<Vec<u8>> {
+    pub(super) fn compile(&mut self, build: &Build) -> Result<Vec<u8>> {
         // A child that does not take it has died, which its status tells.
         self.builds.write_all(&rmp_serde::to_vec(build).map_err(io::Error::other)?).ok();
         rmp_serde::from_read(&mut self.replies).unwrap_or_else(|_| {
@@ -36,25 +59,13 @@ impl Compiler {
         })
     }
 
-    /// For quick builds, where starting a compiler would cost as much as using it.
-    pub fn compile_in_kept(toolkit: &Toolkit, build: &Build) -> Result<Vec<u8>> {
-        static COMPILERS: [Mutex<Option<Compiler>>; KEPT] = [const { Mutex::new(None) }; KEPT];
-        static TURN: AtomicUsize = AtomicUsize::new(0);
-        let idle = COMPILERS.iter().find_map(|kept| kept.try_lock().ok());
-        let waited = || COMPILERS[TURN.fetch_add(1, Relaxed) % KEPT].lock().unwrap_or_else(PoisonError::into_inner);
-        let mut kept = idle.unwrap_or_else(waited);
-        let mut compiler = kept.take().map_or_else(|| Self::start(toolkit), Ok)?;
-        let code = compiler.compile(build)?;
-        *kept = Some(compiler);
-        Ok(code)
-    }
-
     /// The main function of such a copy: builds on standard input, and their results on standard output.
     pub fn serve() -> Result<()> {
+        let cuda = &Backend::new(Setup::default()).cuda;
         let mut builds = io::stdin().lock();
         let mut replies = io::stdout().lock();
         while let Ok(build) = rmp_serde::from_read::<_, Build>(&mut builds) {
-            let code = Toolkit::get().and_then(|toolkit| build.code(toolkit));
+            let code = cuda.toolkit().and_then(|toolkit| build.code(toolkit));
             replies.write_all(&rmp_serde::to_vec(&code).map_err(io::Error::other)?)?;
             replies.flush()?;
         }

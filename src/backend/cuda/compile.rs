@@ -1,14 +1,12 @@
 //! From kernel source to loadable code.
 
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
-
 use serde::{Deserialize, Serialize};
 
-use super::{Compiler, Feature, Gpu, Launch, Toolkit, cache, compile_built_in, link};
-use crate::{Result, hash};
+use super::{Compiler, Cuda, Feature, Launch, Toolkit, cache, compile_built_in, link};
+use crate::{Error, Result, hash};
 
-static IN_CHILDREN: AtomicBool = AtomicBool::new(false);
+/// The first bytes of a cubin.
+const ELF_MAGIC: &[u8] = b"\x7fELF";
 
 /// What every kernel can include.
 const SHARED_HEADERS: [(&str, &str); 1] = [("ulpsweep/launch.cuh", include_str!("../../../kernels/launch.cuh"))];
@@ -25,7 +23,7 @@ pub struct Build {
     pub options: Vec<String>,
     /// The user's options, passed as given. They can name files, so a build that has any is never cached.
     pub flags: Vec<String>,
-    /// Such as `sm_90`, or `compute_80` for PTX that the driver finishes.
+    /// The architecture, such as `sm_90`, or `compute_80` for PTX that the driver finishes.
     pub arch: String,
     pub launch: Launch,
     /// The architecture that PTX is linked for, if it launches from the device. By default it is the card's.
@@ -36,74 +34,103 @@ pub struct Build {
     pub features: Vec<Feature>,
 }
 
-/// Compiled code.
+/// Compiled code that is safe to hand to the driver, which reads it without being told its length.
+///
+/// Only this file makes one, from the whole output of NVRTC or nvJitLink, or from an entry of the cache whose checksum
+/// shows that it is such an output.
 #[derive(Clone, Debug)]
 pub struct Image {
     /// A cubin, or PTX with a closing NUL.
-    pub code: Vec<u8>,
-    pub launch: Launch,
+    code: Vec<u8>,
+    launch: Launch,
 }
 
 impl Image {
+    fn new(code: Vec<u8>, build: &Build) -> Result<Self> {
+        if !code.starts_with(ELF_MAGIC) && !code.ends_with(b"\0") {
+            return Err(Error::Unfinished(format!("the compiler made neither a cubin nor PTX of {}", build.name)));
+        }
+        Ok(Self { code, launch: build.launch })
+    }
+
+    pub fn code(&self) -> &[u8] {
+        &self.code
+    }
+
+    pub fn launch(&self) -> Launch {
+        self.launch
+    }
+
     pub fn hash(&self) -> String {
         hash::of([&self.code])
+    }
+
+    /// The same code for another launch mode. Host and graph launches share their code, and a device launch has its own.
+    pub fn for_launch(&self, launch: Launch) -> Self {
+        assert_eq!(launch == Launch::Device, self.launch == Launch::Device, "a device launch needs its own build");
+        Self { code: self.code.clone(), launch }
+    }
+}
+
+impl Cuda {
+    pub fn compile(&'static self, build: &Build) -> Result<Image> {
+        let toolkit = self.toolkit()?;
+        self.image(build, |build| match &self.children {
+            Some(children) => children.compile(toolkit, build),
+            None => build.code(toolkit),
+        })
+    }
+
+    /// As [`Cuda::compile`], for sources that are slow to compile and include no file of the user's.
+    pub fn compile_cached(&'static self, build: &Build) -> Result<Image> {
+        let toolkit = self.toolkit()?;
+        self.image(build, |build| {
+            // A slow build gets a compiler of its own, so that it keeps no quick one waiting.
+            let compile = || match self.children {
+                Some(_) => Compiler::start(toolkit)?.compile(build),
+                None => build.code(toolkit),
+            };
+            if !build.flags.is_empty() {
+                return compile();
+            }
+            let inputs = ("device", &build.source, build.all_headers(), build.all_options(toolkit), &build.link_arch);
+            cache::cached(toolkit, &inputs, compile)
+        })
+    }
+
+    /// Fails if the toolkit is known to be unable to compile `build`.
+    pub fn check_build(&'static self, build: &Build) -> Result<()> {
+        let toolkit = self.toolkit()?;
+        toolkit.check_arch(&build.arch)?;
+        self.check_features(&build.features, &build.flags, Some(&build.arch))?;
+        if build.launch == Launch::Device {
+            toolkit.device_runtime()?;
+        }
+        Ok(())
+    }
+
+    fn image(&'static self, build: &Build, compile: impl Fn(&Build) -> Result<Vec<u8>>) -> Result<Image> {
+        self.check_build(build)?;
+        let link_arch = build.link_arch.clone().or_else(|| self.arch_to_link_for(build));
+        let with_flags =
+            |flags: &[String]| compile(&Build { flags: flags.into(), link_arch: link_arch.clone(), ..build.clone() });
+        let code = if build.built_in { compile_built_in(&build.flags, with_flags) } else { with_flags(&build.flags) };
+        Image::new(code?, build)
+    }
+
+    /// Linking turns PTX into machine code, which runs only on the architecture that it was made for.
+    fn arch_to_link_for(&'static self, build: &Build) -> Option<String> {
+        let links_ptx = build.launch == Launch::Device && build.gives_ptx();
+        if links_ptx { self.arch_or_own(None).ok() } else { None }
     }
 }
 
 impl Build {
-    pub fn compile(&self) -> Result<Image> {
-        let toolkit = Toolkit::get()?;
-        self.image(|build| match IN_CHILDREN.load(Relaxed) {
-            true => Compiler::compile_in_kept(toolkit, build),
-            false => build.code(toolkit),
-        })
-    }
-
-    /// [`Build::compile`] for sources that are slow to compile and include no file of the user's.
-    pub fn compile_cached(&self) -> Result<Image> {
-        let toolkit = Toolkit::get()?;
-        self.image(|build| {
-            let compile = || match IN_CHILDREN.load(Relaxed) {
-                true => Compiler::start(toolkit)?.compile(build),
-                false => build.code(toolkit),
-            };
-            let inputs = (&build.source, build.all_headers(), build.all_options(toolkit), &build.link_arch);
-            if build.flags.is_empty() { cache::cached(toolkit, &format!("{inputs:?}"), compile) } else { compile() }
-        })
-    }
-
-    /// Fails if the toolkit is known to be unable to build it.
-    pub fn check(&self) -> Result<()> {
-        let toolkit = Toolkit::get()?;
-        toolkit.check_arch(&self.arch)?;
-        Feature::check_all(&self.features, &self.flags, Some(&self.arch))?;
-        if self.launch == Launch::Device { toolkit.device_runtime().map(drop) } else { Ok(()) }
-    }
-
-    fn image(&self, compile: impl Fn(&Self) -> Result<Vec<u8>>) -> Result<Image> {
-        self.check()?;
-        let link_arch = self.link_arch.clone().or_else(|| self.card_to_link_for());
-        let with_flags =
-            |flags: &[String]| compile(&Self { flags: flags.into(), link_arch: link_arch.clone(), ..self.clone() });
-        let code = if self.built_in { compile_built_in(&self.flags, with_flags) } else { with_flags(&self.flags) };
-        Ok(Image { code: code?, launch: self.launch })
-    }
-
-    /// Linking turns PTX into machine code, which runs only on the architecture that it was made for.
-    fn card_to_link_for(&self) -> Option<String> {
-        let links_ptx = self.launch == Launch::Device && self.gives_ptx();
-        links_ptx.then(Gpu::get)?.ok().map(|gpu| gpu.arch.clone())
-    }
-
     pub(super) fn gives_ptx(&self) -> bool {
         self.arch.starts_with("compute_")
     }
 
-    /// From now on, compiles run in copies of this program, which must be `ulpsweep`.
-    pub fn use_child_processes() {
-        IN_CHILDREN.store(true, Relaxed);
-    }
-
+    /// Compiles it in this process.
     pub(super) fn code(&self, toolkit: &Toolkit) -> Result<Vec<u8>> {
         let runtime = (self.launch == Launch::Device).then(|| toolkit.device_runtime()).transpose()?;
         let ptx = self.gives_ptx();

@@ -2,19 +2,18 @@
 
 use std::ffi::{CStr, c_int};
 use std::ptr::null_mut;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use cudarc::driver::sys;
 
 use super::{Attribute, Image, Launch, c_string, driver, driver_api};
-use crate::{Error, Result};
-
-static CHOSEN: OnceLock<u32> = OnceLock::new();
+use crate::Result;
+use crate::backend::Lazy;
 
 /// The one card that this process uses. Its context lives until the process ends.
 pub struct Gpu {
     pub name: String,
-    /// Such as `sm_90`.
+    /// The card's architecture, such as `sm_90`.
     pub arch: String,
     /// The number in `arch`.
     pub(super) arch_number: u32,
@@ -22,36 +21,11 @@ pub struct Gpu {
     pub driver: String,
     device: sys::CUdevice,
     /// A `CUcontext`, made on first use: compiling can begin while another thread waits for it.
-    context: OnceLock<Result<usize>>,
+    context: Lazy<usize>,
 }
 
 impl Gpu {
-    /// Whether the machine has NVIDIA's driver library, working or not.
-    pub fn driver_present() -> bool {
-        driver_api::require().is_ok()
-    }
-
-    /// Picks the card that [`Gpu::get`] opens, in place of card 0. Only the first call counts.
-    pub fn choose(ordinal: u32) {
-        CHOSEN.get_or_init(|| ordinal);
-    }
-
-    pub fn chosen() -> u32 {
-        *CHOSEN.get_or_init(|| 0)
-    }
-
-    pub fn get() -> Result<&'static Self> {
-        static GPU: OnceLock<Result<Gpu>> = OnceLock::new();
-        driver_api::require()?;
-        let open = || {
-            let ordinal = Self::chosen();
-            Self::open(ordinal)
-                .map_err(|cause| Error::Unavailable(format!("the NVIDIA driver cannot open GPU {ordinal}: {cause}")))
-        };
-        GPU.get_or_init(open).as_ref().map_err(Error::clone)
-    }
-
-    fn open(ordinal: u32) -> Result<Self> {
+    pub(super) fn open(ordinal: u32) -> Result<Self> {
         let mut device = 0;
         let mut name = [0u8; 256];
         // SAFETY: the driver library is present, and each pointer is to a live local of the size given.
@@ -61,21 +35,13 @@ impl Gpu {
             driver!(cuDeviceGetName(name.as_mut_ptr().cast(), name.len() as c_int, device))?;
         }
         let name = CStr::from_bytes_until_nul(&name).unwrap_or_default().to_string_lossy().into_owned();
-        let banner = std::fs::read_to_string("/proc/driver/nvidia/version").unwrap_or_default();
-        let is_version = |word: &&str| word.contains('.') && word.chars().all(|c| c == '.' || c.is_ascii_digit());
-        let module = banner.split_whitespace().find(is_version).unwrap_or("unknown");
-        let driver = format!("{module} (CUDA {})", driver_api::version().unwrap_or_default());
-        let mut gpu = Self { name, arch: String::new(), arch_number: 0, driver, device, context: OnceLock::new() };
+        let driver = format!("{} (CUDA {})", kernel_module_version(), driver_api::version().unwrap_or_default());
+        let mut gpu = Self { name, arch: String::new(), arch_number: 0, driver, device, context: Lazy::default() };
         let major = gpu.attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
         let minor = gpu.attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
         gpu.arch = format!("sm_{major}{minor}");
         gpu.arch_number = (10 * major + minor) as u32;
         Ok(gpu)
-    }
-
-    /// The architecture to compile for: `chosen`, or else the card's own.
-    pub fn arch_or_own(chosen: Option<&str>) -> Result<String> {
-        chosen.map_or_else(|| Ok(Self::get()?.arch.clone()), |arch| Ok(arch.to_owned()))
     }
 
     pub fn attribute(&self, attribute: Attribute) -> Result<i32> {
@@ -87,23 +53,30 @@ impl Gpu {
 
     /// Makes the context current on this thread. Whatever makes a stream, buffer or program calls it.
     pub fn bind(&self) -> Result<()> {
-        let context = self.context.get_or_init(|| {
+        let context = *self.context.get(|| {
             let mut context = null_mut();
             // SAFETY: the device is valid, and the pointer is to a live local.
             unsafe { driver!(cuDevicePrimaryCtxRetain(&mut context, self.device))? };
             Ok(context as usize)
-        });
+        })?;
         // SAFETY: the context was retained above, and is never released.
-        unsafe { driver!(cuCtxSetCurrent(context.clone()? as sys::CUcontext)) }
+        unsafe { driver!(cuCtxSetCurrent(context as sys::CUcontext)) }
     }
 
     pub fn load(&'static self, image: &Image) -> Result<Program> {
         self.bind()?;
         let mut module = null_mut();
-        // SAFETY: the image is the whole output of NVRTC or nvJitLink, and the driver copies it.
-        unsafe { driver!(cuModuleLoadData(&mut module, image.code.as_ptr().cast()))? };
-        Ok(Program { module: Arc::new(Module { gpu: self, handle: module as usize }), launch: image.launch })
+        // SAFETY: the driver is given no length. An `Image` is always a whole cubin, whose header tells its length, or
+        // PTX that ends in a NUL. The driver copies it.
+        unsafe { driver!(cuModuleLoadData(&mut module, image.code().as_ptr().cast()))? };
+        Ok(Program { module: Arc::new(Module { gpu: self, handle: module as usize }), launch: image.launch() })
     }
+}
+
+fn kernel_module_version() -> String {
+    let banner = std::fs::read_to_string("/proc/driver/nvidia/version").unwrap_or_default();
+    let is_version = |word: &&str| word.contains('.') && word.chars().all(|c| c == '.' || c.is_ascii_digit());
+    banner.split_whitespace().find(is_version).unwrap_or("unknown").to_owned()
 }
 
 /// A `CUmodule`. The driver's handles may be used from any thread.
@@ -150,8 +123,8 @@ impl Program {
         Ok(Kernel { function: function as usize, program: self.clone() })
     }
 
-    /// The address and size of a `__device__` or `__managed__` variable, valid while the program lives.
-    pub fn global(&self, name: &str) -> Result<(u64, usize)> {
+    /// The address of a `__device__` or `__managed__` variable, valid while the program lives.
+    pub fn address_of(&self, name: &str) -> Result<u64> {
         self.module.gpu.bind()?;
         let name = c_string(name)?;
         let mut address = 0;
@@ -160,6 +133,6 @@ impl Program {
         unsafe {
             driver!(cuModuleGetGlobal_v2(&mut address, &mut size, self.module.handle as sys::CUmodule, name.as_ptr()))?
         };
-        Ok((address, size))
+        Ok(address)
     }
 }

@@ -54,6 +54,8 @@ struct Driver {
     version: Version,
 }
 
+/// The dynamic loader gives a process one copy of the driver's library however often it is opened, and it is never
+/// unloaded. So the handle belongs to the process, and not to a backend.
 fn get() -> Result<&'static Driver> {
     static DRIVER: OnceLock<Result<Driver>> = OnceLock::new();
     DRIVER.get_or_init(open).as_ref().map_err(Error::clone)

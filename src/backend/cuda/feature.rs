@@ -51,49 +51,64 @@ enum Need {
 
 const EMULATION: Version = Version::new(12, 2);
 
-/// Releases of CCCL, each with the CUDA that brought it.
-const CCCL_RELEASES: [(Version, Version); 5] = [
-    (Version::new(2, 3), Version::new(12, 4)),
-    (Version::new(2, 5), Version::new(12, 6)),
-    (Version::new(2, 7), Version::new(12, 8)),
-    (Version::new(2, 8), Version::new(12, 9)),
-    (Version::new(3, 0), Version::new(13, 0)),
+/// A release of CCCL, and the release of CUDA that brought it.
+struct CcclRelease {
+    cccl: Version,
+    cuda: Version,
+}
+
+const CCCL_RELEASES: [CcclRelease; 5] = [
+    CcclRelease { cccl: Version::new(2, 3), cuda: Version::new(12, 4) },
+    CcclRelease { cccl: Version::new(2, 5), cuda: Version::new(12, 6) },
+    CcclRelease { cccl: Version::new(2, 7), cuda: Version::new(12, 8) },
+    CcclRelease { cccl: Version::new(2, 8), cuda: Version::new(12, 9) },
+    CcclRelease { cccl: Version::new(3, 0), cuda: Version::new(13, 0) },
 ];
 
 impl Feature {
-    /// What to call it, and what it needs.
-    fn row(self) -> (&'static str, Need) {
+    /// What a message calls it.
+    fn description(self) -> &'static str {
+        match self {
+            Self::Tanh => "tanh in f16 and bf16",
+            Self::Bf16Intrinsics => "this bf16 intrinsic",
+            Self::NanMinMax => "a minimum or maximum that keeps NaNs",
+            Self::F16Exp2 => "the approximate exp2 in f16",
+            Self::Bf16Fma => "fma in bf16",
+            Self::Bf16Saturation => "a saturating conversion to bf16",
+            Self::Libcudacxx => "libcu++",
+            Self::SmallAtomicRef => "atomic_ref of 8 and 16 bits",
+            Self::BitwiseFloatSwap => "a compare-and-swap of floats that compares their bits",
+            Self::Optional => "cuda::std::optional",
+            Self::Variant => "cuda::std::variant",
+            Self::HalfMath(_) => "this cuda::std function in f16 and bf16",
+            Self::VirtualSharedMemory => "CUB's virtual shared memory under NVRTC",
+        }
+    }
+
+    fn need(self) -> Need {
         let version = Version::new;
         match self {
-            Self::Tanh => ("tanh in f16 and bf16", Need::Cuda(version(12, 8))),
-            Self::Bf16Intrinsics => ("this bf16 intrinsic", Need::Sm80OrEmulation),
-            Self::NanMinMax => ("a minimum or maximum that keeps NaNs", Need::Sm80OrEmulation),
-            Self::F16Exp2 => ("the approximate exp2 in f16", Need::Arch(75)),
-            Self::Bf16Fma => ("fma in bf16", Need::Arch(80)),
-            Self::Bf16Saturation => ("a saturating conversion to bf16", Need::Arch(80)),
-            Self::Libcudacxx => ("libcu++", Need::Header("cuda/atomic", version(2, 3))),
-            Self::SmallAtomicRef => ("atomic_ref of 8 and 16 bits", Need::Cccl("cuda/atomic", version(2, 8))),
-            Self::BitwiseFloatSwap => (
-                "a compare-and-swap of floats that compares their bits",
-                Need::CcclOtherThan { broken: version(2, 5), mended: version(2, 7) },
-            ),
-            Self::Optional => ("cuda::std::optional", Need::Header("cuda/std/optional", version(2, 3))),
-            Self::Variant => ("cuda::std::variant", Need::Header("cuda/std/variant", version(2, 5))),
-            Self::HalfMath(since) => ("this cuda::std function in f16 and bf16", Need::Cccl("cuda/std/cmath", since)),
-            Self::VirtualSharedMemory => {
-                ("CUB's virtual shared memory under NVRTC", Need::Cccl("cub/util_vsmem.cuh", version(3, 0)))
-            }
+            Self::Tanh => Need::Cuda(version(12, 8)),
+            Self::Bf16Intrinsics | Self::NanMinMax => Need::Sm80OrEmulation,
+            Self::F16Exp2 => Need::Arch(75),
+            Self::Bf16Fma | Self::Bf16Saturation => Need::Arch(80),
+            Self::Libcudacxx => Need::Header("cuda/atomic", version(2, 3)),
+            Self::SmallAtomicRef => Need::Cccl("cuda/atomic", version(2, 8)),
+            Self::BitwiseFloatSwap => Need::CcclOtherThan { broken: version(2, 5), mended: version(2, 7) },
+            Self::Optional => Need::Header("cuda/std/optional", version(2, 3)),
+            Self::Variant => Need::Header("cuda/std/variant", version(2, 5)),
+            Self::HalfMath(since) => Need::Cccl("cuda/std/cmath", since),
+            Self::VirtualSharedMemory => Need::Cccl("cub/util_vsmem.cuh", version(3, 0)),
         }
     }
 
     /// Gives [`Error::Unsupported`] if a build with the user's `flags` lacks it. Code for the host has no `arch`.
-    pub fn check(self, flags: &[String], arch: Option<&str>) -> Result<()> {
-        let toolkit = Toolkit::get()?;
+    pub fn check(self, toolkit: &Toolkit, flags: &[String], arch: Option<&str>) -> Result<()> {
         let cuda = || toolkit.cuda_read_with(flags);
         let arch = arch.map(arch_number).transpose()?;
         let arch_below = |least: u32| arch.filter(|&number| number < least);
-        let (what, need) = self.row();
-        let lack = match need {
+        let what = self.description();
+        let lack = match self.need() {
             Need::Cuda(least) => {
                 (cuda() < least).then(|| format!("CUDA {least} or later, and the headers are those of {}", cuda()))
             }
@@ -118,14 +133,10 @@ impl Feature {
         };
         lack.map_or(Ok(()), |lack| Err(Error::Unsupported(format!("{what} needs {lack}"))))
     }
-
-    pub fn check_all(features: &[Self], flags: &[String], arch: Option<&str>) -> Result<()> {
-        features.iter().try_for_each(|feature| feature.check(flags, arch))
-    }
 }
 
 fn cccl_lack(toolkit: &Toolkit, least: Version, found: &str) -> String {
-    let release = CCCL_RELEASES.iter().find(|(cccl, _)| *cccl >= least).map(|&(_, cuda)| cuda);
+    let release = CCCL_RELEASES.iter().find(|release| release.cccl >= least).map(|release| release.cuda);
     let remedy = match release {
         Some(cuda) if cuda > toolkit.release() => {
             format!("it comes with CUDA {cuda}: `{}`", install::command(&Package::ALL, Some(cuda)))

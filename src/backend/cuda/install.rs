@@ -1,6 +1,6 @@
 //! The commands that install CUDA from NVIDIA's wheels.
 
-use super::{Gpu, Version, driver_api};
+use super::{Card, Version, driver_api};
 
 /// The oldest CUDA that is supported.
 pub(super) const OLDEST: Version = Version::new(12, 1);
@@ -48,14 +48,14 @@ pub(super) fn command(packages: &[Package], cuda: Option<Version>) -> String {
 }
 
 /// How to get a whole toolkit that suits this machine's driver and card.
-pub(super) fn advice() -> String {
+pub(super) fn advice(card: &Card) -> String {
     let Some(driver) = driver_api::version() else {
         return format!("install the CUDA toolkit, or run `{}`", command(&Package::ALL, None));
     };
     if driver.major < OLDEST.major {
         return format!("update the driver, which runs only CUDA {driver}, to one for CUDA {OLDEST} or later");
     }
-    let release = release_for(driver, Gpu::get().ok().map(|gpu| gpu.arch_number));
+    let release = release_for(driver, card.gpu().ok().map(|gpu| gpu.arch_number));
     format!("install CUDA toolkit {release}, or run `{}`", command(&Package::ALL, Some(release)))
 }
 

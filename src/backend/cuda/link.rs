@@ -1,11 +1,10 @@
 //! Links relocatable device code to the device runtime, with nvJitLink. It needs no GPU.
 
 use std::ffi::{c_char, c_int};
-use std::path::PathBuf;
 use std::ptr::null_mut;
 
-use super::nvrtc::{Getter, Handle, fetch, open, symbol, text};
-use super::{Build, c_string};
+use super::nvrtc::{Getter, Handle, open, symbol, text};
+use super::{Build, DeviceRuntime, c_string};
 use crate::{Error, Result};
 
 /// Values of `nvJitLinkInputType`.
@@ -14,11 +13,11 @@ const PTX: c_int = 2;
 const LIBRARY: c_int = 6;
 
 /// Makes a cubin for `build` from its compiled `code`.
-pub fn with_device_runtime(build: &Build, code: &[u8], [linker, runtime]: &[PathBuf; 2]) -> Result<Vec<u8>> {
+pub fn with_device_runtime(build: &Build, code: &[u8], runtime: &DeviceRuntime) -> Result<Vec<u8>> {
     let arch = build.link_arch.as_ref().unwrap_or(&build.arch);
-    let library = open(linker)?;
+    let library = open(&runtime.linker)?;
     let option = c_string(&format!("-arch={}", arch.replace("compute_", "sm_")))?;
-    let runtime = c_string(&runtime.to_string_lossy())?;
+    let archive = c_string(&runtime.archive.to_string_lossy())?;
     let kind = if build.gives_ptx() { PTX } else { CUBIN };
     // SAFETY: each type is the signature in nvJitLink.h. The inputs outlive the calls, and the handle is
     // used only while it is live; nvJitLinkCreate makes one even when it rejects an option.
@@ -31,19 +30,18 @@ pub fn with_device_runtime(build: &Build, code: &[u8], [linker, runtime]: &[Path
             symbol(library, "nvJitLinkAddFile")?;
         let complete: unsafe extern "C" fn(Handle) -> c_int = symbol(library, "nvJitLinkComplete")?;
         let destroy: unsafe extern "C" fn(*mut Handle) -> c_int = symbol(library, "nvJitLinkDestroy")?;
-        let cubin: Getter =
-            (symbol(library, "nvJitLinkGetLinkedCubinSize")?, symbol(library, "nvJitLinkGetLinkedCubin")?);
-        let log: Getter = (symbol(library, "nvJitLinkGetErrorLogSize")?, symbol(library, "nvJitLinkGetErrorLog")?);
+        let cubin = Getter::named(library, "nvJitLinkGetLinkedCubin")?;
+        let log = Getter::named(library, "nvJitLinkGetErrorLog")?;
 
         let mut handle = null_mut();
         let linked = create(&mut handle, 1, &option.as_ptr()) == 0
             && add_data(handle, kind, code.as_ptr(), code.len(), c"kernel".as_ptr()) == 0
-            && add_file(handle, LIBRARY, runtime.as_ptr()) == 0
+            && add_file(handle, LIBRARY, archive.as_ptr()) == 0
             && complete(handle) == 0;
         if handle.is_null() {
             return Err(Error::Cuda { call: "nvJitLinkCreate".into(), cause: "it made no linker".into() });
         }
-        let output = fetch(handle, if linked { cubin } else { log });
+        let output = if linked { cubin.fetch(handle) } else { log.fetch(handle) };
         destroy(&mut handle);
         if linked { Ok(output) } else { Err(Error::Compile { what: build.name.clone(), log: text(&output) }) }
     }

@@ -86,7 +86,7 @@ impl<T: Pod> HostBuffer<T> {
     }
 
     pub fn as_mut_slice(&mut self) -> &mut [T] {
-        // SAFETY: as above, and `self` is borrowed exclusively.
+        // SAFETY: the allocation holds `len` initialised elements, and `self` is borrowed exclusively.
         unsafe { std::slice::from_raw_parts_mut(self.address as *mut T, self.len) }
     }
 

@@ -1,10 +1,12 @@
 //! Everything that touches CUDA. The driver, NVRTC and the headers are all found at run time.
 //!
-//! - To compile, fill in a [`Build`]. That needs the [`Toolkit`] and no GPU.
+//! - To compile, fill in a [`Build`] and give it to [`Cuda::compile`]. That needs the [`Toolkit`] and no GPU.
 //! - To run, take the [`Gpu`], load the [`Image`], and [`Stream::submit`] work in one of the [`Launch`] modes.
+//! - Sweeps that share their code share a [`Unit`], which compiles and loads it once.
 
 mod blame;
 mod cache;
+mod card;
 mod children;
 mod compile;
 mod device;
@@ -17,11 +19,17 @@ mod nvrtc;
 mod search;
 mod stream;
 mod toolkit;
+mod unit;
 mod version;
 
+use std::ffi::CString;
+use std::path::PathBuf;
+
 pub(crate) use blame::compile_built_in;
-pub(crate) use cache::cached;
+pub(super) use cache::cached;
+use card::Card;
 pub use children::Compiler;
+use children::CompilerPool;
 pub use compile::{Build, Image};
 pub use cudarc::driver::sys::CUdevice_attribute as Attribute;
 pub use device::{Gpu, Kernel, Program};
@@ -30,60 +38,70 @@ pub use feature::Feature;
 pub use install::Package;
 pub use memory::{DeviceBuffer, HostBuffer};
 pub use stream::{Grid, Launch, Stream};
-pub use toolkit::Toolkit;
+pub use toolkit::{DeviceRuntime, Toolkit};
+pub use unit::{Recipe, Unit};
 pub use version::Version;
 
-fn c_string(text: &str) -> crate::Result<std::ffi::CString> {
-    std::ffi::CString::new(text).map_err(|_| crate::Error::Usage(format!("{text:?} holds a NUL character")))
-}
+use super::{Lazy, Setup, Spares};
+use crate::{Error, Result};
 
+/// The card, the toolkit and the compilers of one process. Each is opened when it is first asked for.
 pub struct Cuda {
-    pub spares: super::Spares,
+    pub spares: Spares,
+    card: Card,
+    toolkit: Lazy<Toolkit>,
+    /// Without these, builds are compiled in this process.
+    children: Option<CompilerPool>,
 }
 
 impl Cuda {
-    pub(super) fn new(setup: super::Setup) -> Self {
-        Gpu::choose(setup.gpu);
-        if setup.compile_in_children {
-            Build::use_child_processes();
+    pub(super) fn new(setup: Setup) -> Self {
+        Self {
+            spares: Spares::default(),
+            card: Card::new(setup.gpu),
+            toolkit: Lazy::default(),
+            children: setup.compile_in_children.then(CompilerPool::default),
         }
-        Self { spares: Default::default() }
     }
 
+    /// The number of the chosen card, counted from 0.
     pub fn ordinal(&self) -> u32 {
-        Gpu::chosen()
+        self.card.ordinal
     }
 
+    /// Whether the machine has NVIDIA's driver library, working or not.
     pub fn driver_present(&self) -> bool {
-        Gpu::driver_present()
+        driver_api::require().is_ok()
     }
 
-    pub fn gpu(&'static self) -> crate::Result<&'static Gpu> {
-        Gpu::get()
+    pub fn gpu(&'static self) -> Result<&'static Gpu> {
+        self.card.gpu()
     }
 
-    pub fn toolkit(&'static self) -> crate::Result<&'static Toolkit> {
-        Toolkit::get()
+    pub fn toolkit(&'static self) -> Result<&'static Toolkit> {
+        self.toolkit.get(|| search::find(&self.card))
     }
 
-    pub fn host_headers(&'static self) -> crate::Result<&'static [std::path::PathBuf]> {
-        super::host::cuda_headers()
+    /// The folders of the toolkit's headers, if the host's compiler can use them.
+    pub fn host_headers(&'static self) -> Result<&'static [PathBuf]> {
+        self.toolkit()?.host_headers()
     }
 
-    pub fn arch_or_own(&'static self, chosen: Option<&str>) -> crate::Result<String> {
-        Gpu::arch_or_own(chosen)
+    /// The architecture to compile for: `chosen`, or else the card's own.
+    pub fn arch_or_own(&'static self, chosen: Option<&str>) -> Result<String> {
+        match chosen {
+            Some(arch) => Ok(arch.to_owned()),
+            None => Ok(self.gpu()?.arch.clone()),
+        }
     }
 
-    pub fn check_features(
-        &'static self,
-        features: &[Feature],
-        flags: &[String],
-        arch: Option<&str>,
-    ) -> crate::Result<()> {
-        Feature::check_all(features, flags, arch)
+    /// Gives [`Error::Unsupported`] if a build with the user's `flags` lacks one of the features.
+    /// Code for the host has no `arch`.
+    pub fn check_features(&'static self, features: &[Feature], flags: &[String], arch: Option<&str>) -> Result<()> {
+        features.iter().try_for_each(|feature| feature.check(self.toolkit()?, flags, arch))
     }
+}
 
-    pub fn compile(&'static self, build: &Build) -> crate::Result<Image> {
-        build.compile()
-    }
+fn c_string(text: &str) -> Result<CString> {
+    CString::new(text).map_err(|_| Error::Usage(format!("{text:?} holds a NUL character")))
 }

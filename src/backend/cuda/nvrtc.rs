@@ -11,12 +11,9 @@ use crate::{Error, Result};
 
 pub(super) type Handle = *mut c_void;
 type Strings = *const *const c_char;
-/// The pair of calls that gives the size of an output, and then the output.
-pub(super) type Getter =
-    (unsafe extern "C" fn(Handle, *mut usize) -> c_int, unsafe extern "C" fn(Handle, *mut u8) -> c_int);
 
 pub struct Nvrtc {
-    /// With the build number where the compiler tells it, such as `13.0.88`.
+    /// The version, with the build number where the compiler tells it, such as `13.0.88`.
     pub version: String,
     pub release: Version,
     /// The numbers of the architectures that it compiles for, rising.
@@ -48,18 +45,37 @@ pub(super) unsafe fn symbol<F: Copy>(library: &'static Library, name: &str) -> R
         .map_err(|_| Error::Unavailable(format!("the CUDA toolkit is too old: it has no {name}")))
 }
 
-/// # Safety
-/// `handle` must be a live handle of the library that `getter` came from.
-pub(super) unsafe fn fetch(handle: Handle, (size, data): Getter) -> Vec<u8> {
-    let mut len = 0;
-    // SAFETY: the handle is live, and the buffer has the size that the library asked for.
-    unsafe {
-        size(handle, &mut len);
-        let mut bytes = vec![0; len];
-        if len > 0 && data(handle, bytes.as_mut_ptr()) != 0 {
-            bytes.clear();
+/// The pair of calls that gives the size of an output, and then the output.
+pub(super) struct Getter {
+    size: unsafe extern "C" fn(Handle, *mut usize) -> c_int,
+    data: unsafe extern "C" fn(Handle, *mut u8) -> c_int,
+}
+
+impl Getter {
+    /// Looks up `name`, and `name` followed by `Size`.
+    ///
+    /// # Safety
+    /// The two functions must have the signatures of the fields.
+    pub unsafe fn named(library: &'static Library, name: &str) -> Result<Self> {
+        // SAFETY: the caller vouches for both signatures.
+        unsafe { Ok(Self { size: symbol(library, &format!("{name}Size"))?, data: symbol(library, name)? }) }
+    }
+
+    /// Gives the whole output, or nothing if the library fails to write it.
+    ///
+    /// # Safety
+    /// `handle` must be a live handle of the library that the getter came from.
+    pub unsafe fn fetch(&self, handle: Handle) -> Vec<u8> {
+        let mut len = 0;
+        // SAFETY: the handle is live, and the buffer has the size that the library asked for.
+        unsafe {
+            (self.size)(handle, &mut len);
+            let mut bytes = vec![0; len];
+            if len > 0 && (self.data)(handle, bytes.as_mut_ptr()) != 0 {
+                bytes.clear();
+            }
+            bytes
         }
-        bytes
     }
 }
 
@@ -82,9 +98,9 @@ impl Nvrtc {
                 create: symbol(library, "nvrtcCreateProgram")?,
                 compile: symbol(library, "nvrtcCompileProgram")?,
                 destroy: symbol(library, "nvrtcDestroyProgram")?,
-                log: (symbol(library, "nvrtcGetProgramLogSize")?, symbol(library, "nvrtcGetProgramLog")?),
-                cubin: (symbol(library, "nvrtcGetCUBINSize")?, symbol(library, "nvrtcGetCUBIN")?),
-                ptx: (symbol(library, "nvrtcGetPTXSize")?, symbol(library, "nvrtcGetPTX")?),
+                log: Getter::named(library, "nvrtcGetProgramLog")?,
+                cubin: Getter::named(library, "nvrtcGetCUBIN")?,
+                ptx: Getter::named(library, "nvrtcGetPTX")?,
             }
         };
         let empty = |nvrtc: &Self| nvrtc.compile("an empty program", "", &[], &["--dopt=on".to_owned()], true);
@@ -115,6 +131,7 @@ impl Nvrtc {
         let pointers = |strings: &[CString]| strings.iter().map(|s| s.as_ptr()).chain([null()]).collect::<Vec<_>>();
         let source = c_string(source)?;
         let count = headers.len() as c_int;
+        let output = if ptx { &self.ptx } else { &self.cubin };
         let mut program = null_mut();
         // SAFETY: every string outlives the calls, each count is that of its array, and the program is used
         // only between its creation and its destruction.
@@ -133,8 +150,8 @@ impl Nvrtc {
                 return Err(Error::Cuda { call: "nvrtcCreateProgram".into(), cause: format!("status {status}") });
             }
             let status = (self.compile)(program, options.len() as c_int, pointers(&options).as_ptr());
-            let code = (status == 0).then(|| fetch(program, if ptx { self.ptx } else { self.cubin }));
-            let log = fetch(program, self.log);
+            let code = (status == 0).then(|| output.fetch(program));
+            let log = self.log.fetch(program);
             (self.destroy)(&mut program);
             (text(&log), code)
         };

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use super::nvrtc::Nvrtc;
 use super::version::arch_number;
-use super::{Gpu, Package, Version, driver_api, install, search};
+use super::{Card, Package, Version, driver_api, install};
 use crate::{Error, Result};
 
 const CUDA_VERSION_HEADER: &str = "cuda_runtime_api.h";
@@ -18,15 +18,23 @@ pub struct Toolkit {
     /// The folders to search for headers; the first holds `cuda_fp16.h`.
     pub include: Vec<PathBuf>,
     pub(super) nvrtc: Nvrtc,
+    /// Advice on what to install depends on the card, which is opened only when advice is needed.
+    pub(super) card: &'static Card,
+    /// The compile cache's hash of the toolkit's files, which takes a walk over all the headers.
+    pub(super) files_hash: OnceLock<String>,
+}
+
+/// The files that a launch from a kernel needs.
+pub struct DeviceRuntime {
+    /// The path of nvJitLink.
+    pub linker: PathBuf,
+    /// The path of `libcudadevrt.a`.
+    pub archive: PathBuf,
 }
 
 impl Toolkit {
-    pub fn get() -> Result<&'static Self> {
-        static TOOLKIT: OnceLock<Result<Toolkit>> = OnceLock::new();
-        TOOLKIT.get_or_init(search::find).as_ref().map_err(Error::clone)
-    }
-
-    pub(super) fn at(root: &Path) -> Option<Result<Self>> {
+    /// Gives `None` if `root` lacks NVRTC or `cuda_fp16.h`, and an error if its NVRTC does not load.
+    pub(super) fn at(root: &Path, card: &'static Card) -> Option<Result<Self>> {
         let nvrtc_path = library(root, "libnvrtc.so.[0-9]*")?;
         let mut include: Vec<PathBuf> = ["include", "targets/*/include", "cuda_*/include"]
             .iter()
@@ -37,7 +45,14 @@ impl Toolkit {
         include.extend(matches(&include[0], "cccl"));
         let builtins = library(root, "libnvrtc-builtins.so.[0-9]*");
         let nvrtc = Nvrtc::load(&nvrtc_path, builtins.as_deref());
-        Some(nvrtc.map(|nvrtc| Self { root: root.to_owned(), nvrtc_path, include, nvrtc }))
+        Some(nvrtc.map(|nvrtc| Self {
+            root: root.to_owned(),
+            nvrtc_path,
+            include,
+            nvrtc,
+            card,
+            files_hash: OnceLock::new(),
+        }))
     }
 
     pub fn nvrtc_version(&self) -> &str {
@@ -64,7 +79,7 @@ impl Toolkit {
             _ => return Ok(()),
         };
         let nvrtc = format!("NVRTC {} at {}", self.nvrtc_version(), self.nvrtc_path.display());
-        Err(Error::Unavailable(format!("{nvrtc} {fault}; {}", install::advice())))
+        Err(Error::Unavailable(format!("{nvrtc} {fault}; {}", install::advice(self.card))))
     }
 
     /// Fails if its NVRTC does not compile for `arch`. That is bad input, unless `arch` is the card's own.
@@ -75,13 +90,13 @@ impl Toolkit {
             return Ok(());
         }
         let lack = format!("NVRTC {} cannot compile for {arch}", self.nvrtc_version());
-        let Some(gpu) = Gpu::get().ok().filter(|gpu| gpu.arch == arch) else {
+        let Some(gpu) = self.card.gpu().ok().filter(|gpu| gpu.arch == arch) else {
             let names: Vec<String> = known.iter().map(|number| format!("sm_{number}")).collect();
             return Err(Error::Usage(format!("{lack}; it has {}", names.join(", "))));
         };
         let older = known.iter().rfind(|&&older| older < number);
         let instead = older.map(|older| format!("; or give --arch compute_{older}, which the driver finishes"));
-        let remedy = install::advice() + &instead.unwrap_or_default();
+        let remedy = install::advice(self.card) + &instead.unwrap_or_default();
         Err(Error::Unfinished(format!("{lack}, which the {} is; {remedy}", gpu.name)))
     }
 
@@ -116,7 +131,7 @@ impl Toolkit {
     }
 
     /// The linker and the device runtime, which launches from a kernel need.
-    pub fn device_runtime(&self) -> Result<[PathBuf; 2]> {
+    pub fn device_runtime(&self) -> Result<DeviceRuntime> {
         let find = |name: &str, package: Package| {
             library(&self.root, name).ok_or_else(|| {
                 let remedy = match package {
@@ -129,8 +144,19 @@ impl Toolkit {
                 Error::Unsupported(format!("a launch from the device needs {name}, and {root} has none; {remedy}"))
             })
         };
-        let runtime = find("libcudadevrt.a", Package::Runtime)?;
-        Ok([find("libnvJitLink.so.*", Package::Linker)?, runtime])
+        let archive = find("libcudadevrt.a", Package::Runtime)?;
+        let linker = find("libnvJitLink.so.*", Package::Linker)?;
+        Ok(DeviceRuntime { linker, archive })
+    }
+
+    /// The folders of its headers, if the host's compiler can use them.
+    pub(super) fn host_headers(&self) -> Result<&[PathBuf]> {
+        // NVRTC has the `crt/` headers built in, so PyTorch's wheels leave them out.
+        if self.header("crt/host_defines.h").is_some() {
+            return Ok(&self.include);
+        }
+        let remedy = self.install_command(&[Package::Crt]);
+        Err(Error::Unavailable(format!("{} has no <crt/host_defines.h>; run `{remedy}`", self.root.display())))
     }
 
     /// As [`Toolkit::header`], but the folders that the user's flags name come first.
@@ -144,6 +170,7 @@ impl Toolkit {
     }
 }
 
+/// The number that a header gives to the macro `name`.
 fn defined(header: &Path, name: &str) -> Option<u32> {
     std::fs::read_to_string(header).ok()?.lines().find_map(|line| {
         let mut words = line.split_whitespace().skip_while(|&word| word != name).skip(1);

@@ -4,8 +4,8 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::{Command, Output};
 
-use crate::backend::cuda::{Package, Toolkit, cached};
-use crate::backend::host::shared_library::SharedLibrary;
+use serde::Serialize;
+
 use crate::{Error, Result};
 
 /// Hides C++ names. The loader would otherwise share inline functions' statics between two builds.
@@ -25,37 +25,9 @@ pub struct HostBuild {
     pub flags: Vec<String>,
 }
 
-/// The folders of the toolkit's headers, if the host's compiler can use them.
-pub fn cuda_headers() -> Result<&'static [PathBuf]> {
-    let toolkit = Toolkit::get()?;
-    // NVRTC has these built in, so PyTorch's wheels leave them out.
-    match toolkit.header("crt/host_defines.h") {
-        Some(_) => Ok(&toolkit.include),
-        None => {
-            let remedy = toolkit.install_command(&[Package::Crt]);
-            Err(Error::Unavailable(format!("{} has no <crt/host_defines.h>; run `{remedy}`", toolkit.root.display())))
-        }
-    }
-}
-
 impl HostBuild {
-    /// `system_folders` are searched for headers, after the user's own.
-    pub fn compile(&self, system_folders: &[PathBuf], linkage: Option<&str>) -> Result<SharedLibrary> {
-        SharedLibrary::from_bytes(&self.name, &self.code(system_folders)?, linkage)
-    }
-
-    /// [`HostBuild::compile`] with CUDA's headers, for sources that are slow to compile and include no file of the user's.
-    pub fn compile_cached(&self) -> Result<SharedLibrary> {
-        let folders = cuda_headers()?;
-        if !self.flags.is_empty() {
-            return self.compile(folders, None);
-        }
-        let version = run(compiler().arg("-v"))?.stderr;
-        let key = format!("{:?}", (compiler(), version, &self.source, &self.headers, &self.options));
-        SharedLibrary::from_bytes(&self.name, &cached(Toolkit::get()?, &key, || self.code(folders))?, None)
-    }
-
-    fn code(&self, system_folders: &[PathBuf]) -> Result<Vec<u8>> {
+    /// Gives the bytes of the shared library.
+    pub(super) fn code(&self, system_folders: &[PathBuf]) -> Result<Vec<u8>> {
         let scratch = tempfile::tempdir()?;
         let path = |name: &str| scratch.path().join(name);
         let headers = self.headers.iter().map(|(name, text)| (&**name, &**text));
@@ -84,8 +56,25 @@ impl HostBuild {
     }
 }
 
+/// What tells one compiler from another in the cache.
+#[derive(Serialize)]
+pub(super) struct Identity {
+    /// The value of `$CXX`.
+    command: String,
+    /// What the compiler prints for `-v`.
+    version: Vec<u8>,
+}
+
+pub(super) fn identity() -> Result<Identity> {
+    Ok(Identity { command: named_compiler(), version: run(compiler().arg("-v"))?.stderr })
+}
+
+fn named_compiler() -> String {
+    std::env::var("CXX").unwrap_or_default()
+}
+
 fn compiler() -> Command {
-    let named = std::env::var("CXX").unwrap_or_default();
+    let named = named_compiler();
     let mut words = named.split_whitespace();
     let mut command = Command::new(words.next().unwrap_or("c++"));
     command.args(words);

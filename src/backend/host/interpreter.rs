@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsRawFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -10,20 +10,20 @@ use std::process::{Child, ChildStdin, Command, Stdio};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{Receiver, Sender, channel};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use memmap2::MmapRaw;
 use rustix::fs::{MemfdFlags, memfd_create};
+use rustix::io::{FdFlags, fcntl_setfd};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::backend::locked;
 use crate::{Error, Result};
 
 pub const REGION_BYTES: usize = 9 << 20;
-/// Memory is taken only by those that are used.
+/// The shared memory has this many regions. Only those that are used take memory.
 pub const REGIONS: usize = 128;
-/// Each may hold a framework and a GPU context. One that was let go starts again when it is needed.
-const MOST_KEPT: usize = 4;
 
 /// The runner's modules, which the user's environment need not have.
 const MODULES: &[(&str, &str)] = &[
@@ -36,14 +36,12 @@ const MODULES: &[(&str, &str)] = &[
 ];
 const BOOTSTRAP: &str = include_str!("bootstrap.py");
 
-/// The interpreters that are kept, each with its home, the latest used first.
-static KEPT: Mutex<Vec<(String, Arc<Interpreter>)>> = Mutex::new(Vec::new());
-
-type Answer = Result<Value>;
+type Reply = Result<Value>;
 
 pub struct Interpreter {
-    /// The socket, and the queue of those who wait for an answer. One lock keeps them in one order.
-    requests: Mutex<(UnixStream, Sender<Sender<Answer>>)>,
+    /// The file or top-level package whose sweeps it serves.
+    pub(super) home: String,
+    requests: Mutex<Requests>,
     /// Why it answers no more.
     death: Arc<OnceLock<Error>>,
     memory: MmapRaw,
@@ -54,6 +52,13 @@ pub struct Interpreter {
     _lifeline: ChildStdin,
 }
 
+/// One lock covers both fields, so that waiters queue in the order of their requests.
+struct Requests {
+    socket: UnixStream,
+    waiters: Sender<Sender<Reply>>,
+}
+
+/// A line that the runner writes.
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Line {
@@ -65,27 +70,8 @@ enum Line {
     Failed(String),
 }
 
-/// Nothing that these locks guard is left half changed by a panic.
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Interpreter {
-    /// The interpreter of a file or a top-level package. Its sweeps share it, since importing a framework takes
-    /// seconds. Others do not: what one import does to a process, such as turning flushing on, must not reach them.
-    pub fn of(home: &str) -> Result<Arc<Self>> {
-        let mut kept = locked(&KEPT);
-        kept.retain(|(_, interpreter)| interpreter.death.get().is_none());
-        let interpreter = match kept.iter().position(|(name, _)| name == home) {
-            Some(at) => kept.remove(at).1,
-            None => Arc::new(Self::start(home)?),
-        };
-        kept.insert(0, (home.into(), interpreter.clone()));
-        kept.truncate(MOST_KEPT);
-        Ok(interpreter)
-    }
-
-    fn start(home: &str) -> Result<Self> {
+    pub(super) fn start(home: &str) -> Result<Self> {
         let (socket, theirs) = UnixStream::pair()?;
         let file = shared_file()?;
         let inherited = [theirs.as_raw_fd(), file.as_raw_fd()];
@@ -96,13 +82,15 @@ impl Interpreter {
         if std::env::var_os("XLA_PYTHON_CLIENT_PREALLOCATE").is_none() {
             command.env("XLA_PYTHON_CLIENT_PREALLOCATE", "false");
         }
-        // SAFETY: `fcntl` may be called between fork and exec, and touches no memory.
-        unsafe {
-            command.pre_exec(move || match inherited.map(|descriptor| libc::fcntl(descriptor, libc::F_SETFD, 0)) {
-                [0, 0] => Ok(()),
-                _ => Err(io::Error::last_os_error()),
-            })
+        let keep_open = move || -> io::Result<()> {
+            for descriptor in inherited {
+                // SAFETY: `theirs` and `file` stay open until this function returns, which is after the fork.
+                fcntl_setfd(unsafe { BorrowedFd::borrow_raw(descriptor) }, FdFlags::empty())?;
+            }
+            Ok(())
         };
+        // SAFETY: `fcntl` may be called between fork and exec, and the closure neither allocates nor locks.
+        unsafe { command.pre_exec(keep_open) };
         let mut process = command.spawn().map_err(|cause| {
             Error::Unavailable(format!("cannot start {}: {cause}; ULPSWEEP_PYTHON names another", program.display()))
         })?;
@@ -116,7 +104,8 @@ impl Interpreter {
         let cause = death.clone();
         std::thread::Builder::new().spawn(move || relay(replies, queue, process, &cause))?;
         Ok(Self {
-            requests: Mutex::new((socket, waiters)),
+            home: home.into(),
+            requests: Mutex::new(Requests { socket, waiters }),
             death,
             memory: MmapRaw::map_raw(&file)?,
             free_regions: Mutex::new((0..REGIONS).rev().collect()),
@@ -128,11 +117,24 @@ impl Interpreter {
     pub fn ask(&self, request: &Value) -> Pending {
         let (waiter, answer) = channel();
         let line = format!("{request}\n");
-        let (socket, waiters) = &mut *locked(&self.requests);
+        let Requests { socket, waiters } = &mut *locked(&self.requests);
         waiters.send(waiter).ok();
-        // As above: the answer will tell.
+        // If this fails, the process is dead, and the reply will tell how.
         socket.write_all(line.as_bytes()).ok();
         Pending(answer)
+    }
+
+    pub(super) fn is_alive(&self) -> bool {
+        self.death.get().is_none()
+    }
+
+    /// Asks what it has loaded, if it has computed results since the last call.
+    pub(super) fn newly_loaded(&self) -> Option<Result<PythonLoaded>> {
+        let ask = || {
+            let reply = self.ask(&json!({"loaded": true})).wait()?;
+            Ok(serde_json::from_value(reply).map_err(io::Error::other)?)
+        };
+        self.has_run.swap(false, Relaxed).then(ask)
     }
 
     pub fn region(self: Arc<Self>) -> Result<Region> {
@@ -161,20 +163,11 @@ pub struct PythonFile {
     pub changed: i64,
 }
 
-/// Asks each interpreter that has computed results since the last call what it has loaded.
-pub fn newly_loaded() -> Vec<Result<PythonLoaded>> {
-    let kept: Vec<Arc<Interpreter>> = locked(&KEPT).iter().map(|(_, interpreter)| interpreter.clone()).collect();
-    let ask = |interpreter: &Arc<Interpreter>| {
-        let answer = interpreter.ask(&json!({"loaded": true})).wait()?;
-        Ok(serde_json::from_value(answer).map_err(io::Error::other)?)
-    };
-    kept.iter().filter(|interpreter| interpreter.has_run.swap(false, Relaxed)).map(ask).collect()
-}
-
-pub struct Pending(Receiver<Answer>);
+/// A request that has been sent, and whose reply has not been read.
+pub struct Pending(Receiver<Reply>);
 
 impl Pending {
-    pub fn wait(self) -> Answer {
+    pub fn wait(self) -> Reply {
         self.0.recv().map_err(io::Error::other)?
     }
 }
@@ -222,7 +215,7 @@ impl Drop for Region {
 }
 
 /// Gives each waiter its answer, until the interpreter is dropped.
-fn relay(socket: UnixStream, queue: Receiver<Sender<Answer>>, mut process: Child, death: &OnceLock<Error>) {
+fn relay(socket: UnixStream, queue: Receiver<Sender<Reply>>, mut process: Child, death: &OnceLock<Error>) {
     let mut lines = BufReader::new(socket).lines().map_while(io::Result::ok);
     for waiter in queue {
         let mut doing = String::new();

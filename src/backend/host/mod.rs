@@ -2,52 +2,77 @@
 
 mod compiler;
 mod interpreter;
-pub mod shared_library;
+mod interpreter_pool;
+mod shared_library;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-pub use compiler::{HostBuild, cuda_headers};
+pub use compiler::HostBuild;
 pub use interpreter::{Interpreter, PythonFile, PythonLoaded, REGION_BYTES, REGIONS, Region};
+use interpreter_pool::InterpreterPool;
 use serde_json::Value;
+use shared_library::Loader;
 pub use shared_library::SharedLibrary;
 
+use super::cuda::{Cuda, cached};
 use crate::Result;
 
+/// The libraries that one process has loaded, and the interpreters that it keeps.
+///
+/// A *linkage* is text that stands for all that some code links to. Code of different linkages is loaded apart.
 #[derive(Default)]
 pub struct Host {
+    loader: Loader,
+    interpreters: InterpreterPool,
     /// Held during an import, so that if one kills its interpreter, no other subject is waiting in it.
     importing: Mutex<()>,
 }
 
 impl Host {
+    /// `system_folders` are searched for headers, after the user's own.
     pub fn compile(
         &self,
         build: &HostBuild,
         system_folders: &[PathBuf],
         linkage: Option<&str>,
     ) -> Result<SharedLibrary> {
-        build.compile(system_folders, linkage)
+        self.loader.load_bytes(&build.name, &build.code(system_folders)?, linkage)
+    }
+
+    /// As [`Host::compile`] with CUDA's headers, for sources that are slow to compile and include no file of the user's.
+    pub fn compile_cached(&self, build: &HostBuild, cuda: &'static Cuda) -> Result<SharedLibrary> {
+        let folders = cuda.host_headers()?;
+        if !build.flags.is_empty() {
+            return self.compile(build, folders, None);
+        }
+        let inputs = ("host", compiler::identity()?, &build.source, &build.headers, &build.options);
+        let code = cached(cuda.toolkit()?, &inputs, || build.code(folders))?;
+        self.loader.load_bytes(&build.name, &code, None)
     }
 
     pub fn open_library(&self, path: &Path, linkage: Option<&str>) -> Result<SharedLibrary> {
-        SharedLibrary::open(path, linkage)
+        self.loader.load_file(path, linkage)
     }
 
+    /// The hash of this program with the libraries that it started with, among them the libm behind `cpu`.
     pub fn hash_of_linked_program(&self) -> Result<String> {
-        shared_library::hash_of_linked_program()
+        self.loader.hash_of_linked_program()
     }
 
+    /// The file of each library in this process, by the name under which the loader found it.
     pub fn loaded_files(&self) -> Vec<PathBuf> {
-        shared_library::loaded_files()
+        self.loader.loaded_files()
     }
 
+    /// A count that grows whenever a library is unloaded.
     pub fn unloads(&self) -> u64 {
-        shared_library::unloads()
+        self.loader.unloads()
     }
 
+    /// The interpreter of a file or a top-level package.
     pub fn interpreter(&self, home: &str) -> Result<Arc<Interpreter>> {
-        Interpreter::of(home)
+        self.interpreters.of(home)
     }
 
     /// Sends a request that makes the interpreter of `home` import the user's code, and waits for the answer.
@@ -56,7 +81,8 @@ impl Host {
         self.interpreter(home)?.ask(request).wait()
     }
 
+    /// Asks each interpreter that has computed results since the last call what it has loaded.
     pub fn newly_loaded_by_python(&self) -> Vec<Result<PythonLoaded>> {
-        interpreter::newly_loaded()
+        self.interpreters.newly_loaded()
     }
 }

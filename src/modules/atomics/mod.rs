@@ -5,14 +5,14 @@
 //! - `litmus`: outcomes that a memory order forbids, beside a relaxed control.
 
 mod contention;
+mod kernels;
 mod litmus;
 mod threads;
-mod unit;
 mod values;
 
 use crate::Result;
-use crate::backend::cuda::{Build, Launch};
-use crate::modules::{Matrix, Module, Sweep, scenario};
+use crate::backend::cuda::{Build, Cuda, Launch, Recipe};
+use crate::modules::{Matrix, Module, Sweeps, scenario};
 use crate::report::Label;
 use crate::subject::{Options, Setting, Subject};
 
@@ -26,11 +26,9 @@ pub const MODULE: Module = Module {
     plan,
 };
 
-type Sweeps = Vec<Box<dyn Sweep>>;
-
 fn plan(matrix: &Matrix) -> Result<Sweeps> {
     // Only the value sweeps have inputs for a range to choose from.
-    let scenarios = matrix.range.is_none();
+    let with_scenarios = matrix.range.is_none();
     let mut sweeps = Sweeps::new();
     for subject in matrix.subjects() {
         let sites = match subject {
@@ -43,7 +41,7 @@ fn plan(matrix: &Matrix) -> Result<Sweeps> {
         };
         for site in sites {
             sweeps.extend(values::plan(&site, matrix)?);
-            if scenarios {
+            if with_scenarios {
                 sweeps.extend(contention::plan(&site).into_iter().chain(litmus::plan(&site)));
             }
         }
@@ -52,14 +50,9 @@ fn plan(matrix: &Matrix) -> Result<Sweeps> {
 }
 
 /// Every translation unit of the module.
-pub fn builds(options: &Options) -> Result<Vec<Build>> {
+pub fn builds(cuda: &'static Cuda, options: &Options) -> Result<Vec<Build>> {
     let units = [values::unit(options), litmus::unit(options)].into_iter().chain(contention::units(options));
-    units.map(|unit| unit.build()).collect()
-}
-
-/// The translation unit that all litmus sweeps share.
-pub fn litmus_build(options: &Options) -> Result<Build> {
-    litmus::unit(options).build()
+    units.map(|unit| unit.recipe.build(cuda)).collect()
 }
 
 /// Where a sweep runs.
@@ -71,9 +64,9 @@ enum Site {
 impl Site {
     /// The label of a scenario that makes `checks` checks. `more` goes into the command that replays it.
     fn label(&self, op: &str, format: &str, variant: &str, checks: usize, more: Option<String>) -> Label {
-        let (subject, options, launch) = match self {
-            Self::Cpu => (Subject::CPU, &Options::default(), String::new()),
-            Self::Cuda(options) => (Subject::CUDA, &**options, options.gpu.launch.to_string()),
+        let launch = match self {
+            Self::Cpu => String::new(),
+            Self::Cuda(options) => options.gpu.launch.to_string(),
         };
         let label = Label {
             module: MODULE.name.into(),
@@ -84,6 +77,9 @@ impl Site {
             planned: checks as u64,
             ..Label::default()
         };
-        scenario::label(label, &subject, options, more)
+        match self {
+            Self::Cpu => scenario::label(label, &Subject::CPU, &Options::default(), more),
+            Self::Cuda(options) => scenario::label(label, &Subject::CUDA, options, more),
+        }
     }
 }

@@ -5,6 +5,8 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use rustix::thread::{CpuSet, sched_getaffinity, sched_setaffinity};
+
 /// The threads meet this many times before they begin. One meeting shows only that each has run; a string of
 /// them ends while all are running.
 const MEETINGS: usize = 256;
@@ -40,13 +42,11 @@ pub fn together<T: Send>(threads: usize, work: impl Fn(usize) -> T + Sync) -> Ve
 /// Keeps this thread to one share of the cores that it may use. A busy scheduler is otherwise content to
 /// leave two threads taking turns on one core. If it cannot be done, the scenario's own counts tell.
 fn keep_to_share(share: usize, shares: usize) {
-    // SAFETY: all zeros is an empty set, the size is the set's own, and every core's number is below CPU_SETSIZE.
-    unsafe {
-        let mut set: libc::cpu_set_t = std::mem::zeroed();
-        libc::sched_getaffinity(0, size_of_val(&set), &mut set);
-        let allowed: Vec<usize> = (0..libc::CPU_SETSIZE as usize).filter(|&core| libc::CPU_ISSET(core, &set)).collect();
-        libc::CPU_ZERO(&mut set);
-        allowed.into_iter().skip(share).step_by(shares).for_each(|core| libc::CPU_SET(core, &mut set));
-        libc::sched_setaffinity(0, size_of_val(&set), &set);
+    let Ok(allowed) = sched_getaffinity(None) else { return };
+    let allowed_cores = (0..CpuSet::MAX_CPU).filter(|&core| allowed.is_set(core));
+    let mut own = CpuSet::new();
+    for core in allowed_cores.skip(share).step_by(shares) {
+        own.set(core);
     }
+    sched_setaffinity(None, &own).ok();
 }

@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::unit::{Entry, Part, SourceFile, Unit};
+use super::kernels::{Instance, KernelSet, Part, SourceFile};
 use super::{Site, Sweeps};
-use crate::backend::cuda::{Build, Feature};
+use crate::backend::cuda::{Build, Feature, Unit};
 use crate::backend::{Backend, Needs};
 use crate::float::{F16, Format, HALVES};
 use crate::modules::waiver::waivers_for;
@@ -17,12 +17,21 @@ use crate::subject::cuda::KernelSource;
 use crate::sweep::{Class, Domain, Engine, Judge, Mismatch, Progress, Rule};
 use crate::{Error, Result};
 
-/// The op's name here, the catalogue's op that gives its results, and its `Form` in the kernel.
-const FORMS: [(&str, &str, &str); 4] = [
-    ("add_values", "add", "Add"),
-    ("packed_add_values", "add", "PackedAdd"),
-    ("min_values", "fmin", "Min"),
-    ("max_values", "fmax", "Max"),
+/// An atomic whose values are swept.
+struct Form {
+    /// The name that `--op` takes.
+    op: &'static str,
+    /// The catalogue's op that gives the right results.
+    reference: &'static str,
+    /// The name of its `Form` in `values.cu`.
+    in_kernel: &'static str,
+}
+
+const FORMS: [Form; 4] = [
+    Form { op: "add_values", reference: "add", in_kernel: "Add" },
+    Form { op: "packed_add_values", reference: "add", in_kernel: "PackedAdd" },
+    Form { op: "min_values", reference: "fmin", in_kernel: "Min" },
+    Form { op: "max_values", reference: "fmax", in_kernel: "Max" },
 ];
 
 /// A marker's mantissa has this bit, then three that number a fault from 1, then two that number a place.
@@ -38,26 +47,27 @@ const PLACES: [&str; 4] =
     ["global memory, low half", "global memory, high half", "shared memory, low half", "shared memory, high half"];
 
 pub fn ops() -> impl Iterator<Item = String> {
-    FORMS.iter().map(|form| form.0.into())
+    FORMS.iter().map(|form| form.op.into())
 }
 
 fn type_name(format: Format) -> &'static str {
     if format == F16 { "F16" } else { "Bf16" }
 }
 
-fn entry(form: &str, format: Format) -> Entry {
+fn instance(form: &str, format: Format) -> Instance {
     let features = if format == F16 { Vec::new() } else { vec![Feature::Bf16Intrinsics] };
-    Entry { arguments: format!("{form}, {}", type_name(format)), features }
+    Instance { arguments: format!("{form}, {}", type_name(format)), features }
 }
 
-pub fn unit(options: &Options) -> Arc<Unit> {
+pub fn unit(options: &Options) -> Arc<Unit<KernelSet>> {
     let file = SourceFile {
         name: "values.cu",
         text: include_str!("../../../kernels/atomics/values.cu"),
         constants: vec![("MARKER", MARKER)],
         features: Vec::new(),
     };
-    Unit::new(file, FORMS.iter().flat_map(|form| HALVES.map(|format| entry(form.2, format))).collect(), options)
+    let instances = FORMS.iter().flat_map(|form| HALVES.map(|format| instance(form.in_kernel, format)));
+    Unit::new(KernelSet::new(file, instances.collect(), options))
 }
 
 pub fn plan(site: &Site, matrix: &Matrix) -> Result<Sweeps> {
@@ -66,7 +76,7 @@ pub fn plan(site: &Site, matrix: &Matrix) -> Result<Sweeps> {
     let range = matrix.range.clone().map(String::from);
     let chosen = |format: &Format| matrix.formats.is_empty() || matrix.formats.iter().any(|f| f == format.name);
     let mut sweeps = Sweeps::new();
-    for (op, reference, form) in FORMS {
+    for Form { op, reference, in_kernel } in FORMS {
         // A range need make sense only in the formats that were asked for.
         for format in HALVES.into_iter().filter(chosen) {
             let function = Function::named(reference, format.name)?;
@@ -83,11 +93,12 @@ pub fn plan(site: &Site, matrix: &Matrix) -> Result<Sweeps> {
                 tiles: domain.tiles(),
                 ..site.label(op, format.name, range.as_deref().unwrap_or_default(), 0, more)
             };
-            let waivers = waivers_for(&matrix.waivers, &label, function, options)?;
+            let waivers = waivers_for(matrix.waivers, &label, function, options)?;
             // PTX promises round to nearest even, so the tolerance is 0.
             let judge = Judge { function, rule: Rule::default(), waivers };
-            let kernel = format!("values_{form}_{}", type_name(format));
-            sweeps.push(Box::new(Values { label, judge, domain, part: unit.part(entry(form, format)), kernel }));
+            let kernel = format!("values_{in_kernel}_{}", type_name(format));
+            let part = Part::new(&unit, instance(in_kernel, format));
+            sweeps.push(Box::new(Values { label, judge, domain, part, kernel }));
         }
     }
     Ok(sweeps)
@@ -110,19 +121,20 @@ impl Sweep for Values {
         Needs::Gpu
     }
 
-    fn builds(&self, _backend: &'static Backend) -> Result<Vec<Build>> {
-        Ok(vec![self.part.planned().build()?])
+    fn builds(&self, backend: &'static Backend) -> Result<Vec<Build>> {
+        Ok(vec![self.part.build(&backend.cuda)?])
     }
 
-    fn prepare(&self, _backend: &'static Backend) -> Result<String> {
-        self.part.unit().code_hash()
+    fn prepare(&self, backend: &'static Backend) -> Result<String> {
+        self.part.unit(&backend.cuda).prepare(&backend.cuda)
     }
 
     fn run(&self, backend: &'static Backend, tiles: Range<u64>, progress: Progress) -> Result<Findings> {
+        let cuda = &backend.cuda;
         // The kernel folds its four places into one result: copying 8 GiB for each is most of a sweep's time.
         let subject = KernelSource {
-            cuda: &backend.cuda,
-            kernel: self.part.unit().kernel(&self.kernel)?,
+            cuda,
+            kernel: self.part.unit(cuda).kernel(cuda, &self.kernel)?,
             lanes: 1,
             width: self.judge.function.width(),
             code_hash: self.prepare(backend)?,

@@ -1,18 +1,18 @@
 //! One source, built for both sides.
 
-use std::sync::OnceLock;
+use std::sync::Arc;
 use std::thread;
 
 use strum::VariantNames;
 
 use super::rig::SIZES;
 use super::script::{MAX_RANKS, Scenario, Verb};
-use crate::backend::cuda::{Build, Feature, Gpu, Image, Program, compile_built_in};
-use crate::backend::host::HostBuild;
-use crate::backend::host::shared_library::SharedLibrary;
+use crate::backend::cuda::{Build, Cuda, Feature, Recipe, Unit, compile_built_in};
+use crate::backend::host::{HostBuild, SharedLibrary};
+use crate::backend::{Backend, Lazy};
 use crate::modules::scenario;
 use crate::subject::{CompilerOptions, Options};
-use crate::{Error, Result, hash};
+use crate::{Result, hash};
 
 macro_rules! headers {
     ($($name:literal),+) => {
@@ -32,110 +32,120 @@ const HEADERS: &[(&str, &str)] = &headers!(
     "value.h"
 );
 
-/// The objects of one header that use the same features: one translation unit for each side, compiled on first use.
-pub struct Unit {
-    pub header: &'static str,
+/// The objects of one header that use the same features. They make one translation unit for each side.
+pub struct Objects {
+    header: &'static str,
     features: Vec<Feature>,
-    objects: Vec<String>,
+    /// The C++ type of each object.
+    types: Vec<String>,
     options: Options,
-    library: OnceLock<Result<SharedLibrary>>,
-    image: OnceLock<Result<Image>>,
-    program: OnceLock<Result<Program>>,
 }
 
-impl Unit {
-    /// A unit holds every object that it can, so that its code does not depend on what a run selects.
-    pub fn all(scenarios: &[Scenario], options: &Options) -> Vec<Self> {
-        let mut units: Vec<Self> = Vec::new();
+impl Objects {
+    /// Each group holds every object that it can, so that its code does not depend on what a run selects.
+    pub fn grouped(scenarios: &[Scenario], options: &Options) -> Vec<Self> {
+        let mut groups: Vec<Self> = Vec::new();
         for scenario in scenarios {
             let alone = Self::alone(scenario, options);
-            match units.iter_mut().find(|unit| unit.header == alone.header && unit.features == alone.features) {
-                Some(unit) if unit.holds(scenario) => {}
-                Some(unit) => unit.objects.extend(alone.objects),
-                None => units.push(alone),
+            match groups.iter_mut().find(|group| group.header == alone.header && group.features == alone.features) {
+                Some(group) if group.holds(scenario) => {}
+                Some(group) => group.types.extend(alone.types),
+                None => groups.push(alone),
             }
         }
-        units
+        groups
     }
 
-    /// A unit with just this scenario's object.
+    /// A group with just this scenario's object.
     pub fn alone(scenario: &Scenario, options: &Options) -> Self {
         Self {
             header: scenario.header,
             features: features(scenario),
-            objects: vec![scenario.object.clone()],
+            types: vec![scenario.object.clone()],
             options: options.clone(),
-            library: OnceLock::new(),
-            image: OnceLock::new(),
-            program: OnceLock::new(),
         }
     }
 
     pub fn holds(&self, scenario: &Scenario) -> bool {
-        self.objects.contains(&scenario.object)
+        self.types.contains(&scenario.object)
     }
 
-    /// The name of an object's function on the host, and of its kernel.
-    pub fn entry(object: &str) -> String {
-        format!("hetero_{}", object.replace(|c: char| !c.is_ascii_alphanumeric(), "_"))
+    fn compile_for_host(&self, backend: &'static Backend) -> Result<SharedLibrary> {
+        // `--flag` is NVRTC's alone: the two compilers have few flags in common.
+        let flags = CompilerOptions { flags: Vec::new(), ..self.options.compiler.clone() }.arguments();
+        backend.cuda.check_features(&self.features, &flags, None)?;
+        compile_built_in(&flags, |flags| {
+            let build = HostBuild {
+                name: format!("the host side of {}", self.header),
+                source: self.source("host.h"),
+                headers: headers(),
+                flags: flags.into(),
+                ..HostBuild::default()
+            };
+            backend.host.compile_cached(&build, &backend.cuda)
+        })
     }
 
-    /// Compiles it, and gives a hash of the code.
-    pub fn prepare(&self, for_device: bool) -> Result<String> {
-        let hash = match for_device {
-            false => self.library()?.hash(),
-            true => thread::scope(|scope| -> Result<String> {
-                scope.spawn(|| self.library().ok());
-                Ok(hash::of([self.image()?.hash(), self.library()?.hash()]))
-            })?,
-        };
-        scenario::hash_with_cccl(hash, &self.options.compiler.arguments())
+    /// `side` is the header that defines `HETERO_OBJECT` for the host or for the device.
+    fn source(&self, side: &str) -> String {
+        let entry = |object: &String| format!("HETERO_OBJECT({}, {object})\n", entry_name(object));
+        let entries: String = self.types.iter().map(entry).collect();
+        format!("#include \"hetero/{}\"\n#include \"hetero/{side}\"\nnamespace hetero {{\n{entries}}}\n", self.header)
     }
+}
 
-    pub fn library(&self) -> Result<&SharedLibrary> {
-        let build = |flags: &[String]| HostBuild {
-            name: format!("the host side of {}", self.header),
-            source: self.source("host.h"),
-            headers: headers(),
-            flags: flags.into(),
-            ..HostBuild::default()
-        };
-        let compile = || {
-            // `--flag` is NVRTC's alone: the two compilers have few flags in common.
-            let flags = CompilerOptions { flags: Vec::new(), ..self.options.compiler.clone() }.arguments();
-            Feature::check_all(&self.features, &flags, None)?;
-            compile_built_in(&flags, |flags| build(flags).compile_cached())
-        };
-        self.library.get_or_init(compile).as_ref().map_err(Error::clone)
-    }
-
-    pub fn device_build(&self) -> Result<Build> {
+impl Recipe for Objects {
+    fn build(&self, cuda: &'static Cuda) -> Result<Build> {
         Ok(Build {
             name: format!("the device side of {}", self.header),
             source: self.source("device.cuh"),
             headers: headers(),
             options: vec!["-std=c++17".into()],
             flags: self.options.compiler.arguments(),
-            arch: Gpu::arch_or_own(self.options.gpu.arch.as_deref())?,
+            arch: cuda.arch_or_own(self.options.gpu.arch.as_deref())?,
             built_in: true,
             features: self.features.clone(),
             ..Build::default()
         })
     }
+}
 
-    pub fn image(&self) -> Result<&Image> {
-        self.image.get_or_init(|| self.device_build()?.compile_cached()).as_ref().map_err(Error::clone)
+/// The code of some objects for both sides. Each side is compiled on first use.
+pub struct Code {
+    pub device: Arc<Unit<Objects>>,
+    host: Lazy<SharedLibrary>,
+}
+
+impl Code {
+    pub fn new(objects: Objects) -> Arc<Self> {
+        Arc::new(Self { device: Unit::new(objects), host: Lazy::default() })
     }
 
-    pub fn program(&self) -> Result<&Program> {
-        self.program.get_or_init(|| Gpu::get()?.load(self.image()?)).as_ref().map_err(Error::clone)
+    pub fn objects(&self) -> &Objects {
+        &self.device.recipe
     }
 
-    fn source(&self, side: &str) -> String {
-        let entry = |object: &String| format!("HETERO_OBJECT({}, {object})\n", Self::entry(object));
-        let entries: String = self.objects.iter().map(entry).collect();
-        format!("#include \"hetero/{}\"\n#include \"hetero/{side}\"\nnamespace hetero {{\n{entries}}}\n", self.header)
+    pub fn library(&self, backend: &'static Backend) -> Result<&SharedLibrary> {
+        self.host.get(|| self.objects().compile_for_host(backend))
     }
+
+    /// Compiles the host's side, and the device's if it is used, and gives a hash of the code.
+    pub fn prepare(&self, backend: &'static Backend, uses_device: bool) -> Result<String> {
+        let hash = match uses_device {
+            false => self.library(backend)?.hash(),
+            true => thread::scope(|scope| -> Result<String> {
+                // The two compilers work at the same time.
+                scope.spawn(|| self.library(backend).ok());
+                Ok(hash::of([self.device.image(&backend.cuda)?.hash(), self.library(backend)?.hash()]))
+            })?,
+        };
+        scenario::hash_with_cccl(&backend.cuda, hash, &self.objects().options.compiler.arguments())
+    }
+}
+
+/// The name of an object's function on the host, and of its kernel.
+pub fn entry_name(object: &str) -> String {
+    format!("hetero_{}", object.replace(|c: char| !c.is_ascii_alphanumeric(), "_"))
 }
 
 fn features(scenario: &Scenario) -> Vec<Feature> {

@@ -6,6 +6,7 @@
 //! - An **assignment** gives each step a side. A sweep plays its scenario once for each.
 
 mod code;
+mod memory;
 mod play;
 mod rig;
 mod scenarios;
@@ -17,11 +18,12 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::thread;
 
-pub use code::Unit;
-use rig::{Memory, Rig};
+use code::{Code, Objects};
+use memory::Memory;
+use rig::Rig;
 use script::{Round, Scenario};
 
-use crate::backend::cuda::{Attribute, Build, Gpu, Launch};
+use crate::backend::cuda::{Attribute, Build, Launch, Recipe};
 use crate::backend::{Backend, Needs};
 use crate::modules::{Matrix, Module, Sweep};
 use crate::report::{Findings, Label};
@@ -50,15 +52,11 @@ fn names(of: fn(&Scenario) -> &'static str) -> Vec<String> {
     names
 }
 
-/// Every translation unit of the module.
-pub fn units(options: &Options) -> Vec<Unit> {
-    Unit::all(&scenarios::all(), options)
-}
-
 fn plan(matrix: &Matrix) -> Result<Vec<Box<dyn Sweep>>> {
-    let unit_options = matrix.options(Launch::Host);
-    let units: Vec<Arc<Unit>> = units(&unit_options).into_iter().map(Arc::new).collect();
-    let mut host_options = unit_options.clone();
+    let device_options = matrix.options(Launch::Host);
+    let codes: Vec<Arc<Code>> =
+        Objects::grouped(&scenarios::all(), &device_options).into_iter().map(Code::new).collect();
+    let mut host_options = device_options.clone();
     host_options.compiler.flags.clear();
     host_options.gpu.arch = None;
     let mut scenarios = scenarios::all();
@@ -70,20 +68,20 @@ fn plan(matrix: &Matrix) -> Result<Vec<Box<dyn Sweep>>> {
         let (memories, options): (&[Memory], _) = match subject {
             _ if subject == Subject::CPU => (&[Memory::Heap], host_options.clone()),
             _ if subject == Subject::CUDA => {
-                (&[Memory::Pinned, Memory::Managed, Memory::Variable], unit_options.clone())
+                (&[Memory::Pinned, Memory::Managed, Memory::Variable], device_options.clone())
             }
             _ => continue,
         };
         for scenario in &scenarios {
-            let unit = units.iter().find(|unit| unit.holds(scenario)).expect("each object has a unit");
-            let alone = Arc::new(Unit::alone(scenario, &unit_options));
+            let shared = codes.iter().find(|code| code.objects().holds(scenario)).expect("each object has a group");
+            let alone = Code::new(Objects::alone(scenario, &device_options));
             for &memory in memories {
                 let label = label(scenario, memory, &subject, &options);
                 sweeps.push(Box::new(HeteroSweep {
                     label,
                     scenario: scenario.clone(),
                     memory,
-                    shared: unit.clone(),
+                    shared: shared.clone(),
                     alone: alone.clone(),
                 }));
             }
@@ -109,14 +107,18 @@ struct HeteroSweep {
     label: Label,
     scenario: Scenario,
     memory: Memory,
-    shared: Arc<Unit>,
-    /// Serves if the shared unit does not compile, which may be another object's fault.
-    alone: Arc<Unit>,
+    shared: Arc<Code>,
+    /// This serves if the shared code does not compile, which may be another object's fault.
+    alone: Arc<Code>,
 }
 
 impl HeteroSweep {
-    fn unit(&self) -> &Arc<Unit> {
-        match self.shared.prepare(self.memory != Memory::Heap) {
+    fn uses_device(&self) -> bool {
+        self.memory != Memory::Heap
+    }
+
+    fn code(&self, backend: &'static Backend) -> &Code {
+        match self.shared.prepare(backend, self.uses_device()) {
             Err(Error::Unfinished(_)) => &self.alone,
             _ => &self.shared,
         }
@@ -129,34 +131,35 @@ impl Sweep for HeteroSweep {
     }
 
     fn needs(&self) -> Needs {
-        if self.memory == Memory::Heap { Needs::Toolkit } else { Needs::Gpu }
+        if self.uses_device() { Needs::Gpu } else { Needs::Toolkit }
     }
 
     fn known_fault(&self) -> Option<&'static str> {
         self.scenario.known_fault.map(|fault| fault.reason)
     }
 
-    fn builds(&self, _backend: &'static Backend) -> Result<Vec<Build>> {
-        (self.memory != Memory::Heap).then(|| self.shared.device_build()).into_iter().collect()
+    fn builds(&self, backend: &'static Backend) -> Result<Vec<Build>> {
+        self.uses_device().then(|| self.shared.objects().build(&backend.cuda)).into_iter().collect()
     }
 
-    fn prepare(&self, _backend: &'static Backend) -> Result<String> {
+    fn prepare(&self, backend: &'static Backend) -> Result<String> {
         if self.scenario.rounds.iter().any(Round::is_contest) && thread::available_parallelism()?.get() < 2 {
             return Err(Error::Unsupported("threads need two cores to contend".into()));
         }
-        if self.memory != Memory::Heap {
-            let gpu = Gpu::get()?;
-            // Before that, threads of a warp cannot wait for each other, and libcu++ has no waits.
+        if self.uses_device() {
+            let gpu = backend.cuda.gpu()?;
+            // Before sm_70, threads of a warp cannot wait for each other, and libcu++ has no waits.
             if gpu.attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)? < 7 {
                 return Err(Error::Unsupported(format!("the hetero module needs sm_70 or later, not {}", gpu.arch)));
             }
             self.memory.check_support(self.scenario.width() > 1, |attribute| Ok(gpu.attribute(attribute)? != 0))?;
         }
-        self.unit().prepare(self.memory != Memory::Heap)
+        self.code(backend).prepare(backend, self.uses_device())
     }
 
-    fn run(&self, _backend: &'static Backend, _: Range<u64>, _: Progress) -> Result<Findings> {
-        self.prepare(_backend)?;
-        play::play(&self.label, &self.scenario, Rig::new(self.unit(), &self.scenario.object, self.memory)?)
+    fn run(&self, backend: &'static Backend, _: Range<u64>, _: Progress) -> Result<Findings> {
+        self.prepare(backend)?;
+        let rig = Rig::new(backend, self.code(backend), &self.scenario.object, self.memory)?;
+        play::play(&self.label, &self.scenario, rig)
     }
 }

@@ -5,16 +5,16 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::Duration;
 
-use super::rig::{Answer, DEVICE_LIMIT, Rig};
+use super::rig::{DEVICE_LIMIT, Rig, StepResults};
 use super::script::{Flow, Round, Scenario, Step, Verb, call};
-use super::sides::{Assignment, Side};
+use super::sides::{Assignment, RoundSides, Side};
 use super::tickets::{Contest, ENOUGH_OVERTAKINGS};
 use crate::backend::cuda::Stream;
 use crate::modules::Checks;
 use crate::report::{Findings, Label, Outcome};
 use crate::{Error, Result};
 
-/// Longer than the device's, so that a kernel has ended itself before its process is given up.
+/// How long a step may take. It is longer than the device's limit, so that a kernel has ended itself before its process is given up.
 const HOST_LIMIT: Duration = DEVICE_LIMIT.saturating_add(Duration::from_secs(2));
 /// The limit is counted in ticks, so that time in which the process did not run is not held against it.
 const TICK: Duration = Duration::from_millis(50);
@@ -22,6 +22,7 @@ const TICK: Duration = Duration::from_millis(50);
 /// What both compilers must agree on.
 const LAYOUT: [Verb; 2] = [Verb::Size, Verb::Alignment];
 
+/// What the thread that plays tells the thread that watches.
 enum News {
     Began(String),
     Compared { got: u64, want: u64, what: String },
@@ -59,7 +60,10 @@ pub fn play(label: &Label, scenario: &Scenario, rig: Arc<Rig>) -> Result<Finding
     let mut doubt = None;
     let cause = loop {
         match inbox.recv_timeout(TICK) {
-            Ok(News::Began(what)) => (doing, silence) = (what, Duration::ZERO),
+            Ok(News::Began(what)) => {
+                doing = what;
+                silence = Duration::ZERO;
+            }
             Ok(News::Compared { got, want, what }) if known_fault.is_some_and(|fault| fault.explains(got, want)) => {
                 checks.equal_or_waived(got, want, true, || what);
             }
@@ -112,7 +116,7 @@ impl Player<'_> {
         for assignment in assignments(scenario, with_device) {
             self.rig.reset();
             for (at, round) in scenario.rounds.iter().enumerate() {
-                let (sides, checker) = assignment.sides(scenario, at);
+                let RoundSides { steps: sides, checker } = assignment.sides(scenario, at);
                 let place = format!("{assignment}: round {at}");
                 if round.is_contest() {
                     self.judge_contest(&place, &round.steps, &sides, checker)?;
@@ -168,7 +172,7 @@ impl Player<'_> {
         Ok(self.perform("layout", &[call(verb, [])], &[side])?[0].results[0])
     }
 
-    fn perform(&self, place: &str, steps: &[Step], sides: &[Side]) -> Result<Vec<Answer>> {
+    fn perform(&self, place: &str, steps: &[Step], sides: &[Side]) -> Result<Vec<StepResults>> {
         let named: Vec<String> = steps.iter().zip(sides).map(|(step, side)| format!("{step} on the {side}")).collect();
         // If the watch has given up, a step that was only very slow must be the last.
         self.news

@@ -8,10 +8,12 @@ use std::time::Duration;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::code::Unit;
+use super::code::{Code, entry_name};
+use super::memory::Memory;
 use super::script::{Flow, MAX_RANKS, MAX_STEPS, Step};
 use super::sides::Side;
-use crate::backend::cuda::{Attribute, Gpu, Grid, HostBuffer, Kernel, Stream};
+use crate::backend::Backend;
+use crate::backend::cuda::{Cuda, Gpu, Grid, HostBuffer, Kernel, Stream};
 use crate::{Error, Result};
 
 /// How long a kernel lets its steps take. A step takes milliseconds.
@@ -30,41 +32,6 @@ pub const SIZES: [(&str, usize); 4] = [
 ];
 /// What the object's bytes hold before its constructor runs.
 const POISON: u8 = 0xa5;
-
-#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
-#[strum(serialize_all = "lowercase")]
-pub enum Memory {
-    Heap,
-    Pinned,
-    Managed,
-    /// A `__managed__` variable.
-    Variable,
-}
-
-impl Memory {
-    /// Asks the device. `contended` is whether both sides use the object at once.
-    pub fn check_support(self, contended: bool, has: impl Fn(Attribute) -> Result<bool>) -> Result<()> {
-        use Attribute::*;
-        let needs = match self {
-            Self::Heap => return Ok(()),
-            Self::Pinned => [
-                (CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY, "canMapHostMemory"),
-                (CU_DEVICE_ATTRIBUTE_HOST_NATIVE_ATOMIC_SUPPORTED, "hostNativeAtomicSupported"),
-            ],
-            Self::Managed | Self::Variable => [
-                (CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY, "managedMemory"),
-                (CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, "concurrentManagedAccess"),
-            ],
-        };
-        let kind = if self == Self::Pinned { "pinned" } else { "managed" };
-        for ((attribute, name), when) in needs.into_iter().zip(["", " at once"]).take(1 + usize::from(contended)) {
-            if !has(attribute)? {
-                return Err(Error::Unsupported(format!("host and device cannot use {kind} memory{when}: {name} is 0")));
-            }
-        }
-        Ok(())
-    }
-}
 
 /// This and the next four are the structs of `step.h` and `device.cuh`.
 #[repr(C, align(64))]
@@ -106,7 +73,7 @@ struct Params {
 }
 
 /// What one step did.
-pub struct Answer {
+pub struct StepResults {
     pub results: Vec<u64>,
     /// How many of its threads had returned before the round's last step began.
     pub early: u64,
@@ -115,13 +82,37 @@ pub struct Answer {
 /// Every thread that touches its memory holds it, so a stuck thread keeps that memory allocated.
 /// Nothing is allocated, loaded or freed between steps: each of those can wait for a running kernel.
 pub struct Rig {
-    stage: u64,
+    stage: StageMemory,
     on_host: unsafe extern "C" fn(&Call, u32) -> u64,
     host_tasks: [Task; MAX_STEPS],
     device: Option<Device>,
-    _stage_owner: Option<Box<dyn Send + Sync>>,
 }
 
+/// The memory of a [`Stage`].
+struct StageMemory {
+    address: u64,
+    /// Dropping this frees the memory. A `__managed__` variable has no owner: the rig's kernel keeps it loaded.
+    _owner: Option<Box<dyn Send + Sync>>,
+}
+
+impl StageMemory {
+    fn new(cuda: &'static Cuda, code: &Code, memory: Memory) -> Result<Self> {
+        let owning = |buffer: HostBuffer<u8>| Self { address: buffer.address(), _owner: Some(Box::new(buffer)) };
+        Ok(match memory {
+            Memory::Heap => {
+                let mut map = memmap2::MmapMut::map_anon(size_of::<Stage>())?;
+                Self { address: map.as_mut_ptr() as u64, _owner: Some(Box::new(map)) }
+            }
+            Memory::Pinned => owning(cuda.gpu()?.pinned_buffer(size_of::<Stage>())?),
+            Memory::Managed => owning(cuda.gpu()?.managed_buffer(size_of::<Stage>())?),
+            Memory::Variable => {
+                Self { address: code.device.program(cuda)?.address_of("hetero_variable")?, _owner: None }
+            }
+        })
+    }
+}
+
+/// What a rig needs to make steps on the GPU.
 struct Device {
     gpu: &'static Gpu,
     kernel: Kernel,
@@ -157,33 +148,23 @@ impl Task {
 }
 
 impl Rig {
-    pub fn new(unit: &Unit, object: &str, memory: Memory) -> Result<Arc<Self>> {
-        let entry = Unit::entry(object);
+    pub fn new(backend: &'static Backend, code: &Code, object: &str, memory: Memory) -> Result<Arc<Self>> {
+        let cuda = &backend.cuda;
+        let entry = entry_name(object);
+        let address = code.library(backend)?.symbol(&entry)?;
         // SAFETY: this is the signature that `host.h` gives it, and the library is never unloaded.
-        let on_host = unsafe {
-            std::mem::transmute::<usize, unsafe extern "C" fn(&Call, u32) -> u64>(unit.library()?.symbol(&entry)?)
-        };
-        let owned = |buffer: HostBuffer<u8>| (buffer.address(), Some(Box::new(buffer) as Box<dyn Send + Sync>));
-        let (stage, _stage_owner) = match memory {
-            Memory::Heap => {
-                let mut map = memmap2::MmapMut::map_anon(size_of::<Stage>())?;
-                (map.as_mut_ptr() as u64, Some(Box::new(map) as _))
-            }
-            Memory::Pinned => owned(Gpu::get()?.pinned_buffer(size_of::<Stage>())?),
-            Memory::Managed => owned(Gpu::get()?.managed_buffer(size_of::<Stage>())?),
-            // The kernel keeps its program, and so the variable, loaded.
-            Memory::Variable => (unit.program()?.global("hetero_variable")?.0, None),
-        };
+        let on_host = unsafe { std::mem::transmute::<usize, unsafe extern "C" fn(&Call, u32) -> u64>(address) };
+        let stage = StageMemory::new(cuda, code, memory)?;
         let device = || -> Result<Device> {
-            let gpu = Gpu::get()?;
-            let kernel = unit.program()?.kernel(&entry)?;
+            let gpu = cuda.gpu()?;
+            let kernel = code.device.program(cuda)?.kernel(&entry)?;
             Ok(Device { gpu, kernel, tasks: gpu.pinned_buffer(size_of::<[Task; MAX_STEPS]>())? })
         };
         let device = (memory != Memory::Heap).then(device).transpose()?;
-        Ok(Arc::new(Self { stage, on_host, host_tasks: Default::default(), device, _stage_owner }))
+        Ok(Arc::new(Self { stage, on_host, host_tasks: Default::default(), device }))
     }
 
-    /// For the thread that calls [`Rig::perform`].
+    /// Makes a stream for the thread that calls [`Rig::perform`].
     pub fn stream(&self) -> Result<Option<Stream>> {
         self.device.as_ref().map(|device| device.gpu.stream()).transpose()
     }
@@ -192,19 +173,24 @@ impl Rig {
     pub fn reset(&self) {
         let fresh = Stage { words: [0; 8], marks: [0; MAX_RANKS], object: [POISON; OBJECT_BYTES] };
         // SAFETY: the stage has this layout, and no step is under way between calls of `perform`.
-        unsafe { (self.stage as *mut Stage).write(fresh) }
+        unsafe { (self.stage.address as *mut Stage).write(fresh) }
     }
 
     /// How many bytes after the first `footprint` have been written since the reset.
     pub fn bytes_overrun(&self, footprint: u64) -> u64 {
-        // SAFETY: as in `reset`.
-        let stage = unsafe { (self.stage as *const Stage).read() };
+        // SAFETY: the stage has this layout, and no step is under way between calls of `perform`.
+        let stage = unsafe { (self.stage.address as *const Stage).read() };
         stage.object.iter().skip(footprint as usize).filter(|&&byte| byte != POISON).count() as u64
     }
 
     /// Makes the steps up to a fence. It never returns if one hangs on the host, so the caller must be watched.
     /// After an error, steps may still be under way, and the rig must not be used again.
-    pub fn perform(self: &Arc<Self>, stream: Option<&Stream>, steps: &[Step], sides: &[Side]) -> Result<Vec<Answer>> {
+    pub fn perform(
+        self: &Arc<Self>,
+        stream: Option<&Stream>,
+        steps: &[Step],
+        sides: &[Side],
+    ) -> Result<Vec<StepResults>> {
         let tasks = self.post(steps, sides);
         let mut early = vec![0; steps.len()];
         match (steps, sides, self.device.as_ref().zip(stream)) {
@@ -219,7 +205,7 @@ impl Rig {
             }
         }
         let results = |task: &Task| task.lanes().iter().map(|lane| lane.result.load(Acquire)).collect();
-        Ok(tasks.into_iter().zip(early).map(|(task, early)| Answer { results: results(task), early }).collect())
+        Ok(tasks.into_iter().zip(early).map(|(task, early)| StepResults { results: results(task), early }).collect())
     }
 
     /// Fills in a task for each step. The device's are the first of its array, in order.
@@ -233,7 +219,7 @@ impl Rig {
                 Side::Device => on_device.next().expect("only a rig with a device is given steps for it"),
             };
             let [a, b] = step.arguments;
-            let call = [self.stage, step.verb as u64, a, b, step.message, rank, ranks];
+            let call = [self.stage.address, step.verb as u64, a, b, step.message, rank, ranks];
             task.call.words.iter().zip(call).for_each(|(word, value)| word.store(value, Release));
             task.call.threads.store(step.threads as u64, Release);
             task.go.store(0, Release);
@@ -259,11 +245,11 @@ impl Rig {
         lane.done.store(1, Release);
     }
 
-    /// Gives [`Answer::early`] for each step.
+    /// Gives [`StepResults::early`] for each step.
     fn perform_together(self: &Arc<Self>, steps: &[Step], sides: &[Side], tasks: &[&Task]) -> Result<Vec<u64>> {
         let rig = self.clone();
         let blocks = sides.iter().filter(|&&side| side == Side::Device).count();
-        // On a thread of its own, since under CUDA_LAUNCH_BLOCKING or a profiler a launch waits for its kernel.
+        // The launch gets a thread of its own, since under CUDA_LAUNCH_BLOCKING or a profiler a launch waits for its kernel.
         let launch = move || rig.device.iter().try_for_each(|device| device.launch(&device.gpu.stream()?, blocks));
         let mut kernel = (blocks > 0).then(|| thread::Builder::new().spawn(launch)).transpose()?;
         let mut until_all = |task: &Task, word: fn(&Lane) -> &AtomicU64| -> Result<()> {
@@ -321,22 +307,5 @@ mod tests {
         let late = Error::Unfinished("late".into());
         let error = naming_the_stuck(&late, &steps, &[Side::Host, Side::Device], &tasks.each_ref());
         assert_eq!(error.to_string(), "late, with arrive on the host under way");
-    }
-
-    #[test]
-    fn only_what_the_device_lacks_is_skipped() {
-        use Attribute::*;
-        let reason = |memory: Memory, contended, lacking| {
-            memory.check_support(contended, |attribute| Ok(attribute != lacking)).err().map(|error| error.to_string())
-        };
-        let native = CU_DEVICE_ATTRIBUTE_HOST_NATIVE_ATOMIC_SUPPORTED;
-        let concurrent = CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS;
-        assert!(reason(Memory::Pinned, true, native).unwrap().ends_with("hostNativeAtomicSupported is 0"));
-        assert_eq!([reason(Memory::Pinned, false, native), reason(Memory::Pinned, true, concurrent)], [None, None]);
-        for memory in [Memory::Managed, Memory::Variable] {
-            assert!(reason(memory, true, concurrent).unwrap().ends_with("concurrentManagedAccess is 0"));
-            assert!(reason(memory, false, CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY).is_some());
-            assert_eq!([reason(memory, false, concurrent), reason(memory, true, native)], [None, None]);
-        }
     }
 }

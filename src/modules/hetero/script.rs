@@ -60,11 +60,11 @@ pub enum Verb {
 /// When the steps after a step may begin.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Flow {
-    /// When it has returned.
+    /// They begin when it has returned.
     Ends,
-    /// When it has begun.
+    /// They begin when it has begun.
     Runs,
-    /// When it has begun; and it must not return until the last step before the fence begins.
+    /// They begin when it has begun, and it must not return until the last step before the fence begins.
     Blocks,
 }
 
@@ -73,7 +73,7 @@ pub enum Flow {
 pub struct Step {
     pub verb: Verb,
     pub arguments: [u64; 2],
-    /// Written to plain memory before the call, for a wait to read after its own. 0 is none.
+    /// Unless it is 0, this is written to plain memory before the call, for a wait to read after its own.
     pub message: u64,
     pub threads: usize,
     /// Each thread's answer, unless the round is a contest.
@@ -183,7 +183,7 @@ impl KnownFault {
 
 impl Scenario {
     /// It begins with `construct`, and ends with a destructor that must leave nothing alive.
-    pub fn new(op: &'static str, name: &str, (header, object): (&'static str, &str), mut rounds: Vec<Round>) -> Self {
+    pub fn new(op: &'static str, name: &str, header: &'static str, object: &str, mut rounds: Vec<Round>) -> Self {
         assert_eq!(rounds[0].steps[0].verb, Verb::Construct);
         if rounds[0].checks.iter().all(|check| check.verb != Verb::Alive) {
             rounds[0].checks.push(call(Verb::Alive, []).gives(1));

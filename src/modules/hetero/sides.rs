@@ -46,6 +46,14 @@ pub enum Assignment {
     },
 }
 
+/// Where one round is played.
+pub struct RoundSides {
+    /// The side of each step.
+    pub steps: Vec<Side>,
+    /// The side that makes the checks after the steps.
+    pub checker: Side,
+}
+
 impl Assignment {
     pub fn all(scenario: &Scenario) -> Vec<Self> {
         let roles = |bits| {
@@ -58,21 +66,24 @@ impl Assignment {
         }
     }
 
-    /// The side of each step of a round, and of its checks.
-    pub fn sides(self, scenario: &Scenario, round: usize) -> (Vec<Side>, Side) {
-        let steps = scenario.rounds[round].steps.len();
-        let last = round + 1 == scenario.rounds.len();
-        match self {
-            Self::HostAlone => (vec![Side::Host; steps], Side::Host),
-            Self::Visit(visited) => (vec![if round == visited { Side::Device } else { Side::Host }], Side::Host),
-            Self::Roles { constructs, acts, .. } if round == 0 => (vec![constructs], !acts),
-            Self::Roles { acts, destroys, .. } => (vec![if last { destroys } else { acts }], !acts),
+    pub fn sides(self, scenario: &Scenario, round: usize) -> RoundSides {
+        let count = scenario.rounds[round].steps.len();
+        let is_last = round + 1 == scenario.rounds.len();
+        let steps = match self {
+            Self::HostAlone => vec![Side::Host; count],
+            Self::Visit(visited) => vec![if round == visited { Side::Device } else { Side::Host }],
+            Self::Roles { constructs, .. } if round == 0 => vec![constructs],
+            Self::Roles { acts, destroys, .. } => vec![if is_last { destroys } else { acts }],
             Self::Mixed { bits, .. } => {
-                let sides: Vec<Side> = (0..steps).map(|step| Side::of_bit(bits, step + usize::from(last))).collect();
-                let checker = !sides[steps - 1];
-                (sides, checker)
+                (0..count).map(|step| Side::of_bit(bits, step + usize::from(is_last))).collect()
             }
-        }
+        };
+        let checker = match self {
+            Self::HostAlone | Self::Visit(_) => Side::Host,
+            Self::Roles { acts, .. } => !acts,
+            Self::Mixed { .. } => !steps[count - 1],
+        };
+        RoundSides { steps, checker }
     }
 }
 
@@ -107,7 +118,9 @@ mod tests {
             };
             for (at, round) in scenario.rounds.iter().enumerate() {
                 let crossed = |assignment: Assignment| match assignment.sides(&scenario, at) {
-                    (sides, checker) if sides.last() == Some(&!checker) => Some(format!("{sides:?}")),
+                    RoundSides { steps: sides, checker } if sides.last() == Some(&!checker) => {
+                        Some(format!("{sides:?}"))
+                    }
                     _ => None,
                 };
                 assert_eq!(
@@ -116,7 +129,7 @@ mod tests {
                 );
             }
             let ends = [0, scenario.rounds.len() - 1];
-            assert_eq!(distinct(&|a| format!("{:?}", ends.map(|at| a.sides(&scenario, at).0))), 4);
+            assert_eq!(distinct(&|a| format!("{:?}", ends.map(|at| a.sides(&scenario, at).steps))), 4);
             assert_eq!(distinct(&|a| a.to_string()), assignments.len());
         }
     }

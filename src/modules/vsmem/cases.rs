@@ -4,7 +4,7 @@ use super::model::LINE;
 use super::trial::{Bench, BlockReport, Placement, Trial};
 use super::{Algorithm, Decision};
 use crate::Result;
-use crate::backend::cuda::{Image, Launch};
+use crate::backend::cuda::{Cuda, Image, Launch};
 use crate::hash::mix;
 use crate::modules::Checks;
 
@@ -13,11 +13,13 @@ const LARGE_BYTES: usize = 10_000_000;
 const PLACEMENTS: [Placement; 2] = [Placement { offset: 0, poison: 0xa5 }, Placement { offset: 1, poison: 0x5a }];
 const CUDA_ERROR_INVALID_VALUE: u64 = 1;
 
+/// The numbers of items to try: none, one, those around a whole tile, and many tiles.
 fn counts(size: usize, decision: Decision) -> [usize; 6] {
     let tile = decision.tile as usize;
     [0, 1, tile - 1, tile, tile + 1, LARGE_BYTES.div_ceil(size)]
 }
 
+/// The number of checks that [`check`] makes. Each count below is that of the method of its name.
 pub fn planned(algorithm: Algorithm, size: usize, launch: Launch) -> u64 {
     let decision = algorithm.decide(size);
     let dispatch = 8;
@@ -31,19 +33,19 @@ pub fn planned(algorithm: Algorithm, size: usize, launch: Launch) -> u64 {
 }
 
 /// `image` is that of `kernels/vsmem/tiles.cu`, for this algorithm and size.
-pub fn check(algorithm: Algorithm, size: usize, image: &Image, checks: &mut Checks) -> Result<()> {
+pub fn check(cuda: &'static Cuda, algorithm: Algorithm, size: usize, image: &Image, checks: &mut Checks) -> Result<()> {
     let decision = algorithm.decide(size);
     let tile_bytes = decision.tile as usize * size;
-    let bench = Bench::new(image, tile_bytes)?;
+    let bench = Bench::new(cuda.gpu()?, image, tile_bytes)?;
     for count in counts(size, decision) {
         let input = random_bytes(count * size);
         let on_device = bench.input(&input)?;
         let want = algorithm.output(size, &input);
         for placement in PLACEMENTS {
             for (replay, trial) in (1..).zip(&bench.run(&on_device, count, placement)?) {
-                let replay = if image.launch == Launch::Graph { format!("replay {replay}, ") } else { String::new() };
+                let replay = if image.launch() == Launch::Graph { format!("replay {replay}, ") } else { String::new() };
                 let name = format!("{replay}item count {count}, storage offset {}", placement.offset);
-                let mut case = Case { checks, name, trial, decision, count, placement };
+                let mut case = TrialChecks { checks, name, trial, decision, count, placement };
                 case.dispatch();
                 case.guards();
                 if count > 0 {
@@ -66,8 +68,8 @@ fn random_bytes(len: usize) -> Vec<u8> {
     bytemuck::cast_slice(&words)[..len].to_vec()
 }
 
-/// No check holds an address, so a failure is the same in every run.
-struct Case<'a> {
+/// The checks of one trial. No check holds an address, so a failure is the same in every run.
+struct TrialChecks<'a> {
     checks: &'a mut Checks,
     name: String,
     trial: &'a Trial,
@@ -76,7 +78,7 @@ struct Case<'a> {
     placement: Placement,
 }
 
-impl Case<'_> {
+impl TrialChecks<'_> {
     fn dispatch(&mut self) {
         let Trial { asked, short, enough, slices_fit, .. } = self.trial;
         let decision = self.decision;

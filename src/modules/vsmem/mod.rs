@@ -11,17 +11,17 @@ mod trial;
 
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 pub use model::{Algorithm, Decision};
 
-use crate::backend::cuda::{Build, Feature, Gpu, Image, Launch};
+use crate::Result;
+use crate::backend::cuda::{Build, Cuda, Feature, Image, Launch, Recipe, Unit};
 use crate::backend::{Backend, Needs};
 use crate::modules::{Checks, Matrix, Module, Sweep, scenario};
 use crate::report::{Findings, Label, Reference};
 use crate::subject::{Options, Setting, Subject};
 use crate::sweep::Progress;
-use crate::{Error, Result};
 
 pub const MODULE: Module = Module {
     name: "vsmem",
@@ -42,11 +42,11 @@ const POLICY_ARCH: &str = "compute_80";
 
 /// What one sweep compiles and checks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Scenario {
+pub enum Experiment {
     /// CUB's decisions for a run of item sizes, from this one on.
     Policy(Algorithm, usize),
     /// The algorithm on the GPU, for items of this size.
-    Run(Algorithm, usize),
+    Tiles(Algorithm, usize),
 }
 
 fn plan(matrix: &Matrix) -> Result<Vec<Box<dyn Sweep>>> {
@@ -56,73 +56,78 @@ fn plan(matrix: &Matrix) -> Result<Vec<Box<dyn Sweep>>> {
     let firsts: BTreeSet<usize> =
         chosen_or(&every_size).iter().map(|&size| *policy::sizes_around(size).start()).collect();
 
-    let mut scenarios = Vec::new();
+    let mut experiments = Vec::new();
     for algorithm in Algorithm::ALL {
-        scenarios.extend(firsts.iter().map(|&first| (Scenario::Policy(algorithm, first), Launch::Host)));
+        experiments.extend(firsts.iter().map(|&first| (Experiment::Policy(algorithm, first), Launch::Host)));
     }
     for launch in matrix.launches_or(&[Launch::Host, Launch::Device, Launch::Graph]) {
         for (algorithm, default) in [(Algorithm::Copy, COPY_SIZES), (Algorithm::Sort, SORT_SIZES)] {
-            scenarios.extend(chosen_or(default).into_iter().map(|size| (Scenario::Run(algorithm, size), launch)));
+            experiments.extend(chosen_or(default).into_iter().map(|size| (Experiment::Tiles(algorithm, size), launch)));
         }
     }
     // Host and graph launches run the same code, which is compiled once.
-    let mut images: HashMap<_, Arc<OnceLock<_>>> = HashMap::new();
-    let sweep = |(scenario, launch): (Scenario, Launch)| {
+    let mut units = HashMap::new();
+    let sweep = |(experiment, launch): (Experiment, Launch)| {
         let mut options = matrix.options(launch).for_subjects(&[&Subject::CUDA]);
         options.compiler.includes.clear();
-        let label = Label { source: matrix.source.clone(), ..scenario.label(&options) };
-        let image = Arc::clone(images.entry((scenario, launch == Launch::Device)).or_default());
-        Box::new(VsmemSweep { label, scenario, options, image }) as _
+        let label = Label { source: matrix.source.clone(), ..experiment.label(&options) };
+        let key = (experiment, launch == Launch::Device);
+        let unit = units.entry(key).or_insert_with(|| Unit::new(ExperimentCode { experiment, options }));
+        Box::new(VsmemSweep { label, experiment, launch, unit: Arc::clone(unit) }) as _
     };
-    Ok(scenarios.into_iter().map(sweep).collect())
+    Ok(experiments.into_iter().map(sweep).collect())
 }
 
-impl Scenario {
+impl Experiment {
     fn label(self, options: &Options) -> Label {
-        let (op, variant, sizes, launch, planned) = match self {
+        let mut label = Label { module: MODULE.name.into(), reference: Reference::Model, ..Label::default() };
+        let mut more = Vec::new();
+        match self {
             Self::Policy(algorithm, first) => {
                 let sizes = format!("{first}..{}", policy::sizes_around(first).end());
-                ("policy".into(), format!("{algorithm}/{sizes}B"), sizes, None, policy::PLANNED)
+                label.op = "policy".into();
+                label.variant = format!("{algorithm}/{sizes}B");
+                label.planned = policy::PLANNED;
+                more.push(format!("--sizes={sizes}"));
             }
-            Self::Run(algorithm, size) => {
-                let planned = cases::planned(algorithm, size, options.gpu.launch);
-                (algorithm.to_string(), format!("{size}B"), size.to_string(), Some(options.gpu.launch), planned)
+            Self::Tiles(algorithm, size) => {
+                let launch = options.gpu.launch;
+                label.op = algorithm.to_string();
+                label.variant = format!("{size}B");
+                label.launch = launch.to_string();
+                label.planned = cases::planned(algorithm, size, launch);
+                more.push(format!("--sizes={size}"));
+                // The options name the launch mode only if it is not `host`, and to name none would mean all three.
+                if launch == Launch::Host {
+                    more.push("--launch=host".into());
+                }
             }
-        };
-        // The options name the launch mode only if it is not `host`, which here would mean all three.
-        let more = [format!("--sizes={sizes}")]
-            .into_iter()
-            .chain((launch == Some(Launch::Host)).then(|| "--launch=host".into()));
-        let label = Label {
-            module: MODULE.name.into(),
-            op,
-            variant,
-            reference: Reference::Model,
-            launch: launch.map(|launch| launch.to_string()).unwrap_or_default(),
-            planned,
-            ..Label::default()
-        };
+        }
         scenario::label(label, &Subject::CUDA, options, more)
     }
 
     /// The source and options of its code.
-    pub fn build(self, options: &Options) -> Result<Build> {
-        let (Self::Policy(algorithm, size) | Self::Run(algorithm, size)) = self;
-        let (source, arch) = match self {
-            Self::Policy(..) => (
-                include_str!("../../../kernels/vsmem/policy.cu"),
-                options.gpu.arch.as_deref().unwrap_or(POLICY_ARCH).replace("sm_", "compute_"),
-            ),
-            Self::Run(..) => {
-                (include_str!("../../../kernels/vsmem/tiles.cu"), Gpu::arch_or_own(options.gpu.arch.as_deref())?)
-            }
+    pub fn build(self, cuda: &'static Cuda, options: &Options) -> Result<Build> {
+        let (Self::Policy(algorithm, size) | Self::Tiles(algorithm, size)) = self;
+        let source = match self {
+            Self::Policy(..) => include_str!("../../../kernels/vsmem/policy.cu"),
+            Self::Tiles(..) => include_str!("../../../kernels/vsmem/tiles.cu"),
+        };
+        let chosen_arch = options.gpu.arch.as_deref();
+        let arch = match self {
+            Self::Policy(..) => chosen_arch.unwrap_or(POLICY_ARCH).replace("sm_", "compute_"),
+            Self::Tiles(..) => cuda.arch_or_own(chosen_arch)?,
+        };
+        let agent = match algorithm {
+            Algorithm::Copy => "Copy",
+            Algorithm::Sort => "Sort",
         };
         Ok(Build {
             name: self.label(options).sweep,
             source: source.into(),
             headers: vec![("ulpsweep/agents.cuh".into(), include_str!("../../../kernels/vsmem/agents.cuh").into())],
             options: vec![
-                format!("-DULPSWEEP_AGENT={algorithm:?}"),
+                format!("-DULPSWEEP_AGENT={agent}"),
                 format!("-DULPSWEEP_SIZE={size}"),
                 format!("-DULPSWEEP_SIZES={}", policy::SIZES_PER_SWEEP),
             ],
@@ -136,30 +141,36 @@ impl Scenario {
     }
 
     /// Makes its checks of `image`, which is its build, compiled.
-    pub fn check(self, image: &Image) -> Result<Findings> {
+    pub fn check(self, cuda: &'static Cuda, image: &Image) -> Result<Findings> {
         let mut options = Options::default();
-        options.gpu.launch = image.launch;
+        options.gpu.launch = image.launch();
         let mut checks = Checks::new(&self.label(&options));
         match self {
-            Self::Policy(algorithm, first) => policy::check(algorithm, first, &image.code, &mut checks)?,
-            Self::Run(algorithm, size) => cases::check(algorithm, size, image, &mut checks)?,
+            Self::Policy(algorithm, first) => policy::check(algorithm, first, image.code(), &mut checks)?,
+            Self::Tiles(algorithm, size) => cases::check(cuda, algorithm, size, image, &mut checks)?,
         }
         Ok(checks.finish())
     }
 }
 
-struct VsmemSweep {
-    label: Label,
-    scenario: Scenario,
+/// An experiment, with the options that it is compiled under.
+struct ExperimentCode {
+    experiment: Experiment,
     options: Options,
-    image: Arc<OnceLock<Result<Image>>>,
 }
 
-impl VsmemSweep {
-    fn image(&self) -> Result<&Image> {
-        let compile = || self.scenario.build(&self.options)?.compile_cached();
-        self.image.get_or_init(compile).as_ref().map_err(Error::clone)
+impl Recipe for ExperimentCode {
+    fn build(&self, cuda: &'static Cuda) -> Result<Build> {
+        self.experiment.build(cuda, &self.options)
     }
+}
+
+struct VsmemSweep {
+    label: Label,
+    experiment: Experiment,
+    /// The unit may have been planned for the other of the host and graph modes.
+    launch: Launch,
+    unit: Arc<Unit<ExperimentCode>>,
 }
 
 impl Sweep for VsmemSweep {
@@ -168,18 +179,20 @@ impl Sweep for VsmemSweep {
     }
 
     fn needs(&self) -> Needs {
-        if matches!(self.scenario, Scenario::Policy(..)) { Needs::Toolkit } else { Needs::Gpu }
+        if matches!(self.experiment, Experiment::Policy(..)) { Needs::Toolkit } else { Needs::Gpu }
     }
 
-    fn builds(&self, _backend: &'static Backend) -> Result<Vec<Build>> {
-        Ok(vec![self.scenario.build(&self.options)?])
+    fn builds(&self, backend: &'static Backend) -> Result<Vec<Build>> {
+        Ok(vec![Build { launch: self.launch, ..self.unit.recipe.build(&backend.cuda)? }])
     }
 
-    fn prepare(&self, _backend: &'static Backend) -> Result<String> {
-        scenario::hash_with_cccl(self.image()?.hash(), &self.options.compiler.arguments())
+    fn prepare(&self, backend: &'static Backend) -> Result<String> {
+        let hash = self.unit.image(&backend.cuda)?.hash();
+        scenario::hash_with_cccl(&backend.cuda, hash, &self.unit.recipe.options.compiler.arguments())
     }
 
-    fn run(&self, _backend: &'static Backend, _: Range<u64>, _: Progress) -> Result<Findings> {
-        self.scenario.check(&Image { launch: self.options.gpu.launch, ..self.image()?.clone() })
+    fn run(&self, backend: &'static Backend, _: Range<u64>, _: Progress) -> Result<Findings> {
+        let image = self.unit.image(&backend.cuda)?.for_launch(self.launch);
+        self.experiment.check(&backend.cuda, &image)
     }
 }

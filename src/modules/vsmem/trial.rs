@@ -11,7 +11,7 @@ use crate::backend::cuda::{DeviceBuffer, Gpu, Grid, Image, Kernel, Stream};
 /// What the dispatch says. It and the next three structs mirror those in `kernels/vsmem/tiles.cu`.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub struct Answer {
+pub struct DispatchAnswer {
     /// A `cudaError_t`.
     pub status: u64,
     pub storage_bytes: u64,
@@ -63,7 +63,7 @@ pub struct Placement {
 }
 
 /// An allocation after the run.
-pub struct Guarded {
+pub struct Snapshot {
     pub bytes: Vec<u8>,
     /// The part that the kernel may write.
     pub inside: Range<usize>,
@@ -71,14 +71,14 @@ pub struct Guarded {
 
 pub struct Trial {
     /// The answers to no storage, to one byte less than was asked for, and to just enough.
-    pub asked: Answer,
-    pub short: Answer,
-    pub enough: Answer,
+    pub asked: DispatchAnswer,
+    pub short: DispatchAnswer,
+    pub enough: DispatchAnswer,
     /// Whether the slices lie in the storage. If they do not, nothing is launched.
     pub slices_fit: bool,
     pub reports: Vec<BlockReport>,
-    pub output: Guarded,
-    pub storage: Guarded,
+    pub output: Snapshot,
+    pub storage: Snapshot,
 }
 
 pub struct Bench {
@@ -86,14 +86,13 @@ pub struct Bench {
     stream: Stream,
     dispatch: Kernel,
     tiles: Kernel,
-    answer: DeviceBuffer<Answer>,
+    answer: DeviceBuffer<DispatchAnswer>,
     guard: usize,
 }
 
 impl Bench {
     /// Guards hold at least `tile_bytes`, so that a whole tile out of place fails a check and does not fault.
-    pub fn new(image: &Image, tile_bytes: usize) -> Result<Self> {
-        let gpu = Gpu::get()?;
+    pub fn new(gpu: &'static Gpu, image: &Image, tile_bytes: usize) -> Result<Self> {
         let program = gpu.load(image)?;
         Ok(Self {
             gpu,
@@ -152,7 +151,7 @@ impl Bench {
             unsafe { stream.launch(&self.tiles, Grid { blocks, threads: enough.threads as u32 }, &params) }
         };
         let guarded = |buffer, start, len| {
-            self.stream.download(buffer).map(|bytes| Guarded { bytes, inside: start..start + len })
+            self.stream.download(buffer).map(|bytes| Snapshot { bytes, inside: start..start + len })
         };
         let mut replays = 0..;
         self.stream.submit_and_read(self.tiles.launch_mode(), work, || {
@@ -170,7 +169,7 @@ impl Bench {
     }
 
     /// One answer for each run of the dispatch.
-    fn ask(&self, storage: u64, storage_bytes: u64, count: usize) -> Result<Vec<Answer>> {
+    fn ask(&self, storage: u64, storage_bytes: u64, count: usize) -> Result<Vec<DispatchAnswer>> {
         let question = Question { answer: self.answer.address(), storage, storage_bytes, count: count as u64 };
         let work = |stream: &Stream| {
             // A dispatch that does not run must not leave the last answer standing.

@@ -6,6 +6,8 @@ use std::fmt::Write;
 use rayon::prelude::*;
 use ulpsweep::backend::cuda::Build;
 
+use crate::support::backend;
+
 const INCLUDES: &str = "ulpsweep/subject_includes.h";
 const EXPRESSION: &str = "ulpsweep/subject_expression.h";
 const SUBJECT: &str = "ulpsweep/subject.h";
@@ -20,9 +22,9 @@ pub fn errors(builds: &[Build]) -> Vec<String> {
 }
 
 fn errors_in(batch: &[&Build]) -> Vec<String> {
-    match joined(batch).compile() {
+    match backend().cuda.compile(&joined(batch)) {
         Ok(image) => {
-            let code = String::from_utf8_lossy(&image.code);
+            let code = String::from_utf8_lossy(image.code());
             assert!(batch.len() == 1 || code.contains(&format!("ulpsweep_sweep_{}", batch.len() - 1)));
             Vec::new()
         }
@@ -34,10 +36,13 @@ fn errors_in(batch: &[&Build]) -> Vec<String> {
 /// The names of those builds that do compile.
 pub fn successes(builds: &[Build]) -> Vec<String> {
     let in_batch = |batch: &Vec<&Build>| {
-        let log = if batch.len() > 1 { joined(batch).compile().err() } else { None };
+        let log = if batch.len() > 1 { backend().cuda.compile(&joined(batch)).err() } else { None };
         let log = log.map(|error| error.to_string()).unwrap_or_default();
         let unblamed = batch.iter().enumerate().filter(|(at, _)| !log.contains(&format!("expression_{at}(1): error")));
-        unblamed.filter(|(_, build)| build.compile().is_ok()).map(|(_, build)| build.name.clone()).collect::<Vec<_>>()
+        unblamed
+            .filter(|(_, build)| backend().cuda.compile(build).is_ok())
+            .map(|(_, build)| build.name.clone())
+            .collect::<Vec<_>>()
     };
     batches(builds, FAILURES_AT_ONCE).par_iter().flat_map(in_batch).collect()
 }

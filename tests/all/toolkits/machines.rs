@@ -2,10 +2,10 @@
 
 use std::process::Command;
 
-use ulpsweep::backend::cuda::{Toolkit, Version};
+use ulpsweep::backend::cuda::Version;
 use ulpsweep::report::{Report, Status, SweepResult};
 
-use crate::support::{Ran, Scratch};
+use crate::support::{Ran, Scratch, backend};
 
 const CUDA_12_4: Version = Version::new(12, 4);
 const CUDA_12_6: Version = Version::new(12, 6);
@@ -164,7 +164,7 @@ fn ptx_that_launches_from_the_device_is_linked_for_the_card() {
     let machine = Machine::new(CUDA_13_0, 90);
     let mut command =
         machine.command("run --op neg --format f16 --on cuda --arch compute_75 --launch device --out out");
-    finish(command.env("CUDA_HOME", &Toolkit::get().unwrap().root)).exits(3);
+    finish(command.env("CUDA_HOME", &backend().cuda.toolkit().unwrap().root)).exits(3);
     let sweep = &machine.report().sweeps[0];
     assert!(compiled(sweep), "{}", sweep.reason());
 }
@@ -173,7 +173,7 @@ fn ptx_that_launches_from_the_device_is_linked_for_the_card() {
 #[test]
 #[ignore = "needs NVRTC"]
 fn every_driver_call_is_in_the_toolkits_header() {
-    let header = std::fs::read_to_string(Toolkit::get().unwrap().header("cuda.h").unwrap()).unwrap();
+    let header = std::fs::read_to_string(backend().cuda.toolkit().unwrap().header("cuda.h").unwrap()).unwrap();
     let declared: Vec<&str> = header.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
     let mut calls = 0;
     for file in std::fs::read_dir("src/cuda").unwrap() {

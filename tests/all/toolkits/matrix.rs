@@ -8,13 +8,13 @@ use std::{env, fs};
 
 use ulpsweep::Error;
 use ulpsweep::backend::Needs;
-use ulpsweep::backend::cuda::{Build, Feature, Launch, Toolkit, Version};
+use ulpsweep::backend::cuda::{Build, Feature, Launch, Version};
 use ulpsweep::plan::{Planned, Request, suite};
 use ulpsweep::reference::{CATALOGUE, Function};
 use ulpsweep::subject::Subject;
 
 use super::batch;
-use crate::support::{arguments, backend, cuda_options};
+use crate::support::{arguments, backend};
 
 /// This compiles without the bf16 intrinsics, but as the `__hadd` that averages two ints.
 const COMPILES_AS_SOMETHING_ELSE: &str = "cuda for add in bf16";
@@ -37,15 +37,10 @@ fn sweeps(arch: &str) -> Vec<Planned> {
     suites.chain([Request::single(approximate)]).flat_map(|request| request.plan().unwrap()).collect()
 }
 
-fn builds(planned: &Planned, arch: &str) -> Vec<Build> {
-    let label = planned.sweep.label();
-    match planned.sweep.builds(backend()).unwrap() {
-        builds if !builds.is_empty() || planned.sweep.needs() < Needs::Gpu => builds,
-        _ => {
-            assert_eq!(label.module, "atomics", "{} names no build", label.sweep);
-            vec![ulpsweep::modules::atomics::litmus_build(&cuda_options(arch, Launch::Host)).unwrap()]
-        }
-    }
+fn builds(planned: &Planned) -> Vec<Build> {
+    let builds = planned.sweep.builds(backend()).unwrap();
+    assert!(!builds.is_empty() || planned.sweep.needs() < Needs::Gpu, "{} names no build", planned.sweep.label().sweep);
+    builds
 }
 
 /// What stands for a build's code.
@@ -55,7 +50,7 @@ fn identity(build: &Build) -> String {
 
 /// Where a whole library is missing or too old, one build of each source file shows that.
 fn identity_of_proof(build: &Build, lack: Feature) -> String {
-    let has_no_cccl = Toolkit::get().unwrap().header("cuda/atomic").is_none();
+    let has_no_cccl = backend().cuda.toolkit().unwrap().header("cuda/atomic").is_none();
     match lack {
         Feature::VirtualSharedMemory => build.source.clone(),
         Feature::HalfMath(_) if has_no_cccl => build.source.clone(),
@@ -65,30 +60,31 @@ fn identity_of_proof(build: &Build, lack: Feature) -> String {
 
 /// A swap that compares bits has no comparison of floats in its code.
 fn assert_compares_as_floats(build: Build) {
-    let ptx = Build { arch: build.arch.replace("sm_", "compute_"), ..build }.compile().unwrap().code;
-    assert!(String::from_utf8_lossy(&ptx).contains("setp.eq.f"));
+    let ptx = backend().cuda.compile(&Build { arch: build.arch.replace("sm_", "compute_"), ..build }).unwrap();
+    assert!(String::from_utf8_lossy(ptx.code()).contains("setp.eq.f"));
 }
 
 #[test]
 #[ignore = "needs NVRTC"]
 fn every_built_in_kernel_compiles_or_is_known_to_be_missing() {
-    let cuda = Toolkit::get().unwrap().release();
+    let toolkit = backend().cuda.toolkit().unwrap();
+    let cuda = toolkit.release();
     let mut wanted = BTreeMap::new();
     let mut forced = BTreeMap::new();
     let mut skipped: BTreeMap<[String; 2], BTreeSet<&str>> = BTreeMap::new();
     for arch in architectures(cuda) {
         for planned in sweeps(arch) {
             let label = planned.sweep.label();
-            for build in builds(&planned, arch) {
+            for build in builds(&planned) {
                 assert!(build.built_in, "{}", label.sweep);
-                match build.check() {
+                match backend().cuda.check_build(&build) {
                     // These are compiled to PTX for one architecture, and the vsmem tests read them all.
                     Ok(()) if label.op == "policy" => {}
                     // The same source is compiled for a launch from the host. Other tests link a sample.
                     Ok(()) if build.launch == Launch::Device => {}
                     Ok(()) => drop(wanted.insert(identity(&build), build)),
                     Err(Error::Unsupported(_)) => {
-                        let is_lacking = |feature: &&Feature| feature.check(&[], Some(arch)).is_err();
+                        let is_lacking = |feature: &&Feature| feature.check(toolkit, &[], Some(arch)).is_err();
                         let lack = *build.features.iter().find(is_lacking).expect("a feature is lacking");
                         let name = label.sweep.replace(&format!("[--arch={arch}]"), "");
                         let feature = format!("{lack:?}").split('(').next().unwrap().to_owned();

@@ -8,7 +8,7 @@ use std::{env, fs};
 use ulpsweep::backend::cuda::{Build, Launch};
 
 use super::link_toolkit;
-use crate::support::{Ran, Scratch};
+use crate::support::{Ran, Scratch, backend};
 
 const BUILD_VARIABLE: &str = "ULPSWEEP_TEST_BUILD";
 const THIS_TEST: &str = "vsmem::cache::the_cache_hits_until_anything_changes_and_survives_damage";
@@ -46,7 +46,8 @@ fn entries(scratch: &Scratch) -> Vec<(PathBuf, u64)> {
 fn the_cache_hits_until_anything_changes_and_survives_damage() {
     if let Ok(build) = env::var(BUILD_VARIABLE) {
         let build: Build = serde_json::from_str(&build).unwrap();
-        return assert_eq!(build.compile_cached().unwrap().hash(), build.compile().unwrap().hash());
+        let cuda = &backend().cuda;
+        return assert_eq!(cuda.compile_cached(&build).unwrap().hash(), cuda.compile(&build).unwrap().hash());
     }
     let scratch = Scratch::new();
     link_toolkit(&scratch.path("cuda"), "cccl");

@@ -2,14 +2,14 @@
 
 use std::process::Command;
 
-use ulpsweep::backend::cuda::{Image, Launch};
+use ulpsweep::backend::cuda::Launch;
 use ulpsweep::modules::vsmem::Algorithm::{Copy, Sort};
-use ulpsweep::modules::vsmem::{Algorithm, Scenario};
+use ulpsweep::modules::vsmem::{Algorithm, Experiment};
 use ulpsweep::report::{Findings, Status};
 use ulpsweep::subject::Options;
 
 use super::{link_toolkit, plant_in_cub, replaced};
-use crate::support::{Ran, Scratch, program};
+use crate::support::{Ran, Scratch, backend, program};
 
 /// Each of `checks` failed at least once.
 #[track_caller]
@@ -24,13 +24,14 @@ fn assert_fails(findings: &Findings, checks: &[&str]) {
 /// one compile. Gives the graph's findings.
 #[track_caller]
 fn caught(algorithm: Algorithm, size: usize, (old, new): (&str, &str), checks: &[&str]) -> Findings {
-    let scenario = Scenario::Run(algorithm, size);
-    let mut build = scenario.build(&Options::default()).unwrap();
+    let experiment = Experiment::Tiles(algorithm, size);
+    let cuda = &backend().cuda;
+    let mut build = experiment.build(cuda, &Options::default()).unwrap();
     let text = if build.source.contains(old) { &mut build.source } else { &mut build.headers[0].1 };
     *text = replaced(text, old, new);
-    let image = build.compile().unwrap_or_else(|error| panic!("{error}"));
-    assert_fails(&scenario.check(&image).unwrap(), checks);
-    let from_graph = scenario.check(&Image { launch: Launch::Graph, ..image }).unwrap();
+    let image = cuda.compile(&build).unwrap_or_else(|error| panic!("{error}"));
+    assert_fails(&experiment.check(cuda, &image).unwrap(), checks);
+    let from_graph = experiment.check(cuda, &image.for_launch(Launch::Graph)).unwrap();
     assert_fails(&from_graph, checks);
     from_graph
 }

@@ -8,13 +8,13 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use rayon::prelude::*;
-use ulpsweep::backend::cuda::{Gpu, Launch, Toolkit};
+use ulpsweep::backend::cuda::Launch;
 use ulpsweep::modules::vsmem::Algorithm::{Copy, Sort};
-use ulpsweep::modules::vsmem::{Algorithm, Scenario};
+use ulpsweep::modules::vsmem::{Algorithm, Experiment};
 use ulpsweep::plan::{Arguments, Request};
 use ulpsweep::report::{Label, Status};
 
-use crate::support::{Ran, Scratch};
+use crate::support::{Ran, Scratch, backend};
 
 const VERSION_HEADER: &str = "cuda/std/__cccl/version.h";
 
@@ -26,13 +26,13 @@ fn replaced(text: &str, old: &str, new: &str) -> String {
 
 /// Puts a changed copy of one of CUB's headers under `faulty`, for `-I faulty`.
 fn plant_in_cub(scratch: &Scratch, header: &str, old: &str, new: &str) {
-    let text = fs::read_to_string(Toolkit::get().unwrap().header(header).unwrap()).unwrap();
+    let text = fs::read_to_string(backend().cuda.toolkit().unwrap().header(header).unwrap()).unwrap();
     scratch.write(&format!("faulty/{header}"), replaced(&text, old, new));
 }
 
 /// Makes `to` a toolkit of links to the real one's files, less those named `without`.
 fn link_toolkit(to: &Path, without: &str) {
-    let toolkit = Toolkit::get().unwrap();
+    let toolkit = backend().cuda.toolkit().unwrap();
     for (name, folder) in [("include", &*toolkit.include[0]), ("lib", toolkit.nvrtc_path.parent().unwrap())] {
         fs::create_dir_all(to.join(name)).unwrap();
         for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
@@ -117,12 +117,12 @@ fn bad_sizes_and_options_are_refused() {
 #[ignore = "needs NVRTC"]
 fn the_model_agrees_with_cub_at_every_size_and_nothing_else_passes_without_a_gpu() {
     let report = Scratch::new().sweep("--module vsmem", 0);
-    let ran = if Gpu::driver_present() { Status::Pass } else { Status::Skipped };
+    let ran = if backend().cuda.driver_present() { Status::Pass } else { Status::Skipped };
     for sweep in &report.sweeps {
         assert_eq!(sweep.status(), if sweep.label.op == "policy" { Status::Pass } else { ran }, "{}", sweep.reason());
     }
     assert_eq!(report.sweeps.len(), 16 + 3 * 14);
-    assert_eq!(Some(report.run.environment.cccl), Toolkit::get().unwrap().cccl_version());
+    assert_eq!(Some(report.run.environment.cccl), backend().cuda.toolkit().unwrap().cccl_version());
 }
 
 #[test]
@@ -146,7 +146,7 @@ fn the_code_hash_names_the_cccl_that_was_compiled_against() {
     let versions = [(VERSION_HEADER, "CCCL"), ("cub/version.cuh", "CUB"), ("thrust/version.h", "THRUST")];
     for (header, library) in versions {
         let define = format!("#define {library}_VERSION ");
-        let text = fs::read_to_string(Toolkit::get().unwrap().header(header).unwrap()).unwrap();
+        let text = fs::read_to_string(backend().cuda.toolkit().unwrap().header(header).unwrap()).unwrap();
         let number = text.split_once(&define).unwrap().1.split_whitespace().next().unwrap();
         let patched = format!("{define}{}77", &number[..number.len() - 2]);
         plant_in_cub(&scratch, header, &format!("{define}{number}"), &patched);
@@ -162,9 +162,10 @@ fn the_kernels_of_each_regime_link_for_device_launch() {
     sizes.par_iter().for_each(|&(algorithm, size)| {
         let arch = "sm_90";
         let options = crate::support::cuda_options(arch, Launch::Device);
-        let image = Scenario::Run(algorithm, size).build(&options).and_then(|build| build.compile());
-        let code = image.unwrap_or_else(|error| panic!("{arch}: {error}")).code;
-        let text = String::from_utf8_lossy(&code);
+        let cuda = &backend().cuda;
+        let image = Experiment::Tiles(algorithm, size).build(cuda, &options).and_then(|build| cuda.compile(&build));
+        let image = image.unwrap_or_else(|error| panic!("{arch}: {error}"));
+        let text = String::from_utf8_lossy(image.code());
         assert!(text.starts_with("\x7fELF") && text.contains("ulpsweep_tiles_parent"));
     });
 }

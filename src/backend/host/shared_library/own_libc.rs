@@ -5,14 +5,14 @@ use std::ops::Range;
 
 use libc::pthread_key_t;
 
-use super::open_in;
+use super::Opened;
 
 /// The first C library keeps the thread keys below this number, and each further one gets as many again. A thread
 /// stores its values in blocks of 32, so with a multiple of 32 each block is allocated and freed by one C library.
 const KEYS_PER_LIBC: pthread_key_t = 256;
 
 /// Before glibc 2.34 thread keys are in this library. It links to the C library in every version.
-const THREADS_LIBRARY: &CStr = c"libpthread.so.0";
+pub const THREADS_LIBRARY: &CStr = c"libpthread.so.0";
 
 type Destructor = Option<unsafe extern "C" fn(*mut c_void)>;
 
@@ -30,9 +30,8 @@ pub struct OwnLibc {
 }
 
 impl OwnLibc {
-    /// Makes a namespace that holds only a C library, ready for the user's code.
-    pub fn in_new_namespace() -> Result<Self, String> {
-        let opened = open_in(libc::LM_ID_NEWLM, THREADS_LIBRARY)?;
+    /// Makes a new namespace ready for the user's code. `opened` is its [`THREADS_LIBRARY`].
+    pub(super) fn set_up(opened: &Opened) -> Result<Self, String> {
         let library = opened.library;
         // SAFETY: these are the C library's signatures, and it is never unloaded.
         let functions = || unsafe {

@@ -6,8 +6,8 @@ use std::sync::atomic::*;
 use std::time::{Duration, Instant};
 
 use super::history::{self, Finding, History};
-use super::model::{ELEMENT_BYTES, Model, NARROW_STEPS, Op, Type};
-use super::{MAX_TRIES, Order, SPARE_CELLS, keep_failures, label, models, report};
+use super::model::{AtomicOp, CellType, ELEMENT_BYTES, NARROW_STEPS, TypedOp};
+use super::{MAX_TRIES, Order, SPARE_CELLS, keep_failures, label, report, typed_ops};
 use crate::backend::{Backend, Needs};
 use crate::modules::Sweep;
 use crate::modules::atomics::threads::{cores, together};
@@ -29,16 +29,22 @@ const PATIENCE: Duration = Duration::from_secs(10);
 /// After a failure, the other orders get this long to show it too, so that each run fails the same checks.
 const AFTER_FAILURE: Duration = Duration::from_secs(1);
 
-/// The orders of a read-modify-write, of a load and of a store.
-type Orders = [Ordering; 3];
+/// The orderings that one memory order gives to each kind of access.
+#[derive(Clone, Copy)]
+struct Orders {
+    /// The ordering of a read-modify-write.
+    update: Ordering,
+    load: Ordering,
+    store: Ordering,
+}
 
 fn orders(order: Order) -> Orders {
     match order {
-        Order::Relaxed => [Relaxed; 3],
-        Order::Consume | Order::Acquire => [Acquire, Acquire, Relaxed],
-        Order::Release => [Release, Relaxed, Release],
-        Order::AcqRel => [AcqRel, Acquire, Release],
-        Order::SeqCst => [SeqCst; 3],
+        Order::Relaxed => Orders { update: Relaxed, load: Relaxed, store: Relaxed },
+        Order::Consume | Order::Acquire => Orders { update: Acquire, load: Acquire, store: Relaxed },
+        Order::Release => Orders { update: Release, load: Relaxed, store: Release },
+        Order::AcqRel => Orders { update: AcqRel, load: Acquire, store: Release },
+        Order::SeqCst => Orders { update: SeqCst, load: SeqCst, store: SeqCst },
     }
 }
 
@@ -46,9 +52,9 @@ fn orders(order: Order) -> Orders {
 trait Cell: Sync {
     fn new(bits: u64) -> Self;
     fn read(&self) -> u64;
-    /// Any op but compare-and-swap.
-    fn apply(&self, op: Op, operand: u64, orders: Orders) -> u64;
-    fn swap_if(&self, op: Op, expected: u64, desired: u64, orders: Orders) -> std::result::Result<u64, u64>;
+    /// Applies any op but a compare-and-swap, and gives the value that it returns.
+    fn apply(&self, op: AtomicOp, operand: u64, orders: Orders) -> u64;
+    fn swap_if(&self, op: AtomicOp, expected: u64, desired: u64, orders: Orders) -> std::result::Result<u64, u64>;
 }
 
 macro_rules! cells {
@@ -63,11 +69,11 @@ macro_rules! cells {
                 self.load(SeqCst) as _
             }
 
-            fn apply(&self, op: Op, operand: u64, [update, load, store]: Orders) -> u64 {
+            fn apply(&self, op: AtomicOp, operand: u64, Orders { update, load, store }: Orders) -> u64 {
                 match op {
-                    $(Op::$op => self.$fetch(operand as _, update) as _,)*
-                    Op::Exchange => self.swap(operand as _, update) as _,
-                    Op::LoadStore => {
+                    $(AtomicOp::$op => self.$fetch(operand as _, update) as _,)*
+                    AtomicOp::Exchange => self.swap(operand as _, update) as _,
+                    AtomicOp::LoadStore => {
                         self.store(operand as _, store);
                         self.load(load) as _
                     }
@@ -75,8 +81,8 @@ macro_rules! cells {
                 }
             }
 
-            fn swap_if(&self, op: Op, expected: u64, desired: u64, [update, load, _]: Orders) -> std::result::Result<u64, u64> {
-                let swap = if op == Op::CasWeak { Self::compare_exchange_weak } else { Self::compare_exchange };
+            fn swap_if(&self, op: AtomicOp, expected: u64, desired: u64, Orders { update, load, .. }: Orders) -> std::result::Result<u64, u64> {
+                let swap = if op == AtomicOp::CasWeak { Self::compare_exchange_weak } else { Self::compare_exchange };
                 swap(self, expected as _, desired as _, update, load).map(|old| old as _).map_err(|old| old as _)
             }
         }
@@ -89,34 +95,37 @@ cells!(AtomicPtr<Element> => [Add: fetch_ptr_add, Sub: fetch_ptr_sub]);
 
 type Element = [u8; ELEMENT_BYTES as usize];
 
-type Runner = fn(&Label, Model, usize) -> Findings;
+type Runner = fn(&Label, TypedOp, usize) -> Findings;
 
 /// What runs this op on this type, if Rust has it.
-fn runner(Model { op, of }: Model) -> Option<Runner> {
+fn runner(TypedOp { op, of }: TypedOp) -> Option<Runner> {
     Some(match of {
-        _ if matches!(op, Op::Inc | Op::Dec) => return None,
-        Type::I8 => contend::<AtomicI8>,
-        Type::U8 => contend::<AtomicU8>,
-        Type::I16 => contend::<AtomicI16>,
-        Type::U16 => contend::<AtomicU16>,
-        Type::I32 => contend::<AtomicI32>,
-        Type::U32 => contend::<AtomicU32>,
-        Type::I64 => contend::<AtomicI64>,
-        Type::U64 => contend::<AtomicU64>,
-        Type::Ptr if op.overwrites() || op.is_cas() || matches!(op, Op::Add | Op::Sub) => contend::<AtomicPtr<Element>>,
+        _ if matches!(op, AtomicOp::Inc | AtomicOp::Dec) => return None,
+        CellType::I8 => contend::<AtomicI8>,
+        CellType::U8 => contend::<AtomicU8>,
+        CellType::I16 => contend::<AtomicI16>,
+        CellType::U16 => contend::<AtomicU16>,
+        CellType::I32 => contend::<AtomicI32>,
+        CellType::U32 => contend::<AtomicU32>,
+        CellType::I64 => contend::<AtomicI64>,
+        CellType::U64 => contend::<AtomicU64>,
+        CellType::Ptr if op.overwrites() || op.is_cas() || matches!(op, AtomicOp::Add | AtomicOp::Sub) => {
+            contend::<AtomicPtr<Element>>
+        }
         _ => return None,
     })
 }
 
 pub fn plan(site: &Site) -> Sweeps {
-    let sweep =
-        |model| Some(Contention { label: label(site, model, "std", ORDERS.len()), model, runner: runner(model)? });
-    models().filter_map(sweep).map(|sweep| Box::new(sweep) as _).collect()
+    let sweep = |typed_op| {
+        Some(Contention { label: label(site, typed_op, "std", ORDERS.len()), typed_op, runner: runner(typed_op)? })
+    };
+    typed_ops().filter_map(sweep).map(|sweep| Box::new(sweep) as _).collect()
 }
 
 struct Contention {
     label: Label,
-    model: Model,
+    typed_op: TypedOp,
     runner: Runner,
 }
 
@@ -137,35 +146,35 @@ impl Sweep for Contention {
     }
 
     fn run(&self, _backend: &'static Backend, _: Range<u64>, _: Progress) -> Result<Findings> {
-        Ok((self.runner)(&self.label, self.model, cores().min(MAX_THREADS)))
+        Ok((self.runner)(&self.label, self.typed_op, cores().min(MAX_THREADS)))
     }
 }
 
-/// One run of a case.
+/// What the runs of one case have found.
 #[derive(Default)]
-struct Trial {
+struct RaceResult {
     findings: Vec<Finding>,
     /// Cells that had steps from more than one thread.
     contended: u64,
 }
 
-impl Trial {
+impl RaceResult {
     fn failed(&self) -> bool {
         self.findings.iter().any(|finding| finding.wrong > 0)
     }
 }
 
-fn contend<C: Cell>(label: &Label, model: Model, threads: usize) -> Findings {
-    let operands: Vec<u64> = (0..CELLS * NARROW_STEPS).map(|step| model.operand(step)).collect();
+fn contend<C: Cell>(label: &Label, typed_op: TypedOp, threads: usize) -> Findings {
+    let operands: Vec<u64> = (0..CELLS * NARROW_STEPS).map(|step| typed_op.operand(step)).collect();
     let mut deadline = Instant::now() + if threads > 1 { PATIENCE } else { Duration::ZERO };
-    let mut trials: [Trial; ORDERS.len()] = Default::default();
+    let mut trials: [RaceResult; ORDERS.len()] = Default::default();
     // One set of threads takes all the orders, since getting them to run at once is what takes time.
     loop {
-        for (kept, trial) in trials.iter_mut().zip(race::<C>(model, &operands, threads)) {
+        for (kept, trial) in trials.iter_mut().zip(race::<C>(typed_op, &operands, threads)) {
             kept.contended += trial.contended;
             keep_failures(&mut kept.findings, trial.findings);
         }
-        let failed = trials.iter().any(Trial::failed);
+        let failed = trials.iter().any(RaceResult::failed);
         let settled =
             trials.iter().all(|trial| if failed { trial.failed() } else { trial.contended >= ENOUGH_CONTENDED });
         if failed {
@@ -187,8 +196,8 @@ fn contend<C: Cell>(label: &Label, model: Model, threads: usize) -> Findings {
 }
 
 /// Runs each order once.
-fn race<C: Cell>(model: Model, operands: &[u64], threads: usize) -> [Trial; ORDERS.len()] {
-    let fresh = |_| (0..CELLS + SPARE_CELLS).map(|cell| C::new(history::initial(model, cell, CELLS))).collect();
+fn race<C: Cell>(typed_op: TypedOp, operands: &[u64], threads: usize) -> [RaceResult; ORDERS.len()] {
+    let fresh = |_| (0..CELLS + SPARE_CELLS).map(|cell| C::new(history::initial(typed_op, cell, CELLS))).collect();
     let cells: [Vec<C>; ORDERS.len()] = ORDERS.map(fresh);
     let next = AtomicUsize::new(0);
     let broken = ORDERS.map(|_| AtomicBool::new(false));
@@ -199,7 +208,7 @@ fn race<C: Cell>(model: Model, operands: &[u64], threads: usize) -> [Trial; ORDE
         let take = |at: usize| {
             let case = at / steps;
             let step = at % steps;
-            let old = take_step(&cells[case][step / NARROW_STEPS], model, operands[step], orders(ORDERS[case]));
+            let old = take_step(&cells[case][step / NARROW_STEPS], typed_op, operands[step], orders(ORDERS[case]));
             old.ok_or_else(|| broken[case].store(true, Relaxed)).unwrap_or_default()
         };
         firsts.map(|first| (first, std::array::from_fn::<_, CLAIM, _>(|i| take(first + i)))).collect::<Vec<_>>()
@@ -215,20 +224,20 @@ fn race<C: Cell>(model: Model, operands: &[u64], threads: usize) -> [Trial; ORDE
     }
     std::array::from_fn(|case| {
         let history = History {
-            model,
+            typed_op,
             steps: NARROW_STEPS,
             operands,
             returned: &returned[case * steps..][..steps],
-            cells: cells[case].iter().map(|cell| cell.read() & model.of.mask()).collect(),
+            cells: cells[case].iter().map(|cell| cell.read() & typed_op.of.mask()).collect(),
             broken: broken[case].load(Relaxed),
         };
         let contended = visitors[case * CELLS..][..CELLS].iter().filter(|threads| threads.count_ones() > 1).count();
-        Trial { findings: history.judge(), contended: contended as u64 }
+        RaceResult { findings: history.judge(), contended: contended as u64 }
     })
 }
 
 /// The value that one step returns, or `None` if a compare-and-swap breaks its contract.
-fn take_step(cell: &impl Cell, Model { op, of }: Model, operand: u64, orders: Orders) -> Option<u64> {
+fn take_step(cell: &impl Cell, TypedOp { op, of }: TypedOp, operand: u64, orders: Orders) -> Option<u64> {
     if !op.is_cas() {
         return Some(cell.apply(op, operand, orders) & of.mask());
     }
@@ -237,7 +246,7 @@ fn take_step(cell: &impl Cell, Model { op, of }: Model, operand: u64, orders: Or
     for tries in 0..MAX_TRIES {
         match cell.swap_if(op, guess, guess.wrapping_add(operand), orders) {
             Ok(old) => return Some(old & of.mask()),
-            Err(seen) if op == Op::CasStrong && seen & of.mask() == guess => break,
+            Err(seen) if op == AtomicOp::CasStrong && seen & of.mask() == guess => break,
             Err(seen) if tries == 0 => guess = of.near_miss(seen & of.mask(), operand),
             Err(seen) => guess = seen & of.mask(),
         }
@@ -264,8 +273,8 @@ mod tests {
             self.0.load(SeqCst)
         }
 
-        fn apply(&self, op: Op, operand: u64, orders: Orders) -> u64 {
-            let new = |old| Model { op, of: Type::U64 }.apply(old, operand);
+        fn apply(&self, op: AtomicOp, operand: u64, orders: Orders) -> u64 {
+            let new = |old| TypedOp { op, of: CellType::U64 }.apply(old, operand);
             if FAULT == RETURNS_NEW {
                 return new(self.0.apply(op, operand, orders));
             }
@@ -275,7 +284,7 @@ mod tests {
             old
         }
 
-        fn swap_if(&self, _: Op, expected: u64, desired: u64, _: Orders) -> std::result::Result<u64, u64> {
+        fn swap_if(&self, _: AtomicOp, expected: u64, desired: u64, _: Orders) -> std::result::Result<u64, u64> {
             let old = self.read();
             if old != expected || FAULT == SPURIOUS {
                 return Err(old);
@@ -298,19 +307,19 @@ mod tests {
             self.0.load(SeqCst)
         }
 
-        fn apply(&self, op: Op, operand: u64, _: Orders) -> u64 {
+        fn apply(&self, op: AtomicOp, operand: u64, _: Orders) -> u64 {
             let old = self.read();
             let narrow = |bits| f64::from_bits(bits) as f32;
             let new = match op {
-                Op::Add => f64::from(narrow(old) + narrow(operand)).to_bits(),
-                Op::Min if operand >> 32 < old >> 32 => operand,
-                Op::Max if operand >> 32 > old >> 32 => operand,
+                AtomicOp::Add => f64::from(narrow(old) + narrow(operand)).to_bits(),
+                AtomicOp::Min if operand >> 32 < old >> 32 => operand,
+                AtomicOp::Max if operand >> 32 > old >> 32 => operand,
                 _ => old,
             };
             self.0.swap(new, SeqCst)
         }
 
-        fn swap_if(&self, _: Op, expected: u64, desired: u64, _: Orders) -> std::result::Result<u64, u64> {
+        fn swap_if(&self, _: AtomicOp, expected: u64, desired: u64, _: Orders) -> std::result::Result<u64, u64> {
             if self.read() as u32 != expected as u32 {
                 return Err(self.read());
             }
@@ -319,12 +328,12 @@ mod tests {
         }
     }
 
-    fn run<C: Cell>(op: Op, threads: usize) -> Findings {
-        run_on::<C>(Model { op, of: Type::U64 }, threads)
+    fn run<C: Cell>(op: AtomicOp, threads: usize) -> Findings {
+        run_on::<C>(TypedOp { op, of: CellType::U64 }, threads)
     }
 
-    fn run_on<C: Cell>(model: Model, threads: usize) -> Findings {
-        contend::<C>(&label(&Site::Cpu, model, "", ORDERS.len()), model, threads)
+    fn run_on<C: Cell>(typed_op: TypedOp, threads: usize) -> Findings {
+        contend::<C>(&label(&Site::Cpu, typed_op, "", ORDERS.len()), typed_op, threads)
     }
 
     fn says(findings: &Findings, text: &str) -> bool {
@@ -334,7 +343,7 @@ mod tests {
     #[test]
     #[ignore = "needs two free cores"]
     fn a_plain_read_modify_write_fails() {
-        for op in [Op::Add, Op::Exchange, Op::CasWeak, Op::CasStrong] {
+        for op in [AtomicOp::Add, AtomicOp::Exchange, AtomicOp::CasWeak, AtomicOp::CasStrong] {
             let findings = run::<Faulty<PLAIN>>(op, 2);
             assert!(says(&findings, "no serial order"), "{op}: {:?}", findings.inconclusive);
         }
@@ -343,7 +352,7 @@ mod tests {
     #[test]
     #[ignore = "needs two free cores"]
     fn a_race_fails_alike_each_time() {
-        let [first, second] = [(); 2].map(|()| run::<Faulty<PLAIN>>(Op::Exchange, 2));
+        let [first, second] = [(); 2].map(|()| run::<Faulty<PLAIN>>(AtomicOp::Exchange, 2));
         assert!(!first.tally.rows.is_empty(), "{:?}", first.inconclusive);
         assert_eq!(first.tally.tiles, second.tally.tiles);
         assert_eq!(first.outcomes.iter().filter(|outcome| outcome.forbidden).count(), first.tally.rows.len());
@@ -351,28 +360,33 @@ mod tests {
 
     #[test]
     fn an_op_on_half_of_a_wide_cell_fails() {
-        for (op, of) in [(Op::Add, Type::F64), (Op::Min, Type::U64), (Op::Max, Type::U64), (Op::CasStrong, Type::U64)] {
-            assert!(says(&run_on::<HalfWidth>(Model { op, of }, 1), "wrong final value"), "{op}");
+        for (op, of) in [
+            (AtomicOp::Add, CellType::F64),
+            (AtomicOp::Min, CellType::U64),
+            (AtomicOp::Max, CellType::U64),
+            (AtomicOp::CasStrong, CellType::U64),
+        ] {
+            assert!(says(&run_on::<HalfWidth>(TypedOp { op, of }, 1), "wrong final value"), "{op}");
         }
     }
 
     #[test]
     fn a_wrong_returned_value_fails_though_the_final_one_is_right() {
-        let findings = run::<Faulty<RETURNS_NEW>>(Op::Add, 1);
+        let findings = run::<Faulty<RETURNS_NEW>>(AtomicOp::Add, 1);
         assert!(says(&findings, "no serial order") && !says(&findings, "final value"));
     }
 
     #[test]
     fn a_compare_and_swap_that_never_succeeds_is_a_failure_and_not_a_hang() {
-        assert!(says(&run::<Faulty<SPURIOUS>>(Op::CasStrong, 1), "failed for no reason"));
+        assert!(says(&run::<Faulty<SPURIOUS>>(AtomicOp::CasStrong, 1), "failed for no reason"));
         let cell = Faulty::<SPURIOUS>::new(0);
-        let model = Model { op: Op::CasWeak, of: Type::U64 };
-        assert_eq!(take_step(&cell, model, 1, [SeqCst; 3]), None);
+        let typed_op = TypedOp { op: AtomicOp::CasWeak, of: CellType::U64 };
+        assert_eq!(take_step(&cell, typed_op, 1, orders(Order::SeqCst)), None);
     }
 
     #[test]
     fn one_thread_proves_nothing() {
-        let findings = run::<Faulty<PLAIN>>(Op::Add, 1);
+        let findings = run::<Faulty<PLAIN>>(AtomicOp::Add, 1);
         assert!(findings.tally.rows.is_empty() && findings.inconclusive.is_some());
     }
 }

@@ -1,11 +1,11 @@
 //! Judges the record of one case: the values that its steps returned, and those that its cells ended with.
 
-use super::model::{Model, Op};
+use super::model::{AtomicOp, TypedOp};
 
 /// What one case left behind. Cell i took the steps from `i * steps` on.
 pub struct History<'a> {
-    pub model: Model,
-    /// On each cell.
+    pub typed_op: TypedOp,
+    /// The number of steps that each cell took.
     pub steps: usize,
     pub operands: &'a [u64],
     pub returned: &'a [u64],
@@ -23,15 +23,16 @@ pub struct Finding {
 }
 
 /// How many findings [`History::judge`] gives.
-pub fn checks(op: Op) -> usize {
+pub fn checks(op: AtomicOp) -> usize {
     3 + usize::from(op.is_cas())
 }
 
 /// What a cell holds before a case that uses the first `used` cells.
-pub fn initial(model: Model, cell: usize, used: usize) -> u64 {
-    if cell < used { model.initial(cell) } else { model.of.token(2 * cell + 1) }
+pub fn initial(typed_op: TypedOp, cell: usize, used: usize) -> u64 {
+    if cell < used { typed_op.initial(cell) } else { typed_op.of.token(2 * cell + 1) }
 }
 
+/// A finding that counts the examples, and quotes the first.
 fn count(what: &str, mut examples: impl Iterator<Item = String>) -> Finding {
     let Some(first) = examples.next() else { return Finding::default() };
     Finding { wrong: 1 + examples.count() as u64, what: format!("{what} (first: {first})") }
@@ -39,33 +40,36 @@ fn count(what: &str, mut examples: impl Iterator<Item = String>) -> Finding {
 
 impl History<'_> {
     pub fn judge(&self) -> Vec<Finding> {
-        let model = self.model;
+        let typed_op = self.typed_op;
         let used = self.returned.len() / self.steps;
         let part = |cell: usize| cell * self.steps..(cell + 1) * self.steps;
         let wrong_end = |cell: usize| {
             let operands = &self.operands[part(cell)];
             let got = self.cells[cell];
-            if model.op.overwrites() {
+            if typed_op.op.overwrites() {
                 return (!operands.contains(&got)).then(|| format!("cell {cell} holds {got:#x}, which no step wrote"));
             }
-            let want = operands.iter().fold(model.initial(cell), |value, &operand| model.apply(value, operand));
+            let want = operands.iter().fold(typed_op.initial(cell), |value, &operand| typed_op.apply(value, operand));
             (got != want).then(|| format!("cell {cell} holds {got:#x}, not {want:#x}"))
         };
         let disordered = |cell: usize| {
             let operands = &self.operands[part(cell)];
             let returned = &self.returned[part(cell)];
             let last = self.cells[cell];
-            let fits = if model.op == Op::LoadStore {
+            let fits = if typed_op.op == AtomicOp::LoadStore {
                 coherent(operands, returned, last)
             } else {
-                let moves = returned.iter().zip(operands).map(|(&old, &operand)| (old, model.apply(old, operand)));
-                one_circuit(moves.chain([(last, model.initial(cell))]))
+                let moves = returned
+                    .iter()
+                    .zip(operands)
+                    .map(|(&old, &operand)| Move { from: old, to: typed_op.apply(old, operand) });
+                one_circuit(moves.chain([Move { from: last, to: typed_op.initial(cell) }]))
             };
             (!fits).then(|| format!("cell {cell}"))
         };
         let touched = |cell: usize| {
             let got = self.cells[cell];
-            let want = initial(model, cell, used);
+            let want = initial(typed_op, cell, used);
             (got != want).then(|| format!("cell {cell} holds {got:#x}, not {want:#x}"))
         };
         let broken = || Finding {
@@ -77,29 +81,43 @@ impl History<'_> {
             count("cells whose returned values fit no serial order", (0..used).filter_map(disordered)),
             count("neighbouring cells that changed", (used..self.cells.len()).filter_map(touched)),
         ];
-        findings.into_iter().chain(model.op.is_cas().then(broken)).collect()
+        findings.into_iter().chain(typed_op.op.is_cas().then(broken)).collect()
     }
 }
 
-/// Whether the moves, each from one value to another, can be put end to end in one loop.
+/// A change of a cell from one value to another.
+#[derive(Clone, Copy, Debug)]
+struct Move {
+    from: u64,
+    to: u64,
+}
+
+/// The value at which a move begins or ends.
+struct End {
+    value: u64,
+    /// The number of the move.
+    index: usize,
+}
+
+/// Whether the moves can be put end to end in one loop.
 ///
 /// A step moves its cell from the value that it returned to the one that the op makes of it. With a move
 /// from the final value back to the first, a serial order is just such a loop. By Euler's theorem there is
 /// one exactly if each value is entered as often as it is left, and the moves are connected. For add this
 /// says that every ticket came once, and for exchange that the values form one chain.
-fn one_circuit(moves: impl Iterator<Item = (u64, u64)>) -> bool {
-    let (mut leaving, mut entering): (Vec<_>, Vec<_>) =
-        moves.enumerate().map(|(index, (from, to))| ((from, index), (to, index))).unzip();
-    leaving.sort_unstable_by_key(|end| end.0);
-    entering.sort_unstable_by_key(|end| end.0);
+fn one_circuit(moves: impl Iterator<Item = Move>) -> bool {
+    let ends = |(index, Move { from, to })| (End { value: from, index }, End { value: to, index });
+    let (mut leaving, mut entering): (Vec<End>, Vec<End>) = moves.enumerate().map(ends).unzip();
+    leaving.sort_unstable_by_key(|end| end.value);
+    entering.sort_unstable_by_key(|end| end.value);
     let mut groups = Groups::new(leaving.len());
-    for (at, (&(from, next), &(to, previous))) in leaving.iter().zip(&entering).enumerate() {
-        if from != to {
+    for (at, (next, previous)) in leaving.iter().zip(&entering).enumerate() {
+        if next.value != previous.value {
             return false;
         }
-        groups.join(previous, next);
-        if at > 0 && leaving[at - 1].0 == from {
-            groups.join(leaving[at - 1].1, next);
+        groups.join(previous.index, next.index);
+        if at > 0 && leaving[at - 1].value == next.value {
+            groups.join(leaving[at - 1].index, next.index);
         }
     }
     groups.count == 1
@@ -130,7 +148,7 @@ impl Groups {
         Self { parents: (0..count).collect(), count }
     }
 
-    /// Whether the two were apart.
+    /// Puts two members in one set, and tells whether they were apart.
     fn join(&mut self, one: usize, other: usize) -> bool {
         let [one, other] = [one, other].map(|mut member| {
             while self.parents[member] != member {
@@ -168,8 +186,9 @@ mod tests {
         for seed in 0..20_000 {
             let len = 1 + seed as usize % 5;
             let value = |index: usize| mix(seed * 16 + index as u64) % 3;
-            let moves: Vec<_> = (0..len).map(|index| (value(2 * index), value(2 * index + 1))).collect();
-            let chains = |order: &[usize]| (0..len).all(|at| moves[order[at]].1 == moves[order[(at + 1) % len]].0);
+            let moves: Vec<_> =
+                (0..len).map(|index| Move { from: value(2 * index), to: value(2 * index + 1) }).collect();
+            let chains = |order: &[usize]| (0..len).all(|at| moves[order[at]].to == moves[order[(at + 1) % len]].from);
             let want = some_order(len, &mut Vec::new(), &chains);
             assert_eq!(one_circuit(moves.iter().copied()), want, "{moves:?}");
             serial += u32::from(want);

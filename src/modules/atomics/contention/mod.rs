@@ -3,6 +3,7 @@
 
 mod cpu;
 mod cuda;
+mod gpu_cases;
 mod history;
 mod model;
 
@@ -10,7 +11,7 @@ use strum::VariantArray;
 
 pub use cuda::units;
 use history::Finding;
-use model::{Model, Op, Type};
+use model::{AtomicOp, CellType, TypedOp};
 
 use super::{Site, Sweeps};
 use crate::modules::Checks;
@@ -34,11 +35,11 @@ enum Order {
 }
 
 pub fn ops() -> impl Iterator<Item = String> {
-    Op::VARIANTS.iter().map(Op::to_string)
+    AtomicOp::VARIANTS.iter().map(AtomicOp::to_string)
 }
 
 pub fn formats() -> impl Iterator<Item = String> {
-    Type::VARIANTS.iter().map(Type::to_string)
+    CellType::VARIANTS.iter().map(CellType::to_string)
 }
 
 pub fn plan(site: &Site) -> Sweeps {
@@ -48,11 +49,11 @@ pub fn plan(site: &Site) -> Sweeps {
     }
 }
 
-fn models() -> impl Iterator<Item = Model> {
-    Op::VARIANTS.iter().flat_map(|&op| Type::VARIANTS.iter().map(move |&of| Model { op, of }))
+fn typed_ops() -> impl Iterator<Item = TypedOp> {
+    AtomicOp::VARIANTS.iter().flat_map(|&op| CellType::VARIANTS.iter().map(move |&of| TypedOp { op, of }))
 }
 
-fn label(site: &Site, Model { op, of }: Model, interface: &str, cases: usize) -> Label {
+fn label(site: &Site, TypedOp { op, of }: TypedOp, interface: &str, cases: usize) -> Label {
     site.label(&op.to_string(), &of.to_string(), interface, cases * history::checks(op), None)
 }
 

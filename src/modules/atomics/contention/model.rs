@@ -7,14 +7,14 @@ use crate::hash::mix;
 pub const ELEMENT_BYTES: u64 = 24;
 /// With at most this many steps on a cell, bf16 sums are exact, and 8-bit tokens are distinct.
 pub const NARROW_STEPS: usize = 128;
-/// With at most this many, f32 and f64 sums are exact.
+/// With at most this many steps on a cell, f32 and f64 sums are exact.
 pub const WIDE_STEPS: usize = 1 << 16;
-/// Where inc and dec wrap.
+/// The value at which inc and dec wrap.
 const LIMIT: u64 = 37;
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
-pub enum Op {
+pub enum AtomicOp {
     Add,
     Sub,
     And,
@@ -23,8 +23,9 @@ pub enum Op {
     Min,
     Max,
     Exchange,
-    /// A loop that adds to the cell's bits, as is `CasStrong`.
+    /// A loop of weak compare-and-swaps that adds to the cell's bits.
     CasWeak,
+    /// A loop of strong compare-and-swaps that does the same.
     CasStrong,
     Inc,
     Dec,
@@ -34,7 +35,7 @@ pub enum Op {
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "lowercase")]
-pub enum Type {
+pub enum CellType {
     I8,
     U8,
     I16,
@@ -50,7 +51,26 @@ pub enum Type {
     Ptr,
 }
 
-impl Op {
+impl AtomicOp {
+    /// The op's name in `kernels/atomics/`.
+    pub fn in_kernel(self) -> &'static str {
+        match self {
+            Self::Add => "Add",
+            Self::Sub => "Sub",
+            Self::And => "And",
+            Self::Or => "Or",
+            Self::Xor => "Xor",
+            Self::Min => "Min",
+            Self::Max => "Max",
+            Self::Exchange => "Exchange",
+            Self::CasWeak => "CasWeak",
+            Self::CasStrong => "CasStrong",
+            Self::Inc => "Inc",
+            Self::Dec => "Dec",
+            Self::LoadStore => "LoadStore",
+        }
+    }
+
     pub fn is_cas(self) -> bool {
         matches!(self, Self::CasWeak | Self::CasStrong)
     }
@@ -61,7 +81,26 @@ impl Op {
     }
 }
 
-impl Type {
+impl CellType {
+    /// The type's name in `kernels/atomics/`.
+    pub fn in_kernel(self) -> &'static str {
+        match self {
+            Self::I8 => "I8",
+            Self::U8 => "U8",
+            Self::I16 => "I16",
+            Self::U16 => "U16",
+            Self::I32 => "I32",
+            Self::U32 => "U32",
+            Self::I64 => "I64",
+            Self::U64 => "U64",
+            Self::F16 => "F16",
+            Self::Bf16 => "Bf16",
+            Self::F32 => "F32",
+            Self::F64 => "F64",
+            Self::Ptr => "Ptr",
+        }
+    }
+
     pub fn bytes(self) -> usize {
         match self {
             Self::I8 | Self::U8 => 1,
@@ -138,40 +177,41 @@ impl Type {
     }
 }
 
+/// An op on cells of one type.
 #[derive(Clone, Copy, Debug)]
-pub struct Model {
-    pub op: Op,
-    pub of: Type,
+pub struct TypedOp {
+    pub op: AtomicOp,
+    pub of: CellType,
 }
 
-impl Model {
+impl TypedOp {
     /// What a cell that held `old` holds after a step.
     #[inline]
     pub fn apply(self, old: u64, operand: u64) -> u64 {
         let Self { op, of } = self;
         let old = old & of.mask();
-        let stride = if of == Type::Ptr { ELEMENT_BYTES } else { 1 };
+        let stride = if of == CellType::Ptr { ELEMENT_BYTES } else { 1 };
         let below = |x: u64, y: u64| match of.is_float() {
             true => of.decode(x) < of.decode(y),
             false => x ^ of.least() < y ^ of.least(),
         };
         let new = match op {
-            Op::Add if of.is_float() => of.encode(of.decode(old) + of.decode(operand)),
-            Op::Sub if of.is_float() => of.encode(of.decode(old) - of.decode(operand)),
-            Op::Add => old.wrapping_add(operand.wrapping_mul(stride)),
-            Op::Sub => old.wrapping_sub(operand.wrapping_mul(stride)),
-            Op::And => old & operand,
-            Op::Or => old | operand,
-            Op::Xor => old ^ operand,
-            Op::Min if below(operand, old) => operand,
-            Op::Max if below(old, operand) => operand,
-            Op::Min | Op::Max => old,
-            Op::Exchange | Op::LoadStore => operand,
-            Op::CasWeak | Op::CasStrong => old.wrapping_add(operand),
-            Op::Inc if old >= operand => 0,
-            Op::Inc => old + 1,
-            Op::Dec if old == 0 || old > operand => operand,
-            Op::Dec => old - 1,
+            AtomicOp::Add if of.is_float() => of.encode(of.decode(old) + of.decode(operand)),
+            AtomicOp::Sub if of.is_float() => of.encode(of.decode(old) - of.decode(operand)),
+            AtomicOp::Add => old.wrapping_add(operand.wrapping_mul(stride)),
+            AtomicOp::Sub => old.wrapping_sub(operand.wrapping_mul(stride)),
+            AtomicOp::And => old & operand,
+            AtomicOp::Or => old | operand,
+            AtomicOp::Xor => old ^ operand,
+            AtomicOp::Min if below(operand, old) => operand,
+            AtomicOp::Max if below(old, operand) => operand,
+            AtomicOp::Min | AtomicOp::Max => old,
+            AtomicOp::Exchange | AtomicOp::LoadStore => operand,
+            AtomicOp::CasWeak | AtomicOp::CasStrong => old.wrapping_add(operand),
+            AtomicOp::Inc if old >= operand => 0,
+            AtomicOp::Inc => old + 1,
+            AtomicOp::Dec if old == 0 || old > operand => operand,
+            AtomicOp::Dec => old - 1,
         };
         new & of.mask()
     }
@@ -182,16 +222,16 @@ impl Model {
         // Sums begin with every digit in use, and move towards zero.
         let distance = (of.exact_up_to() - 1 - cell as u64 % 16) as f64;
         match op {
-            Op::Add if of.is_float() => of.encode(-distance),
-            Op::Sub if of.is_float() => of.encode(distance),
-            Op::Min if of.is_float() => of.encode(f64::INFINITY),
-            Op::Max if of.is_float() => of.encode(f64::NEG_INFINITY),
-            Op::Min => of.least() ^ of.mask(),
-            Op::Max => of.least(),
-            Op::And => of.mask(),
-            Op::Or => 0,
+            AtomicOp::Add if of.is_float() => of.encode(-distance),
+            AtomicOp::Sub if of.is_float() => of.encode(distance),
+            AtomicOp::Min if of.is_float() => of.encode(f64::INFINITY),
+            AtomicOp::Max if of.is_float() => of.encode(f64::NEG_INFINITY),
+            AtomicOp::Min => of.least() ^ of.mask(),
+            AtomicOp::Max => of.least(),
+            AtomicOp::And => of.mask(),
+            AtomicOp::Or => 0,
             // Some begin above the limit.
-            Op::Inc | Op::Dec => (cell as u64 * 13 + LIMIT + 1) % (2 * LIMIT),
+            AtomicOp::Inc | AtomicOp::Dec => (cell as u64 * 13 + LIMIT + 1) % (2 * LIMIT),
             _ => of.token(2 * cell + 2),
         }
     }
@@ -203,18 +243,18 @@ impl Model {
         let random = mix(step as u64 + 1);
         let bit = 1 << (random % (8 * of.bytes() as u64));
         match op {
-            Op::Add | Op::Sub if of.is_float() => {
+            AtomicOp::Add | AtomicOp::Sub if of.is_float() => {
                 let steps = if of.bytes() < 4 { NARROW_STEPS } else { WIDE_STEPS };
                 of.encode((1 + random % (of.exact_up_to() / steps as u64)) as f64)
             }
-            Op::Min | Op::Max => of.rival(step),
-            Op::Add | Op::Sub if of == Type::Ptr => (random % 2001).wrapping_sub(1000),
-            Op::And => of.mask() ^ bit,
-            Op::Or => bit,
-            Op::Inc | Op::Dec => LIMIT,
-            Op::Exchange | Op::LoadStore => of.token(2 * step + 1),
-            Op::Xor => random & of.mask(),
-            Op::Add | Op::Sub | Op::CasWeak | Op::CasStrong => random & of.mask() | 1,
+            AtomicOp::Min | AtomicOp::Max => of.rival(step),
+            AtomicOp::Add | AtomicOp::Sub if of == CellType::Ptr => (random % 2001).wrapping_sub(1000),
+            AtomicOp::And => of.mask() ^ bit,
+            AtomicOp::Or => bit,
+            AtomicOp::Inc | AtomicOp::Dec => LIMIT,
+            AtomicOp::Exchange | AtomicOp::LoadStore => of.token(2 * step + 1),
+            AtomicOp::Xor => random & of.mask(),
+            AtomicOp::Add | AtomicOp::Sub | AtomicOp::CasWeak | AtomicOp::CasStrong => random & of.mask() | 1,
         }
     }
 }
@@ -228,41 +268,41 @@ mod tests {
     #[test]
     fn ops_do_what_cuda_documents() {
         let cases = [
-            (Op::Add, Type::U8, 0xff, 2, 1),
-            (Op::Min, Type::I16, 1, 0x8000, 0x8000),
-            (Op::Min, Type::U16, 1, 0x8000, 1),
-            (Op::Max, Type::F16, 0xbc00, 0xc000, 0xbc00),
-            (Op::Sub, Type::Bf16, 0x3f80, 0x4000, 0xbf80),
-            (Op::Add, Type::Ptr, 100, u64::MAX, 76),
-            (Op::Inc, Type::U32, 5, 5, 0),
-            (Op::Inc, Type::U32, 9, 5, 0),
-            (Op::Dec, Type::U32, 0, 5, 5),
-            (Op::Dec, Type::U32, 9, 5, 5),
-            (Op::Dec, Type::U32, 5, 5, 4),
+            (AtomicOp::Add, CellType::U8, 0xff, 2, 1),
+            (AtomicOp::Min, CellType::I16, 1, 0x8000, 0x8000),
+            (AtomicOp::Min, CellType::U16, 1, 0x8000, 1),
+            (AtomicOp::Max, CellType::F16, 0xbc00, 0xc000, 0xbc00),
+            (AtomicOp::Sub, CellType::Bf16, 0x3f80, 0x4000, 0xbf80),
+            (AtomicOp::Add, CellType::Ptr, 100, u64::MAX, 76),
+            (AtomicOp::Inc, CellType::U32, 5, 5, 0),
+            (AtomicOp::Inc, CellType::U32, 9, 5, 0),
+            (AtomicOp::Dec, CellType::U32, 0, 5, 5),
+            (AtomicOp::Dec, CellType::U32, 9, 5, 5),
+            (AtomicOp::Dec, CellType::U32, 5, 5, 4),
         ];
         for (op, of, old, operand, new) in cases {
-            assert_eq!(Model { op, of }.apply(old, operand), new, "{op} {of}");
+            assert_eq!(TypedOp { op, of }.apply(old, operand), new, "{op} {of}");
         }
     }
 
     #[test]
     fn float_sums_are_exact_in_any_order() {
-        for &of in Type::VARIANTS.iter().filter(|of| of.is_float()) {
+        for &of in CellType::VARIANTS.iter().filter(|of| of.is_float()) {
             let top = of.exact_up_to() as f64;
             assert_eq!([top - 1.0, top + 1.0].map(|whole| of.decode(of.encode(whole))), [top - 1.0, top], "{of}");
             let steps = if of.bytes() < 4 { NARROW_STEPS } else { WIDE_STEPS };
-            for (op, sign) in [(Op::Add, -1.0), (Op::Sub, 1.0)] {
-                let model = Model { op, of };
+            for (op, sign) in [(AtomicOp::Add, -1.0), (AtomicOp::Sub, 1.0)] {
+                let typed_op = TypedOp { op, of };
                 let whole_up_to = |value: f64, most| value.fract() == 0.0 && (1.0..=most).contains(&value);
-                assert!((0..steps).all(|step| whole_up_to(of.decode(model.operand(step)), top / steps as f64)));
-                assert!((0..16).all(|cell| whole_up_to(sign * of.decode(model.initial(cell)), top)));
+                assert!((0..steps).all(|step| whole_up_to(of.decode(typed_op.operand(step)), top / steps as f64)));
+                assert!((0..16).all(|cell| whole_up_to(sign * of.decode(typed_op.initial(cell)), top)));
             }
         }
     }
 
     #[test]
     fn float_rivals_are_finite_and_not_zero() {
-        for &of in Type::VARIANTS.iter().filter(|of| of.is_float()) {
+        for &of in CellType::VARIANTS.iter().filter(|of| of.is_float()) {
             assert!((0..WIDE_STEPS).all(|step| of.decode(of.rival(step)).is_normal()), "{of}");
         }
     }

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicU32, AtomicUsize, fence};
 use std::time::{Duration, Instant};
 
-use super::{Access, Counts, Ordering, Run, Test};
+use super::{Access, Counts, INVALID, Observed, Ordering, Test};
 use crate::hash::mix;
 use crate::modules::atomics::threads::{cores, together};
 use crate::{Error, Result};
@@ -19,13 +19,13 @@ const PAUSE: u64 = 1024;
 /// A thread looks at the clock once in this many instances, or turns of waiting.
 const CLOCK_EVERY: usize = 4096;
 
-/// On a cache line of its own.
+/// The number of instances that a thread has begun. It has a cache line of its own.
 #[derive(Default)]
 #[repr(align(128))]
 struct Reached(AtomicUsize);
 
 /// Threads that have not got through their instances within `patience` hardly run at once, and stop.
-pub fn run(test: &Test, ordering: Ordering, patience: Duration) -> Result<Run> {
+pub fn run(test: &Test, ordering: Ordering, patience: Duration) -> Result<Observed> {
     if cores() < 2 {
         return Err(Error::Unsupported("a litmus test needs two cores".into()));
     }
@@ -59,9 +59,9 @@ pub fn run(test: &Test, ordering: Ordering, patience: Duration) -> Result<Run> {
         let outcome = values
             .filter(|(access, _)| access.is_load())
             .try_fold(0, |outcome, (_, value)| (value <= 1).then_some(2 * outcome + value as usize));
-        counts[outcome.unwrap_or(4)] += 1;
+        counts[outcome.unwrap_or(INVALID)] += 1;
     }
-    Ok(Run { counts, whole: loaded.iter().all(|loaded| loaded.len() == INSTANCES) })
+    Ok(Observed { counts, whole: loaded.iter().all(|loaded| loaded.len() == INSTANCES) })
 }
 
 fn idle(turns: u64) {

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{Counts, Ordering, TESTS, Test};
+use super::{Counts, INVALID, Ordering, TESTS, Test};
 use crate::Result;
-use crate::backend::cuda::{Feature, Gpu, Grid, Stream};
-use crate::modules::atomics::unit::{Entry, SourceFile, Unit};
+use crate::backend::cuda::{Cuda, Feature, Grid, Stream, Unit};
+use crate::modules::atomics::kernels::{Instance, KernelSet, SourceFile};
 use crate::subject::Options;
 
 pub const SCOPES: [&str; 2] = ["device", "system"];
-/// In each launch. It must be a power of two.
+/// The instances of a test in each launch. It must be a power of two.
 const INSTANCES: u32 = 1 << 18;
 const ROUNDS: u32 = 128;
 const GRID: Grid = Grid { blocks: INSTANCES / 256, threads: 256 };
@@ -26,24 +26,38 @@ struct Params {
     system: u32,
 }
 
-pub fn unit(options: &Options) -> Arc<Unit> {
-    let scenarios = TESTS.iter().flat_map(|test @ &Test { name, threads: [[a1, a2], [b1, b2]], orderings, .. }| {
-        let all = orderings.iter().copied().chain([test.control().0]);
-        all.map(move |ordering| format!("{name}, {ordering:?}, {a1:?}, {a2:?}, {b1:?}, {b2:?}"))
-    });
+pub fn unit(options: &Options) -> Arc<Unit<KernelSet>> {
     let file = SourceFile {
         name: "litmus.cu",
         text: include_str!("../../../../kernels/atomics/litmus.cu"),
         constants: vec![("INSTANCES", INSTANCES.into())],
         features: vec![Feature::Libcudacxx],
     };
-    Unit::new(file, scenarios.map(|arguments| Entry { arguments, features: Vec::new() }).collect(), options)
+    Unit::new(KernelSet::new(file, TESTS.iter().flat_map(instances).collect(), options))
 }
 
-pub fn count(unit: &Unit, test: &Test, ordering: Ordering, scope: usize) -> Result<Counts> {
-    let race = unit.kernel(&format!("{}_{ordering:?}", test.name))?;
-    let tally = unit.kernel("count_outcomes")?;
-    let gpu = Gpu::get()?;
+/// A test has a kernel for each of its orderings, and one for its control.
+fn instances(test: &Test) -> impl Iterator<Item = Instance> {
+    let accesses: Vec<&str> = test.threads.as_flattened().iter().map(|&access| access.into()).collect();
+    let accesses = accesses.join(", ");
+    let orderings = test.orderings.iter().copied().chain([test.control().ordering]);
+    orderings.map(move |ordering| Instance {
+        arguments: format!("{}, {}, {accesses}", test.name, ordering.in_kernel()),
+        features: Vec::new(),
+    })
+}
+
+/// Runs the test once in the scope of that index, and counts its outcomes.
+pub fn count(
+    cuda: &'static Cuda,
+    unit: &Unit<KernelSet>,
+    test: &Test,
+    ordering: Ordering,
+    scope: usize,
+) -> Result<Counts> {
+    let race = unit.kernel(cuda, &format!("{}_{}", test.name, ordering.in_kernel()))?;
+    let tally = unit.kernel(cuda, "count_outcomes")?;
+    let gpu = cuda.gpu()?;
     let memory = gpu.device_buffer::<u32>(4 * INSTANCES as usize)?;
     let counts = gpu.device_buffer::<Counts>(1)?;
     let stream = gpu.stream()?;
@@ -60,7 +74,7 @@ pub fn count(unit: &Unit, test: &Test, ordering: Ordering, scope: usize) -> Resu
     let mut sums = Counts::default();
     for mut counts in stream.submit_and_read(race.launch_mode(), work, || Ok(stream.download(&counts)?[0]))? {
         // The counting uses an atomic too. Whatever it has lost or made up must not pass.
-        counts[4] = counts[4].max(u64::from(INSTANCES * ROUNDS).abs_diff(counts[..4].iter().sum()));
+        counts[INVALID] = counts[INVALID].max(u64::from(INSTANCES * ROUNDS).abs_diff(counts[..INVALID].iter().sum()));
         sums.iter_mut().zip(counts).for_each(|(sum, count)| *sum += count);
     }
     Ok(sums)

@@ -9,16 +9,17 @@ use std::time::{Duration, Instant};
 
 pub use cuda::unit;
 
-use super::unit::Unit;
+use super::kernels::KernelSet;
 use super::{Site, Sweeps};
+use crate::backend::cuda::{Build, Recipe, Unit};
 use crate::backend::{Backend, Needs};
 use crate::modules::{Checks, Sweep};
 use crate::report::{Findings, Label, Outcome};
 use crate::sweep::Progress;
 use crate::{Result, hash};
 
-/// x and y begin as 0, and a store writes 1.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// An access to x or y, which begin as 0. A store writes 1. `litmus.cu` has the same names.
+#[derive(Clone, Copy, Debug, PartialEq, strum::IntoStaticStr)]
 enum Access {
     Nothing,
     StoreX,
@@ -73,20 +74,30 @@ static TESTS: [Test; 5] = {
 const ENOUGH: u64 = 100;
 /// How long a row repeats its runs for that, so that its status does not depend on the machine's load.
 const PATIENCE: Duration = Duration::from_secs(10);
-/// The same, while whole runs have shown none: some hardware never does.
+/// How long a row repeats while its whole runs have shown no witness at all, as some hardware never does.
 const PATIENCE_FOR_NONE: Duration = Duration::from_secs(2);
 
-/// Instances by outcome. The last counts those that did not run, or loaded what nobody stored.
+/// The number of instances with each of the four outcomes, and then with none of them.
 type Counts = [u64; 5];
+/// The place in [`Counts`] of the instances that did not run, or that loaded what nobody stored.
+const INVALID: usize = 4;
 
-struct Run {
+/// A weaker ordering that runs beside a test, to show that the test could have failed.
+struct Control {
+    ordering: Ordering,
+    /// The outcome that shows it.
+    witness: usize,
+}
+
+/// What one run of a test has counted.
+struct Observed {
     counts: Counts,
     /// Whether the threads kept in step through all their instances.
     whole: bool,
 }
 
-fn whole(counts: Counts) -> Run {
-    Run { counts, whole: true }
+fn whole(counts: Counts) -> Observed {
+    Observed { counts, whole: true }
 }
 
 impl Access {
@@ -95,20 +106,34 @@ impl Access {
     }
 }
 
+impl Ordering {
+    /// The ordering's name in `litmus.cu`.
+    fn in_kernel(self) -> &'static str {
+        match self {
+            Self::Relaxed => "Relaxed",
+            Self::ReleaseAcquire => "ReleaseAcquire",
+            Self::SeqCst => "SeqCst",
+            Self::Fences => "Fences",
+            Self::Threadfence => "Threadfence",
+            Self::Paused => "Paused",
+        }
+    }
+}
+
 impl Test {
-    /// The ordering of the control, and its witness: the outcome that shows that the test could have failed.
-    /// Where even relaxed accesses forbid the weak outcome, that is a store between the two loads.
-    fn control(&self) -> (Ordering, usize) {
+    /// The witness is the weak outcome. Where even relaxed accesses forbid that, it is a store between the two loads.
+    fn control(&self) -> Control {
         if self.orderings.contains(&Ordering::Relaxed) {
-            (Ordering::Paused, 0b01)
+            Control { ordering: Ordering::Paused, witness: 0b01 }
         } else {
-            (Ordering::Relaxed, self.weak)
+            Control { ordering: Ordering::Relaxed, witness: self.weak }
         }
     }
 
     /// x86 reorders nothing but a store with a later load.
     fn has_witness_on_x86(&self) -> bool {
-        self.control().0 == Ordering::Paused || self.threads.iter().any(|[one, two]| !one.is_load() && two.is_load())
+        self.control().ordering == Ordering::Paused
+            || self.threads.iter().any(|[one, two]| !one.is_load() && two.is_load())
     }
 }
 
@@ -117,16 +142,17 @@ pub fn ops() -> impl Iterator<Item = String> {
 }
 
 pub fn plan(site: &Site) -> Sweeps {
-    let (unit, scopes) = match site {
-        Site::Cpu => (None, &["process"][..]),
-        Site::Cuda(options) => (Some(unit(options)), &cuda::SCOPES[..]),
+    let unit = match site {
+        Site::Cpu => None,
+        Site::Cuda(options) => Some(unit(options)),
     };
+    let on_gpu = unit.is_some();
+    let scopes: &[&str] = if on_gpu { &cuda::SCOPES } else { &["process"] };
     let mut sweeps = Sweeps::new();
     for test in &TESTS {
-        for &ordering in test.orderings.iter().filter(|&&ordering| unit.is_some() || ordering != Ordering::Threadfence)
-        {
+        for &ordering in test.orderings.iter().filter(|&&ordering| on_gpu || ordering != Ordering::Threadfence) {
             let label = site.label(test.name, "u32", &ordering.to_string(), 2 * scopes.len(), None);
-            let futile = unit.is_none() && cfg!(target_arch = "x86_64") && !test.has_witness_on_x86();
+            let futile = !on_gpu && cfg!(target_arch = "x86_64") && !test.has_witness_on_x86();
             let patience = if futile { Duration::ZERO } else { PATIENCE };
             sweeps.push(Box::new(Litmus { label, test, ordering, scopes, patience, unit: unit.clone() }));
         }
@@ -140,8 +166,8 @@ struct Litmus {
     ordering: Ordering,
     scopes: &'static [&'static str],
     patience: Duration,
-    /// `None` on the CPU.
-    unit: Option<Arc<Unit>>,
+    /// The kernels of all tests. A sweep on the CPU has none.
+    unit: Option<Arc<Unit<KernelSet>>>,
 }
 
 /// The sums of the runs in one scope.
@@ -151,14 +177,14 @@ struct Totals {
     control: Counts,
     /// Pairs of an ordered run and its control that were both whole. Only they are evidence.
     whole: u64,
-    /// In those pairs.
+    /// The witnesses that the controls of those pairs have shown.
     witnesses: u64,
 }
 
 impl Litmus {
     /// Runs the test beside its control until it fails, the control has shown enough, or patience ends.
-    fn repeat(&self, run: impl Fn(Ordering) -> Result<Run>) -> Result<Totals> {
-        let (control, witness) = self.test.control();
+    fn repeat(&self, run: impl Fn(Ordering) -> Result<Observed>) -> Result<Totals> {
+        let Control { ordering: control, witness } = self.test.control();
         let mut totals = Totals::default();
         let started = Instant::now();
         loop {
@@ -171,7 +197,7 @@ impl Litmus {
                 totals.whole += 1;
                 totals.witnesses += control.counts[witness];
             }
-            let failed = totals.ordered[self.test.weak] + totals.ordered[4] + totals.control[4] > 0;
+            let failed = totals.ordered[self.test.weak] + totals.ordered[INVALID] + totals.control[INVALID] > 0;
             let none = totals.whole > 0 && totals.witnesses == 0;
             let patience = if none { self.patience.min(PATIENCE_FOR_NONE) } else { self.patience };
             if failed || totals.witnesses >= ENOUGH || started.elapsed() >= patience {
@@ -181,19 +207,19 @@ impl Litmus {
     }
 
     /// `run` runs the test with an ordering, in the scope of that index.
-    fn judge(&self, run: impl Fn(Ordering, usize) -> Result<Run>) -> Result<Findings> {
+    fn judge(&self, run: impl Fn(Ordering, usize) -> Result<Observed>) -> Result<Findings> {
         let mut checks = Checks::new(&self.label);
         let mut outcomes = Vec::new();
         let mut inconclusive = None;
         let weak = self.test.weak;
         let name = |outcome: usize| format!("r0={} r1={}", outcome >> 1, outcome & 1);
-        let (control, witness) = self.test.control();
+        let Control { ordering: control, witness } = self.test.control();
         for (index, scope) in self.scopes.iter().enumerate() {
             let totals = self.repeat(|ordering| run(ordering, index))?;
             let runs =
                 [("ordered".into(), totals.ordered, true), (format!("{control} control"), totals.control, false)];
             for (run, counts, binding) in runs {
-                outcomes.extend(counts[..4].iter().enumerate().map(|(outcome, &count)| {
+                outcomes.extend(counts[..INVALID].iter().enumerate().map(|(outcome, &count)| {
                     let forbidden = binding && outcome == weak;
                     Outcome { outcome: format!("{scope} scope, {run}: {}", name(outcome)), count, forbidden }
                 }));
@@ -202,7 +228,7 @@ impl Litmus {
             checks.equal((totals.ordered[weak] > 0).into(), 0, || {
                 format!("{scope} scope: instances with the forbidden {}", name(weak))
             });
-            let count = totals.ordered[4] + totals.control[4];
+            let count = totals.ordered[INVALID] + totals.control[INVALID];
             let outcome = format!("{scope} scope: instances that did not run, or loaded what nobody stored");
             checks.equal((count > 0).into(), 0, || outcome.clone());
             outcomes.extend((count > 0).then_some(Outcome { outcome, count, forbidden: true }));
@@ -229,13 +255,17 @@ impl Sweep for Litmus {
         if self.unit.is_some() { Needs::Gpu } else { Needs::Nothing }
     }
 
-    fn prepare(&self, _backend: &'static Backend) -> Result<String> {
-        self.unit.as_ref().map_or_else(hash::of_program, |unit| unit.code_hash())
+    fn builds(&self, backend: &'static Backend) -> Result<Vec<Build>> {
+        self.unit.iter().map(|unit| unit.recipe.build(&backend.cuda)).collect()
     }
 
-    fn run(&self, _backend: &'static Backend, _: Range<u64>, _: Progress) -> Result<Findings> {
+    fn prepare(&self, backend: &'static Backend) -> Result<String> {
+        self.unit.as_ref().map_or_else(hash::of_program, |unit| unit.prepare(&backend.cuda))
+    }
+
+    fn run(&self, backend: &'static Backend, _: Range<u64>, _: Progress) -> Result<Findings> {
         self.judge(|ordering, scope| match &self.unit {
-            Some(unit) => cuda::count(unit, self.test, ordering, scope).map(whole),
+            Some(unit) => cuda::count(&backend.cuda, unit, self.test, ordering, scope).map(whole),
             None => cpu::run(self.test, ordering, cpu::PATIENCE),
         })
     }

@@ -6,7 +6,7 @@ use crate::modules::hetero::script::{KnownFault, Round, Scenario, call, round};
 use crate::modules::hetero::tickets::contest;
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum ElementKind {
     Signed,
     Unsigned,
     Float,
@@ -18,33 +18,33 @@ struct Element {
     format: &'static str,
     cpp: &'static str,
     width: u32,
-    kind: Kind,
+    kind: ElementKind,
 }
 
-const fn element(format: &'static str, cpp: &'static str, width: u32, kind: Kind) -> Element {
+const fn element(format: &'static str, cpp: &'static str, width: u32, kind: ElementKind) -> Element {
     Element { format, cpp, width, kind }
 }
 
 const ELEMENTS: [Element; 11] = [
-    element("i8", "i8", 8, Kind::Signed),
-    element("u8", "u8", 8, Kind::Unsigned),
-    element("i16", "i16", 16, Kind::Signed),
-    element("u16", "u16", 16, Kind::Unsigned),
-    element("i32", "i32", 32, Kind::Signed),
-    element("u32", "u32", 32, Kind::Unsigned),
-    element("i64", "i64", 64, Kind::Signed),
-    element("u64", "u64", 64, Kind::Unsigned),
-    element("f32", "float", 32, Kind::Float),
-    element("f64", "double", 64, Kind::Float),
-    element("large", "Large", 64, Kind::Struct),
+    element("i8", "i8", 8, ElementKind::Signed),
+    element("u8", "u8", 8, ElementKind::Unsigned),
+    element("i16", "i16", 16, ElementKind::Signed),
+    element("u16", "u16", 16, ElementKind::Unsigned),
+    element("i32", "i32", 32, ElementKind::Signed),
+    element("u32", "u32", 32, ElementKind::Unsigned),
+    element("i64", "i64", 64, ElementKind::Signed),
+    element("u64", "u64", 64, ElementKind::Unsigned),
+    element("f32", "float", 32, ElementKind::Float),
+    element("f64", "double", 64, ElementKind::Float),
+    element("large", "Large", 64, ElementKind::Struct),
 ];
 
 impl Element {
     /// The bits of a whole number, which wraps if it is out of range.
     fn bits(self, number: i128) -> u64 {
         match (self.kind, self.width) {
-            (Kind::Float, 32) => (number as f32).to_bits().into(),
-            (Kind::Float, _) => (number as f64).to_bits(),
+            (ElementKind::Float, 32) => (number as f32).to_bits().into(),
+            (ElementKind::Float, _) => (number as f64).to_bits(),
             _ => number as u64 & u64::MAX >> (64 - self.width),
         }
     }
@@ -52,27 +52,27 @@ impl Element {
     /// Low, middle and high values that fill its bytes. The first and last lie on either side of the sign bit,
     /// so that a comparison of the wrong signedness shows. Floats' sums are exact.
     fn samples(self) -> [i128; 3] {
-        let digits = if self.kind == Kind::Float { self.width * 3 / 4 } else { self.width };
+        let digits = if self.kind == ElementKind::Float { self.width * 3 / 4 } else { self.width };
         let [low, middle, high] = [0x1234_5678_9abc_def1_u64, 0x2b3c_4d5e_6f70_8193, 0x6d5c_4b3a_2918_0765]
             .map(|pattern| i128::from(pattern >> (64 - digits)));
         match self.kind {
-            Kind::Signed | Kind::Float => [-low, middle, high],
-            Kind::Unsigned | Kind::Struct => [low, middle, high + (1 << (self.width - 2))],
+            ElementKind::Signed | ElementKind::Float => [-low, middle, high],
+            ElementKind::Unsigned | ElementKind::Struct => [low, middle, high + (1 << (self.width - 2))],
         }
     }
 }
 
 /// Follows the value that an atomic must hold.
-struct Model {
+struct ExpectedCell {
     element: Element,
     value: i128,
     rounds: Vec<Round>,
 }
 
-impl Model {
+impl ExpectedCell {
     fn new(element: Element, value: i128) -> Self {
         let first = construct(element.bits(value)).then(Load, element.bits(value));
-        Self { element, value, rounds: vec![first.then(IsLockFree, (element.kind != Kind::Struct).into())] }
+        Self { element, value, rounds: vec![first.then(IsLockFree, (element.kind != ElementKind::Struct).into())] }
     }
 
     fn step<const N: usize>(&mut self, verb: Verb, arguments: [i128; N], answer: u64, value: i128) {
@@ -95,35 +95,35 @@ impl Model {
 
 fn steps(element: Element) -> Vec<Round> {
     let [low, middle, high] = element.samples();
-    let mut model = Model::new(element, high);
-    model.step(Store, [low], 0, low);
-    model.fetch(Exchange, middle, |_, new| new);
-    model.compare_exchange(CompareExchangeStrong, low, high);
-    model.compare_exchange(CompareExchangeStrong, middle, low);
-    model.compare_exchange(CompareExchangeWeak, high, middle);
-    model.compare_exchange(CompareExchangeWeak, low, high);
-    if element.kind != Kind::Struct {
-        model.fetch(FetchMin, low, i128::min);
-        model.fetch(FetchMax, high, i128::max);
-        model.fetch(FetchSub, middle, |old, operand| old - operand);
-        model.fetch(FetchAdd, low, |old, operand| old + operand);
+    let mut cell = ExpectedCell::new(element, high);
+    cell.step(Store, [low], 0, low);
+    cell.fetch(Exchange, middle, |_, new| new);
+    cell.compare_exchange(CompareExchangeStrong, low, high);
+    cell.compare_exchange(CompareExchangeStrong, middle, low);
+    cell.compare_exchange(CompareExchangeWeak, high, middle);
+    cell.compare_exchange(CompareExchangeWeak, low, high);
+    if element.kind != ElementKind::Struct {
+        cell.fetch(FetchMin, low, i128::min);
+        cell.fetch(FetchMax, high, i128::max);
+        cell.fetch(FetchSub, middle, |old, operand| old - operand);
+        cell.fetch(FetchAdd, low, |old, operand| old + operand);
     }
-    if matches!(element.kind, Kind::Signed | Kind::Unsigned) {
-        model.fetch(FetchOr, low, |old, operand| old | operand);
-        model.fetch(FetchXor, middle, |old, operand| old ^ operand);
-        model.fetch(FetchAnd, high, |old, operand| old & operand);
+    if matches!(element.kind, ElementKind::Signed | ElementKind::Unsigned) {
+        cell.fetch(FetchOr, low, |old, operand| old | operand);
+        cell.fetch(FetchXor, middle, |old, operand| old ^ operand);
+        cell.fetch(FetchAnd, high, |old, operand| old & operand);
     }
-    model.rounds
+    cell.rounds
 }
 
 /// An addition passes the greatest value, and later steps must see only the wrapped one.
 fn wraps(element: Element) -> Vec<Round> {
-    let least = if element.kind == Kind::Signed { -1 << (element.width - 1) } else { 0 };
+    let least = if element.kind == ElementKind::Signed { -1 << (element.width - 1) } else { 0 };
     let greatest = least + (1 << element.width) - 1;
-    let mut model = Model::new(element, greatest);
-    model.step(FetchAdd, [1], element.bits(greatest), least);
-    model.fetch(FetchMax, RIVAL, i128::max);
-    model.rounds
+    let mut cell = ExpectedCell::new(element, greatest);
+    cell.step(FetchAdd, [1], element.bits(greatest), least);
+    cell.fetch(FetchMax, RIVAL, i128::max);
+    cell.rounds
 }
 
 /// What a wrapped sum is compared with. It is greater than the least value of every type.
@@ -147,7 +147,7 @@ fn contends(_: Element) -> Vec<Round> {
 }
 
 fn flag() -> [Scenario; 3] {
-    let flag = |name, rounds| Scenario::new("atomic_flag", name, ("flag.h", "Flag"), rounds);
+    let flag = |name, rounds| Scenario::new("atomic_flag", name, "flag.h", "Flag", rounds);
     let step = |verb, answer, state| round([call(verb, []).gives(answer)]).then(Load, state);
     let steps = vec![
         construct(0).then(Load, 0),
@@ -167,7 +167,7 @@ pub fn all() -> Vec<Scenario> {
             if let Some(last) = rounds.last_mut().filter(|_| template == "AtomicRef") {
                 last.checks.push(call(ChangedNeighbours, []));
             }
-            let scenario = Scenario::new(op, name, ("atomic.h", &format!("{template}<{}>", element.cpp)), rounds);
+            let scenario = Scenario::new(op, name, "atomic.h", &format!("{template}<{}>", element.cpp), rounds);
             scenarios.push(Scenario { format: element.format, ..scenario });
         }
     };

@@ -10,7 +10,7 @@ pub fn all() -> Vec<Scenario> {
 }
 
 fn latch() -> Vec<Scenario> {
-    let latch = |name, rounds| Scenario::new("latch", name, ("latch.h", "Latch"), rounds);
+    let latch = |name, rounds| Scenario::new("latch", name, "latch.h", "Latch", rounds);
     let steps = vec![
         construct(12).then(TryWait, 0),
         round([call(CountDown, [3]).sends(0x100)]).then(TryWait, 0),
@@ -28,8 +28,9 @@ fn latch() -> Vec<Scenario> {
 }
 
 fn barrier(completes: bool) -> Vec<Scenario> {
-    let (kind, object) = if completes { ("completion", "CompletingBarrier") } else { ("plain", "Barrier") };
-    let barrier = |name, rounds| Scenario::new("barrier", &format!("{kind}-{name}"), ("barrier.h", object), rounds);
+    let kind = if completes { "completion" } else { "plain" };
+    let object = if completes { "CompletingBarrier" } else { "Barrier" };
+    let barrier = |name, rounds| Scenario::new("barrier", &format!("{kind}-{name}"), "barrier.h", object, rounds);
     // A wait answers with the message plus the number of completions.
     let ran = |phases| if completes { phases } else { 0 };
     let steps = vec![
@@ -63,8 +64,7 @@ fn semaphore(kind: &str, permits: u64) -> Vec<Scenario> {
     const SHORT_US: u64 = 200;
     const ENDLESS_US: u64 = 600_000_000;
     let object = if permits == 1 { "BinarySemaphore" } else { "CountingSemaphore" };
-    let semaphore =
-        |name, rounds| Scenario::new("semaphore", &format!("{kind}-{name}"), ("semaphore.h", object), rounds);
+    let semaphore = |name, rounds| Scenario::new("semaphore", &format!("{kind}-{name}"), "semaphore.h", object, rounds);
     let takers = permits as usize;
     let steps = vec![
         construct(1).then(Load, 1),

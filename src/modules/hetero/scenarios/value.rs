@@ -5,7 +5,7 @@ use crate::modules::hetero::script::Verb::*;
 use crate::modules::hetero::script::{Round, Scenario, call, round};
 
 pub fn all() -> Vec<Scenario> {
-    let value = |op, kind, rounds| Scenario::new(op, "steps", ("value.h", &format!("Value<{kind}>")), rounds);
+    let value = |op, kind, rounds| Scenario::new(op, "steps", "value.h", &format!("Value<{kind}>"), rounds);
     vec![
         value("pair", "Pair", product(2)),
         value("tuple", "Tuple", product(4)),
