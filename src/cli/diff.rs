@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::{Output, save};
-use crate::diff::{Diff, Scope, SweepDiff};
-use crate::report::{Report, claim_folder};
+use crate::diff::{Diff, SweepDiff};
+use crate::report::{StoredReport, claim_folder};
 use crate::view::{diff_text, html};
 use crate::{Exit, Result};
 
@@ -26,14 +26,17 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, output: Output) -> Result<Exit> {
-        let old = Report::read_complete(&self.old)?;
-        let new = Report::read_complete(&self.new)?;
+        let old = StoredReport::open_complete(&self.old)?;
+        let new = StoredReport::open_complete(&self.new)?;
         let diff = Diff::new(&old, &new)?;
         if let Some(folder) = &self.out {
             let _lock = claim_folder(folder, false)?;
             diff.write(folder)?;
         }
-        save(self.html.as_deref(), || html::diff_page(&diff))?;
+        if let Some(path) = &self.html {
+            let page = html::diff_page(&diff)?;
+            save(Some(path), || page)?;
+        }
         output.print(|| diff_text::table(&diff), || as_json(&diff))?;
         Ok(diff.exit())
     }
@@ -41,11 +44,9 @@ impl Args {
 
 pub fn as_json(diff: &Diff) -> Value {
     let sweep = |sweep: &SweepDiff| {
-        let ranges = sweep.changes.iter().filter_map(|change| match &change.scope {
-            Scope::Range { inputs, .. } => {
-                Some(json!({"change": change.kind, "first_input": inputs.start(), "last_input": inputs.end()}))
-            }
-            _ => None,
+        let ranges = sweep.changes.ranges.iter().filter_map(|change| {
+            let inputs = &change.range()?.inputs;
+            Some(json!({"change": change.kind, "first_input": inputs.start(), "last_input": inputs.end()}))
         });
         json!({
             "sweep": sweep.label.sweep,
@@ -55,13 +56,13 @@ pub fn as_json(diff: &Diff) -> Value {
             "regression": sweep.is_regression(),
             "summary": diff_text::summary(sweep),
             "setup": sweep.setup,
-            "inputs": sweep.input_counts(),
+            "inputs": sweep.changes.input_counts,
             "ranges": ranges.collect::<Value>(),
         })
     };
     json!({
-        "old_run_id": diff.old.run_id,
-        "new_run_id": diff.new.run_id,
+        "old_run_id": diff.old_run().run_id,
+        "new_run_id": diff.new_run().run_id,
         "regressions": diff.regressions(),
         "environment": diff_text::context(diff),
         "sweeps": diff.changed().map(sweep).collect::<Value>(),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::{Output, diff, show};
 use crate::diff::Diff;
 use crate::plan::{Arguments, Request, suite};
-use crate::report::Report;
+use crate::report::{ReportSource, StoredReport};
 use crate::run::{Job, Resources, Shard};
 use crate::view::diff_text;
 use crate::{Error, Exit, Result};
@@ -39,8 +39,8 @@ impl Args {
             Some(name) => suite::load(name, self.sweeps)?,
             None => Request::single(self.sweeps),
         };
-        let baseline = self.baseline.as_deref().map(Report::read_complete).transpose()?;
-        if baseline.as_ref().is_some_and(|baseline| baseline.run.shards > 1) {
+        let baseline = self.baseline.as_deref().map(StoredReport::open_complete).transpose()?;
+        if baseline.as_ref().is_some_and(|baseline| baseline.outline().run.shards > 1) {
             return Err(Error::Usage("the baseline is one shard of a run; `merge` the shards first".into()));
         }
         let job =
@@ -61,6 +61,6 @@ impl Args {
             object["diff"] = diff::as_json(&changes);
             object
         })?;
-        Ok(if report.verdict().1 == Exit::Unfinished { Exit::Unfinished } else { changes.exit() })
+        Ok(if report.conclusion().exit() == Exit::Unfinished { Exit::Unfinished } else { changes.exit() })
     }
 }

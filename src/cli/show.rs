@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::{Output, save};
-use crate::report::Report;
+use crate::report::{ReportSource, StoredReport};
 use crate::view::{html, junit, text};
 use crate::{Exit, Result};
 
@@ -27,29 +27,33 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, output: Output) -> Result<Exit> {
-        let report = Report::read(&self.folder)?;
-        save(self.html.as_deref(), || html::report_page(&report))?;
-        save(self.junit.as_deref(), || junit::report(&report))?;
+        let report = StoredReport::open(&self.folder)?;
+        if let Some(path) = &self.html {
+            let page = html::report_page(&report)?;
+            save(Some(path), || page)?;
+        }
+        save(self.junit.as_deref(), || junit::report(report.outline()))?;
         print(output, &report, &self.folder, self.all)
     }
 }
 
 /// Prints the closing table, and gives the report's exit code.
-pub fn print(output: Output, report: &Report, folder: &Path, all: bool) -> Result<Exit> {
+pub fn print(output: Output, report: &dyn ReportSource, folder: &Path, all: bool) -> Result<Exit> {
     output.print(|| as_text(report, folder, all), || as_json(report, folder))?;
-    Ok(report.verdict().1)
+    Ok(report.outline().conclusion().exit())
 }
 
-pub fn as_text(report: &Report, folder: &Path, all: bool) -> String {
-    format!("{}\nreport: {}", text::closing_table(report, all), folder.display())
+pub fn as_text(report: &dyn ReportSource, folder: &Path, all: bool) -> String {
+    format!("{}\nreport: {}", text::closing_table(report.outline(), all), folder.display())
 }
 
-pub fn as_json(report: &Report, folder: &Path) -> Value {
+pub fn as_json(report: &dyn ReportSource, folder: &Path) -> Value {
+    let outline = report.outline();
     json!({
-        "verdict": report.verdict().0,
+        "verdict": outline.conclusion().to_string(),
         "report": folder.to_string_lossy(),
-        "run": report.run,
-        "sweeps": report.summary().collect::<Vec<_>>(),
-        "waivers": report.waivers,
+        "run": outline.run,
+        "sweeps": report.summary_rows(),
+        "waivers": outline.waivers,
     })
 }

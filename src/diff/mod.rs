@@ -1,101 +1,100 @@
 //! What changed between two runs. `docs/diff.md` has the rules.
+//!
+//! A [`Diff`] keeps only a summary of each sweep's changes. [`Diff::comparison`] lists them all, one sweep at a time.
 
+mod change;
 mod inputs;
 mod pairing;
 mod rows;
+mod sweep;
 
-use std::collections::BTreeMap;
-use std::ops::RangeInclusive;
+use std::borrow::Cow;
 
-use serde::{Deserialize, Serialize};
+pub use change::{Change, ChangeKind, ChangeSummary, InputChange, RangeChange, Scope};
+use pairing::Pair;
 
-use crate::report::{Difference, Label, Report, Run, Status, SweepResult};
-use crate::sweep::Mismatch;
+use crate::report::{Label, ReportSource, Run, Setting, SettingChange, SweepResult};
 use crate::{Error, Exit, Result};
 
 pub struct Diff<'a> {
-    pub old: &'a Run,
-    pub new: &'a Run,
-    pub environment: Vec<Difference>,
+    old: &'a dyn ReportSource,
+    new: &'a dyn ReportSource,
+    pub environment: Vec<SettingChange>,
     /// Every sweep of either run, changed or not.
     pub sweeps: Vec<SweepDiff<'a>>,
 }
 
-/// One sweep in both runs, or in only one.
+/// One sweep in both runs, or in only one. Each side is [in outline](ReportSource::outline).
 pub struct SweepDiff<'a> {
     /// The new run's label, if it has the sweep.
     pub label: &'a Label,
     pub old: Option<&'a SweepResult>,
     pub new: Option<&'a SweepResult>,
     /// What differs in how it ran: flags, subject, tolerance, code.
-    pub setup: Vec<Difference>,
-    /// The whole sweep's change, if any, and then those of its inputs in rising order.
-    pub changes: Vec<Change<'a>>,
+    pub setup: Vec<SettingChange>,
+    pub changes: ChangeSummary,
+    places: Pair<usize>,
 }
 
-pub struct Change<'a> {
-    pub kind: Kind,
-    pub scope: Scope<'a>,
-}
-
-/// From the worst to the best.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Kind {
-    Vanished,
-    Error,
-    Skipped,
-    Inconclusive,
-    /// Some inputs were not judged, so a fault could hide among them.
-    Undecided,
-    New,
-    Worse,
-    /// Different, and neither plainly worse nor plainly better.
-    Changed,
-    /// A sweep that has a verdict now and had none, and does not fail.
-    Added,
-    Better,
-    Fixed,
-}
-
-impl Kind {
-    pub fn is_regression(self) -> bool {
-        self <= Self::Changed
-    }
-}
-
-pub enum Scope<'a> {
-    Sweep,
-    /// A side is `None` where the input matched its reference.
-    Input {
-        old: Option<&'a Mismatch>,
-        new: Option<&'a Mismatch>,
-    },
-    /// Tiles whose digests differ, where rows were cut; with their counts of differing inputs.
-    Range {
-        inputs: RangeInclusive<u64>,
-        old_differing: u64,
-        new_differing: u64,
-    },
+/// Both sides of one sweep with all their rows, and every change between them.
+pub struct Comparison<'a> {
+    pub old: Option<Cow<'a, SweepResult>>,
+    pub new: Option<Cow<'a, SweepResult>>,
+    /// The whole sweep's changes, if any, and then those of its inputs in rising order.
+    pub changes: Vec<Change>,
 }
 
 impl<'a> Diff<'a> {
     /// Both reports must be complete.
-    pub fn new(old: &'a Report, new: &'a Report) -> Result<Self> {
-        let share = |run: &Run| (run.shard, run.shards, (run.shards > 1).then(|| run.plan_hash.clone()));
-        if share(&old.run) != share(&new.run) {
+    pub fn new(old: &'a dyn ReportSource, new: &'a dyn ReportSource) -> Result<Self> {
+        let old_run = &old.outline().run;
+        let new_run = &new.outline().run;
+        if !cover_the_same_share(old_run, new_run) {
             return Err(Error::Unfinished(
                 "a shard covers only part of its run; `merge` the shards, and diff that".into(),
             ));
         }
-        let mut environment = old.run.environment.differences(&new.run.environment);
-        environment.retain(|difference| difference.what != "CPU features");
-        Ok(Self { old: &old.run, new: &new.run, environment, sweeps: pairing::pair(&old.sweeps, &new.sweeps) })
+        let mut environment = old_run.environment.changes(&new_run.environment);
+        environment.retain(|change| change.setting != Setting::CpuFeatures);
+        let mut diff = Self { old, new, environment, sweeps: Vec::new() };
+        for places in pairing::pair(&old.outline().sweeps, &new.outline().sweeps) {
+            let sweep = diff.summarise(places)?;
+            diff.sweeps.push(sweep);
+        }
+        Ok(diff)
+    }
+
+    fn summarise(&self, places: Pair<usize>) -> Result<SweepDiff<'a>> {
+        let old = places.old.map(|place| &self.old.outline().sweeps[place]);
+        let new = places.new.map(|place| &self.new.outline().sweeps[place]);
+        let label = &new.or(old).expect("a pair has at least one side").label;
+        let setup = old.zip(new).map(|(old, new)| sweep::setup_changes(old, new)).unwrap_or_default();
+        let changes = ChangeSummary::of(&self.compare(label, places)?.changes);
+        Ok(SweepDiff { label, old, new, setup, changes, places })
+    }
+
+    /// Fetches the rows of one of this diff's sweeps, and compares them again.
+    pub fn comparison(&self, sweep: &SweepDiff) -> Result<Comparison<'a>> {
+        self.compare(sweep.label, sweep.places)
+    }
+
+    fn compare(&self, label: &Label, places: Pair<usize>) -> Result<Comparison<'a>> {
+        let old = places.old.map(|place| self.old.whole_sweep(place)).transpose()?;
+        let new = places.new.map(|place| self.new.whole_sweep(place)).transpose()?;
+        let changes = sweep::compare(label, old.as_deref(), new.as_deref());
+        Ok(Comparison { old, new, changes })
+    }
+
+    pub fn old_run(&self) -> &'a Run {
+        &self.old.outline().run
+    }
+
+    pub fn new_run(&self) -> &'a Run {
+        &self.new.outline().run
     }
 
     pub fn changed(&self) -> impl Iterator<Item = &SweepDiff<'a>> {
-        self.sweeps.iter().filter(|sweep| !sweep.changes.is_empty())
+        self.sweeps.iter().filter(|sweep| sweep.is_changed())
     }
 
     pub fn regressions(&self) -> usize {
@@ -107,73 +106,17 @@ impl<'a> Diff<'a> {
     }
 }
 
-impl<'a> SweepDiff<'a> {
-    fn new(label: &'a Label, old: Option<&'a SweepResult>, new: Option<&'a SweepResult>) -> Self {
-        let was = old.map(SweepResult::status);
-        let is = new.map(SweepResult::status);
-        // A formula that leaves some inputs undecided has still judged the rest.
-        let judged = |sweep: &SweepResult| sweep.status().is_judged() || sweep.stop.is_none() && label.arity() > 0;
-        let whole = match is {
-            None if was == Some(Status::Skipped) => None,
-            None => Some(Kind::Vanished),
-            // An error proves nothing about today's results, even if yesterday had the same one.
-            Some(Status::Error) => Some(Kind::Error),
-            // The same holds for inputs that were not judged.
-            _ if new.is_some_and(|new| new.findings.tally.counts.undecided > 0) => Some(Kind::Undecided),
-            Some(Status::Skipped | Status::Inconclusive)
-                if was.is_none_or(|was| was == Status::Skipped) || was == is =>
-            {
-                None
-            }
-            Some(Status::Skipped) => Some(Kind::Skipped),
-            Some(Status::Inconclusive) => Some(Kind::Inconclusive),
-            _ if was.is_some_and(Status::is_judged) => None,
-            Some(Status::Fail) => Some(Kind::New),
-            _ => Some(Kind::Added),
-        };
-        let mut changes: Vec<Change> = whole.map(|kind| Change { kind, scope: Scope::Sweep }).into_iter().collect();
-        let mut setup = Vec::new();
-        if let (Some(old), Some(new)) = (old, new) {
-            if judged(old) && judged(new) {
-                changes.extend(inputs::compare(label, &old.findings.tally, &new.findings.tally));
-                // Fewer checks is lost coverage, and with more, the old ones' numbers may have moved.
-                if new.findings.tally.counts.inputs < old.findings.tally.counts.inputs {
-                    changes.insert(0, Change { kind: Kind::Vanished, scope: Scope::Sweep });
-                }
-            }
-            setup = setup_differences(old, new);
-        }
-        Self { label, old, new, setup, changes }
+impl SweepDiff<'_> {
+    pub fn is_changed(&self) -> bool {
+        self.changes.gravest.is_some()
     }
 
     pub fn is_regression(&self) -> bool {
-        self.changes.iter().any(|change| change.kind.is_regression())
-    }
-
-    /// How many single inputs changed in each way.
-    pub fn input_counts(&self) -> BTreeMap<Kind, u64> {
-        let mut counts = BTreeMap::new();
-        for change in self.changes.iter().filter(|change| matches!(change.scope, Scope::Input { .. })) {
-            *counts.entry(change.kind).or_default() += 1;
-        }
-        counts
+        self.changes.gravest.is_some_and(ChangeKind::is_regression)
     }
 }
 
-fn setup_differences(old: &SweepResult, new: &SweepResult) -> Vec<Difference> {
-    let fields = |sweep: &SweepResult| {
-        let Label { subject, reference, flags, launch, planned, .. } = sweep.label.clone();
-        [
-            ("subject", subject),
-            ("reference", reference.to_string()),
-            ("flags", flags),
-            ("launch", launch),
-            ("tolerance", sweep.label.rule().tolerance.to_string()),
-            ("rule", sweep.label.rule().options().join(" ")),
-            ("inputs", planned.to_string()),
-            ("code hash", sweep.code_hash.clone()),
-        ]
-    };
-    let pairs = fields(old).into_iter().zip(fields(new)).filter(|(old, new)| old != new);
-    pairs.map(|((what, old), (_, new))| Difference { what: what.into(), old, new }).collect()
+/// Whether both are whole runs, or both are the same shard of the same plan.
+fn cover_the_same_share(old: &Run, new: &Run) -> bool {
+    old.shard == new.shard && old.shards == new.shards && (old.shards <= 1 || old.plan_hash == new.plan_hash)
 }

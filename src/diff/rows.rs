@@ -1,13 +1,13 @@
-//! `changes.parquet`.
+//! Writes `changes.parquet`, which has one row for each change.
 
 use std::path::Path;
 
 use arrow_schema::Field;
 use serde::{Deserialize, Serialize};
 
-use super::{Change, Diff, Kind, Scope, SweepDiff};
+use super::{Change, ChangeKind, Diff, InputChange, Scope, SweepDiff};
 use crate::Result;
-use crate::report::{ABSENT, Operands, Row, SweepResult, write_table};
+use crate::report::{ABSENT, OperandColumns, Row, SweepResult, try_write_table};
 use crate::sweep::Mismatch;
 
 #[derive(Serialize, Deserialize)]
@@ -18,7 +18,7 @@ struct ChangeRow {
     old_sweep: String,
     op: String,
     format: String,
-    change: Kind,
+    change: ChangeKind,
     regression: bool,
     scope: String,
     first_input: i64,
@@ -46,61 +46,84 @@ impl Row for ChangeRow {
 }
 
 impl Diff<'_> {
+    /// Writes every change, and holds those of one sweep at a time.
     pub fn write(&self, folder: &Path) -> Result<()> {
-        write_table(
-            folder,
-            self.sweeps.iter().flat_map(|sweep| sweep.changes.iter().map(move |change| self.row(sweep, change))),
-        )
+        let rows = self.changed().flat_map(|sweep| {
+            let changes: Vec<Result<Change>> = match self.comparison(sweep) {
+                Ok(comparison) => comparison.changes.into_iter().map(Ok).collect(),
+                Err(error) => vec![Err(error)],
+            };
+            changes.into_iter().map(move |change| Ok(self.row(sweep, &change?)))
+        });
+        try_write_table(folder, rows)
     }
 
     fn row(&self, sweep: &SweepDiff, change: &Change) -> ChangeRow {
         let differing = |side: Option<&SweepResult>| side.map_or(0, |side| side.findings.tally.counts.differing);
-        let (scope, inputs, rows, [old_differing, new_differing]) = match change.scope {
-            Scope::Sweep => ("sweep", None, [None; 2], [sweep.old, sweep.new].map(differing)),
-            Scope::Input { old, new } => (
-                "input",
-                old.or(new).map(|row| (row.input, row.input)),
-                [old, new],
-                [old, new].map(|row| row.is_some().into()),
-            ),
-            Scope::Range { ref inputs, old_differing, new_differing } => {
-                ("range", Some((*inputs.start(), *inputs.end())), [None; 2], [old_differing, new_differing])
-            }
-        };
-        let either = rows[1].or(rows[0]);
-        let [a_bits, b_bits, c_bits] = either.map_or([ABSENT; 3], |row| Operands::new(sweep.label, &row.operands).bits);
-        let want_bits = either.map_or(ABSENT, |row| row.want as i64);
-        // A side that has no row gave the wanted result.
-        let [old_bits, new_bits] = rows.map(|row| row.map_or(want_bits, |row| row.got as i64));
-        let class = |row: Option<&Mismatch>| {
-            row.map_or(either.map_or("", |_| "match").into(), |row| row.verdict.class.to_string())
-        };
-        let [old_class, new_class] = rows.map(class);
-        let [old_ulp, new_ulp] = rows.map(|row| row.map(|row| row.verdict.ulp));
-        ChangeRow {
-            run_id: self.new.run_id.clone(),
-            old_run_id: self.old.run_id.clone(),
+        let of_sweep = ChangeRow {
+            run_id: self.new_run().run_id.clone(),
+            old_run_id: self.old_run().run_id.clone(),
             sweep: sweep.label.sweep.clone(),
             old_sweep: sweep.old.map(|old| old.label.sweep.clone()).unwrap_or_default(),
             op: sweep.label.op.clone(),
             format: sweep.label.format.clone(),
             change: change.kind,
             regression: change.kind.is_regression(),
-            scope: scope.into(),
-            first_input: inputs.map_or(ABSENT, |inputs| inputs.0 as i64),
-            last_input: inputs.map_or(ABSENT, |inputs| inputs.1 as i64),
-            a_bits,
-            b_bits,
-            c_bits,
-            old_bits,
-            new_bits,
-            want_bits,
-            old_class,
-            new_class,
-            old_ulp,
-            new_ulp,
-            old_differing,
-            new_differing,
+            scope: "sweep".into(),
+            first_input: ABSENT,
+            last_input: ABSENT,
+            a_bits: ABSENT,
+            b_bits: ABSENT,
+            c_bits: ABSENT,
+            old_bits: ABSENT,
+            new_bits: ABSENT,
+            want_bits: ABSENT,
+            old_class: String::new(),
+            new_class: String::new(),
+            old_ulp: None,
+            new_ulp: None,
+            old_differing: differing(sweep.old),
+            new_differing: differing(sweep.new),
+        };
+        match &change.scope {
+            Scope::Sweep => of_sweep,
+            Scope::Input(input) => input_row(sweep, input, of_sweep),
+            Scope::Range(range) => ChangeRow {
+                scope: "range".into(),
+                first_input: *range.inputs.start() as i64,
+                last_input: *range.inputs.end() as i64,
+                old_differing: range.old_differing,
+                new_differing: range.new_differing,
+                ..of_sweep
+            },
         }
+    }
+}
+
+fn input_row(sweep: &SweepDiff, input: &InputChange, of_sweep: ChangeRow) -> ChangeRow {
+    let latest = input.latest();
+    let old = input.old.as_ref();
+    let new = input.new.as_ref();
+    let [a_bits, b_bits, c_bits] = OperandColumns::new(sweep.label, &latest.operands).bits;
+    // A side that has no row gave the wanted result.
+    let result_bits = |side: Option<&Mismatch>| side.map_or(latest.want, |row| row.got) as i64;
+    let class = |side: Option<&Mismatch>| side.map_or("match".into(), |row| row.verdict.class.to_string());
+    ChangeRow {
+        scope: "input".into(),
+        first_input: latest.input as i64,
+        last_input: latest.input as i64,
+        a_bits,
+        b_bits,
+        c_bits,
+        old_bits: result_bits(old),
+        new_bits: result_bits(new),
+        want_bits: latest.want as i64,
+        old_class: class(old),
+        new_class: class(new),
+        old_ulp: old.map(|row| row.verdict.ulp),
+        new_ulp: new.map(|row| row.verdict.ulp),
+        old_differing: old.is_some().into(),
+        new_differing: new.is_some().into(),
+        ..of_sweep
     }
 }

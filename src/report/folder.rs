@@ -8,7 +8,7 @@ use super::rows::{LoadedRow, MismatchRow, OutcomeRow, RegionRow, TileRow, Waiver
 use super::{Report, Row, Run, SummaryRow, write_table};
 use crate::{Error, Result};
 
-/// It sorts by time, and serves as a folder's name.
+/// Makes an id that sorts by time, and can serve as a folder's name.
 pub fn new_run_id(time: chrono::DateTime<chrono::Utc>) -> String {
     format!("{}-{:06x}", time.format("%Y%m%dT%H%M%SZ"), RandomState::new().hash_one(time) & 0xff_ffff)
 }
@@ -38,27 +38,27 @@ impl Report {
             write_table(folder, [self.run.clone()])?;
         }
         let id = &self.run.run_id;
-        let sweeps = || self.sweeps.iter().map(|sweep| (&sweep.label, &sweep.findings));
-        write_table(
-            folder,
-            sweeps().flat_map(|(label, f)| f.tally.rows.iter().map(|row| MismatchRow::new(id, label, row))),
-        )?;
-        write_table(
-            folder,
-            sweeps().flat_map(|(label, f)| f.tally.tiles.iter().map(|tile| TileRow::new(id, label, tile))),
-        )?;
-        write_table(
-            folder,
-            sweeps().flat_map(|(label, f)| f.tally.regions.iter().map(|region| RegionRow::new(id, label, region))),
-        )?;
-        write_table(
-            folder,
-            sweeps().flat_map(|(label, f)| f.outcomes.iter().map(|outcome| OutcomeRow::new(id, label, outcome))),
-        )?;
-        write_table(
-            folder,
-            self.waivers.iter().map(|waiver| WaiverRow { run_id: id.clone(), waiver: waiver.clone() }),
-        )?;
+        let mismatches = self
+            .sweeps
+            .iter()
+            .flat_map(|sweep| sweep.findings.tally.rows.iter().map(|row| MismatchRow::new(id, &sweep.label, row)));
+        let tiles = self
+            .sweeps
+            .iter()
+            .flat_map(|sweep| sweep.findings.tally.tiles.iter().map(|tile| TileRow::new(id, &sweep.label, tile)));
+        let regions = self.sweeps.iter().flat_map(|sweep| {
+            sweep.findings.tally.regions.iter().map(|(corner, region)| RegionRow::new(id, &sweep.label, corner, region))
+        });
+        let outcomes = self
+            .sweeps
+            .iter()
+            .flat_map(|sweep| sweep.findings.outcomes.iter().map(|outcome| OutcomeRow::new(id, &sweep.label, outcome)));
+        let waivers = self.waivers.iter().map(|waiver| WaiverRow { run_id: id.clone(), waiver: waiver.clone() });
+        write_table(folder, mismatches)?;
+        write_table(folder, tiles)?;
+        write_table(folder, regions)?;
+        write_table(folder, outcomes)?;
+        write_table(folder, waivers)?;
         write_table(folder, self.loaded.iter().map(|loaded| LoadedRow { run_id: id.clone(), loaded: loaded.clone() }))?;
         write_table(folder, self.summary())?;
         write_table(folder, [self.run.clone()])

@@ -5,24 +5,17 @@
 
 use std::collections::BTreeMap;
 
+use super::files::Disagreement;
 use super::rows::{MismatchRow, RegionRow, TileRow, WaiverRow};
-use super::{Reference, Report, Row, Run, SummaryRow, SweepResult};
+use super::{Label, Reference, Report, Row, Run, SummaryRow, SweepResult};
 use crate::float::Format;
 use crate::hash::mix;
-use crate::report::Label;
 use crate::sweep::{Class, Corner, Mismatch, Tile};
 
 const TILE_INPUTS: u64 = 1 << 20;
 /// A sweep of all of fma has larger tiles.
 const FILTERED_TILE_INPUTS: u64 = 1 << 32;
 const REGION_SIDE: u64 = 512;
-
-/// Files that cannot all be right.
-pub struct Disagreement {
-    /// The likelier to be damaged comes first.
-    pub files: &'static [&'static str],
-    pub about: String,
-}
 
 type Checked = Result<(), Disagreement>;
 
@@ -35,26 +28,28 @@ fn total(counts: impl IntoIterator<Item = u64>) -> u128 {
     counts.into_iter().map(u128::from).sum()
 }
 
-/// `stored` has the rows of the summary as they were read.
-pub fn check(report: &Report, stored: &[SummaryRow]) -> Checked {
+pub fn check_plan(report: &Report) -> Checked {
     let run = &report.run;
     require((1..=run.shards).contains(&run.shard), &[Run::FILE], "which shard it is")?;
     let in_order = report.sweeps.is_sorted_by(|one, next| one.position < next.position);
     let in_plan = report.sweeps.iter().all(|sweep| sweep.position < run.plan_sweeps);
-    require(in_order && in_plan, &[SummaryRow::FILE, Run::FILE], "the places of the sweeps in the plan")?;
+    require(in_order && in_plan, &[SummaryRow::FILE, Run::FILE], "the places of the sweeps in the plan")
+}
 
-    for (sweep, stored) in report.sweeps.iter().zip(stored) {
-        let checked = || {
-            check_share(run, sweep)?;
-            check_counts(sweep)?;
-            check_rows(sweep)?;
-            check_tiles(sweep)?;
-            check_regions(sweep)?;
-            check_measures(sweep, stored)
-        };
-        checked()
-            .map_err(|found| Disagreement { about: format!("{} of {}", found.about, sweep.label.sweep), ..found })?;
-    }
+/// The run must have passed [`check_plan`]. `stored` is the sweep's row of the summary as it was read.
+pub fn check_sweep(run: &Run, sweep: &SweepResult, stored: &SummaryRow) -> Checked {
+    let checked = || {
+        check_share(run, sweep)?;
+        check_counts(sweep)?;
+        check_rows(sweep)?;
+        check_tiles(sweep)?;
+        check_regions(sweep)?;
+        check_measures(sweep, stored)
+    };
+    checked().map_err(|found| Disagreement { about: format!("{} of {}", found.about, sweep.label.sweep), ..found })
+}
+
+pub fn check_waivers(report: &Report) -> Checked {
     let matched = total(report.waivers.iter().map(|waiver| waiver.matched));
     let waived = total(report.sweeps.iter().map(|sweep| sweep.findings.tally.counts.waived));
     require(matched == waived, &[WaiverRow::FILE, SummaryRow::FILE], "the count of waived results")

@@ -2,8 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::SweepResult;
-use crate::report::Label;
+use super::{Label, SweepResult};
 use crate::sweep::{Class, WaiverHits};
 
 /// A waiver, and what it covered. A key that was not given is empty.
@@ -70,7 +69,7 @@ impl WaiverUse {
             waivers[index].add(hits);
         }
         let is_own = |waiver: &&mut Self| waiver.op == sweep.label.op && waiver.format == sweep.label.format;
-        if let Some(known) = waivers.iter_mut().rfind(is_own).filter(|_| sweep.label.arity() == 0) {
+        if let Some(known) = waivers.iter_mut().rfind(is_own).filter(|_| sweep.label.signature.is_none()) {
             known.matched += tally.counts.waived;
         }
     }

@@ -1,43 +1,57 @@
 //! Joins the shards of a run, and proves that together they cover each input once.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use crate::report::{Loaded, LoadedSet, Report, Run, SCHEMA_VERSION, SweepResult, new_run_id};
+use crate::report::{Loaded, LoadedSet, Report, Row, Run, SCHEMA_VERSION, SweepResult, new_run_id};
 use crate::{Error, Result};
 
-pub fn merge(folders: &[PathBuf], command: String) -> Result<Report> {
-    let mut shards: BTreeMap<u64, (&PathBuf, Report)> = BTreeMap::new();
+/// A refusal names at most this many missing shards.
+const MISSING_NAMED: usize = 20;
+
+struct ShardReport<'a> {
+    folder: &'a Path,
+    report: Report,
+}
+
+/// Reads the shards of one run, and gives them by their numbers. It refuses a foreign or doubled one.
+fn read_shards(folders: &[PathBuf]) -> Result<BTreeMap<u64, ShardReport<'_>>> {
+    let mut shards: BTreeMap<u64, ShardReport> = BTreeMap::new();
     for folder in folders {
         let refuse = |cause: String| Err(Error::Unfinished(format!("{}: {cause}", folder.display())));
-        if !folder.join("run.parquet").exists() {
+        if !folder.join(Run::FILE).exists() {
             return refuse("a shard is missing: there is no report here".into());
         }
-        let shard = Report::read_complete(folder)?;
-        if let Some((first, Report { run, .. })) = shards.values().next() {
-            if (&run.plan_hash, run.shards) != (&shard.run.plan_hash, shard.run.shards) {
-                return refuse(format!(
-                    "a foreign shard: its plan or count of shards is not that of {}",
-                    first.display()
-                ));
-            }
-            if let Some(difference) = run.environment.conflict(&shard.run.environment) {
-                return refuse(format!(
-                    "a foreign shard: it ran in another environment than {} ({difference})",
-                    first.display()
-                ));
-            }
+        let report = Report::read_complete(folder)?;
+        if let Some(cause) = shards.values().next().and_then(|first| why_foreign(&report.run, first)) {
+            return refuse(format!("a foreign shard: {cause}"));
         }
-        let index = shard.run.shard;
-        if let Some((other, _)) = shards.insert(index, (folder, shard)) {
-            return refuse(format!("shard {index} is doubled: {} has it too", other.display()));
+        let index = report.run.shard;
+        if let Some(other) = shards.insert(index, ShardReport { folder, report }) {
+            return refuse(format!("shard {index} is doubled: {} has it too", other.folder.display()));
         }
     }
-    let Some((_, first)) = shards.values().next() else {
+    Ok(shards)
+}
+
+/// Says why a shard cannot be of the same run as `other`, if it cannot.
+fn why_foreign(run: &Run, other: &ShardReport) -> Option<String> {
+    let other_run = &other.report.run;
+    let other_folder = other.folder.display();
+    if run.plan_hash != other_run.plan_hash || run.shards != other_run.shards {
+        return Some(format!("its plan or count of shards is not that of {other_folder}"));
+    }
+    let change = other_run.environment.conflict(&run.environment)?;
+    Some(format!("it ran in another environment than {other_folder} ({change})"))
+}
+
+pub fn merge(folders: &[PathBuf], command: String) -> Result<Report> {
+    let shards = read_shards(folders)?;
+    let Some(ShardReport { report: first, .. }) = shards.values().next() else {
         return Err(Error::Usage("there are no shards to merge".into()));
     };
-    let missing: Vec<String> =
-        (1..=first.run.shards).filter(|k| !shards.contains_key(k)).take(20).map(|k| k.to_string()).collect();
+    let missing = (1..=first.run.shards).filter(|index| !shards.contains_key(index));
+    let missing: Vec<String> = missing.take(MISSING_NAMED).map(|index| index.to_string()).collect();
     if !missing.is_empty() {
         return Err(Error::Unfinished(format!("missing shard {} of {}", missing.join(", "), first.run.shards)));
     }
@@ -59,7 +73,7 @@ pub fn merge(folders: &[PathBuf], command: String) -> Result<Report> {
     merged.waivers.iter_mut().for_each(|waiver| waiver.matched = 0);
     let mut parts: BTreeMap<u64, Vec<SweepResult>> = BTreeMap::new();
     let mut conflict = None;
-    for (folder, shard) in shards.into_values() {
+    for ShardReport { folder, report: shard } in shards.into_values() {
         if let Some(file) = file_that_differs(&merged.loaded, &shard.loaded) {
             conflict = Some(format!("{}: a foreign shard: it loaded another {file} than the others", folder.display()));
         }
@@ -71,7 +85,9 @@ pub fn merge(folders: &[PathBuf], command: String) -> Result<Report> {
         for (all, part) in merged.waivers.iter_mut().zip(&shard.waivers) {
             all.add(part.hits());
         }
-        shard.sweeps.into_iter().for_each(|sweep| parts.entry(sweep.position).or_default().push(sweep));
+        for sweep in shard.sweeps {
+            parts.entry(sweep.position).or_default().push(sweep);
+        }
     }
     if !parts.keys().copied().eq(0..merged.run.plan_sweeps) {
         return Err(Error::Unfinished(format!(
@@ -85,8 +101,8 @@ pub fn merge(folders: &[PathBuf], command: String) -> Result<Report> {
     conflict.map_or(Ok(merged), |cause| Err(Error::Unfinished(cause)))
 }
 
-/// A file of the user's that both loaded, with different contents. Shards meet different inputs, so one may well
-/// load a file that another does not.
+/// Finds a file of the user's that both loaded, with different contents. Shards meet different inputs, so one may
+/// well load a file that another does not.
 fn file_that_differs<'a>(earlier: &LoadedSet, shard: &'a LoadedSet) -> Option<&'a str> {
     let hashes: BTreeMap<&str, &String> =
         earlier.iter().filter_map(|file| Some((file.shared_name()?, &file.hash))).collect();

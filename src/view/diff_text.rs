@@ -4,29 +4,19 @@ use indicatif::HumanCount;
 
 use super::text;
 use crate::diff::{Change, Diff, Scope, SweepDiff};
-use crate::report::{Difference, SweepResult};
+use crate::report::{Label, Setting, SettingChange, SweepResult};
 use crate::sweep::Mismatch;
-
-/// For each sweep.
-const CHANGES_SHOWN: usize = 3;
 
 pub fn table(diff: &Diff) -> String {
     let context = context(diff);
     let mut lines = vec![format!("environment: {}", if context.is_empty() { "the same" } else { "changed" })];
     lines.extend(context.iter().map(|line| format!("  {line}")));
-    for regression in [true, false] {
-        for sweep in diff.changed().filter(|sweep| sweep.is_regression() == regression) {
-            lines.push(format!(
-                "{:<11}{}: {}",
-                if regression { "regression" } else { "improved" },
-                sweep.label.sweep,
-                summary(sweep)
-            ));
-            let mut parts: Vec<&Change> =
-                sweep.changes.iter().filter(|change| !matches!(change.scope, Scope::Sweep)).collect();
-            parts.sort_by_key(|change| change.kind);
-            lines.extend(parts.iter().take(CHANGES_SHOWN).map(|part| format!("{:<11}{}", "", change(sweep, part))));
-        }
+    let regressed = diff.changed().filter(|sweep| sweep.is_regression());
+    let improved = diff.changed().filter(|sweep| !sweep.is_regression());
+    for sweep in regressed.chain(improved) {
+        let direction = if sweep.is_regression() { "regression" } else { "improved" };
+        lines.push(format!("{direction:<11}{}: {}", sweep.label.sweep, summary(sweep)));
+        lines.extend(sweep.changes.examples.iter().map(|example| format!("{:<11}{}", "", describe(sweep, example))));
     }
     lines.push(format!("\n{}", headline(diff)));
     lines.join("\n")
@@ -43,66 +33,71 @@ pub fn headline(diff: &Diff) -> String {
     )
 }
 
-/// What changed in the environment and in how sweeps ran. A change that several sweeps share is one line.
+/// A change of setup in words, and the names of the sweeps that share it.
+struct SharedChange<'a> {
+    text: String,
+    sweeps: Vec<&'a str>,
+}
+
+/// Says what changed in the environment and in how sweeps ran. A change that several sweeps share is one line.
 pub fn context(diff: &Diff) -> Vec<String> {
-    let mut groups: Vec<(String, Vec<&str>)> = Vec::new();
+    let mut shared: Vec<SharedChange> = Vec::new();
     for sweep in &diff.sweeps {
-        for difference in &sweep.setup {
-            let text = if difference.what == "code hash" { "code hash changed".into() } else { difference.to_string() };
-            match groups.iter_mut().find(|group| group.0 == text) {
-                Some(group) => group.1.push(&sweep.label.sweep),
-                None => groups.push((text, vec![&sweep.label.sweep])),
+        for change in &sweep.setup {
+            let text = match change.setting {
+                Setting::CodeHash => "code hash changed".into(),
+                _ => change.to_string(),
+            };
+            match shared.iter_mut().find(|earlier| earlier.text == text) {
+                Some(earlier) => earlier.sweeps.push(&sweep.label.sweep),
+                None => shared.push(SharedChange { text, sweeps: vec![&sweep.label.sweep] }),
             }
         }
     }
-    let grouped = groups.into_iter().map(|(text, sweeps)| match sweeps[..] {
+    let of_sweeps = shared.into_iter().map(|SharedChange { text, sweeps }| match sweeps[..] {
         [only] => format!("{text} (in {only})"),
         _ => format!("{text} (in {} sweeps)", sweeps.len()),
     });
-    diff.environment.iter().map(Difference::to_string).chain(grouped).collect()
+    diff.environment.iter().map(SettingChange::to_string).chain(of_sweeps).collect()
 }
 
-/// A sweep's changes, counted by kind.
+/// Counts a sweep's changes by kind.
 pub fn summary(sweep: &SweepDiff) -> String {
-    let whole = sweep.changes.iter().filter(|part| matches!(part.scope, Scope::Sweep)).map(|part| change(sweep, part));
-    let inputs = sweep.input_counts().into_iter().map(|(kind, count)| format!("{} {kind}", HumanCount(count)));
-    let ranges = sweep.changes.iter().filter(|change| matches!(change.scope, Scope::Range { .. })).count();
-    whole
-        .chain(inputs)
-        .chain((ranges > 0).then(|| format!("changes in {ranges} range(s) of inputs")))
-        .collect::<Vec<_>>()
-        .join(", ")
+    let changes = &sweep.changes;
+    let mut parts: Vec<String> = changes.whole.iter().map(|change| describe(sweep, change)).collect();
+    parts.extend(changes.input_counts.iter().map(|(kind, &count)| format!("{} {kind}", HumanCount(count))));
+    if !changes.ranges.is_empty() {
+        parts.push(format!("changes in {} range(s) of inputs", changes.ranges.len()));
+    }
+    parts.join(", ")
 }
 
-pub fn change(sweep: &SweepDiff, Change { kind, scope }: &Change) -> String {
+fn describe(sweep: &SweepDiff, Change { kind, scope }: &Change) -> String {
     let label = sweep.label;
     match scope {
-        Scope::Sweep => {
-            let state = |side: Option<&SweepResult>| match side {
-                None => "absent".into(),
-                Some(side) if side.status().is_judged() => format!("{}: {}", side.status(), text::counts(side)),
-                Some(side) => format!("{}: {}", side.status(), side.reason()),
-            };
-            format!("{kind} (was {}; is {})", state(sweep.old), state(sweep.new))
+        Scope::Sweep => format!("{kind} (was {}; is {})", state(sweep.old), state(sweep.new)),
+        Scope::Input(input) => {
+            let place = input.latest().describe_place(label.signature);
+            let old = result(label, input.old.as_ref());
+            let new = result(label, input.new.as_ref());
+            let want = input.latest().describe_want(label.signature);
+            format!("{kind}: {place}: was {old}, is {new}, want {want}")
         }
-        Scope::Input { old, new } => {
-            let Some(row) = new.or(*old) else { return kind.to_string() };
-            let result =
-                |side: Option<&Mismatch>| side.map_or("right".into(), |side| side.describe_got(label.signature));
-            let want = row.describe_want(label.signature);
-            format!(
-                "{kind}: {}: was {}, is {}, want {want}",
-                row.describe_place(label.signature),
-                result(*old),
-                result(*new)
-            )
-        }
-        Scope::Range { inputs, old_differing, new_differing } => {
-            let first = inputs.start();
-            let last = inputs.end();
-            let old = HumanCount(*old_differing);
-            let new = HumanCount(*new_differing);
+        Scope::Range(range) => {
+            let first = range.inputs.start();
+            let last = range.inputs.end();
+            let old = HumanCount(range.old_differing);
+            let new = HumanCount(range.new_differing);
             format!("{kind}: inputs {first:#x}..{last:#x}, where {old} differed and {new} differ")
         }
     }
+}
+
+fn state(side: Option<&SweepResult>) -> String {
+    side.map_or("absent".into(), text::state)
+}
+
+/// Says what one run gave for an input. It has no row if that was right.
+pub(super) fn result(label: &Label, side: Option<&Mismatch>) -> String {
+    side.map_or("right".into(), |row| row.describe_got(label.signature))
 }

@@ -8,20 +8,26 @@ use super::text;
 use crate::Exit;
 use crate::report::{Report, Status, SweepResult};
 
+/// The report may be [an outline](crate::report::ReportSource::outline).
 pub fn report(report: &Report) -> String {
     let run = &report.run;
     let mut suite = TestSuite::new("ulpsweep");
     suite.set_timestamp(run.time).set_time(duration(run.seconds));
     suite.add_test_cases(report.sweeps.iter().map(case));
     // A dashboard reads only the cases, and would show a run that verified nothing as green.
-    if report.verdict().1 == Exit::Unfinished && suite.errors == 0 {
+    if report.conclusion().exit() == Exit::Unfinished && suite.errors == 0 {
         let mut whole = TestCase::new("run", problem(NonSuccessKind::Error, &text::headline(report)));
         whole.set_classname("ulpsweep");
         suite.add_test_case(whole);
     }
-    let facts = [("run", &run.run_id), ("command", &run.command)].into_iter().chain(run.environment.fields());
-    for (name, value) in facts.filter(|(_, value)| !value.is_empty()) {
-        suite.add_property((name, &*spelled(value)));
+    suite.add_property(("run", &*spelled(&run.run_id)));
+    if !run.command.is_empty() {
+        suite.add_property(("command", &*spelled(&run.command)));
+    }
+    for (setting, value) in run.environment.settings() {
+        if !value.is_empty() {
+            suite.add_property((setting.to_string(), spelled(&value)));
+        }
     }
     suite.set_system_out(spelled(&text::closing_table(report, false)));
     document(suite)
@@ -38,7 +44,7 @@ fn document(suite: TestSuite) -> String {
 fn case(sweep: &SweepResult) -> TestCase {
     let label = &sweep.label;
     let status = sweep.status();
-    let message = format!("{status}: {}", if status.is_judged() { text::counts(sweep) } else { sweep.reason().into() });
+    let message = text::state(sweep);
     let mut case = TestCase::new(spelled(&label.sweep), TestCaseStatus::success());
     case.set_classname(spelled(&format!("{}.{}", label.module, label.op))).set_time(duration(sweep.seconds));
     match status {

@@ -8,54 +8,15 @@ use crate::report::{Report, Status, SweepResult};
 
 /// Sweeps that pass with differences are listed up to this many, unless all are asked for.
 const MILD_SHOWN: usize = 8;
+/// More sweeps than this that lack a verdict for one reason share a line, unless all are asked for.
+const UNJUDGED_SHOWN: usize = 3;
 
+/// The report may be [an outline](crate::report::ReportSource::outline).
 pub fn closing_table(report: &Report, all: bool) -> String {
     let mut lines = Vec::new();
-    for status in [
-        Status::Fail,
-        Status::Error,
-        Status::Inconclusive,
-        Status::Skipped,
-        Status::Waived,
-        Status::Within,
-        Status::Pass,
-    ] {
-        let sweeps: Vec<&SweepResult> = report.sweeps.iter().filter(|sweep| sweep.status() == status).collect();
-        let row =
-            |name: &str, text: &str| format!("{:<7} {name}: {}", status.to_string(), text.replace('\n', "\n        "));
-        if !status.is_judged() {
-            let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-            sweeps.iter().for_each(|sweep| by_reason.entry(sweep.reason()).or_default().push(&sweep.label.sweep));
-            for (reason, names) in by_reason {
-                match names.len() {
-                    count if count > 3 && !all => {
-                        lines.push(row(&format!("{} and {} more", names[0], count - 1), reason))
-                    }
-                    _ => lines.extend(names.iter().map(|name| row(name, reason))),
-                }
-            }
-            continue;
-        }
-        let limit = match status {
-            _ if all => usize::MAX,
-            Status::Fail => usize::MAX,
-            Status::Pass => 0,
-            _ => MILD_SHOWN,
-        };
-        for sweep in sweeps.iter().take(limit) {
-            let details = match status {
-                Status::Fail => failure_details(sweep),
-                _ => diagnosis(sweep).into_iter().chain(waived(sweep)).collect(),
-            };
-            lines.push(row(&sweep.label.sweep, &[vec![counts(sweep)], details].concat().join("\n")));
-        }
-        if limit > 0 && sweeps.len() > limit {
-            lines.push(format!(
-                "{:<7} {} more; `ulpsweep show --all` lists them",
-                status.to_string(),
-                sweeps.len() - limit
-            ));
-        }
+    for (status, sweeps) in by_status(report) {
+        let list = if status.is_judged() { judged_lines } else { unjudged_lines };
+        lines.extend(list(status, &sweeps, all));
     }
     for waiver in report.stale_waivers() {
         lines.push(format!("stale   the waiver for {} matched nothing: {}", waiver.scope(), waiver.reason));
@@ -67,11 +28,68 @@ pub fn closing_table(report: &Report, all: bool) -> String {
     lines.join("\n")
 }
 
-/// The verdict, and how many sweeps have each status.
+fn by_status(report: &Report) -> BTreeMap<Status, Vec<&SweepResult>> {
+    let mut groups: BTreeMap<Status, Vec<&SweepResult>> = BTreeMap::new();
+    for sweep in &report.sweeps {
+        groups.entry(sweep.status()).or_default().push(sweep);
+    }
+    groups
+}
+
+fn line(status: Status, name: &str, text: &str) -> String {
+    format!("{:<7} {name}: {}", status.to_string(), text.replace('\n', "\n        "))
+}
+
+fn unjudged_lines(status: Status, sweeps: &[&SweepResult], all: bool) -> Vec<String> {
+    let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for sweep in sweeps {
+        by_reason.entry(sweep.reason()).or_default().push(&sweep.label.sweep);
+    }
+    let mut lines = Vec::new();
+    for (reason, names) in by_reason {
+        if all || names.len() <= UNJUDGED_SHOWN {
+            lines.extend(names.iter().map(|name| line(status, name, reason)));
+        } else {
+            lines.push(line(status, &format!("{} and {} more", names[0], names.len() - 1), reason));
+        }
+    }
+    lines
+}
+
+fn judged_lines(status: Status, sweeps: &[&SweepResult], all: bool) -> Vec<String> {
+    let limit = match status {
+        _ if all => usize::MAX,
+        Status::Fail => usize::MAX,
+        Status::Pass => return Vec::new(),
+        _ => MILD_SHOWN,
+    };
+    let mut lines = Vec::new();
+    for sweep in sweeps.iter().take(limit) {
+        let mut text = vec![counts(sweep)];
+        match status {
+            Status::Fail => text.extend(failure_details(sweep)),
+            _ => text.extend(diagnosis(sweep).into_iter().chain(waived(sweep))),
+        }
+        lines.push(line(status, &sweep.label.sweep, &text.join("\n")));
+    }
+    if sweeps.len() > limit {
+        let unlisted = sweeps.len() - limit;
+        lines.push(format!("{:<7} {unlisted} more; `ulpsweep show --all` lists them", status.to_string()));
+    }
+    lines
+}
+
+/// Gives a sweep's status, with its counts or with the reason that it has none.
+pub fn state(sweep: &SweepResult) -> String {
+    let status = sweep.status();
+    let details = if status.is_judged() { counts(sweep) } else { sweep.reason().into() };
+    format!("{status}: {details}")
+}
+
+/// Gives the verdict, and how many sweeps have each status.
 pub fn headline(report: &Report) -> String {
-    let mut statuses: BTreeMap<Status, usize> = BTreeMap::new();
-    report.sweeps.iter().for_each(|sweep| *statuses.entry(sweep.status()).or_default() += 1);
-    let statuses: Vec<String> = statuses.iter().map(|(status, count)| format!("{count} {status}")).collect();
+    let statuses: Vec<String> =
+        by_status(report).iter().map(|(status, sweeps)| format!("{} {status}", sweeps.len())).collect();
     let inputs = report.sweeps.iter().map(|sweep| sweep.findings.tally.counts.inputs).fold(0, u64::saturating_add);
     let undecided = match report.undecided() {
         0 => String::new(),
@@ -82,7 +100,7 @@ pub fn headline(report: &Report) -> String {
     let statuses = if statuses.is_empty() { "no sweeps".into() } else { statuses.join(", ") };
     format!(
         "{}{shard}: {statuses}; {} inputs{undecided} in {:.1} s",
-        report.verdict().0.to_uppercase(),
+        report.conclusion().to_string().to_uppercase(),
         HumanCount(inputs),
         run.seconds
     )

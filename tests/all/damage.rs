@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use ulpsweep::diff::Diff;
 use ulpsweep::hash::mix;
-use ulpsweep::report::Report;
+use ulpsweep::report::{Report, StoredReport};
 
 use crate::support::{Scratch, TRUNCATING_MUL, repository};
 
@@ -30,7 +30,11 @@ fn read_flipped(file: &Path, bits: impl Iterator<Item = usize>, mut judge: impl 
     for bit in bits {
         let byte = bit / 8;
         opened.write_all_at(&[whole[byte] ^ 1 << (bit % 8)], byte as u64).unwrap();
-        judge(bit, Report::read(file.parent().unwrap()).map_err(|error| error.to_string()));
+        let folder = file.parent().unwrap();
+        let read = Report::read(folder).map_err(|error| error.to_string());
+        let streamed = StoredReport::open(folder).map_err(|error| error.to_string());
+        assert_eq!(streamed.err().as_ref(), read.as_ref().err(), "bit {bit} of {}", name_of(file));
+        judge(bit, read);
         opened.write_all_at(&[whole[byte]], byte as u64).unwrap();
     }
 }

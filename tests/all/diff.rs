@@ -1,8 +1,8 @@
 //! `diff` and `--baseline`.
 
 use serde_json::{Value, json};
-use ulpsweep::diff::{Diff, Kind, Scope};
-use ulpsweep::report::{Report, Status};
+use ulpsweep::diff::{ChangeKind, Diff, Scope};
+use ulpsweep::report::{Report, ReportSource, Status, StoredReport};
 
 use crate::support::{Scratch, TRUNCATING_MUL, exact_table};
 
@@ -15,14 +15,15 @@ fn exp_run(scratch: &Scratch, out: &str, faults: &[(usize, i16)], options: &str)
 }
 
 /// The changes from one report to another: the kind, and the inputs unless it is the whole sweep's.
-fn changes(old: &Report, new: &Report) -> Vec<(Kind, Option<(u64, u64)>)> {
+fn changes(old: &dyn ReportSource, new: &dyn ReportSource) -> Vec<(ChangeKind, Option<(u64, u64)>)> {
     let diff = Diff::new(old, new).unwrap();
     let inputs = |scope: &Scope| match scope {
         Scope::Sweep => None,
-        Scope::Input { old, new } => old.or(*new).map(|row| (row.input, row.input)),
-        Scope::Range { inputs, .. } => Some((*inputs.start(), *inputs.end())),
+        Scope::Input(input) => Some((input.latest().input, input.latest().input)),
+        Scope::Range(range) => Some((*range.inputs.start(), *range.inputs.end())),
     };
-    diff.sweeps.iter().flat_map(|sweep| &sweep.changes).map(|change| (change.kind, inputs(&change.scope))).collect()
+    let changes = diff.sweeps.iter().flat_map(|sweep| diff.comparison(sweep).unwrap().changes);
+    changes.map(|change| (change.kind, inputs(&change.scope))).collect()
 }
 
 fn change_rows(scratch: &Scratch, folder: &str) -> Vec<Value> {
@@ -58,11 +59,30 @@ fn each_kind_of_change_is_told_apart_whatever_the_tolerance() {
     // exp(0) is exactly 1, so one step up is twice the error of one step down. exp(-inf) is exactly 0.
     exp_run(&scratch, "a", &[(0, -1), (1, 1), (2, 5), (3, 5), (5, 4), (0xfc00, 0x7fff)], "");
     exp_run(&scratch, "b", &[(0, 1), (2, 6), (3, 2), (4, 1), (5, 4), (0xfc00, 0x7e00)], "--ulp 9");
-    let kinds = [Kind::Worse, Kind::Fixed, Kind::Worse, Kind::Better, Kind::New];
+    let kinds = [ChangeKind::Worse, ChangeKind::Fixed, ChangeKind::Worse, ChangeKind::Better, ChangeKind::New];
     let wanted: Vec<_> = (0..).zip(kinds).map(|(input, kind)| (kind, Some((input, input)))).collect();
     assert_eq!(changes(&scratch.report("a"), &scratch.report("b")), wanted);
     // The same results under a tighter tolerance are new failures.
-    assert!(changes(&scratch.report("b"), &scratch.report("a")).contains(&(Kind::Worse, Some((5, 5)))));
+    assert!(changes(&scratch.report("b"), &scratch.report("a")).contains(&(ChangeKind::Worse, Some((5, 5)))));
+}
+
+#[test]
+fn a_diff_of_stored_reports_counts_and_writes_every_change_but_keeps_few() {
+    let scratch = Scratch::new();
+    let faults = |inputs: std::ops::Range<usize>| Vec::from_iter(inputs.map(|input| (input, 5)));
+    exp_run(&scratch, "a", &faults(0..5000), "");
+    exp_run(&scratch, "b", &faults(3000..9000), "");
+    let old = StoredReport::open(&scratch.path("a")).unwrap();
+    let new = StoredReport::open(&scratch.path("b")).unwrap();
+    assert_eq!(changes(&old, &new), changes(&scratch.report("a"), &scratch.report("b")));
+
+    let diff = Diff::new(&old, &new).unwrap();
+    let summary = &diff.sweeps[0].changes;
+    assert_eq!(summary.input_counts, [(ChangeKind::New, 4000), (ChangeKind::Fixed, 3000)].into());
+    let examples = summary.examples.iter().map(|change| change.input().unwrap().latest().input);
+    assert_eq!(Vec::from_iter(examples), [5000, 5001, 5002]);
+    scratch.run("diff a b --out d").exits(1).prints("4,000 new, 3,000 fixed");
+    assert_eq!(change_rows(&scratch, "d").len(), 7000);
 }
 
 #[test]
@@ -90,17 +110,17 @@ fn a_sweep_that_lost_its_verdict_is_a_regression() {
     let skipped = with(Some(Status::Skipped));
     let error = with(Some(Status::Error));
     let cases = [
-        (&old, &gone, Kind::Vanished),
-        (&old, &skipped, Kind::Skipped),
-        (&old, &error, Kind::Error),
-        (&error, &error, Kind::Error),
+        (&old, &gone, ChangeKind::Vanished),
+        (&old, &skipped, ChangeKind::Skipped),
+        (&old, &error, ChangeKind::Error),
+        (&error, &error, ChangeKind::Error),
     ];
     for (old, new, kind) in cases {
         assert_eq!(changes(old, new), [(kind, None)]);
         assert_eq!(Diff::new(old, new).unwrap().regressions(), 1);
     }
     assert_eq!(changes(&skipped, &skipped), []);
-    assert_eq!(changes(&gone, &old), [(Kind::Added, None)]);
+    assert_eq!(changes(&gone, &old), [(ChangeKind::Added, None)]);
 }
 
 #[test]
@@ -157,7 +177,7 @@ fn find_one_step_among(differences: u64, range: &str) {
     let was = &old.sweeps[0].findings.tally;
     let is = &new.sweeps[0].findings.tally;
     assert!(was.counts == is.counts && was.counts.differing > differences && was.truncated());
-    assert_eq!(changes(&old, &new), [(Kind::Changed, Some((0x3fc0_0000, 0x3fcf_ffff)))]);
+    assert_eq!(changes(&old, &new), [(ChangeKind::Changed, Some((0x3fc0_0000, 0x3fcf_ffff)))]);
     assert_eq!(changes(&old, &old), []);
     let files = scratch.path("reports").join(&old.run.run_id).read_dir().unwrap();
     assert!(files.map(|file| file.unwrap().metadata().unwrap().len()).sum::<u64>() < 20_000_000);
@@ -170,7 +190,7 @@ fn a_large_sweep_with_few_differences_is_compared_input_by_input() {
         scratch.library("mul.so", TRUNCATING_MUL, &[flag]);
         scratch.sweep("--op mul --format bf16 --lib mul.so:mul:batch --range a=0x3f80,b=1..2", 0)
     });
-    assert_eq!(changes(&old, &new), [(Kind::New, Some((0x3f80_3fc1, 0x3f80_3fc1)))]);
+    assert_eq!(changes(&old, &new), [(ChangeKind::New, Some((0x3f80_3fc1, 0x3f80_3fc1)))]);
 }
 
 #[test]
@@ -178,7 +198,7 @@ fn a_fix_does_not_hide_another_wrong_number_in_place_of_a_nan() {
     let scratch = Scratch::new();
     exp_run(&scratch, "a", &[(1, 1), (0x7e00, -0x4000)], "");
     exp_run(&scratch, "b", &[(0x7e00, -0x3000)], "");
-    let wanted = [(Kind::Fixed, Some((1, 1))), (Kind::Changed, Some((0x7e00, 0x7e00)))];
+    let wanted = [(ChangeKind::Fixed, Some((1, 1))), (ChangeKind::Changed, Some((0x7e00, 0x7e00)))];
     assert_eq!(changes(&scratch.report("a"), &scratch.report("b")), wanted);
 }
 
@@ -189,7 +209,7 @@ fn the_decided_inputs_of_an_inconclusive_sweep_are_compared() {
         let subject = format!("pow(1 + 1.0 / float(a), float(a)) + (float(a) == 1) * {error}");
         scratch.sweep(&format!("--define '(1 + 1/x)^x' --format f16 --range 1.. --cpp '{subject}'"), 3)
     });
-    assert_eq!(changes(&old, &new), [(Kind::Undecided, None), (Kind::New, Some((0x3c00, 0x3c00)))]);
+    assert_eq!(changes(&old, &new), [(ChangeKind::Undecided, None), (ChangeKind::New, Some((0x3c00, 0x3c00)))]);
 }
 
 #[test]

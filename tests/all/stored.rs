@@ -2,7 +2,9 @@
 
 use std::fs;
 
-use ulpsweep::report::{Report, SCHEMA_VERSION};
+use serde_json::json;
+use ulpsweep::report::{Report, ReportSource, SCHEMA_VERSION, StoredReport};
+use ulpsweep::view::{html, junit, text};
 
 use crate::support::{Scratch, repository};
 
@@ -24,6 +26,24 @@ fn a_report_of_each_schema_version_opens_whole() {
         let today = scratch.sweep("--suite suite.toml", 1);
         assert!(today.sweeps.iter().map(|sweep| &sweep.findings.tally).eq(tallies()));
         assert_eq!(ulpsweep::diff::Diff::new(&report, &today).unwrap().changed().count(), 0);
+    }
+}
+
+#[test]
+fn a_report_that_is_streamed_shows_as_one_that_is_read_whole() {
+    for version in 1..=SCHEMA_VERSION {
+        let folder = repository(&format!("tests/stored/v{version}/report"));
+        let whole = Report::read(&folder).unwrap();
+        let stored = StoredReport::open(&folder).unwrap();
+        let outline = stored.outline();
+        assert!(outline.sweeps.iter().all(|sweep| sweep.findings.tally.rows.len() <= 4));
+        assert_eq!(text::closing_table(outline, true), text::closing_table(&whole, true));
+        assert_eq!(junit::report(outline), junit::report(&whole));
+        assert_eq!(json!(stored.summary_rows()), json!(whole.summary_rows()));
+        assert!(html::report_page(&stored).unwrap() == html::report_page(&whole).unwrap());
+        for place in (0..whole.sweeps.len()).rev() {
+            assert!(*stored.whole_sweep(place).unwrap() == whole.sweeps[place]);
+        }
     }
 }
 

@@ -86,13 +86,13 @@ fn what_reached_no_verdict_does_not_look_like_a_pass() {
     assert_eq!(scenario["tables"][1]["rows"], json!([["flag=1 data=0", "1,234", "forbidden"]]));
 
     report.sweeps.retain(|sweep| sweep.status() >= Status::Skipped);
-    assert_eq!(data(&html::report_page(&report))["tone"], "unsure");
-    assert_eq!(data(&html::diff_page(&Diff::new(&report, &report).unwrap()))["tone"], "unsure");
+    assert_eq!(data(&html::report_page(&report).unwrap())["tone"], "unsure");
+    assert_eq!(data(&html::diff_page(&Diff::new(&report, &report).unwrap()).unwrap())["tone"], "unsure");
     report.sweeps.truncate(1);
-    assert_eq!(data(&html::report_page(&report))["tone"], "good");
+    assert_eq!(data(&html::report_page(&report).unwrap())["tone"], "good");
     assert!(!junit::report(&report).contains("<error"));
     report.run.complete = false;
-    assert_eq!(data(&html::report_page(&report))["tone"], "bad");
+    assert_eq!(data(&html::report_page(&report).unwrap())["tone"], "bad");
     assert!(junit::report(&report).contains(r#"<error message="INCOMPLETE"#));
 }
 
@@ -100,7 +100,7 @@ fn what_reached_no_verdict_does_not_look_like_a_pass() {
 fn names_reach_the_page_only_as_data() {
     let scratch = Scratch::new();
     let report = mixed(&scratch);
-    for page in [html::report_page(&report), html::diff_page(&Diff::new(&report, &report).unwrap())] {
+    for page in [html::report_page(&report).unwrap(), html::diff_page(&Diff::new(&report, &report).unwrap()).unwrap()] {
         assert!(!page.contains("<img") && !page.contains("<!--") && page.matches("</script").count() == 2);
         let name = format!("numeric/exp/f16/table:{MARKUP}");
         assert!(items(&data(&page)["sweeps"]).iter().any(|sweep| sweep["cells"][0] == name));
@@ -130,7 +130,7 @@ fn a_crowded_page_stays_small_and_keeps_the_worst() {
     let mut sparse = dense.clone();
     sparse.findings.tally.rows = dense.findings.tally.rows.iter().step_by(200).cloned().collect();
     report.sweeps = [vec![dense.clone(); 20], vec![sparse; 980]].concat();
-    let page = html::report_page(&report);
+    let page = html::report_page(&report).unwrap();
     assert!(page.len() < 3_000_000, "{}", page.len());
 
     let shown = &data(&page)["sweeps"][0];
@@ -247,7 +247,7 @@ fn a_browser_sorts_filters_and_shows_markup_as_text() {
     let new = mixed(&scratch);
     let mut old = new.clone();
     old.sweeps[..3].iter_mut().for_each(|sweep| sweep.findings = Findings::default());
-    for page in [html::report_page(&new), html::diff_page(&Diff::new(&old, &new).unwrap())] {
+    for page in [html::report_page(&new).unwrap(), html::diff_page(&Diff::new(&old, &new).unwrap()).unwrap()] {
         scratch.write("page.html", page.replace("</body>", READER));
         let mut browser = Command::new("chromium");
         browser.args(["--headless", "--disable-gpu", "--disable-background-networking", "--disable-component-update"]);

@@ -6,22 +6,26 @@ use crate::float::Format;
 #[derive(Clone, Copy)]
 pub struct Axis {
     pub format: Format,
-    /// Ranks.
-    first: u64,
-    last: u64,
+    first_rank: u64,
+    last_rank: u64,
 }
 
 impl Axis {
     pub fn whole(format: Format) -> Self {
-        Self { format, first: 0, last: u64::MAX >> (64 - format.bits) }
+        Self { format, first_rank: 0, last_rank: u64::MAX >> (64 - format.bits) }
     }
 
-    /// The part that holds these patterns.
+    /// Narrows the axis to the part that holds these patterns.
     pub fn around(self, patterns: impl Iterator<Item = u64> + Clone) -> Self {
         let ranks = patterns.map(|bits| self.rank(bits));
-        Self { first: ranks.clone().min().unwrap_or(self.first), last: ranks.max().unwrap_or(self.last), ..self }
+        Self {
+            first_rank: ranks.clone().min().unwrap_or(self.first_rank),
+            last_rank: ranks.max().unwrap_or(self.last_rank),
+            ..self
+        }
     }
 
+    /// A pattern's place in the order of values.
     fn rank(self, bits: u64) -> u64 {
         let sign = self.format.sign_bit();
         let magnitude = self.format.magnitude(bits);
@@ -42,19 +46,19 @@ impl Axis {
     }
 
     fn len(self) -> u128 {
-        u128::from(self.last - self.first) + 1
+        u128::from(self.last_rank - self.first_rank) + 1
     }
 
     /// Which of `parts` equal parts holds the middle of a pattern.
     pub fn part(self, bits: u64, parts: usize) -> usize {
-        let offset = u128::from(self.rank(bits).clamp(self.first, self.last) - self.first);
+        let offset = u128::from(self.rank(bits).clamp(self.first_rank, self.last_rank) - self.first_rank);
         ((2 * offset + 1) * parts as u128 / (2 * self.len())) as usize
     }
 
     /// The pattern at which each of `parts` equal parts begins, and then the last one.
     pub fn edges(self, parts: usize) -> impl Iterator<Item = u64> {
         let offset = move |part: usize| (self.len() * part as u128 / parts as u128).min(self.len() - 1) as u64;
-        (0..=parts).map(move |part| self.bits(self.first + offset(part)))
+        (0..=parts).map(move |part| self.bits(self.first_rank + offset(part)))
     }
 
     /// Values to label, each with its place among `parts`.
@@ -79,7 +83,7 @@ impl Axis {
     }
 }
 
-/// To four digits.
+/// Rounds to four significant digits.
 pub fn shortened(value: f64) -> f64 {
     format!("{value:.3e}").parse().unwrap_or(value)
 }

@@ -7,17 +7,16 @@ use serde::Serialize;
 
 use super::Tone;
 use super::axis::{Axis, shortened};
-use crate::float::Format;
 use crate::report::Label;
 use crate::sweep::REGION_BITS;
 
 const POINTS_IN_CHART: usize = 3000;
 const POINTS_IN_PAGE: usize = 30_000;
 const CELLS_IN_PAGE: usize = 1 << 20;
-/// Places along an axis.
+/// An axis is cut into this many places.
 const WIDTH: usize = 1024;
 
-/// What a colour stands for.
+/// What a colour stands for. `charts.js` reads it as an array of the legend and the tone.
 pub type Series = (&'static str, Tone);
 
 #[derive(Serialize)]
@@ -54,7 +53,8 @@ pub struct Point {
 pub fn scatter(
     label: &Label,
     series: &'static [Series],
-    (mut points, worst): (Vec<Point>, Point),
+    mut points: Vec<Point>,
+    worst: Point,
     sharers: usize,
     caption: &str,
 ) -> Option<Chart> {
@@ -88,7 +88,9 @@ pub fn scatter(
     points.retain(|point| (point.a, point.ulp, point.series) != (worst.a, worst.ulp, worst.series));
     points.push(worst);
     let placed = |Point { a, ulp, series }| (axis.part(a, WIDTH), shortened(ulp), series, axis.format.show(a));
-    let points = points.into_iter().map(placed).collect();
+    let mut points: Vec<_> = points.into_iter().map(placed).collect();
+    // A chart outlives its sweep's rows, and must not keep the room that they took.
+    points.shrink_to_fit();
     Some(Chart::Scatter { series, width: WIDTH, ticks: axis.ticks(WIDTH), points, caption })
 }
 
@@ -102,7 +104,7 @@ pub struct Grid<T> {
 impl<T: Clone + Default> Grid<T> {
     /// Only pairs of 16-bit operands are counted by region.
     pub fn new(label: &Label, sharers: usize) -> Option<Self> {
-        let format = Format::stored(&label.format).filter(|format| label.arity() == 2 && format.bits == 16)?;
+        let format = label.signature.filter(|signature| signature.arity == 2 && signature.operand.bits == 16)?.operand;
         let side = (1 << (CELLS_IN_PAGE / sharers).max(64).isqrt().ilog2()).min(1 << (format.bits - REGION_BITS));
         Some(Self { axis: Axis::whole(format), side, cells: vec![T::default(); side * side] })
     }

@@ -6,21 +6,31 @@ use indicatif::HumanCount;
 use serde_json::json;
 
 use super::chart::{self, Chart, Grid, Point, Series};
-use super::{Badge, Entry, Page, Table, Tone, run_facts, setup, shortlist, unjudged_warning};
-use crate::diff::{Change, Diff, Kind, Scope, SweepDiff};
-use crate::report::SweepResult;
+use super::{Badge, Page, SweepLine, Table, Tone, run_facts, setup, shortlist, unjudged_warning};
+use crate::Result;
+use crate::diff::{Change, Comparison, Diff, InputChange, SweepDiff};
+use crate::report::{Label, SweepResult};
 use crate::sweep::Mismatch;
 use crate::view::diff_text;
 
-pub fn diff_page(diff: &Diff) -> String {
-    let mut sweeps: Vec<&SweepDiff> = diff.sweeps.iter().collect();
-    sweeps.sort_by_cached_key(|sweep| (sweep.changes.is_empty(), gravest(sweep), sweep.new.map(SweepResult::status)));
+pub fn diff_page(diff: &Diff) -> Result<String> {
     let sharers = diff.changed().count().max(1);
-    let unjudged = unjudged_warning(sweeps.iter().filter_map(|sweep| Some(sweep.new?.status())));
+    // Sweeps are fetched in the order in which they are stored, and only their lines are sorted.
+    let mut lines = Vec::new();
+    for sweep in &diff.sweeps {
+        let comparison = sweep.is_changed().then(|| diff.comparison(sweep)).transpose()?;
+        lines.push((sweep, sweep_line(sweep, comparison.as_ref(), sharers)));
+    }
+    lines.sort_by_key(|(sweep, _)| (!sweep.is_changed(), sweep.changes.gravest, sweep.new.map(SweepResult::status)));
+
+    let unjudged = unjudged_warning(diff.sweeps.iter().filter_map(|sweep| Some(sweep.new?.status())));
     let context = diff_text::context(diff);
     let context = if context.is_empty() { vec!["nothing".into()] } else { context };
-    let runs = run_facts(diff.old).into_iter().zip(run_facts(diff.new));
-    let runs = runs.map(|((name, old), (_, new))| vec![name.into(), old, new]);
+    let runs = run_facts(diff.old_run())
+        .into_iter()
+        .zip(run_facts(diff.new_run()))
+        .filter(|(old, new)| !old.value.is_empty() || !new.value.is_empty())
+        .map(|(old, new)| vec![old.name, old.value, new.value]);
     let page = Page {
         headline: diff_text::headline(diff),
         tone: match (diff.regressions(), &unjudged) {
@@ -30,69 +40,71 @@ pub fn diff_page(diff: &Diff) -> String {
         },
         warnings: unjudged.into_iter().collect(),
         before: vec![Table::new("What changed in the environment", &[], context.into_iter().map(|line| vec![line]))],
-        after: vec![Table::new("The runs", &["", "old", "new"], runs.filter(|row| !row[1..].concat().is_empty()))],
+        after: vec![Table::new("The runs", &["", "old", "new"], runs)],
         columns: &["change", "sweep", "was", "is", "differed", "differ"],
-        sweeps: sweeps.into_iter().map(|sweep| entry(sweep, sharers)).collect(),
+        sweeps: lines.into_iter().map(|(_, line)| line).collect(),
     };
-    page.render()
+    Ok(page.render())
 }
 
-fn gravest(sweep: &SweepDiff) -> Option<Kind> {
-    sweep.changes.iter().map(|change| change.kind).min()
-}
-
-/// The rows of a change to one input: the old, the new, and the latest that there is.
-fn rows<'a>(change: &Change<'a>) -> Option<(Option<&'a Mismatch>, Option<&'a Mismatch>, &'a Mismatch)> {
-    let Scope::Input { old, new } = change.scope else { return None };
-    Some((old, new, new.or(old)?))
-}
-
-fn entry(sweep: &SweepDiff, sharers: usize) -> Entry {
+/// A sweep that did not change needs no comparison.
+fn sweep_line(sweep: &SweepDiff, comparison: Option<&Comparison>, sharers: usize) -> SweepLine {
     let label = sweep.label;
-    let sides = [sweep.old, sweep.new];
-    let [was, is] = sides.map(|side| side.map(|side| Badge::from(side.status())));
-    let [differed, differ] = sides
-        .map(|side| side.filter(|side| side.status().is_judged()).map(|side| side.findings.tally.counts.differing));
-    // Regressions first, and the largest errors first among them.
-    let mut changes: Vec<&Change> = sweep.changes.iter().collect();
-    changes.sort_by_key(|change| (!change.kind.is_regression(), Reverse(rows(change).map(|r| r.2.verdict.severity()))));
-    let worst = changes.iter().find_map(|change| rows(change)).map(|(.., row)| row);
+    let status = |side: Option<&SweepResult>| side.map(|side| Badge::from(side.status()));
+    let differing = |side: Option<&SweepResult>| {
+        side.filter(|side| side.status().is_judged()).map(|side| side.findings.tally.counts.differing)
+    };
+    let changes = comparison.map_or(&[][..], |comparison| &comparison.changes);
+    // Regressions come first, and the largest errors first among them.
+    let severity = |change: &Change| change.input().map(|input| input.latest().verdict.severity());
+    let mut ranked: Vec<&Change> = changes.iter().collect();
+    ranked.sort_by_key(|change| (!change.kind.is_regression(), Reverse(severity(change))));
+    let worst = ranked.iter().find_map(|change| change.input()).map(InputChange::latest);
     let renamed = sweep.old.map(|old| &old.label.sweep).filter(|&name| *name != label.sweep);
-    Entry {
-        badge: match gravest(sweep) {
+    SweepLine {
+        badge: match sweep.changes.gravest {
             None => Badge { text: "unchanged".into(), tone: Tone::Plain },
             Some(kind) => {
                 Badge { text: kind.to_string(), tone: if kind.is_regression() { Tone::Bad } else { Tone::Good } }
             }
         },
-        cells: json!([label.sweep, was, is, differed, differ]),
+        cells: json!([label.sweep, status(sweep.old), status(sweep.new), differing(sweep.old), differing(sweep.new)]),
         remark: match sweep.new {
-            Some(new) if sweep.changes.is_empty() => new.reason().into(),
+            Some(new) if !sweep.is_changed() => new.reason().into(),
             _ => diff_text::summary(sweep),
         },
         notes: (renamed.map(|name| format!("compared with {name}")).into_iter())
             .chain(sweep.setup.iter().map(ToString::to_string))
             .collect(),
-        chart: map(sweep, sharers).or_else(|| scatter(sweep, worst?, sharers)),
-        tables: tables(sweep, changes, sharers),
+        chart: comparison
+            .and_then(|comparison| map(label, comparison, sharers))
+            .or_else(|| scatter(label, changes, worst?, sharers)),
+        tables: tables(label, ranked, sharers),
         replay: worst.map(|row| label.replay_of(row)).unwrap_or_default(),
         setup: setup(label),
     }
 }
 
-fn tables(sweep: &SweepDiff, changes: Vec<&Change>, sharers: usize) -> Vec<Table> {
-    let label = sweep.label;
-    let result = |side: Option<&Mismatch>| side.map_or("right".into(), |row| row.describe_got(label.signature));
-    let listed = shortlist(changes, sharers, |change| (change.kind, rows(change).is_some()));
+fn tables(label: &Label, ranked: Vec<&Change>, sharers: usize) -> Vec<Table> {
+    let listed = shortlist(ranked, sharers, |change| (change.kind, change.input().is_some()));
     let inputs = listed.iter().filter_map(|change| {
-        let (old, new, row) = rows(change)?;
-        let want = row.describe_want(label.signature);
-        Some(vec![change.kind.to_string(), row.describe_place(label.signature), result(old), result(new), want])
+        let input = change.input()?;
+        Some(vec![
+            change.kind.to_string(),
+            input.latest().describe_place(label.signature),
+            diff_text::result(label, input.old.as_ref()),
+            diff_text::result(label, input.new.as_ref()),
+            input.latest().describe_want(label.signature),
+        ])
     });
     let ranges = listed.iter().filter_map(|change| {
-        let Scope::Range { inputs, old_differing, new_differing } = &change.scope else { return None };
-        let [old, new] = [old_differing, new_differing].map(|count| HumanCount(*count).to_string());
-        Some(vec![change.kind.to_string(), format!("{:#x}..{:#x}", inputs.start(), inputs.end()), old, new])
+        let range = change.range()?;
+        Some(vec![
+            change.kind.to_string(),
+            format!("{:#x}..{:#x}", range.inputs.start(), range.inputs.end()),
+            HumanCount(range.old_differing).to_string(),
+            HumanCount(range.new_differing).to_string(),
+        ])
     });
     vec![
         Table::new("The largest changes", &["change", "input", "was", "is", "want"], inputs),
@@ -100,34 +112,37 @@ fn tables(sweep: &SweepDiff, changes: Vec<&Change>, sharers: usize) -> Vec<Table
     ]
 }
 
-fn scatter(sweep: &SweepDiff, worst: &Mismatch, sharers: usize) -> Option<Chart> {
+fn scatter(label: &Label, changes: &[Change], worst: &Mismatch, sharers: usize) -> Option<Chart> {
     const SERIES: &[Series] = &[("was", Tone::Plain), ("improved", Tone::Good), ("regressed", Tone::Bad)];
     let mut points = Vec::new();
     let mut ringed = None;
-    for change in &sweep.changes {
-        let Some((old, new, row)) = rows(change) else { continue };
+    for change in changes {
+        let Some(input) = change.input() else { continue };
+        let row = input.latest();
         let point = |side: Option<&Mismatch>, series| Point {
             a: row.operands[0],
             ulp: side.map_or(0.0, |row| row.verdict.ulp),
             series,
         };
-        let now = point(new, 1 + usize::from(change.kind.is_regression()));
-        points.extend([point(old, 0), now]);
+        let now = point(input.new.as_ref(), 1 + usize::from(change.kind.is_regression()));
+        points.extend([point(input.old.as_ref(), 0), now]);
         ringed = ringed.or((row.input == worst.input).then_some(now));
     }
     let caption = "Only inputs that are known to have changed are drawn. A result that matches the reference is at 0.";
-    chart::scatter(sweep.label, SERIES, (points, ringed?), sharers, caption)
+    chart::scatter(label, SERIES, points, ringed?, sharers, caption)
 }
 
-fn map(sweep: &SweepDiff, sharers: usize) -> Option<Chart> {
+fn map(label: &Label, comparison: &Comparison, sharers: usize) -> Option<Chart> {
     const SERIES: &[Series] =
         &[("improved", Tone::Good), ("a change at this a, for some b", Tone::Unsure), ("regressed", Tone::Bad)];
     let [improved, somewhere, regressed] = [0, 1, 2].map(Some);
-    sweep.changes.iter().find(|change| !matches!(change.scope, Scope::Sweep))?;
-    let mut grid = Grid::<Option<usize>>::new(sweep.label, sharers)?;
+    if comparison.changes.iter().all(Change::is_of_whole_sweep) {
+        return None;
+    }
+    let mut grid = Grid::<Option<usize>>::new(label, sharers)?;
     let mark = |cell: &mut Option<usize>, series| *cell = (*cell).max(series);
-    let old = &sweep.old?.findings.tally.regions;
-    let new = &sweep.new?.findings.tally.regions;
+    let old = &comparison.old.as_ref()?.findings.tally.regions;
+    let new = &comparison.new.as_ref()?.findings.tally.regions;
     for corner in old.keys().chain(new.keys()) {
         let [was, is] = [old, new].map(|regions| regions.get(corner).copied().unwrap_or_default());
         if is.differing > was.differing || is.failing > was.failing {
@@ -136,13 +151,14 @@ fn map(sweep: &SweepDiff, sharers: usize) -> Option<Chart> {
             mark(grid.at(corner.a, corner.b), improved);
         }
     }
-    for change in &sweep.changes {
-        if let Some((.., Mismatch { operands: [a, b, _], .. })) = rows(change) {
-            mark(grid.at(*a, *b), if change.kind.is_regression() { regressed } else { improved });
-        } else if let Scope::Range { inputs, .. } = &change.scope
+    for change in &comparison.changes {
+        if let Some(input) = change.input() {
+            let [a, b, _] = input.latest().operands;
+            mark(grid.at(a, b), if change.kind.is_regression() { regressed } else { improved });
+        } else if let Some(range) = change.range()
             && change.kind.is_regression()
         {
-            grid.columns(inputs).for_each(|cell| mark(cell, somewhere));
+            grid.columns(&range.inputs).for_each(|cell| mark(cell, somewhere));
         }
     }
     let caption = format!(

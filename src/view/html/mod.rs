@@ -8,17 +8,18 @@ mod report;
 
 use std::collections::BTreeMap;
 
-use super::junit::spelled;
 use serde::Serialize;
 
 use chart::Chart;
 pub use diff::diff_page;
 pub use report::report_page;
 
+use super::junit::spelled;
 use crate::report::{Label, Run, Status};
 
-/// How many inputs a sweep lists, and the whole page.
+/// How many inputs one sweep lists at most.
 const LISTED_IN_SWEEP: usize = 12;
+/// How many inputs all sweeps list together, besides the first of each kind.
 const LISTED_IN_PAGE: usize = 3000;
 
 #[derive(Serialize)]
@@ -27,13 +28,14 @@ struct Page {
     tone: Tone,
     /// What the reader must know before trusting the headline.
     warnings: Vec<String>,
-    /// Above the sweeps, and below them.
+    /// The tables above the sweeps.
     before: Vec<Table>,
+    /// The tables below the sweeps.
     after: Vec<Table>,
-    /// One name for the badge, and one for each cell.
+    /// The headings of the sweeps' table: one for the badge, and one for each cell.
     columns: &'static [&'static str],
-    /// The worst first.
-    sweeps: Vec<Entry>,
+    /// The worst sweep comes first.
+    sweeps: Vec<SweepLine>,
 }
 
 /// A colour's meaning. Only what was verified may be `Good`.
@@ -74,13 +76,13 @@ impl From<Status> for Badge {
 
 /// A sweep's line in the table, and what opens under it.
 #[derive(Serialize)]
-struct Entry {
+struct SweepLine {
     badge: Badge,
     /// An array of texts, numbers, badges and nulls. The first is the sweep's name.
     cells: serde_json::Value,
-    /// Shown under the name, without opening it.
+    /// This is shown under the name even while the line is closed.
     remark: String,
-    /// Paragraphs.
+    /// Each note is a paragraph.
     notes: Vec<String>,
     chart: Option<Chart>,
     tables: Vec<Table>,
@@ -96,7 +98,7 @@ struct Table {
 }
 
 impl Table {
-    /// One that has no rows is not shown. One that has no head is a list of facts.
+    /// A table that has no rows is not shown. One that has no head is a list of facts.
     fn new(title: impl Into<String>, head: &'static [&'static str], rows: impl Iterator<Item = Vec<String>>) -> Self {
         Self { title: title.into(), head, rows: rows.collect() }
     }
@@ -117,17 +119,27 @@ impl Page {
     }
 }
 
-fn run_facts(run: &Run) -> Vec<(&'static str, String)> {
-    let began = run.time.format("%Y-%m-%d %H:%M:%S UTC").to_string();
-    let own = [("run", run.run_id.clone()), ("began", began), ("command", run.command.clone())];
-    own.into_iter().chain(run.environment.fields().map(|(name, value)| (name, value.clone()))).collect()
+/// One line of the table that describes a run.
+struct Fact {
+    name: String,
+    value: String,
 }
 
-/// What a sweep was held to, in a line.
+fn run_facts(run: &Run) -> Vec<Fact> {
+    let mut facts = vec![
+        Fact { name: "run".into(), value: run.run_id.clone() },
+        Fact { name: "began".into(), value: run.time.format("%Y-%m-%d %H:%M:%S UTC").to_string() },
+        Fact { name: "command".into(), value: run.command.clone() },
+    ];
+    facts.extend(run.environment.settings().map(|(setting, value)| Fact { name: setting.to_string(), value }));
+    facts
+}
+
+/// Says in a line what a sweep was held to.
 fn setup(label: &Label) -> String {
     let reference = label.reference.to_string();
     let rule = label.rule().options().join(" ");
-    let tolerance = if label.arity() > 0 { format!("{} ULP", label.rule().tolerance) } else { String::new() };
+    let tolerance = if label.signature.is_some() { format!("{} ULP", label.rule().tolerance) } else { String::new() };
     let facts = [("reference", &reference), ("tolerance", &tolerance), ("rule", &rule), ("source", &label.source)];
     let given = facts.iter().filter(|(_, value)| !value.is_empty());
     given.map(|(name, value)| format!("{name}: {value}")).collect::<Vec<_>>().join(" · ")
@@ -138,7 +150,7 @@ fn unjudged_warning(statuses: impl Iterator<Item = Status>) -> Option<String> {
     (count > 0).then(|| format!("{count} sweep(s) reached no verdict, and prove nothing."))
 }
 
-/// The first few of `sorted`, when this many sweeps share the page, and always the first of each kind.
+/// Takes the first few of `sorted`, and always the first of each kind. `sharers` is how many sweeps share the page.
 fn shortlist<T, K: Ord>(sorted: Vec<T>, sharers: usize, kind: impl Fn(&T) -> K) -> Vec<T> {
     let firsts: BTreeMap<K, usize> = sorted.iter().enumerate().rev().map(|(i, item)| (kind(item), i)).collect();
     let room = (LISTED_IN_PAGE / sharers.max(1)).min(LISTED_IN_SWEEP).saturating_sub(firsts.len());

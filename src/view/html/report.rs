@@ -1,46 +1,52 @@
 //! The page of one run.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use indicatif::HumanCount;
 use serde_json::json;
 
 use super::axis::shortened;
 use super::chart::{self, Chart, Grid, Point, Series};
-use super::{Entry, Page, Table, Tone, run_facts, setup, shortlist, unjudged_warning};
-use crate::Exit;
-use crate::report::{Outcome, Report, SweepResult, WaiverUse};
-use crate::sweep::{Corner, Mismatch, Region};
+use super::{Page, SweepLine, Table, Tone, run_facts, setup, shortlist, unjudged_warning};
+use crate::report::{Outcome, ReportSource, Status, SweepResult, WaiverUse};
+use crate::sweep::{Mismatch, Region};
 use crate::view::text;
+use crate::{Exit, Result};
 
-pub fn report_page(report: &Report) -> String {
-    let mut sweeps: Vec<&SweepResult> = report.sweeps.iter().collect();
-    sweeps.sort_by_key(|sweep| sweep.status());
-    let sharers = sweeps.iter().filter(|sweep| !sweep.findings.tally.rows.is_empty()).count().max(1);
+pub fn report_page(source: &dyn ReportSource) -> Result<String> {
+    let report = source.outline();
+    let sharers = report.sweeps.iter().filter(|sweep| !sweep.findings.tally.rows.is_empty()).count().max(1);
+    // Sweeps are fetched in the order in which they are stored, and only their lines are sorted.
+    let mut lines: BTreeMap<Status, Vec<SweepLine>> = BTreeMap::new();
+    for place in 0..report.sweeps.len() {
+        let sweep = source.whole_sweep(place)?;
+        lines.entry(sweep.status()).or_default().push(sweep_line(&sweep, sharers));
+    }
     let warnings = [
         (!report.run.complete).then(|| "The run did not finish; `run --resume` continues it.".into()),
         (report.run.shards > 1).then(|| "This is one shard, and covers only part of its run.".into()),
-        unjudged_warning(sweeps.iter().map(|sweep| sweep.status())),
+        unjudged_warning(report.sweeps.iter().map(SweepResult::status)),
     ];
     let warnings: Vec<String> = warnings.into_iter().flatten().collect();
-    let facts = run_facts(&report.run).into_iter().filter(|(_, value)| !value.is_empty());
+    let facts = run_facts(&report.run).into_iter().filter(|fact| !fact.value.is_empty());
     let page = Page {
         headline: text::headline(report),
-        tone: match report.verdict().1 {
+        tone: match report.conclusion().exit() {
             Exit::Clean if warnings.is_empty() => Tone::Good,
             Exit::Clean => Tone::Unsure,
             _ => Tone::Bad,
         },
         warnings,
         before: vec![
-            Table::new("Environment", &[], facts.map(|(name, value)| vec![name.into(), value])),
+            Table::new("Environment", &[], facts.map(|fact| vec![fact.name, fact.value])),
             waivers("Stale waivers, which matched nothing", report.stale_waivers()),
         ],
         after: vec![waivers("Waivers in use", report.waivers.iter().filter(|waiver| waiver.matched > 0))],
         columns: &["status", "sweep", "inputs", "differing", "failing", "max ULP", "seconds"],
-        sweeps: sweeps.into_iter().map(|sweep| entry(sweep, sharers)).collect(),
+        sweeps: lines.into_values().flatten().collect(),
     };
-    page.render()
+    Ok(page.render())
 }
 
 fn waivers<'a>(title: &str, waivers: impl Iterator<Item = &'a WaiverUse>) -> Table {
@@ -51,7 +57,7 @@ fn waivers<'a>(title: &str, waivers: impl Iterator<Item = &'a WaiverUse>) -> Tab
     Table::new(title, &["waiver", "matched", "greatest steps", "reason"], waivers.map(row))
 }
 
-fn entry(sweep: &SweepResult, sharers: usize) -> Entry {
+fn sweep_line(sweep: &SweepResult, sharers: usize) -> SweepLine {
     let label = &sweep.label;
     let tally = &sweep.findings.tally;
     let judged = sweep.status().is_judged();
@@ -62,7 +68,7 @@ fn entry(sweep: &SweepResult, sharers: usize) -> Entry {
     let outcome = |Outcome { outcome, count, forbidden }: &Outcome| {
         vec![outcome.clone(), HumanCount(*count).to_string(), if *forbidden { "forbidden" } else { "allowed" }.into()]
     };
-    Entry {
+    SweepLine {
         badge: sweep.status().into(),
         cells: json!([label.sweep, inputs, differing, failing, max_ulp, shortened(sweep.seconds)]),
         remark: sweep.reason().into(),
@@ -81,7 +87,7 @@ fn entry(sweep: &SweepResult, sharers: usize) -> Entry {
         ],
         replay: match tally.worst() {
             Some(worst) => label.replay_of(worst),
-            None if label.arity() == 0 => label.replay.clone(),
+            None if label.signature.is_none() => label.replay.clone(),
             None => String::new(),
         },
         setup: setup(label),
@@ -102,7 +108,7 @@ fn worst_inputs(sweep: &SweepResult, sharers: usize) -> Table {
             class,
         ]
     };
-    if label.arity() == 0 {
+    if label.signature.is_none() {
         return Table::new("Failed checks", &["check", "got", "want", "class"], rows.map(results));
     }
     let steps = |row: &Mismatch| u64::try_from(row.verdict.steps).map_or(String::new(), |n| HumanCount(n).to_string());
@@ -131,8 +137,8 @@ fn scatter(sweep: &SweepResult, sharers: usize) -> Option<Chart> {
         true => "The report kept only the worst inputs of each class, so others differ where nothing is drawn.",
         false => "Inputs that match the reference are not drawn.",
     };
-    let points = (tally.rows.iter().map(point).collect(), point(tally.worst()?));
-    chart::scatter(&sweep.label, SERIES, points, sharers, caption)
+    let worst = point(tally.worst()?);
+    chart::scatter(&sweep.label, SERIES, tally.rows.iter().map(point).collect(), worst, sharers, caption)
 }
 
 fn map(sweep: &SweepResult, sharers: usize) -> Option<Chart> {
@@ -147,17 +153,18 @@ fn map(sweep: &SweepResult, sharers: usize) -> Option<Chart> {
         ("over 75% fail", Tone::Bad),
     ];
     let label = &sweep.label;
-    let mut grid = Grid::<(u64, u64)>::new(label, sharers)?;
-    for (&Corner { a, b }, &Region { differing, failing }) in &sweep.findings.tally.regions {
-        let cell = grid.at(a, b);
-        *cell = (cell.0 + differing, cell.1 + failing);
+    let mut grid = Grid::<Region>::new(label, sharers)?;
+    for (corner, region) in &sweep.findings.tally.regions {
+        let cell = grid.at(corner.a, corner.b);
+        cell.differing += region.differing;
+        cell.failing += region.failing;
     }
     let inputs = grid.inputs_in_cell();
     let shade = |count: u64| [1, 25, 75].iter().filter(|&&percent| count * 100 >= percent * inputs).count();
-    let series = |cell: &(u64, u64)| match *cell {
-        (0, _) => None,
-        (differing, 0) => Some(shade(differing)),
-        (_, failing) => Some(SERIES.len() / 2 + shade(failing)),
+    let series = |cell: &Region| match *cell {
+        Region { differing: 0, .. } => None,
+        Region { differing, failing: 0 } => Some(shade(differing)),
+        Region { failing, .. } => Some(SERIES.len() / 2 + shade(failing)),
     };
     let partial = label.planned < label.domain || sweep.tiles != (0..label.tiles);
     let caption = format!(

@@ -1,0 +1,58 @@
+//! Compares one sweep of the old run with its partner in the new one.
+
+use super::{Change, ChangeKind, Scope, inputs};
+use crate::report::{Label, Setting, SettingChange, Status, SweepResult};
+
+/// Lists the changes to the whole sweep, if any, and then those of its inputs in rising order.
+pub fn compare(label: &Label, old: Option<&SweepResult>, new: Option<&SweepResult>) -> Vec<Change> {
+    let of_whole = |kind| Change { kind, scope: Scope::Sweep };
+    let mut changes: Vec<Change> = status_change(old, new).map(of_whole).into_iter().collect();
+    // A formula that leaves some inputs undecided has still judged the rest.
+    let judged = |sweep: &&SweepResult| sweep.status().is_judged() || sweep.stop.is_none() && label.signature.is_some();
+    if let (Some(old), Some(new)) = (old.filter(judged), new.filter(judged)) {
+        // Fewer checks is lost coverage, and with more, the old ones' numbers may have moved.
+        if new.findings.tally.counts.inputs < old.findings.tally.counts.inputs {
+            changes.insert(0, of_whole(ChangeKind::Vanished));
+        }
+        changes.extend(inputs::compare(label, &old.findings.tally, &new.findings.tally));
+    }
+    changes
+}
+
+fn status_change(old: Option<&SweepResult>, new: Option<&SweepResult>) -> Option<ChangeKind> {
+    let was = old.map(SweepResult::status);
+    let is = new.map(SweepResult::status);
+    match is {
+        None if was == Some(Status::Skipped) => None,
+        None => Some(ChangeKind::Vanished),
+        // An error proves nothing about today's results, even if yesterday had the same one.
+        Some(Status::Error) => Some(ChangeKind::Error),
+        // The same holds for inputs that were not judged.
+        _ if new.is_some_and(|new| new.findings.tally.counts.undecided > 0) => Some(ChangeKind::Undecided),
+        Some(Status::Skipped | Status::Inconclusive) if was.is_none_or(|was| was == Status::Skipped) || was == is => {
+            None
+        }
+        Some(Status::Skipped) => Some(ChangeKind::Skipped),
+        Some(Status::Inconclusive) => Some(ChangeKind::Inconclusive),
+        _ if was.is_some_and(Status::is_judged) => None,
+        Some(Status::Fail) => Some(ChangeKind::New),
+        _ => Some(ChangeKind::Added),
+    }
+}
+
+pub fn setup_changes(old: &SweepResult, new: &SweepResult) -> Vec<SettingChange> {
+    let settings = |sweep: &SweepResult| {
+        let label = &sweep.label;
+        [
+            (Setting::Subject, label.subject.clone()),
+            (Setting::Reference, label.reference.to_string()),
+            (Setting::Flags, label.flags.clone()),
+            (Setting::Launch, label.launch.clone()),
+            (Setting::Tolerance, label.rule().tolerance.to_string()),
+            (Setting::Rule, label.rule().options().join(" ")),
+            (Setting::Inputs, label.planned.to_string()),
+            (Setting::CodeHash, sweep.code_hash.clone()),
+        ]
+    };
+    SettingChange::between(settings(old), settings(new))
+}

@@ -1,0 +1,84 @@
+//! One sweep's result, and the status that follows from it.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Findings, Label};
+use crate::sweep::Tally;
+
+/// A sweep's verdict. The variants run from the worst to the best, which is the order in which they are shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Status {
+    Fail,
+    Error,
+    Inconclusive,
+    Skipped,
+    /// All that would fail is covered by waivers.
+    Waived,
+    Within,
+    Pass,
+}
+
+impl Status {
+    /// Whether the sweep reached a verdict on its inputs.
+    pub fn is_judged(self) -> bool {
+        !matches!(self, Self::Error | Self::Inconclusive | Self::Skipped)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SweepResult {
+    pub label: Label,
+    /// Its place in the whole plan.
+    pub position: u64,
+    /// The tiles that this run was to cover: all of them, unless it is a shard.
+    pub tiles: Range<u64>,
+    /// [`Status::Skipped`] or [`Status::Error`], and why.
+    pub stop: Option<(Status, String)>,
+    pub code_hash: String,
+    pub seconds: f64,
+    pub findings: Findings,
+    /// The explanation that fits its differences, if any does.
+    pub diagnosis: String,
+}
+
+impl SweepResult {
+    /// Joins the results of adjacent runs of tiles. A part that has no verdict leaves the whole without one.
+    pub fn joined(parts: &[Self]) -> Self {
+        let first = &parts[0];
+        let findings = || parts.iter().map(|part| &part.findings);
+        Self {
+            label: first.label.clone(),
+            position: first.position,
+            tiles: first.tiles.start..parts[parts.len() - 1].tiles.end,
+            stop: parts.iter().filter_map(|part| part.stop.clone()).min(),
+            code_hash: parts.iter().map(|part| part.code_hash.clone()).max().unwrap_or_default(),
+            seconds: parts.iter().map(|part| part.seconds).sum(),
+            findings: Findings {
+                outcomes: findings().flat_map(|part| part.outcomes.clone()).collect(),
+                inconclusive: findings().find_map(|part| part.inconclusive.clone()),
+                tally: Tally::merged(findings().map(|part| part.tally.clone()), first.label.planned),
+            },
+            diagnosis: String::new(),
+        }
+    }
+
+    pub fn status(&self) -> Status {
+        let counts = &self.findings.tally.counts;
+        match &self.stop {
+            Some((status, _)) => *status,
+            None if counts.failing > 0 => Status::Fail,
+            None if self.findings.inconclusive.is_some() => Status::Inconclusive,
+            None if counts.waived > 0 => Status::Waived,
+            None if counts.differing > 0 => Status::Within,
+            None => Status::Pass,
+        }
+    }
+
+    pub fn reason(&self) -> &str {
+        self.stop.as_ref().map(|(_, reason)| reason).or(self.findings.inconclusive.as_ref()).map_or("", String::as_str)
+    }
+}

@@ -1,0 +1,112 @@
+//! `summary.parquet`, which has one row for each sweep.
+
+use arrow_schema::Field;
+use serde::{Deserialize, Serialize};
+
+use super::{ABSENT, OperandColumns, text_column};
+use crate::report::label::LabelColumns;
+use crate::report::{Findings, Label, Row, Status, SweepResult};
+use crate::sweep::{Counts, Tally};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SummaryRow {
+    pub run_id: String,
+    #[serde(flatten)]
+    pub label: Label,
+    #[serde(flatten)]
+    pub counts: Counts,
+    #[serde(flatten)]
+    pub measures: Measures,
+}
+
+/// The columns that are neither the sweep's label nor its counts.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Measures {
+    pub status: Status,
+    pub reason: String,
+    pub diagnosis: String,
+    pub exhaustive: bool,
+    pub max_steps: i64,
+    pub max_ulp: f64,
+    pub worst_input: i64,
+    pub worst_a_bits: i64,
+    pub worst_b_bits: i64,
+    pub worst_c_bits: i64,
+    pub worst_got_bits: i64,
+    pub worst_want_bits: i64,
+    pub truncated: bool,
+    pub seconds: f64,
+    pub code_hash: String,
+    pub position: u64,
+    pub first_tile: u64,
+    pub end_tile: u64,
+}
+
+impl Row for SummaryRow {
+    const FILE: &str = "summary.parquet";
+
+    fn fields() -> Vec<Field> {
+        [
+            vec![text_column("run_id")],
+            Self::fields_of::<LabelColumns>(),
+            Self::fields_of::<Measures>(),
+            Self::fields_of::<Counts>(),
+        ]
+        .concat()
+    }
+}
+
+impl SummaryRow {
+    pub fn new(run_id: &str, sweep: &SweepResult) -> Self {
+        let label = &sweep.label;
+        let tally = &sweep.findings.tally;
+        let worst = tally.worst();
+        let [worst_a_bits, worst_b_bits, worst_c_bits] =
+            worst.map_or([ABSENT; 3], |row| OperandColumns::new(label, &row.operands).bits);
+        let measures = Measures {
+            status: sweep.status(),
+            reason: sweep.reason().into(),
+            diagnosis: sweep.diagnosis.clone(),
+            exhaustive: label.domain > 0 && tally.counts.inputs == label.domain,
+            max_steps: tally.max_steps(),
+            max_ulp: tally.max_ulp(),
+            worst_input: worst.map_or(ABSENT, |row| row.input as i64),
+            worst_a_bits,
+            worst_b_bits,
+            worst_c_bits,
+            worst_got_bits: worst.map_or(ABSENT, |row| row.got as i64),
+            worst_want_bits: worst.map_or(ABSENT, |row| row.want as i64),
+            truncated: tally.truncated(),
+            seconds: sweep.seconds,
+            code_hash: sweep.code_hash.clone(),
+            position: sweep.position,
+            first_tile: sweep.tiles.start,
+            end_tile: sweep.tiles.end,
+        };
+        Self { run_id: run_id.into(), label: label.clone(), counts: tally.counts, measures }
+    }
+
+    /// Gives the sweep, still without what the other files hold.
+    pub(in crate::report) fn into_result(self) -> SweepResult {
+        let Measures { status, reason, diagnosis, seconds, code_hash, position, first_tile, end_tile, .. } =
+            self.measures;
+        let stop = matches!(status, Status::Skipped | Status::Error).then(|| (status, reason.clone()));
+        let inconclusive = Some(reason).filter(|reason| stop.is_none() && !reason.is_empty());
+        let mut counts = self.counts;
+        // Version 1 has no such column, but a formula left out just the inputs that it could not decide.
+        if inconclusive.is_some() && self.label.signature.is_some() {
+            counts.undecided = self.label.planned.saturating_sub(counts.inputs);
+        }
+        let findings = Findings { tally: Tally { counts, ..Tally::default() }, outcomes: Vec::new(), inconclusive };
+        SweepResult {
+            label: self.label,
+            position,
+            tiles: first_tile..end_tile,
+            stop,
+            code_hash,
+            seconds,
+            findings,
+            diagnosis,
+        }
+    }
+}
