@@ -16,13 +16,18 @@ pub fn join<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> String {
     words.into_iter().map(quote).collect::<Vec<_>>().join(" ")
 }
 
-/// An `ulpsweep` command line. Options are given as `--name=value`, and shown with a space where that is safe.
-pub fn command(subcommand: &str, options: impl IntoIterator<Item = String>) -> String {
-    let words = options.into_iter().flat_map(|option| match option.split_once('=') {
+/// An `ulpsweep` command line, with these [`options`].
+pub fn command(subcommand: &str, given: impl IntoIterator<Item = String>) -> String {
+    format!("ulpsweep {subcommand} {}", options(given))
+}
+
+/// Options are given as `--name=value`, and shown with a space where that is safe.
+pub fn options(given: impl IntoIterator<Item = String>) -> String {
+    let words = given.into_iter().flat_map(|option| match option.split_once('=') {
         Some((name, value)) if !value.starts_with('-') => vec![name.to_owned(), value.to_owned()],
         _ => vec![option],
     });
-    format!("ulpsweep {subcommand} {}", join(words))
+    join(words)
 }
 
 #[cfg(test)]

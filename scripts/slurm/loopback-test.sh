@@ -108,7 +108,7 @@ start_slurm
 export SHARDS=3 SHARD_OPTIONS=
 submit() { "$here/submit.sh" reports --suite suite.toml --threads 1; }
 "$ULPSWEEP" run --suite suite.toml --out reports/unbroken || (($? == 1))
-"$here/../nightly.sh" --accept reports/unbroken
+"$ULPSWEEP" nightly --accept reports/unbroken
 
 merge=$(STALL=$work/killed submit)
 name=$(ls reports/shards)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# scripts/nightly.sh for a Slurm cluster: a job array runs the shards, and a last job merges and compares them.
+# `ulpsweep nightly` for a Slurm cluster: a job array runs the shards, and a last job merges and compares them.
 #
 #   scripts/slurm/submit.sh [REPORTS_DIR] [RUN OPTIONS...]   by default: reports/nightly --suite nightly
 #
@@ -21,6 +21,19 @@ case ${1:-} in
   '' | -*) ;;
   *) reports=$1 && shift ;;
 esac
+# The gate is for the last job, and all other options are for the shards.
+gate=changes
+options=()
+while (($#)); do
+  case $1 in
+    --gate) gate=${2:-} && shift ;;
+    --gate=*) gate=${1#*=} ;;
+    *) options+=("$1") ;;
+  esac
+  shift || true
+done
+[[ $gate =~ ^(changes|failures)$ ]] || stop "--gate must be changes or failures"
+set -- "${options[@]}"
 [[ " $* " == *" --suite"[\ =]* ]] || set -- --suite nightly "$@"
 count=${SHARDS:-8}
 [[ $count =~ ^[1-9][0-9]*$ ]] || stop "SHARDS must be a positive number"
@@ -42,7 +55,7 @@ array=$(sbatch --parsable --array="1-$count" --output="$logs/%a.log" "${shard_op
   "$here/shard.sbatch" "$program" "$shards" "$count" "$@")
 # With `afterok`, a lost shard would leave this job waiting for ever, and nobody told.
 merge=$(sbatch --parsable --dependency="afterany:${array%;*}" --output="$logs/merge.log" "${merge_options[@]}" \
-  "$here/merge.sbatch" "$program" "$shards" "$count" "$reports/$name" "$here/../nightly.sh")
+  "$here/merge.sbatch" "$program" "$shards" "$count" "$reports/$name" "$gate")
 echo "submit: array ${array%;*} runs $count shards in $shards; the report will be $reports/$name" >&2
 echo "${merge%;*}"
 trap - EXIT

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use super::{Output, save};
-use crate::diff::{Diff, SweepDiff};
+use crate::diff::{Diff, Gate, SweepDiff};
 use crate::report::{StoredReport, claim_folder};
-use crate::view::{diff_text, html};
+use crate::view::{diff_text, html, junit};
 use crate::{Exit, Result};
 
 #[derive(clap::Args)]
@@ -22,13 +22,22 @@ pub struct Args {
     /// Write one self-contained page
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
+    /// Write JUnit XML, in which only a regression is a failure
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+    /// Write Markdown, sized for a pull request's comment or a job summary
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
+    /// What counts as a regression [default: changes]
+    #[arg(long, value_parser = crate::choice::choice::<Gate>())]
+    gate: Option<Gate>,
 }
 
 impl Args {
     pub fn run(self, output: Output) -> Result<Exit> {
         let old = StoredReport::open_complete(&self.old)?;
         let new = StoredReport::open_complete(&self.new)?;
-        let diff = Diff::new(&old, &new)?;
+        let diff = Diff::new(&old, &new, self.gate.unwrap_or_default())?;
         if let Some(folder) = &self.out {
             let _lock = claim_folder(folder, false)?;
             diff.write(folder)?;
@@ -37,6 +46,8 @@ impl Args {
             let page = html::diff_page(&diff)?;
             save(Some(path), || page)?;
         }
+        save(self.junit.as_deref(), || junit::diff(&diff))?;
+        save(self.markdown.as_deref(), || diff_text::listing(&diff).markdown())?;
         output.print(|| diff_text::table(&diff), || as_json(&diff))?;
         Ok(diff.exit())
     }
@@ -65,6 +76,6 @@ pub fn as_json(diff: &Diff) -> Value {
         "new_run_id": diff.new_run().run_id,
         "regressions": diff.regressions(),
         "environment": diff_text::context(diff),
-        "sweeps": diff.changed().map(sweep).collect::<Value>(),
+        "sweeps": diff.worst_first().into_iter().map(sweep).collect::<Value>(),
     })
 }

@@ -6,6 +6,7 @@ mod eval;
 mod list;
 mod lists;
 mod merge;
+mod nightly;
 mod run;
 mod show;
 
@@ -42,6 +43,8 @@ enum Command {
     Show(show::Args),
     /// Show what changed between two reports
     Diff(diff::Args),
+    /// Run into a dated folder, and compare with the last good night
+    Nightly(Box<nightly::Args>),
     /// Join the shards of a run into one report
     Merge(merge::Args),
     /// List the ops, formats, subjects, modules and suites
@@ -68,6 +71,7 @@ pub fn main(arguments: Vec<OsString>) -> Exit {
         Command::Show(args) => args.run(output),
         Command::Diff(args) => args.run(output),
         Command::Merge(args) => args.run(output, command_line),
+        Command::Nightly(args) => args.run(output, command_line),
         Command::List => list::run(output),
         Command::Doctor(args) => args.run(output),
         Command::Compile => crate::backend::cuda::Compiler::serve().map(|()| Exit::Clean),

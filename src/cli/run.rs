@@ -1,13 +1,13 @@
 //! `ulpsweep run`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::{Output, diff, show};
-use crate::diff::Diff;
+use crate::diff::{Diff, Gate};
 use crate::plan::{Arguments, Request, suite};
 use crate::report::{ReportSource, StoredReport};
 use crate::run::{Job, Resources, Shard};
-use crate::view::diff_text;
+use crate::view::{diff_text, text};
 use crate::{Error, Exit, Result};
 
 #[derive(clap::Args)]
@@ -24,6 +24,9 @@ pub struct Args {
     /// Gate on the diff from this report: known failures pass, and regressions do not
     #[arg(long, value_name = "DIR", conflicts_with = "shard")]
     baseline: Option<PathBuf>,
+    /// What counts as a regression from the baseline [default: changes]
+    #[arg(long, requires = "baseline", value_parser = crate::choice::choice::<Gate>())]
+    gate: Option<Gate>,
     /// Do only part K of N, counted from 1; `merge` joins the parts
     #[arg(long, value_name = "K/N", default_value = "1/1", hide_default_value = true)]
     shard: Shard,
@@ -48,19 +51,23 @@ impl Args {
         let (report, folder) = job.run()?;
         let Some(baseline) = baseline else { return show::print(output, &report, &folder, false) };
 
-        let changes = Diff::new(&baseline, &report)?;
-        let text = || {
-            format!(
-                "{}\n\nagainst the baseline\n{}",
-                show::as_text(&report, &folder, false),
-                diff_text::table(&changes)
-            )
-        };
-        output.print(text, || {
-            let mut object = show::as_json(&report, &folder);
-            object["diff"] = diff::as_json(&changes);
-            object
-        })?;
-        Ok(if report.conclusion().exit() == Exit::Unfinished { Exit::Unfinished } else { changes.exit() })
+        print_gate(output, &Diff::new(&baseline, &report, self.gate.unwrap_or_default())?, &report, &folder)
     }
+}
+
+/// Prints what changed since a baseline, and gives the gate's exit code. Known failures are only counted.
+pub fn print_gate(output: Output, changes: &Diff, report: &dyn ReportSource, folder: &Path) -> Result<Exit> {
+    let outline = report.outline();
+    let is_unfinished = outline.conclusion().exit() == Exit::Unfinished;
+    let as_text = || {
+        let table = diff_text::table_with(changes, text::stale_waivers(outline).collect());
+        let own = if is_unfinished { text::headline(outline) } else { format!("this run: {}", text::totals(outline)) };
+        format!("{table}\n{own}\nreport: {}", folder.display())
+    };
+    output.print(as_text, || {
+        let mut object = show::as_json(report, folder);
+        object["diff"] = diff::as_json(changes);
+        object
+    })?;
+    Ok(if is_unfinished { Exit::Unfinished } else { changes.exit() })
 }

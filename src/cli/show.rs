@@ -23,6 +23,9 @@ pub struct Args {
     /// Write JUnit XML, for a CI dashboard
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
+    /// Write Markdown, sized for a pull request's comment or a job summary
+    #[arg(long, value_name = "FILE")]
+    markdown: Option<PathBuf>,
 }
 
 impl Args {
@@ -33,6 +36,7 @@ impl Args {
             save(Some(path), || page)?;
         }
         save(self.junit.as_deref(), || junit::report(report.outline()))?;
+        save(self.markdown.as_deref(), || text::listing(report.outline(), self.all).markdown())?;
         print(output, &report, &self.folder, self.all)
     }
 }
@@ -43,7 +47,7 @@ pub fn print(output: Output, report: &dyn ReportSource, folder: &Path, all: bool
     Ok(report.outline().conclusion().exit())
 }
 
-pub fn as_text(report: &dyn ReportSource, folder: &Path, all: bool) -> String {
+fn as_text(report: &dyn ReportSource, folder: &Path, all: bool) -> String {
     format!("{}\nreport: {}", text::closing_table(report.outline(), all), folder.display())
 }
 

@@ -1,11 +1,12 @@
 //! One change in a sweep, and the summary that a diff keeps of them all.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 
-use crate::sweep::Mismatch;
+use crate::sweep::{Mismatch, Severity};
 
 /// How many changes of a sweep its summary keeps as examples.
 const EXAMPLES_KEPT: usize = 3;
@@ -14,6 +15,23 @@ const EXAMPLES_KEPT: usize = 3;
 pub struct Change {
     pub kind: ChangeKind,
     pub scope: Scope,
+    /// Whether the gate fails for it.
+    pub regresses: bool,
+}
+
+/// Orders changes from the best to the worst, by each field in turn.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rank {
+    pub regresses: bool,
+    lost_verdict: bool,
+    /// Whether it has an input that fails and did not.
+    new_failure: bool,
+    is_for_the_worse: bool,
+    /// How wrong a single input is now, or was before it was fixed.
+    severity: Option<Severity>,
+    kind: Reverse<ChangeKind>,
+    /// How many more inputs of a range differ.
+    growth: u64,
 }
 
 /// The variants run from the worst to the best.
@@ -29,6 +47,8 @@ pub enum ChangeKind {
     Undecided,
     New,
     Worse,
+    /// Some inputs of a range fail, and the reports cannot show that all of them did before.
+    Unproven,
     /// Different, and neither plainly worse nor plainly better.
     Changed,
     /// A sweep that has a verdict now and had none, and does not fail.
@@ -38,7 +58,8 @@ pub enum ChangeKind {
 }
 
 impl ChangeKind {
-    pub fn is_regression(self) -> bool {
+    /// Whether it is not plainly for the better, which makes it a regression under the default gate.
+    pub fn is_for_the_worse(self) -> bool {
         self <= Self::Changed
     }
 }
@@ -59,6 +80,11 @@ pub struct InputChange {
 }
 
 impl InputChange {
+    pub fn began_to_fail(&self) -> bool {
+        let fails = |side: &Option<Mismatch>| side.as_ref().is_some_and(|row| row.verdict.fails());
+        fails(&self.new) && !fails(&self.old)
+    }
+
     /// The new row if there is one, and otherwise the old.
     pub fn latest(&self) -> &Mismatch {
         self.new.as_ref().or(self.old.as_ref()).expect("a changed input differs in one of the runs")
@@ -71,9 +97,27 @@ pub struct RangeChange {
     pub inputs: RangeInclusive<u64>,
     pub old_differing: u64,
     pub new_differing: u64,
+    pub old_failing: u64,
+    pub new_failing: u64,
 }
 
 impl Change {
+    pub fn rank(&self) -> Rank {
+        Rank {
+            regresses: self.regresses,
+            lost_verdict: self.kind < ChangeKind::New,
+            new_failure: match &self.scope {
+                Scope::Sweep => self.kind == ChangeKind::New,
+                Scope::Input(input) => input.began_to_fail(),
+                Scope::Range(range) => range.new_failing > range.old_failing,
+            },
+            is_for_the_worse: self.kind.is_for_the_worse(),
+            severity: self.input().map(|input| input.latest().verdict.severity()),
+            kind: Reverse(self.kind),
+            growth: self.range().map_or(0, |range| range.new_differing.saturating_sub(range.old_differing)),
+        }
+    }
+
     pub fn input(&self) -> Option<&InputChange> {
         if let Scope::Input(input) = &self.scope { Some(input) } else { None }
     }
@@ -95,10 +139,12 @@ pub struct ChangeSummary {
     pub input_counts: BTreeMap<ChangeKind, u64>,
     /// The changes to ranges, in rising order. There is at most one for each tile.
     pub ranges: Vec<Change>,
-    /// The first few changes to inputs or ranges, with the gravest kind first.
+    /// The worst few changes to inputs or ranges, with the worst first.
     pub examples: Vec<Change>,
     /// The gravest kind of any change, or `None` if nothing changed.
     pub gravest: Option<ChangeKind>,
+    /// The rank of the worst change.
+    pub rank: Option<Rank>,
 }
 
 impl ChangeSummary {
@@ -108,13 +154,14 @@ impl ChangeSummary {
             *input_counts.entry(change.kind).or_default() += 1;
         }
         let mut parts: Vec<&Change> = changes.iter().filter(|change| !change.is_of_whole_sweep()).collect();
-        parts.sort_by_key(|change| change.kind);
+        parts.sort_by_cached_key(|change| Reverse(change.rank()));
         Self {
             whole: changes.iter().filter(|change| change.is_of_whole_sweep()).cloned().collect(),
             input_counts,
             ranges: changes.iter().filter(|change| change.range().is_some()).cloned().collect(),
             examples: parts.into_iter().take(EXAMPLES_KEPT).cloned().collect(),
             gravest: changes.iter().map(|change| change.kind).min(),
+            rank: changes.iter().map(Change::rank).max(),
         }
     }
 }

@@ -2,24 +2,31 @@
 
 use std::collections::BTreeMap;
 
-use super::{Change, ChangeKind, InputChange, Pair, RangeChange, Scope};
+use super::gate::new_failure;
+use super::{Change, ChangeKind, Gate, InputChange, Pair, RangeChange, Scope};
 use crate::report::Label;
 use crate::sweep::{Mismatch, Tally, Tile};
 
-pub fn compare(label: &Label, old: &Tally, new: &Tally) -> Vec<Change> {
+pub fn compare(label: &Label, old: &Tally, new: &Tally, gate: Gate) -> Vec<Change> {
     let mut changes: Vec<Change> = Vec::new();
     for tiles in side_by_side(&old.tiles, &new.tiles, |tile| tile.first_input) {
-        if let (Some(old_rows), Some(new_rows)) = (rows_of(old, tiles.old), rows_of(new, tiles.new)) {
+        let old_rows = rows_of(old, tiles.old);
+        let new_rows = rows_of(new, tiles.new);
+        let are_all =
+            |rows: &[Mismatch], tile: Option<&Tile>| tile.is_none_or(|tile| rows.len() as u64 == tile.differing);
+        if are_all(old_rows, tiles.old) && are_all(new_rows, tiles.new) {
             let before = changes.len();
             let inputs = side_by_side(old_rows, new_rows, |row| row.input);
-            changes.extend(inputs.filter_map(|rows| input_change(label, rows)));
+            changes.extend(inputs.filter_map(|rows| input_change(label, rows, gate)));
             // A row holds only its worst placement, so the digest can still know of a change in another.
             let same_digest = tiles.old.map(|tile| tile.digest) == tiles.new.map(|tile| tile.digest);
             if changes.len() > before || same_digest {
                 continue;
             }
         }
-        add_tile_change(&mut changes, tiles);
+        if let Some(change) = tile_change(tiles, Pair { old: Some(old_rows), new: Some(new_rows) }, gate) {
+            append(&mut changes, change);
+        }
     }
     changes
 }
@@ -34,21 +41,25 @@ fn side_by_side<'a, T>(old: &'a [T], new: &'a [T], key: fn(&T) -> u64) -> impl I
     both.into_values()
 }
 
-/// A tile's rows, if none was cut. A tile that is absent has no differences.
-fn rows_of<'a>(tally: &'a Tally, tile: Option<&Tile>) -> Option<&'a [Mismatch]> {
-    let Some(tile) = tile else { return Some(&[]) };
+/// The rows that were kept of a tile. A tile that is absent has no differences.
+fn rows_of<'a>(tally: &'a Tally, tile: Option<&Tile>) -> &'a [Mismatch] {
+    let Some(tile) = tile else { return &[] };
     let rows = &tally.rows[tally.rows.partition_point(|row| row.input < tile.first_input)..];
-    Some(&rows[..rows.partition_point(|row| row.input <= tile.last_input)])
-        .filter(|rows| rows.len() as u64 == tile.differing)
+    &rows[..rows.partition_point(|row| row.input <= tile.last_input)]
 }
 
-fn input_change(label: &Label, rows: Pair<&Mismatch>) -> Option<Change> {
+fn input_change(label: &Label, rows: Pair<&Mismatch>, gate: Gate) -> Option<Change> {
     let kind = match rows {
         Pair { old: Some(old), new: Some(new) } => kind_between_rows(label, old, new)?,
         Pair { old: None, .. } => ChangeKind::New,
         Pair { new: None, .. } => ChangeKind::Fixed,
     };
-    Some(Change { kind, scope: Scope::Input(InputChange { old: rows.old.cloned(), new: rows.new.cloned() }) })
+    let input = InputChange { old: rows.old.cloned(), new: rows.new.cloned() };
+    let regresses = match gate {
+        Gate::Changes => kind.is_for_the_worse(),
+        Gate::Failures => input.began_to_fail(),
+    };
+    Some(Change { kind, scope: Scope::Input(input), regresses })
 }
 
 fn kind_between_rows(label: &Label, old: &Mismatch, new: &Mismatch) -> Option<ChangeKind> {
@@ -79,24 +90,33 @@ fn alike(label: &Label, one: u64, other: u64) -> bool {
     one == other || !label.rule().nan_bits && is_nan(one) && is_nan(other)
 }
 
-/// Adds a tile's change, if it has one. A range that changed in the same way and ends just before it is extended.
-fn add_tile_change(changes: &mut Vec<Change>, tiles: Pair<&Tile>) {
-    let Some(tile) = tiles.new.or(tiles.old) else { return };
-    let Some(kind) = tile_kind(tiles.old, tiles.new) else { return };
-    let old_differing = tiles.old.map_or(0, |tile| tile.differing);
-    let new_differing = tiles.new.map_or(0, |tile| tile.differing);
-    match changes.last_mut() {
-        Some(Change { kind: last_kind, scope: Scope::Range(last) })
-            if *last_kind == kind && *last.inputs.end() + 1 == tile.first_input =>
-        {
-            last.inputs = *last.inputs.start()..=tile.last_input;
-            last.old_differing += old_differing;
-            last.new_differing += new_differing;
+fn tile_change(tiles: Pair<&Tile>, rows: Pair<&[Mismatch]>, gate: Gate) -> Option<Change> {
+    let tile = tiles.new.or(tiles.old)?;
+    let failure = if gate == Gate::Failures { new_failure(tiles, rows) } else { None };
+    let kind = failure.or_else(|| tile_kind(tiles.old, tiles.new))?;
+    let range = RangeChange {
+        inputs: tile.first_input..=tile.last_input,
+        old_differing: tiles.old.map_or(0, |tile| tile.differing),
+        new_differing: tiles.new.map_or(0, |tile| tile.differing),
+        old_failing: tiles.old.map_or(0, |tile| tile.failing),
+        new_failing: tiles.new.map_or(0, |tile| tile.failing),
+    };
+    let regresses = failure.is_some() || gate == Gate::Changes && kind.is_for_the_worse();
+    Some(Change { kind, scope: Scope::Range(range), regresses })
+}
+
+/// Adds a change. A range that changed in the same way and ends just before it is extended instead.
+fn append(changes: &mut Vec<Change>, change: Change) {
+    let alike = changes.last_mut().filter(|last| last.kind == change.kind && last.regresses == change.regresses);
+    match (alike.map(|last| &mut last.scope), change.range()) {
+        (Some(Scope::Range(last)), Some(next)) if *last.inputs.end() + 1 == *next.inputs.start() => {
+            last.inputs = *last.inputs.start()..=*next.inputs.end();
+            last.old_differing += next.old_differing;
+            last.new_differing += next.new_differing;
+            last.old_failing += next.old_failing;
+            last.new_failing += next.new_failing;
         }
-        _ => {
-            let inputs = tile.first_input..=tile.last_input;
-            changes.push(Change { kind, scope: Scope::Range(RangeChange { inputs, old_differing, new_differing }) });
-        }
+        _ => changes.push(change),
     }
 }
 

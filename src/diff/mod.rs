@@ -3,14 +3,19 @@
 //! A [`Diff`] keeps only a summary of each sweep's changes. [`Diff::comparison`] lists them all, one sweep at a time.
 
 mod change;
+mod gate;
 mod inputs;
+mod nights;
 mod pairing;
 mod rows;
 mod sweep;
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
 
-pub use change::{Change, ChangeKind, ChangeSummary, InputChange, RangeChange, Scope};
+pub use change::{Change, ChangeKind, ChangeSummary, InputChange, RangeChange, Rank, Scope};
+pub use gate::Gate;
+pub use nights::{History, Night, Nights, Record};
 use pairing::Pair;
 
 use crate::report::{Label, ReportSource, Run, Setting, SettingChange, SweepResult};
@@ -19,6 +24,7 @@ use crate::{Error, Exit, Result};
 pub struct Diff<'a> {
     old: &'a dyn ReportSource,
     new: &'a dyn ReportSource,
+    pub gate: Gate,
     pub environment: Vec<SettingChange>,
     /// Every sweep of either run, changed or not.
     pub sweeps: Vec<SweepDiff<'a>>,
@@ -46,7 +52,7 @@ pub struct Comparison<'a> {
 
 impl<'a> Diff<'a> {
     /// Both reports must be complete.
-    pub fn new(old: &'a dyn ReportSource, new: &'a dyn ReportSource) -> Result<Self> {
+    pub fn new(old: &'a dyn ReportSource, new: &'a dyn ReportSource, gate: Gate) -> Result<Self> {
         let old_run = &old.outline().run;
         let new_run = &new.outline().run;
         if !cover_the_same_share(old_run, new_run) {
@@ -56,7 +62,7 @@ impl<'a> Diff<'a> {
         }
         let mut environment = old_run.environment.changes(&new_run.environment);
         environment.retain(|change| change.setting != Setting::CpuFeatures);
-        let mut diff = Self { old, new, environment, sweeps: Vec::new() };
+        let mut diff = Self { old, new, gate, environment, sweeps: Vec::new() };
         for places in pairing::pair(&old.outline().sweeps, &new.outline().sweeps) {
             let sweep = diff.summarise(places)?;
             diff.sweeps.push(sweep);
@@ -81,7 +87,7 @@ impl<'a> Diff<'a> {
     fn compare(&self, label: &Label, places: Pair<usize>) -> Result<Comparison<'a>> {
         let old = places.old.map(|place| self.old.whole_sweep(place)).transpose()?;
         let new = places.new.map(|place| self.new.whole_sweep(place)).transpose()?;
-        let changes = sweep::compare(label, old.as_deref(), new.as_deref());
+        let changes = sweep::compare(label, old.as_deref(), new.as_deref(), self.gate);
         Ok(Comparison { old, new, changes })
     }
 
@@ -95,6 +101,13 @@ impl<'a> Diff<'a> {
 
     pub fn changed(&self) -> impl Iterator<Item = &SweepDiff<'a>> {
         self.sweeps.iter().filter(|sweep| sweep.is_changed())
+    }
+
+    /// The sweeps that changed, with the worst change first.
+    pub fn worst_first(&self) -> Vec<&SweepDiff<'a>> {
+        let mut sweeps: Vec<_> = self.changed().collect();
+        sweeps.sort_by_key(|sweep| Reverse(sweep.changes.rank));
+        sweeps
     }
 
     pub fn regressions(&self) -> usize {
@@ -112,7 +125,7 @@ impl SweepDiff<'_> {
     }
 
     pub fn is_regression(&self) -> bool {
-        self.changes.gravest.is_some_and(ChangeKind::is_regression)
+        self.changes.rank.is_some_and(|rank| rank.regresses)
     }
 }
 

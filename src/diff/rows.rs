@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Change, ChangeKind, Diff, InputChange, Scope, SweepDiff};
 use crate::Result;
-use crate::report::{ABSENT, OperandColumns, Row, SweepResult, try_write_table};
+use crate::report::{ABSENT, OperandColumns, Row, SweepResult, any_row, try_write_table};
 use crate::sweep::Mismatch;
 
 #[derive(Serialize, Deserialize)]
@@ -45,6 +45,15 @@ impl Row for ChangeRow {
     }
 }
 
+/// Whether the changes that were written to this folder hold a regression.
+pub(super) fn any_regression(folder: &Path) -> Result<bool> {
+    #[derive(Deserialize)]
+    struct Verdict {
+        regression: bool,
+    }
+    any_row(&folder.join(ChangeRow::FILE), &["regression"], |row: Verdict| row.regression)
+}
+
 impl Diff<'_> {
     /// Writes every change, and holds those of one sweep at a time.
     pub fn write(&self, folder: &Path) -> Result<()> {
@@ -68,7 +77,7 @@ impl Diff<'_> {
             op: sweep.label.op.clone(),
             format: sweep.label.format.clone(),
             change: change.kind,
-            regression: change.kind.is_regression(),
+            regression: change.regresses,
             scope: "sweep".into(),
             first_input: ABSENT,
             last_input: ABSENT,

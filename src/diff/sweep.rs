@@ -1,11 +1,11 @@
 //! Compares one sweep of the old run with its partner in the new one.
 
-use super::{Change, ChangeKind, Scope, inputs};
+use super::{Change, ChangeKind, Gate, Scope, gate, inputs};
 use crate::report::{Label, Setting, SettingChange, Status, SweepResult};
 
 /// Lists the changes to the whole sweep, if any, and then those of its inputs in rising order.
-pub fn compare(label: &Label, old: Option<&SweepResult>, new: Option<&SweepResult>) -> Vec<Change> {
-    let of_whole = |kind| Change { kind, scope: Scope::Sweep };
+pub fn compare(label: &Label, old: Option<&SweepResult>, new: Option<&SweepResult>, gate: Gate) -> Vec<Change> {
+    let of_whole = |kind: ChangeKind| Change { kind, scope: Scope::Sweep, regresses: kind.is_for_the_worse() };
     let mut changes: Vec<Change> = status_change(old, new).map(of_whole).into_iter().collect();
     // A formula that leaves some inputs undecided has still judged the rest.
     let judged = |sweep: &&SweepResult| sweep.status().is_judged() || sweep.stop.is_none() && label.signature.is_some();
@@ -14,7 +14,10 @@ pub fn compare(label: &Label, old: Option<&SweepResult>, new: Option<&SweepResul
         if new.findings.tally.counts.inputs < old.findings.tally.counts.inputs {
             changes.insert(0, of_whole(ChangeKind::Vanished));
         }
-        changes.extend(inputs::compare(label, &old.findings.tally, &new.findings.tally));
+        if gate == Gate::Failures && gate::has_greater_error(label, &old.findings.tally, &new.findings.tally) {
+            changes.push(of_whole(ChangeKind::Worse));
+        }
+        changes.extend(inputs::compare(label, &old.findings.tally, &new.findings.tally, gate));
     }
     changes
 }

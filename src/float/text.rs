@@ -58,18 +58,22 @@ impl Format {
         format!("0x{bits:0width$x}", width = self.hex_digits())
     }
 
-    /// The bits in hex, then the shortest decimal of at least five digits that reads back as them.
+    /// The bits in hex, and then their [decimal](Format::decimal).
     pub fn show(self, bits: u64) -> String {
-        if self == BOOL {
-            return bits.to_string();
-        }
-        if !self.is_float() {
-            return format!("{} ({})", self.hex(bits), self.decode(bits));
-        }
+        if self == BOOL { bits.to_string() } else { format!("{} ({})", self.hex(bits), self.decimal(bits)) }
+    }
+
+    /// The shortest decimal of at least five digits that reads back as these bits. Every digit of it is true.
+    pub fn decimal(self, bits: u64) -> String {
         let value = self.decode(bits);
+        if !self.is_float() {
+            return value.to_string();
+        }
         let mut shortened = (4..17).filter_map(|places| format!("{value:.places$e}").parse::<f64>().ok());
         let short = shortened.find(|&short| self.round(short) == bits).unwrap_or(value);
-        format!("{} ({short:?})", self.hex(bits))
+        // Below 1e16 a number is written without an exponent, so a shortened whole one would be padded with false zeros.
+        let is_padded = short.fract() == 0.0 && short.abs() < 1e16;
+        format!("{:?}", if is_padded { value } else { short })
     }
 }
 

@@ -37,7 +37,17 @@ pub struct Matrix<'a> {
     pub rule: RuleChoice,
     /// Who promises the tolerance.
     pub source: String,
+    /// The suite's waivers, which any matrix may use.
     pub waivers: &'a [WaiverEntry],
+    pub own_waivers: OwnWaivers,
+}
+
+/// The waivers that `--waive` gives to one matrix alone.
+#[derive(Clone, Default)]
+pub struct OwnWaivers {
+    /// The place of the first among all waivers of the run.
+    pub first_index: usize,
+    pub entries: Vec<WaiverEntry>,
 }
 
 #[derive(Clone, Default)]

@@ -15,5 +15,5 @@ mod waiver;
 
 pub use checks::Checks;
 pub use contract::{Module, Sweep, Sweeps};
-pub use matrix::{Matrix, RuleChoice};
+pub use matrix::{Matrix, OwnWaivers, RuleChoice};
 pub use waiver::WaiverEntry;

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_with::{OneOrMany, serde_as};
 
+use super::Matrix;
 use crate::choice::AnyCase;
 use crate::float::{Direction, Format};
 use crate::names::{Kind, tidy};
@@ -17,6 +18,7 @@ use crate::{Error, Result, shell};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct WaiverEntry {
+    /// It is empty for a waiver from `--waive`, which is for every op of its entry.
     pub op: String,
     pub format: Option<String>,
     pub to: Option<String>,
@@ -38,6 +40,26 @@ pub struct WaiverEntry {
 }
 
 impl WaiverEntry {
+    /// Reads `CLASS` or `CLASS:RANGE`.
+    pub fn of_option(text: &str) -> Result<Self> {
+        let (class, range) = text.split_once(':').map_or((text, None), |(class, range)| (class, Some(range)));
+        let waiver = Self {
+            op: String::new(),
+            format: None,
+            to: None,
+            rounding: None,
+            subject: None,
+            against: None,
+            flags: None,
+            range: range.map(str::parse).transpose()?,
+            class: Class::named(class)?,
+            max_steps: None,
+            reason: "given with --waive".into(),
+            optional: false,
+        };
+        waiver.check().map(|()| waiver)
+    }
+
     /// The same waiver, with our names for those that were typed. `defined` has the names of the suite's formulas.
     pub fn with_canonical_names(mut self, defined: &[String]) -> Self {
         let is_defined = defined.contains(&self.op);
@@ -55,8 +77,8 @@ impl WaiverEntry {
     pub fn check(&self) -> Result<()> {
         self.format.iter().chain(&self.to).try_for_each(|name| Format::named(name).map(drop))?;
         self.reference()?;
+        self.class.waivable()?;
         let refusal = match self.class {
-            Class::Within | Class::Unwritten | Class::Overrun => format!("the class `{}` cannot be waived", self.class),
             Class::Nan if self.max_steps.is_some() => {
                 "`max_steps` cannot narrow the class nan, which has no distance".into()
             }
@@ -88,7 +110,7 @@ impl WaiverEntry {
             Some([]) => built_with.is_empty(),
             Some(flags) => flags.iter().all(|flag| built_with.contains(flag)),
         };
-        Ok(self.op == label.op
+        Ok((self.op.is_empty() || self.op == label.op)
             && allows(self.format.as_deref(), function.format.name)
             && allows(self.to.as_deref(), function.to.name)
             && self.rounding.is_none_or(|direction| direction == function.rounding.direction)
@@ -99,14 +121,10 @@ impl WaiverEntry {
 }
 
 /// The waivers of the sweep that has this label, and whose subject is built with these options.
-pub fn waivers_for(
-    entries: &[WaiverEntry],
-    label: &Label,
-    function: Function,
-    options: &Options,
-) -> Result<Vec<Waiver>> {
+pub fn waivers_for(matrix: &Matrix, label: &Label, function: Function, options: &Options) -> Result<Vec<Waiver>> {
     let mut waivers = Vec::new();
-    for (index, entry) in entries.iter().enumerate() {
+    let own = (matrix.own_waivers.first_index..).zip(&matrix.own_waivers.entries);
+    for (index, entry) in matrix.waivers.iter().enumerate().chain(own) {
         if entry.applies(label, function, options)? {
             let inputs = Domain::whole(function, entry.range.as_ref(), u64::MAX)?;
             waivers.push(Waiver { index, inputs, class: entry.class, max_steps: entry.max_steps });

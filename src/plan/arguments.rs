@@ -75,7 +75,7 @@ pub struct What {
     /// An op of your own, as a formula in x: 'x * sigmoid(1.702 * x)'; --op then only names it
     #[arg(long, value_name = "FORMULA", allow_hyphen_values = true)]
     pub define: Option<String>,
-    /// Only these inputs: LOW..HIGH, in decimal or hex bits, or a=LOW..HIGH,b=LOW..HIGH
+    /// Only these inputs: finite, LOW..HIGH, in decimal or hex bits, or a=LOW..HIGH,b=LOW..HIGH
     #[arg(long, allow_hyphen_values = true)]
     pub range: Option<InputRange>,
     /// Item sizes in bytes for the vsmem module, such as 1,8,380..390
@@ -140,9 +140,19 @@ pub struct Judging {
     /// The tolerance, in representable values [default: 1, or 0 for ops that select or round]
     #[arg(long, value_name = "N")]
     pub ulp: Option<u32>,
+    /// In place of --ulp: the greatest error against the true value, such as 0.51
+    #[arg(long, value_name = "X")]
+    pub max_ulp: Option<f64>,
     /// An absolute tolerance: finite results this close to the reference pass too
     #[arg(long, value_name = "DISTANCE")]
     pub atol: Option<f64>,
+    /// A relative tolerance: finite results within atol + rtol * |reference| pass too
+    #[arg(long, value_name = "R")]
+    pub rtol: Option<f64>,
+    /// Whether +0 and -0 differ [default: sign]
+    #[arg(long, value_parser = choice::<Zero>())]
+    #[serde_as(as = "Option<AnyCase>")]
+    pub zero: Option<Zero>,
     /// Which NaNs match [default: any]
     #[arg(long, value_parser = choice::<Nan>())]
     #[serde_as(as = "Option<AnyCase>")]
@@ -150,6 +160,19 @@ pub struct Judging {
     /// Accept subnormal inputs read as zero, and subnormal results flushed
     #[arg(long)]
     pub ftz: bool,
+    /// Count the failures of a class, and let them pass: nan, or inf:a=-inf..-89; may be repeated
+    #[arg(long, value_name = "CLASS[:RANGE]")]
+    #[serde_as(as = "OneOrMany<_>")]
+    pub waive: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Zero {
+    /// They differ
+    Sign,
+    /// They are the same
+    Any,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
@@ -186,6 +209,11 @@ pub struct Given {
 }
 
 impl Arguments {
+    pub fn is_empty(&self) -> bool {
+        let names = [&self.what.module, &self.what.op, &self.what.format, &self.subjects.on];
+        names.iter().all(|names| names.is_empty()) && self.given().is_empty()
+    }
+
     /// The options that were given, but for those that every module reads. Each field is named here, so that a new one
     /// cannot be forgotten.
     pub fn given(&self) -> Vec<Given> {
@@ -193,7 +221,7 @@ impl Arguments {
         let Subjects { on: _, layouts } = &self.subjects;
         let PythonOptions { device, framework, shape } = &self.python;
         let Compiling { flag, include, include_dir, macros, arch, launch } = &self.compiling;
-        let Judging { against, ulp, atol, nan, ftz } = &self.judging;
+        let Judging { against, ulp, max_ulp, atol, rtol, zero, nan, ftz, waive } = &self.judging;
         let InSuite { flag_sets, tolerance, source: _, optional: _ } = &self.in_suite;
         let options = [
             ("to", Setting::Function, !to.is_empty()),
@@ -218,6 +246,10 @@ impl Arguments {
             ("ulp", Setting::Rule, ulp.is_some()),
             ("tolerance", Setting::Rule, !tolerance.is_empty()),
             ("atol", Setting::Rule, atol.is_some()),
+            ("max-ulp", Setting::Rule, max_ulp.is_some()),
+            ("rtol", Setting::Rule, rtol.is_some()),
+            ("zero", Setting::Rule, zero.is_some()),
+            ("waive", Setting::Rule, !waive.is_empty()),
             ("nan", Setting::Rule, nan.is_some()),
             ("ftz", Setting::Rule, *ftz),
         ];

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::arguments::{Given, Nan};
+use super::arguments::{Given, Nan, Zero};
 use super::filter::Filter;
 use super::{Arguments, MODULES};
 use crate::float::Format;
-use crate::modules::{Matrix, Module, RuleChoice};
+use crate::modules::{Matrix, Module, OwnWaivers, RuleChoice, WaiverEntry};
 use crate::names::{Kind, tidy};
 use crate::subject::{CompilerOptions, GpuOptions, Options, Subject};
 use crate::sweep::Rule;
@@ -83,11 +83,15 @@ impl Entry {
         };
         let rule = Rule {
             tolerance: 0,
+            max_ulp: judging.max_ulp,
             atol: judging.atol,
+            rtol: judging.rtol,
+            zero_any: judging.zero == Some(Zero::Any),
             nan_bits: judging.nan == Some(Nan::Bits),
             ftz: judging.ftz,
             against_subject: against.is_some(),
         };
+        rule.refuse_both(judging.ulp.is_some() || !in_suite.tolerance.is_empty())?;
         Ok(Matrix {
             ops: typed_ops.iter().map(op_name).collect(),
             formats: list(&what.format, Format::canonical_name),
@@ -118,7 +122,13 @@ impl Entry {
             },
             source: in_suite.source.clone(),
             waivers: &[],
+            own_waivers: OwnWaivers { first_index: 0, entries: self.own_waivers()? },
         })
+    }
+
+    /// What `--waive` gives.
+    pub(super) fn own_waivers(&self) -> Result<Vec<WaiverEntry>> {
+        self.arguments.judging.waive.iter().map(|text| WaiverEntry::of_option(text)).collect()
     }
 
     /// The subjects that were named in any way, spelled as `--on` takes them.

@@ -27,6 +27,8 @@ pub struct Planned {
     pub sweep: Box<dyn Sweep>,
     /// Whether to skip it, rather than stop, on a machine that lacks what it needs.
     pub optional: bool,
+    /// Whether its entry has `waive`, which its label does not tell.
+    has_own_waivers: bool,
 }
 
 impl Request {
@@ -38,15 +40,21 @@ impl Request {
         let beside = &self.beside_suite.arguments;
         let mut plan: Vec<Planned> = Vec::new();
         let mut places = HashMap::new();
+        let mut first_own_waiver = self.waivers.len();
         for entry in &self.entries {
             let Arguments { subjects, own_subjects, in_suite, .. } = &entry.arguments;
             let names_subjects = !subjects.on.is_empty() || own_subjects.given().next().is_some();
             let optional = beside.subjects.on.is_empty() && (in_suite.optional || !names_subjects);
-            for sweep in self.sweeps_of(entry).map_err(|error| entry.locate(error))? {
+            let sweeps = self.sweeps_of(entry, first_own_waiver).map_err(|error| entry.locate(error))?;
+            let has_own_waivers = !entry.arguments.judging.waive.is_empty();
+            first_own_waiver += entry.arguments.judging.waive.len();
+            for sweep in sweeps {
                 let label = sweep.label();
                 match *places.entry(label.sweep.clone()).or_insert(plan.len()) {
-                    place if place == plan.len() => plan.push(Planned { sweep, optional }),
-                    place if plan[place].sweep.label() == label => plan[place].optional &= optional,
+                    place if place == plan.len() => plan.push(Planned { sweep, optional, has_own_waivers }),
+                    place if plan[place].sweep.label() == label && !has_own_waivers && !plan[place].has_own_waivers => {
+                        plan[place].optional &= optional
+                    }
                     _ => {
                         let hint = "a name holds neither the tolerance, the rule nor a file's folder";
                         let clash = format!("the sweep {} is defined twice, in different ways; {hint}", label.sweep);
@@ -69,9 +77,16 @@ impl Request {
         Ok(Filter::of(&self.beside_suite.unchecked_matrices()?[0], modules))
     }
 
-    pub(super) fn sweeps_of(&self, entry: &Entry) -> Result<Sweeps> {
+    /// The suite's waivers, and then those of each entry. A sweep counts what they cover by their places here.
+    pub fn all_waivers(&self) -> Result<Vec<WaiverEntry>> {
+        let own = self.entries.iter().map(Entry::own_waivers).collect::<Result<Vec<_>>>()?;
+        Ok([self.waivers.clone(), own.concat()].concat())
+    }
+
+    pub(super) fn sweeps_of(&self, entry: &Entry, first_own_waiver: usize) -> Result<Sweeps> {
         let modules = entry.modules()?;
-        let matrices = entry.matrices()?;
+        let mut matrices = entry.matrices()?;
+        matrices.iter_mut().for_each(|matrix| matrix.own_waivers.first_index = first_own_waiver);
         let mut all = Sweeps::new();
         for matrix in &matrices {
             let mut sweeps = Sweeps::new();

@@ -104,7 +104,7 @@ impl<'a> Reader<'a> {
             request.waivers.push(waiver.map_err(|error| self.locate(start, error))?);
         }
         for (entry, keys) in request.entries.iter().zip(&file.sweep) {
-            request.sweeps_of(entry).map_err(|error| self.locate(keys.span().start, error))?;
+            request.sweeps_of(entry, 0).map_err(|error| self.locate(keys.span().start, error))?;
         }
         Ok(request)
     }

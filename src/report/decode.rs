@@ -23,6 +23,17 @@ pub fn read_table<T: DeserializeOwned>(path: &Path) -> Result<Vec<T>> {
     ParquetFile::open(path)?.rows()
 }
 
+/// Whether any row passes `test`. Only these columns are decoded, and `T` may name no others.
+pub fn any_row<T: DeserializeOwned>(path: &Path, columns: &[&str], test: impl Fn(T) -> bool) -> Result<bool> {
+    let mut cursor = ParquetFile::open(path)?.cursor()?.only_columns(columns);
+    while let Some(row) = cursor.next_row()? {
+        if test(row) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
 /// The bytes of a Parquet file, which match its checksum if it has one. A clone shares them.
 #[derive(Clone)]
 pub(super) struct ParquetFile {

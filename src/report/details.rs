@@ -8,15 +8,17 @@ use serde::Deserialize;
 use super::SweepResult;
 use super::decode::Cursor;
 use super::files::{Disagreement, ReportFiles};
-use super::rows::{DetailRow, MismatchRow, OutcomeRow, RegionRow, TileRow};
+use super::rows::{DetailRow, HistogramRow, MismatchRow, OutcomeRow, RegionRow, TileRow};
 use crate::Result;
 
-/// The four files of details, with an index of where each sweep's rows lie.
+/// The files of details, with an index of where each sweep's rows lie.
 pub(super) struct Details {
     mismatches: IndexedFile<MismatchRow>,
     tiles: IndexedFile<TileRow>,
     regions: IndexedFile<RegionRow>,
     outcomes: IndexedFile<OutcomeRow>,
+    /// Schema version 1 has none.
+    histogram: Option<IndexedFile<HistogramRow>>,
 }
 
 impl Details {
@@ -27,6 +29,7 @@ impl Details {
             tiles: IndexedFile::new(files, sweeps)?,
             regions: IndexedFile::new(files, sweeps)?,
             outcomes: IndexedFile::new(files, sweeps)?,
+            histogram: files.has_checksums.then(|| IndexedFile::new(files, sweeps)).transpose()?,
         })
     }
 
@@ -36,6 +39,7 @@ impl Details {
         self.mismatches.add_rows(files, place, sweep)?;
         self.tiles.add_rows(files, place, sweep)?;
         self.regions.add_rows(files, place, sweep)?;
+        self.histogram.iter_mut().try_for_each(|file| file.add_rows(files, place, sweep))?;
         self.outcomes.add_rows(files, place, sweep)
     }
 }

@@ -4,7 +4,7 @@ use std::fs::{self, File, TryLockError};
 use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 
-use super::rows::{LoadedRow, MismatchRow, OutcomeRow, RegionRow, TileRow, WaiverRow};
+use super::rows::{HistogramRow, LoadedRow, MismatchRow, OutcomeRow, RegionRow, TileRow, WaiverRow};
 use super::{Report, Row, Run, SummaryRow, write_table};
 use crate::{Error, Result};
 
@@ -38,10 +38,7 @@ impl Report {
             write_table(folder, [self.run.clone()])?;
         }
         let id = &self.run.run_id;
-        let mismatches = self
-            .sweeps
-            .iter()
-            .flat_map(|sweep| sweep.findings.tally.rows.iter().map(|row| MismatchRow::new(id, &sweep.label, row)));
+        let mismatches = self.sweeps.iter().flat_map(|sweep| MismatchRow::of_sweep(id, sweep));
         let tiles = self
             .sweeps
             .iter()
@@ -58,6 +55,7 @@ impl Report {
         write_table(folder, tiles)?;
         write_table(folder, regions)?;
         write_table(folder, outcomes)?;
+        write_table(folder, self.sweeps.iter().flat_map(|sweep| HistogramRow::of_sweep(id, sweep)))?;
         write_table(folder, waivers)?;
         write_table(folder, self.loaded.iter().map(|loaded| LoadedRow { run_id: id.clone(), loaded: loaded.clone() }))?;
         write_table(folder, self.summary())?;

@@ -3,6 +3,7 @@
 //! A [`Report`] is in memory with all its rows. A [`StoredReport`] fetches them one sweep at a time. Code that only
 //! reads takes either, as a [`ReportSource`].
 
+mod brief;
 mod checksum;
 mod decode;
 mod details;
@@ -22,7 +23,8 @@ mod waiver;
 
 use serde::{Deserialize, Serialize};
 
-pub use decode::read_table;
+pub use brief::Brief;
+pub use decode::{any_row, read_table};
 pub use environment::{Environment, Setting, SettingChange};
 pub use findings::{Findings, Outcome};
 pub use folder::{claim_folder, new_run_id};
@@ -124,7 +126,8 @@ impl Report {
     /// The waivers that covered nothing. One shard cannot tell, nor can a run in which the op's sweeps have no verdict.
     pub fn stale_waivers(&self) -> impl Iterator<Item = &WaiverUse> {
         let untried = |waiver: &WaiverUse| {
-            let mut sweeps = self.sweeps.iter().filter(|sweep| sweep.label.op == waiver.op).peekable();
+            let mut sweeps =
+                self.sweeps.iter().filter(|sweep| waiver.op.is_empty() || sweep.label.op == waiver.op).peekable();
             sweeps.peek().is_some() && sweeps.all(|sweep| sweep.stop.is_some())
         };
         let can_tell = self.run.complete && self.run.shards == 1;

@@ -9,12 +9,14 @@ use std::path::Path;
 
 use super::details::Details;
 use super::files::ReportFiles;
-use super::rows::{LoadedRow, MismatchRow, OutcomeRow, RegionRow, TileRow, WaiverRow};
+use super::rows::{HistogramRow, LoadedRow, MismatchRow, OutcomeRow, RegionRow, TileRow, WaiverRow};
 use super::{LoadedSet, Report, ReportSource, Row, Run, SummaryRow, SweepResult, version1};
 use crate::{Error, Result};
 
 /// The files beside the run and the summary that every schema version has.
 const DETAIL_FILES: [&str; 5] = [MismatchRow::FILE, TileRow::FILE, RegionRow::FILE, OutcomeRow::FILE, WaiverRow::FILE];
+/// The files that schema version 1 lacks.
+const LATER_FILES: [&str; 2] = [LoadedRow::FILE, HistogramRow::FILE];
 
 impl Report {
     /// Reads a report with all its rows, and checks that its files are whole and belong together.
@@ -69,7 +71,7 @@ impl StoredReport {
         };
         // A run that broke off while it wrote may have details that are newer than its summary.
         if !report.run.complete {
-            for name in DETAIL_FILES.into_iter().chain(files.has_checksums.then_some(LoadedRow::FILE)) {
+            for name in DETAIL_FILES.into_iter().chain(LATER_FILES.into_iter().filter(|_| files.has_checksums)) {
                 files.file(name)?;
             }
             return Ok(Self { files, summary: report.summary().collect(), report, details: None });
@@ -141,6 +143,14 @@ fn check_sweep(files: &ReportFiles, sweep: &SweepResult, stored: &SummaryRow) ->
     let counted = || format!("the {differing} differences that summary.parquet counts in {}", sweep.label.sweep);
     if tally.tiles.iter().map(|tile| u128::from(tile.differing)).sum::<u128>() != u128::from(differing) {
         return Err(files.miscounted(TileRow::FILE, &counted()));
+    }
+    for (profile, operand) in
+        tally.profile.iter().flat_map(|profile| (0..sweep.label.arity()).map(move |at| (profile, at)))
+    {
+        let bins = profile.histogram.iter().filter(|(bin, _)| u32::from(bin.operand) == operand);
+        if bins.map(|(_, own)| u128::from(own.count)).sum::<u128>() != u128::from(differing) {
+            return Err(files.miscounted(HistogramRow::FILE, &counted()));
+        }
     }
     let rows = tally.rows.len() as u64;
     let has_its_rows = if stored.measures.truncated { rows > 0 } else { rows == differing };

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Findings, Label};
+use super::{Findings, Label, Reference};
+use crate::shell;
 use crate::sweep::Tally;
 
 /// A sweep's verdict. The variants run from the worst to the best, which is the order in which they are shown.
@@ -76,6 +77,16 @@ impl SweepResult {
             None if counts.differing > 0 => Status::Within,
             None => Status::Pass,
         }
+    }
+
+    /// The options under which a whole numeric sweep that fails would pass, as they are typed.
+    pub fn would_pass(&self) -> Option<String> {
+        let Label { numeric, signature, tiles, reference, .. } = &self.label;
+        let numeric = numeric.as_ref().filter(|_| self.stop.is_none() && self.tiles == (0..*tiles))?;
+        // All of fma takes no limit on its last operand.
+        let may_add_range = numeric.range.is_none() && *reference != Reference::Filtered;
+        let options = self.findings.tally.would_pass((*signature)?, numeric.rule, may_add_range);
+        (!options.is_empty()).then(|| shell::options(options))
     }
 
     pub fn reason(&self) -> &str {

@@ -8,8 +8,8 @@ use crate::Result;
 pub trait ReportSource {
     /// The report with all its counts and verdicts, but perhaps without its tiles, regions and outcomes.
     ///
-    /// Of each sweep's rows it has at least the worst, the worst that was waived, and those with the most steps and
-    /// the greatest error. That is all that the closing table shows.
+    /// Of each sweep's rows it has at least the worst of each class that fails, the worst of all, the worst that was
+    /// waived, and those with the most steps and the greatest error. It has the histogram of a sweep that fails. That is all that the closing table shows.
     fn outline(&self) -> &Report;
 
     /// The sweep at this place in the outline, with all that the report holds of it.
@@ -40,6 +40,7 @@ impl SweepResult {
         self.findings.tally.tiles = Vec::new();
         self.findings.tally.regions.clear();
         self.findings.outcomes = Vec::new();
+        self.findings.tally.profile.iter_mut().for_each(|profile| profile.histogram.clear());
     }
 
     /// Keeps only what [`ReportSource::outline`] promises.
@@ -50,10 +51,13 @@ impl SweepResult {
         let furthest = tally.rows.iter().find(|row| row.verdict.steps == max_steps);
         let loosest = tally.rows.iter().find(|row| row.verdict.ulp.to_bits() == max_ulp.to_bits());
         let shown = [tally.worst(), tally.worst_waived(), furthest, loosest];
-        let mut rows: Vec<_> = shown.into_iter().flatten().cloned().collect();
+        let of_classes = tally.faults(None).into_iter().map(|fault| fault.worst);
+        let mut rows: Vec<_> = shown.into_iter().flatten().chain(of_classes).cloned().collect();
         rows.sort_by_key(|row| row.input);
         rows.dedup();
+        let profile = tally.profile.clone().filter(|_| tally.counts.failing > 0);
         self.drop_details();
         self.findings.tally.rows = rows;
+        self.findings.tally.profile = profile.or(self.findings.tally.profile.take());
     }
 }

@@ -86,7 +86,7 @@ impl Job {
             command: self.command.clone(),
             shard: self.shard.index,
             shards: self.shard.count,
-            plan_hash: plan_hash(plan.iter().map(|planned| planned.sweep.label()), &self.request.waivers),
+            plan_hash: plan_hash(plan.iter().map(|planned| planned.sweep.label()), &self.request.all_waivers()?),
             plan_sweeps: plan.len() as u64,
             ..Run::default()
         };
@@ -181,7 +181,7 @@ impl Job {
                 Err(_) => {}
             }
         }
-        let mut waivers: Vec<WaiverUse> = self.request.waivers.iter().map(WaiverUse::from).collect();
+        let mut waivers: Vec<WaiverUse> = self.request.all_waivers()?.iter().map(WaiverUse::from).collect();
         for Planned { sweep, .. } in plan {
             let known = sweep.known_fault().map(|reason| WaiverUse::known_fault(sweep.label(), reason));
             waivers.extend(known.filter(|known| !waivers.contains(known)));

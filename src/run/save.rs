@@ -5,7 +5,10 @@ use std::path::Path;
 use crate::backend::{Backend, Needs, Setup};
 use crate::modules::numeric;
 use crate::reference::Evaluator;
-use crate::report::{Label, LoadedSet, Reference, Report, Run, SCHEMA_VERSION, SweepResult, claim_folder, new_run_id};
+use crate::report::{
+    Label, LoadedSet, Reference, Report, Run, SCHEMA_VERSION, SweepResult, WaiverUse, claim_folder, new_run_id,
+};
+use crate::sweep::Waiver;
 use crate::verify::Swept;
 use crate::{Error, Outcome, Result};
 
@@ -40,11 +43,18 @@ impl Outcome {
             environment: super::probe(Backend::new(Setup::default()), Needs::Nothing, false)?,
         };
         let _lock = claim_folder(folder.as_ref(), false)?;
-        Report { run, sweeps: vec![sweep], waivers: Vec::new(), loaded: LoadedSet::new() }.write(folder.as_ref())
+        let used = |(waiver, range): (&Waiver, &String)| WaiverUse {
+            class: waiver.class,
+            range: range.clone(),
+            ..WaiverUse::known_fault(&sweep.label, "given in Rust")
+        };
+        let mut waivers: Vec<WaiverUse> = swept.judge.waivers.iter().zip(&swept.waived_ranges).map(used).collect();
+        WaiverUse::credit(&mut waivers, &sweep);
+        Report { run, sweeps: vec![sweep], waivers, loaded: LoadedSet::new() }.write(folder.as_ref())
     }
 }
 
-fn sweep_result(Swept { subject, judge, range, domain, tally, seconds }: &Swept) -> SweepResult {
+fn sweep_result(Swept { subject, judge, range, domain, tally, seconds, .. }: &Swept) -> SweepResult {
     let reference = match judge.function.op.reference {
         Evaluator::Defined(definition) => Reference::Formula(definition.text().into()),
         _ => Reference::Exact,

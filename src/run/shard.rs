@@ -11,6 +11,8 @@ pub struct Shard {
 }
 
 impl Shard {
+    pub const WHOLE: Self = Self { index: 1, count: 1 };
+
     /// This shard's tiles of the sweep at `position`. Each sweep is cut into `count` runs, and the runs are
     /// dealt from a different shard each time, which spreads one-tile sweeps and slow ranges alike.
     pub fn share(self, position: u64, tiles: u64) -> Range<u64> {

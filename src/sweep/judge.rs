@@ -56,10 +56,18 @@ impl Judge {
             Class::Inf => (format.steps(got, want) as i64, f64::INFINITY),
             _ => (format.steps(got, want) as i64, format.ulps(format.decode(got), origin)),
         };
-        if self.rule.ftz && class != Class::Within && self.flushing_explains(operands, got, want) {
+        if self.is_near_enough(class, ulp)
+            || self.rule.ftz && class != Class::Within && self.flushing_explains(operands, got, want)
+        {
             class = Class::Within;
         }
         Some(Verdict { class, steps, ulp, waived: self.waiver(operands, class, steps).is_some() })
+    }
+
+    /// Whether `--max-ulp` lets a difference pass. Like a tolerance in steps, it never passes a wrong sign.
+    #[inline(always)]
+    fn is_near_enough(&self, class: Class, ulp: f64) -> bool {
+        class <= Class::Flush && self.rule.max_ulp.is_some_and(|most| ulp <= most)
     }
 
     /// The index of the first waiver that covers a difference of this class and size at this input.
@@ -96,11 +104,10 @@ impl Judge {
         let format = self.function.to;
         let truth = self.function.truth(operands);
         let rule = Rule { nan_bits: false, ..self.rule };
+        let ulp = format.ulps(format.decode(bits), truth.value);
+        let is_allowed = |class: Class| class == Class::Within || self.is_near_enough(class, ulp);
         truth.either_zero && format.magnitude(bits) == 0
-            || self
-                .function
-                .decide(truth)
-                .is_some_and(|want| rule.classify(format, bits, want).is_none_or(|c| c == Class::Within))
+            || self.function.decide(truth).is_some_and(|want| rule.classify(format, bits, want).is_none_or(is_allowed))
     }
 
     /// Tries each choice of which subnormal operands were read as zero, with the result flushed or not.
@@ -115,7 +122,9 @@ impl Judge {
                 });
             let value = self.function.truth(read).value;
             let tiny = result.is_float() && value.abs() < power_of_two(result.min_exponent());
-            tiny && bits == result.round(0f64.copysign(value)) || read != *operands && self.passes(read, bits)
+            let is_its_zero =
+                bits == result.round(0f64.copysign(value)) || self.rule.zero_any && result.magnitude(bits) == 0;
+            tiny && is_its_zero || read != *operands && self.passes(read, bits)
         })
     }
 }

@@ -3,16 +3,22 @@
 //! A [`Source`] gives results for the inputs of a [`Domain`]. The [`Engine`] streams them past the reference, a [`Judge`]
 //! gives each difference its [`Verdict`] by a [`Rule`], and all of that adds up to a [`Tally`].
 
+mod advice;
 pub mod arrays;
+mod binade;
 mod bulk;
 mod checker;
 mod chunk;
 mod describe;
 mod domain;
 mod engine;
+mod faults;
 mod further;
+mod intervals;
 mod judge;
+mod kept;
 mod placed;
+mod profile;
 mod range;
 mod recorder;
 mod region;
@@ -21,16 +27,21 @@ mod sides;
 mod source;
 mod tally;
 
+pub use binade::{Binade, StepBucket};
 pub use describe::{describe_operands, describe_value};
 pub use domain::Domain;
 pub use engine::{Engine, Evaluation, Progress};
+pub use faults::Fault;
 pub use further::{Answer, Further, Placement};
+pub use intervals::Interval;
 pub use judge::{Judge, Waiver};
+pub use kept::{KeptAs, Quota};
 pub use placed::only_in;
+pub use profile::{Bin, BinCount, Distances, Profile, Sort};
 pub use range::InputRange;
 pub use recorder::Recorder;
 pub use region::{Corner, REGION_BITS, Region};
 pub use rule::{Class, Rule};
 pub use sides::Sides;
 pub use source::{Direct, Results, Slot, Source};
-pub use tally::{Counts, Mismatch, Tally, Tile, Verdict, WaiverHits};
+pub use tally::{Counts, Mismatch, Severity, Tally, Tile, Verdict, WaiverHits};

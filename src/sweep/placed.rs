@@ -1,5 +1,6 @@
 //! Judges one input by the worst of its placements.
 
+use super::profile::Batch;
 use super::recorder::fingerprint;
 use super::{Answer, Class, Corner, Further, Judge, Mismatch, Recorder, Region, Verdict};
 use crate::hash::mix;
@@ -81,6 +82,7 @@ impl Places {
         };
         let row = || Mismatch { input, operands, got, want, verdict, uneven, detail: detail() };
         recorder.record(input, digest, verdict, uneven, row);
+        recorder.record_batch(function, Batch::of_one(function.to, operands, verdict, got, want));
         recorder.record_region(Corner::of(function, input), Region { differing: 1, failing: verdict.fails().into() });
         if verdict.waived
             && let Some(index) = judge.waiver(&operands, verdict.class, verdict.steps)

@@ -8,7 +8,7 @@ use crate::float::Format;
 use crate::reference::Function;
 use crate::{Error, Result};
 
-/// Limits on the operands, as the user wrote them: `-10..10`, `0x3c00..0x3fff`, `a=0..,b=1..2`.
+/// Limits on the operands, as the user wrote them: `-10..10`, `0x3c00..0x3fff`, `a=0..,b=1..2`, `finite`.
 ///
 /// Both ends are included. Decimal ends bound the value, and leave out NaNs; hex ends bound the bit
 /// pattern. A limit that names no operand holds for each.
@@ -49,6 +49,9 @@ enum Limit {
 
 impl Limit {
     fn parse(text: &str) -> Option<Self> {
+        if text.trim().eq_ignore_ascii_case("finite") {
+            return Some(Self::Values(f64::MIN, f64::MAX));
+        }
         let (low, high) = text.split_once("..=").or_else(|| text.split_once("..")).unwrap_or((text, text));
         let low = low.trim().to_lowercase();
         let high = high.trim().to_lowercase();
@@ -127,7 +130,7 @@ impl std::str::FromStr for InputRange {
         };
         let limits = limits.filter(distinct).ok_or_else(|| {
             Error::Usage(format!(
-                "`{text}` is not a range; write LOW..HIGH in decimal or in hex bits, or one for each operand, as in a=0..1,b=2..4"
+                "`{text}` is not a range; write `finite`, or LOW..HIGH in decimal or in hex bits, or one for each operand, as in a=0..1,b=2..4"
             ))
         })?;
         Ok(Self { text: text.replace(' ', ""), limits })

@@ -2,9 +2,11 @@
 
 use std::ops::Range;
 
-use super::tally::{Bars, row_limit, trim};
-use super::{Class, Corner, Mismatch, Region, Tally, Tile, Verdict, WaiverHits};
+use super::kept::Bars;
+use super::profile::{Batch, Profiler};
+use super::{Class, Corner, Mismatch, Quota, Region, Tally, Tile, Verdict, WaiverHits};
 use crate::hash::mix;
+use crate::reference::Function;
 
 /// One placement's result, for the digest.
 #[inline(always)]
@@ -18,16 +20,24 @@ pub(super) fn digest_term(input: u64, results: u64) -> u64 {
     mix(input.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ results)
 }
 
+/// What an input that fails adds to its tile's digest of failures.
+#[inline(always)]
+pub(super) fn failing_term(input: u64) -> u64 {
+    mix(!input)
+}
+
 /// Differences whose rows would not be kept.
 pub(super) struct Bulk {
     pub within: u64,
     pub ulp: u64,
     pub digest: u64,
+    pub failing_digest: u64,
 }
 
-/// What a difference must exceed for its row to be kept.
+/// A row is kept if its difference exceeds this, or if its ticket does not.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Bar {
+pub(super) struct Threshold {
+    pub ticket: u64,
     pub steps: i64,
     pub ulp: f64,
 }
@@ -42,6 +52,7 @@ pub struct Recorder {
     trim_at: usize,
     /// The counts of every region by its index, or empty until one has any.
     regions: Vec<Region>,
+    profiler: Option<Profiler>,
 }
 
 impl Recorder {
@@ -51,10 +62,11 @@ impl Recorder {
             tally: Tally::default(),
             tile: Tile::default(),
             planned,
-            bars: Bars::default(),
+            bars: Bars::OPEN,
             max_ulp: -1.0,
-            trim_at: 2 * row_limit(planned),
+            trim_at: 2 * Quota::of(planned).worst,
             regions: Vec::new(),
+            profiler: None,
         }
     }
 
@@ -89,21 +101,33 @@ impl Recorder {
         *counts.of_class(verdict.class) += 1;
         self.tile.differing += 1;
         self.tile.failing += u64::from(verdict.fails());
-        self.tile.digest = self.tile.digest.wrapping_add(digest_term(input, results));
+        self.add_to_digests(digest_term(input, results), if verdict.fails() { failing_term(input) } else { 0 });
 
         let loosest = verdict.ulp > self.max_ulp && verdict.ulp.is_finite();
         if loosest {
             self.max_ulp = verdict.ulp;
         }
-        if loosest || self.bars[verdict.bucket()].is_none_or(|bar| verdict.size() > bar) {
+        if loosest || self.bars.admit(input, &verdict) {
             self.keep(row());
         }
     }
 
-    /// A class has no bar until it has as many rows as are kept.
-    pub(super) fn bar(&self, class: Class) -> Option<Bar> {
-        let size = self.bars[Verdict::unmeasured(class).bucket()]?;
-        Some(Bar { steps: size.steps, ulp: f64::from_bits(size.ulp_bits) })
+    #[inline(always)]
+    fn add_to_digests(&mut self, of_results: u64, of_failures: u64) {
+        self.tile.digest = self.tile.digest.wrapping_add(of_results);
+        self.tile.failing_digest = Some(self.tile.failing_digest.unwrap_or(0).wrapping_add(of_failures));
+    }
+
+    #[inline(always)]
+    pub(super) fn record_batch(&mut self, function: Function, batch: Batch) {
+        self.profiler.get_or_insert_default().record(function, batch);
+    }
+
+    /// A class has none until it has as many rows as are kept.
+    pub(super) fn threshold(&self, class: Class) -> Option<Threshold> {
+        let bar = self.bars.of(&Verdict::unmeasured(class));
+        let size = bar.size?;
+        Some(Threshold { ticket: bar.ticket, steps: size.steps, ulp: f64::from_bits(size.ulp_bits) })
     }
 
     /// A difference with a greater ULP is kept, whatever its class's bar.
@@ -112,7 +136,7 @@ impl Recorder {
     }
 
     #[inline(always)]
-    pub(super) fn record_bulk(&mut self, Bulk { within, ulp, digest }: Bulk, corner: Option<Corner>) {
+    pub(super) fn record_bulk(&mut self, Bulk { within, ulp, digest, failing_digest }: Bulk, corner: Option<Corner>) {
         let counts = &mut self.tally.counts;
         counts.differing += within + ulp;
         counts.failing += ulp;
@@ -120,7 +144,7 @@ impl Recorder {
         counts.ulp += ulp;
         self.tile.differing += within + ulp;
         self.tile.failing += ulp;
-        self.tile.digest = self.tile.digest.wrapping_add(digest);
+        self.add_to_digests(digest, failing_digest);
         self.record_region(corner, Region { differing: within + ulp, failing: ulp });
     }
 
@@ -142,7 +166,7 @@ impl Recorder {
     fn keep(&mut self, row: Mismatch) {
         self.tally.rows.push(row);
         if self.tally.rows.len() >= self.trim_at {
-            self.bars = trim(&mut self.tally.rows, row_limit(self.planned));
+            self.bars = Quota::of(self.planned).trim(&mut self.tally.rows);
             self.trim_at = 2 * self.tally.rows.len();
         }
     }
@@ -151,13 +175,14 @@ impl Recorder {
         self.leave_tile();
         let regions = self.regions.into_iter().enumerate().filter(|(_, region)| region.differing > 0);
         self.tally.regions = regions.map(|(index, region)| (Corner::at(index), region)).collect();
+        self.tally.profile = self.profiler.map(Profiler::finish);
         Tally::merged([self.tally], self.planned)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::tally::{ROWS_PER_CLASS, loosest};
+    use super::super::kept::loosest;
     use super::*;
 
     const INPUTS: u64 = 200_000;
@@ -194,10 +219,26 @@ mod tests {
     fn cut_rows_hold_every_class_and_the_extremes() {
         let whole = tally(0..200);
         let all = (0..INPUTS).map(seeded).collect::<Vec<_>>();
-        assert!(whole.truncated() && whole.rows.len() <= 2 * ROWS_PER_CLASS + 5);
+        assert!(whole.truncated() && whole.rows.len() <= 2 * (8192 + 2048) + 5);
         assert_eq!(whole.counts.differing, INPUTS);
         assert_eq!(whole.rows.iter().filter(|row| row.verdict.class == Class::Sign).count(), 4);
         assert_eq!(whole.worst(), all.iter().max_by_key(|row| row.rank()));
-        assert_eq!(loosest(&whole.rows), loosest(&all));
+        assert_eq!(whole.rows[loosest(&whole.rows).unwrap()], all[loosest(&all).unwrap()]);
+    }
+
+    #[test]
+    fn the_sample_is_spread_over_the_inputs() {
+        let whole = tally(0..200);
+        let reasons = Quota::of(INPUTS).reasons(&whole.rows);
+        let mut tenths = [0; 10];
+        for (row, _) in
+            whole.rows.iter().zip(reasons).filter(|(row, why)| why.sampled && row.verdict.class == Class::Ulp)
+        {
+            tenths[(row.input * 10 / INPUTS) as usize] += 1;
+        }
+        assert!(
+            tenths.iter().sum::<u32>() == 2048 && tenths.iter().all(|count| (170..240).contains(count)),
+            "{tenths:?}"
+        );
     }
 }

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::Counts;
 use crate::float::Format;
+use crate::names::tidy;
 use crate::reference::Function;
 use crate::{Error, Result};
 
@@ -34,6 +36,20 @@ pub enum Class {
 impl Class {
     pub(crate) const COUNT: usize = Self::Overrun as usize + 1;
 
+    pub(crate) fn named(name: &str) -> Result<Self> {
+        let all = Counts::default().classes().map(|(class, _)| class);
+        let found = all.into_iter().find(|class| class.to_string() == tidy(name));
+        found.ok_or_else(|| Error::unknown("class", name, all.map(|class| class.to_string())))
+    }
+
+    /// Refuses a class that passes anyway, or that has no result to accept.
+    pub(crate) fn waivable(self) -> Result<Self> {
+        match self == Self::Within || !self.has_result() {
+            true => Err(Error::Usage(format!("the class `{self}` cannot be waived"))),
+            false => Ok(self),
+        }
+    }
+
     /// Whether a difference of this class has a result that the subject wrote.
     pub(crate) fn has_result(self) -> bool {
         self < Self::Unwritten
@@ -45,8 +61,13 @@ impl Class {
 pub struct Rule {
     /// A result may be this many representable values from the reference's.
     pub tolerance: u32,
-    /// A finite result this close to the reference passes too.
+    /// A result this many ULP from the true value passes. The tolerance in steps is then 0.
+    pub max_ulp: Option<f64>,
+    /// A finite result passes too if it is within `atol + rtol * |reference|` of the reference.
     pub atol: Option<f64>,
+    pub rtol: Option<f64>,
+    /// Whether +0 and -0 are the same.
+    pub zero_any: bool,
     /// Whether NaNs must also agree in sign and payload.
     pub nan_bits: bool,
     /// Whether subnormal inputs may be read as zero, and subnormal results flushed.
@@ -58,7 +79,26 @@ pub struct Rule {
 impl Rule {
     /// The rule with the tolerance that was chosen, or else the op's own. An integer or a boolean has none.
     pub fn with_tolerance(self, chosen: Option<u32>, function: Function) -> Self {
-        Self { tolerance: chosen.filter(|_| function.to.is_float()).unwrap_or(function.op.tolerance), ..self }
+        let tolerance = chosen.or(self.max_ulp.map(|_| 0)).filter(|_| function.to.is_float());
+        Self { tolerance: tolerance.unwrap_or(function.op.tolerance), ..self }
+    }
+
+    /// Refuses a tolerance in steps beside the fractional one that replaces it.
+    pub fn refuse_both(self, steps_are_chosen: bool) -> Result<()> {
+        match self.max_ulp {
+            Some(_) if steps_are_chosen => Err(Error::Usage("--max-ulp replaces --ulp; give only one of them".into())),
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether the steps and the ULP of a difference are all that can let it pass.
+    pub(super) fn is_only_by_size(self) -> bool {
+        !self.ftz && self.atol.is_none() && self.rtol.is_none()
+    }
+
+    #[inline(always)]
+    fn is_close(self, got: f64, want: f64) -> bool {
+        (got - want).abs() <= self.atol.unwrap_or(0.0) + self.rtol.unwrap_or(0.0) * want.abs()
     }
 
     pub fn checked(self) -> Result<Self> {
@@ -69,6 +109,12 @@ impl Rule {
             _ if self.atol.is_some_and(|atol| !atol.is_finite() || atol < 0.0) => {
                 "--atol must be a finite number, and not negative"
             }
+            _ if self.rtol.is_some_and(|rtol| !rtol.is_finite() || rtol < 0.0) => {
+                "--rtol must be a finite number, and not negative"
+            }
+            _ if self.max_ulp.is_some_and(|ulp| !ulp.is_finite() || ulp < 0.5) => {
+                "--max-ulp must be a finite number of at least 0.5, which is the error of correct rounding"
+            }
             _ => return Ok(self),
         };
         Err(Error::Usage(refusal.into()))
@@ -76,11 +122,15 @@ impl Rule {
 
     /// The command-line options that give it, but for its tolerance and its reference. A report stores these.
     pub fn options(self) -> Vec<String> {
-        let atol = self.atol.map(|atol| format!("--atol={atol:?}"));
-        [atol, self.nan_bits.then(|| "--nan=bits".into()), self.ftz.then(|| "--ftz".into())]
-            .into_iter()
-            .flatten()
-            .collect()
+        let options = [
+            self.max_ulp.map(|ulp| format!("--max-ulp={ulp:?}")),
+            self.atol.map(|atol| format!("--atol={atol:?}")),
+            self.rtol.map(|rtol| format!("--rtol={rtol:?}")),
+            self.zero_any.then(|| "--zero=any".into()),
+            self.nan_bits.then(|| "--nan=bits".into()),
+            self.ftz.then(|| "--ftz".into()),
+        ];
+        options.into_iter().flatten().collect()
     }
 
     /// Reads back what [`Rule::options`] gives.
@@ -89,6 +139,9 @@ impl Rule {
         for option in text.split_whitespace() {
             match option.split_once('=').unwrap_or((option, "")) {
                 ("--atol", distance) => rule.atol = Some(distance.parse().ok()?),
+                ("--rtol", share) => rule.rtol = Some(share.parse().ok()?),
+                ("--max-ulp", ulp) => rule.max_ulp = Some(ulp.parse().ok()?),
+                ("--zero", "any") => rule.zero_any = true,
                 ("--nan", "bits") => rule.nan_bits = true,
                 ("--ftz", "") => rule.ftz = true,
                 _ => return None,
@@ -100,15 +153,21 @@ impl Rule {
     /// The class of `got` against `want`, or `None` if they match. The first line that applies decides.
     #[inline(always)]
     pub fn classify(self, format: Format, got: u64, want: u64) -> Option<Class> {
+        // A zero whose sign does not count takes the sign of the other side.
+        let signed = |own: u64, other: u64| match self.zero_any && format.is_float() && format.magnitude(own) == 0 {
+            true => other & format.sign_bit(),
+            false => own,
+        };
+        let got = signed(got, want);
+        let want = signed(want, got);
+        let has_distance = self.atol.is_some() || self.rtol.is_some();
         Some(match () {
             _ if got == want => return None,
             _ if !format.is_float() => Class::Value,
             _ if format.is_nan(got) && format.is_nan(want) && !self.nan_bits => return None,
             _ if format.is_nan(got) || format.is_nan(want) => Class::Nan,
             _ if format.is_infinite(got) || format.is_infinite(want) => Class::Inf,
-            _ if self.atol.is_some_and(|atol| (format.decode(got) - format.decode(want)).abs() <= atol) => {
-                Class::Within
-            }
+            _ if has_distance && self.is_close(format.decode(got), format.decode(want)) => Class::Within,
             _ if (got ^ want) & format.sign_bit() != 0 => Class::Sign,
             _ if format.steps(got, want) <= self.tolerance.into() => Class::Within,
             _ if format.magnitude(got) == 0 && format.is_subnormal(want) => Class::Flush,
@@ -146,6 +205,16 @@ mod tests {
         let classes = [(0xb400, 0x3400), (0xb401, 0x3400), (0x7e00, 0), (0x7bfe, 0x7bff)];
         let classes = classes.map(|(got, want)| absolute.classify(F16, got, want).unwrap());
         assert_eq!(classes, [Class::Within, Class::Sign, Class::Nan, Class::Within]);
+        let relative = Rule { rtol: Some(0.25), atol: Some(0.5), ..rule };
+        // At 2, that allows a distance of 1. It is measured from the reference, not from the result.
+        let classes = [(0x4200, 0x4000), (0x4201, 0x4000), (0x3c00, 0x4000), (0x4000, 0x3c00)];
+        let classes = classes.map(|(got, want)| relative.classify(F16, got, want).unwrap());
+        assert_eq!(classes, [Class::Within, Class::Ulp, Class::Within, Class::Ulp]);
+        let either_zero = Rule { zero_any: true, ..rule };
+        let classes = [(0, 0x8000), (0, 0x8001), (0x8001, 0), (0, 0x8002), (0x8001, 0x0001)];
+        let classes = classes.map(|(got, want)| either_zero.classify(F16, got, want));
+        assert_eq!(classes, [None, Some(Class::Within), Some(Class::Within), Some(Class::Flush), Some(Class::Sign)]);
+        assert_eq!(either_zero.classify(crate::float::row("i16"), 0, 0x8000), Some(Class::Value));
         assert_eq!(rule.classify(BOOL, 0, 1), Some(Class::Value));
         assert_eq!(Rule { nan_bits: true, ..rule }.classify(F16, 0x7fff, 0x7e00), Some(Class::Nan));
         assert_eq!(Rule::default().classify(F16, 0x3bff, 0x3c00), Some(Class::Ulp));

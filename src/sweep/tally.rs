@@ -5,13 +5,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Class, Corner, Region};
+use super::kept::loosest;
+use super::{Class, Corner, Profile, Quota, Region};
 use crate::reference::OperandBits;
-
-/// Sweeps of up to this many inputs keep every row.
-const NEVER_CUT_INPUTS: u64 = 1 << 16;
-/// Larger ones keep this many of the worst of each class.
-pub(super) const ROWS_PER_CLASS: usize = 8192;
 
 /// How one result differs from the reference.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -60,12 +56,6 @@ impl Verdict {
     #[inline(always)]
     pub fn severity(&self) -> Severity {
         Severity { fails: self.fails(), size: self.size() }
-    }
-
-    /// Rows are kept by bucket: one for each class, and one more for its waived results.
-    #[inline(always)]
-    pub(super) fn bucket(&self) -> usize {
-        self.class as usize * 2 + usize::from(self.waived)
     }
 }
 
@@ -156,6 +146,8 @@ pub struct Tile {
     pub failing: u64,
     /// The wrapping sum of a hash of each differing result, so that their order does not matter.
     pub digest: u64,
+    /// The same for the inputs that fail, whatever their results. A report of schema version 1 has none.
+    pub failing_digest: Option<u64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -168,6 +160,8 @@ pub struct Tally {
     pub regions: BTreeMap<Corner, Region>,
     /// What each waiver covered, by its index.
     pub waiver_hits: BTreeMap<usize, WaiverHits>,
+    /// It is `None` for a scenario, for a sweep in which nothing differs, and in a report of schema version 1.
+    pub profile: Option<Profile>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -188,7 +182,12 @@ impl Tally {
     /// Joins the tallies of different tiles of a sweep that has `planned` inputs in all.
     pub fn merged(parts: impl IntoIterator<Item = Self>, planned: u64) -> Self {
         let mut all = Self::default();
+        let mut is_profiled = true;
         for part in parts {
+            match part.profile {
+                Some(profile) => all.profile.get_or_insert_default().add(profile),
+                None => is_profiled &= part.counts.differing == 0,
+            }
             all.counts.add(part.counts);
             all.rows.extend(part.rows);
             all.tiles.extend(part.tiles);
@@ -199,7 +198,8 @@ impl Tally {
                 all.waiver_hits.entry(index).or_default().add(hits);
             }
         }
-        trim(&mut all.rows, row_limit(planned));
+        all.profile.take_if(|_| !is_profiled);
+        Quota::of(planned).trim(&mut all.rows);
         all.rows.sort_unstable_by_key(|row| row.input);
         all.tiles.sort_unstable_by_key(|tile| tile.first_input);
         all
@@ -220,39 +220,10 @@ impl Tally {
 
     /// The greatest finite error.
     pub fn max_ulp(&self) -> f64 {
-        loosest(&self.rows).map_or(0.0, |row| row.verdict.ulp)
+        loosest(&self.rows).map_or(0.0, |at| self.rows[at].verdict.ulp)
     }
 
     pub fn truncated(&self) -> bool {
         (self.rows.len() as u64) < self.counts.differing
     }
-}
-
-pub(super) fn row_limit(planned: u64) -> usize {
-    if planned <= NEVER_CUT_INPUTS { NEVER_CUT_INPUTS as usize } else { ROWS_PER_CLASS }
-}
-
-pub(super) fn loosest(rows: &[Mismatch]) -> Option<&Mismatch> {
-    let finite = rows.iter().filter(|row| row.verdict.ulp.is_finite());
-    finite.max_by_key(|row| (row.verdict.ulp.to_bits(), Reverse(row.input)))
-}
-
-/// For each bucket that is full, the size of its mildest row.
-pub(super) type Bars = [Option<Size>; Class::COUNT * 2];
-
-/// Keeps the `limit` worst rows of each class, waived ones apart, and the row with the greatest ULP.
-pub(super) fn trim(rows: &mut Vec<Mismatch>, limit: usize) -> Bars {
-    let loosest = loosest(rows).map(|row| row.input);
-    rows.sort_by_key(|row| Reverse(row.rank()));
-    let mut seen = [0; Class::COUNT * 2];
-    let mut bars = Bars::default();
-    rows.retain(|row| {
-        let bucket = row.verdict.bucket();
-        seen[bucket] += 1;
-        if seen[bucket] == limit {
-            bars[bucket] = Some(row.verdict.size());
-        }
-        seen[bucket] <= limit || Some(row.input) == loosest
-    });
-    bars
 }

@@ -4,7 +4,7 @@ use super::Swept;
 use super::subject::{Described, Sweepable};
 use crate::float::{Direction, Format, Rounding};
 use crate::reference::{Function, Op};
-use crate::sweep::{Domain, Engine, InputRange, Judge, Rule};
+use crate::sweep::{Class, Domain, Engine, InputRange, Judge, Rule, Waiver};
 use crate::{Error, Result};
 
 /// An op or a formula, with the inputs to try and the error to allow.
@@ -30,6 +30,13 @@ pub struct Check {
     ulp: Option<u32>,
     rule: Rule,
     rounding: Rounding,
+    waivers: Vec<Waived>,
+}
+
+#[derive(Clone, Debug)]
+struct Waived {
+    class: Class,
+    range: String,
 }
 
 #[derive(Clone, Debug)]
@@ -46,7 +53,14 @@ impl From<&str> for Check {
 
 impl Check {
     fn new(meaning: Meaning) -> Self {
-        Self { meaning, range: None, ulp: None, rule: Rule::default(), rounding: Rounding::default() }
+        Self {
+            meaning,
+            range: None,
+            ulp: None,
+            rule: Rule::default(),
+            rounding: Rounding::default(),
+            waivers: Vec::new(),
+        }
     }
 
     /// An op of the catalogue, such as `exp`, `pow` or `fma`. `convert` goes from the closure's operand type to its
@@ -60,7 +74,7 @@ impl Check {
         Self::new(Meaning::Formula(text.into()))
     }
 
-    /// Tries only these inputs: `-8..8`, `0x3c00..0x3fff` or `a=0..1,b=2..4`. Both ends are included.
+    /// Tries only these inputs: `finite`, `-8..8`, `0x3c00..0x3fff` or `a=0..1,b=2..4`. Both ends are included.
     pub fn range(self, range: &str) -> Self {
         Self { range: Some(range.into()), ..self }
     }
@@ -73,6 +87,30 @@ impl Check {
     /// Also allows a finite result to be this far from the correctly rounded one.
     pub fn atol(mut self, distance: f64) -> Self {
         self.rule.atol = Some(distance);
+        self
+    }
+
+    /// Also allows a finite result to be within `atol + rtol * |want|` of the correctly rounded one.
+    pub fn rtol(mut self, share: f64) -> Self {
+        self.rule.rtol = Some(share);
+        self
+    }
+
+    /// In place of [`Check::ulp`], allows this error against the unrounded true value, such as 0.51.
+    pub fn max_ulp(mut self, ulp: f64) -> Self {
+        self.rule.max_ulp = Some(ulp);
+        self
+    }
+
+    /// Takes +0 and -0 for the same.
+    pub fn any_zero(mut self) -> Self {
+        self.rule.zero_any = true;
+        self
+    }
+
+    /// Lets the failures of one class pass in a range of inputs. The range `0x0..` has every input.
+    pub fn waive(mut self, class: Class, range: &str) -> Self {
+        self.waivers.push(Waived { class, range: range.into() });
         self
     }
 
@@ -97,14 +135,22 @@ impl Check {
     pub(super) fn run(self, subject: Sweepable, subject_name: &str) -> Result<Swept> {
         let started = std::time::Instant::now();
         let function = self.function(&subject)?;
+        self.rule.refuse_both(self.ulp.is_some())?;
         let rule = self.rule.with_tolerance(self.ulp, function).checked()?;
         let range: Option<InputRange> = self.range.as_deref().map(str::parse).transpose()?;
         let domain = Domain::new(function, range.as_ref())?.not_empty()?;
-        let judge = Judge { function, rule, waivers: Vec::new() };
+        let waiver = |(index, Waived { class, range }): (usize, &Waived)| {
+            let inputs = Domain::whole(function, Some(&range.parse()?), u64::MAX)?;
+            Ok(Waiver { index, inputs, class: class.waivable()?, max_steps: None })
+        };
+        let judge =
+            Judge { function, rule, waivers: self.waivers.iter().enumerate().map(waiver).collect::<Result<_>>()? };
         let source = (subject.open)(function)?;
         let tally = Engine::new(&judge, &domain, &*source).run_decided(0..domain.tiles(), &|_| ())?;
         Ok(Swept {
             subject: subject_name.into(),
+            #[cfg(feature = "full")]
+            waived_ranges: self.waivers.into_iter().map(|waived| waived.range).collect(),
             judge,
             range,
             domain,

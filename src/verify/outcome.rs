@@ -25,6 +25,9 @@ pub struct Outcome {
 /// A finished sweep, with all that a report of it needs.
 pub(crate) struct Swept {
     pub subject: String,
+    /// The range of each of the judge's waivers, as it was written.
+    #[cfg(feature = "full")]
+    pub waived_ranges: Vec<String>,
     pub judge: Judge,
     pub range: Option<InputRange>,
     pub domain: Domain,
@@ -44,7 +47,7 @@ pub struct Difference {
     pub got: f64,
     /// The correctly rounded result.
     pub want: f64,
-    /// How the two differ. Only [`Class::Within`] passes.
+    /// How the two differ. Only [`Class::Within`] passes without a waiver.
     pub class: Class,
     /// The error against the unrounded true value, or infinity where that has no meaning.
     pub ulp: f64,
@@ -129,7 +132,7 @@ impl Swept {
 
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Swept { judge, tally, .. } = match &self.swept {
+        let Swept { judge, tally, range, .. } = match &self.swept {
             Ok(swept) => swept,
             Err(error) => return write!(f, "error: {error}"),
         };
@@ -139,10 +142,11 @@ impl fmt::Display for Outcome {
             _ => "inconclusive",
         };
         write!(f, "{verdict}: {}: {}", judge.function, tally.describe("inputs"))?;
-        match tally.worst() {
-            Some(worst) => write!(f, "\nworst: {}", worst.describe(Some(judge.function.signature()))),
-            None => Ok(()),
-        }
+        let signature = judge.function.signature();
+        let options = tally.would_pass(signature, judge.rule, range.is_none());
+        let advice = (!options.is_empty()).then(|| format!("would pass with: {}", options.join(" ")));
+        let mut lines = tally.describe_faults(Some(signature)).into_iter().chain(tally.describe_bias()).chain(advice);
+        lines.try_for_each(|line| write!(f, "\n{line}"))
     }
 }
 

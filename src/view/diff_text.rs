@@ -2,32 +2,68 @@
 
 use indicatif::HumanCount;
 
+use super::listing::{Item, Listing};
 use super::text;
-use crate::diff::{Change, Diff, Scope, SweepDiff};
+use crate::diff::{Change, ChangeKind, Diff, Gate, Scope, SweepDiff};
 use crate::report::{Label, Setting, SettingChange, SweepResult};
 use crate::sweep::Mismatch;
 
+const TAG_WIDTH: usize = 10;
+
 pub fn table(diff: &Diff) -> String {
+    table_with(diff, Vec::new())
+}
+
+/// The table, with further items after those of the sweeps.
+pub fn table_with(diff: &Diff, further: Vec<Item>) -> String {
     let context = context(diff);
     let mut lines = vec![format!("environment: {}", if context.is_empty() { "the same" } else { "changed" })];
     lines.extend(context.iter().map(|line| format!("  {line}")));
-    let regressed = diff.changed().filter(|sweep| sweep.is_regression());
-    let improved = diff.changed().filter(|sweep| !sweep.is_regression());
-    for sweep in regressed.chain(improved) {
-        let direction = if sweep.is_regression() { "regression" } else { "improved" };
-        lines.push(format!("{direction:<11}{}: {}", sweep.label.sweep, summary(sweep)));
-        lines.extend(sweep.changes.examples.iter().map(|example| format!("{:<11}{}", "", describe(sweep, example))));
-    }
-    lines.push(format!("\n{}", headline(diff)));
+    let listing = Listing { headline: headline(diff), items: changed_sweeps(diff).chain(further).collect() };
+    lines.push(listing.text(TAG_WIDTH));
     lines.join("\n")
+}
+
+pub fn listing(diff: &Diff) -> Listing {
+    let environment = Item { tag: "environment".into(), name: String::new(), lines: context(diff) };
+    let environment = Some(environment).filter(|item| !item.lines.is_empty());
+    Listing { headline: headline(diff), items: environment.into_iter().chain(changed_sweeps(diff)).collect() }
+}
+
+fn changed_sweeps(diff: &Diff) -> impl Iterator<Item = Item> {
+    let item = |sweep: &SweepDiff| Item {
+        tag: direction(sweep).into(),
+        name: sweep.label.sweep.clone(),
+        lines: details(sweep),
+    };
+    diff.worst_first().into_iter().map(item)
+}
+
+/// A sweep is `changed` if not all of its changes are for the better, and the gate lets them through.
+pub fn direction(sweep: &SweepDiff) -> &'static str {
+    match sweep.changes.gravest {
+        None => "unchanged",
+        Some(_) if sweep.is_regression() => "regression",
+        Some(kind) if kind.is_for_the_worse() => "changed",
+        Some(_) => "improved",
+    }
+}
+
+/// The summary of a sweep's changes, and then the worst of them.
+pub fn details(sweep: &SweepDiff) -> Vec<String> {
+    [summary(sweep)].into_iter().chain(sweep.changes.examples.iter().map(|example| describe(sweep, example))).collect()
 }
 
 pub fn headline(diff: &Diff) -> String {
     let regressed = diff.regressions();
     let changed = diff.changed().count();
     let verdict = if regressed > 0 { "REGRESSION" } else { "NO REGRESSION" };
+    let others = match diff.gate {
+        Gate::Changes => "improved or added",
+        Gate::Failures => "changed with no new failure or greater error",
+    };
     format!(
-        "{verdict}: {regressed} sweeps regressed, {} improved or added, {} unchanged",
+        "{verdict}: {regressed} sweeps regressed, {} {others}, {} unchanged",
         changed - regressed,
         diff.sweeps.len() - changed
     )
@@ -72,9 +108,12 @@ pub fn summary(sweep: &SweepDiff) -> String {
     parts.join(", ")
 }
 
-fn describe(sweep: &SweepDiff, Change { kind, scope }: &Change) -> String {
+fn describe(sweep: &SweepDiff, Change { kind, scope, regresses }: &Change) -> String {
     let label = sweep.label;
     match scope {
+        Scope::Sweep if *kind == ChangeKind::Worse => {
+            format!("a greater maximum error (was {}; is {})", state(sweep.old), state(sweep.new))
+        }
         Scope::Sweep => format!("{kind} (was {}; is {})", state(sweep.old), state(sweep.new)),
         Scope::Input(input) => {
             let place = input.latest().describe_place(label.signature);
@@ -88,7 +127,17 @@ fn describe(sweep: &SweepDiff, Change { kind, scope }: &Change) -> String {
             let last = range.inputs.end();
             let old = HumanCount(range.old_differing);
             let new = HumanCount(range.new_differing);
-            format!("{kind}: inputs {first:#x}..{last:#x}, where {old} differed and {new} differ")
+            let failing =
+                format!("{} failed and {} fail", HumanCount(range.old_failing), HumanCount(range.new_failing));
+            let remark = match kind {
+                ChangeKind::Unproven => format!("; {failing}, and too few rows were kept to rule out a new failure"),
+                ChangeKind::New if *regresses && range.new_failing > 0 => {
+                    format!("; {failing}, some for the first time")
+                }
+                _ if range.old_failing + range.new_failing > 0 => format!("; {failing}"),
+                _ => String::new(),
+            };
+            format!("{kind}: inputs {first:#x}..{last:#x}, where {old} differed and {new} differ{remark}")
         }
     }
 }

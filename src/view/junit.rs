@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::text;
+use super::{diff_text, text};
 use crate::Exit;
-use crate::report::{Report, Status, SweepResult};
+use crate::diff::{ChangeKind, Diff, SweepDiff};
+use crate::report::{Label, Report, Status, SweepResult};
 
 /// The report may be [an outline](crate::report::ReportSource::outline).
 pub fn report(report: &Report) -> String {
@@ -33,6 +34,40 @@ pub fn report(report: &Report) -> String {
     document(suite)
 }
 
+/// A case fails only if its sweep regressed, so known failures pass.
+pub fn diff(diff: &Diff) -> String {
+    let mut suite = TestSuite::new("ulpsweep");
+    suite.set_timestamp(diff.new_run().time).set_time(duration(diff.new_run().seconds));
+    suite.add_test_cases(diff.sweeps.iter().map(diff_case));
+    suite.add_property(("run", &*spelled(&diff.new_run().run_id)));
+    suite.add_property(("baseline", &*spelled(&diff.old_run().run_id)));
+    suite.set_system_out(spelled(&diff_text::table(diff)));
+    document(suite)
+}
+
+fn diff_case(sweep: &SweepDiff) -> TestCase {
+    let mut case = passing_case(sweep.label, sweep.new.map_or(0.0, |new| new.seconds));
+    let state = sweep.new.map_or("absent".into(), text::state);
+    if sweep.is_regression() {
+        let is_error = matches!(sweep.changes.gravest, Some(ChangeKind::Error | ChangeKind::Undecided));
+        let kind = if is_error { NonSuccessKind::Error } else { NonSuccessKind::Failure };
+        case.status = problem(kind, &format!("regression: {}", diff_text::summary(sweep)));
+        case.status.set_description(spelled(&diff_text::details(sweep).join("\n")));
+    } else if sweep.new.is_some_and(|new| new.status().is_judged()) {
+        case.set_system_out(spelled(&format!("{}; {state}", diff_text::direction(sweep))));
+    } else {
+        case.status = TestCaseStatus::skipped();
+        case.status.set_message(spelled(&state));
+    }
+    case
+}
+
+fn passing_case(label: &Label, seconds: f64) -> TestCase {
+    let mut case = TestCase::new(spelled(&label.sweep), TestCaseStatus::success());
+    case.set_classname(spelled(&format!("{}.{}", label.module, label.op))).set_time(duration(seconds));
+    case
+}
+
 fn document(suite: TestSuite) -> String {
     let mut document = quick_junit::Report::new("ulpsweep");
     document.add_test_suite(suite);
@@ -42,15 +77,13 @@ fn document(suite: TestSuite) -> String {
 }
 
 fn case(sweep: &SweepResult) -> TestCase {
-    let label = &sweep.label;
     let status = sweep.status();
     let message = text::state(sweep);
-    let mut case = TestCase::new(spelled(&label.sweep), TestCaseStatus::success());
-    case.set_classname(spelled(&format!("{}.{}", label.module, label.op))).set_time(duration(sweep.seconds));
+    let mut case = passing_case(&sweep.label, sweep.seconds);
     match status {
         Status::Fail => {
             case.status = problem(NonSuccessKind::Failure, &message);
-            case.status.set_description(spelled(&text::failure_details(sweep).join("\n")));
+            case.status.set_description(spelled(&text::details(sweep).join("\n")));
         }
         Status::Error => case.status = problem(NonSuccessKind::Error, &message),
         // A dashboard shows a skipped case as harmless, which undecided inputs are not.

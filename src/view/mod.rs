@@ -3,4 +3,5 @@
 pub mod diff_text;
 pub mod html;
 pub mod junit;
+pub mod listing;
 pub mod text;

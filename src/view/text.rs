@@ -4,28 +4,33 @@ use std::collections::BTreeMap;
 
 use indicatif::HumanCount;
 
-use crate::report::{Report, Status, SweepResult};
+use super::listing::{Item, Listing};
+use crate::report::{Report, Status, SweepResult, WaiverUse};
 
-/// Sweeps that pass with differences are listed up to this many, unless all are asked for.
-const MILD_SHOWN: usize = 8;
+/// If more sweeps than this pass with differences, only the most telling are listed, unless all are asked for.
+const MILD_SHOWN: usize = 2;
 /// More sweeps than this that lack a verdict for one reason share a line, unless all are asked for.
 const UNJUDGED_SHOWN: usize = 3;
+const TAG_WIDTH: usize = 7;
 
 /// The report may be [an outline](crate::report::ReportSource::outline).
 pub fn closing_table(report: &Report, all: bool) -> String {
-    let mut lines = Vec::new();
+    listing(report, all).text(TAG_WIDTH)
+}
+
+pub fn listing(report: &Report, all: bool) -> Listing {
+    let mut items = Vec::new();
     for (status, sweeps) in by_status(report) {
-        let list = if status.is_judged() { judged_lines } else { unjudged_lines };
-        lines.extend(list(status, &sweeps, all));
+        let list = if status.is_judged() { judged_items } else { unjudged_items };
+        items.extend(list(status, &sweeps, all));
     }
-    for waiver in report.stale_waivers() {
-        lines.push(format!("stale   the waiver for {} matched nothing: {}", waiver.scope(), waiver.reason));
-    }
-    if !lines.is_empty() {
-        lines.push(String::new());
-    }
-    lines.push(headline(report));
-    lines.join("\n")
+    items.extend(stale_waivers(report));
+    Listing { headline: headline(report), items }
+}
+
+pub fn stale_waivers(report: &Report) -> impl Iterator<Item = Item> {
+    let line = |waiver: &WaiverUse| format!("the waiver for {} matched nothing: {}", waiver.scope(), waiver.reason);
+    report.stale_waivers().map(move |waiver| item("stale", "", vec![line(waiver)]))
 }
 
 fn by_status(report: &Report) -> BTreeMap<Status, Vec<&SweepResult>> {
@@ -36,47 +41,54 @@ fn by_status(report: &Report) -> BTreeMap<Status, Vec<&SweepResult>> {
     groups
 }
 
-fn line(status: Status, name: &str, text: &str) -> String {
-    format!("{:<7} {name}: {}", status.to_string(), text.replace('\n', "\n        "))
+fn item(tag: impl ToString, name: &str, lines: Vec<String>) -> Item {
+    Item { tag: tag.to_string(), name: name.into(), lines }
 }
 
-fn unjudged_lines(status: Status, sweeps: &[&SweepResult], all: bool) -> Vec<String> {
+fn unjudged_items(status: Status, sweeps: &[&SweepResult], all: bool) -> Vec<Item> {
     let mut by_reason: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     for sweep in sweeps {
         by_reason.entry(sweep.reason()).or_default().push(&sweep.label.sweep);
     }
-    let mut lines = Vec::new();
+    let mut items = Vec::new();
     for (reason, names) in by_reason {
         if all || names.len() <= UNJUDGED_SHOWN {
-            lines.extend(names.iter().map(|name| line(status, name, reason)));
+            items.extend(names.iter().map(|name| item(status, name, vec![reason.into()])));
         } else {
-            lines.push(line(status, &format!("{} and {} more", names[0], names.len() - 1), reason));
+            items.push(item(status, &format!("{} and {} more", names[0], names.len() - 1), vec![reason.into()]));
         }
     }
-    lines
+    items
 }
 
-fn judged_lines(status: Status, sweeps: &[&SweepResult], all: bool) -> Vec<String> {
-    let limit = match status {
-        _ if all => usize::MAX,
-        Status::Fail => usize::MAX,
-        Status::Pass => return Vec::new(),
-        _ => MILD_SHOWN,
-    };
-    let mut lines = Vec::new();
-    for sweep in sweeps.iter().take(limit) {
-        let mut text = vec![counts(sweep)];
-        match status {
-            Status::Fail => text.extend(failure_details(sweep)),
-            _ => text.extend(diagnosis(sweep).into_iter().chain(waived(sweep))),
+fn judged_items(status: Status, sweeps: &[&SweepResult], all: bool) -> Vec<Item> {
+    let describe =
+        |sweep: &&SweepResult| item(status, &sweep.label.sweep, [vec![counts(sweep)], details(sweep)].concat());
+    match status {
+        Status::Pass if !all => return Vec::new(),
+        Status::Within | Status::Waived if !all && sweeps.len() > MILD_SHOWN => {}
+        _ => return sweeps.iter().map(describe).collect(),
+    }
+    // The telling ones have the greatest waived error, or else a systematic one at the greatest share of their inputs.
+    let weight = |sweep: &SweepResult| {
+        let tally = &sweep.findings.tally;
+        match tally.worst_waived() {
+            Some(row) => Some(1.0 + row.verdict.steps.max(0) as f64),
+            None => tally.describe_bias().map(|_| tally.counts.within as f64 / tally.counts.inputs as f64),
         }
-        lines.push(line(status, &sweep.label.sweep, &text.join("\n")));
-    }
-    if sweeps.len() > limit {
-        let unlisted = sweeps.len() - limit;
-        lines.push(format!("{:<7} {unlisted} more; `ulpsweep show --all` lists them", status.to_string()));
-    }
-    lines
+    };
+    let mut telling: Vec<(f64, &SweepResult)> =
+        sweeps.iter().filter_map(|&sweep| Some((weight(sweep)?, sweep))).collect();
+    telling.sort_by(|(x, _), (y, _)| y.total_cmp(x));
+    let mut items: Vec<Item> = telling.iter().take(MILD_SHOWN).map(|(_, sweep)| describe(sweep)).collect();
+    let rest = format!("{} {}sweeps", sweeps.len() - items.len(), if items.is_empty() { "" } else { "more " });
+    let summary = match telling.len() - items.len() {
+        _ if status == Status::Waived => format!("{rest} have waived failures"),
+        0 => format!("{rest} differ only inside the tolerance"),
+        systematic => format!("{rest} differ only inside the tolerance, {systematic} of them systematically"),
+    };
+    items.push(item(status, "", vec![format!("{summary}; `ulpsweep show --all` lists them")]));
+    items
 }
 
 /// Gives a sweep's status, with its counts or with the reason that it has none.
@@ -88,6 +100,13 @@ pub fn state(sweep: &SweepResult) -> String {
 
 /// Gives the verdict, and how many sweeps have each status.
 pub fn headline(report: &Report) -> String {
+    let run = &report.run;
+    let shard = if run.shards > 1 { format!(" (shard {}/{} only)", run.shard, run.shards) } else { String::new() };
+    format!("{}{shard}: {}", report.conclusion().to_string().to_uppercase(), totals(report))
+}
+
+/// How many sweeps have each status, and how many inputs they checked in what time.
+pub fn totals(report: &Report) -> String {
     let statuses: Vec<String> =
         by_status(report).iter().map(|(status, sweeps)| format!("{} {status}", sweeps.len())).collect();
     let inputs = report.sweeps.iter().map(|sweep| sweep.findings.tally.counts.inputs).fold(0, u64::saturating_add);
@@ -95,15 +114,8 @@ pub fn headline(report: &Report) -> String {
         0 => String::new(),
         count => format!(", and {} undecided,", HumanCount(count)),
     };
-    let run = &report.run;
-    let shard = if run.shards > 1 { format!(" (shard {}/{} only)", run.shard, run.shards) } else { String::new() };
     let statuses = if statuses.is_empty() { "no sweeps".into() } else { statuses.join(", ") };
-    format!(
-        "{}{shard}: {statuses}; {} inputs{undecided} in {:.1} s",
-        report.conclusion().to_string().to_uppercase(),
-        HumanCount(inputs),
-        run.seconds
-    )
+    format!("{statuses}; {} inputs{undecided} in {:.1} s", HumanCount(inputs), report.run.seconds)
 }
 
 /// How many inputs differ, in what ways, and by how much.
@@ -112,7 +124,7 @@ pub fn counts(sweep: &SweepResult) -> String {
 }
 
 /// The greatest error that a waiver let through.
-pub fn waived(sweep: &SweepResult) -> Option<String> {
+fn waived(sweep: &SweepResult) -> Option<String> {
     let row = sweep.findings.tally.worst_waived()?;
     let size = if row.verdict.steps < 0 {
         String::new()
@@ -122,14 +134,24 @@ pub fn waived(sweep: &SweepResult) -> Option<String> {
     Some(format!("greatest waived: {size}{}", row.describe(sweep.label.signature)))
 }
 
-pub fn diagnosis(sweep: &SweepResult) -> Option<String> {
-    (!sweep.diagnosis.is_empty()).then(|| format!("diagnosis: {}", sweep.diagnosis))
+/// What there is to say of a sweep beside its counts: the diagnosis, each fault or any bias, and what would pass.
+pub fn explanation(sweep: &SweepResult) -> Vec<String> {
+    let tally = &sweep.findings.tally;
+    let mut lines = Vec::new();
+    lines.extend((!sweep.diagnosis.is_empty()).then(|| format!("diagnosis: {}", sweep.diagnosis)));
+    lines.extend(
+        (sweep.status() == Status::Fail && !sweep.reason().is_empty())
+            .then(|| format!("undecided: {}", sweep.reason())),
+    );
+    lines.extend(waived(sweep));
+    lines.extend(tally.describe_faults(sweep.label.signature));
+    lines.extend(tally.describe_bias());
+    lines.extend(sweep.would_pass().map(|options| format!("would pass with: {options}")));
+    lines
 }
 
-/// The diagnosis, the worst input, and the command that replays it.
-pub fn failure_details(sweep: &SweepResult) -> Vec<String> {
-    let Some(worst) = sweep.findings.tally.worst() else { return Vec::new() };
-    let worst = [format!("worst: {}", worst.describe(sweep.label.signature)), sweep.label.replay_of(worst)];
-    let undecided = (!sweep.reason().is_empty()).then(|| format!("undecided: {}", sweep.reason()));
-    diagnosis(sweep).into_iter().chain(undecided).chain(waived(sweep)).chain(worst).collect()
+/// The explanation, and the command that replays the worst input of the first fault.
+pub fn details(sweep: &SweepResult) -> Vec<String> {
+    let replay = sweep.findings.tally.faults(None).first().map(|fault| sweep.label.replay_of(fault.worst));
+    explanation(sweep).into_iter().chain(replay.filter(|replay| !replay.is_empty())).collect()
 }

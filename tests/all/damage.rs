@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use ulpsweep::diff::Diff;
+use ulpsweep::diff::{Diff, Gate};
 use ulpsweep::hash::mix;
 use ulpsweep::report::{Report, StoredReport};
 
@@ -128,7 +128,7 @@ fn flip_a_report_of_version_1(flips_per_file: u64) {
                 Ok(read) if !read.run.complete => assert_eq!(name_of(&file), "run.parquet"),
                 Ok(read) => {
                     assert!(verdicts(&read) == verdicts(&whole), "{flip}");
-                    assert_eq!(Diff::new(&whole, &read).unwrap().changed().count(), 0, "{flip}");
+                    assert_eq!(Diff::new(&whole, &read, Gate::Changes).unwrap().changed().count(), 0, "{flip}");
                 }
             }
         });

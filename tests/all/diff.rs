@@ -1,7 +1,7 @@
 //! `diff` and `--baseline`.
 
 use serde_json::{Value, json};
-use ulpsweep::diff::{ChangeKind, Diff, Scope};
+use ulpsweep::diff::{ChangeKind, Diff, Gate, Scope};
 use ulpsweep::report::{Report, ReportSource, Status, StoredReport};
 
 use crate::support::{Scratch, TRUNCATING_MUL, exact_table};
@@ -16,7 +16,7 @@ fn exp_run(scratch: &Scratch, out: &str, faults: &[(usize, i16)], options: &str)
 
 /// The changes from one report to another: the kind, and the inputs unless it is the whole sweep's.
 fn changes(old: &dyn ReportSource, new: &dyn ReportSource) -> Vec<(ChangeKind, Option<(u64, u64)>)> {
-    let diff = Diff::new(old, new).unwrap();
+    let diff = Diff::new(old, new, Gate::Changes).unwrap();
     let inputs = |scope: &Scope| match scope {
         Scope::Sweep => None,
         Scope::Input(input) => Some((input.latest().input, input.latest().input)),
@@ -76,7 +76,7 @@ fn a_diff_of_stored_reports_counts_and_writes_every_change_but_keeps_few() {
     let new = StoredReport::open(&scratch.path("b")).unwrap();
     assert_eq!(changes(&old, &new), changes(&scratch.report("a"), &scratch.report("b")));
 
-    let diff = Diff::new(&old, &new).unwrap();
+    let diff = Diff::new(&old, &new, Gate::Changes).unwrap();
     let summary = &diff.sweeps[0].changes;
     assert_eq!(summary.input_counts, [(ChangeKind::New, 4000), (ChangeKind::Fixed, 3000)].into());
     let examples = summary.examples.iter().map(|change| change.input().unwrap().latest().input);
@@ -117,7 +117,7 @@ fn a_sweep_that_lost_its_verdict_is_a_regression() {
     ];
     for (old, new, kind) in cases {
         assert_eq!(changes(old, new), [(kind, None)]);
-        assert_eq!(Diff::new(old, new).unwrap().regressions(), 1);
+        assert_eq!(Diff::new(old, new, Gate::Changes).unwrap().regressions(), 1);
     }
     assert_eq!(changes(&skipped, &skipped), []);
     assert_eq!(changes(&gone, &old), [(ChangeKind::Added, None)]);
@@ -150,7 +150,7 @@ fn a_matrix_of_sweeps_is_paired_whichever_settings_changed_throughout() {
         let mut new = matrix(changed, "new");
         new.sweeps.reverse();
         assert_eq!(changes(&old, &new), [], "{changed:03b}");
-        for pair in Diff::new(&old, &new).unwrap().sweeps {
+        for pair in Diff::new(&old, &new, Gate::Changes).unwrap().sweeps {
             assert_eq!(pair.old.unwrap().label.sweep.replace("old", "new"), pair.new.unwrap().label.sweep);
         }
     }
@@ -224,7 +224,7 @@ fn sets_of_flags_are_paired_when_each_gains_one() {
     };
     let old = with(["", "-O1", "-O2"]);
     let new = with(["-O2 -g", "-g", "-O1 -g"]);
-    let pairs = Diff::new(&old, &new).unwrap().sweeps;
+    let pairs = Diff::new(&old, &new, Gate::Changes).unwrap().sweeps;
     assert_eq!(pairs.iter().map(|pair| &pair.old.unwrap().label.flags).collect::<Vec<_>>(), ["-O2", "", "-O1"]);
 }
 

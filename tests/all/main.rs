@@ -3,6 +3,7 @@
 //! Tests that are slow, or that need two free cores or more than Rust and a C compiler, are ignored by default. Those in
 //! a module named `gpu` need a card, and `scripts/gpu-tests.sh` runs them; `.ci/run` installs what the others need.
 
+mod advice;
 mod api;
 mod atomics;
 mod cases;
@@ -16,15 +17,17 @@ mod diff;
 mod engine;
 mod faults;
 mod fma;
+mod gate;
 mod golden;
 mod hetero;
+mod histogram;
 mod layers;
 mod libraries;
 mod names;
+mod nightly;
 mod places;
 mod reference;
 mod resume;
-mod scripts;
 mod stored;
 mod suites;
 mod support;

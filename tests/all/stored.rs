@@ -25,7 +25,10 @@ fn a_report_of_each_schema_version_opens_whole() {
         fs::copy(repository("tests/cases/torch-cuda-gelu-f16.npy"), scratch.path("gelu.npy")).unwrap();
         let today = scratch.sweep("--suite suite.toml", 1);
         assert!(today.sweeps.iter().map(|sweep| &sweep.findings.tally).eq(tallies()));
-        assert_eq!(ulpsweep::diff::Diff::new(&report, &today).unwrap().changed().count(), 0);
+        assert_eq!(
+            ulpsweep::diff::Diff::new(&report, &today, ulpsweep::diff::Gate::Changes).unwrap().changed().count(),
+            0
+        );
     }
 }
 

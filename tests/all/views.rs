@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Command;
 
 use serde_json::{Value, json};
-use ulpsweep::diff::Diff;
+use ulpsweep::diff::{Diff, Gate};
 use ulpsweep::modules::Checks;
 use ulpsweep::report::{Findings, Label, Outcome, Report, Status, SweepResult};
 use ulpsweep::view::{html, junit};
@@ -87,7 +87,7 @@ fn what_reached_no_verdict_does_not_look_like_a_pass() {
 
     report.sweeps.retain(|sweep| sweep.status() >= Status::Skipped);
     assert_eq!(data(&html::report_page(&report).unwrap())["tone"], "unsure");
-    assert_eq!(data(&html::diff_page(&Diff::new(&report, &report).unwrap()).unwrap())["tone"], "unsure");
+    assert_eq!(data(&html::diff_page(&Diff::new(&report, &report, Gate::Changes).unwrap()).unwrap())["tone"], "unsure");
     report.sweeps.truncate(1);
     assert_eq!(data(&html::report_page(&report).unwrap())["tone"], "good");
     assert!(!junit::report(&report).contains("<error"));
@@ -100,7 +100,10 @@ fn what_reached_no_verdict_does_not_look_like_a_pass() {
 fn names_reach_the_page_only_as_data() {
     let scratch = Scratch::new();
     let report = mixed(&scratch);
-    for page in [html::report_page(&report).unwrap(), html::diff_page(&Diff::new(&report, &report).unwrap()).unwrap()] {
+    for page in [
+        html::report_page(&report).unwrap(),
+        html::diff_page(&Diff::new(&report, &report, Gate::Changes).unwrap()).unwrap(),
+    ] {
         assert!(!page.contains("<img") && !page.contains("<!--") && page.matches("</script").count() == 2);
         let name = format!("numeric/exp/f16/table:{MARKUP}");
         assert!(items(&data(&page)["sweeps"]).iter().any(|sweep| sweep["cells"][0] == name));
@@ -247,7 +250,9 @@ fn a_browser_sorts_filters_and_shows_markup_as_text() {
     let new = mixed(&scratch);
     let mut old = new.clone();
     old.sweeps[..3].iter_mut().for_each(|sweep| sweep.findings = Findings::default());
-    for page in [html::report_page(&new).unwrap(), html::diff_page(&Diff::new(&old, &new).unwrap()).unwrap()] {
+    for page in
+        [html::report_page(&new).unwrap(), html::diff_page(&Diff::new(&old, &new, Gate::Changes).unwrap()).unwrap()]
+    {
         scratch.write("page.html", page.replace("</body>", READER));
         let mut browser = Command::new("chromium");
         browser.args(["--headless", "--disable-gpu", "--disable-background-networking", "--disable-component-update"]);

@@ -93,7 +93,7 @@ pub fn plan(site: &Site, matrix: &Matrix) -> Result<Sweeps> {
                 tiles: domain.tiles(),
                 ..site.label(op, format.name, range.as_deref().unwrap_or_default(), 0, more)
             };
-            let waivers = waivers_for(matrix.waivers, &label, function, options)?;
+            let waivers = waivers_for(matrix, &label, function, options)?;
             // PTX promises round to nearest even, so the tolerance is 0.
             let judge = Judge { function, rule: Rule::default(), waivers };
             let kernel = format!("values_{in_kernel}_{}", type_name(format));

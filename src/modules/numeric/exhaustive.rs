@@ -182,6 +182,7 @@ fn joined(rows: &[Tile]) -> Vec<Tile> {
     let join = |rows: &[Tile]| Tile {
         first_input: rows[0].first_input & !(TILE - 1),
         last_input: rows[0].first_input | (TILE - 1),
+        failing_digest: rows.iter().try_fold(0u64, |sum, row| Some(sum.wrapping_add(row.failing_digest?))),
         differing: rows.iter().map(|row| row.differing).sum(),
         failing: rows.iter().map(|row| row.failing).sum(),
         digest: rows.iter().map(|row| row.digest).fold(0, u64::wrapping_add),

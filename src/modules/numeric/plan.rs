@@ -109,7 +109,7 @@ fn sweep(matrix: &Matrix, function: Function, sides: Sides<Side>, reference: Ref
         replay: replay(matrix, function, &sides, rule),
         ..label(&domain, range, rule, reference)
     };
-    let judge = Judge { function, rule, waivers: waivers_for(matrix.waivers, &label, function, options)? };
+    let judge = Judge { function, rule, waivers: waivers_for(matrix, &label, function, options)? };
     Ok(NumericSweep { label: label.named(), judge, domain, sides, replay: Default::default() })
 }
 
@@ -127,7 +127,9 @@ fn replay(matrix: &Matrix, function: Function, sides: &Sides<Side>, rule: Rule) 
     options.push(sides.subject.subject.flag());
     options.extend(sides.against.iter().map(|side| format!("--against={}", side.subject)));
     options.extend(sides.subject.options.command_words());
-    options.extend((rule.tolerance != op.tolerance).then(|| format!("--ulp={}", rule.tolerance)));
+    options.extend(
+        (rule.tolerance != op.tolerance && rule.max_ulp.is_none()).then(|| format!("--ulp={}", rule.tolerance)),
+    );
     options.extend(rule.options());
     shell::command("eval", options)
 }

@@ -34,8 +34,15 @@ def plot(report: Report, name: str | None) -> Figure:
     if name and not chosen:
         raise UsageError(f"the report has no sweep `{name}`")
     chosen = chosen[:MOST_PANELS] or sweeps[:1]
-    figure, panels = pyplot.subplots(len(chosen), squeeze=False, figsize=(9, 3.2 * len(chosen)), layout="constrained")
-    for sweep, axes in zip(chosen, panels[:, 0], strict=True):
+    # Where rows were cut, exact counts are drawn under the picture, if the report has them.
+    has_histogram = report.run["schema_version"][0].as_py() > 1
+    counted = [sweep["arity"] if sweep["truncated"] and has_histogram else 0 for sweep in chosen]
+    heights = [5.4 if operands else 3.2 for operands in counted]
+    figure = pyplot.figure(figsize=(9, sum(heights)), layout="constrained")
+    places = figure.add_gridspec(len(chosen), height_ratios=heights)
+    for row, (sweep, operands) in enumerate(zip(chosen, counted, strict=True)):
+        grid = places[row].subgridspec(2, operands, height_ratios=[3, 2]) if operands else places[row].subgridspec(1, 1)
+        axes = figure.add_subplot(grid[0, :])
         counts = f"{sweep['status']}: {sweep['differing']:,} of {sweep['inputs']:,} differ, {sweep['failing']:,} fail"
         axes.set_title(f"{sweep['sweep']}\n{counts}", fontsize=10, parse_math=False)
         own = pc.field("sweep") == sweep["sweep"]
@@ -45,12 +52,22 @@ def plot(report: Report, name: str | None) -> Figure:
             heat_map(axes, regions)
         else:
             errors(axes, report.mismatches.filter(own), sweep)
+        for column, operand in enumerate("abc"[:operands]):
+            bins = report.histogram.filter(own & (pc.field("operand") == operand))
+            by_binade(figure.add_subplot(grid[1, column]), bins, operand)
     # A notebook shows the returned figure; were pyplot to keep it, it would show twice.
     pyplot.close(figure)
     return figure
 
 
 def errors(axes: Axes, rows: pa.Table, sweep: dict[str, Any]) -> None:
+    kept = " (only the worst rows)" if sweep["truncated"] else ""
+    if sweep["truncated"] and "sampled" in rows.column_names and pc.any(rows["sampled"]).as_py():
+        # The worst rows crowd together, so only one of each class is drawn beside the sample.
+        by_error = rows.sort_by([("ulp", "descending")])
+        firsts = np.unique(by_error["class"].to_numpy(), return_index=True)[1]
+        rows = pa.concat_tables([rows.filter(pc.field("sampled")), by_error.take(firsts)])
+        kept = " (an even sample of each class, and its worst)"
     a, ulp, classes = (rows[column].to_numpy() for column in ("a", "ulp", "class"))
     tiny, bounded = np.abs(a) < 1 / LARGEST, np.abs(a) < LARGEST
     placed = (bounded & ~tiny) | (a == 0)
@@ -72,8 +89,27 @@ def errors(axes: Axes, rows: pa.Table, sweep: dict[str, Any]) -> None:
     # Labels in the linear stretch would print over that of zero.
     axes.set_xticks([tick for tick in axes.get_xticks() if tick == 0 or least <= abs(tick) <= 4 * most])
     operand = "input" if sweep["arity"] == 1 else "first operand"
-    axes.set(xlabel=operand + (" (a sample of the rows)" if sweep["truncated"] else ""), ylabel="error in ULP")
+    axes.set(xlabel=operand + kept, ylabel="error in ULP")
     axes.legend(fontsize=8, loc="center left", bbox_to_anchor=(1, 0.5))
+
+
+def by_binade(axes: Axes, bins: pa.Table, operand: str) -> None:
+    """Exact counts of each class against an operand's exponent. Its zeros, infinities and NaNs have none."""
+    placed = bins.filter(pc.field("binade").is_valid())
+    sums = placed.group_by(["class", "sign", "binade"]).aggregate([("count", "sum")])
+    classes, signs, binades, counts = (sums[column].to_numpy() for column in ("class", "sign", "binade", "count_sum"))
+    for name in np.unique(classes):
+        for sign, marker in ((1, "+"), (-1, "_")):
+            if (points := (classes == name) & (signs == sign)).any():
+                label = f"{name}, {operand} {'>' if sign > 0 else '<'} 0"
+                colour = COLOURS.get(name, "black")
+                axes.semilogy(binades[points], counts[points], marker, markersize=5, color=colour, label=label)
+    others = bins["count"].to_numpy().sum() - counts.sum()
+    note = f" ({others:,} more are at a zero, infinity or NaN)" if others else ""
+    axes.set_xlabel(f"exponent of {operand}{note}", fontsize=8)
+    axes.set_ylabel("differing inputs")
+    if sums.num_rows:
+        axes.legend(fontsize=6, ncols=2)
 
 
 def heat_map(axes: Axes, regions: pa.Table) -> None:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ._program import StrPath, execute, query
+from ._program import StrPath, UsageError, execute, query
 from ._store import Stores
 
 if TYPE_CHECKING:
@@ -44,9 +44,16 @@ class Result:
 
     def html(self) -> str:
         """One self-contained page."""
+        return self._written("--html")
+
+    def markdown(self) -> str:
+        """A summary that is sized for a pull request's comment."""
+        return self._written("--markdown")
+
+    def _written(self, option: str) -> str:
         with tempfile.TemporaryDirectory() as scratch:
-            page = Path(scratch, "page.html")
-            execute([*self._command, "--html", page])
+            page = Path(scratch, "page")
+            execute([*self._command, option, page])
             return page.read_text(encoding="utf-8")
 
     def _repr_html_(self) -> str:
@@ -80,8 +87,15 @@ class Report(Result):
 
     @cached_property
     def mismatches(self) -> pa.Table:
-        """A row for each differing input; a bounded set of them where the sweep is `truncated`."""
+        """A row for each differing input; where a sweep is `truncated`, only the `worst` and the `sampled` ones."""
         return self.table("mismatches")
+
+    @cached_property
+    def histogram(self) -> pa.Table:
+        """Exact counts of all differing inputs, by each operand's binade, the class and the distance."""
+        if self.run["schema_version"][0].as_py() == 1:
+            raise UsageError(f"{self.folder} is of schema version 1, which has no histogram; run it again")
+        return self.table("histogram")
 
     @cached_property
     def tiles(self) -> pa.Table:
@@ -89,7 +103,7 @@ class Report(Result):
         return self.table("tiles")
 
     def plot(self, sweep: str | None = None) -> Figure:
-        """Error against input, for one sweep or for the few with most failures. It needs matplotlib."""
+        """Errors against inputs, for one sweep or for the few with most failures. It needs matplotlib."""
         from ._plot import plot
 
         return plot(self, sweep)
@@ -98,10 +112,10 @@ class Report(Result):
 class Diff(Result):
     """What changed between two runs. It is `ok` if nothing regressed."""
 
-    def __init__(self, old: Report, new: Report) -> None:
+    def __init__(self, old: Report, new: Report, gate: str = "changes") -> None:
         self.old = old
         self.new = new
-        command: list[StrPath] = ["diff", old.folder, new.folder]
+        command: list[StrPath] = ["diff", old.folder, new.folder, f"--gate={gate}"]
         with tempfile.TemporaryDirectory() as scratch:
             shown, code = query(*command, "--out", scratch)
             self.changes: pa.Table = pq.read_table(os.path.join(scratch, "changes.parquet"))
@@ -118,6 +132,7 @@ def load(folder: StrPath) -> Report:
     return report
 
 
-def diff(old: Report | StrPath, new: Report | StrPath) -> Diff:
-    """Compares two runs, input by input."""
-    return Diff(*(side if isinstance(side, Report) else load(side) for side in (old, new)))
+def diff(old: Report | StrPath, new: Report | StrPath, gate: str = "changes") -> Diff:
+    """Compares two runs, input by input. With `gate="failures"`, only new failures and greater errors regress."""
+    old, new = (side if isinstance(side, Report) else load(side) for side in (old, new))
+    return Diff(old, new, gate)

@@ -16,6 +16,8 @@ pub struct TileRow {
     differing: u64,
     failing: u64,
     digest: i64,
+    #[serde(default)]
+    failing_digest: Option<i64>,
 }
 
 impl Row for TileRow {
@@ -36,6 +38,7 @@ impl TileRow {
             differing: tile.differing,
             failing: tile.failing,
             digest: tile.digest as i64,
+            failing_digest: tile.failing_digest.map(|digest| digest as i64),
         }
     }
 }
@@ -45,7 +48,9 @@ impl DetailRow for TileRow {
         let Self { first_input, last_input, differing, failing, digest, .. } = self;
         let first_input = first_input as u64;
         let last_input = last_input as u64;
-        sweep.findings.tally.tiles.push(Tile { first_input, last_input, differing, failing, digest: digest as u64 });
+        let digest = digest as u64;
+        let failing_digest = self.failing_digest.map(|digest| digest as u64);
+        sweep.findings.tally.tiles.push(Tile { first_input, last_input, differing, failing, digest, failing_digest });
     }
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{ABSENT, DetailRow};
 use crate::report::{Label, Row, SweepResult};
-use crate::sweep::{Class, Mismatch, Verdict};
+use crate::sweep::{Class, KeptAs, Mismatch, Quota, Verdict};
 
 /// A row's operands, as columns hold them.
 pub struct OperandColumns {
@@ -47,6 +47,10 @@ pub struct MismatchRow {
     waived: bool,
     uneven: bool,
     detail: String,
+    #[serde(default)]
+    worst: bool,
+    #[serde(default)]
+    sampled: bool,
 }
 
 impl Row for MismatchRow {
@@ -58,7 +62,17 @@ impl Row for MismatchRow {
 }
 
 impl MismatchRow {
-    pub fn new(run_id: &str, label: &Label, row: &Mismatch) -> Self {
+    pub fn of_sweep<'a>(run_id: &'a str, sweep: &'a SweepResult) -> impl Iterator<Item = Self> {
+        let tally = &sweep.findings.tally;
+        // Shards of schema version 1 kept no sample, so a report that is merged from them has none.
+        let has_sample = tally.profile.is_some() || !tally.truncated();
+        let rows = tally.rows.iter().zip(Quota::of(sweep.label.planned).reasons(&tally.rows));
+        rows.map(move |(row, why)| {
+            Self::new(run_id, &sweep.label, row, KeptAs { sampled: why.sampled && has_sample, ..why })
+        })
+    }
+
+    fn new(run_id: &str, label: &Label, row: &Mismatch, why: KeptAs) -> Self {
         let operands = OperandColumns::new(label, &row.operands);
         let decode = |bits| label.signature.map(|signature| signature.result.decode(bits));
         Self {
@@ -83,6 +97,8 @@ impl MismatchRow {
             waived: row.verdict.waived,
             uneven: row.uneven,
             detail: row.detail.clone(),
+            worst: why.worst,
+            sampled: why.sampled,
         }
     }
 }

@@ -3,6 +3,7 @@
 //! [`Row`] ties a type to its file. A [`DetailRow`] also belongs to one sweep of the summary.
 
 mod counts;
+mod histogram;
 mod mismatch;
 mod run;
 mod summary;
@@ -11,6 +12,7 @@ use arrow_schema::{DataType, Field};
 use serde::de::DeserializeOwned;
 
 pub(super) use counts::{OutcomeRow, RegionRow, TileRow};
+pub(super) use histogram::HistogramRow;
 pub(super) use mismatch::MismatchRow;
 pub use mismatch::OperandColumns;
 pub(super) use run::{LoadedRow, WaiverRow};

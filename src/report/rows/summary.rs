@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{ABSENT, OperandColumns, text_column};
 use crate::report::label::LabelColumns;
 use crate::report::{Findings, Label, Row, Status, SweepResult};
-use crate::sweep::{Counts, Tally};
+use crate::sweep::{Counts, Distances, Profile, Tally};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SummaryRow {
@@ -17,6 +17,42 @@ pub struct SummaryRow {
     pub counts: Counts,
     #[serde(flatten)]
     pub measures: Measures,
+    #[serde(flatten)]
+    pub profile: ProfileColumns,
+}
+
+/// The columns that come from a sweep's profile. They are null for a scenario, and schema version 1 lacks them.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ProfileColumns {
+    above: Option<u64>,
+    below: Option<u64>,
+    max_abs: Option<f64>,
+    max_rel: Option<f64>,
+    would_pass: String,
+}
+
+impl ProfileColumns {
+    fn new(sweep: &SweepResult) -> Self {
+        let tally = &sweep.findings.tally;
+        let matches_everywhere = sweep.label.signature.is_some() && tally.counts.differing == 0 && sweep.stop.is_none();
+        let distances =
+            tally.profile.as_ref().map(|profile| profile.distances).or(matches_everywhere.then(Distances::default));
+        Self {
+            above: distances.map(|own| own.above),
+            below: distances.map(|own| own.below),
+            max_abs: distances.map(|own| own.max_abs),
+            max_rel: distances.map(|own| own.max_rel),
+            would_pass: sweep.would_pass().unwrap_or_default(),
+        }
+    }
+
+    /// The profile, still without its histogram.
+    fn profile(&self) -> Option<Profile> {
+        let distances =
+            Distances { above: self.above?, below: self.below?, max_abs: self.max_abs?, max_rel: self.max_rel? };
+        Some(Profile { distances, ..Profile::default() })
+    }
 }
 
 /// The columns that are neither the sweep's label nor its counts.
@@ -51,6 +87,7 @@ impl Row for SummaryRow {
             Self::fields_of::<LabelColumns>(),
             Self::fields_of::<Measures>(),
             Self::fields_of::<Counts>(),
+            Self::fields_of::<ProfileColumns>(),
         ]
         .concat()
     }
@@ -83,7 +120,13 @@ impl SummaryRow {
             first_tile: sweep.tiles.start,
             end_tile: sweep.tiles.end,
         };
-        Self { run_id: run_id.into(), label: label.clone(), counts: tally.counts, measures }
+        Self {
+            run_id: run_id.into(),
+            label: label.clone(),
+            counts: tally.counts,
+            measures,
+            profile: ProfileColumns::new(sweep),
+        }
     }
 
     /// Gives the sweep, still without what the other files hold.
@@ -97,7 +140,9 @@ impl SummaryRow {
         if inconclusive.is_some() && self.label.signature.is_some() {
             counts.undecided = self.label.planned.saturating_sub(counts.inputs);
         }
-        let findings = Findings { tally: Tally { counts, ..Tally::default() }, outcomes: Vec::new(), inconclusive };
+        let profile = self.profile.profile().filter(|_| counts.differing > 0);
+        let findings =
+            Findings { tally: Tally { counts, profile, ..Tally::default() }, outcomes: Vec::new(), inconclusive };
         SweepResult {
             label: self.label,
             position,

@@ -21,7 +21,7 @@ pub fn diff_page(diff: &Diff) -> Result<String> {
         let comparison = sweep.is_changed().then(|| diff.comparison(sweep)).transpose()?;
         lines.push((sweep, sweep_line(sweep, comparison.as_ref(), sharers)));
     }
-    lines.sort_by_key(|(sweep, _)| (!sweep.is_changed(), sweep.changes.gravest, sweep.new.map(SweepResult::status)));
+    lines.sort_by_key(|(sweep, _)| (Reverse(sweep.changes.rank), sweep.new.map(SweepResult::status)));
 
     let unjudged = unjudged_warning(diff.sweeps.iter().filter_map(|sweep| Some(sweep.new?.status())));
     let context = diff_text::context(diff);
@@ -43,6 +43,7 @@ pub fn diff_page(diff: &Diff) -> Result<String> {
         after: vec![Table::new("The runs", &["", "old", "new"], runs)],
         columns: &["change", "sweep", "was", "is", "differed", "differ"],
         sweeps: lines.into_iter().map(|(_, line)| line).collect(),
+        nights: Vec::new(),
     };
     Ok(page.render())
 }
@@ -55,18 +56,16 @@ fn sweep_line(sweep: &SweepDiff, comparison: Option<&Comparison>, sharers: usize
         side.filter(|side| side.status().is_judged()).map(|side| side.findings.tally.counts.differing)
     };
     let changes = comparison.map_or(&[][..], |comparison| &comparison.changes);
-    // Regressions come first, and the largest errors first among them.
-    let severity = |change: &Change| change.input().map(|input| input.latest().verdict.severity());
     let mut ranked: Vec<&Change> = changes.iter().collect();
-    ranked.sort_by_key(|change| (!change.kind.is_regression(), Reverse(severity(change))));
+    ranked.sort_by_cached_key(|change| Reverse(change.rank()));
     let worst = ranked.iter().find_map(|change| change.input()).map(InputChange::latest);
     let renamed = sweep.old.map(|old| &old.label.sweep).filter(|&name| *name != label.sweep);
     SweepLine {
         badge: match sweep.changes.gravest {
             None => Badge { text: "unchanged".into(), tone: Tone::Plain },
-            Some(kind) => {
-                Badge { text: kind.to_string(), tone: if kind.is_regression() { Tone::Bad } else { Tone::Good } }
-            }
+            Some(kind) if sweep.is_regression() => Badge { text: kind.to_string(), tone: Tone::Bad },
+            Some(kind) if kind.is_for_the_worse() => Badge { text: "let through".into(), tone: Tone::Mild },
+            Some(kind) => Badge { text: kind.to_string(), tone: Tone::Good },
         },
         cells: json!([label.sweep, status(sweep.old), status(sweep.new), differing(sweep.old), differing(sweep.new)]),
         remark: match sweep.new {
@@ -108,12 +107,12 @@ fn tables(label: &Label, ranked: Vec<&Change>, sharers: usize) -> Vec<Table> {
     });
     vec![
         Table::new("The largest changes", &["change", "input", "was", "is", "want"], inputs),
-        Table::new("The first ranges whose digest changed", &["change", "inputs", "differed", "differ"], ranges),
+        Table::new("The worst ranges whose digest changed", &["change", "inputs", "differed", "differ"], ranges),
     ]
 }
 
 fn scatter(label: &Label, changes: &[Change], worst: &Mismatch, sharers: usize) -> Option<Chart> {
-    const SERIES: &[Series] = &[("was", Tone::Plain), ("improved", Tone::Good), ("regressed", Tone::Bad)];
+    const SERIES: &[Series] = &[("was", Tone::Plain), ("improved", Tone::Good), ("not better", Tone::Bad)];
     let mut points = Vec::new();
     let mut ringed = None;
     for change in changes {
@@ -124,7 +123,7 @@ fn scatter(label: &Label, changes: &[Change], worst: &Mismatch, sharers: usize) 
             ulp: side.map_or(0.0, |row| row.verdict.ulp),
             series,
         };
-        let now = point(input.new.as_ref(), 1 + usize::from(change.kind.is_regression()));
+        let now = point(input.new.as_ref(), 1 + usize::from(change.kind.is_for_the_worse()));
         points.extend([point(input.old.as_ref(), 0), now]);
         ringed = ringed.or((row.input == worst.input).then_some(now));
     }
@@ -134,7 +133,7 @@ fn scatter(label: &Label, changes: &[Change], worst: &Mismatch, sharers: usize) 
 
 fn map(label: &Label, comparison: &Comparison, sharers: usize) -> Option<Chart> {
     const SERIES: &[Series] =
-        &[("improved", Tone::Good), ("a change at this a, for some b", Tone::Unsure), ("regressed", Tone::Bad)];
+        &[("improved", Tone::Good), ("a change at this a, for some b", Tone::Unsure), ("not better", Tone::Bad)];
     let [improved, somewhere, regressed] = [0, 1, 2].map(Some);
     if comparison.changes.iter().all(Change::is_of_whole_sweep) {
         return None;
@@ -154,9 +153,9 @@ fn map(label: &Label, comparison: &Comparison, sharers: usize) -> Option<Chart> 
     for change in &comparison.changes {
         if let Some(input) = change.input() {
             let [a, b, _] = input.latest().operands;
-            mark(grid.at(a, b), if change.kind.is_regression() { regressed } else { improved });
+            mark(grid.at(a, b), if change.kind.is_for_the_worse() { regressed } else { improved });
         } else if let Some(range) = change.range()
-            && change.kind.is_regression()
+            && change.kind.is_for_the_worse()
         {
             grid.columns(&range.inputs).for_each(|cell| mark(cell, somewhere));
         }

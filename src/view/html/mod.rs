@@ -1,9 +1,10 @@
-//! Self-contained pages. A report and a diff each become a [`Page`], which `page.js` draws. Users' text
+//! Self-contained pages. A report, a diff and a nightly folder each become a [`Page`], which `page.js` draws. Users' text
 //! travels only in that JSON, and the script sets it only as text.
 
 mod axis;
 mod chart;
 mod diff;
+mod index;
 mod report;
 
 use std::collections::BTreeMap;
@@ -12,6 +13,7 @@ use serde::Serialize;
 
 use chart::Chart;
 pub use diff::diff_page;
+pub use index::index_page;
 pub use report::report_page;
 
 use super::junit::spelled;
@@ -36,6 +38,8 @@ struct Page {
     columns: &'static [&'static str],
     /// The worst sweep comes first.
     sweeps: Vec<SweepLine>,
+    /// Only the index of a nightly folder has any. The latest comes first.
+    nights: Vec<index::NightLine>,
 }
 
 /// A colour's meaning. Only what was verified may be `Good`.

@@ -25,6 +25,29 @@ function table({ title, head, rows }) {
   return rows.length && element("section", {}, element("h2", {}, title), body);
 }
 
+function badge({ text, tone }) {
+  return element("span", { class: `badge ${tone}` }, text);
+}
+
+// One square for each night, from the earliest. A night on which the results changed has a taller one.
+function strip({ strip: tones, changes }) {
+  const square = (tone, night) => {
+    const title = page.nights.at(-1 - night).folder;
+    return element("i", { class: `${tone ?? "absent"}${changes.includes(night) ? " changed" : ""}`, title });
+  };
+  return element("span", { class: "strip" }, ...tones.map(square));
+}
+
+function nights() {
+  const line = ({ folder, badge: verdict, remark, pages }) => {
+    const link = (name) => element("a", { href: `./${encodeURIComponent(folder)}/${name}` }, name.replace(".html", ""));
+    const cells = [folder, badge(verdict), remark, ...pages.map(link)];
+    return element("tr", {}, ...cells.map((cell) => element("td", {}, cell)));
+  };
+  const list = element("div", { class: "nights" }, element("table", {}, ...page.nights.map(line)));
+  return page.nights.length && element("section", {}, element("h2", {}, "Nights"), list);
+}
+
 function detail(sweep) {
   const parts = [
     ...sweep.notes.map((note) => element("p", {}, note)),
@@ -41,9 +64,10 @@ const numeric = page.columns.map((_, column) => page.sweeps.some(({ cells }) => 
 // A sweep's rows. What opens under the first is built only when it is asked for.
 function entry(sweep, order) {
   const [name, ...values] = sweep.cells;
-  const badge = ({ text, tone }) => element("span", { class: `badge ${tone}` }, text);
   const shown = (value, column) => {
     if (value === null) return "–";
+    if (typeof value === "string") return element("span", { class: "name" }, value);
+    if (value.strip) return strip(value);
     return value.tone ? badge(value) : number(value, page.columns[column] === "max ULP" ? 1e5 : 1e16);
   };
   const opener = element("button", { "aria-expanded": false }, name);
@@ -60,7 +84,7 @@ function entry(sweep, order) {
     opener.setAttribute("aria-expanded", open);
     open ? body.append(detail(sweep)) : body.deleteRow(1);
   };
-  const keys = [order, ...sweep.cells.map((value) => value?.text ?? value)];
+  const keys = [order, ...sweep.cells.map((value) => value?.text ?? value?.changes?.length ?? value)];
   const words = [sweep.badge.text, sweep.remark, ...keys.filter((key) => typeof key === "string")];
   return { sweep, line, body, keys, text: words.join(" ").toLowerCase() };
 }
@@ -109,6 +133,7 @@ const sweeps = element("table", { id: "sweeps" }, headings, ...entries.map(({ bo
 const chips = [...new Map(page.sweeps.map(({ badge }) => [badge.text, badge.tone]))].map(chip);
 const warnings = page.warnings.map((warning) => element("p", { class: "unsure" }, warning));
 const parts = [
+  nights(),
   ...page.before.map(table),
   element("nav", {}, search, ...chips, count),
   element("div", { class: "scroll" }, sweeps),

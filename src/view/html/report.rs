@@ -10,7 +10,7 @@ use super::axis::shortened;
 use super::chart::{self, Chart, Grid, Point, Series};
 use super::{Page, SweepLine, Table, Tone, run_facts, setup, shortlist, unjudged_warning};
 use crate::report::{Outcome, ReportSource, Status, SweepResult, WaiverUse};
-use crate::sweep::{Mismatch, Region};
+use crate::sweep::{Bin, Class, Mismatch, Profile, Region};
 use crate::view::text;
 use crate::{Exit, Result};
 
@@ -45,6 +45,7 @@ pub fn report_page(source: &dyn ReportSource) -> Result<String> {
         after: vec![waivers("Waivers in use", report.waivers.iter().filter(|waiver| waiver.matched > 0))],
         columns: &["status", "sweep", "inputs", "differing", "failing", "max ULP", "seconds"],
         sweeps: lines.into_values().flatten().collect(),
+        nights: Vec::new(),
     };
     Ok(page.render())
 }
@@ -68,30 +69,50 @@ fn sweep_line(sweep: &SweepResult, sharers: usize) -> SweepLine {
     let outcome = |Outcome { outcome, count, forbidden }: &Outcome| {
         vec![outcome.clone(), HumanCount(*count).to_string(), if *forbidden { "forbidden" } else { "allowed" }.into()]
     };
+    let notes = (judged || counts.undecided > 0).then(|| text::counts(sweep)).into_iter();
+    let explanation = text::explanation(sweep);
     SweepLine {
         badge: sweep.status().into(),
         cells: json!([label.sweep, inputs, differing, failing, max_ulp, shortened(sweep.seconds)]),
         remark: sweep.reason().into(),
-        notes: [
-            (judged || counts.undecided > 0).then(|| text::counts(sweep)),
-            text::diagnosis(sweep),
-            text::waived(sweep),
-        ]
-        .into_iter()
-        .flatten()
-        .collect(),
+        notes: notes.chain((!explanation.is_empty()).then(|| explanation.join("\n"))).collect(),
         chart: if tally.regions.is_empty() { scatter(sweep, sharers) } else { map(sweep, sharers) },
         tables: vec![
+            distances(sweep),
             worst_inputs(sweep, sharers),
             Table::new("Outcomes", &["outcome", "count", ""], sweep.findings.outcomes.iter().map(outcome)),
         ],
-        replay: match tally.worst() {
+        replay: match tally.faults(None).first().map(|fault| fault.worst).or(tally.worst()) {
             Some(worst) => label.replay_of(worst),
             None if label.signature.is_none() => label.replay.clone(),
             None => String::new(),
         },
         setup: setup(label),
     }
+}
+
+/// How many inputs are how far off. It comes from the histogram, so it is exact however few rows were kept.
+fn distances(sweep: &SweepResult) -> Table {
+    let tally = &sweep.findings.tally;
+    let mut counts: BTreeMap<_, u64> = BTreeMap::new();
+    for (Bin { sort, .. }, own) in tally.profile.iter().flat_map(Profile::once_each) {
+        // A few wide buckets tell more than many narrow ones, so each is four times as wide as the last.
+        let least = match *sort.steps.steps().start() {
+            steps @ ..4 => steps,
+            steps => 1 << (steps.ilog2() & !1),
+        };
+        *counts.entry((sort.class, sort.waived, least)).or_default() += own.count;
+    }
+    let row = |((class, waived, least), count): ((Class, bool, i64), u64)| {
+        let steps = match least {
+            ..0 => String::new(),
+            0..4 => least.to_string(),
+            _ => format!("{} to {}", HumanCount(least as u64), HumanCount(4 * least as u64 - 1)),
+        };
+        let share = format!("{}%", shortened(100.0 * count as f64 / tally.counts.inputs as f64));
+        vec![format!("{class}{}", if waived { ", waived" } else { "" }), steps, HumanCount(count).to_string(), share]
+    };
+    Table::new("All differing inputs, by distance", &["class", "steps", "inputs", "share"], counts.into_iter().map(row))
 }
 
 fn worst_inputs(sweep: &SweepResult, sharers: usize) -> Table {
@@ -134,6 +155,9 @@ fn scatter(sweep: &SweepResult, sharers: usize) -> Option<Chart> {
         series: if row.verdict.fails() { 2 } else { row.verdict.waived.into() },
     };
     let caption = match tally.truncated() {
+        true if tally.profile.is_some() => {
+            "These are the worst inputs of each class, and an even sample of the others."
+        }
         true => "The report kept only the worst inputs of each class, so others differ where nothing is drawn.",
         false => "Inputs that match the reference are not drawn.",
     };

@@ -1,11 +1,11 @@
-//! The nightly script, and its form for Slurm.
+//! `ulpsweep nightly`, and its form for Slurm.
 
 mod slurm;
 
 use std::fs;
 use std::process::Command;
 
-use crate::support::{Ran, Scratch, exact_table, program, repository};
+use crate::support::{Ran, Scratch, exact_table, program};
 
 /// An f16 `neg` that kills the whole run, or crashes its own process, if the file `kill` or `crash` is there.
 const FRAGILE_NEG: &str = r#"
@@ -29,19 +29,20 @@ impl Nights {
         Self(scratch)
     }
 
-    fn script(&self, arguments: &[&str]) -> Ran {
-        let mut command = Command::new(repository("scripts/nightly.sh"));
-        Ran::from(command.current_dir(self.0.path("")).env("ULPSWEEP", program()).args(arguments).output().unwrap())
+    fn nightly(&self, arguments: &[&str]) -> Ran {
+        let mut command = Command::new(program());
+        Ran::from(command.current_dir(self.0.path("")).arg("nightly").args(arguments).output().unwrap())
     }
 
     /// A night on which one result is this many steps off. Gives its report's folder.
     #[track_caller]
-    fn night(&self, steps: u16, code: i32) -> String {
+    fn night(&self, steps: u16, code: impl Into<Option<i32>>) -> String {
         let mut table = exact_table("exp", "f16");
         table[0x3c00] += steps;
         self.0.write_table("exp.bin", &table);
         let before = self.reports();
-        self.script(&["my nights", "--suite", "suite.toml"]).exits(code);
+        let ran = self.nightly(&["my nights", "--suite", "suite.toml"]);
+        assert_eq!(ran.code, code.into(), "{}{}", ran.stdout, ran.stderr);
         self.reports().into_iter().find(|report| !before.contains(report)).unwrap()
     }
 
@@ -68,8 +69,8 @@ fn a_regression_fails_every_night_until_it_is_accepted() {
     for file in ["report.html", "junit.xml", "diff.html", "diff/changes.parquet"] {
         assert!(nights.0.path(&regressed).join(file).is_file(), "{file}");
     }
-    nights.script(&["--compare", &regressed]).exits(1).prints("1 new").complains("--accept");
-    nights.script(&["--accept", &regressed]).exits(0);
+    nights.nightly(&["--compare", &regressed]).exits(1).prints("1 new").complains("--accept");
+    nights.nightly(&["--accept", &regressed]).exits(0);
     nights.night(1, 0);
     // A fix moves the baseline, so the fault cannot come back unseen.
     nights.night(0, 0);
@@ -81,7 +82,7 @@ fn a_first_night_that_fails_needs_accepting() {
     let nights = Nights::new();
     let failed = nights.night(9, 1);
     assert_eq!(nights.last_good(), None);
-    nights.script(&["--accept", &format!("{failed}/")]).exits(0);
+    nights.nightly(&["--accept", &format!("{failed}/")]).exits(0);
     nights.night(9, 0);
 }
 
@@ -92,8 +93,8 @@ fn a_night_that_is_killed_or_has_errors_never_becomes_the_baseline() {
         let good = good_night_before.then(|| nights.night(0, 0));
         for fault in ["kill", "crash"] {
             nights.0.write(fault, "");
-            let broken = nights.night(0, 3);
-            nights.script(&["--accept", &broken]).exits(3).complains("cannot be a baseline");
+            let broken = nights.night(0, (fault == "crash").then_some(3));
+            nights.nightly(&["--accept", &broken]).exits(3).complains("cannot be a baseline");
             assert_eq!(nights.last_good(), good);
             fs::remove_file(nights.0.path(fault)).unwrap();
         }
@@ -105,22 +106,48 @@ fn a_lost_baseline_and_bad_usage_are_not_a_pass() {
     let nights = Nights::new();
     fs::remove_dir_all(nights.0.path(nights.night(0, 0))).unwrap();
     nights.night(0, 2);
-    nights.script(&["--op", "epx"]).exits(2).complains("did you mean");
-    nights.script(&["--shard=1/2"]).exits(2).complains("--shard");
-    nights.script(&["--accept", "my nights"]).exits(2).complains("run.parquet");
+    nights.nightly(&["--op", "epx"]).exits(2).complains("did you mean");
+    nights.nightly(&["--shard=1/2"]).exits(2).complains("--shard");
+    nights.nightly(&["--accept", "my nights"]).exits(2).complains("run.parquet");
     nights.0.sweep("--suite suite.toml --shard 1/2 --out part", 0);
-    nights.script(&["--accept", "part"]).exits(2).complains("one shard");
+    nights.nightly(&["--accept", "part"]).exits(2).complains("one shard");
 }
 
 #[test]
-fn a_fault_around_the_program_is_not_a_regression() {
+fn a_folder_that_cannot_be_written_is_not_a_regression() {
     let nights = Nights::new();
     let good = nights.night(0, 0);
-    nights.0.write_script("wrapper", &format!("[ $1 = diff ] && exit 1\nexec '{}' \"$@\"", program().display()));
-    let mut command = Command::new(repository("scripts/nightly.sh"));
-    command.current_dir(nights.0.path("")).env("ULPSWEEP", "./wrapper").args(["--compare", &good]);
-    Ran::from(command.output().unwrap()).exits(3).complains("could not compare");
-
+    fs::remove_file(nights.0.path(&good).join("junit.xml")).unwrap();
+    fs::create_dir(nights.0.path(&good).join("junit.xml")).unwrap();
+    nights.nightly(&["--compare", &good]).exits(3).complains("junit.xml");
     nights.0.write("file", "");
-    nights.script(&["file/nights", "--suite", "suite.toml"]).exits(3);
+    nights.nightly(&["file/nights", "--suite", "suite.toml"]).exits(2).complains("output folder");
+}
+
+#[test]
+fn the_index_names_the_night_on_which_a_sweep_changed() {
+    let nights = Nights::new();
+    nights.night(0, 0);
+    let changed = nights.night(1, 1);
+    nights.night(1, 1);
+    let page = fs::read_to_string(nights.0.path("my nights/index.html")).unwrap();
+    let data = page.split_once(r#"type="application/json">"#).unwrap().1.split_once("</script>").unwrap().0;
+    let data: serde_json::Value = serde_json::from_str(data).unwrap();
+    let cells = |sweep: usize| &data["sweeps"][sweep]["cells"];
+    assert_eq!(cells(0)[0], "numeric/exp/f16/table:exp.bin");
+    assert_eq!(cells(0)[2], changed.strip_prefix("my nights/").unwrap());
+    assert!(cells(1)[2].is_null());
+    let verdicts: Vec<_> = data["nights"].as_array().unwrap().iter().map(|night| &night["badge"]["text"]).collect();
+    assert_eq!(verdicts, ["regression", "regression", "not compared"]);
+}
+
+#[test]
+fn a_night_is_accepted_by_its_name_and_only_in_its_own_folder() {
+    let nights = Nights::new();
+    let failed = nights.night(9, 1);
+    fs::create_dir(nights.0.path("other")).unwrap();
+    nights.nightly(&["other", "--accept", &failed]).exits(2).complains("is not in other");
+    nights.nightly(&["--accept", &failed, "--op", "exp"]).exits(2).complains("run nothing");
+    nights.nightly(&["my nights", "--accept", failed.strip_prefix("my nights/").unwrap()]).exits(0);
+    assert_eq!(nights.last_good(), Some(failed));
 }

@@ -1,0 +1,80 @@
+//! `histogram.parquet`, which counts every differing input once for each of its operands.
+
+use arrow_schema::Field;
+use serde::{Deserialize, Serialize};
+
+use super::DetailRow;
+use crate::report::{Row, SweepResult};
+use crate::sweep::{Bin, BinCount, Binade, Class, Sort, StepBucket};
+
+const OPERANDS: [&str; 3] = ["a", "b", "c"];
+
+#[derive(Serialize, Deserialize)]
+pub struct HistogramRow {
+    run_id: String,
+    sweep: String,
+    operand: String,
+    sign: i64,
+    binade: Option<i64>,
+    low: f64,
+    high: f64,
+    class: Class,
+    waived: bool,
+    finite: bool,
+    steps_low: i64,
+    steps_high: i64,
+    count: u64,
+    first_bits: i64,
+    last_bits: i64,
+    max_steps: i64,
+    max_abs: f64,
+}
+
+impl Row for HistogramRow {
+    const FILE: &str = "histogram.parquet";
+
+    fn fields() -> Vec<Field> {
+        Self::fields_of::<Self>()
+    }
+}
+
+impl HistogramRow {
+    pub fn of_sweep<'a>(run_id: &'a str, sweep: &'a SweepResult) -> impl Iterator<Item = Self> {
+        let bins = sweep.findings.tally.profile.iter().flat_map(|profile| &profile.histogram);
+        bins.map(move |(&Bin { operand, binade, sort }, count)| Self {
+            run_id: run_id.into(),
+            sweep: sweep.label.sweep.clone(),
+            operand: OPERANDS[usize::from(operand)].into(),
+            sign: if binade.is_negative() { -1 } else { 1 },
+            binade: binade.exponent().map(i64::from),
+            low: *binade.ends().start(),
+            high: *binade.ends().end(),
+            class: sort.class,
+            waived: sort.waived,
+            finite: sort.finite,
+            steps_low: *sort.steps.steps().start(),
+            steps_high: *sort.steps.steps().end(),
+            count: count.count,
+            first_bits: count.first_bits as i64,
+            last_bits: count.last_bits as i64,
+            max_steps: count.max_steps,
+            max_abs: count.max_abs,
+        })
+    }
+}
+
+impl DetailRow for HistogramRow {
+    /// A row that fits nowhere is dropped, and the sums that the reader then checks refuse the report.
+    fn add_to(self, sweep: &mut SweepResult) {
+        let Self { class, waived, finite, count, max_steps, max_abs, .. } = self;
+        let (Some(profile), Some(signature)) = (&mut sweep.findings.tally.profile, sweep.label.signature) else {
+            return;
+        };
+        let Some(operand) = OPERANDS.iter().position(|&name| name == self.operand) else { return };
+        let first_bits = self.first_bits as u64;
+        let last_bits = self.last_bits as u64;
+        let sort = Sort { class, waived, finite, steps: StepBucket::of(max_steps) };
+        let bin = Bin { operand: operand as u8, binade: Binade::of(signature.operand, first_bits), sort };
+        profile.histogram.insert(bin, BinCount { count, first_bits, last_bits, max_steps, max_abs });
+    }
+}

@@ -1,0 +1,100 @@
+//! What is wrong with a sweep's results and where, in words: each class that fails, and any bias of those that pass.
+
+use super::{Class, Interval, Mismatch, Profile, Tally};
+use crate::names::grouped;
+use crate::reference::Signature;
+
+/// An operand with more intervals than this is shown by one around them all.
+const INTERVALS_SHOWN: usize = 3;
+/// Differences at a smaller share of the inputs than this are not systematic.
+const SYSTEMATIC_SHARE: f64 = 0.01;
+/// Results are biased if this many times as many err to one side as to the other.
+const LOPSIDED: u64 = 3;
+
+/// The failures of one class.
+pub struct Fault<'a> {
+    pub class: Class,
+    pub worst: &'a Mismatch,
+    /// How many inputs fail, where, and by how much. A report of schema version 1 does not tell.
+    pub extent: Option<String>,
+}
+
+impl Tally {
+    /// Each class that fails, with the one that does most harm first: a class that occurs at finite inputs comes before
+    /// one that does not, and then the one with the greater absolute error.
+    pub fn faults(&self, signature: Option<Signature>) -> Vec<Fault<'_>> {
+        let fault = |(class, _)| {
+            let failing = self.rows.iter().filter(|row| row.verdict.class == class && row.verdict.fails());
+            let worst = failing.max_by_key(|row| row.rank())?;
+            let extent = self.profile.as_ref().zip(signature).map(|(profile, own)| profile.extent(own, class));
+            Some(Fault { class, worst, extent })
+        };
+        let mut faults: Vec<Fault> = self.counts.classes().into_iter().filter_map(fault).collect();
+        if let Some(profile) = &self.profile {
+            faults.sort_by(|x, y| profile.harm(y.class).total_cmp(&profile.harm(x.class)));
+        }
+        faults
+    }
+
+    /// The lines that tell of each fault and its worst input.
+    pub fn describe_faults(&self, signature: Option<Signature>) -> Vec<String> {
+        let lines = |Fault { class, worst, extent }: Fault| match extent {
+            Some(extent) => vec![format!("{class}: {extent}"), format!("  worst: {}", worst.describe(signature))],
+            None => vec![format!("worst: {}", worst.describe(signature))],
+        };
+        self.faults(signature).into_iter().flat_map(lines).collect()
+    }
+
+    /// What is systematic about the differences of a sweep that passes, if anything is.
+    pub fn describe_bias(&self) -> Option<String> {
+        let distances = self.profile.as_ref()?.distances;
+        let share = |count: u64| count as f64 / self.counts.inputs as f64;
+        if self.counts.failing > 0 || share(self.counts.within) < SYSTEMATIC_SHARE || self.counts.within == 0 {
+            return None;
+        }
+        let bias = match () {
+            _ if distances.below > LOPSIDED * distances.above => "biased toward zero",
+            _ if distances.above > LOPSIDED * distances.below => "biased away from zero",
+            _ => "often inexact",
+        };
+        let [low, high] = [distances.below, distances.above].map(|count| 100.0 * share(count));
+        let mean = match self.max_steps() {
+            1 => format!(", a mean of {:+.3} steps", (high - low) / 100.0),
+            _ => String::new(),
+        };
+        Some(format!(
+            "{bias}: {low:.1}% of results are too small in magnitude and {high:.1}% too great{mean}; --ulp 0 would fail it"
+        ))
+    }
+}
+
+impl Profile {
+    /// The greatest absolute error of a class's failures at finite inputs, or -1 if it has none there.
+    fn harm(&self, class: Class) -> f64 {
+        let bins = self.once_each().filter(|(bin, _)| bin.sort.class == class && bin.sort.fails() && bin.sort.finite);
+        bins.map(|(_, count)| if class > Class::Value { f64::INFINITY } else { count.max_abs }).fold(-1.0, f64::max)
+    }
+
+    fn extent(&self, Signature { operand: format, arity, .. }: Signature, class: Class) -> String {
+        let bins = || self.once_each().filter(|(bin, _)| bin.sort.class == class && bin.sort.fails());
+        let count: u64 = bins().map(|(_, own)| own.count).sum();
+        let place = |(operand, name): (u8, &str)| {
+            let (nans, mut intervals): (Vec<Interval>, _) =
+                self.intervals(format, operand, class).into_iter().partition(|own| own.is_nan(format));
+            let mut note = String::new();
+            if intervals.len() > INTERVALS_SHOWN {
+                note = format!(" (in {} parts)", intervals.len());
+                intervals = vec![Interval::around(&intervals)];
+            }
+            let parts = intervals.iter().map(|interval| interval.describe(format, name) + &note);
+            parts.chain(nans.first().map(|nan| nan.describe(format, name))).collect::<Vec<_>>().join(" or ")
+        };
+        let places: Vec<String> = (0..arity as u8).zip(["a", "b", "c"]).map(place).collect();
+        let size = match bins().map(|(_, own)| own.max_abs).fold(0.0, f64::max) {
+            0.0 if class == Class::Sign => "; all are zeros".into(),
+            0.0 => String::new(),
+            distance => format!("; off by up to {distance:.2e}"),
+        };
+        format!("{} input{}, for {}{size}", grouped(count), if count == 1 { "" } else { "s" }, places.join(", and "))
+    }
+}

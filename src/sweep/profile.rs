@@ -1,0 +1,184 @@
+//! Exact statistics of all of a sweep's differences, however few rows it keeps.
+//!
+//! All of it is sums, minima and maxima, so parts merge in any order to the same result.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Binade, Class, StepBucket, Verdict};
+use crate::float::Format;
+use crate::reference::{Function, OperandBits};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Profile {
+    pub distances: Distances,
+    /// Each differing input is counted once for each of its operands.
+    pub histogram: BTreeMap<Bin, BinCount>,
+}
+
+/// How far finite results are from finite references.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Distances {
+    /// How many results are greater in magnitude than the reference's.
+    pub above: u64,
+    /// How many are smaller.
+    pub below: u64,
+    pub max_abs: f64,
+    /// The greatest distance as a share of the reference, where that is not zero.
+    pub max_rel: f64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Bin {
+    /// The operand's place, counted from 0.
+    pub operand: u8,
+    pub binade: Binade,
+    pub sort: Sort,
+}
+
+/// What the differences of one bin have in common beside their operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Sort {
+    pub class: Class,
+    pub waived: bool,
+    /// Whether every operand of the input is finite.
+    pub finite: bool,
+    pub steps: StepBucket,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BinCount {
+    pub count: u64,
+    /// The least and the greatest bit pattern that the operand has among them.
+    pub first_bits: u64,
+    pub last_bits: u64,
+    pub max_steps: i64,
+    /// It is 0 where no result has a finite distance.
+    pub max_abs: f64,
+}
+
+/// Differences of one class and one bucket of steps, at inputs whose operands share their binades.
+pub(super) struct Batch {
+    pub class: Class,
+    pub waived: bool,
+    pub count: u64,
+    /// The operands of the first input and of the last.
+    pub first: OperandBits,
+    pub last: OperandBits,
+    pub max_steps: i64,
+    pub distances: Distances,
+}
+
+impl Distances {
+    /// Those of one result, which are all zero unless both values are finite.
+    #[inline(always)]
+    pub(super) fn between(got: f64, want: f64) -> Self {
+        let distance = (got - want).abs();
+        if !distance.is_finite() {
+            return Self::default();
+        }
+        Self {
+            above: (got.abs() > want.abs()).into(),
+            below: (got.abs() < want.abs()).into(),
+            max_abs: distance,
+            max_rel: if want == 0.0 { 0.0 } else { distance / want.abs() },
+        }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, other: Self) {
+        self.above += other.above;
+        self.below += other.below;
+        self.max_abs = self.max_abs.max(other.max_abs);
+        self.max_rel = self.max_rel.max(other.max_rel);
+    }
+}
+
+impl Sort {
+    pub fn fails(self) -> bool {
+        self.class != Class::Within && !self.waived
+    }
+}
+
+impl BinCount {
+    #[inline(always)]
+    pub(super) fn add(&mut self, other: Self) {
+        self.count += other.count;
+        self.first_bits = self.first_bits.min(other.first_bits);
+        self.last_bits = self.last_bits.max(other.last_bits);
+        self.max_steps = self.max_steps.max(other.max_steps);
+        self.max_abs = self.max_abs.max(other.max_abs);
+    }
+}
+
+impl Batch {
+    #[inline(always)]
+    pub fn of_one(result: Format, operands: OperandBits, verdict: Verdict, got: u64, want: u64) -> Self {
+        let distances = match verdict.class.has_result() {
+            true => Distances::between(result.decode(got), result.decode(want)),
+            false => Distances::default(),
+        };
+        let Verdict { class, waived, steps, .. } = verdict;
+        Self { class, waived, count: 1, first: operands, last: operands, max_steps: steps, distances }
+    }
+}
+
+impl Profile {
+    pub(super) fn add(&mut self, other: Self) {
+        self.distances.add(other.distances);
+        for (bin, count) in other.histogram {
+            self.histogram.entry(bin).and_modify(|own| own.add(count)).or_insert(count);
+        }
+    }
+
+    /// The bins of the first operand, which hold each differing input once.
+    pub fn once_each(&self) -> impl Iterator<Item = (&Bin, &BinCount)> {
+        self.histogram.iter().take_while(|(bin, _)| bin.operand == 0)
+    }
+}
+
+/// Builds one thread's profile.
+#[derive(Default)]
+pub(super) struct Profiler {
+    distances: Distances,
+    /// A look-up in the profile's tree is too slow for every difference. So each operand has a short list for each
+    /// binade, in a table that is made at the first difference.
+    lists: Vec<Vec<(Bin, BinCount)>>,
+}
+
+/// This is enough that the binades of a format of up to 32 bits hardly ever share a list.
+const LISTS_PER_OPERAND: usize = 1024;
+
+impl Profiler {
+    #[inline(always)]
+    pub fn record(&mut self, function: Function, batch: Batch) {
+        let arity = function.op.arity() as usize;
+        if self.lists.is_empty() {
+            self.lists.resize(arity * LISTS_PER_OPERAND, Vec::new());
+        }
+        self.distances.add(batch.distances);
+        let binades = batch.first.map(|bits| Binade::of(function.format, bits));
+        let finite = binades[..arity].iter().all(|binade| binade.is_finite());
+        let sort = Sort { class: batch.class, waived: batch.waived, finite, steps: StepBucket::of(batch.max_steps) };
+        for (operand, &binade) in binades[..arity].iter().enumerate() {
+            let bin = Bin { operand: operand as u8, binade, sort };
+            let count = BinCount {
+                count: batch.count,
+                first_bits: batch.first[operand],
+                last_bits: batch.last[operand],
+                max_steps: batch.max_steps,
+                max_abs: batch.distances.max_abs,
+            };
+            let list = &mut self.lists[operand * LISTS_PER_OPERAND + binade.hash() % LISTS_PER_OPERAND];
+            match list.iter_mut().find(|(own, _)| *own == bin) {
+                Some((_, own)) => own.add(count),
+                None => list.push((bin, count)),
+            }
+        }
+    }
+
+    pub fn finish(self) -> Profile {
+        Profile { distances: self.distances, histogram: self.lists.into_iter().flatten().collect() }
+    }
+}

@@ -1,0 +1,165 @@
+//! The rule's options, and what the closing table says is wrong, where, and what would pass.
+
+use ulpsweep::float::{BF16, Format};
+use ulpsweep::hash::mix;
+use ulpsweep::reference::Function;
+use ulpsweep::report::Status;
+use ulpsweep::{Check, Class, verify};
+
+use crate::support::{Scratch, exact_table};
+
+/// SiLU as frameworks compute it. It overflows below -88, and gives a NaN at -inf.
+fn silu(x: f32) -> f32 {
+    x / (1.0 + (-x).exp())
+}
+
+fn table_of(format: Format, compute: impl Fn(f32) -> f32) -> Vec<u16> {
+    (0..1 << 16).map(|bits| format.round(compute(format.decode(bits) as f32).into()) as u16).collect()
+}
+
+fn with_table(table: &[u16]) -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write_table("t.bin", table);
+    scratch
+}
+
+/// The suggested options must pass, and must fail with any one left out or tightened.
+#[track_caller]
+fn checked_advice(scratch: &Scratch, sweep: &str) -> String {
+    let advice = scratch.sweep(sweep, 1).sweeps[0].would_pass().unwrap();
+    scratch.sweep(&format!("{sweep} {advice}"), 0);
+    let words: Vec<&str> = advice.split(' ').collect();
+    for (place, option) in words.chunks(2).enumerate() {
+        let tighter = match option[0] {
+            "--ulp" => format!("--ulp {}", option[1].parse::<u32>().unwrap() - 1),
+            "--atol" | "--max-ulp" => format!("{} {}", option[0], option[1].parse::<f64>().unwrap() * 0.99),
+            _ => String::new(),
+        };
+        let rest = [&words[..2 * place], &words[2 * place + 2..]].concat().join(" ");
+        scratch.sweep(&format!("{sweep} {rest} {tighter}"), 1);
+    }
+    advice
+}
+
+#[test]
+fn a_real_silu_is_told_where_it_fails_and_what_would_pass() {
+    let scratch = with_table(&table_of(BF16, silu));
+    let sweep = "--op silu --format bf16 --table t.bin";
+    let ran = scratch.run(&format!("run {sweep}")).exits(1);
+    ran.prints("ulp: 6 inputs, for a in -91.5..-89.0").prints("nan: 1 input, for a = -inf");
+    assert!(checked_advice(&scratch, sweep).starts_with("--range finite --atol "));
+}
+
+#[test]
+fn a_clamp_heads_the_faults_and_is_the_one_replayed() {
+    let scratch = with_table(&table_of(BF16, |x| if x > 20.0 && x.is_finite() { 20.0 } else { silu(x) }));
+    let shown = scratch.run("run --op silu --format bf16 --table t.bin").exits(1).prints("or a >= 20.25").stdout;
+    assert!(shown.find(" ulp: ").unwrap() < shown.find(" nan: ").unwrap(), "{shown}");
+    assert!(shown.contains("--table t.bin 0x7f7f\n"), "{shown}");
+}
+
+#[test]
+fn a_fault_below_a_threshold_is_told_as_one_and_waived_as_one() {
+    let mut table = exact_table("silu", "bf16");
+    table[BF16.round(-89.0) as usize..=0xff80].fill(0x7fc0);
+    let scratch = with_table(&table);
+    let sweep = "--op silu --format bf16 --table t.bin";
+    scratch.run(&format!("run {sweep}")).exits(1).prints("for a <= -89.0\n");
+    assert_eq!(checked_advice(&scratch, sweep), "--waive nan:-inf..-89.0");
+    scratch.sweep(&format!("{sweep} --waive nan:-inf..-89.5"), 1);
+    scratch.sweep(&format!("{sweep} --waive inf"), 1);
+}
+
+#[test]
+fn the_advice_for_seeded_faults_passes_and_is_tight() {
+    for seed in 0..12 {
+        let format = ["f16", "bf16"][seed as usize % 2];
+        let op = ["exp", "tanh", "cbrt"][seed as usize % 3];
+        let mut table = exact_table(op, format);
+        for fault in 0..1 + seed % 5 {
+            let random = mix(seed << 8 | fault);
+            let result = &mut table[0x3000 + random as usize % 0x1000];
+            *result = [*result + 2, *result + 9, *result + 300, *result ^ 0x8000, 0x7fff][(random >> 32) as usize % 5];
+        }
+        checked_advice(&with_table(&table), &format!("--op {op} --format {format} --table t.bin"));
+    }
+}
+
+#[test]
+fn only_the_sign_of_a_zero_is_let_through_by_zero_any() {
+    let mut table = exact_table("tanh", "f16");
+    table[0x8000] = 0;
+    let sweep = "--op tanh --format f16 --table t.bin";
+    assert_eq!(checked_advice(&with_table(&table), sweep), "--zero any");
+    table[0x8001] = 1;
+    with_table(&table).sweep(&format!("{sweep} --zero any"), 1);
+}
+
+#[test]
+fn a_fractional_tolerance_is_held_against_the_true_value() {
+    let function = Function::named("exp", "f16").unwrap();
+    let mut table = exact_table("exp", "f16");
+    table[0x3c00] += 1;
+    let error = function.to.ulps(function.to.decode(table[0x3c00].into()), std::f64::consts::E);
+    let scratch = with_table(&table);
+    let run = |rule: String| scratch.run(&format!("run --op exp --format f16 --table t.bin {rule}"));
+    run(format!("--max-ulp {}", error + 0.001)).exits(0);
+    let advice = run(format!("--max-ulp {}", error - 0.001)).exits(1).stdout;
+    assert!(advice.contains(&format!("would pass with: --max-ulp {}\n", (error * 100.0).ceil() / 100.0)), "{advice}");
+    let replay = advice.lines().find_map(|line| line.trim().strip_prefix("ulpsweep ")).unwrap();
+    scratch.run(replay).exits(1);
+    run("--rtol 0.001 --ulp 0".into()).exits(0);
+    run("--rtol 0.0007 --ulp 0".into()).exits(1);
+    for (rule, cause) in [
+        ("--max-ulp 0.3", "at least 0.5"),
+        ("--max-ulp 1 --ulp 1", "only one"),
+        ("--rtol nan", "finite"),
+        ("--waive unwritten", "cannot be waived"),
+        ("--waive flsh", "did you mean `flush`"),
+        ("--waive nan:x", "not a range"),
+    ] {
+        run(rule.into()).exits(2).complains(cause);
+    }
+}
+
+#[test]
+fn the_key_waive_is_for_its_own_entry_alone() {
+    let scratch = with_table(&table_of(BF16, silu));
+    let entry = |range: &str, more: &str| {
+        format!("[[sweep]]\nop = 'silu'\nformat = 'bf16'\ntable = 't.bin'\nrange = '{range}'\nrtol = 1\n{more}\n")
+    };
+    scratch.write(
+        "s.toml",
+        entry("..0", "waive = ['inf', 'nan:-inf']") + &entry("..1", "") + &entry("..2", "waive = 'nan'"),
+    );
+    let report = scratch.sweep("--suite s.toml", 1);
+    let statuses: Vec<Status> = report.sweeps.iter().map(|sweep| sweep.status()).collect();
+    assert_eq!(statuses, [Status::Waived, Status::Fail, Status::Waived]);
+    assert_eq!(report.waivers.iter().map(|waiver| waiver.matched).collect::<Vec<_>>(), [0, 1, 1]);
+    scratch.write("s.toml", entry("..0", "waive = 'nan'") + &entry("..0", ""));
+    scratch.run("run --suite s.toml").exits(2).complains("defined twice");
+}
+
+#[test]
+fn rust_has_the_same_options_and_advice() {
+    let subject = |x: half::bf16| half::bf16::from_f32(silu(x.to_f32()));
+    assert!(verify("silu", subject).to_string().contains("would pass with: --range=finite --atol="));
+    verify(Check::op("silu").atol(1e-36).waive(Class::Nan, "-inf"), subject).assert_ok();
+    assert!(!verify(Check::op("silu").atol(1e-36).waive(Class::Nan, "0.."), subject).is_ok());
+}
+
+#[test]
+fn a_passing_run_is_short_and_tells_of_a_bias() {
+    let scratch = Scratch::new();
+    let short = scratch.run("run --op exp,log,sin,cos,cbrt --format f16 --on cpu").exits(0).stdout;
+    assert!(short.lines().count() <= 4 && short.contains("5 sweeps differ only inside the tolerance"), "{short}");
+
+    scratch.library("mul.so", crate::support::TRUNCATING_MUL, &[]);
+    let ran = scratch.run("run --op mul --format bf16 --lib ./mul.so:mul:batch --range 1..2").exits(0);
+    ran.prints("biased toward zero: 4").prints("and 0.0% too great, a mean of -0.4").prints("--ulp 0 would fail it");
+}
+
+#[test]
+fn a_large_value_is_shown_with_its_true_digits() {
+    assert_eq!([0x4baa, 0x3eab].map(|bits| BF16.show(bits)), ["0x4baa (22282240.0)", "0x3eab (0.33398)"]);
+}
