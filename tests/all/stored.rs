@@ -3,7 +3,9 @@
 use std::fs;
 
 use serde_json::json;
-use ulpsweep::report::{Report, ReportSource, SCHEMA_VERSION, StoredReport};
+use ulpsweep::diff::{Diff, Gate};
+use ulpsweep::report::{Report, ReportSource, SCHEMA_VERSION, StoredReport, SweepResult};
+use ulpsweep::sweep::{Quota, Tally};
 use ulpsweep::view::{html, junit, text};
 
 use crate::support::{Scratch, repository};
@@ -24,12 +26,24 @@ fn a_report_of_each_schema_version_opens_whole() {
         fs::copy(folder.join("suite.toml"), scratch.path("suite.toml")).unwrap();
         fs::copy(repository("tests/cases/torch-cuda-gelu-f16.npy"), scratch.path("gelu.npy")).unwrap();
         let today = scratch.sweep("--suite suite.toml", 1);
-        assert!(today.sweeps.iter().map(|sweep| &sweep.findings.tally).eq(tallies()));
-        assert_eq!(
-            ulpsweep::diff::Diff::new(&report, &today, ulpsweep::diff::Gate::Changes).unwrap().changed().count(),
-            0
-        );
+        assert!(today.sweeps.iter().map(|sweep| as_of_version(version, sweep)).eq(tallies().cloned()));
+        for gate in [Gate::Changes, Gate::Failures] {
+            assert_eq!(Diff::new(&report, &today, gate).unwrap().changed().count(), 0);
+            assert_eq!(Diff::new(&today, &report, gate).unwrap().changed().count(), 0);
+        }
     }
+}
+
+/// What a report of this schema version would hold of a sweep.
+fn as_of_version(version: u32, sweep: &SweepResult) -> Tally {
+    let mut tally = sweep.findings.tally.clone();
+    if version == 1 {
+        let mut reasons = Quota::of(sweep.label.planned).reasons(&tally.rows).into_iter();
+        tally.rows.retain(|_| reasons.next().unwrap().worst);
+        tally.tiles.iter_mut().for_each(|tile| tile.failing_digest = None);
+        tally.profile = None;
+    }
+    tally
 }
 
 #[test]
@@ -39,7 +53,7 @@ fn a_report_that_is_streamed_shows_as_one_that_is_read_whole() {
         let whole = Report::read(&folder).unwrap();
         let stored = StoredReport::open(&folder).unwrap();
         let outline = stored.outline();
-        assert!(outline.sweeps.iter().all(|sweep| sweep.findings.tally.rows.len() <= 4));
+        assert!(outline.sweeps.iter().all(|sweep| sweep.findings.tally.rows.len() <= 12));
         assert_eq!(text::closing_table(outline, true), text::closing_table(&whole, true));
         assert_eq!(junit::report(outline), junit::report(&whole));
         assert_eq!(json!(stored.summary_rows()), json!(whole.summary_rows()));
@@ -69,7 +83,7 @@ fn a_damaged_foreign_or_newer_report_is_named_with_its_cause() {
         change(&mut report);
         report.write(&scratch.path("bad")).unwrap();
     };
-    for file in ["run", "summary", "mismatches", "tiles", "regions", "outcomes", "waivers", "loaded"] {
+    for file in ["run", "summary", "mismatches", "tiles", "regions", "outcomes", "histogram", "waivers", "loaded"] {
         let name = format!("bad/{file}.parquet");
         let halve = || scratch.write(&name, &fs::read(scratch.path(&name)).unwrap()[..200]);
         damaged(&halve, &format!("{name}: truncated, damaged or not Parquet"));
@@ -87,6 +101,10 @@ fn a_damaged_foreign_or_newer_report_is_named_with_its_cause() {
     damaged(
         &|| rewrite(|report| report.sweeps[0].findings.tally.rows.clear()),
         "bad/mismatches.parquet: rows are missing",
+    );
+    damaged(
+        &|| rewrite(|report| report.sweeps[0].findings.tally.profile.as_mut().unwrap().histogram.clear()),
+        "bad/histogram.parquet: rows are missing",
     );
     damaged(&|| rewrite(|report| drop(report.sweeps.pop())), "bad/summary.parquet: rows are missing");
 }

@@ -291,9 +291,11 @@ def test_every_kind_of_sweep_can_be_drawn(fn, options):
     report = verify(fn, layouts=None if options.get("format") == "f64" else "whole", **options)
     figure = report.plot()
     figure.savefig(io.BytesIO())
-    (axes,) = figure.axes
+    axes = figure.axes[0]
     points = np.concatenate([line.get_xydata() for line in axes.lines])
-    assert len(points) == report.mismatches.num_rows > 0
+    rows = report.mismatches.to_pandas()
+    worst_drawn = rows["class"].nunique() if report.summary["truncated"][0].as_py() else 0
+    assert len(points) == rows.sampled.sum() + worst_drawn > 0
     for values, (low, high) in zip(points.T, (axes.get_xlim(), axes.get_ylim()), strict=True):
         assert low <= values.min() and values.max() <= high
 

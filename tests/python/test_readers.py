@@ -59,6 +59,7 @@ def test_the_notebook_triages_draws_and_follows_a_sweep(scratch):
     assert "numeric/sin/bf16/" in shown["load"]["text/plain"] and "<iframe" in shown["load"]["text/html"]
     assert re.search(r"sin +bf16", shown["failing"]["text/plain"])
     assert "image/png" in shown["plot"] and "image/png" in shown["exponent"]
+    assert "image/png" in shown["large-plot"] and "within" in shown["large-counts"]["text/plain"]
     assert "REGRESSION" in shown["diff"]["text/plain"]
     assert re.search(r"example +.*(pass|within).*\nexample-fast-math +.*fail", shown["history"]["text/plain"])
 
