@@ -1,7 +1,7 @@
 //! Content hashes, for telling code and plans apart.
 
 use std::fs::File;
-use std::os::unix::fs::FileExt;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 use rayon::prelude::*;
@@ -48,10 +48,10 @@ pub fn of_dependency(path: &Path) -> Result<String> {
     if stat.len() <= MOST_READ_WHOLE {
         return of_file(path);
     }
-    let file = File::open(path).map_err(unreadable)?;
-    let end_at = |offset| {
+    let mut file = File::open(path).map_err(unreadable)?;
+    let mut end_at = |offset| {
         let mut bytes = vec![0; END_BYTES as usize];
-        file.read_exact_at(&mut bytes, offset).map(|()| bytes).map_err(unreadable)
+        file.seek(SeekFrom::Start(offset)).and_then(|_| file.read_exact(&mut bytes)).map(|()| bytes).map_err(unreadable)
     };
     let size = stat.len().to_le_bytes().to_vec();
     let head = end_at(0)?;

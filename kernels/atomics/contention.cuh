@@ -6,7 +6,7 @@
 #include "ulpsweep/bits.h"
 #include "ulpsweep/launch.cuh"
 
-// These mirror the enums of src/atomics/contention/.
+// These mirror the enums of src/modules/atomics/contention/.
 enum class Op { Add, Sub, And, Or, Xor, Min, Max, Exchange, CasWeak, CasStrong, Inc, Dec, LoadStore };
 enum class Scope : unsigned { Thread, Block, Device, System };
 enum class Order : unsigned { Relaxed, Consume, Acquire, Release, AcqRel, SeqCst };

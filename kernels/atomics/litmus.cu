@@ -3,7 +3,7 @@
 
 #include "ulpsweep/launch.cuh"
 
-// These mirror the enums of src/atomics/litmus/.
+// These mirror the enums of src/modules/atomics/litmus/.
 enum class Access { Nothing, StoreX, StoreY, LoadX, LoadY, SwapY, TakeY };
 enum class Ordering { Relaxed, ReleaseAcquire, SeqCst, Fences, Threadfence, Paused };
 

@@ -2,7 +2,7 @@
 // in global and in shared memory.
 //
 // The result is what the cell then holds. If anything else is amiss, it is a marker that cannot match the
-// reference, and that src/atomics/values.rs turns back into words.
+// reference, and that src/modules/atomics/values.rs turns back into words.
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 

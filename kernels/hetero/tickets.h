@@ -1,4 +1,4 @@
-// Has threads take tickets at once. src/hetero/tickets.rs judges their answers.
+// Has threads take tickets at once. src/modules/hetero/tickets.rs judges their answers.
 #pragma once
 #include "hetero/step.h"
 

@@ -58,7 +58,7 @@ struct Sort {
 
 constexpr int DEFAULT_THREADS = 256, FALLBACK_THREADS = 64;
 
-// `Decision` in src/vsmem/model.rs.
+// `Decision` in src/modules/vsmem/model.rs.
 struct Decision {
     unsigned fallback, threads, tile, storage_bytes, shared_bytes, slice_bytes;
 };

@@ -11,7 +11,7 @@ using Chosen = Choice<ULPSWEEP_SIZE>;
 using Helper = Chosen::Helper;
 using Agent = Helper::agent_t;
 
-// These four structs are mirrored in src/vsmem/trial.rs.
+// These four structs are mirrored in src/modules/vsmem/trial.rs.
 struct Answer {
     size_t status, storage_bytes, blocks, threads;
     void* slices;

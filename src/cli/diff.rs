@@ -26,8 +26,10 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, output: Output) -> Result<Exit> {
-        let old = StoredReport::open_complete(&self.old)?;
-        let new = StoredReport::open_complete(&self.new)?;
+        let (old, new) =
+            rayon::join(|| StoredReport::open_complete(&self.old), || StoredReport::open_complete(&self.new));
+        let old = old?;
+        let new = new?;
         let diff = Diff::new(&old, &new)?;
         if let Some(folder) = &self.out {
             let _lock = claim_folder(folder, false)?;

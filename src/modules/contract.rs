@@ -39,6 +39,11 @@ pub trait Sweep: Send + Sync {
     /// before any runs. Keep the work for `run`, which may also be called without this.
     fn prepare(&self, backend: &'static Backend) -> Result<String>;
 
+    /// Gives what `prepare` does, for a sweep whose turn is far off. It keeps nothing that only this sweep would use.
+    fn prepare_and_release(&self, backend: &'static Backend) -> Result<String> {
+        self.prepare(backend)
+    }
+
     /// Runs some of `0..label.tiles`. [`Error::Unsupported`] makes a `skipped` row, and any other error an `error` row.
     fn run(&self, backend: &'static Backend, tiles: Range<u64>, progress: Progress) -> Result<Findings>;
 

@@ -25,6 +25,8 @@ use crate::sweep::Evaluation;
 use crate::{Error, Result};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+/// Later sweeps are opened again when their turn comes, so that a long plan does not hold all its tables and kernels.
+const MOST_KEPT_READY: usize = 1024;
 
 /// The first message that a process gets from the supervisor.
 #[derive(Serialize, Deserialize)]
@@ -118,8 +120,12 @@ impl Worker<'_> {
             }
             Order::Prepare(positions) => {
                 let sweeps = positions.iter().map(|&at| sweep_at(&self.sweeps, at)).collect::<Result<Vec<_>>>()?;
-                let prepare = || sweeps.par_iter().with_max_len(1).map(|sweep| sweep.prepare(backend)).collect();
-                Ok(Reply::Prepare(self.watch.during(&sweeps, prepare)))
+                let prepare = |(turn, sweep): (usize, &&dyn Sweep)| match turn < MOST_KEPT_READY {
+                    true => sweep.prepare(backend),
+                    false => sweep.prepare_and_release(backend),
+                };
+                let prepare_all = || sweeps.par_iter().enumerate().with_max_len(1).map(prepare).collect();
+                Ok(Reply::Prepare(self.watch.during(&sweeps, prepare_all)))
             }
             Order::Run { position, tiles, is_last } => {
                 let reply = self.run(position, tiles);

@@ -9,7 +9,7 @@ use crate::{Error, Result};
 
 /// An op or a formula, with the inputs to try and the error to allow.
 ///
-/// By default every input is tried, any two NaNs match, and a result may be one step from the correctly rounded one.
+/// By default every input is tried, as far as [`verify`](super::verify) says. Any two NaNs match, and a result may be one step from the correctly rounded one.
 /// Ops that select, compare, round to an integer or convert allow no error.
 ///
 /// ```

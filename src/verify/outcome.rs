@@ -55,7 +55,7 @@ impl Outcome {
         Self { swept }
     }
 
-    /// Whether every input was judged, and none failed.
+    /// Whether every input that was tried could be judged, and none failed.
     pub fn is_ok(&self) -> bool {
         self.swept.is_ok() && self.failing() == 0 && self.undecided() == 0
     }
@@ -138,7 +138,9 @@ impl fmt::Display for Outcome {
             _ if self.failing() > 0 => "fail",
             _ => "inconclusive",
         };
-        write!(f, "{verdict}: {}: {}", judge.function, tally.describe("inputs"))?;
+        let has_too_many = judge.function.inputs() > 1 << 32;
+        let unit = if has_too_many { "chosen inputs" } else { "inputs" };
+        write!(f, "{verdict}: {}: {}", judge.function, tally.describe(unit))?;
         match tally.worst() {
             Some(worst) => write!(f, "\nworst: {}", worst.describe(Some(judge.function.signature()))),
             None => Ok(()),

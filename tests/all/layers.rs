@@ -62,6 +62,8 @@ fn forbidden_uses(path: &Path, text: &str) -> Vec<String> {
     // This many steps up lead from the file to the crate's root. Its unit tests are one step further down.
     let depth = path.iter().count() - usize::from(path.ends_with("mod.rs"));
     let (code, tests) = text.split_once("mod tests {").unwrap_or((text, ""));
+    let up_to_root = format!("use {}*", "super::".repeat(depth));
+    assert!(!code.contains("crate::*") && !code.contains("crate as ") && !code.contains(&up_to_root), "{path:?}");
     let mut used = names_after("crate::", text);
     used.extend(names_after(&"super::".repeat(depth), code));
     used.extend(names_after(&"super::".repeat(depth + 1), tests));

@@ -174,3 +174,17 @@ fn a_waiver_is_for_the_file_that_it_names() {
         .complains("s.toml:9: the waiver for `table:old/t` would also cover table:new/t");
     waiving("table:u", "").exits(1).prints("stale");
 }
+
+#[test]
+fn sweeps_that_are_opened_again_for_their_turn_are_judged_and_resumed_like_the_first() {
+    let scratch = Scratch::new();
+    let mut table = exact_table("neg", "f16");
+    table[1029] ^= 1;
+    scratch.write_table("t.bin", &table);
+    let entry = |input| format!("[[sweep]]\nop = 'neg'\nformat = 'f16'\ntable = 't.bin'\nrange = '{input:#x}'\n");
+    scratch.write("s.toml", (0..1030).map(entry).collect::<String>());
+    for _ in 0..2 {
+        let report = scratch.sweep("--suite s.toml --threads 1 --out r --resume", 1);
+        assert_eq!((report.count(Status::Fail), report.sweeps[1029].status()), (1, Status::Fail));
+    }
+}

@@ -55,6 +55,10 @@ impl NumericSweep {
     }
 }
 
+fn joint_hash(Sides { subject, against }: Sides<String>) -> String {
+    against.map_or_else(|| subject.clone(), |against| hash::of([&subject, &against]))
+}
+
 impl Sweep for NumericSweep {
     fn label(&self) -> &Label {
         &self.label
@@ -65,8 +69,12 @@ impl Sweep for NumericSweep {
     }
 
     fn prepare(&self, backend: &'static Backend) -> Result<String> {
-        let Sides { subject, against } = self.engine(backend)?.sources.map(|source| source.code_hash());
-        Ok(against.map_or_else(|| subject.clone(), |against| hash::of([&subject, &against])))
+        Ok(joint_hash(self.engine(backend)?.sources.map(|source| source.code_hash())))
+    }
+
+    fn prepare_and_release(&self, backend: &'static Backend) -> Result<String> {
+        let hash = |side: &Side| Ok(side.subject.kind.open(side.opening(self.judge.function, backend))?.code_hash());
+        self.sides.try_map(hash).map(joint_hash)
     }
 
     fn run(&self, backend: &'static Backend, tiles: Range<u64>, progress: Progress) -> Result<Findings> {

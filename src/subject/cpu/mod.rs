@@ -3,6 +3,8 @@
 mod functions;
 mod spellings;
 
+use std::sync::OnceLock;
+
 use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
 
@@ -36,7 +38,7 @@ impl Kind for Cpu {
 
     fn open(&self, Opening { function, backend, .. }: Opening) -> Result<Box<dyn Source>> {
         let code_hash = backend.host.hash_of_linked_program()?;
-        Ok(Box::new(CpuSource { function, spelling: spellings::of(function.op), code_hash }))
+        Ok(Box::new(CpuSource { function, spelling: spellings::of(function.op), code_hash, widened: OnceLock::new() }))
     }
 }
 
@@ -45,14 +47,8 @@ struct CpuSource {
     /// A conversion has none.
     spelling: Option<Spelling>,
     code_hash: String,
-}
-
-/// Room for one block, which a slot uses again and again.
-#[derive(Default)]
-struct Scratch {
-    patterns: Vec<u16>,
-    /// The last operand of each input, and then its result.
-    values: Vec<f32>,
+    /// The value of every pattern of a 16-bit format. It is made only once the sweep runs.
+    widened: OnceLock<Vec<f32>>,
 }
 
 impl Source for CpuSource {
@@ -65,7 +61,8 @@ impl Source for CpuSource {
     }
 
     fn slot(&self) -> Result<Box<dyn Slot + '_>> {
-        let mut scratch = Scratch::default();
+        // This holds the last operand of each input of a block, and then its result.
+        let mut scratch = Vec::new();
         Ok(match self.function.width() {
             Width::U16 => Direct::slot(1, move |first, out| {
                 self.narrow_results(first, &mut scratch, out);
@@ -80,12 +77,12 @@ impl Source for CpuSource {
 }
 
 impl CpuSource {
-    fn narrow_results(&self, first: u64, scratch: &mut Scratch, out: &mut [u16]) {
+    fn narrow_results(&self, first: u64, scratch: &mut Vec<f32>, out: &mut [u16]) {
         let Function { format, to, .. } = self.function;
         if format.bits > 16 && format != F32 {
             return self.through_f64(first, out);
         }
-        let values = scratch.widen(format, first, out.len());
+        let values = self.last_operands(first, out.len(), scratch);
         let [a_bits, b_bits, _] = self.function.operands(first).map(|bits| bits as u16);
         let value = |bits| if format == F16 { f16::from_bits(bits).to_f32() } else { bf16::from_bits(bits).to_f32() };
         let a = value(a_bits);
@@ -114,9 +111,9 @@ impl CpuSource {
     }
 
     /// Only conversions have results of 32 bits.
-    fn wide_results(&self, first: u64, scratch: &mut Scratch, out: &mut [u32]) {
-        let Function { format, to, .. } = self.function;
-        let values = scratch.widen(format, first, out.len());
+    fn wide_results(&self, first: u64, scratch: &mut Vec<f32>, out: &mut [u32]) {
+        let to = self.function.to;
+        let values = self.last_operands(first, out.len(), scratch);
         match () {
             _ if to == F32 => each(values, out, f32::to_bits),
             _ if to == I32 => each(values, out, |x| x.round_ties_even() as i32 as u32),
@@ -135,26 +132,31 @@ impl CpuSource {
         let narrow = if to == F16 { |x| f16::from_f64(x).to_bits() } else { |x| bf16::from_f64(x).to_bits() };
         out.iter_mut().zip(first..).for_each(|(out, input)| *out = narrow(value(input)));
     }
-}
 
-impl Scratch {
     /// The last operand of `len` inputs from `first` on.
-    fn widen(&mut self, format: Format, first: u64, len: usize) -> &mut [f32] {
-        self.values.resize(len, 0.0);
-        self.patterns.clear();
-        self.patterns.extend((0..len as u16).map(|i| (first as u16).wrapping_add(i)));
-        let Self { patterns, values } = self;
-        match () {
-            _ if format == F16 => bytemuck::cast_slice::<_, f16>(patterns).convert_to_f32_slice(values),
-            _ if format == BF16 => each(patterns, values, |bits| bf16::from_bits(bits).to_f32()),
-            _ if format == F32 => {
-                values.iter_mut().zip(first..).for_each(|(x, input)| *x = f32::from_bits(input as u32))
-            }
-            _ if format == I16 => each(patterns, values, |bits| (bits as i16).into()),
-            _ => each(patterns, values, f32::from),
+    fn last_operands<'a>(&self, first: u64, len: usize, values: &'a mut Vec<f32>) -> &'a mut [f32] {
+        let format = self.function.format;
+        values.clear();
+        if format == F32 {
+            values.extend((first..first + len as u64).map(|input| f32::from_bits(input as u32)));
+        } else {
+            let widened = self.widened.get_or_init(|| widen_all(format));
+            values.extend_from_slice(&widened[usize::from(first as u16)..][..len]);
         }
         values
     }
+}
+
+fn widen_all(format: Format) -> Vec<f32> {
+    let patterns: Vec<u16> = (0..=u16::MAX).collect();
+    let mut values = vec![0.0; patterns.len()];
+    match () {
+        _ if format == F16 => bytemuck::cast_slice::<_, f16>(&patterns).convert_to_f32_slice(&mut values),
+        _ if format == BF16 => each(&patterns, &mut values, |bits| bf16::from_bits(bits).to_f32()),
+        _ if format == I16 => each(&patterns, &mut values, |bits| (bits as i16).into()),
+        _ => each(&patterns, &mut values, f32::from),
+    }
+    values
 }
 
 fn each<From: Copy, To>(from: &[From], to: &mut [To], convert: impl Fn(From) -> To) {

@@ -176,7 +176,7 @@ fn every_driver_call_is_in_the_toolkits_header() {
     let header = std::fs::read_to_string(backend().cuda.toolkit().unwrap().header("cuda.h").unwrap()).unwrap();
     let declared: Vec<&str> = header.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
     let mut calls = 0;
-    for file in std::fs::read_dir("src/cuda").unwrap() {
+    for file in std::fs::read_dir("src/backend/cuda").unwrap() {
         for after in std::fs::read_to_string(file.unwrap().path()).unwrap().split("driver!(cu").skip(1) {
             let call = format!("cu{}", after.split('(').next().unwrap());
             assert!(declared.contains(&&*call), "{call}");
