@@ -80,6 +80,12 @@ pub struct InputChange {
 }
 
 impl InputChange {
+    /// Whether it fails, and with an infinity, a NaN or no result where it had something milder.
+    pub fn became_graver(&self) -> bool {
+        let both = self.old.as_ref().zip(self.new.as_ref());
+        both.is_some_and(|(old, new)| new.verdict.fails() && new.verdict.size().gravity > old.verdict.size().gravity)
+    }
+
     pub fn began_to_fail(&self) -> bool {
         let fails = |side: &Option<Mismatch>| side.as_ref().is_some_and(|row| row.verdict.fails());
         fails(&self.new) && !fails(&self.old)

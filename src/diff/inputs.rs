@@ -57,7 +57,7 @@ fn input_change(label: &Label, rows: Pair<&Mismatch>, gate: Gate) -> Option<Chan
     let input = InputChange { old: rows.old.cloned(), new: rows.new.cloned() };
     let regresses = match gate {
         Gate::Changes => kind.is_for_the_worse(),
-        Gate::Failures => input.began_to_fail(),
+        Gate::Failures => input.began_to_fail() || input.became_graver(),
     };
     Some(Change { kind, scope: Scope::Input(input), regresses })
 }

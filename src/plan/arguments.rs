@@ -138,13 +138,13 @@ pub struct Judging {
     #[arg(long, value_name = "SUBJECT")]
     pub against: Option<String>,
     /// The tolerance, in representable values [default: 1, or 0 for ops that select or round]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", overrides_with = "ulp")]
     pub ulp: Option<u32>,
     /// In place of --ulp: the greatest error against the true value, such as 0.51
-    #[arg(long, value_name = "X")]
+    #[arg(long, value_name = "X", overrides_with = "max_ulp")]
     pub max_ulp: Option<f64>,
     /// An absolute tolerance: finite results this close to the reference pass too
-    #[arg(long, value_name = "DISTANCE")]
+    #[arg(long, value_name = "DISTANCE", overrides_with = "atol")]
     pub atol: Option<f64>,
     /// A relative tolerance: finite results within atol + rtol * |reference| pass too
     #[arg(long, value_name = "R")]

@@ -51,7 +51,11 @@ impl SweepResult {
         let furthest = tally.rows.iter().find(|row| row.verdict.steps == max_steps);
         let loosest = tally.rows.iter().find(|row| row.verdict.ulp.to_bits() == max_ulp.to_bits());
         let shown = [tally.worst(), tally.worst_waived(), furthest, loosest];
-        let of_classes = tally.faults(None).into_iter().map(|fault| fault.worst);
+        let of_classes = tally
+            .faults(self.label.signature)
+            .into_iter()
+            .flat_map(|fault| [Some(fault.worst), fault.most_steps])
+            .flatten();
         let mut rows: Vec<_> = shown.into_iter().flatten().chain(of_classes).cloned().collect();
         rows.sort_by_key(|row| row.input);
         rows.dedup();

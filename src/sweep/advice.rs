@@ -1,9 +1,10 @@
 //! The tightest options under which a sweep that fails would pass.
 //!
-//! They are added to the sweep's rule. Each is needed: with any one tightened or left out, some input fails.
+//! They are added to the sweep's rule. Each is needed: with any one left out, some input fails.
 
 use super::intervals::rounded_outward;
-use super::{BinCount, Class, Interval, Profile, Rule, Sort, StepBucket, Tally};
+use super::judge::least_max_ulp;
+use super::{BinCount, Class, Interval, Mismatch, Profile, Rule, Sort, StepBucket, Tally};
 use crate::float::power_of_two;
 use crate::reference::Signature;
 
@@ -58,9 +59,10 @@ impl Tally {
         failures.retain(|own| own.sort.class <= Class::Sign);
         // `--zero any` could move a waived result to a class that its waiver is not for.
         let may_ignore_zeros = !profile.once_each().any(|(bin, _)| bin.sort.waived && bin.sort.class == Class::Sign);
-        let Tolerance { steps, atol } = tightest(&failures, signature, rule);
-        options.extend(steps.map(|steps| match rule.max_ulp {
-            Some(_) => format!("--max-ulp={}", rounded_outward(self.max_ulp(), DIGITS, true)),
+        let max_ulp = rule.max_ulp.map(|_| self.max_ulp_needed(signature, finite_only));
+        let Tolerance { steps, atol } = tightest(&failures, signature, rule, max_ulp.is_none_or(f64::is_finite));
+        options.extend(steps.map(|steps| match max_ulp {
+            Some(ulp) => format!("--max-ulp={}", rounded_outward(ulp, DIGITS, true)),
             None => format!("--ulp={steps}"),
         }));
         options.extend(atol.map(|atol| match atol {
@@ -69,9 +71,23 @@ impl Tally {
         }));
         options
     }
+
+    /// The least `--max-ulp` that passes the failures that it can.
+    fn max_ulp_needed(&self, Signature { operand, result, .. }: Signature, finite_only: bool) -> f64 {
+        let is_swept =
+            |row: &Mismatch| !finite_only || row.operands.iter().all(|&bits| operand.decode(bits).is_finite());
+        let failing =
+            self.rows.iter().filter(|row| row.verdict.fails() && row.verdict.class <= Class::Flush && is_swept(row));
+        let needed = |&Mismatch { got, want, verdict, .. }: &Mismatch| {
+            let is_exact = verdict.ulp == result.ulps(result.decode(got), result.decode(want));
+            least_max_ulp(verdict.ulp, verdict.steps, is_exact)
+        };
+        // The rows that were cut may have any error up to the sweep's greatest.
+        failing.map(needed).fold(if self.truncated() { self.max_ulp() } else { 0.0 }, f64::max)
+    }
 }
 
-fn tightest(failures: &[Failures], signature: Signature, rule: Rule) -> Tolerance {
+fn tightest(failures: &[Failures], signature: Signature, rule: Rule, may_allow_all_steps: bool) -> Tolerance {
     // No count of steps lets a wrong sign pass.
     let steps_can_cover = |own: &&Failures| own.sort.class != Class::Sign;
     let with_up_to = |allowed: i64| {
@@ -88,7 +104,7 @@ fn tightest(failures: &[Failures], signature: Signature, rule: Rule) -> Toleranc
         let steps = own.steps.unwrap_or(rule.tolerance.into()).max(1);
         f64::max(steps as f64, ATOL_WEIGHT * own.atol.unwrap_or(0.0) / step_at_one)
     };
-    let ways = (0..=most_exact).chain([i64::MAX]).map(with_up_to);
+    let ways = (0..=most_exact).chain(may_allow_all_steps.then_some(i64::MAX)).map(with_up_to);
     ways.min_by(|x, y| looseness(x).total_cmp(&looseness(y))).expect("there are several ways")
 }
 

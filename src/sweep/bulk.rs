@@ -1,8 +1,9 @@
 //! Counts ordinary differences in vectors, for subjects that differ on billions of inputs.
 //!
-//! An ordinary difference is of class `within` or `ulp`, and its row would not be kept. It adds only to counts, maxima and
+//! An ordinary difference is of class `within`, `ulp` or `nan`, and its row would not be kept. It adds only to counts, maxima and
 //! digests. All else is left marked, for the judge.
 
+use super::judge::least_max_ulp;
 use super::kept::ticket;
 use super::profile::Batch;
 use super::recorder::{Bulk, Threshold, digest_term, failing_term, fingerprint};
@@ -40,7 +41,54 @@ impl<Cell: Bits> Vectorised for Ordinary<'_, Cell> {
     type Output = ();
 
     #[inline(always)]
-    fn run(self, _: impl Isa) {
+    fn run(mut self, _: impl Isa) {
+        self.count_nans();
+        self.count_near_misses();
+    }
+}
+
+impl<Cell: Bits> Ordinary<'_, Cell> {
+    /// A wrong NaN has no size. So once enough of them have been kept, only the sample takes any more.
+    #[inline(always)]
+    fn count_nans(&mut self) {
+        let Self { judge, recorder, .. } = self;
+        let function = judge.function;
+        let format = function.to;
+        let is_final =
+            !judge.rule.ftz && !judge.rule.nan_bits && judge.waivers.iter().all(|waiver| waiver.class != Class::Nan);
+        let Some(bar) = recorder.threshold(Class::Nan).filter(|_| is_final) else { return };
+
+        let groups = self.got.as_chunks::<GROUP>().0.iter().zip(self.want.as_chunks::<GROUP>().0).zip(&mut *self.marks);
+        for (((got, want), marks), first) in groups.zip((self.first..).step_by(GROUP)) {
+            // A signalling operand may excuse a NaN.
+            let may_be_excused =
+                || function.op.may_signal && function.operands(first).iter().any(|&bits| function.format.is_nan(bits));
+            if marks.count_ones() < DENSE || !shares_binades(function, first) || may_be_excused() {
+                continue;
+            }
+            let mut members = 0u64;
+            let mut bulk = Bulk::default();
+            for i in 0..GROUP {
+                let input = first + i as u64;
+                let got = judge.canonical(got[i].into());
+                let want = judge.canonical(want[i].into());
+                let counted =
+                    u64::from((format.is_nan(got) != format.is_nan(want)) & (ticket(input) > bar.ticket)) & *marks >> i;
+                members |= counted << i;
+                bulk.digest =
+                    bulk.digest.wrapping_add(digest_term(input, fingerprint(0, got, want)) & counted.wrapping_neg());
+                bulk.failing_digest = bulk.failing_digest.wrapping_add(failing_term(input) & counted.wrapping_neg());
+            }
+            if members != 0 {
+                *marks &= !members;
+                recorder.record_bulk(Bulk { nan: members.count_ones().into(), ..bulk }, Corner::of(function, first));
+                recorder.record_batch(function, unmeasured_batch(function, first, Class::Nan, members));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn count_near_misses(self) {
         let Self { judge, recorder, .. } = self;
         let function = judge.function;
         let format = function.to;
@@ -84,7 +132,8 @@ impl<Cell: Bits> Vectorised for Ordinary<'_, Cell> {
                 let steps = got.abs_diff(want) as i64;
                 let [got_value, want_value] = [format.decode_finite(got), format.decode_finite(want)];
                 let error = format.ulps(got_value, origins[i]);
-                let passes = (steps <= allowed_steps) | (error <= allowed_ulp);
+                let passes =
+                    (steps <= allowed_steps) | (least_max_ulp(error, steps, origins[i] == want_value) <= allowed_ulp);
                 let bar: Threshold = if passes { within_bar } else { ulp_bar };
                 let is_mild = ((steps < bar.steps) | (steps == bar.steps) & (error <= bar.ulp)) & (error <= max_ulp);
                 let is_dropped = is_mild & (ticket(input) > bar.ticket);
@@ -105,8 +154,13 @@ impl<Cell: Bits> Vectorised for Ordinary<'_, Cell> {
                 0 => 0,
                 _ => (0..GROUP).fold(0u64, |sum, i| sum.wrapping_add(failing_term(first + i as u64) & lane(beyond, i))),
             };
-            let bulk =
-                Bulk { within: within.count_ones().into(), ulp: beyond.count_ones().into(), digest, failing_digest };
+            let bulk = Bulk {
+                within: within.count_ones().into(),
+                ulp: beyond.count_ones().into(),
+                nan: 0,
+                digest,
+                failing_digest,
+            };
             recorder.record_bulk(bulk, Corner::of(function, first));
             measures.record(recorder, function, first, Class::Within, within);
             measures.record(recorder, function, first, Class::Ulp, beyond);
@@ -126,6 +180,20 @@ fn shares_binades(function: Function, first: u64) -> bool {
     let last_operand = function.op.arity() as usize - 1;
     let binade = |input: u64| Binade::of(function.format, function.operands(input)[last_operand]);
     binade(first) == binade(first + GROUP as u64 - 1)
+}
+
+/// The batch of the inputs that `members` picks from a group, still without their distances.
+#[inline(always)]
+fn unmeasured_batch(function: Function, first: u64, class: Class, members: u64) -> Batch {
+    Batch {
+        class,
+        waived: false,
+        count: members.count_ones().into(),
+        first: function.operands(first + u64::from(members.trailing_zeros())),
+        last: function.operands(first + u64::from(members.ilog2())),
+        max_steps: -1,
+        distances: Distances::default(),
+    }
 }
 
 impl Measures {
@@ -153,15 +221,8 @@ impl Measures {
                 max_abs: f64::from_bits(max_abs),
                 max_rel: f64::from_bits(max_rel),
             };
-            let batch = Batch {
-                class,
-                waived: false,
-                count: members.count_ones().into(),
-                first: function.operands(first + u64::from(members.trailing_zeros())),
-                last: function.operands(first + u64::from(members.ilog2())),
-                max_steps: max_steps as i64,
-                distances,
-            };
+            let batch =
+                Batch { max_steps: max_steps as i64, distances, ..unmeasured_batch(function, first, class, members) };
             recorder.record_batch(function, batch);
         }
     }

@@ -1,6 +1,6 @@
 //! What is wrong with a sweep's results and where, in words: each class that fails, and any bias of those that pass.
 
-use super::{Class, Interval, Mismatch, Profile, Tally};
+use super::{Class, Interval, Mismatch, Profile, Rule, Tally};
 use crate::names::grouped;
 use crate::reference::Signature;
 
@@ -10,11 +10,15 @@ const INTERVALS_SHOWN: usize = 3;
 const SYSTEMATIC_SHARE: f64 = 0.01;
 /// Results are biased if this many times as many err to one side as to the other.
 const LOPSIDED: u64 = 3;
+/// Many steps among tiny values must not hide an absolute error that is this many times as great.
+const FAR_GREATER: f64 = 100.0;
 
 /// The failures of one class.
 pub struct Fault<'a> {
     pub class: Class,
     pub worst: &'a Mismatch,
+    /// The input that is the most steps off, if the worst is another whose absolute error is far greater.
+    pub most_steps: Option<&'a Mismatch>,
     /// How many inputs fail, where, and by how much. A report of schema version 1 does not tell.
     pub extent: Option<String>,
 }
@@ -25,9 +29,16 @@ impl Tally {
     pub fn faults(&self, signature: Option<Signature>) -> Vec<Fault<'_>> {
         let fault = |(class, _)| {
             let failing = self.rows.iter().filter(|row| row.verdict.class == class && row.verdict.fails());
-            let worst = failing.max_by_key(|row| row.rank())?;
+            let by_steps = failing.clone().max_by_key(|row| row.rank())?;
+            let distance = |row: &Mismatch| {
+                let result = signature.filter(|_| class < Class::Value).map(|signature| signature.result);
+                result.map_or(0.0, |result| (result.decode(row.got) - result.decode(row.want)).abs())
+            };
+            let furthest = failing.max_by_key(|row| (distance(row).to_bits(), row.rank()))?;
+            let is_far_greater = distance(furthest) > FAR_GREATER * distance(by_steps);
+            let worst = if is_far_greater { furthest } else { by_steps };
             let extent = self.profile.as_ref().zip(signature).map(|(profile, own)| profile.extent(own, class));
-            Some(Fault { class, worst, extent })
+            Some(Fault { class, worst, most_steps: is_far_greater.then_some(by_steps), extent })
         };
         let mut faults: Vec<Fault> = self.counts.classes().into_iter().filter_map(fault).collect();
         if let Some(profile) = &self.profile {
@@ -38,18 +49,27 @@ impl Tally {
 
     /// The lines that tell of each fault and its worst input.
     pub fn describe_faults(&self, signature: Option<Signature>) -> Vec<String> {
-        let lines = |Fault { class, worst, extent }: Fault| match extent {
-            Some(extent) => vec![format!("{class}: {extent}"), format!("  worst: {}", worst.describe(signature))],
-            None => vec![format!("worst: {}", worst.describe(signature))],
+        let lines = |Fault { class, worst, most_steps, extent }: Fault| {
+            let indent = if extent.is_some() { "  " } else { "" };
+            let mut lines: Vec<String> = extent.iter().map(|extent| format!("{class}: {extent}")).collect();
+            lines.push(format!("{indent}worst: {}", worst.describe(signature)));
+            lines.extend(most_steps.map(|row| format!("{indent}most steps: {}", row.describe(signature))));
+            lines
         };
         self.faults(signature).into_iter().flat_map(lines).collect()
     }
 
     /// What is systematic about the differences of a sweep that passes, if anything is.
-    pub fn describe_bias(&self) -> Option<String> {
+    pub fn describe_bias(&self, rule: Rule) -> Option<String> {
         let distances = self.profile.as_ref()?.distances;
         let share = |count: u64| count as f64 / self.counts.inputs as f64;
-        if self.counts.failing > 0 || share(self.counts.within) < SYSTEMATIC_SHARE || self.counts.within == 0 {
+        // The distances include those of waived results, so they speak for the others only if those are few.
+        let are_of_passes = (distances.above + distances.below) as f64 <= 1.01 * self.counts.within as f64;
+        if self.counts.failing > 0
+            || !are_of_passes
+            || share(self.counts.within) < SYSTEMATIC_SHARE
+            || self.counts.within == 0
+        {
             return None;
         }
         let bias = match () {
@@ -62,9 +82,8 @@ impl Tally {
             1 => format!(", a mean of {:+.3} steps", (high - low) / 100.0),
             _ => String::new(),
         };
-        Some(format!(
-            "{bias}: {low:.1}% of results are too small in magnitude and {high:.1}% too great{mean}; --ulp 0 would fail it"
-        ))
+        let remedy = if rule.is_only_by_size() && rule.max_ulp.is_none() { "; --ulp 0 would fail it" } else { "" };
+        Some(format!("{bias}: {low:.1}% of results are too small in magnitude and {high:.1}% too great{mean}{remedy}"))
     }
 }
 

@@ -22,6 +22,13 @@ pub struct Judge {
     pub waivers: Vec<Waiver>,
 }
 
+/// The least `--max-ulp` that passes an error. The step below a power of two is only half a ULP, but where the true value
+/// needs no rounding, it counts in full.
+#[inline(always)]
+pub(super) fn least_max_ulp(ulp: f64, steps: i64, is_exact: bool) -> f64 {
+    if is_exact { ulp.max(steps as f64) } else { ulp }
+}
+
 impl Judge {
     /// Which NaN came back is no difference, so one NaN stands for all in digests.
     #[inline(always)]
@@ -43,20 +50,21 @@ impl Judge {
     pub fn verdict(&self, operands: &OperandBits, got: u64, want: u64) -> Option<Verdict> {
         let format = self.function.to;
         let mut class = self.rule.classify(format, got, want)?;
-        let truth = self.function.truth(*operands);
-        if truth.either_zero && format.magnitude(got | want) == 0
+        // The true value is slow to get, and most classes do not need it.
+        let truth = || self.function.truth(*operands);
+        if format.magnitude(got | want) == 0 && truth().either_zero
             || class == Class::Nan && self.signalling_explains(operands, got, want)
         {
             return None;
         }
-        let origin = if self.rule.against_subject { format.decode(want) } else { truth.value };
+        let origin = || if self.rule.against_subject { format.decode(want) } else { truth().value };
         let (steps, ulp) = match class {
             Class::Nan => (-1, f64::INFINITY),
             Class::Value => (format.steps(got, want) as i64, format.steps(got, want) as f64),
             Class::Inf => (format.steps(got, want) as i64, f64::INFINITY),
-            _ => (format.steps(got, want) as i64, format.ulps(format.decode(got), origin)),
+            _ => (format.steps(got, want) as i64, format.ulps(format.decode(got), origin())),
         };
-        if self.is_near_enough(class, ulp)
+        if self.is_near_enough(class, got, want, origin)
             || self.rule.ftz && class != Class::Within && self.flushing_explains(operands, got, want)
         {
             class = Class::Within;
@@ -66,8 +74,12 @@ impl Judge {
 
     /// Whether `--max-ulp` lets a difference pass. Like a tolerance in steps, it never passes a wrong sign.
     #[inline(always)]
-    fn is_near_enough(&self, class: Class, ulp: f64) -> bool {
-        class <= Class::Flush && self.rule.max_ulp.is_some_and(|most| ulp <= most)
+    fn is_near_enough(&self, class: Class, got: u64, want: u64, origin: impl Fn() -> f64) -> bool {
+        let Some(most) = self.rule.max_ulp.filter(|_| class <= Class::Flush) else { return false };
+        let format = self.function.to;
+        let origin = origin();
+        let ulp = format.ulps(format.decode(got), origin);
+        least_max_ulp(ulp, format.steps(got, want) as i64, origin == format.decode(want)) <= most
     }
 
     /// The index of the first waiver that covers a difference of this class and size at this input.
@@ -97,17 +109,21 @@ impl Judge {
     fn flushing_explains(&self, operands: &OperandBits, got: u64, want: u64) -> bool {
         let plainly = |bits| self.passes(*operands, bits);
         let flushed = |bits| self.passes_by_flushing(operands, bits);
-        (flushed(got) || plainly(got)) && (flushed(want) || plainly(want)) && !(plainly(got) && plainly(want))
+        // A wide tolerance may pass a flushed zero plainly too, and that must not take its excuse away.
+        let is_flushed_zero = |bits| self.function.to.magnitude(bits) == 0 && flushed(bits);
+        let one_flushed = !plainly(got) || !plainly(want) || is_flushed_zero(got) || is_flushed_zero(want);
+        (flushed(got) || plainly(got)) && (flushed(want) || plainly(want)) && one_flushed
     }
 
     fn passes(&self, operands: OperandBits, bits: u64) -> bool {
         let format = self.function.to;
         let truth = self.function.truth(operands);
         let rule = Rule { nan_bits: false, ..self.rule };
-        let ulp = format.ulps(format.decode(bits), truth.value);
-        let is_allowed = |class: Class| class == Class::Within || self.is_near_enough(class, ulp);
-        truth.either_zero && format.magnitude(bits) == 0
-            || self.function.decide(truth).is_some_and(|want| rule.classify(format, bits, want).is_none_or(is_allowed))
+        let is_allowed = |want: u64| {
+            let passes = |class| class == Class::Within || self.is_near_enough(class, bits, want, || truth.value);
+            rule.classify(format, bits, want).is_none_or(passes)
+        };
+        truth.either_zero && format.magnitude(bits) == 0 || self.function.decide(truth).is_some_and(is_allowed)
     }
 
     /// Tries each choice of which subnormal operands were read as zero, with the result flushed or not.

@@ -158,7 +158,9 @@ impl Profiler {
             self.lists.resize(arity * LISTS_PER_OPERAND, Vec::new());
         }
         self.distances.add(batch.distances);
-        let binades = batch.first.map(|bits| Binade::of(function.format, bits));
+        let binade = |operand: usize| Binade::of(function.format, batch.first[operand]);
+        let a = binade(0);
+        let binades = [a, if arity > 1 { binade(1) } else { a }, if arity > 2 { binade(2) } else { a }];
         let finite = binades[..arity].iter().all(|binade| binade.is_finite());
         let sort = Sort { class: batch.class, waived: batch.waived, finite, steps: StepBucket::of(batch.max_steps) };
         for (operand, &binade) in binades[..arity].iter().enumerate() {

@@ -27,9 +27,11 @@ pub(super) fn failing_term(input: u64) -> u64 {
 }
 
 /// Differences whose rows would not be kept.
+#[derive(Default)]
 pub(super) struct Bulk {
     pub within: u64,
     pub ulp: u64,
+    pub nan: u64,
     pub digest: u64,
     pub failing_digest: u64,
 }
@@ -136,16 +138,22 @@ impl Recorder {
     }
 
     #[inline(always)]
-    pub(super) fn record_bulk(&mut self, Bulk { within, ulp, digest, failing_digest }: Bulk, corner: Option<Corner>) {
+    pub(super) fn record_bulk(
+        &mut self,
+        Bulk { within, ulp, nan, digest, failing_digest }: Bulk,
+        corner: Option<Corner>,
+    ) {
         let counts = &mut self.tally.counts;
-        counts.differing += within + ulp;
-        counts.failing += ulp;
+        let failing = ulp + nan;
+        counts.differing += within + failing;
+        counts.failing += failing;
+        counts.nan += nan;
         counts.within += within;
         counts.ulp += ulp;
-        self.tile.differing += within + ulp;
-        self.tile.failing += ulp;
+        self.tile.differing += within + failing;
+        self.tile.failing += failing;
         self.add_to_digests(digest, failing_digest);
-        self.record_region(corner, Region { differing: within + ulp, failing: ulp });
+        self.record_region(corner, Region { differing: within + failing, failing });
     }
 
     /// `corner` is `None` if the sweep has no regions.

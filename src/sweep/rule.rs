@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Counts;
-use crate::float::Format;
+use crate::float::{Direction, Format};
 use crate::names::tidy;
 use crate::reference::Function;
 use crate::{Error, Result};
@@ -88,6 +88,16 @@ impl Rule {
         match self.max_ulp {
             Some(_) if steps_are_chosen => Err(Error::Usage("--max-ulp replaces --ulp; give only one of them".into())),
             _ => Ok(()),
+        }
+    }
+
+    /// Refuses `--max-ulp` for a directed rounding: the nearest value would pass, and that is the usual fault.
+    pub fn fitting(self, function: Function) -> Result<Self> {
+        match self.max_ulp {
+            Some(_) if function.rounding.direction != Direction::Nearest => Err(Error::Usage(
+                "--max-ulp cannot tell which way a result was rounded; use --ulp with --rounding".into(),
+            )),
+            _ => Ok(self),
         }
     }
 

@@ -136,7 +136,7 @@ impl Check {
         let started = std::time::Instant::now();
         let function = self.function(&subject)?;
         self.rule.refuse_both(self.ulp.is_some())?;
-        let rule = self.rule.with_tolerance(self.ulp, function).checked()?;
+        let rule = self.rule.with_tolerance(self.ulp, function).fitting(function)?.checked()?;
         let range: Option<InputRange> = self.range.as_deref().map(str::parse).transpose()?;
         let domain = Domain::new(function, range.as_ref())?.not_empty()?;
         let waiver = |(index, Waived { class, range }): (usize, &Waived)| {

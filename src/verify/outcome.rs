@@ -147,7 +147,8 @@ impl fmt::Display for Outcome {
         let signature = judge.function.signature();
         let options = tally.would_pass(signature, judge.rule, range.is_none());
         let advice = (!options.is_empty()).then(|| format!("would pass with: {}", options.join(" ")));
-        let mut lines = tally.describe_faults(Some(signature)).into_iter().chain(tally.describe_bias()).chain(advice);
+        let mut lines =
+            tally.describe_faults(Some(signature)).into_iter().chain(tally.describe_bias(judge.rule)).chain(advice);
         lines.try_for_each(|line| write!(f, "\n{line}"))
     }
 }

@@ -74,7 +74,9 @@ fn judged_items(status: Status, sweeps: &[&SweepResult], all: bool) -> Vec<Item>
         let tally = &sweep.findings.tally;
         match tally.worst_waived() {
             Some(row) => Some(1.0 + row.verdict.steps.max(0) as f64),
-            None => tally.describe_bias().map(|_| tally.counts.within as f64 / tally.counts.inputs as f64),
+            None => {
+                tally.describe_bias(sweep.label.rule()).map(|_| tally.counts.within as f64 / tally.counts.inputs as f64)
+            }
         }
     };
     let mut telling: Vec<(f64, &SweepResult)> =
@@ -145,13 +147,14 @@ pub fn explanation(sweep: &SweepResult) -> Vec<String> {
     );
     lines.extend(waived(sweep));
     lines.extend(tally.describe_faults(sweep.label.signature));
-    lines.extend(tally.describe_bias());
+    lines.extend(tally.describe_bias(sweep.label.rule()));
     lines.extend(sweep.would_pass().map(|options| format!("would pass with: {options}")));
     lines
 }
 
 /// The explanation, and the command that replays the worst input of the first fault.
 pub fn details(sweep: &SweepResult) -> Vec<String> {
-    let replay = sweep.findings.tally.faults(None).first().map(|fault| sweep.label.replay_of(fault.worst));
+    let replay =
+        sweep.findings.tally.faults(sweep.label.signature).first().map(|fault| sweep.label.replay_of(fault.worst));
     explanation(sweep).into_iter().chain(replay.filter(|replay| !replay.is_empty())).collect()
 }

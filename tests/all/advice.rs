@@ -163,3 +163,37 @@ fn a_passing_run_is_short_and_tells_of_a_bias() {
 fn a_large_value_is_shown_with_its_true_digits() {
     assert_eq!([0x4baa, 0x3eab].map(|bits| BF16.show(bits)), ["0x4baa (22282240.0)", "0x3eab (0.33398)"]);
 }
+
+#[test]
+fn half_a_ulp_passes_neither_a_wrong_exact_result_nor_a_wrong_direction() {
+    let mut table = exact_table("floor", "f16");
+    table[0x3e00] = 0x3bff;
+    let scratch = with_table(&table);
+    assert_eq!(checked_advice(&scratch, "--op floor --format f16 --table t.bin --max-ulp 0.5"), "--max-ulp 1");
+    let directed = "run --op convert --format f16 --to bf16 --rounding zero --table t.bin --max-ulp 0.5";
+    scratch.run(directed).exits(2).complains("which way");
+}
+
+#[test]
+fn advice_is_for_the_failures_and_not_for_what_is_excused() {
+    let mut table = exact_table("abs", "f16");
+    table[0x100] = 0;
+    table[0x3c10] += 3;
+    let sweep = "--op abs --format f16 --table t.bin --ftz";
+    assert_eq!(checked_advice(&with_table(&table), &format!("{sweep} --max-ulp 1")), "--max-ulp 3");
+
+    let mut other = exact_table("abs", "f16");
+    (table[3], other[3]) = (0, 4);
+    let scratch = with_table(&table);
+    scratch.write_table("other.bin", &other);
+    assert_eq!(checked_advice(&scratch, &format!("{sweep} --ulp 1 --against table:other.bin")), "--ulp 3");
+}
+
+#[test]
+fn many_steps_among_tiny_values_do_not_hide_a_large_error() {
+    let mut table = exact_table("abs", "f16");
+    table[0x700] = 0;
+    table[0x5c00] += 100;
+    let ran = with_table(&table).run("run --op abs --format f16 --table t.bin").exits(1);
+    ran.prints("worst: a = 0x5c00").prints("most steps: a = 0x0700").prints("t.bin 0x5c00\n");
+}

@@ -98,9 +98,11 @@ fn a_failure_comes_first_with_a_command_that_replays_it() {
     let ran = scratch.run("run --op exp --format f16 --on cpu --table \"it's a table\" --out r").exits(1);
     let lines: Vec<&str> = ran.stdout.lines().map(str::trim).collect();
     assert!(lines[0].starts_with("fail") && lines[0].contains("2 of 65,536 inputs fail"), "{lines:?}");
-    assert_eq!(lines[1], "worst: a = 0x3c00 (1.0): got 0x4173 (2.7246), want 0x4170 (2.7188)");
+    assert_eq!(lines[1], "ulp: 2 inputs, for a in 1.0..2.0; off by up to 7.81e-3");
+    assert_eq!(lines[3], "would pass with: --ulp 3");
+    assert_eq!(lines[2], "worst: a = 0x3c00 (1.0): got 0x4173 (2.7246), want 0x4170 (2.7188)");
     scratch
-        .run(lines[2].strip_prefix("ulpsweep ").unwrap())
+        .run(lines[4].strip_prefix("ulpsweep ").unwrap())
         .exits(1)
         .prints("got 0x4173 (2.7246): fails (ulp, 3.240 ULP)");
     assert_eq!(scratch.run("show r").exits(1).stdout, ran.stdout);

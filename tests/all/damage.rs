@@ -12,8 +12,7 @@ use crate::support::{Scratch, TRUNCATING_MUL, repository};
 
 /// Version 0.1.0 wrote it from the suite beside it. It is small enough to be read thousands of times.
 const SMALL_VERSION_1: &str = "tests/cases/version1/report";
-const VERSION_1_REPORTS: [&str; 5] =
-    [SMALL_VERSION_1, "tests/stored/v1/report", "reports/example", "reports/example-fast-math", "golden/baseline"];
+const VERSION_1_REPORTS: [&str; 3] = [SMALL_VERSION_1, "tests/stored/v1/report", "golden/baseline"];
 
 fn files_of(folder: &Path) -> Vec<PathBuf> {
     fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect()

@@ -79,8 +79,10 @@ fn a_diff_of_stored_reports_counts_and_writes_every_change_but_keeps_few() {
     let diff = Diff::new(&old, &new, Gate::Changes).unwrap();
     let summary = &diff.sweeps[0].changes;
     assert_eq!(summary.input_counts, [(ChangeKind::New, 4000), (ChangeKind::Fixed, 3000)].into());
-    let examples = summary.examples.iter().map(|change| change.input().unwrap().latest().input);
-    assert_eq!(Vec::from_iter(examples), [5000, 5001, 5002]);
+    let examples = summary.examples.iter().map(|change| change.input().unwrap().latest().clone());
+    let mut new_rows = scratch.report("b").sweeps.remove(0).findings.tally.rows.split_off(2000);
+    new_rows.sort_by_key(|row| std::cmp::Reverse(row.verdict.severity()));
+    assert_eq!(Vec::from_iter(examples), new_rows[..3]);
     scratch.run("diff a b --out d").exits(1).prints("4,000 new, 3,000 fixed");
     assert_eq!(change_rows(&scratch, "d").len(), 7000);
 }

@@ -125,3 +125,20 @@ fn markdown_stays_within_a_comments_size_and_says_what_it_left_out() {
         page.starts_with("### ulpsweep: FAIL: 300 fail") && page.len() < 65_536 && page.ends_with("lack of room.\n")
     );
 }
+
+#[test]
+fn one_known_extreme_does_not_hide_that_other_failures_grew() {
+    let scratch = Scratch::new();
+    let table = exact_table("exp", "f16");
+    let nan_at = |input: usize| (input, 0x7e00 - table[input]);
+    // At -10, the result is so small that many steps are a tiny distance.
+    let tiny = (0xc900, 900);
+    exp_with(&scratch, "old", &[nan_at(0x3400), tiny, (0x3c00, 2)]);
+    assert_eq!(exp_with(&scratch, "more", &[nan_at(0x3400), tiny, nan_at(0x3c00)]), [1, 1]);
+    assert_eq!(exp_with(&scratch, "moved", &[tiny, nan_at(0x3c00)]), [1, 1]);
+    assert_eq!(exp_with(&scratch, "further", &[nan_at(0x3400), tiny, (0x3c00, 500)]), [1, 1]);
+
+    let scratch = Scratch::new();
+    exp_with(&scratch, "old", &[nan_at(0x3400)]);
+    assert_eq!(exp_with(&scratch, "mended", &[(0x3c00, 1)]), [1, 0]);
+}

@@ -10,15 +10,18 @@ use ulpsweep::sweep::{Binade, Direct, Distances, Domain, Engine, Judge, Rule, Sl
 
 use crate::support::{Scratch, TRUNCATING_MUL, timeless};
 
-/// A multiply whose results are off by a seeded number of steps. With two lanes that agree, it goes the slow way.
+/// A multiply whose results are off by a seeded number of steps, or are NaNs. With two lanes that agree, it goes the slow way.
 struct Noisy {
     lanes: usize,
 }
 
 fn noisy_result(input: u64) -> u16 {
     let [a, b] = [input >> 16, input].map(|bits| bf16::from_bits(bits as u16));
-    let error = [0, 1, -1, 1, 2, -3, 17, 40][mix(input) as usize % 8];
-    (a * b).to_bits().wrapping_add_signed(error)
+    let errors = [0, 1, -1, 1, 2, -3, 17, 40];
+    match errors.get(mix(input) as usize % 10) {
+        Some(&error) => (a * b).to_bits().wrapping_add_signed(error),
+        None => 0xffc1,
+    }
 }
 
 impl Source for Noisy {

@@ -53,7 +53,7 @@ fn a_report_that_is_streamed_shows_as_one_that_is_read_whole() {
         let whole = Report::read(&folder).unwrap();
         let stored = StoredReport::open(&folder).unwrap();
         let outline = stored.outline();
-        assert!(outline.sweeps.iter().all(|sweep| sweep.findings.tally.rows.len() <= 12));
+        assert!(outline.sweeps.iter().all(|sweep| sweep.findings.tally.rows.len() <= 16));
         assert_eq!(text::closing_table(outline, true), text::closing_table(&whole, true));
         assert_eq!(junit::report(outline), junit::report(&whole));
         assert_eq!(json!(stored.summary_rows()), json!(whole.summary_rows()));

@@ -92,7 +92,7 @@ fn sides(matrix: &Matrix, Sides { subject, against }: Sides<&Subject>, launch: L
 
 fn sweep(matrix: &Matrix, function: Function, sides: Sides<Side>, reference: Reference) -> Result<NumericSweep> {
     let tolerance = matrix.rule.of_ops.get(function.op.name).copied().or(matrix.rule.tolerance);
-    let rule = matrix.rule.rest.with_tolerance(tolerance, function);
+    let rule = matrix.rule.rest.with_tolerance(tolerance, function).fitting(function)?;
     let range = matrix.range.as_ref();
     let domain = match reference {
         Reference::Filtered => exhaustive::domain(function, range)?,

@@ -78,11 +78,11 @@ fn sweep_line(sweep: &SweepResult, sharers: usize) -> SweepLine {
         notes: notes.chain((!explanation.is_empty()).then(|| explanation.join("\n"))).collect(),
         chart: if tally.regions.is_empty() { scatter(sweep, sharers) } else { map(sweep, sharers) },
         tables: vec![
-            distances(sweep),
             worst_inputs(sweep, sharers),
             Table::new("Outcomes", &["outcome", "count", ""], sweep.findings.outcomes.iter().map(outcome)),
+            distances(sweep),
         ],
-        replay: match tally.faults(None).first().map(|fault| fault.worst).or(tally.worst()) {
+        replay: match tally.faults(label.signature).first().map(|fault| fault.worst).or(tally.worst()) {
             Some(worst) => label.replay_of(worst),
             None if label.signature.is_none() => label.replay.clone(),
             None => String::new(),
