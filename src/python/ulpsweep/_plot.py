@@ -37,7 +37,7 @@ def plot(report: Report, name: str | None) -> Figure:
     # Where rows were cut, exact counts are drawn under the picture, if the report has them.
     has_histogram = report.run["schema_version"][0].as_py() > 1
     counted = [sweep["arity"] if sweep["truncated"] and has_histogram else 0 for sweep in chosen]
-    heights = [5.4 if operands else 3.2 for operands in counted]
+    heights = [6.0 if operands else 3.2 for operands in counted]
     figure = pyplot.figure(figsize=(9, sum(heights)), layout="constrained")
     places = figure.add_gridspec(len(chosen), height_ratios=heights)
     for row, (sweep, operands) in enumerate(zip(chosen, counted, strict=True)):
@@ -109,7 +109,7 @@ def by_binade(axes: Axes, bins: pa.Table, operand: str) -> None:
     axes.set_xlabel(f"exponent of {operand}{note}", fontsize=8)
     axes.set_ylabel("differing inputs")
     if sums.num_rows:
-        axes.legend(fontsize=6, ncols=2)
+        axes.legend(fontsize=6, ncols=3, loc="upper center", bbox_to_anchor=(0.5, -0.3))
 
 
 def heat_map(axes: Axes, regions: pa.Table) -> None:
