@@ -73,7 +73,13 @@ fn document(suite: TestSuite) -> String {
     document.add_test_suite(suite);
     let xml = document.to_string().expect("writing to a string does not fail");
     // The schema allows this count on a suite, but not on the root, which comes first.
-    xml.replacen(&format!(r#" skipped="{}""#, document.skipped), "", 1)
+    let xml = xml.replacen(&format!(r#" skipped="{}""#, document.skipped), "", 1);
+    // A parser reads a line break in an attribute as a space, and the writer leaves those unescaped.
+    let escape_tag = |piece: &str| match piece.split_once('<') {
+        Some((text, tag)) => format!("{text}<{}", tag.replace('\n', "&#10;")),
+        None => piece.to_owned(),
+    };
+    xml.split_inclusive('>').map(escape_tag).collect()
 }
 
 fn case(sweep: &SweepResult) -> TestCase {
