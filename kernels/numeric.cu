@@ -1,5 +1,6 @@
 // Evaluates one expression on a run of consecutive inputs.
 #include "ulpsweep/launch.cuh"
+#include "ulpsweep/numbering.h"
 #include "ulpsweep/range.h"
 
 #define ULPSWEEP_FUNCTION __device__ __forceinline__
@@ -74,8 +75,8 @@ ULPSWEEP_FUNCTION Cell evaluate(Bits a, Bits b, Bits c, unsigned lane) {
 
 // `Function::operands` in Rust.
 ULPSWEEP_FUNCTION Bits operand_of(unsigned long long input, int which) {
-    if (sizeof(Bits) == 8) return input >> ULPSWEEP_F64_ROTATION | input << (64 - ULPSWEEP_F64_ROTATION);
-    return which < ULPSWEEP_ARITY ? input >> 8 * sizeof(Bits) * (ULPSWEEP_ARITY - 1 - which) : 0;
+    const unsigned shift = which == 0 ? ULPSWEEP_SHIFT_A : which == 1 ? ULPSWEEP_SHIFT_B : ULPSWEEP_SHIFT_C;
+    return ulpsweep_operand<ULPSWEEP_ARITY, 8 * sizeof(Bits), ULPSWEEP_F64_ROTATION>(input, which) + shift;
 }
 
 }  // namespace ulpsweep_numeric

@@ -51,7 +51,7 @@ pub fn stored_functions() -> Vec<Function> {
                 };
                 let roundings =
                     [false, true].into_iter().filter(is_usual).map(|saturate| Rounding { direction, saturate });
-                functions.extend(roundings.map(|rounding| Function { op: convert, format, to, rounding }));
+                functions.extend(roundings.map(|rounding| Function { to, rounding, ..Function::new(convert, format) }));
             }
         }
     }

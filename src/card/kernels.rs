@@ -66,7 +66,7 @@ impl Kernels {
 
 /// The text of `function.h`.
 fn constants(function: Function, lanes: usize) -> String {
-    let Function { op, format, to, rounding } = function;
+    let Function { op, format, to, rounding, .. } = function;
     let numbers = [
         ("ARITY", op.arity() as usize),
         ("MAY_SIGNAL", op.may_signal.into()),

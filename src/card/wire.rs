@@ -201,7 +201,7 @@ impl Axes {
         let mut runs = [[[0, 0], UNUSED]; 3];
         for (operand, own) in runs.iter_mut().enumerate().take(domain.function().op.arity() as usize) {
             *own = [UNUSED; 2];
-            for (place, run) in domain.axis(operand).iter().enumerate() {
+            for (place, run) in domain.patterns()[operand].iter().enumerate() {
                 own[place] = [run.start, run.end - 1];
             }
         }

@@ -43,7 +43,7 @@ pub fn nextafter(a: f64, b: f64, format: Format) -> Truth {
 
 /// The result of a single call of `pxfm`, which is within 2^-52 of it. Among 2^32 results some come very close to a
 /// tie, so this allows 2^-50 where [`Truth::near`] allows 2^-42.
-fn one_call(value: f64) -> Truth {
+pub(super) fn one_call(value: f64) -> Truth {
     Truth { error: Truth::near(value).error * power_of_two(-8), ..Truth::exact(value) }
 }
 

@@ -41,8 +41,11 @@ impl Cell for u32 {}
 
 /// What outputs are filled with before a subject runs. A narrower output takes the low bits.
 ///
-/// In f16 and bf16 it is a signalling NaN. Arithmetic never returns one, so honest results rarely look unwritten.
+/// In f16, bf16 and f32 it is a signalling NaN. Arithmetic never returns one, so honest results rarely look unwritten.
 pub const fn poison(result: Format) -> u32 {
+    if result.is_float() && result.bits == 32 {
+        return 0x7f9a_7c1a;
+    }
     let exponent = if result.is_float() && result.bits == 16 { result.infinity() as u32 } else { 0x7c00 };
     (exponent | 0x1a) * 0x1_0001
 }

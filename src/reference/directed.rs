@@ -3,8 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::Function;
-use super::function::F64_ROTATION;
+use super::{F64_ROTATION, Function};
 use crate::float::Format;
 use crate::hash::mix;
 
@@ -14,10 +13,10 @@ const FMA_TILES: usize = 4096;
 
 /// The numbers of a function's tiles in rising order, or `None` if it has few enough inputs to sweep all.
 pub fn tiles(function: Function) -> Option<Vec<u64>> {
-    match function.format.bits * function.op.arity() {
+    match function.code_bits() * function.op.arity() {
         ..=32 => None,
         64 => Some(f64_tiles()),
-        _ => Some(fma_tiles(function.format)),
+        _ => Some(fma_tiles(function)),
     }
 }
 
@@ -34,20 +33,23 @@ fn f64_tiles() -> Vec<u64> {
 
 /// A tile is one `a` and 16 consecutive `b`, with every `c`. That alone meets all cancellation and every sticky
 /// addend, so it remains to aim the products.
-fn fma_tiles(format: Format) -> Vec<u64> {
+fn fma_tiles(function: Function) -> Vec<u64> {
+    let format = function.format;
     let one = format.round(1.0);
     let normal = 1 << format.mantissa_bits();
     let tile = |a: u64, b: u64| (a << 32 | b << 16) / TILE_INPUTS;
     let specials = [0, 1, normal - 1, normal, one, format.max_finite(), format.infinity(), format.nan()];
     let signed = || specials.into_iter().flat_map(|bits| [bits, bits | format.sign_bit()]);
-    let mut tiles: BTreeSet<u64> = signed().flat_map(|a| signed().map(move |b| tile(a, b))).collect();
+    let special_tile = |a: u64, b: u64| function.input(&[a, b, 0]) / TILE_INPUTS;
+    let mut tiles: BTreeSet<u64> = signed().flat_map(|a| signed().map(move |b| special_tile(a, b))).collect();
     // Real libraries have rounded this product's sums twice.
     tiles.insert(tile(0x520b, 0x00e9));
 
     let mut random_words = (1..).map(mix);
     let a = |word: u64| word >> 16 & 0xffff;
     let b = |word: u64| word & 0xffff;
-    let product = |word: u64| (format.decode(a(word)) * format.decode(b(word))).abs();
+    let value = |code: u64| format.decode(Function { shifts: [0; 3], ..function }.operand_with_code(0, code));
+    let product = |word: u64| (value(a(word)) * value(b(word))).abs();
     for aim in ProductAim::ALL.iter().cycle() {
         if tiles.len() == FMA_TILES {
             break;

@@ -1,20 +1,15 @@
-//! An op on a format: how its inputs are numbered, and its right results.
+//! An op on a format, and its right results.
 
 use std::fmt;
 
 use super::rows::RowPart;
 use super::simd::LANES;
+use super::single::several;
 use super::{Evaluator, Level, Op, OperandBits, Truth, Width, single};
 use crate::float::{BOOL, Bits, Direction, F32, Format, Rounding};
 use crate::{Error, Result};
 
-/// An f64 input is its bits, rotated left by this many. Consecutive inputs then share their low 40 bits, and
-/// step through every rounding boundary of the small formats.
-pub const F64_ROTATION: u32 = 24;
-
 /// An op, with the formats and the rounding that give each input one right result.
-///
-/// An *input* is one number that holds the bits of all the operands.
 #[derive(Clone, Copy)]
 pub struct Function {
     pub op: &'static Op,
@@ -23,6 +18,8 @@ pub struct Function {
     /// The format of the result.
     pub to: Format,
     pub rounding: Rounding,
+    /// What is added to the bits of each operand. It is 0 except where [`Function::reaching`] has set it.
+    pub shifts: [u32; 3],
 }
 
 /// The formats that a function takes and gives.
@@ -44,7 +41,8 @@ impl fmt::Display for Function {
 
 impl Function {
     pub fn new(op: &'static Op, format: Format) -> Self {
-        Self { op, format, to: if op.predicate { BOOL } else { format }, rounding: Rounding::default() }
+        let to = if op.predicate { BOOL } else { format };
+        Self { op, format, to, rounding: Rounding::default(), shifts: [0; 3] }
     }
 
     pub fn named(op: &str, format: &str) -> Result<Self> {
@@ -57,7 +55,7 @@ impl Function {
         match self.op.converts() {
             true if self.to.is_small() => self.format != self.to,
             true => self.format.is_small() && self.to.bits < 64 && !saturate,
-            false if self.is_single() => self.op.unary().is_some() && self.rounding == Rounding::default(),
+            false if self.is_single() => self.lack_in_f32().is_none() && self.rounding == Rounding::default(),
             false => self.format.is_small() && direction == Direction::Nearest && (!saturate || self.format.bits < 16),
         }
     }
@@ -70,20 +68,8 @@ impl Function {
 
     /// Why there is no reference for it, if only its format is the cause and that is f32.
     pub fn lack_in_f32(self) -> Option<String> {
-        let cause = match self.op.reference {
-            _ if !self.is_single() => return None,
-            Evaluator::Unary(_) | Evaluator::Convert => return None,
-            Evaluator::Defined(_) => "a formula cannot be swept in f32".into(),
-            Evaluator::Binary { .. } | Evaluator::Ternary { .. } => {
-                format!("{} has {} operands", self.op.name, self.op.arity())
-            }
-        };
-        Some(format!("{cause}; f32 has only the catalogue's ops of one operand"))
-    }
-
-    /// How many inputs there are.
-    pub fn inputs(self) -> u64 {
-        self.format.patterns().pow(self.op.arity())
+        let is_formula = matches!(self.op.reference, Evaluator::Defined(_));
+        (self.is_single() && is_formula).then(|| "a formula cannot be swept in f32".into())
     }
 
     pub fn signature(self) -> Signature {
@@ -95,26 +81,6 @@ impl Function {
         if self.to.bits <= 16 { Width::U16 } else { Width::U32 }
     }
 
-    /// The operands of an input: `a` is in its highest bits.
-    #[inline(always)]
-    pub fn operands(self, input: u64) -> OperandBits {
-        let operand = |place: u32| input >> (place * self.format.bits) & (self.format.patterns() - 1);
-        match self.op.arity() {
-            1 if self.format.bits == 64 => [input.rotate_right(F64_ROTATION), 0, 0],
-            1 => [input, 0, 0],
-            2 => [operand(1), operand(0), 0],
-            _ => [operand(2), operand(1), operand(0)],
-        }
-    }
-
-    /// The input that has these operands.
-    pub fn input(self, operands: &[u64]) -> u64 {
-        match self.format.bits {
-            64 => operands[0].rotate_left(F64_ROTATION),
-            bits => operands.iter().fold(0, |input, operand| input << bits | operand),
-        }
-    }
-
     /// What the plain reference knows of the unrounded result.
     #[inline(always)]
     pub fn truth(self, [a, b, c]: OperandBits) -> Truth {
@@ -122,17 +88,12 @@ impl Function {
         match self.op.reference {
             Evaluator::Unary(truth) if self.is_single() => single::truth(self.op, value(a), truth(value(a))),
             Evaluator::Unary(truth) => truth(value(a)),
+            Evaluator::Binary { plain, .. } if self.is_single() => several::truth(self.op, plain, value(a), value(b)),
             Evaluator::Binary { plain, .. } => plain(value(a), value(b), self.format),
             Evaluator::Ternary { plain, .. } => plain(value(a), value(b), value(c)),
             Evaluator::Convert => Truth::exact(value(a)),
             Evaluator::Defined(definition) => definition.truth(self.format, a),
         }
-    }
-
-    /// How far apart the last operands of consecutive inputs are. It is 1 except in f64, whose inputs are rotated.
-    #[inline(always)]
-    pub fn operand_stride(self) -> u64 {
-        if self.format.bits == 64 { 1u64.rotate_right(F64_ROTATION) } else { 1 }
     }
 
     /// Whether [`Truth::either_zero`] may hold. No op leaves the sign of a zero open unless all its operands are zeros.
@@ -155,12 +116,12 @@ impl Function {
             Evaluator::Convert => true,
             Evaluator::Unary(_) | Evaluator::Defined(_) => false,
         };
-        if !is_simple {
+        if !is_simple || self.is_spread() {
             return false;
         }
         let operands = self.operands(first);
         let last = operands[self.op.arity() as usize - 1];
-        let stride = self.operand_stride();
+        let stride = self.code_stride();
         let bits = |lane: usize| last + lane as u64 * stride;
         let format = self.format;
         // An aligned run of integers is evenly spaced, and so is one of finite floats that lies in one binade.
@@ -198,6 +159,9 @@ impl Function {
     /// Fills in the right results of the inputs from `first` on, without a vector reference.
     pub(super) fn fill_exact<Cell: Bits>(self, first: u64, results: &mut [Cell]) -> Result<()> {
         let plain = |input| Ok(Cell::truncate(self.exact(self.operands(input))?));
+        if self.is_spread() {
+            return several::fill(self, first, results);
+        }
         if (self.op.converts() || self.op.predicate) && self.format.bits > 16 {
             return fill_monotonic(first, results, &plain);
         }

@@ -8,12 +8,12 @@
 //! | --- | --- |
 //! | the list of ops | `catalogue` |
 //! | what an op means | [`unary`] and [`binary`], the plain references |
-//! | an op on a format, and how its inputs are numbered | [`Function`] |
+//! | an op on a format, and how its inputs are numbered | [`Function`] and `numbering` |
 //! | the vector forms of the ops | [`arithmetic`], [`estimates`], [`remainders`] and [`selection`] |
 //! | what runs the vector forms, and what tests them | [`rows`] and [`simd`]; [`agreement`] |
 //! | the one-operand ops in f32 | [`single`] |
 //! | ops that the user defines | [`formula`] |
-//! | the inputs that are swept where there are too many | [`directed`] |
+//! | the inputs that are swept where there are too many | [`directed`] and [`spread`] |
 
 pub mod agreement;
 pub mod arithmetic;
@@ -25,6 +25,7 @@ pub mod directed;
 pub mod estimates;
 pub mod formula;
 mod function;
+mod numbering;
 mod op;
 pub mod remainders;
 pub mod rows;
@@ -32,11 +33,13 @@ pub mod screen;
 pub mod selection;
 pub mod simd;
 pub mod single;
+pub mod spread;
 pub mod unary;
 
 pub use catalogue::CATALOGUE;
 pub use cell::{Cell, Width, poison};
-pub use function::{F64_ROTATION, Function, Signature};
+pub use function::{Function, Signature};
+pub use numbering::F64_ROTATION;
 pub use op::{Evaluator, Op, OperandBits};
 pub use screen::Screen;
 pub use simd::{Isa, Level, Vectorised};

@@ -34,7 +34,7 @@ impl Expression {
 
     /// The macros that `kernels/subject.h` reads.
     pub fn definitions(&self) -> Vec<String> {
-        let Function { op, format, to, rounding } = self.function;
+        let Function { op, format, to, rounding, shifts } = self.function;
         let is_packed = self.operands == Operands::Packed;
         let operand = match self.operands {
             Operands::Native => format.names.c_type,
@@ -57,6 +57,9 @@ impl Expression {
             define("PACKED", &u8::from(is_packed)),
             define("SATURATE", &u8::from(rounding.saturate)),
             define("F64_ROTATION", &F64_ROTATION),
+            define("SHIFT_A", &shifts[0]),
+            define("SHIFT_B", &shifts[1]),
+            define("SHIFT_C", &shifts[2]),
         ];
         definitions.extend((to.bits == 8 && !is_packed).then(|| define("FP8", &to.names.in_cuda)));
         definitions

@@ -55,7 +55,7 @@ struct Elements {
 impl MappedTable {
     fn open(path: &Path, function: Function) -> Result<Self> {
         let tiles = directed::tiles(function);
-        if tiles.is_some() && !function.op.converts() {
+        if function.is_directed() && !function.op.converts() {
             return Err(Error::bad_file(path, format!("{function} has too many inputs for a table")));
         }
         let inputs = tiles.as_ref().map_or(function.inputs(), |tiles| tiles.len() as u64 * TILE_INPUTS);

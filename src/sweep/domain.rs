@@ -5,6 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::InputRange;
+use super::range::first_where;
 use crate::reference::directed::{self, TILE_INPUTS};
 use crate::reference::{Evaluator, F64_ROTATION, Function, OperandBits};
 use crate::{Error, Result};
@@ -16,8 +17,10 @@ const MOST_LISTED_TILES: usize = 1 << 16;
 #[derive(Clone)]
 pub struct Domain {
     function: Function,
-    /// For each operand, its runs of bit patterns in rising order.
+    /// For each operand, its runs of codes in rising order.
     axes: Vec<Vec<Range<u64>>>,
+    /// The same in bit patterns, where those are not the codes.
+    spread_patterns: Option<Vec<Vec<Range<u64>>>>,
     tile_inputs: u64,
     /// The numbers of its tiles in rising order, unless it has them all.
     listed: Option<Vec<u64>>,
@@ -39,18 +42,33 @@ impl Domain {
 
     /// All that is in range, however much that is.
     pub fn whole(function: Function, range: Option<&InputRange>, tile_inputs: u64) -> Result<Self> {
-        Ok(Self { function, axes: range.cloned().unwrap_or_default().axes(function)?, tile_inputs, listed: None })
+        Ok(Self::of_patterns(function, range.cloned().unwrap_or_default().axes(function)?, tile_inputs))
+    }
+
+    fn of_patterns(function: Function, patterns: Vec<Vec<Range<u64>>>, tile_inputs: u64) -> Self {
+        if !function.is_spread() {
+            return Self { function, axes: patterns, spread_patterns: None, tile_inputs, listed: None };
+        }
+        let axis = |(operand, runs): (usize, &Vec<Range<u64>>)| {
+            let all = 0..function.codes_per_operand();
+            let first_from = |bits| first_where(all.clone(), |code| function.operand_with_code(operand, code) >= bits);
+            runs.iter().map(|run| first_from(run.start)..first_from(run.end)).filter(|run| !run.is_empty()).collect()
+        };
+        let axes = patterns.iter().enumerate().map(axis).collect();
+        Self { function, axes, spread_patterns: Some(patterns), tile_inputs, listed: None }
     }
 
     /// The domain of just these operands, in one tile.
     pub fn single(function: Function, operands: &[u64]) -> Self {
-        let axes = operands.iter().map(|&bits| vec![bits..bits.saturating_add(1); 1]).collect();
-        Self { function, axes, tile_inputs: TILE_INPUTS, listed: Some(vec![function.input(operands) / TILE_INPUTS]) }
+        let patterns = operands.iter().map(|&bits| vec![bits..bits.saturating_add(1); 1]).collect();
+        let listed = Some(vec![function.input(operands) / TILE_INPUTS]);
+        Self { listed, ..Self::of_patterns(function, patterns, TILE_INPUTS) }
     }
 
     /// What it has in these tiles of another size.
     pub fn only(&self, tiles: Vec<u64>, tile_inputs: u64) -> Self {
-        Self { function: self.function, axes: self.axes.clone(), tile_inputs, listed: Some(tiles) }
+        let spread_patterns = self.spread_patterns.clone();
+        Self { function: self.function, axes: self.axes.clone(), spread_patterns, tile_inputs, listed: Some(tiles) }
     }
 
     /// Refuses a domain that has no input.
@@ -58,7 +76,7 @@ impl Domain {
         if self.count() > 0 {
             return Ok(self);
         }
-        let is_directed = self.function.inputs() > 1 << 32 && self.listed.is_some();
+        let is_directed = self.function.is_directed() && self.listed.is_some();
         let set = if is_directed { " of the directed set" } else { "" };
         Err(Error::Usage(format!("the range holds no {} input{set}", self.function.format.name)))
     }
@@ -84,7 +102,7 @@ impl Domain {
 
     fn few_triples(&self) -> Option<Vec<u64>> {
         let [a_runs, b_runs, _] = &self.axes[..] else { return None };
-        let tile = |a, b| self.function.input(&[a, b, 0]) / self.tile_inputs;
+        let tile = |a, b| self.function.input_with_codes(&[a, b, 0]) / self.tile_inputs;
         let rows = a_runs.iter().cloned().flatten();
         let all = rows.flat_map(|a| b_runs.iter().flat_map(move |run| tile(a, run.start)..=tile(a, run.end - 1)));
         let mut tiles: Vec<u64> = all.take(MOST_LISTED_TILES + 1).collect();
@@ -107,9 +125,14 @@ impl Domain {
         self.contains(&self.function.operands(input)).then_some(index)
     }
 
-    /// The runs of bit patterns of an operand.
+    /// The runs of codes of an operand.
     pub fn axis(&self, operand: usize) -> &[Range<u64>] {
         &self.axes[operand]
+    }
+
+    /// The runs of bit patterns of each operand.
+    pub fn patterns(&self) -> &[Vec<Range<u64>>] {
+        self.spread_patterns.as_ref().unwrap_or(&self.axes)
     }
 
     /// How many inputs there are.
@@ -133,7 +156,7 @@ impl Domain {
             return all(&self.axes);
         }
         let mut below = 0;
-        for (i, (runs, bits)) in self.axes.iter().zip(self.function.operands(input)).enumerate() {
+        for (i, (runs, bits)) in self.axes.iter().zip(self.function.codes(input)).enumerate() {
             below += runs.iter().map(|run| run.end.min(bits).saturating_sub(run.start)).sum::<u64>()
                 * all(&self.axes[i + 1..]);
             if !holds(runs, bits) {
@@ -148,12 +171,12 @@ impl Domain {
         if self.listed.is_none() {
             // A position is then a number whose digits are positions on the axes. All of fma has too many spans to walk.
             let input = |mut position: u64| {
-                let mut operands = vec![0; self.axes.len()];
-                for (operand, runs) in operands.iter_mut().zip(&self.axes).rev() {
-                    *operand = nth(runs, position % count(runs))?;
+                let mut codes = vec![0; self.axes.len()];
+                for (code, runs) in codes.iter_mut().zip(&self.axes).rev() {
+                    *code = nth(runs, position % count(runs))?;
                     position /= count(runs);
                 }
-                Some(self.function.input(&operands))
+                Some(self.function.input_with_codes(&codes))
             };
             return positions.filter_map(input).collect();
         }
@@ -172,7 +195,7 @@ impl Domain {
 
     /// Whether the operands are in range.
     pub fn contains(&self, operands: &OperandBits) -> bool {
-        self.axes.iter().zip(operands).all(|(runs, &bits)| holds(runs, bits))
+        self.patterns().iter().zip(operands).all(|(runs, &bits)| holds(runs, bits))
     }
 
     pub fn tiles(&self) -> u64 {
@@ -198,9 +221,9 @@ impl Domain {
             };
             return joined(last.iter().filter_map(|run| clipped(input(run.start)..input(run.end))));
         }
-        let row = self.function.format.patterns();
+        let row = self.function.codes_per_operand();
         let in_range =
-            |&start: &u64| fixed.iter().zip(self.function.operands(start)).all(|(runs, bits)| holds(runs, bits));
+            |&start: &u64| fixed.iter().zip(self.function.codes(start)).all(|(runs, bits)| holds(runs, bits));
         let starts = (tile.start / row..tile.end.div_ceil(row)).map(|i| i * row).filter(in_range);
         joined(starts.flat_map(|start| last.iter().filter_map(move |run| clipped(start + run.start..start + run.end))))
     }
@@ -279,9 +302,14 @@ mod tests {
     }
 
     #[test]
-    fn ranges_of_triples_and_of_f64_hold_exactly_their_inputs() {
+    fn ranges_of_directed_sets_hold_exactly_their_inputs() {
         // From 0 to 3 an f64 touches five tiles for each of the 15 low patterns, and -0 is in one more.
-        let cases = [("fma", "f16", "a=0x0007..0x0008,b=0x000e..0x0011,c=-1..1", 4), ("convert", "f64", "0..3", 76)];
+        let cases = [
+            ("fma", "f16", "a=0x0007..0x0008,b=0x000e..0x0011,c=-1..1", 4),
+            ("convert", "f64", "0..3", 76),
+            ("pow", "f32", "a=1.0000001..1.3,b=-0.3..77.7", 3),
+            ("fma", "f32", "a=3,b=0x3f7fffff..0x3f800001,c=0.1..", 2),
+        ];
         for (op, format, range, tiles) in cases {
             let function = Function::named(op, format).unwrap();
             let domain = Domain::new(function, Some(&range.parse().unwrap())).unwrap();

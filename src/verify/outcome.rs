@@ -141,8 +141,7 @@ impl fmt::Display for Outcome {
             _ if self.failing() > 0 => "fail",
             _ => "inconclusive",
         };
-        let has_too_many = judge.function.inputs() > 1 << 32;
-        let unit = if has_too_many { "chosen inputs" } else { "inputs" };
+        let unit = if judge.function.is_directed() { "chosen inputs" } else { "inputs" };
         write!(f, "{verdict}: {}: {}", judge.function, tally.describe(unit))?;
         let signature = judge.function.signature();
         let options = tally.would_pass(signature, judge.rule, range.is_none());

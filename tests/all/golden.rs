@@ -79,7 +79,7 @@ pub fn conversions() -> impl Iterator<Item = Function> {
     let mut all = Vec::new();
     for &format in FORMATS {
         for &to in FORMATS {
-            all.extend(roundings.iter().map(|&rounding| Function { op, format, to, rounding }));
+            all.extend(roundings.iter().map(|&rounding| Function { to, rounding, ..Function::new(op, format) }));
         }
     }
     all.into_iter().filter(|function| function.exists())

@@ -9,8 +9,9 @@ use crate::{Error, Result, hash};
 const ELF_MAGIC: &[u8] = b"\x7fELF";
 
 /// What every kernel can include.
-const SHARED_HEADERS: [(&str, &str); 2] = [
+const SHARED_HEADERS: [(&str, &str); 3] = [
     ("ulpsweep/launch.cuh", include_str!("../../../kernels/launch.cuh")),
+    ("ulpsweep/numbering.h", include_str!("../../../kernels/numbering.h")),
     ("ulpsweep/range.h", include_str!("../../../kernels/range.h")),
 ];
 

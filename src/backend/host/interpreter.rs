@@ -32,6 +32,7 @@ const MODULES: &[(&str, &str)] = &[
     ("_code", include_str!("../../python/ulpsweep/_code.py")),
     ("_loaded", include_str!("../../python/ulpsweep/_loaded.py")),
     ("_subject", include_str!("../../python/ulpsweep/_subject.py")),
+    ("_numbering", include_str!("../../python/ulpsweep/_numbering.py")),
     ("_sweep", include_str!("../../python/ulpsweep/_sweep.py")),
     ("_grid", include_str!("../../python/ulpsweep/_grid.py")),
     ("_runner", include_str!("../../python/ulpsweep/_runner.py")),

@@ -38,8 +38,8 @@ pub fn functions(matrix: &Matrix) -> Result<Vec<Function>> {
         _ if matrix.saturate && none(|own| own.rounding.saturate) => {
             "--saturate needs a conversion to a small float, or an op in fp8"
         }
-        _ if matrix.exhaustive && none(|own| own.op.arity() == 3) => {
-            "--exhaustive needs --op fma; f64 has too many inputs, and all else is always exhaustive"
+        _ if matrix.exhaustive && none(|own| own.op.arity() == 3 && !own.is_single()) => {
+            "--exhaustive needs --op fma; f64 and pairs of f32 have too many inputs, and all else is always exhaustive"
         }
         _ => return Ok(functions),
     };

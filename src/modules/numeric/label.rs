@@ -12,7 +12,7 @@ const UNDECIDED_SHOWN: usize = 4;
 /// The label of a sweep, still without its subject, its replay command and its name.
 pub fn label(domain: &Domain, range: Option<&InputRange>, rule: Rule, reference: Reference) -> Label {
     let function = domain.function();
-    let Function { op, format, to, rounding } = function;
+    let Function { op, format, to, rounding, .. } = function;
     let variant = [
         op.converts().then(|| format!("to-{}", to.name)),
         (rounding.direction != Direction::Nearest).then(|| rounding.direction.to_string()),
@@ -29,7 +29,7 @@ pub fn label(domain: &Domain, range: Option<&InputRange>, rule: Rule, reference:
         signature: Some(function.signature()),
         numeric: Some(Numeric { rounding, range: range.cloned(), rule }),
         planned: domain.count(),
-        domain: if format.bits < 64 { function.inputs() } else { 0 },
+        domain: if format.bits < 64 && !function.is_spread() { function.inputs() } else { 0 },
         tiles: domain.tiles(),
         ..Label::default()
     }

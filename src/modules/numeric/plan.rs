@@ -59,7 +59,7 @@ fn with_judge(matrix: &Matrix, sweep: NumericSweep, is_all_of_fma: bool) -> Box<
 }
 
 fn is_all_of_fma(matrix: &Matrix, function: Function) -> bool {
-    matrix.exhaustive && function.op.arity() == 3 && function.inputs() > 1 << 32
+    matrix.exhaustive && function.op.arity() == 3 && function.format.bits == 16
 }
 
 fn reference(matrix: &Matrix, function: Function) -> Reference {
@@ -134,7 +134,7 @@ fn sweep(matrix: &Matrix, function: Function, sides: Sides<Side>, reference: Ref
 
 /// The `ulpsweep eval` command that runs an input of the sweep again.
 fn replay(matrix: &Matrix, function: Function, sides: &Sides<Side>, rule: Rule) -> String {
-    let Function { op, format, to, rounding } = function;
+    let Function { op, format, to, rounding, .. } = function;
     let mut options = vec![format!("--op={}", op.name), format!("--format={}", format.name)];
     options.extend(op.converts().then(|| format!("--to={}", to.name)));
     options.extend((rounding.direction != Direction::Nearest).then(|| format!("--rounding={}", rounding.direction)));

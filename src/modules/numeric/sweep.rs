@@ -72,6 +72,19 @@ impl NumericSweep {
         Ok(Engine { judge: &self.judge, domain: &self.domain, sources })
     }
 
+    /// A sweep of just these operands, for which no input of this sweep has a number. Its subject is opened anew.
+    fn reaching(&self, operands: &[u64]) -> Self {
+        let function = self.judge.function.reaching(operands);
+        Self {
+            label: self.label.clone(),
+            judge: Judge { function, ..self.judge.clone() },
+            domain: Domain::single(function, operands),
+            sides: self.sides.map(|side| Side::new(&side.subject, side.options.clone())),
+            on_card: None,
+            replay: Lazy::default(),
+        }
+    }
+
     fn resident<'a>(&self, on_card: &'a OnCard, backend: &'static Backend) -> Result<&'a dyn Resident> {
         let side = &self.sides.subject;
         let opened =
@@ -120,6 +133,9 @@ impl Sweep for NumericSweep {
     /// An input of the sweep is run as the sweep runs it. Any other is run alone.
     fn evaluate(&self, backend: &'static Backend, operands: &[u64]) -> Result<Evaluation> {
         let function = self.judge.function;
+        if function.reaching(operands).shifts != function.shifts {
+            return self.reaching(operands).evaluate(backend, operands);
+        }
         let input = function.input(operands);
         let engine = self.engine(backend)?;
         let prepare = |domain: Domain| Ok(Replay { further: Engine { domain: &domain, ..engine }.further()?, domain });

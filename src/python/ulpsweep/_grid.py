@@ -76,7 +76,9 @@ class Grid:
         return self.np.concatenate([self.np.arange(start, end) for start, end in runs])
 
     def upload(self, key: str, columns: Any) -> None:
-        self.uploaded[key] = [self.arrays.upload(bits) for bits in self.sweep.operand_bits(columns)]
+        """Keeps what each column adds to the operands of the first."""
+        pairs = zip(self.sweep.operand_bits(columns), self.sweep.operand_bits(self.np.zeros(1)), strict=True)
+        self.uploaded[key] = [self.arrays.upload(bits - first) for bits, first in pairs]
 
     def call(self, rows: list[int], key: str, fill: int) -> tuple[Any, Overruns]:
         """A row starts at a multiple of its length, so each operand's bits are the row's plus the column's."""

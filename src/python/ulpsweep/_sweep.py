@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ._arrays import BufferReused, Numpy, Refusal
+from ._numbering import Numbering
 from ._subject import Subject, takes_out
 
 # In elements. Arrays start at a multiple of it, plus their offset. That many elements before an array are its guard.
@@ -28,9 +29,8 @@ class Spec:
     name: str
     framework: str | None
     device: str
-    arity: int
-    operand_bits: int
-    rotation: int
+    # The fields of a `Numbering`.
+    numbering: dict[str, Any]
     operand_dtype: str
     result_dtype: str
     cell_bytes: int
@@ -84,6 +84,7 @@ class Sweep:
 
     def __init__(self, spec: Spec, subject: Subject, framework: str, arrays: Numpy, code: list[str]) -> None:
         self.spec = spec
+        self.numbering = Numbering(**spec.numbering)
         self.subject = subject
         self.framework = framework
         self.arrays = arrays
@@ -128,11 +129,7 @@ class Sweep:
         return overruns
 
     def operand_bits(self, inputs: Any) -> list[Any]:
-        """`a` is in the highest bits of an input."""
-        bits, rotation, inputs = self.spec.operand_bits, self.spec.rotation, inputs.astype("u8")
-        if rotation:
-            return [inputs >> rotation | inputs << (bits - rotation)]
-        return [(inputs >> bits * place).astype(f"u{bits // 8}") for place in reversed(range(self.spec.arity))]
+        return self.numbering.operands(self.np, inputs)
 
     def call(self, operands: Iterable[Any], out: Any, length: int, fill: int) -> Any:
         """Calls the subject once. `out` is None unless it takes one."""
@@ -164,7 +161,7 @@ class Sweep:
         """Evaluates consecutive inputs in one call."""
         np, arrays, count = self.np, self.arrays, len(cells)
         row_length = self.spec.row_length or 1
-        if count < self.spec.block_len or count % row_length:
+        if count < self.spec.block_len or count % row_length or self.numbering.shifts is not None:
             length = count + -count % PADDING
             padded = np.empty((1, length + -length % row_length), cells.dtype)
             inputs = np.uint64(first) + np.arange(padded.size, dtype="u8").reshape(padded.shape) % count

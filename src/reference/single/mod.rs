@@ -8,6 +8,7 @@
 //! | this one | the plain reference, which takes one input at a time |
 //! | `runs` | gives the same results for consecutive inputs, with far fewer calls |
 //! | `shape` | what `runs` knows of each op |
+//! | `several` | the ops of two and three operands |
 //!
 //! More digits never settle an exact tie, and they are too slow for millions of inputs. Neither case arises:
 //!
@@ -20,6 +21,7 @@
 //! `scripts/find_f32_hard_cases.rs` shows that every input is decided, and `golden/f32-hard-cases.tsv` has its list.
 
 mod runs;
+pub mod several;
 mod shape;
 
 pub use runs::fill;

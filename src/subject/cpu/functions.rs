@@ -10,6 +10,7 @@ unsafe extern "C" {
     pub safe fn tgammaf(x: f32) -> f32;
     pub safe fn fdimf(x: f32, y: f32) -> f32;
     pub safe fn remainderf(x: f32, y: f32) -> f32;
+    pub safe fn nextafterf(x: f32, y: f32) -> f32;
     safe fn lgammaf_r(x: f32, sign: &mut c_int) -> f32;
 }
 

@@ -31,9 +31,9 @@ impl Kind for Cpu {
 
     /// `half` has no fp8, and rounds only to nearest.
     fn implements(&self, function: Function) -> bool {
-        let Function { op, format, to, rounding } = function;
+        let Function { op, format, to, rounding, .. } = function;
         match op.converts() {
-            false if function.is_single() => spellings::in_f32(op).is_some(),
+            false if function.is_single() => spellings::of(op).is_some(),
             true => format.bits >= 16 && to.bits >= 16 && rounding == Rounding::default(),
             false => spellings::of(op).is_some() && HALVES.contains(&format),
         }
@@ -41,8 +41,8 @@ impl Kind for Cpu {
 
     fn open(&self, Opening { function, backend, .. }: Opening) -> Result<Box<dyn Source>> {
         let code_hash = backend.host.hash_of_linked_program()?;
-        if let Some(op) = spellings::in_f32(function.op).filter(|_| function.is_single()) {
-            return Ok(single::source(function, code_hash, op));
+        if let Some(spelling) = spellings::in_f32(function.op).filter(|_| function.is_single()) {
+            return Ok(single::source(function, code_hash, spelling));
         }
         Ok(Box::new(CpuSource { function, spelling: spellings::of(function.op), code_hash, widened: OnceLock::new() }))
     }

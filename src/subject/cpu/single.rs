@@ -1,27 +1,39 @@
 //! The `cpu` subject for the ops in f32.
 
-use crate::float::Bits;
+use bytemuck::{cast_slice, cast_slice_mut};
+
+use super::spellings::Spelling;
+use super::{each, functions};
 use crate::reference::Function;
 use crate::sweep::Source;
-use crate::sweep::arrays::{Arguments, Native};
+use crate::sweep::arrays::{Arguments, Guarded, Native};
 
-/// `op` gives 1 or 0 if the function is a predicate.
-pub fn source(function: Function, code_hash: String, op: fn(f32) -> f32) -> Box<dyn Source> {
-    match function.op.predicate {
-        true => elementwise(function, code_hash, move |x| u16::from(op(x) != 0.0)),
-        false => elementwise(function, code_hash, move |x| op(x).to_bits()),
+pub fn source(function: Function, code_hash: String, spelling: Spelling) -> Box<dyn Source> {
+    if !function.op.predicate {
+        let call = move |Arguments { operands, out }: &mut Arguments<u32, u32>| {
+            compute(spelling, operands, cast_slice_mut(out.elements_mut()));
+        };
+        return Box::new(Native::new(function, code_hash, call));
     }
-}
-
-fn elementwise<Cell: Bits>(
-    function: Function,
-    code_hash: String,
-    result: impl Fn(f32) -> Cell + Send + Sync + 'static,
-) -> Box<dyn Source> {
-    let call = move |Arguments { operands: [a, ..], out }: &mut Arguments<u32, Cell>| {
-        for (out, &bits) in out.elements_mut().iter_mut().zip(a.elements()) {
-            *out = result(f32::from_bits(bits));
-        }
+    let call = move |Arguments { operands, out }: &mut Arguments<u32, u16>| {
+        let mut values = vec![0.0; out.elements().len()];
+        compute(spelling, operands, &mut values);
+        each(&values, out.elements_mut(), |value| (value != 0.0).into());
     };
     Box::new(Native::new(function, code_hash, call))
+}
+
+/// Only the last operand changes within a block.
+fn compute(spelling: Spelling, operands: &[Guarded<u32>; 3], results: &mut [f32]) {
+    let operand = |place: usize| cast_slice::<u32, f32>(operands[place].elements());
+    let a = operand(0)[0];
+    match spelling {
+        Spelling::Unary(op) => each(operand(0), results, op),
+        Spelling::Binary(op) => op(a, operand(1), results),
+        Spelling::Nextafter => each(operand(1), results, |b| functions::nextafterf(a, b)),
+        Spelling::Fma => {
+            let b = operand(1)[0];
+            each(operand(2), results, |c| a.mul_add(b, c));
+        }
+    }
 }

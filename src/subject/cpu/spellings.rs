@@ -26,13 +26,12 @@ macro_rules! along_row {
     };
 }
 
-/// How it computes a one-operand op in f32. That is `std`'s own function wherever there is one, faults and all.
-pub fn in_f32(op: &Op) -> Option<fn(f32) -> f32> {
-    match (op.name, of(op)?) {
-        ("asinh", _) => Some(f32::asinh),
-        ("acosh", _) => Some(f32::acosh),
-        (_, Spelling::Unary(function)) => Some(function),
-        _ => None,
+/// How it computes an op in f32. That is `std`'s own function wherever there is one, faults and all.
+pub fn in_f32(op: &Op) -> Option<Spelling> {
+    match op.name {
+        "asinh" => Some(Spelling::Unary(f32::asinh)),
+        "acosh" => Some(Spelling::Unary(f32::acosh)),
+        _ => of(op),
     }
 }
 

@@ -109,7 +109,7 @@ pub fn of(subject: BuiltIn, function: Function) -> Option<Expression> {
     Some(Expression { function, operands, text: text.into() })
 }
 
-/// The same for a one-operand op in f32, which has no packed form.
+/// The same for an op in f32, which has no packed form.
 pub fn in_f32(subject: BuiltIn, function: Function) -> Option<Expression> {
     #[rustfmt::skip]
     let [library, approximate] = match function.op.name {
@@ -135,6 +135,23 @@ pub fn in_f32(subject: BuiltIn, function: Function) -> Option<Expression> {
         "isnan"   => [float("isnan(a)"),         None],
         "isinf"   => [float("isinf(a)"),         None],
         "signbit" => [float("signbit(a)"),       None],
+        "add"     => [float("a + b"),            None],
+        "sub"     => [float("a - b"),            None],
+        "mul"     => [float("a * b"),            None],
+        "div"     => [float("a / b"),            float("__fdividef(a, b)")],
+        "fmin"    => [float("fminf(a, b)"),      None],
+        "fmax"    => [float("fmaxf(a, b)"),      None],
+        "minimum" => [float("isnan(a) || isnan(b) ? a + b : fminf(a, b)"), None],
+        "maximum" => [float("isnan(a) || isnan(b) ? a + b : fmaxf(a, b)"), None],
+        "copysign"  => [float("copysignf(a, b)"),  None],
+        "nextafter" => [float("nextafterf(a, b)"), None],
+        "eq"      => [float("a == b"),           None],
+        "ne"      => [float("a != b"),           None],
+        "lt"      => [float("a < b"),            None],
+        "le"      => [float("a <= b"),           None],
+        "gt"      => [float("a > b"),            None],
+        "ge"      => [float("a >= b"),           None],
+        "fma"     => [float("fmaf(a, b, c)"),    None],
         // The other ops go through float in the halves too.
         _ => return of(subject, function).filter(|expression| expression.operands == Operands::Float),
     };

@@ -40,10 +40,11 @@ pub struct NarrowSlot<'a> {
 }
 
 impl<'a> NarrowSlot<'a> {
-    /// Whether a domain's rows are cut.
+    /// Whether a domain's rows are cut. The operands of a spread are also built most quickly row by row.
     pub fn serves(domain: &Domain) -> bool {
         let function = domain.function();
-        function.op.arity() > 1 && function.format.patterns() == ROW && columns(domain) != [[0, ROW]]
+        let has_rows = function.op.arity() > 1 && function.format.patterns() == ROW;
+        function.is_spread() || has_rows && columns(domain) != [[0, ROW]]
     }
 
     pub fn new(source: &'a PythonSource, domain: &'a Domain) -> Result<Self> {

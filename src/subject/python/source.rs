@@ -42,7 +42,7 @@ impl PythonSource {
     }
 }
 
-/// The runs of the last operand that are in range, each as its first pattern and the one after its last.
+/// The runs of the last operand that are in range, each as its first code and the one after its last.
 pub fn columns(domain: &Domain) -> Vec<[u64; 2]> {
     let last = domain.function().op.arity() as usize - 1;
     domain.axis(last).iter().map(|run| [run.start, run.end]).collect()

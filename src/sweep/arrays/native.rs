@@ -11,7 +11,7 @@ use crate::float::Bits;
 use crate::reference::Function;
 use crate::sweep::{Results, Slot, Source};
 
-/// Must divide 65,536, so that only the last of several 16-bit operands changes within a block.
+/// Must divide 65,536, so that only the last of several operands changes within a block.
 const BLOCK_LEN: usize = 1 << 14;
 
 /// The arguments of one call. The operands that the op has, and the output, are all of one length.
@@ -102,8 +102,8 @@ impl<I: Bits, O: Bits> NativeSlot<'_, I, O> {
         for (which, operand) in self.arguments.operands.iter_mut().enumerate().take(arity) {
             let elements = operand.reset(len, 0, I::truncate(first[which])).iter_mut().zip(self.inputs.clone());
             match function.format.bits {
-                16 if which + 1 < arity => {}
-                16 | 32 => elements.for_each(|(element, input)| *element = I::truncate(input)),
+                16 | 32 if which + 1 < arity => {}
+                16 | 32 if !function.is_spread() => elements.for_each(|(element, input)| *element = I::truncate(input)),
                 _ => elements.for_each(|(element, input)| *element = I::truncate(function.operands(input)[which])),
             }
         }

@@ -245,9 +245,9 @@ fn whole_group<'a, Cell: Bits>(cells: &'a [Cell], room: &'a mut Option<[Cell; LA
 /// Only the last operand changes within a group, and its bits rise. So if two lanes share a binade, all between do.
 fn first_stretch(function: Function, first: u64, lanes: Mask) -> Mask {
     let last_operand = function.op.arity() as usize - 1;
-    let least = function.operands(first)[last_operand];
-    let stride = function.operand_stride();
-    let binade = |lane: usize| Binade::of(function.format, least + lane as u64 * stride);
+    let least = function.codes(first)[last_operand];
+    let bits = |lane: usize| function.operand_with_code(last_operand, least + lane as u64 * function.code_stride());
+    let binade = |lane: usize| Binade::of(function.format, bits(lane));
     let own = binade(lanes.first());
     if own == binade(lanes.last()) {
         return lanes;

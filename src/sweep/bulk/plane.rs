@@ -109,13 +109,13 @@ fn covered(waiver: &Waiver, comparison: &Comparison, reference: &Reference) -> M
 fn in_range(waiver: &Waiver, reference: &Reference) -> Mask {
     let function = reference.function;
     let last = function.op.arity() as usize - 1;
-    let operands = function.operands(reference.inputs.at(0));
-    let is_in_range = |operand: usize| waiver.inputs.axis(operand).iter().any(|run| run.contains(&operands[operand]));
+    let codes = function.codes(reference.inputs.at(0));
+    let is_in_range = |operand: usize| waiver.inputs.axis(operand).iter().any(|run| run.contains(&codes[operand]));
     if !(0..last).all(is_in_range) {
         return Mask::NONE;
     }
-    let stride = function.operand_stride();
-    let lanes_below = |bits: u64| bits.saturating_sub(operands[last]).div_ceil(stride).min(LANES as u64) as usize;
+    let stride = function.code_stride();
+    let lanes_below = |code: u64| code.saturating_sub(codes[last]).div_ceil(stride).min(LANES as u64) as usize;
     let runs = waiver.inputs.axis(last).iter();
     runs.fold(Mask::NONE, |lanes, run| lanes | Mask::span(lanes_below(run.start)..lanes_below(run.end)))
 }

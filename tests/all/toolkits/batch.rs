@@ -70,7 +70,8 @@ fn joined(batch: &[&Build]) -> Build {
         return (*only).clone();
     }
     let include = |name: &str| format!("#include \"{name}\"");
-    let mut source = ["ulpsweep/launch.cuh", "ulpsweep/range.h", INCLUDES].map(|name| include(name) + "\n").concat();
+    let shared = ["ulpsweep/launch.cuh", "ulpsweep/numbering.h", "ulpsweep/range.h", INCLUDES];
+    let mut source = shared.map(|name| include(name) + "\n").concat();
     for (at, build) in batch.iter().enumerate() {
         let expression = header(build, EXPRESSION).unwrap().replace("\"expression\"", &format!("\"expression_{at}\""));
         let subject = header(build, SUBJECT).unwrap().replace("#pragma once", "").replace(&include(INCLUDES), "");

@@ -44,7 +44,7 @@ fn domain_of(label: &Label) -> Option<Domain> {
         Reference::Formula(text) => Op::defined(&label.op, text),
         _ => Op::named(&label.op),
     };
-    let function = Function { op: op.ok()?, format: signature.operand, to: signature.result, rounding: *rounding };
+    let function = Function { to: signature.result, rounding: *rounding, ..Function::new(op.ok()?, signature.operand) };
     match label.reference {
         Reference::Filtered => exhaustive::domain(function, range.as_ref()).ok(),
         _ => Domain::new(function, range.as_ref()).ok(),

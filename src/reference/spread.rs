@@ -1,0 +1,52 @@
+//! The 65,536 values that each operand takes where an op in f32 has several operands.
+//!
+//! Each binade of each sign has 128, and so have the subnormals and the NaNs. They come in groups of eight:
+//!
+//! | place in the group | value | what it meets |
+//! | --- | --- | --- |
+//! | 0 | five significant bits | zeros, infinities, small integers and exact results |
+//! | 1 and 7 | one step above that, and one below the next such value | the ends of the format, and cancellation |
+//! | 2 and 4 | 12 and 13 significant bits | products and squares that are ties |
+//! | 3, 5 and 6 | 24 significant bits | all else |
+//!
+//! Stored reports are compared input by input, so these values must never change. `kernels/numbering.h` and
+//! `src/python/ulpsweep/_numbering.py` have them too.
+
+pub const CODE_BITS: u32 = 16;
+
+/// The f32 that a code stands for. The bits rise with the code, and both signs have the same magnitudes.
+#[inline(always)]
+pub fn bits(code: u64) -> u64 {
+    let top = code << CODE_BITS;
+    let random = u64::from((code as u32 & 0x7fff).wrapping_mul(0x9e37_79b1) >> 16);
+    match code % 8 {
+        0 => top,
+        1 => top - 0xffff,
+        7 => top + 0xffff,
+        2 => top | random & 0xf000 | 0x1000,
+        4 => top | random & 0xf800 | 0x0800,
+        _ => top | random | 1,
+    }
+}
+
+/// The last code whose value has at most these bits.
+pub fn code(at_most: u64) -> u64 {
+    let highest = ((at_most >> CODE_BITS) + 1).min(0xffff);
+    (0..=highest).rfind(|&code| bits(code) <= at_most).expect("the first value is zero")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::float::F32;
+
+    #[test]
+    fn the_values_rise_and_include_the_special_ones() {
+        assert!((0..0xffff).all(|own| bits(own) < bits(own + 1) && code(bits(own + 1) - 1) == own));
+        let one = F32.round(1.0);
+        let ends = [0, 1, 0x007f_ffff, 0x0080_0000, F32.max_finite(), F32.infinity(), F32.infinity() + 1, F32.nan()];
+        for special in ends.into_iter().chain([one - 1, one, one + 1, F32.round(31.0)]) {
+            assert!([special, special | F32.sign_bit()].iter().all(|&own| bits(code(own)) == own), "{special:#x}");
+        }
+    }
+}
