@@ -8,7 +8,7 @@ use super::arguments::{Given, Nan, Zero};
 use super::filter::Filter;
 use super::{Arguments, MODULES};
 use crate::float::Format;
-use crate::modules::{Matrix, Module, OwnWaivers, RuleChoice, WaiverEntry, numeric};
+use crate::modules::{Matrix, Module, OwnWaivers, RuleChoice, WaiverEntry};
 use crate::names::{Kind, tidy};
 use crate::subject::{CompilerOptions, GpuOptions, Options, Subject};
 use crate::sweep::Rule;
@@ -50,10 +50,6 @@ impl Entry {
         for matrix in &matrices {
             Filter::of(matrix, Vec::new()).check_names(&modules)?;
             self.arguments.given().iter().try_for_each(|given| self.check_is_read(given, matrix, &modules))?;
-            // Another module may have an op of the same name in f32.
-            if modules.iter().all(|module| module.name == numeric::MODULE.name) {
-                numeric::check_f32(matrix)?;
-            }
         }
         Ok(matrices)
     }

@@ -3,12 +3,21 @@
 use pxfm::*;
 
 use super::arithmetic::*;
+use super::defined::Definition;
 use super::estimates::*;
 use super::remainders::*;
 use super::rows::{self, RowOp};
 use super::selection::*;
 use super::{Evaluator, Op, Truth, binary as pairs, unary as exact};
 use crate::float::Format;
+
+/// A row that is only a formula, in `a` and perhaps `b`.
+macro_rules! formula {
+    ($name:literal, $text:literal) => {{
+        static DEFINITION: Definition = Definition::new($text);
+        Op::new($name, Evaluator::Defined(&DEFINITION))
+    }};
+}
 
 #[rustfmt::skip]
 pub static CATALOGUE: &[Op] = &[
@@ -98,6 +107,8 @@ pub static CATALOGUE: &[Op] = &[
     binary::<AtMost>("le", |a, b, _| Truth::boolean(a <= b)).predicate().slow(),
     binary::<Greater>("gt", |a, b, _| Truth::boolean(a > b)).predicate().slow(),
     binary::<AtLeast>("ge", |a, b, _| Truth::boolean(a >= b)).predicate().slow(),
+
+    formula!("swiglu", "silu(a) * b").slow(),
 
     Op::new("fma", Evaluator::Ternary { plain: pairs::fma, vector: rows::check::<Fma> }).slow(),
 

@@ -1,19 +1,28 @@
-//! Ops that the user defines by a formula.
+//! Ops that a formula defines: the user's own, and some rows of the catalogue.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use super::formula::Formula;
-use super::{Evaluator, Op, Truth};
+use super::formula::{Formula, Goal};
+use super::{Evaluator, Function, Op, OperandBits, Truth};
 use crate::Result;
-use crate::float::{FORMATS, Format};
+use crate::float::{F32, FORMATS, Format};
 
-/// A formula, and the values of it that have been worked out so far.
+/// The text of a formula, and what has been worked out of it so far.
 pub struct Definition {
-    text: String,
+    text: &'static str,
+    arity: u32,
+    /// Whether it is the user's own, and no row of the catalogue.
+    is_users: bool,
+    /// There is one for each row of [`FORMATS`] as the operands' format, and each as the result's.
+    prepared: [[OnceLock<Box<Prepared>>; FORMATS.len()]; FORMATS.len()],
+}
+
+/// A formula on one pair of formats.
+struct Prepared {
     formula: Formula,
-    /// There is one cache for each row of [`FORMATS`].
-    caches: [ValueCache; FORMATS.len()],
+    chooses_between_zeros: bool,
+    cache: ValueCache,
 }
 
 /// What makes two defined ops the same op.
@@ -35,38 +44,81 @@ impl Op {
         if let Some(op) = defined.get(&key) {
             return Ok(op);
         }
-        let formula = Formula::parse(text)?;
-        let definition = Box::leak(Box::new(Definition { text: text.into(), formula, caches: Default::default() }));
+        Formula::parse(text, F32)?;
+        let definition = Box::leak(Box::new(Definition { is_users: true, ..Definition::new(text.to_owned().leak()) }));
         let op = Box::leak(Box::new(Self::new(name.to_owned().leak(), Evaluator::Defined(definition))));
         defined.insert(key, op);
         Ok(op)
     }
+
+    /// Its definition, if it is a formula.
+    #[inline(always)]
+    pub fn formula(&self) -> Option<&'static Definition> {
+        match self.reference {
+            Evaluator::Defined(definition) => Some(definition),
+            _ => None,
+        }
+    }
 }
 
 impl Definition {
-    /// The formula as the user wrote it.
-    pub fn text(&self) -> &str {
-        &self.text
+    /// `text` must parse.
+    pub(super) const fn new(text: &'static str) -> Self {
+        Self { text, arity: arity_of(text), is_users: false, prepared: [const { [const { OnceLock::new() }; _] }; _] }
     }
 
-    /// The formula's value at a bit pattern of `format`, which has at most 16 bits.
-    pub(super) fn truth(&self, format: Format, bits: u64) -> Truth {
-        let row = FORMATS.iter().take_while(|&&other| other != format).count();
-        let Some(value) = *self.caches[row].slot(bits as usize).get_or_init(|| self.evaluate(format, bits)) else {
-            return Truth::UNKNOWN;
-        };
+    /// The formula as it was written.
+    pub fn text(&self) -> &'static str {
+        self.text
+    }
+
+    #[inline(always)]
+    pub fn arity(&self) -> u32 {
+        self.arity
+    }
+
+    fn prepared(&self, Function { format, to, .. }: Function) -> &Prepared {
+        let row = |format: Format| FORMATS.iter().take_while(|&&other| other != format).count();
+        self.prepared[row(format)][row(to)].get_or_init(|| {
+            let formula = Formula::parse(self.text, format).expect("a definition's text parses");
+            let chooses_between_zeros = self.is_users && self.arity == 1 || formula.chooses_between_zeros();
+            Box::new(Prepared { formula, chooses_between_zeros, cache: ValueCache::default() })
+        })
+    }
+
+    /// What is known of the formula's value.
+    pub(super) fn truth(&self, function: Function, operands: OperandBits) -> Truth {
+        let format = function.format;
+        let Prepared { formula, chooses_between_zeros, cache } = self.prepared(function);
+        let goal = Goal { format: function.to, zero_has_sign: true };
+        let evaluate = || formula.evaluate(operands.map(|bits| format.decode(bits)), goal);
+        let is_cached = self.arity == 1 && format.is_small();
+        let value = if is_cached { *cache.slot(operands[0] as usize).get_or_init(evaluate) } else { evaluate() };
+        let Some(value) = value else { return Truth::UNKNOWN };
         // The greater of -0 and +0 may be either, and a formula has no way to say so.
-        let either_zero = value == 0.0 && bits == format.sign_bit();
+        let either_zero = value == 0.0 && *chooses_between_zeros && operands.contains(&format.sign_bit());
         Truth { either_zero, ..Truth::exact(value) }
     }
+}
 
-    /// A value that is decided under plain rounding is decided under saturation too, so one cache serves both.
-    fn evaluate(&self, format: Format, bits: u64) -> Option<f64> {
-        // In e4m3 both overflows round to one NaN. Keeping the sign stops an interval that reaches from one overflow
-        // to the other from looking decided.
-        let sign = |value: f64| if value < 0.0 { format.sign_bit() } else { 0 };
-        self.formula.evaluate(format.decode(bits), |value| format.round(value) | sign(value))
+/// How many operands a formula takes, which the last of `a`, `b` and `c` that it names decides.
+const fn arity_of(text: &str) -> u32 {
+    const fn is_in_name(bytes: &[u8], at: usize) -> bool {
+        at < bytes.len() && (bytes[at].is_ascii_alphanumeric() || bytes[at] == b'_')
     }
+    let bytes = text.as_bytes();
+    let mut arity = 1;
+    let mut at = 0;
+    while at < bytes.len() {
+        let stands_alone = !is_in_name(bytes, at.wrapping_sub(1)) && !is_in_name(bytes, at + 1);
+        match bytes[at] {
+            b'b' if stands_alone => arity = 2,
+            b'c' if stands_alone => return 3,
+            _ => {}
+        }
+        at += 1;
+    }
+    arity
 }
 
 /// A formula's value at one input, once it is worked out. It holds `None` if the value cannot be decided.
@@ -96,51 +148,5 @@ struct LazyArray<T, const N: usize>(OnceLock<Box<[T; N]>>);
 impl<T: Default, const N: usize> LazyArray<T, N> {
     fn get(&self, index: usize) -> &T {
         &self.0.get_or_init(|| Box::new(std::array::from_fn(|_| T::default())))[index]
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::float::{F16, HALVES};
-
-    impl<T, const N: usize> LazyArray<T, N> {
-        fn allocated(&self) -> impl Iterator<Item = &T> {
-            self.0.get().into_iter().flat_map(|elements| elements.iter())
-        }
-    }
-
-    fn definition(text: &str) -> &'static Definition {
-        let Evaluator::Defined(definition) = Op::defined(Op::UNNAMED, text).unwrap().reference else { panic!() };
-        definition
-    }
-
-    #[test]
-    fn the_same_name_and_text_give_the_same_op() {
-        let op = Op::defined("twice", "2 * x").unwrap();
-        assert!(std::ptr::eq(op, Op::defined("twice", "2 * x").unwrap()));
-        assert_eq!(Op::defined("double", "2 * x").unwrap().name, "double");
-        assert!(!std::ptr::eq(op, Op::defined("twice", "x + x").unwrap()));
-    }
-
-    #[test]
-    fn a_few_inputs_allocate_one_page() {
-        let definition = definition("x + 17");
-        for bits in 0x3c00..0x3c08 {
-            definition.truth(F16, bits);
-        }
-        let branches = definition.caches.iter().flat_map(|cache| cache.0.allocated());
-        let slots = branches.flat_map(LazyArray::allocated).flat_map(LazyArray::allocated);
-        assert_eq!(slots.count(), PAGE_SLOTS);
-    }
-
-    #[test]
-    fn each_pattern_of_each_format_has_its_own_slot() {
-        let identity = definition("x");
-        for format in HALVES {
-            for bits in (0..format.patterns()).filter(|&bits| !format.is_nan(bits)) {
-                assert_eq!(format.round(identity.truth(format, bits).value), bits);
-            }
-        }
     }
 }

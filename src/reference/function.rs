@@ -55,7 +55,7 @@ impl Function {
         match self.op.converts() {
             true if self.to.is_small() => self.format != self.to,
             true => self.format.is_small() && self.to.bits < 64 && !saturate,
-            false if self.is_single() => self.lack_in_f32().is_none() && self.rounding == Rounding::default(),
+            false if self.is_single() => self.rounding == Rounding::default(),
             false => self.format.is_small() && direction == Direction::Nearest && (!saturate || self.format.bits < 16),
         }
     }
@@ -64,12 +64,6 @@ impl Function {
     #[inline(always)]
     pub fn is_single(self) -> bool {
         self.format.bits == F32.bits && self.format.is_float() && !self.op.converts()
-    }
-
-    /// Why there is no reference for it, if only its format is the cause and that is f32.
-    pub fn lack_in_f32(self) -> Option<String> {
-        let is_formula = matches!(self.op.reference, Evaluator::Defined(_));
-        (self.is_single() && is_formula).then(|| "a formula cannot be swept in f32".into())
     }
 
     pub fn signature(self) -> Signature {
@@ -92,13 +86,16 @@ impl Function {
             Evaluator::Binary { plain, .. } => plain(value(a), value(b), self.format),
             Evaluator::Ternary { plain, .. } => plain(value(a), value(b), value(c)),
             Evaluator::Convert => Truth::exact(value(a)),
-            Evaluator::Defined(definition) => definition.truth(self.format, a),
+            Evaluator::Defined(definition) => definition.truth(self, [a, b, c]),
         }
     }
 
-    /// Whether [`Truth::either_zero`] may hold. No op leaves the sign of a zero open unless all its operands are zeros.
+    /// Whether [`Truth::either_zero`] may hold. It takes operands that are all zeros or, in a formula, one that is -0.
     #[inline(always)]
     pub fn may_take_either_zero(self, operands: &OperandBits) -> bool {
+        if self.op.formula().is_some() {
+            return operands.contains(&self.format.sign_bit());
+        }
         operands.iter().all(|&bits| self.format.magnitude(bits) == 0)
     }
 
@@ -159,13 +156,14 @@ impl Function {
     /// Fills in the right results of the inputs from `first` on, without a vector reference.
     pub(super) fn fill_exact<Cell: Bits>(self, first: u64, results: &mut [Cell]) -> Result<()> {
         let plain = |input| Ok(Cell::truncate(self.exact(self.operands(input))?));
-        if self.is_spread() {
+        let has_own_code = self.op.formula().is_none();
+        if self.is_spread() && has_own_code {
             return several::fill(self, first, results);
         }
         if (self.op.converts() || self.op.predicate) && self.format.bits > 16 {
             return fill_monotonic(first, results, &plain);
         }
-        if self.is_single() {
+        if self.is_single() && has_own_code {
             return single::fill(self.op, first, results, &plain);
         }
         for (result, input) in results.iter_mut().zip(first..) {

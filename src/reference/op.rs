@@ -39,7 +39,7 @@ pub enum Evaluator {
     },
     /// The result is the operand itself, rounded to another format.
     Convert,
-    /// The user gave a formula.
+    /// It is a formula, of the user's or of the catalogue's.
     Defined(&'static Definition),
 }
 
@@ -60,7 +60,8 @@ impl Op {
     #[inline(always)]
     pub fn arity(&self) -> u32 {
         match self.reference {
-            Evaluator::Unary(_) | Evaluator::Convert | Evaluator::Defined(_) => 1,
+            Evaluator::Unary(_) | Evaluator::Convert => 1,
+            Evaluator::Defined(definition) => definition.arity(),
             Evaluator::Binary { .. } => 2,
             Evaluator::Ternary { .. } => 3,
         }

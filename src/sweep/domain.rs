@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::InputRange;
 use super::range::first_where;
 use crate::reference::directed::{self, TILE_INPUTS};
-use crate::reference::{Evaluator, F64_ROTATION, Function, OperandBits};
+use crate::reference::{F64_ROTATION, Function, OperandBits};
 use crate::{Error, Result};
 
 /// A range of triples that touches no more tiles than this is swept whole, in place of the directed set.
@@ -84,7 +84,7 @@ impl Domain {
     /// The inputs at which the reference cannot be rounded, in rising order. Only a formula has any.
     pub fn undecided(&self) -> Vec<u64> {
         let function = self.function;
-        if !matches!(function.op.reference, Evaluator::Defined(_)) {
+        if function.op.formula().is_none() || function.op.arity() > 1 || !function.format.is_small() {
             return Vec::new();
         }
         self.spans(0).into_par_iter().flatten().filter(|&input| function.exact([input, 0, 0]).is_err()).collect()

@@ -172,8 +172,6 @@ impl Check {
             format!("{} takes {} operand(s), and the closure takes {}", op.name, op.arity(), subject.arity)
         } else if function.to != to {
             format!("{function} gives {}, and the closure gives {}", function.to.name, to.name)
-        } else if let Some(lack) = function.lack_in_f32() {
-            lack
         } else if !function.exists() {
             format!("there is no reference for {function} with this rounding")
         } else {

@@ -1,6 +1,6 @@
 //! The functions that a matrix names: each op in each format, with each target and rounding.
 
-use crate::float::{Direction, F32, FORMATS, Format, HALVES, Rounding};
+use crate::float::{Direction, FORMATS, Format, HALVES, Rounding};
 use crate::modules::Matrix;
 use crate::reference::{CATALOGUE, Function, Op};
 use crate::{Error, Result};
@@ -44,21 +44,6 @@ pub fn functions(matrix: &Matrix) -> Result<Vec<Function>> {
         _ => return Ok(functions),
     };
     Err(Error::Usage(unread.into()))
-}
-
-/// Refuses an op that was named in f32 and has no reference there. Leaving it out would let a run pass without it.
-pub fn check_f32(matrix: &Matrix) -> Result<()> {
-    let names_ops = matrix.formula.is_some() || !matrix.ops.is_empty();
-    if !names_ops || !matrix.formats.iter().any(|name| name == F32.name) {
-        return Ok(());
-    }
-    let ops = ops(matrix)?;
-    // Beside `convert`, f32 may be meant for that alone.
-    let may_be_for_conversions = ops.iter().any(|op| op.converts());
-    match ops.into_iter().find_map(|op| Function::new(op, F32).lack_in_f32()) {
-        Some(lack) if !may_be_for_conversions => Err(Error::Usage(lack)),
-        _ => Ok(()),
-    }
 }
 
 fn ops(matrix: &Matrix) -> Result<Vec<&'static Op>> {

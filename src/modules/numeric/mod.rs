@@ -8,7 +8,7 @@ mod plan;
 mod sweep;
 
 pub use diagnosis::diagnose;
-pub use functions::{check_f32, functions};
+pub use functions::functions;
 pub use label::{findings, label};
 
 use super::Module;

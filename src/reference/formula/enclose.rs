@@ -31,7 +31,7 @@ impl UnaryFunction {
     }
 
     /// Its value at `x`, if that is known to be an f64.
-    fn exactly(&self, x: f64) -> Option<f64> {
+    pub fn exactly(&self, x: f64) -> Option<f64> {
         match self.method {
             Method::Step(plain) => Some(plain(x)),
             // At these arguments a result is an integer, infinite, undefined, or nowhere near an integer.
@@ -122,7 +122,7 @@ fn gamma(plain: F64Function, x: &Interval) -> Option<Interval> {
 
 /// A bound on the true value behind `pxfm`'s `y`. It allows [`SLACK`] of `y`, and the least normal f64 for an
 /// underflow. It keeps the sign of `y` even then.
-fn widened(y: f64, up: bool) -> f64 {
+pub fn widened(y: f64, up: bool) -> f64 {
     let outward = up == y.is_sign_positive();
     let size = match outward {
         true => y.abs() * (1.0 + SLACK) + f64::MIN_POSITIVE,

@@ -4,10 +4,10 @@ use std::sync::OnceLock;
 
 use pxfm::*;
 
+use super::Formula;
 use super::endpoint::QUICK;
 use super::interval::Interval;
 use super::precise::{self, Bound};
-use super::tree::Node;
 use crate::float::power_of_two;
 
 const INF: f64 = f64::INFINITY;
@@ -24,8 +24,8 @@ pub struct UnaryFunction {
     /// Gives its exact results at ordinary arguments. An enclosure could never decide one that is a tie.
     pub exact: fn(f64) -> Option<f64>,
     /// Its formula in terms of other rows. It is empty if the method needs none.
-    text: &'static str,
-    formula: OnceLock<Node>,
+    pub text: &'static str,
+    formula: OnceLock<Formula>,
 }
 
 /// How a function's value over an interval is enclosed.
@@ -129,7 +129,7 @@ const fn row(name: &'static str, method: Method, text: &'static str) -> UnaryFun
     UnaryFunction { name, method, exponential: false, exact: |_| None, text, formula: OnceLock::new() }
 }
 
-const fn defined(name: &'static str, text: &'static str) -> UnaryFunction {
+pub const fn defined(name: &'static str, text: &'static str) -> UnaryFunction {
     row(name, Method::Defined, text)
 }
 
@@ -182,7 +182,7 @@ impl UnaryFunction {
         FUNCTIONS.iter().find(|function| function.name == name)
     }
 
-    pub fn formula(&self) -> &Node {
+    pub fn formula(&self) -> &Formula {
         self.formula.get_or_init(|| super::parse::parse(self.text).expect("the table's formulas parse"))
     }
 }

@@ -68,6 +68,21 @@ impl Interval {
         self.low == self.high || self.is_nan()
     }
 
+    /// Whether it is a point or a known fraction.
+    pub fn is_exact(&self) -> bool {
+        self.is_point() || self.ratio.is_some()
+    }
+
+    /// How it compares with another value, if that can be told. Neither is NaN.
+    pub fn order(&self, other: &Self) -> Option<Ordering> {
+        match () {
+            _ if self.is_point() && other.is_point() => self.low.partial_cmp(&other.low),
+            _ if self.high <= other.low => Some(Ordering::Less),
+            _ if self.low >= other.high => Some(Ordering::Greater),
+            _ => None,
+        }
+    }
+
     pub fn is_nan(&self) -> bool {
         self.low.is_nan()
     }

@@ -3,8 +3,10 @@
 use super::endpoint::Arithmetic::{Add, Div, Mul};
 use super::endpoint::Endpoint::Small;
 use super::functions::{Method, UnaryFunction};
+use super::graph::{Graph, Id, Node};
 use super::interval::Interval;
-use super::tree::{Binary, Node, small_integer};
+use super::scalar::Evaluation;
+use super::tree::{Binary, Discrete, small_integer};
 use crate::float::power_of_two;
 
 const INF: f64 = f64::INFINITY;
@@ -22,22 +24,45 @@ struct Tail {
     range: Option<Interval>,
 }
 
-/// The limit of a formula as x goes to infinity, or to minus infinity. A limit of zero has the sign of the side that
-/// it is approached from.
-pub fn limit(formula: &Node, negative: bool, bits: usize) -> Option<Interval> {
+/// The limit of a node of one operand as that goes to infinity, or to minus infinity. A limit of zero has the sign of
+/// the side that it is approached from.
+pub fn limit(graph: &Graph, id: Id, negative: bool, bits: usize) -> Option<Interval> {
     let range = Interval::between(Small(power_of_two(100)), Small(INF)).negated_if(negative);
     let x = Tail::new(Interval::from(1.0).negated_if(negative), 1.0, false, Some(range))?;
-    tail(formula, &x, bits)?.limit()
+    tail(graph, id, &x, bits)?.limit()
 }
 
-/// The tail of `node`, given the tail of its variable.
-fn tail(node: &Node, x: &Tail, bits: usize) -> Option<Tail> {
-    match node {
-        Node::X => Some(x.clone()),
-        Node::Pi | Node::Integer(_) => Tail::constant(node.value(&0.0.into(), bits)?),
-        Node::Neg(a) => Some(tail(a, x, bits)?.neg()),
-        Node::Call(function, a) => tail(a, x, bits)?.through(function, bits),
-        Node::Binary(op, a, b) => tail(a, x, bits)?.with(*op, &tail(b, x, bits)?, bits),
+/// The tail of a node, given the tail of its operand.
+fn tail(graph: &Graph, id: Id, x: &Tail, bits: usize) -> Option<Tail> {
+    // Nodes come after their children, so one pass in order needs no recursion.
+    let mut needed = vec![false; id + 1];
+    needed[id] = true;
+    for id in (0..=id).rev() {
+        if needed[id] && !graph.uses(id).is_constant() {
+            graph.node(id).children().for_each(|child| needed[child] = true);
+        }
+    }
+    let mut tails: Vec<Option<Tail>> = Vec::new();
+    for (id, is_needed) in needed.into_iter().enumerate() {
+        tails.push(if is_needed { step(graph, id, x, &tails, bits) } else { None });
+    }
+    tails.pop()?
+}
+
+/// The tail of one node, given those of the nodes before it.
+fn step(graph: &Graph, id: Id, x: &Tail, tails: &[Option<Tail>], bits: usize) -> Option<Tail> {
+    let of = |child: Id| tails[child].as_ref();
+    match *graph.node(id) {
+        Node::Operand(_) => Some(x.clone()),
+        _ if graph.uses(id).is_constant() => Tail::constant(Evaluation::new(graph, &[], bits).value(id)?.whole(bits)?),
+        Node::Neg(a) => Some(of(a)?.neg()),
+        Node::Call(function, a) => of(a)?.through(function, bits),
+        Node::Binary(op, a, b) => of(a)?.with(op, of(b)?, bits),
+        // What has a tail is finite all the way.
+        Node::Discrete(Discrete::IsNan | Discrete::IsInf, a) => of(a).and_then(|_| Tail::constant(0.0.into())),
+        Node::Discrete(Discrete::SignBit, a) => Tail::constant(f64::from(of(a)?.lead.is_negative()?).into()),
+        Node::Where { test, yes, no } => of(if of(test)?.lead.is_special() { no } else { yes }).cloned(),
+        _ => None,
     }
 }
 
@@ -107,6 +132,10 @@ impl Tail {
                 let winner = if gap.is_negative()? == least { self } else { other };
                 (!gap.is_special()).then(|| winner.clone())
             }
+            Binary::Compare(_) => {
+                let gap = self.with(Binary::Arithmetic(Add), &other.neg(), bits)?.lead;
+                Self::constant(op.apply(&gap, &0.0.into(), bits)?)
+            }
             _ => None,
         }
     }
@@ -118,7 +147,7 @@ impl Tail {
             return Self::constant(value.clone());
         }
         let [least, most] = match function.method {
-            Method::Defined => return tail(function.formula(), self, bits),
+            Method::Defined => return tail(&function.formula().graph, function.formula().root, self, bits),
             Method::Monotone(monotone) => monotone.domain.map(Small),
             _ => return None,
         };

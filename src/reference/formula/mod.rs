@@ -1,13 +1,16 @@
-//! A one-operand reference given as a formula, such as `x * sigmoid(1.702 * x)`.
+//! A reference given as a formula in `a`, `b` and `c`, such as `silu(a) * b`.
 //!
-//! The value is enclosed in an interval, first in f64 and then at rising precisions, until the whole
-//! interval rounds to one result. An input that no precision settles is reported, never guessed.
+//! The value is enclosed, first in f64 and then at rising precisions, until all of the enclosure rounds to one result.
+//! An input that no precision settles is reported, never guessed.
 //!
 //! | file | job |
 //! | --- | --- |
-//! | `parse`, `rewrite` | turn text into a tree, and replace patterns that would cancel |
-//! | `tree` | evaluates a tree at one precision |
-//! | `functions`, `enclose` | list the one-operand functions, and enclose their values |
+//! | `parse`, `names`, `graph` | turn text into a graph of operations |
+//! | `rewrite`, `regroup` | replace patterns that would cancel, and sort a product's factors by their operands |
+//! | `functions`, `pairs`, `forms` | list the functions of one operand and of several, and other formulas for some |
+//! | `scalar` | evaluates a graph at one input and one precision, which defines a formula's value |
+//! | `split` | keeps an exact head and a small tail apart |
+//! | `tree`, `enclose` | enclose the values of operations and of functions |
 //! | `interval`, `endpoint` | do arithmetic that rounds outward |
 //! | `precise` | bounds a few functions at any precision |
 //! | `stirling` | encloses the gamma functions, for their hard cases in f32 |
@@ -17,43 +20,99 @@
 
 mod enclose;
 mod endpoint;
+mod forms;
 mod functions;
+mod graph;
 mod interval;
 mod limit;
+mod names;
+mod pairs;
 mod parse;
 mod precise;
+mod regroup;
 mod rewrite;
+mod scalar;
+mod split;
 mod stirling;
 #[cfg(test)]
 mod tests;
 mod tree;
 
+use self::graph::{Graph, Id, Node};
 use self::interval::{F64Ends, Interval};
+use self::parse::Rewriting;
+use self::scalar::Evaluation;
+use self::split::Split;
+use self::tree::Binary;
 use crate::Result;
-use crate::float::power_of_two;
+use crate::float::{F32, Format, power_of_two};
 
-/// The precision of each pass, in bits. The third resolves `x * sigmoid(x)` at bf16's least input, where it lies
-/// 2^-133 of its value from a tie.
+/// The precision of each pass, in bits. The third tells apart the exponents of `erfc(x / sqrt(2))` and of
+/// `exp(-x^2 / 2)` at bf16's greatest input.
 const PRECISIONS: [usize; 4] = [endpoint::QUICK, 128, 384, 1024];
-/// How narrow an enclosure should be, relative to its value, for errors in ULPs to be measured from it.
-const CLOSE: f64 = power_of_two(-30);
 
-/// A parsed formula in one variable.
+/// A parsed formula.
 pub struct Formula {
-    root: tree::Node,
+    graph: Graph,
+    root: Id,
+}
+
+/// What a formula's value is needed for.
+#[derive(Clone, Copy)]
+pub struct Goal {
+    /// The format that it is rounded to, which has at most 32 bits.
+    pub format: Format,
+    /// Whether +0 and -0 are different results.
+    pub zero_has_sign: bool,
+}
+
+impl Goal {
+    /// Two values give the same result if they have the same key. What is decided so is decided under saturation too.
+    fn key(self, value: f64) -> u64 {
+        let bits = self.format.round(value);
+        if !self.zero_has_sign && self.format.magnitude(bits) == 0 {
+            return 0;
+        }
+        // In e4m3 both overflows round to one NaN. Keeping the sign stops an interval that reaches from one overflow
+        // to the other from looking decided.
+        bits | if value < 0.0 { self.format.sign_bit() } else { 0 }
+    }
 }
 
 impl Formula {
-    pub fn parse(text: &str) -> Result<Self> {
-        let mut root = parse::parse(text)?;
-        rewrite::rewrite(&mut root);
-        Ok(Self { root })
+    /// Parses a formula whose operands are in `format`.
+    pub fn parse(text: &str, format: Format) -> Result<Self> {
+        let mut graph = Graph::new(format);
+        let whole = graph.read_whole(text, Rewriting::On)?;
+        let root = graph.regrouped(whole);
+        Ok(Self { graph, root })
     }
 
-    /// An f64 near the true value at `x` that `round` takes to the same result; NaN where the formula is
-    /// undefined; or `None` if that cannot be decided. `round` is monotone, to a format of at most 51 bits.
-    pub fn evaluate(&self, x: f64, round: impl Fn(f64) -> u64) -> Option<f64> {
-        settle(|bits| self.root.value(&x.into(), bits), round)
+    /// An f64 near the true value that rounds to the same result; NaN where the formula is undefined; or `None` if
+    /// that cannot be decided.
+    pub fn evaluate(&self, operands: [f64; 3], goal: Goal) -> Option<f64> {
+        let operands = operands.map(Split::from);
+        settle(|bits| self.split(&operands, bits)?.whole(bits), |value| goal.key(value), closeness(goal.format))
+    }
+
+    /// Whether it takes a least or a greatest value anywhere, which of +0 and -0 may be either.
+    pub fn chooses_between_zeros(&self) -> bool {
+        self.graph.nodes().any(|node| match node {
+            Node::Binary(op, ..) => matches!(op, Binary::Extreme { .. }),
+            Node::Call(function, _) if function.name != "abs" && !function.text.is_empty() => {
+                function.formula().chooses_between_zeros()
+            }
+            _ => false,
+        })
+    }
+
+    fn split(&self, operands: &[Split], bits: usize) -> Option<Split> {
+        Evaluation::new(&self.graph, operands, bits).value(self.root)
+    }
+
+    /// Encloses a formula of one operand at every point of `x`.
+    fn value(&self, x: &Interval, bits: usize) -> Option<Interval> {
+        self.split(&[x.clone().into()], bits)?.whole(bits)
     }
 }
 
@@ -64,11 +123,16 @@ pub(super) fn evaluate_op(name: &str, x: f64, round: impl Fn(f64) -> u64) -> Opt
         "tgamma" => stirling::tgamma(x, bits),
         _ => tree::call(name, &x.into(), bits),
     };
-    settle(enclose, round)
+    settle(enclose, round, closeness(F32))
+}
+
+/// How narrow an enclosure should be, relative to its value, for errors in ULPs of a format to be measured from it.
+fn closeness(format: Format) -> f64 {
+    power_of_two(-(format.mantissa_bits() as i32) - 14)
 }
 
 /// Encloses a value at rising precisions, until its rounding is decided.
-fn settle(enclose: impl Fn(usize) -> Option<Interval>, round: impl Fn(f64) -> u64) -> Option<f64> {
+fn settle(enclose: impl Fn(usize) -> Option<Interval>, round: impl Fn(f64) -> u64, closeness: f64) -> Option<f64> {
     let mut decided = None;
     for bits in PRECISIONS {
         let Some(enclosure) = enclose(bits) else { continue };
@@ -81,7 +145,7 @@ fn settle(enclose: impl Fn(usize) -> Option<Interval>, round: impl Fn(f64) -> u6
         }
         decided = Some(low.midpoint(high));
         // The result is settled. A further pass can only sharpen the value that errors are measured from.
-        let scaled_width = (high - low) / CLOSE;
+        let scaled_width = (high - low) / closeness;
         let is_close = scaled_width <= low.abs();
         let overflows = round(low.abs()) == round(f64::INFINITY);
         let is_width_negligible = round(scaled_width) == round(0.0);

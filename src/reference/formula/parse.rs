@@ -1,156 +1,221 @@
-//! Turns the text of a formula into a tree, by recursive descent.
+//! Turns the text of a formula into nodes of a graph, by recursive descent.
 //!
 //! ```text
+//! formula = sum [("<" | "<=" | ">" | ">=" | "==" | "!=") sum]
 //! sum     = product {("+" | "-") product}
 //! product = factor {("*" | "/") factor}
 //! factor  = ("+" | "-") factor | atom [("^" | "**") factor]
-//! atom    = literal | name | "(" sum ")" | name "(" sum ["," sum] ")"
+//! atom    = literal | name | "(" formula ")" | name "(" formula {"," formula} ")"
 //! ```
 
 use dashu_float::Repr;
 
+use super::Formula;
 use super::endpoint::Arithmetic::{Add, Div, Mul};
 use super::endpoint::{Arithmetic, Endpoint};
-use super::functions::{FUNCTIONS, UnaryFunction};
-use super::tree::{Binary, Node};
+use super::graph::{Graph, Id, Node, PairCall};
+use super::names::Callee;
+use super::pairs::Meaning;
+use super::rewrite::rewritten;
+use super::tree::{Binary, Comparison};
+use crate::float::F32;
 use crate::{Error, Result};
 
-/// The most bytes of text. With [`MAX_DEPTH`], it bounds the depth of every recursion over a tree.
+/// The most bytes of text. With [`MAX_DEPTH`], it bounds the depth of every recursion over a graph.
 const MAX_LENGTH: usize = 1000;
 /// The deepest nesting of brackets, signs and powers.
 const MAX_DEPTH: usize = 50;
 /// The largest exponent that a literal may be written with.
 const MAX_EXPONENT: i32 = 400;
+/// Each comes before any other that it begins with.
+const COMPARISONS: [&str; 6] = ["<=", ">=", "==", "!=", "<", ">"];
 
-/// A two-operand function that a formula may call.
-struct BinaryFunction {
-    name: &'static str,
-    op: Binary,
+/// Whether the patterns that would cancel are replaced. The formulas that replace them must be read as they stand.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rewriting {
+    On,
+    Off,
 }
 
-const BINARY_FUNCTIONS: [BinaryFunction; 8] = [
-    BinaryFunction { name: "pow", op: Binary::Pow },
-    BinaryFunction { name: "hypot", op: Binary::Hypot },
-    BinaryFunction { name: "min", op: Binary::Extreme { least: true, skips_nan: true } },
-    BinaryFunction { name: "max", op: Binary::Extreme { least: false, skips_nan: true } },
-    BinaryFunction { name: "fmin", op: Binary::Extreme { least: true, skips_nan: true } },
-    BinaryFunction { name: "fmax", op: Binary::Extreme { least: false, skips_nan: true } },
-    BinaryFunction { name: "minimum", op: Binary::Extreme { least: true, skips_nan: false } },
-    BinaryFunction { name: "maximum", op: Binary::Extreme { least: false, skips_nan: false } },
-];
+/// Parses a formula of our own tables, as it stands.
+pub fn parse(text: &str) -> Result<Formula> {
+    let mut graph = Graph::new(F32);
+    let root = graph.read_whole(text, Rewriting::Off)?;
+    Ok(Formula { graph, root })
+}
 
-pub fn parse(text: &str) -> Result<Node> {
-    if text.len() > MAX_LENGTH {
-        return Err(Error::Usage(format!("the formula is {} bytes long; the most is {MAX_LENGTH}", text.len())));
+impl Graph {
+    /// Adds a formula in the graph's own operands.
+    pub fn read_whole(&mut self, text: &str, rewriting: Rewriting) -> Result<Id> {
+        if text.len() > MAX_LENGTH {
+            return Err(Error::Usage(format!("the formula is {} bytes long; the most is {MAX_LENGTH}", text.len())));
+        }
+        Parser { graph: self, operands: None, rewriting, text, rest: text.trim_start(), depth: 0 }.whole()
     }
-    let mut parser = Parser { text, rest: text.trim_start(), depth: 0 };
-    let node = parser.sum()?;
-    if parser.rest.is_empty() { Ok(node) } else { Err(parser.expected("an operator")) }
+
+    /// Adds a formula of our own tables, with these nodes for its `a`, `b` and `c`.
+    pub fn read(&mut self, text: &'static str, operands: &[Id]) -> Id {
+        let operands = Some(operands);
+        let parser = Parser { graph: self, operands, rewriting: Rewriting::Off, text, rest: text, depth: 0 };
+        parser.whole().expect("the tables' formulas parse")
+    }
 }
 
 struct Parser<'a> {
+    graph: &'a mut Graph,
+    /// What stands for `a`, `b` and `c`, unless they are the graph's own operands.
+    operands: Option<&'a [Id]>,
+    rewriting: Rewriting,
     text: &'a str,
     /// What is still to be read. It never starts with a space.
     rest: &'a str,
     depth: usize,
 }
 
-fn arithmetic(op: Arithmetic, a: Node, b: Node) -> Node {
-    Node::Binary(Binary::Arithmetic(op), a.into(), b.into())
-}
-
 impl<'a> Parser<'a> {
-    fn sum(&mut self) -> Result<Node> {
-        let mut node = self.product()?;
-        loop {
-            node = match self.eat(&["+", "-"]) {
-                Some("+") => arithmetic(Add, node, self.product()?),
-                Some(_) => arithmetic(Add, node, Node::Neg(self.product()?.into())),
-                None => return Ok(node),
-            };
-        }
+    fn whole(mut self) -> Result<Id> {
+        let root = self.formula()?;
+        if self.rest.is_empty() { Ok(root) } else { Err(self.expected("an operator")) }
     }
 
-    fn product(&mut self) -> Result<Node> {
-        let mut node = self.factor()?;
-        while let Some(sign) = self.eat(&["*", "/"]) {
-            node = arithmetic(if sign == "*" { Mul } else { Div }, node, self.factor()?);
+    fn push(&mut self, node: Node) -> Id {
+        let id = self.graph.push(node);
+        if self.rewriting == Rewriting::On { rewritten(self.graph, id) } else { id }
+    }
+
+    fn arithmetic(&mut self, op: Arithmetic, a: Id, b: Id) -> Id {
+        self.push(Node::Binary(Binary::Arithmetic(op), a, b))
+    }
+
+    fn formula(&mut self) -> Result<Id> {
+        let a = self.sum()?;
+        let Some(sign) = self.eat(&COMPARISONS) else { return Ok(a) };
+        let b = self.sum()?;
+        if COMPARISONS.iter().any(|sign| self.rest.starts_with(sign)) {
+            return Err(self.error(self.rest, "comparisons cannot be chained; multiply them, as in (0 < x) * (x < 1)"));
         }
-        Ok(node)
+        let (comparison, a, b) = match sign {
+            "<" => (Comparison::Less, a, b),
+            ">" => (Comparison::Less, b, a),
+            "<=" => (Comparison::AtMost, a, b),
+            ">=" => (Comparison::AtMost, b, a),
+            _ => (Comparison::Equal, a, b),
+        };
+        let test = self.push(Node::Binary(Binary::Compare(comparison), a, b));
+        Ok(if sign == "!=" { self.graph.read("where(a, 0, 1)", &[test]) } else { test })
+    }
+
+    fn sum(&mut self) -> Result<Id> {
+        let mut sum = self.product()?;
+        while let Some(sign) = self.eat(&["+", "-"]) {
+            let term = self.product()?;
+            let term = if sign == "+" { term } else { self.push(Node::Neg(term)) };
+            sum = self.arithmetic(Add, sum, term);
+        }
+        Ok(sum)
+    }
+
+    fn product(&mut self) -> Result<Id> {
+        let mut product = self.factor()?;
+        while let Some(sign) = self.eat(&["*", "/"]) {
+            let factor = self.factor()?;
+            product = self.arithmetic(if sign == "*" { Mul } else { Div }, product, factor);
+        }
+        Ok(product)
     }
 
     /// As in Python, -x^2 is -(x^2), and powers group from the right.
-    fn factor(&mut self) -> Result<Node> {
+    fn factor(&mut self) -> Result<Id> {
         if self.depth > MAX_DEPTH {
             return Err(self.error(self.rest, format!("nested more than {MAX_DEPTH} deep")));
         }
         self.depth += 1;
-        let node = match self.eat(&["-", "+"]) {
-            Some("-") => Node::Neg(self.factor()?.into()),
-            Some(_) => self.factor()?,
-            None => {
-                let base = self.atom()?;
-                match self.eat(&["^", "**"]) {
-                    Some(_) => Node::Binary(Binary::Pow, base.into(), self.factor()?.into()),
-                    None => base,
-                }
+        let factor = match self.eat(&["-", "+"]) {
+            Some("-") => {
+                let negated = self.factor()?;
+                self.push(Node::Neg(negated))
             }
+            Some(_) => self.factor()?,
+            None => self.power()?,
         };
         self.depth -= 1;
-        Ok(node)
+        Ok(factor)
     }
 
-    fn atom(&mut self) -> Result<Node> {
+    fn power(&mut self) -> Result<Id> {
+        let base = self.atom()?;
+        if self.eat(&["^", "**"]).is_none() {
+            return Ok(base);
+        }
+        let power = self.factor()?;
+        Ok(self.push(Node::Binary(Binary::Pow, base, power)))
+    }
+
+    fn atom(&mut self) -> Result<Id> {
         let start = self.rest;
         if start.starts_with(|c: char| c.is_ascii_digit() || c == '.') {
             return self.literal();
         }
         let name_length = start.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(start.len());
         match self.take(name_length) {
-            "x" | "a" => Ok(Node::X),
-            "pi" => Ok(Node::Pi),
-            "e" => {
-                let exp = UnaryFunction::named("exp").expect("exp is in the table");
-                Ok(Node::Call(exp, Node::Integer(Endpoint::Small(1.0)).into()))
-            }
-            "" if start.starts_with('(') => self.operands("").map(|[inner]| inner),
+            "x" | "a" => Ok(self.operand(0)),
+            "b" => Ok(self.operand(1)),
+            "c" => Ok(self.operand(2)),
+            "pi" => Ok(self.push(Node::Pi)),
+            "e" => Ok(self.graph.read("exp(1)", &[])),
+            "inf" => Ok(self.graph.number(f64::INFINITY)),
+            "nan" => Ok(self.graph.number(f64::NAN)),
+            "" if start.starts_with('(') => Ok(self.arguments("", 1)?[0]),
             "" => Err(self.expected("a number, a name or `(`")),
             name => self.call(name, start),
         }
     }
 
-    /// Reads the operands of the function `name`. An error points at `start`, where the name began.
-    fn call(&mut self, name: &str, start: &str) -> Result<Node> {
-        if let Some(function) = UnaryFunction::named(name) {
-            let [a] = self.operands(name)?;
-            return Ok(Node::Call(function, a.into()));
-        }
-        if let Some(function) = BINARY_FUNCTIONS.iter().find(|function| function.name == name) {
-            let [a, b] = self.operands(name)?;
-            return Ok(Node::Binary(function.op, a.into(), b.into()));
-        }
-        if self.rest.starts_with('(') {
-            let unary = FUNCTIONS.iter().map(|function| function.name);
-            let binary = BINARY_FUNCTIONS.map(|function| function.name);
-            return Err(self.error(start, Error::unknown("function", name, unary.chain(binary))));
-        }
-        Err(self.error(start, Error::unknown("name", name, ["x", "a", "pi", "e"])))
+    fn operand(&mut self, place: usize) -> Id {
+        self.operands.map_or_else(|| self.graph.push(Node::Operand(place)), |operands| operands[place])
     }
 
-    /// Reads one or two operands in brackets. `name` is empty for brackets that only group.
-    fn operands<const N: usize>(&mut self, name: &str) -> Result<[Node; N]> {
-        let mut operands = [const { Node::X }; N];
-        let hint = if name.is_empty() { String::new() } else { format!(" in `{name}({})`", ["u", "u, v"][N - 1]) };
-        for (operand, opener) in operands.iter_mut().zip(["(", ","]) {
+    /// Reads the arguments of the function `name`. An error points at `start`, where the name began.
+    fn call(&mut self, name: &str, start: &str) -> Result<Id> {
+        let Some(callee) = Callee::named(name) else {
+            let unknown = match self.rest.starts_with('(') {
+                true => Error::unknown("function", name, Callee::names()),
+                false => Error::unknown("name", name, ["x", "a", "b", "c", "pi", "e", "inf", "nan"]),
+            };
+            return Err(self.error(start, unknown));
+        };
+        let arguments = self.arguments(name, callee.arity())?;
+        let function = match callee {
+            Callee::Unary(function) => return Ok(self.push(Node::Call(function, arguments[0]))),
+            Callee::Discrete(_, op) => return Ok(self.push(Node::Discrete(op, arguments[0]))),
+            Callee::Pair(function) => function,
+        };
+        let value = match function.meaning {
+            Meaning::Primitive(op) => self.push(Node::Binary(op(self.graph.format), arguments[0], arguments[1])),
+            Meaning::Formula(text) => self.graph.read(text, &arguments),
+            Meaning::Where => self.push(Node::Where { test: arguments[0], yes: arguments[1], no: arguments[2] }),
+        };
+        if let [a, b] = arguments[..] {
+            self.graph.note_pair_call(value, PairCall { name: function.name, operands: [a, b] });
+        }
+        Ok(value)
+    }
+
+    /// Reads so many formulas in brackets. `name` is empty for brackets that only group.
+    fn arguments(&mut self, name: &str, count: usize) -> Result<Vec<Id>> {
+        let shape = ["u", "u, v", "u, v, w"][count - 1];
+        let hint = if name.is_empty() { String::new() } else { format!(" in `{name}({shape})`") };
+        let mut arguments = Vec::new();
+        for opener in ["(", ",", ","].into_iter().take(count) {
             self.eat(&[opener]).ok_or_else(|| self.expected(&format!("`{opener}`{hint}")))?;
-            *operand = self.sum()?;
+            arguments.push(self.formula()?);
         }
         self.eat(&[")"]).ok_or_else(|| self.expected(&format!("`)`{hint}")))?;
-        Ok(operands)
+        Ok(arguments)
     }
 
     /// A decimal is an integer, or an integer over a power of ten, and so is exact.
-    fn literal(&mut self) -> Result<Node> {
+    fn literal(&mut self) -> Result<Id> {
         let start = self.rest;
         let ends = |&(at, c): &(usize, char)| {
             !(c.is_ascii_alphanumeric() || c == '.' || "+-".contains(c) && start[..at].ends_with(['e', 'E']))
@@ -167,12 +232,17 @@ impl<'a> Parser<'a> {
         // Without its trailing zeros, 1.0 matches the 1 in a pattern that is rewritten.
         let fraction = fraction.trim_end_matches('0');
         let scale: i32 = exponent - fraction.len() as i32;
-        let integer = |digits: &str, zeros: i32| {
-            let digits = format!("{digits}{}", "0".repeat(zeros.max(0) as usize));
-            Node::Integer(Endpoint::new(Repr::new(digits.parse().expect("only digits remain"), 0)))
-        };
-        let numerator = integer(&format!("0{whole}{fraction}"), scale);
-        Ok(if scale < 0 { arithmetic(Div, numerator, integer("1", -scale)) } else { numerator })
+        let numerator = self.integer(&format!("0{whole}{fraction}"), scale);
+        if scale >= 0 {
+            return Ok(numerator);
+        }
+        let denominator = self.integer("1", -scale);
+        Ok(self.arithmetic(Div, numerator, denominator))
+    }
+
+    fn integer(&mut self, digits: &str, zeros: i32) -> Id {
+        let digits = format!("{digits}{}", "0".repeat(zeros.max(0) as usize));
+        self.push(Node::Number(Endpoint::new(Repr::new(digits.parse().expect("only digits remain"), 0))))
     }
 
     /// Consumes `length` bytes, and the spaces after them.

@@ -2,49 +2,50 @@
 
 use std::sync::LazyLock;
 
+use super::Formula;
 use super::endpoint::Arithmetic::{Add, Mul};
 use super::functions::REWRITES;
+use super::graph::{Graph, Id, Node};
 use super::parse::parse;
-use super::tree::{Binary, Node};
+use super::tree::Binary;
 
-/// Replaces each pattern of [`REWRITES`] by a call of its better formula.
-pub fn rewrite(node: &mut Node) {
-    static PATTERNS: LazyLock<Vec<Node>> =
+/// The node itself, or if it is a pattern of [`REWRITES`], a call of that row's better formula.
+pub fn rewritten(graph: &mut Graph, id: Id) -> Id {
+    static PATTERNS: LazyLock<Vec<Formula>> =
         LazyLock::new(|| REWRITES.iter().map(|row| parse(row.name).expect("the patterns parse")).collect());
     for (pattern, better) in PATTERNS.iter().zip(&REWRITES) {
-        if let Some(Match { x: Some(x) }) = matched(pattern, node) {
-            *node = Node::Call(better, x.clone().into());
-            break;
+        if let Some(Match { x: Some(x) }) = (Search { pattern: &pattern.graph, graph }).matched(pattern.root, id) {
+            return graph.push(Node::Call(better, x));
         }
     }
-    match node {
-        Node::Neg(a) | Node::Call(_, a) => rewrite(a),
-        Node::Binary(_, a, b) => {
-            rewrite(a);
-            rewrite(b);
-        }
-        Node::X | Node::Pi | Node::Integer(_) => {}
-    }
+    id
 }
 
 /// A node has the shape of a pattern.
-struct Match<'a> {
+struct Match {
     /// What stands for the pattern's x, if it has one. No pattern has two.
-    x: Option<&'a Node>,
+    x: Option<Id>,
 }
 
-fn matched<'a>(pattern: &Node, node: &'a Node) -> Option<Match<'a>> {
-    match (pattern, node) {
-        (Node::X, _) => Some(Match { x: Some(node) }),
-        (Node::Pi, Node::Pi) => Some(Match { x: None }),
-        (Node::Integer(wanted), Node::Integer(found)) if wanted == found => Some(Match { x: None }),
-        (Node::Neg(inner), Node::Neg(a)) => matched(inner, a),
-        (Node::Call(wanted, inner), Node::Call(found, a)) if wanted.name == found.name => matched(inner, a),
-        (Node::Binary(wanted, left, right), Node::Binary(found, a, b)) if wanted == found => {
-            let in_order = |a, b| Some(Match { x: matched(left, a)?.x.or(matched(right, b)?.x) });
-            let commutes = matches!(found, Binary::Arithmetic(Add | Mul));
-            in_order(a, b).or_else(|| if commutes { in_order(b, a) } else { None })
+struct Search<'a> {
+    pattern: &'a Graph,
+    graph: &'a Graph,
+}
+
+impl Search<'_> {
+    fn matched(&self, wanted: Id, found: Id) -> Option<Match> {
+        match (self.pattern.node(wanted), self.graph.node(found)) {
+            (Node::Operand(_), _) => Some(Match { x: Some(found) }),
+            (Node::Pi, Node::Pi) => Some(Match { x: None }),
+            (Node::Number(wanted), Node::Number(found)) if wanted == found => Some(Match { x: None }),
+            (&Node::Neg(inner), &Node::Neg(a)) => self.matched(inner, a),
+            (&Node::Call(wanted, inner), &Node::Call(found, a)) if wanted == found => self.matched(inner, a),
+            (&Node::Binary(wanted, left, right), &Node::Binary(found, a, b)) if wanted == found => {
+                let in_order = |a, b| Some(Match { x: self.matched(left, a)?.x.or(self.matched(right, b)?.x) });
+                let commutes = matches!(found, Binary::Arithmetic(Add | Mul));
+                in_order(a, b).or_else(|| if commutes { in_order(b, a) } else { None })
+            }
+            _ => None,
         }
-        _ => None,
     }
 }

@@ -6,13 +6,17 @@ use crate::float::{BF16, F16, Format, HALVES};
 const INF: f64 = f64::INFINITY;
 
 fn rounded(formula: &Formula, format: Format, x: f64) -> Option<u64> {
-    formula.evaluate(x, |value| format.round(value)).map(|value| format.round(value))
+    formula.evaluate([x, 0.0, 0.0], Goal { format, zero_has_sign: true }).map(|value| format.round(value))
 }
 
 /// Each case is a formula, its argument, and a value that rounds to the right result.
 fn check(format: Format, cases: &[(&str, f64, f64)]) {
     for &(text, x, want) in cases {
-        assert_eq!(rounded(&Formula::parse(text).unwrap(), format, x), Some(format.round(want)), "{text} at {x:e}");
+        assert_eq!(
+            rounded(&Formula::parse(text, F16).unwrap(), format, x),
+            Some(format.round(want)),
+            "{text} at {x:e}"
+        );
     }
 }
 
@@ -27,8 +31,11 @@ fn the_usual_activations_are_decided_everywhere() {
         "x*min(max(x+3,0),6)/6",
         "relu(x)^2",
         "exp(x)-1",
+        "2^x - 1",
+        "1 - tanh(x)^2",
+        "0.5*(1+erf(x/sqrt(2))) + x*exp(-x*x/2)/sqrt(2*pi)",
     ] {
-        let formula = Formula::parse(text).unwrap();
+        let formula = Formula::parse(text, F16).unwrap();
         for format in HALVES {
             let undecided = (0..format.patterns()).find(|&x| rounded(&formula, format, format.decode(x)).is_none());
             assert_eq!(undecided, None, "{text} in {}", format.name);
@@ -55,9 +62,9 @@ fn every_precision_encloses_the_same_value() {
 #[test]
 fn a_rewrite_changes_no_value() {
     for row in &REWRITES {
-        let plain = Formula { root: parse::parse(row.name).unwrap() };
-        let better = Formula::parse(row.name).unwrap();
-        assert!(matches!(better.root, tree::Node::Call(function, _) if function.name == row.name));
+        let plain = parse::parse(row.name).unwrap();
+        let better = Formula::parse(row.name, F16).unwrap();
+        assert!(matches!(better.graph.node(better.root), Node::Call(function, _) if function.name == row.name));
         for x in [-INF, -2.7, -0.3, -0.0, 0.0, 1e-9, 0.6, 3.1, INF, f64::NAN] {
             assert_eq!(rounded(&better, BF16, x), rounded(&plain, BF16, x), "{} at {x}", row.name);
         }
@@ -96,7 +103,7 @@ fn what_cannot_be_proved_is_not_decided() {
     let cases =
         [("(1 + 1/x) ^ x", INF), ("x * (pi/2 - atan(x))", INF), ("sin(2 * pi * x)", 1.0), ("sqrt(x) ^ 2 - x", 2.0)];
     for (text, x) in cases {
-        assert_eq!(rounded(&Formula::parse(text).unwrap(), F16, x), None, "{text}");
+        assert_eq!(rounded(&Formula::parse(text, F16).unwrap(), F16, x), None, "{text}");
     }
 }
 
@@ -113,7 +120,7 @@ fn an_error_names_its_cause_and_place() {
     for (text, want) in [
         ("", "column 1 of the formula: expected a number, a name or `(`, found the end"),
         ("x * sigmod(x)", "column 5 of the formula: unknown function `sigmod`; did you mean `sigmoid`?"),
-        ("x + b", "column 5 of the formula: unknown name `b`"),
+        ("x + y", "column 5 of the formula: unknown name `y`"),
         ("x × 2", "column 3 of the formula: expected an operator, found `×`"),
         ("pow(x)", "expected `,` in `pow(u, v)`"),
         ("exp(x, 2)", "expected `)` in `exp(u)`"),
@@ -122,7 +129,7 @@ fn an_error_names_its_cause_and_place() {
         (&deep, "nested more than 50 deep"),
         (&long, "the most is 1000"),
     ] {
-        let message = Formula::parse(text).err().unwrap().to_string();
+        let message = Formula::parse(text, F16).err().unwrap().to_string();
         assert!(message.contains(want), "{message}");
     }
 }
@@ -133,5 +140,54 @@ fn the_deepest_formulas_fit_the_stack_of_any_thread() {
     let chain = format!("x{}", "*x".repeat(499));
     let nest = format!("{}x{}", "mish(".repeat(50), ")".repeat(50));
     check(F16, &[(&chain, -1.0, 1.0), (&format!("{}/x", &chain[2..]), INF, INF), (&nest, -INF, -0.0)]);
-    shared(Formula::parse("x").unwrap());
+    shared(Formula::parse("x", F16).unwrap());
+}
+
+/// Each form must hold the function's own value, at the edges of its region and deep inside it.
+#[test]
+fn each_form_encloses_its_function() {
+    for function in names::Callee::names().filter_map(|name| match names::Callee::named(name)? {
+        names::Callee::Unary(function) => Some(function),
+        _ => None,
+    }) {
+        for form in function.forms() {
+            let reach = forms::reach(endpoint::QUICK);
+            let (centre, offsets) = match form.region {
+                forms::Region::Near(centre) => (centre, [reach, -reach, reach / 1024.0]),
+                forms::Region::Above(edge) | forms::Region::Below(edge) => (0.0, [edge, 1.1 * edge, 4.1 * edge]),
+            };
+            for x in offsets {
+                // At this precision no series reaches so far, so the function is evaluated by other means.
+                let truth = function.apply(&(centre + x).into(), 384).unwrap();
+                let unit = Interval::within(endpoint::Endpoint::Small(1.0));
+                let own = form.formula.split(&[x.into(), unit.into()], 128).unwrap().whole(128).unwrap();
+                assert!(own.low <= truth.high && truth.low <= own.high, "{} at {x:e}", function.name);
+            }
+        }
+    }
+}
+
+/// Zeros, infinities, NaN, the ends of the range, and some ordinary values.
+fn telling_values(format: Format) -> impl Iterator<Item = u64> + Clone {
+    let ordinary = [0.5, 1.0, 1.5, 2.0, 3.0, 7.25, 0.0123].map(|value| format.round(value));
+    let ends = [0, 1, 3, format.max_finite(), format.infinity(), format.nan()];
+    ordinary.into_iter().chain(ends).flat_map(move |bits| [bits, bits | format.sign_bit()])
+}
+
+#[test]
+fn every_op_of_the_catalogue_has_its_meaning_in_a_formula() {
+    for op in crate::reference::CATALOGUE.iter().filter(|op| !op.converts()) {
+        let text = format!("{}({})", op.name, ["a", "a, b", "a, b, c"][op.arity() as usize - 1]);
+        for format in HALVES {
+            let function = crate::reference::Function::new(op, format);
+            let formula = Formula::parse(&text, format).unwrap();
+            let values = |place: u32| telling_values(format).take(if place < op.arity() { usize::MAX } else { 1 });
+            for operands in values(0).flat_map(|a| values(1).flat_map(move |b| values(2).map(move |c| [a, b, c]))) {
+                let goal = Goal { format, zero_has_sign: true };
+                let got = formula.evaluate(operands.map(|bits| format.decode(bits)), goal).map(|y| format.round(y));
+                let want = format.round(function.to.decode(function.exact(operands).unwrap()));
+                assert_eq!(got, Some(want), "{text} in {} at {operands:x?}", format.name);
+            }
+        }
+    }
 }

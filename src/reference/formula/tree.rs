@@ -1,80 +1,109 @@
-//! A parsed formula, and its value at one precision.
+//! The operations of a formula, and their values on intervals.
 
-use super::endpoint::{Arithmetic, Endpoint};
+use std::cmp::Ordering;
+
+use super::endpoint::Arithmetic;
 use super::functions::UnaryFunction;
-use super::interval::Interval;
-use super::{limit, precise};
+use super::interval::{F64Ends, Interval};
+use crate::float::Format;
+use crate::reference::binary;
 
 /// Larger exponents go through the logarithm.
-const MAX_POWER: f64 = 4096.0;
-
-/// A formula, or a part of one. A decimal with a fraction is a quotient of two integers.
-#[derive(Clone)]
-pub enum Node {
-    X,
-    Pi,
-    Integer(Endpoint),
-    Neg(Box<Node>),
-    Call(&'static UnaryFunction, Box<Node>),
-    Binary(Binary, Box<Node>, Box<Node>),
-}
+pub const MAX_POWER: f64 = 4096.0;
 
 /// An operation of two operands. A difference is a sum with a negation.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Binary {
     Arithmetic(Arithmetic),
     Pow,
-    Hypot,
     /// The lesser or the greater operand. If it `skips_nan`, a NaN loses to a number.
     Extreme {
         least: bool,
         skips_nan: bool,
     },
+    /// It gives 1 or 0.
+    Compare(Comparison),
+    Fmod,
+    Nextafter(Format),
 }
 
-impl Node {
-    /// The IEEE value, or the limit where an infinite `x` makes that an indeterminate form.
-    pub fn value(&self, x: &Interval, bits: usize) -> Option<Interval> {
-        self.ieee(x, bits).or_else(|| x.is_infinite().then(|| limit::limit(self, x.low.is_negative(), bits))?)
-    }
+/// The other comparisons are these with their operands swapped, or their result negated.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Comparison {
+    Less,
+    AtMost,
+    Equal,
+}
 
-    /// The value by IEEE 754's rules, except that an indeterminate form at an infinite `x` gives `None`.
-    fn ieee(&self, x: &Interval, bits: usize) -> Option<Interval> {
+/// An operation of one operand whose result is always exact.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Discrete {
+    IsNan,
+    IsInf,
+    SignBit,
+    /// The nearest value of a format.
+    Round(Format),
+}
+
+impl Comparison {
+    #[inline(always)]
+    pub fn holds(self, order: Ordering) -> bool {
         match self {
-            Self::X => Some(x.clone()),
-            Self::Pi => Some(precise::pi(bits)),
-            Self::Integer(n) => Some(Interval::point(n.clone())),
-            Self::Neg(a) => Some(a.ieee(x, bits)?.neg()),
-            Self::Call(function, a) => function.apply(&a.ieee(x, bits)?, bits),
-            Self::Binary(op, a, b) => {
-                let a = a.ieee(x, bits)?;
-                let b = b.ieee(x, bits)?;
-                let y = op.apply(&a, &b, bits)?;
-                let indeterminate = match op {
-                    // IEEE gives 1 for 1^inf, 0^0 and inf^0, but (1 + 1/x)^x tends to e.
-                    Binary::Pow => b.is_special() && (a.is_special() || b.is_infinite()) && y.exact() == Some(1.0),
-                    _ => y.is_nan(),
-                };
-                let needs_limit = x.is_infinite() && indeterminate && !a.is_nan() && !b.is_nan();
-                (!needs_limit).then_some(y)
-            }
+            Self::Less => order.is_lt(),
+            Self::AtMost => order.is_le(),
+            Self::Equal => order.is_eq(),
         }
     }
 }
 
 impl Binary {
     pub fn apply(self, a: &Interval, b: &Interval, bits: usize) -> Option<Interval> {
+        let has_nan = a.is_nan() || b.is_nan();
         match self {
             Self::Arithmetic(op) => a.apply(op, b, bits),
             Self::Pow => pow(a, b, bits),
-            Self::Hypot if a.is_infinite() || b.is_infinite() => Some(f64::INFINITY.into()),
-            Self::Hypot => call("sqrt", &a.powi(2, bits)?.add(&b.powi(2, bits)?, bits)?, bits),
-            Self::Extreme { skips_nan, .. } if a.is_nan() || b.is_nan() => {
-                Some(if a.is_nan() == skips_nan { b } else { a }.clone())
-            }
+            Self::Extreme { skips_nan, .. } if has_nan => Some(if a.is_nan() == skips_nan { b } else { a }.clone()),
             Self::Extreme { least, .. } => Some(a.negated_if(least).max(&b.negated_if(least)).negated_if(least)),
+            Self::Compare(comparison) => Some(f64::from(!has_nan && comparison.holds(a.order(b)?)).into()),
+            Self::Fmod => fmod(a, b, bits),
+            Self::Nextafter(format) => Some(binary::nextafter(a.exact()?, b.exact()?, format).value.into()),
         }
     }
+}
+
+impl Discrete {
+    pub fn apply(self, x: &Interval) -> Option<f64> {
+        match self {
+            Self::IsNan => Some(x.is_nan().into()),
+            Self::IsInf => Some(x.is_infinite().into()),
+            Self::SignBit => x.is_negative().map(f64::from),
+            Self::Round(format) => rounded(format, x.f64_ends()),
+        }
+    }
+}
+
+/// The value of a format that both ends round to, if there is one.
+#[inline(always)]
+pub fn rounded(format: Format, F64Ends { low, high }: F64Ends) -> Option<f64> {
+    let bits = format.round(low);
+    // In e4m3 both overflows round to one NaN, so the signs are compared too.
+    (bits == format.round(high) && (low < 0.0) == (high < 0.0)).then(|| format.decode(bits))
+}
+
+/// C's `fmod`, which is `a - trunc(a / b) * b` with the sign of `a`.
+fn fmod(a: &Interval, b: &Interval, bits: usize) -> Option<Interval> {
+    if let (Some(a), Some(b)) = (a.exact(), b.exact()) {
+        return Some((a % b).into());
+    }
+    if a.is_nan() || a.is_infinite() || b.is_nan() || b.exact() == Some(0.0) {
+        return Some(f64::NAN.into());
+    }
+    if b.is_infinite() {
+        return Some(a.clone());
+    }
+    let quotient = call("trunc", &a.div(b, bits)?, bits)?.exact()?;
+    let rest = a.add(&b.mul(&(-quotient).into(), bits)?, bits)?;
+    Some(if rest.is_special() { Interval::from(0.0).negated_if(a.is_negative()?) } else { rest })
 }
 
 /// Encloses the value of the one-operand function that has this name.
@@ -88,7 +117,7 @@ pub fn small_integer(x: &Interval) -> Option<i32> {
 }
 
 /// A power, with the special cases of C's `pow`.
-fn pow(base: &Interval, power: &Interval, bits: usize) -> Option<Interval> {
+pub fn pow(base: &Interval, power: &Interval, bits: usize) -> Option<Interval> {
     if let Some(n) = small_integer(power) {
         return base.powi(n, bits);
     }
@@ -112,6 +141,13 @@ fn pow(base: &Interval, power: &Interval, bits: usize) -> Option<Interval> {
     // x^1.5 can be a tie, so a power in sixteenths goes through square roots, which can be exact.
     if power.exact().is_some_and(|power| power.fract() != 0.0 && (16.0 * power).fract() == 0.0) {
         return pow(&call("sqrt", &size, bits)?, &power.mul(&2.0.into(), bits)?, bits);
+    }
+    // Finer fractions can be exact too, as long as each root is.
+    if size.is_point()
+        && power.exact().is_some_and(|power| power.fract() != 0.0 && (MAX_POWER * power).fract() == 0.0)
+        && let Some(root) = call("sqrt", &size, bits).filter(Interval::is_point)
+    {
+        return pow(&root, &power.mul(&2.0.into(), bits)?, bits);
     }
     call("exp", &call("log", &size, bits)?.mul(power, bits)?, bits)
 }

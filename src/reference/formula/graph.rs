@@ -1,0 +1,178 @@
+//! A formula as a list of nodes, in which each node comes after its operands and no two nodes are alike.
+
+use std::sync::OnceLock;
+
+use super::PRECISIONS;
+use super::endpoint::Endpoint::Small;
+use super::endpoint::{Arithmetic, Endpoint};
+use super::functions::UnaryFunction;
+use super::split::Split;
+use super::tree::{Binary, Discrete};
+use crate::float::Format;
+
+/// The place of a node in its graph.
+pub type Id = usize;
+
+/// One step of a formula. A decimal with a fraction is a quotient of two integers.
+#[derive(Clone, PartialEq)]
+pub enum Node {
+    /// `a`, `b` or `c`, counted from 0.
+    Operand(usize),
+    Pi,
+    /// An integer, an infinity or NaN.
+    Number(Endpoint),
+    /// A value that is never decided.
+    Unknown,
+    Neg(Id),
+    Call(&'static UnaryFunction, Id),
+    Discrete(Discrete, Id),
+    Binary(Binary, Id, Id),
+    /// It is `no` if `test` is zero, and otherwise `yes`. The other branch is never evaluated.
+    Where {
+        test: Id,
+        yes: Id,
+        no: Id,
+    },
+}
+
+impl PartialEq for UnaryFunction {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Node {
+    /// The nodes that it is made of.
+    pub fn children(&self) -> impl Iterator<Item = Id> + use<> {
+        let slots = match *self {
+            Self::Operand(_) | Self::Pi | Self::Number(_) | Self::Unknown => [None; 3],
+            Self::Neg(a) | Self::Call(_, a) | Self::Discrete(_, a) => [Some(a), None, None],
+            Self::Binary(_, a, b) => [Some(a), Some(b), None],
+            Self::Where { test, yes, no } => [Some(test), Some(yes), Some(no)],
+        };
+        slots.into_iter().flatten()
+    }
+
+    /// The same step on other children.
+    pub fn with_children(&self, mut new: impl FnMut(Id) -> Id) -> Self {
+        match *self {
+            Self::Operand(_) | Self::Pi | Self::Number(_) | Self::Unknown => self.clone(),
+            Self::Neg(a) => Self::Neg(new(a)),
+            Self::Call(function, a) => Self::Call(function, new(a)),
+            Self::Discrete(op, a) => Self::Discrete(op, new(a)),
+            Self::Binary(op, a, b) => Self::Binary(op, new(a), new(b)),
+            Self::Where { test, yes, no } => Self::Where { test: new(test), yes: new(yes), no: new(no) },
+        }
+    }
+}
+
+/// A set of operands, with a bit for each.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Uses(u8);
+
+impl Uses {
+    pub fn is_constant(self) -> bool {
+        self.0 == 0
+    }
+
+    /// Whether there are several.
+    pub fn is_mixed(self) -> bool {
+        self.0.count_ones() > 1
+    }
+
+    /// The operand, if there is just one.
+    pub fn only(self) -> Option<usize> {
+        self.last().filter(|_| !self.is_mixed())
+    }
+
+    pub fn last(self) -> Option<usize> {
+        self.0.checked_ilog2().map(|operand| operand as usize)
+    }
+
+    pub fn has(self, operand: usize) -> bool {
+        self.0 >> operand & 1 == 1
+    }
+}
+
+/// A constant's value in each pass, once it is worked out.
+pub type ConstantValues = [OnceLock<Option<Split>>; PRECISIONS.len()];
+
+/// Tells that a node is the value of a function of two operands. Its derivative may be known by that name.
+#[derive(Clone, Copy)]
+pub struct PairCall {
+    pub name: &'static str,
+    pub operands: [Id; 2],
+}
+
+/// A node, and what is known of it.
+struct Entry {
+    node: Node,
+    uses: Uses,
+    pair_call: Option<PairCall>,
+    constant_values: Option<Box<ConstantValues>>,
+}
+
+pub struct Graph {
+    entries: Vec<Entry>,
+    /// The format of the operands, which `nextafter` steps in.
+    pub format: Format,
+}
+
+impl Graph {
+    pub fn new(format: Format) -> Self {
+        Self { entries: Vec::new(), format }
+    }
+
+    pub fn size(&self) -> usize {
+        self.entries.len()
+    }
+
+    pub fn node(&self, id: Id) -> &Node {
+        &self.entries[id].node
+    }
+
+    /// The operands that a node depends on.
+    pub fn uses(&self, id: Id) -> Uses {
+        self.entries[id].uses
+    }
+
+    pub fn constant_values(&self, id: Id) -> Option<&ConstantValues> {
+        self.entries[id].constant_values.as_deref()
+    }
+
+    pub fn pair_call(&self, id: Id) -> Option<PairCall> {
+        self.entries[id].pair_call
+    }
+
+    pub fn note_pair_call(&mut self, id: Id, call: PairCall) {
+        self.entries[id].pair_call = Some(call);
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = &Node> {
+        self.entries.iter().map(|entry| &entry.node)
+    }
+
+    /// Adds a node, unless it is there already.
+    pub fn push(&mut self, node: Node) -> Id {
+        // A node comes after its children, so the search may start there.
+        let start = node.children().max().unwrap_or(0);
+        if let Some(id) = (start..self.size()).find(|&id| *self.node(id) == node) {
+            return id;
+        }
+        let uses = match node {
+            Node::Operand(operand) => Uses(1 << operand),
+            _ => Uses(node.children().fold(0, |all, child| all | self.uses(child).0)),
+        };
+        let constant_values = uses.is_constant().then(Box::default);
+        self.entries.push(Entry { node, uses, pair_call: None, constant_values });
+        self.size() - 1
+    }
+
+    pub fn number(&mut self, value: f64) -> Id {
+        self.push(Node::Number(Small(value)))
+    }
+
+    pub fn arithmetic(&mut self, op: Arithmetic, a: Id, b: Id) -> Id {
+        self.push(Node::Binary(Binary::Arithmetic(op), a, b))
+    }
+}

@@ -1,0 +1,196 @@
+//! Evaluates a graph at one input and one precision. This is the plain reference of a formula.
+
+use std::cell::OnceCell;
+use std::cmp::Ordering;
+
+use super::endpoint::Arithmetic::{Add, Div, Mul};
+use super::endpoint::Endpoint::Small;
+use super::endpoint::QUICK;
+use super::forms::{Region, reach};
+use super::functions::{Method, UnaryFunction};
+use super::graph::{Graph, Id, Node};
+use super::interval::Interval;
+use super::limit::limit;
+use super::split::Split;
+use super::tree::{Binary, Discrete, MAX_POWER, call, small_integer};
+use super::{PRECISIONS, precise};
+
+/// The values of a graph's nodes, each of which is worked out when it is first needed.
+pub struct Evaluation<'a> {
+    graph: &'a Graph,
+    operands: &'a [Split],
+    bits: usize,
+    /// The place of `bits` in [`PRECISIONS`].
+    pass: Option<usize>,
+    values: Vec<OnceCell<Option<Split>>>,
+}
+
+impl<'a> Evaluation<'a> {
+    pub fn new(graph: &'a Graph, operands: &'a [Split], bits: usize) -> Self {
+        let pass = PRECISIONS.iter().position(|&own| own == bits);
+        Self { graph, operands, bits, pass, values: (0..graph.size()).map(|_| OnceCell::new()).collect() }
+    }
+
+    /// The IEEE value, or the limit where a node depends on one operand and that makes it an indeterminate form.
+    pub fn value(&self, id: Id) -> Option<Split> {
+        self.ieee(id).cloned().or_else(|| {
+            let infinity = self.infinite_operand(id)?;
+            limit(self.graph, id, infinity < 0.0, self.bits).map(Split::from)
+        })
+    }
+
+    /// The value of the only operand that a node depends on, if that is infinite.
+    fn infinite_operand(&self, id: Id) -> Option<f64> {
+        self.operands[self.graph.uses(id).only()?].exact().filter(|x| x.is_infinite())
+    }
+
+    /// The value by IEEE 754's rules, except that an indeterminate form at an infinite operand gives `None`.
+    fn ieee(&self, id: Id) -> Option<&Split> {
+        let shared = self.graph.constant_values(id).zip(self.pass).map(|(values, pass)| &values[pass]);
+        if let Some(known) = shared.map_or(self.values[id].get(), |cell| cell.get()) {
+            return known.as_ref();
+        }
+        // The children are worked out from here, so that a long chain recurses only through this small frame.
+        let node = self.graph.node(id);
+        let always_needed = if matches!(node, Node::Where { .. }) { 1 } else { 2 };
+        node.children().take(always_needed).for_each(|child| _ = self.ieee(child));
+        self.remember(id, shared)
+    }
+
+    #[inline(never)]
+    fn remember<'b>(&'b self, id: Id, shared: Option<&'b std::sync::OnceLock<Option<Split>>>) -> Option<&'b Split> {
+        match shared {
+            Some(cell) => cell.get_or_init(|| self.step(id)).as_ref(),
+            None => self.values[id].get_or_init(|| self.step(id)).as_ref(),
+        }
+    }
+
+    fn step(&self, id: Id) -> Option<Split> {
+        let bits = self.bits;
+        match *self.graph.node(id) {
+            Node::Operand(place) => Some(self.operands[place].clone()),
+            Node::Pi => Some(precise::pi(bits).into()),
+            Node::Number(ref number) => Some(Interval::point(number.clone()).into()),
+            Node::Unknown => None,
+            Node::Neg(a) => Some(self.ieee(a)?.neg()),
+            Node::Call(function, a) => function.apply_split(self.ieee(a)?, bits),
+            Node::Discrete(op @ (Discrete::IsNan | Discrete::Round(_)), a) => {
+                op.apply(&self.value(a)?.whole(bits)?).map(Split::from)
+            }
+            Node::Discrete(op, a) => op.apply(&self.ieee(a)?.whole(bits)?).map(Split::from),
+            Node::Binary(op, a, b) if self.graph.uses(id).is_mixed() => {
+                op.apply_split(&self.value(a)?, &self.value(b)?, bits)
+            }
+            Node::Binary(op, a, b) => {
+                let [a, b] = [self.ieee(a)?, self.ieee(b)?];
+                let y = op.apply_split(a, b, bits)?;
+                (self.infinite_operand(id).is_none() || !is_indeterminate(op, a, b, &y)).then_some(y)
+            }
+            Node::Where { test, yes, no } => {
+                let test = self.value(test)?.whole(bits)?;
+                self.value(if test.is_nan() || test.order(&0.0.into())?.is_ne() { yes } else { no })
+            }
+        }
+    }
+}
+
+/// Whether IEEE 754's result `y` of an operation may not be its limit.
+fn is_indeterminate(op: Binary, a: &Split, b: &Split, y: &Split) -> bool {
+    let is_nan = |x: &Split| x.exact().is_some_and(f64::is_nan);
+    let is_doubtful = match op {
+        // IEEE gives 1 for 1^inf, 0^0 and inf^0, but (1 + 1/x)^x tends to e.
+        Binary::Pow => b.is_special() && (a.is_special() || b.exact() != Some(0.0)) && y.exact() == Some(1.0),
+        Binary::Arithmetic(_) => is_nan(y),
+        _ => false,
+    };
+    is_doubtful && !is_nan(a) && !is_nan(b)
+}
+
+impl Binary {
+    fn apply_split(self, a: &Split, b: &Split, bits: usize) -> Option<Split> {
+        let on_wholes = || self.apply(&a.whole(bits)?, &b.whole(bits)?, bits).map(Split::from);
+        let order = || a.apply(Add, &b.neg(), bits)?.whole(bits)?.order(&0.0.into());
+        let is_plain = |x: &Split| x.exact().is_some_and(|x| !x.is_finite());
+        match self {
+            Self::Arithmetic(op) => a.apply(op, b, bits),
+            _ if is_plain(a) || is_plain(b) => on_wholes(),
+            Self::Pow => pow(a, b, bits).or_else(on_wholes),
+            _ if a.exact().is_some() && b.exact().is_some() => on_wholes(),
+            Self::Compare(comparison) => Some(f64::from(comparison.holds(order()?)).into()),
+            Self::Extreme { least, .. } => match order() {
+                Some(order) => Some(if (order == Ordering::Less) == least { a } else { b }.clone()),
+                None => on_wholes(),
+            },
+            Self::Fmod | Self::Nextafter(_) => on_wholes(),
+        }
+    }
+}
+
+/// A power of finite operands, unless it is special or may be exact by way of square roots.
+fn pow(base: &Split, power: &Split, bits: usize) -> Option<Split> {
+    if let Some(n) = power.exact().and_then(|power| small_integer(&power.into())) {
+        return base.powi(n, bits);
+    }
+    let may_be_exact = |power: f64| {
+        let has_exact_root = || call("sqrt", &base.whole(bits)?, QUICK).filter(Interval::is_point);
+        (16.0 * power).fract() == 0.0 || (MAX_POWER * power).fract() == 0.0 && has_exact_root().is_some()
+    };
+    let is_large = |power: f64| power.abs() > MAX_POWER;
+    let is_for_roots = power.exact().is_some_and(|power| !is_large(power) && may_be_exact(power));
+    if is_for_roots || base.is_special() || base.whole(bits)?.is_negative()? {
+        return None;
+    }
+    let logarithm = UnaryFunction::named("log")?.apply_split(base, bits)?;
+    UnaryFunction::named("exp")?.apply_split(&logarithm.apply(Mul, power, bits)?, bits)
+}
+
+impl UnaryFunction {
+    fn apply_split(&self, x: &Split, bits: usize) -> Option<Split> {
+        if let Some(y) = x.exact().and_then(|x| if x.is_nan() { Some(x) } else { self.exactly(x) }) {
+            return Some(y.into());
+        }
+        let whole = x.whole(bits)?;
+        if !whole.is_special()
+            && let Some(y) = self.by_form(x, &whole, bits).or_else(|| self.beyond_range(&whole, bits))
+        {
+            return Some(y);
+        }
+        match self.method {
+            Method::Defined => self.formula().split(std::slice::from_ref(x), bits),
+            _ => self.apply(&whole, bits).map(Split::from),
+        }
+    }
+
+    /// The value by the form whose region holds all of `x`, if there is one.
+    fn by_form(&self, x: &Split, whole: &Interval, bits: usize) -> Option<Split> {
+        self.forms().find_map(|form| {
+            let argument = match form.region {
+                Region::Above(edge) => (whole.low > Small(edge)).then(|| x.clone()),
+                Region::Below(edge) => (whole.high < Small(edge)).then(|| x.clone()),
+                Region::Near(centre) if whole.low > Small(centre - 0.5) && whole.high < Small(centre + 0.5) => {
+                    let offset = x.apply(Add, &(-centre).into(), bits)?;
+                    let is_near = !offset.is_special() && offset.whole(bits)?.magnitude() < Small(reach(bits));
+                    is_near.then_some(offset)
+                }
+                Region::Near(_) => None,
+            };
+            form.formula.split(&[argument?, Interval::within(Small(1.0)).into()], bits)
+        })
+    }
+
+    /// The values of `exp` and `erfc` that are too far out for an interval, or would cost it too much.
+    fn beyond_range(&self, x: &Interval, bits: usize) -> Option<Split> {
+        let far: f64 = if bits == QUICK { 625.0 } else { 65536.0 };
+        match self.name {
+            "exp" if x.low > Small(far) || x.high < Small(-far) => Some(Split::scaled(1.0.into(), x.clone())),
+            // erfc(x) x sqrt(pi) exp(x^2) lies between 1 - 1 / (2 x^2) and 1 (Abramowitz and Stegun, 7.1.23).
+            "erfc" if x.low > Small(far.sqrt()) => {
+                let shortfall = Small(0.5).apply(Div, &x.low.apply(Mul, &x.low, false, QUICK)?, true, QUICK)?;
+                let series = Interval::between(Small(1.0).apply(Add, &shortfall.neg(), false, QUICK)?, Small(1.0));
+                let divisor = x.mul(&call("sqrt", &precise::pi(QUICK), QUICK)?, QUICK)?;
+                Some(Split::scaled(series.div(&divisor, QUICK)?, x.mul(x, bits)?.neg()))
+            }
+            _ => None,
+        }
+    }
+}
