@@ -41,6 +41,8 @@ pub const PAIR_FUNCTIONS: &[PairFunction] = &[
     pair("fdim",      Formula("where(a <= b, 0, a - b)")),
     // 0/0 and inf/inf have no quotient, and C gives them the angles of 0/1 and 1/1.
     pair("atan2",     Formula("copysign(abs(pi * signbit(b) - atan(abs(where((a == 0) * (b == 0), 0, where(isinf(a) * isinf(b), 1, a / b))))), a)")),
+    pair("atan2pi",   Formula("atan2(a, b) / pi")),
+    pair("compound",  Formula("where(a < -1, nan, (1 + a) ^ b)")),
 
     pair("fmod",         Primitive(|_| Binary::Fmod)),
     pair("mod",          Formula("where((fmod(a, b) != 0) * (signbit(a) != signbit(b)), fmod(a, b) + b, copysign(fmod(a, b), b))")),
