@@ -36,17 +36,19 @@ struct Format : Row {
         return Row::is_float && magnitude(bits) != 0 && magnitude(bits) >> Row::mantissa_bits == 0;
     }
 
-    // The value of an f16 or a bf16. A NaN may lose its sign.
+    // The value of an f16, a bf16 or an f32. A NaN may lose its sign.
     static JUDGE_INLINE float widen(Bits bits) {
+        if (Row::bits == 32) return __uint_as_float(bits);
         if (Row::mantissa_bits == 7) return __uint_as_float(u32(bits) << 16);
         float value;
         asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(u16(bits)));
         return value;
     }
 
-    // The nearest f16 or bf16.
+    // The nearest f16, bf16 or f32.
     static JUDGE_INLINE Bits narrow(float value) {
         const u32 wide = __float_as_uint(value);
+        if (Row::bits == 32) return value != value ? Row::nan : wide;
         u16 bits = (wide + 0x7fff + (wide >> 16 & 1)) >> 16;
         if (Row::mantissa_bits != 7) asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
         return value != value ? Row::nan : bits;
@@ -64,8 +66,9 @@ struct Format : Row {
         return bits & sign_bit ? -size : size;
     }
 
-    // This serves only float formats of up to 16 bits.
+    // This serves float formats of up to 16 bits, and f32 to nearest.
     static JUDGE_INLINE Bits round_by(Direction direction, bool saturate, double value) {
+        if (Row::bits == 32) return narrow(float(value));
         if (value != value) return Row::nan;
         const int exponent = min(max(exponent_of(value), Row::min_exponent), Row::max_exponent + 1);
         const double significand = fabs(to_integer(direction, value * power_of_two(Row::mantissa_bits - exponent)));
@@ -79,7 +82,7 @@ struct Format : Row {
     }
 
     // This serves floats and unsigned integers.
-    static JUDGE_INLINE int steps(Bits x, Bits y) {
+    static JUDGE_INLINE u32 steps(Bits x, Bits y) {
         return Row::is_float && (x ^ y) & sign_bit ? magnitude(x) + magnitude(y) : max(x, y) - min(x, y);
     }
 
@@ -88,7 +91,7 @@ struct Format : Row {
         return power_of_two(Row::mantissa_bits - min(max(exponent_of(truth), Row::min_exponent), Row::max_exponent));
     }
 
-    // A number that two patterns share just when they share a `Binade`. It is under 2^10 for a format of 16 bits, and
+    // A number that two patterns share just when they share a `Binade`. It is under 2^10 for a float of up to 32 bits, and
     // under 2^13 for any.
     static JUDGE_INLINE u32 binade(Bits bits) {
         const u32 sign = (Row::is_float || Row::is_signed) && (bits & sign_bit) != 0;

@@ -1,12 +1,17 @@
 // The function that the judge is compiled for, and how its inputs are numbered and hashed.
 //
-// src/card/kernels.rs writes function.h. It has the formats `From` and `To`, and the constants that are in capitals here.
+// src/card/kernels.rs writes function.h. It has the formats `From` and `To`, the type `Cell` that holds a result, the
+// signed type `Steps` that holds a distance, and the constants that are in capitals here.
 #pragma once
 #include "ulpsweep/judge/format.cuh"
+#include "ulpsweep/numbering.h"
 
 namespace ulpsweep_judge {
 
 #include "ulpsweep/judge/function.h"
+
+// Whether results have 32 bits.
+constexpr bool IS_WIDE = sizeof(Cell) == 4;
 
 // The bits of `a`, `b` and `c`. Those that the op does not take are 0.
 struct Operands {
@@ -19,10 +24,8 @@ struct Operands {
 
 // `Function::operands` in Rust.
 JUDGE_INLINE Operands operands_of(u64 input) {
-    if (From::bits == 64) return {From::Bits(input >> F64_ROTATION | input << (64 - F64_ROTATION)), 0, 0};
-    if (ARITY == 1) return {u32(input), 0, 0};
-    if (ARITY == 2) return {u16(input >> 16), u16(input), 0};
-    return {u16(input >> 32), u16(input >> 16), u16(input)};
+    const auto operand = [&](int which) { return From::Bits(ulpsweep_operand<ARITY, From::bits, F64_ROTATION>(input, which)); };
+    return {operand(0), operand(1), operand(2)};
 }
 
 // `hash::mix` in Rust.

@@ -32,8 +32,10 @@ struct Ledger {
 // A difference that finds no bin in this many tries is left out, and the host finds that the counts do not add up.
 constexpr u32 MAX_PROBES = 1024;
 
+constexpr bool HAS_REGIONS = ARITY == 2 && From::bits == 16;
+
 // `StepBucket::of` in Rust.
-JUDGE_INLINE u32 step_bucket(int steps) { return steps <= 15 ? steps + 1 : 44 - __clz(steps); }
+JUDGE_INLINE u32 step_bucket(Steps steps) { return steps <= 15 ? steps + 1 : 44 - __clz(u32(steps)); }
 
 // Differences that share their class, waiver, bucket of steps, binades and region.
 struct Lot {
@@ -50,10 +52,10 @@ struct Lot {
 
     JUDGE_INLINE void post(Ledger& ledger) const {
         const bool is_finite = From::is_finite(last.a()) && From::is_finite(last.b()) && From::is_finite(last.c());
-        const u32 sort = step_bucket(max_steps_plus_one - 1) << 5 | is_finite << 4 | (waiver() != 0) << 3 | of_class();
+        const u32 sort = step_bucket(Steps(max_steps_plus_one) - 1) << 5 | is_finite << 4 | (waiver() != 0) << 3 | of_class();
 #pragma unroll
         for (u32 operand = 0; operand < ARITY; ++operand) {
-            Bin* const bin = find(ledger, 1u << 31 | operand << 23 | From::binade(last.bits[operand]) << 10 | sort);
+            Bin* const bin = find(ledger, 1u << 31 | operand << 24 | From::binade(last.bits[operand]) << 11 | sort);
             if (!bin) continue;
             atomicAdd(&bin->count, u64(count));
             raise_to(bin->max_steps_plus_one, max_steps_plus_one);
@@ -61,7 +63,7 @@ struct Lot {
             raise_to(bin->last_bits, u64(last.bits[operand]));
             raise_to(bin->max_abs_bits, max_abs_bits);
         }
-        if (ARITY == 2) {
+        if (HAS_REGIONS) {
             auto& region = ledger.regions[(last.a() >> REGION_BITS << (16 - REGION_BITS)) + (last.b() >> REGION_BITS)];
             atomicAdd(&region.differing, u64(count));
             if (of_class() != Within && waiver() == 0) atomicAdd(&region.failing, u64(count));
@@ -103,9 +105,11 @@ struct Lots {
     u32 used = 0;
 
     static JUDGE_INLINE u32 key_of(Operands x, const Verdict& verdict) {
-        const u32 region = x.b() >> REGION_BITS;
-        const u32 place = ARITY == 1 ? From::binade(x.a()) : From::binade(x.b()) << 10 | (ARITY == 2 ? region : From::binade(x.c()));
-        return place << 12 | step_bucket(verdict.steps) << 7 | verdict.waiver << 3 | verdict.of_class;
+        u32 place = From::binade(x.bits[ARITY - 1]);
+        if (HAS_REGIONS) place = place << 10 | x.b() >> REGION_BITS;
+        // Only the suspects of all of fma come from more than one `b`. Their buckets of steps need a bit less.
+        if (ARITY == 3 && !IS_WIDE) place = place << 10 | From::binade(x.b());
+        return place << (IS_WIDE ? 13 : 12) | step_bucket(verdict.steps) << 7 | verdict.waiver << 3 | verdict.of_class;
     }
 
     // Takes one difference from each thread that has one.

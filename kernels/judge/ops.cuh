@@ -1,49 +1,8 @@
-// What the card expects each op to give. An op `NAME` of the catalogue has a struct `op_NAME` with two functions.
-//
-// `predict` gives the bits of the right result. It needs no proof: a tile counts only if its predictions have the digest
-// of the CPU's exact results. Only `--ftz` uses one without that, at operands that are read as zero. It works in f32
-// wherever it can, since f64 is slow on most cards.
-//
-// `truth` gives the unrounded result, for errors in ULP. It follows src/reference/binary.rs step by step.
+// The predictions of conversions, and of the ops of two and three operands.
 #pragma once
-#include "ulpsweep/judge/input.cuh"
+#include "ulpsweep/judge/prediction.cuh"
 
 namespace ulpsweep_judge {
-
-struct Truth {
-    double value;
-    // How far the CPU's value may be from this one. It is 0 where both come from the same IEEE operations.
-    double doubt = 0;
-    bool either_zero = false;
-};
-
-JUDGE_INLINE float narrow_a(Operands x) { return From::widen(x.a()); }
-JUDGE_INLINE float narrow_b(Operands x) { return From::widen(x.b()); }
-JUDGE_INLINE double wide_a(Operands x) { return From::decode(x.a()); }
-JUDGE_INLINE double wide_b(Operands x) { return From::decode(x.b()); }
-JUDGE_INLINE u32 rounded(double value) { return To::round_by(DIRECTION, SATURATE, value); }
-
-// CUDA documents at most 2 ULP for its f64 functions, and pxfm is within 1. This allows at least 16.
-JUDGE_INLINE Truth one_call(double value) {
-    return {value, fabs(value) < infinite() ? fabs(value) * power_of_two(-48) + double_of(16) : 0};
-}
-
-template <class Op>
-JUDGE_OUTLINE u32 predict_in_f64(Operands x) {
-    const Truth truth = Op::truth(x);
-    // A library's result may be a little off an exact tie. Dropping its last four bits puts it back there.
-    return rounded(truth.doubt == 0 ? truth.value : double_of((bits_of(truth.value) + 8) & ~15ull));
-}
-
-// Rounds an estimate that is within `slack` steps of f32, unless a rounding boundary is that near.
-template <class Op>
-JUDGE_INLINE u32 settled(float estimate, u32 slack, Operands x) {
-    if (estimate != estimate) return To::nan;
-    const u32 size = __float_as_uint(estimate) & 0x7fffffff;
-    const u32 low = To::narrow(__uint_as_float(max(size, slack) - slack));
-    const u32 high = To::narrow(__uint_as_float(min(size + slack, 0x7f800000u)));
-    return low == high ? low | (__float_as_uint(estimate) >> 16 & 0x8000) : predict_in_f64<Op>(x);
-}
 
 // An op that is one IEEE operation, which f32 can round first without harm.
 #define JUDGE_ARITHMETIC(name, expression)                                                          \
@@ -68,7 +27,7 @@ JUDGE_ARITHMETIC(fdim, a <= b ? T(0) : a - b)
             return To::canonical(expression);                                  \
         }                                                                      \
         static JUDGE_INLINE Truth truth(Operands x) {                          \
-            const bool are_both_zeros = (x.a() ^ x.b()) == 0x8000 && From::magnitude(x.a()) == 0; \
+            const bool are_both_zeros = (x.a() ^ x.b()) == From::sign_bit && From::magnitude(x.a()) == 0; \
             return {To::decode(predict(x)), 0, has_either_zero && are_both_zeros}; \
         }                                                                      \
     };
@@ -78,11 +37,11 @@ JUDGE_EXACT(minimum, a == b ? x.a() | x.b() : a < b || a != a ? x.a() : x.b(), f
 JUDGE_EXACT(maximum, a == b ? x.a() & x.b() : a > b || a != a ? x.a() : x.b(), false)
 JUDGE_EXACT(fmin, a == b ? x.a() | x.b() : a < b || b != b ? x.a() : x.b(), true)
 JUDGE_EXACT(fmax, a == b ? x.a() & x.b() : a > b || b != b ? x.a() : x.b(), true)
-JUDGE_EXACT(copysign, (x.a() & 0x7fff) | (x.b() & 0x8000), false)
+JUDGE_EXACT(copysign, From::magnitude(x.a()) | (x.b() & From::sign_bit), false)
 JUDGE_EXACT(nextafter,
             a != a || b != b ? To::nan
             : a == b         ? x.b()
-            : a == 0         ? (x.b() & 0x8000) | 1
+            : a == 0         ? (x.b() & From::sign_bit) | 1
                              : x.a() + ((a < b) == (a > 0) ? 1 : -1),
             false)
 JUDGE_EXACT(fmod, To::narrow(fmodf(a, b)), false)
@@ -105,7 +64,10 @@ struct op_mod {
 };
 
 struct op_div {
-    static JUDGE_INLINE u32 predict(Operands x) { return settled<op_div>(narrow_a(x) / narrow_b(x), 1, x); }
+    static JUDGE_INLINE u32 predict(Operands x) {
+        const float quotient = narrow_a(x) / narrow_b(x);
+        return IS_WIDE ? To::narrow(quotient) : settled<op_div>(quotient, 1, x);
+    }
     static JUDGE_INLINE Truth truth(Operands x) { return {wide_a(x) / wide_b(x)}; }
 };
 
@@ -113,7 +75,9 @@ struct op_floor_divide {
     static JUDGE_INLINE u32 predict(Operands x) { return rounded(truth(x).value); }
     static JUDGE_INLINE Truth truth(Operands x) {
         const double quotient = wide_a(x) / wide_b(x);
-        return {quotient == 0 && wide_a(x) != 0 && is_negative(quotient) ? -1.0 : floor(quotient)};
+        const double whole = quotient == 0 && wide_a(x) != 0 && is_negative(quotient) ? -1.0 : floor(quotient);
+        const bool is_too_high = IS_WIDE && fma(whole, -wide_b(x), wide_a(x)) * wide_b(x) < 0;
+        return {is_too_high ? whole - 1 : whole};
     }
 };
 
@@ -121,7 +85,12 @@ struct op_hypot {
     static JUDGE_INLINE u32 predict(Operands x) { return settled<op_hypot>(hypotf(narrow_a(x), narrow_b(x)), 4, x); }
     static JUDGE_INLINE Truth truth(Operands x) {
         if (From::is_infinite(x.a()) || From::is_infinite(x.b())) return {infinite()};
-        return {sqrt(wide_a(x) * wide_a(x) + wide_b(x) * wide_b(x))};
+        const double a_squared = wide_a(x) * wide_a(x);
+        const double b_squared = wide_b(x) * wide_b(x);
+        const double sum = a_squared + b_squared;
+        const double root = sqrt(sum);
+        if (!IS_WIDE || bits_of(root) % 2 == 1) return {root};
+        return {nudged(root, fma(root, -root, sum) + (fmin(a_squared, b_squared) - (sum - fmax(a_squared, b_squared))))};
     }
 };
 
@@ -142,7 +111,7 @@ struct op_atan2 {
     static JUDGE_INLINE u32 predict(Operands x) { return settled<op_atan2>(atan2f(narrow_a(x), narrow_b(x)), 6, x); }
     static JUDGE_OUTLINE Truth truth(Operands x) {
         const double q = wide_a(x) / wide_b(x);
-        if (wide_b(x) > 0 && q != 0 && fabs(q) < power_of_two(-13)) {
+        if (wide_b(x) > 0 && q != 0 && fabs(q) < power_of_two(IS_WIDE ? -26 : -13)) {
             return {double_of(bits_of(q * (1.0 - q * q / 3.0)) - 1)};
         }
         // An angle this near to an axis is the axis's own in f64.
@@ -176,6 +145,7 @@ struct op_logaddexp {
 struct op_fma {
     // Of the two roundings to f32, the odd one stands for all between them, since no tie of a narrower format is odd.
     static JUDGE_INLINE u32 predict(Operands x) {
+        if (IS_WIDE) return To::narrow(fmaf(narrow_a(x), narrow_b(x), From::widen(x.c())));
         const float down = __fmaf_rd(narrow_a(x), narrow_b(x), From::widen(x.c()));
         const float up = __fmaf_ru(narrow_a(x), narrow_b(x), From::widen(x.c()));
         return To::narrow(__float_as_uint(down) & 1 ? down : up);
@@ -195,7 +165,5 @@ struct op_convert {
     static JUDGE_INLINE u32 predict(Operands x) { return rounded(wide_a(x)); }
     static JUDGE_INLINE Truth truth(Operands x) { return {wide_a(x)}; }
 };
-
-using Op = ULPSWEEP_OP;
 
 }  // namespace ulpsweep_judge

@@ -1,7 +1,7 @@
 // The fast path of the rule. `Rule::classify`, `Judge::verdict` and `Places::judge` in src/sweep/ define it, and every
 // sweep holds this to them. It serves only the exact reference, whose result always passes.
 #pragma once
-#include "ulpsweep/judge/ops.cuh"
+#include "ulpsweep/judge/op.cuh"
 #include "ulpsweep/judge/suspects.cuh"
 #include "ulpsweep/range.h"
 
@@ -13,8 +13,8 @@ enum Class : u32 { Within, Ulp, Flush, Sign, Value, Inf, Nan, Unwritten, Match }
 struct Waiver {
     ulpsweep_range inputs;
     u32 of_class;
-    // It is negative if any distance is covered.
-    int max_steps;
+    // It has every bit set if any distance is covered, and even a difference that has none.
+    u32 max_steps;
 };
 
 struct Rule {
@@ -42,7 +42,7 @@ struct Ulps {
 
 struct Verdict {
     Class of_class;
-    int steps = -1;
+    Steps steps = -1;
     Ulps ulp = {infinite(), infinite()};
     // The place of the waiver that covers it, counted from 1, or else 0.
     u32 waiver = 0;
@@ -64,7 +64,7 @@ JUDGE_INLINE Class classify(const Rule& rule, u32 got, u32 want) {
     if (To::is_infinite(got) || To::is_infinite(want)) return Inf;
     if (rule.has_distance && fabs(To::decode(got) - To::decode(want)) <= rule.atol + rule.rtol * fabs(To::decode(want))) return Within;
     if ((got ^ want) & To::sign_bit) return Sign;
-    if (u32(To::steps(got, want)) <= rule.tolerance) return Within;
+    if (To::steps(got, want) <= rule.tolerance) return Within;
     return To::magnitude(got) == 0 && To::is_subnormal(want) ? Flush : Ulp;
 }
 
@@ -118,11 +118,11 @@ JUDGE_OUTLINE Known passes_with_flushed_operands(const Rule& rule, Operands x, u
     return passes;
 }
 
-JUDGE_INLINE u32 waiver_of(const Rule& rule, Operands x, Class of_class, int steps) {
+JUDGE_INLINE u32 waiver_of(const Rule& rule, Operands x, Class of_class, Steps steps) {
 #pragma unroll 1
     for (u32 i = 0; i < rule.waiver_count; ++i) {
         const Waiver& waiver = rule.waivers[i];
-        const bool is_small_enough = waiver.max_steps < 0 || (steps >= 0 && steps <= waiver.max_steps);
+        const bool is_small_enough = u32(steps) <= waiver.max_steps;
         if (waiver.of_class == of_class && is_small_enough && waiver.inputs.contains(x.a(), x.b(), x.c())) return i + 1;
     }
     return 0;
@@ -159,7 +159,7 @@ struct Judged {
     bool is_uneven = false;
 };
 
-// `Severity` in Rust, but for the error in ULP.
+// `Severity` in Rust, but for the error in ULP. Only results of up to 16 bits have two lanes to compare.
 JUDGE_INLINE u32 severity(const Verdict& verdict) {
     return verdict.fails() << 24 | max(u32(verdict.of_class), u32(Value)) << 20 | u32(verdict.steps + 1);
 }

@@ -1,6 +1,6 @@
 // The first kernel. It predicts every result of some tiles, lists the suspects, and makes each tile's certificate.
 #pragma once
-#include "ulpsweep/judge/ops.cuh"
+#include "ulpsweep/judge/op.cuh"
 #include "ulpsweep/judge/suspects.cuh"
 #include "ulpsweep/range.h"
 
@@ -24,9 +24,9 @@ struct Certificate {
 struct ScreenParams {
     u64 first_inputs[BATCH_TILES];
     // All results of the first lane, and after room for a whole batch, those of the second.
-    const u16* results;
+    const Cell* results;
     // The same from a second run over another fill, or null.
-    const u16* again;
+    const Cell* again;
     // Each piece has room in it for all of its inputs.
     SuspectList list;
     u32* piece_counts;
@@ -35,46 +35,78 @@ struct ScreenParams {
     u64 is_ranged;
 };
 
-// The results of one group of inputs, two to a word.
-struct alignas(16) Cells {
-    u32 words[GROUP / 2];
+constexpr u32 CELLS_PER_WORD = sizeof(u32) / sizeof(Cell);
+constexpr u32 GROUP_WORDS = GROUP / CELLS_PER_WORD;
+// A product with this has a value in each cell of a word.
+constexpr u32 EACH_CELL = IS_WIDE ? 1 : 0x10001;
 
-    JUDGE_INLINE u32 at(u32 i) const { return words[i / 2] >> i % 2 * 16 & 0xffff; }
-    JUDGE_INLINE void flip(u32 i, u32 bits) { words[i / 2] ^= bits << i % 2 * 16; }
+// The results of one group of inputs.
+struct alignas(16) Cells {
+    u32 words[GROUP_WORDS];
+
+    JUDGE_INLINE u32 at(u32 i) const { return Cell(words[i / CELLS_PER_WORD] >> i % CELLS_PER_WORD * 16); }
+    JUDGE_INLINE void flip(u32 i, u32 bits) { words[i / CELLS_PER_WORD] ^= bits << i % CELLS_PER_WORD * 16; }
 
     JUDGE_INLINE bool operator==(const Cells& other) const {
         u32 differences = 0;
-        for (u32 i = 0; i < GROUP / 2; ++i) differences |= words[i] ^ other.words[i];
+        for (u32 i = 0; i < GROUP_WORDS; ++i) differences |= words[i] ^ other.words[i];
         return differences == 0;
     }
 
     // Replaces each quiet NaN by the canonical one. The poison is not quiet, and so stays as it is.
     JUDGE_INLINE Cells with_one_quiet_nan() const {
-        constexpr u32 BOTH = 0x10001;
         Cells replaced = *this;
         for (u32& word : replaced.words) {
             // The sum carries into the place of the sign just where the magnitude is that of a quiet NaN.
-            const u32 sums = (word & (To::sign_bit - 1) * BOTH) + (To::sign_bit - To::nan) * BOTH;
-            const u32 nans = To::is_float ? (sums >> (To::bits - 1) & BOTH) * 0xffff : 0;
-            word = (word & ~nans) | (To::nan * BOTH & nans);
+            const u32 sums = (word & (To::sign_bit - 1) * EACH_CELL) + (To::sign_bit - To::nan) * EACH_CELL;
+            const u32 nans = To::is_float ? (sums >> (To::bits - 1) & EACH_CELL) * Cell(~0u) : 0;
+            word = (word & ~nans) | (To::nan * EACH_CELL & nans);
         }
         return replaced;
     }
 
-    // `of_tile` in src/card/digests.rs hashes four results at a time.
+    // `of_tile` in src/card/digests.rs hashes two words at a time.
     JUDGE_INLINE u64 digest(u32 offset) const {
-        return digest_term(offset / 4, u64(words[1]) << 32 | words[0]) +
-               digest_term(offset / 4 + 1, u64(words[3]) << 32 | words[2]);
+        u64 sum = 0;
+#pragma unroll
+        for (u32 pair = 0; pair < GROUP_WORDS / 2; ++pair) {
+            sum += digest_term(offset / (2 * CELLS_PER_WORD) + pair, u64(words[2 * pair + 1]) << 32 | words[2 * pair]);
+        }
+        return sum;
     }
 };
+
+// In most binades, a function of one f32 gives one result throughout a piece, or the next result for each next input.
+struct Trend {
+    bool holds = false;
+    u32 first_result;
+    u32 slope;
+
+    // Each thread of the warp tries one input. They are even and odd in turn, and include both ends.
+    static JUDGE_INLINE Trend of(u64 piece_first) {
+        if (ARITY > 1 || !IS_WIDE) return {};
+        const u32 at = own_lane() * (PIECE_INPUTS / (WARP - 1)) + own_lane() % 2;
+        const u32 own = Op::predict(operands_of(piece_first | at));
+        const u32 first_result = from_lane(own, 0);
+        const u32 slope = from_lane(own, WARP - 1) != first_result;
+        return {votes_for(own != first_result + slope * at) == 0, first_result, slope};
+    }
+
+    JUDGE_INLINE Cells group(u32 at) const {
+        Cells want{};
+        for (u32 i = 0; i < GROUP; ++i) want.flip(i, first_result + slope * (at + i));
+        return want;
+    }
+};
+static_assert((WARP - 1) * (PIECE_INPUTS / (WARP - 1)) + 1 == PIECE_INPUTS - 1, "the last thread must try the last input");
 
 JUDGE_INLINE Cells predict_group(u64 first) {
     Cells want{};
     // Rounding is monotonic, so where the ends of a conversion's group agree, so do all between them.
-    if (ARITY == 1) {
+    if (ARITY == 1 && !IS_WIDE) {
         const u32 low = Op::predict(operands_of(first));
         if (low == Op::predict(operands_of(first | (GROUP - 1)))) {
-            for (u32& word : want.words) word = low << 16 | low;
+            for (u32& word : want.words) word = low * EACH_CELL;
             return want;
         }
     }
@@ -93,7 +125,7 @@ struct Screened {
     u32 suspects = 0;
 };
 
-JUDGE_INLINE Cells cells_at(const u16* results, u32 lane, u32 place) {
+JUDGE_INLINE Cells cells_at(const Cell* results, u32 lane, u32 place) {
     return *reinterpret_cast<const Cells*>(results + lane * BATCH_INPUTS + place);
 }
 
@@ -102,9 +134,8 @@ JUDGE_INLINE u32 swept_in_group(const ScreenParams& p, u64 first) {
     if (ARITY == 1 || !p.is_ranged) return (1 << GROUP) - 1;
     const Operands x = operands_of(first);
     if (!p.range.holds(0, x.a()) || (ARITY == 3 && !p.range.holds(1, x.b()))) return 0;
-    const auto below = [&](u64 bits) { return (1u << min(max(int(bits) - int(x.bits[ARITY - 1]), 0), int(GROUP))) - 1; };
     u32 swept = 0;
-    for (const auto& run : p.range.runs[ARITY - 1]) swept |= below(run.last + 1) & ~below(run.first);
+    for (u32 i = 0; i < GROUP; ++i) swept |= p.range.holds(ARITY - 1, operands_of(first | i).bits[ARITY - 1]) << i;
     return swept;
 }
 
@@ -150,7 +181,7 @@ JUDGE_INLINE void sift(const ScreenParams& p, const Group& group, Cells (&shown)
 
         const u32 votes = votes_for(is_suspect);
         if (is_suspect) {
-            p.list.write(own_warp() * PIECE_INPUTS + own.suspects + votes_before(votes), suspect);
+            p.list.write(own_warp() * PIECE_INPUTS + own.suspects + votes_before(votes), suspect, IS_WIDE);
             own.checksum += suspect.checksum();
         }
         own.suspects += __popc(votes);
@@ -162,6 +193,7 @@ JUDGE_INLINE void screen(const ScreenParams& p) {
     const u32 tile = piece / PIECES_PER_TILE;
     // Only the last operand changes within a piece, and the compiler can see that.
     const u64 piece_first = (p.first_inputs[tile] & ~u64(TILE_INPUTS - 1)) | piece % PIECES_PER_TILE * PIECE_INPUTS;
+    const Trend trend = Trend::of(piece_first);
     Screened own;
 #pragma unroll 1
     for (u32 at = own_lane() * GROUP; at < PIECE_INPUTS; at += WARP * GROUP) {
@@ -169,7 +201,7 @@ JUDGE_INLINE void screen(const ScreenParams& p) {
         const u64 first = piece_first | (at & (PIECE_INPUTS - GROUP));
         Group group{place, swept_in_group(p, first)};
         for (u32 lane = 0; lane < LANES; ++lane) group.got[lane] = cells_at(p.results, lane, place);
-        group.want = predict_group(first);
+        group.want = trend.holds ? trend.group(at) : predict_group(first);
 
         // No prediction is the poison, so results that equal theirs were written.
         Cells shown[LANES];
@@ -191,7 +223,7 @@ JUDGE_INLINE void screen(const ScreenParams& p) {
 }
 
 struct GatherParams {
-    const u16* results;
+    const Cell* results;
     // Each of these is a place in `results`, and is replaced by the result there.
     u32* places;
     u64 count;

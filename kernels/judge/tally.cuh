@@ -42,12 +42,12 @@ struct Bars {
 struct Candidate {
     u64 input;
     Ulps ulp;
-    int steps;
-    u16 want;
-    u16 got[2];
+    long long steps;
+    u32 want;
+    u32 got[2];
     u16 unwritten;
     // Twice the class, plus one if it is waived. It is `BUCKETS` for a suspect that is referred to the CPU.
-    u32 bucket;
+    u16 bucket;
 };
 
 struct TallyParams {
@@ -86,8 +86,8 @@ JUDGE_INLINE void offer(const TallyParams& p, bool is_present, u64 input, const 
     const u64 place = from_lane(start, 0) + votes_before(votes);
     if (!is_offered || place >= POOL_CANDIDATES) return;
     p.candidates[place] = {
-        input, verdict.ulp, verdict.steps, u16(To::canonical(suspect.want)), {u16(suspect.got[0]), u16(suspect.got[1])},
-        u16(suspect.unwritten), verdict.is_referred ? BUCKETS : bucket,
+        input, verdict.ulp, verdict.steps, To::canonical(suspect.want), {suspect.got[0], suspect.got[1]},
+        u16(suspect.unwritten), u16(verdict.is_referred ? BUCKETS : bucket),
     };
 }
 
@@ -154,7 +154,7 @@ JUDGE_INLINE void tally(const TallyParams& p) {
     for (u32 done = 0; done < count; done += WARP) {
         // A thread that is past the end judges the last suspect again, and counts nothing.
         const bool is_present = done + own_lane() < count;
-        const Suspect suspect = p.list.read(start + min(done + own_lane(), count - 1));
+        const Suspect suspect = p.list.read(start + min(done + own_lane(), count - 1), IS_WIDE);
         const u64 input = p.first_inputs[tile] + suspect.offset;
         const Operands x = operands_of(input);
         const Judged judged = judge(p.rule, x, suspect);

@@ -4,6 +4,10 @@ use std::collections::BTreeMap;
 use std::mem::offset_of;
 use std::ops::Range;
 use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use rayon::prelude::*;
 
 use super::desk::{Desk, warp_for_each_piece};
 use super::shortlist::Shortlist;
@@ -18,6 +22,10 @@ use crate::sweep::{
 
 /// How many lottery numbers there are.
 const NUMBERS: u64 = 1 << 32;
+/// Rising bars let far fewer candidates through from one batch.
+const FLOOD_CANDIDATES: u64 = 8 * POOL_CANDIDATES as u64;
+/// Referred suspects are judged on every thread, this many at a time.
+const REFERRED_TOGETHER: usize = 8192;
 
 /// What all books of one sweep share.
 pub struct Counting<'a> {
@@ -27,6 +35,7 @@ pub struct Counting<'a> {
     pub planned: u64,
     pub lanes: usize,
     rule: Rule,
+    flooded: AtomicBool,
 }
 
 /// A list of suspects that a screen has left on a desk.
@@ -70,7 +79,14 @@ pub struct Books<'a> {
 impl<'a> Counting<'a> {
     pub fn new(card: &'a CardJudge, engine: &'a Engine<'a>) -> Self {
         let planned = engine.domain.count();
-        Self { kernels: &card.kernels, engine, planned, lanes: card.lanes, rule: Rule::of(engine.judge) }
+        let rule = Rule::of(engine.judge);
+        Self { kernels: &card.kernels, engine, planned, lanes: card.lanes, rule, flooded: AtomicBool::new(false) }
+    }
+
+    /// Whether a batch has had millions of errors that only the CPU can rank or judge. That happens where a subject is
+    /// wrong in one way all along a flat part of its function. The CPU is then quicker with whole tiles.
+    pub fn is_flooded(&self) -> bool {
+        self.flooded.load(Relaxed)
     }
 
     pub fn shortlist(&self) -> Mutex<Shortlist> {
@@ -134,7 +150,8 @@ impl<'a> Books<'a> {
         let mut numbers = 0..NUMBERS;
         let mut receipt = self.launch(desk, stream, listed, shortlist, &numbers, true)?;
         let referred_count = self.enter(listed, &receipt)?;
-        let mut referred = Vec::new();
+        let mut referred_so_far = 0;
+        let mut candidates_so_far = 0;
         loop {
             if receipt.candidate_count > POOL_CANDIDATES as u64 {
                 let share = (numbers.end - numbers.start) * (POOL_CANDIDATES as u64 / 2) / receipt.candidate_count;
@@ -145,8 +162,12 @@ impl<'a> Books<'a> {
             } else {
                 if receipt.candidate_count > 0 {
                     let candidates = desk.tray.read(stream, &desk.candidates, 0..receipt.candidate_count as usize)?;
-                    referred.extend(candidates.iter().filter(|candidate| candidate.is_referred()));
                     locked(shortlist).add(candidates.iter().filter(|candidate| !candidate.is_referred()));
+                    let referred: Vec<_> = candidates.iter().copied().filter(Candidate::is_referred).collect();
+                    referred_so_far += referred.len() as u64;
+                    self.judge_referred(referred)?;
+                    candidates_so_far += receipt.candidate_count;
+                    self.counting.flooded.fetch_or(candidates_so_far > FLOOD_CANDIDATES, Relaxed);
                 }
                 numbers = numbers.end..NUMBERS;
             }
@@ -155,10 +176,10 @@ impl<'a> Books<'a> {
             }
             receipt = self.launch(desk, stream, listed, shortlist, &numbers, false)?;
         }
-        if referred.len() as u64 != referred_count {
+        if referred_so_far != referred_count {
             return Err(distrust("it lost suspects that it could not judge"));
         }
-        self.judge_referred(referred)
+        Ok(())
     }
 
     /// Runs the tally, which offers only candidates whose lottery numbers are among `numbers`.
@@ -231,8 +252,10 @@ impl<'a> Books<'a> {
         }
         let Counting { engine, planned, lanes, .. } = self.counting;
         referred.sort_unstable_by_key(|candidate| candidate.input);
-        let judged = engine.judge_answers(referred.iter().map(|candidate| candidate.answered(*lanes)), *planned)?;
-        self.referred = Tally::merged([std::mem::take(&mut self.referred), judged], *planned);
+        let judge = |some: &[Candidate]| engine.judge_answers(some.iter().map(|own| own.answered(*lanes)), *planned);
+        let mut parts = referred.par_chunks(REFERRED_TOGETHER).map(judge).collect::<Result<Vec<_>>>()?;
+        parts.push(std::mem::take(&mut self.referred));
+        self.referred = Tally::merged(parts, *planned);
         Ok(())
     }
 

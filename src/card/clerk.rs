@@ -13,11 +13,13 @@ use super::{Batch, Resident};
 use crate::backend::cuda::{DeviceBuffer, Grid, Stream};
 use crate::backend::locked;
 use crate::reference::directed::TILE_INPUTS;
-use crate::reference::poison;
+use crate::reference::{Width, poison};
 use crate::sweep::{Answer, Further, Progress, Recording, Sides, Tally};
 use crate::{Error, Result};
 
 const TILE_CELLS: usize = TILE_INPUTS as usize;
+/// Handing back all of so many suspects costs less than judging their tile on the CPU.
+const FEW_SUSPECTS: u64 = TILE_INPUTS / 256;
 
 pub struct TileToJudge {
     /// Its index in the domain.
@@ -94,7 +96,8 @@ impl Clerk<'_, '_> {
         for (place, (tile, certificate)) in tiles.iter().zip(&screened.certificates).enumerate() {
             let all_inputs = tile.first_input..tile.first_input + TILE_INPUTS;
             let is_certified = certificate.proves(tile.inputs, tile.digest);
-            if !is_certified || placed_apart.iter().any(|input| all_inputs.contains(input)) {
+            let would_flood = certificate.suspects > FEW_SUSPECTS && sweep.counting.is_flooded();
+            if !is_certified || would_flood || placed_apart.iter().any(|input| all_inputs.contains(input)) {
                 sweep.uncertified_tiles.fetch_add((!is_certified).into(), Relaxed);
                 sweep.crossings.judge(self.tasks, self.record(tile, place, &screened)?, None);
                 continue;
@@ -153,7 +156,11 @@ impl Clerk<'_, '_> {
     }
 
     fn list(&self, ran_again: bool) -> SuspectList {
-        self.desk.list(ran_again || self.sweep.counting.lanes > 1)
+        self.desk.list(ran_again || self.sweep.counting.lanes > 1 || self.width() == Width::U32)
+    }
+
+    fn width(&self) -> Width {
+        self.sweep.counting.engine.judge.function.width()
     }
 
     fn certify(&mut self, tiles: &[TileToJudge], ran_again: bool) -> Result<Vec<Certificate>> {
@@ -200,13 +207,14 @@ impl Clerk<'_, '_> {
 
     /// Copies a tile's results off the card.
     fn record(&mut self, tile: &TileToJudge, place: usize, screened: &Screened) -> Result<Recording> {
+        let words = |cells: usize| cells * self.width().bytes() / size_of::<u32>();
+        let [lane_words, tile_words] = [BATCH_INPUTS, TILE_CELLS].map(words);
         let Desk { results, again, tray, .. } = &mut *self.desk;
-        let mut lanes_of = |buffer: &DeviceBuffer<u32>| -> Result<Vec<u16>> {
-            let mut cells: Vec<u16> = Vec::new();
+        let mut lanes_of = |buffer: &DeviceBuffer<u32>| -> Result<Vec<u32>> {
+            let mut cells: Vec<u32> = Vec::new();
             for lane in 0..self.sweep.counting.lanes {
-                let first_word = (lane * BATCH_INPUTS + place * TILE_CELLS) / 2;
-                let own: &[u16] =
-                    bytemuck::cast_slice(tray.read(self.stream, buffer, first_word..first_word + TILE_CELLS / 2)?);
+                let first_word = lane * lane_words + place * tile_words;
+                let own = tray.read(self.stream, buffer, first_word..first_word + tile_words)?;
                 // A lane that repeats the first is left out.
                 if cells != own {
                     cells.extend_from_slice(own);

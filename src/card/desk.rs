@@ -17,7 +17,7 @@ const MOST_GATHERED: usize = 1 << 19;
 
 /// It takes 346 MiB of the card's memory, and is slow to make. So sweeps hand it on through the backend.
 pub struct Desk {
-    /// Two lanes of 16-bit results, from the first run of a batch and from a second.
+    /// Two lanes of 16-bit results or one of 32-bit ones, from the first run of a batch and from a second.
     pub results: DeviceBuffer<u32>,
     pub again: DeviceBuffer<u32>,
     entries: DeviceBuffer<u64>,

@@ -10,9 +10,9 @@ use rayon::prelude::*;
 use serde_with::{Bytes, serde_as};
 
 use crate::Result;
-use crate::float::{Direction, FORMATS, Format, HALVES, Rounding};
+use crate::float::{Bits, Direction, F32, FORMATS, Format, HALVES, Rounding};
 use crate::reference::directed::TILE_INPUTS;
-use crate::reference::{CATALOGUE, Cell, Function, Isa, Level, Vectorised};
+use crate::reference::{CATALOGUE, Cell, Function, Isa, Level, Vectorised, Width};
 use crate::sweep::{Domain, digest_term};
 
 const STORED: &[u8] = include_bytes!("../../golden/digests.msgpack");
@@ -36,10 +36,12 @@ fn key(function: Function) -> String {
     format!("{function}, {direction}{}", if saturate { ", saturated" } else { "" })
 }
 
-/// The functions whose digests are stored: all ops of several operands, and the conversions that hardware has.
+/// The functions whose digests are stored: all ops in f32, all of several operands in f16 and bf16, and the conversions
+/// that hardware has.
 pub fn stored_functions() -> Vec<Function> {
     let ops = CATALOGUE.iter().filter(|op| op.arity() > 1);
     let mut functions: Vec<Function> = ops.flat_map(|op| HALVES.map(|format| Function::new(op, format))).collect();
+    functions.extend(CATALOGUE.iter().filter(|op| !op.converts()).map(|op| Function::new(op, F32)));
     let convert = CATALOGUE.iter().find(|op| op.converts()).expect("the catalogue has conversions");
     for &format in FORMATS.iter().filter(|format| format.bits > 16) {
         for &to in FORMATS.iter().filter(|to| to.is_small()) {
@@ -72,49 +74,57 @@ pub fn stored(function: Function) -> Result<Digests> {
     Ok(default_tiles(function)?.into_iter().zip(digests).collect())
 }
 
-/// Sweeps the exact reference of every stored function, and gives the contents of the file.
-pub fn make_file() -> Result<Vec<u8>> {
-    let mut all = Vec::new();
-    for function in stored_functions() {
-        let digests = default_tiles(function)?.into_par_iter().map(|first| Ok(of_tile(function, first)?.to_le_bytes()));
-        all.push((key(function), digests.collect::<Result<Vec<_>>>()?.concat()));
-    }
-    let file = File(all.iter().map(|(key, bytes)| (&**key, &**bytes)).collect());
-    Ok(rmp_serde::to_vec(&file).map_err(std::io::Error::other)?)
+/// Sweeps a function's exact reference, and puts its digests into the contents of a file.
+pub fn renewed(file: &[u8], function: Function) -> Result<Vec<u8>> {
+    let digests = default_tiles(function)?.into_par_iter().map(|first| Ok(of_tile(function, first)?.to_le_bytes()));
+    let bytes = digests.collect::<Result<Vec<_>>>()?.concat();
+    let key = key(function);
+    let File(mut all) = rmp_serde::from_slice(file).map_err(std::io::Error::other)?;
+    all.insert(&key, &bytes);
+    Ok(rmp_serde::to_vec(&File(all)).map_err(std::io::Error::other)?)
 }
 
-/// The sum of a hash of each four results and their place in the tile. One NaN stands for all.
+/// The sum of a hash of each eight bytes of results and their place in the tile. One NaN stands for all.
 ///
-/// For each place, the hash is a bijection. So a difference in only one four always changes the sum.
+/// For each place, the hash is a bijection. So a difference in only one such place always changes the sum.
 pub fn of_tile(function: Function, first_input: u64) -> Result<u64> {
+    match function.width() {
+        Width::U16 => of_cells::<u16>(function, first_input),
+        Width::U32 => of_cells::<u32>(function, first_input),
+    }
+}
+
+fn of_cells<C: Cell>(function: Function, first_input: u64) -> Result<u64> {
     let level = Level::best();
-    let mut results = [0u16; CHUNK_INPUTS];
+    let nothing = [C::default(); CHUNK_INPUTS];
+    let mut results = nothing;
     let mut digest = 0u64;
     for offset in (0..TILE_INPUTS).step_by(CHUNK_INPUTS) {
-        u16::check(function, level, first_input + offset, &[0; CHUNK_INPUTS], &mut results)?;
+        C::check(function, level, first_input + offset, &nothing, &mut results)?;
         digest = digest.wrapping_add(level.run(Chunk { format: function.to, offset, results: &mut results }));
     }
     Ok(digest)
 }
 
 /// The work of hashing some results, which begin `offset` inputs into their tile.
-struct Chunk<'a> {
+struct Chunk<'a, C> {
     format: Format,
     offset: u64,
-    results: &'a mut [u16; CHUNK_INPUTS],
+    results: &'a mut [C; CHUNK_INPUTS],
 }
 
-impl Vectorised for Chunk<'_> {
+impl<C: Bits> Vectorised for Chunk<'_, C> {
     type Output = u64;
 
     #[inline(always)]
     fn run(self, _: impl Isa) -> u64 {
         if self.format.is_float() {
             let [magnitude, max_number, nan] =
-                [self.format.sign_bit() - 1, self.format.max_number(), self.format.nan()].map(|bits| bits as u16);
+                [self.format.sign_bit() - 1, self.format.max_number(), self.format.nan()].map(C::truncate);
             self.results.iter_mut().for_each(|bits| *bits = if *bits & magnitude > max_number { nan } else { *bits });
         }
-        let fours = self.results.as_chunks::<4>().0.iter().zip(self.offset / 4..);
-        fours.map(|(&four, place)| digest_term(place, bytemuck::cast(four))).fold(0, u64::wrapping_add)
+        let bytes: &[u8] = bytemuck::cast_slice(&self.results[..]);
+        let eights = bytes.as_chunks::<8>().0.iter().zip(self.offset * size_of::<C>() as u64 / 8..);
+        eights.map(|(&eight, place)| digest_term(place, u64::from_le_bytes(eight))).fold(0, u64::wrapping_add)
     }
 }

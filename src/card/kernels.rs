@@ -5,7 +5,7 @@ use crate::Result;
 use crate::backend::cuda::{Build, Cuda, Image, Kernel};
 use crate::float::Format;
 use crate::reference::directed::TILE_INPUTS;
-use crate::reference::{Evaluator, F64_ROTATION, Function, Width, poison};
+use crate::reference::{F64_ROTATION, Function, Op, Width, poison};
 use crate::sweep::{Corner, REGION_BITS};
 
 macro_rules! headers {
@@ -14,11 +14,11 @@ macro_rules! headers {
     };
 }
 
-const OPS: &str = include_str!("../../kernels/judge/ops.cuh");
+const PREDICTIONS: [(&str, &str); 2] = headers!("ops.cuh", "unary.cuh");
 /// The headers that a screen of another kind needs in order to list its suspects.
 pub(super) const LIST_HEADERS: [(&str, &str); 2] = headers!("warp.cuh", "suspects.cuh");
-const OTHER_HEADERS: [(&str, &str); 7] =
-    headers!("format.cuh", "input.cuh", "ops.cuh", "screen.cuh", "rule.cuh", "ledger.cuh", "tally.cuh");
+const OTHER_HEADERS: [(&str, &str); 8] =
+    headers!("format.cuh", "input.cuh", "prediction.cuh", "op.cuh", "screen.cuh", "rule.cuh", "ledger.cuh", "tally.cuh");
 
 pub struct Kernels {
     pub(super) screen: Kernel,
@@ -30,18 +30,18 @@ impl Kernels {
     /// Whether the card can predict a function. Only those of 2^32 inputs or more are worth it.
     pub fn predict(function: Function) -> bool {
         let name = function.op.name;
-        let is_written = OPS.contains(&format!("struct op_{name} ")) || OPS.contains(&format!("({name},"));
-        let is_large = function.format.bits * function.op.arity() >= 32;
-        is_written
-            && is_large
-            && function.width() == Width::U16
-            && !function.is_single()
-            && !matches!(function.op.reference, Evaluator::Defined(_))
+        let has_it = |text: &str| text.contains(&format!("struct op_{name} ")) || text.contains(&format!("({name},"));
+        // A formula of the user's may have the name of an op.
+        let is_catalogued = Op::named(name).is_ok_and(|op| std::ptr::eq(op, function.op));
+        let has_own_result = function.op.converts() || function.to == Function::new(function.op, function.format).to;
+        let is_large = function.inputs() >= 1 << 32;
+        is_catalogued && has_own_result && is_large && PREDICTIONS.iter().any(|(_, text)| has_it(text))
     }
 
     /// The judge of a subject that has this many lanes. It takes none of the user's flags.
     pub fn build(function: Function, lanes: usize, arch: String) -> Build {
-        let headers = LIST_HEADERS.into_iter().chain(OTHER_HEADERS).map(|(name, text)| (name.into(), text.into()));
+        let headers = LIST_HEADERS.into_iter().chain(PREDICTIONS).chain(OTHER_HEADERS);
+        let headers = headers.map(|(name, text)| (name.into(), text.into()));
         Build {
             name: format!("the card's judge of {function}"),
             source: include_str!("../../kernels/judge/judge.cu").to_owned() + &size_checks(),
@@ -67,12 +67,16 @@ impl Kernels {
 /// The text of `function.h`.
 fn constants(function: Function, lanes: usize) -> String {
     let Function { op, format, to, rounding, .. } = function;
+    let (cell, steps, poison) = match function.width() {
+        Width::U16 => ("u16", "int", poison(to) & 0xffff),
+        Width::U32 => ("u32", "long long", poison(to)),
+    };
     let numbers = [
         ("ARITY", op.arity() as usize),
         ("MAY_SIGNAL", op.may_signal.into()),
         ("SATURATE", rounding.saturate.into()),
         ("LANES", lanes),
-        ("POISON", usize::from(poison(to) as u16)),
+        ("POISON", poison as usize),
         ("F64_ROTATION", F64_ROTATION as usize),
         ("TILE_INPUTS", TILE_INPUTS as usize),
         ("BATCH_TILES", BATCH_TILES),
@@ -91,6 +95,7 @@ fn constants(function: Function, lanes: usize) -> String {
         text += &format!("constexpr u64 {name}_WEIGHT = {weight:#x};\n");
     }
     text += &format!("constexpr Direction DIRECTION = Direction::{:?};\n", rounding.direction);
+    text += &format!("using Cell = {cell};\nusing Steps = {steps};\n");
     text + &format_type("From", format) + &format_type("To", to)
 }
 

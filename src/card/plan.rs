@@ -46,7 +46,8 @@ impl Choice {
     /// Plans for a sweep whose subject can leave its results on the card. It is `None` if the CPU is to judge them.
     pub fn plan(self, judge: &Judge, domain: &Domain, lanes: usize, arch: Option<String>) -> Option<Plan> {
         let function = judge.function;
-        let applies = Kernels::predict(function) && !judge.rule.against_subject && judge.waivers.len() <= MAX_WAIVERS;
+        let fits = lanes * function.width().bytes() <= size_of::<u32>() && judge.waivers.len() <= MAX_WAIVERS;
+        let applies = fits && Kernels::predict(function) && !judge.rule.against_subject;
         let is_chosen = match self {
             Self::Auto => applies && is_quicker(domain),
             Self::Cpu => false,

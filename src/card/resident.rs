@@ -26,7 +26,7 @@ pub struct Batch<'a> {
     pub tiles: &'a [u64],
     /// Whether some of their inputs are out of range. The user's code must not see those, and their cells are not read.
     pub is_ranged: bool,
-    /// It takes a 16-bit cell for each input, tile after tile. The second lane's begin after
+    /// It takes a cell of the function's width for each input, tile after tile. The second lane's begin after
     /// [`BATCH_INPUTS`](super::BATCH_INPUTS) cells.
     pub out: &'a DeviceBuffer<u32>,
     /// What a cell must hold if the subject does not write it.

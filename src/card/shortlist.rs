@@ -49,7 +49,7 @@ impl Standing {
 impl Candidate {
     /// The card may know an error only to lie between two bounds. This is the standing by the lower.
     fn sure_standing(&self) -> Standing {
-        Standing { steps: self.steps.into(), ulp: self.least_ulp, input: self.input }
+        Standing { steps: self.steps, ulp: self.least_ulp, input: self.input }
     }
 
     fn may_reach(&self, bar: &Bar, loosest: &Standing) -> bool {
@@ -69,7 +69,7 @@ impl Candidate {
 
     pub fn answered(&self, lanes: usize) -> Answered {
         let answer = |lane: usize| match self.unwritten >> lane & 1 {
-            0 => Answer::Written(self.got[lane].into()),
+            0 => Answer::Written(self.got[lane]),
             _ => Answer::Unwritten,
         };
         Answered { input: self.input, answers: (0..lanes).map(answer).collect() }
@@ -80,7 +80,7 @@ impl Candidate {
         let Some(Mismatch { verdict, want, .. }) = row else { return self.class().is_none() };
         self.class() == Some(verdict.class)
             && (self.bucket % 2 == 1) == verdict.waived
-            && i64::from(self.steps) == verdict.steps
+            && self.steps == verdict.steps
             && u64::from(self.want) == *want
     }
 }

@@ -90,7 +90,7 @@ shared! {
     struct Waiver {
         inputs: Axes,
         class: u32,
-        max_steps: i32,
+        max_steps: u32,
     }
 
     struct Rule {
@@ -145,11 +145,11 @@ shared! {
         input: u64,
         least_ulp: f64,
         most_ulp: f64,
-        steps: i32,
-        want: u16,
-        got: [u16; 2],
+        steps: i64,
+        want: u32,
+        got: [u32; 2],
         unwritten: u16,
-        bucket: u32,
+        bucket: u16,
     }
 
     struct TallyParams {
@@ -214,7 +214,7 @@ impl Rule {
         let rule = judge.rule;
         let mut waivers = [Waiver::zeroed(); MAX_WAIVERS];
         for (place, waiver) in judge.waivers.iter().enumerate() {
-            let max_steps = waiver.max_steps.map_or(-1, |most| i32::try_from(most).unwrap_or(i32::MAX));
+            let max_steps = waiver.max_steps.map_or(u32::MAX, |most| most.min(u64::from(u32::MAX - 1)) as u32);
             waivers[place] = Waiver { inputs: Axes::of(&waiver.inputs), class: waiver.class as u32, max_steps };
         }
         Self {
@@ -246,7 +246,7 @@ impl Certificate {
 
 impl Bin {
     pub fn operand(&self) -> u8 {
-        (self.key >> 23 & 3) as u8
+        (self.key >> 24 & 3) as u8
     }
 
     pub fn sort(&self) -> crate::sweep::Sort {

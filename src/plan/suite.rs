@@ -19,15 +19,22 @@ pub struct BuiltIn {
     text: &'static str,
 }
 
+/// A suite's text is its own file's, and then that of each suite that it includes.
 macro_rules! built_in {
-    ($($name:literal: $about:literal,)+) => {
-        &[$(BuiltIn { name: $name, about: $about, text: include_str!(concat!("../../golden/suites/", $name, ".toml")) }),+]
+    ($($name:literal $(+ $included:literal)*: $about:literal,)+) => {
+        &[$(BuiltIn { name: $name, about: $about, text: concat!(text!($name) $(, text!($included))*) }),+]
+    };
+}
+
+macro_rules! text {
+    ($name:literal) => {
+        include_str!(concat!("../../golden/suites/", $name, ".toml"))
     };
 }
 
 pub const BUILT_IN: &[BuiltIn] = built_in! {
     "quick": "what `ulpsweep run` does with no options",
-    "nightly": "all that takes minutes, held to what IEEE 754 and NVIDIA promise",
+    "nightly" + "f32": "all that takes minutes, held to what IEEE 754 and NVIDIA promise",
     "fma": "all 2^48 inputs of fma, on CUDA's scalar and packed forms",
     "f32": "CUDA's f32 functions and intrinsics, held to the bounds that NVIDIA documents",
     "libcudacxx": "cuda::std math on the host and on the device, and each against the other",

@@ -2,21 +2,24 @@
 
 use std::ops::Range;
 
-use super::checker::Checker;
+use rayon::prelude::*;
+
+use super::checker::{Checker, pieces};
 use super::placed::{Placed, Places};
 use super::sides::Slots;
 use super::{Answer, Engine, Further, Recorder, Results, Sides, Slot, Tally};
-use crate::reference::poison;
+use crate::reference::directed::TILE_INPUTS;
+use crate::reference::{Cell, Width, poison};
 use crate::{Error, Result};
 
 /// What a subject gave for every input of one tile. The cells of inputs that are out of range mean nothing.
 pub struct Recording {
     /// The tile's index in the domain.
     pub tile: u64,
-    /// All results of the first placement, and then all of the next.
-    pub cells: Vec<u16>,
+    /// All results of the first placement, and then all of the next. Narrow cells are two to an element.
+    pub cells: Vec<u32>,
     /// The same from a second run over another fill. It is needed if a result equals the poison.
-    pub again: Option<Vec<u16>>,
+    pub again: Option<Vec<u32>>,
     pub overran: Vec<u64>,
 }
 
@@ -29,14 +32,32 @@ pub struct Answered {
 impl Engine<'_> {
     /// Judges one tile against the exact reference. `planned` is the whole sweep's count of inputs.
     pub fn judge_recording(&self, recording: &Recording, further: &Sides<Further>, planned: u64) -> Result<Tally> {
+        let function = self.judge.function;
+        let spans = self.domain.spans(recording.tile);
+        // The reference in f32 is slow enough that one thread would hold up the card.
+        let share = if function.is_single() { TILE_INPUTS / 16 } else { TILE_INPUTS };
+        let spans: Vec<Range<u64>> = spans.into_iter().flat_map(|span| pieces(span, share)).collect();
+        let shares: Vec<&[Range<u64>]> = spans.chunk_by(|one, next| one.start / share == next.start / share).collect();
+        let parts = shares.into_par_iter().map(|spans| match function.width() {
+            Width::U16 => self.judge_spans(Checker::<u16>::new(self, further, planned), recording, spans),
+            Width::U32 => self.judge_spans(Checker::<u32>::new(self, further, planned), recording, spans),
+        });
+        Ok(Tally::merged(parts.collect::<Result<Vec<_>>>()?, planned))
+    }
+
+    fn judge_spans<C: Cell>(
+        &self,
+        mut checker: Checker<C>,
+        recording: &Recording,
+        spans: &[Range<u64>],
+    ) -> Result<Tally> {
         let tile = self.domain.tile(recording.tile);
-        let mut checker = Checker::<u16>::new(self, further, planned);
         let playback = Playback { recording, poison: poison(self.judge.function.to), is_second_run: false };
         let mut slots: Slots = Sides { subject: Box::new(playback), against: None };
         checker.recorder.enter_tile(tile.clone());
-        for span in self.domain.spans(recording.tile) {
+        for span in spans {
             slots.start(&tile, checker.fill)?;
-            checker.block(&mut slots, &tile, span)?;
+            checker.block(&mut slots, &tile, span.clone())?;
         }
         Ok(checker.recorder.finish())
     }

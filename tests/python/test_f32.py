@@ -22,3 +22,14 @@ def test_a_report_is_plotted():
     pytest.importorskip("matplotlib")
     folder = run("--op exp --format f32 --range 1..1.1 --python numpy:exp2", 1).folder
     assert ulpsweep.load(folder).plot().axes[0].get_ylabel() == "error in ULP"
+
+
+@pytest.mark.parametrize("options", ["--range a=3..3.3", "--range a=-2..-1.99,b=0.1..", "--range a=3..3.1 --shape 3"])
+def test_pairs_reach_numpy_as_the_program_numbers_them(options):
+    assert run(f"--op div --format f32 --ulp 0 --python numpy:divide {options}", 0).only["exhaustive"] is False
+
+
+def test_a_report_of_pairs_is_plotted():
+    pytest.importorskip("matplotlib")
+    folder = run("--op sub --format f32 --range a=1..1.02 --python numpy:add", 1).folder
+    assert ulpsweep.load(folder).plot().axes

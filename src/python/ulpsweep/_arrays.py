@@ -98,7 +98,7 @@ class Numpy:
         self.gather(results, cells, dtype)
 
     def cells(self, result: Any) -> Any:
-        """The bits of a result as 16-bit integers, in one piece on the card."""
+        """The bits of a result as integers of at least 16 bits, in one piece on the card."""
         raise NotImplementedError
 
     def locate(self, cells: Any) -> OnCard:
@@ -176,10 +176,11 @@ class Torch(Numpy):
             self.download(self.torch.cat(list(by_storage.values())).view(cells.shape), cells)
 
     def cells(self, result: Any) -> Any:
-        return result.view(self.integers[result.dtype.itemsize]).to(self.device, self.torch.int16).contiguous()
+        size = result.dtype.itemsize
+        return result.view(self.integers[size]).to(self.device, self.integers[max(size, 2)]).contiguous()
 
     def locate(self, cells: Any) -> OnCard:
-        return OnCard(cells.data_ptr(), 2 * len(cells), self.torch.cuda.current_stream().cuda_stream)
+        return OnCard(cells.data_ptr(), cells.nbytes, self.torch.cuda.current_stream().cuda_stream)
 
     def pin(self, region: Any) -> None:
         address = region.ctypes.data
@@ -237,11 +238,11 @@ class Jax(Numpy):
         return self.add_each(rows, columns, dtype)
 
     def cells(self, result: Any) -> Any:
-        cells = result if result.dtype.itemsize == 2 else self.widen(result)
+        cells = self.widen(result) if result.dtype.itemsize == 1 else result
         return cells if cells.devices() == {self.device} else self.upload(cells)
 
     def locate(self, cells: Any) -> OnCard:
-        return OnCard(cells.block_until_ready().unsafe_buffer_pointer(), 2 * len(cells), 0)
+        return OnCard(cells.block_until_ready().unsafe_buffer_pointer(), cells.nbytes, 0)
 
     def rows(self, matrix: Any, columns: slice, dtype: Any) -> Iterable[Any]:
         return self.upload(list(matrix.view(dtype)[:, columns]))  # type: ignore[no-any-return]

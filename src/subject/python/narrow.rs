@@ -54,8 +54,8 @@ impl<'a> NarrowSlot<'a> {
     fn compute(&mut self) -> Result<TileResults> {
         let tile = self.domain.tile_of(self.inputs.start).expect("a block lies in its domain");
         let spans = self.domain.spans(tile);
-        let mut rows: Vec<u64> =
-            spans.iter().flat_map(|span| [span.start, span.end - 1]).map(|input| input / ROW * ROW).collect();
+        let row_starts = |span: &Range<u64>| (span.start / ROW * ROW..span.end).step_by(ROW as usize);
+        let mut rows: Vec<u64> = spans.iter().flat_map(row_starts).collect();
         rows.dedup();
         let request =
             json!({"spec": self.source.spec, "fill": self.fill, "rows": rows, "columns": columns(self.domain)});

@@ -59,8 +59,9 @@ impl Random {
             let rounding = Rounding { direction, saturate: self.one_in(3) };
             return Function { to: Format::named(to).unwrap(), rounding, ..named("convert", from) };
         }
-        if self.one_in(6) {
-            return named(self.pick(&["exp", "log", "sin", "silu", "relu", "isnan"]), "f32");
+        if self.one_in(4) {
+            let ops = ["exp", "log", "sin", "silu", "relu", "isnan", "mul", "hypot", "fmin", "lt", "fma"];
+            return named(self.pick(&ops), "f32");
         }
         let ops = ["add", "sub", "mul", "div", "pow", "hypot", "fmin", "copysign", "lt", "fma", "log", "relu"];
         named(self.pick(&ops), self.pick(&["f16", "f16", "bf16", "bf16", "e4m3", "e5m2"]))

@@ -1,6 +1,7 @@
-//! Sweeps of the one-operand ops in f32.
+//! Sweeps of the ops in f32.
 
 mod reference;
+mod several;
 
 use ulpsweep::backend::cuda::Launch;
 use ulpsweep::card::Kernels;
@@ -79,8 +80,8 @@ fn a_predicate_that_misses_one_nan_is_caught() {
 
 #[test]
 fn the_cpu_has_every_op_and_none_is_far_off() {
-    let report = Scratch::new().sweep("--format f32 --on cpu --range 0.7..0.7001 --ulp 4", 0);
-    assert_eq!(report.sweeps.len(), CATALOGUE.iter().filter(|op| op.unary().is_some()).count());
+    let report = Scratch::new().sweep("--format f32 --on cpu --range 0.75..0.7501 --ulp 4", 0);
+    assert_eq!(report.sweeps.len(), CATALOGUE.iter().filter(|op| op.quick).count());
 }
 
 #[test]
@@ -114,9 +115,8 @@ fn flushing_and_another_op_are_diagnosed() {
 fn what_has_no_reference_in_f32_is_refused() {
     let scratch = Scratch::new();
     let refusals = [
-        ("run --op add --format f32", "add has 2 operands; f32 has only"),
-        ("run --op exp,fma --format f16,f32 --on cpu", "fma has 3 operands"),
-        ("eval --op pow --format f32 1 2", "pow has 2 operands"),
+        ("run --op fma --format f32 --on cuda --exhaustive", "pairs of f32 have too many inputs"),
+        ("run --op pow --format f32 --on cpu --range b=3.3", "no f32 input of the directed set"),
         ("run --define 'x * x' --format f16,f32 --cpp 'a * a'", "a formula cannot be swept in f32"),
         ("run --op exp --format f32 --on cuda-packed", "no sweep"),
     ];
@@ -129,7 +129,6 @@ fn what_has_no_reference_in_f32_is_refused() {
 fn f32_is_swept_only_where_it_is_named() {
     assert!(planned("--on cpu,cuda").iter().all(|name| !name.contains("/f32/")));
     assert!(planned("--op convert --format f32").iter().all(|name| name.starts_with("numeric/convert/f32/to-")));
-    assert!(planned("--op add,convert --format f16,f32").iter().all(|name| !name.contains("add/f32")));
     let with_atomics = planned("--module numeric,atomics --op add --format f16,f32");
     assert!(with_atomics.iter().any(|name| name.starts_with("atomics/add/f32")));
 }
@@ -152,7 +151,8 @@ fn expressions_of_the_users_own_compile() {
 }
 
 #[test]
-fn the_card_judges_no_op_in_f32() {
-    let mut ops = CATALOGUE.iter().filter(|op| !op.converts());
-    assert!(ops.all(|op| !Kernels::predict(Function::new(op, F32))));
+fn the_card_can_judge_every_op_in_f32() {
+    for op in CATALOGUE.iter().filter(|op| !op.converts()) {
+        assert!(Kernels::predict(Function::new(op, F32)), "{} has no prediction in kernels/judge/", op.name);
+    }
 }

@@ -1,6 +1,7 @@
 //! The card's judge, held to the CPU's.
 
 mod planted;
+mod single;
 
 use ulpsweep::report::{JudgedOn, SweepResult};
 
@@ -202,8 +203,10 @@ fn packed_predicates_device_launches_and_shards_are_judged_alike() {
 fn the_nightly_suite_is_judged_alike_with_and_without_fast_math() {
     for (flags, code) in [("", 0), ("--flag=--use_fast_math", 1)] {
         let scratch = Scratch::new();
+        // The file lacks the suite `f32`, which would take the CPU many minutes.
+        let suite = repository("golden/suites/nightly.toml");
         let [on_card, on_cpu] = ["card", "cpu"]
-            .map(|judge| timeless(scratch.sweep(&format!("--suite nightly {flags} --judge {judge}"), code)));
+            .map(|judge| timeless(scratch.sweep(&format!("--suite {suite:?} {flags} --judge {judge}"), code)));
         let judged_on_card = on_card.iter().filter(|sweep| sweep.findings.judged_on == JudgedOn::Card).count();
         assert!(on_card.len() == on_cpu.len() && judged_on_card > 100);
         for (mut on_card, on_cpu) in on_card.into_iter().zip(on_cpu) {

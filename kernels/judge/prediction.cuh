@@ -1,0 +1,58 @@
+// What the card expects each op to give. An op `NAME` of the catalogue has a struct `op_NAME` with two functions.
+//
+// `predict` gives the bits of the right result. It needs no proof: a tile counts only if its predictions have the digest
+// of the CPU's exact results. Only `--ftz` uses one without that, at operands that are read as zero. It works in f32
+// wherever it can, since f64 is slow on most cards.
+//
+// `truth` gives the unrounded result, for errors in ULP. It follows the plain reference step by step, or
+// says how far from that it may be.
+#pragma once
+#include "ulpsweep/judge/input.cuh"
+
+namespace ulpsweep_judge {
+
+struct Truth {
+    double value;
+    // How far the CPU's value may be from this one. It is 0 where both come from the same IEEE operations.
+    double doubt = 0;
+    bool either_zero = false;
+};
+
+JUDGE_INLINE float narrow_a(Operands x) { return From::widen(x.a()); }
+JUDGE_INLINE float narrow_b(Operands x) { return From::widen(x.b()); }
+JUDGE_INLINE double wide_a(Operands x) { return From::decode(x.a()); }
+JUDGE_INLINE double wide_b(Operands x) { return From::decode(x.b()); }
+JUDGE_INLINE u32 rounded(double value) { return To::round_by(DIRECTION, SATURATE, value); }
+
+// CUDA documents at most 2 ULP for its f64 functions, and pxfm is within 1. This allows at least 16.
+JUDGE_INLINE Truth one_call(double value) {
+    return {value, fabs(value) < infinite() ? fabs(value) * power_of_two(-48) + double_of(16) : 0};
+}
+
+// The next f64 on the side that the sign of `lost` gives, which stands for a term that is too small for f64. If `value`
+// is a tie, this rounds as the true value does.
+JUDGE_INLINE double nudged(double value, double lost) {
+    if (value == 0 || !(fabs(value) < infinite()) || !(fabs(lost) > 0)) return value;
+    return double_of(bits_of(value) + (is_negative(value) == is_negative(lost) ? 1 : -1));
+}
+
+template <class Op>
+JUDGE_OUTLINE u32 predict_in_f64(Operands x) {
+    const Truth truth = Op::truth(x);
+    // A library's result may be a little off an exact tie. Dropping its last bits puts it back there.
+    constexpr u64 DROPPED = IS_WIDE ? 3 : 15;
+    return rounded(truth.doubt == 0 ? truth.value : double_of((bits_of(truth.value) + DROPPED / 2 + 1) & ~DROPPED));
+}
+
+// Rounds an estimate that is within `slack` steps of f32, unless a rounding boundary is that near.
+template <class Op>
+JUDGE_INLINE u32 settled(float estimate, u32 slack, Operands x) {
+    if (IS_WIDE) return predict_in_f64<Op>(x);
+    if (estimate != estimate) return To::nan;
+    const u32 size = __float_as_uint(estimate) & 0x7fffffff;
+    const u32 low = To::narrow(__uint_as_float(max(size, slack) - slack));
+    const u32 high = To::narrow(__uint_as_float(min(size + slack, 0x7f800000u)));
+    return low == high ? low | (__float_as_uint(estimate) >> 16 & 0x8000) : predict_in_f64<Op>(x);
+}
+
+}  // namespace ulpsweep_judge

@@ -1,0 +1,124 @@
+//! The card's judge of the ops in f32.
+
+use rayon::prelude::*;
+use ulpsweep::card::{CardJudge, Kernels, digests};
+use ulpsweep::reference::CATALOGUE;
+use ulpsweep::report::JudgedOn;
+use ulpsweep::subject::{Options, Subject};
+use ulpsweep::sweep::{Class, Domain, Engine, Judge, Rule};
+
+use super::{OPS, RULES, SpoiledSuite, with_both_judges};
+use crate::support::{Scratch, backend};
+
+/// Each has a tile or two: of subnormals, of tiny values, around -1/2 and 1, of large values, and around infinity.
+const RANGES: [&str; 6] = [
+    "0x80000000..0x800fffff",
+    "0x33000000..0x330fffff",
+    "0xbef00000..0xbf0fffff",
+    "0x3f700000..0x3f8fffff",
+    "0xc1400000..0xc14fffff",
+    "0x7f700000..0x7f8fffff",
+];
+
+#[test]
+#[ignore = "needs a GPU"]
+fn seeded_faults_in_every_op_of_one_f32_are_judged_alike() {
+    let mut suite = SpoiledSuite::default();
+    let ops = CATALOGUE.iter().filter(|op| op.arity() == 1 && !op.converts() && !op.predicate);
+    for (turn, op) in ops.enumerate() {
+        // Few ops have a name in CUDA, and one that is simply wrong has errors of every size.
+        let right = if matches!(op.name, "exp" | "log" | "sin" | "tanh" | "erf" | "lgamma") { op.name } else { "sinh" };
+        let subject = format!("cuda = 'spoiled({right}f(read(a)), pattern(a))'");
+        let range = RANGES[turn % RANGES.len()];
+        suite.add(&format!("op = '{}'\nformat = 'f32'\nrange = '{range}'\n{subject}", op.name), RULES[turn % RULES.len()]);
+    }
+    for (rule, range) in RULES.into_iter().zip(RANGES.iter().cycle()) {
+        let subject = "cuda = 'spoiled(tanhf(read(a)), pattern(a))'";
+        suite.add(&format!("op = 'tanh'\nformat = 'f32'\nrange = '{range}'\n{subject}"), rule);
+    }
+    suite.add(&format!("op = 'isinf'\nformat = 'f32'\nrange = '{}'\ncuda = '!isfinite(a)'", RANGES[5]), "");
+    suite.check();
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn seeded_faults_in_ops_of_several_f32_are_judged_alike() {
+    let mut suite = SpoiledSuite::default();
+    for (turn, (op, formula)) in OPS.into_iter().enumerate() {
+        let range = ["a=0x80000000..0x80010000", "a=0.999..1.0000002", "a=0x7f7fffff..0x7f800001"][turn % 3];
+        let (last, more) = if op == "fma" { ("c", ",b=2.99..3.01,c=-9..") } else { ("b", ",b=0x00000001..") };
+        let right = format!("[](float x, float y, float z) {{ return {formula}; }}(read(a), read(b), read({last}))");
+        let subject = format!("cuda = 'spoiled({right}, (pattern(a) << 32 | pattern(b)) * 3 + pattern({last}))'");
+        suite.add(&format!("op = '{op}'\nformat = 'f32'\nrange = '{range}{more}'\n{subject}"), RULES[turn % RULES.len()]);
+    }
+    suite.add("op = 'lt'\nformat = 'f32'\nrange = 'a=1..1.1'\ncuda = 'a <= b'", "");
+    suite.check();
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn cudas_expf_has_its_published_errors() {
+    let sweep = with_both_judges(&Scratch::new(), "--op exp --format f32 --on cuda --ulp 2", 0).remove(0);
+    let tally = sweep.findings.tally;
+    let loosest = tally.loosest().unwrap();
+    assert_eq!((tally.counts.differing, loosest.input), (159_912_805, 0xc15e_6398));
+    assert_eq!(format!("{:.3}", loosest.verdict.ulp), "1.931");
+}
+
+/// In most of these places the card predicts a whole piece from a few of its inputs.
+#[test]
+#[ignore = "needs a GPU"]
+fn one_wrong_or_unwritten_f32_among_all_is_found() {
+    let scratch = Scratch::new();
+    let header = "
+        __device__ float root(float a) {
+            if (__float_as_uint(a) == UNWRITTEN) asm volatile(\"exit;\");
+            return __float_as_uint(a) == WRONG ? 77.0f : floorf(a);
+        }";
+    scratch.write("root.cuh", header);
+    for [wrong, unwritten] in [[0, 0xffff_ffff], [0xffff_ffff, 0], [0x6e37_79b9u64, 0x4a80_0003]] {
+        let subject = format!("--include root.cuh --cuda 'root(a)' -D WRONG={wrong}u -D UNWRITTEN={unwritten}u");
+        let findings = scratch.sweep(&format!("--op floor --format f32 {subject}"), 1).sweeps.remove(0).findings;
+        let rows = &findings.tally.rows;
+        assert!(findings.judged_on == JudgedOn::Card && rows.len() == 2 && findings.tally.counts.failing == 2);
+        assert!(rows.iter().any(|row| row.input == wrong && row.got == 77f32.to_bits().into()));
+        assert!(rows.iter().any(|row| row.input == unwritten && row.verdict.class == Class::Unwritten));
+    }
+}
+
+/// All these errors lie within the card's doubt of one another, and of the bound.
+#[test]
+#[ignore = "needs a GPU"]
+fn a_subject_that_is_wrong_all_along_a_plateau_is_judged_alike() {
+    let options = "--op tanh --format f32 --range 1..1e9 --cuda 'fminf(tanhf(a), 0.9999998f)'";
+    for rule in ["", "--max-ulp 2"] {
+        assert!(with_both_judges(&Scratch::new(), &format!("{options} {rule}"), 1)[0].findings.tally.counts.failing > 1 << 27);
+    }
+}
+
+/// A wrong prediction costs only time, and so no other test would show it.
+#[test]
+#[ignore = "needs a GPU"]
+fn the_predictions_of_nearly_all_tiles_of_every_op_are_certified() {
+    let cuda = &backend().cuda;
+    let subject: Subject = "cuda".parse().unwrap();
+    let functions = digests::stored_functions().into_par_iter().filter(|function| !function.op.converts());
+    let opened: Vec<_> = functions
+        .map(|function| {
+            let image = cuda.compile_cached(&Kernels::build(function, 1, cuda.arch_or_own(None).unwrap())).unwrap();
+            let resident = subject.kind.open_resident(subject.opening(function, &Options::default(), backend()));
+            (function, image, resident.unwrap())
+        })
+        .collect();
+    let mut poor = Vec::new();
+    for (function, image, resident) in opened {
+        let judge = Judge { function, rule: Rule::default(), waivers: Vec::new() };
+        let domain = Domain::new(function, None).unwrap();
+        let engine = Engine::new(&judge, &domain, resident.source());
+        let card = CardJudge::open(cuda, function, 1, &image).unwrap();
+        let uncertified = card.run(&engine, &*resident, 0..domain.tiles(), &|_| ()).unwrap().uncertified_tiles;
+        println!("{function}: {uncertified} tiles are not certified");
+        poor.extend((uncertified > 64).then(|| format!("{function}: {uncertified}")));
+    }
+    assert!(poor.is_empty(), "{poor:#?}");
+}
