@@ -17,8 +17,16 @@ macro_rules! headers {
 const PREDICTIONS: [(&str, &str); 2] = headers!("ops.cuh", "unary.cuh");
 /// The headers that a screen of another kind needs in order to list its suspects.
 pub(super) const LIST_HEADERS: [(&str, &str); 2] = headers!("warp.cuh", "suspects.cuh");
-const OTHER_HEADERS: [(&str, &str); 8] =
-    headers!("format.cuh", "input.cuh", "prediction.cuh", "op.cuh", "screen.cuh", "rule.cuh", "ledger.cuh", "tally.cuh");
+const OTHER_HEADERS: [(&str, &str); 8] = headers!(
+    "format.cuh",
+    "input.cuh",
+    "prediction.cuh",
+    "op.cuh",
+    "screen.cuh",
+    "rule.cuh",
+    "ledger.cuh",
+    "tally.cuh"
+);
 
 pub struct Kernels {
     pub(super) screen: Kernel,

@@ -58,8 +58,8 @@ fn in_f32(op: &Op, plain: Pair) -> Pair {
 
 #[cold]
 fn settled(op: &Op, a: f64, b: f64) -> Truth {
-    let _ = (op, a, b);
-    Truth::UNKNOWN
+    let formula = Op::defined(op.name, &format!("{}(a, b)", op.name)).expect("a formula can call any op");
+    Function::new(formula, F32).truth([round(a), round(b), 0])
 }
 
 /// A quotient of two f32 values is a tie, or else at least 2^-49 of itself from one. Below 2^-26 its arctangent is

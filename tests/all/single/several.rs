@@ -78,10 +78,12 @@ fn the_directed_sets_have_two_to_the_32_inputs_and_never_change() {
 #[test]
 fn an_fma_that_rounds_twice_and_a_quotient_by_the_reciprocal_are_caught() {
     let through_f64 = |a: f32, b: f32, c: f32| (f64::from(a) * f64::from(b) + f64::from(c)) as f32;
-    let fma = || Check::op("fma").range("a=1..1.04,b=1..1.04").ulp(0);
-    assert!(fma().verify(f32::mul_add).is_ok() && fma().verify(through_f64).failing() > 0);
+    let fma = || Check::op("fma").range("a=1..1.04,b=1..1.12").ulp(0);
+    assert!(verify(fma(), f32::mul_add).is_ok() && verify(fma(), through_f64).failing() > 0);
     let div = || Check::op("div").range("a=1..1.04").ulp(0);
-    assert!(div().verify(|a: f32, b: f32| a / b).is_ok() && div().verify(|a: f32, b: f32| a * b.recip()).failing() > 0);
+    assert!(
+        verify(div(), |a: f32, b: f32| a / b).is_ok() && verify(div(), |a: f32, b: f32| a * b.recip()).failing() > 0
+    );
     assert!(verify("add", |a: f32| a).to_string().contains("takes 2 operand"));
 }
 
@@ -89,7 +91,8 @@ fn an_fma_that_rounds_twice_and_a_quotient_by_the_reciprocal_are_caught() {
 fn the_cpu_has_every_op_and_no_sweep_is_called_exhaustive() {
     let scratch = Scratch::new();
     let pairs: Vec<&str> = CATALOGUE.iter().filter(|op| op.arity() == 2).map(|op| op.name).collect();
-    let options = format!("--op {} --format f32 --on cpu --range a=0.75..0.76,b=-4..4 --ulp 64 --out all", pairs.join(","));
+    let options =
+        format!("--op {} --format f32 --on cpu --range a=0.75..0.76,b=-4..4 --ulp 64 --out all", pairs.join(","));
     let report = scratch.sweep(&options, 0);
     assert!(report.sweeps.len() == pairs.len() && report.sweeps.iter().all(|sweep| sweep.label.domain == 0));
     scratch.run("show all --html all.html").exits(0);

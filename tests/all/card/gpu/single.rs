@@ -30,7 +30,10 @@ fn seeded_faults_in_every_op_of_one_f32_are_judged_alike() {
         let right = if matches!(op.name, "exp" | "log" | "sin" | "tanh" | "erf" | "lgamma") { op.name } else { "sinh" };
         let subject = format!("cuda = 'spoiled({right}f(read(a)), pattern(a))'");
         let range = RANGES[turn % RANGES.len()];
-        suite.add(&format!("op = '{}'\nformat = 'f32'\nrange = '{range}'\n{subject}", op.name), RULES[turn % RULES.len()]);
+        suite.add(
+            &format!("op = '{}'\nformat = 'f32'\nrange = '{range}'\n{subject}", op.name),
+            RULES[turn % RULES.len()],
+        );
     }
     for (rule, range) in RULES.into_iter().zip(RANGES.iter().cycle()) {
         let subject = "cuda = 'spoiled(tanhf(read(a)), pattern(a))'";
@@ -49,7 +52,10 @@ fn seeded_faults_in_ops_of_several_f32_are_judged_alike() {
         let (last, more) = if op == "fma" { ("c", ",b=2.99..3.01,c=-9..") } else { ("b", ",b=0x00000001..") };
         let right = format!("[](float x, float y, float z) {{ return {formula}; }}(read(a), read(b), read({last}))");
         let subject = format!("cuda = 'spoiled({right}, (pattern(a) << 32 | pattern(b)) * 3 + pattern({last}))'");
-        suite.add(&format!("op = '{op}'\nformat = 'f32'\nrange = '{range}{more}'\n{subject}"), RULES[turn % RULES.len()]);
+        suite.add(
+            &format!("op = '{op}'\nformat = 'f32'\nrange = '{range}{more}'\n{subject}"),
+            RULES[turn % RULES.len()],
+        );
     }
     suite.add("op = 'lt'\nformat = 'f32'\nrange = 'a=1..1.1'\ncuda = 'a <= b'", "");
     suite.check();
@@ -92,7 +98,10 @@ fn one_wrong_or_unwritten_f32_among_all_is_found() {
 fn a_subject_that_is_wrong_all_along_a_plateau_is_judged_alike() {
     let options = "--op tanh --format f32 --range 1..1e9 --cuda 'fminf(tanhf(a), 0.9999998f)'";
     for rule in ["", "--max-ulp 2"] {
-        assert!(with_both_judges(&Scratch::new(), &format!("{options} {rule}"), 1)[0].findings.tally.counts.failing > 1 << 27);
+        assert!(
+            with_both_judges(&Scratch::new(), &format!("{options} {rule}"), 1)[0].findings.tally.counts.failing
+                > 1 << 27
+        );
     }
 }
 
