@@ -170,3 +170,17 @@ def test_verify_takes_a_triton_kernel(monkeypatch, scratch):
     monkeypatch.syspath_prepend(scratch)
     module = importlib.import_module("triton_under_test")
     ulpsweep.verify(lambda x: module.good(x), "neg", "f16", "cuda", layouts="1021+1").assert_ok()
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("isolate", [True, False])
+def test_a_module_with_weights_runs_in_each_format_and_is_left_as_it_was(device, isolate):
+    needs("torch", device)
+    torch = importlib.import_module("torch")
+    module = torch.nn.PReLU()
+    options = {"device": device, "isolate": isolate, "range": "finite", "layouts": "whole", "ulp": 0, "zero": "any"}
+    ulpsweep.verify(module, define="max(x, 0) + min(x, 0) / 4", **options).assert_ok()
+    assert not ulpsweep.verify(module.forward, define="max(x, 0) + min(x, 0) / 8", **options).ok
+    ulpsweep.verify(torch.nn.PReLU(init=-1.0).forward, "abs", "f32", **{**options, "range": "-2..-1"}).assert_ok()
+    weight = module.weight
+    assert (weight.dtype, weight.device.type, weight.requires_grad) == (torch.float32, "cpu", True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import ctypes
 import importlib
 import sys
@@ -61,6 +62,10 @@ class Numpy:
 
     def dtype(self, name: str) -> Any:
         return self.np.dtype(name if name in self.np.sctypeDict else getattr(need("ml_dtypes"), name))
+
+    def fitted(self, subject: Any, dtype: Any) -> Any:
+        """The subject, or a copy of it whose weights suit operands of this dtype on this device."""
+        return subject
 
     def upload(self, bits: Any) -> Any:
         """Integers on the device, at an aligned address."""
@@ -130,6 +135,16 @@ class Torch(Numpy):
 
     def dtype(self, name: str) -> Any:
         return getattr(self.torch, name)
+
+    def fitted(self, subject: Any, dtype: Any) -> Any:
+        # The subject may be a module, or a method of one.
+        module = getattr(subject, "__self__", subject)
+        if not isinstance(module, self.torch.nn.Module) or not [*module.parameters(), *module.buffers()]:
+            return subject
+        own = copy.deepcopy(subject)
+        module = getattr(own, "__self__", own).requires_grad_(False)
+        module.to(self.device, dtype if dtype.is_floating_point else None)
+        return own
 
     def on_host(self, bits: Any) -> Any:
         return self.torch.from_numpy(bits if bits.itemsize == 1 else bits.view(f"i{bits.itemsize}"))

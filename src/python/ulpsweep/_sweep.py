@@ -85,13 +85,13 @@ class Sweep:
     def __init__(self, spec: Spec, subject: Subject, framework: str, arrays: Numpy, code: list[str]) -> None:
         self.spec = spec
         self.numbering = Numbering(**spec.numbering)
-        self.subject = subject
         self.framework = framework
         self.arrays = arrays
         self.np = arrays.np
         self.code = [*code, arrays.version]
         self.operand_dtype = arrays.dtype(spec.operand_dtype)
         self.result_dtype = arrays.dtype(spec.result_dtype)
+        self.subject = arrays.fitted(subject, self.operand_dtype)
         self.takes_out = takes_out(subject)
         if self.takes_out and not arrays.is_writable:
             raise Refusal("usage", "a JAX array cannot be written, so the subject cannot take `out`")
