@@ -87,7 +87,7 @@ fn one_wrong_or_unwritten_f32_among_all_is_found() {
         let findings = scratch.sweep(&format!("--op floor --format f32 {subject}"), 1).sweeps.remove(0).findings;
         let rows = &findings.tally.rows;
         assert!(findings.judged_on == JudgedOn::Card && rows.len() == 2 && findings.tally.counts.failing == 2);
-        assert!(rows.iter().any(|row| row.input == wrong && row.got == 77f32.to_bits().into()));
+        assert!(rows.iter().any(|row| row.input == wrong && row.got == u64::from(77f32.to_bits())));
         assert!(rows.iter().any(|row| row.input == unwritten && row.verdict.class == Class::Unwritten));
     }
 }
