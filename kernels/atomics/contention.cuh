@@ -6,8 +6,8 @@
 #include "ulpsweep/bits.h"
 #include "ulpsweep/launch.cuh"
 
-// These mirror the enums of src/modules/atomics/contention/.
-enum class Op { Add, Sub, And, Or, Xor, Min, Max, Exchange, CasWeak, CasStrong, Inc, Dec, LoadStore };
+// These mirror the enums of src/modules/atomics/contention/. `Own` is whichever op the user's atomic does.
+enum class Op { Add, Sub, And, Or, Xor, Min, Max, Exchange, CasWeak, CasStrong, Inc, Dec, LoadStore, Own };
 enum class Scope : unsigned { Thread, Block, Device, System };
 enum class Order : unsigned { Relaxed, Consume, Acquire, Release, AcqRel, SeqCst };
 
@@ -42,7 +42,7 @@ struct Params {
 };
 
 // apply<op>(cell, operand, order) gives the old value; swap<op>(cell, expected, desired, order) is one
-// compare-and-swap; has_scope says whether the type has this scope.
+// compare-and-swap; has_scope says whether the type has this scope. For `Op::Own`, step(cell, step, p) does it all.
 template <class T, Scope scope>
 struct Api;
 
@@ -70,6 +70,8 @@ __device__ __forceinline__ void take_steps(T* cell, unsigned first, const Params
         for (unsigned step = first; step < first + p.rounds; step++) {
             if constexpr (op == Op::CasWeak || op == Op::CasStrong) {
                 p.returned[step] = add_by_swapping<op, Atomic>(cell, p.operands[step], p);
+            } else if constexpr (op == Op::Own) {
+                Atomic::step(cell, step, p);
             } else {
                 p.returned[step] = to_bits(Atomic::template apply<op>(cell, p.operands[step], p.order));
             }

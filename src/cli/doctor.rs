@@ -52,6 +52,7 @@ impl Args {
                 Diagnostic::new("host headers", host_headers(toolkit)),
                 Diagnostic::new("CCCL", cccl(toolkit)),
                 Diagnostic::new("device launch", device_launch(toolkit)),
+                Diagnostic::new("nvcc", toolkit.nvcc().map(|path| path.display().to_string())),
             ]);
         }
         let trial = cuda.driver_present().then(|| self.try_a_kernel());

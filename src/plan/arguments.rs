@@ -93,7 +93,7 @@ pub struct Subjects {
     #[arg(long, value_delimiter = ',', value_name = "SUBJECT")]
     #[serde_as(as = "OneOrMany<_>")]
     pub on: Vec<String>,
-    /// The arrays that a Python or batch subject is tried on: whole, reversed, shuffled, ragged, strided or LENGTH, each
+    /// The arrays that a Python, batch or --cuda-launch subject is tried on: whole, reversed, shuffled, ragged, strided or LENGTH, each
     /// with an optional +OFFSET [default: whole,reversed,whole+1,1021+3,15,1,shuffled,ragged]
     #[arg(long, value_name = "LIST")]
     pub layouts: Option<String>,

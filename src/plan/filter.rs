@@ -46,6 +46,8 @@ impl Filter {
     pub fn of(matrix: &Matrix, modules: Vec<String>) -> Self {
         let named = |axis, names| Named { axis, names };
         let ops = matrix.ops.iter().chain(matrix.rule.of_ops.keys()).filter(|_| matrix.formula.is_none());
+        // The atomics module checks the op of the user's own atomic, which may be one that CUDA lacks.
+        let ops = ops.filter(|_| matrix.named_subjects.iter().all(|subject| subject.atomic().is_none()));
         Self {
             axes: [
                 named(Axis::Target, matrix.targets.iter().map(|format| format.name.into()).collect()),

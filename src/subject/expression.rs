@@ -20,14 +20,18 @@ pub enum Operands {
     Packed,
 }
 
+/// The statement that returns an expression. Errors name the expression's own lines.
+pub fn returning(text: &str) -> String {
+    format!("return (\n#line 1 \"expression\"\n{}\n);\n", text.trim_end().trim_end_matches(';'))
+}
+
 impl Expression {
     /// The name and the text of each header that holds the expression. `includes` go before it.
     pub fn headers(&self, includes: String) -> Vec<(String, String)> {
-        let text = self.text.trim_end().trim_end_matches(';');
         let headers = [
             ("subject.h", include_str!("../../kernels/subject.h").into()),
             ("subject_includes.h", includes),
-            ("subject_expression.h", format!("return (\n#line 1 \"expression\"\n{text}\n);\n")),
+            ("subject_expression.h", returning(&self.text)),
         ];
         headers.map(|(name, text)| (format!("ulpsweep/{name}"), text)).into()
     }

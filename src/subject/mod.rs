@@ -33,6 +33,8 @@ pub static KINDS: &[&dyn Kind] = &[
     &table::Table,
     &cuda::UsersOwn::Scalar,
     &cuda::UsersOwn::Packed,
+    &cuda::CudaLaunch,
+    &cuda::Atomic,
     &cpp::Cpp,
     &python::Python,
     &library::Library,

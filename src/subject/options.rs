@@ -31,10 +31,10 @@ impl Setting {
         match self {
             Self::Function | Self::Range | Self::Sizes | Self::OwnSubject | Self::Rule => None,
             Self::Flags | Self::Preprocessor => Some("is compiled, such as `--on cuda`"),
-            Self::Include => Some("is an expression: --cuda or --cpp"),
+            Self::Include => Some("is an expression or a statement: --cuda, --cuda-launch, --atomic or --cpp"),
             Self::Arch | Self::Launch => Some("is a CUDA kernel"),
             Self::Python => Some("is a Python callable"),
-            Self::Layouts => Some("takes arrays: --python, or --lib with :batch"),
+            Self::Layouts => Some("takes arrays: --python, --cuda-launch, or --lib with :batch"),
         }
     }
 }

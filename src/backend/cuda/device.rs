@@ -63,6 +63,13 @@ impl Gpu {
         unsafe { driver!(cuCtxSetCurrent(context as sys::CUcontext)) }
     }
 
+    /// Waits for the work of every stream of this process.
+    pub fn wait(&self) -> Result<()> {
+        self.bind()?;
+        // SAFETY: the context is current.
+        unsafe { driver!(cuCtxSynchronize()) }
+    }
+
     pub fn load(&'static self, image: &Image) -> Result<Program> {
         self.bind()?;
         let mut module = null_mut();

@@ -37,7 +37,11 @@ pub(super) trait Signature {
 }
 
 macro_rules! signatures {
-    () => {};
+    () => {
+        impl Signature for unsafe fn() -> CUresult {
+            type C = unsafe extern "C" fn() -> Status;
+        }
+    };
     ($first:ident $($rest:ident)*) => {
         impl<$first, $($rest),*> Signature for unsafe fn($first, $($rest),*) -> CUresult {
             type C = unsafe extern "C" fn($first, $($rest),*) -> Status;

@@ -19,9 +19,13 @@ pub enum Package {
     Crt,
     Cccl,
     Linker,
+    /// This and the next are only for `--cuda-launch`. CUDA 12 has no wheel with the program.
+    Nvcc,
+    Nvvm,
 }
 
 impl Package {
+    /// All that the built-in sweeps need.
     pub const ALL: [Self; 5] = [Self::Nvrtc, Self::Runtime, Self::Crt, Self::Cccl, Self::Linker];
 
     /// What to give to pip. `~=12.6.0` means any 12.6, and needs no quotes in a shell.
@@ -34,6 +38,8 @@ impl Package {
             Self::Crt => "cuda-crt",
             Self::Cccl => "cuda-cccl",
             Self::Linker => "nvjitlink",
+            Self::Nvcc => "cuda-nvcc",
+            Self::Nvvm => "nvvm",
         };
         let suffix = if is_12 { "-cu12" } else { "" };
         let pin = cuda.map(|cuda| format!("~={cuda}.0")).unwrap_or_default();

@@ -2,6 +2,7 @@
 //!
 //! - To compile, fill in a [`Build`] and give it to [`Cuda::compile`]. That needs the [`Toolkit`] and no GPU.
 //! - To run, take the [`Gpu`], load the [`Image`], and [`Stream::submit`] work in one of the [`Launch`] modes.
+//! - A whole file, with its host code, is an [`NvccBuild`].
 //! - Sweeps that share their code share a [`Unit`], which compiles and loads it once.
 
 mod blame;
@@ -15,6 +16,7 @@ mod feature;
 mod install;
 mod link;
 mod memory;
+mod nvcc;
 mod nvrtc;
 mod search;
 mod stream;
@@ -37,6 +39,7 @@ use driver_api::driver;
 pub use feature::Feature;
 pub use install::Package;
 pub use memory::{DeviceBuffer, HostBuffer};
+pub use nvcc::NvccBuild;
 pub use stream::{Grid, Launch, Stream};
 pub use toolkit::{DeviceRuntime, Toolkit};
 pub use unit::{Recipe, Unit};

@@ -173,6 +173,11 @@ impl Stream {
         self.wait().map(|()| data)
     }
 
+    /// The `cudaStream_t` that stands for it in code that uses CUDA's runtime.
+    pub fn handle(&self) -> *mut c_void {
+        self.0.cast()
+    }
+
     pub fn wait(&self) -> Result<()> {
         // SAFETY: the stream is live.
         unsafe { driver!(cuStreamSynchronize(self.0)) }

@@ -51,6 +51,11 @@ impl Host {
         self.loader.load_bytes(&build.name, &code, None)
     }
 
+    /// Loads a library beside the program's own, so that the two share the GPU's driver and its handles.
+    pub fn load_beside_driver(&self, name: &str, code: &[u8]) -> Result<SharedLibrary> {
+        self.loader.load_bytes(name, code, None)
+    }
+
     pub fn open_library(&self, path: &Path, linkage: Option<&str>) -> Result<SharedLibrary> {
         self.loader.load_file(path, linkage)
     }

@@ -7,8 +7,32 @@ use crate::modules::scenario;
 use crate::subject::{GpuOptions, Options};
 use crate::{Error, Result};
 
-const HEADERS: [(&str, &str); 2] =
-    [scenario::BITS_HEADER, ("ulpsweep/contention.cuh", include_str!("../../../kernels/atomics/contention.cuh"))];
+pub const HEADERS: [(&str, &str); 3] = [
+    scenario::BITS_HEADER,
+    ("ulpsweep/contention.cuh", include_str!("../../../kernels/atomics/contention.cuh")),
+    ("ulpsweep/values.cuh", include_str!("../../../kernels/atomics/values.cuh")),
+];
+
+/// The code that holds a sweep's kernel. It is a [`Part`] of ours, or is built around the user's atomic.
+pub trait Code: Send + Sync {
+    /// The build that is tried first.
+    fn build(&self, cuda: &'static Cuda) -> Result<Build>;
+
+    /// Compiles and loads the code, and gives its hash.
+    fn prepare(&self, cuda: &'static Cuda) -> Result<String>;
+
+    fn kernel(&self, cuda: &'static Cuda, name: &str) -> Result<Kernel>;
+}
+
+/// The options that make each constant a macro whose name begins with `ULPSWEEP_`.
+pub fn definitions(constants: &[(&str, u64)]) -> Vec<String> {
+    constants.iter().map(|(name, value)| format!("-DULPSWEEP_{name}={value}")).collect()
+}
+
+/// An optional sweep would skip `Unavailable`, but here the card is present and something is broken.
+pub fn unfit(cause: Error) -> Error {
+    Error::Unfinished(format!("this GPU cannot run the compiled kernel: {cause}"))
+}
 
 /// A file of `kernels/atomics/`, and what it needs for any of its kernels.
 #[derive(Clone)]
@@ -66,7 +90,7 @@ impl Recipe for KernelSet {
             name: format!("the atomics module's {}", self.file.name),
             source: self.file.text.into(),
             headers,
-            options: self.file.constants.iter().map(|(name, value)| format!("-DULPSWEEP_{name}={value}")).collect(),
+            options: definitions(&self.file.constants),
             flags: self.flags.clone(),
             arch,
             launch: self.gpu.launch,
@@ -96,8 +120,6 @@ impl Unit<KernelSet> {
         // A failure to compile, or to open the card, keeps its own kind and message.
         self.image(cuda)?;
         cuda.gpu()?;
-        // An optional sweep would skip `Unavailable`, but here the card is present and something is broken.
-        let unfit = |cause| Error::Unfinished(format!("this GPU cannot run the compiled kernel: {cause}"));
         self.program(cuda).map_err(unfit)
     }
 }
@@ -120,12 +142,21 @@ impl Part {
         if matches!(planned.image(cuda), Err(Error::Unfinished(_))) { &self.alone } else { planned }
     }
 
-    /// The build that is tried first.
-    pub fn build(&self, cuda: &'static Cuda) -> Result<Build> {
+    fn planned(&self, cuda: &'static Cuda) -> &Unit<KernelSet> {
+        if self.shared.recipe.can_hold(cuda, &self.instance) { &self.shared } else { &self.alone }
+    }
+}
+
+impl Code for Part {
+    fn build(&self, cuda: &'static Cuda) -> Result<Build> {
         self.planned(cuda).recipe.build(cuda)
     }
 
-    fn planned(&self, cuda: &'static Cuda) -> &Unit<KernelSet> {
-        if self.shared.recipe.can_hold(cuda, &self.instance) { &self.shared } else { &self.alone }
+    fn prepare(&self, cuda: &'static Cuda) -> Result<String> {
+        self.unit(cuda).prepare(cuda)
+    }
+
+    fn kernel(&self, cuda: &'static Cuda, name: &str) -> Result<Kernel> {
+        self.unit(cuda).kernel(cuda, name)
     }
 }

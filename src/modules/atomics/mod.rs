@@ -3,25 +3,35 @@
 //! - `values`: one half-precision atomic on every pair of a cell and an operand.
 //! - `contention`: many threads on one cell, whose returned values must fit one serial order.
 //! - `litmus`: outcomes that a memory order forbids, beside a relaxed control.
+//! - `own`: the first two, for the user's own atomic.
 
 mod contention;
 mod kernels;
 mod litmus;
+mod own;
 mod threads;
 mod values;
 
-use crate::Result;
 use crate::backend::cuda::{Build, Cuda, Launch, Recipe};
 use crate::modules::{Matrix, Module, Sweeps, scenario};
 use crate::report::Label;
 use crate::subject::{Options, Setting, Subject};
+use crate::{Error, Result};
 
 pub const MODULE: Module = Module {
     name: "atomics",
     about: "atomics on every value, under contention, and in litmus tests",
     ops: || values::ops().chain(contention::ops()).chain(litmus::ops()).collect(),
     formats: || contention::formats().collect(),
-    reads: &[Setting::Range, Setting::Flags, Setting::Preprocessor, Setting::Arch, Setting::Launch],
+    reads: &[
+        Setting::OwnSubject,
+        Setting::Include,
+        Setting::Range,
+        Setting::Flags,
+        Setting::Preprocessor,
+        Setting::Arch,
+        Setting::Launch,
+    ],
     reads_for_any_subject: &[],
     plan,
 };
@@ -31,6 +41,12 @@ fn plan(matrix: &Matrix) -> Result<Sweeps> {
     let with_scenarios = matrix.range.is_none();
     let mut sweeps = Sweeps::new();
     for subject in matrix.subjects() {
+        if subject.atomic().is_some() {
+            sweeps.extend(own::plan(&subject, matrix)?);
+        } else if subject.is_custom() {
+            let kind = subject.kind.usage().name;
+            return Err(Error::Usage(format!("--{kind} does not apply to the atomics module, which takes --atomic")));
+        }
         let sites = match subject {
             _ if subject == Subject::CPU => vec![Site::Cpu],
             _ if subject == Subject::CUDA => {

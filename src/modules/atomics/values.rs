@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::kernels::{Instance, KernelSet, Part, SourceFile};
+use super::kernels::{Code, Instance, KernelSet, Part, SourceFile};
 use super::{Site, Sweeps};
+use crate::Result;
 use crate::backend::cuda::{Build, Cuda, Feature, Unit};
 use crate::backend::{Backend, Needs};
 use crate::card::Plan;
@@ -16,7 +17,6 @@ use crate::report::{Findings, Label};
 use crate::subject::Options;
 use crate::subject::cuda::{KernelSource, lanes_on_card};
 use crate::sweep::{Class, Domain, Engine, Judge, Mismatch, Progress, Rule};
-use crate::{Error, Result};
 
 /// An atomic whose values are swept.
 struct Form {
@@ -38,6 +38,7 @@ const FORMS: [Form; 4] = [
 /// A marker's mantissa has this bit, then three that number a fault from 1, then two that number a place.
 /// It is a subnormal where the right result is a NaN, and a NaN elsewhere, so its class is always `nan`.
 const MARKER: u64 = 0x20;
+pub const CONSTANTS: [(&str, u64); 1] = [("MARKER", MARKER)];
 const FAULTS: [&str; 4] = [
     "the returned old value is wrong",
     "the neighbouring half-word changed",
@@ -51,7 +52,8 @@ pub fn ops() -> impl Iterator<Item = String> {
     FORMS.iter().map(|form| form.op.into())
 }
 
-fn type_name(format: Format) -> &'static str {
+/// The format's name in `values.cuh`.
+pub fn type_name(format: Format) -> &'static str {
     if format == F16 { "F16" } else { "Bf16" }
 }
 
@@ -64,7 +66,7 @@ pub fn unit(options: &Options) -> Arc<Unit<KernelSet>> {
     let file = SourceFile {
         name: "values.cu",
         text: include_str!("../../../kernels/atomics/values.cu"),
-        constants: vec![("MARKER", MARKER)],
+        constants: CONSTANTS.into(),
         features: Vec::new(),
     };
     let instances = FORMS.iter().flat_map(|form| HALVES.map(|format| instance(form.in_kernel, format)));
@@ -75,60 +77,71 @@ pub fn plan(site: &Site, matrix: &Matrix) -> Result<Sweeps> {
     let Site::Cuda(options) = site else { return Ok(Vec::new()) };
     let unit = unit(options);
     let range = matrix.range.clone().map(String::from);
-    let chosen = |format: &Format| matrix.formats.is_empty() || matrix.formats.iter().any(|f| f == format.name);
     let mut sweeps = Sweeps::new();
     for Form { op, reference, in_kernel } in FORMS {
-        // A range need make sense only in the formats that were asked for.
-        for format in HALVES.into_iter().filter(chosen) {
-            let function = Function::named(reference, format.name)?;
-            let domain = Domain::new(function, matrix.range.as_ref())?;
-            if domain.count() == 0 {
-                return Err(Error::Usage(format!("the range holds no {} input", format.name)));
-            }
-            let more = range.as_ref().map(|range| format!("--range={range}"));
-            let label = Label {
-                signature: Some(function.signature()),
-                source: matrix.source.clone(),
-                planned: domain.count(),
-                domain: function.inputs(),
-                tiles: domain.tiles(),
-                ..site.label(op, format.name, range.as_deref().unwrap_or_default(), 0, more)
-            };
-            let waivers = waivers_for(matrix, &label, function, options)?;
-            // PTX promises round to nearest even, so the tolerance is 0.
-            let judge = Judge { function, rule: Rule::default(), waivers };
+        for format in formats(matrix) {
+            let label = site.label(op, format.name, range.as_deref().unwrap_or_default(), 0, range_option(matrix));
+            let code = Arc::new(Part::new(&unit, instance(in_kernel, format)));
             let kernel = format!("values_{in_kernel}_{}", type_name(format));
-            let part = Part::new(&unit, instance(in_kernel, format));
-            let lanes = lanes_on_card(false, options);
-            let card = lanes.and_then(|lanes| matrix.judge.plan(&judge, &domain, lanes, options.gpu.arch.clone()));
-            sweeps.push(Box::new(Values { label, judge, domain, part, kernel, card }));
+            sweeps.push(Values::sweep(label, Function::named(reference, format.name)?, matrix, options, code, kernel)?);
         }
     }
     Ok(sweeps)
 }
 
-struct Values {
+/// A range need make sense only in the formats that were asked for.
+pub fn formats(matrix: &Matrix) -> Vec<Format> {
+    let is_chosen = |format: &Format| matrix.formats.is_empty() || matrix.formats.iter().any(|own| own == format.name);
+    HALVES.into_iter().filter(is_chosen).collect()
+}
+
+/// What the range adds to the command that replays a sweep.
+pub fn range_option(matrix: &Matrix) -> Option<String> {
+    matrix.range.clone().map(|range| format!("--range={}", String::from(range)))
+}
+
+pub struct Values {
     label: Label,
     judge: Judge,
     domain: Domain,
-    part: Part,
+    code: Arc<dyn Code>,
     kernel: String,
     /// It is `None` if the CPU judges.
     card: Option<Plan>,
 }
 
 impl Values {
+    /// The sweep that holds a kernel of `values.cuh` to `function`.
+    pub fn sweep(
+        label: Label,
+        function: Function,
+        matrix: &Matrix,
+        options: &Options,
+        code: Arc<dyn Code>,
+        kernel: String,
+    ) -> Result<Box<dyn Sweep>> {
+        let domain = Domain::new(function, matrix.range.as_ref())?.not_empty()?;
+        let label = Label {
+            signature: Some(function.signature()),
+            source: matrix.source.clone(),
+            planned: domain.count(),
+            domain: function.inputs(),
+            tiles: domain.tiles(),
+            ..label
+        };
+        let waivers = waivers_for(matrix, &label, function, options)?;
+        // PTX promises round to nearest even, so the tolerance is 0.
+        let judge = Judge { function, rule: Rule::default(), waivers };
+        let lanes = lanes_on_card(false, options);
+        let card = lanes.and_then(|lanes| matrix.judge.plan(&judge, &domain, lanes, options.gpu.arch.clone()));
+        Ok(Box::new(Self { label, judge, domain, code, kernel, card }))
+    }
+
     /// The kernel folds its four places into one result, so that there is only one to store and to judge.
     fn subject(&self, cuda: &'static Cuda) -> Result<KernelSource> {
-        let unit = self.part.unit(cuda);
-        let code_hash = unit.prepare(cuda)?;
-        Ok(KernelSource {
-            cuda,
-            kernel: unit.kernel(cuda, &self.kernel)?,
-            lanes: 1,
-            width: self.judge.function.width(),
-            code_hash,
-        })
+        let code_hash = self.code.prepare(cuda)?;
+        let kernel = self.code.kernel(cuda, &self.kernel)?;
+        Ok(KernelSource { cuda, kernel, lanes: 1, width: self.judge.function.width(), code_hash })
     }
 }
 
@@ -143,7 +156,7 @@ impl Sweep for Values {
 
     fn builds(&self, backend: &'static Backend) -> Result<Vec<Build>> {
         let judge = self.card.iter().map(|card| card.build(&backend.cuda));
-        [self.part.build(&backend.cuda)].into_iter().chain(judge).collect()
+        [self.code.build(&backend.cuda)].into_iter().chain(judge).collect()
     }
 
     fn prepare(&self, backend: &'static Backend) -> Result<String> {

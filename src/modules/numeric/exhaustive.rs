@@ -43,7 +43,7 @@ impl ExhaustiveFma {
     }
 
     fn screen_build(&self, backend: &'static Backend) -> Result<Build> {
-        let missing = || Error::Usage("--exhaustive needs a CUDA subject".into());
+        let missing = || Error::Usage("--exhaustive needs a CUDA subject that is an expression, such as --cuda".into());
         Ok(FusedFma::build(self.plain.builds(backend)?.pop().ok_or_else(missing)?))
     }
 

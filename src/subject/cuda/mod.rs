@@ -1,11 +1,16 @@
-//! Subjects that are a CUDA expression: the built-in ones, `--cuda` and `--cuda-packed`.
+//! Subjects that are a CUDA expression: the built-in ones, `--cuda` and `--cuda-packed`. `launch` has `--cuda-launch`.
 
+mod atomic;
 mod conversions;
 pub(super) mod features;
+mod launch;
 mod resident;
 mod source;
 mod spellings;
+pub mod users_code;
 
+pub use atomic::Atomic;
+pub use launch::CudaLaunch;
 pub use source::{KernelSource, lane_name};
 
 use super::expression::{Expression, Operands};
@@ -21,6 +26,9 @@ use crate::{Error, Result};
 /// Each header of CUDA's that has a small format, after the start of the names of its types.
 const HEADERS: [(&str, &str); 3] =
     [("__half", "cuda_fp16.h"), ("__nv_bfloat16", "cuda_bf16.h"), ("__nv_fp8", "cuda_fp8.h")];
+
+const USE_NVCC: &str = "--cuda compiles with NVRTC, which takes little host code and only part of the standard library. \
+                        For a file that needs nvcc, use --cuda-launch with a call of its launcher.";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum BuiltIn {
@@ -50,10 +58,7 @@ impl BuiltIn {
         let function = opening.function;
         let missing = || Error::Usage(format!("there is no {}", opening.name()));
         let expression = self.expression(function).ok_or_else(missing)?;
-        // Headers are most of a kernel's compile time, so it gets only those that it needs.
-        let is_used =
-            |prefix: &str| [function.format, function.to].iter().any(|own| own.names.c_type.starts_with(prefix));
-        let includes = include_lines(is_used) + "#include \"ulpsweep/functions.cuh\"\n";
+        let includes = include_lines_for(function) + "#include \"ulpsweep/functions.cuh\"\n";
         Ok(Kernel {
             features: Some(features::of_built_in(self, &expression)),
             expression,
@@ -67,9 +72,11 @@ impl UsersOwn {
     fn kernel(self, opening: Opening) -> Result<Kernel> {
         let operands = if self == Self::Packed { Operands::Packed } else { Operands::Native };
         let feature = features::libcudacxx_feature(opening).filter(|_| self == Self::Scalar);
+        let compiler = &opening.options.compiler;
+        let files = if feature.is_some() { compiler.include_lines() } else { users_code::include_lines(compiler) };
         Ok(Kernel {
             expression: Expression { function: opening.function, operands, text: opening.argument.into() },
-            includes: include_lines(|_| true) + &opening.options.compiler.include_lines()?,
+            includes: include_lines(|_| true) + &files?,
             features: feature.map(|feature| vec![feature]),
             may_read_users_files: true,
         })
@@ -163,7 +170,7 @@ impl Kernel {
         let options = opening.options;
         let mut headers = self.expression.headers(self.includes.clone());
         headers.push(("ulpsweep/functions.cuh".into(), include_str!("../../../kernels/functions.cuh").into()));
-        Ok(Build {
+        let build = Build {
             name: opening.name(),
             source: include_str!("../../../kernels/numeric.cu").into(),
             headers,
@@ -174,19 +181,22 @@ impl Kernel {
             link_arch: None,
             built_in: self.features.is_some(),
             features: self.features.clone().unwrap_or_default(),
-        })
+        };
+        Ok(if build.built_in { build } else { users_code::with_standard_headers(build) })
     }
 
     fn open(&self, opening: Opening) -> Result<Box<dyn Source>> {
         let source = self.load(opening)?;
-        source.reserve_buffers(opening.function.inputs())?;
+        source::Buffers::reserve(source.cuda, opening.function)?;
         Ok(Box::new(source))
     }
 
     fn load(&self, opening: Opening) -> Result<KernelSource> {
         let cuda = &opening.backend.cuda;
         let build = self.build(opening)?;
-        let image = if self.may_read_users_files { cuda.compile(&build)? } else { cuda.compile_cached(&build)? };
+        let image = if self.may_read_users_files { cuda.compile(&build) } else { cuda.compile_cached(&build) };
+        let has_files = !opening.options.compiler.includes.is_empty();
+        let image = image.map_err(|error| if has_files { users_code::with_advice(error, USE_NVCC) } else { error })?;
         let kernel = cuda.gpu()?.load(&image).and_then(|program| program.kernel("ulpsweep_sweep"));
         let kernel =
             kernel.map_err(|cause| Error::Unfinished(format!("this GPU cannot run the compiled kernel: {cause}")))?;
@@ -198,6 +208,11 @@ impl Kernel {
 /// Each replay of a graph has results of its own, which only the CPU can judge together.
 pub fn lanes_on_card(is_packed: bool, options: &Options) -> Option<usize> {
     (options.gpu.launch != Launch::Graph).then_some(1 + usize::from(is_packed))
+}
+
+/// Headers are most of a kernel's compile time, so one of ours gets only those that it needs.
+fn include_lines_for(function: Function) -> String {
+    include_lines(|prefix| [function.format, function.to].iter().any(|own| own.names.c_type.starts_with(prefix)))
 }
 
 fn include_lines(is_used: impl Fn(&str) -> bool) -> String {

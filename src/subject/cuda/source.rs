@@ -7,14 +7,14 @@ use bytemuck::{Pod, Zeroable};
 use crate::Result;
 use crate::backend::cuda::{Cuda, DeviceBuffer, Grid, HostBuffer, Kernel, Launch, Stream};
 use crate::card::Axes;
-use crate::reference::Width;
+use crate::reference::{Function, Width};
 use crate::sweep::{Results, Slot, Source};
 
 /// The results of one lane of one block. It is enough to fill the link, and little enough to be read while it is still
 /// in the CPU's cache.
-const BLOCK_BYTES: usize = 2 << 20;
+pub(super) const BLOCK_BYTES: usize = 2 << 20;
 /// More threads than this would pin memory without making a sweep faster.
-const MAX_THREADS: usize = 64;
+pub(super) const MAX_THREADS: usize = 64;
 const BLOCK_THREADS: u32 = 256;
 /// This comes before the results, and keeps them aligned. The kernel clears its last cell if its lanes ever differ.
 const HEADER_BYTES: usize = 128;
@@ -48,19 +48,33 @@ pub(super) struct Params {
 }
 
 /// Pinning memory is slow, so sweeps hand these on through the backend.
-struct Buffers {
-    device: DeviceBuffer<u32>,
-    host: HostBuffer<u32>,
+pub(super) struct Buffers {
+    pub device: DeviceBuffer<u32>,
+    pub host: HostBuffer<u32>,
+}
+
+impl Buffers {
+    /// Makes the buffers of a large sweep ahead of time, while other kernels are still compiling.
+    pub fn reserve(cuda: &'static Cuda, function: Function) -> Result<()> {
+        let is_large = function.inputs() > (BLOCK_BYTES / function.width().bytes()) as u64;
+        let slots = if is_large { 2 * rayon::current_num_threads().min(MAX_THREADS) } else { 0 };
+        cuda.spares.reserve(slots, || Self::new(cuda))
+    }
+
+    pub fn take(cuda: &'static Cuda) -> Result<Self> {
+        cuda.spares.take().map_or_else(|| Self::new(cuda), Ok)
+    }
+
+    fn new(cuda: &'static Cuda) -> Result<Self> {
+        let gpu = cuda.gpu()?;
+        Ok(Self {
+            device: gpu.device_buffer((HEADER_BYTES + 2 * BLOCK_BYTES) / size_of::<u32>())?,
+            host: gpu.pinned_buffer((HEADER_BYTES + BLOCK_BYTES) / size_of::<u32>())?,
+        })
+    }
 }
 
 impl KernelSource {
-    /// Makes the buffers of a large sweep ahead of time, while other kernels are still compiling.
-    pub fn reserve_buffers(&self, inputs: u64) -> Result<()> {
-        let slots =
-            if inputs > self.block_len() as u64 { 2 * rayon::current_num_threads().min(MAX_THREADS) } else { 0 };
-        self.cuda.spares.reserve(slots, || self.new_buffers())
-    }
-
     /// # Safety
     /// The memory that `params` names must have room for the results, and stay allocated until the stream has been
     /// waited for.
@@ -68,14 +82,6 @@ impl KernelSource {
         let grid = Grid { blocks: params.count.div_ceil(BLOCK_THREADS), threads: BLOCK_THREADS };
         // SAFETY: `Params` mirrors the kernel's struct, or begins with it. The caller vouches for the memory.
         unsafe { stream.launch(&self.kernel, grid, params) }
-    }
-
-    fn new_buffers(&self) -> Result<Buffers> {
-        let gpu = self.cuda.gpu()?;
-        Ok(Buffers {
-            device: gpu.device_buffer((HEADER_BYTES + 2 * BLOCK_BYTES) / size_of::<u32>())?,
-            host: gpu.pinned_buffer((HEADER_BYTES + BLOCK_BYTES) / size_of::<u32>())?,
-        })
     }
 }
 
@@ -105,7 +111,7 @@ impl Source for KernelSource {
         Ok(Box::new(KernelSlot {
             source: self,
             stream: self.cuda.gpu()?.stream()?,
-            buffers: Some(self.cuda.spares.take().map_or_else(|| self.new_buffers(), Ok)?),
+            buffers: Some(Buffers::take(self.cuda)?),
             lane_bytes: 0,
             planes: Vec::new(),
             planes_bytes: 0,

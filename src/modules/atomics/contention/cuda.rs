@@ -14,11 +14,19 @@ use crate::Result;
 use crate::backend::cuda::{Attribute, Build, Cuda, DeviceBuffer, Feature, HostBuffer, Stream, Unit};
 use crate::backend::{Backend, Needs};
 use crate::modules::Sweep;
-use crate::modules::atomics::kernels::{Instance, KernelSet, Part, SourceFile};
+use crate::modules::atomics::kernels::{Code, Instance, KernelSet, Part, SourceFile};
 use crate::modules::atomics::{Site, Sweeps};
 use crate::report::{Findings, Label};
 use crate::subject::Options;
 use crate::sweep::Progress;
+
+/// What `kernels/atomics/contention.cuh` needs to be told.
+pub const CONSTANTS: [(&str, u64); 4] = [
+    ("ELEMENT_BYTES", ELEMENT_BYTES),
+    ("MAX_TRIES", MAX_TRIES),
+    ("MAX_BLOCK_THREADS", MAX_BLOCK_THREADS as u64),
+    ("SPARE_CELLS", SPARE_CELLS as u64),
+];
 
 /// `Params` in `kernels/atomics/contention.cuh`.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -59,12 +67,7 @@ impl Group {
     }
 
     fn file(&self) -> SourceFile {
-        let constants = vec![
-            ("ELEMENT_BYTES", ELEMENT_BYTES),
-            ("MAX_TRIES", MAX_TRIES),
-            ("MAX_BLOCK_THREADS", MAX_BLOCK_THREADS.into()),
-            ("SPARE_CELLS", SPARE_CELLS as u64),
-        ];
+        let constants = CONSTANTS.into();
         match self.interface {
             Interface::Intrinsic => SourceFile {
                 name: "intrinsics.cu",
@@ -110,18 +113,24 @@ pub fn plan(site: &Site, options: &Options) -> Sweeps {
         for typed_op in group.members() {
             let cases = group.interface.cases(typed_op);
             let label = label(site, typed_op, &group.interface.to_string(), cases.len());
-            let part = Part::new(&unit, instance(group.interface, typed_op));
-            sweeps.push(Box::new(Contention { label, typed_op, cases, part }));
+            let code = Arc::new(Part::new(&unit, instance(group.interface, typed_op)));
+            let kernel = format!("contend_{}_{}", typed_op.op.in_kernel(), typed_op.of.in_kernel());
+            sweeps.push(Box::new(Contention { label, typed_op, cases, code, kernel, lanes: 1, runs: 1 }));
         }
     }
     sweeps
 }
 
-struct Contention {
-    label: Label,
-    typed_op: TypedOp,
-    cases: Vec<Case>,
-    part: Part,
+pub(super) struct Contention {
+    pub label: Label,
+    pub typed_op: TypedOp,
+    pub cases: Vec<Case>,
+    pub code: Arc<dyn Code>,
+    pub kernel: String,
+    /// How many cells of `typed_op` one step works on. Each has its own operands, and is judged apart.
+    pub lanes: usize,
+    /// How many times all cases are run.
+    pub runs: usize,
 }
 
 /// A row's memory, with a copy of it on the host.
@@ -159,14 +168,14 @@ struct CaseWords {
 impl Contention {
     fn arrange(&self, multiprocessors: u32) -> Arrangement {
         let spreads: Vec<Spread> = self.cases.iter().map(|case| case.spread(multiprocessors)).collect();
-        let steps = spreads.iter().map(Spread::steps).max().unwrap_or(0);
+        let steps = spreads.iter().map(Spread::steps).max().unwrap_or(0) * self.lanes;
         let mut setup: Vec<u64> = (0..steps).map(|step| self.typed_op.operand(step)).collect();
         let width = self.typed_op.of.bytes();
         let mut places = Vec::new();
         for spread in spreads {
             let broken = setup.len();
-            let used = spread.cells();
-            setup.resize(broken + 1 + ((used + SPARE_CELLS) * width).div_ceil(8), 0);
+            let used = spread.cells() * self.lanes;
+            setup.resize(broken + 1 + ((used + SPARE_CELLS * self.lanes) * width).div_ceil(8), 0);
             for (cell, bytes) in bytemuck::cast_slice_mut(&mut setup[broken + 1..]).chunks_mut(width).enumerate() {
                 bytes.copy_from_slice(&history::initial(self.typed_op, cell, used).to_le_bytes()[..width]);
             }
@@ -174,7 +183,7 @@ impl Contention {
         }
         let mut end = setup.len();
         for place in &mut places {
-            place.returned = end..end + place.spread.steps();
+            place.returned = end..end + place.spread.steps() * self.lanes;
             end = place.returned.end;
         }
         Arrangement { setup, places }
@@ -203,19 +212,17 @@ impl Sweep for Contention {
     }
 
     fn builds(&self, backend: &'static Backend) -> Result<Vec<Build>> {
-        Ok(vec![self.part.build(&backend.cuda)?])
+        Ok(vec![self.code.build(&backend.cuda)?])
     }
 
     fn prepare(&self, backend: &'static Backend) -> Result<String> {
-        self.part.unit(&backend.cuda).prepare(&backend.cuda)
+        self.code.prepare(&backend.cuda)
     }
 
     fn run(&self, backend: &'static Backend, _: Range<u64>, _: Progress) -> Result<Findings> {
         let cuda = &backend.cuda;
         let gpu = cuda.gpu()?;
-        let TypedOp { op, of } = self.typed_op;
-        let name = format!("contend_{}_{}", op.in_kernel(), of.in_kernel());
-        let kernel = self.part.unit(cuda).kernel(cuda, &name)?;
+        let kernel = self.code.kernel(cuda, &self.kernel)?;
         let multiprocessors = gpu.attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as u32;
         let Arrangement { setup, places } = self.arrange(multiprocessors);
         let words = places.last().map_or(0, |place| place.returned.end);
@@ -253,13 +260,16 @@ impl Sweep for Contention {
             }
         };
         let mut findings = vec![Vec::new(); places.len()];
-        stream.submit_and_read(kernel.launch_mode(), work, || {
+        let mut judge = || {
             let results = arena.host.as_slice();
             findings.par_iter_mut().zip(&places).with_max_len(1).for_each(|(kept, place)| {
                 keep_failures(kept, self.history(results, &setup, place).judge());
             });
             Ok(())
-        })?;
+        };
+        for _ in 0..self.runs {
+            stream.submit_and_read(kernel.launch_mode(), work, &mut judge)?;
+        }
         cuda.spares.give(arena);
         Ok(report(&self.label, self.cases.iter().zip(findings)))
     }

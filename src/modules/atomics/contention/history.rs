@@ -2,6 +2,9 @@
 
 use super::model::{AtomicOp, TypedOp};
 
+/// What each step of the user's atomic records if it returns nothing. No cell of 32 bits or fewer can hold it.
+pub const NO_OLD_VALUE: u64 = 1 << 32;
+
 /// What one case left behind. Cell i took the steps from `i * steps` on.
 pub struct History<'a> {
     pub typed_op: TypedOp,
@@ -52,6 +55,7 @@ impl History<'_> {
             let want = operands.iter().fold(typed_op.initial(cell), |value, &operand| typed_op.apply(value, operand));
             (got != want).then(|| format!("cell {cell} holds {got:#x}, not {want:#x}"))
         };
+        let returns_nothing = typed_op.of.bytes() == 2 && self.returned.iter().all(|&old| old == NO_OLD_VALUE);
         let disordered = |cell: usize| {
             let operands = &self.operands[part(cell)];
             let returned = &self.returned[part(cell)];
@@ -65,7 +69,7 @@ impl History<'_> {
                     .map(|(&old, &operand)| Move { from: old, to: typed_op.apply(old, operand) });
                 one_circuit(moves.chain([Move { from: last, to: typed_op.initial(cell) }]))
             };
-            (!fits).then(|| format!("cell {cell}"))
+            (!fits && !returns_nothing).then(|| format!("cell {cell}"))
         };
         let touched = |cell: usize| {
             let got = self.cells[cell];

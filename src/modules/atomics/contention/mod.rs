@@ -7,14 +7,20 @@ mod gpu_cases;
 mod history;
 mod model;
 
+use std::sync::Arc;
+
 use strum::VariantArray;
 
-pub use cuda::units;
+pub use cuda::{CONSTANTS, units};
 use history::Finding;
-use model::{AtomicOp, CellType, TypedOp};
+pub use history::NO_OLD_VALUE;
+pub use model::AtomicOp;
+use model::{CellType, TypedOp};
 
+use super::kernels::Code;
 use super::{Site, Sweeps};
-use crate::modules::Checks;
+use crate::float::{F16, Format};
+use crate::modules::{Checks, Sweep};
 use crate::report::{Findings, Label, Outcome};
 
 /// A compare-and-swap loop gives up after this many tries. Each honest failure is a rival's success, and a
@@ -22,6 +28,8 @@ use crate::report::{Findings, Label, Outcome};
 const MAX_TRIES: u64 = 4096;
 /// Cells after the last one in use, which must not change. They cover the rest of its word.
 const SPARE_CELLS: usize = 8;
+/// The user's atomic has few cases, so each is run this many times, for races that seldom show.
+const OWN_RUNS: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
@@ -47,6 +55,15 @@ pub fn plan(site: &Site) -> Sweeps {
         Site::Cpu => cpu::plan(site),
         Site::Cuda(options) => cuda::plan(site, options),
     }
+}
+
+/// The sweep of the user's atomic, which gets the cases of CUDA's own half `atomicAdd`.
+pub fn of_own(label: Label, op: AtomicOp, format: Format, lanes: usize, code: Arc<dyn Code>) -> Box<dyn Sweep> {
+    let typed_op = TypedOp { op, of: if format == F16 { CellType::F16 } else { CellType::Bf16 } };
+    let cases = gpu_cases::Interface::Intrinsic.cases(typed_op);
+    let label = Label { planned: (cases.len() * history::checks(op)) as u64, ..label };
+    let kernel = "ulpsweep_contend".into();
+    Box::new(cuda::Contention { label, typed_op, cases, code, kernel, lanes, runs: OWN_RUNS })
 }
 
 fn typed_ops() -> impl Iterator<Item = TypedOp> {

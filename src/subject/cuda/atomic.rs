@@ -1,0 +1,41 @@
+//! `--atomic`: the user's own half atomic. It is a subject of the atomics module alone, which compiles and runs it.
+
+use crate::backend::Needs;
+use crate::subject::{Kind, Opening, Setting, Subject, Usage};
+use crate::sweep::Source;
+use crate::{Error, Result};
+
+pub struct Atomic;
+
+impl Atomic {
+    /// The refusal of any other module.
+    pub fn misplaced() -> Error {
+        Error::Usage("--atomic is a subject of the atomics module alone; give --module atomics".into())
+    }
+}
+
+impl Kind for Atomic {
+    fn usage(&self) -> Usage {
+        let about = "For --module atomics: your atomic, on the pointer p with the operand b; its value is the old one";
+        Usage { name: "atomic", argument: Some("EXPR"), about }
+    }
+
+    fn reads(&self, _: &str) -> &'static [Setting] {
+        &[Setting::Flags, Setting::Preprocessor, Setting::Include, Setting::Arch, Setting::Launch]
+    }
+
+    fn needs(&self) -> Needs {
+        Needs::Gpu
+    }
+
+    fn open(&self, _: Opening) -> Result<Box<dyn Source>> {
+        Err(Self::misplaced())
+    }
+}
+
+impl Subject {
+    /// The expression, if the subject is the user's atomic.
+    pub fn atomic(&self) -> Option<&str> {
+        (self.kind.usage() == Atomic.usage()).then_some(&self.argument)
+    }
+}

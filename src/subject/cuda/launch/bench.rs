@@ -1,0 +1,116 @@
+//! Runs a launcher on guarded arrays, one job at a time.
+//!
+//! The operands are ready before each call, and the whole card is waited for after it. So the results never depend on
+//! which stream the launcher uses. Whether it keeps to the one that it is given is checked apart, once.
+
+use std::sync::Mutex;
+
+use super::launcher::Launcher;
+use super::sheets::{Job, Params, Sheets, result_bytes};
+use crate::backend::cuda::{Cuda, Grid, Image, Stream};
+use crate::backend::locked;
+use crate::reference::Function;
+use crate::sweep::arrays::Overrun;
+use crate::{Error, Result};
+
+/// The two fills of an output of bytes.
+const BYTE_FILLS: [u32; 2] = [0x1a, 0xe5];
+/// This is about 5 ms, which is far longer than a launch and its kernel take.
+const STALL_CYCLES: i64 = 10_000_000;
+/// How much of the output's end the check of the stream looks at.
+const WATCHED_BYTES: usize = 8192;
+
+pub struct Bench {
+    pub cuda: &'static Cuda,
+    pub function: Function,
+    pub launcher: Launcher,
+    /// The kernels of [`Sheets`].
+    image: Image,
+    /// It is `None` until the first job is done. The lock also keeps the launcher to one thread at a time.
+    sheets: Mutex<Option<Sheets>>,
+}
+
+impl Bench {
+    pub fn new(cuda: &'static Cuda, function: Function, launcher: Launcher, image: Image) -> Self {
+        Self { cuda, function, launcher, image, sheets: Mutex::default() }
+    }
+
+    /// Fills the job's cells, and gives what each call overran. `layout` is the name to use in an error.
+    ///
+    /// # Safety
+    /// The job's cells must have room for every result.
+    pub unsafe fn run(&self, job: &Job, layout: &str, stream: &Stream) -> Result<Vec<Overrun>> {
+        let mut kept = locked(&self.sheets);
+        let is_first = kept.is_none();
+        let mut sheets = kept.take().map_or_else(|| Sheets::load(self.cuda.gpu()?, self.function, &self.image), Ok)?;
+        let mut params = sheets.begin(job, stream)?;
+        let fills = if result_bytes(self.function) == 1 { &BYTE_FILLS[..] } else { &[job.fill] };
+        let mut overruns = Vec::new();
+        for (run, &fill) in (0..).zip(fills) {
+            params.out_fill = fill;
+            params.is_second_run = run;
+            sheets.lay_out(&params, job.calls(), stream)?;
+            self.call_all(&sheets, &params, job, stream).map_err(|error| in_layout(error, job, layout))?;
+            // SAFETY: the caller vouches for the cells.
+            overruns = unsafe { sheets.read_back(&params, job.calls(), stream)? };
+        }
+        // The launcher's first call may wait for the card as it loads its kernels, and so would prove nothing.
+        if is_first && self.launcher.takes_stream {
+            self.check_stream(&sheets, &params, job.geometry.length, stream)?;
+        }
+        *kept = Some(sheets);
+        Ok(overruns)
+    }
+
+    fn call_all(&self, sheets: &Sheets, params: &Params, job: &Job, stream: &Stream) -> Result<()> {
+        // SAFETY: each array has this length, and the card is waited for whether or not a call fails.
+        let call = |call| unsafe { self.launcher.call(&sheets.arrays(params, call), job.geometry.length, stream) };
+        let called = (0..job.calls()).try_for_each(call);
+        let waited = self.cuda.gpu()?.wait();
+        called.and(waited)
+    }
+
+    /// Calls the launcher while the stream is held up. The output must not change before the stream moves on, nor after
+    /// the stream has passed the launcher's work.
+    fn check_stream(&self, sheets: &Sheets, params: &Params, length: usize, stream: &Stream) -> Result<()> {
+        let gpu = self.cuda.gpu()?;
+        let arrays = sheets.arrays(params, 0);
+        let out_bytes = length * result_bytes(self.function);
+        let bytes = out_bytes.min(WATCHED_BYTES);
+        let watched = arrays[arrays.len() - 1] + (out_bytes - bytes) as u64;
+        let [filled, stalled, passed, settled] = [(); 4].map(|()| gpu.pinned_buffer::<u8>(bytes));
+        let [filled, stalled, passed, settled] = [filled?, stalled?, passed?, settled?];
+        sheets.lay_out(params, 1, stream)?;
+        // SAFETY: the watched bytes lie in the output, and each copy has room for them. The stall takes one number. The
+        // arrays have this length. The copies are read or freed only after a wait, even if a step has failed.
+        let watch = || unsafe {
+            stream.copy(filled.address(), watched, bytes)?;
+            stream.wait()?;
+            stream.launch(&sheets.stall, Grid { blocks: 1, threads: 1 }, &STALL_CYCLES)?;
+            stream.copy(stalled.address(), watched, bytes)?;
+            self.launcher.call(&arrays, length, stream)?;
+            stream.copy(passed.address(), watched, bytes)?;
+            gpu.wait()?;
+            stream.copy(settled.address(), watched, bytes)
+        };
+        watch().and(gpu.wait())?;
+        let fault = match () {
+            _ if stalled.as_slice() != filled.as_slice() => "without waiting for the earlier work on `stream`",
+            _ if passed.as_slice() != settled.as_slice() => "after `stream` had gone on to later work",
+            _ => return Ok(()),
+        };
+        Err(Error::Unfinished(format!(
+            "the launcher wrote to `out` {fault}, so it uses another stream; if that is meant, leave `stream` out of the statement"
+        )))
+    }
+}
+
+fn in_layout(error: Error, job: &Job, layout: &str) -> Error {
+    let cause = match error {
+        Error::Cuda { cause, .. } => cause,
+        other => return other,
+    };
+    let place =
+        if layout == "whole" { String::new() } else { format!(", in the layout `{layout}` (--layouts chooses them)") };
+    Error::Unfinished(format!("the launcher failed with n = {}{place}: {cause}", job.geometry.length))
+}

@@ -1,0 +1,85 @@
+//! Builds the user's statement with nvcc, and calls it. It knows nothing of what the arrays hold.
+
+use std::ffi::{CStr, c_char, c_void};
+
+use crate::backend::cuda::{NvccBuild, Stream};
+use crate::backend::host::SharedLibrary;
+use crate::subject::Opening;
+use crate::subject::cuda::include_lines;
+use crate::{Error, Result};
+
+/// `ulpsweep_launch` in `kernels/launcher.cu`.
+type Entry = unsafe extern "C" fn(arrays: *const u64, length: i64, stream: *mut c_void) -> *const c_char;
+
+/// A pointer that the statement can use.
+pub struct Array {
+    pub name: &'static str,
+    pub element_type: &'static str,
+}
+
+pub struct Launcher {
+    library: SharedLibrary,
+    entry: Entry,
+    arrays: usize,
+    /// Whether the statement names `stream`. One that does not is free to use any.
+    pub takes_stream: bool,
+}
+
+impl Launcher {
+    /// The statement's `T` is the element type of the first array.
+    pub fn build(opening: Opening, arrays: &[Array]) -> Result<Self> {
+        let Opening { argument: statement, options, backend, .. } = opening;
+        let build = NvccBuild {
+            name: opening.name(),
+            source: source(statement, arrays, &options.compiler.include_lines()?),
+            arch: backend.cuda.arch_or_own(options.gpu.arch.as_deref())?,
+            include_dirs: options.compiler.include_dirs.clone(),
+            macros: options.compiler.macros.clone(),
+            flags: options.compiler.flags.clone(),
+        };
+        let library = backend.host.load_beside_driver(&build.name, &build.code(backend.cuda.toolkit()?)?)?;
+        // SAFETY: the type is that of the function in `kernels/launcher.cu`, and the library is never unloaded.
+        let entry = unsafe { std::mem::transmute::<usize, Entry>(library.symbol("ulpsweep_launch")?) };
+        let takes_stream = statement.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == "stream");
+        Ok(Self { library, entry, arrays: arrays.len(), takes_stream })
+    }
+
+    pub fn code_hash(&self) -> String {
+        self.library.hash()
+    }
+
+    /// Runs the statement once, and does not wait for its kernels.
+    ///
+    /// # Safety
+    /// Each address must be of device memory that is as large as the statement expects, and that stays allocated until
+    /// the whole card has been waited for.
+    pub unsafe fn call(&self, addresses: &[u64], length: usize, stream: &Stream) -> Result<()> {
+        assert_eq!(addresses.len(), self.arrays);
+        // SAFETY: there is an address for each array, and the caller vouches for them. A statement that misbehaves harms
+        // only this worker process. What it gives back is null, or a C string that lasts until this thread's next call.
+        unsafe {
+            let cause = self.library.enter(|| (self.entry)(addresses.as_ptr(), length as i64, stream.handle()));
+            if cause.is_null() {
+                return Ok(());
+            }
+            Err(Error::Cuda { call: "the launcher".into(), cause: CStr::from_ptr(cause).to_string_lossy().into() })
+        }
+    }
+}
+
+fn source(statement: &str, arrays: &[Array], users_files: &str) -> String {
+    let pointer = |(index, Array { name, element_type }): (usize, &Array)| {
+        format!("{element_type}* {name} = static_cast<{element_type}*>(ulpsweep_arrays[{index}]);\n")
+    };
+    [
+        "#include <cstdint>\n",
+        &include_lines(|_| true),
+        users_files,
+        "static void ulpsweep_statement(void* const* ulpsweep_arrays, int64_t n, cudaStream_t stream) {\n",
+        &format!("using T = {};\n", arrays[0].element_type),
+        &arrays.iter().enumerate().map(pointer).collect::<String>(),
+        &format!("#line 1 \"statement\"\n{statement}\n;}}\n#line 1 \"launcher.cu\"\n"),
+        include_str!("../../../../kernels/launcher.cu"),
+    ]
+    .concat()
+}

@@ -1,0 +1,80 @@
+//! `--cuda-launch`: a statement of host code that launches the user's own kernels on device arrays.
+//!
+//! | file | job |
+//! | --- | --- |
+//! | `launcher` | builds the statement with nvcc, and calls it |
+//! | `sheets` | lays out operands and guards on the card, and reads the results back |
+//! | `bench` | runs the one on the other, and checks its use of the stream |
+//! | `source` | serves the layouts, the engine and the card's judge |
+
+mod bench;
+mod launcher;
+mod sheets;
+mod source;
+
+use std::sync::Arc;
+
+use bench::Bench;
+use launcher::{Array, Launcher};
+use sheets::Sheets;
+use source::{LaunchSource, ResidentLaunch};
+
+use crate::backend::Needs;
+use crate::backend::cuda::Launch;
+use crate::card::Resident;
+use crate::subject::{Kind, Opening, Options, Setting, Usage};
+use crate::sweep::Source;
+use crate::sweep::arrays::{LaidOut, Layout};
+use crate::{Error, Result, shell};
+
+pub struct CudaLaunch;
+
+impl Kind for CudaLaunch {
+    fn usage(&self) -> Usage {
+        let about = "Host code, built by nvcc, that fills `out` from device arrays a, b and c of length n on `stream`";
+        Usage { name: "cuda-launch", argument: Some("STATEMENT"), about }
+    }
+
+    fn reads(&self, _: &str) -> &'static [Setting] {
+        &[Setting::Flags, Setting::Preprocessor, Setting::Include, Setting::Arch, Setting::Layouts]
+    }
+
+    fn needs(&self) -> Needs {
+        Needs::Gpu
+    }
+
+    /// A flag can name a library, and the key gives such a subject a worker of its own.
+    fn linkage(&self, _: &str, options: &Options) -> Option<String> {
+        (!options.compiler.flags.is_empty()).then(|| format!("nvcc {}", shell::join(options.command_words())))
+    }
+
+    fn open(&self, opening: Opening) -> Result<Box<dyn Source>> {
+        Ok(Box::new(load(opening)?.laid_out))
+    }
+
+    fn lanes_on_card(&self, _: &Options) -> Option<usize> {
+        Some(1)
+    }
+
+    fn open_resident(&self, opening: Opening) -> Result<Box<dyn Resident>> {
+        Ok(Box::new(load(opening)?))
+    }
+}
+
+fn load(opening: Opening) -> Result<ResidentLaunch> {
+    let Opening { function, options, backend, .. } = opening;
+    if options.gpu.launch != Launch::Host {
+        return Err(Error::Unsupported("--cuda-launch starts its own kernels, so --launch cannot apply to it".into()));
+    }
+    let layouts = options.layouts.as_deref().map_or_else(|| Ok(Layout::defaults()), Layout::list)?;
+    if layouts.iter().any(|layout| layout.strided) {
+        return Err(Error::Usage("a launcher is told no stride; leave `strided` out of --layouts".into()));
+    }
+    let operands = ["a", "b", "c"].map(|name| Array { name, element_type: function.format.names.c_type });
+    let out = Array { name: "out", element_type: function.to.names.c_type };
+    let arrays: Vec<Array> = operands.into_iter().take(function.op.arity() as usize).chain([out]).collect();
+    let image = backend.cuda.compile_cached(&Sheets::build(opening)?)?;
+    let bench = Arc::new(Bench::new(&backend.cuda, function, Launcher::build(opening, &arrays)?, image));
+    let laid_out = LaidOut { subject: Box::new(LaunchSource(bench.clone())), function, layouts, row_length: 1 };
+    Ok(ResidentLaunch { bench, laid_out })
+}

@@ -1,0 +1,204 @@
+//! The arrays of some calls in the card's memory, between their guards. The kernels are in `kernels/arrays.cu`.
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::Result;
+use crate::backend::cuda::{Build, DeviceBuffer, Gpu, Grid, HostBuffer, Image, Kernel, Stream};
+use crate::card::Axes;
+use crate::reference::Function;
+use crate::subject::cuda::{self, include_lines_for};
+use crate::subject::expression::{Expression, Operands};
+use crate::subject::{Opening, Options};
+use crate::sweep::arrays::{Geometry, MAX_LENGTH, Overrun};
+
+/// The most calls, and the most runs of inputs, that one job may have.
+pub const MAX_CALLS: usize = 4096;
+pub const MAX_RUNS: usize = MAX_LENGTH;
+/// The least guard on each side of an array, in elements. Rows start at a multiple of it.
+const GUARD: usize = 256;
+/// Spare memory around each sheet, so that an overrun that goes on past the guards harms nothing else.
+const SLACK_BYTES: usize = 4 << 20;
+const BLOCK_THREADS: usize = 256;
+const THREAD_ELEMENTS: usize = 8;
+/// The output's place among the four sheets.
+const OUT: usize = 3;
+
+/// Some calls of one geometry, and the inputs that fill their arrays one after another.
+pub struct Job<'a> {
+    /// The first input of each run of consecutive inputs.
+    pub starts: &'a [u64],
+    /// The length of each run, which is a power of two.
+    pub run_length: usize,
+    pub geometry: Geometry,
+    pub narrowing: Option<Narrowing>,
+    /// The address of a cell for each input, on the card.
+    pub cells: u64,
+    /// What the cell of an unwritten result gets.
+    pub fill: u32,
+}
+
+/// Keeps inputs that are out of range from the subject.
+#[derive(Clone, Copy)]
+pub struct Narrowing {
+    pub range: Axes,
+    /// An input in the range, which takes their places.
+    pub stand_in: u64,
+}
+
+/// `ulpsweep_arrays::Params`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Params {
+    /// The addresses of the sheets of a, b, c and out.
+    sheets: [u64; 4],
+    /// The elements of each sheet's rows that come before the array.
+    leads: [u32; 4],
+    starts: u64,
+    cells: u64,
+    /// Two flags for each call, which tell of a write before an array and of one after it.
+    overruns: u64,
+    stand_in: u64,
+    is_ranged: u32,
+    run_bits: u32,
+    length: u32,
+    /// The elements from one row to the next.
+    pitch: u32,
+    blocks_per_row: u32,
+    /// What the output holds before the call.
+    pub out_fill: u32,
+    cell_fill: u32,
+    pub is_second_run: u32,
+    range: Axes,
+}
+
+pub struct Sheets {
+    gpu: &'static Gpu,
+    function: Function,
+    lay_out: Kernel,
+    read_back: Kernel,
+    pub stall: Kernel,
+    /// It holds all four sheets, and grows with the jobs.
+    room: DeviceBuffer<u8>,
+    starts: DeviceBuffer<u64>,
+    overruns: HostBuffer<[u32; 2]>,
+}
+
+impl Job<'_> {
+    pub fn calls(&self) -> usize {
+        self.starts.len() * self.run_length / self.geometry.length
+    }
+}
+
+/// The size of an element of the output. A predicate's is a `bool`.
+pub fn result_bytes(function: Function) -> usize {
+    if function.op.predicate { 1 } else { function.to.bits.div_ceil(8) as usize }
+}
+
+impl Sheets {
+    /// The kernels take the subject's architecture, and none of its flags.
+    pub fn build(opening: Opening) -> Result<Build> {
+        let function = opening.function;
+        let kernel = cuda::Kernel {
+            expression: Expression { function, operands: Operands::Native, text: "0.0f".into() },
+            includes: include_lines_for(function),
+            features: Some(Vec::new()),
+            may_read_users_files: false,
+        };
+        let options = Options { gpu: opening.options.gpu.clone(), ..Options::default() };
+        let mut build = kernel.build(Opening { options: &options, ..opening })?;
+        build.name = format!("the arrays of {function}");
+        build.source += include_str!("../../../../kernels/arrays.cu");
+        build.options.push(format!("-DULPSWEEP_THREAD_ELEMENTS={THREAD_ELEMENTS}"));
+        // NVRTC takes a generic lambda for host code otherwise.
+        build.options.push(cuda::users_code::ALL_ON_DEVICE.into());
+        Ok(build)
+    }
+
+    /// `image` is of [`Sheets::build`], for the same function.
+    pub fn load(gpu: &'static Gpu, function: Function, image: &Image) -> Result<Self> {
+        let program = gpu.load(image)?;
+        Ok(Self {
+            gpu,
+            function,
+            lay_out: program.kernel("ulpsweep_lay_out")?,
+            read_back: program.kernel("ulpsweep_read_back")?,
+            stall: program.kernel("ulpsweep_stall")?,
+            room: gpu.device_buffer(0)?,
+            starts: gpu.device_buffer(MAX_RUNS)?,
+            overruns: gpu.pinned_buffer(MAX_CALLS)?,
+        })
+    }
+
+    /// Makes room for a job, and gives the parameters that the other methods take until the next one.
+    pub fn begin(&mut self, job: &Job, stream: &Stream) -> Result<Params> {
+        assert!(job.calls() <= MAX_CALLS && job.run_length.is_power_of_two());
+        let Geometry { length, offsets: [a, b, c], out_offset, .. } = job.geometry;
+        let leads = [a, b, c, out_offset].map(|offset| GUARD + offset);
+        let pitch = (leads.into_iter().fold(0, usize::max) + length + GUARD).next_multiple_of(GUARD);
+        let mut sheets = [0; 4];
+        let mut bytes = SLACK_BYTES;
+        for sheet in self.used() {
+            sheets[sheet] = bytes as u64;
+            bytes += job.calls() * pitch * self.element_bytes(sheet) + SLACK_BYTES;
+        }
+        if self.room.elements() < bytes {
+            self.room = self.gpu.device_buffer(bytes)?;
+        }
+        self.overruns.as_mut_slice()[..job.calls()].fill([0; 2]);
+        stream.upload(&self.starts, job.starts)?;
+        Ok(Params {
+            sheets: sheets.map(|offset| self.room.address() + offset),
+            leads: leads.map(|lead| lead as u32),
+            starts: self.starts.address(),
+            cells: job.cells,
+            overruns: self.overruns.address(),
+            stand_in: job.narrowing.map_or(0, |narrowing| narrowing.stand_in),
+            is_ranged: job.narrowing.is_some().into(),
+            run_bits: job.run_length.ilog2(),
+            length: length as u32,
+            pitch: pitch as u32,
+            blocks_per_row: pitch.div_ceil(BLOCK_THREADS * THREAD_ELEMENTS) as u32,
+            out_fill: job.fill,
+            cell_fill: job.fill,
+            is_second_run: 0,
+            range: job.narrowing.map_or(Axes::zeroed(), |narrowing| narrowing.range),
+        })
+    }
+
+    /// The addresses of one call's operands, and last that of its output.
+    pub fn arrays(&self, params: &Params, call: usize) -> Vec<u64> {
+        let element = |sheet: usize| call * params.pitch as usize + params.leads[sheet] as usize;
+        self.used().map(|sheet| params.sheets[sheet] + (element(sheet) * self.element_bytes(sheet)) as u64).collect()
+    }
+
+    /// Writes the operands, the fill and the guards of the job's first calls, and waits.
+    pub fn lay_out(&self, params: &Params, calls: usize, stream: &Stream) -> Result<()> {
+        // SAFETY: the params mirror the kernel's struct, and `begin` has made room for these calls.
+        unsafe { stream.launch(&self.lay_out, grid(params, calls), params)? };
+        stream.wait()
+    }
+
+    /// Moves the results to their cells, and waits. Gives what each call has overrun since the job began.
+    ///
+    /// # Safety
+    /// The job's cells must have room for every result.
+    pub unsafe fn read_back(&self, params: &Params, calls: usize, stream: &Stream) -> Result<Vec<Overrun>> {
+        // SAFETY: as in `lay_out`, and the caller vouches for the cells. The flags are borrowed only after the wait.
+        unsafe { stream.launch(&self.read_back, grid(params, calls), params)? };
+        stream.wait()?;
+        let overrun = |&[before, after]: &[u32; 2]| Overrun { before: before != 0, after: after != 0 };
+        Ok(self.overruns.as_slice()[..calls].iter().map(overrun).collect())
+    }
+
+    fn used(&self) -> impl Iterator<Item = usize> + use<> {
+        (0..self.function.op.arity() as usize).chain([OUT])
+    }
+
+    fn element_bytes(&self, sheet: usize) -> usize {
+        if sheet == OUT { result_bytes(self.function) } else { self.function.format.bits.div_ceil(8) as usize }
+    }
+}
+
+fn grid(params: &Params, calls: usize) -> Grid {
+    Grid { blocks: params.blocks_per_row * calls as u32, threads: BLOCK_THREADS as u32 }
+}

@@ -1,0 +1,206 @@
+//! Gives a launcher's results to the engine and to the card's judge.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::bench::Bench;
+use super::sheets::{Job, MAX_CALLS, MAX_RUNS, Narrowing};
+use crate::Result;
+use crate::backend::cuda::Stream;
+use crate::card::{Axes, Batch, Resident};
+use crate::reference::Width;
+use crate::reference::directed::TILE_INPUTS;
+use crate::subject::cuda::source::{BLOCK_BYTES, Buffers, MAX_THREADS};
+use crate::sweep::arrays::{ArrayFunction, Called, Geometry, LaidOut};
+use crate::sweep::{Domain, Results, Slot, Source};
+
+pub struct LaunchSource(pub Arc<Bench>);
+
+pub struct ResidentLaunch {
+    pub bench: Arc<Bench>,
+    pub laid_out: LaidOut<'static>,
+}
+
+fn whole_array(length: usize) -> Geometry {
+    Geometry { length, offsets: [0; 3], out_offset: 0, strides: [1; 3] }
+}
+
+impl Resident for ResidentLaunch {
+    fn source(&self) -> &dyn Source {
+        &self.laid_out
+    }
+
+    /// The whole batch is one call.
+    fn compute(&self, stream: &Stream, batch: &Batch) -> Result<Vec<u64>> {
+        let Batch { domain, tiles, .. } = *batch;
+        let starts: Vec<u64> = tiles.iter().map(|&tile| domain.tile(tile).start).collect();
+        let length = tiles.len() * TILE_INPUTS as usize;
+        let spans = [domain.spans(tiles[0]), domain.spans(tiles[tiles.len() - 1])].concat();
+        let inputs = spans[0].start..spans[spans.len() - 1].end;
+        let job = Job {
+            starts: &starts,
+            run_length: TILE_INPUTS as usize,
+            geometry: whole_array(length),
+            narrowing: batch.is_ranged.then(|| Narrowing { range: Axes::of(domain), stand_in: inputs.start }),
+            cells: batch.out.address(),
+            fill: batch.fill,
+        };
+        assert!(length * self.bench.function.width().bytes() <= batch.out.elements() * size_of::<u32>());
+        // SAFETY: it has been checked that the results fit.
+        let overruns = unsafe { self.bench.run(&job, "whole", stream)? };
+        Ok(overruns[0].inputs(&inputs).collect())
+    }
+}
+
+impl ArrayFunction for LaunchSource {
+    fn call(&self, inputs: &[u64], geometry: Geometry, layout: &str, fill: u32) -> Result<Called> {
+        let bench = &self.0;
+        let gpu = bench.cuda.gpu()?;
+        let stream = gpu.stream()?;
+        let mut called = Called { results: Vec::with_capacity(inputs.len()), overruns: Vec::new() };
+        for starts in inputs.chunks(geometry.length * (MAX_RUNS / geometry.length).clamp(1, MAX_CALLS)) {
+            let cells = gpu.device_buffer::<u32>(starts.len())?;
+            let job = Job { starts, run_length: 1, geometry, narrowing: None, cells: cells.address(), fill };
+            // SAFETY: there is a cell of the widest kind for each input.
+            called.overruns.extend(unsafe { bench.run(&job, layout, &stream)? });
+            let cells = stream.download(&cells)?;
+            match bench.function.width() {
+                Width::U16 => {
+                    let narrow: &[u16] = bytemuck::cast_slice(&cells);
+                    called.results.extend(narrow[..starts.len()].iter().map(|&bits| u32::from(bits)));
+                }
+                Width::U32 => called.results.extend(cells),
+            }
+        }
+        Ok(called)
+    }
+}
+
+impl LaunchSource {
+    fn new_slot<'a>(&'a self, domain: Option<&'a Domain>) -> Result<Box<dyn Slot + 'a>> {
+        Ok(Box::new(LaunchSlot {
+            source: self,
+            domain,
+            stream: self.0.cuda.gpu()?.stream()?,
+            buffers: Some(Buffers::take(self.0.cuda)?),
+            held: None,
+            asked: 0..0,
+            overran: Vec::new(),
+        }))
+    }
+}
+
+impl Source for LaunchSource {
+    fn code_hash(&self) -> String {
+        self.0.launcher.code_hash()
+    }
+
+    fn block_len(&self) -> usize {
+        BLOCK_BYTES / self.0.function.width().bytes()
+    }
+
+    fn threads(&self) -> usize {
+        MAX_THREADS
+    }
+
+    fn slot(&self) -> Result<Box<dyn Slot + '_>> {
+        self.new_slot(None)
+    }
+
+    /// The card can tell what is in range only if each operand has at most two runs.
+    fn slot_in<'a>(&'a self, domain: &'a Domain) -> Result<Box<dyn Slot + 'a>> {
+        self.new_slot(domain.patterns().iter().all(|runs| runs.len() <= 2).then_some(domain))
+    }
+}
+
+/// A range cuts a tile into many short runs, and a call for each would be slow. So a slot that knows its domain
+/// computes the whole aligned block around what it is asked for, and keeps that for the next runs.
+struct LaunchSlot<'a> {
+    source: &'a LaunchSource,
+    domain: Option<&'a Domain>,
+    stream: Stream,
+    /// It is `None` only while the slot is dropped.
+    buffers: Option<Buffers>,
+    held: Option<Held>,
+    asked: Range<u64>,
+    overran: Vec<u64>,
+}
+
+/// The call whose results a slot has.
+#[derive(PartialEq)]
+struct Held {
+    inputs: Range<u64>,
+    fill: u32,
+}
+
+impl LaunchSlot<'_> {
+    fn buffers(&self) -> &Buffers {
+        self.buffers.as_ref().expect("a live slot has buffers")
+    }
+
+    /// The inputs of the call that answers the request.
+    fn call_for(&self, asked: &Range<u64>) -> Range<u64> {
+        let block_len = self.source.block_len() as u64;
+        let start = asked.start / block_len * block_len;
+        if self.domain.is_some() && asked.end - start <= block_len { start..start + block_len } else { asked.clone() }
+    }
+
+    /// From the first to the last of a call's inputs that are in range.
+    fn in_range(&self, inputs: &Range<u64>) -> Range<u64> {
+        let spans = self.domain.and_then(|domain| Some(domain.spans(domain.tile_of(self.asked.start)?)));
+        let clipped = spans.into_iter().flatten().map(|span| span.start.max(inputs.start)..span.end.min(inputs.end));
+        clipped
+            .filter(|span| !span.is_empty())
+            .reduce(|first, last| first.start..last.end)
+            .unwrap_or(self.asked.clone())
+    }
+}
+
+impl Slot for LaunchSlot<'_> {
+    fn start(&mut self, inputs: Range<u64>, fill: u32) -> Result<()> {
+        let wanted = Held { inputs: self.call_for(&inputs), fill };
+        self.asked = inputs;
+        if self.held.as_ref() == Some(&wanted) {
+            return Ok(());
+        }
+        let bench = &self.source.0;
+        let length = (wanted.inputs.end - wanted.inputs.start) as usize;
+        let bytes = length * bench.function.width().bytes();
+        assert!(bytes <= BLOCK_BYTES);
+        let in_range = self.in_range(&wanted.inputs);
+        let Buffers { device, host } = self.buffers();
+        let job = Job {
+            starts: &[wanted.inputs.start],
+            run_length: length.next_power_of_two(),
+            geometry: whole_array(length),
+            narrowing: self.domain.map(|domain| Narrowing { range: Axes::of(domain), stand_in: in_range.start }),
+            cells: device.address(),
+            fill,
+        };
+        // SAFETY: it has been checked that the results fit. The host buffer is read only after a wait, and `drop` waits too.
+        let overruns = unsafe {
+            let overruns = bench.run(&job, "whole", &self.stream)?;
+            self.stream.copy(host.address(), device.address(), bytes)?;
+            overruns
+        };
+        self.overran = overruns[0].inputs(&in_range).collect();
+        self.held = Some(wanted);
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<Results<'_>> {
+        self.stream.wait()?;
+        let first = self.held.as_ref().expect("a slot is started before it is finished").inputs.start;
+        let offset = |input: u64| (input - first) as usize * self.source.0.function.width().bytes();
+        let held: &[u8] = bytemuck::cast_slice(self.buffers().host.as_slice());
+        Ok(Results { bytes: &held[offset(self.asked.start)..offset(self.asked.end)], overran: &self.overran })
+    }
+}
+
+impl Drop for LaunchSlot<'_> {
+    fn drop(&mut self) {
+        if let Some(buffers) = self.buffers.take().filter(|_| self.stream.wait().is_ok()) {
+            self.source.0.cuda.spares.give(buffers);
+        }
+    }
+}
