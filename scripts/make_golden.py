@@ -1,10 +1,14 @@
 """Writes MPFR's answers into golden/. tests/all/golden.rs makes the same inputs, and holds the reference to them.
 
-Usage: python scripts/make_golden.py
+Usage: python scripts/make_golden.py [OP...]
+
+With an OP, only its rows are worked out, and the others are kept.
 """
 
 import itertools
+import math
 import struct
+import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -29,6 +33,11 @@ ESTIMATES: dict[str, Callable[..., Any]] = {
     "mod": np.mod,
     "floor_divide": lambda a, b: np.floor(a / b),
     "fma": lambda a, b, c: a * b + c,
+    "atan2pi": lambda a, b: np.arctan2(a, b) / np.pi,
+    "compound": lambda a, b: np.power(1 + a, b),
+    "xlogy": lambda a, b: a * np.log(b),
+    "swiglu": lambda a, b: a / (1 + np.exp(-a)) * b,
+    "geglu": lambda a, b: a * np.vectorize(math.erfc)(-a / math.sqrt(2)) / 2 * b,
 }
 
 
@@ -101,8 +110,18 @@ def conversion_rows(source: Format | Integer, target: Format | Integer) -> list[
 
 
 def write(name: str, about: str, rows: Callable[..., list[list[str]]], cases: Iterable[tuple[Any, Any]]) -> None:
+    """Writes the rows of each case. A case begins with its op, unless it is a conversion."""
+    named = sys.argv[1:]
+    stored = [line.split("\t") for line in (GOLDEN / name).read_text().splitlines()[1:]]
+    cases = list(cases)
     with ProcessPoolExecutor() as pool:
-        lines = ["\t".join(row) + "\n" for some in pool.map(rows, *zip(*cases, strict=True)) for row in some]
+        fresh = {case: pool.submit(rows, *case) for case in cases if not named or case[0] in named}
+    if not fresh:
+        return
+    lines = []
+    for op, fmt in cases:
+        some = fresh[op, fmt].result() if (op, fmt) in fresh else [row for row in stored if row[:2] == [op, fmt.name]]
+        lines += ["\t".join(row) + "\n" for row in some]
     (GOLDEN / name).write_text(f"# scripts/make_golden.py, {gmpy2.mpfr_version()}: {about}\n" + "".join(lines))
 
 

@@ -1,12 +1,12 @@
 """Writes MPFR's answers in f32 into golden/. tests/all/single/reference.rs holds the reference to them.
 
-Usage: python scripts/make_golden_f32.py [LIST]
+Usage: python scripts/make_golden_f32.py [--list LIST] [OP...]
 
-LIST is what scripts/find_f32_hard_cases.rs prints. Only its ops and operands are read. Without it, the hard cases
-that golden/ has are worked out again.
+LIST is what scripts/find_f32_hard_cases.rs prints. Only its ops and operands are read, and they replace the hard cases
+that golden/ has of those ops. With an OP, only its samples are worked out, and the others are kept.
 """
 
-import sys
+import argparse
 from pathlib import Path
 
 from gmpy2 import mpfr, mpfr_version
@@ -15,6 +15,7 @@ from make_golden import GOLDEN, SAMPLES, digest, mix
 from mpfr_reference import F32, PREDICATES, UNARY, result
 
 HARD_CASES = GOLDEN / "f32-hard-cases.tsv"
+DIGESTS = GOLDEN / "f32-samples.tsv"
 BINADE = 1 << F32.mantissa_bits
 
 
@@ -36,14 +37,26 @@ def write(path: Path, about: str, rows: list[str]) -> None:
     )
 
 
-def main() -> None:
-    inputs = [*special_inputs(), *map(seeded_input, range(1, SAMPLES + 1))]
-    ops = sorted([*UNARY, *PREDICATES])
-    digests = [f"{op}\t{digest([result(op, F32, bits) for bits in inputs], 'I')}" for op in ops]
-    write(GOLDEN / "f32-samples.tsv", "XXH3-128 of the results as little-endian 32-bit words", digests)
+def read(path: Path) -> list[list[str]]:
+    """The first two columns of each row."""
+    return [line.split("\t")[:2] for line in path.read_text().splitlines() if not line.startswith("#")]
 
-    listed = Path(sys.argv[1]) if len(sys.argv) > 1 else HARD_CASES
-    cases = sorted(line.split("\t")[:2] for line in listed.read_text().splitlines() if not line.startswith("#"))
+
+def main() -> None:
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("--list", type=Path, default=HARD_CASES)
+    parser.add_argument("ops", nargs="*", default=[*UNARY, *PREDICATES])
+    arguments = parser.parse_args()
+
+    inputs = [*special_inputs(), *map(seeded_input, range(1, SAMPLES + 1))]
+    digests = {op: stored for op, stored in read(DIGESTS)}
+    digests |= {op: digest([result(op, F32, bits) for bits in inputs], "I") for op in arguments.ops}
+    rows = [f"{op}\t{digests[op]}" for op in sorted(digests)]
+    write(DIGESTS, "XXH3-128 of the results as little-endian 32-bit words", rows)
+
+    listed = read(arguments.list)
+    replaced = {op for op, _ in listed}
+    cases = sorted(listed + [case for case in read(HARD_CASES) if case[0] not in replaced])
     answers = [f"{op}\t{operand}\t{result(op, F32, int(operand, 16)):08x}" for op, operand in cases]
     write(HARD_CASES, "op, operand, result", answers)
 

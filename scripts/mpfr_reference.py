@@ -9,6 +9,9 @@ from functools import cache
 import gmpy2 as mp
 from gmpy2 import mpfr
 
+import mpfr_special as special
+from mpfr_special import cospi, ndtr, sinpi
+
 # The closest call is gelu at 2^-133, which lies 2^-133 of its value from a tie.
 PRECISION = 320
 mp.set_context(mp.context(precision=PRECISION))
@@ -97,18 +100,6 @@ SMALL = [F16, BF16, Format("e4m3", 4, 3, has_infinity=False), Format("e5m2", 5, 
 INTEGERS = [Integer(f"{kind}{bits}", 1 << (bits - 1)) for bits in (16, 32) for kind in "iu"]
 
 
-def sinpi(x: mpfr) -> mpfr:
-    if mp.is_integer(x):
-        return mp.copy_sign(mpfr(0), x)
-    return mp.sin(mp.const_pi() * x)
-
-
-def cospi(x: mpfr) -> mpfr:
-    if mp.is_integer(x + 0.5):
-        return mpfr(0)
-    return mp.cos(mp.const_pi() * x)
-
-
 def sigmoid(x: mpfr) -> mpfr:
     return 1 / (1 + mp.exp(-x))
 
@@ -126,6 +117,26 @@ def times(gate: Callable[[mpfr], mpfr]) -> Callable[[mpfr], mpfr]:
     return lambda x: mpfr("-0") if x == -mp.inf() else x * gate(x)
 
 
+def hardsigmoid(x: mpfr) -> mpfr:
+    return mpfr(0) if x <= -3 else mpfr(1) if x >= 3 else (x + 3) / 6
+
+
+def selu(x: mpfr) -> mpfr:
+    scale, alpha = mpfr("1.0507009873554804934193349852946"), mpfr("1.6732632423543772848170429916717")
+    return scale * (x if x > 0 else alpha * mp.expm1(x))
+
+
+def gated_unit(gate: Callable[[mpfr], mpfr]) -> Callable[[mpfr, mpfr], mpfr]:
+    """At a finite `a`, a gate is strictly between 0 and 1. That breaks ties, and keeps an infinite `b` from a NaN."""
+
+    def unit(a: mpfr, b: mpfr) -> mpfr:
+        if not mp.is_finite(a):
+            return times(gate)(a) * b
+        return a * min(max(gate(a), mp.exp2(-1000)), 1 - mp.exp2(-200)) * b
+
+    return unit
+
+
 UNARY: dict[str, Callable[[mpfr], mpfr]] = {
     "neg": lambda x: -x,
     "abs": abs,
@@ -141,18 +152,41 @@ UNARY: dict[str, Callable[[mpfr], mpfr]] = {
     "tgamma": mp.gamma,
     "sigmoid": sigmoid,
     "silu": times(sigmoid),
-    "gelu": times(lambda x: mp.erfc(-x / mp.sqrt(2)) / 2),
+    "gelu": times(ndtr),
     "gelu_tanh": times(tanh_gate),
     "softplus": softplus,
     "mish": times(lambda x: mp.tanh(softplus(x))),
     "relu": lambda x: mpfr(0) if x <= 0 else x,
+    "relu6": lambda x: mpfr(0) if x <= 0 else mpfr(6) if x >= 6 else x,
+    "leaky_relu": lambda x: x if x > 0 else x / 100,
+    "elu": lambda x: x if x > 0 else mp.expm1(x),
+    "selu": selu,
+    "hardsigmoid": hardsigmoid,
+    # Dividing last keeps a tie exact.
+    "hardswish": lambda x: mpfr("-0") if x <= -3 else x if x >= 3 else x * (x + 3) / 6,
+    "logsigmoid": lambda x: -softplus(-x),
+    "softsign": lambda x: mp.copy_sign(mpfr(1), x) if mp.is_infinite(x) else x / (1 + abs(x)),
+    "quick_gelu": times(lambda x: sigmoid(mpfr("1.702") * x)),
+    "sign": lambda x: x if mp.is_nan(x) else mpfr(mp.sign(x)),
+    "square": lambda x: x * x,
+    "logit": lambda x: mp.nan() if x < 0 or x > 1 else mp.log(x / (1 - x)),
+    "tanpi": lambda x: sinpi(x) / cospi(x),
+    "asinpi": lambda x: mp.asin(x) / mp.const_pi(),
+    "acospi": lambda x: mp.acos(x) / mp.const_pi(),
+    "atanpi": lambda x: mp.atan(x) / mp.const_pi(),
+    "log2p1": lambda x: x if x == 0 else mp.log2(1 + x),
+    "log10p1": lambda x: x if x == 0 else mp.log10(1 + x),
 } | {
     name: getattr(mp, name)
     for name in (
         *("sqrt", "cbrt", "rint", "exp", "exp2", "exp10", "expm1", "log", "log2", "log10", "log1p"),
         *("sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
-        *("erf", "erfc"),
+        *("erf", "erfc", "digamma"),
     )
+}
+UNARY |= {
+    name: getattr(special, name)
+    for name in ("sinc", "exp2m1", "exp10m1", "erfinv", "erfcx", "ndtr", "ndtri", "log_ndtr", "i0")
 }
 
 
@@ -185,6 +219,11 @@ def nextafter(fmt: Format, a: mpfr, b: mpfr) -> int:
 
 BINARY: dict[str, Callable[[mpfr, mpfr], mpfr]] = {
     "pow": operator.pow,
+    "compound": special.compound,
+    "atan2pi": lambda a, b: mp.atan2(a, b) / mp.const_pi(),
+    "xlogy": lambda a, b: mpfr(0) if a == 0 and not mp.is_nan(b) else a * mp.log(b),
+    "swiglu": gated_unit(sigmoid),
+    "geglu": gated_unit(ndtr),
     "logaddexp": logaddexp,
     "mod": floored_mod,
     "floor_divide": floor_divide,

@@ -1,6 +1,6 @@
 //! Plain references of two and three operands. They define the ops; the vector forms are tested equal to them.
 
-use pxfm::{f_atan2, f_exp, f_log1p, f_pow};
+use pxfm::{f_atan2, f_atan2pi, f_compound, f_exp, f_log1p, f_pow};
 
 use super::Truth;
 use crate::float::{Direction, Format, Rounding, power_of_two};
@@ -71,6 +71,28 @@ fn dyadic_power(mut a: f64, mut b: f64) -> Option<f64> {
     // Two factors of at most 13 bits have an exact product.
     let factor = if b < 0.0 { 1.0 / a } else { a };
     (0..b.abs() as u32).try_fold(1.0, |power: f64, _| Some(power * factor).filter(is_short))
+}
+
+/// (1 + a)^b. Its ties are [`pow`]'s, with 1 + a for the base.
+///
+/// For a huge `a`, it is a^b times about 1 + b / a. There a^b can be a tie, and f64 may lose what moves the result off
+/// it. So one more step is taken the same way.
+pub fn compound(a: f64, b: f64) -> Truth {
+    let value = f_compound(a, b);
+    if !value.is_normal() || !a.is_normal() || !b.is_normal() {
+        return one_call(value);
+    }
+    let exact = match a >= power_of_two(32) {
+        true => dyadic_power(a, b).map(|power| power * (1.0 + b / a)).map(|y| if b > 0.0 { y.next_up() } else { y.next_down() }),
+        false if (1.0 + a) - 1.0 == a => dyadic_power(1.0 + a, b),
+        false => None,
+    };
+    exact.map_or_else(|| one_call(value), Truth::exact)
+}
+
+/// Its only rational values are the multiples of 1/4, and none of them is a tie.
+pub fn atan2pi(a: f64, b: f64) -> Truth {
+    one_call(f_atan2pi(a, b))
 }
 
 /// A small quotient q can be a tie, and atan q = q (1 - q^2 / 3 + ...) is less by a term that f64 may lose. Below 2^-13

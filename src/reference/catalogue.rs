@@ -8,7 +8,7 @@ use super::estimates::*;
 use super::remainders::*;
 use super::rows::{self, RowOp};
 use super::selection::*;
-use super::{Evaluator, Op, Truth, binary as pairs, unary as exact};
+use super::{Evaluator, Op, Truth, binary as pairs, special, unary as exact};
 use crate::float::Format;
 
 /// A row that is only a formula, in `a` and perhaps `b`.
@@ -42,6 +42,10 @@ pub static CATALOGUE: &[Op] = &[
     unary("log2", exact::log2),
     unary("log10", |x| Truth::near(f_log10(x))),
     unary("log1p", |x| Truth::near(f_log1p(x))),
+    unary("exp2m1", special::exp2m1).slow(),
+    unary("exp10m1", special::exp10m1).slow(),
+    unary("log2p1", |x| Truth::near(f_log2p1(x))).slow(),
+    unary("log10p1", |x| Truth::near(f_log10p1(x))).slow(),
 
     unary("sin", |x| Truth::near(f_sin(x))),
     unary("cos", |x| Truth::near(f_cos(x))),
@@ -51,6 +55,11 @@ pub static CATALOGUE: &[Op] = &[
     unary("atan", |x| Truth::near(f_atan(x))),
     unary("sinpi", |x| Truth::near(f_sinpi(x))),
     unary("cospi", |x| Truth::near(f_cospi(x))),
+    unary("tanpi", |x| Truth::near(f_tanpi(x))).slow(),
+    unary("asinpi", |x| Truth::near(f_asinpi(x))).slow(),
+    unary("acospi", |x| Truth::near(f_acospi(x))).slow(),
+    unary("atanpi", |x| Truth::near(f_atanpi(x))).slow(),
+    unary("sinc", |x| Truth::near(special::sinc(x))).slow(),
 
     unary("sinh", |x| Truth::near(f_sinh(x))),
     unary("cosh", |x| Truth::near(f_cosh(x))),
@@ -63,6 +72,13 @@ pub static CATALOGUE: &[Op] = &[
     unary("erfc", |x| Truth::near(f_erfc(x))),
     unary("lgamma", |x| Truth::near(f_lgamma(x))),
     unary("tgamma", exact::tgamma),
+    unary("digamma", |x| Truth::near(f_digamma(x))).slow(),
+    unary("erfinv", |x| Truth::near(f_erfinv(x))).slow(),
+    unary("erfcx", |x| Truth::near(f_erfcx(x))).slow(),
+    unary("ndtr", |x| Truth::near(special::ndtr(x))).slow(),
+    unary("ndtri", |x| Truth::near(special::ndtri(x))).slow(),
+    unary("log_ndtr", special::log_ndtr_truth).slow(),
+    unary("i0", |x| Truth::near(f_i0(x))).slow(),
 
     unary("sigmoid", exact::sigmoid),
     unary("silu", exact::silu),
@@ -85,6 +101,8 @@ pub static CATALOGUE: &[Op] = &[
     // The pairs of these would make the quick suite slow on a small CPU.
     binary::<Pow>("pow", |a, b, _| pairs::pow(a, b)).may_signal().slow(),
     binary::<Atan2>("atan2", |a, b, _| pairs::atan2(a, b)).slow(),
+    binary::<Atan2pi>("atan2pi", |a, b, _| pairs::atan2pi(a, b)).slow(),
+    binary::<Compound>("compound", |a, b, _| pairs::compound(a, b)).may_signal().slow(),
     binary::<Hypot>("hypot", |a, b, _| pairs::hypot(a, b)).may_signal().slow(),
     binary::<Logaddexp>("logaddexp", |a, b, _| pairs::logaddexp(a, b)).slow(),
     binary::<Fdim>("fdim", |a, b, _| pairs::fdim(a, b)).slow(),

@@ -7,7 +7,7 @@
 //! | to find | read |
 //! | --- | --- |
 //! | the list of ops | `catalogue` |
-//! | what an op means | [`unary`] and [`binary`], the plain references |
+//! | what an op means | [`unary`], `special` and [`binary`], the plain references |
 //! | an op on a format, and how its inputs are numbered | [`Function`] and `numbering` |
 //! | the vector forms of the ops | [`arithmetic`], [`estimates`], [`remainders`] and [`selection`] |
 //! | what runs the vector forms, and what tests them | [`rows`] and [`simd`]; [`agreement`] |
@@ -33,6 +33,7 @@ pub mod screen;
 pub mod selection;
 pub mod simd;
 pub mod single;
+mod special;
 pub mod spread;
 pub mod unary;
 

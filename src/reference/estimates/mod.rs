@@ -1,4 +1,4 @@
-//! What the vector forms of pow, atan2, hypot and logaddexp share. Each computes an f32 estimate with an error bound.
+//! What the vector forms of pow, atan2, hypot and their like share. Each computes an f32 estimate with an error bound.
 //! The estimate decides the result unless a rounding boundary lies within the bound; such a lane is deferred.
 //!
 //! # How errors are counted
@@ -14,11 +14,13 @@
 //! `every_pair_of_the_vector_references_equals_the_plain_one`, which `scripts/check-references.sh` runs.
 
 mod atan2;
+mod compound;
 mod hypot;
 mod logaddexp;
 mod pow;
 
-pub use atan2::Atan2;
+pub use atan2::{Atan2, Atan2pi};
+pub use compound::Compound;
 pub use hypot::Hypot;
 pub use logaddexp::Logaddexp;
 pub use pow::Pow;

@@ -33,14 +33,19 @@ pub struct SplitLogarithm {
     tail: f32,
 }
 
+impl SplitLogarithm {
+    pub(super) fn of(log: f64) -> Self {
+        let head = f64::from_bits(log.to_bits() & u64::MAX << 40);
+        Self { head: head as f32, tail: (log - head) as f32 }
+    }
+}
+
 impl RowOp for Pow {
     const DEFERS: bool = true;
     type Constants = SplitLogarithm;
 
     fn constants<F: HalfFormat>(input: u64) -> SplitLogarithm {
-        let log = pxfm::f_log2(F::FORMAT.decode(input >> 16).abs());
-        let head = f64::from_bits(log.to_bits() & u64::MAX << 40);
-        SplitLogarithm { head: head as f32, tail: (log - head) as f32 }
+        SplitLogarithm::of(pxfm::f_log2(F::FORMAT.decode(input >> 16).abs()))
     }
 
     #[inline(always)]
@@ -48,7 +53,7 @@ impl RowOp for Pow {
         let b_exponent = F::binade(x.b_bits[0]) + F::FORMAT.min_exponent() - 1;
         let magnitudes = match b_exponent < LEAST_EXPONENT_THAT_MATTERS || log.head == 0.0 {
             true => [F::ONE; LANES],
-            false => magnitudes::<F>(isa, x, log),
+            false => magnitudes::<F>(isa, &x.b, log),
         };
         if x.a > 0.0 { magnitudes } else { of_negative_base::<F>(x, b_exponent, magnitudes) }
     }
@@ -56,11 +61,11 @@ impl RowOp for Pow {
 
 /// |a|^b for each lane.
 #[inline(always)]
-fn magnitudes<F: HalfFormat>(isa: impl Isa, x: &LaneOperands, log: SplitLogarithm) -> [u16; LANES] {
+pub(super) fn magnitudes<F: HalfFormat>(isa: impl Isa, b: &[f32; LANES], log: SplitLogarithm) -> [u16; LANES] {
     let format = F::FORMAT;
     // A run's first `b` is its least in magnitude, and the head understates the logarithm. So if this power overflows,
     // or is under half of the least subnormal, the same is true of the whole run.
-    let mildest_log = x.b[0] * log.head;
+    let mildest_log = b[0] * log.head;
     let least_subnormal_log = format.min_exponent() - format.mantissa_bits() as i32;
     if mildest_log >= (format.max_exponent() + 1) as f32 {
         return [format.infinity() as u16; LANES];
@@ -68,8 +73,8 @@ fn magnitudes<F: HalfFormat>(isa: impl Isa, x: &LaneOperands, log: SplitLogarith
     if mildest_log < (least_subnormal_log - 1) as f32 {
         return [0; LANES];
     }
-    let shifted = each_lane(|i| clamped(x.b[i] * log.head, -125.0, 127.0) + TO_INTEGER);
-    let fraction = each_lane(|i| isa.mul_add(x.b[i], log.tail, x.b[i] * log.head - (shifted[i] - TO_INTEGER)));
+    let shifted = each_lane(|i| clamped(b[i] * log.head, -125.0, 127.0) + TO_INTEGER);
+    let fraction = each_lane(|i| isa.mul_add(b[i], log.tail, b[i] * log.head - (shifted[i] - TO_INTEGER)));
     let estimates = each_lane(|i| exp2(isa, shifted[i], fraction[i]));
     let results = decide::<F>(isa, estimates, ERROR_UNITS);
     // Near the ends of f32's range, which only bf16 reaches, the fraction can lie beyond the polynomial's reach.

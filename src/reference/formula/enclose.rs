@@ -6,6 +6,7 @@ use super::endpoint::QUICK;
 use super::functions::{F64Function, Method, Monotone, UnaryFunction};
 use super::interval::{F64Ends, Interval};
 use super::precise::{self, Bound};
+use super::special::Special;
 use crate::float::power_of_two;
 
 /// The relative error allowed to `pxfm`. It is sixteen times the 2^-52 that `pxfm` promises, which also covers the
@@ -26,7 +27,7 @@ impl UnaryFunction {
             Method::Monotone(monotone) => self.monotone(monotone, x, bits),
             Method::Wave { plain, bound } => wave(plain, bound, x, bits),
             Method::Step(plain) => step(plain, x, bits),
-            Method::Gamma(plain) => gamma(plain, x),
+            Method::Special(special) => special.enclose(x, bits),
         }
     }
 
@@ -35,7 +36,7 @@ impl UnaryFunction {
         match self.method {
             Method::Step(plain) => Some(plain(x)),
             // At these arguments a result is an integer, infinite, undefined, or nowhere near an integer.
-            Method::Monotone(Monotone { plain, .. }) | Method::Wave { plain, .. } | Method::Gamma(plain)
+            Method::Monotone(Monotone { plain, .. }) | Method::Wave { plain, .. } | Method::Special(Special { plain, .. })
                 if [0.0, 1.0, f64::INFINITY].contains(&x.abs()) =>
             {
                 Some(plain(x)).filter(|y| y.fract() == 0.0 || !y.is_finite())
@@ -103,21 +104,6 @@ fn step(plain: F64Function, x: &Interval, bits: usize) -> Option<Interval> {
         true => Some(plain(low).into()),
         false => x.add(&Interval::within(Small(1.0)), bits),
     }
-}
-
-/// tgamma and lgamma turn at 1.4616, and between every two negative integers. Elsewhere their ends enclose them.
-fn gamma(plain: F64Function, x: &Interval) -> Option<Interval> {
-    let left = x.low.to_f64(false);
-    let right = x.high.to_f64(true);
-    let at_left = plain(left);
-    let at_right = plain(right);
-    let is_monotone = x.exact().is_some() || left >= 0.0 && right <= 1.46 || left >= 1.47;
-    if !is_monotone || at_left.is_nan() || at_right.is_nan() {
-        return None;
-    }
-    let low = widened(at_left, false).min(widened(at_right, false));
-    let high = widened(at_left, true).max(widened(at_right, true));
-    Some(Interval::between(Small(low), Small(high)))
 }
 
 /// A bound on the true value behind `pxfm`'s `y`. It allows [`SLACK`] of `y`, and the least normal f64 for an

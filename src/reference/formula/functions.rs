@@ -8,7 +8,9 @@ use super::Formula;
 use super::endpoint::QUICK;
 use super::interval::Interval;
 use super::precise::{self, Bound};
+use super::special::{Special, bessel, gamma, normal};
 use crate::float::power_of_two;
+use crate::reference::special as in_f64;
 
 const INF: f64 = f64::INFINITY;
 const REALS: [f64; 2] = [-INF, INF];
@@ -39,8 +41,8 @@ pub enum Method {
     Wave { plain: F64Function, bound: Bound },
     /// It rounds to an integer.
     Step(F64Function),
-    /// It is known only to f64's precision.
-    Gamma(F64Function),
+    /// Its series is summed over the interval.
+    Special(Special),
 }
 
 /// A function that is strictly monotone on a closed domain.
@@ -54,7 +56,7 @@ pub struct Monotone {
 }
 
 #[rustfmt::skip]
-pub static FUNCTIONS: [UnaryFunction; 44] = [
+pub static FUNCTIONS: [UnaryFunction; 63] = [
     defined("neg",   "-x"),
     defined("abs",   "max(x, -x)"),
     direct("sqrt",   f64::sqrt, [0.0, INF], precise::SQRT).exact(|x| root(x, x.sqrt(), 2)),
@@ -77,6 +79,11 @@ pub static FUNCTIONS: [UnaryFunction; 44] = [
     monotone("log10", f_log10, [0.0, INF],  "log(x) / log(10)").exact(|x| logarithm(x, f_log10(x), ten_to_the)),
     monotone("log1p", f_log1p, [-1.0, INF], "log(1 + x)"),
 
+    monotone("exp2m1",  f_exp2m1,  REALS,       "exp2(x) - 1").exponential().exact(|x| less_one(two_to_the(x)?)),
+    monotone("exp10m1", f_exp10m1, REALS,       "exp10(x) - 1").exponential().exact(|x| less_one(ten_to_the(x)?)),
+    monotone("log2p1",  f_log2p1,  [-1.0, INF], "log2(1 + x)").exact(|x| logarithm(x, f_log2p1(x), |n| less_one(two_to_the(n)?))),
+    monotone("log10p1", f_log10p1, [-1.0, INF], "log10(1 + x)").exact(|x| logarithm(x, f_log10p1(x), |n| less_one(ten_to_the(n)?))),
+
     wave("sin",      f_sin, precise::SIN),
     wave("cos",      f_cos, precise::COS),
     defined("tan",   "sin(x) / cos(x)"),
@@ -85,6 +92,12 @@ pub static FUNCTIONS: [UnaryFunction; 44] = [
     direct("atan",   f_atan, REALS,       precise::atan),
     defined("sinpi", "sin(pi * x)").exact(|x| ((2.0 * x).fract() == 0.0).then(|| f_sinpi(x).round())),
     defined("cospi", "cos(pi * x)").exact(|x| ((2.0 * x).fract() == 0.0).then(|| f_cospi(x).round())),
+
+    defined("tanpi",  "sinpi(x) / cospi(x)").exact(|x| ((4.0 * x).fract() == 0.0).then(|| f_tanpi(x).round())),
+    defined("asinpi", "asin(x) / pi").exact(|x| (x.abs() == 1.0).then_some(x / 2.0)),
+    defined("acospi", "acos(x) / pi").exact(|x| (x == 0.0 || x == -1.0).then_some((1.0 - x) / 2.0)),
+    defined("atanpi", "atan(x) / pi").exact(|x| [1.0, INF].contains(&x.abs()).then(|| f_atanpi(x))),
+    defined("sinc",   "sinpi(x) / (pi * x)").exact(|x| (x == 0.0 || x.is_infinite()).then(|| in_f64::sinc(x))),
 
     monotone("sinh",  f_sinh,  REALS,       "(exp(x) - exp(-x)) / 2").exponential(),
     defined("cosh",   "(exp(x) + exp(-x)) / 2"),
@@ -95,8 +108,20 @@ pub static FUNCTIONS: [UnaryFunction; 44] = [
 
     monotone("erf", f_erf,  REALS, "1 - erfc(x)").exponential(),
     direct("erfc",  f_erfc, REALS, precise::erfc).exponential(),
-    row("lgamma",   Method::Gamma(f_lgamma), "").exact(|x| (x.fract() == 0.0 && x <= 2.0).then(|| f_lgamma(x))),
-    row("tgamma",   Method::Gamma(f_tgamma), "").exact(|x| (x.fract() == 0.0 && x <= 18.0).then(|| f_tgamma(x).round())),
+
+    direct("erfcx",    f_erfcx,          REALS,       normal::erfcx),
+    direct("erfcinv",  f_erfcinv,        [0.0, 2.0],  normal::erfcinv).exact(|x| (x == 2.0).then_some(-INF)),
+    monotone("erfinv", f_erfinv,         [-1.0, 1.0], "erfcinv(1 - x)"),
+    defined("ndtr",    "erfc(-x / sqrt(2)) / 2"),
+    defined("ndtri",   "0 - sqrt(2) * erfcinv(2 * x)"),
+    direct("log_ndtr", in_f64::log_ndtr, REALS,       normal::log_ndtr),
+
+    special("lgamma",   gamma::LGAMMA).exact(|x| (x.fract() == 0.0 && x <= 2.0).then(|| f_lgamma(x))),
+    special("tgamma",   gamma::TGAMMA).exact(|x| (x.fract() == 0.0 && x <= 18.0).then(|| f_tgamma(x).round())),
+    special("digamma",  gamma::DIGAMMA).exact(|x| (x.fract() == 0.0 && x < 0.0).then_some(f64::NAN)),
+    special("trigamma", gamma::TRIGAMMA).exact(|x| (x.fract() == 0.0 && x < 0.0).then_some(INF)),
+    special("i0",       bessel::I0),
+    special("i1",       bessel::I1),
 
     defined("sigmoid",   "1 / (1 + exp(-x))"),
     defined("silu",      "x * sigmoid(x)"),
@@ -143,6 +168,10 @@ const fn direct(name: &'static str, plain: F64Function, domain: [f64; 2], bound:
     row(name, Method::Monotone(Monotone { plain, domain, bound: Some(bound) }), "")
 }
 
+const fn special(name: &'static str, special: Special) -> UnaryFunction {
+    row(name, Method::Special(special), "")
+}
+
 const fn wave(name: &'static str, plain: F64Function, bound: Bound) -> UnaryFunction {
     row(name, Method::Wave { plain, bound }, "")
 }
@@ -155,6 +184,11 @@ fn two_to_the(x: f64) -> Option<f64> {
 /// 10^x, if f64 holds it exactly.
 fn ten_to_the(x: f64) -> Option<f64> {
     (x.fract() == 0.0 && (0.0..=22.0).contains(&x)).then(|| 10u128.pow(x as u32) as f64)
+}
+
+/// `power` - 1, if f64 holds that exactly.
+fn less_one(power: f64) -> Option<f64> {
+    Interval::from(power).add(&(-1.0).into(), QUICK)?.exact()
 }
 
 /// The integer nearest to `estimate`, if `power` takes it exactly to x.

@@ -13,7 +13,7 @@
 //! | `tree`, `enclose` | enclose the values of operations and of functions |
 //! | `interval`, `endpoint` | do arithmetic that rounds outward |
 //! | `precise` | bounds a few functions at any precision |
-//! | `stirling` | encloses the gamma functions, for their hard cases in f32 |
+//! | `special` | encloses the gamma, Bessel and inverse error functions at any precision |
 //! | `limit` | finds limits at infinity |
 //!
 //! Throughout, `bits` is the precision of the pass, and `up` asks for an upper bound in place of a lower one.
@@ -32,8 +32,8 @@ mod precise;
 mod regroup;
 mod rewrite;
 mod scalar;
+mod special;
 mod split;
-mod stirling;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -118,12 +118,7 @@ impl Formula {
 
 /// [`Formula::evaluate`] for a one-operand op of the catalogue, at an argument where its value is finite.
 pub(super) fn evaluate_op(name: &str, x: f64, round: impl Fn(f64) -> u64) -> Option<f64> {
-    let enclose = |bits| match name {
-        "lgamma" => stirling::lgamma(x, bits),
-        "tgamma" => stirling::tgamma(x, bits),
-        _ => tree::call(name, &x.into(), bits),
-    };
-    settle(enclose, round, closeness(F32))
+    settle(|bits| tree::call(name, &x.into(), bits), round, closeness(F32))
 }
 
 /// How narrow an enclosure should be, relative to its value, for errors in ULPs of a format to be measured from it.

@@ -54,25 +54,39 @@ pub fn atan(x: &Endpoint, up: bool, bits: usize) -> Option<Endpoint> {
     })
 }
 
-/// Sums Abramowitz and Stegun's 7.1.6, whose terms are positive, or for large x their asymptotic 7.1.23:
-///
-/// ```text
-/// erf x  = 2 exp(-x^2) / sqrt(pi) * (x + x (2x^2) / 3 + x (2x^2)^2 / (3 * 5) + ...)
-/// erfc x ~ 2 exp(-x^2) / sqrt(pi) * (1 - 1 / (2x^2) + 1 * 3 / (2x^2)^2 - ...) / 2x
-/// ```
-///
-/// Every step is interval arithmetic, so the only error to allow for is that of the terms left out.
 pub fn erfc(x: &Endpoint, up: bool, bits: usize) -> Option<Endpoint> {
     let subtracted_from = |constant: f64, y: Interval| Some(y.neg().add(&constant.into(), bits)?.end(up).clone());
     if x.is_negative() {
         return subtracted_from(2.0, Interval::point(erfc(&x.neg(), !up, bits)?));
     }
+    let is_far = is_far_in_the_tail(x, bits);
+    // Subtracting erf from 1 cancels x^2 log2(e) bits, so those are added first.
+    let working_bits = if is_far { bits } else { bits + (1.45 * x.to_f64(true).powi(2)) as usize };
+    let square = Interval::point(x.clone()).powi(2, working_bits)?;
+    let bell = Interval::enclosing(|up| exp(&square.end(!up).neg(), up, working_bits))?;
+    let y = erfc_series(x, is_far, working_bits)?.mul(&bell, working_bits)?;
+    if is_far { Some(y.end(up).clone()) } else { subtracted_from(1.0, y) }
+}
+
+/// Whether the asymptotic series of erfc reaches this precision. Its terms shrink to about exp(-x^2) of the first
+/// before they grow.
+pub fn is_far_in_the_tail(x: &Endpoint, bits: usize) -> bool {
+    x.to_f64(true) > (0.7 * bits as f64 + 4.0).sqrt()
+}
+
+/// Sums Abramowitz and Stegun's 7.1.6, whose terms are positive, or their `asymptotic` 7.1.23, for a positive x:
+///
+/// ```text
+/// exp(x^2) erf x  = 2 / sqrt(pi) * (x + x (2x^2) / 3 + x (2x^2)^2 / (3 * 5) + ...)
+/// exp(x^2) erfc x ~ 2 / sqrt(pi) * (1 - 1 / (2x^2) + 1 * 3 / (2x^2)^2 - ...) / 2x
+/// ```
+///
+/// Every step is interval arithmetic, so the only error to allow for is that of the terms left out.
+pub fn erfc_series(x: &Endpoint, asymptotic: bool, bits: usize) -> Option<Interval> {
     let x = Interval::point(x.clone());
     let square = x.mul(&x, bits)?;
     let step = square.mul(&2.0.into(), bits)?;
     let rough_square = square.high.to_f64(true);
-    // The asymptotic terms shrink to about exp(-x^2) of the first before they grow.
-    let asymptotic = rough_square > 0.7 * bits as f64 + 4.0;
     let mut term = if asymptotic { Interval::from(0.5).div(&x, bits)? } else { x };
     let negligible = term.mul(&Interval::point(Big(Repr::new(1.into(), -(bits as isize)))), bits)?.high;
     let mut sum = term.clone();
@@ -91,8 +105,6 @@ pub fn erfc(x: &Endpoint, up: bool, bits: usize) -> Option<Endpoint> {
         }
     }
     let sum = sum.add(&Interval::within(term.magnitude()), bits)?;
-    let bell = Interval::enclosing(|up| exp(&square.end(!up).neg(), up, bits))?;
     let root_pi = Interval::enclosing(|up| SQRT(pi(bits).end(up), up, bits))?;
-    let y = sum.mul(&bell, bits)?.mul(&2.0.into(), bits)?.div(&root_pi, bits)?;
-    if asymptotic { Some(y.end(up).clone()) } else { subtracted_from(1.0, y) }
+    sum.mul(&2.0.into(), bits)?.div(&root_pi, bits)
 }

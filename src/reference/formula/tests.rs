@@ -1,4 +1,4 @@
-use super::functions::{FUNCTIONS, Method, REWRITES};
+use super::functions::{FUNCTIONS, REWRITES};
 use super::interval::Interval;
 use super::*;
 use crate::float::{BF16, F16, Format, HALVES};
@@ -46,7 +46,7 @@ fn the_usual_activations_are_decided_everywhere() {
 /// The first pass is `pxfm`'s and the others are not, so this checks each row's formula and bound.
 #[test]
 fn every_precision_encloses_the_same_value() {
-    for function in FUNCTIONS.iter().filter(|function| !matches!(function.method, Method::Gamma(_))) {
+    for function in &FUNCTIONS {
         for x in [-17.3, -2.7, -1.0, -0.3, -1e-9, 0.0, 1e-9, 0.6, 1.0, 1.1, 9.9, 20.1, INF] {
             let all = PRECISIONS.map(|bits| function.apply(&x.into(), bits).unwrap());
             for pair in all.windows(2) {
