@@ -1,6 +1,8 @@
 // What the built-in subjects need beyond CUDA's own functions.
 #pragma once
 
+#include "ulpsweep/special.cuh"
+
 namespace ulpsweep {
 
 template <class T>
@@ -30,6 +32,12 @@ __device__ inline float gelu_tanh(float x) {
     const float sqrt_8_over_pi = 1.5957691216f;
     return gated(x, sigmoid(sqrt_8_over_pi * (x + 0.044715f * x * x * x)));
 }
+
+__device__ inline float quick_gelu(float x) { return gated(x, sigmoid(1.702f * x)); }
+__device__ inline float selu(float x) { return x > 0 ? 1.0507009874f * x : 1.7580993408f * expm1f(x); }
+__device__ inline float hardsigmoid(float x) { return x <= -3 ? 0.0f : x >= 3 ? 1.0f : (x + 3) / 6; }
+__device__ inline float hardswish(float x) { return gated(x, hardsigmoid(x)); }
+__device__ inline float softsign(float x) { return isinf(x) ? copysignf(1.0f, x) : x / (1 + fabsf(x)); }
 
 // The sum cancels where the result is near zero, so there it is done in double.
 __device__ inline float logaddexp(float a, float b) {

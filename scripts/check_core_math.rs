@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use ulpsweep::{Check, verify};
 
 /// Each op that both have, with CORE-MATH's function.
-const FUNCTIONS: [(&str, fn(f32) -> f32); 28] = [
+const FUNCTIONS: [(&str, fn(f32) -> f32); 36] = [
     ("rsqrt", core_math::rsqrtf),
     ("cbrt", core_math::cbrtf),
     ("exp", core_math::expf),
@@ -24,6 +24,14 @@ const FUNCTIONS: [(&str, fn(f32) -> f32); 28] = [
     ("atan", core_math::atanf),
     ("sinpi", core_math::sinpif),
     ("cospi", core_math::cospif),
+    ("tanpi", core_math::tanpif),
+    ("asinpi", core_math::asinpif),
+    ("acospi", core_math::acospif),
+    ("atanpi", core_math::atanpif),
+    ("exp2m1", core_math::exp2m1f),
+    ("exp10m1", core_math::exp10m1f),
+    ("log2p1", core_math::log2p1f),
+    ("log10p1", core_math::log10p1f),
     ("sinh", core_math::sinhf),
     ("cosh", core_math::coshf),
     ("tanh", core_math::tanhf),

@@ -1,9 +1,12 @@
 """Writes MPFR's answers for the ops of several operands in f32. tests/all/single/several.rs holds the reference to them.
 
-Usage: python scripts/make_golden_f32_pairs.py
+Usage: python scripts/make_golden_f32_pairs.py [OP...]
+
+With an OP, only its rows are worked out, and the others are kept.
 """
 
 import itertools
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -68,7 +71,10 @@ def hard_rows(op: str) -> list[list[str]]:
 
 def write(name: str, about: str, rows: Callable[[str], list[list[str]]], ops: Iterable[str]) -> None:
     lines = [f"# scripts/{Path(__file__).name}, {mpfr_version()}: {about}"]
-    lines += ["\t".join(row) for op in ops for row in rows(op)]
+    stored = [line.split("\t") for line in (GOLDEN / name).read_text().splitlines()[1:]]
+    named = sys.argv[1:]
+    for op in ops:
+        lines += map("\t".join, rows(op) if not named or op in named else [row for row in stored if row[0] == op])
     (GOLDEN / name).write_text("\n".join(lines) + "\n")
 
 

@@ -38,6 +38,22 @@ const OPS: &[KnownName] = &[
     known("atanh", &["arctanh"]),
     known("sigmoid", &["expit", "logistic"]),
     known("silu", &["swish"]),
+    known("digamma", &["psi"]),
+    known("erfinv", &["erf_inv"]),
+    known("ndtr", &["normcdf"]),
+    known("ndtri", &["normcdfinv", "probit"]),
+    known("i0", &["cyl_bessel_i0", "modified_bessel_i0"]),
+    known("sinc", &["sincpi"]),
+    known("sign", &["sgn"]),
+    known("leaky_relu", &["leakyrelu"]),
+    known("hardsigmoid", &["hard_sigmoid"]),
+    known("hardswish", &["hard_swish", "hard_silu"]),
+    known("logsigmoid", &["log_sigmoid", "log_expit"]),
+    known("softsign", &["soft_sign"]),
+    known("quick_gelu", &["quickgelu"]),
+    known("swiglu", &["silu_and_mul"]),
+    known("geglu", &["gelu_and_mul"]),
+    known("log1p", &["logp1"]),
     known("sub", &["subtract"]),
     known("mul", &["multiply"]),
     known("div", &["divide", "true_divide"]),
@@ -94,7 +110,7 @@ pub fn tidy(typed: &str) -> String {
     typed.trim().to_lowercase()
 }
 
-/// The known name that `typed` is a slip of the fingers for. It errs toward none: sending someone who asked for `sinc`
+/// The known name that `typed` is a slip of the fingers for. It errs toward none: sending someone who asked for `sind`
 /// to `sin`, or for `e4m3fnuz` to `e4m3`, would have them check the wrong thing.
 pub fn slip_for<'a>(typed: &str, known: &'a [String]) -> Option<&'a String> {
     let typed = tidy(typed);
@@ -113,7 +129,7 @@ fn is_slip(typed: &str, name: &str) -> bool {
     if is_repunctuated || has_doubled_letters || is_plural {
         return true;
     }
-    // Other digits, a prefix and a suffix all make another thing, as in e2m3, acospi and erfcx.
+    // Other digits, a prefix and a suffix all make another thing, as in e2m3, cotpi and erfcinv.
     let digits = |text: &str| text.chars().filter(char::is_ascii_digit).collect::<String>();
     if digits(typed) != digits(name) || typed.contains(name) || name.contains(typed) {
         return false;

@@ -88,6 +88,19 @@ pub static CATALOGUE: &[Op] = &[
     unary("mish", exact::mish),
     unary("relu", exact::relu).strict(),
 
+    formula!("relu6", "clamp(x, 0, 6)").strict().slow(),
+    formula!("leaky_relu", "where(x > 0, x, x / 100)").slow(),
+    formula!("elu", "where(x > 0, x, expm1(x))").slow(),
+    formula!("selu", "1.0507009873554804934193349852946 * where(x > 0, x, 1.6732632423543772848170429916717 * expm1(x))").slow(),
+    formula!("hardsigmoid", "clamp(x + 3, 0, 6) / 6").slow(),
+    formula!("hardswish", "where(x <= -3, -0, where(x >= 3, x, x * (x + 3) / 6))").slow(),
+    formula!("logsigmoid", "-softplus(-x)").slow(),
+    formula!("softsign", "x / (1 + abs(x))").slow(),
+    formula!("quick_gelu", "x * sigmoid(1.702 * x)").slow(),
+    formula!("sign", "where(x > 0, 1, where(x < 0, -1, maximum(x, 0)))").strict().slow(),
+    formula!("square", "x * x").slow(),
+    formula!("logit", "where(isinf(x), nan, log(x / (1 - x)))").slow(),
+
     unary("isnan", |x| Truth::boolean(x.is_nan())).predicate(),
     unary("isinf", |x| Truth::boolean(x.is_infinite())).predicate(),
     unary("signbit", |x| Truth::boolean(x.is_sign_negative())).predicate(),
@@ -127,6 +140,8 @@ pub static CATALOGUE: &[Op] = &[
     binary::<AtLeast>("ge", |a, b, _| Truth::boolean(a >= b)).predicate().slow(),
 
     formula!("swiglu", "silu(a) * b").slow(),
+    formula!("geglu", "gelu(a) * b").slow(),
+    formula!("xlogy", "where((a == 0) * (b == b), 0, a * log(b))").slow(),
 
     Op::new("fma", Evaluator::Ternary { plain: pairs::fma, vector: rows::check::<Fma> }).slow(),
 

@@ -45,7 +45,7 @@ fn only_a_slip_gets_a_suggestion() {
         scratch.run(&format!("run --op {typed}")).exits(2).complains(&format!("did you mean `{meant}`"));
     }
     let ops =
-        "sinc cot coth elu selu sign logit erfcx erfinv acospi tanpi exp2m1 log2p1 relu6 min max softsign softmax";
+        "sind cot coth celu glu erfi erfcinv cotpi i1 i0e xlog1py prelu hardtanh min max softmax";
     let others = ["--format e4m3fnuz", "--format e2m3", "--format float8_e4m3", "--format f8", "--on tpu", "--on npu"];
     for option in ops.split(' ').map(|op| format!("--op {op}")).chain(others.map(String::from)) {
         let refused = scratch.run(&format!("run {option}")).exits(2).complains("unknown");

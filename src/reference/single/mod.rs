@@ -7,12 +7,14 @@
 //! | --- | --- |
 //! | this one | the plain reference, which takes one input at a time |
 //! | `runs` | gives the same results for consecutive inputs, with far fewer calls |
+//! | `quartic` | the polynomial that `runs` takes most results from |
 //! | `shape` | what `runs` knows of each op |
 //! | `several` | the ops of two and three operands |
 //!
 //! More digits never settle an exact tie, and they are too slow for millions of inputs. Neither case arises:
 //!
-//! - The only exact tie is exp2(-150), which [`unary`](super::unary) gives exactly.
+//! - The only exact ties are exp2(-150) and exp2m1 at 25 and -25, which the f64 formulas give exactly.
+//! - Far out, `log_ndtr` lies just below -x^2 / 2, which can be a tie. Its f64 formula gives that side exactly.
 //! - Half of a subnormal can be a tie. `silu` and both `gelu`s lie just above x/2, and `unary` gives that side exactly.
 //! - Near zero, `mish` is 3x/5, which is at least a tenth of a step from any tie.
 //! - Near zero, `sigmoid` is 1/2 + x/4 - x^3/48. The last term is within the bound only below 2^-14, and there a few
@@ -20,6 +22,7 @@
 //!
 //! `scripts/find_f32_hard_cases.rs` shows that every input is decided, and `golden/f32-hard-cases.tsv` has its list.
 
+mod quartic;
 mod runs;
 pub mod several;
 mod shape;
@@ -36,6 +39,7 @@ use crate::float::{F32, power_of_two};
 /// ```text
 /// one call, a root or a quotient                                      2
 /// sigmoid, silu          exp, a sum, a quotient and a product         5
+/// ndtr, ndtri, log_ndtr  as counted beside them                       12
 /// softplus, mish         exp, log1p, a sum, tanh and a product        8
 /// gelu, from -1 on       2 roundings of z, magnified by at most 2     4 + 3
 /// gelu_tanh, from -1 on  9 roundings of t, magnified by at most 1.7   16 + 5

@@ -7,17 +7,21 @@ use std::ops::Range;
 
 use pxfm::{f_cos, f_sin};
 
+use super::quartic::Quartic;
 use super::round;
 use super::shape::{Circular, Shape};
 use crate::Result;
 use crate::float::{Bits, F32, power_of_two};
+use crate::reference::simd::{Isa, LANES, Level, Vectorised, each_lane};
 use crate::reference::{Op, Truth};
 
-/// Each estimate is within 2^-40 of the true value, relative to it. The bound of an f64 formula reaches at most 2^-41
-/// from the true value. This covers both.
-const MARGIN: f64 = power_of_two(-39);
-/// A run is bisected only if it has this many inputs for each result. Otherwise most would be evaluated anyway.
-const INPUTS_PER_RESULT: u64 = 4;
+/// Each estimate is within 4.1 * 2^-40 of the true value, relative to it. The bound of an f64 formula reaches at most
+/// 2^-41 from the true value. This covers both.
+const MARGIN: f64 = power_of_two(-37);
+/// A part of a run that is shorter than this is evaluated at every input.
+const LEAST_SHORTCUT: usize = 32;
+/// What a lane holds where its estimate is not clear. It is a NaN, which no fitted estimate is.
+const UNCLEAR: u32 = u32::MAX;
 /// How many consecutive inputs share the sine and the cosine of the first of them.
 const ANGLES: usize = 64;
 /// A sum of angles gives a sine or a cosine within 2^-50. From this magnitude on, that is within 2^-42 of its value.
@@ -30,19 +34,11 @@ pub fn fill<Cell: Bits>(op: &Op, first: u64, results: &mut [Cell], plain: &impl 
     let formula = op.unary().expect("the op has one operand");
     let Some(last) = results.len().checked_sub(1) else { return Ok(()) };
     assert_eq!(first >> F32.mantissa_bits(), (first + last as u64) >> F32.mantissa_bits());
-    let shape = Shape::of(op);
-    let mut run = Run { first, results, formula, plain };
-    let magnitude = run.operand(0).abs();
-
-    if let Some(tangent) = shape.tangent.filter(|tangent| magnitude < tangent.reach) {
-        return run.fill_each(0..last + 1, |_, x| clear(tangent.slope * x));
-    }
-    if !shape.turns.contains(&magnitude) {
-        return run.bisect(run.end(0), run.end(last));
-    }
-    match shape.circular {
-        Some(circular) => run.add_angles(circular),
-        None => run.evaluate(0..last + 1),
+    let shape = Shape::of(op, F32.decode(first));
+    let mut run = Run { first, results, formula, shape, plain };
+    match shape {
+        Shape::Circular(circular) => run.add_angles(circular),
+        _ => run.bisect(0..last + 1),
     }
 }
 
@@ -57,25 +53,14 @@ struct Run<'a, Cell, Plain> {
     first: u64,
     results: &'a mut [Cell],
     formula: fn(f64) -> Truth,
+    shape: Shape,
     plain: &'a Plain,
-}
-
-/// An end of a part of a run.
-#[derive(Clone, Copy)]
-struct End {
-    position: usize,
-    /// The result there, if it is clear.
-    result: Option<u64>,
 }
 
 impl<Cell: Bits, Plain: Fn(u64) -> Result<Cell>> Run<'_, Cell, Plain> {
     #[inline(always)]
     fn operand(&self, position: usize) -> f64 {
         f32::from_bits((self.first + position as u64) as u32).into()
-    }
-
-    fn end(&self, position: usize) -> End {
-        End { position, result: clear((self.formula)(self.operand(position)).value) }
     }
 
     /// `estimated` takes a position and its operand, and gives the result if that is clear.
@@ -90,28 +75,29 @@ impl<Cell: Bits, Plain: Fn(u64) -> Result<Cell>> Run<'_, Cell, Plain> {
         Ok(())
     }
 
-    fn evaluate(&mut self, positions: Range<usize>) -> Result<()> {
+    /// Halves a part of the run until it is constant, follows a polynomial, or is short.
+    fn bisect(&mut self, positions: Range<usize>) -> Result<()> {
         let formula = self.formula;
-        self.fill_each(positions, |_, x| clear(formula(x).value))
-    }
-
-    /// Where the op is monotonic, two equal results enclose only more of the same.
-    fn bisect(&mut self, left: End, right: End) -> Result<()> {
-        let positions = left.position..right.position + 1;
-        let are_results_dense = match left.result.zip(right.result) {
-            Some((low, high)) if low == high => {
-                self.results[positions].fill(Cell::truncate(low));
-                return Ok(());
-            }
-            Some((low, high)) => low.abs_diff(high) * INPUTS_PER_RESULT >= positions.len() as u64,
-            None => positions.len() <= 2,
-        };
-        if are_results_dense {
-            return self.evaluate(positions);
+        let estimated = |x| clear(formula(x).value);
+        let [left, right] = [positions.start, positions.end - 1].map(|position| self.operand(position));
+        // Where the op is monotonic, two equal results enclose only more of the same.
+        if self.shape.is_monotonic()
+            && let Some(result) = estimated(left).filter(|&result| Some(result) == estimated(right))
+        {
+            self.results[positions].fill(Cell::truncate(result));
+            return Ok(());
         }
-        let middle = self.end(left.position.midpoint(right.position));
-        self.bisect(left, middle)?;
-        self.bisect(middle, right)
+        if positions.len() < LEAST_SHORTCUT {
+            return self.fill_each(positions, |_, x| estimated(x));
+        }
+        if self.shape.is_smooth_over((right - left).abs())
+            && let Some(fit) = Quartic::following(|t| formula(left.midpoint(right) + t * (right - left) / 2.0).value)
+        {
+            return Level::best().run(Fitted { run: self, positions, fit });
+        }
+        let middle = positions.start.midpoint(positions.end);
+        self.bisect(positions.start..middle)?;
+        self.bisect(middle..positions.end)
     }
 
     /// The operands of a binade are evenly spaced, so each is a base and one of a few offsets, all of them exact.
@@ -124,6 +110,39 @@ impl<Cell: Bits, Plain: Fn(u64) -> Result<Cell>> Run<'_, Cell, Plain> {
             self.fill_each(start..len.min(start + ANGLES), |position, _| {
                 clear(base.plus(offsets[position % ANGLES]).estimate(circular)?)
             })?;
+        }
+        Ok(())
+    }
+}
+
+/// The work of filling in a part of a run from the polynomial that follows it.
+struct Fitted<'a, 'run, Cell, Plain> {
+    run: &'a mut Run<'run, Cell, Plain>,
+    positions: Range<usize>,
+    fit: Quartic,
+}
+
+impl<Cell: Bits, Plain: Fn(u64) -> Result<Cell>> Vectorised for Fitted<'_, '_, Cell, Plain> {
+    type Output = Result<()>;
+
+    #[inline(always)]
+    fn run(self, _: impl Isa) -> Result<()> {
+        let Self { run, positions, fit } = self;
+        let first = run.first + positions.start as u64;
+        let spacing = 2.0 / (positions.len() - 1) as f64;
+        for (results, start) in run.results[positions].chunks_mut(LANES).zip((0..).step_by(LANES)) {
+            let lanes = each_lane(|lane| {
+                let estimate = fit.at(f64::from(start + lane as i32) * spacing - 1.0);
+                let inner = ((estimate * (1.0 - MARGIN)) as f32).to_bits();
+                if inner == ((estimate * (1.0 + MARGIN)) as f32).to_bits() { inner } else { UNCLEAR }
+            });
+            results.iter_mut().zip(lanes).for_each(|(result, bits)| *result = Cell::truncate(bits.into()));
+            // `Iterator::any` stops early, and so is not vectorised.
+            if lanes.iter().fold(false, |any, &bits| any | (bits == UNCLEAR)) {
+                for lane in (0..results.len()).filter(|&lane| lanes[lane] == UNCLEAR) {
+                    results[lane] = (run.plain)(first + start as u64 + lane as u64)?;
+                }
+            }
         }
         Ok(())
     }

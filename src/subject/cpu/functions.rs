@@ -42,6 +42,18 @@ pub fn cospi(x: f32) -> f32 {
     (PI * (0.5 - turn.min(2.0 - turn))).sin()
 }
 
+pub fn tanpi(x: f32) -> f32 {
+    sinpi(x) / cospi(x)
+}
+
+pub fn sinc(x: f32) -> f32 {
+    match x.abs() {
+        size if size < 1e-5 => 1.0,
+        size if size == size.round() => 0.0,
+        size => sinpi(size) / (PI * size),
+    }
+}
+
 pub fn sigmoid(x: f32) -> f32 {
     let tail = (-x.abs()).exp();
     if x < 0.0 { tail / (1.0 + tail) } else { 1.0 / (1.0 + tail) }
@@ -69,6 +81,30 @@ pub fn mish(x: f32) -> f32 {
 
 pub fn relu(x: f32) -> f32 {
     if x < 0.0 { 0.0 } else { x }
+}
+
+pub fn elu(x: f32) -> f32 {
+    if x > 0.0 { x } else { x.exp_m1() }
+}
+
+pub fn selu(x: f32) -> f32 {
+    if x > 0.0 { 1.050_701 * x } else { 1.758_099_3 * x.exp_m1() }
+}
+
+pub fn hardsigmoid(x: f32) -> f32 {
+    (x + 3.0).clamp(0.0, 6.0) / 6.0
+}
+
+pub fn hardswish(x: f32) -> f32 {
+    gated(x, hardsigmoid(x))
+}
+
+pub fn softsign(x: f32) -> f32 {
+    if x.is_infinite() { x.signum() } else { x / (1.0 + x.abs()) }
+}
+
+pub fn quick_gelu(x: f32) -> f32 {
+    gated(x, sigmoid(1.702 * x))
 }
 
 /// This works in f64, since the sum cancels where the result is near zero.

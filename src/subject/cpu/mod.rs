@@ -2,6 +2,7 @@
 
 mod functions;
 mod single;
+mod special;
 mod spellings;
 
 use std::sync::OnceLock;

@@ -1,6 +1,9 @@
 //! How the `cpu` subject computes each op. An op that has no line here has no `cpu` subject.
 
-use super::functions;
+use std::f32::consts::PI;
+use std::f64::consts::{LN_2, LN_10};
+
+use super::{functions, special};
 use crate::reference::Op;
 
 /// An op in f32, on operands that were widened by `half`.
@@ -21,6 +24,26 @@ macro_rules! along_row {
         Spelling::Binary(|$a, row, results| {
             for (result, &$b) in results.iter_mut().zip(row) {
                 *result = $body;
+            }
+        })
+    };
+}
+
+/// A [`Spelling::Unary`] that works in f64.
+macro_rules! widened {
+    ($function:expr) => {
+        Spelling::Unary(|x| special::narrowed($function(f64::from(x))))
+    };
+}
+
+/// A [`Spelling::Binary`] that works in f64, and works out `once` a single time for each `a`.
+macro_rules! widened_row {
+    (|$a:ident, $b:ident| let $once:ident = $of_a:expr; $body:expr) => {
+        Spelling::Binary(|a, row, results| {
+            let $a = f64::from(a);
+            let $once = $of_a;
+            for (result, $b) in results.iter_mut().zip(row.iter().copied().map(f64::from)) {
+                *result = special::narrowed($body);
             }
         })
     };
@@ -82,6 +105,34 @@ pub fn of(op: &Op) -> Option<Spelling> {
         "softplus" => Unary(functions::softplus),
         "mish" => Unary(functions::mish),
         "relu" => Unary(functions::relu),
+        "relu6" => Unary(|x| x.clamp(0.0, 6.0)),
+        "leaky_relu" => Unary(|x| if x > 0.0 { x } else { 0.01 * x }),
+        "elu" => Unary(functions::elu),
+        "selu" => Unary(functions::selu),
+        "hardsigmoid" => Unary(functions::hardsigmoid),
+        "hardswish" => Unary(functions::hardswish),
+        "logsigmoid" => Unary(|x| -functions::softplus(-x)),
+        "softsign" => Unary(functions::softsign),
+        "quick_gelu" => Unary(functions::quick_gelu),
+        "sign" => Unary(|x| if x == 0.0 { 0.0 } else { x.signum() }),
+        "square" => Unary(|x| x * x),
+        "logit" => widened!(special::logit),
+        "exp2m1" => widened!(special::exp2m1),
+        "exp10m1" => widened!(special::exp10m1),
+        "log2p1" => widened!(|x: f64| x.ln_1p() / LN_2),
+        "log10p1" => widened!(|x: f64| x.ln_1p() / LN_10),
+        "tanpi" => Unary(functions::tanpi),
+        "asinpi" => Unary(|x| x.asin() / PI),
+        "acospi" => Unary(|x| x.acos() / PI),
+        "atanpi" => Unary(|x| x.atan() / PI),
+        "sinc" => Unary(functions::sinc),
+        "digamma" => widened!(special::digamma),
+        "erfinv" => widened!(special::erfinv),
+        "erfcx" => widened!(special::erfcx),
+        "ndtr" => widened!(special::ndtr),
+        "ndtri" => widened!(special::ndtri),
+        "log_ndtr" => widened!(special::log_ndtr),
+        "i0" => widened!(special::i0),
         "isnan" => Unary(|x| x.is_nan().into()),
         "isinf" => Unary(|x| x.is_infinite().into()),
         "signbit" => Unary(|x| x.is_sign_negative().into()),
@@ -91,6 +142,11 @@ pub fn of(op: &Op) -> Option<Spelling> {
         "div" => along_row!(|a, b| a / b),
         "pow" => along_row!(|a, b| a.powf(b)),
         "atan2" => along_row!(|a, b| a.atan2(b)),
+        "atan2pi" => along_row!(|a, b| a.atan2(b) / PI),
+        "compound" => widened_row!(|a, b| let log = a.ln_1p(); special::compound(a, log, b)),
+        "swiglu" => widened_row!(|a, b| let factor = special::swiglu_factor(a); factor * b),
+        "geglu" => widened_row!(|a, b| let factor = special::geglu_factor(a); factor * b),
+        "xlogy" => along_row!(|a, b| special::narrowed(special::xlogy(a.into(), b.into()))),
         "hypot" => along_row!(|a, b| a.hypot(b)),
         "logaddexp" => along_row!(|a, b| functions::logaddexp(a, b)),
         "fdim" => along_row!(|a, b| functions::fdimf(a, b)),

@@ -170,6 +170,7 @@ impl Kernel {
         let options = opening.options;
         let mut headers = self.expression.headers(self.includes.clone());
         headers.push(("ulpsweep/functions.cuh".into(), include_str!("../../../kernels/functions.cuh").into()));
+        headers.push(("ulpsweep/special.cuh".into(), include_str!("../../../kernels/special.cuh").into()));
         let build = Build {
             name: opening.name(),
             source: include_str!("../../../kernels/numeric.cu").into(),

@@ -22,7 +22,7 @@ const fn packed(text: &'static str) -> Option<Spelling> {
     Some(Spelling { operands: Operands::Packed, text })
 }
 
-/// What begins with `ulpsweep::` is in `kernels/functions.cuh`.
+/// What begins with `ulpsweep::` is in `kernels/functions.cuh` or `kernels/special.cuh`.
 pub fn of(subject: BuiltIn, function: Function) -> Option<Expression> {
     #[rustfmt::skip]
     let [scalar, two_lanes, approximate] = match function.op.name {
@@ -70,6 +70,34 @@ pub fn of(subject: BuiltIn, function: Function) -> Option<Expression> {
         "softplus"     => [float("ulpsweep::softplus(a)"),            None,                                None],
         "mish"         => [float("ulpsweep::mish(a)"),                None,                                None],
         "relu"         => [native("__hmax_nan(a, T(0.0f))"),          packed("__hmax2_nan(a, T(0.0f, 0.0f))"), None],
+        "relu6"        => [float("a < 0 ? 0.0f : a > 6 ? 6.0f : a"),  None,                                None],
+        "leaky_relu"   => [float("a > 0 ? a : 0.01f * a"),            None,                                None],
+        "elu"          => [float("a > 0 ? a : expm1f(a)"),            None,                                None],
+        "selu"         => [float("ulpsweep::selu(a)"),                None,                                None],
+        "hardsigmoid"  => [float("ulpsweep::hardsigmoid(a)"),         None,                                None],
+        "hardswish"    => [float("ulpsweep::hardswish(a)"),           None,                                None],
+        "logsigmoid"   => [float("-ulpsweep::softplus(-a)"),          None,                                None],
+        "softsign"     => [float("ulpsweep::softsign(a)"),            None,                                None],
+        "quick_gelu"   => [float("ulpsweep::quick_gelu(a)"),          None,                                None],
+        "sign"         => [float("a > 0 ? 1.0f : a < 0 ? -1.0f : a"), None,                                None],
+        "square"       => [float("a * a"),                            None,                                None],
+        "logit"        => [float("ulpsweep::logit(a)"),               None,                                None],
+        "exp2m1"       => [float("ulpsweep::exp2m1(a)"),              None,                                None],
+        "exp10m1"      => [float("ulpsweep::exp10m1(a)"),             None,                                None],
+        "log2p1"       => [float("log1pf(a) * 1.442695041f"),         None,                                None],
+        "log10p1"      => [float("log1pf(a) * 0.4342944819f"),        None,                                None],
+        "tanpi"        => [float("ulpsweep::tanpi(a)"),               None,                                None],
+        "asinpi"       => [float("asinf(a) / 3.141592654f"),          None,                                None],
+        "acospi"       => [float("acosf(a) / 3.141592654f"),          None,                                None],
+        "atanpi"       => [float("atanf(a) / 3.141592654f"),          None,                                None],
+        "sinc"         => [float("ulpsweep::sinc(a)"),                None,                                None],
+        "digamma"      => [float("ulpsweep::digamma(a)"),             None,                                None],
+        "erfinv"       => [float("erfinvf(a)"),                       None,                                None],
+        "erfcx"        => [float("erfcxf(a)"),                        None,                                None],
+        "ndtr"         => [float("normcdff(a)"),                      None,                                None],
+        "ndtri"        => [float("ulpsweep::ndtri(a)"),               None,                                None],
+        "log_ndtr"     => [float("ulpsweep::log_ndtr(a)"),            None,                                None],
+        "i0"           => [float("ulpsweep::i0(a)"),                  None,                                None],
         "isnan"        => [native("__hisnan(a)"),                     packed("__hisnan2(a)"),              None],
         "isinf"        => [native("__hisinf(a) != 0"),                None,                                None],
         "signbit"      => [native("ulpsweep::to_bits(a) >> 15"),      None,                                None],
@@ -79,6 +107,11 @@ pub fn of(subject: BuiltIn, function: Function) -> Option<Expression> {
         "div"          => [native("__hdiv(a, b)"),                    packed("__h2div(a, b)"),             float("__fdividef(a, b)")],
         "pow"          => [float("powf(a, b)"),                       None,                                None],
         "atan2"        => [float("atan2f(a, b)"),                     None,                                None],
+        "atan2pi"      => [float("atan2f(a, b) / 3.141592654f"),      None,                                None],
+        "compound"     => [float("ulpsweep::compound(a, b)"),         None,                                None],
+        "swiglu"       => [float("ulpsweep::swiglu(a, b)"),           None,                                None],
+        "geglu"        => [float("ulpsweep::geglu(a, b)"),            None,                                None],
+        "xlogy"        => [float("ulpsweep::xlogy(a, b)"),            None,                                None],
         "hypot"        => [float("hypotf(a, b)"),                     None,                                None],
         "logaddexp"    => [float("ulpsweep::logaddexp(a, b)"),        None,                                None],
         "fdim"         => [float("fdimf(a, b)"),                      None,                                None],

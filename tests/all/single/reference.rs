@@ -16,7 +16,7 @@ const SIGNS: [u64; 2] = [0, F32.sign_bit()];
 const CHUNK: u64 = 4096;
 
 fn functions() -> Vec<Function> {
-    CATALOGUE.iter().filter(|op| op.unary().is_some()).map(|op| Function::new(op, F32)).collect()
+    CATALOGUE.iter().filter(|op| op.arity() == 1 && !op.converts()).map(|op| Function::new(op, F32)).collect()
 }
 
 fn plain(function: Function, input: u64) -> u32 {
@@ -133,6 +133,17 @@ fn runs_across_a_turn_or_a_pole_give_the_plain_results() {
         ("lgamma", -4_194_305.5),
         ("tgamma", -4_194_305.5),
         ("tgamma", 1.461_632),
+        ("tanpi", 1_000.5),
+        ("tanpi", 0.5),
+        ("sinc", 1.430_297),
+        ("sinc", 4_194_305.5),
+        ("digamma", 1.461_632),
+        ("digamma", -0.504_083),
+        ("digamma", -300.0),
+        ("tgamma", -30.0),
+        ("lgamma", -2.457_025),
+        ("erfinv", 0.999_999_9),
+        ("ndtri", 0.5),
         ("silu", -1.278_465),
         ("gelu", -0.751_792),
         ("gelu_tanh", -0.752_461),
