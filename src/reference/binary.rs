@@ -83,7 +83,9 @@ pub fn compound(a: f64, b: f64) -> Truth {
         return one_call(value);
     }
     let exact = match a >= power_of_two(32) {
-        true => dyadic_power(a, b).map(|power| power * (1.0 + b / a)).map(|y| if b > 0.0 { y.next_up() } else { y.next_down() }),
+        true => dyadic_power(a, b)
+            .map(|power| power * (1.0 + b / a))
+            .map(|y| if b > 0.0 { y.next_up() } else { y.next_down() }),
         false if (1.0 + a) - 1.0 == a => dyadic_power(1.0 + a, b),
         false => None,
     };

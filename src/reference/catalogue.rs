@@ -74,7 +74,7 @@ pub static CATALOGUE: &[Op] = &[
     unary("tgamma", exact::tgamma),
     unary("digamma", |x| Truth::near(f_digamma(x))).slow(),
     unary("erfinv", |x| Truth::near(f_erfinv(x))).slow(),
-    unary("erfcx", |x| Truth::near(f_erfcx(x))).slow(),
+    unary("erfcx", |x| Truth::near(special::erfcx(x))).slow(),
     unary("ndtr", |x| Truth::near(special::ndtr(x))).slow(),
     unary("ndtri", |x| Truth::near(special::ndtri(x))).slow(),
     unary("log_ndtr", special::log_ndtr_truth).slow(),

@@ -4,7 +4,7 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2};
 
-use pxfm::{f_erfc, f_erfcinv, f_erfcx, f_exp2m1, f_exp10m1, f_log, f_log1p, f_sincpi};
+use pxfm::{f_erfc, f_erfcinv, f_erfcx, f_exp, f_exp2m1, f_exp10m1, f_log, f_log1p, f_sincpi};
 
 use super::{Truth, binary};
 use crate::float::power_of_two;
@@ -31,6 +31,12 @@ pub fn exp10m1(x: f64) -> Truth {
 /// sin(pi x) / (pi x), with its limits at zero and at infinity. It is even, so every zero of it is +0.
 pub fn sinc(x: f64) -> f64 {
     if x.is_infinite() { 0.0 } else { f_sincpi(x.abs()) }
+}
+
+/// `pxfm`'s gives NaN just before it overflows. There erfc is 2 to f64's precision, which leaves 2 exp(x^2).
+pub fn erfcx(x: f64) -> f64 {
+    let square = x * x;
+    if (-27.0..-26.0).contains(&x) { 2.0 * f_exp(square) * (1.0 + x.mul_add(x, -square)) } else { f_erfcx(x) }
 }
 
 /// erfc(z) / 2, where z = -x / sqrt 2. It is within 6 units.

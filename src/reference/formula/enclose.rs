@@ -36,7 +36,9 @@ impl UnaryFunction {
         match self.method {
             Method::Step(plain) => Some(plain(x)),
             // At these arguments a result is an integer, infinite, undefined, or nowhere near an integer.
-            Method::Monotone(Monotone { plain, .. }) | Method::Wave { plain, .. } | Method::Special(Special { plain, .. })
+            Method::Monotone(Monotone { plain, .. })
+            | Method::Wave { plain, .. }
+            | Method::Special(Special { plain, .. })
                 if [0.0, 1.0, f64::INFINITY].contains(&x.abs()) =>
             {
                 Some(plain(x)).filter(|y| y.fract() == 0.0 || !y.is_finite())

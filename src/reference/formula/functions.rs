@@ -109,7 +109,7 @@ pub static FUNCTIONS: [UnaryFunction; 63] = [
     monotone("erf", f_erf,  REALS, "1 - erfc(x)").exponential(),
     direct("erfc",  f_erfc, REALS, precise::erfc).exponential(),
 
-    direct("erfcx",    f_erfcx,          REALS,       normal::erfcx),
+    direct("erfcx",    in_f64::erfcx,    REALS,       normal::erfcx),
     direct("erfcinv",  f_erfcinv,        [0.0, 2.0],  normal::erfcinv).exact(|x| (x == 2.0).then_some(-INF)),
     monotone("erfinv", f_erfinv,         [-1.0, 1.0], "erfcinv(1 - x)"),
     defined("ndtr",    "erfc(-x / sqrt(2)) / 2"),

@@ -66,12 +66,10 @@ mod tests {
     fn a_fit_is_refused_before_it_leaves_its_budget() {
         let mut accepted = Vec::new();
         for distance in (1..400).map(|step| 1.05f64.powi(step)) {
-            let ops: [&dyn Fn(f64) -> f64; 4] = [
-                &|t| 1.0 / (distance + t),
-                &|t| (distance - t).ln(),
-                &|t| 1.0 / (distance * distance + t * t),
-                &|t| (t / distance).exp(),
-            ];
+            let ops: [&dyn Fn(f64) -> f64; 4] =
+                [&|t| 1.0 / (distance + t), &|t| (distance - t).ln(), &|t| 1.0 / (distance * distance + t * t), &|t| {
+                    (t / distance).exp()
+                }];
             for op in ops {
                 let fit = Quartic::following(op);
                 let points = (-100..=100).map(|step| f64::from(step) / 100.0);

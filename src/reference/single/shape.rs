@@ -35,7 +35,8 @@ impl Shape {
     /// The shape in the binade that holds `x`.
     pub fn of(op: &Op, x: f64) -> Self {
         // The ends of each range of magnitudes are powers of two or infinite.
-        let within = |magnitudes: Range<f64>, shape| if magnitudes.contains(&x.abs()) { shape } else { Self::Monotonic };
+        let within =
+            |magnitudes: Range<f64>, shape| if magnitudes.contains(&x.abs()) { shape } else { Self::Monotonic };
         match op.name {
             "neg" | "abs" | "relu" | "sqrt" | "rsqrt" | "rcp" | "cbrt" => Self::Monotonic,
             "exp" | "exp2" | "exp10" | "expm1" | "exp2m1" | "exp10m1" => Self::Monotonic,
