@@ -2,7 +2,7 @@
 
 Usage: python scripts/benchmark.py [--program PATH] [SECTION...]
 
-It needs a GPU, PyTorch, Triton and JAX, and no Rust: it takes a built ulpsweep. A sweep's time leaves out start-up and
+It needs a GPU, PyTorch, Triton, JAX and gmpy2, and no Rust: it takes a built ulpsweep. A sweep's time leaves out start-up and
 compiling. It is the median of 3 runs, or of as many as the variable REPEATS says; the last two sections run once.
 """
 
@@ -13,16 +13,21 @@ import statistics
 import subprocess
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import gmpy2
 import torch
 
 SUBJECTS = Path(__file__).resolve().with_name("benchmark_subjects.py")
 REPEATS = int(os.environ.get("REPEATS", "3"))
 PATTERNS = 1 << 16
 SCRIPT_BLOCKS = 64
+# It is a prime, so the slice has 65,552 inputs from all over each binade.
+MPFR_STRIDE = 65_521
+SINGLE_OPS = ["exp", "log", "tanh", "sin", "erf"]
 SIMPLE_OPS = "add,sub,mul,eq,ne,lt,le,gt,ge,fmin,fmax,minimum,maximum,copysign,nextafter"
 OTHER_OPS = "div,pow,atan2,hypot,logaddexp,fdim,fmod,remainder,mod,floor_divide,fma"
 BUILT_IN = "cuda,cuda-packed"
@@ -61,6 +66,12 @@ PYTHON: dict[str, Entry] = {
     "JAX's f16 add": {**F16_ADD, "python": "jax.numpy:add"},
     "PyTorch's f16 exp: 65,536 inputs in 8 layouts": {"op": "exp", "format": "f16", "python": f"{SUBJECTS}:exp"},
 }
+OTHERS_IN_F32: dict[str, Entry] = {
+    "exp, `--use_fast_math`": {"op": "exp", "on": "cuda", "flag": "--use_fast_math"},
+    "sin, `--use_fast_math`": {"op": "sin", "on": "cuda", "flag": "--use_fast_math"},
+    "exp, given 0": {"op": "exp", "cuda": "0.0f"},
+    "the formula `x * sigmoid(1.702 * x)`": {"define": "x * sigmoid(1.702 * x)", "cuda": "a / (1 + expf(-1.702f * a))"},
+}
 
 
 @dataclass
@@ -93,25 +104,49 @@ class Ulpsweep:
         ]
 
 
-def script_seconds(op: str) -> float:
+def script_seconds(op: str, dtype: torch.dtype) -> float:
     """What one would write without ulpsweep. Its reference is not correctly rounded, and it keeps no rows."""
     function = getattr(torch, op)
-    values = torch.arange(PATTERNS, dtype=torch.int32, device="cuda").to(torch.int16).view(torch.float16)
+    integer = torch.int16 if dtype == torch.float16 else torch.int32
+    block = 2**32 // SCRIPT_BLOCKS
+    halves = torch.arange(PATTERNS, dtype=torch.int32, device="cuda").to(torch.int16).view(torch.float16)
+
+    def operands(number: int) -> list[torch.Tensor]:
+        if dtype == torch.float16:
+            return [halves[:, None].chunk(SCRIPT_BLOCKS)[number], halves]
+        first = number * block - 2**31
+        return [torch.arange(first, first + block, dtype=integer, device="cuda").view(dtype)]
 
     def once() -> float:
         torch.cuda.synchronize()
         start = time.perf_counter()
         differing = torch.zeros((), dtype=torch.int64, device="cuda")
-        for a in values[:, None].chunk(SCRIPT_BLOCKS):
-            got = function(a, values)
-            want = function(a.double(), values.double()).to(torch.float16)
-            differing += ((got.view(torch.int16) != want.view(torch.int16)) & ~(got.isnan() & want.isnan())).sum()
+        for some in map(operands, range(SCRIPT_BLOCKS)):
+            got = function(*some)
+            want = function(*(operand.double() for operand in some)).to(dtype)
+            differing += ((got.view(integer) != want.view(integer)) & ~(got.isnan() & want.isnan())).sum()
         int(differing)
         return time.perf_counter() - start
 
     seconds = min(once() for _ in range(4))
     torch.cuda.empty_cache()
     return seconds
+
+
+def mpfr_seconds(op: str) -> float:
+    """The time that one thread of MPFR would take for all f32 inputs, from an evenly spaced slice of them."""
+    bits = torch.arange(-(2**31), 2**31, MPFR_STRIDE).to(torch.int32)
+    with gmpy2.ieee(32):
+        inputs = [gmpy2.mpfr(value) for value in bits.view(torch.float32).tolist()]
+
+        def seconds(function: Callable[[Any], object]) -> float:
+            start = time.perf_counter()
+            for value in inputs:
+                function(value)
+            return time.perf_counter() - start
+
+        # Python's own share is what it takes to call a function that has nothing to work out.
+        return (seconds(getattr(gmpy2, op)) - seconds(abs)) * MPFR_STRIDE
 
 
 def table(header: list[str], rows: list[list[str]]) -> None:
@@ -133,7 +168,7 @@ def peer(ulpsweep: Ulpsweep) -> None:
     entries: list[Entry] = [{"op": "add,pow,atan2", "format": "f16", "on": "cuda"}]
     rows = []
     for ours, on_cpu in zip(ulpsweep.sweeps(entries), ulpsweep.sweeps(entries, "--judge=cpu"), strict=True):
-        theirs = script_seconds(ours["op"])
+        theirs = script_seconds(ours["op"], torch.float16)
         rows.append([ours["op"], shown(ours), f"{theirs:.3f} s", f"{theirs / ours['seconds']:.1f}", shown(on_cpu)])
     table(["f16 op on `cuda`", "ulpsweep", "the script", "times as fast", "`--judge cpu`"], rows)
 
@@ -173,6 +208,40 @@ def frameworks(ulpsweep: Ulpsweep) -> None:
     table(["subject on the card", "time"], [[name, shown(row)] for name, row in zip(PYTHON, rows, strict=True)])
 
 
+def single(ulpsweep: Ulpsweep) -> None:
+    built_in: Entry = {"op": SINGLE_OPS, "format": "f32", "on": "cuda"}
+    own: Entry = {"op": SINGLE_OPS, "format": "f32", "cuda": "{op}f(a)"}
+    in_torch: Entry = {"op": SINGLE_OPS, "format": "f32", "python": "torch:{op}", "device": "cuda"}
+    columns = [
+        ulpsweep.sweeps([built_in]),
+        ulpsweep.sweeps([own]),
+        ulpsweep.sweeps([{**in_torch, "range": "1..1.1"}, in_torch])[len(SINGLE_OPS) :],
+        ulpsweep.sweeps([built_in], "--judge=cpu", repeats=1),
+    ]
+    rows = []
+    for same in zip(*columns, strict=True):
+        op = same[0]["op"]
+        theirs = script_seconds(op, torch.float32)
+        peers = [f"{theirs:.3f} s", f"{theirs / same[0]['seconds']:.1f}", f"{mpfr_seconds(op):,.0f} s"]
+        rows.append([op, *map(shown, same), *peers])
+    subjects = ["`cuda`", "`--cuda`", "PyTorch", "`--judge cpu`"]
+    table(["f32 op", *subjects, "the script", "times as fast", "MPFR, one thread"], rows)
+
+    listed = json.loads(subprocess.run([ulpsweep.program, "list", "--json"], stdout=subprocess.PIPE, check=True).stdout)
+    rows = []
+    for name, arities in {"every op of one operand": [1], "every op of two or three": [2, 3]}.items():
+        ops = [op["name"] for op in listed["ops"] if op["arity"] in arities and op["name"] != "convert"]
+        swept = ulpsweep.sweeps([{"op": ops, "format": "f32", "on": "cuda"}])
+        median = statistics.median(row["seconds"] for row in swept)
+        slow = [f"{row['op']} {row['seconds']:.2f}" for row in swept if row["seconds"] > 0.15]
+        rows.append([name, str(len(swept)), f"{median:.3f} s", ", ".join(slow)])
+    table(["f32 on `cuda`", "sweeps", "median", "those that take over 0.15 s"], rows)
+
+    others = ulpsweep.sweeps([{"format": "f32", **entry} for entry in OTHERS_IN_F32.values()], repeats=1)
+    rows = [[name, f"{row['differing']:,}", shown(row)] for name, row in zip(OTHERS_IN_F32, others, strict=True)]
+    table(["another subject in f32", "differing inputs", "time"], rows)
+
+
 def all_of_fma(ulpsweep: Ulpsweep) -> None:
     subjects: dict[str, Entry] = {
         "`cuda`": {"on": "cuda"},
@@ -196,7 +265,7 @@ def nightly(ulpsweep: Ulpsweep) -> None:
     table(["the nightly suite", "sweeps", "their times", "the whole command"], rows)
 
 
-SECTIONS = {section.__name__: section for section in (peer, sound, faulty, frameworks, all_of_fma, nightly)}
+SECTIONS = {section.__name__: section for section in (peer, sound, faulty, frameworks, single, all_of_fma, nightly)}
 
 
 def main() -> None:

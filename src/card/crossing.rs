@@ -31,11 +31,15 @@ impl<'a> Crossings<'a> {
 
     /// Has a tile judged. If the CPU has fallen behind, the caller does that itself, which bounds what waits in memory.
     pub fn judge(&'a self, tasks: &rayon::Scope<'a>, recording: Recording, cards: Option<CardsTally>) {
-        let is_behind = self.waiting.fetch_add(1, Relaxed) >= 2 * rayon::current_num_threads() + 2;
+        let waiting = self.waiting.fetch_add(1, Relaxed);
+        let is_behind = waiting >= 2 * rayon::current_num_threads() + 2;
+        // The reference in f32 is so slow that the card would finish long before one thread has judged a tile.
+        let is_slow = self.counting.engine.judge.function.is_single();
+        let shares = if is_slow && waiting < rayon::current_num_threads() / 2 { 8 } else { 1 };
         let task = move || {
             let tally = match cards {
-                Some(cards) => self.confirm(&recording, cards),
-                None => self.counting.engine.judge_recording(&recording, self.further, self.counting.planned),
+                Some(cards) => self.confirm(&recording, cards, shares),
+                None => self.counting.engine.judge_recording(&recording, self.further, self.counting.planned, shares),
             };
             self.keep(tally);
             self.waiting.fetch_sub(1, Relaxed);
@@ -44,10 +48,15 @@ impl<'a> Crossings<'a> {
     }
 
     /// Holds the card's tally of a tile to the CPU's. Gives it without the rows that the sweep's shortlist has already.
-    fn confirm(&self, recording: &Recording, CardsTally { counted, shortlist }: CardsTally) -> Result<Tally> {
+    fn confirm(
+        &self,
+        recording: &Recording,
+        CardsTally { counted, shortlist }: CardsTally,
+        shares: u64,
+    ) -> Result<Tally> {
         let Counting { engine, planned, .. } = self.counting;
         let (own, cards) = rayon::join(
-            || engine.judge_recording(recording, self.further, *planned),
+            || engine.judge_recording(recording, self.further, *planned, shares),
             || self.counting.with_rows(vec![counted.clone()], shortlist),
         );
         match own? == cards? {

@@ -143,19 +143,21 @@ impl Shortlist {
 
     /// Replaces the bounds of each error by the error itself.
     fn settle(&mut self, place: usize) {
-        let function = self.function;
-        for candidate in self.buckets[place].candidates.iter_mut().filter(|own| own.least_ulp < own.most_ulp) {
+        let Self { function, lanes, .. } = *self;
+        let candidates = &mut self.buckets[place].candidates;
+        candidates.par_iter_mut().filter(|own| own.least_ulp < own.most_ulp).for_each(|candidate| {
             let truth = function.truth(function.operands(candidate.input)).value;
             let errors = candidate.got.map(|got| function.to.ulps(function.to.decode(got.into()), truth));
             // The bounds are those of the worse lane.
             let bounds = candidate.least_ulp..=candidate.most_ulp;
-            if let Some(error) =
-                errors.into_iter().take(self.lanes).filter(|error| bounds.contains(error)).reduce(f64::max)
+            if let Some(error) = errors.into_iter().take(lanes).filter(|error| bounds.contains(error)).reduce(f64::max)
             {
                 candidate.least_ulp = error;
                 candidate.most_ulp = error;
-                self.bars.loosest.raise_to(candidate.sure_standing().without_steps());
             }
+        });
+        for candidate in candidates.iter().filter(|own| own.most_ulp.is_finite()) {
+            self.bars.loosest.raise_to(candidate.sure_standing().without_steps());
         }
     }
 

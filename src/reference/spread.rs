@@ -12,6 +12,8 @@
 //! Stored reports are compared input by input, so these values must never change. `kernels/numbering.h` and
 //! `src/python/ulpsweep/_numbering.py` have them too.
 
+use std::sync::LazyLock;
+
 pub const CODE_BITS: u32 = 16;
 
 /// The f32 that a code stands for. The bits rise with the code, and both signs have the same magnitudes.
@@ -27,6 +29,13 @@ pub fn bits(code: u64) -> u64 {
         4 => top | random & 0xf800 | 0x0800,
         _ => top | random | 1,
     }
+}
+
+/// The value of each code.
+pub fn values() -> &'static [f32] {
+    static VALUES: LazyLock<Vec<f32>> =
+        LazyLock::new(|| (0..1 << CODE_BITS).map(|code| f32::from_bits(bits(code) as u32)).collect());
+    &VALUES
 }
 
 /// The last code whose value has at most these bits.

@@ -31,11 +31,19 @@ pub struct Answered {
 
 impl Engine<'_> {
     /// Judges one tile against the exact reference. `planned` is the whole sweep's count of inputs.
-    pub fn judge_recording(&self, recording: &Recording, further: &Sides<Further>, planned: u64) -> Result<Tally> {
+    ///
+    /// The tile is cut into `shares`, a power of two, which threads judge side by side. Each chooses rows of its own, so
+    /// more shares are more work in all.
+    pub fn judge_recording(
+        &self,
+        recording: &Recording,
+        further: &Sides<Further>,
+        planned: u64,
+        shares: u64,
+    ) -> Result<Tally> {
         let function = self.judge.function;
         let spans = self.domain.spans(recording.tile);
-        // The reference in f32 is slow enough that one thread would hold up the card.
-        let share = if function.is_single() { TILE_INPUTS / 16 } else { TILE_INPUTS };
+        let share = TILE_INPUTS / shares;
         let spans: Vec<Range<u64>> = spans.into_iter().flat_map(|span| pieces(span, share)).collect();
         let shares: Vec<&[Range<u64>]> = spans.chunk_by(|one, next| one.start / share == next.start / share).collect();
         let parts = shares.into_par_iter().map(|spans| match function.width() {

@@ -8,7 +8,7 @@ use pxfm::f_atan2;
 use super::round;
 use crate::Result;
 use crate::float::{Bits, F32, Format, power_of_two};
-use crate::reference::{Evaluator, Function, Op, Truth, binary};
+use crate::reference::{Evaluator, Function, Op, Truth, binary, spread};
 
 type Pair = fn(f64, f64, Format) -> Truth;
 
@@ -18,33 +18,77 @@ pub fn truth(op: &Op, plain: Pair, a: f64, b: f64) -> Truth {
     if estimate.decide(round).is_some() { estimate } else { settled(op, a, b) }
 }
 
-/// Fills in the right results of the inputs from `first` on, which must differ only in their last operand.
+/// Fills in the right results of the inputs from `first` on, whose last operands must have one sign. Their others must
+/// be the same.
 pub fn fill<Cell: Bits>(function: Function, first: u64, results: &mut [Cell]) -> Result<()> {
+    let last = function.op.arity() as usize - 1;
     let [a, b, _] = function.operands(first).map(|bits| F32.decode(bits));
+    let lasts = &spread::values()[function.codes(first)[last] as usize..][..results.len()];
+    let row = Row { function, is_monotonic: is_monotonic(function.op, a) };
     match function.op.reference {
+        _ if function.shifts != [0; 3] => row.fill(first, lasts, results, &|_| Truth::UNKNOWN),
         Evaluator::Binary { plain, .. } => {
             let estimate = in_f32(function.op, plain);
-            along_row(function, first, results, |b| estimate(a, b, F32))
+            row.fill(first, lasts, results, &|b| estimate(a, b, F32))
         }
-        Evaluator::Ternary { plain, .. } => along_row(function, first, results, |c| plain(a, b, c)),
-        _ => along_row(function, first, results, |_| Truth::UNKNOWN),
+        _ => row.fill(first, lasts, results, &|c| binary::fma(a, b, c)),
     }
 }
 
-fn along_row<Cell: Bits>(
-    function: Function,
-    first: u64,
-    results: &mut [Cell],
-    estimate: impl Fn(f64) -> Truth,
-) -> Result<()> {
-    let last = function.op.arity() as usize - 1;
-    let first_code = function.codes(first)[last];
-    for (result, offset) in results.iter_mut().zip(0..) {
-        let truth = estimate(f32::from_bits(function.operand_with_code(last, first_code + offset) as u32).into());
-        let decided = if function.op.predicate { Some((truth.value != 0.0).into()) } else { truth.decide(round) };
-        *result = Cell::truncate(decided.map_or_else(|| function.exact(function.operands(first + offset)), Ok)?);
+/// Whether an op only rises, or only falls, while its last operand goes from zero to an infinity.
+fn is_monotonic(op: &Op, a: f64) -> bool {
+    match op.name {
+        "add" | "sub" | "mul" | "div" | "fma" | "fdim" | "floor_divide" => true,
+        "atan2" | "atan2pi" | "hypot" | "logaddexp" => true,
+        "fmin" | "fmax" | "minimum" | "maximum" | "copysign" | "nextafter" | "lt" | "le" | "gt" | "ge" => true,
+        "pow" => a > 0.0,
+        "compound" => a != -1.0,
+        _ => false,
     }
-    Ok(())
+}
+
+struct Row {
+    function: Function,
+    is_monotonic: bool,
+}
+
+impl Row {
+    /// A run is cut no finer than this.
+    const LEAST_RUN: usize = 128;
+
+    /// The operands cover so many binades that long runs of them have one result. `lasts` has each input's last operand.
+    fn fill<Cell: Bits>(
+        &self,
+        first: u64,
+        lasts: &[f32],
+        results: &mut [Cell],
+        estimate: &impl Fn(f64) -> Truth,
+    ) -> Result<()> {
+        let function = self.function;
+        let decided = |last: f32| match estimate(last.into()) {
+            truth if function.op.predicate && truth.error == 0.0 => Some((truth.value != 0.0).into()),
+            truth => truth.decide(round),
+        };
+        if self.is_monotonic && lasts.len() >= Self::LEAST_RUN {
+            // A zero, an infinity or a NaN may have a result of its own.
+            let [low, high] =
+                [lasts[0], lasts[lasts.len() - 1]].map(|end| decided(end).filter(|_| end != 0.0 && end.is_finite()));
+            if let Some(both) = low.filter(|_| low == high) {
+                results.fill(Cell::truncate(both));
+                return Ok(());
+            }
+            let middle = lasts.len() / 2;
+            self.fill(first, &lasts[..middle], &mut results[..middle], estimate)?;
+            return self.fill(first + middle as u64, &lasts[middle..], &mut results[middle..], estimate);
+        }
+        for ((result, &last), input) in results.iter_mut().zip(lasts).zip(first..) {
+            *result = Cell::truncate(match decided(last) {
+                Some(bits) => bits,
+                None => function.exact(function.operands(input))?,
+            });
+        }
+        Ok(())
+    }
 }
 
 fn in_f32(op: &Op, plain: Pair) -> Pair {

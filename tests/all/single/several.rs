@@ -51,14 +51,14 @@ fn ties_and_near_ties_give_mpfrs_results() {
 #[test]
 fn runs_have_the_results_of_single_inputs() {
     fn run<C: Cell>(function: Function, first: u64) -> Vec<u64> {
-        let mut results = [C::default(); 256];
-        C::check(function, Level::best(), first, &[C::default(); 256], &mut results).unwrap();
+        let mut results = [C::default(); 1024];
+        C::check(function, Level::best(), first, &[C::default(); 1024], &mut results).unwrap();
         results.map(C::into).into()
     }
     functions().into_par_iter().for_each(|function| {
-        for first in (0..100).map(|seed| mix(seed) % function.inputs() / 256 * 256) {
+        for first in (0..150).map(|seed| mix(seed) % function.inputs() / 1024 * 1024) {
             let run = if function.width() == Width::U16 { run::<u16> } else { run::<u32> };
-            let plain = (first..first + 256).map(|input| function.exact(function.operands(input)).unwrap());
+            let plain = (first..first + 1024).map(|input| function.exact(function.operands(input)).unwrap());
             assert!(run(function, first).into_iter().eq(plain), "{function} from {first:#x}");
         }
     });
