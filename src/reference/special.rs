@@ -2,15 +2,18 @@
 //!
 //! Errors are counted as in [`single`](super::single), in units of 2^-53, of which a call of `pxfm` costs 2.
 
-use std::f64::consts::{FRAC_1_SQRT_2, SQRT_2};
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, SQRT_2};
 
-use pxfm::{f_erfc, f_erfcinv, f_erfcx, f_exp, f_exp2m1, f_exp10m1, f_log, f_log1p, f_sincpi};
+use pxfm::{f_erfc, f_erfcinv, f_erfcx, f_exp, f_exp2m1, f_exp10m1, f_log, f_log1p, f_sincpi, f_trigamma};
 
 use super::{Truth, binary};
 use crate::float::power_of_two;
 
 /// What `FRAC_1_SQRT_2` lacks of the true value.
 const FRAC_1_SQRT_2_REST: f64 = -4.833646656726457e-17;
+
+/// From here on, the first term of an asymptotic series is all that f64 can hold.
+const HUGE: f64 = 1e100;
 
 /// 2^n - 1 is a tie where it has one bit too many, so integer powers are given exactly.
 pub fn exp2m1(x: f64) -> Truth {
@@ -33,10 +36,18 @@ pub fn sinc(x: f64) -> f64 {
     if x.is_infinite() { 0.0 } else { f_sincpi(x.abs()) }
 }
 
-/// `pxfm`'s gives NaN just before it overflows. There erfc is 2 to f64's precision, which leaves 2 exp(x^2).
+/// `pxfm`'s gives NaN just before it overflows, where erfc is 2 to f64's precision, and at the greatest arguments.
 pub fn erfcx(x: f64) -> f64 {
-    let square = x * x;
-    if (-27.0..-26.0).contains(&x) { 2.0 * f_exp(square) * (1.0 + x.mul_add(x, -square)) } else { f_erfcx(x) }
+    match x {
+        -27.0..-26.0 => 2.0 * f_exp(x * x) * (1.0 + x.mul_add(x, -(x * x))),
+        HUGE.. => FRAC_2_SQRT_PI / 2.0 / x,
+        _ => f_erfcx(x),
+    }
+}
+
+/// `pxfm`'s gives NaN at the greatest arguments.
+pub fn trigamma(x: f64) -> f64 {
+    if x >= HUGE { 1.0 / x } else { f_trigamma(x) }
 }
 
 /// erfc(z) / 2, where z = -x / sqrt 2. It is within 6 units.
@@ -75,5 +86,5 @@ pub fn log_ndtr_truth(x: f64) -> Truth {
 
 /// log_ndtr(x) + x^2 / 2, for a negative x.
 fn log_of_scaled_tail(x: f64) -> f64 {
-    f_log(f_erfcx(-x * FRAC_1_SQRT_2) / 2.0)
+    f_log(erfcx(-x * FRAC_1_SQRT_2) / 2.0)
 }

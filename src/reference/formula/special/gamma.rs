@@ -12,10 +12,11 @@
 
 use std::sync::LazyLock;
 
-use pxfm::{f_digamma, f_lgamma, f_tgamma, f_trigamma};
+use pxfm::{f_digamma, f_lgamma, f_tgamma};
 
 use super::{Real, Special};
 use crate::reference::formula::interval::Interval;
+use crate::reference::special;
 
 /// A term of the series is about (n / (e pi z))^2n. So from z = `bits` / 4 on, each gains over 8 bits on average,
 /// until `bits` are reached. This many serve 1,024 bits.
@@ -29,7 +30,7 @@ const POSITIVE: &[[f64; 2]] = &[[0.0, f64::INFINITY]];
 pub const LGAMMA: Special = Special { plain: f_lgamma, monotone: BESIDE_THE_MINIMUM, series: lgamma };
 pub const TGAMMA: Special = Special { plain: f_tgamma, monotone: BESIDE_THE_MINIMUM, series: tgamma };
 pub const DIGAMMA: Special = Special { plain: f_digamma, monotone: POSITIVE, series: digamma };
-pub const TRIGAMMA: Special = Special { plain: f_trigamma, monotone: POSITIVE, series: trigamma };
+pub const TRIGAMMA: Special = Special { plain: special::trigamma, monotone: POSITIVE, series: trigamma };
 
 /// c(n) = +-T(n) / (4^n (4^n - 1)), for the tangent numbers T. Brent and Harvey's recurrence for those only adds
 /// and multiplies positive numbers, so it loses no precision.

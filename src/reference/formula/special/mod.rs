@@ -11,6 +11,8 @@ pub mod bessel;
 pub mod gamma;
 pub mod normal;
 mod real;
+#[cfg(test)]
+mod tests;
 
 use self::real::Real;
 use super::enclose::widened;
