@@ -11,6 +11,10 @@
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #include <cuda_fp8.h>
+// It came with CUDA 12.8, and brings fp6 with it.
+#if __has_include(<cuda_fp4.h>)
+#include <cuda_fp4.h>
+#endif
 #else
 #include "ulpsweep/host_types.hpp"
 #endif

@@ -46,8 +46,12 @@ ULPSWEEP_FUNCTION Pair joined(unsigned short low, unsigned short high) {
 // sign always differed, a product would have the same sign in both lanes.
 ULPSWEEP_FUNCTION ULPSWEEP_OPERAND operand(Bits bits, unsigned lane, unsigned long long scramble, Bits same_sign) {
 #if ULPSWEEP_PACKED
-    const Bits sign = Bits(1) << (8 * sizeof(Bits) - 1);
-    const Bits other = bits ^ (Bits(scramble * 0x0001000100010001) & ~sign) ^ (bits & same_sign ? 0 : sign);
+    const Bits sign = Bits(1) << (ULPSWEEP_OPERAND_CODE_BITS - 1);
+    const Bits other = bits ^ (Bits(scramble * 0x0001000100010001) & (sign - 1)) ^ (bits & same_sign ? 0 : sign);
+#endif
+#if ULPSWEEP_PACKED && ULPSWEEP_OPERAND_CODE_BITS == 4
+    return ulpsweep_cast<ULPSWEEP_OPERAND>(Bits(lane == 0 ? bits | other << 4 : other | bits << 4));
+#elif ULPSWEEP_PACKED
     return joined<ULPSWEEP_OPERAND>(lane == 0 ? bits : other, lane == 0 ? other : bits);
 #else
     return ulpsweep_cast<ULPSWEEP_SCALAR>(bits);
@@ -69,6 +73,8 @@ ULPSWEEP_FUNCTION Cell evaluate(Bits a, Bits b, Bits c, unsigned lane) {
     // Cutting a wider lane down to a cell could turn a wrong answer into 0 or 1.
     return sizeof(Bits) > sizeof(Cell) && bits != 0 ? 2 : bits;
 #else
+    // Two lanes of fp4 share one byte.
+    if (ULPSWEEP_PACKED && sizeof all == 1) return all >> 4 * lane & 15;
     return ulpsweep_unsigned<ULPSWEEP_RESULT_BITS / 8>::type(all >> ULPSWEEP_RESULT_BITS * lane);
 #endif
 }

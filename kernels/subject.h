@@ -2,8 +2,9 @@
 //
 // The includer defines ULPSWEEP_FUNCTION, its qualifiers. The program defines ULPSWEEP_SCALAR and
 // ULPSWEEP_OPERAND (the type of one operand, and the type that the expression sees), ULPSWEEP_RESULT,
-// ULPSWEEP_ARITY, ULPSWEEP_SATURATE and more, and supplies the two subject headers.
+// ULPSWEEP_ARITY, ULPSWEEP_SATURATE and more, and supplies the three subject headers.
 #pragma once
+#include "ulpsweep/subject_types.h"
 #include "ulpsweep/subject_includes.h"
 
 ULPSWEEP_FUNCTION auto ulpsweep_subject(ULPSWEEP_OPERAND a
@@ -34,14 +35,10 @@ ULPSWEEP_FUNCTION To ulpsweep_cast(From from) {
 
 // The bits of a result. An unsigned integer of the result's size is its bits already; all else is converted.
 ULPSWEEP_FUNCTION ulpsweep_raw<ULPSWEEP_RESULT> ulpsweep_bits(ulpsweep_raw<ULPSWEEP_RESULT> bits) { return bits; }
-#ifdef ULPSWEEP_FP8
-// The fp8 constructors always saturate, which is not the expression's doing.
+#ifdef ULPSWEEP_BYTE_RESULT
+// CUDA's constructors of one byte always saturate, and e8m0's rounds up, which is not the expression's doing.
 ULPSWEEP_FUNCTION unsigned char ulpsweep_bits(double value) {
-#ifdef ULPSWEEP_OWN_TYPES
-    return ULPSWEEP_RESULT(value, ULPSWEEP_SATURATE).bits;
-#else
-    return __nv_cvt_double_to_fp8(value, ULPSWEEP_SATURATE ? __NV_SATFINITE : __NV_NOSAT, ULPSWEEP_FP8);
-#endif
+    return ulpsweep_byte_result(value, ULPSWEEP_SATURATE, false).bits;
 }
 #ifndef __CUDACC__
 ULPSWEEP_FUNCTION unsigned char ulpsweep_bits(long double value) { return ulpsweep_bits(double(value)); }

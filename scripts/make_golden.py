@@ -19,11 +19,12 @@ import numpy as np
 import xxhash
 
 import mpfr_reference as mpfr
-from mpfr_reference import BF16, F16, F32, F64, INTEGERS, SMALL, Format, Integer, result
+from mpfr_reference import BF16, F16, F32, F64, INTEGERS, MICROSCALING, SMALL, Format, Integer, result
 
 GOLDEN = Path(__file__).resolve().parent.parent / "golden"
 SAMPLES = 20_000
 HARD_CASES = 60
+NARROW = [*SMALL, *MICROSCALING]
 # These only find inputs whose results lie near a tie. MPFR gives the answers.
 ESTIMATES: dict[str, Callable[..., Any]] = {
     "pow": np.power,
@@ -87,7 +88,7 @@ def hard_rows(op: str, fmt: Format) -> list[list[str]]:
 def boundaries(source: Format | Integer, target: Format) -> list[int]:
     """The source's patterns at each value of the target and at each tie, with their neighbours, in both signs."""
     values = list(mpfr.magnitudes(target))
-    values.append(2 * values[-1] - values[-2])
+    values.append(values[-1] + 2.0 ** (math.frexp(values[-1])[1] - 1 - target.mantissa_bits))
     points = [x for low, high in itertools.pairwise(values) for x in (low, (low + high) / 2)] + values[-1:]
     if isinstance(source, Integer):
         centres = [int(sign * x) for x in points if x < 2**32 and x == int(x) for sign in (1, -1)]
@@ -105,7 +106,7 @@ def conversion_rows(source: Format | Integer, target: Format | Integer) -> list[
     return [
         [source.name, target.name, way, str(clamp).lower(), digest([target.round(x, way, clamp) for x in values], "I")]
         for way in mpfr.DIRECTIONS
-        for clamp in ([False, True] if target in SMALL else [False])
+        for clamp in ([False, True] if target in NARROW else [False])
     ]
 
 
@@ -131,8 +132,8 @@ def main() -> None:
     others = sorted([*mpfr.BINARY, *mpfr.COMPARISONS, "nextafter", "fma"])
     write("samples.tsv", words.format(16), sample_rows, itertools.product(others, SMALL))
     write("hard-cases.tsv", "op, format, operands, result", hard_rows, itertools.product(ESTIMATES, [F16, BF16]))
-    formats: list[Format | Integer] = [*SMALL, F32, F64, *INTEGERS]
-    pairs = [(x, y) for x, y in itertools.permutations(formats, 2) if y != F64 and (x in SMALL or y in SMALL)]
+    formats: list[Format | Integer] = [*NARROW, F32, F64, *INTEGERS]
+    pairs = [(x, y) for x, y in itertools.permutations(formats, 2) if y != F64 and (x in NARROW or y in NARROW)]
     write("conversions.tsv", "from, to, rounding, saturate, " + words.format(32), conversion_rows, pairs)
 
 

@@ -26,10 +26,13 @@ class Format:
     exponent_bits: int
     mantissa_bits: int
     has_infinity: bool = True
+    has_nan: bool = True
+    # AMD's fp8 formats have their one NaN where -0 would be, and a bias that is greater by one.
+    has_minus_zero: bool = True
 
     @property
     def bias(self) -> int:
-        return (1 << (self.exponent_bits - 1)) - 1
+        return (1 << (self.exponent_bits - 1)) - self.has_minus_zero
 
     @property
     def sign(self) -> int:
@@ -38,16 +41,22 @@ class Format:
     @property
     def overflow(self) -> int:
         """The pattern after the greatest finite one."""
-        return self.sign - (1 << self.mantissa_bits if self.has_infinity else 1)
+        if self.has_infinity:
+            return self.sign - (1 << self.mantissa_bits)
+        return self.sign - (self.has_nan and self.has_minus_zero)
 
     @property
     def nan(self) -> int:
-        return self.overflow | 1 << (self.mantissa_bits - 1)
+        if self.has_infinity:
+            return self.overflow | 1 << (self.mantissa_bits - 1)
+        return self.overflow if self.has_nan else self.overflow - 1
 
     def decode(self, bits: int) -> mpfr:
         magnitude = bits % self.sign
         field, mantissa = divmod(magnitude, 1 << self.mantissa_bits)
-        if magnitude >= self.overflow:
+        if bits == self.sign and not self.has_minus_zero:
+            value = mp.nan()
+        elif magnitude >= self.overflow:
             value = mp.nan() if mantissa else mp.inf()
         else:
             significand = mantissa + (1 << self.mantissa_bits if field else 0)
@@ -63,8 +72,35 @@ class Format:
             return int.from_bytes(struct.pack("<f", rounded), "little")
         # Without an infinity, MPFR has one more value in the top binade than the format, and stops there.
         inward = mp.is_finite(value) and direction in ("zero", "up" if sign else "down")
-        magnitude = magnitudes(self).get(abs(rounded), self.overflow - (saturate or inward))
-        return self.nan if magnitude == self.nan else sign | magnitude
+        magnitude = magnitudes(self).get(abs(rounded), self.overflow - (saturate or inward or not self.has_nan))
+        if magnitude == self.overflow and not self.has_infinity:
+            return self.nan
+        return sign | magnitude if magnitude or self.has_minus_zero else 0
+
+
+@dataclass(frozen=True)
+class Scale(Format):
+    """A format of only positive powers of two, and a NaN. It is given the magnitude of a value."""
+
+    @property
+    def sign(self) -> int:
+        """Half the count of patterns, as in the other formats."""
+        return 1 << (self.exponent_bits - 1)
+
+    @property
+    def overflow(self) -> int:
+        return 2 * self.sign - 1
+
+    def decode(self, bits: int) -> mpfr:
+        return mp.nan() if bits == self.nan else mp.exp2(bits - self.bias)
+
+    def round(self, value: mpfr, direction: str = "nearest", saturate: bool = False) -> int:
+        if mp.is_nan(value):
+            return self.nan
+        one_bit = mp.context(precision=1, round=DIRECTIONS[direction])
+        rounded = float(one_bit.plus(max(abs(value), self.decode(0))))
+        inward = mp.is_finite(value) and direction in ("zero", "down")
+        return magnitudes(self).get(rounded, self.overflow - (saturate or inward))
 
 
 @dataclass(frozen=True)
@@ -96,7 +132,21 @@ def magnitudes(fmt: Format) -> dict[float, int]:
 
 
 F16, BF16, F32, F64 = Format("f16", 5, 10), Format("bf16", 8, 7), Format("f32", 8, 23), Format("f64", 11, 52)
-SMALL = [F16, BF16, Format("e4m3", 4, 3, has_infinity=False), Format("e5m2", 5, 2)]
+# These have the catalogue's ops, and the microscaling formats have only conversions.
+SMALL = [
+    F16,
+    BF16,
+    Format("e4m3", 4, 3, has_infinity=False),
+    Format("e5m2", 5, 2),
+    Format("e4m3fnuz", 4, 3, has_infinity=False, has_minus_zero=False),
+    Format("e5m2fnuz", 5, 2, has_infinity=False, has_minus_zero=False),
+]
+MICROSCALING = [
+    Scale("e8m0", 8, 0, has_infinity=False),
+    Format("e2m3", 2, 3, has_infinity=False, has_nan=False),
+    Format("e3m2", 3, 2, has_infinity=False, has_nan=False),
+    Format("e2m1", 2, 1, has_infinity=False, has_nan=False),
+]
 INTEGERS = [Integer(f"{kind}{bits}", 1 << (bits - 1)) for bits in (16, 32) for kind in "iu"]
 
 

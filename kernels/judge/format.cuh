@@ -23,12 +23,26 @@ JUDGE_INLINE double to_integer(Direction direction, double value) {
 template <class Row>
 struct Format : Row {
     using Bits = typename Row::Bits;
-    static constexpr Bits sign_bit = Bits(1) << (Row::bits - 1);
+    static constexpr Bits sign_bit = Bits(!Row::is_scale) << (Row::bits - 1);
+    static constexpr Bits magnitude_mask = Row::is_scale ? (Bits(1) << (Row::bits - 1) << 1) - 1 : sign_bit - 1;
+    static constexpr bool has_several_nans = Row::has_nan && Row::has_negative_zero;
 
-    static JUDGE_INLINE Bits magnitude(Bits bits) { return bits & (sign_bit - 1); }
-    static JUDGE_INLINE bool is_nan(Bits bits) { return Row::is_float && magnitude(bits) > Row::max_number; }
-    static JUDGE_INLINE bool is_finite(Bits bits) { return !Row::is_float || magnitude(bits) < Row::infinity; }
-    static JUDGE_INLINE bool is_infinite(Bits bits) { return !is_finite(bits) && !is_nan(bits); }
+    static JUDGE_INLINE Bits magnitude(Bits bits) { return bits & magnitude_mask; }
+    static JUDGE_INLINE bool is_stray(Bits bits) { return Row::bits < 8 && bits > (sign_bit | magnitude_mask); }
+
+    static JUDGE_INLINE bool is_nan(Bits bits) {
+        return has_several_nans ? magnitude(bits) > Row::max_number : Row::has_nan && bits == Row::nan;
+    }
+
+    static JUDGE_INLINE bool is_zero(Bits bits) {
+        return Row::is_float && !Row::is_scale && (Row::has_negative_zero ? magnitude(bits) : bits) == 0;
+    }
+
+    static JUDGE_INLINE bool is_finite(Bits bits) {
+        return has_several_nans ? magnitude(bits) < Row::infinity : !is_nan(bits) && !is_stray(bits);
+    }
+
+    static JUDGE_INLINE bool is_infinite(Bits bits) { return has_several_nans && !is_finite(bits) && !is_nan(bits); }
     static JUDGE_INLINE bool is_signalling(Bits bits) { return is_nan(bits) && (bits & (Row::nan ^ Row::infinity)) == 0; }
     static JUDGE_INLINE Bits canonical(Bits bits) { return is_nan(bits) ? Row::nan : bits; }
 
@@ -59,10 +73,11 @@ struct Format : Row {
         if (Row::bits == 64) return double_of(bits);
         if (Row::bits == 32) return __uint_as_float(bits);
         if (Row::bits == 16) return widen(bits);
+        if (Row::is_scale && !is_nan(bits)) return power_of_two(Row::min_exponent + int(bits));
         const int binade = max(int(magnitude(bits) >> Row::mantissa_bits) - 1, 0);
         const int significand = magnitude(bits) - (Bits(binade) << Row::mantissa_bits);
         const double finite = significand * power_of_two(Row::min_exponent + binade - Row::mantissa_bits);
-        const double size = is_finite(bits) ? finite : is_nan(bits) ? double_of(~0ull) : infinite();
+        const double size = is_finite(bits) ? finite : is_infinite(bits) ? infinite() : double_of(~0ull);
         return bits & sign_bit ? -size : size;
     }
 
@@ -70,20 +85,29 @@ struct Format : Row {
     static JUDGE_INLINE Bits round_by(Direction direction, bool saturate, double value) {
         if (Row::bits == 32) return narrow(float(value));
         if (value != value) return Row::nan;
+        if (Row::is_scale) value = fmax(fabs(value), power_of_two(Row::min_exponent));
         const int exponent = min(max(exponent_of(value), Row::min_exponent), Row::max_exponent + 1);
         const double significand = fabs(to_integer(direction, value * power_of_two(Row::mantissa_bits - exponent)));
-        const Bits size = (Bits(exponent - Row::min_exponent) << Row::mantissa_bits) + u32(fmin(significand, 65536.0));
-        const Bits sign = is_negative(value) ? sign_bit : 0;
+        const Bits binade_offset = Bits(exponent - Row::min_exponent) << Row::mantissa_bits;
+        const Bits size = binade_offset + u32(fmin(significand, 65536.0)) - Row::is_scale;
+        const Bits sign = is_negative(value) && (Row::has_negative_zero || size != 0) ? sign_bit : 0;
         if (size < Row::infinity) return sign | size;
         const Direction inward = is_negative(value) ? Direction::Up : Direction::Down;
         const bool is_toward_zero = direction == Direction::Zero || direction == inward;
-        if (saturate || (is_toward_zero && fabs(value) < infinite())) return sign | (Row::infinity - 1);
+        if (saturate || !Row::has_nan || (is_toward_zero && fabs(value) < infinite())) return sign | (Row::infinity - 1);
         return canonical(sign | Row::infinity);
+    }
+
+    // Whether `Format::open_answers` has these bits for a value. A NaN's sign is given apart, since it may have been lost.
+    static JUDGE_INLINE bool is_open_answer(Bits bits, double value, bool has_sign_bit, bool zero_any) {
+        if (Row::is_scale && fabs(value) == infinite()) return is_nan(bits) || bits == Row::max_number;
+        if (Row::is_scale) return value <= 0 && is_nan(bits);
+        return Row::is_float && !Row::has_nan && value != value && (bits == sign_bit || (bits == 0 && (has_sign_bit || zero_any)));
     }
 
     // This serves floats and unsigned integers.
     static JUDGE_INLINE u32 steps(Bits x, Bits y) {
-        return Row::is_float && (x ^ y) & sign_bit ? magnitude(x) + magnitude(y) : max(x, y) - min(x, y);
+        return Row::is_float && !is_stray(x | y) && (x ^ y) & sign_bit ? magnitude(x) + magnitude(y) : max(x, y) - min(x, y);
     }
 
     // How many of the format's steps at `truth` make 1.

@@ -163,7 +163,7 @@ struct op_fma {
 
 struct op_convert {
     static JUDGE_INLINE u32 predict(Operands x) { return rounded(wide_a(x)); }
-    static JUDGE_INLINE Truth truth(Operands x) { return {wide_a(x)}; }
+    static JUDGE_INLINE Truth truth(Operands x) { return {To::is_scale ? fabs(wide_a(x)) : wide_a(x)}; }
 };
 
 }  // namespace ulpsweep_judge

@@ -52,25 +52,31 @@ struct Verdict {
     JUDGE_INLINE bool fails() const { return of_class != Within && of_class != Match && waiver == 0; }
 };
 
+// Whether a result is a zero whose sign does not count.
+JUDGE_INLINE bool is_signless(const Rule& rule, u32 bits) { return (rule.zero_any || !To::has_negative_zero) && To::is_zero(bits); }
+
+// Of the functions that the card judges, only conversions have formats whose results may be left open.
+JUDGE_INLINE bool is_open_answer(const Rule& rule, Operands x, u32 got) {
+    return To::is_open_answer(got, From::decode(x.a()), (x.a() & From::sign_bit) != 0, rule.zero_any);
+}
+
 JUDGE_INLINE Class classify(const Rule& rule, u32 got, u32 want) {
-    if (rule.zero_any && To::is_float) {
-        if (To::magnitude(got) == 0) got = want & To::sign_bit;
-        if (To::magnitude(want) == 0) want = got & To::sign_bit;
-    }
-    if (got == want) return Match;
-    if (!To::is_float) return Value;
+    if (got == want || (is_signless(rule, got) && is_signless(rule, want))) return Match;
+    if (!To::is_float || To::is_stray(got)) return Value;
     if (To::is_nan(got) && To::is_nan(want)) return Match;
     if (To::is_nan(got) || To::is_nan(want)) return Nan;
     if (To::is_infinite(got) || To::is_infinite(want)) return Inf;
     if (rule.has_distance && fabs(To::decode(got) - To::decode(want)) <= rule.atol + rule.rtol * fabs(To::decode(want))) return Within;
-    if ((got ^ want) & To::sign_bit) return Sign;
+    if ((got ^ want) & To::sign_bit && !is_signless(rule, got) && !is_signless(rule, want)) return Sign;
     if (To::steps(got, want) <= rule.tolerance) return Within;
-    return To::magnitude(got) == 0 && To::is_subnormal(want) ? Flush : Ulp;
+    return To::is_zero(got) && To::is_subnormal(want) ? Flush : Ulp;
 }
 
 // Both results must be finite.
 JUDGE_INLINE Ulps ulps(u32 got, Truth truth) {
     const double value = To::decode(got);
+    // Only a format that has no NaN gives a finite result for one.
+    if (!To::has_nan && truth.value != truth.value) return {infinite(), infinite()};
     if (truth.doubt == 0) {
         const double error = fabs(value - truth.value) * To::ulps_per_unit(truth.value);
         return {error, error};
@@ -93,8 +99,8 @@ JUDGE_INLINE Known is_near_enough(const Rule& rule, Class of_class, u32 got, u32
 
 // Whether `got` is the zero that a result of this true value is flushed to.
 JUDGE_INLINE Known is_flushed_result(const Rule& rule, u32 got, Truth truth) {
-    const bool is_its_zero = got == (is_negative(truth.value) ? To::sign_bit : 0) || (rule.zero_any && To::magnitude(got) == 0);
-    if (!To::is_float || !is_its_zero) return Known::No;
+    const bool is_its_zero = got == (is_negative(truth.value) ? To::sign_bit : 0) || is_signless(rule, got);
+    if (!To::is_zero(got) || !is_its_zero) return Known::No;
     const double least_normal = power_of_two(To::min_exponent);
     if (fabs(truth.value) + truth.doubt < least_normal) return Known::Yes;
     return fabs(truth.value) - truth.doubt < least_normal ? Known::Unsure : Known::No;
@@ -111,7 +117,8 @@ JUDGE_OUTLINE Known passes_with_flushed_operands(const Rule& rule, Operands x, u
         const Truth truth = Op::truth(read);
         const u32 want = Op::predict(read);
         const Class of_class = classify(rule, got, want);
-        if (of_class == Match || of_class == Within || (truth.either_zero && To::magnitude(got) == 0)) return Known::Yes;
+        if (of_class == Match || of_class == Within || (truth.either_zero && To::is_zero(got))) return Known::Yes;
+        if (is_open_answer(rule, read, got)) return Known::Yes;
         passes = either(passes, is_near_enough(rule, of_class, got, want, truth, ulps(got, truth)));
         passes = either(passes, is_flushed_result(rule, got, truth));
     }
@@ -131,7 +138,8 @@ JUDGE_INLINE u32 waiver_of(const Rule& rule, Operands x, Class of_class, Steps s
 JUDGE_INLINE Verdict verdict_on(const Rule& rule, Operands x, Truth truth, u32 got, u32 want) {
     Verdict verdict{classify(rule, got, want)};
     const bool may_signal = MAY_SIGNAL && (From::is_signalling(x.a()) || From::is_signalling(x.b()));
-    if (verdict.of_class == Match || (truth.either_zero && To::magnitude(got) == 0) || (may_signal && To::is_nan(got))) return {Match};
+    if (verdict.of_class == Match || (truth.either_zero && To::is_zero(got)) || (may_signal && To::is_nan(got))) return {Match};
+    if (is_open_answer(rule, x, got)) return {Match};
 
     if (verdict.of_class != Nan) verdict.steps = To::steps(got, want);
     if (verdict.of_class == Value) verdict.ulp = {double(verdict.steps), double(verdict.steps)};

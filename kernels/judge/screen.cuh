@@ -55,11 +55,12 @@ struct alignas(16) Cells {
 
     // Replaces each quiet NaN by the canonical one. The poison is not quiet, and so stays as it is.
     JUDGE_INLINE Cells with_one_quiet_nan() const {
+        if (!To::has_several_nans) return *this;
         Cells replaced = *this;
         for (u32& word : replaced.words) {
             // The sum carries into the place of the sign just where the magnitude is that of a quiet NaN.
-            const u32 sums = (word & (To::sign_bit - 1) * EACH_CELL) + (To::sign_bit - To::nan) * EACH_CELL;
-            const u32 nans = To::is_float ? (sums >> (To::bits - 1) & EACH_CELL) * Cell(~0u) : 0;
+            const u32 sums = (word & To::magnitude_mask * EACH_CELL) + (To::sign_bit - To::nan) * EACH_CELL;
+            const u32 nans = (sums >> (To::bits - 1) & EACH_CELL) * Cell(~0u);
             word = (word & ~nans) | (To::nan * EACH_CELL & nans);
         }
         return replaced;

@@ -44,7 +44,7 @@ pub fn stored_functions() -> Vec<Function> {
     functions.extend(CATALOGUE.iter().filter(|op| !op.converts()).map(|op| Function::new(op, F32)));
     let convert = CATALOGUE.iter().find(|op| op.converts()).expect("the catalogue has conversions");
     for &format in FORMATS.iter().filter(|format| format.bits > 16) {
-        for &to in FORMATS.iter().filter(|to| to.is_small()) {
+        for &to in FORMATS.iter().filter(|to| to.is_small() && to.has_ops() && to.has_negative_zero()) {
             for direction in [Direction::Nearest, Direction::Zero, Direction::Up, Direction::Down] {
                 let is_usual = |saturate: &bool| match (to.bits, saturate) {
                     (16, false) => true,
@@ -120,7 +120,7 @@ impl<C: Bits> Vectorised for Chunk<'_, C> {
     fn run(self, _: impl Isa) -> u64 {
         if self.format.is_float() {
             let [magnitude, max_number, nan] =
-                [self.format.sign_bit() - 1, self.format.max_number(), self.format.nan()].map(C::truncate);
+                [self.format.magnitude(u64::MAX), self.format.max_number(), self.format.nan()].map(C::truncate);
             self.results.iter_mut().for_each(|bits| *bits = if *bits & magnitude > max_number { nan } else { *bits });
         }
         let bytes: &[u8] = bytemuck::cast_slice(&self.results[..]);

@@ -114,11 +114,13 @@ fn format_type(name: &str, format: Format) -> String {
     let [infinity, max_number] = [format.infinity(), format.max_number()];
     let [min_exponent, max_exponent] = [format.min_exponent(), format.max_exponent()];
     let [bits, mantissa_bits] = [format.bits, format.mantissa_bits()];
+    let [has_nan, has_negative_zero, is_scale] = [format.has_nan(), format.has_negative_zero(), format.is_scale()];
     let holder = bits.max(32);
     format!(
         "struct {name}Row {{
             using Bits = u{holder};
-            static constexpr bool is_float = {is_float}, is_signed = {is_signed};
+            static constexpr bool is_float = {is_float}, is_signed = {is_signed}, is_scale = {is_scale};
+            static constexpr bool has_nan = {has_nan}, has_negative_zero = {has_negative_zero};
             static constexpr int bits = {bits}, mantissa_bits = {mantissa_bits};
             static constexpr int min_exponent = {min_exponent}, max_exponent = {max_exponent};
             static constexpr Bits infinity = {infinity:#x}, max_number = {max_number:#x}, nan = {nan:#x};

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{BOOL, FORMATS, exponent_of, power_of_two};
+use super::{BOOL, FORMATS, Specials, exponent_of, power_of_two};
 use crate::names::{Kind, tidy};
 use crate::{Error, Result};
 
@@ -10,7 +10,7 @@ use crate::{Error, Result};
 #[derive(Clone, Copy, Debug)]
 pub struct Format {
     pub name: &'static str,
-    /// How many bits a pattern has.
+    /// How many bits a pattern has. One that is narrower than a byte sits in a byte's low bits.
     pub bits: u32,
     pub(super) encoding: Encoding,
     pub names: &'static Names,
@@ -24,25 +24,17 @@ pub(super) enum Encoding {
     Integer { signed: bool },
 }
 
-/// Which patterns of a float format are not finite.
-#[derive(Clone, Copy, Debug)]
-pub(super) enum Specials {
-    /// The top exponent holds the infinities and the NaNs.
-    Ieee,
-    /// There is no infinity, and only the greatest magnitude is a NaN.
-    OneNanEachSign,
-}
-
 /// What others call a format.
 #[derive(Debug)]
 pub struct Names {
-    /// The name that NumPy with ml_dtypes, PyTorch and JAX all give it.
+    /// The name that NumPy with ml_dtypes, PyTorch and JAX give it, if they have it.
     pub dtype: &'static str,
-    /// Its type in CUDA C++.
+    /// Its type in CUDA C++, or in HIP where CUDA has none.
     pub c_type: &'static str,
     /// The type of two of them.
     pub c_pair: &'static str,
-    /// Its part of the names of CUDA's conversions, as in `__float2half`. For an fp8, the constant that selects it.
+    /// Its part of the names of CUDA's conversions, as in `__float2half`. For a format of one byte, the constant
+    /// that selects it, if there is one.
     pub in_cuda: &'static str,
     /// What people type for it, beside its name and its dtype.
     pub aliases: &'static [&'static str],
@@ -77,11 +69,6 @@ impl Format {
     }
 
     #[inline(always)]
-    const fn has_infinity(self) -> bool {
-        matches!(self.encoding, Encoding::Float { specials: Specials::Ieee, .. })
-    }
-
-    #[inline(always)]
     const fn is_signed_integer(self) -> bool {
         matches!(self.encoding, Encoding::Integer { signed: true })
     }
@@ -91,62 +78,32 @@ impl Format {
         FORMATS.iter().chain(&[BOOL]).find(|format| format.name == name).copied()
     }
 
-    /// How many bit patterns there are. For f64 it is one short, which leaves out one NaN.
-    #[inline(always)]
-    pub const fn patterns(self) -> u64 {
-        self.sign_bit().saturating_mul(2)
-    }
-
     #[inline(always)]
     pub const fn is_float(self) -> bool {
         matches!(self.encoding, Encoding::Float { .. })
     }
 
-    /// Whether it has all of the catalogue's ops. f32 has those of one operand, and the others serve only conversions.
+    /// Whether it is a float of at most 16 bits. Every conversion has such a format on one side.
     pub const fn is_small(self) -> bool {
         self.is_float() && self.bits <= 16
     }
 
-    #[inline(always)]
-    pub const fn sign_bit(self) -> u64 {
-        1 << (self.bits - 1)
+    /// Whether it is a small format that has the catalogue's ops, whose results may be negative, zero or NaN.
+    pub const fn has_ops(self) -> bool {
+        self.is_small() && !self.has_open_cases()
     }
 
-    /// A pattern without its sign bit.
+    /// The bits that a value takes up in memory.
     #[inline(always)]
-    pub const fn magnitude(self, bits: u64) -> u64 {
-        bits & (self.sign_bit() - 1)
-    }
-
-    /// The pattern after the greatest finite one: a NaN, in a format that has no infinity.
-    #[inline(always)]
-    pub const fn infinity(self) -> u64 {
-        self.sign_bit() - if self.has_infinity() { 1 << self.mantissa_bits() } else { 1 }
-    }
-
-    /// The pattern of the greatest finite value.
-    #[inline(always)]
-    pub const fn max_finite(self) -> u64 {
-        self.infinity() - 1
-    }
-
-    /// The greatest magnitude that is not a NaN.
-    #[inline(always)]
-    pub const fn max_number(self) -> u64 {
-        if self.has_infinity() { self.infinity() } else { self.max_finite() }
-    }
-
-    /// The quiet NaN that stands for all of them in a reference.
-    #[inline(always)]
-    pub const fn nan(self) -> u64 {
-        self.infinity() | 1 << (self.mantissa_bits() - 1)
+    pub const fn storage_bits(self) -> u32 {
+        self.bits.next_multiple_of(8)
     }
 
     /// The exponent of the smallest normal value.
     #[inline(always)]
     pub const fn min_exponent(self) -> i32 {
         match self.encoding {
-            Encoding::Float { bias, .. } => 1 - bias,
+            Encoding::Float { bias, .. } => self.least_normal_field() - bias,
             Encoding::Integer { .. } => 0,
         }
     }
@@ -154,7 +111,13 @@ impl Format {
     /// The exponent of the greatest finite value.
     #[inline(always)]
     pub const fn max_exponent(self) -> i32 {
-        self.min_exponent() + (self.max_finite() >> self.mantissa_bits()) as i32 - 1
+        self.min_exponent() + (self.max_finite() >> self.mantissa_bits()) as i32 - self.least_normal_field()
+    }
+
+    /// The exponent field of the smallest normal value. It is 1 wherever there are subnormals.
+    #[inline(always)]
+    const fn least_normal_field(self) -> i32 {
+        !self.is_scale() as i32
     }
 
     /// The values of an integer format, from its least to its greatest.
@@ -163,28 +126,7 @@ impl Format {
         least..=least + (self.patterns() - 1) as f64
     }
 
-    #[inline(always)]
-    pub const fn is_nan(self, bits: u64) -> bool {
-        self.is_float() && self.magnitude(bits) > self.max_number()
-    }
-
-    /// Whether a pattern is a NaN whose top mantissa bit is clear.
-    #[inline(always)]
-    pub const fn is_signalling(self, bits: u64) -> bool {
-        self.is_nan(bits) && bits >> (self.mantissa_bits() - 1) & 1 == 0
-    }
-
-    #[inline(always)]
-    pub const fn is_infinite(self, bits: u64) -> bool {
-        self.has_infinity() && self.magnitude(bits) == self.infinity()
-    }
-
-    #[inline(always)]
-    pub const fn is_subnormal(self, bits: u64) -> bool {
-        self.is_float() && self.magnitude(bits) != 0 && self.magnitude(bits) >> self.mantissa_bits() == 0
-    }
-
-    /// The exact value of a bit pattern. A NaN keeps its sign.
+    /// The exact value of a bit pattern. A NaN keeps its sign, and a [stray](Format::is_stray) byte gives one too.
     #[inline(always)]
     pub fn decode(self, bits: u64) -> f64 {
         match self.encoding {
@@ -193,11 +135,13 @@ impl Format {
             _ if self.is_nan(bits) => self.signed_as(bits, f64::NAN),
             _ if self.bits == 64 => f64::from_bits(bits),
             _ if self.is_infinite(bits) => self.signed_as(bits, f64::INFINITY),
+            _ if self.is_stray(bits) => f64::NAN,
+            _ if self.is_scale() => power_of_two(self.min_exponent() + self.magnitude(bits) as i32),
             _ => self.decode_finite(bits),
         }
     }
 
-    /// [`Format::decode`] for the finite values of a float format narrower than f64, without a branch.
+    /// [`Format::decode`] for the finite values of a signed float narrower than f64, without a branch.
     #[inline(always)]
     pub fn decode_finite(self, bits: u64) -> f64 {
         // The subnormals are spaced like the lowest binade, and lack only its hidden bit.
@@ -219,6 +163,7 @@ impl Format {
         match self.encoding {
             // Flipping the sign bit puts two's complement patterns in the order of their values.
             Encoding::Integer { signed: true } => (x ^ self.sign_bit()).abs_diff(y ^ self.sign_bit()),
+            _ if self.is_stray(x | y) => x.abs_diff(y),
             Encoding::Float { .. } if (x ^ y) & self.sign_bit() != 0 => self.magnitude(x) + self.magnitude(y),
             _ => x.abs_diff(y),
         }
@@ -261,6 +206,27 @@ mod tests {
         assert!(value("e4m3", 0xff).is_nan() && value("e5m2", 0x7d).is_nan());
         assert_eq!([value("i16", 0x8000), value("u16", 0x8000), value("i32", 0xffff_ffff)], [-32768.0, 32768.0, -1.0]);
         assert_eq!([value("f32", 1), value("f64", 1)], [f32::from_bits(1).into(), 5e-324]);
+    }
+
+    #[test]
+    fn the_newer_formats_have_their_published_limits() {
+        let limits = [
+            ("e2m1", 0.5, 6.0, 0),
+            ("e2m3", 0.125, 7.5, 0),
+            ("e3m2", 0.0625, 28.0, 0),
+            ("e8m0", power_of_two(-127), power_of_two(127), 1),
+            ("e4m3fnuz", power_of_two(-10), 240.0, 1),
+            ("e5m2fnuz", power_of_two(-17), 57344.0, 1),
+        ];
+        for (name, least, greatest, nans) in limits {
+            let format = Format::named(name).unwrap();
+            let values = || (0..format.patterns()).map(|bits| format.decode(bits));
+            assert_eq!(values().filter(|&value| value > 0.0).reduce(f64::min), Some(least), "{name}");
+            assert_eq!(values().reduce(f64::max), Some(greatest), "{name}");
+            assert_eq!(values().filter(|value| value.is_nan()).count(), nans, "{name}");
+            assert_eq!(format.max_exponent(), exponent_of(greatest), "{name}");
+            assert!(format.number_runs().flatten().all(|bits| format.round(format.decode(bits)) == bits), "{name}");
+        }
     }
 
     #[test]

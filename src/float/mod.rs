@@ -2,12 +2,16 @@
 
 mod bits;
 mod format;
+mod open;
+mod patterns;
 mod round;
 mod table;
 mod text;
 
 pub use bits::Bits;
 pub use format::Format;
+pub use open::OpenAnswers;
+pub use patterns::Specials;
 pub use round::{Direction, Rounding};
 pub use table::{BF16, BOOL, F16, F32, F64, FORMATS, HALVES, row};
 

@@ -49,7 +49,8 @@ impl Format {
     }
 
     /// The bits of `value`, rounded once. Every NaN becomes [`Format::nan`]. An integer format clamps to its range, and
-    /// takes a NaN as 0.
+    /// takes a NaN as 0. A format with neither infinity nor NaN always saturates. A scale drops the sign first, and
+    /// gives its least value for all below that.
     #[inline]
     pub fn round_by(self, Rounding { direction, saturate }: Rounding, value: f64) -> u64 {
         if !self.is_float() {
@@ -63,24 +64,27 @@ impl Format {
         if self.bits == 64 {
             return value.to_bits();
         }
+        let value = if self.is_scale() { value.abs().max(power_of_two(self.min_exponent())) } else { value };
         let exponent = exponent_of(value).clamp(self.min_exponent(), self.max_exponent() + 1);
         // Scaling by a power of two is exact, so this is the only rounding. A significand that rounds up
         // to the next power of two carries into the exponent field.
         let significand = direction.to_integer(value * power_of_two(self.mantissa_bits() as i32 - exponent)).abs();
         let binade_offset = ((exponent - self.min_exponent()) as u64) << self.mantissa_bits();
-        let magnitude = binade_offset.saturating_add(significand as u64);
-        let sign = if value.is_sign_negative() { self.sign_bit() } else { 0 };
+        // The hidden bit counts the binade of the subnormals, which a scale does not have.
+        let magnitude = binade_offset.saturating_add(significand as u64) - u64::from(self.is_scale());
+        let has_sign = value.is_sign_negative() && (magnitude != 0 || self.has_negative_zero());
+        let sign = if has_sign { self.sign_bit() } else { 0 };
         if magnitude <= self.max_finite() {
             return sign | magnitude;
         }
         // A finite value that is rounded toward zero never overflows. The direction is tried on 0.75 of the same sign.
         let is_toward_zero = direction.to_integer(0.75f64.copysign(value)) == 0.0;
-        if saturate || value.is_finite() && is_toward_zero {
+        if saturate || !self.has_nan() || value.is_finite() && is_toward_zero {
             sign | self.max_finite()
-        } else if self.is_nan(self.infinity()) {
-            self.nan()
-        } else {
+        } else if self.has_infinity() {
             sign | self.infinity()
+        } else {
+            self.nan()
         }
     }
 }
@@ -124,6 +128,16 @@ mod tests {
             ("e4m3", Nearest, false, -464.5, 0x7f),
             ("e4m3", Zero, false, 500.0, 0x7e),
             ("e4m3", Nearest, true, f64::NAN, 0x7f),
+            ("e4m3fnuz", Nearest, false, -248.0, 0x80),
+            ("e4m3fnuz", Nearest, true, -248.0, 0xff),
+            ("e5m2fnuz", Up, false, -1e-9, 0),
+            ("e2m1", Nearest, false, f64::NEG_INFINITY, 0xf),
+            ("e2m1", Down, false, -f64::NAN, 0x7),
+            ("e8m0", Nearest, false, 3.0, 0x81),
+            ("e8m0", Up, false, -1.25, 0x80),
+            ("e8m0", Zero, false, 1e-300, 0),
+            ("e8m0", Up, false, 2e38, 0xff),
+            ("e8m0", Up, true, 2e38, 0xfe),
             ("i16", Nearest, false, -2.5, 0xfffe),
             ("i16", Up, false, -1e9, 0x8000),
             ("u32", Down, false, -0.5, 0),

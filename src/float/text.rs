@@ -29,6 +29,9 @@ impl Format {
             let is_exact = magnitude.side.is_eq() && self.decode(bits) == value;
             return if is_exact { Ok(bits) } else { Err(refusal(&format!("is not a value of {}", self.name))) };
         }
+        if self.open_answers(signed(magnitude.nearest)).is_some() {
+            return Err(refusal(&format!("is not a value of {}", self.name)));
+        }
         if magnitude.nearest.is_nan() {
             return Ok(self.nan() | if negative { self.sign_bit() } else { 0 });
         }
@@ -66,6 +69,9 @@ impl Format {
     /// The shortest decimal of at least five digits that reads back as these bits. Every digit of it is true.
     pub fn decimal(self, bits: u64) -> String {
         let value = self.decode(bits);
+        if self.is_stray(bits) {
+            return format!("no code of {}", self.name);
+        }
         if !self.is_float() {
             return value.to_string();
         }

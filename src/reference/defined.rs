@@ -96,7 +96,7 @@ impl Definition {
         let value = if is_cached { *cache.slot(operands[0] as usize).get_or_init(evaluate) } else { evaluate() };
         let Some(value) = value else { return Truth::UNKNOWN };
         // The greater of -0 and +0 may be either, and a formula has no way to say so.
-        let either_zero = value == 0.0 && *chooses_between_zeros && operands.contains(&format.sign_bit());
+        let either_zero = value == 0.0 && *chooses_between_zeros && function.may_take_either_zero(&operands);
         Truth { either_zero, ..Truth::exact(value) }
     }
 }

@@ -6,7 +6,7 @@ use super::rows::RowPart;
 use super::simd::LANES;
 use super::single::several;
 use super::{Evaluator, Level, Op, OperandBits, Truth, Width, single};
-use crate::float::{BOOL, Bits, Direction, F32, Format, Rounding};
+use crate::float::{BOOL, Bits, Direction, F32, Format, OpenAnswers, Rounding};
 use crate::{Error, Result};
 
 /// An op, with the formats and the rounding that give each input one right result.
@@ -56,7 +56,7 @@ impl Function {
             true if self.to.is_small() => self.format != self.to,
             true => self.format.is_small() && self.to.bits < 64 && !saturate,
             false if self.is_single() => self.rounding == Rounding::default(),
-            false => self.format.is_small() && direction == Direction::Nearest && (!saturate || self.format.bits < 16),
+            false => self.format.has_ops() && direction == Direction::Nearest && (!saturate || self.format.bits < 16),
         }
     }
 
@@ -85,16 +85,27 @@ impl Function {
             Evaluator::Binary { plain, .. } if self.is_single() => several::truth(self.op, plain, value(a), value(b)),
             Evaluator::Binary { plain, .. } => plain(value(a), value(b), self.format),
             Evaluator::Ternary { plain, .. } => plain(value(a), value(b), value(c)),
-            Evaluator::Convert => Truth::exact(value(a)),
+            Evaluator::Convert => Truth::exact(if self.to.is_scale() { value(a).abs() } else { value(a) }),
             Evaluator::Defined(definition) => definition.truth(self, [a, b, c]),
         }
+    }
+
+    /// The results that are right beside the reference's, if the result is left open at these operands.
+    #[inline(always)]
+    pub fn open_answers(self, operands: OperandBits) -> Option<OpenAnswers> {
+        if !self.to.has_open_cases() {
+            return None;
+        }
+        // The true value of a conversion to a scale has lost its sign.
+        let value = if self.op.converts() { self.format.decode(operands[0]) } else { self.truth(operands).value };
+        self.to.open_answers(value)
     }
 
     /// Whether [`Truth::either_zero`] may hold. It takes operands that are all zeros or, in a formula, one that is -0.
     #[inline(always)]
     pub fn may_take_either_zero(self, operands: &OperandBits) -> bool {
         if self.op.formula().is_some() {
-            return operands.contains(&self.format.sign_bit());
+            return operands.iter().any(|&bits| self.format.is_negative_zero(bits));
         }
         operands.iter().all(|&bits| self.format.magnitude(bits) == 0)
     }
@@ -137,7 +148,8 @@ impl Function {
             "mul" => change(values, |b| a * b),
             "div" => change(values, |b| a / b),
             "fma" => change(values, |c| super::binary::fma(a, b, c).value),
-            // The true value of a conversion is its operand.
+            // The true value of a conversion is its operand, whose sign a scale drops.
+            _ if self.to.is_scale() => change(values, f64::abs),
             _ => {}
         }
         true

@@ -19,7 +19,7 @@ impl<Cell: Bits> Screen<Cell> {
     pub fn new(format: Format, nans_match: bool) -> Self {
         Self {
             nan_above: Cell::truncate(if format.is_float() && nans_match { format.max_number() } else { u64::MAX }),
-            magnitude_mask: Cell::truncate(format.sign_bit() - 1),
+            magnitude_mask: Cell::truncate(format.magnitude(u64::MAX)),
             poison: Cell::truncate(super::poison(format).into()),
         }
     }

@@ -14,6 +14,9 @@ pub struct Findings {
     pub inconclusive: Option<String>,
     #[serde(default)]
     pub judged_on: JudgedOn,
+    /// What a reader should know of the subject, such as that it is software on this card. `diff` ignores it.
+    #[serde(default)]
+    pub note: String,
 }
 
 /// Where results were compared with the reference. It never changes a tally, and `diff` ignores it.

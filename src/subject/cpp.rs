@@ -4,7 +4,7 @@
 //! Only an expression that needs more of CUDA is compiled against CUDA's headers.
 
 use super::cuda::features::libcudacxx_feature;
-use super::expression::{Expression, Operands};
+use super::expression::{Expression, Operands, SMALL_FLOAT, own_type};
 use super::library::Entry;
 use super::{Kind, Opening, Options, Setting, Usage};
 use crate::backend::cuda::compile_built_in;
@@ -82,13 +82,13 @@ fn compile(opening: Opening, flags: &[String]) -> Result<Built> {
 
 /// `kernels/host_types.hpp`, a type of CUDA's name for each small format, and the functions that use those.
 fn own_types() -> String {
-    let declaration = |format: &Format| {
-        let Format { bits, names, .. } = format;
-        let has_infinity = format.is_infinite(format.infinity());
-        let layout = format!("uint{bits}_t, {}, {}, {has_infinity}", format.mantissa_bits(), format.min_exponent());
-        format!("using {} = ulpsweep::Small<{layout}>;\n", names.c_type)
-    };
+    let declaration = |&format: &Format| own_type(format.names.c_type, format);
     let declarations: String = FORMATS.iter().filter(|format| format.is_small()).map(declaration).collect();
-    [include_str!("../../kernels/host_types.hpp"), &declarations, include_str!("../../kernels/host_functions.hpp")]
-        .concat()
+    [
+        SMALL_FLOAT,
+        include_str!("../../kernels/host_types.hpp"),
+        &declarations,
+        include_str!("../../kernels/host_functions.hpp"),
+    ]
+    .concat()
 }

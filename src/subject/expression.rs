@@ -1,6 +1,10 @@
 //! Fits an expression into `kernels/subject.h`, for NVRTC or the host's compiler.
 
+use crate::float::{FORMATS, Format};
 use crate::reference::{F64_ROTATION, Function};
+
+/// The template that [`own_type`] uses. A source may hold this text more than once.
+pub const SMALL_FLOAT: &str = include_str!("../../kernels/small_float.h");
 
 /// A C++ expression in `a`, `b` and `c`.
 pub struct Expression {
@@ -30,10 +34,25 @@ impl Expression {
     pub fn headers(&self, includes: String) -> Vec<(String, String)> {
         let headers = [
             ("subject.h", include_str!("../../kernels/subject.h").into()),
+            ("subject_types.h", self.types()),
             ("subject_includes.h", includes),
             ("subject_expression.h", returning(&self.text)),
         ];
         headers.map(|(name, text)| (format!("ulpsweep/{name}"), text)).into()
+    }
+
+    /// Declares the types that CUDA's headers lack, and the one that rounds a value to a result of one byte.
+    fn types(&self) -> String {
+        let mut text = byte_types(self.function);
+        if self.has_byte_result() {
+            text += "#define ULPSWEEP_BYTE_RESULT\n";
+            text += &own_type("ulpsweep_byte_result", self.function.to);
+        }
+        text
+    }
+
+    fn has_byte_result(&self) -> bool {
+        self.function.to.storage_bits() == 8 && self.operands != Operands::Packed
     }
 
     /// The macros that `kernels/subject.h` reads.
@@ -51,12 +70,13 @@ impl Expression {
             _ => to.names.c_type,
         };
         let define = |name: &str, value: &dyn std::fmt::Display| format!("-DULPSWEEP_{name}={value}");
-        let mut definitions = vec![
+        vec![
             define("SCALAR", &format.names.c_type),
             define("OPERAND", &operand),
             define("RESULT", &result),
             define("ARITY", &op.arity()),
-            define("RESULT_BITS", &to.bits),
+            define("OPERAND_CODE_BITS", &format.bits),
+            define("RESULT_BITS", &to.storage_bits()),
             define("PREDICATE", &u8::from(op.predicate)),
             define("PACKED", &u8::from(is_packed)),
             define("SATURATE", &u8::from(rounding.saturate)),
@@ -64,8 +84,28 @@ impl Expression {
             define("SHIFT_A", &shifts[0]),
             define("SHIFT_B", &shifts[1]),
             define("SHIFT_C", &shifts[2]),
-        ];
-        definitions.extend((to.bits == 8 && !is_packed).then(|| define("FP8", &to.names.in_cuda)));
-        definitions
+        ]
     }
+}
+
+/// For a function that has a format of one byte, [`SMALL_FLOAT`] and the types that CUDA's headers lack.
+pub fn byte_types(Function { format, to, .. }: Function) -> String {
+    if format.storage_bits() > 8 && to.storage_bits() > 8 {
+        return String::new();
+    }
+    let lacking = FORMATS.iter().filter(|&&own| !is_in_cuda(own));
+    lacking.fold(SMALL_FLOAT.into(), |text, &own| text + &own_type(own.names.c_type, own))
+}
+
+/// Whether CUDA's headers have a type for it. The others have HIP's names.
+pub fn is_in_cuda(format: Format) -> bool {
+    !format.names.c_type.starts_with("__hip")
+}
+
+/// Declares `name` as the type of `kernels/small_float.h` that holds a small format.
+pub fn own_type(name: &str, format: Format) -> String {
+    let holder = if format.bits > 8 { "unsigned short" } else { "unsigned char" };
+    let specials = format.specials().expect("a small format is a float");
+    let layout = format!("{}, {}, {}", format.bits, format.mantissa_bits(), format.min_exponent());
+    format!("using {name} = ulpsweep::Small<{holder}, {layout}, ulpsweep::Specials::{specials:?}>;\n")
 }

@@ -59,6 +59,11 @@ pub trait Kind: Sync {
         Err(Error::Usage(format!("{} has no results on the card", opening.name())))
     }
 
+    /// What the report should say of how it computes this function, if anything.
+    fn note(&self, _opening: Opening) -> Result<Option<String>> {
+        Ok(None)
+    }
+
     /// What it has NVRTC compile, if anything.
     fn build(&self, _opening: Opening) -> Result<Option<Build>> {
         Ok(None)

@@ -89,10 +89,10 @@ impl Entry {
             }
         }
         type Maker = fn(Entry, Function, String, Option<Vec<Layout>>) -> Box<dyn Source>;
-        let make = match function.to.bits {
-            8 => for_operand::<u8>(function.format.bits),
-            16 => for_operand::<u16>(function.format.bits),
-            _ => for_operand::<u32>(function.format.bits),
+        let make = match function.to.storage_bits() {
+            8 => for_operand::<u8>(function.format.storage_bits()),
+            16 => for_operand::<u16>(function.format.storage_bits()),
+            _ => for_operand::<u32>(function.format.storage_bits()),
         };
         make(self, function, code_hash, layouts)
     }

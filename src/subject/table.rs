@@ -68,7 +68,7 @@ impl MappedTable {
         let map = map.map_err(|cause| Error::bad_file(path, cause))?;
         let elements = match map.starts_with(b"\x93NUMPY") || path.extension().is_some_and(|end| end == "npy") {
             true => npy_elements(&map, function, inputs).map_err(|cause| Error::bad_file(path, cause))?,
-            false => Elements { offset: 0, element_bytes: function.to.bits as usize / 8, big_endian: false },
+            false => Elements { offset: 0, element_bytes: function.to.storage_bits() as usize / 8, big_endian: false },
         };
         let found = (map.len() - elements.offset) as u64;
         let wanted = inputs * elements.element_bytes as u64;
@@ -115,7 +115,7 @@ fn npy_elements(file: &[u8], function: Function, inputs: u64) -> std::result::Re
     let mut rest = &start[..];
     let header = NpyHeader::from_reader(&mut rest).map_err(|cause| format!("not a readable .npy file: {cause}"))?;
     let dtype = header.dtype();
-    let size = function.to.bits as usize / 8;
+    let size = function.to.storage_bits() as usize / 8;
     let (element_bytes, big_endian) = match (&dtype, dtype.num_bytes()) {
         (DType::Plain(plain), Some(bytes)) if bytes == size => (size, plain.endianness() == Endianness::Big),
         (DType::Plain(_), Some(1)) if function.op.predicate => (1, false),

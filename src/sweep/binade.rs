@@ -78,8 +78,8 @@ impl Binade {
                 0 => 0,
                 magnitude => magnitude.min(greatest + 1) - least + 1,
             };
-            // An integer format has no negative zero.
-            if binade.is_negative() { -from_zero - i16::from(format.is_float()) } else { from_zero }
+            // Not every format has a negative zero.
+            if binade.is_negative() { -from_zero - i16::from(format.has_negative_zero()) } else { from_zero }
         };
         !self.is_nan() && !next.is_nan() && place(self) + 1 == place(next)
     }

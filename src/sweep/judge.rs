@@ -52,7 +52,8 @@ impl Judge {
         let mut class = self.rule.classify(format, got, want)?;
         // The true value is slow to get, and most classes do not need it.
         let truth = || self.function.truth(*operands);
-        if format.magnitude(got | want) == 0 && truth().either_zero
+        if format.is_zero(got) && format.is_zero(want) && truth().either_zero
+            || format.has_open_cases() && self.openness_explains(operands, got, want)
             || class == Class::Nan && self.signalling_explains(operands, got, want)
         {
             return None;
@@ -93,6 +94,17 @@ impl Judge {
         self.waivers.iter().find(covers).map(|waiver| waiver.index)
     }
 
+    /// Whether the result is left open here, and each side gives one of the documented answers.
+    fn openness_explains(&self, operands: &OperandBits, got: u64, want: u64) -> bool {
+        let exact = || self.function.decide(self.function.truth(*operands));
+        [got, want].into_iter().all(|bits| self.is_open_answer(*operands, bits) || exact() == Some(bits))
+    }
+
+    fn is_open_answer(&self, operands: OperandBits, bits: u64) -> bool {
+        let matches = |&answer: &u64| self.rule.classify(self.function.to, bits, answer).is_none();
+        self.function.open_answers(operands).is_some_and(|answers| answers.0.iter().any(matches))
+    }
+
     /// An op that ignores a NaN may still give one if it is signalling: IEEE 754 asks for that, and C leaves it open.
     fn signalling_explains(&self, operands: &OperandBits, got: u64, want: u64) -> bool {
         let Function { op, format, to, .. } = self.function;
@@ -110,7 +122,7 @@ impl Judge {
         let plainly = |bits| self.passes(*operands, bits);
         let flushed = |bits| self.passes_by_flushing(operands, bits);
         // A wide tolerance may pass a flushed zero plainly too, and that must not take its excuse away.
-        let is_flushed_zero = |bits| self.function.to.magnitude(bits) == 0 && flushed(bits);
+        let is_flushed_zero = |bits| self.function.to.is_zero(bits) && flushed(bits);
         let one_flushed = !plainly(got) || !plainly(want) || is_flushed_zero(got) || is_flushed_zero(want);
         (flushed(got) || plainly(got)) && (flushed(want) || plainly(want)) && one_flushed
     }
@@ -123,7 +135,9 @@ impl Judge {
             let passes = |class| class == Class::Within || self.is_near_enough(class, bits, want, || truth.value);
             rule.classify(format, bits, want).is_none_or(passes)
         };
-        truth.either_zero && format.magnitude(bits) == 0 || self.function.decide(truth).is_some_and(is_allowed)
+        truth.either_zero && format.is_zero(bits)
+            || self.is_open_answer(operands, bits)
+            || self.function.decide(truth).is_some_and(is_allowed)
     }
 
     /// Tries each choice of which subnormal operands were read as zero, with the result flushed or not.
@@ -132,14 +146,10 @@ impl Judge {
         let result = self.function.to;
         (0..1 << self.function.op.arity()).any(|choice| {
             let read: OperandBits =
-                std::array::from_fn(|i| match choice >> i & 1 == 1 && input.is_subnormal(operands[i]) {
-                    true => operands[i] & input.sign_bit(),
-                    false => operands[i],
-                });
+                std::array::from_fn(|i| if choice >> i & 1 == 1 { input.flushed(operands[i]) } else { operands[i] });
             let value = self.function.truth(read).value;
             let tiny = result.is_float() && value.abs() < power_of_two(result.min_exponent());
-            let is_its_zero =
-                bits == result.round(0f64.copysign(value)) || self.rule.zero_any && result.magnitude(bits) == 0;
+            let is_its_zero = bits == result.round(0f64.copysign(value)) || self.rule.zero_any && result.is_zero(bits);
             tiny && is_its_zero || read != *operands && self.passes(read, bits)
         })
     }

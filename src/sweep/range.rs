@@ -74,18 +74,15 @@ impl Limit {
     fn runs(self, format: Format) -> Vec<Range<u64>> {
         let runs = match self {
             Self::Bits(low, high) => vec![low..high.saturating_add(1).min(format.patterns()); 1],
-            // Values rise or fall steadily through each half of the patterns, up to the NaNs.
-            Self::Values(low, high) => [0, format.sign_bit()]
-                .map(|start| {
-                    let half =
-                        start..start + if format.is_float() { format.max_number() + 1 } else { format.sign_bit() };
-                    let (sign, low, high) =
-                        if format.is_float() && start > 0 { (-1.0, -high, -low) } else { (1.0, low, high) };
-                    first_where(half.clone(), |bits| sign * format.decode(bits) >= low)..first_where(half, |bits| {
-                        sign * format.decode(bits) > high
-                    })
-                })
-                .into(),
+            Self::Values(low, high) => {
+                let part_in_range = |run: Range<u64>| {
+                    let falls = format.is_float() && run.start > 0;
+                    let (sign, low, high) = if falls { (-1.0, -high, -low) } else { (1.0, low, high) };
+                    let start = first_where(run.clone(), |bits| sign * format.decode(bits) >= low);
+                    start..first_where(run, |bits| sign * format.decode(bits) > high)
+                };
+                format.number_runs().map(part_in_range).collect()
+            }
         };
         runs.into_iter().filter(|run| !run.is_empty()).collect()
     }

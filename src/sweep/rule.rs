@@ -21,7 +21,7 @@ pub enum Class {
     Flush,
     /// The sign bits differ.
     Sign,
-    /// A wrong boolean or integer.
+    /// A wrong boolean or integer, or a byte with stray bits above its code.
     Value,
     /// One of the two results is infinite.
     Inf,
@@ -106,6 +106,12 @@ impl Rule {
         !self.ftz && self.atol.is_none() && self.rtol.is_none()
     }
 
+    /// Whether the sign of a zero counts. It cannot in a format that has only one zero.
+    #[inline(always)]
+    pub(super) fn zero_has_sign(self, format: Format) -> bool {
+        !self.zero_any && format.has_negative_zero()
+    }
+
     #[inline(always)]
     fn is_close(self, got: f64, want: f64) -> bool {
         (got - want).abs() <= self.atol.unwrap_or(0.0) + self.rtol.unwrap_or(0.0) * want.abs()
@@ -163,24 +169,18 @@ impl Rule {
     /// The class of `got` against `want`, or `None` if they match. The first line that applies decides.
     #[inline(always)]
     pub fn classify(self, format: Format, got: u64, want: u64) -> Option<Class> {
-        // A zero whose sign does not count takes the sign of the other side.
-        let signed = |own: u64, other: u64| match self.zero_any && format.is_float() && format.magnitude(own) == 0 {
-            true => other & format.sign_bit(),
-            false => own,
-        };
-        let got = signed(got, want);
-        let want = signed(want, got);
+        let is_signless = |bits: u64| !self.zero_has_sign(format) && format.is_zero(bits);
         let has_distance = self.atol.is_some() || self.rtol.is_some();
         Some(match () {
-            _ if got == want => return None,
-            _ if !format.is_float() => Class::Value,
+            _ if got == want || is_signless(got) && is_signless(want) => return None,
+            _ if !format.is_float() || format.is_stray(got | want) => Class::Value,
             _ if format.is_nan(got) && format.is_nan(want) && !self.nan_bits => return None,
             _ if format.is_nan(got) || format.is_nan(want) => Class::Nan,
             _ if format.is_infinite(got) || format.is_infinite(want) => Class::Inf,
             _ if has_distance && self.is_close(format.decode(got), format.decode(want)) => Class::Within,
-            _ if (got ^ want) & format.sign_bit() != 0 => Class::Sign,
+            _ if (got ^ want) & format.sign_bit() != 0 && !is_signless(got) && !is_signless(want) => Class::Sign,
             _ if format.steps(got, want) <= self.tolerance.into() => Class::Within,
-            _ if format.magnitude(got) == 0 && format.is_subnormal(want) => Class::Flush,
+            _ if format.is_zero(got) && format.is_subnormal(want) => Class::Flush,
             _ => Class::Ulp,
         })
     }

@@ -183,10 +183,12 @@ impl Check {
 
 fn format_of(number: &Described) -> Result<Format> {
     let format = Format::stored(number.format).map_or_else(|| Format::named(number.format), Ok)?;
-    if format.bits != number.bits {
+    if format.storage_bits() != number.bits {
         return Err(Error::Usage(format!(
-            "{} has {} bits, and the type's `Bits` has {}",
-            format.name, format.bits, number.bits
+            "{} takes {} bits, and the type's `Bits` has {}",
+            format.name,
+            format.storage_bits(),
+            number.bits
         )));
     }
     Ok(format)

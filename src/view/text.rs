@@ -24,8 +24,21 @@ pub fn listing(report: &Report, all: bool) -> Listing {
         let list = if status.is_judged() { judged_items } else { unjudged_items };
         items.extend(list(status, &sweeps, all));
     }
+    items.extend(notes(report));
     items.extend(stale_waivers(report));
     Listing { headline: headline(report), items }
+}
+
+/// A line for each note, with the first of the sweeps that have it.
+fn notes(report: &Report) -> impl Iterator<Item = Item> {
+    let mut by_note: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
+    for sweep in report.sweeps.iter().filter(|sweep| !sweep.findings.note.is_empty()) {
+        by_note.entry(&sweep.findings.note).or_default().push(&sweep.label.sweep);
+    }
+    by_note.into_iter().map(|(note, names)| match names.len() - 1 {
+        0 => item("note", names[0], vec![note.into()]),
+        more => item("note", &format!("{} and {more} more", names[0]), vec![note.into()]),
+    })
 }
 
 pub fn stale_waivers(report: &Report) -> impl Iterator<Item = Item> {

@@ -31,6 +31,12 @@ const HELPERS: &str = "
         const float size = fabsf(as<float>(bits));
         const uint8_t code = size < 0x1p-6f ? as<uint32_t>(size + 0x1p14f) : rounded(bits & 0x7fffffff, 20) - (120 << 3);
         return bits >> 31 << 7 | (size <= 464 ? code : 0x7f);
+    }
+    inline uint8_t e2m1(float x, bool ties_go_away) {
+        const float ties[] = {0.25, 0.75, 1.25, 1.75, 2.5, 3.5, 5};
+        int code = 0;
+        for (float tie : ties) code += fabsf(x) > tie || fabsf(x) == tie && (ties_go_away || code % 2);
+        return x != x ? 7 : std::signbit(x) << 3 | code;
     }";
 
 /// A subject that has the kind of fault that a row of `known-faults.tsv` records.
@@ -43,7 +49,7 @@ struct FaultySubject {
 }
 
 /// They are in the order of the file's rows.
-const SUBJECTS: [FaultySubject; 16] = [
+const SUBJECTS: [FaultySubject; 18] = [
     FaultySubject {
         fault: "rounded to f32 first, then to f16",
         expression: "fmaf(a, b, c)",
@@ -108,6 +114,12 @@ const SUBJECTS: [FaultySubject; 16] = [
         expression: "1 - 1 / (1 + expf(a))",
         options: "--range -32..-16",
     },
+    FaultySubject { fault: "ties go away from zero", expression: "e2m1(a, true)", options: "" },
+    FaultySubject {
+        fault: "code 0 is read as zero, not as 2^-127",
+        expression: "as<uint8_t>(a) == 0xff ? NAN : as<float>(as<uint8_t>(a) << 23)",
+        options: "",
+    },
 ];
 
 #[test]
@@ -119,6 +131,16 @@ fn a_subject_with_each_known_fault_is_caught_at_that_input() {
 #[ignore = "is slow"]
 fn a_subject_with_each_known_fault_is_caught_by_a_whole_sweep_and_by_eval() {
     catch_each_known_fault(Reach::Whole);
+}
+
+#[test]
+fn the_sound_twins_of_the_faulty_fp4_and_e8m0_conversions_pass() {
+    let scratch = Scratch::new();
+    scratch.write("as.h", HELPERS);
+    let scale = "as<uint8_t>(a) == 0xff ? NAN : ldexpf(1, as<uint8_t>(a) - 127)";
+    for (formats, expression) in [("bf16 --to e2m1", "e2m1(a, false)"), ("e8m0 --to f32", scale)] {
+        scratch.sweep(&format!("--op convert --format {formats} --include as.h --cpp '{expression}'"), 0);
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]

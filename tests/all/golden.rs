@@ -1,7 +1,7 @@
 //! The exact reference against MPFR's answers. `scripts/make_golden.py` makes the same inputs.
 
 use rayon::prelude::*;
-use ulpsweep::float::{Direction, FORMATS, Format, Rounding};
+use ulpsweep::float::{Direction, FORMATS, Format, Rounding, power_of_two};
 use ulpsweep::hash::mix;
 use ulpsweep::reference::{CATALOGUE, Function, Op};
 
@@ -24,7 +24,7 @@ fn check(file: &str, functions: impl Iterator<Item = Function>, row: impl Fn(Fun
 /// Each op whose number of operands passes `arity`, in each small format. Conversions are left out.
 fn functions(arity: fn(u32) -> bool) -> impl Iterator<Item = Function> {
     let ops = CATALOGUE.iter().filter(move |op| arity(op.arity()) && !op.converts());
-    let small = || FORMATS.iter().filter(|format| format.is_small());
+    let small = || FORMATS.iter().filter(|format| format.has_ops());
     ops.flat_map(move |op| small().map(move |&format| Function::new(op, format)))
 }
 
@@ -58,7 +58,7 @@ fn special_and_seeded_inputs_give_mpfrs_results() {
 /// The source's patterns at each value of the target and at each tie, with their neighbours, in both signs.
 fn boundaries(from: Format, to: Format) -> Vec<u64> {
     let mut values: Vec<f64> = (0..=to.max_finite()).map(|bits| to.decode(bits)).collect();
-    values.push(2.0 * values[values.len() - 1] - values[values.len() - 2]);
+    values.push(to.decode(to.max_finite()) + power_of_two(to.max_exponent() - to.mantissa_bits() as i32));
     let points = values.windows(2).flat_map(|pair| [pair[0], pair[0].midpoint(pair[1])]).chain(values.last().copied());
     let centres: Vec<u64> = match from.is_float() {
         true => points.chain([f64::INFINITY]).flat_map(|x| [from.round(x), from.round(-x)]).collect(),

@@ -32,6 +32,7 @@ mod reference;
 mod resume;
 mod shipped;
 mod single;
+mod small_formats;
 mod stored;
 mod suites;
 mod support;

@@ -25,7 +25,7 @@ fn bisection_gives_each_result_of_a_wide_conversion() {
 #[test]
 fn every_pair_of_fp8_is_decided() {
     for op in CATALOGUE.iter().filter(|op| op.arity() == 2) {
-        for format in ["e4m3", "e5m2"] {
+        for format in ["e4m3", "e5m2", "e4m3fnuz", "e5m2fnuz"] {
             assert_eq!(crate::support::exact_table(op.name, format).len(), 1 << 16);
         }
     }

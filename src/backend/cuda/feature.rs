@@ -22,6 +22,8 @@ pub enum Feature {
     F32Tanh,
     Bf16Fma,
     Bf16Saturation,
+    /// The formats fp4, fp6 and e8m0.
+    Microscaling,
     /// libcu++ as a whole.
     Libcudacxx,
     SmallAtomicRef,
@@ -78,6 +80,7 @@ impl Feature {
             Self::F32Tanh => "the approximate tanh in f32",
             Self::Bf16Fma => "fma in bf16",
             Self::Bf16Saturation => "a saturating conversion to bf16",
+            Self::Microscaling => "a conversion of fp4, fp6 or e8m0",
             Self::Libcudacxx => "libcu++",
             Self::SmallAtomicRef => "atomic_ref of 8 and 16 bits",
             Self::BitwiseFloatSwap => "a compare-and-swap of floats that compares their bits",
@@ -91,7 +94,7 @@ impl Feature {
     fn need(self) -> Need {
         let version = Version::new;
         match self {
-            Self::Tanh => Need::Cuda(version(12, 8)),
+            Self::Tanh | Self::Microscaling => Need::Cuda(version(12, 8)),
             Self::Bf16Intrinsics | Self::NanMinMax => Need::Sm80OrEmulation,
             Self::F16Exp2 | Self::F32Tanh => Need::Arch(75),
             Self::Bf16Fma | Self::Bf16Saturation => Need::Arch(80),

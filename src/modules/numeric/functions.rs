@@ -41,6 +41,9 @@ pub fn functions(matrix: &Matrix) -> Result<Vec<Function>> {
         _ if matrix.exhaustive && none(|own| own.op.arity() == 3 && !own.is_single()) => {
             "--exhaustive needs --op fma; f64 and pairs of f32 have too many inputs, and all else is always exhaustive"
         }
+        _ if functions.is_empty() && !ops.is_empty() && formats.iter().any(|format| format.has_open_cases()) => {
+            "fp4, fp6 and e8m0 have only conversions, so no sweep is left; give --op convert and another format to --to"
+        }
         _ => return Ok(functions),
     };
     Err(Error::Usage(unread.into()))

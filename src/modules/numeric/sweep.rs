@@ -122,12 +122,15 @@ impl Sweep for NumericSweep {
 
     fn run(&self, backend: &'static Backend, tiles: Range<u64>, progress: Progress) -> Result<Findings> {
         let engine = self.engine(backend)?;
-        match &self.on_card {
+        let found = match &self.on_card {
             Some(on_card) => {
-                on_card.plan.run(&backend.cuda, &engine, self.resident(on_card, backend)?, tiles, progress)
+                on_card.plan.run(&backend.cuda, &engine, self.resident(on_card, backend)?, tiles, progress)?
             }
-            None => Ok(findings(&self.domain, engine.run_decided(tiles, progress)?)),
-        }
+            None => findings(&self.domain, engine.run_decided(tiles, progress)?),
+        };
+        let side = &self.sides.subject;
+        let note = side.subject.kind.note(side.opening(self.judge.function, backend))?;
+        Ok(Findings { note: note.unwrap_or_default(), ..found })
     }
 
     /// An input of the sweep is run as the sweep runs it. Any other is run alone.

@@ -41,6 +41,11 @@ def need(name: str) -> Any:
         raise Refusal("unavailable", message) from None
 
 
+def is_narrow(dtype_name: str) -> bool:
+    """Whether a type's codes are narrower than the byte that holds each."""
+    return dtype_name.startswith(("float4_", "float6_"))
+
+
 class Numpy:
     """Arrays on the host. `bits` are always a NumPy array of unsigned integers."""
 
@@ -134,7 +139,8 @@ class Torch(Numpy):
         return super().scope() if self.device.type == "cpu" else self.torch.cuda.device(self.device)
 
     def dtype(self, name: str) -> Any:
-        return getattr(self.torch, name)
+        # PyTorch has no type for one fp4 or fp6 value. As in torchao, a byte holds the code.
+        return self.torch.uint8 if is_narrow(name) else getattr(self.torch, name)
 
     def fitted(self, subject: Any, dtype: Any) -> Any:
         # The subject may be a module, or a method of one.
@@ -233,7 +239,7 @@ class Jax(Numpy):
         bitcast = jax.lax.bitcast_convert_type
         self.add = jax.jit(lambda x, y, dtype: bitcast(x + y, dtype), static_argnums=2)
         self.add_each = jax.jit(lambda x, y, dtype: bitcast(x[:, None] + y, dtype).reshape(-1), static_argnums=2)
-        self.widen = jax.jit(lambda byte: byte.view("u1").astype("u2"))
+        self.widen = jax.jit(lambda x: x.view("uint4" if is_narrow(x.dtype.name) else "u1").astype("u2"))
 
     def scope(self) -> contextlib.AbstractContextManager[object]:
         return self.jax.default_device(self.device)  # type: ignore[no-any-return]
@@ -247,6 +253,9 @@ class Jax(Numpy):
         return self.jax.device_put(bits, self.device)
 
     def operand(self, uploaded: Any, addend: int, dtype: Any) -> Any:
+        if is_narrow(dtype.name):
+            # JAX would read several codes from each byte.
+            return self.upload(super().operand(self.np.asarray(uploaded), addend, dtype))
         return self.add(uploaded, uploaded.dtype.type(addend), dtype)
 
     def grid(self, rows: Any, columns: Any, dtype: Any) -> Any:

@@ -70,12 +70,12 @@ impl Goal {
     /// Two values give the same result if they have the same key. What is decided so is decided under saturation too.
     fn key(self, value: f64) -> u64 {
         let bits = self.format.round(value);
-        if !self.zero_has_sign && self.format.magnitude(bits) == 0 {
+        if self.format.is_zero(bits) && !(self.zero_has_sign && self.format.has_negative_zero()) {
             return 0;
         }
         // In e4m3 both overflows round to one NaN. Keeping the sign stops an interval that reaches from one overflow
-        // to the other from looking decided.
-        bits | if value < 0.0 { self.format.sign_bit() } else { 0 }
+        // to the other from looking decided. It is kept above the pattern, since e8m0 has no sign bit.
+        bits | u64::from(value < 0.0 || self.format.is_negative_zero(bits)) << 32
     }
 }
 

@@ -85,9 +85,14 @@ impl Discrete {
 /// The value of a format that both ends round to, if there is one.
 #[inline(always)]
 pub fn rounded(format: Format, F64Ends { low, high }: F64Ends) -> Option<f64> {
+    // A NaN stays one, even where the format has none.
+    if low.is_nan() || high.is_nan() {
+        return (low.is_nan() && high.is_nan()).then_some(f64::NAN);
+    }
     let bits = format.round(low);
     // In e4m3 both overflows round to one NaN, so the signs are compared too.
-    (bits == format.round(high) && (low < 0.0) == (high < 0.0)).then(|| format.decode(bits))
+    let signs_agree = (low < 0.0) == (high < 0.0) || format.is_zero(bits);
+    (bits == format.round(high) && signs_agree).then(|| format.decode(bits))
 }
 
 /// C's `fmod`, which is `a - trunc(a / b) * b` with the sign of `a`.

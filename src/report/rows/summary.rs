@@ -78,6 +78,9 @@ pub struct Measures {
     /// Reports from before the card could judge lack this column.
     #[serde(default)]
     pub judge: JudgedOn,
+    /// Reports from before 0.4.0 lack this column.
+    #[serde(default)]
+    pub note: String,
     pub code_hash: String,
     pub position: u64,
     pub first_tile: u64,
@@ -122,6 +125,7 @@ impl SummaryRow {
             truncated: tally.truncated(),
             seconds: sweep.seconds,
             judge: sweep.findings.judged_on,
+            note: sweep.findings.note.clone(),
             code_hash: sweep.code_hash.clone(),
             position: sweep.position,
             first_tile: sweep.tiles.start,
@@ -138,8 +142,9 @@ impl SummaryRow {
 
     /// Gives the sweep, still without what the other files hold.
     pub(in crate::report) fn into_result(self) -> SweepResult {
-        let Measures { status, reason, diagnosis, seconds, judge, code_hash, position, first_tile, end_tile, .. } =
-            self.measures;
+        let Measures {
+            status, reason, diagnosis, seconds, judge, note, code_hash, position, first_tile, end_tile, ..
+        } = self.measures;
         let stop = matches!(status, Status::Skipped | Status::Error).then(|| (status, reason.clone()));
         let inconclusive = Some(reason).filter(|reason| stop.is_none() && !reason.is_empty());
         let mut counts = self.counts;
@@ -149,7 +154,7 @@ impl SummaryRow {
         }
         let profile = self.profile.profile().filter(|_| counts.differing > 0);
         let tally = Tally { counts, profile, ..Tally::default() };
-        let findings = Findings { tally, outcomes: Vec::new(), inconclusive, judged_on: judge };
+        let findings = Findings { tally, outcomes: Vec::new(), inconclusive, judged_on: judge, note };
         SweepResult {
             label: self.label,
             position,

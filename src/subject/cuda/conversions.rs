@@ -1,14 +1,15 @@
 //! The conversions that CUDA has, as the `cuda` and `cuda-packed` subjects spell them.
 
+use super::microscaling;
 use crate::float::{Direction, F16, F32, F64, Format, Rounding};
 use crate::reference::Function;
-use crate::subject::expression::{Expression, Operands};
+use crate::subject::expression::{Expression, Operands, is_in_cuda};
 
 fn is_fp8(format: Format) -> bool {
     format.bits == 8
 }
 
-fn saturation(rounding: Rounding) -> &'static str {
+pub(super) fn saturation(rounding: Rounding) -> &'static str {
     if rounding.saturate { "__NV_SATFINITE" } else { "__NV_NOSAT" }
 }
 
@@ -29,7 +30,11 @@ pub fn scalar(function: Function) -> Option<Expression> {
     let mode = suffix(rounding.direction);
     let is_nearest = rounding.direction == Direction::Nearest;
     let is_plain = rounding == Rounding::default();
-    let text = if is_fp8(to) {
+    let text = if !is_in_cuda(from) || !is_in_cuda(to) {
+        return None;
+    } else if microscaling::has(function) {
+        microscaling::scalar(function)?
+    } else if is_fp8(to) {
         let rest = format!("{}, {target}", saturation(rounding));
         match from.bits {
             _ if !is_nearest || !from.is_float() => return None,
@@ -55,12 +60,14 @@ pub fn scalar(function: Function) -> Option<Expression> {
     Some(Expression { function, operands: Operands::Native, text })
 }
 
-/// The two-lane forms round only to nearest.
+/// But for the microscaling formats, the two-lane forms round only to nearest.
 pub fn packed(function: Function) -> Option<Expression> {
     let Function { format: from, to, rounding, .. } = function;
     let source = from.names.in_cuda;
     let target = to.names.in_cuda;
     let text = match () {
+        _ if !is_in_cuda(from) || !is_in_cuda(to) => return None,
+        _ if microscaling::has(function) => microscaling::packed(function)?,
         _ if rounding.direction != Direction::Nearest || !from.is_float() => return None,
         _ if is_fp8(to) && !is_fp8(from) => {
             let raw = if from.bits == 16 { "raw" } else { "" };

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::BuiltIn;
+use super::{BuiltIn, microscaling};
 use crate::backend::cuda::{Feature, Version};
 use crate::float::{BF16, Format};
 use crate::reference::Function;
@@ -34,10 +34,13 @@ fn of_op(subject: BuiltIn, expression: &Expression) -> Vec<Feature> {
     }
 }
 
-fn of_conversion(subject: BuiltIn, Function { format: from, to, rounding, .. }: Function) -> Vec<Feature> {
+fn of_conversion(subject: BuiltIn, function: Function) -> Vec<Feature> {
+    let Function { format: from, to, rounding, .. } = function;
     let is_bf16_with = |other: fn(Format) -> bool| from == BF16 && other(to) || to == BF16 && other(from);
     let is_packed = subject == BuiltIn::Packed;
-    if to == BF16 && rounding.saturate {
+    if microscaling::has(function) {
+        vec![Feature::Microscaling]
+    } else if to == BF16 && rounding.saturate {
         vec![Feature::Bf16Saturation]
     } else if is_bf16_with(|other| !other.is_float()) || is_packed && is_bf16_with(|other| other.bits == 32) {
         vec![Feature::Bf16Intrinsics]

@@ -4,6 +4,7 @@ mod atomic;
 mod conversions;
 pub(super) mod features;
 mod launch;
+mod microscaling;
 mod resident;
 mod source;
 mod spellings;
@@ -26,6 +27,8 @@ use crate::{Error, Result};
 /// Each header of CUDA's that has a small format, after the start of the names of its types.
 const HEADERS: [(&str, &str); 3] =
     [("__half", "cuda_fp16.h"), ("__nv_bfloat16", "cuda_bf16.h"), ("__nv_fp8", "cuda_fp8.h")];
+/// Older toolkits lack these, so a kernel gets them only if its function is in such a format.
+const NEWER_HEADERS: [(&str, &str); 2] = [("__nv_fp6", "cuda_fp6.h"), ("__nv_fp4", "cuda_fp4.h")];
 
 const USE_NVCC: &str = "--cuda compiles with NVRTC, which takes little host code and only part of the standard library. \
                         For a file that needs nvcc, use --cuda-launch with a call of its launcher.";
@@ -76,7 +79,7 @@ impl UsersOwn {
         let files = if feature.is_some() { compiler.include_lines() } else { users_code::include_lines(compiler) };
         Ok(Kernel {
             expression: Expression { function: opening.function, operands, text: opening.argument.into() },
-            includes: include_lines(|_| true) + &files?,
+            includes: include_lines(opening.function, true) + &files?,
             features: feature.map(|feature| vec![feature]),
             may_read_users_files: true,
         })
@@ -103,6 +106,12 @@ impl Kind for BuiltIn {
 
     fn implements(&self, function: Function) -> bool {
         self.expression(function).is_some()
+    }
+
+    fn note(&self, Opening { function, options, backend, .. }: Opening) -> Result<Option<String>> {
+        let arch = backend.cuda.arch_or_own(options.gpu.arch.as_deref())?;
+        let is_software = microscaling::is_software(function, &arch);
+        Ok(is_software.then(|| format!("on {arch}, CUDA's headers do this conversion in software")))
     }
 
     fn build(&self, opening: Opening) -> Result<Option<Build>> {
@@ -213,9 +222,13 @@ pub fn lanes_on_card(is_packed: bool, options: &Options) -> Option<usize> {
 
 /// Headers are most of a kernel's compile time, so one of ours gets only those that it needs.
 fn include_lines_for(function: Function) -> String {
-    include_lines(|prefix| [function.format, function.to].iter().any(|own| own.names.c_type.starts_with(prefix)))
+    include_lines(function, false)
 }
 
-fn include_lines(is_used: impl Fn(&str) -> bool) -> String {
-    HEADERS.iter().filter(|(prefix, _)| is_used(prefix)).map(|(_, header)| format!("#include <{header}>\n")).collect()
+/// Includes the headers of a function's formats and, if asked, all those that every toolkit has.
+fn include_lines(function: Function, with_usual: bool) -> String {
+    let is_used = |prefix: &str| [function.format, function.to].iter().any(|own| own.names.c_type.starts_with(prefix));
+    let usual = HEADERS.iter().filter(|(prefix, _)| with_usual || is_used(prefix));
+    let newer = NEWER_HEADERS.iter().filter(|(prefix, _)| is_used(prefix));
+    usual.chain(newer).map(|(_, header)| format!("#include <{header}>\n")).collect()
 }

@@ -102,7 +102,7 @@ impl Python {
             "device": options.python.device_on(backend.cuda.ordinal()),
             "numbering": {
                 "arity": function.op.arity(),
-                "code_bits": function.code_bits(),
+                "code_bits": function.code_bits().next_multiple_of(8),
                 "rotation": if function.format.bits == 64 { F64_ROTATION } else { 0 },
                 "shifts": function.is_spread().then_some(function.shifts),
             },

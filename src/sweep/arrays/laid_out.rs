@@ -155,7 +155,7 @@ impl LaidOut<'_> {
         let geometry = arrangement.geometry;
         let arranged: Vec<u64> = arrangement.elements.iter().map(|&index| inputs[index]).collect();
         let fill = poison(self.function.to);
-        let width = if self.function.op.predicate { 8 } else { self.function.to.bits };
+        let width = if self.function.op.predicate { 8 } else { self.function.to.storage_bits() };
         let is_fill = |bits: u32| (bits ^ fill) << (32 - width) == 0;
         let Called { results, overruns } = self.subject.call(&arranged, geometry, &layout.name, fill)?;
         let mut answers: Vec<Answer> = results.iter().map(|&bits| Answer::Written(bits)).collect();

@@ -45,6 +45,12 @@ impl Comparison {
         self.classes[Class::Within as usize] |= lanes;
     }
 
+    /// Counts some lanes as matching after all.
+    pub fn accept(&mut self, lanes: Mask) {
+        self.classes.iter_mut().for_each(|class| *class &= !lanes);
+        self.differing &= !lanes;
+    }
+
     /// Sorts these lanes of `got` into their classes.
     pub fn classify(&mut self, rule: &Rule, reference: &mut Reference, lanes: Mask) {
         vectorised!(reference.level, self.apply(rule, reference, lanes));
@@ -61,9 +67,10 @@ impl Comparison {
         let Self { got, steps, classes, .. } = self;
         let want = &reference.want;
         let sign_bit = format.sign_bit() as u32;
-        let magnitude = |bits: u32| bits & (sign_bit - 1);
+        let magnitude_mask = format.magnitude(u64::MAX) as u32;
+        let magnitude = |bits: u32| bits & magnitude_mask;
         let signs_differ = |lane: usize| (got.bits[lane] ^ want.bits[lane]) & sign_bit != 0;
-        let signless = Mask::all_if(rule.zero_any);
+        let signless = Mask::all_if(!rule.zero_has_sign(format));
 
         self.nan = got.nan | want.nan;
         self.finite = !(self.nan | got.infinite | want.infinite);

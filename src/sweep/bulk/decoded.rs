@@ -1,7 +1,7 @@
 //! The results that one side gave for a group, in the forms that the vector rule reads.
 
 use super::mask::{Lanes, Mask, lanes_where, vectorised};
-use crate::float::{Bits, F32, Format, power_of_two};
+use crate::float::{Bits, F32, Format, OpenAnswers, power_of_two};
 use crate::reference::Level;
 use crate::reference::simd::LANES;
 
@@ -34,7 +34,8 @@ impl Decoded {
     #[inline(always)]
     fn read_floats<Cell: Bits>(&mut self, format: Format, nan_bits: bool, cells: &[Cell; LANES]) {
         let bits = |lane: usize| cells[lane].into() as u32;
-        let magnitude = |lane: usize| bits(lane) & (format.sign_bit() - 1) as u32;
+        let magnitude_mask = format.magnitude(u64::MAX) as u32;
+        let magnitude = |lane: usize| bits(lane) & magnitude_mask;
         let max_number = format.max_number() as u32;
         let replaced_above = if nan_bits { u32::MAX } else { max_number };
         let nan = format.nan() as u32;
@@ -51,6 +52,23 @@ impl Decoded {
         self.nan = lanes_where!(|lane| magnitude(lane) > max_number);
         self.infinite = lanes_where!(|lane| magnitude(lane) > format.max_finite() as u32) & !self.nan;
         self.zero = lanes_where!(|lane| magnitude(lane) == 0);
+        if format.is_scale() {
+            self.zero = Mask::NONE;
+            (0..LANES)
+                .for_each(|lane| self.values[lane] = power_of_two(format.min_exponent() + magnitude(lane) as i32));
+        } else if !format.has_negative_zero() {
+            self.nan = lanes_where!(|lane| bits(lane) == nan);
+            self.zero &= !self.nan;
+        }
+    }
+
+    /// The lanes that hold one of the answers.
+    #[inline(always)]
+    pub fn among(&self, OpenAnswers(answers): OpenAnswers, format: Format, zero_has_sign: bool) -> Mask {
+        let [first, second] = answers.map(|bits| bits as u32);
+        let takes_any_zero = !zero_has_sign && answers.iter().any(|&bits| format.is_zero(bits));
+        lanes_where!(|lane| (self.bits[lane] == first) | (self.bits[lane] == second))
+            | self.zero & Mask::all_if(takes_any_zero)
     }
 
     #[inline(always)]

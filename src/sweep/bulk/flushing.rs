@@ -56,7 +56,7 @@ impl Flushing {
         for choice in (0..1 << arity).filter(|choice| choice & !subnormal == 0) {
             let is_flushed = |i: usize| choice >> i & 1 == 1;
             let read: OperandBits =
-                std::array::from_fn(|i| operands[i] & if is_flushed(i) { function.format.sign_bit() } else { !0 });
+                std::array::from_fn(|i| if is_flushed(i) { function.format.flushed(operands[i]) } else { operands[i] });
             let input = function.input(&read[..arity]);
             let inputs = if is_flushed(arity - 1) { Inputs::Only(input) } else { Inputs::From(group_of(input)) };
             if self.enter(inputs).is_err() {
@@ -116,10 +116,10 @@ impl Flushing {
         let format = self.exact.function.to;
         let exact = &self.exact.want.bits;
         let sign_bit = format.sign_bit() as u32;
-        let magnitude = |lane: usize| exact[lane] & (sign_bit - 1);
+        let magnitude = |lane: usize| exact[lane] & !sign_bit;
         let min_normal = 1 << format.mantissa_bits();
         let same_sign = lanes_where!(|lane| (side.bits[lane] ^ exact[lane]) & sign_bit == 0);
-        let zeros = side.zero & (same_sign | Mask::all_if(self.rule.zero_any));
+        let zeros = side.zero & !self.exact.want.nan & (same_sign | Mask::all_if(!self.rule.zero_has_sign(format)));
         // A true value that rounds to the least normal one may lie on either side of it.
         let unsure = zeros & lanes_where!(|lane| magnitude(lane) == min_normal);
         Excuses { excused: zeros & lanes_where!(|lane| magnitude(lane) < min_normal), unsure }

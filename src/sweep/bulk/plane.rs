@@ -4,6 +4,7 @@ use super::comparison::Comparison;
 use super::flushing::Flushing;
 use super::mask::{Mask, lanes_where, vectorised};
 use super::reference::Reference;
+use crate::reference::OperandBits;
 use crate::reference::simd::LANES;
 use crate::sweep::{Class, Judge, Waiver};
 
@@ -45,6 +46,9 @@ impl Plane {
         }
         if function.may_take_either_zero(&operands) {
             unsure |= comparison.differing & comparison.got.zero & reference.want.zero;
+        }
+        if function.to.has_open_cases() {
+            unsure |= accept_open_answers(judge, comparison, reference, operands);
         }
 
         let failing = comparison.differing & !comparison.of_class(Class::Within);
@@ -90,6 +94,31 @@ impl Plane {
         }
         worse
     }
+}
+
+/// Accepts the documented answers where the result is left open. Returns the lanes that only the judge can decide.
+fn accept_open_answers(
+    judge: &Judge,
+    comparison: &mut Comparison,
+    reference: &Reference,
+    operands: OperandBits,
+) -> Mask {
+    let function = judge.function;
+    if !function.op.converts() {
+        return comparison.differing;
+    }
+    // Operands that share a binade are all open in the same way, or none of them is.
+    let Some(answers) = function.open_answers(operands) else {
+        // A subnormal that is read as zero may be open.
+        return comparison.differing & Mask::all_if(judge.rule.ftz && function.format.is_subnormal(operands[0]));
+    };
+    if !reference.is_exact() {
+        return comparison.differing;
+    }
+    let zero_has_sign = judge.rule.zero_has_sign(function.to);
+    let accepted = vectorised!(reference.level, comparison.got.among(answers, function.to, zero_has_sign));
+    comparison.accept(accepted);
+    Mask::NONE
 }
 
 /// The differences that a waiver covers.

@@ -145,10 +145,16 @@ impl Reference {
         }
     }
 
+    /// Whether the results of a float format are the correctly rounded ones, and not another subject's.
+    #[inline(always)]
+    pub fn is_exact(&self) -> bool {
+        self.origin == Origin::NearWant
+    }
+
     /// Whether [`Reference::bounds`] holds, and would spare fetching some of these lanes.
     #[inline(always)]
     pub fn has_useful_bounds(&self, lanes: Mask) -> bool {
-        self.origin == Origin::NearWant && (lanes & !self.known).any()
+        self.is_exact() && (lanes & !self.known).any()
     }
 
     /// Bounds the error of a finite value without the true value.

@@ -49,10 +49,11 @@ impl Random {
 
     fn function(&mut self) -> Function {
         let named = |op, format| Function::named(op, format).unwrap();
-        if self.one_in(4) {
-            let from = self.pick(&["f32", "f32", "f64", "i32", "f16", "bf16"]);
+        if self.one_in(3) {
+            let from = self.pick(&["f32", "f32", "f64", "i32", "f16", "bf16", "e8m0", "e3m2", "e5m2fnuz"]);
             let to = match from {
-                "f16" | "bf16" => self.pick(&["f32", "i32", "u32", "i16"]),
+                "f16" | "bf16" => self.pick(&["f32", "i32", "u32", "i16", "e8m0", "e2m1"]),
+                _ if self.one_in(2) => self.pick(&["e8m0", "e8m0", "e2m1", "e2m3", "e4m3fnuz"]),
                 _ => self.pick(&["f16", "bf16", "e4m3", "e5m2"]),
             };
             let direction = self.pick(&[Direction::Nearest, Direction::Nearest, Direction::Zero, Direction::Up]);
@@ -64,7 +65,7 @@ impl Random {
             return named(self.pick(&ops), "f32");
         }
         let ops = ["add", "sub", "mul", "div", "pow", "hypot", "fmin", "copysign", "lt", "fma", "log", "relu"];
-        named(self.pick(&ops), self.pick(&["f16", "f16", "bf16", "bf16", "e4m3", "e5m2"]))
+        named(self.pick(&ops), self.pick(&["f16", "f16", "bf16", "bf16", "e4m3", "e5m2", "e4m3fnuz", "e5m2fnuz"]))
     }
 
     fn rule(&mut self, has_against: bool) -> Rule {
@@ -125,18 +126,17 @@ impl Random {
     fn faulty(&mut self, function: Function, input: u64, fault: u64) -> u64 {
         let Function { format, to, .. } = function;
         let operands = function.operands(input);
-        let flushed =
-            |format: Format, bits: u64| if format.is_subnormal(bits) { bits & format.sign_bit() } else { bits };
         let right = function.exact(operands).unwrap();
         let bits = match fault {
             0 => right,
             1 => right & !1,
             2 => right.wrapping_add(self.below(7)).wrapping_sub(3),
             3 => right ^ to.sign_bit(),
+            4 if to.has_open_cases() => self.pick(&[to.nan(), to.max_finite(), to.sign_bit(), 0]),
             4 => right & to.sign_bit(),
-            5 => flushed(to, right),
+            5 => to.flushed(right),
             6 => {
-                let read = operands.map(|bits| if self.one_in(4) { bits } else { flushed(format, bits) });
+                let read = operands.map(|bits| if self.one_in(4) { bits } else { format.flushed(bits) });
                 function.exact(read).unwrap() ^ u64::from(self.one_in(8))
             }
             7 => function.exact(function.operands(input ^ 1)).unwrap(),

@@ -25,11 +25,16 @@ impl Axis {
         }
     }
 
+    /// Whether the patterns with a sign bit lie before the others, in falling order.
+    fn is_mirrored(self) -> bool {
+        self.format.is_float() && !self.format.is_scale()
+    }
+
     /// A pattern's place in the order of values.
     fn rank(self, bits: u64) -> u64 {
         let sign = self.format.sign_bit();
         let magnitude = self.format.magnitude(bits);
-        match (self.format.is_float(), bits & sign != 0) {
+        match (self.is_mirrored(), bits & sign != 0) {
             (false, _) => bits,
             (true, true) => sign - 1 - magnitude,
             (true, false) => sign + magnitude,
@@ -38,7 +43,7 @@ impl Axis {
 
     fn bits(self, rank: u64) -> u64 {
         let sign = self.format.sign_bit();
-        match (self.format.is_float(), rank < sign) {
+        match (self.is_mirrored(), rank < sign) {
             (false, _) => rank,
             (true, true) => sign | (sign - 1 - rank),
             (true, false) => rank - sign,
@@ -66,10 +71,13 @@ impl Axis {
         let format = self.format;
         let mut patterns: Vec<u64> = self.edges(4).collect();
         if format.is_float() && self.len() == 1u128 << format.bits {
-            let one = (1 - format.min_exponent()) as u64;
-            let top = format.infinity() >> format.mantissa_bits();
+            let one = format.round(1.0) >> format.mantissa_bits();
+            let top = format.max_number() >> format.mantissa_bits();
             let magnitudes = [one / 2, one, (one + top) / 2, top].map(|binade| binade << format.mantissa_bits());
             patterns = magnitudes.iter().flat_map(|&bits| [bits, bits | format.sign_bit()]).chain([0]).collect();
+            // In the narrowest formats some of these are the same, or are the place of -0.
+            patterns.retain(|&bits| bits == 0 || format.magnitude(bits) != 0);
+            patterns.sort_by_key(|&bits| self.rank(bits));
         }
         patterns.dedup();
         patterns.into_iter().map(|bits| (self.part(bits, parts), self.label(bits))).collect()

@@ -38,7 +38,12 @@ pub fn best_model(case: &Case) -> Option<Explanation> {
     candidates.sort_by_key(|candidate| Reverse(candidate.rows.total().held));
     let sample = case.sample();
     let neighbours = neighbours(case);
-    let best = candidates.into_iter().find(|candidate| candidate.is_borne_out(case, &sample, &neighbours))?;
+    let is_borne_out = |candidate: &Candidate| {
+        [OpenCases::Rounded, OpenCases::Answered]
+            .into_iter()
+            .any(|open| candidate.is_borne_out(case, &sample, &neighbours, open))
+    };
+    let best = candidates.into_iter().find(is_borne_out)?;
     Some(Explanation { fault: best.model.describe(), rows_explained: best.rows.total().held })
 }
 
@@ -50,6 +55,15 @@ fn is_worth_a_test(model: Model, case: &Case) -> bool {
     let some: Vec<&Mismatch> = rows.iter().step_by(rows.len().div_ceil(MANY)).collect();
     let worth = case.tally.counts.failing >= MANY as u64 && is_varied;
     worth && some.iter().copied().filter(gives).count() > some.len() / 2
+}
+
+/// What a subject is taken to do where the result is left open, as it is for half of all conversions to e8m0.
+#[derive(Clone, Copy, PartialEq)]
+enum OpenCases {
+    /// It treats them like any other input, so its fault shows there too.
+    Rounded,
+    /// It gives them a fixed answer, which is right.
+    Answered,
 }
 
 struct Candidate {
@@ -73,9 +87,9 @@ impl Candidate {
     }
 
     /// Makes the second and the third test.
-    fn is_borne_out(&self, case: &Case, sample: &[u64], neighbours: &[u64]) -> bool {
-        let sampled = self.predictions(case, sample);
-        if !sampled.total().fits() || !self.predictions(case, neighbours).total().fits() {
+    fn is_borne_out(&self, case: &Case, sample: &[u64], neighbours: &[u64], open: OpenCases) -> bool {
+        let sampled = self.predictions(case, sample, open);
+        if !sampled.total().fits() || !self.predictions(case, neighbours, open).total().fits() {
             return false;
         }
         // The rows that survive a cut are the worst ones, so the counts must speak for the others.
@@ -90,7 +104,7 @@ impl Candidate {
     }
 
     /// Scores the differences that the model predicts among `inputs`. One holds if the sweep saw a difference there.
-    fn predictions(&self, case: &Case, inputs: &[u64]) -> Scores {
+    fn predictions(&self, case: &Case, inputs: &[u64], open: OpenCases) -> Scores {
         let function = case.function;
         let mut scores = Scores::default();
         for &input in inputs {
@@ -98,7 +112,10 @@ impl Candidate {
             let truth = function.truth(operands);
             let Some(right) = function.decide(truth).filter(|_| !truth.either_zero) else { continue };
             let predicted = self.model.predict(function, operands, truth.value);
-            if !same(function.to, predicted, right) {
+            let answers = function.open_answers(operands);
+            let is_excused =
+                answers.is_some_and(|answers| open == OpenCases::Answered || answers.0.contains(&predicted));
+            if !same(function.to, predicted, right) && !is_excused {
                 scores.of_result(function.to, predicted).add(may_have_differed(case, input));
             }
         }

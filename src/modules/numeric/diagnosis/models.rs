@@ -1,6 +1,6 @@
 //! The usual ways to get a result wrong, each as a model that predicts every result.
 
-use crate::float::{BF16, Direction, F16, F32, Format, Rounding, power_of_two};
+use crate::float::{BF16, Direction, F16, F32, FORMATS, Format, Rounding, power_of_two};
 use crate::reference::{CATALOGUE, Function, Op, OperandBits, Truth};
 
 #[derive(Clone, Copy)]
@@ -27,6 +27,12 @@ pub enum Model {
     },
     DoesNotSaturate,
     LosesSignOfZero,
+    /// It takes a format for another of the same width, as where AMD's fp8 meets OCP's.
+    OtherVariant {
+        mistaken: Format,
+        other: Format,
+        saturate: bool,
+    },
     /// It is right, but for another op. Libraries disagree on what names such as `round` and `remainder` mean.
     Computes(&'static Op),
 }
@@ -87,10 +93,24 @@ impl Model {
         models.extend([F32, F16, BF16].map(|through| Self::RoundsTwice { through }));
         models.extend(wrong_roundings(Unrounded::NearestF32));
         models.extend(wrong_roundings(Unrounded::NearestF32OrInfinity));
+        models.extend(Self::other_variants(function));
         if function.is_single() {
             // What looks like a tie in f32 is nearly always a value that f64 cannot tell from one.
             models.retain(|model| !matches!(model, Self::TiesAway { .. }));
             models.extend(function.op.unary().map(Self::RoundsF64));
+        }
+        models
+    }
+
+    fn other_variants(function: Function) -> Vec<Self> {
+        let has_variants = |format: &Format| format.storage_bits() == 8 && !format.is_scale();
+        let saturate = function.rounding.saturate;
+        let mut models = Vec::new();
+        for mistaken in [function.to, function.format].into_iter().filter(has_variants) {
+            let is_variant = |other: &Format| has_variants(other) && other.bits == mistaken.bits && *other != mistaken;
+            for other in FORMATS.iter().copied().filter(is_variant) {
+                models.extend([saturate, !saturate].map(|saturate| Self::OtherVariant { mistaken, other, saturate }));
+            }
         }
         models
     }
@@ -122,6 +142,7 @@ impl Model {
             Self::Saturates { .. } => "saturates".into(),
             Self::DoesNotSaturate => "does not saturate".into(),
             Self::LosesSignOfZero => "loses the sign of zero".into(),
+            Self::OtherVariant { other, .. } => format!("is the other fp{} variant, {}", other.bits, other.name),
             Self::Computes(op) => format!("computes {}", op.name),
         }
     }
@@ -143,7 +164,7 @@ impl Model {
             Self::RoundsTwice { through } => round(through.decode(through.round(true_value))),
             Self::RoundsF64(formula) => round(formula(function.format.decode(operands[0])).value),
             Self::Flushes { inputs, outputs } => {
-                let read = if inputs { flushed(function.format, operands) } else { operands };
+                let read = if inputs { operands.map(|bits| function.format.flushed(bits)) } else { operands };
                 let value = if read == operands { true_value } else { function.truth(read).value };
                 let is_tiny = match outputs.filter(|_| to.is_float()) {
                     None => false,
@@ -158,12 +179,13 @@ impl Model {
             Self::DoesNotSaturate => to.round_by(Rounding { saturate: false, ..rounding }, true_value),
             Self::LosesSignOfZero if to.decode(round(true_value)) == 0.0 => 0,
             Self::LosesSignOfZero => round(true_value),
+            Self::OtherVariant { mistaken, other, saturate } => {
+                let [format, to] = [function.format, to].map(|own| if own == mistaken { other } else { own });
+                let variant = Function { format, to, ..function };
+                let value = if format == function.format { true_value } else { variant.truth(operands).value };
+                to.round_by(Rounding { saturate, ..rounding }, value)
+            }
             Self::Computes(op) => round(Function { op, ..function }.truth(operands).value),
         }
     }
-}
-
-/// The operands, with each subnormal replaced by a zero of its sign.
-fn flushed(format: Format, operands: OperandBits) -> OperandBits {
-    operands.map(|bits| if format.is_subnormal(bits) { bits & format.sign_bit() } else { bits })
 }

@@ -4,8 +4,10 @@ use std::ffi::{CStr, c_char, c_void};
 
 use crate::backend::cuda::{NvccBuild, Stream};
 use crate::backend::host::SharedLibrary;
+use crate::reference::Function;
 use crate::subject::Opening;
 use crate::subject::cuda::include_lines;
+use crate::subject::expression::byte_types;
 use crate::{Error, Result};
 
 /// `ulpsweep_launch` in `kernels/launcher.cu`.
@@ -31,7 +33,7 @@ impl Launcher {
         let Opening { argument: statement, options, backend, .. } = opening;
         let build = NvccBuild {
             name: opening.name(),
-            source: source(statement, arrays, &options.compiler.include_lines()?),
+            source: source(statement, opening.function, arrays, &options.compiler.include_lines()?),
             arch: backend.cuda.arch_or_own(options.gpu.arch.as_deref())?,
             include_dirs: options.compiler.include_dirs.clone(),
             macros: options.compiler.macros.clone(),
@@ -67,13 +69,14 @@ impl Launcher {
     }
 }
 
-fn source(statement: &str, arrays: &[Array], users_files: &str) -> String {
+fn source(statement: &str, function: Function, arrays: &[Array], users_files: &str) -> String {
     let pointer = |(index, Array { name, element_type }): (usize, &Array)| {
         format!("{element_type}* {name} = static_cast<{element_type}*>(ulpsweep_arrays[{index}]);\n")
     };
     [
         "#include <cstdint>\n",
-        &include_lines(|_| true),
+        &include_lines(function, true),
+        &byte_types(function),
         users_files,
         "static void ulpsweep_statement(void* const* ulpsweep_arrays, int64_t n, cudaStream_t stream) {\n",
         &format!("using T = {};\n", arrays[0].element_type),

@@ -2,6 +2,7 @@
 
 mod planted;
 mod single;
+mod small_formats;
 
 use ulpsweep::report::{JudgedOn, SweepResult};
 
