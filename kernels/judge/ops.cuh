@@ -121,6 +121,67 @@ struct op_atan2 {
     }
 };
 
+struct op_atan2pi {
+    static JUDGE_INLINE u32 predict(Operands x) { return settled<op_atan2pi>(atan2f(narrow_a(x), narrow_b(x)) * float(1 / PI), 8, x); }
+    static JUDGE_OUTLINE Truth truth(Operands x) {
+        const double q = fabs(wide_a(x) / wide_b(x));
+        const bool is_plain = q > power_of_two(60) || (q < power_of_two(-60) && is_negative(wide_b(x)));
+        const double value = atan2(wide_a(x), wide_b(x)) / PI;
+        return is_plain ? Truth{value} : one_call(value);
+    }
+};
+
+struct op_compound {
+    static JUDGE_INLINE bool is_one(Operands x) { return narrow_a(x) == 0 || (narrow_b(x) == 0 && !(narrow_a(x) < -1)); }
+
+    static JUDGE_INLINE u32 predict(Operands x) {
+        if (is_one(x)) return To::narrow(1);
+        const float exponent = narrow_b(x) * log1pf(narrow_a(x));
+        return settled<op_compound>(expf(exponent), 8 + 4 * u32(fminf(fabsf(exponent), 128)), x);
+    }
+
+    static JUDGE_OUTLINE Truth truth(Operands x) {
+        if (is_one(x)) return {1};
+        const double a = wide_a(x);
+        const double b = wide_b(x);
+        if (a >= power_of_two(32) && a < infinite() && fabs(b) < 16) {
+            const double value = pow(a, b) * (1 + b / a);
+            return {value, one_call(value).doubt, false, b};
+        }
+        if (a >= -1 && (1 + a) - 1 == a) return one_call(pow(1 + a, b));
+        const double exponent = b * log1p(a);
+        if (fabs(exponent) < power_of_two(-60)) return {1};
+        const double value = exp(exponent);
+        return {value, one_call(value).doubt * 256};
+    }
+};
+
+// `gate` rises from 0 through 1/2 to 1, and reaches neither end. The compiler can work it out once for each `a`.
+#define JUDGE_GATED_UNIT(name, gate)                                                              \
+    struct op_##name {                                                                            \
+        static JUDGE_INLINE u32 predict(Operands x) { return predicted_by(truth(x)); }            \
+        static JUDGE_INLINE Truth truth(Operands x) {                                             \
+            const double a = wide_a(x);                                                           \
+            const double b = wide_b(x);                                                           \
+            const double value = (a == -infinite() ? -0.0 : a * fmax(gate(a), power_of_two(-600))) * b; \
+            return {value, doubt_of_formula(value), false, fabs(a) < 1 ? b : -b};                 \
+        }                                                                                         \
+    };
+
+JUDGE_GATED_UNIT(swiglu, logistic)
+JUDGE_GATED_UNIT(geglu, normcdf)
+
+struct op_xlogy {
+    static JUDGE_INLINE u32 predict(Operands x) {
+        if (narrow_a(x) == 0 && !From::is_nan(x.b())) return 0;
+        return settled<op_xlogy>(narrow_a(x) * logf(narrow_b(x)), 4, x);
+    }
+    static JUDGE_OUTLINE Truth truth(Operands x) {
+        const double value = wide_a(x) == 0 && !From::is_nan(x.b()) ? 0 : wide_a(x) * log(wide_b(x));
+        return {value, doubt_of_formula(value)};
+    }
+};
+
 struct op_logaddexp {
     static JUDGE_INLINE u32 predict(Operands x) {
         const u32 greater = op_maximum::predict(x);

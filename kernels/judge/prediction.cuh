@@ -16,6 +16,8 @@ struct Truth {
     // How far the CPU's value may be from this one. It is 0 where both come from the same IEEE operations.
     double doubt = 0;
     bool either_zero = false;
+    // Where the value is a tie, the true one lies on the side of it that this sign gives.
+    double lean = 0;
 };
 
 JUDGE_INLINE float narrow_a(Operands x) { return From::widen(x.a()); }
@@ -23,6 +25,10 @@ JUDGE_INLINE float narrow_b(Operands x) { return From::widen(x.b()); }
 JUDGE_INLINE double wide_a(Operands x) { return From::decode(x.a()); }
 JUDGE_INLINE double wide_b(Operands x) { return From::decode(x.b()); }
 JUDGE_INLINE u32 rounded(double value) { return To::round_by(DIRECTION, SATURATE, value); }
+
+constexpr double PI = 3.14159265358979323846;
+
+JUDGE_INLINE double logistic(double x) { return 1 / (1 + exp(-x)); }
 
 // CUDA documents at most 2 ULP for its f64 functions, and pxfm is within 1. This allows at least 16.
 JUDGE_INLINE Truth one_call(double value) {
@@ -36,12 +42,21 @@ JUDGE_INLINE double nudged(double value, double lost) {
     return double_of(bits_of(value) + (is_negative(value) == is_negative(lost) ? 1 : -1));
 }
 
-template <class Op>
-JUDGE_OUTLINE u32 predict_in_f64(Operands x) {
-    const Truth truth = Op::truth(x);
+// The CPU works a formula out only until it is within 2^-13 ULP.
+JUDGE_INLINE double doubt_of_formula(double value) {
+    return fabs(value) < infinite() ? fmax(fabs(value), power_of_two(To::min_exponent)) * power_of_two(-To::mantissa_bits - 12) : 0;
+}
+
+JUDGE_INLINE u32 predicted_by(Truth truth) {
+    if (truth.doubt == 0) return rounded(truth.value);
     // A library's result may be a little off an exact tie. Dropping its last bits puts it back there.
     constexpr u64 DROPPED = IS_WIDE ? 3 : 15;
-    return rounded(truth.doubt == 0 ? truth.value : double_of((bits_of(truth.value) + DROPPED / 2 + 1) & ~DROPPED));
+    return rounded(nudged(double_of((bits_of(truth.value) + DROPPED / 2 + 1) & ~DROPPED), truth.lean));
+}
+
+template <class Op>
+JUDGE_OUTLINE u32 predict_in_f64(Operands x) {
+    return predicted_by(Op::truth(x));
 }
 
 // Rounds an estimate that is within `slack` steps of f32, unless a rounding boundary is that near.

@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use super::books::{Books, Counting, Listed, ListedTile, Purpose};
 use super::crossing::{CardsTally, Crossings};
@@ -41,7 +41,7 @@ pub struct Sweep<'a> {
     pub order: Vec<&'a [TileToJudge]>,
     pub next_batch: AtomicUsize,
     pub sampled_a_suspect: AtomicBool,
-    pub uncertified_tiles: AtomicU64,
+    pub uncertified_tiles: Mutex<Vec<u64>>,
     pub progress: Progress<'a>,
 }
 
@@ -98,7 +98,7 @@ impl Clerk<'_, '_> {
             let is_certified = certificate.proves(tile.inputs, tile.digest);
             let would_flood = certificate.suspects > FEW_SUSPECTS && sweep.counting.is_flooded();
             if !is_certified || would_flood || placed_apart.iter().any(|input| all_inputs.contains(input)) {
-                sweep.uncertified_tiles.fetch_add((!is_certified).into(), Relaxed);
+                locked(&sweep.uncertified_tiles).extend((!is_certified).then_some(tile.index));
                 sweep.crossings.judge(self.tasks, self.record(tile, place, &screened)?, None);
                 continue;
             }

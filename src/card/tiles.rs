@@ -1,7 +1,8 @@
 //! Sweeps a resident subject's tiles, in batches that several threads take turns at.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use rayon::prelude::*;
 
@@ -14,6 +15,7 @@ use super::wire::BATCH_TILES;
 use super::{Kernels, Resident, random};
 use crate::Result;
 use crate::backend::cuda::{Cuda, Image};
+use crate::backend::locked;
 use crate::reference::Function;
 use crate::reference::directed::TILE_INPUTS;
 use crate::sweep::{Engine, Progress, Tally};
@@ -31,8 +33,8 @@ pub struct CardJudge {
 
 pub struct Judged {
     pub tally: Tally,
-    /// How many tiles the CPU had to judge, because their certificates did not hold.
-    pub uncertified_tiles: u64,
+    /// The indices of the tiles that the CPU had to judge, because their certificates did not hold.
+    pub uncertified_tiles: Vec<u64>,
 }
 
 impl CardJudge {
@@ -72,13 +74,13 @@ impl CardJudge {
             order,
             next_batch: AtomicUsize::new(0),
             sampled_a_suspect: AtomicBool::new(false),
-            uncertified_tiles: AtomicU64::new(0),
+            uncertified_tiles: Mutex::default(),
             progress,
         };
         let mut parts = rayon::in_place_scope(|tasks| {
             Desk::with_all(self.cuda, |desk, stream, failed| Clerk { sweep: &sweep, desk, stream, tasks }.work(failed))
         })?;
-        let uncertified_tiles = sweep.uncertified_tiles.into_inner();
+        let uncertified_tiles = std::mem::take(&mut *locked(&sweep.uncertified_tiles));
         parts.extend(crossings.finish()?);
         let edges = edges.iter().map(|edge| engine.run_with(&further, edge.index..edge.index + 1, progress));
         parts.extend(edges.collect::<Result<Vec<_>>>()?);

@@ -38,7 +38,7 @@ const RULES: [&str; 9] = [
 ];
 
 /// Each op that has a true value of its own on the card, in `x`, `y` and `z`.
-const OPS: [(&str, &str); 18] = [
+const OPS: [(&str, &str); 23] = [
     ("add", "x + y"),
     ("sub", "x - y"),
     ("mul", "x * y"),
@@ -56,6 +56,11 @@ const OPS: [(&str, &str); 18] = [
     ("maximum", "fmaxf(x, y)"),
     ("copysign", "copysignf(x, y)"),
     ("nextafter", "x"),
+    ("atan2pi", "atan2f(x, y) / 3.1415927f"),
+    ("compound", "powf(1 + x, y)"),
+    ("swiglu", "x / (1 + expf(-x)) * y"),
+    ("geglu", "x * normcdff(x) * y"),
+    ("xlogy", "x * logf(y)"),
     ("fma", "fmaf(x, y, z)"),
 ];
 

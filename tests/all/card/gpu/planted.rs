@@ -67,7 +67,7 @@ impl Rig {
     #[track_caller]
     fn assert_repaired(&self, card: &CardJudge, tiles: u64) {
         let judged = self.on_card(card).unwrap();
-        assert_eq!(judged.uncertified_tiles, tiles);
+        assert_eq!(judged.uncertified_tiles.len() as u64, tiles);
         assert!(judged.tally == self.on_cpu() && judged.tally.rows.iter().any(|row| row.input == INPUT));
     }
 

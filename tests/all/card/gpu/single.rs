@@ -1,8 +1,10 @@
 //! The card's judge of the ops in f32.
 
+use std::ops::Range;
+
 use rayon::prelude::*;
 use ulpsweep::card::{CardJudge, Kernels, digests};
-use ulpsweep::reference::CATALOGUE;
+use ulpsweep::reference::{CATALOGUE, Cell, Function, Level, Width};
 use ulpsweep::report::JudgedOn;
 use ulpsweep::subject::{Options, Subject};
 use ulpsweep::sweep::{Class, Domain, Engine, Judge, Rule};
@@ -105,7 +107,28 @@ fn a_subject_that_is_wrong_all_along_a_plateau_is_judged_alike() {
     }
 }
 
-/// A wrong prediction costs only time, and so no other test would show it.
+/// Holds the reference for runs of inputs to the one for single inputs.
+fn assert_runs_are_plain(function: Function, inputs: Range<u64>) {
+    fn run<C: Cell>(function: Function, first: u64) -> [u64; RUN] {
+        let mut results = [C::default(); RUN];
+        C::check(function, Level::best(), first, &[C::default(); RUN], &mut results).unwrap();
+        results.map(C::into)
+    }
+    const RUN: usize = 4096;
+    for first in inputs.step_by(RUN) {
+        let run = if function.width() == Width::U16 { run::<u16> } else { run::<u32> };
+        for (result, input) in run(function, first).into_iter().zip(first..) {
+            let plain = function.exact(function.operands(input)).unwrap();
+            assert!(
+                result == plain || function.to.is_nan(result) && function.to.is_nan(plain),
+                "{function} at {input:#x}"
+            );
+        }
+    }
+}
+
+/// A wrong prediction costs only time, and so no other test would show it. This also checks the reference's shortcuts
+/// on every input: each tile is either the same as CUDA's f64 functions give, or the same as the plain reference gives.
 #[test]
 #[ignore = "needs a GPU"]
 fn the_predictions_of_nearly_all_tiles_of_every_op_are_certified() {
@@ -126,8 +149,12 @@ fn the_predictions_of_nearly_all_tiles_of_every_op_are_certified() {
         let engine = Engine::new(&judge, &domain, resident.source());
         let card = CardJudge::open(cuda, function, 1, &image).unwrap();
         let uncertified = card.run(&engine, &*resident, 0..domain.tiles(), &|_| ()).unwrap().uncertified_tiles;
-        println!("{function}: {uncertified} tiles are not certified");
-        poor.extend((uncertified > 64).then(|| format!("{function}: {uncertified}")));
+        println!("{function}: {} tiles are not certified", uncertified.len());
+        if uncertified.len() > 64 {
+            poor.push(format!("{function}: {} tiles, such as {:?}", uncertified.len(), &uncertified[..8]));
+            continue;
+        }
+        uncertified.into_par_iter().for_each(|tile| assert_runs_are_plain(function, domain.tile(tile)));
     }
     assert!(poor.is_empty(), "{poor:#?}");
 }
