@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Holds the f32 reference to CORE-MATH's correctly rounded functions, on all 2^32 inputs of each op.
+# Holds the f32 reference to CORE-MATH's correctly rounded functions, on 2^32 inputs of each op.
 #
 #   scripts/check-core-math.sh [OP...]
 #

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use ulpsweep::{Check, verify};
 
-/// Each op that both have, with CORE-MATH's function.
+/// Each op of one operand that both have, with CORE-MATH's function.
 const FUNCTIONS: [(&str, fn(f32) -> f32); 36] = [
     ("rsqrt", core_math::rsqrtf),
     ("cbrt", core_math::cbrtf),
@@ -44,20 +44,38 @@ const FUNCTIONS: [(&str, fn(f32) -> f32); 36] = [
     ("tgamma", core_math::tgammaf),
 ];
 
+/// The same for two operands. These get the directed set of 2^32 pairs.
+const PAIR_FUNCTIONS: [(&str, fn(f32, f32) -> f32); 5] = [
+    ("pow", core_math::powf),
+    ("compound", core_math::compoundf),
+    ("atan2", core_math::atan2f),
+    ("atan2pi", core_math::atan2pif),
+    ("hypot", core_math::hypotf),
+];
+
 fn main() -> ExitCode {
     let named: Vec<String> = std::env::args().skip(1).collect();
-    let ops = if named.is_empty() { FUNCTIONS.map(|(op, _)| op.to_owned()).into() } else { named };
+    let all = FUNCTIONS.iter().map(|(op, _)| *op).chain(PAIR_FUNCTIONS.iter().map(|(op, _)| *op));
+    let ops = if named.is_empty() { all.map(String::from).collect() } else { named };
     let mut exit = ExitCode::SUCCESS;
     for op in ops {
-        let Some(&(_, function)) = FUNCTIONS.iter().find(|(name, _)| *name == op) else {
+        let check = Check::op(&op).ulp(0);
+        let outcome = if let Some(function) = find(&FUNCTIONS, &op) {
+            verify(check, function)
+        } else if let Some(function) = find(&PAIR_FUNCTIONS, &op) {
+            verify(check, function)
+        } else {
             eprintln!("CORE-MATH has no `{op}`");
             return ExitCode::FAILURE;
         };
-        let outcome = verify(Check::op(&op).ulp(0), function);
         println!("{outcome}");
         if !outcome.is_ok() {
             exit = ExitCode::FAILURE;
         }
     }
     exit
+}
+
+fn find<Function: Copy>(table: &[(&str, Function)], op: &str) -> Option<Function> {
+    table.iter().find(|(name, _)| *name == op).map(|&(_, function)| function)
 }
