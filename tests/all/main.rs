@@ -33,6 +33,7 @@ mod resume;
 mod shipped;
 mod single;
 mod small_formats;
+mod small_formats_cuda;
 mod stored;
 mod suites;
 mod support;

@@ -218,18 +218,3 @@ fn what_a_format_does_not_hold_is_refused() {
         Scratch::new().run(arguments).exits(2).complains(message);
     }
 }
-
-/// The headers have the same software for the host as for a card without the instructions.
-#[test]
-#[ignore = "needs NVRTC"]
-fn cudas_headers_convert_rightly_on_the_host() {
-    if crate::support::backend().cuda.toolkit().unwrap().header("cuda_fp4.h").is_none() {
-        return;
-    }
-    for arguments in [
-        "--to e2m1 --cpp '__nv_cvt_float_to_fp4(a, __NV_E2M1, cudaRoundNearest)'",
-        "--to e8m0 --rounding up --cpp '__nv_cvt_float_to_e8m0(a, __NV_NOSAT, cudaRoundPosInf)'",
-    ] {
-        assert!(all_pass(&Scratch::new().sweep(&format!("--op convert --format bf16 {arguments}"), 0)));
-    }
-}
