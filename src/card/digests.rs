@@ -44,20 +44,30 @@ pub fn stored_functions() -> Vec<Function> {
     functions.extend(CATALOGUE.iter().filter(|op| !op.converts()).map(|op| Function::new(op, F32)));
     let convert = CATALOGUE.iter().find(|op| op.converts()).expect("the catalogue has conversions");
     for &format in FORMATS.iter().filter(|format| format.bits > 16) {
-        for &to in FORMATS.iter().filter(|to| to.is_small() && to.has_ops() && to.has_negative_zero()) {
+        for &to in FORMATS.iter().filter(|to| to.is_small()) {
             for direction in [Direction::Nearest, Direction::Zero, Direction::Up, Direction::Down] {
-                let is_usual = |saturate: &bool| match (to.bits, saturate) {
-                    (16, false) => true,
-                    (16, true) => format.name == "f32" && matches!(direction, Direction::Nearest | Direction::Zero),
-                    _ => format.is_float() && direction == Direction::Nearest,
-                };
-                let roundings =
-                    [false, true].into_iter().filter(is_usual).map(|saturate| Rounding { direction, saturate });
-                functions.extend(roundings.map(|rounding| Function { to, rounding, ..Function::new(convert, format) }));
+                let roundings = [false, true].map(|saturate| Rounding { direction, saturate });
+                let conversions = roundings.map(|rounding| Function { to, rounding, ..Function::new(convert, format) });
+                functions.extend(conversions.into_iter().filter(|&conversion| is_usual(conversion)));
             }
         }
     }
     functions
+}
+
+/// Whether a conversion from a wide format is swept often enough for its digests to be stored.
+fn is_usual(Function { format, to, rounding: Rounding { direction, saturate }, .. }: Function) -> bool {
+    let is_nearest = direction == Direction::Nearest;
+    let is_nearest_or_zero = is_nearest || direction == Direction::Zero;
+    match to.name {
+        "f16" | "bf16" => !saturate || format == F32 && is_nearest_or_zero,
+        "e4m3" | "e5m2" => format.is_float() && is_nearest,
+        _ if format != F32 => false,
+        "e8m0" if is_nearest => !saturate,
+        "e8m0" => direction != Direction::Down,
+        "e2m1" | "e2m3" | "e3m2" => !saturate && is_nearest_or_zero,
+        _ => !saturate && is_nearest,
+    }
 }
 
 /// The first inputs of the tiles that a sweep with no range has.
