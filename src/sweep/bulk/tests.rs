@@ -49,11 +49,10 @@ impl Random {
 
     fn function(&mut self) -> Function {
         let named = |op, format| Function::named(op, format).unwrap();
-        if self.one_in(3) {
-            let from = self.pick(&["f32", "f32", "f64", "i32", "f16", "bf16", "e8m0", "e3m2", "e5m2fnuz"]);
+        if self.one_in(4) {
+            let from = self.pick(&["f32", "f32", "f64", "i32", "f16", "bf16"]);
             let to = match from {
-                "f16" | "bf16" => self.pick(&["f32", "i32", "u32", "i16", "e8m0", "e2m1"]),
-                _ if self.one_in(2) => self.pick(&["e8m0", "e8m0", "e2m1", "e2m3", "e4m3fnuz"]),
+                "f16" | "bf16" => self.pick(&["f32", "i32", "u32", "i16"]),
                 _ => self.pick(&["f16", "bf16", "e4m3", "e5m2"]),
             };
             let direction = self.pick(&[Direction::Nearest, Direction::Nearest, Direction::Zero, Direction::Up]);
@@ -65,7 +64,20 @@ impl Random {
             return named(self.pick(&ops), "f32");
         }
         let ops = ["add", "sub", "mul", "div", "pow", "hypot", "fmin", "copysign", "lt", "fma", "log", "relu"];
-        named(self.pick(&ops), self.pick(&["f16", "f16", "bf16", "bf16", "e4m3", "e5m2", "e4m3fnuz", "e5m2fnuz"]))
+        named(self.pick(&ops), self.pick(&["f16", "f16", "bf16", "bf16", "e4m3", "e5m2"]))
+    }
+
+    /// A function of a format that lacks a sign, a -0 or a NaN.
+    fn function_of_odd_format(&mut self) -> Function {
+        if self.one_in(4) {
+            let op = self.pick(&["add", "mul", "div", "pow", "fmin", "copysign", "fma", "log", "relu"]);
+            return Function::named(op, self.pick(&["e4m3fnuz", "e5m2fnuz"])).unwrap();
+        }
+        let from = self.pick(&["f32", "f32", "f64", "i32", "f16", "bf16", "e8m0", "e3m2", "e5m2fnuz"]);
+        let to = Format::named(self.pick(&["e8m0", "e8m0", "e2m1", "e2m3", "e4m3fnuz"])).unwrap();
+        let direction = self.pick(&[Direction::Nearest, Direction::Nearest, Direction::Zero, Direction::Up]);
+        let rounding = Rounding { direction, saturate: self.one_in(3) };
+        Function { to, rounding, ..Function::named("convert", from).unwrap() }
     }
 
     fn rule(&mut self, has_against: bool) -> Rule {
@@ -231,7 +243,7 @@ struct Case {
 impl Case {
     fn seeded(seed: u64) -> Self {
         let mut random = Random(seed);
-        let function = random.function();
+        let function = if seed < CASES { random.function() } else { random.function_of_odd_format() };
         let spans = random.spans(function);
         let has_against = random.one_in(4);
         let waivers = (0..random.pick(&[0, 0, 1, 4])).map(|index| random.waiver(function, index, &spans)).collect();
@@ -298,7 +310,7 @@ impl Case {
 #[test]
 fn the_vector_path_gives_the_judges_tally() {
     let mut seen = BTreeSet::new();
-    for seed in 0..CASES {
+    for seed in 0..CASES + CASES / 2 {
         let case = Case::seeded(seed);
         let Judge { function, rule, .. } = case.judge;
         let plain = case.by_the_judge();
@@ -322,8 +334,8 @@ fn the_vector_path_gives_the_judges_tally() {
 #[test]
 fn true_values_in_vectors_are_the_plain_ones() {
     let mut random = Random(0);
-    for _ in 0..2000 {
-        let function = random.function();
+    for turn in 0..3000 {
+        let function = if turn < 2000 { random.function() } else { random.function_of_odd_format() };
         let first = random.spans(function)[0].start / LANES as u64 * LANES as u64;
         let mut values = [0.0; LANES];
         if function.fill_true_values(first, &mut values) {
