@@ -23,6 +23,10 @@ pub struct Matrix<'a> {
     pub exhaustive: bool,
     /// The definition of the user's own op.
     pub formula: Option<String>,
+    /// The place of the operand that each op is differentiated by.
+    pub gradient: Option<usize>,
+    /// How many operands the ops have, if their names need not be ours.
+    pub arity: Option<u32>,
     pub range: Option<InputRange>,
     /// The item sizes of the vsmem module, as they were typed.
     pub sizes: Option<String>,

@@ -59,7 +59,7 @@ pub struct What {
     #[arg(long, value_delimiter = ',')]
     #[serde_as(as = "OneOrMany<_>")]
     pub format: Vec<String>,
-    /// For convert: the formats to convert to [default: all]
+    /// For convert and --define: the formats of the result [default: all for convert]
     #[arg(long, value_delimiter = ',', value_name = "FORMAT")]
     #[serde_as(as = "OneOrMany<_>")]
     pub to: Vec<String>,
@@ -67,15 +67,22 @@ pub struct What {
     #[arg(long, value_delimiter = ',', value_parser = choice::<Direction>())]
     #[serde_as(as = "OneOrMany<AnyCase>")]
     pub rounding: Vec<Direction>,
-    /// For convert and fp8: clamp to the largest finite value, as PTX's satfinite does
+    /// For --to and fp8: clamp to the largest finite value, as PTX's satfinite does
     #[arg(long)]
     pub saturate: bool,
     /// For fma: all 2^48 triples in place of the directed set; needs a CUDA subject
     #[arg(long)]
     pub exhaustive: bool,
-    /// An op of your own, as a formula in x: 'x * sigmoid(1.702 * x)'; --op then only names it
+    /// An op of your own, as a formula in a, b and c: 'silu(a) * b'; --op then only names it
     #[arg(long, value_name = "FORMULA", allow_hyphen_values = true)]
     pub define: Option<String>,
+    /// The op's derivative by this operand; PyTorch and JAX subjects are differentiated, and any other is the derivative
+    #[arg(long, value_name = "OPERAND", value_parser = choice::<Operand>())]
+    #[serde_as(as = "Option<AnyCase>")]
+    pub grad: Option<Operand>,
+    /// With --against: how many operands the op has, so that --op may be any name
+    #[arg(long, value_name = "N")]
+    pub arity: Option<u32>,
     /// Only these inputs: finite, LOW..HIGH, in decimal or hex bits, or a=LOW..HIGH,b=LOW..HIGH
     #[arg(long, allow_hyphen_values = true)]
     pub range: Option<InputRange>,
@@ -189,6 +196,15 @@ pub enum Nan {
     Bits,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Operand {
+    #[value(alias = "x")]
+    A,
+    B,
+    C,
+}
+
 /// The keys that only a suite has.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, clap::Args)]
 #[serde(default)]
@@ -222,7 +238,7 @@ impl Arguments {
     /// The options that were given, but for those that every module reads. Each field is named here, so that a new one
     /// cannot be forgotten.
     pub fn given(&self) -> Vec<Given> {
-        let What { module: _, op: _, format: _, to, rounding, saturate, exhaustive, define, range, sizes } = &self.what;
+        let What { module: _, op: _, format: _, to, rounding, saturate, exhaustive, define, grad, arity, range, sizes } = &self.what;
         let Subjects { on: _, layouts } = &self.subjects;
         let PythonOptions { device, framework, shape } = &self.python;
         let Compiling { flag, include, include_dir, macros, arch, launch } = &self.compiling;
@@ -234,6 +250,8 @@ impl Arguments {
             ("saturate", Setting::Function, *saturate),
             ("exhaustive", Setting::Function, *exhaustive),
             ("define", Setting::Function, define.is_some()),
+            ("grad", Setting::Function, grad.is_some()),
+            ("arity", Setting::Function, arity.is_some()),
             ("range", Setting::Range, range.is_some()),
             ("sizes", Setting::Sizes, sizes.is_some()),
             ("device", Setting::Python, device.is_some()),

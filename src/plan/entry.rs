@@ -91,12 +91,15 @@ impl Entry {
             max_ulp: judging.max_ulp,
             atol: judging.atol,
             rtol: judging.rtol,
-            zero_any: judging.zero == Some(Zero::Any),
+            zero_any: judging.zero == Some(Zero::Any) || what.grad.is_some(),
             nan_bits: judging.nan == Some(Nan::Bits),
             ftz: judging.ftz,
             against_subject: against.is_some(),
         };
         rule.refuse_both(judging.ulp.is_some() || !in_suite.tolerance.is_empty())?;
+        if what.grad.is_some() && judging.zero == Some(Zero::Sign) {
+            return Err(Error::Usage("the sign of a zero gradient never counts, so --grad takes no --zero sign".into()));
+        }
         Ok(Matrix {
             ops: typed_ops.iter().map(op_name).collect(),
             formats: list(&what.format, Format::canonical_name),
@@ -108,6 +111,8 @@ impl Entry {
             saturate: what.saturate,
             exhaustive: what.exhaustive,
             formula: what.define.clone(),
+            gradient: what.grad.map(|operand| operand as usize),
+            arity: what.arity,
             range: what.range.clone(),
             sizes: what.sizes.clone(),
             named_subjects: self.subject_texts().iter().map(subject).collect::<Result<_>>()?,

@@ -38,14 +38,15 @@ struct Named {
 
 pub struct Filter {
     axes: [Named; 6],
-    /// The names that must be ops of some module, which that of a formula need not be.
+    /// The names that must be ops of some module, which they need not be with a formula or an arity.
     known_ops: Vec<String>,
 }
 
 impl Filter {
     pub fn of(matrix: &Matrix, modules: Vec<String>) -> Self {
         let named = |axis, names| Named { axis, names };
-        let ops = matrix.ops.iter().chain(matrix.rule.of_ops.keys()).filter(|_| matrix.formula.is_none());
+        let are_ours = matrix.formula.is_none() && matrix.arity.is_none();
+        let ops = matrix.ops.iter().chain(matrix.rule.of_ops.keys()).filter(|_| are_ours);
         // The atomics module checks the op of the user's own atomic, which may be one that CUDA lacks.
         let ops = ops.filter(|_| matrix.named_subjects.iter().all(|subject| subject.atomic().is_none()));
         Self {

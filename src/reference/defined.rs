@@ -1,57 +1,91 @@
-//! Ops that a formula defines: the user's own, and some rows of the catalogue.
+//! Ops that a formula defines: the user's own, some rows of the catalogue, and every gradient.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use super::formula::{Formula, Goal};
-use super::{Evaluator, Function, Op, OperandBits, Truth};
-use crate::Result;
-use crate::float::{F32, FORMATS, Format};
+use super::formula::{Derivative, Formula, Goal, Rounded, Side};
+use super::simd::LANES;
+use super::{Evaluator, Function, Level, Op, OperandBits, Truth};
+use crate::float::{Bits, F32, FORMATS, Format};
+use crate::{Error, Result};
 
 /// The text of a formula, and what has been worked out of it so far.
 pub struct Definition {
-    text: &'static str,
-    arity: u32,
-    /// Whether it is the user's own, and no row of the catalogue.
-    is_users: bool,
+    recipe: Recipe<&'static str>,
     /// There is one for each row of [`FORMATS`] as the operands' format, and each as the result's.
     prepared: [[OnceLock<Box<Prepared>>; FORMATS.len()]; FORMATS.len()],
 }
 
-/// A formula on one pair of formats.
-struct Prepared {
-    formula: Formula,
-    chooses_between_zeros: bool,
-    cache: ValueCache,
+/// All that decides what a defined op means.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Recipe<Text> {
+    /// It is empty for an opaque op.
+    text: Text,
+    arity: u32,
+    /// Whether the user wrote the text.
+    is_users: bool,
+    /// The place of the operand that it is differentiated by.
+    by: Option<usize>,
 }
 
-/// What makes two defined ops the same op.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct DefinitionKey {
-    name: String,
-    text: String,
+/// A definition on one pair of formats.
+pub(super) struct Prepared {
+    /// Of a gradient, it is the derivative from the right.
+    pub own: Rounded,
+    /// The derivative from the left, if that can differ.
+    pub left: Option<Rounded>,
+    chooses_between_zeros: bool,
 }
 
 impl Op {
-    /// The op that a formula defines. Like the catalogue's ops it lives as long as the process, so the same name and
-    /// text always give the same op, and asking again costs no memory.
+    /// The op that a formula defines.
     pub fn defined(name: &str, text: &str) -> Result<&'static Self> {
-        static DEFINED: Mutex<BTreeMap<DefinitionKey, &'static Op>> = Mutex::new(BTreeMap::new());
+        Self::of_recipe(name, Recipe { text: text.into(), arity: arity_of(text), is_users: true, by: None })
+    }
 
-        let key = DefinitionKey { name: name.into(), text: text.into() };
+    /// An op of which only the name and the arity are known, so that only another subject can be its reference.
+    pub fn opaque(name: &str, arity: u32) -> Result<&'static Self> {
+        Self::of_recipe(name, Recipe { text: String::new(), arity, is_users: false, by: None })
+    }
+
+    /// The op's derivative by the operand in this place. It has the op's name.
+    pub fn gradient(&self, by: usize) -> Result<&'static Self> {
+        let arity = self.arity();
+        if self.predicate || self.converts() {
+            return Err(Error::Usage(format!("{} has no gradient", self.name)));
+        }
+        if by >= arity as usize {
+            return Err(Error::Usage(format!("{} has no operand {}", self.name, Self::OPERANDS[by])));
+        }
+        let (text, is_users) = match self.formula().filter(|own| own.is_users() || own.text().is_empty()) {
+            Some(definition) => (definition.text().into(), definition.is_users()),
+            None => (format!("{}({})", self.name, Self::OPERANDS[..arity as usize].join(", ")), false),
+        };
+        Self::of_recipe(self.name, Recipe { text, arity, is_users, by: Some(by) })
+    }
+
+    /// Like the catalogue's ops it lives as long as the process, so the same name and recipe always give the same op,
+    /// and asking again costs no memory.
+    fn of_recipe(name: &str, recipe: Recipe<String>) -> Result<&'static Self> {
+        static DEFINED: Mutex<BTreeMap<(String, Recipe<String>), &'static Op>> = Mutex::new(BTreeMap::new());
+
         // A panic cannot leave the map half changed, so a poisoned lock is as good as any.
         let mut defined = DEFINED.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (name.to_owned(), recipe.clone());
         if let Some(op) = defined.get(&key) {
             return Ok(op);
         }
-        Formula::parse(text, F32)?;
-        let definition = Box::leak(Box::new(Definition { is_users: true, ..Definition::new(text.to_owned().leak()) }));
+        recipe.formula(F32, Side::Right)?;
+        let Recipe { text, arity, is_users, by } = recipe;
+        let recipe = Recipe { text: &*text.leak(), arity, is_users, by };
+        let definition = Box::leak(Box::new(Definition { recipe, ..Definition::new("") }));
         let op = Box::leak(Box::new(Self::new(name.to_owned().leak(), Evaluator::Defined(definition))));
         defined.insert(key, op);
         Ok(op)
     }
 
-    /// Its definition, if it is a formula.
+    /// Its definition, if it is a formula or a gradient.
     #[inline(always)]
     pub fn formula(&self) -> Option<&'static Definition> {
         match self.reference {
@@ -59,45 +93,88 @@ impl Op {
             _ => None,
         }
     }
+
+    /// The place of the operand that it is the derivative by, if it is a gradient.
+    #[inline(always)]
+    pub fn differentiated_by(&self) -> Option<usize> {
+        self.formula()?.recipe.by
+    }
+}
+
+impl<Text: AsRef<str>> Recipe<Text> {
+    fn formula(&self, format: Format, side: Side) -> Result<Formula> {
+        let formula = match self.text.as_ref() {
+            "" if !self.is_users => Formula::unknown(format),
+            text => Formula::parse(text, format)?,
+        };
+        match self.by {
+            Some(by) => formula.differentiated(Derivative { by, side, trusts_nan: !self.is_users }),
+            None => Ok(formula),
+        }
+    }
 }
 
 impl Definition {
-    /// `text` must parse.
+    /// A row of the catalogue. `text` must parse.
     pub(super) const fn new(text: &'static str) -> Self {
-        Self { text, arity: arity_of(text), is_users: false, prepared: [const { [const { OnceLock::new() }; _] }; _] }
+        let recipe = Recipe { text, arity: arity_of(text), is_users: false, by: None };
+        Self { recipe, prepared: [const { [const { OnceLock::new() }; _] }; _] }
     }
 
     /// The formula as it was written.
     pub fn text(&self) -> &'static str {
-        self.text
+        self.recipe.text
+    }
+
+    pub fn is_users(&self) -> bool {
+        self.recipe.is_users
     }
 
     #[inline(always)]
     pub fn arity(&self) -> u32 {
-        self.arity
+        self.recipe.arity
     }
 
-    fn prepared(&self, Function { format, to, .. }: Function) -> &Prepared {
-        let row = |format: Format| FORMATS.iter().take_while(|&&other| other != format).count();
+    pub(super) fn prepared(&self, Function { format, to, .. }: Function) -> &Prepared {
+        // Numbers are quicker to compare than names.
+        let shape = |format: Format| (format.bits, format.mantissa_bits(), format.min_exponent());
+        let row = |format: Format| FORMATS.iter().take_while(|&&other| shape(other) != shape(format)).count();
         self.prepared[row(format)][row(to)].get_or_init(|| {
-            let formula = Formula::parse(self.text, format).expect("a definition's text parses");
-            let chooses_between_zeros = self.is_users && self.arity == 1 || formula.chooses_between_zeros();
-            Box::new(Prepared { formula, chooses_between_zeros, cache: ValueCache::default() })
+            let Recipe { arity, is_users, by, .. } = self.recipe;
+            let formula = |side| self.recipe.formula(format, side).expect("a definition has been checked");
+            let [left, right] = [Side::Left, Side::Right].map(formula);
+            let rounded = |formula| Rounded::new(formula, arity, Goal { format: to, zero_has_sign: by.is_none() });
+            Box::new(Prepared {
+                chooses_between_zeros: is_users && arity == 1 || right.chooses_between_zeros(),
+                left: (!left.is_same(&right)).then(|| rounded(left)),
+                own: rounded(right),
+            })
         })
+    }
+
+    /// Fills the tables that every thread of a sweep needs, given the patterns of its last operand.
+    pub fn prepare(&self, function: Function, patterns: &[Range<u64>]) {
+        let Prepared { own, left, .. } = self.prepared(function);
+        std::iter::once(own).chain(left).for_each(|rounded| rounded.prepare(patterns));
     }
 
     /// What is known of the formula's value.
     pub(super) fn truth(&self, function: Function, operands: OperandBits) -> Truth {
-        let format = function.format;
-        let Prepared { formula, chooses_between_zeros, cache } = self.prepared(function);
-        let goal = Goal { format: function.to, zero_has_sign: true };
-        let evaluate = || formula.evaluate(operands.map(|bits| format.decode(bits)), goal);
-        let is_cached = self.arity == 1 && format.is_small();
-        let value = if is_cached { *cache.slot(operands[0] as usize).get_or_init(evaluate) } else { evaluate() };
-        let Some(value) = value else { return Truth::UNKNOWN };
+        let Prepared { own, chooses_between_zeros, .. } = self.prepared(function);
+        let Some(value) = own.value(operands) else { return Truth::UNKNOWN };
         // The greater of -0 and +0 may be either, and a formula has no way to say so.
         let either_zero = value == 0.0 && *chooses_between_zeros && function.may_take_either_zero(&operands);
         Truth { either_zero, ..Truth::exact(value) }
+    }
+
+    /// Fills in the results of the inputs from `first` on. Returns the positions of those that cannot be decided.
+    pub fn fill<Cell: Bits>(&self, function: Function, level: Level, first: u64, results: &mut [Cell]) -> Vec<usize> {
+        self.prepared(function).own.fill(function, level, first, results)
+    }
+
+    /// See [`Function::fill_true_values`].
+    pub(super) fn fill_true_values(&self, function: Function, first: u64, values: &mut [f64; LANES]) -> bool {
+        self.prepared(function).own.fill_values(function, first, values)
     }
 }
 
@@ -121,32 +198,21 @@ const fn arity_of(text: &str) -> u32 {
     arity
 }
 
-/// A formula's value at one input, once it is worked out. It holds `None` if the value cannot be decided.
-type Slot = OnceLock<Option<f64>>;
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-const PAGE_SLOTS: usize = 64;
-const BRANCHES: usize = 32;
-const _: () = assert!(BRANCHES * BRANCHES * PAGE_SLOTS == 1 << 16);
-
-/// A slot for each 16-bit pattern, in a tree of three levels that is allocated as it is used.
-///
-/// It is never freed, so a sweep must pay only for its own inputs: a few neighbours cost 2.5 KB, and all cost 1.5 MB.
-#[derive(Default)]
-struct ValueCache(LazyArray<LazyArray<LazyArray<Slot, PAGE_SLOTS>, BRANCHES>, BRANCHES>);
-
-impl ValueCache {
-    fn slot(&self, bits: usize) -> &Slot {
-        let page = bits / PAGE_SLOTS;
-        self.0.get(page / BRANCHES).get(page % BRANCHES).get(bits % PAGE_SLOTS)
+    #[test]
+    fn the_same_name_and_text_give_the_same_op() {
+        let op = Op::defined("twice", "2 * x").unwrap();
+        assert!(std::ptr::eq(op, Op::defined("twice", "2 * x").unwrap()));
+        assert_eq!(Op::defined("double", "2 * x").unwrap().name, "double");
+        assert!(!std::ptr::eq(op, Op::defined("twice", "x + x").unwrap()));
+        assert!(!std::ptr::eq(op, op.gradient(0).unwrap()));
     }
-}
 
-/// An array that is allocated when an element is first asked for.
-#[derive(Default)]
-struct LazyArray<T, const N: usize>(OnceLock<Box<[T; N]>>);
-
-impl<T: Default, const N: usize> LazyArray<T, N> {
-    fn get(&self, index: usize) -> &T {
-        &self.0.get_or_init(|| Box::new(std::array::from_fn(|_| T::default())))[index]
+    #[test]
+    fn the_last_operand_that_is_named_decides_the_arity() {
+        assert_eq!(["1", "cbrt(abs(bf16(x)))", "b", "sub(a,b)", "c*b"].map(arity_of), [1, 1, 2, 2, 3]);
     }
 }

@@ -55,6 +55,10 @@ impl Function {
         match self.op.converts() {
             true if self.to.is_small() => self.format != self.to,
             true => self.format.is_small() && self.to.bits < 64 && !saturate,
+            false if self.op.formula().is_some() => {
+                let [from, to] = [self.format, self.to].map(|format| format.is_small() || format == F32);
+                from && to && direction == Direction::Nearest && (!saturate || self.to.is_small())
+            }
             false if self.is_single() => self.rounding == Rounding::default(),
             false => self.format.has_ops() && direction == Direction::Nearest && (!saturate || self.format.bits < 16),
         }
@@ -64,6 +68,11 @@ impl Function {
     #[inline(always)]
     pub fn is_single(self) -> bool {
         self.format.bits == F32.bits && self.format.is_float() && !self.op.converts()
+    }
+
+    /// Whether its result has another format than the op gives by itself.
+    pub fn has_target(self) -> bool {
+        self.op.converts() || self.to != Self::new(self.op, self.format).to
     }
 
     pub fn signature(self) -> Signature {
@@ -122,7 +131,8 @@ impl Function {
             Evaluator::Binary { .. } => matches!(self.op.name, "add" | "sub" | "mul" | "div"),
             Evaluator::Ternary { .. } => self.op.name == "fma",
             Evaluator::Convert => true,
-            Evaluator::Unary(_) | Evaluator::Defined(_) => false,
+            Evaluator::Defined(definition) => return definition.fill_true_values(self, first, values),
+            Evaluator::Unary(_) => false,
         };
         if !is_simple || self.is_spread() {
             return false;
@@ -168,14 +178,17 @@ impl Function {
     /// Fills in the right results of the inputs from `first` on, without a vector reference.
     pub(super) fn fill_exact<Cell: Bits>(self, first: u64, results: &mut [Cell]) -> Result<()> {
         let plain = |input| Ok(Cell::truncate(self.exact(self.operands(input))?));
-        let has_own_code = self.op.formula().is_none();
-        if self.is_spread() && has_own_code {
+        if let Some(definition) = self.op.formula() {
+            let undecided = definition.fill(self, Level::best(), first, results);
+            return undecided.into_iter().try_for_each(|position| plain(first + position as u64).map(drop));
+        }
+        if self.is_spread() {
             return several::fill(self, first, results);
         }
         if (self.op.converts() || self.op.predicate) && self.format.bits > 16 {
             return fill_monotonic(first, results, &plain);
         }
-        if self.is_single() && has_own_code {
+        if self.is_single() {
             return single::fill(self.op, first, results, &plain);
         }
         for (result, input) in results.iter_mut().zip(first..) {

@@ -12,7 +12,7 @@
 //! | the vector forms of the ops | [`arithmetic`], [`estimates`], [`remainders`] and [`selection`] |
 //! | what runs the vector forms, and what tests them | [`rows`] and [`simd`]; [`agreement`] |
 //! | the one-operand ops in f32 | [`single`] |
-//! | ops that the user defines | [`formula`] |
+//! | formulas and gradients | [`formula`] and [`Leeway`] |
 //! | the inputs that are swept where there are too many | [`directed`] and [`spread`] |
 
 pub mod agreement;
@@ -25,6 +25,7 @@ pub mod directed;
 pub mod estimates;
 pub mod formula;
 mod function;
+mod leeway;
 mod numbering;
 mod op;
 pub mod remainders;
@@ -41,6 +42,7 @@ pub use catalogue::CATALOGUE;
 pub use cell::{Cell, Width, poison};
 pub use function::{Function, Signature};
 pub use numbering::F64_ROTATION;
+pub use leeway::Leeway;
 pub use op::{Evaluator, Op, OperandBits};
 pub use screen::Screen;
 pub use simd::{Isa, Level, Vectorised};

@@ -67,6 +67,15 @@ impl Function {
         if self.is_spread() { spread::bits(code) + u64::from(self.shifts[operand]) } else { code }
     }
 
+    /// An input's operands, as a message names them.
+    pub fn show(self, input: u64) -> String {
+        let operands = self.operands(input).map(|bits| self.format.show(bits));
+        match self.op.arity() {
+            1 => operands[0].clone(),
+            arity => format!("[{}]", operands[..arity as usize].join(", ")),
+        }
+    }
+
     /// The input that has these codes.
     pub fn input_with_codes(self, codes: &[u64]) -> u64 {
         match self.format.bits {

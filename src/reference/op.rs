@@ -47,6 +47,8 @@ impl Op {
     /// The name of a formula that the user has given none.
     pub const UNNAMED: &str = "defined";
 
+    pub const OPERANDS: [&str; 3] = ["a", "b", "c"];
+
     /// Our name for an op that was typed in any case, or by an alias.
     pub fn canonical_name(typed: &str) -> String {
         crate::names::Kind::Op.canonical(typed)

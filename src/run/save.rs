@@ -4,7 +4,6 @@ use std::path::Path;
 
 use crate::backend::{Backend, Needs, Setup};
 use crate::modules::numeric;
-use crate::reference::Evaluator;
 use crate::report::{
     Label, LoadedSet, Reference, Report, Run, SCHEMA_VERSION, SweepResult, WaiverUse, claim_folder, new_run_id,
 };
@@ -55,8 +54,8 @@ impl Outcome {
 }
 
 fn sweep_result(Swept { subject, judge, range, domain, tally, seconds, .. }: &Swept) -> SweepResult {
-    let reference = match judge.function.op.reference {
-        Evaluator::Defined(definition) => Reference::Formula(definition.text().into()),
+    let reference = match judge.function.op.formula() {
+        Some(definition) if definition.is_users() => Reference::Formula(definition.text().into()),
         _ => Reference::Exact,
     };
     // A closure cannot be named on a command line, so there is no command that replays it.

@@ -13,6 +13,9 @@ use crate::reference::simd::LANES;
 use crate::reference::{self, Level, Screen};
 use crate::{Error, Result};
 
+/// A thread gives up after this many undecided inputs, since each has cost it every precision.
+const MOST_UNDECIDED: u64 = 1 << 16;
+
 /// Cuts `span` at the multiples of `len`.
 pub fn pieces(span: Range<u64>, len: u64) -> impl Iterator<Item = Range<u64>> {
     (span.start / len..span.end.div_ceil(len))
@@ -37,6 +40,8 @@ pub struct Checker<'a, Cell> {
     most_planes: Sides<usize>,
     places: Places,
     bulk: Box<Bulk<'a>>,
+    /// The inputs of the current chunk that a formula cannot decide.
+    undecided: Vec<u64>,
     pub recorder: Recorder,
 }
 
@@ -57,6 +62,7 @@ impl<'a, Cell: reference::Cell> Checker<'a, Cell> {
             most_planes: engine.sources.map(|source| source.placements().len()),
             places: Places::new(engine.sources.subject.placements(), &further.subject),
             bulk: Box::new(Bulk::new(judge, level, engine.sources.against.is_none())),
+            undecided: Vec::new(),
             recorder: Recorder::new(planned),
         }
     }
@@ -108,7 +114,14 @@ impl<'a, Cell: reference::Cell> Checker<'a, Cell> {
             if !self.chunk(&chunk, &mut exact[..count as usize])? {
                 return Ok(Some(inputs.start));
             }
-            self.recorder.count_inputs(count);
+            self.recorder.count_inputs(count - self.undecided.len() as u64);
+            if !self.undecided.is_empty() && self.recorder.count_undecided(&self.undecided) > MOST_UNDECIDED {
+                let example = self.judge.function.show(self.undecided[0]);
+                return Err(Error::Unfinished(format!(
+                    "the formula cannot be decided at more than {MOST_UNDECIDED} inputs, such as {example}; \
+                     simplify it, or leave them out with --range"
+                )));
+            }
         }
         Ok(None)
     }
@@ -132,6 +145,11 @@ impl<'a, Cell: reference::Cell> Checker<'a, Cell> {
         mark_intricate(chunk, poisoned, &mut intricate);
 
         let first = chunk.subject.inputs.start;
+        if !self.undecided.is_empty() {
+            let mut undecided = Marks::NONE;
+            self.undecided.iter().for_each(|input| undecided.set((input - first) as usize));
+            marks.remove(&undecided);
+        }
         let written = Written {
             first,
             got: chunk.subject.first_plane(),
@@ -161,11 +179,19 @@ impl<'a, Cell: reference::Cell> Checker<'a, Cell> {
     }
 
     /// Returns whether there are any. If the reference is the exact one, `exact` receives its results.
-    fn mark_suspects(&self, chunk: &Sides<Chunk<Cell>>, exact: &mut [Cell], marks: &mut Marks) -> Result<bool> {
+    fn mark_suspects(&mut self, chunk: &Sides<Chunk<Cell>>, exact: &mut [Cell], marks: &mut Marks) -> Result<bool> {
         let Sides { subject, against } = chunk;
         let first = subject.inputs.start;
-        let first_plane_is_clear =
-            against.is_none() && !Cell::check(self.judge.function, self.level, first, subject.first_plane(), exact)?;
+        let function = self.judge.function;
+        let first_plane_is_clear = match function.op.formula() {
+            _ if against.is_some() => false,
+            Some(definition) => {
+                let positions = definition.fill(function, self.level, first, exact);
+                self.undecided = positions.into_iter().map(|position| first + position as u64).collect();
+                false
+            }
+            None => !Cell::check(function, self.level, first, subject.first_plane(), exact)?,
+        };
         let want = against.as_ref().map_or(&*exact, Chunk::first_plane);
         // The reference's own planes are screened too: its unwritten NaN would match any NaN.
         let planes = chunk.iter().flat_map(Chunk::planes).skip(first_plane_is_clear.into());

@@ -15,7 +15,7 @@ pub struct Marks(pub [u64; CHUNK_INPUTS / 64]);
 impl Marks {
     pub const NONE: Self = Self([0; _]);
 
-    fn set(&mut self, position: usize) {
+    pub fn set(&mut self, position: usize) {
         self.0[position / 64] |= 1 << (position % 64);
     }
 

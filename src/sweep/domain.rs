@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use rayon::prelude::*;
-
 use super::InputRange;
 use super::range::first_where;
 use crate::reference::directed::{self, TILE_INPUTS};
@@ -79,25 +77,6 @@ impl Domain {
         let is_directed = self.function.is_directed() && self.listed.is_some();
         let set = if is_directed { " of the directed set" } else { "" };
         Err(Error::Usage(format!("the range holds no {} input{set}", self.function.format.name)))
-    }
-
-    /// The inputs at which the reference cannot be rounded, in rising order. Only a formula has any.
-    pub fn undecided(&self) -> Vec<u64> {
-        let function = self.function;
-        if function.op.formula().is_none() || function.op.arity() > 1 || !function.format.is_small() {
-            return Vec::new();
-        }
-        self.spans(0).into_par_iter().flatten().filter(|&input| function.exact([input, 0, 0]).is_err()).collect()
-    }
-
-    /// Takes some inputs, in rising order, from a domain of one operand.
-    pub fn without(&self, inputs: &[u64]) -> Self {
-        let mut rest = self.clone();
-        if !inputs.is_empty() {
-            let kept = self.axes[0].iter().cloned().flatten().filter(|bits| inputs.binary_search(bits).is_err());
-            rest.axes[0] = joined(kept.map(|bits| bits..bits + 1));
-        }
-        rest
     }
 
     fn few_triples(&self) -> Option<Vec<u64>> {

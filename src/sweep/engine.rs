@@ -46,7 +46,7 @@ impl<'a> Engine<'a> {
         Self { judge, domain, sources: Sides { subject, against: None } }
     }
 
-    /// Judges every input of `tiles`.
+    /// Judges every input of `tiles`, but for those that a formula cannot decide, which it counts.
     pub fn run(&self, tiles: Range<u64>, progress: Progress) -> Result<Tally> {
         self.run_with(&self.further()?, tiles, progress)
     }
@@ -55,6 +55,10 @@ impl<'a> Engine<'a> {
     pub fn run_with(&self, further: &Sides<Further>, tiles: Range<u64>, progress: Progress) -> Result<Tally> {
         let threads =
             self.sources.iter().map(|side| side.threads()).fold((tiles.end - tiles.start) as usize, usize::min);
+        let function = self.judge.function;
+        if let Some(definition) = function.op.formula().filter(|_| self.sources.against.is_none()) {
+            definition.prepare(function, self.domain.axis(function.op.arity() as usize - 1));
+        }
         let in_all = self.domain.count();
         let next_tile = AtomicU64::new(tiles.start);
         let failed = AtomicBool::new(false);
@@ -74,19 +78,11 @@ impl<'a> Engine<'a> {
         });
 
         let tally = Tally::merged(parts.into_iter().collect::<Result<Vec<_>>>()?, in_all);
-        let ran = tally.counts.inputs;
+        let ran = tally.counts.inputs + tally.counts.undecided;
         let planned = self.domain.count_in(&tiles);
         if ran != planned {
             return Err(Error::Unfinished(format!("{ran} inputs were checked, but {planned} were planned")));
         }
-        Ok(tally)
-    }
-
-    /// As [`Engine::run`], but inputs that the reference cannot decide are counted and left out, and are no error.
-    pub fn run_decided(&self, tiles: Range<u64>, progress: Progress) -> Result<Tally> {
-        let undecided = self.domain.undecided();
-        let mut tally = Engine { domain: &self.domain.without(&undecided), ..*self }.run(tiles, progress)?;
-        tally.counts.undecided = undecided.len() as u64;
         Ok(tally)
     }
 

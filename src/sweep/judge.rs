@@ -2,7 +2,7 @@
 
 use super::{Answer, Class, Domain, Rule, Verdict};
 use crate::float::power_of_two;
-use crate::reference::{Function, OperandBits};
+use crate::reference::{Function, Leeway, OperandBits};
 
 /// Failures of one class on some inputs, which are counted but do not fail the sweep.
 #[derive(Clone)]
@@ -45,16 +45,40 @@ impl Judge {
         }
     }
 
+    /// What `got` is compared with. It is the reference's result, except at a kink, where it is the nearest right one.
+    #[inline(always)]
+    pub(super) fn nearest(&self, operands: &OperandBits, got: u64, want: u64) -> u64 {
+        if self.function.op.differentiated_by().is_none() || self.rule.against_subject {
+            return want;
+        }
+        match self.function.leeway(operands) {
+            Some(Leeway::Between { .. }) => self.function.decide(self.function.truth_nearest(operands, got)),
+            _ => None,
+        }
+        .unwrap_or(want)
+    }
+
+    /// Whether an input has several right results, and these are among them.
+    fn leeway_admits(&self, operands: &OperandBits, results: [u64; 2]) -> bool {
+        let function = self.function;
+        let is_right = |bits: u64| {
+            let nearest = function.decide(function.truth_nearest(operands, bits));
+            nearest.is_some_and(|nearest| function.to.decode(nearest) == function.to.decode(bits))
+        };
+        function.leeway(operands).is_some_and(|leeway| leeway == Leeway::Any || results.into_iter().all(is_right))
+    }
+
     /// How `got` differs from `want`, or `None` if they match.
     #[inline(always)]
     pub fn verdict(&self, operands: &OperandBits, got: u64, want: u64) -> Option<Verdict> {
         let format = self.function.to;
         let mut class = self.rule.classify(format, got, want)?;
         // The true value is slow to get, and most classes do not need it.
-        let truth = || self.function.truth(*operands);
+        let truth = || self.function.truth_nearest(operands, got);
         if format.is_zero(got) && format.is_zero(want) && truth().either_zero
             || format.has_open_cases() && self.openness_explains(operands, got, want)
             || class == Class::Nan && self.signalling_explains(operands, got, want)
+            || self.function.op.differentiated_by().is_some() && self.leeway_admits(operands, [got, want])
         {
             return None;
         }
@@ -129,7 +153,10 @@ impl Judge {
 
     fn passes(&self, operands: OperandBits, bits: u64) -> bool {
         let format = self.function.to;
-        let truth = self.function.truth(operands);
+        if self.function.leeway(&operands) == Some(Leeway::Any) {
+            return true;
+        }
+        let truth = self.function.truth_nearest(&operands, bits);
         let rule = Rule { nan_bits: false, ..self.rule };
         let is_allowed = |want: u64| {
             let passes = |class| class == Class::Within || self.is_near_enough(class, bits, want, || truth.value);

@@ -61,6 +61,10 @@ impl Places {
         for &Placed { place, answer } in counted {
             let mut is_wrong = false;
             for want in wants.iter().map(|&want| judge.canonical(want)) {
+                let want = match answer {
+                    Answer::Written(bits) => judge.nearest(&operands, bits.into(), want),
+                    _ => want,
+                };
                 let (verdict, got, digested) = match answer {
                     Answer::Written(bits) => {
                         (judge.verdict(&operands, bits.into(), want), bits.into(), judge.canonical(bits.into()))

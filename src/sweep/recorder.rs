@@ -94,6 +94,14 @@ impl Recorder {
         self.tally.counts.inputs += inputs;
     }
 
+    /// Counts inputs that the reference cannot decide. Returns how many there have been.
+    pub(super) fn count_undecided(&mut self, inputs: &[u64]) -> u64 {
+        let Tally { counts, undecided, .. } = &mut self.tally;
+        undecided.extend(inputs.iter().take(Tally::UNDECIDED_KEPT - undecided.len()));
+        counts.undecided += inputs.len() as u64;
+        counts.undecided
+    }
+
     /// Counts a differing input. `results` stands for its results in the digest; `row` is called only if
     /// the row may be kept.
     #[inline(always)]

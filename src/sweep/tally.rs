@@ -184,6 +184,9 @@ pub struct Tally {
     pub waiver_hits: BTreeMap<usize, WaiverHits>,
     /// It is `None` for a scenario, for a sweep in which nothing differs, and in a report of schema version 1.
     pub profile: Option<Profile>,
+    /// The first few inputs that a formula could not decide. A sweep's reason names them, and they are not stored.
+    #[serde(skip)]
+    pub undecided: Vec<u64>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -201,6 +204,9 @@ impl WaiverHits {
 }
 
 impl Tally {
+    /// How many undecided inputs it names.
+    pub const UNDECIDED_KEPT: usize = 4;
+
     /// Joins the tallies of different inputs of a sweep that has `planned` inputs in all.
     pub fn merged(parts: impl IntoIterator<Item = Self>, planned: u64) -> Self {
         let mut all = Self::default();
@@ -212,6 +218,7 @@ impl Tally {
             }
             all.counts.add(part.counts);
             all.rows.extend(part.rows);
+            all.undecided.extend(part.undecided);
             all.tiles.extend(part.tiles);
             for (corner, region) in part.regions {
                 all.regions.entry(corner).or_default().add(region);
@@ -223,6 +230,8 @@ impl Tally {
         all.profile.take_if(|_| !is_profiled);
         Quota::of(planned).trim(&mut all.rows);
         all.rows.sort_unstable_by_key(|row| row.input);
+        all.undecided.sort_unstable();
+        all.undecided.truncate(Self::UNDECIDED_KEPT);
         all.tiles.sort_unstable_by_key(|tile| tile.first_input);
         all.tiles.dedup_by(|later, earlier| earlier.absorb(later));
         all

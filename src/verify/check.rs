@@ -146,7 +146,7 @@ impl Check {
         let judge =
             Judge { function, rule, waivers: self.waivers.iter().enumerate().map(waiver).collect::<Result<_>>()? };
         let source = (subject.open)(function)?;
-        let tally = Engine::new(&judge, &domain, &*source).run_decided(0..domain.tiles(), &|_| ())?;
+        let tally = Engine::new(&judge, &domain, &*source).run(0..domain.tiles(), &|_| ())?;
         Ok(Swept {
             subject: subject_name.into(),
             #[cfg(feature = "full")]
@@ -167,7 +167,7 @@ impl Check {
         };
         let to = format_of(&subject.result)?;
         let usual = Function::new(op, format_of(&subject.operand)?);
-        let function = Function { to: if op.converts() { to } else { usual.to }, rounding: self.rounding, ..usual };
+        let function = Function { to: if op.converts() || matches!(self.meaning, Meaning::Formula(_)) { to } else { usual.to }, rounding: self.rounding, ..usual };
         let refusal = if op.arity() != subject.arity {
             format!("{} takes {} operand(s), and the closure takes {}", op.name, op.arity(), subject.arity)
         } else if function.to != to {

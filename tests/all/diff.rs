@@ -234,10 +234,10 @@ fn sets_of_flags_are_paired_when_each_gains_one() {
 fn mending_the_last_failure_beside_undecided_inputs_is_shown_and_does_not_open_the_gate() {
     let scratch = Scratch::new();
     for (out, fault, code) in [("old", 9, 1), ("new", 0, 3)] {
-        let mut table = exact_table("sigmoid", "bf16");
-        table[0] += fault;
+        let mut table = vec![0x3f80; 1 << 16];
+        table[0x3f80] += fault;
         scratch.write_table("t", &table);
-        let formula = "--define 'exp(x) / (1 + exp(x))' --format bf16 --range 0..1e7";
+        let formula = "--define '1 + (1 + 1/x)^x / 1e9' --format bf16 --range 1..";
         scratch.sweep(&format!("{formula} --table t --out {out}"), code);
     }
     scratch.run("diff old new").exits(1).prints("undecided (was fail").prints("1 fixed");

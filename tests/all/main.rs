@@ -18,6 +18,7 @@ mod diff;
 mod engine;
 mod faults;
 mod fma;
+mod formulas;
 mod gate;
 mod golden;
 mod hetero;

@@ -3,10 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::float::Format;
-use crate::reference::Function;
+use crate::reference::{Function, Leeway, Op, OperandBits};
 use crate::sweep::Evaluation;
-
-const OPERAND_NAMES: [&str; 3] = ["a", "b", "c"];
 
 pub struct Answer {
     pub function: Function,
@@ -21,12 +19,29 @@ impl Answer {
 
     pub fn as_text(&self) -> String {
         let Function { op, format, to, .. } = self.function;
-        let named = OPERAND_NAMES.iter().zip(&self.operands);
+        let named = Op::OPERANDS.iter().zip(&self.operands);
         let operands: Vec<String> = named.map(|(name, &bits)| format!("{name} = {}", format.show(bits))).collect();
-        let target = if op.converts() { format!(" to {}", to.name) } else { String::new() };
-        let want = to.show(self.evaluation.want);
+        let target = if self.function.has_target() { format!(" to {}", to.name) } else { String::new() };
+        let gradient = op.differentiated_by().map(|by| format!("d/d{} ", Op::OPERANDS[by])).unwrap_or_default();
+        let want = self.want_text();
         let got = self.subject_text().map(|got| format!(", got {got}")).unwrap_or_default();
-        format!("{} {}{target} at {}: want {want}{got}", op.name, format.name, operands.join(", "))
+        format!("{gradient}{} {}{target} at {}: want {want}{got}", op.name, format.name, operands.join(", "))
+    }
+
+    /// The reference's result, and the others that are right too.
+    fn want_text(&self) -> String {
+        let Function { to, rounding, .. } = self.function;
+        let mut operands = OperandBits::default();
+        operands[..self.operands.len()].copy_from_slice(&self.operands);
+        let want = to.show(self.evaluation.want);
+        match self.function.leeway(&operands) {
+            Some(Leeway::Any) => format!("{want} (there is no derivative, so anything matches)"),
+            Some(Leeway::Between { low, high }) => {
+                let [low, high] = [low, high].map(|end| to.show(to.round_by(rounding, end)));
+                format!("{want} (at this kink, {low} to {high} match)")
+            }
+            None => want,
+        }
     }
 
     /// The subject's result and its verdict, if there is a subject.
@@ -45,7 +60,7 @@ impl Answer {
     pub fn as_json(&self) -> Value {
         let Function { op, format, to, .. } = self.function;
         let mut object = json!({"op": op.name, "format": format.name});
-        for (name, &bits) in OPERAND_NAMES.iter().zip(&self.operands) {
+        for (name, &bits) in Op::OPERANDS.iter().zip(&self.operands) {
             insert_number(&mut object, name, format, bits);
         }
         insert_number(&mut object, "want", to, self.evaluation.want);

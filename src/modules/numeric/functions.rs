@@ -24,6 +24,9 @@ pub fn functions(matrix: &Matrix) -> Result<Vec<Function>> {
                 functions.extend(
                     targets.iter().flat_map(|&to| directions.iter().map(move |&way| Function { to, ..rounded(way) })),
                 );
+            } else if matrix.formula.is_some() && !matrix.targets.is_empty() {
+                let rounding = Rounding { direction: Direction::Nearest, saturate: matrix.saturate };
+                functions.extend(targets.iter().map(|&to| Function { to, rounding, ..Function::new(op, format) }));
             } else {
                 functions.push(rounded(Direction::Nearest));
             }
@@ -33,12 +36,17 @@ pub fn functions(matrix: &Matrix) -> Result<Vec<Function>> {
 
     let none = |test: fn(&Function) -> bool| !functions.iter().any(test);
     let unread = match () {
-        _ if !matrix.targets.is_empty() && !ops.iter().any(|op| op.converts()) => "--to needs --op convert",
+        _ if !matrix.targets.is_empty() && matrix.formula.is_none() && !ops.iter().any(|op| op.converts()) => {
+            "--to needs --op convert, or --define"
+        }
+        _ if matrix.formula.is_some() && matrix.targets.iter().any(|to| !to.is_float() || to.bits > 32) => {
+            "a formula's result is a float of at most 32 bits"
+        }
         _ if !matrix.directions.is_empty() && none(|own| own.op.converts()) => "--rounding needs --op convert",
         _ if matrix.saturate && none(|own| own.rounding.saturate) => {
             "--saturate needs a conversion to a small float, or an op in fp8"
         }
-        _ if matrix.exhaustive && none(|own| own.op.arity() == 3 && !own.is_single()) => {
+        _ if matrix.exhaustive && none(|own| own.op.arity() == 3 && own.op.formula().is_none() && !own.is_single()) => {
             "--exhaustive needs --op fma; f64 and pairs of f32 have too many inputs, and all else is always exhaustive"
         }
         _ if functions.is_empty() && !ops.is_empty() && formats.iter().any(|format| format.has_open_cases()) => {
@@ -50,11 +58,34 @@ pub fn functions(matrix: &Matrix) -> Result<Vec<Function>> {
 }
 
 fn ops(matrix: &Matrix) -> Result<Vec<&'static Op>> {
-    Ok(match (&matrix.formula, &matrix.ops[..]) {
-        (None, []) => CATALOGUE.iter().filter(|op| op.quick).collect(),
-        (None, names) => names.iter().flat_map(|name| Op::named(name)).collect(),
-        (Some(formula), []) => vec![Op::defined(Op::UNNAMED, formula)?],
-        (Some(formula), [name]) => vec![Op::defined(name, formula)?],
+    let ops: Vec<&Op> = match (&matrix.formula, matrix.arity, &matrix.ops[..]) {
+        (_, Some(arity), names) => with_arity(matrix, arity, names)?,
+        (None, _, []) => CATALOGUE.iter().filter(|op| op.quick).collect(),
+        (None, _, names) => names.iter().flat_map(|name| Op::named(name)).collect(),
+        (Some(formula), _, []) => vec![Op::defined(Op::UNNAMED, formula)?],
+        (Some(formula), _, [name]) => vec![Op::defined(name, formula)?],
         _ => return Err(Error::Usage("--define gives one op, so --op can give it only one name".into())),
-    })
+    };
+    match matrix.gradient {
+        Some(_) if matrix.formula.is_none() && matrix.ops.is_empty() => {
+            Err(Error::Usage("--grad needs --op or --define".into()))
+        }
+        Some(by) => ops.into_iter().map(|op| op.gradient(by)).collect(),
+        None => Ok(ops),
+    }
+}
+
+/// A name keeps its meaning if the catalogue has it with that many operands.
+fn with_arity(matrix: &Matrix, arity: u32, names: &[String]) -> Result<Vec<&'static Op>> {
+    let refusal = match () {
+        _ if !(1..=3).contains(&arity) => "--arity is 1, 2 or 3",
+        _ if matrix.formula.is_some() => "--define has the operands that it names, so it takes no --arity",
+        _ if matrix.against.is_none() => "--arity needs --against, since a name alone tells no right result",
+        _ if names.is_empty() => "--arity needs a name for the op, with --op",
+        _ => {
+            let ours = |name| Op::named(name).ok().filter(|op| op.arity() == arity);
+            return names.iter().map(|name| ours(name).map_or_else(|| Op::opaque(name, arity), Ok)).collect();
+        }
+    };
+    Err(Error::Usage(refusal.into()))
 }

@@ -2,19 +2,20 @@
 
 use super::MODULE;
 use crate::float::Direction;
-use crate::reference::Function;
+use crate::reference::{Function, Op};
 use crate::report::{Findings, Label, Numeric, Reference};
 use crate::sweep::{Domain, InputRange, Rule, Tally};
 
-/// How many undecided inputs a sweep's reason names.
-const UNDECIDED_SHOWN: usize = 4;
+/// In a gradient's variant, the operand's name follows this.
+pub(super) const GRADIENT: &str = "grad-";
 
 /// The label of a sweep, still without its subject, its replay command and its name.
 pub fn label(domain: &Domain, range: Option<&InputRange>, rule: Rule, reference: Reference) -> Label {
     let function = domain.function();
     let Function { op, format, to, rounding, .. } = function;
     let variant = [
-        op.converts().then(|| format!("to-{}", to.name)),
+        op.differentiated_by().map(|by| format!("{GRADIENT}{}", Op::OPERANDS[by])),
+        function.has_target().then(|| format!("to-{}", to.name)),
         (rounding.direction != Direction::Nearest).then(|| rounding.direction.to_string()),
         rounding.saturate.then(|| "saturate".into()),
         (reference == Reference::Filtered).then(|| "exhaustive".into()),
@@ -38,9 +39,7 @@ pub fn label(domain: &Domain, range: Option<&InputRange>, rule: Rule, reference:
 /// The tally of a sweep of `domain`, with the reason if some inputs were not judged.
 pub fn findings(domain: &Domain, tally: Tally) -> Findings {
     let reason = || {
-        let format = domain.function().format;
-        let shown: Vec<String> =
-            domain.undecided().iter().take(UNDECIDED_SHOWN).map(|&bits| format.show(bits)).collect();
+        let shown: Vec<String> = tally.undecided.iter().map(|&input| domain.function().show(input)).collect();
         format!(
             "the formula cannot be decided at {} input(s), such as {}; --range can leave them out",
             tally.counts.undecided,

@@ -8,7 +8,7 @@ use crate::card::Choice;
 use crate::float::Direction;
 use crate::modules::waiver::waivers_for;
 use crate::modules::{Matrix, Sweep, Sweeps};
-use crate::reference::Function;
+use crate::reference::{Function, Op};
 use crate::report::{Label, Reference};
 use crate::subject::{GpuOptions, Options, Setting, Subject};
 use crate::sweep::{Domain, Judge, Rule, Sides};
@@ -17,6 +17,7 @@ use crate::{Error, Result, shell};
 pub fn plan(matrix: &Matrix) -> Result<Sweeps> {
     let functions = functions(matrix)?;
     check(matrix)?;
+    check_meaning_is_known(matrix, &functions)?;
     let mut sweeps = Sweeps::new();
     for subject in &matrix.subjects() {
         let subjects = Sides { subject, against: matrix.against.as_ref() };
@@ -59,7 +60,7 @@ fn with_judge(matrix: &Matrix, sweep: NumericSweep, is_all_of_fma: bool) -> Box<
 }
 
 fn is_all_of_fma(matrix: &Matrix, function: Function) -> bool {
-    matrix.exhaustive && function.op.arity() == 3 && function.format.bits == 16
+    matrix.exhaustive && function.op.arity() == 3 && function.op.formula().is_none() && function.format.bits == 16
 }
 
 fn reference(matrix: &Matrix, function: Function) -> Reference {
@@ -85,6 +86,9 @@ fn check(matrix: &Matrix) -> Result<()> {
         if matrix.ops == ["convert"] && (matrix.targets.is_empty() || matrix.targets.len() > 1 && !is_generic) {
             return refuse(format!("say which format {subject} converts to, with --to"));
         }
+        if matrix.formula.is_some() && matrix.targets.len() > 1 && !is_generic {
+            return refuse(format!("say which one format {subject} gives, with --to"));
+        }
     }
     if matrix.formula.is_some() && (matrix.against.is_some() || !subjects.iter().all(Subject::is_custom)) {
         return refuse(
@@ -92,6 +96,22 @@ fn check(matrix: &Matrix) -> Result<()> {
         );
     }
     matrix.rule.rest.checked().map(drop)
+}
+
+/// A built-in subject computes the catalogue's op of a name, and `--ftz` needs to know an op's right results.
+fn check_meaning_is_known(matrix: &Matrix, functions: &[Function]) -> Result<()> {
+    let subjects = matrix.subjects();
+    let built_in = subjects.iter().chain(&matrix.against).find(|subject| !subject.is_custom());
+    let opaque = functions.iter().find(|own| own.op.formula().is_some_and(|formula| formula.text().is_empty()));
+    let refusal = match (built_in, opaque.map(|function| function.op.name)) {
+        (Some(subject), _) if matrix.gradient.is_some() => {
+            format!("{subject} computes no gradient; --grad needs your own subject, such as --python or --cuda")
+        }
+        (Some(subject), Some(name)) => format!("{subject} has no op `{name}` of that arity; name your own subjects"),
+        (None, Some(name)) if matrix.rule.rest.ftz => format!("--ftz needs the right results, and `{name}` has none"),
+        _ => return Ok(()),
+    };
+    Err(Error::Usage(refusal))
 }
 
 /// Flags go to one side, so that `--flag=--use_fast_math --against cuda` shows what they change.
@@ -136,10 +156,12 @@ fn sweep(matrix: &Matrix, function: Function, sides: Sides<Side>, reference: Ref
 fn replay(matrix: &Matrix, function: Function, sides: &Sides<Side>, rule: Rule) -> String {
     let Function { op, format, to, rounding, .. } = function;
     let mut options = vec![format!("--op={}", op.name), format!("--format={}", format.name)];
-    options.extend(op.converts().then(|| format!("--to={}", to.name)));
+    options.extend(function.has_target().then(|| format!("--to={}", to.name)));
     options.extend((rounding.direction != Direction::Nearest).then(|| format!("--rounding={}", rounding.direction)));
     options.extend(rounding.saturate.then(|| "--saturate".into()));
     options.extend(matrix.formula.iter().map(|formula| format!("--define={formula}")));
+    options.extend(op.differentiated_by().map(|by| format!("--grad={}", Op::OPERANDS[by])));
+    options.extend(matrix.arity.map(|arity| format!("--arity={arity}")));
     // A range decides the arrays, and so the neighbours, that an input has.
     let range = matrix.range.clone().filter(|_| !is_all_of_fma(matrix, function));
     options.extend(range.map(|range| format!("--range={}", String::from(range))));

@@ -126,7 +126,7 @@ impl Sweep for NumericSweep {
             Some(on_card) => {
                 on_card.plan.run(&backend.cuda, &engine, self.resident(on_card, backend)?, tiles, progress)?
             }
-            None => findings(&self.domain, engine.run_decided(tiles, progress)?),
+            None => findings(&self.domain, engine.run(tiles, progress)?),
         };
         let side = &self.sides.subject;
         let note = side.subject.kind.note(side.opening(self.judge.function, backend))?;
@@ -146,9 +146,7 @@ impl Sweep for NumericSweep {
         if self.domain.tile_of(input).is_none() {
             return evaluate(&prepare(Domain::single(function, operands))?);
         }
-        // An input that the reference cannot decide is an error, and is not in the domain below.
-        function.exact(function.operands(input))?;
-        evaluate(self.replay.get(|| prepare(self.domain.without(&self.domain.undecided())))?)
+        evaluate(self.replay.get(|| prepare(self.domain.clone()))?)
     }
 
     fn opens_gpu(&self, backend: &'static Backend) -> bool {

@@ -7,7 +7,7 @@ import copy
 import ctypes
 import importlib
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -97,6 +97,10 @@ class Numpy:
     def download(self, result: Any, cells: Any) -> None:
         cells[...] = self.np.asarray(result).view(f"u{result.dtype.itemsize}")
 
+    def snapshot(self, result: Any) -> Any:
+        """A result that the subject's next call cannot change."""
+        return result.copy() if self.is_writable else result
+
     def gather(self, results: Iterator[Any], cells: Any, dtype: Any) -> None:
         """Takes each result before it asks for the next, since a subject may use one buffer again."""
         for row in cells:
@@ -113,6 +117,10 @@ class Numpy:
 
     def locate(self, cells: Any) -> OnCard:
         raise NotImplementedError
+
+    def differentiated(self, subject: Callable[..., Any], place: int) -> Callable[..., Any]:
+        """What gives the derivative by the operand in this place. NumPy cannot work it out, so the subject must."""
+        return subject
 
     def pin(self, region: Any) -> None:
         """Prepares shared memory for many downloads."""
@@ -175,6 +183,9 @@ class Torch(Numpy):
     def download(self, result: Any, cells: Any) -> None:
         self.on_host(cells).copy_(result.view(self.integers[result.dtype.itemsize]))
 
+    def snapshot(self, result: Any) -> Any:
+        return result.detach().clone()
+
     def gather(self, results: Iterator[Any], cells: Any, dtype: Any) -> None:
         integer = self.integers[dtype.itemsize]
         gathered = self.torch.empty(cells.shape, dtype=integer, device=self.device)
@@ -202,6 +213,22 @@ class Torch(Numpy):
 
     def locate(self, cells: Any) -> OnCard:
         return OnCard(cells.data_ptr(), cells.nbytes, self.torch.cuda.current_stream().cuda_stream)
+
+    def differentiated(self, subject: Callable[..., Any], place: int) -> Callable[..., Any]:
+        torch = self.torch
+
+        def gradient(*operands: Any) -> Any:
+            leaf = operands[place].detach().requires_grad_()
+            with torch.enable_grad():
+                result = subject(*operands[:place], leaf, *operands[place + 1 :])
+            if not isinstance(result, torch.Tensor) or result.shape != leaf.shape:
+                return result
+            if not result.requires_grad:
+                fix = "wrap it in a torch.autograd.Function or, if it is the derivative itself, have it write to `out`"
+                raise Refusal("failed", f"PyTorch cannot differentiate its result; {fix}")
+            return torch.autograd.grad(result, leaf, torch.ones_like(result))[0]
+
+        return gradient
 
     def pin(self, region: Any) -> None:
         address = region.ctypes.data
@@ -274,6 +301,13 @@ class Jax(Numpy):
     def gather(self, results: Iterator[Any], cells: Any, dtype: Any) -> None:
         # Its arrays never change, so all the calls can be under way before the first result is awaited.
         super().gather(iter(self.jax.device_get(list(results))), cells, dtype)
+
+    def differentiated(self, subject: Callable[..., Any], place: int) -> Callable[..., Any]:
+        def gradient(*operands: Any) -> Any:
+            result, pull = self.jax.vjp(lambda x: subject(*operands[:place], x, *operands[place + 1 :]), operands[place])
+            return pull(self.jax.numpy.ones_like(result))[0] if result.shape == operands[place].shape else result
+
+        return gradient
 
 
 FRAMEWORKS = {"numpy": Numpy, "torch": Torch, "jax": Jax}

@@ -19,6 +19,9 @@ GUARD = 32
 # A short block of a large sweep is padded to a multiple of this, so that it takes the path that a whole block takes.
 PADDING = 4096
 
+# How many calls of several blocks keep their results on the device, for the threads that have yet to ask.
+CALLS_KEPT = 8
+
 # For each call, whether it wrote before an array and whether it wrote after one. It is empty if no call did either.
 Overruns = list[dict[str, bool]]
 
@@ -36,6 +39,8 @@ class Spec:
     cell_bytes: int
     block_len: int
     row_length: int | None
+    # The place of the operand that the op is differentiated by.
+    gradient: int | None
 
 
 @dataclass
@@ -95,11 +100,17 @@ class Sweep:
         self.takes_out = takes_out(subject)
         if self.takes_out and not arrays.is_writable:
             raise Refusal("usage", "a JAX array cannot be written, so the subject cannot take `out`")
+        # No framework sees what a subject writes to `out`, so such a subject is the derivative itself.
+        if spec.gradient is not None and not self.takes_out:
+            self.subject = arrays.differentiated(subject, spec.gradient)
         # A byte cannot hold the program's fill. In a bool that the subject allocates, it is wrong anyway.
         self.checks_fill = self.result_dtype.itemsize == 1 and (
             self.takes_out or (spec.result_dtype != "bool" and arrays.is_writable)
         )
-        self.first_block: list[Any] = []
+        # The operands of the first call of each length.
+        self.first_calls: dict[int, list[Any]] = {}
+        # The outcomes of the last calls of several blocks, by their first input and their fill.
+        self.kept: dict[tuple[int, int], tuple[Any, Overruns]] = {}
         self.reuses_buffers = self.takes_out
 
     def run(self, request: dict[str, Any], memory: mmap.mmap, begin: Callable[[str], None]) -> Overruns:
@@ -120,11 +131,11 @@ class Sweep:
         cells = region.view(f"u{self.spec.cell_bytes}")[: self.spec.block_len]
         self.arrays.pin(cells)
         cells = cells[:count]
-        overruns = self.block(request["first"], fill, cells)
+        overruns = self.block(request["first"], fill, cells, request["together"])
         # Every byte is some input's right result. One that follows the fill twice was never written, and is marked so.
         if self.checks_fill and (doubtful := cells == fill % 256).any():
             again = self.np.empty_like(cells)
-            self.block(request["first"], fill ^ 255, again)
+            self.block(request["first"], fill ^ 255, again, request["together"])
             cells[doubtful & (again != cells)] = fill % 65536
         return overruns
 
@@ -157,8 +168,8 @@ class Sweep:
             raise Refusal("failed", f"it returned shape {tuple(result.shape)}, not {shape}")
         return result.reshape(-1) if row_length else result
 
-    def block(self, first: int, fill: int, cells: Any) -> Overruns:
-        """Evaluates consecutive inputs in one call."""
+    def block(self, first: int, fill: int, cells: Any, together: int) -> Overruns:
+        """Evaluates consecutive inputs in one call. If they are a whole block, that call has `together` blocks."""
         np, arrays, count = self.np, self.arrays, len(cells)
         row_length = self.spec.row_length or 1
         if count < self.spec.block_len or count % row_length or self.numbering.shifts is not None:
@@ -169,15 +180,31 @@ class Sweep:
             cells[:] = padded[0, :count]
             return overruns
 
-        # A whole block starts at a multiple of its length, so each operand is the first block's plus a constant.
-        self.first_block = self.first_block or [arrays.upload(bits) for bits in self.operand_bits(np.arange(count))]
-        addends = [bits[0] for bits in self.operand_bits(np.array([first], "u8"))]
-        operands = [
-            arrays.operand(x, int(y), self.operand_dtype) for x, y in zip(self.first_block, addends, strict=True)
-        ]
-        result, overruns = self.guarded_call(operands, count, fill)
-        arrays.download(result, cells)
-        return overruns
+        if together == 1:
+            result, overruns = self.aligned_call(first, count, fill)
+            arrays.download(result, cells)
+            return overruns
+
+        offset = first % (together * count)
+        key = (first - offset, fill)
+        if key not in self.kept:
+            if len(self.kept) == CALLS_KEPT:
+                del self.kept[next(iter(self.kept))]
+            result, overruns = self.aligned_call(first - offset, together * count, fill)
+            self.kept[key] = (arrays.snapshot(result), overruns)
+        result, overruns = self.kept[key]
+        arrays.download(result[offset : offset + count], cells)
+        ends = {"before": offset == 0, "after": offset + count == len(result)}
+        return [{end: overran[end] and is_own for end, is_own in ends.items()} for overran in overruns]
+
+    def aligned_call(self, first: int, count: int, fill: int) -> tuple[Any, Overruns]:
+        """`first` is a multiple of `count`, so each operand is that of the first such call plus a constant."""
+        np, arrays = self.np, self.arrays
+        if count not in self.first_calls:
+            self.first_calls[count] = [arrays.upload(bits) for bits in self.operand_bits(np.arange(count))]
+        addends = [int(bits[0]) for bits in self.operand_bits(np.array([first], "u8"))]
+        pairs = zip(self.first_calls[count], addends, strict=True)
+        return self.guarded_call([arrays.operand(x, y, self.operand_dtype) for x, y in pairs], count, fill)
 
     def guarded_call(self, operands: list[Any], count: int, fill: int) -> tuple[Any, Overruns]:
         """Calls the subject once. If it takes an output, that has a guard on both sides."""

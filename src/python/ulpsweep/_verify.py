@@ -45,8 +45,8 @@ def verify(
         isolate: True runs a copy of `fn` in a new interpreter, where a crash or a hang is only an error row.
             False runs it here, with this process's settings and with no second import of the framework.
             By default it is isolated if it can be pickled.
-        options: Any other option of `ulpsweep run`, such as `rtol=1e-2`, `range=(-8, 8)`, `waive="nan"`, `to="e4m3"`
-            or `define="x * sigmoid(x)"`. `against` may be a second callable, which takes the same arrays.
+        options: Any other option of `ulpsweep run`, such as `rtol=1e-2`, `range=(-8, 8)`, `waive="nan"`, `to="e4m3"`,
+            `define="silu(a) * b"` or `grad="a"`. `against` may be a second callable, which takes the same arrays.
 
     A failure is returned, not raised: see `Report.ok` and `Report.assert_ok`.
     """

@@ -11,7 +11,7 @@ use crate::float::power_of_two;
 
 /// The relative error allowed to `pxfm`. It is sixteen times the 2^-52 that `pxfm` promises, which also covers the
 /// roundings in [`widened`].
-const SLACK: f64 = power_of_two(-48);
+pub const SLACK: f64 = power_of_two(-48);
 
 impl UnaryFunction {
     /// Encloses its value at every point of `x`.

@@ -13,7 +13,7 @@ use super::parse::parse;
 #[derive(Clone, Copy)]
 pub enum Region {
     /// Those within [`reach`] of this number, but for the number itself. The form's `x` is the argument less the
-    /// number, and its `b` is some number between -1 and 1, which stands for the terms that are left out.
+    /// number.
     Near(f64),
     Above(f64),
     Below(f64),
@@ -25,38 +25,39 @@ pub const fn reach(bits: usize) -> f64 {
     crate::float::power_of_two(-((bits / 4) as i32))
 }
 
-const LOG1P: &str = "x * (1 + x * (-1/2 + x * (1/3 + x * (-1/4 + x * b / 4))))";
+const LOG1P: &str = "x * (1 + x * (-1/2 + x * (1/3 + x * (-1/4 + x * unit / 4))))";
 
 /// The columns are the function, the region and the formula.
 #[rustfmt::skip]
 pub const FORMS: &[(&str, Region, &str)] = &[
-    ("exp",   Near(0.0),   "1 + x * (1 + x * (1/2 + x * (1/6 + x * (b / 16))))"),
-    ("expm1", Near(0.0),   "x * (1 + x * (1/2 + x * (1/6 + x * (1/24 + x * b / 64))))"),
+    ("exp",   Near(0.0),   "1 + x * (1 + x * (1/2 + x * (1/6 + x * (unit / 16))))"),
+    ("expm1", Near(0.0),   "x * (1 + x * (1/2 + x * (1/6 + x * (1/24 + x * unit / 64))))"),
     ("expm1", Below(-4.0), "exp(x) - 1"),
     ("exp2",  Near(0.0),   "exp(x * log(2))"),
     ("exp10", Near(0.0),   "exp(x * log(10))"),
     ("log1p", Near(0.0),   LOG1P),
     ("log",   Near(1.0),   LOG1P),
-    ("sqrt",  Near(1.0),   "1 + x * (1/2 + x * (-1/8 + x * (1/16 + x * b / 16)))"),
+    ("sqrt",  Near(1.0),   "1 + x * (1/2 + x * (-1/8 + x * (1/16 + x * unit / 16)))"),
 
-    ("sin",   Near(0.0),   "x * (1 + x^2 * (-1/6 + x^2 * b / 64))"),
-    ("cos",   Near(0.0),   "1 + x^2 * (-1/2 + x^2 * (1/24 + x^2 * b))"),
-    ("asin",  Near(0.0),   "x * (1 + x^2 * (1/6 + x^2 * b / 8))"),
-    ("atan",  Near(0.0),   "x * (1 + x^2 * (-1/3 + x^2 * b / 4))"),
-    ("sinh",  Near(0.0),   "x * (1 + x^2 * (1/6 + x^2 * b / 64))"),
-    ("cosh",  Near(0.0),   "1 + x^2 * (1/2 + x^2 * (1/24 + x^2 * b))"),
-    ("asinh", Near(0.0),   "x * (1 + x^2 * (-1/6 + x^2 * b / 8))"),
-    ("atanh", Near(0.0),   "x * (1 + x^2 * (1/3 + x^2 * b / 4))"),
-    ("tanh",  Near(0.0),   "x * (1 + x^2 * (-1/3 + x^2 * b / 4))"),
+    ("sin",   Near(0.0),   "x * (1 + x^2 * (-1/6 + x^2 * unit / 64))"),
+    ("cos",   Near(0.0),   "1 + x^2 * (-1/2 + x^2 * (1/24 + x^2 * unit))"),
+    ("asin",  Near(0.0),   "x * (1 + x^2 * (1/6 + x^2 * unit / 8))"),
+    ("atan",  Near(0.0),   "x * (1 + x^2 * (-1/3 + x^2 * unit / 4))"),
+    ("sinh",  Near(0.0),   "x * (1 + x^2 * (1/6 + x^2 * unit / 64))"),
+    ("cosh",  Near(0.0),   "1 + x^2 * (1/2 + x^2 * (1/24 + x^2 * unit))"),
+    ("asinh", Near(0.0),   "x * (1 + x^2 * (-1/6 + x^2 * unit / 8))"),
+    ("atanh", Near(0.0),   "x * (1 + x^2 * (1/3 + x^2 * unit / 4))"),
+    ("tanh",  Near(0.0),   "x * (1 + x^2 * (-1/3 + x^2 * unit / 4))"),
     ("tanh",  Above(2.0),  "1 - 2 / (1 + exp(2 * x))"),
     ("tanh",  Below(-2.0), "2 / (1 + exp(-2 * x)) - 1"),
 
-    ("erf",   Near(0.0),   "2 / sqrt(pi) * x * (1 + x^2 * (-1/3 + x^2 * b / 8))"),
+    ("erf",   Near(0.0),   "2 / sqrt(pi) * x * (1 + x^2 * (-1/3 + x^2 * unit / 8))"),
     ("erf",   Above(2.0),  "1 - erfc(x)"),
     ("erf",   Below(-2.0), "erfc(-x) - 1"),
     ("erfc",  Near(0.0),   "1 - erf(x)"),
     ("erfc",  Below(-2.0), "2 - erfc(-x)"),
-    ("mish",  Near(0.0),   "x * (3/5 + x * (8/25 + x * (-2/125 + x * (-86/1875 + x * b / 64))))"),
+    ("sinc",  Near(0.0),   "1 + (pi * x)^2 * (-1/6 + (pi * x)^2 * (1/120 + x^2 * unit / 64))"),
+    ("mish",  Near(0.0),   "x * (3/5 + x * (8/25 + x * (-2/125 + x * (-86/1875 + x * unit / 64))))"),
 ];
 
 /// A row of [`FORMS`], parsed.

@@ -8,6 +8,7 @@ use super::endpoint::{Arithmetic, Endpoint};
 use super::functions::UnaryFunction;
 use super::split::Split;
 use super::tree::{Binary, Discrete};
+use super::vector::Lane;
 use crate::float::Format;
 
 /// The place of a node in its graph.
@@ -21,6 +22,8 @@ pub enum Node {
     Pi,
     /// An integer, an infinity or NaN.
     Number(Endpoint),
+    /// Some number between -1 and 1, which stands for the terms that a series leaves out.
+    Unit,
     /// A value that is never decided.
     Unknown,
     Neg(Id),
@@ -45,7 +48,7 @@ impl Node {
     /// The nodes that it is made of.
     pub fn children(&self) -> impl Iterator<Item = Id> + use<> {
         let slots = match *self {
-            Self::Operand(_) | Self::Pi | Self::Number(_) | Self::Unknown => [None; 3],
+            Self::Operand(_) | Self::Pi | Self::Number(_) | Self::Unit | Self::Unknown => [None; 3],
             Self::Neg(a) | Self::Call(_, a) | Self::Discrete(_, a) => [Some(a), None, None],
             Self::Binary(_, a, b) => [Some(a), Some(b), None],
             Self::Where { test, yes, no } => [Some(test), Some(yes), Some(no)],
@@ -56,7 +59,7 @@ impl Node {
     /// The same step on other children.
     pub fn with_children(&self, mut new: impl FnMut(Id) -> Id) -> Self {
         match *self {
-            Self::Operand(_) | Self::Pi | Self::Number(_) | Self::Unknown => self.clone(),
+            Self::Operand(_) | Self::Pi | Self::Number(_) | Self::Unit | Self::Unknown => self.clone(),
             Self::Neg(a) => Self::Neg(new(a)),
             Self::Call(function, a) => Self::Call(function, new(a)),
             Self::Discrete(op, a) => Self::Discrete(op, new(a)),
@@ -94,8 +97,12 @@ impl Uses {
     }
 }
 
-/// A constant's value in each pass, once it is worked out.
-pub type ConstantValues = [OnceLock<Option<Split>>; PRECISIONS.len()];
+/// What has been worked out of a node that depends on no operand.
+#[derive(Default)]
+pub struct Constant {
+    pub in_pass: [OnceLock<Option<Split>>; PRECISIONS.len()],
+    pub lane: OnceLock<Lane>,
+}
 
 /// Tells that a node is the value of a function of two operands. Its derivative may be known by that name.
 #[derive(Clone, Copy)]
@@ -109,7 +116,7 @@ struct Entry {
     node: Node,
     uses: Uses,
     pair_call: Option<PairCall>,
-    constant_values: Option<Box<ConstantValues>>,
+    constant: Option<Box<Constant>>,
 }
 
 pub struct Graph {
@@ -136,8 +143,8 @@ impl Graph {
         self.entries[id].uses
     }
 
-    pub fn constant_values(&self, id: Id) -> Option<&ConstantValues> {
-        self.entries[id].constant_values.as_deref()
+    pub fn constant(&self, id: Id) -> Option<&Constant> {
+        self.entries[id].constant.as_deref()
     }
 
     pub fn pair_call(&self, id: Id) -> Option<PairCall> {
@@ -152,6 +159,18 @@ impl Graph {
         self.entries.iter().map(|entry| &entry.node)
     }
 
+    /// The greatest nodes below `root` that depend on this operand alone.
+    pub fn parts(&self, root: Id, operand: usize) -> Vec<Id> {
+        let mut is_reached = vec![false; root + 1];
+        is_reached[root] = true;
+        for id in (0..=root).rev() {
+            if is_reached[id] && self.uses(id).is_mixed() {
+                self.node(id).children().for_each(|child| is_reached[child] = true);
+            }
+        }
+        (0..=root).filter(|&id| is_reached[id] && self.uses(id).only() == Some(operand)).collect()
+    }
+
     /// Adds a node, unless it is there already.
     pub fn push(&mut self, node: Node) -> Id {
         // A node comes after its children, so the search may start there.
@@ -163,8 +182,8 @@ impl Graph {
             Node::Operand(operand) => Uses(1 << operand),
             _ => Uses(node.children().fold(0, |all, child| all | self.uses(child).0)),
         };
-        let constant_values = uses.is_constant().then(Box::default);
-        self.entries.push(Entry { node, uses, pair_call: None, constant_values });
+        let constant = uses.is_constant().then(Box::default);
+        self.entries.push(Entry { node, uses, pair_call: None, constant });
         self.size() - 1
     }
 

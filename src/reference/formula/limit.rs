@@ -6,6 +6,7 @@ use super::functions::{Method, UnaryFunction};
 use super::graph::{Graph, Id, Node};
 use super::interval::Interval;
 use super::scalar::Evaluation;
+use super::split::Split;
 use super::tree::{Binary, Discrete, small_integer};
 use crate::float::power_of_two;
 
@@ -14,7 +15,8 @@ const INF: f64 = f64::INFINITY;
 /// How a subformula behaves far out: as `lead` times |x| to the power `order`.
 #[derive(Clone)]
 struct Tail {
-    /// Its sign is known, and it is zero only for the constant 0. Where `order` is infinite, only its sign has meaning.
+    /// It is zero only for the constant 0. Where `order` is infinite, only its sign has meaning. That sign is known,
+    /// unless `order` is minus infinity.
     lead: Interval,
     /// It is infinite for what grows or vanishes faster than every power.
     order: f64,
@@ -29,7 +31,14 @@ struct Tail {
 pub fn limit(graph: &Graph, id: Id, negative: bool, bits: usize) -> Option<Interval> {
     let range = Interval::between(Small(power_of_two(100)), Small(INF)).negated_if(negative);
     let x = Tail::new(Interval::from(1.0).negated_if(negative), 1.0, false, Some(range))?;
-    tail(graph, id, &x, bits)?.limit()
+    let tail = tail(graph, id, &x, bits)?;
+    if tail.lead.is_negative().is_some() {
+        return tail.limit();
+    }
+    // Terms of both signs vanish faster than every power. The limit is zero, and takes the sign that the value has
+    // just beyond the range of every format.
+    let far: [Split; 3] = std::array::from_fn(|_| power_of_two(128).copysign(if negative { -1.0 } else { 1.0 }).into());
+    Some(Interval::from(0.0).negated_if(Evaluation::new(graph, &far, bits).value(id)?.whole(bits)?.is_negative()?))
 }
 
 /// The tail of a node, given the tail of its operand.
@@ -61,7 +70,7 @@ fn step(graph: &Graph, id: Id, x: &Tail, tails: &[Option<Tail>], bits: usize) ->
         // What has a tail is finite all the way.
         Node::Discrete(Discrete::IsNan | Discrete::IsInf, a) => of(a).and_then(|_| Tail::constant(0.0.into())),
         Node::Discrete(Discrete::SignBit, a) => Tail::constant(f64::from(of(a)?.lead.is_negative()?).into()),
-        Node::Where { test, yes, no } => of(if of(test)?.lead.is_special() { no } else { yes }).cloned(),
+        Node::Where { test, yes, no } => of(if of(test)?.lead.order(&0.0.into())?.is_eq() { no } else { yes }).cloned(),
         _ => None,
     }
 }
@@ -71,7 +80,7 @@ impl Tail {
         // Orders are compared for equality, so they must stay where f64 adds them exactly.
         let exact = order.is_infinite() || order.abs() < 1e9 && (order * 1024.0).fract() == 0.0;
         let usable = !lead.is_special() || lead.exact() == Some(0.0) && order == -INF;
-        (exact && usable && lead.is_negative().is_some()).then_some(Self { lead, order, settles, range })
+        (exact && usable && (order == -INF || lead.is_negative().is_some())).then_some(Self { lead, order, settles, range })
     }
 
     fn constant(value: Interval) -> Option<Self> {
@@ -122,7 +131,8 @@ impl Tail {
             {
                 Self::new(lead?, self.order, false, range)
             }
-            Binary::Arithmetic(Add) if self.order == -INF => Self::tending_to(0.0.into(), true, range),
+            Binary::Arithmetic(Add) if self.order == -INF => Self::tending_to(0.0.into(), true, range.clone())
+                .or_else(|| Self::new(Interval::within(Small(1.0)), -INF, false, range)),
             Binary::Pow => {
                 let n = small_integer(other.range.as_ref()?)?;
                 Self::new(self.lead.powi(n, bits)?, self.order * f64::from(n), self.settles, range)

@@ -14,10 +14,13 @@
 //! | `interval`, `endpoint` | do arithmetic that rounds outward |
 //! | `precise` | bounds a few functions at any precision |
 //! | `special` | encloses the gamma, Bessel and inverse error functions at any precision |
+//! | `derivative`, `slopes` | differentiate a graph, and list the derivatives of the functions |
+//! | `vector` | gives the same results far more quickly, for runs of inputs |
 //! | `limit` | finds limits at infinity |
 //!
 //! Throughout, `bits` is the precision of the pass, and `up` asks for an upper bound in place of a lower one.
 
+mod derivative;
 mod enclose;
 mod endpoint;
 mod forms;
@@ -33,14 +36,18 @@ mod regroup;
 mod rewrite;
 mod scalar;
 mod special;
+mod slopes;
 mod split;
 #[cfg(test)]
 mod tests;
 mod tree;
+mod vector;
 
+pub use self::derivative::{Derivative, Side};
+pub use self::vector::Rounded;
 use self::graph::{Graph, Id, Node};
 use self::interval::{F64Ends, Interval};
-use self::parse::Rewriting;
+use self::parse::Author;
 use self::scalar::Evaluation;
 use self::split::Split;
 use self::tree::Binary;
@@ -83,9 +90,16 @@ impl Formula {
     /// Parses a formula whose operands are in `format`.
     pub fn parse(text: &str, format: Format) -> Result<Self> {
         let mut graph = Graph::new(format);
-        let whole = graph.read_whole(text, Rewriting::On)?;
+        let whole = graph.read_whole(text, Author::User)?;
         let root = graph.regrouped(whole);
         Ok(Self { graph, root })
+    }
+
+    /// A formula of which no value is known.
+    pub fn unknown(format: Format) -> Self {
+        let mut graph = Graph::new(format);
+        let root = graph.push(Node::Unknown);
+        Self { graph, root }
     }
 
     /// An f64 near the true value that rounds to the same result; NaN where the formula is undefined; or `None` if

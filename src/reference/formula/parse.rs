@@ -30,33 +30,35 @@ const MAX_EXPONENT: i32 = 400;
 /// Each comes before any other that it begins with.
 const COMPARISONS: [&str; 6] = ["<=", ">=", "==", "!=", "<", ">"];
 
-/// Whether the patterns that would cancel are replaced. The formulas that replace them must be read as they stand.
+/// Who wrote a formula.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Rewriting {
-    On,
-    Off,
+pub enum Author {
+    /// The patterns that would cancel are replaced.
+    User,
+    /// It is read as it stands, and may name `unit`, which is [`Node::Unit`].
+    Tables,
 }
 
 /// Parses a formula of our own tables, as it stands.
 pub fn parse(text: &str) -> Result<Formula> {
     let mut graph = Graph::new(F32);
-    let root = graph.read_whole(text, Rewriting::Off)?;
+    let root = graph.read_whole(text, Author::Tables)?;
     Ok(Formula { graph, root })
 }
 
 impl Graph {
     /// Adds a formula in the graph's own operands.
-    pub fn read_whole(&mut self, text: &str, rewriting: Rewriting) -> Result<Id> {
+    pub fn read_whole(&mut self, text: &str, author: Author) -> Result<Id> {
         if text.len() > MAX_LENGTH {
             return Err(Error::Usage(format!("the formula is {} bytes long; the most is {MAX_LENGTH}", text.len())));
         }
-        Parser { graph: self, operands: None, rewriting, text, rest: text.trim_start(), depth: 0 }.whole()
+        Parser { graph: self, operands: None, author, text, rest: text.trim_start(), depth: 0 }.whole()
     }
 
     /// Adds a formula of our own tables, with these nodes for its `a`, `b` and `c`.
     pub fn read(&mut self, text: &'static str, operands: &[Id]) -> Id {
         let operands = Some(operands);
-        let parser = Parser { graph: self, operands, rewriting: Rewriting::Off, text, rest: text, depth: 0 };
+        let parser = Parser { graph: self, operands, author: Author::Tables, text, rest: text, depth: 0 };
         parser.whole().expect("the tables' formulas parse")
     }
 }
@@ -65,7 +67,7 @@ struct Parser<'a> {
     graph: &'a mut Graph,
     /// What stands for `a`, `b` and `c`, unless they are the graph's own operands.
     operands: Option<&'a [Id]>,
-    rewriting: Rewriting,
+    author: Author,
     text: &'a str,
     /// What is still to be read. It never starts with a space.
     rest: &'a str,
@@ -80,7 +82,7 @@ impl<'a> Parser<'a> {
 
     fn push(&mut self, node: Node) -> Id {
         let id = self.graph.push(node);
-        if self.rewriting == Rewriting::On { rewritten(self.graph, id) } else { id }
+        if self.author == Author::User { rewritten(self.graph, id) } else { id }
     }
 
     fn arithmetic(&mut self, op: Arithmetic, a: Id, b: Id) -> Id {
@@ -163,6 +165,7 @@ impl<'a> Parser<'a> {
             "c" => Ok(self.operand(2)),
             "pi" => Ok(self.push(Node::Pi)),
             "e" => Ok(self.graph.read("exp(1)", &[])),
+            "unit" if self.author == Author::Tables => Ok(self.push(Node::Unit)),
             "inf" => Ok(self.graph.number(f64::INFINITY)),
             "nan" => Ok(self.graph.number(f64::NAN)),
             "" if start.starts_with('(') => Ok(self.arguments("", 1)?[0]),

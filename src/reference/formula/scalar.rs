@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::cmp::Ordering;
+use std::sync::OnceLock;
 
 use super::endpoint::Arithmetic::{Add, Div, Mul};
 use super::endpoint::Endpoint::Small;
@@ -46,7 +47,7 @@ impl<'a> Evaluation<'a> {
 
     /// The value by IEEE 754's rules, except that an indeterminate form at an infinite operand gives `None`.
     fn ieee(&self, id: Id) -> Option<&Split> {
-        let shared = self.graph.constant_values(id).zip(self.pass).map(|(values, pass)| &values[pass]);
+        let shared = self.graph.constant(id).zip(self.pass).map(|(constant, pass)| &constant.in_pass[pass]);
         if let Some(known) = shared.map_or(self.values[id].get(), |cell| cell.get()) {
             return known.as_ref();
         }
@@ -58,7 +59,7 @@ impl<'a> Evaluation<'a> {
     }
 
     #[inline(never)]
-    fn remember<'b>(&'b self, id: Id, shared: Option<&'b std::sync::OnceLock<Option<Split>>>) -> Option<&'b Split> {
+    fn remember<'b>(&'b self, id: Id, shared: Option<&'b OnceLock<Option<Split>>>) -> Option<&'b Split> {
         match shared {
             Some(cell) => cell.get_or_init(|| self.step(id)).as_ref(),
             None => self.values[id].get_or_init(|| self.step(id)).as_ref(),
@@ -71,6 +72,7 @@ impl<'a> Evaluation<'a> {
             Node::Operand(place) => Some(self.operands[place].clone()),
             Node::Pi => Some(precise::pi(bits).into()),
             Node::Number(ref number) => Some(Interval::point(number.clone()).into()),
+            Node::Unit => Some(Interval::within(Small(1.0)).into()),
             Node::Unknown => None,
             Node::Neg(a) => Some(self.ieee(a)?.neg()),
             Node::Call(function, a) => function.apply_split(self.ieee(a)?, bits),
@@ -145,7 +147,7 @@ fn pow(base: &Split, power: &Split, bits: usize) -> Option<Split> {
 }
 
 impl UnaryFunction {
-    fn apply_split(&self, x: &Split, bits: usize) -> Option<Split> {
+    pub fn apply_split(&self, x: &Split, bits: usize) -> Option<Split> {
         if let Some(y) = x.exact().and_then(|x| if x.is_nan() { Some(x) } else { self.exactly(x) }) {
             return Some(y.into());
         }
@@ -174,7 +176,7 @@ impl UnaryFunction {
                 }
                 Region::Near(_) => None,
             };
-            form.formula.split(&[argument?, Interval::within(Small(1.0)).into()], bits)
+            form.formula.split(&[argument?], bits)
         })
     }
 

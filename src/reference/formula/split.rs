@@ -67,11 +67,6 @@ impl Split {
         (self.tail.is_none() || !self.head.is_special()).then_some(&self.head)
     }
 
-    /// Encloses the value less its head.
-    pub fn tail(&self, bits: usize) -> Option<Interval> {
-        self.tail.as_ref().map_or(Some(0.0.into()), |tail| tail.value(bits))
-    }
-
     /// Encloses the value in one interval.
     pub fn whole(&self, bits: usize) -> Option<Interval> {
         match &self.tail {

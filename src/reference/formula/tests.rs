@@ -159,8 +159,7 @@ fn each_form_encloses_its_function() {
             for x in offsets {
                 // At this precision no series reaches so far, so the function is evaluated by other means.
                 let truth = function.apply(&(centre + x).into(), 384).unwrap();
-                let unit = Interval::within(endpoint::Endpoint::Small(1.0));
-                let own = form.formula.split(&[x.into(), unit.into()], 128).unwrap().whole(128).unwrap();
+                let own = form.formula.split(&[x.into()], 128).unwrap().whole(128).unwrap();
                 assert!(own.low <= truth.high && truth.low <= own.high, "{} at {x:e}", function.name);
             }
         }

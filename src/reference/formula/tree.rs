@@ -91,7 +91,7 @@ pub fn rounded(format: Format, F64Ends { low, high }: F64Ends) -> Option<f64> {
     }
     let bits = format.round(low);
     // In e4m3 both overflows round to one NaN, so the signs are compared too.
-    let signs_agree = (low < 0.0) == (high < 0.0) || format.is_zero(bits);
+    let signs_agree = low.is_sign_negative() == high.is_sign_negative() || format.is_zero(bits);
     (bits == format.round(high) && signs_agree).then(|| format.decode(bits))
 }
 

@@ -80,8 +80,7 @@ impl Kind for Python {
 
     fn lanes_on_card(&self, options: &Options) -> Option<usize> {
         let python = &options.python;
-        let is_on_a_card = python.device.as_deref().is_some_and(|device| device.starts_with("cuda"));
-        (is_on_a_card && python.takes_grids()).then_some(1)
+        (python.is_on_a_card() && python.takes_grids()).then_some(1)
     }
 
     fn open_resident(&self, opening: Opening) -> Result<Box<dyn Resident>> {
@@ -110,6 +109,7 @@ impl Python {
             "result_dtype": function.to.names.dtype,
             "cell_bytes": function.width().bytes(),
             "block_len": block_len,
+            "gradient": function.op.differentiated_by(),
             "row_length": options.python.shape,
         });
         let spec = spec.to_string();
@@ -124,6 +124,7 @@ impl Python {
             width: function.width(),
             code_hash: hash::of(code),
             takes_grids: options.python.takes_grids(),
+            is_on_a_card: options.python.is_on_a_card(),
             last_tiles: Default::default(),
         };
         let row_length = options.python.shape.unwrap_or(1) as usize;

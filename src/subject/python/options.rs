@@ -32,6 +32,10 @@ impl PythonOptions {
         }
     }
 
+    pub(super) fn is_on_a_card(&self) -> bool {
+        self.device.as_deref().is_some_and(|device| device.starts_with("cuda"))
+    }
+
     /// Whether the arrays are on the card that the run has chosen.
     pub fn is_on_card(&self, chosen: u32) -> bool {
         self.device_on(chosen) == format!("cuda:{chosen}")

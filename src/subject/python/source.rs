@@ -18,6 +18,9 @@ const MAX_CALLS: usize = 4096;
 // The inputs of the longest array must fit in a region.
 const _: () = assert!((MAX_LENGTH + MAX_ROW_LENGTH) * size_of::<u64>() <= REGION_BYTES);
 
+/// A formula is judged by the CPU, one block at a time. On a card, calls that short would cost more than their work.
+const BLOCKS_TOGETHER: u64 = 16;
+
 /// The runner builds operands from rows of this many consecutive inputs.
 pub const ROW: u64 = 1 << 16;
 
@@ -33,12 +36,19 @@ pub struct PythonSource {
     pub code_hash: String,
     /// See [`PythonOptions::takes_grids`](super::PythonOptions::takes_grids).
     pub takes_grids: bool,
+    pub is_on_a_card: bool,
     pub last_tiles: LastTiles,
 }
 
 impl PythonSource {
     pub fn region(&self) -> Result<Region> {
         self.host.interpreter(&self.home)?.region()
+    }
+
+    /// A slot for which the subject is called on this many aligned blocks at once.
+    fn slot_of(&self, together: u64) -> Result<Box<dyn Slot + '_>> {
+        let region = self.region()?;
+        Ok(Box::new(PythonSlot { source: self, region, together, inputs: 0..0, overran: Vec::new() }))
     }
 }
 
@@ -63,13 +73,15 @@ impl Source for PythonSource {
     }
 
     fn slot(&self) -> Result<Box<dyn Slot + '_>> {
-        let region = self.region()?;
-        Ok(Box::new(PythonSlot { source: self, region, inputs: 0..0, overran: Vec::new() }))
+        self.slot_of(1)
     }
 
     fn slot_in<'a>(&'a self, domain: &'a Domain) -> Result<Box<dyn Slot + 'a>> {
+        let is_whole = domain.function().inputs() == 1 << 32 && domain.count() == 1 << 32;
         if self.takes_grids && NarrowSlot::serves(domain) {
             Ok(Box::new(NarrowSlot::new(self, domain)?))
+        } else if self.is_on_a_card && is_whole && domain.function().op.formula().is_some() {
+            self.slot_of(BLOCKS_TOGETHER)
         } else {
             self.slot()
         }
@@ -103,6 +115,7 @@ pub fn overruns(reply: serde_json::Value) -> Result<Vec<Overrun>> {
 struct PythonSlot<'a> {
     source: &'a PythonSource,
     region: Region,
+    together: u64,
     inputs: Range<u64>,
     overran: Vec<u64>,
 }
@@ -110,7 +123,7 @@ struct PythonSlot<'a> {
 impl Slot for PythonSlot<'_> {
     fn start(&mut self, inputs: Range<u64>, fill: u32) -> Result<()> {
         let count = inputs.end - inputs.start;
-        let request = json!({"spec": self.source.spec, "first": inputs.start, "count": count, "fill": fill});
+        let request = json!({"spec": self.source.spec, "first": inputs.start, "count": count, "fill": fill, "together": self.together});
         self.inputs = inputs;
         self.region.fill(request, &[])
     }

@@ -50,8 +50,11 @@ impl Plane {
         if function.to.has_open_cases() {
             unsure |= accept_open_answers(judge, comparison, reference, operands);
         }
+        if function.op.differentiated_by().is_some() {
+            unsure |= with_leeway(judge, comparison, reference, &operands);
+        }
 
-        let failing = comparison.differing & !comparison.of_class(Class::Within);
+        let failing = comparison.differing & !comparison.of_class(Class::Within) & !unsure;
         if let Some(flushing) = flushing.filter(|_| failing.any()) {
             let excuses = flushing.excuses(&comparison.got, reference, failing);
             comparison.excuse(excuses.excused);
@@ -119,6 +122,20 @@ fn accept_open_answers(
     let accepted = vectorised!(reference.level, comparison.got.among(answers, function.to, zero_has_sign));
     comparison.accept(accepted);
     Mask::NONE
+}
+
+/// Takes as matches the lanes in which the exact gradient is NaN. Returns the others that may have some leeway, at their
+/// own operands or at those that `--ftz` reads as zero.
+fn with_leeway(judge: &Judge, comparison: &mut Comparison, reference: &Reference, operands: &OperandBits) -> Mask {
+    let function = judge.function;
+    if !judge.rule.against_subject {
+        comparison.accept(reference.want.nan);
+    }
+    if !comparison.differing.any() || judge.rule.ftz && operands.iter().any(|&bits| function.format.is_subnormal(bits)) {
+        return comparison.differing;
+    }
+    let possible = function.possible_leeway(reference.level, reference.inputs.at(0), judge.rule.against_subject);
+    comparison.differing & vectorised!(reference.level, lanes_where!(|lane| possible[lane]))
 }
 
 /// The differences that a waiver covers.

@@ -117,7 +117,6 @@ fn what_has_no_reference_in_f32_is_refused() {
     let refusals = [
         ("run --op fma --format f32 --on cuda --exhaustive", "pairs of f32 have too many inputs"),
         ("run --op pow --format f32 --on cpu --range b=3.3", "no f32 input of the directed set"),
-        ("run --define 'x * x' --format f16,f32 --cpp 'a * a'", "a formula cannot be swept in f32"),
         ("run --op exp --format f32 --on cuda-packed", "no sweep"),
     ];
     for (command, cause) in refusals {

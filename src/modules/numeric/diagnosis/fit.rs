@@ -110,7 +110,8 @@ impl Candidate {
         for &input in inputs {
             let operands = function.operands(input);
             let truth = function.truth(operands);
-            let Some(right) = function.decide(truth).filter(|_| !truth.either_zero) else { continue };
+            let is_the_only_one = !truth.either_zero && function.leeway(&operands).is_none();
+            let Some(right) = function.decide(truth).filter(|_| is_the_only_one) else { continue };
             let predicted = self.model.predict(function, operands, truth.value);
             let answers = function.open_answers(operands);
             let is_excused =

@@ -12,6 +12,7 @@ mod place;
 use indicatif::HumanCount;
 
 use super::exhaustive;
+use super::label::GRADIENT;
 use crate::hash::mix;
 use crate::reference::{Function, Op};
 use crate::report::{Label, Numeric, Reference};
@@ -44,7 +45,11 @@ fn domain_of(label: &Label) -> Option<Domain> {
         Reference::Formula(text) => Op::defined(&label.op, text),
         _ => Op::named(&label.op),
     };
-    let function = Function { to: signature.result, rounding: *rounding, ..Function::new(op.ok()?, signature.operand) };
+    let mut op = op.ok().filter(|op| op.arity() == signature.arity)?;
+    if let Some(operand) = label.variant.strip_prefix(GRADIENT) {
+        op = op.gradient(Op::OPERANDS.iter().position(|name| operand.starts_with(name))?).ok()?;
+    }
+    let function = Function { to: signature.result, rounding: *rounding, ..Function::new(op, signature.operand) };
     match label.reference {
         Reference::Filtered => exhaustive::domain(function, range.as_ref()).ok(),
         _ => Domain::new(function, range.as_ref()).ok(),

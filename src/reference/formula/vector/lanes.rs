@@ -1,0 +1,229 @@
+//! Evaluates a graph on `N` inputs at once, one node at a time.
+//!
+//! Each lane's value depends on that lane alone, so one input gives the same enclosure by itself as in a group.
+
+use std::cell::OnceCell;
+use std::cmp::Ordering;
+use std::rc::Rc;
+
+use super::super::endpoint::Arithmetic::{Add, Div, Mul};
+use super::super::endpoint::QUICK;
+use super::super::graph::{Graph, Id, Node};
+use super::super::interval::F64Ends;
+use super::super::tree::{Binary, Discrete, rounded, small_integer};
+use super::lane::Lane;
+use super::span::Span;
+use super::tables::sharpest;
+use crate::reference::{Isa, Level, Vectorised};
+
+/// `N` lanes, with each of their parts in an array of its own.
+#[derive(Clone)]
+pub struct Lanes<const N: usize> {
+    heads: [f64; N],
+    lows: [f64; N],
+    highs: [f64; N],
+}
+
+/// The value of a node. It is shared, since copying it would cost as much as a step of arithmetic.
+pub type Value<const N: usize> = Rc<Lanes<N>>;
+
+/// Evaluates an expression in a copy of its code that is compiled for a [`Level`]. Only what is inlined into it gains.
+macro_rules! at_level {
+    ($level:expr, $work:expr) => {
+        $crate::reference::formula::vector::lanes::run(
+            $level,
+            #[inline(always)]
+            || $work,
+        )
+    };
+}
+pub(super) use at_level;
+
+/// A [`Value`] from an expression for each lane, which is compiled for a [`Level`].
+macro_rules! lanes {
+    ($level:expr, |$lane:ident| $value:expr) => {
+        $crate::reference::formula::vector::lanes::at_level!(
+            $level,
+            std::rc::Rc::new($crate::reference::formula::vector::lanes::Lanes::from_fn(
+                #[inline(always)]
+                |$lane| $value
+            ))
+        )
+    };
+}
+pub(super) use lanes;
+
+#[inline(never)]
+pub fn run<T>(level: Level, work: impl FnOnce() -> T) -> T {
+    struct Work<F>(F);
+    impl<T, F: FnOnce() -> T> Vectorised for Work<F> {
+        type Output = T;
+
+        #[inline(always)]
+        fn run(self, _: impl Isa) -> T {
+            self.0()
+        }
+    }
+    level.run(Work(work))
+}
+
+impl<const N: usize> Lanes<N> {
+    #[inline(always)]
+    pub fn from_fn(lane: impl Fn(usize) -> Lane) -> Self {
+        let mut all = Self { heads: [0.0; N], lows: [0.0; N], highs: [0.0; N] };
+        for at in 0..N {
+            all.set(at, lane(at));
+        }
+        all
+    }
+
+    #[inline(always)]
+    pub fn at(&self, at: usize) -> Lane {
+        Lane { head: self.heads[at], low: self.lows[at], high: self.highs[at] }
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, at: usize, lane: Lane) {
+        self.heads[at] = lane.head;
+        self.lows[at] = lane.low;
+        self.highs[at] = lane.high;
+    }
+
+    /// How many lanes pass a test.
+    #[inline(always)]
+    pub fn count(&self, test: impl Fn(Lane) -> bool) -> usize {
+        let mut count = 0;
+        for at in 0..N {
+            count += usize::from(test(self.at(at)));
+        }
+        count
+    }
+}
+
+/// The values of a graph's nodes, each of which is worked out when it is first needed.
+pub struct Evaluation<'a, const N: usize> {
+    level: Level,
+    graph: &'a Graph,
+    /// Gives the values of the operands, and of any other nodes that are known already.
+    given: &'a dyn Fn(Id) -> Option<Value<N>>,
+    values: Vec<OnceCell<Value<N>>>,
+}
+
+impl<'a, const N: usize> Evaluation<'a, N> {
+    pub fn new(level: Level, graph: &'a Graph, given: &'a dyn Fn(Id) -> Option<Value<N>>) -> Self {
+        Self { level, graph, given, values: vec![OnceCell::new(); graph.size()] }
+    }
+
+    pub fn value(&self, id: Id) -> &Value<N> {
+        self.values[id].get_or_init(|| {
+            self.constant(id).map(|lane| self.all(lane)).or_else(|| (self.given)(id)).unwrap_or_else(|| self.step(id))
+        })
+    }
+
+    fn constant(&self, id: Id) -> Option<Lane> {
+        Some(*self.graph.constant(id)?.lane.get_or_init(|| sharpest(self.graph, id, &[])))
+    }
+
+    fn all(&self, lane: Lane) -> Value<N> {
+        lanes!(self.level, |_at| lane)
+    }
+
+    fn step(&self, id: Id) -> Value<N> {
+        let level = self.level;
+        match *self.graph.node(id) {
+            Node::Neg(a) => {
+                let a = &**self.value(a);
+                lanes!(level, |at| a.at(at).neg())
+            }
+            Node::Call(function, a) => function.apply_lanes(level, self.value(a)),
+            Node::Discrete(op, a) => discrete(level, op, self.value(a)),
+            Node::Binary(Binary::Pow, a, b) => {
+                let whole = self.constant(b).filter(|power| power.is_exact());
+                match whole.and_then(|power| small_integer(&power.head.into())) {
+                    Some(n) => self.powi(self.value(a), n),
+                    None => super::calls::pow(level, self.value(a), self.value(b)),
+                }
+            }
+            Node::Binary(op, a, b) => binary(level, op, self.value(a), self.value(b)),
+            Node::Where { test, yes, no } => self.choose(self.value(test), yes, no),
+            Node::Operand(_) | Node::Pi | Node::Number(_) | Node::Unit | Node::Unknown => {
+                unreachable!("operands are given, and the others are constants")
+            }
+        }
+    }
+
+    /// A branch that no lane takes is not evaluated.
+    fn choose(&self, test: &Lanes<N>, yes: Id, no: Id) -> Value<N> {
+        let level = self.level;
+        let zeros = at_level!(level, test.count(|lane| lane.head == 0.0));
+        let doubts = at_level!(level, test.count(|lane| !lane.is_signed()));
+        if doubts == 0 && (zeros == 0 || zeros == N) {
+            return self.value(if zeros == 0 { yes } else { no }).clone();
+        }
+        let [yes, no] = [&**self.value(yes), &**self.value(no)];
+        lanes!(level, |at| {
+            let taken = Lane::choose(test.at(at).head == 0.0, no.at(at), yes.at(at));
+            Lane::choose(test.at(at).is_signed(), taken, Lane::UNKNOWN)
+        })
+    }
+
+    /// An integer power, by repeated squaring.
+    fn powi(&self, base: &Value<N>, n: i32) -> Value<N> {
+        let apply = |op, a: &Lanes<N>, b: &Lanes<N>| binary(self.level, Binary::Arithmetic(op), a, b);
+        match n {
+            ..0 => apply(Div, &self.all(Lane::exact(1.0)), &self.powi(base, -n)),
+            0 => self.all(Lane::exact(1.0)),
+            1 => base.clone(),
+            _ => {
+                let root = self.powi(base, n / 2);
+                let square = apply(Mul, &root, &root);
+                if n % 2 == 0 { square } else { apply(Mul, &square, base) }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn boolean(value: bool, is_known: bool) -> Lane {
+    Lane { head: if value { 1.0 } else { 0.0 }, low: 0.0, high: 0.0 }.only_if(is_known)
+}
+
+fn discrete<const N: usize>(level: Level, op: Discrete, x: &Lanes<N>) -> Value<N> {
+    match op {
+        Discrete::IsNan => lanes!(level, |at| boolean(x.at(at).head.is_nan(), x.at(at).is_known())),
+        Discrete::IsInf => lanes!(level, |at| boolean(x.at(at).head.is_infinite(), x.at(at).is_known())),
+        Discrete::SignBit => lanes!(level, |at| boolean(x.at(at).head.is_sign_negative(), x.at(at).is_signed())),
+        Discrete::Round(format) => lanes!(level, |at| {
+            let Span { inner, outer } = Span::of(x.at(at), true);
+            rounded(format, F64Ends { low: inner, high: outer }).map_or(Lane::UNKNOWN, Lane::exact)
+        }),
+    }
+}
+
+/// Any operation of two operands but a power.
+pub fn binary<const N: usize>(level: Level, op: Binary, a: &Lanes<N>, b: &Lanes<N>) -> Value<N> {
+    match op {
+        Binary::Arithmetic(Add) => lanes!(level, |at| a.at(at).add(b.at(at))),
+        Binary::Arithmetic(Mul) => lanes!(level, |at| a.at(at).mul(b.at(at))),
+        Binary::Arithmetic(Div) => lanes!(level, |at| a.at(at).div(b.at(at))),
+        Binary::Compare(comparison) => {
+            let [if_less, if_equal] = [Ordering::Less, Ordering::Equal].map(|order| comparison.holds(order));
+            lanes!(level, |at| {
+                let excess = a.at(at).excess_over(b.at(at));
+                boolean((excess.head < 0.0) & if_less | (excess.head == 0.0) & if_equal, excess.is_signed())
+            })
+        }
+        Binary::Extreme { least, skips_nan } => lanes!(level, |at| {
+            let [a, b] = [a.at(at), b.at(at)];
+            let excess = a.excess_over(b);
+            let is_less = (excess.head < 0.0) | (excess.head == 0.0) & a.head.is_sign_negative();
+            let takes_a = if excess.head.is_nan() { a.head.is_nan() != skips_nan } else { is_less == least };
+            Lane::choose(excess.is_signed(), Lane::choose(takes_a, a, b), Lane::UNKNOWN)
+        }),
+        Binary::Fmod | Binary::Nextafter(_) | Binary::Pow => Rc::new(Lanes::from_fn(|at| {
+            let [a, b] = [a.at(at), b.at(at)];
+            let exact = (a.is_exact() && b.is_exact()).then(|| op.apply(&a.head.into(), &b.head.into(), QUICK)?.exact());
+            exact.flatten().map_or(Lane::UNKNOWN, Lane::exact)
+        })),
+    }
+}

@@ -1,0 +1,127 @@
+//! The last step of the vector path: it rounds both ends of an enclosure, and takes the result if they agree.
+
+use super::super::{Goal, closeness};
+use super::lane::{Lane, SLACK, greater, lesser};
+use crate::float::{Format, power_of_two};
+
+/// What [`Rounder::round`] gives where the ends do not agree. Cut to any width, it is no result of a reference.
+pub const OPEN: u64 = u64::MAX;
+
+/// Two f64s of the value's sign, such that it rounds between their roundings in any format of at most 32 bits.
+#[derive(Clone, Copy, Default)]
+pub struct Span {
+    pub inner: f64,
+    pub outer: f64,
+}
+
+impl Span {
+    /// Rounding boundaries have even significands, so an open end at the head may step inward to an odd one.
+    #[inline(always)]
+    pub fn of(lane: Lane, zero_has_sign: bool) -> Self {
+        let bits = lane.head.abs().to_bits();
+        let [least, most] = [lane.least_size(), lane.most_size()];
+        let inner = if lane.low >= 0.0 { greater(least, f64::from_bits(bits | 1)) } else { least };
+        let outer = if lane.high <= 0.0 { lesser(most, f64::from_bits(bits.wrapping_sub(1) | 1)) } else { most };
+        Self::finished(lane, lane.is_exact(), inner, outer, zero_has_sign)
+    }
+
+    /// A span such that [`Span::times`] of two gives a span of their product.
+    ///
+    /// An end is widened by 2^-48, which covers the product's rounding and the other factor's nudge. But the product of
+    /// two heads of 22 bits is exact, and is a rounding boundary or at least 2^-44 from one. So an end at such a head
+    /// stays there if the value is exact, and otherwise is nudged by 2^-50 toward the value.
+    pub fn factor(lane: Lane, zero_has_sign: bool) -> Self {
+        let size = lane.head.abs();
+        let is_short = size.to_bits().trailing_zeros() >= 53 - 22;
+        let mut inner = lane.least_size() * (1.0 - 4.0 * SLACK);
+        let mut outer = lane.most_size() * (1.0 + 4.0 * SLACK);
+        if is_short && lane.low >= 0.0 {
+            inner = inner.max(size * (1.0 + SLACK));
+        }
+        if is_short && lane.high <= 0.0 {
+            outer = outer.min(size * (1.0 - SLACK));
+        }
+        Self::finished(lane, is_short && lane.is_exact(), inner, outer, zero_has_sign)
+    }
+
+    /// A value that is unknown, or whose sign is unknown and matters, spans all magnitudes.
+    #[inline(always)]
+    fn finished(lane: Lane, is_head: bool, inner: f64, outer: f64, zero_has_sign: bool) -> Self {
+        let is_bounded = lane.is_signed() | lane.is_known() & !zero_has_sign;
+        let inner = if lane.is_signed() { inner.copysign(lane.head) } else { 0.0 };
+        let outer = if is_bounded { outer.copysign(lane.head) } else { f64::INFINITY };
+        Self { inner: if is_head { lane.head } else { inner }, outer: if is_head { lane.head } else { outer } }
+    }
+
+    /// If just one end is 0 times infinity, the product is left open.
+    #[inline(always)]
+    pub fn times(self, other: Self) -> Self {
+        Self { inner: self.inner * other.inner, outer: self.outer * other.outer }
+    }
+
+    /// A value in it, for errors to be measured from.
+    #[inline(always)]
+    pub fn middle(self) -> f64 {
+        if self.outer.is_finite() { 0.5 * (self.inner + self.outer) } else { self.inner }
+    }
+}
+
+/// [`Format::round_by`] to nearest, without branches, for a format that is chosen at run time.
+///
+/// It adds a magic number as [`HalfFormat::round`](crate::reference::simd::HalfFormat::round) does.
+#[derive(Clone, Copy)]
+pub struct Rounder {
+    min_normal: f64,
+    overflow: f64,
+    dropped_bits: u64,
+    /// What all greater magnitudes become.
+    most: u64,
+    max_number: u64,
+    nan: u64,
+    sign_bit: u64,
+    closeness: f64,
+    least_step: f64,
+}
+
+impl Rounder {
+    pub fn new(Goal { format, .. }: Goal, saturate: bool) -> Self {
+        let exponent = |format: Format| format.min_exponent() - format.mantissa_bits() as i32;
+        Self {
+            min_normal: power_of_two(format.min_exponent()),
+            overflow: power_of_two(format.max_exponent() + 1),
+            dropped_bits: (52 - format.mantissa_bits()).into(),
+            most: if saturate { format.max_finite() } else { format.infinity() },
+            max_number: format.max_number(),
+            nan: format.nan(),
+            sign_bit: format.sign_bit(),
+            closeness: closeness(format),
+            least_step: power_of_two(exponent(format)),
+        }
+    }
+
+    /// The bits of the result, or [`OPEN`].
+    #[inline(always)]
+    pub fn round(self, Span { inner, outer }: Span) -> u64 {
+        const F64_EXPONENT_FIELD: u64 = 0x7ff << 52;
+        let least = lesser(inner.abs(), self.overflow);
+        let most = lesser(outer.abs(), self.overflow);
+        let binade = greater(least, self.min_normal).to_bits() & F64_EXPONENT_FIELD;
+        let magic = f64::from_bits(binade + (self.dropped_bits << 52));
+        let steps = (least + magic).to_bits() - magic.to_bits();
+        let magnitude = (((binade - self.min_normal.to_bits()) >> self.dropped_bits) + steps) as i64;
+        let magnitude = magnitude.min(self.most as i64);
+
+        let signed = magnitude as u64 | if outer.is_sign_negative() { self.sign_bit } else { 0 };
+        let bits = if inner.is_nan() | (magnitude > self.max_number as i64) { self.nan } else { signed };
+        let ends_agree = (least + magic == most + magic) & (inner.is_nan() == outer.is_nan());
+        if ends_agree { bits } else { OPEN }
+    }
+
+    /// Whether a span is decided, and is narrow enough for errors to be measured from its middle.
+    #[inline(always)]
+    pub fn is_sharp(self, span: Span) -> bool {
+        let least = span.inner.abs();
+        let is_wide = span.outer.abs() - least > greater(least, self.least_step) * self.closeness;
+        (self.round(span) != OPEN) & (!is_wide | (least >= self.overflow))
+    }
+}

@@ -1,0 +1,117 @@
+use super::*;
+use crate::float::{BF16, F16, F32, Rounding};
+use crate::hash::mix;
+use crate::reference::Op;
+
+const FORMULAS: &[&str] = &[
+    "silu(a) * b",
+    "b * a * sigmoid(1.702 * a) / 3",
+    "gelu(a) * tanh(b)",
+    "bf16(silu(a) * b) + b",
+    "a / b",
+    "(a - b)^2",
+    "1 - tanh(a * b)^2",
+    "a * b + c",
+    "c * b * sigmoid(a) * (1 + a * sigmoid(-a))",
+    "where(a > b, sqrt(a * b), log(abs(a / b)))",
+    "clamp(a, b, 3) - min(a * b, b)",
+    "hypot(a, b) + atan2(a, b)",
+    "a ^ b",
+    "logaddexp(a, b) * cos(a + b)",
+    "floor(a / b) + mod(a, b)",
+    "gelu(a + b) * softplus(a - b)",
+    "x * sigmoid(1.702 * x)",
+    "erf(x) * expm1(x) + lgamma(x)",
+];
+
+fn function(text: &str, by: Option<usize>, format: Format) -> Function {
+    let op = Op::defined(Op::UNNAMED, text).unwrap();
+    Function::new(by.map_or(op, |by| op.gradient(by).unwrap()), format)
+}
+
+fn rounded(function: Function) -> &'static Rounded {
+    &function.op.formula().unwrap().prepared(function).own
+}
+
+/// Holds the vectors to the plain reference on the run of inputs that has `input`.
+fn check_run(function: Function, input: u64) {
+    let Function { op, to, rounding, .. } = function;
+    let rounded = rounded(function);
+    let first = input - input % LANES as u64;
+    let signless = |bits: u64| if to.magnitude(bits) == 0 && !rounded.goal.zero_has_sign { 0 } else { bits };
+    let runs = Level::available().into_iter().map(|level| {
+        let mut results = [0u32; LANES];
+        rounded.fill(function, level, first, &mut results);
+        results
+    });
+    let runs: Vec<_> = runs.collect();
+    assert!(runs.iter().all(|run| *run == runs[0]));
+    let mut values = [0.0; LANES];
+    let has_values = rounded.fill_values(function, first, &mut values);
+    for at in (0..LANES).filter(|&at| at < 2 || at % 9 == input as usize % 9) {
+        let operands = function.operands(first + at as u64);
+        let place = format!("{} in {function} to {} at {operands:x?}", op.formula().unwrap().text(), to.name);
+        let Some(plain) = rounded.plain_value(operands) else { continue };
+        assert_eq!(signless(runs[0][at].into()), signless(to.round_by(rounding, plain)), "{place}");
+        let alone = rounded.value(operands).unwrap();
+        assert!(!has_values || alone.to_bits() == values[at].to_bits() || alone.is_nan(), "{place}");
+        let is_in_range = to.magnitude(to.round(plain)) <= to.max_finite();
+        assert!(!is_in_range || to.ulps(alone, plain) < 1e-3, "{place}");
+    }
+}
+
+#[test]
+fn the_vectors_give_the_plain_results() {
+    for (text, seed) in FORMULAS.iter().zip(0..) {
+        for (format, by) in [F16, BF16, F32].into_iter().flat_map(|format| [(format, None), (format, Some(0))]) {
+            let function = function(text, by, format);
+            (0..24).for_each(|run| check_run(function, mix(seed << 8 | run) % function.inputs()));
+        }
+    }
+}
+
+#[test]
+fn the_vectors_give_the_plain_results_beside_special_operands() {
+    for text in FORMULAS {
+        let function = function(text, None, BF16);
+        let specials = [0, 0x3f80, 0x7f80, 0x8000, 0xbf80, 0xff80];
+        for (a, b) in specials.into_iter().flat_map(|a| specials.map(|b| (a, b))) {
+            check_run(function, function.input(&[a, b, b][..function.op.arity() as usize]));
+        }
+    }
+}
+
+#[test]
+fn the_vectors_round_to_every_target_with_and_without_saturation() {
+    let formats = || crate::float::FORMATS.iter().copied().filter(|format| format.is_small() || *format == F32);
+    for (format, to) in formats().flat_map(|format| formats().map(move |to| (format, to))) {
+        for (text, saturate) in [("a / b", true), ("a * b", true), ("a * b", false)] {
+            let rounding = Rounding { saturate: saturate && to.is_small(), ..Rounding::default() };
+            let function = Function { to, rounding, ..function(text, None, format) };
+            (0..40).for_each(|run| check_run(function, mix(run) % function.inputs()));
+        }
+    }
+}
+
+/// For a tiny or a huge `a`, these lie a hair from a tie at many `b`. The plain reference would take hours over them.
+#[test]
+fn the_vectors_decide_whole_classes_of_near_ties() {
+    let products = ["silu(a) * b", "gelu(a) * b", "gelu_tanh(a) * b"];
+    for (text, by) in products.into_iter().flat_map(|text| [None, Some(0), Some(1)].map(|by| (text, by))) {
+        for format in [F16, BF16] {
+            let function = function(text, by, format);
+            let rounded = rounded(function);
+            let rounder = Rounder::new(rounded.goal, false);
+            let mut open = 0;
+            for a in (1..format.patterns()).step_by(257) {
+                for b in [1, format.round(1.0), format.max_finite() - 256] {
+                    let mut run = [0u32; LANES];
+                    let first = function.input(&[a, b.next_multiple_of(LANES as u64)]);
+                    rounded.run(function, Level::best(), first, &mut Row::default(), &mut run, rounder);
+                    open += run.iter().filter(|&&bits| bits == OPEN as u32).count();
+                }
+            }
+            assert_eq!(open, 0, "{text} by {by:?} in {}", format.name);
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! The inputs at which a gradient has more than one right result.
+
+use super::formula::Rounded;
+use super::simd::LANES;
+use super::{Function, Level, OperandBits, Truth};
+
+/// Which results are right at an input that has several.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Leeway {
+    /// There is no derivative, so nothing is asked.
+    Any,
+    /// It is a kink. These are its one-sided derivatives, and all from the one to the other is right.
+    Between { low: f64, high: f64 },
+}
+
+impl Function {
+    /// It is `None` wherever there is just one right result, which is everywhere but in a gradient.
+    #[inline(always)]
+    pub fn leeway(self, operands: &OperandBits) -> Option<Leeway> {
+        self.op.differentiated_by().and_then(|_| self.leeway_of_gradient(*operands))
+    }
+
+    fn leeway_of_gradient(self, operands: OperandBits) -> Option<Leeway> {
+        let prepared = self.op.formula()?.prepared(self);
+        let right = prepared.own.value(operands)?;
+        if right.is_nan() {
+            return Some(Leeway::Any);
+        }
+        let left = prepared.left.as_ref()?.value(operands).filter(|left| !left.is_nan())?;
+        let rounded = |value| self.to.decode(self.to.round_by(self.rounding, value));
+        (rounded(left) != rounded(right)).then_some(Leeway::Between { low: left.min(right), high: left.max(right) })
+    }
+
+    /// [`Function::truth`], but at a kink it is the right value that lies nearest to a result.
+    #[inline(always)]
+    pub fn truth_nearest(self, operands: &OperandBits, result: u64) -> Truth {
+        match self.leeway(operands) {
+            Some(Leeway::Between { low, high }) if !self.to.is_nan(result) => {
+                Truth::exact(self.to.decode(result).clamp(low, high))
+            }
+            _ => self.truth(*operands),
+        }
+    }
+
+    /// Which inputs of an aligned run of a gradient may be kinks, or if `with_nan`, may have no derivative either.
+    pub fn possible_leeway(self, level: Level, first: u64, with_nan: bool) -> [bool; LANES] {
+        let prepared = self.op.formula().expect("a gradient is a formula").prepared(self);
+        if prepared.left.is_none() && !with_nan {
+            return [false; LANES];
+        }
+        let results = |side: &Rounded| {
+            let mut results = [0u32; LANES];
+            side.fill(self, level, first, &mut results);
+            results
+        };
+        let right = results(&prepared.own);
+        let left = prepared.left.as_ref().map_or(right, results);
+        std::array::from_fn(|lane| left[lane] != right[lane] || with_nan && self.to.is_nan(right[lane].into()))
+    }
+}
