@@ -7,7 +7,7 @@ use crate::Result;
 use crate::float::{Bits, Direction, Format, Rounding};
 use crate::hash::mix;
 use crate::reference::simd::LANES;
-use crate::reference::{CATALOGUE, Cell, Function, Level, Width, poison};
+use crate::reference::{CATALOGUE, Cell, Function, Level, Op, Width, poison};
 use crate::sweep::checker::Checker;
 use crate::sweep::placed::{Placed, Places};
 use crate::sweep::{
@@ -16,6 +16,9 @@ use crate::sweep::{
 };
 
 const CASES: u64 = 1000;
+/// The seeds from this on give formulas and gradients.
+const FIRST_FORMULA: u64 = CASES + CASES / 2;
+const FORMULA_CASES: u64 = 100;
 const PLANNED: u64 = 1 << 32;
 
 struct Random(u64);
@@ -78,6 +81,12 @@ impl Random {
         let direction = self.pick(&[Direction::Nearest, Direction::Nearest, Direction::Zero, Direction::Up]);
         let rounding = Rounding { direction, saturate: self.one_in(3) };
         Function { to, rounding, ..Function::named("convert", from).unwrap() }
+    }
+
+    fn formula(&mut self) -> Function {
+        let op = Op::defined(Op::UNNAMED, self.pick(&["relu(a) * b", "maximum(a, b)", "a / abs(b)", "sqrt(a) + b"]));
+        let op = if self.one_in(4) { op } else { op.and_then(|op| op.gradient(self.below(2) as usize)) };
+        Function::new(op.unwrap(), Format::named(self.pick(&["f16", "bf16", "e5m2", "f32"])).unwrap())
     }
 
     fn rule(&mut self, has_against: bool) -> Rule {
@@ -243,11 +252,19 @@ struct Case {
 impl Case {
     fn seeded(seed: u64) -> Self {
         let mut random = Random(seed);
-        let function = if seed < CASES { random.function() } else { random.function_of_odd_format() };
+        let function = match seed {
+            ..CASES => random.function(),
+            CASES..FIRST_FORMULA => random.function_of_odd_format(),
+            _ => random.formula(),
+        };
         let spans = random.spans(function);
         let has_against = random.one_in(4);
         let waivers = (0..random.pick(&[0, 0, 1, 4])).map(|index| random.waiver(function, index, &spans)).collect();
-        let judge = Judge { function, rule: random.rule(has_against), waivers };
+        let mut rule = random.rule(has_against);
+        if function.op.differentiated_by().is_some() {
+            rule = Rule { zero_any: true, against_subject: has_against, ..rule };
+        }
+        let judge = Judge { function, rule, waivers };
         let [planes, against_planes] = [random.pick(&[1, 1, 1, 2, 2, 2, 3]), random.pick(&[1, 1, 1, 2])];
         let subject = random.recorded(function, &spans, planes);
         let against = has_against.then(|| random.recorded(function, &spans, against_planes));
@@ -310,7 +327,7 @@ impl Case {
 #[test]
 fn the_vector_path_gives_the_judges_tally() {
     let mut seen = BTreeSet::new();
-    for seed in 0..CASES + CASES / 2 {
+    for seed in 0..FIRST_FORMULA + FORMULA_CASES {
         let case = Case::seeded(seed);
         let Judge { function, rule, .. } = case.judge;
         let plain = case.by_the_judge();
