@@ -21,7 +21,8 @@ INPUTS = 12
 
 
 def gradient_rows(op: str, fmt: Format) -> list[list[str]]:
-    with gmpy2.context(precision=160):
+    # At the least subnormals, i1 lies 2^-266 of its value from a tie.
+    with gmpy2.context(precision=360 if op == "i0" else 160):
         results = [fmt.round(gradient(op, fmt.decode(bits))) for bits in range(2 * fmt.sign)]
     return [[op, fmt.name, digest([bits if bits % fmt.sign else 0 for bits in results])]]
 

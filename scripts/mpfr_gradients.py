@@ -50,7 +50,7 @@ def i1(x: mpfr) -> mpfr:
     for k in range(1, 1000):
         term *= x * x / (4 * k * (k + 1))
         total += term
-        if abs(term) <= abs(total) * mp.exp2(-80):
+        if abs(term) <= abs(total) * mp.exp2(-100):
             break
     return total
 

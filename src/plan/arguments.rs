@@ -238,7 +238,8 @@ impl Arguments {
     /// The options that were given, but for those that every module reads. Each field is named here, so that a new one
     /// cannot be forgotten.
     pub fn given(&self) -> Vec<Given> {
-        let What { module: _, op: _, format: _, to, rounding, saturate, exhaustive, define, grad, arity, range, sizes } = &self.what;
+        let What { module: _, op: _, format: _, to, rounding, saturate, exhaustive, define, grad, arity, range, sizes } =
+            &self.what;
         let Subjects { on: _, layouts } = &self.subjects;
         let PythonOptions { device, framework, shape } = &self.python;
         let Compiling { flag, include, include_dir, macros, arch, launch } = &self.compiling;

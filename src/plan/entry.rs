@@ -98,7 +98,9 @@ impl Entry {
         };
         rule.refuse_both(judging.ulp.is_some() || !in_suite.tolerance.is_empty())?;
         if what.grad.is_some() && judging.zero == Some(Zero::Sign) {
-            return Err(Error::Usage("the sign of a zero gradient never counts, so --grad takes no --zero sign".into()));
+            return Err(Error::Usage(
+                "the sign of a zero gradient never counts, so --grad takes no --zero sign".into(),
+            ));
         }
         Ok(Matrix {
             ops: typed_ops.iter().map(op_name).collect(),

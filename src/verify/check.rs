@@ -167,7 +167,11 @@ impl Check {
         };
         let to = format_of(&subject.result)?;
         let usual = Function::new(op, format_of(&subject.operand)?);
-        let function = Function { to: if op.converts() || matches!(self.meaning, Meaning::Formula(_)) { to } else { usual.to }, rounding: self.rounding, ..usual };
+        let function = Function {
+            to: if op.converts() || matches!(self.meaning, Meaning::Formula(_)) { to } else { usual.to },
+            rounding: self.rounding,
+            ..usual
+        };
         let refusal = if op.arity() != subject.arity {
             format!("{} takes {} operand(s), and the closure takes {}", op.name, op.arity(), subject.arity)
         } else if function.to != to {

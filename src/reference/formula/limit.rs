@@ -80,7 +80,12 @@ impl Tail {
         // Orders are compared for equality, so they must stay where f64 adds them exactly.
         let exact = order.is_infinite() || order.abs() < 1e9 && (order * 1024.0).fract() == 0.0;
         let usable = !lead.is_special() || lead.exact() == Some(0.0) && order == -INF;
-        (exact && usable && (order == -INF || lead.is_negative().is_some())).then_some(Self { lead, order, settles, range })
+        (exact && usable && (order == -INF || lead.is_negative().is_some())).then_some(Self {
+            lead,
+            order,
+            settles,
+            range,
+        })
     }
 
     fn constant(value: Interval) -> Option<Self> {

@@ -35,8 +35,8 @@ mod precise;
 mod regroup;
 mod rewrite;
 mod scalar;
-mod special;
 mod slopes;
+mod special;
 mod split;
 #[cfg(test)]
 mod tests;
@@ -44,13 +44,13 @@ mod tree;
 mod vector;
 
 pub use self::derivative::{Derivative, Side};
-pub use self::vector::Rounded;
 use self::graph::{Graph, Id, Node};
 use self::interval::{F64Ends, Interval};
 use self::parse::Author;
 use self::scalar::Evaluation;
 use self::split::Split;
 use self::tree::Binary;
+pub use self::vector::Rounded;
 use crate::Result;
 use crate::float::{F32, Format, power_of_two};
 

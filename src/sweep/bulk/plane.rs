@@ -131,7 +131,8 @@ fn with_leeway(judge: &Judge, comparison: &mut Comparison, reference: &Reference
     if !judge.rule.against_subject {
         comparison.accept(reference.want.nan);
     }
-    if !comparison.differing.any() || judge.rule.ftz && operands.iter().any(|&bits| function.format.is_subnormal(bits)) {
+    if !comparison.differing.any() || judge.rule.ftz && operands.iter().any(|&bits| function.format.is_subnormal(bits))
+    {
         return comparison.differing;
     }
     let possible = function.possible_leeway(reference.level, reference.inputs.at(0), judge.rule.against_subject);

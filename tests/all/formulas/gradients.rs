@@ -32,7 +32,8 @@ fn each_operand_has_its_own_gradient() {
 #[test]
 fn at_a_kink_all_from_one_side_to_the_other_matches_and_no_more() {
     let scratch = Scratch::new();
-    let cases = [("0", 0, 0), ("0.25", 0, 0), ("1", 0, 0), ("1.001", 2, 0), ("1.002", 2, 1), ("-0.25", 2, 1), ("NAN", 2, 1)];
+    let cases =
+        [("0", 0, 0), ("0.25", 0, 0), ("1", 0, 0), ("1.001", 2, 0), ("1.002", 2, 1), ("-0.25", 2, 1), ("NAN", 2, 1)];
     for (at_zero, differing, code) in cases {
         let subject = format!("float(a) == 0 ? float({at_zero}) : float(a) > 0 ? 1.f : -0.f");
         let report = scratch.sweep(&format!("--op relu --grad a --format f16 --cpp '{subject}'"), code);
@@ -41,7 +42,9 @@ fn at_a_kink_all_from_one_side_to_the_other_matches_and_no_more() {
     // One step beside the kink, only that side's derivative is right.
     let late = scratch.sweep("--op relu --grad a --format f16 --cpp 'float(float(a) > 6e-8f)'", 1);
     assert_eq!(counts(&late).failing, 1);
-    scratch.run("eval --define 'x * (x > 0) + abs(x - 1)' --grad x --format f16 1").prints("0x0000 (0.0) to 0x4000 (2.0)");
+    scratch
+        .run("eval --define 'x * (x > 0) + abs(x - 1)' --grad x --format f16 1")
+        .prints("0x0000 (0.0) to 0x4000 (2.0)");
 }
 
 /// A whole row is a kink here, so the vector tally meets it.

@@ -52,9 +52,9 @@ impl UnaryFunction {
             parts.push((taken, value));
         }
         let direct = self.apply_directly(level, &rest);
-        parts.iter().fold(direct, |all, (taken, value)| {
-            lanes!(level, |at| Lane::choose(taken[at], value.at(at), all.at(at)))
-        })
+        parts
+            .iter()
+            .fold(direct, |all, (taken, value)| lanes!(level, |at| Lane::choose(taken[at], value.at(at), all.at(at))))
     }
 
     fn apply_directly<const N: usize>(&self, level: Level, x: &Value<N>) -> Value<N> {
@@ -132,7 +132,9 @@ fn claim<const N: usize>(level: Level, region: Region, x: &Value<N>) -> Option<C
         return None;
     }
     let argument = match () {
-        _ if centre != 0.0 => lanes!(level, |at| Lane::choose(taken[at], x.at(at).add(Lane::exact(-centre)), Lane::NAN)),
+        _ if centre != 0.0 => {
+            lanes!(level, |at| Lane::choose(taken[at], x.at(at).add(Lane::exact(-centre)), Lane::NAN))
+        }
         _ if taken.contains(&false) => lanes!(level, |at| Lane::choose(taken[at], x.at(at), Lane::NAN)),
         _ => x.clone(),
     };

@@ -222,7 +222,8 @@ pub fn binary<const N: usize>(level: Level, op: Binary, a: &Lanes<N>, b: &Lanes<
         }),
         Binary::Fmod | Binary::Nextafter(_) | Binary::Pow => Rc::new(Lanes::from_fn(|at| {
             let [a, b] = [a.at(at), b.at(at)];
-            let exact = (a.is_exact() && b.is_exact()).then(|| op.apply(&a.head.into(), &b.head.into(), QUICK)?.exact());
+            let exact =
+                (a.is_exact() && b.is_exact()).then(|| op.apply(&a.head.into(), &b.head.into(), QUICK)?.exact());
             exact.flatten().map_or(Lane::UNKNOWN, Lane::exact)
         })),
     }

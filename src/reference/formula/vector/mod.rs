@@ -51,7 +51,10 @@ enum Way {
     /// There are few inputs, and the plain reference's value at each is kept.
     Whole(Cache<Option<f64>>),
     /// It is the product of a part that has only the last operand, and a node that lacks that.
-    Product { of_row: Id, of_column: Id },
+    Product {
+        of_row: Id,
+        of_column: Id,
+    },
     Lanes,
 }
 
