@@ -14,8 +14,10 @@ use crate::{Error, Result};
 pub struct Definition {
     recipe: Recipe<&'static str>,
     /// There is one for each row of [`FORMATS`] as the operands' format, and each as the result's.
-    prepared: [[OnceLock<Box<Prepared>>; FORMATS.len()]; FORMATS.len()],
+    prepared: ByFormat<ByFormat<Prepared>>,
 }
+
+type ByFormat<T> = [OnceLock<Box<T>>; FORMATS.len()];
 
 /// All that decides what a defined op means.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -118,7 +120,7 @@ impl Definition {
     /// A row of the catalogue. `text` must parse.
     pub(super) const fn new(text: &'static str) -> Self {
         let recipe = Recipe { text, arity: arity_of(text), is_users: false, by: None };
-        Self { recipe, prepared: [const { [const { OnceLock::new() }; _] }; _] }
+        Self { recipe, prepared: [const { OnceLock::new() }; _] }
     }
 
     /// The formula as it was written.
@@ -139,7 +141,7 @@ impl Definition {
         // Numbers are quicker to compare than names.
         let shape = |format: Format| (format.bits, format.mantissa_bits(), format.min_exponent());
         let row = |format: Format| FORMATS.iter().take_while(|&&other| shape(other) != shape(format)).count();
-        self.prepared[row(format)][row(to)].get_or_init(|| {
+        self.prepared[row(format)].get_or_init(Box::default)[row(to)].get_or_init(|| {
             let Recipe { arity, is_users, by, .. } = self.recipe;
             let formula = |side| self.recipe.formula(format, side).expect("a definition has been checked");
             let [left, right] = [Side::Left, Side::Right].map(formula);
@@ -155,7 +157,7 @@ impl Definition {
     /// Fills the tables that every thread of a sweep needs, given the patterns of its last operand.
     pub fn prepare(&self, function: Function, patterns: &[Range<u64>]) {
         let Prepared { own, left, .. } = self.prepared(function);
-        std::iter::once(own).chain(left).for_each(|rounded| rounded.prepare(patterns));
+        std::iter::once(own).chain(left).for_each(|rounded| rounded.prepare(function, patterns));
     }
 
     /// What is known of the formula's value.

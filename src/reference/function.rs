@@ -56,7 +56,8 @@ impl Function {
             true if self.to.is_small() => self.format != self.to,
             true => self.format.is_small() && self.to.bits < 64 && !saturate,
             false if self.op.formula().is_some() => {
-                let [from, to] = [self.format, self.to].map(|format| format.is_small() || format == F32);
+                let from = self.format.has_ops() || self.format == F32;
+                let to = self.to.is_small() && !self.to.is_scale() || self.to == F32;
                 from && to && direction == Direction::Nearest && (!saturate || self.to.is_small())
             }
             false if self.is_single() => self.rounding == Rounding::default(),

@@ -39,8 +39,10 @@ pub fn functions(matrix: &Matrix) -> Result<Vec<Function>> {
         _ if !matrix.targets.is_empty() && matrix.formula.is_none() && !ops.iter().any(|op| op.converts()) => {
             "--to needs --op convert, or --define"
         }
-        _ if matrix.formula.is_some() && matrix.targets.iter().any(|to| !to.is_float() || to.bits > 32) => {
-            "a formula's result is a float of at most 32 bits"
+        _ if matrix.formula.is_some()
+            && matrix.targets.iter().any(|to| !to.is_float() || to.is_scale() || to.bits > 32) =>
+        {
+            "a formula's result is a signed float of at most 32 bits"
         }
         _ if !matrix.directions.is_empty() && none(|own| own.op.converts()) => "--rounding needs --op convert",
         _ if matrix.saturate && none(|own| own.rounding.saturate) => {

@@ -15,14 +15,14 @@ use super::super::graph::Node;
 use super::super::interval::Interval;
 use super::super::split::Split;
 use super::super::tree::Binary;
-use super::lane::{LEAST_HEAD, Lane, MOST_HEAD, SLACK, greater};
+use super::lane::{LEAST_HEAD, Lane, MOST_HEAD, SLACK};
 use super::lanes::{Evaluation, Lanes, Value, at_level, binary, lanes};
 use super::span::Span;
 use crate::float::power_of_two;
 use crate::reference::Level;
 
 /// From here on, an exponential is beyond the range of a head.
-const FAR_EXPONENT: f64 = 236.0;
+const FAR_EXPONENT: f64 = 292.0;
 
 impl Formula {
     /// A formula of our own tables, at lanes that are not infinite.
@@ -37,6 +37,7 @@ impl UnaryFunction {
     pub(super) fn apply_lanes<const N: usize>(&self, level: Level, x: &Value<N>) -> Value<N> {
         match self.name {
             "sqrt" => return lanes!(level, |at| x.at(at).sqrt()),
+            "exp" => return exp(level, x),
             "abs" => return lanes!(level, |at| Lane { head: x.at(at).head.abs(), ..x.at(at) }),
             _ => {}
         }
@@ -58,11 +59,10 @@ impl UnaryFunction {
     }
 
     fn apply_directly<const N: usize>(&self, level: Level, x: &Value<N>) -> Value<N> {
-        let mut y = match self.method {
-            _ if self.name == "exp" => exp(level, x),
-            Method::Defined => self.formula().apply_lanes(level, x),
-            _ => return Rc::new(Lanes::from_fn(|at| self.apply_to_lane(x.at(at)))),
-        };
+        if !matches!(self.method, Method::Defined) {
+            return Lanes::shared(|at| self.apply_to_lane(x.at(at)));
+        }
+        let mut y = self.formula().apply_lanes(level, x);
         if at_level!(level, x.count(Lane::is_exact)) == 0 {
             return y;
         }
@@ -141,20 +141,44 @@ fn claim<const N: usize>(level: Level, region: Region, x: &Value<N>) -> Option<C
     Some(Claim { argument, taken })
 }
 
-/// exp(h (1 + t)) = exp(h) exp(h t), and for d up to 2^-10, exp(d) is within d (1 + 2^-9) of 1.
+/// Nearly every activation has an exponential, so it has code of its own.
+///
+/// ```text
+/// near zero   exp(x) - 1 rises, and is x + x^2/2 + x^3/6 + x^4/24 to within 2^-58 of itself
+/// far out     only a bound is known
+/// between     exp(low + d) = exp(low) exp(d), and for d up to 2^-10, exp(d) is below 1 + d (1 + 2^-9)
+/// ```
 fn exp<const N: usize>(level: Level, x: &Lanes<N>) -> Value<N> {
-    let of_head = |at: usize| if x.at(at).head.abs() < 2.0 * FAR_EXPONENT { f_exp(x.at(at).head) } else { 1.0 };
-    let of_heads: [f64; N] = std::array::from_fn(of_head);
+    const REACH: f64 = reach(QUICK);
+    #[inline(always)]
+    fn series(x: f64, outward: f64) -> f64 {
+        let sum = x * x.mul_add(x.mul_add(x.mul_add(1.0 / 24.0, 1.0 / 6.0), 0.5), 1.0);
+        sum.abs().mul_add(outward, sum)
+    }
+    let mut at_low = [1.0; N];
+    if at_level!(level, x.count(|x| (x.most_size() > REACH) & (x.least_size() <= FAR_EXPONENT))) > 0 {
+        at_level!(level, (0..N).for_each(|at| at_low[at] = x.at(at).bounds()[0]));
+        at_low.iter_mut().for_each(|low| *low = f_exp(*low));
+    }
     lanes!(level, |at| {
         let x = x.at(at);
-        let distance = x.head.abs() * greater(x.low.abs(), x.high.abs());
-        let error = distance * (1.0 + power_of_two(-9)) + enclose::SLACK;
-        let is_narrow = (distance <= power_of_two(-10)) & x.is_signed();
-        let near = Lane::new(of_heads[at], -error, error, true).only_if(is_narrow);
+        let [low, high] = x.bounds();
+        let is_near = x.most_size() <= REACH;
+        let between = (high - low).mul_add(1.0 + power_of_two(-9), enclose::SLACK);
+        let [head, low_end, high_end] = if is_near {
+            [1.0, series(low, -SLACK), series(high, SLACK)]
+        } else {
+            [at_low[at], -enclose::SLACK, between]
+        };
+        let is_narrow = (high - low <= power_of_two(-10)) & x.is_known();
+        let ordinary = Lane::choose(is_narrow, Lane::new(head, low_end, high_end, true), Lane::UNKNOWN);
+
         let huge = Lane { head: MOST_HEAD, low: 0.0, high: f64::INFINITY };
         let tiny = Lane { head: LEAST_HEAD, low: -1.0, high: 0.0 };
         let is_far = x.is_signed() & (x.least_size() > FAR_EXPONENT);
-        Lane::choose(x.head.is_nan(), x, Lane::choose(is_far, Lane::choose(x.head > 0.0, huge, tiny), near))
+        let finite = Lane::choose(is_far, Lane::choose(x.head > 0.0, huge, tiny), ordinary);
+        let special = Lane { head: if x.head < 0.0 { 0.0 } else { x.head }, low: 0.0, high: 0.0 };
+        Lane::choose(x.head.is_finite(), finite, special)
     })
 }
 
@@ -203,7 +227,7 @@ pub fn pow<const N: usize>(level: Level, base: &Value<N>, power: &Value<N>) -> V
     let call = |name, x: &Value<N>| UnaryFunction::named(name).expect("it is in the table").apply_lanes(level, x);
     let logarithm = call("log", &call("abs", base));
     let size = call("exp", &binary(level, Binary::Arithmetic(Mul), &logarithm, power));
-    Rc::new(Lanes::from_fn(|at| {
+    Lanes::shared(|at| {
         let [a, b, size] = [base.at(at), power.at(at), size.at(at)];
         let is_unit = a.is_exact() && a.head.abs() == 1.0;
         match () {
@@ -218,5 +242,5 @@ pub fn pow<const N: usize>(level: Level, base: &Value<N>, power: &Value<N>) -> V
             _ if (0.5 * b.head).fract() != 0.0 => size.neg(),
             _ => size,
         }
-    }))
+    })
 }

@@ -11,11 +11,11 @@ use crate::float::power_of_two;
 
 pub const SLACK: f64 = power_of_two(-50);
 /// The magnitudes of an ordinary head. With the limits of a tail, they keep every step within f64's range.
-pub const LEAST_HEAD: f64 = power_of_two(-340);
-pub const MOST_HEAD: f64 = power_of_two(340);
+pub const LEAST_HEAD: f64 = power_of_two(-420);
+pub const MOST_HEAD: f64 = power_of_two(420);
 /// The magnitudes of an end of a tail, unless it is zero or infinite.
-const LEAST_TAIL: f64 = power_of_two(-300);
-const MOST_TAIL: f64 = power_of_two(300);
+const LEAST_TAIL: f64 = power_of_two(-160);
+const MOST_TAIL: f64 = power_of_two(160);
 /// The `low` of a value whose sign is not known.
 const UNSIGNED: f64 = -2.0;
 const INF: f64 = f64::INFINITY;
@@ -50,8 +50,6 @@ impl Lane {
     /// Nothing is known of it, not even whether it is a number.
     pub const UNKNOWN: Self = Self { head: 1.0, low: f64::NAN, high: f64::NAN };
     pub const NAN: Self = Self { head: f64::NAN, low: 0.0, high: 0.0 };
-    /// Some number between -1 and 1.
-    pub const UNIT: Self = Self { head: 1.0, low: UNSIGNED, high: 0.0 };
 
     #[inline(always)]
     pub fn exact(value: f64) -> Self {

@@ -44,10 +44,10 @@ macro_rules! lanes {
     ($level:expr, |$lane:ident| $value:expr) => {
         $crate::reference::formula::vector::lanes::at_level!(
             $level,
-            std::rc::Rc::new($crate::reference::formula::vector::lanes::Lanes::from_fn(
+            $crate::reference::formula::vector::lanes::Lanes::shared(
                 #[inline(always)]
                 |$lane| $value
-            ))
+            )
         )
     };
 }
@@ -68,13 +68,18 @@ pub fn run<T>(level: Level, work: impl FnOnce() -> T) -> T {
 }
 
 impl<const N: usize> Lanes<N> {
+    /// The lanes are written where they stay, since clearing or copying them would cost as much as computing them.
     #[inline(always)]
-    pub fn from_fn(lane: impl Fn(usize) -> Lane) -> Self {
-        let mut all = Self { heads: [0.0; N], lows: [0.0; N], highs: [0.0; N] };
+    pub fn shared(lane: impl Fn(usize) -> Lane) -> Value<N> {
+        let mut room = Rc::<Self>::new_uninit();
+        let all = Rc::get_mut(&mut room).expect("it is new").as_mut_ptr();
         for at in 0..N {
-            all.set(at, lane(at));
+            let Lane { head, low, high } = lane(at);
+            // SAFETY: `all` points to room for a `Lanes` that nothing else refers to, and an assignment reads nothing.
+            unsafe { ((*all).heads[at], (*all).lows[at], (*all).highs[at]) = (head, low, high) };
         }
-        all
+        // SAFETY: the loop has written every element of every field.
+        unsafe { room.assume_init() }
     }
 
     #[inline(always)]
@@ -220,11 +225,11 @@ pub fn binary<const N: usize>(level: Level, op: Binary, a: &Lanes<N>, b: &Lanes<
             let takes_a = if excess.head.is_nan() { a.head.is_nan() != skips_nan } else { is_less == least };
             Lane::choose(excess.is_signed(), Lane::choose(takes_a, a, b), Lane::UNKNOWN)
         }),
-        Binary::Fmod | Binary::Nextafter(_) | Binary::Pow => Rc::new(Lanes::from_fn(|at| {
+        Binary::Fmod | Binary::Nextafter(_) | Binary::Pow => Lanes::shared(|at| {
             let [a, b] = [a.at(at), b.at(at)];
             let exact =
                 (a.is_exact() && b.is_exact()).then(|| op.apply(&a.head.into(), &b.head.into(), QUICK)?.exact());
             exact.flatten().map_or(Lane::UNKNOWN, Lane::exact)
-        })),
+        }),
     }
 }

@@ -1,4 +1,4 @@
-//! Encloses a formula's value for an aligned run of inputs, or for one, from its tables and its operands.
+//! Encloses a formula's value for consecutive inputs, or for one, from its tables and its operands.
 
 use std::rc::Rc;
 
@@ -6,8 +6,8 @@ use super::super::graph::{Id, Node};
 use super::super::split::Split;
 use super::lanes::{Evaluation, Lanes, Value, at_level, lanes};
 use super::span::{Rounder, Span};
-use super::tables::{Factors, sharpest};
-use super::{Lane, Rounded, Way};
+use super::tables::{FACTORS, Factors, sharpest};
+use super::{Lane, Product, Rounded};
 use crate::float::Bits;
 use crate::reference::simd::LANES;
 use crate::reference::{Function, Level, OperandBits};
@@ -41,124 +41,151 @@ impl Finish<f64> for Middle {
 }
 
 impl Rounded {
-    /// Gives `finish` a span for each input of an aligned run.
-    pub(super) fn run<T: Copy>(
+    /// Gives `finish` a span for each input from `first` on.
+    pub(super) fn finish_each<T: Copy + Default>(
+        &self,
+        function: Function,
+        level: Level,
+        mut first: u64,
+        mut results: &mut [T],
+        finish: impl Finish<T>,
+    ) {
+        let piece_len = if self.product.is_some() { self.factors_at_once() } else { LANES };
+        while !results.is_empty() {
+            let skipped = (first % piece_len as u64) as usize;
+            let (piece, rest) = results.split_at_mut(results.len().min(piece_len - skipped));
+            match self.product {
+                Some(product) => self.multiply(product, level, function.operands(first), piece, finish),
+                None => {
+                    let run = self.run(function, level, first - skipped as u64, finish);
+                    piece.copy_from_slice(&run[skipped..skipped + piece.len()]);
+                }
+            }
+            first += piece.len() as u64;
+            results = rest;
+        }
+    }
+
+    /// The span of one input.
+    pub(super) fn span(&self, operands: OperandBits) -> Span {
+        match self.product {
+            Some(Product { of_row, of_column }) => {
+                self.factor(of_row, operands).times(self.factor(of_column, operands))
+            }
+            None => Span::of(self.alone(self.formula.root, operands), self.goal.zero_has_sign),
+        }
+    }
+
+    /// For the inputs from these operands on, whose factors must have been worked out at once.
+    fn multiply<T>(
+        &self,
+        product: Product,
+        level: Level,
+        operands: OperandBits,
+        results: &mut [T],
+        finish: impl Finish<T>,
+    ) {
+        let len = self.factors_at_once();
+        let [page, skipped] = [operands[self.last] as usize / len, operands[self.last] as usize % len];
+        let Factors { inner, outer } = self.tables[product.of_column].factors.get(page).get_or_init(|| {
+            let factor = |bits| self.factor(product.of_column, [bits as u64; 3]);
+            (page * len..(page + 1) * len).map(factor).collect()
+        });
+        let of_row = self.factor(product.of_row, operands);
+        at_level!(level, {
+            // Copies of their own are known not to change as the results are written.
+            let (of_row, finish) = (of_row, finish);
+            for ((result, &inner), &outer) in results.iter_mut().zip(&inner[skipped..]).zip(&outer[skipped..]) {
+                *result = finish.finish(of_row.times(Span { inner, outer }));
+            }
+        });
+    }
+
+    fn factors_at_once(&self) -> usize {
+        FACTORS.min(self.format().patterns() as usize)
+    }
+
+    #[inline(always)]
+    fn factor(&self, id: Id, operands: OperandBits) -> Span {
+        Span::factor(self.alone(id, operands), self.goal.zero_has_sign)
+    }
+
+    /// Evaluates an aligned run of inputs in lanes.
+    fn run<T: Copy + Default>(
         &self,
         function: Function,
         level: Level,
         first: u64,
-        row: &mut Row,
-        results: &mut [T; LANES],
         finish: impl Finish<T>,
-    ) {
-        let operands = function.operands(first);
+    ) -> [T; LANES] {
+        let given = |id| self.is_given(id).then(|| self.given_in_run(function, level, first, id));
+        let evaluation = Evaluation::new(level, &self.formula.graph, &given);
+        let value = &**evaluation.value(self.formula.root);
         let zero_has_sign = self.goal.zero_has_sign;
-        match self.way {
-            Way::Whole(_) => results.fill(finish.finish(Span::of(Lane::UNKNOWN, true))),
-            Way::Product { of_row, of_column } => {
-                if row.operands.is_none_or(|known| known[..self.last] != operands[..self.last]) {
-                    *row = Row { operands: Some(operands), factor: self.factor(of_row, operands) };
-                }
-                let factor = row.factor;
-                let Factors { inner, outer } = self.factors(of_column, operands);
-                at_level!(level, {
-                    // With copies of their own, these are known not to change as the results are written.
-                    let (factor, finish, mut run) = (factor, finish, *results);
-                    for at in 0..LANES {
-                        run[at] = finish.finish(factor.times(Span { inner: inner[at], outer: outer[at] }));
-                    }
-                    *results = run;
-                });
+        at_level!(level, {
+            let mut run = [T::default(); LANES];
+            for (at, result) in run.iter_mut().enumerate() {
+                *result = finish.finish(Span::of(value.at(at), zero_has_sign));
             }
-            Way::Lanes => {
-                let given = |id| self.given_in_run(function, level, first, id);
-                let value = Evaluation::new(level, &self.formula.graph, &given).value(self.formula.root).clone();
-                let value = &*value;
-                at_level!(level, {
-                    let (zero_has_sign, finish, mut run) = (zero_has_sign, finish, *results);
-                    for (at, result) in run.iter_mut().enumerate() {
-                        *result = finish.finish(Span::of(value.at(at), zero_has_sign));
-                    }
-                    *results = run;
-                });
-            }
-        }
-    }
-
-    /// The value of a node for an aligned run of inputs, if it is an operand or is tabulated.
-    fn given_in_run(&self, function: Function, level: Level, first: u64, id: Id) -> Option<Value<LANES>> {
-        let operands = function.operands(first);
-        if self.formula.graph.uses(id).only()? != self.last {
-            let lane = self.part(id, operands);
-            return Some(lanes!(level, |_at| lane));
-        }
-        let bits = operands[self.last];
-        if self.format().is_small() {
-            let run = || Box::new(Lanes::from_fn(|at| self.entry(id, bits + at as u64)));
-            return Some(Rc::new(Lanes::clone(self.tables[id].runs.get(bits as usize / LANES).get_or_init(run))));
-        }
-        (*self.formula.graph.node(id) == Node::Operand(self.last)).then(|| match function.is_spread() {
-            true => lanes!(level, |at| single(function.operands(first + at as u64)[self.last])),
-            false => lanes!(level, |at| single(bits + at as u64)),
+            run
         })
     }
 
     /// The value of a node at one input.
-    pub(super) fn alone(&self, id: Id, operands: OperandBits) -> Lane {
-        let graph = &self.formula.graph;
-        let is_given = |id| {
-            let is_last = graph.uses(id).only()? == self.last;
-            Some(self.format().is_small() || !is_last || *graph.node(id) == Node::Operand(self.last))
-        };
-        if is_given(id) == Some(true) {
-            return self.part(id, operands);
+    fn alone(&self, id: Id, operands: OperandBits) -> Lane {
+        if self.is_given(id) {
+            return self.given(id, operands);
         }
-        let given = |id| is_given(id)?.then(|| Rc::new(Lanes::<1>::from_fn(|_| self.part(id, operands))));
-        Evaluation::new(self.level, graph, &given).value(id).at(0)
+        let given = |id| self.is_given(id).then(|| Lanes::<1>::shared(|_| self.given(id, operands)));
+        Evaluation::new(self.level, &self.formula.graph, &given).value(id).at(0)
     }
 
-    /// The value of a node that depends on one operand. In f32 it must be the last operand itself, or lack that.
-    fn part(&self, id: Id, operands: OperandBits) -> Lane {
+    /// Whether a node is not evaluated in lanes. It has one operand, and is tabulated, or does not change within a run,
+    /// or is that operand itself.
+    fn is_given(&self, id: Id) -> bool {
         let graph = &self.formula.graph;
-        let place = graph.uses(id).only().expect("a part has one operand");
+        let is_given = |place| self.is_tabulated() || place != self.last || matches!(graph.node(id), Node::Operand(_));
+        graph.uses(id).only().is_some_and(is_given)
+    }
+
+    fn given(&self, id: Id, operands: OperandBits) -> Lane {
+        let graph = &self.formula.graph;
+        let place = graph.uses(id).only().expect("it has one operand");
         match () {
-            _ if self.format().is_small() => self.entry(id, operands[place]),
-            _ if place == self.last => single(operands[place]),
+            _ if self.is_tabulated() => self.entry(id, operands[place]),
+            _ if place == self.last => operand(self.format().decode(operands[place])),
             _ => sharpest(graph, id, &operands.map(|bits| self.format().decode(bits).into())),
+        }
+    }
+
+    fn given_in_run(&self, function: Function, level: Level, first: u64, id: Id) -> Value<LANES> {
+        let operands = function.operands(first);
+        let bits = operands[self.last];
+        if !self.formula.graph.uses(id).has(self.last) {
+            let lane = self.given(id, operands);
+            return lanes!(level, |_at| lane);
+        }
+        if self.is_tabulated() {
+            let run = || Box::new(Rc::unwrap_or_clone(Lanes::shared(|at| self.entry(id, bits + at as u64))));
+            let run = self.tables[id].runs.get(bits as usize / LANES).get_or_init(run);
+            return lanes!(level, |at| run.at(at));
+        }
+        match function.is_single() && !function.is_spread() {
+            true => lanes!(level, |at| operand(f32::from_bits(bits as u32 + at as u32).into())),
+            false => Lanes::shared(|at| self.given(id, function.operands(first + at as u64))),
         }
     }
 
     pub(super) fn entry(&self, id: Id, bits: u64) -> Lane {
         self.tables[id].entries.get(bits, || {
-            let operand = Split::from(self.format().decode(bits));
-            sharpest(&self.formula.graph, id, &[operand.clone(), operand.clone(), operand])
-        })
-    }
-
-    pub(super) fn factor(&self, id: Id, operands: OperandBits) -> Span {
-        Span::factor(self.alone(id, operands), self.goal.zero_has_sign)
-    }
-
-    /// The factors of the run that holds the last operand.
-    pub(super) fn factors(&self, id: Id, operands: OperandBits) -> &Factors {
-        let run = operands[self.last] as usize / LANES;
-        self.tables[id].factors.get(run).get_or_init(|| {
-            let entry = |at: usize| self.entry(id, (run * LANES + at) as u64);
-            Box::new(Factors::from_fn(|at| Span::factor(entry(at), self.goal.zero_has_sign)))
+            let operands: [Split; 3] = std::array::from_fn(|_| self.format().decode(bits).into());
+            sharpest(&self.formula.graph, id, &operands)
         })
     }
 }
 
-/// The factor of the last row that a product was evaluated in.
-#[derive(Default)]
-pub struct Row {
-    operands: Option<OperandBits>,
-    factor: Span,
-}
-
-/// An f32 operand. An infinite one may call for a limit, so it is left to the plain reference.
+/// An infinite operand may call for a limit, so it is left to the plain reference.
 #[inline(always)]
-fn single(bits: u64) -> Lane {
-    let value = f64::from(f32::from_bits(bits as u32));
+fn operand(value: f64) -> Lane {
     Lane { head: value, low: 0.0, high: 0.0 }.only_if(value.is_finite())
 }

@@ -2,7 +2,7 @@
 
 use super::super::{Goal, closeness};
 use super::lane::{Lane, SLACK, greater, lesser};
-use crate::float::{Format, power_of_two};
+use crate::float::power_of_two;
 
 /// What [`Rounder::round`] gives where the ends do not agree. Cut to any width, it is no result of a reference.
 pub const OPEN: u64 = u64::MAX;
@@ -66,7 +66,7 @@ impl Span {
     }
 }
 
-/// [`Format::round_by`] to nearest, without branches, for a format that is chosen at run time.
+/// [`Format::round_by`](crate::float::Format::round_by) to nearest, without branches, for a format that is chosen at run time and is no scale.
 ///
 /// It adds a magic number as [`HalfFormat::round`](crate::reference::simd::HalfFormat::round) does.
 #[derive(Clone, Copy)]
@@ -76,26 +76,29 @@ pub struct Rounder {
     dropped_bits: u64,
     /// What all greater magnitudes become.
     most: u64,
+    /// Magnitudes above this are NaN.
     max_number: u64,
     nan: u64,
     sign_bit: u64,
+    /// The least magnitude that has a sign. It is 1 in a format that has no -0.
+    least_signed: i64,
     closeness: f64,
     least_step: f64,
 }
 
 impl Rounder {
     pub fn new(Goal { format, .. }: Goal, saturate: bool) -> Self {
-        let exponent = |format: Format| format.min_exponent() - format.mantissa_bits() as i32;
         Self {
             min_normal: power_of_two(format.min_exponent()),
             overflow: power_of_two(format.max_exponent() + 1),
             dropped_bits: (52 - format.mantissa_bits()).into(),
-            most: if saturate { format.max_finite() } else { format.infinity() },
-            max_number: format.max_number(),
+            most: format.max_finite() + u64::from(!saturate && format.has_nan()),
+            max_number: format.max_finite() + u64::from(format.has_infinity()),
             nan: format.nan(),
             sign_bit: format.sign_bit(),
+            least_signed: (!format.has_negative_zero()).into(),
             closeness: closeness(format),
-            least_step: power_of_two(exponent(format)),
+            least_step: power_of_two(format.min_exponent() - format.mantissa_bits() as i32),
         }
     }
 
@@ -111,7 +114,8 @@ impl Rounder {
         let magnitude = (((binade - self.min_normal.to_bits()) >> self.dropped_bits) + steps) as i64;
         let magnitude = magnitude.min(self.most as i64);
 
-        let signed = magnitude as u64 | if outer.is_sign_negative() { self.sign_bit } else { 0 };
+        let has_sign = outer.is_sign_negative() & (magnitude >= self.least_signed);
+        let signed = magnitude as u64 | if has_sign { self.sign_bit } else { 0 };
         let bits = if inner.is_nan() | (magnitude > self.max_number as i64) { self.nan } else { signed };
         let ends_agree = (least + magic == most + magic) & (inner.is_nan() == outer.is_nan());
         if ends_agree { bits } else { OPEN }

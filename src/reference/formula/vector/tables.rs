@@ -38,22 +38,24 @@ pub struct Table {
     pub entries: Cache<Lane>,
     /// The entries again, for each aligned run of [`LANES`] patterns, if the part has the last operand.
     pub runs: LazyArray<OnceLock<Box<Lanes<LANES>>>, RUNS>,
-    /// The same as factors, if the formula is a product.
-    pub factors: LazyArray<OnceLock<Box<Factors>>, RUNS>,
+    /// The same as factors, for each aligned [`FACTORS`] patterns, if the formula is a product.
+    pub factors: LazyArray<OnceLock<Factors>, { (1 << 16) / FACTORS }>,
 }
 
 const RUNS: usize = (1 << 16) / LANES;
+/// How many factors are worked out at once, unless the format has fewer patterns.
+pub const FACTORS: usize = 4096;
 
-/// What [`Span::factor`] gives for a run, with each end in an array of its own.
+/// What [`Span::factor`] gives for consecutive patterns, with each end in an array of its own.
 pub struct Factors {
-    pub inner: [f64; LANES],
-    pub outer: [f64; LANES],
+    pub inner: Vec<f64>,
+    pub outer: Vec<f64>,
 }
 
-impl Factors {
-    pub fn from_fn(factor: impl Fn(usize) -> Span) -> Self {
-        let spans: [Span; LANES] = std::array::from_fn(factor);
-        Self { inner: spans.map(|span| span.inner), outer: spans.map(|span| span.outer) }
+impl FromIterator<Span> for Factors {
+    fn from_iter<Spans: IntoIterator<Item = Span>>(spans: Spans) -> Self {
+        let (inner, outer) = spans.into_iter().map(|span| (span.inner, span.outer)).unzip();
+        Self { inner, outer }
     }
 }
 

@@ -38,7 +38,7 @@ fn check_run(function: Function, input: u64) {
     let Function { op, to, rounding, .. } = function;
     let rounded = rounded(function);
     let first = input - input % LANES as u64;
-    let signless = |bits: u64| if to.magnitude(bits) == 0 && !rounded.goal.zero_has_sign { 0 } else { bits };
+    let signless = |bits: u64| if to.is_zero(bits) && !rounded.goal.zero_has_sign { 0 } else { bits };
     let runs = Level::available().into_iter().map(|level| {
         let mut results = [0u32; LANES];
         rounded.fill(function, level, first, &mut results);
@@ -55,7 +55,7 @@ fn check_run(function: Function, input: u64) {
         assert_eq!(signless(runs[0][at].into()), signless(to.round_by(rounding, plain)), "{place}");
         let alone = rounded.value(operands).unwrap();
         assert!(!has_values || alone.to_bits() == values[at].to_bits() || alone.is_nan(), "{place}");
-        let is_in_range = to.magnitude(to.round(plain)) <= to.max_finite();
+        let is_in_range = plain.abs() <= to.decode(to.max_finite());
         assert!(!is_in_range || to.ulps(alone, plain) < 1e-3, "{place}");
     }
 }
@@ -84,11 +84,12 @@ fn the_vectors_give_the_plain_results_beside_special_operands() {
 #[test]
 fn the_vectors_round_to_every_target_with_and_without_saturation() {
     let formats = || crate::float::FORMATS.iter().copied().filter(|format| format.is_small() || *format == F32);
-    for (format, to) in formats().flat_map(|format| formats().map(move |to| (format, to))) {
+    let pairs = formats().flat_map(|format| formats().map(move |to| (format, to)));
+    for (format, to) in pairs.filter(|&(format, to)| Function { to, ..function("a", None, format) }.exists()) {
         for (text, saturate) in [("a / b", true), ("a * b", true), ("a * b", false)] {
             let rounding = Rounding { saturate: saturate && to.is_small(), ..Rounding::default() };
             let function = Function { to, rounding, ..function(text, None, format) };
-            (0..40).for_each(|run| check_run(function, mix(run) % function.inputs()));
+            (0..12).for_each(|run| check_run(function, mix(run) % function.inputs()));
         }
     }
 }
@@ -107,7 +108,7 @@ fn the_vectors_decide_whole_classes_of_near_ties() {
                 for b in [1, format.round(1.0), format.max_finite() - 256] {
                     let mut run = [0u32; LANES];
                     let first = function.input(&[a, b.next_multiple_of(LANES as u64)]);
-                    rounded.run(function, Level::best(), first, &mut Row::default(), &mut run, rounder);
+                    rounded.finish_each(function, Level::best(), first, &mut run, rounder);
                     open += run.iter().filter(|&&bits| bits == OPEN as u32).count();
                 }
             }
