@@ -46,7 +46,9 @@ def formula_rows(seed: int, fmt: Format) -> list[list[str]]:
             patterns = [random_operand(choices, fmt) for _ in range(arity)]
             operands = [fmt.decode(bits) for bits in patterns]
             with contextlib.suppress(Unreliable):
-                want = value_result(formula, fmt, operands) if by is None else gradient_result(formula, fmt, operands, by)
+                want = (
+                    value_result(formula, fmt, operands) if by is None else gradient_result(formula, fmt, operands, by)
+                )
                 cases.append(",".join(f"{bits:x}" for bits in [*patterns, want]))
         rows.append([formula.text, fmt.name, "-" if by is None else str(by), " ".join(cases)])
     return [row for row in rows if row[-1]]

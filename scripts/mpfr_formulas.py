@@ -22,7 +22,12 @@ TRUSTED_BITS = 200
 SMOOTH = "sqrt rsqrt cbrt exp exp2 expm1 log log2 log1p sin cos tan asin atan sinh cosh tanh asinh atanh erf erfc"
 ACTIVATIONS = "abs relu sigmoid silu gelu gelu_tanh softplus mish elu hardswish softsign floor rint"
 PAIRS = ["fmin", "fmax", "minimum", "maximum", "hypot", "atan2", "logaddexp", "fdim", "copysign", "fmod", "pow"]
-INFIX: dict[str, Callable[..., object]] = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
+INFIX: dict[str, Callable[..., object]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+}
 COMPARISONS: dict[str, Callable[..., bool]] = {"<": operator.lt, ">=": operator.ge}
 CONSTANTS = ["0.5", "1", "2", "3", "0.1", "1.702"]
 
@@ -51,6 +56,21 @@ def checked(function: Callable[..., object], parts: Sequence[Formula], limit: fl
     return value
 
 
+def fmod(a: mpfr, b: mpfr) -> mpfr:
+    """A divisor that was rounded, such as a third, can miss a multiple by a hair."""
+    if mp.is_regular(a) and 0 < abs(mp.remainder(a, b)) < abs(a) * mp.exp2(-PRECISION + 100):
+        raise Unreliable
+    return mp.fmod(a, b)
+
+
+def copysign(a: mpfr, b: mpfr) -> mpfr:
+    """MPFR leaves the sign of a NaN open."""
+    return abs(a) if mp.is_nan(b) else mp.copy_sign(a, b)
+
+
+OWN_PAIRS = {"fmod": fmod, "copysign": copysign}
+
+
 def random_formula(choices: random.Random, arity: int, depth: int, may_round: bool) -> Formula:
     if depth == 0 or choices.random() < 0.1:
         if choices.random() < 0.2:
@@ -75,7 +95,7 @@ def random_formula(choices: random.Random, arity: int, depth: int, may_round: bo
         return call(name, UNARY[name], 1, limit=9)
     if kind == "pair":
         name = choices.choice(PAIRS)
-        return call(name, BINARY[name], 2, limit=64)
+        return call(name, OWN_PAIRS.get(name) or BINARY[name], 2, limit=64)
     if kind == "clamp":
         return call("clamp", lambda v, low, high: BINARY["minimum"](BINARY["maximum"](v, low), high), 3)
     if kind == "round":

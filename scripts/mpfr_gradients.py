@@ -144,9 +144,8 @@ GRADIENTS: dict[str, Function] = dict.fromkeys(["ceil", "floor", "trunc", "rint"
 
 def gradient(op: str, x: mpfr) -> mpfr:
     """It is NaN wherever the op is."""
-    with mp.context(mp.get_context(), precision=64):
-        # These take long at the greatest arguments, where they are numbers.
-        is_defined = op in ("erfcx", "i0", "log_ndtr") or not mp.is_nan(UNARY[op](x))
+    # These take long at the greatest arguments, where they are numbers.
+    is_defined = op in ("erfcx", "i0", "log_ndtr") or not mp.is_nan(UNARY[op](x))
     if mp.is_nan(x) or not is_defined:
         return mp.nan()
     if mp.is_infinite(x) and op in AT_INFINITIES:

@@ -304,7 +304,9 @@ class Jax(Numpy):
 
     def differentiated(self, subject: Callable[..., Any], place: int) -> Callable[..., Any]:
         def gradient(*operands: Any) -> Any:
-            result, pull = self.jax.vjp(lambda x: subject(*operands[:place], x, *operands[place + 1 :]), operands[place])
+            result, pull = self.jax.vjp(
+                lambda x: subject(*operands[:place], x, *operands[place + 1 :]), operands[place]
+            )
             return pull(self.jax.numpy.ones_like(result))[0] if result.shape == operands[place].shape else result
 
         return gradient

@@ -17,7 +17,7 @@ use super::graph::{Graph, Id, Node, PairCall};
 use super::names::Callee;
 use super::pairs::Meaning;
 use super::rewrite::rewritten;
-use super::tree::{Binary, Comparison};
+use super::tree::{Binary, Comparison, Discrete};
 use crate::float::F32;
 use crate::{Error, Result};
 
@@ -190,6 +190,13 @@ impl<'a> Parser<'a> {
         let arguments = self.arguments(name, callee.arity())?;
         let function = match callee {
             Callee::Unary(function) => return Ok(self.push(Node::Call(function, arguments[0]))),
+            // The sign of a NaN that arithmetic gives depends on the processor, so only an operand's counts.
+            Callee::Discrete(_, op @ Discrete::SignBit)
+                if !matches!(self.graph.node(arguments[0]), Node::Operand(_)) =>
+            {
+                let sign = self.push(Node::Discrete(op, arguments[0]));
+                return Ok(self.graph.read("where(isnan(a), 0, b)", &[arguments[0], sign]));
+            }
             Callee::Discrete(_, op) => return Ok(self.push(Node::Discrete(op, arguments[0]))),
             Callee::Pair(function) => function,
         };

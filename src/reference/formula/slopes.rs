@@ -15,8 +15,9 @@ use Slope::{Gate, Plain};
 
 #[rustfmt::skip]
 const SLOPES: &[(&str, Slope)] = &[
-    ("sqrt", Plain("1 / (2 * sqrt(x))")),
-    ("cbrt", Plain("1 / (3 * cbrt(x)^2)")),
+    ("sqrt",  Plain("1 / (2 * sqrt(x))")),
+    ("rsqrt", Plain("-rsqrt(x) / (2 * x)")),
+    ("cbrt",  Plain("1 / (3 * cbrt(x)^2)")),
 
     ("exp",     Plain("exp(x)")),
     ("expm1",   Plain("exp(x)")),
