@@ -2,8 +2,8 @@
 
 Usage: python scripts/benchmark.py [--program PATH] [SECTION...]
 
-It needs a GPU, PyTorch, Triton, JAX and gmpy2, and no Rust: it takes a built ulpsweep. A sweep's time leaves out start-up and
-compiling. It is the median of 3 runs, or of as many as the variable REPEATS says; the last two sections run once.
+It needs a GPU, PyTorch, Triton, JAX and gmpy2, and no Rust: it takes a built ulpsweep. A sweep's time leaves out
+start-up and compiling. It is the median of 3 runs, or of as many as the variable REPEATS says; the slowest run once.
 """
 
 import argparse

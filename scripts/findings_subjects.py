@@ -34,8 +34,8 @@ JAX = {
     **named(str(HERE), gelu="jax_gelu"),
 }
 TRITON_OPS = "abs sqrt rsqrt ceil floor exp exp2 log log2 sin cos erf sigmoid"
-C_OPS = """sqrt cbrt exp exp2 exp10 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh
-erf erfc lgamma tgamma""".split()  # noqa: SIM905
+C_OPS = """sqrt cbrt exp exp2 exp10 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh
+atanh erf erfc lgamma tgamma""".split()  # noqa: SIM905
 CUDA_OPS = [*C_OPS, "rsqrt", "sinpi", "cospi", "erfinv", "erfcx", "ndtr", "ndtri"]
 
 

@@ -1,4 +1,4 @@
-"""Writes MPFR's answers for the ops of several operands in f32. tests/all/single/several.rs holds the reference to them.
+"""Writes MPFR's answers for the ops of several operands in f32, which tests/all/single/several.rs reads.
 
 Usage: python scripts/make_golden_f32_pairs.py [OP...]
 
