@@ -27,6 +27,8 @@ pub struct Matrix<'a> {
     pub gradient: Option<usize>,
     /// How many operands the ops have, if their names need not be ours.
     pub arity: Option<u32>,
+    /// The scale of the whole tensor in NVFP4.
+    pub tensor_scale: Option<f64>,
     pub range: Option<InputRange>,
     /// The item sizes of the vsmem module, as they were typed.
     pub sizes: Option<String>,

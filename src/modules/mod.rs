@@ -9,6 +9,7 @@ mod contract;
 pub mod hetero;
 mod matrix;
 pub mod numeric;
+pub mod quantise;
 mod scenario;
 pub mod vsmem;
 mod waiver;

@@ -59,7 +59,7 @@ pub struct What {
     #[arg(long, value_delimiter = ',')]
     #[serde_as(as = "OneOrMany<_>")]
     pub format: Vec<String>,
-    /// For convert and --define: the formats of the result [default: all for convert]
+    /// For convert, --define and quantisers: the formats of the result [default: all for convert]
     #[arg(long, value_delimiter = ',', value_name = "FORMAT")]
     #[serde_as(as = "OneOrMany<_>")]
     pub to: Vec<String>,
@@ -83,6 +83,9 @@ pub struct What {
     /// With --against: how many operands the op has, so that --op may be any name
     #[arg(long, value_name = "N")]
     pub arity: Option<u32>,
+    /// For the quantise module's nvfp4: the scale of the whole tensor, which multiplies each block's [default: 1]
+    #[arg(long, value_name = "SCALE")]
+    pub tensor_scale: Option<f64>,
     /// Only these inputs: finite, LOW..HIGH, in decimal or hex bits, or a=LOW..HIGH,b=LOW..HIGH
     #[arg(long, allow_hyphen_values = true)]
     pub range: Option<InputRange>,
@@ -238,8 +241,21 @@ impl Arguments {
     /// The options that were given, but for those that every module reads. Each field is named here, so that a new one
     /// cannot be forgotten.
     pub fn given(&self) -> Vec<Given> {
-        let What { module: _, op: _, format: _, to, rounding, saturate, exhaustive, define, grad, arity, range, sizes } =
-            &self.what;
+        let What {
+            module: _,
+            op: _,
+            format: _,
+            to,
+            rounding,
+            saturate,
+            exhaustive,
+            define,
+            grad,
+            arity,
+            tensor_scale,
+            range,
+            sizes,
+        } = &self.what;
         let Subjects { on: _, layouts } = &self.subjects;
         let PythonOptions { device, framework, shape } = &self.python;
         let Compiling { flag, include, include_dir, macros, arch, launch } = &self.compiling;
@@ -253,6 +269,7 @@ impl Arguments {
             ("define", Setting::Function, define.is_some()),
             ("grad", Setting::Function, grad.is_some()),
             ("arity", Setting::Function, arity.is_some()),
+            ("tensor-scale", Setting::TensorScale, tensor_scale.is_some()),
             ("range", Setting::Range, range.is_some()),
             ("sizes", Setting::Sizes, sizes.is_some()),
             ("device", Setting::Python, device.is_some()),

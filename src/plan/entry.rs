@@ -115,6 +115,7 @@ impl Entry {
             formula: what.define.clone(),
             gradient: what.grad.map(|operand| operand as usize),
             arity: what.arity,
+            tensor_scale: what.tensor_scale,
             range: what.range.clone(),
             sizes: what.sizes.clone(),
             named_subjects: self.subject_texts().iter().map(subject).collect::<Result<_>>()?,

@@ -86,6 +86,9 @@ impl Filter {
     pub fn check_names(&self, modules: &[&Module]) -> Result<()> {
         let ops: Vec<String> = modules.iter().flat_map(|module| (module.ops)()).collect();
         if let Some(name) = self.known_ops.iter().find(|name| !ops.contains(name)) {
+            if let Some(module) = MODULES.iter().find(|module| (module.ops)().contains(name)) {
+                return Err(Error::Usage(format!("unknown op `{name}` here; it needs --module {}", module.name)));
+            }
             let unknown = Error::unknown("op", name, ops);
             return Err(Error::Usage(format!(
                 "{unknown}\nAn op of your own can be given as a formula, with --define."

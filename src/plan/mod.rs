@@ -14,7 +14,7 @@ pub use arguments::Arguments;
 pub use entry::Entry;
 pub use request::{Planned, Request};
 
-use crate::modules::{Module, atomics, hetero, numeric, vsmem};
+use crate::modules::{Module, atomics, hetero, numeric, quantise, vsmem};
 
 /// Every module. The first is the default.
-pub static MODULES: &[Module] = &[numeric::MODULE, atomics::MODULE, hetero::MODULE, vsmem::MODULE];
+pub static MODULES: &[Module] = &[numeric::MODULE, quantise::MODULE, atomics::MODULE, hetero::MODULE, vsmem::MODULE];

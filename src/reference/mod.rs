@@ -13,6 +13,7 @@
 //! | what runs the vector forms, and what tests them | [`rows`] and [`simd`]; [`agreement`] |
 //! | the one-operand ops in f32 | [`single`] |
 //! | formulas and gradients | [`formula`] and [`Leeway`] |
+//! | the scales and codes of block quantisers | [`quantise`] |
 //! | the inputs that are swept where there are too many | [`directed`] and [`spread`] |
 
 pub mod agreement;
@@ -28,6 +29,7 @@ mod function;
 mod leeway;
 mod numbering;
 mod op;
+pub mod quantise;
 pub mod remainders;
 pub mod rows;
 pub mod screen;

@@ -85,6 +85,8 @@ impl SweepResult {
     pub fn would_pass(&self) -> Option<String> {
         let Label { numeric, signature, tiles, reference, .. } = &self.label;
         let numeric = numeric.as_ref().filter(|_| self.stop.is_none() && self.tiles == (0..*tiles))?;
+        // One step of a quantiser's scale or code is a gross error, so no tolerance is suggested for it.
+        let numeric = Some(numeric).filter(|_| self.label.module != "quantise")?;
         // All of fma takes no limit on its last operand.
         let may_add_range = numeric.range.is_none() && *reference != Reference::Filtered;
         let options = self.findings.tally.would_pass((*signature)?, numeric.rule, may_add_range);

@@ -27,7 +27,7 @@ pub use supervisor::Supervisor;
 pub use worker::serve;
 
 use crate::backend::{Backend, Needs, Setup};
-use crate::modules::{WaiverEntry, numeric};
+use crate::modules::{WaiverEntry, numeric, quantise};
 use crate::plan::{Planned, Request};
 use crate::report::{
     Findings, Label, LoadedSet, Report, Run, SCHEMA_VERSION, Status, SweepResult, WaiverUse, claim_folder, new_run_id,
@@ -249,7 +249,8 @@ fn plan_hash<'a>(labels: impl IntoIterator<Item = &'a Label>, waivers: &[WaiverE
 /// Only a whole sweep gets a diagnosis: a part cannot tell where nothing differs.
 fn diagnosed(mut sweep: SweepResult) -> SweepResult {
     if sweep.stop.is_none() && sweep.tiles == (0..sweep.label.tiles) {
-        sweep.diagnosis = numeric::diagnose(&sweep.label, &sweep.findings.tally);
+        let diagnose = if sweep.label.module == quantise::MODULE.name { quantise::diagnose } else { numeric::diagnose };
+        sweep.diagnosis = diagnose(&sweep.label, &sweep.findings.tally);
     }
     sweep
 }

@@ -1,10 +1,12 @@
 //! What a kind of subject must say of itself. Only [`Kind::usage`] and [`Kind::open`] have no default.
 
+use super::quantiser::Quantiser;
 use super::{Options, Setting, Subject};
 use crate::backend::cuda::Build;
 use crate::backend::{Backend, Needs};
 use crate::card::Resident;
 use crate::reference::Function;
+use crate::reference::quantise::Scheme;
 use crate::sweep::Source;
 use crate::{Error, Result};
 
@@ -62,6 +64,16 @@ pub trait Kind: Sync {
     /// What the report should say of how it computes this function, if anything.
     fn note(&self, _opening: Opening) -> Result<Option<String>> {
         Ok(None)
+    }
+
+    /// Whether it can be a block quantiser.
+    fn takes_blocks(&self) -> bool {
+        false
+    }
+
+    /// Opens a subject that has [`Kind::takes_blocks`].
+    fn open_quantiser(&self, opening: Opening, _scheme: Scheme) -> Result<Box<dyn Quantiser>> {
+        Err(Error::Usage(format!("{} takes no blocks", opening.name())))
     }
 
     /// What it has NVRTC compile, if anything.

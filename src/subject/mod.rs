@@ -11,6 +11,7 @@ mod kind;
 mod library;
 mod options;
 mod python;
+pub mod quantiser;
 mod table;
 
 use std::fmt;

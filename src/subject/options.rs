@@ -11,6 +11,7 @@ use crate::{Error, Result, shell};
 pub enum Setting {
     /// What says more of a numeric op: a formula, a target, a rounding, or all of fma.
     Function,
+    TensorScale,
     Range,
     Sizes,
     OwnSubject,
@@ -29,7 +30,7 @@ impl Setting {
     /// What a subject must be to read it, if it is for only some subjects.
     pub fn reader(self) -> Option<&'static str> {
         match self {
-            Self::Function | Self::Range | Self::Sizes | Self::OwnSubject | Self::Rule => None,
+            Self::Function | Self::TensorScale | Self::Range | Self::Sizes | Self::OwnSubject | Self::Rule => None,
             Self::Flags | Self::Preprocessor => Some("is compiled, such as `--on cuda`"),
             Self::Include => Some("is an expression or a statement: --cuda, --cuda-launch, --atomic or --cpp"),
             Self::Arch | Self::Launch => Some("is a CUDA kernel"),

@@ -10,6 +10,7 @@ mod bulk;
 mod checker;
 mod chunk;
 mod describe;
+mod difference;
 mod domain;
 mod engine;
 mod faults;
@@ -30,6 +31,7 @@ mod tally;
 
 pub use binade::{Binade, StepBucket};
 pub use describe::{describe_operands, describe_value};
+pub use difference::Difference;
 pub use domain::Domain;
 pub use engine::{Engine, Evaluation, Progress};
 pub use faults::Fault;

@@ -1,8 +1,7 @@
 //! Judges one input by the worst of its placements.
 
-use super::profile::{Batch, Binades};
 use super::recorder::fingerprint;
-use super::{Answer, Class, Corner, Further, Judge, Mismatch, Recorder, Region, Verdict, WaiverHits};
+use super::{Answer, Class, Difference, Further, Judge, Recorder, Verdict};
 use crate::hash::mix;
 use crate::reference::poison;
 
@@ -88,15 +87,7 @@ impl Places {
             Place { name, shuffled: false } if wrong_places == 1 => only_in(name),
             Place { name, .. } => name.clone(),
         };
-        let row = || Mismatch { input, operands, got, want, verdict, uneven, detail: detail() };
-        recorder.record(input, digest, verdict, uneven, row);
-        recorder
-            .record_batch(Binades::of(function, &operands), Batch::of_one(function.to, operands, verdict, got, want));
-        recorder.record_region(Corner::of(function, input), Region { differing: 1, failing: verdict.fails().into() });
-        if verdict.waived
-            && let Some(index) = judge.waiver(&operands, verdict.class, verdict.steps)
-        {
-            recorder.record_waiver(index, WaiverHits { count: 1, steps: verdict.steps });
-        }
+        let waiver = if verdict.waived { judge.waiver(&operands, verdict.class, verdict.steps) } else { None };
+        recorder.record_difference(function, Difference { input, got, want, verdict, uneven, digest, waiver }, detail);
     }
 }

@@ -29,6 +29,7 @@ mod names;
 mod nightly;
 mod own_atomics;
 mod places;
+mod quantise;
 mod reference;
 mod resume;
 mod shipped;

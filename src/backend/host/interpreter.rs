@@ -35,6 +35,7 @@ const MODULES: &[(&str, &str)] = &[
     ("_numbering", include_str!("../../python/ulpsweep/_numbering.py")),
     ("_sweep", include_str!("../../python/ulpsweep/_sweep.py")),
     ("_grid", include_str!("../../python/ulpsweep/_grid.py")),
+    ("_blocks", include_str!("../../python/ulpsweep/_blocks.py")),
     ("_runner", include_str!("../../python/ulpsweep/_runner.py")),
 ];
 const BOOTSTRAP: &str = include_str!("bootstrap.py");

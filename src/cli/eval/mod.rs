@@ -3,6 +3,7 @@
 mod answer;
 mod negatives;
 mod operands;
+mod quantiser;
 
 use std::io;
 
@@ -11,7 +12,7 @@ pub use negatives::protect_negative_operands;
 use operands::{Notation, OperandReader};
 
 use super::Output;
-use crate::modules::numeric;
+use crate::modules::{numeric, quantise};
 use crate::plan::{Arguments, Request};
 use crate::reference::{Function, OperandBits};
 use crate::run::{Resources, Supervisor};
@@ -42,6 +43,9 @@ impl Args {
         if !has_subject && matrices[0].against.is_some() {
             return Err(Error::Usage("--against needs a subject to compare with it".into()));
         }
+        if entry.modules()?.iter().all(|module| module.name == quantise::MODULE.name) {
+            return self.run_quantiser(&request, &matrices, output);
+        }
         let functions = numeric::functions(&matrices[0])?;
         let plan = if has_subject { request.plan()? } else { Vec::new() };
         let is_numeric = entry.modules()?.iter().all(|module| module.name == numeric::MODULE.name);
@@ -53,15 +57,22 @@ impl Args {
 
         let mut supervisor = has_subject.then(|| Supervisor::new(&request, &plan, self.resources));
         let mut reader = OperandReader { function, notation: self.notation() };
-        // It stays `None` until an input has been evaluated, so that no input at all is not a pass.
-        let mut exit = None;
-        let mut answer_line = |line: &str| {
-            let Some(operands) = reader.read(line)? else { return Ok(()) };
+        self.answer_all(output, |line| {
+            let Some(operands) = reader.read(line)? else { return Ok(None) };
             let evaluation = match &mut supervisor {
                 Some(supervisor) => supervisor.evaluate(operands.clone())?,
                 None => reference_alone(function, &operands)?,
             };
-            let answer = Answer { function, operands, evaluation };
+            Ok(Some(Answer { function, operands, evaluation }))
+        })
+    }
+
+    /// Prints the answer to each input. `answer_of` gives none for a blank line.
+    fn answer_all(&self, output: Output, mut answer_of: impl FnMut(&str) -> Result<Option<Answer>>) -> Result<Exit> {
+        // It stays `None` until an input has been evaluated, so that no input at all is not a pass.
+        let mut exit = None;
+        let mut answer_line = |line: &str| {
+            let Some(answer) = answer_of(line)? else { return Ok(()) };
             exit = exit.max(Some(if answer.fails() { Exit::Failed } else { Exit::Clean }));
             output.print(|| answer.as_text(), || answer.as_json())
         };

@@ -23,6 +23,16 @@ pub struct OperandReader {
 impl OperandReader {
     /// The bits of each operand on the line, or `None` if the line is blank.
     pub fn read(&mut self, line: &str) -> Result<Option<Vec<u64>>> {
+        let operands = self.read_any(line)?;
+        let op = self.function.op;
+        match operands.as_ref().map(Vec::len).filter(|&count| count != op.arity() as usize) {
+            Some(count) => Err(Error::Usage(format!("{} takes {} operand(s), not {count}", op.name, op.arity()))),
+            None => Ok(operands),
+        }
+    }
+
+    /// As [`OperandReader::read`], however many there are.
+    pub fn read_any(&mut self, line: &str) -> Result<Option<Vec<u64>>> {
         let line = line.replace(MINUS, "-").replace('\u{feff}', " ");
         let words = split(&line)?;
         if words.is_empty() {
@@ -31,12 +41,7 @@ impl OperandReader {
         if self.notation == Notation::Unknown && words.iter().any(|word| self.is_plainly_decimal(word)) {
             self.notation = Notation::Values;
         }
-        let operands = words.iter().map(|word| self.operand(word)).collect::<Result<Vec<_>>>()?;
-        let op = self.function.op;
-        if operands.len() != op.arity() as usize {
-            return Err(Error::Usage(format!("{} takes {} operand(s), not {}", op.name, op.arity(), operands.len())));
-        }
-        Ok(Some(operands))
+        words.iter().map(|word| self.operand(word)).collect::<Result<_>>().map(Some)
     }
 
     fn operand(&self, word: &str) -> Result<u64> {

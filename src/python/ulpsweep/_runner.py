@@ -18,6 +18,7 @@ import traceback
 from typing import Any
 
 from ._arrays import FRAMEWORKS, Numpy, Refusal
+from ._blocks import Call, quantise
 from ._card import Card
 from ._grid import Grid
 from ._loaded import Watch, never_use_cached_bytecode
@@ -69,6 +70,8 @@ class Server:
             if not running:
                 return {"done": {"framework": sweep.framework, "code": sweep.code}}
             with sweep.arrays.scope():
+                if "blocks" in request:
+                    return {"done": self.run_blocks(sweep, request)}
                 if "rows" in request:
                     return {"done": self.run_grid(sweep, request)}
                 return {"done": sweep.run(request, self.memory, self.begin)}
@@ -86,6 +89,12 @@ class Server:
             return grid.to_host(request, sweep.np.frombuffer(self.memory, "u1", size, start))
         self.card = self.card or Card(int(sweep.spec.device.partition(":")[2]))
         return grid.to_card(request, self.card)
+
+    def run_blocks(self, sweep: Sweep, request: dict[str, Any]) -> bool:
+        """Answers a request for a quantiser's results."""
+        self.begin(f"when given {sweep.framework} arrays of blocks")
+        start, size = request["region"]
+        return quantise(sweep, Call(**request["blocks"]), sweep.np.frombuffer(self.memory, "u1", size, start))
 
     def loaded(self) -> dict[str, object]:
         if self.watch is None:

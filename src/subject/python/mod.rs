@@ -2,18 +2,22 @@
 
 mod narrow;
 mod options;
+mod quantiser;
 mod resident;
 mod source;
 
 pub use options::PythonOptions;
+use quantiser::PythonQuantiser;
 use resident::ResidentPython;
 use serde::Deserialize;
 use serde_json::json;
 use source::PythonSource;
 
+use super::quantiser::Quantiser;
 use super::{Kind, Opening, Options, Setting, Usage};
 use crate::card::Resident;
 use crate::reference::F64_ROTATION;
+use crate::reference::quantise::Scheme;
 use crate::sweep::Source;
 use crate::sweep::arrays::{LaidOut, Layout};
 use crate::{Error, Result, hash};
@@ -76,6 +80,14 @@ impl Kind for Python {
 
     fn open(&self, opening: Opening) -> Result<Box<dyn Source>> {
         Ok(Box::new(Self::load(opening)?.laid_out))
+    }
+
+    fn takes_blocks(&self) -> bool {
+        true
+    }
+
+    fn open_quantiser(&self, opening: Opening, scheme: Scheme) -> Result<Box<dyn Quantiser>> {
+        Ok(Box::new(PythonQuantiser::open(opening, scheme)?))
     }
 
     fn lanes_on_card(&self, options: &Options) -> Option<usize> {

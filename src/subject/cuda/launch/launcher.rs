@@ -42,7 +42,7 @@ impl Launcher {
         let library = backend.host.load_beside_driver(&build.name, &build.code(backend.cuda.toolkit()?)?)?;
         // SAFETY: the type is that of the function in `kernels/launcher.cu`, and the library is never unloaded.
         let entry = unsafe { std::mem::transmute::<usize, Entry>(library.symbol("ulpsweep_launch")?) };
-        let takes_stream = statement.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == "stream");
+        let takes_stream = names(statement, "stream");
         Ok(Self { library, entry, arrays: arrays.len(), takes_stream })
     }
 
@@ -67,6 +67,11 @@ impl Launcher {
             Err(Error::Cuda { call: "the launcher".into(), cause: CStr::from_ptr(cause).to_string_lossy().into() })
         }
     }
+}
+
+/// Whether a statement has this identifier.
+pub fn names(statement: &str, name: &str) -> bool {
+    statement.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name)
 }
 
 fn source(statement: &str, function: Function, arrays: &[Array], users_files: &str) -> String {

@@ -6,9 +6,11 @@
 //! | `sheets` | lays out operands and guards on the card, and reads the results back |
 //! | `bench` | runs the one on the other, and checks its use of the stream |
 //! | `source` | serves the layouts, the engine and the card's judge |
+//! | `quantiser` | serves the quantise module, whose arrays are of whole blocks |
 
 mod bench;
 mod launcher;
+mod quantiser;
 mod sheets;
 mod source;
 
@@ -16,12 +18,15 @@ use std::sync::Arc;
 
 use bench::Bench;
 use launcher::{Array, Launcher};
+use quantiser::LaunchQuantiser;
 use sheets::Sheets;
 use source::{LaunchSource, ResidentLaunch};
 
 use crate::backend::Needs;
 use crate::backend::cuda::Launch;
 use crate::card::Resident;
+use crate::reference::quantise::Scheme;
+use crate::subject::quantiser::Quantiser;
 use crate::subject::{Kind, Opening, Options, Setting, Usage};
 use crate::sweep::Source;
 use crate::sweep::arrays::{LaidOut, Layout};
@@ -50,6 +55,14 @@ impl Kind for CudaLaunch {
 
     fn open(&self, opening: Opening) -> Result<Box<dyn Source>> {
         Ok(Box::new(load(opening)?.laid_out))
+    }
+
+    fn takes_blocks(&self) -> bool {
+        true
+    }
+
+    fn open_quantiser(&self, opening: Opening, scheme: Scheme) -> Result<Box<dyn Quantiser>> {
+        Ok(Box::new(LaunchQuantiser::open(opening, scheme)?))
     }
 
     fn lanes_on_card(&self, _: &Options) -> Option<usize> {

@@ -1,0 +1,125 @@
+//! Names the recipe or the usual fault that explains a quantiser's failures. No explanation is better than a wrong one.
+//!
+//! It reads only the label and the tally, so a merged or resumed run gets the same answer as an unbroken one.
+
+use super::Part;
+use super::checker::position_name;
+use super::pairs::Pairs;
+use super::plan::read_label;
+use crate::float::{Direction, Format, HALVES, Rounding};
+use crate::reference::quantise::{Recipe, SATURATING, Scheme};
+use crate::report::Label;
+use crate::sweep::{Class, Domain, Mismatch, Tally, only_in};
+
+/// The explanation that fits, or an empty string.
+pub fn diagnose(label: &Label, tally: &Tally) -> String {
+    let explain = || match read_label(label).filter(|_| tally.counts.failing > 0)? {
+        (Part::Scales, scheme) => missed_position(scheme, tally).or_else(|| other_scales(label, scheme, tally)),
+        (Part::Codes, scheme) => wrong_codes(scheme.element, tally).map(String::from),
+    };
+    explain().unwrap_or_default()
+}
+
+/// Whether the scale is too small whenever the greatest element is in one position, and otherwise right.
+fn missed_position(scheme: Scheme, tally: &Tally) -> Option<String> {
+    let is_only_in = |row: &Mismatch, position| row.detail == only_in(&position_name(position)) && row.got < row.want;
+    let failing = || tally.rows.iter().filter(|row| row.verdict.fails() && row.verdict.class != Class::Nan);
+    let first = failing().next()?;
+    let block_len = scheme.recipe.block_len();
+    let position = (0..block_len).find(|&position| is_only_in(first, position))?;
+    let element = if position + 1 == block_len { "last element".into() } else { format!("element {position}") };
+    failing()
+        .all(|row| is_only_in(row, position))
+        .then(|| format!("leaves a block's {element} out of its greatest magnitude"))
+}
+
+/// Another way to get a scale from a block's greatest magnitude.
+struct Model {
+    name: String,
+    scale: Box<dyn Fn(f64) -> u64>,
+}
+
+fn model(name: impl Into<String>, scale: impl Fn(f64) -> u64 + 'static) -> Model {
+    Model { name: name.into(), scale: Box::new(scale) }
+}
+
+/// The groups of models, the likeliest first.
+fn models(asked: Scheme) -> [Vec<Model>; 3] {
+    let scale_format = asked.recipe.scale_format();
+    let following = |name: String, scheme: Scheme| model(name, move |greatest| scheme.scale(greatest));
+    let twice = |through: Format| {
+        let direction = if asked.recipe.is_mx() { Direction::Up } else { Direction::Nearest };
+        let divisor = asked.greatest_element() * f64::from(asked.tensor_scale);
+        model(format!("rounds its scale twice, first to {}", through.name), move |greatest| {
+            scale_format
+                .round_by(Rounding { direction, ..SATURATING }, through.decode(through.round(greatest / divisor)))
+        })
+    };
+    let twice =
+        HALVES.into_iter().filter(|_| matches!(asked.recipe, Recipe::MxRceil | Recipe::Nvfp4)).map(twice).collect();
+    if asked.recipe.is_mx() {
+        let recipes = Recipe::ALL.into_iter().filter(|recipe| recipe.is_mx());
+        let with_recipe = |recipe| following(format!("follows the recipe {recipe}"), Scheme { recipe, ..asked });
+        let with_element =
+            |&element: &Format| following(format!("scales for {} elements", element.name), Scheme { element, ..asked });
+        return [recipes.map(with_recipe).collect(), twice, asked.recipe.elements().iter().map(with_element).collect()];
+    }
+    let directed = |(name, direction)| {
+        model(format!("rounds its scale {name}"), move |greatest| {
+            scale_format.round_by(Rounding { direction, ..SATURATING }, asked.true_scale(greatest))
+        })
+    };
+    let tensor_scales =
+        [("has no tensor scale", 1.0), ("takes the tensor scale's reciprocal", asked.tensor_scale.recip())];
+    let tensor_scales =
+        tensor_scales.map(|(name, tensor_scale)| following(name.into(), Scheme { tensor_scale, ..asked }));
+    [[("up", Direction::Up), ("down", Direction::Zero)].map(directed).into(), twice, tensor_scales.into()]
+}
+
+/// The models that give the subject's very scale for every ordinary block. A sweep of scales keeps all of its rows, so an
+/// input that has none had the right scale.
+fn other_scales(label: &Label, asked: Scheme, tally: &Tally) -> Option<String> {
+    let format = label.signature?.operand;
+    let range = label.numeric.as_ref()?.range.as_ref();
+    let pairs = Pairs::of(&Domain::whole(Part::Codes.function(asked, format), range, u64::MAX).ok()?);
+    let row_of = |bits: u64| tally.rows.binary_search_by_key(&bits, |row| row.input).ok().map(|at| &tally.rows[at]);
+    let magnitude = |bits: u64| format.decode(bits).abs();
+    let is_ordinary = |&bits: &u64| magnitude(bits).is_normal();
+    let inputs: Vec<u64> = pairs.greatest.iter().map(|&bits| bits.into()).filter(is_ordinary).collect();
+    if !inputs.iter().any(|&bits| row_of(bits).is_some_and(|row| row.verdict.fails())) {
+        return None;
+    }
+    // A subject has the same freedom in the tiniest blocks under a model as under the recipe.
+    let is_tiny = |scale: u64| asked.is_open_scale(f64::MIN_POSITIVE, scale);
+    let fits = |model: &&Model| {
+        inputs.iter().all(|&bits| {
+            let predicted = (model.scale)(magnitude(bits));
+            let want = asked.scale(magnitude(bits));
+            match row_of(bits) {
+                Some(row) => !row.uneven && (row.got == predicted || predicted < row.got && is_tiny(row.got)),
+                None => predicted == want || (predicted.max(want)..=u8::MAX.into()).any(is_tiny),
+            }
+        })
+    };
+    let names =
+        |group: Vec<Model>| group.iter().filter(fits).map(|model| model.name.clone()).collect::<Vec<_>>().join(", or ");
+    models(asked).into_iter().map(names).find(|names| !names.is_empty())
+}
+
+/// The usual fault of a cast that explains every failure that was kept.
+fn wrong_codes(element: Format, tally: &Tally) -> Option<&'static str> {
+    let all = |test: &dyn Fn(&Mismatch) -> bool| tally.rows.iter().filter(|row| row.verdict.fails()).all(test);
+    let size = |bits| element.magnitude(bits);
+    let is_one_step = |row: &Mismatch| row.verdict.steps == 1 && row.verdict.class != Class::Sign;
+    let is_smaller = |row: &Mismatch| is_one_step(row) && size(row.got) < size(row.want);
+    Some(match () {
+        _ if all(&|row| row.got == 0 && size(row.want) == 0) => "gives +0 for -0, which --zero any allows",
+        _ if all(&|row| !element.decode(row.got).is_finite() && size(row.want) == element.max_finite()) => {
+            "does not saturate"
+        }
+        _ if all(&|row| is_one_step(row) && row.verdict.ulp == 0.5 && !is_smaller(row)) => "rounds ties away from zero",
+        _ if all(&|row| is_smaller(row) && row.verdict.ulp == 0.5) => "rounds ties toward zero",
+        _ if all(&|row| is_smaller(row) && row.verdict.ulp < 1.0) => "rounds toward zero",
+        _ => return None,
+    })
+}

@@ -1,0 +1,120 @@
+//! The verdict on one scale or one code.
+//!
+//! Each is a true value that is rounded to a small format. So the judge of a conversion from f64 gives the verdict, with
+//! the rule that every other sweep has.
+
+use std::sync::OnceLock;
+
+use crate::float::{F64, Format, exponent_of, power_of_two};
+use crate::reference::quantise::{SATURATING, Scheme};
+use crate::reference::{Function, Op};
+use crate::sweep::{Class, Judge, Rule, Verdict, Waiver};
+
+/// NVFP4's default `--max-ulp`. Libraries multiply by reciprocals in f32, and five roundings of 2^-24 each move a value
+/// of up to 16 ULP by less than 10^-5 ULP. So a value that near to a tie may go either way.
+pub const NEAR_TIE: f64 = 0.50001;
+
+/// How a result differs.
+#[derive(Clone, Copy)]
+pub struct Judged {
+    pub got: u64,
+    pub want: u64,
+    pub verdict: Verdict,
+    /// The index of the waiver that covers it.
+    pub waiver: Option<usize>,
+}
+
+/// Judges the results of one part.
+pub struct PartJudge {
+    /// How the part's inputs are numbered.
+    pub function: Function,
+    conversion: Judge,
+    /// The same without the allowance of [`NEAR_TIE`].
+    strict_conversion: Judge,
+    /// It holds the waivers, whose ranges are of pairs.
+    waiving: Judge,
+}
+
+impl PartJudge {
+    pub fn new(function: Function, rule: Rule, waivers: Vec<Waiver>) -> Self {
+        let convert = Op::named("convert").expect("the catalogue has it");
+        let from_f64 = Function { to: function.to, rounding: SATURATING, ..Function::new(convert, F64) };
+        let conversion = |rule| Judge { function: from_f64, rule, waivers: Vec::new() };
+        Self {
+            function,
+            conversion: conversion(rule),
+            strict_conversion: conversion(Rule { max_ulp: rule.max_ulp.filter(|&ulp| ulp > NEAR_TIE), ..rule }),
+            waiving: Judge { function, rule, waivers },
+        }
+    }
+
+    /// `divisor` is what the subject had to divide by in order to get `true_value`.
+    #[inline]
+    fn judge(&self, pair: [u16; 2], true_value: f64, divisor: f64, got: u64, want: u64) -> Option<Judged> {
+        // The reciprocal of a power of two is exact, so there a tie has only one right result.
+        let is_exact = divisor == power_of_two(exponent_of(divisor));
+        let conversion = if is_exact { &self.strict_conversion } else { &self.conversion };
+        Some(self.waive(pair, got, want, conversion.verdict(&[true_value.to_bits(), 0, 0], got, want)?))
+    }
+
+    #[inline]
+    fn waive(&self, [a, b]: [u16; 2], got: u64, want: u64, verdict: Verdict) -> Judged {
+        let waiver = self.waiving.waiver(&[a.into(), b.into(), 0], verdict.class, verdict.steps);
+        Judged { got, want, verdict: Verdict { waived: waiver.is_some(), ..verdict }, waiver }
+    }
+}
+
+pub struct Judges {
+    pub scheme: Scheme,
+    pub format: Format,
+    pub scales: PartJudge,
+    pub codes: PartJudge,
+    /// For each scale that has been met, the right code of every element.
+    tables: Vec<OnceLock<Vec<u8>>>,
+}
+
+impl Judges {
+    pub fn new(scheme: Scheme, scales: PartJudge, codes: PartJudge) -> Self {
+        Self { scheme, format: codes.function.format, scales, codes, tables: vec![OnceLock::new(); 256] }
+    }
+
+    /// The right code of every element under this scale, by the element's bits. It is `None` if any code is right.
+    pub fn table(&self, scale: u8) -> Option<&[u8]> {
+        let divisor = self.scheme.divisor(scale.into())?;
+        let code = |bits| self.scheme.code(self.format.decode(bits), divisor) as u8;
+        Some(self.tables[usize::from(scale)].get_or_init(|| (0..self.format.patterns()).map(code).collect()))
+    }
+
+    /// How a block's scale differs, or `None` if it matches. To a waiver, its input is the pair of `greatest` and itself.
+    pub fn scale(&self, greatest: u16, got: u8) -> Option<Judged> {
+        let value = self.format.decode(greatest.into());
+        if self.scheme.is_open_scale(value, got.into()) {
+            return None;
+        }
+        let want = self.scheme.scale(value);
+        self.scales.judge(
+            [greatest; 2],
+            self.scheme.true_scale(value),
+            self.scheme.tensor_scale.into(),
+            got.into(),
+            want,
+        )
+    }
+
+    /// How an element's code differs from the right one under the block's own scale, or `None` if it matches.
+    #[inline]
+    pub fn code(&self, greatest: u16, element: u16, scale: u8, got: u8) -> Option<Judged> {
+        let pair = [greatest, element];
+        let got = u64::from(got);
+        let want = self.table(scale).map_or(0, |table| table[usize::from(element)].into());
+        if self.scheme.element.is_stray(got) {
+            return Some(self.codes.waive(pair, got, want, Verdict::unmeasured(Class::Value)));
+        }
+        let divisor = self.scheme.divisor(scale.into())?;
+        let value = self.format.decode(element.into());
+        if self.scheme.is_open_code(value, got) {
+            return None;
+        }
+        self.codes.judge(pair, self.scheme.true_code(value, divisor), divisor, got, want)
+    }
+}

@@ -1,0 +1,42 @@
+//! The quantise module: a block quantiser on every pair of a block's greatest element, `a`, and another element, `b`.
+//!
+//! One pass over the blocks makes two sweeps. One judges the scales. The other judges each code by the scale that the
+//! subject gave its block, so that a fault in the one does not show as a fault in the other.
+//!
+//! | file | job |
+//! | --- | --- |
+//! | `part` | the two sweeps, as functions with operands and results |
+//! | `pairs` | which pairs there are, and their tiles |
+//! | `pattern` | lays the pairs out in blocks |
+//! | `judges` | the verdict on one scale or one code |
+//! | `checker` | judges the results of one call |
+//! | `sweep`, `plan` | runs the pass; makes the sweeps from a matrix |
+//! | `diagnosis` | names the recipe or the fault that fits |
+
+mod checker;
+mod diagnosis;
+mod judges;
+mod pairs;
+mod part;
+mod pattern;
+mod plan;
+mod sweep;
+
+pub use diagnosis::diagnose;
+pub use part::Part;
+pub use plan::{formats, scheme};
+
+use super::Module;
+use crate::float::HALVES;
+use crate::reference::quantise::Recipe;
+use crate::subject::Setting::*;
+
+pub const MODULE: Module = Module {
+    name: "quantise",
+    about: "your MX or NVFP4 block quantiser, on every element beside every greatest one",
+    ops: || Recipe::ALL.iter().map(Recipe::to_string).collect(),
+    formats: || HALVES.iter().map(|format| format.name.into()).collect(),
+    reads: &[Function, TensorScale, Range, OwnSubject, Rule, Flags, Preprocessor, Include, Arch, Python],
+    reads_for_any_subject: &[],
+    plan: plan::plan,
+};

@@ -1,0 +1,75 @@
+//! The pairs of a greatest element and another element that is no greater in magnitude, and their tiles.
+
+use std::ops::Range;
+
+use super::Part;
+use crate::subject::quantiser::magnitude;
+use crate::sweep::Domain;
+
+/// A tile is the pairs of this many consecutive greatest elements. They all have one sign.
+const TILE_ROWS: u64 = 256;
+const SIGN: u64 = 0x8000;
+
+pub struct Pairs {
+    /// The bits of the greatest elements that are in range, in rising order.
+    pub greatest: Vec<u16>,
+    /// The runs of other elements that are in range.
+    elements: Vec<Range<u64>>,
+    /// The part of `greatest` that each tile has. No tile is empty.
+    tiles: Vec<Range<usize>>,
+}
+
+impl Pairs {
+    /// Those in a domain of two operands.
+    pub fn of(domain: &Domain) -> Self {
+        let greatest: Vec<u16> = domain.axis(0).iter().cloned().flatten().map(|bits| bits as u16).collect();
+        let mut tiles = Vec::new();
+        let mut start = 0;
+        for rows in greatest.chunk_by(|&x, &y| u64::from(x) / TILE_ROWS == u64::from(y) / TILE_ROWS) {
+            tiles.push(start..start + rows.len());
+            start += rows.len();
+        }
+        Self { greatest, elements: domain.axis(1).to_vec(), tiles }
+    }
+
+    pub fn tiles(&self) -> u64 {
+        self.tiles.len() as u64
+    }
+
+    /// The greatest elements of a tile.
+    pub fn rows(&self, tile: u64) -> &[u16] {
+        &self.greatest[self.tiles[tile as usize].clone()]
+    }
+
+    /// The tile that has this greatest element, if it is in range.
+    pub fn tile_of(&self, greatest: u16) -> Option<u64> {
+        (0..self.tiles()).find(|&tile| self.rows(tile).contains(&greatest))
+    }
+
+    /// A tile's inputs, whether they are in range or not.
+    pub fn inputs(&self, part: Part, tile: u64) -> Range<u64> {
+        let first = u64::from(self.rows(tile)[0]) / TILE_ROWS * TILE_ROWS;
+        let shift = if part == Part::Codes { u16::BITS } else { 0 };
+        first << shift..(first + TILE_ROWS) << shift
+    }
+
+    pub fn has_element(&self, element: u16) -> bool {
+        self.elements.iter().any(|run| run.contains(&element.into()))
+    }
+
+    /// The runs of elements that are paired with this greatest one, in rising order.
+    pub fn elements_beside(&self, greatest: u16) -> impl Iterator<Item = Range<u64>> {
+        let end = magnitude(greatest) as u64 + 1;
+        let of_sign =
+            move |sign: u64| self.elements.iter().map(move |run| run.start.max(sign)..run.end.min(sign + end));
+        [0, SIGN].into_iter().flat_map(of_sign).filter(|run| !run.is_empty())
+    }
+
+    /// How many inputs these greatest elements have.
+    pub fn count(&self, part: Part, rows: &[u16]) -> u64 {
+        match part {
+            Part::Scales => rows.len() as u64,
+            Part::Codes => rows.iter().flat_map(|&row| self.elements_beside(row)).map(|run| run.end - run.start).sum(),
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! Lays pairs out in blocks.
+//!
+//! Each greatest element gets a row of blocks, and is in each position of them in turn. First come blocks in which all
+//! else is zero, so that only the greatest can give the right scale. In the rest, the other positions take the other
+//! elements one after another.
+//!
+//! The greatest elements of one call are neighbours, and most have the same scale. A subject that mixed up its blocks
+//! would pass on those. So *bystanders* stand among them: blocks of some other magnitude, which are not judged.
+
+use super::pairs::Pairs;
+use crate::hash::mix;
+use crate::subject::quantiser::{Blocks, magnitude};
+
+/// About one block in this many is a bystander.
+const BYSTANDER_ODDS: u64 = 8;
+/// No magnitude is over this bar, so its slot always holds the row's greatest element.
+const NEVER: i16 = i16::MAX;
+/// Every magnitude is over this bar.
+const ALWAYS: i16 = -1;
+
+/// The blocks of one call.
+pub struct Pattern {
+    pub blocks: Blocks,
+    pub block_len: usize,
+    /// For each block of a row, the position of its greatest element. A bystander has none.
+    pub positions: Vec<Option<usize>>,
+}
+
+impl Pattern {
+    /// The calls that cover a tile. None has more than `capacity` elements.
+    pub fn of_tile(pairs: &Pairs, tile: u64, block_len: usize, capacity: usize) -> impl Iterator<Item = Self> {
+        let mut rest = pairs.rows(tile);
+        std::iter::from_fn(move || {
+            let mut pattern = Self::new(pairs, *rest.last()?, block_len, mix(rest[0].into()));
+            let rows;
+            (rows, rest) = rest.split_at(rest.len().min(capacity / pattern.blocks.width()));
+            pattern.blocks.greatest = rows.to_vec();
+            Some(pattern)
+        })
+    }
+
+    /// A pattern that has every element up to the magnitude of `most`. `seed` decides their positions.
+    fn new(pairs: &Pairs, most: u16, block_len: usize, seed: u64) -> Self {
+        let mut pattern = Self { blocks: Blocks::default(), block_len, positions: Vec::new() };
+        for position in 0..block_len {
+            pattern.add_block(position, &mut std::iter::empty());
+            pattern.maybe_add_bystander(pairs, seed);
+        }
+        let elements = pairs.elements_beside(most).flatten().map(|bits| bits as u16);
+        let mut elements = std::iter::repeat_n(0, seed as usize % block_len).chain(elements).peekable();
+        let mut positions = (0..block_len).cycle();
+        while elements.peek().is_some() {
+            pattern.add_block(positions.next().expect("a cycle has no end"), &mut elements);
+            pattern.maybe_add_bystander(pairs, seed);
+        }
+        // Then the calls' lengths are not all round numbers, and a kernel's tail is tried too.
+        if pattern.positions.len().is_multiple_of(2) {
+            pattern.add_block(block_len - 1, &mut std::iter::empty());
+        }
+        pattern
+    }
+
+    /// Adds a block whose other positions take `elements`, and zeros when those run out.
+    fn add_block(&mut self, position: usize, elements: &mut impl Iterator<Item = u16>) {
+        for own in 0..self.block_len {
+            let element = if own == position { 0 } else { elements.next().unwrap_or(0) };
+            self.blocks.elements.push(element);
+            self.blocks.bars.push(if own == position { NEVER } else { magnitude(element) - 1 });
+        }
+        self.positions.push(Some(position));
+    }
+
+    fn maybe_add_bystander(&mut self, pairs: &Pairs, seed: u64) {
+        let random = mix(seed ^ self.positions.len() as u64);
+        if random.is_multiple_of(BYSTANDER_ODDS) {
+            let element = pairs.greatest[(random / BYSTANDER_ODDS) as usize % pairs.greatest.len()];
+            self.blocks.elements.extend(std::iter::repeat_n(element, self.block_len));
+            self.blocks.bars.extend(std::iter::repeat_n(ALWAYS, self.block_len));
+            self.positions.push(None);
+        }
+    }
+
+    /// The blocks of a row that are judged.
+    pub fn judged(&self) -> impl Iterator<Item = Block> {
+        self.positions.iter().enumerate().filter_map(|(index, &position)| Some(Block { index, position: position? }))
+    }
+}
+
+/// One block of a row.
+#[derive(Clone, Copy)]
+pub struct Block {
+    pub index: usize,
+    /// The position of its greatest element.
+    pub position: usize,
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+    use crate::modules::quantise::Part;
+    use crate::reference::Function;
+    use crate::sweep::Domain;
+
+    fn pairs(range: &str) -> Pairs {
+        let function = Function::named("div", "f16").unwrap();
+        Pairs::of(&Domain::whole(function, Some(&range.parse().unwrap()), u64::MAX).unwrap())
+    }
+
+    #[test]
+    fn the_judged_blocks_hold_every_pair_and_nothing_greater() {
+        for (range, block_len) in
+            [("a=0x00fd..0x0102", 32), ("a=0x7ffe..0x8001", 16), ("a=-3..-2.99,b=-2.995..0.1", 32)]
+        {
+            let pairs = pairs(range);
+            let mut rows = Vec::new();
+            for pattern in (0..pairs.tiles()).flat_map(|tile| Pattern::of_tile(&pairs, tile, block_len, 100_000)) {
+                assert!(pattern.blocks.count() <= 100_000);
+                for &greatest in &pattern.blocks.greatest {
+                    let element =
+                        |block: Block, at: usize| pattern.blocks.element(greatest, block.index * block_len + at);
+                    assert!(pattern.judged().all(|block| element(block, block.position) == greatest));
+                    assert_eq!(BTreeSet::from_iter(pattern.judged().map(|block| block.position)).len(), block_len);
+
+                    let held = pattern.judged().flat_map(|block| (0..block_len).map(move |at| element(block, at)));
+                    let held = BTreeSet::from_iter(held.filter(|&bits| pairs.has_element(bits)));
+                    let is_paired = |&bits: &u16| pairs.has_element(bits) && magnitude(bits) <= magnitude(greatest);
+                    assert!(held.iter().copied().eq((0..=u16::MAX).filter(is_paired)), "{range} {greatest:#x}");
+                    assert_eq!(held.len() as u64, pairs.count(Part::Codes, &[greatest]));
+                    rows.push(greatest);
+                }
+            }
+            assert_eq!(rows, pairs.greatest);
+        }
+    }
+}

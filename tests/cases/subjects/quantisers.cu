@@ -1,0 +1,52 @@
+// Block quantisers as people write them, with one thread for each block. A template argument plants one fault.
+#include <cstdint>
+#include <cuda_fp4.h>
+#include <cuda_fp8.h>
+
+enum Fault { sound, misses_last, drops_tail, overruns };
+
+template <class T>
+__device__ float greatest(const T* block, int length) {
+    float most = 0;
+    for (int i = 0; i < length; i++) {
+        const float own = fabsf(float(block[i]));
+        if (own > most || own != own) most = own;
+    }
+    return most;
+}
+
+// MX's floor recipe, with e4m3 elements.
+template <Fault fault, class T>
+__global__ void mx_kernel(const T* a, uint8_t* scales, uint8_t* out, int64_t blocks) {
+    const int64_t block = blockIdx.x * int64_t(blockDim.x) + threadIdx.x;
+    if (block >= blocks) return;
+    const float most = greatest(a + 32 * block, fault == misses_last ? 31 : 32);
+    const int scale = most != most ? 255 : max(int(__float_as_uint(most) >> 23) - 8, 0);
+    scales[block] = scale;
+    for (int64_t i = 32 * block; i < 32 * block + 32; i++)
+        out[i] = __nv_cvt_float_to_fp8(ldexpf(float(a[i]), 127 - scale), __NV_SATFINITE, __NV_E4M3);
+    if (fault == overruns && block == blocks - 1) scales[blocks] = ~scales[blocks];
+}
+
+template <Fault fault, class T>
+void mx(const T* a, uint8_t* scales, uint8_t* out, int64_t n, cudaStream_t stream) {
+    const int64_t blocks = n / 32;
+    mx_kernel<fault><<<(blocks + (fault == drops_tail ? 0 : 255)) / 256, 256, 0, stream>>>(a, scales, out, blocks);
+}
+
+template <class T>
+__global__ void nvfp4_kernel(const T* a, uint8_t* scales, uint8_t* packed, int64_t blocks) {
+    const int64_t block = blockIdx.x * int64_t(blockDim.x) + threadIdx.x;
+    if (block >= blocks) return;
+    const __nv_fp8_e4m3 scale(greatest(a + 16 * block, 16) / 6);
+    scales[block] = scale.__x;
+    for (int64_t i = 8 * block; i < 8 * block + 8; i++) {
+        const float2 pair{float(a[2 * i]) / float(scale), float(a[2 * i + 1]) / float(scale)};
+        packed[i] = __nv_cvt_float2_to_fp4x2(pair, __NV_E2M1, cudaRoundNearest);
+    }
+}
+
+template <class T>
+void nvfp4(const T* a, uint8_t* scales, uint8_t* packed, int64_t n, cudaStream_t stream) {
+    nvfp4_kernel<<<(n / 16 + 255) / 256, 256, 0, stream>>>(a, scales, packed, n / 16);
+}

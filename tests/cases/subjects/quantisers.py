@@ -1,0 +1,131 @@
+"""Block quantisers in NumPy and ml_dtypes: sound ones, and twins that each have one fault.
+
+They work in f32, as real ones do, and share no code or method with the reference.
+"""
+
+import ml_dtypes
+import numpy as np
+
+ELEMENTS = {
+    "e4m3": ml_dtypes.float8_e4m3fn,
+    "e5m2": ml_dtypes.float8_e5m2,
+    "e2m3": ml_dtypes.float6_e2m3fn,
+    "e3m2": ml_dtypes.float6_e3m2fn,
+    "e2m1": ml_dtypes.float4_e2m1fn,
+}
+
+
+def greatest(blocks):
+    return np.abs(blocks).max(axis=1, keepdims=True)
+
+
+def cast(values, element):
+    most = float(ml_dtypes.finfo(element).max)
+    return np.clip(values, -most, most).astype(element)
+
+
+def unchanged(values):
+    return values
+
+
+def through_bf16(values):
+    return values.astype(ml_dtypes.bfloat16).astype("f4")
+
+
+def mx(recipe, to, greatest=greatest, cast=cast, first=unchanged, least=-127):
+    element = ELEMENTS[to]
+    info = ml_dtypes.finfo(element)
+    top = int(np.log2(float(info.max)))
+
+    def quantise(x):
+        blocks = x.reshape(-1, 32).astype("f4")
+        most = greatest(blocks).astype("f8")
+        exponent = {
+            "floor": lambda: np.floor(np.log2(most)) - top,
+            "ceil": lambda: np.ceil(np.log2(most)) - top,
+            "even": lambda: np.floor(np.log2(most + np.exp2(np.floor(np.log2(most)) - info.nmant - 1))) - top,
+            "rceil": lambda: np.ceil(np.log2(first(most / float(info.max)))),
+        }[recipe]()
+        scales = np.exp2(np.clip(exponent, least, 127)).astype("f4")
+        return scales.astype(ml_dtypes.float8_e8m0fnu), cast(blocks / scales, element)
+
+    return quantise
+
+
+def pack(codes):
+    bits = codes.view("u1")
+    return bits[:, ::2] | bits[:, 1::2] << 4
+
+
+def nv(tensor_scale=1, first=unchanged, cast=cast, by_reciprocal=False):
+    def quantise(x):
+        blocks = x.reshape(-1, 16).astype("f4")
+        scales = np.minimum(first(greatest(blocks) / np.float32(6 * tensor_scale)), 448).astype(ELEMENTS["e4m3"])
+        divisors = scales.astype("f4") * np.float32(tensor_scale)
+        return scales, pack(cast(blocks * (1 / divisors) if by_reciprocal else blocks / divisors, ELEMENTS["e2m1"]))
+
+    return quantise
+
+
+def changed(quantise, change):
+    return lambda x: change(*quantise(x))
+
+
+def ties_away(values, element):
+    return cast(values * np.float32(1 + 2**-22), element)
+
+
+def truncating(values, element):
+    nearest = cast(values, element)
+    return (nearest.view("u1") - (np.abs(nearest.astype("f4")) > np.abs(values))).view(element)
+
+
+def with_one_wrong_code(x):
+    scales, codes = floor_e4m3(x)
+    is_planted = (x.astype("f4") == 0.75) & (greatest(x.astype("f4")) == 3)
+    return scales, codes.view("u1") + is_planted
+
+
+def with_one_wrong_scale(x):
+    """It is wrong only beside one other element, and its codes agree with it."""
+    return mx("floor", "e4m3", greatest=lambda b: greatest(b) * (1 + (b == 0.75).any(axis=1, keepdims=True)))(x)
+
+
+def wrong_in_lane_7(values, element):
+    return np.where(np.arange(32) == 7, ties_away(values, element).view("u1"), cast(values, element).view("u1"))
+
+
+for recipe in ["floor", "ceil", "even", "rceil"]:
+    globals().update({f"{recipe}_{to}": mx(recipe, to) for to in ELEMENTS})
+floor_e4m3 = mx("floor", "e4m3")
+floor_e2m1 = mx("floor", "e2m1")
+packed = changed(floor_e2m1, lambda scales, codes: (pack(codes), scales))
+keeps_scales_normal = mx("floor", "e4m3", least=-126)
+nvfp4 = nv()
+nvfp4_quarter = nv(0.25)
+nvfp4_odd = nv(np.float32(0.37), by_reciprocal=True)
+nvfp4_by_reciprocal = nv(by_reciprocal=True)
+
+rceil_rounds_twice = mx("rceil", "e4m3", first=through_bf16)
+nvfp4_rounds_twice = nv(first=through_bf16)
+nvfp4_ties_away = nv(cast=ties_away)
+misses_last = mx("floor", "e4m3", greatest=lambda blocks: greatest(blocks[:, :-1]))
+forgets_abs = mx("floor", "e4m3", greatest=lambda blocks: np.abs(blocks.max(axis=1, keepdims=True)))
+loses_nans = mx("floor", "e2m1", greatest=lambda blocks: greatest(np.nan_to_num(blocks, nan=0, posinf=np.inf)))
+takes_the_next_scale = mx("floor", "e4m3", greatest=lambda blocks: np.roll(greatest(blocks), 1))
+does_not_saturate = mx("floor", "e4m3", cast=lambda values, element: values.astype(element))
+rounds_ties_away = mx("floor", "e2m1", cast=ties_away)
+truncates = mx("floor", "e2m1", cast=truncating)
+loses_minus_zero = mx("floor", "e4m3", cast=lambda values, element: cast(values + 0, element))
+one_lane = mx("floor", "e4m3", cast=wrong_in_lane_7)
+swaps_halves = changed(floor_e2m1, lambda scales, codes: (scales, pack(codes[:, np.arange(32) ^ 1])))
+has_stray_bits = changed(floor_e2m1, lambda scales, codes: (scales, codes.view("u1") | 0x40))
+misstates_tiny_scales = changed(keeps_scales_normal, lambda s, codes: (s.view("u1") * (s.view("u1") != 1), codes))
+
+gives_one_array = changed(floor_e4m3, lambda scales, codes: codes)
+gives_floats = changed(floor_e4m3, lambda scales, codes: (scales.astype("f4"), codes))
+
+
+def takes_tiles(x):
+    assert x.shape[0] % 128 == 0 and x.shape[1] == 96
+    return floor_e4m3(x)

@@ -1,0 +1,249 @@
+"""The quantise module, on the NumPy quantisers of tests/cases/subjects/quantisers.py."""
+
+import importlib.util
+import json
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+from conftest import ROOT, command, run, write
+
+import ulpsweep
+
+ELEMENTS = ["e4m3", "e5m2", "e2m3", "e3m2", "e2m1"]
+RECIPES = ["floor", "ceil", "even", "rceil"]
+# A whole binade of greatest elements, and all the elements that do not round to zero beside them in fp4.
+BINADE = "a=2..4,b=0.1..4"
+ONE_ROW = "a=3"
+
+
+@pytest.fixture(autouse=True)
+def subjects(scratch):
+    shutil.copy(ROOT / "tests/cases/subjects/quantisers.py", "q.py")
+
+
+def options(name, op="mx_floor", to="e4m3", range=BINADE, format="bf16"):
+    return f"--module quantise --op {op} --to {to} --format {format} --range {range} --python q.py:{name}"
+
+
+def sweeps(entries, code):
+    """Runs a suite, which has one interpreter for all. Gives the scales' row and the codes' row of each entry."""
+    defaults = {"module": "quantise", "op": "mx_floor", "to": "e4m3", "format": "bf16", "range": BINADE}
+    tables = [{**defaults, **keys, "python": f"q.py:{name}"} for name, keys in entries]
+    lines = ["[[sweep]]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in own.items()) for own in tables]
+    write("suite.toml", "".join(lines))
+    found = run("--suite suite.toml", code).sweeps
+    assert len(found) == 2 * len(entries)
+    return list(zip(found[::2], found[1::2], strict=True))
+
+
+def replay(sweep, row):
+    operands = [hex(row[name]) for name in ["a_bits", "b_bits"][: sweep["arity"]]]
+    return shlex.join([*shlex.split(sweep["replay"])[1:], *operands])
+
+
+def test_sound_quantisers_pass_in_every_recipe_and_format():
+    mx = [(f"{recipe}_{to}", {"op": f"mx_{recipe}", "to": to}) for recipe in RECIPES for to in ELEMENTS]
+    sound = [*mx, ("packed", {"to": "e2m1"}), ("nvfp4", {"op": "nvfp4", "to": "e2m1"})]
+    # An ordinary binade; the tiniest blocks, and zeros; the greatest, and infinities and NaNs.
+    places = [("bf16", BINADE), ("bf16", "a=0x8000..0x8002"), ("f16", "a=0x7bff..0x7c01,b=0x7000..0x7c01")]
+    found = sweeps([(name, {**keys, "format": f, "range": r}) for name, keys in sound for f, r in places], 0)
+    assert {sweep["status"] for pair in found for sweep in pair} == {"pass"}
+    assert [sweep["inputs"] for sweep in found[1]] == [3, 2 + 4 + 6]
+
+
+def test_the_diagnosis_names_the_recipe_that_is_followed():
+    wrong = [(asked, followed) for asked in RECIPES for followed in RECIPES if asked != followed]
+    found = sweeps([(f"{followed}_e2m1", {"op": f"mx_{asked}", "to": "e2m1"}) for asked, followed in wrong], 1)
+    for (_, followed), (scales, codes) in zip(wrong, found, strict=True):
+        assert (scales["status"], codes["status"]) == ("fail", "pass")
+        assert scales["diagnosis"] == f"follows the recipe mx_{followed}"
+
+
+NVFP4 = {"op": "nvfp4", "to": "e2m1"}
+FP4 = {"to": "e2m1"}
+FAULTY_SCALES = [
+    ("rceil_rounds_twice", {"op": "mx_rceil", "format": "f16", "range": "a=3..4,b=1"}, "twice, first to bf16"),
+    ("nvfp4_rounds_twice", {**NVFP4, "format": "f16", "range": "a=3..4,b=1"}, "twice, first to bf16"),
+    ("misses_last", {}, "leaves a block's last element out of its greatest magnitude"),
+    ("misses_last", {"range": "a=-3,b=-3"}, "last element"),
+    ("forgets_abs", {"range": "a=-3"}, ""),
+    ("loses_nans", {**FP4, "range": "a=0x7fc0,b=1"}, ""),
+    ("takes_the_next_scale", {"range": "a=1..8,b=1"}, ""),
+    ("with_one_wrong_scale", {"range": ONE_ROW}, None),
+    # No tolerance lets another recipe pass.
+    ("ceil_e4m3", {"ulp": 1, "rtol": 1}, "mx_ceil"),
+]
+FAULTY_CODES = [
+    ("does_not_saturate", {}, "does not saturate"),
+    ("rounds_ties_away", FP4, "rounds ties away from zero"),
+    ("nvfp4_ties_away", {**NVFP4, "range": "a=3"}, "rounds ties away from zero"),
+    ("truncates", FP4, "rounds toward zero"),
+    ("loses_minus_zero", {"range": ONE_ROW}, "gives +0 for -0"),
+    ("one_lane", {"range": ONE_ROW}, "rounds ties away from zero"),
+    ("swaps_halves", FP4, ""),
+    ("has_stray_bits", {**FP4, "range": "a=0x7fc0,b=1"}, ""),
+    ("misstates_tiny_scales", {"range": "a=1e-37..1.1e-37"}, ""),
+]
+
+
+@pytest.mark.parametrize(("faults", "part"), [(FAULTY_SCALES, 0), (FAULTY_CODES, 1)])
+def test_a_fault_is_caught_in_its_own_part(faults, part):
+    for (name, _, diagnosis), pair in zip(faults, sweeps([fault[:2] for fault in faults], 1), strict=True):
+        assert (pair[part]["status"], pair[1 - part]["status"]) == ("fail", "pass"), name
+        if diagnosis is not None:
+            assert diagnosis in pair[part]["diagnosis"] and bool(diagnosis) == bool(pair[part]["diagnosis"]), name
+
+
+def test_the_diagnosis_tells_of_another_tensor_scale():
+    found = sweeps([("nvfp4", {**NVFP4, "tensor_scale": 0.25}), ("nvfp4_quarter", {**NVFP4, "tensor_scale": 4})], 1)
+    assert [scales["diagnosis"] for scales, _ in found] == [
+        "has no tensor scale",
+        "takes the tensor scale's reciprocal",
+    ]
+
+
+def test_the_sound_twins_and_the_open_cases_pass():
+    twins = [
+        ("rceil_e4m3", FAULTY_SCALES[0][1]),
+        ("nvfp4", FAULTY_SCALES[1][1]),
+        ("nvfp4_quarter", {**NVFP4, "tensor_scale": 0.25}),
+        ("keeps_scales_normal", {"range": "a=1e-37..1.1e-37"}),
+        ("loses_minus_zero", {"range": ONE_ROW, "zero": "any"}),
+        ("takes_tiles", {"shape": 96}),
+    ]
+    assert {sweep["status"] for pair in sweeps(twins, 0) for sweep in pair} == {"pass"}
+
+
+def test_nvfp4_may_round_a_near_tie_either_way_unless_asked():
+    entries = [("nvfp4_by_reciprocal", NVFP4), ("nvfp4_odd", {**NVFP4, "tensor_scale": 0.37})]
+    assert sweeps(entries, 0)[0][1]["status"] == "within"
+    assert sweeps([("nvfp4_by_reciprocal", {**NVFP4, "ulp": 0})], 1)[0][1]["status"] == "fail"
+
+
+def test_one_wrong_code_is_one_row_that_can_be_replayed():
+    ran = run(options("with_one_wrong_code", range="a=2.9..3.1"), 1)
+    (row,) = ran.rows
+    assert (row["a"], row["b"], row["got"], row["want"], row["class"]) == (3, 0.75, 104, 96, "ulp")
+    assert row["detail"].startswith("position ") and row["detail"].endswith("the scale 0x78 (0.0078125)")
+    assert row["detail"] in command(replay(ran.sweeps[1], row), 1).stdout
+    # One input is in the range, and two are not.
+    answers = command(f"eval {options('with_one_wrong_code', range='a=2.9..3.1')}", 0, "3 1\n-5 0.75\n7\n").stdout
+    assert answers.count(": match") == 3
+
+
+def test_a_missed_position_is_named_and_can_be_replayed():
+    ran = run(options("misses_last", range=ONE_ROW), 1)
+    (row,) = ran.rows
+    assert (row["a"], row["b"], row["detail"], row["uneven"]) == (3, None, "position 31 only", True)
+    assert "in position 31 only: fails" in command(replay(ran.sweeps[0], row), 1).stdout
+
+
+def test_eval_gives_the_right_results_without_a_subject():
+    asked = "eval --module quantise --op mx_rceil --to e2m1 --format bf16"
+    assert command(asked, 0, "6.5\n6.5 -2.5\n").stdout.splitlines() == [
+        "scale bf16 at a = 0x40d0 (6.5): want 0x80 (2.0)",
+        "code bf16 at a = 0x40d0 (6.5), b = 0xc020 (-2.5): want 0xa (-1.0)",
+    ]
+    assert "may not exceed" in command(f"{asked} 1 2", 2).stderr
+
+
+def test_shards_merge_to_the_whole_and_diff_sees_a_new_fault():
+    write("own.py", "from q import floor_e2m1 as f")
+    own = options("f", to="e2m1", range="a=0.5..20,b=0.1..20").replace("q.py", "own.py")
+    run(f"{own} --out sound", 0)
+    write("own.py", "from q import rounds_ties_away as f")
+    whole = run(f"{own} --out whole", 1)
+    for shard in [1, 2]:
+        run(f"{own} --shard {shard}/2 --out part{shard}", 1)
+    command("merge part1 part2 --out merged", 1)
+    merged = ulpsweep.load("merged")
+    assert merged.mismatches.drop(["run_id"]).to_pylist() == [
+        {key: value for key, value in row.items() if key != "run_id"} for row in whole.rows
+    ]
+    assert merged.summary["diagnosis"].to_pylist() == ["", "rounds ties away from zero"]
+    command("diff sound merged", 1)
+    command("show merged --html page.html", 1)
+    assert "with a in position" in Path("page.html").read_text()
+
+
+def test_a_waiver_covers_only_its_range():
+    tiny = options("misstates_tiny_scales", range="a=1e-37..1.1e-37,b=1e-38..1")
+    assert run(f"{tiny} --waive ulp:a=0..1e-30", 0).sweeps[1]["status"] == "waived"
+    run(f"{tiny} --waive ulp:a=0..1.05e-37", 1)
+
+
+def test_verify_takes_a_quantiser(monkeypatch):
+    monkeypatch.syspath_prepend(".")
+    subject = __import__("q").nvfp4_quarter
+    keys = {"module": "quantise", "range": BINADE, "isolate": False}
+    assert ulpsweep.verify(subject, "nvfp4", "bf16", tensor_scale=0.25, **keys).ok
+    assert not ulpsweep.verify(subject, "nvfp4", "bf16", **keys).ok
+
+
+def test_a_subject_that_breaks_the_contract_is_an_error():
+    broken = {
+        "gives_one_array": "it returned ndarray, not two numpy arrays",
+        "gives_floats": "its scales have dtype float32, not float8_e8m0fnu or uint8",
+        "floor_e5m2": "its codes have dtype float8_e5m2, not float8_e4m3fn",
+        "packed": "blocks of 32",
+    }
+    for cause, pair in zip(broken.values(), sweeps([(name, {}) for name in broken], 3), strict=True):
+        assert all(sweep["status"] == "error" and cause in sweep["reason"] for sweep in pair), cause
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("--op mx_floor --to e4m3 --python q.py:f", "it needs --module quantise"),
+        ("--module quantise --python q.py:f", "say which one recipe"),
+        ("--module quantise --op mx_floor --python q.py:f", "with --to: e4m3, e5m2, e2m3, e3m2, e2m1"),
+        ("--module quantise --op nvfp4 --to e4m3 --python q.py:f", "with --to: e2m1"),
+        ("--module quantise --op nvfp4 --on cpu", "--python or --cuda-launch"),
+        ("--module quantise --op nvfp4 --format f32 --python q.py:f", "unknown format"),
+        ("--module quantise --op nvfp4 --tensor-scale 0 --python q.py:f", "must be positive"),
+        (options("f") + " --tensor-scale 2", "MX has none"),
+        (options("f") + " --ftz", "--ftz does not apply"),
+        (options("f") + " --layouts whole", "--layouts does not apply"),
+        (options("floor_e4m3") + " --shape 48", "a multiple of 32"),
+        (options("f", range="a=1..2,b=3..4"), "holds no bf16 pair"),
+    ],
+)
+def test_what_cannot_be_swept_is_refused(arguments, cause):
+    assert cause in command(f"run {arguments}", 2).stderr
+
+
+IN_FRAMEWORKS = {
+    "torch": """
+        import torch
+        def quantise(x, last=32):
+            most = x[:, :last].float().abs().amax(1, keepdim=True)
+            scales = torch.where(most.isnan(), 255, ((most.view(torch.int32) >> 23) - 8).clamp(min=0))
+            codes = (x.float() * ((254 - scales) << 23).view(torch.float32)).clamp(-448, 448)
+            return scales.to(torch.uint8), codes.to(torch.float8_e4m3fn)
+        def misses_last(x): return quantise(x, 31)
+    """,
+    "jax": """
+        import jax, jax.numpy as jnp
+        def scaled(x, last):
+            most = jnp.abs(x[:, :last].astype("f4")).max(1, keepdims=True)
+            scales = jnp.where(jnp.isnan(most), 255, jnp.maximum((most.view("i4") >> 23) - 8, 0))
+            codes = jnp.clip(x.astype("f4") * ((254 - scales) << 23).view("f4"), -448, 448)
+            return scales.astype("u1"), codes.astype(jnp.float8_e4m3fn)
+        quantise = jax.jit(lambda x: scaled(x, 32))
+        misses_last = jax.jit(lambda x: scaled(x, 31))
+    """,
+}
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+@pytest.mark.parametrize("framework", IN_FRAMEWORKS)
+def test_a_frameworks_blocks_are_made_on_its_device(framework, device):
+    if device == "cpu" and not importlib.util.find_spec(framework):
+        pytest.skip(f"needs {framework}")
+    write("q.py", IN_FRAMEWORKS[framework])
+    keys = {"format": "f16", "device": device, "range": "a=-4..-3.9" if device == "cpu" else "finite"}
+    sound, missed = sweeps([("quantise", keys), ("misses_last", keys)], 1)
+    assert [sweep["status"] for sweep in [*sound, *missed]] == ["pass", "pass", "fail", "pass"]
+    assert "last element" in missed[0]["diagnosis"]
