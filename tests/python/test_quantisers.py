@@ -143,8 +143,8 @@ def test_a_missed_position_is_named_and_can_be_replayed():
 def test_eval_gives_the_right_results_without_a_subject():
     asked = "eval --module quantise --op mx_rceil --to e2m1 --format bf16"
     assert command(asked, 0, "6.5\n6.5 -2.5\n").stdout.splitlines() == [
-        "scale bf16 at a = 0x40d0 (6.5): want 0x80 (2.0)",
-        "code bf16 at a = 0x40d0 (6.5), b = 0xc020 (-2.5): want 0xa (-1.0)",
+        "scale bf16 to e8m0 at a = 0x40d0 (6.5): want 0x80 (2.0)",
+        "code bf16 to e2m1 at a = 0x40d0 (6.5), b = 0xc020 (-2.5): want 0xa (-1.0)",
     ]
     assert "may not exceed" in command(f"{asked} 1 2", 2).stderr
 
