@@ -49,7 +49,7 @@ def main() -> None:
     arguments = parser.parse_args()
 
     inputs = [*special_inputs(), *map(seeded_input, range(1, SAMPLES + 1))]
-    digests = {op: stored for op, stored in read(DIGESTS)}
+    digests = {row[0]: row[1] for row in read(DIGESTS)}
     digests |= {op: digest([result(op, F32, bits) for bits in inputs], "I") for op in arguments.ops}
     rows = [f"{op}\t{digests[op]}" for op in sorted(digests)]
     write(DIGESTS, "XXH3-128 of the results as little-endian 32-bit words", rows)
