@@ -67,6 +67,9 @@ const OPS: &[KnownName] = &[
     known("convert", &["cast"]),
 ];
 
+/// Functions that are not ops of ours, though each is only a letter or two from one.
+const LOOKALIKES: [&str; 5] = ["cotpi", "erfcinv", "glu", "reglu", "rrelu"];
+
 const SCENARIO_TYPES: &[KnownName] =
     &[known("i8", &["int8"]), known("u8", &["uint8"]), known("i64", &["int64"]), known("u64", &["uint64"])];
 
@@ -114,6 +117,9 @@ pub fn tidy(typed: &str) -> String {
 /// to `sin`, or for `e4m3fnuz` to `e4m3`, would have them check the wrong thing.
 pub fn slip_for<'a>(typed: &str, known: &'a [String]) -> Option<&'a String> {
     let typed = tidy(typed);
+    if LOOKALIKES.contains(&&*typed) {
+        return None;
+    }
     let mut candidates = known.iter().filter(|name| is_slip(&typed, &name.to_lowercase()));
     let first = candidates.next()?;
     candidates.all(|other| other == first).then_some(first)
@@ -129,7 +135,7 @@ fn is_slip(typed: &str, name: &str) -> bool {
     if is_repunctuated || has_doubled_letters || is_plural {
         return true;
     }
-    // Other digits, a prefix and a suffix all make another thing, as in e2m3, cotpi and erfcinv.
+    // Other digits, a prefix and a suffix all make another thing, as in e2m3, prelu and erfi.
     let digits = |text: &str| text.chars().filter(char::is_ascii_digit).collect::<String>();
     if digits(typed) != digits(name) || typed.contains(name) || name.contains(typed) {
         return false;

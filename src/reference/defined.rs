@@ -171,7 +171,14 @@ impl Definition {
 
     /// Fills in the results of the inputs from `first` on. Returns the positions of those that cannot be decided.
     pub fn fill<Cell: Bits>(&self, function: Function, level: Level, first: u64, results: &mut [Cell]) -> Vec<usize> {
-        self.prepared(function).own.fill(function, level, first, results)
+        let own = &self.prepared(function).own;
+        let Recipe { text, arity, is_users, by } = self.recipe;
+        let is_row = !is_users && by.is_none() && !text.is_empty();
+        let has_shape = is_row && arity == 1 && function.is_single() && function.to == function.format;
+        if has_shape && super::single::fill_formula(function, first, results, &|x| own.formula.estimate(x)) {
+            return Vec::new();
+        }
+        own.fill(function, level, first, results)
     }
 
     /// See [`Function::fill_true_values`].

@@ -109,6 +109,14 @@ impl Formula {
         settle(|bits| self.split(&operands, bits)?.whole(bits), |value| goal.key(value), closeness(goal.format))
     }
 
+    /// The value of a formula of one operand to within 2^-40 of itself, if the first pass tells that much. A value far
+    /// beyond the range of f32 is first moved to nearer that range.
+    pub fn estimate(&self, x: f64) -> Option<f64> {
+        let F64Ends { low, high } = self.value(&x.into(), endpoint::QUICK)?.f64_ends();
+        let [low, high] = [low, high].map(|end| end.abs().clamp(power_of_two(-200), power_of_two(200)).copysign(end));
+        (low.is_nan() || high - low <= low.abs() * power_of_two(-40)).then(|| low.midpoint(high))
+    }
+
     /// Whether it takes a least or a greatest value anywhere, which of +0 and -0 may be either.
     pub fn chooses_between_zeros(&self) -> bool {
         self.graph.nodes().any(|node| match node {

@@ -28,6 +28,7 @@ pub mod several;
 mod shape;
 
 pub use runs::fill;
+pub(super) use runs::fill_formula;
 
 use super::{F64_FORMULA_ERROR, Op, Truth, formula};
 use crate::float::{F32, power_of_two};

@@ -13,7 +13,7 @@ use super::shape::{Circular, Shape};
 use crate::Result;
 use crate::float::{Bits, F32, power_of_two};
 use crate::reference::simd::{Isa, LANES, Level, Vectorised, each_lane};
-use crate::reference::{Op, Truth};
+use crate::reference::{Function, Op};
 
 /// Each estimate is within 4.1 * 2^-40 of the true value, relative to it. The bound of an f64 formula reaches at most
 /// 2^-41 from the true value. This covers both.
@@ -27,18 +27,24 @@ const ANGLES: usize = 64;
 /// A sum of angles gives a sine or a cosine within 2^-50. From this magnitude on, that is within 2^-42 of its value.
 const LEAST_SUMMED: f64 = power_of_two(-8);
 
+type Estimate<'a> = &'a dyn Fn(f64) -> Option<f64>;
+
 /// Fills in the right results of the inputs from `first` on, which must lie in one binade of one sign.
 ///
-/// The op must be one of the catalogue's that takes an f32 and gives one. `plain` gives the result of one input.
+/// The op must be one of the catalogue's that has an f64 formula and gives an f32. `plain` gives the result of one input.
 pub fn fill<Cell: Bits>(op: &Op, first: u64, results: &mut [Cell], plain: &impl Fn(u64) -> Result<Cell>) -> Result<()> {
     let formula = op.unary().expect("the op has one operand");
-    let Some(last) = results.len().checked_sub(1) else { return Ok(()) };
-    assert_eq!(first >> F32.mantissa_bits(), (first + last as u64) >> F32.mantissa_bits());
     let shape = Shape::of(op, F32.decode(first));
-    let mut run = Run { first, results, formula, shape, plain };
-    match shape {
-        Shape::Circular(circular) => run.add_angles(circular),
-        _ => run.bisect(0..last + 1),
+    Run { first, results, formula: &|x| Some(formula(x).value), shape, plain }.fill()
+}
+
+/// [`fill`] for a row of the catalogue that is a formula of one operand. `estimate` gives its value to within 2^-40,
+/// or nothing. Returns false if the results are still to be filled in, since there is no shortcut or one is undecided.
+pub fn fill_formula<Cell: Bits>(function: Function, first: u64, results: &mut [Cell], estimate: Estimate) -> bool {
+    let plain = &|input| Ok(Cell::truncate(function.exact([input, 0, 0])?));
+    match Shape::of(function.op, F32.decode(first)) {
+        Shape::Unknown => false,
+        shape => Run { first, results, formula: estimate, shape, plain }.fill().is_ok(),
     }
 }
 
@@ -52,12 +58,21 @@ fn clear(estimate: f64) -> Option<u64> {
 struct Run<'a, Cell, Plain> {
     first: u64,
     results: &'a mut [Cell],
-    formula: fn(f64) -> Truth,
+    formula: Estimate<'a>,
     shape: Shape,
     plain: &'a Plain,
 }
 
 impl<Cell: Bits, Plain: Fn(u64) -> Result<Cell>> Run<'_, Cell, Plain> {
+    fn fill(mut self) -> Result<()> {
+        let Some(last) = self.results.len().checked_sub(1) else { return Ok(()) };
+        assert_eq!(self.first >> F32.mantissa_bits(), (self.first + last as u64) >> F32.mantissa_bits());
+        match self.shape {
+            Shape::Circular(circular) => self.add_angles(circular),
+            _ => self.bisect(0..last + 1),
+        }
+    }
+
     #[inline(always)]
     fn operand(&self, position: usize) -> f64 {
         f32::from_bits((self.first + position as u64) as u32).into()
@@ -78,7 +93,7 @@ impl<Cell: Bits, Plain: Fn(u64) -> Result<Cell>> Run<'_, Cell, Plain> {
     /// Halves a part of the run until it is constant, follows a polynomial, or is short.
     fn bisect(&mut self, positions: Range<usize>) -> Result<()> {
         let formula = self.formula;
-        let estimated = |x| clear(formula(x).value);
+        let estimated = |x| clear(formula(x)?);
         let [left, right] = [positions.start, positions.end - 1].map(|position| self.operand(position));
         // Where the op is monotonic, two equal results enclose only more of the same.
         if self.shape.is_monotonic()
@@ -91,7 +106,8 @@ impl<Cell: Bits, Plain: Fn(u64) -> Result<Cell>> Run<'_, Cell, Plain> {
             return self.fill_each(positions, |_, x| estimated(x));
         }
         if self.shape.is_smooth_over((right - left).abs())
-            && let Some(fit) = Quartic::following(|t| formula(left.midpoint(right) + t * (right - left) / 2.0).value)
+            && let Some(fit) =
+                Quartic::following(|t| formula(left.midpoint(right) + t * (right - left) / 2.0).unwrap_or(f64::NAN))
         {
             return Level::best().run(Fitted { run: self, positions, fit });
         }

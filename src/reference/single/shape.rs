@@ -54,6 +54,14 @@ impl Shape {
             "sinpi" | "cospi" | "tanpi" | "sinc" => within(0.25..EVEN, Self::Turning),
             // Each has one minimum, between -1.28 and -0.75.
             "silu" | "gelu" | "gelu_tanh" | "mish" => within(0.5..2.0, Self::Turning),
+            // The rest are formulas. Their own evaluation takes the binades that hold a kink, or millions of ties.
+            "sign" | "square" | "logit" | "elu" | "selu" | "logsigmoid" | "softsign" => Self::Monotonic,
+            "relu6" => within(4.0..8.0, Self::Unknown),
+            "hardsigmoid" => within(power_of_two(-6)..4.0, Self::Unknown),
+            "leaky_relu" => within(0.0..power_of_two(-118), Self::Unknown),
+            "hardswish" | "quick_gelu" if x.abs() < power_of_two(-125) => Self::Unknown,
+            "hardswish" => within(1.0..4.0, Self::Unknown),
+            "quick_gelu" => within(0.5..1.0, Self::Turning),
             _ => Self::Unknown,
         }
     }

@@ -144,6 +144,9 @@ fn runs_across_a_turn_or_a_pole_give_the_plain_results() {
         ("lgamma", -2.457_025),
         ("erfinv", 0.999_999_9),
         ("ndtri", 0.5),
+        ("quick_gelu", -0.751_154),
+        ("hardswish", -1.5),
+        ("logit", 0.5),
         ("silu", -1.278_465),
         ("gelu", -0.751_792),
         ("gelu_tanh", -0.752_461),
@@ -170,12 +173,13 @@ fn runs_across_a_zero_of_the_sine_or_the_cosine_give_the_plain_results() {
     }
 }
 
-/// It takes one chunk in 1,021 of each op.
+/// It takes one chunk in 1,021 of each op, and fewer of a formula, whose plain reference is slow.
 #[test]
 #[ignore = "is slow"]
 fn runs_all_over_each_op_give_the_plain_results() {
     functions().into_par_iter().for_each(|function| {
-        for first in (0..F32.patterns()).step_by(1021 * CHUNK as usize) {
+        let stride = if function.op.formula().is_some() { 8191 } else { 1021 };
+        for first in (0..F32.patterns()).step_by(stride * CHUNK as usize) {
             assert_run_is_plain(function, first..first + CHUNK);
         }
     });

@@ -37,7 +37,7 @@ use crate::reference::{Function, Level, OperandBits};
 
 /// A formula on one pair of formats, with the values that have been worked out so far.
 pub struct Rounded {
-    formula: Formula,
+    pub formula: Formula,
     goal: Goal,
     /// The place of the last operand, which is the one that changes within a run of inputs.
     last: usize,
