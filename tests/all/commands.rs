@@ -10,8 +10,8 @@ use crate::support::{Ran, Scratch, TRUNCATING_MUL, exact_table, timeless};
 fn a_shard_of_the_quick_suite_passes() {
     let report = Scratch::new().sweep("--shard 1/200", 0);
     let on = |subject: &'static str| report.sweeps.iter().filter(move |sweep| sweep.label.subject == subject);
-    assert_eq!(report.run.plan_sweeps, 2 * 102);
-    assert!(on("cpu").count() == 8 && on("cuda").count() == 8);
+    assert_eq!(report.run.plan_sweeps, 2 * 158);
+    assert!(on("cpu").count() == 8 && on("cuda").filter(|sweep| sweep.label.arity() == 2).count() == 8);
     assert!(on("cpu").all(|sweep| sweep.status() == Status::Pass && sweep.findings.tally.counts.inputs >= 20 << 20));
     for sweep in on("cuda") {
         let lacks_driver = sweep.status() == Status::Skipped && sweep.reason().contains("no NVIDIA driver");
@@ -24,9 +24,9 @@ fn a_shard_of_the_quick_suite_passes() {
 fn the_quick_suite_passes_on_every_input() {
     let report = Scratch::new().sweep("", 0);
     let on = |subject: &'static str| report.sweeps.iter().filter(move |sweep| sweep.label.subject == subject);
-    assert_eq!(on("cpu").count(), 102);
-    assert_eq!(on("cuda").count(), 102);
-    assert_eq!(on("cpu").map(|sweep| sweep.findings.tally.counts.inputs).sum::<u64>(), (94 << 16) + (8 << 32));
+    assert_eq!(on("cpu").count(), 158);
+    assert_eq!(on("cuda").count(), 158);
+    assert_eq!(on("cpu").map(|sweep| sweep.findings.tally.counts.inputs).sum::<u64>(), (150 << 16) + (8 << 32));
     assert!(on("cpu").filter(|sweep| sweep.label.arity() == 2).all(|sweep| sweep.status() == Status::Pass));
     for sweep in on("cuda") {
         assert_eq!(
