@@ -1,10 +1,18 @@
 // How inputs are numbered. This is src/reference/numbering.rs on the card.
 #pragma once
 
-// `spread::bits` in Rust.
+// These two are `subnormal` and `bits` in src/reference/spread.rs.
+__device__ __forceinline__ unsigned ulpsweep_subnormal(unsigned place, unsigned random) {
+    if (place < 8) return place;
+    const unsigned eighth = 1u << (place - 8) / 6;
+    const unsigned inner = (place - 8) % 6;
+    return inner == 0 ? 8 * eighth : inner == 5 ? 16 * eighth - 1 : (8 + inner + inner / 2) * eighth + (random & (eighth - 1));
+}
+
 __device__ __forceinline__ unsigned ulpsweep_spread(unsigned code) {
     const unsigned top = code << 16;
     const unsigned random = (code & 0x7fff) * 0x9e3779b1 >> 16;
+    if ((code & 0x7f80) == 0) return (top & 0x80000000) | ulpsweep_subnormal(code & 0x7f, random);
     const unsigned place = code % 8;
     const unsigned last_bit = place == 2 ? 0x1000 : place == 4 ? 0x0800 : 1;
     const unsigned low = (random & (0 - last_bit)) | last_bit;

@@ -24,6 +24,11 @@ SEARCHED = 1 << 23
 def spread(code: int) -> int:
     """The bits of the directed value that has this code, by the table in src/reference/spread.rs."""
     random = (code % 0x8000 * 0x9E3779B1 >> 16) % 0x10000
+    if (place := code % 0x8000) < 0x80:
+        eighth = 2 ** (max(place - 8, 0) // 6)
+        inner = [eighths * eighth + random % eighth for eighths in (9, 11, 12, 14)]
+        magnitude = place if place < 8 else [8 * eighth, *inner, 16 * eighth - 1][(place - 8) % 6]
+        return (code - place << 16) + magnitude
     low = {0: 0, 1: -0xFFFF, 7: 0xFFFF, 2: random & 0xF000 | 0x1000, 4: random & 0xF800 | 0x0800}
     return (code << 16) + low.get(code % 8, random | 1)
 

@@ -49,7 +49,7 @@ pub fn functions(matrix: &Matrix) -> Result<Vec<Function>> {
             "--saturate needs a conversion to a small float, or an op in fp8"
         }
         _ if matrix.exhaustive && none(|own| own.op.arity() == 3 && own.op.formula().is_none() && !own.is_single()) => {
-            "--exhaustive needs --op fma; f64 and pairs of f32 have too many inputs, and all else is always exhaustive"
+            "--exhaustive needs --op fma in f16 or bf16; all else is always exhaustive, or has too many inputs"
         }
         _ if functions.is_empty() && !ops.is_empty() && formats.iter().any(|format| format.has_open_cases()) => {
             "fp4, fp6 and e8m0 have only conversions, so no sweep is left; give --op convert and another format to --to"

@@ -33,4 +33,14 @@ def spread(np: Any, codes: Any) -> Any:
     # These have an entry for each place in a group of eight.
     kept = np.array([0, 0, 0xF000, 0xFFFF, 0xF800, 0xFFFF, 0xFFFF, 0], "u4")
     added = np.array([0, 2**32 - 0xFFFF, 0x1000, 1, 0x0800, 1, 1, 0xFFFF], "u4")
-    return (codes << 16) + (random & kept[codes % 8] | added[codes % 8])
+    bits = (codes << 16) + (random & kept[codes % 8] | added[codes % 8])
+    is_tiny = codes & 0x7F80 == 0
+    bits[is_tiny] = (codes[is_tiny] & 0x8000) << 16 | subnormal(np, codes[is_tiny] & 0x7F, random[is_tiny])
+    return bits
+
+
+def subnormal(np: Any, places: Any, random: Any) -> Any:
+    binades, inner = np.divmod(np.maximum(places, 8) - 8, 6)
+    eighth = 1 << binades
+    between = (8 + inner + inner // 2) * eighth + random % eighth
+    return np.select([places < 8, inner == 0, inner == 5], [places, 8 * eighth, 16 * eighth - 1], between)

@@ -115,7 +115,7 @@ fn flushing_and_another_op_are_diagnosed() {
 fn what_has_no_reference_in_f32_is_refused() {
     let scratch = Scratch::new();
     let refusals = [
-        ("run --op fma --format f32 --on cuda --exhaustive", "pairs of f32 have too many inputs"),
+        ("run --op fma --format f32 --on cuda --exhaustive", "needs --op fma in f16 or bf16"),
         ("run --op pow --format f32 --on cpu --range b=3.3", "no f32 input of the directed set"),
         ("run --op exp --format f32 --on cuda-packed", "no sweep"),
     ];

@@ -84,6 +84,8 @@ fn an_fma_that_rounds_twice_and_a_quotient_by_the_reciprocal_are_caught() {
     assert!(
         verify(div(), |a: f32, b: f32| a / b).is_ok() && verify(div(), |a: f32, b: f32| a * b.recip()).failing() > 0
     );
+    let is_skipped = |b: f32| (0x100..0x200).contains(&b.to_bits());
+    assert!(verify(div(), |a: f32, b: f32| if is_skipped(b) { 0.0 } else { a / b }).failing() > 0);
     assert!(verify("add", |a: f32| a).to_string().contains("takes 2 operand"));
 }
 
