@@ -114,7 +114,7 @@ pub fn tidy(typed: &str) -> String {
 }
 
 /// The known name that `typed` is a slip of the fingers for. It errs toward none: sending someone who asked for `sind`
-/// to `sin`, or for `e4m3fnuz` to `e4m3`, would have them check the wrong thing.
+/// to `sin`, or for `e3m4` to `e4m3`, would have them check the wrong thing.
 pub fn slip_for<'a>(typed: &str, known: &'a [String]) -> Option<&'a String> {
     let typed = tidy(typed);
     if LOOKALIKES.contains(&&*typed) {
@@ -135,7 +135,7 @@ fn is_slip(typed: &str, name: &str) -> bool {
     if is_repunctuated || has_doubled_letters || is_plural {
         return true;
     }
-    // Other digits, a prefix and a suffix all make another thing, as in e2m3, prelu and erfi.
+    // Other digits, a prefix and a suffix all make another thing, as in e3m4, prelu and erfi.
     let digits = |text: &str| text.chars().filter(char::is_ascii_digit).collect::<String>();
     if digits(typed) != digits(name) || typed.contains(name) || name.contains(typed) {
         return false;
