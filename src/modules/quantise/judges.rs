@@ -50,15 +50,16 @@ impl PartJudge {
 
     /// `divisor` is what the subject had to divide by in order to get `true_value`.
     #[inline]
-    fn judge(&self, pair: [u16; 2], true_value: f64, divisor: f64, got: u64, want: u64) -> Option<Judged> {
+    fn verdict(&self, true_value: f64, divisor: f64, got: u64, want: u64) -> Option<Verdict> {
         // The reciprocal of a power of two is exact, so there a tie has only one right result.
         let is_exact = divisor == power_of_two(exponent_of(divisor));
         let conversion = if is_exact { &self.strict_conversion } else { &self.conversion };
-        Some(self.waive(pair, got, want, conversion.verdict(&[true_value.to_bits(), 0, 0], got, want)?))
+        conversion.verdict(&[true_value.to_bits(), 0, 0], got, want)
     }
 
-    #[inline]
-    fn waive(&self, [a, b]: [u16; 2], got: u64, want: u64, verdict: Verdict) -> Judged {
+    /// Applies the first waiver that covers a verdict on this pair.
+    #[inline(always)]
+    pub fn waive(&self, [a, b]: [u16; 2], got: u64, want: u64, verdict: Verdict) -> Judged {
         let waiver = self.waiving.waiver(&[a.into(), b.into(), 0], verdict.class, verdict.steps);
         Judged { got, want, verdict: Verdict { waived: waiver.is_some(), ..verdict }, waiver }
     }
@@ -70,7 +71,7 @@ pub struct Judges {
     pub scales: PartJudge,
     pub codes: PartJudge,
     /// For each scale that has been met, the right code of every element.
-    tables: Vec<OnceLock<Vec<u8>>>,
+    tables: Vec<OnceLock<Option<Vec<u8>>>>,
 }
 
 impl Judges {
@@ -80,9 +81,12 @@ impl Judges {
 
     /// The right code of every element under this scale, by the element's bits. It is `None` if any code is right.
     pub fn table(&self, scale: u8) -> Option<&[u8]> {
-        let divisor = self.scheme.divisor(scale.into())?;
-        let code = |bits| self.scheme.code(self.format.decode(bits), divisor) as u8;
-        Some(self.tables[usize::from(scale)].get_or_init(|| (0..self.format.patterns()).map(code).collect()))
+        let table = || {
+            let divisor = self.scheme.divisor(scale.into())?;
+            let code = |bits| self.scheme.code(self.format.decode(bits), divisor) as u8;
+            Some((0..self.format.patterns()).map(code).collect())
+        };
+        self.tables[usize::from(scale)].get_or_init(table).as_deref()
     }
 
     /// How a block's scale differs, or `None` if it matches. To a waiver, its input is the pair of `greatest` and itself.
@@ -92,29 +96,22 @@ impl Judges {
             return None;
         }
         let want = self.scheme.scale(value);
-        self.scales.judge(
-            [greatest; 2],
-            self.scheme.true_scale(value),
-            self.scheme.tensor_scale.into(),
-            got.into(),
-            want,
-        )
+        let verdict =
+            self.scales.verdict(self.scheme.true_scale(value), self.scheme.tensor_scale.into(), got.into(), want)?;
+        Some(self.scales.waive([greatest; 2], got.into(), want, verdict))
     }
 
     /// How an element's code differs from the right one under the block's own scale, or `None` if it matches.
-    #[inline]
-    pub fn code(&self, greatest: u16, element: u16, scale: u8, got: u8) -> Option<Judged> {
-        let pair = [greatest, element];
+    pub fn code(&self, element: u16, scale: u8, got: u8) -> Option<Verdict> {
         let got = u64::from(got);
-        let want = self.table(scale).map_or(0, |table| table[usize::from(element)].into());
         if self.scheme.element.is_stray(got) {
-            return Some(self.codes.waive(pair, got, want, Verdict::unmeasured(Class::Value)));
+            return Some(Verdict::unmeasured(Class::Value));
         }
         let divisor = self.scheme.divisor(scale.into())?;
         let value = self.format.decode(element.into());
         if self.scheme.is_open_code(value, got) {
             return None;
         }
-        self.codes.judge(pair, self.scheme.true_code(value, divisor), divisor, got, want)
+        self.codes.verdict(self.scheme.true_code(value, divisor), divisor, got, self.scheme.code(value, divisor))
     }
 }

@@ -9,17 +9,20 @@
 //! | `pairs` | which pairs there are, and their tiles |
 //! | `pattern` | lays the pairs out in blocks |
 //! | `judges` | the verdict on one scale or one code |
-//! | `checker` | judges the results of one call |
+//! | `row` | the results for one greatest element |
+//! | `checker`, `codes` | judges the results of one call; the fast way to do that for its codes |
 //! | `sweep`, `plan` | runs the pass; makes the sweeps from a matrix |
 //! | `diagnosis` | names the recipe or the fault that fits |
 
 mod checker;
+mod codes;
 mod diagnosis;
 mod judges;
 mod pairs;
 mod part;
 mod pattern;
 mod plan;
+mod row;
 mod sweep;
 
 pub use diagnosis::diagnose;

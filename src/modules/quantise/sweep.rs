@@ -6,10 +6,11 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex};
 
 use super::Part;
-use super::checker::{Checker, Row};
+use super::checker::Checker;
 use super::judges::Judges;
 use super::pairs::Pairs;
 use super::pattern::Pattern;
+use super::row::Row;
 use crate::Result;
 use crate::backend::{Backend, Lazy, Needs, locked};
 use crate::modules::Sweep;

@@ -1,0 +1,86 @@
+//! The results for one greatest element, and those among them that are wrong.
+
+use super::judges::Judged;
+use super::pattern::Pattern;
+use crate::hash::mix;
+use crate::subject::quantiser::Quantised;
+use crate::sweep::Difference;
+
+/// The results for the row of one greatest element, with one code in each byte.
+pub struct Row<'a> {
+    pub greatest: u16,
+    pub scales: &'a [u8],
+    pub codes: &'a [u8],
+    /// The array that the subject wrote outside of. Only a call's last row tells of it.
+    pub overran: Option<&'static str>,
+}
+
+impl<'a> Row<'a> {
+    /// Packed codes are unpacked into `room`.
+    pub fn of(pattern: &Pattern, results: Quantised<'a>, index: usize, room: &'a mut Vec<u8>) -> Self {
+        let part = |bytes: &'a [u8], len: usize| &bytes[index * len..][..len];
+        let width = pattern.blocks.width();
+        let codes = if results.is_packed {
+            room.resize(width, 0);
+            for (two, byte) in room.as_chunks_mut().0.iter_mut().zip(part(results.codes, width / 2)) {
+                *two = [byte & 15, byte >> 4];
+            }
+            room
+        } else {
+            part(results.codes, width)
+        };
+        let greatest = &pattern.blocks.greatest;
+        let overran = results.overran.filter(|_| index + 1 == greatest.len());
+        Self { greatest: greatest[index], scales: part(results.scales, pattern.positions.len()), codes, overran }
+    }
+}
+
+/// One result that differs.
+#[derive(Clone, Copy)]
+pub struct Wrong {
+    /// The index of its block in the row.
+    pub block: usize,
+    /// The position of its element in the block. For a scale, that is the greatest element.
+    pub position: usize,
+    pub judged: Judged,
+}
+
+impl Wrong {
+    /// It stands for all results of `input` in the digest.
+    #[inline(always)]
+    pub fn difference(self, input: u64) -> Difference {
+        let Judged { got, want, verdict, waiver } = self.judged;
+        let digest = got | want << 8 | (self.position as u64 + 1) << 16;
+        Difference { input, got, want, verdict, uneven: false, digest, waiver }
+    }
+}
+
+/// The differing results of an input that is tried in many places.
+#[derive(Default)]
+pub struct Wrongs {
+    /// The first of the worst.
+    pub worst: Option<Wrong>,
+    /// It has a bit for each position.
+    positions: u32,
+    digest: u64,
+}
+
+impl Wrongs {
+    pub fn add(&mut self, wrong: Wrong) {
+        if self.worst.is_none_or(|worst| wrong.judged.verdict.severity() > worst.judged.verdict.severity()) {
+            self.worst = Some(wrong);
+        }
+        self.positions |= 1 << wrong.position;
+        self.digest = mix(self.digest) ^ wrong.difference(0).digest;
+    }
+
+    /// In how many positions the input was wrong.
+    pub fn positions(&self) -> usize {
+        self.positions.count_ones() as usize
+    }
+
+    /// The input counts once, by the worst of its results.
+    pub fn difference(&self, input: u64, uneven: bool) -> Option<Difference> {
+        Some(Difference { uneven, digest: self.digest, ..self.worst?.difference(input) })
+    }
+}
