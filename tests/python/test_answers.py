@@ -73,7 +73,7 @@ def test_two_nights_and_a_regression():
 
 @pytest.mark.parametrize("body, code", [("-x", 0), ("0 - x", 1)])
 def test_the_manuals_job_gates_a_pull_request(scratch, monkeypatch, body, code):
-    steps = textwrap.dedent(re.search(r"- run: \|\n(.*?)```", (ROOT / "docs/diff.md").read_text(), re.DOTALL)[1])
+    steps = textwrap.dedent(re.search(r"- run: \|\n(.*?)```", (ROOT / "docs/recipes.md").read_text(), re.DOTALL)[1])
     monkeypatch.setenv("PATH", f"{Path(PROGRAM).parent}:{Path(sys.executable).parent}:/usr/bin:/bin")
     monkeypatch.setenv("GITHUB_BASE_REF", "main")
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", str(scratch / "summary.md"))
