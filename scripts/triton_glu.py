@@ -18,7 +18,8 @@ def gate(a, IS_GELU: tl.constexpr):
     return 0.5 * (1 + tl.erf(a * 0.7071067811865476)) if IS_GELU else tl.sigmoid(a)
 
 
-@triton.jit
+# A sweep tries many lengths and alignments, and Triton would compile a kernel for each combination.
+@triton.jit(do_not_specialize=["a_in", "b_in", "n"])
 def forward_kernel(a_in, b_in, out, n, IS_GELU: tl.constexpr, BLOCK: tl.constexpr):
     at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     a = tl.load(a_in + at, mask=at < n).to(tl.float32)
@@ -26,7 +27,7 @@ def forward_kernel(a_in, b_in, out, n, IS_GELU: tl.constexpr, BLOCK: tl.constexp
     tl.store(out + at, a * gate(a, IS_GELU) * b, mask=at < n)
 
 
-@triton.jit
+@triton.jit(do_not_specialize=["a_in", "b_in", "n"])
 def backward_kernel(a_in, b_in, incoming, by_a, by_b, n, IS_GELU: tl.constexpr, BLOCK: tl.constexpr):
     at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     a = tl.load(a_in + at, mask=at < n).to(tl.float32)
