@@ -8,6 +8,8 @@ use crate::float::{Bits, Format};
 pub struct Screen<Cell> {
     /// Magnitudes above this are NaNs that match one another.
     nan_above: Cell,
+    /// Magnitudes below this are zeros that match one another.
+    zero_below: Cell,
     magnitude_mask: Cell,
     /// What output buffers are filled with before a subject runs. It is always a suspect.
     pub poison: Cell,
@@ -19,16 +21,23 @@ impl<Cell: Bits> Screen<Cell> {
     pub fn new(format: Format, nans_match: bool) -> Self {
         Self {
             nan_above: Cell::truncate(if format.is_float() && nans_match { format.max_number() } else { u64::MAX }),
+            zero_below: Cell::truncate(0),
             magnitude_mask: Cell::truncate(format.magnitude(u64::MAX)),
             poison: Cell::truncate(super::poison(format).into()),
         }
     }
 
-    /// Whether `got` needs the full rule: it differs from `want`, NaNs aside, or it looks unwritten.
+    /// The same screen, under which +0 and -0 match if `zeros_match`. The format must then have both.
+    pub fn with_zeros(self, zeros_match: bool) -> Self {
+        Self { zero_below: Cell::truncate(zeros_match.into()), ..self }
+    }
+
+    /// Whether `got` needs the full rule: it does not match `want`, or it looks unwritten.
     #[inline(always)]
     pub fn suspects(self, got: Cell, want: Cell) -> bool {
         let both_nan = (got & self.magnitude_mask).min(want & self.magnitude_mask) > self.nan_above;
-        (got != want) & !both_nan | (got == self.poison)
+        let both_zero = (got & self.magnitude_mask).max(want & self.magnitude_mask) < self.zero_below;
+        (got != want) & !both_nan & !both_zero | (got == self.poison)
     }
 
     /// Sets the bit of each suspect in `marks`, 64 results to a word. Returns whether there is one.

@@ -53,10 +53,13 @@ impl<'a, Cell: reference::Cell> Checker<'a, Cell> {
 
     pub fn at_level(engine: &Engine<'a>, further: &'a Sides<Further>, planned: u64, level: Level) -> Self {
         let judge = engine.judge;
+        let to = judge.function.to;
+        // A narrower result may have stray bits above it, which the screen would not see in a zero.
+        let zeros_match = judge.rule.zero_any && to.has_negative_zero() && to.bits as usize == 8 * size_of::<Cell>();
         Self {
             judge,
             level,
-            screen: Screen::new(judge.function.to, !judge.rule.nan_bits),
+            screen: Screen::new(to, !judge.rule.nan_bits).with_zeros(zeros_match),
             fill: reference::poison(judge.function.to),
             further,
             most_planes: engine.sources.map(|source| source.placements().len()),

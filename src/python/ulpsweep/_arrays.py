@@ -226,7 +226,9 @@ class Torch(Numpy):
             if not result.requires_grad:
                 fix = "wrap it in a torch.autograd.Function or, if it is the derivative itself, have it write to `out`"
                 raise Refusal("failed", f"PyTorch cannot differentiate its result; {fix}")
-            return torch.autograd.grad(result, leaf, torch.ones_like(result))[0]
+            # Handing a short backward pass to another thread takes longer than running it.
+            with torch.autograd.set_multithreading_enabled(False):
+                return torch.autograd.grad(result, leaf, torch.ones_like(result))[0]
 
         return gradient
 

@@ -62,8 +62,9 @@ impl Differentiator<'_> {
     /// A factor that lacks the operand is kept as it is, so that a product of tables stays one.
     fn whole(&mut self, id: Id) -> Result<Id> {
         let has_operand = |id| self.graph.uses(id).has(self.derivative.by);
+        let may_split = self.graph.uses(id).is_mixed() && self.partials(id).is_none();
         match *self.graph.node(id) {
-            Node::Binary(Binary::Arithmetic(op @ (Mul | Div)), a, b) if self.graph.uses(id).is_mixed() => {
+            Node::Binary(Binary::Arithmetic(op @ (Mul | Div)), a, b) if may_split => {
                 match (has_operand(a), has_operand(b)) {
                     (true, false) => return self.whole(a).map(|a| self.graph.arithmetic(op, a, b)),
                     (false, true) if op == Mul => return self.whole(b).map(|b| self.graph.arithmetic(op, a, b)),
@@ -91,6 +92,11 @@ impl Differentiator<'_> {
         self.graph.read("where(isnan(a), where(b, c, nan), a)", &[slope, are_finite, unknown])
     }
 
+    /// The call that a node is the value of, if the table has its partial derivatives.
+    fn partials(&self, id: Id) -> Option<(PairCall, [&'static str; 2])> {
+        self.graph.pair_call(id).and_then(|call| Some((call, pair_slopes(call.name)?)))
+    }
+
     fn beside(&mut self, id: Id) -> Result<Beside> {
         if !self.graph.uses(id).has(self.derivative.by) {
             return Ok(Beside { value: id, slope: None });
@@ -98,7 +104,7 @@ impl Differentiator<'_> {
         if let Some(&known) = self.known.get(&id) {
             return Ok(known);
         }
-        let beside = match self.graph.pair_call(id).and_then(|call| Some((call, pair_slopes(call.name)?))) {
+        let beside = match self.partials(id) {
             Some((PairCall { operands: [a, b], .. }, texts)) => {
                 let operands = [self.beside(a)?, self.beside(b)?];
                 Beside { value: id, slope: self.by_partials(texts, operands) }

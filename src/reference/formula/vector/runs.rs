@@ -6,7 +6,7 @@ use super::super::graph::{Id, Node};
 use super::super::split::Split;
 use super::lanes::{Evaluation, Lanes, Value, at_level, lanes};
 use super::span::{Rounder, Span};
-use super::tables::{FACTORS, Factors, sharpest};
+use super::tables::{FACTORS, Factors, is_sharp, sharpest};
 use super::{Lane, Product, Rounded};
 use crate::float::Bits;
 use crate::reference::simd::LANES;
@@ -68,12 +68,17 @@ impl Rounded {
 
     /// The span of one input.
     pub(super) fn span(&self, operands: OperandBits) -> Span {
-        match self.product {
-            Some(Product { of_row, of_column }) => {
-                self.factor(of_row, operands).times(self.factor(of_column, operands))
-            }
-            None => Span::of(self.alone(self.formula.root, operands), self.goal.zero_has_sign),
-        }
+        let Some(Product { of_row, of_column }) = self.product else {
+            return Span::of(self.alone(self.formula.root, operands), self.goal.zero_has_sign);
+        };
+        // A sweep has just used the factors, so they are nearer to hand than the entries.
+        let at = operands[self.last] as usize % self.factors_at_once();
+        let factors = self.tables[of_column].factors.get(operands[self.last] as usize / self.factors_at_once()).get();
+        let of_column = match factors {
+            Some(Factors { inner, outer }) => Span { inner: inner[at], outer: outer[at] },
+            None => self.factor(of_column, operands),
+        };
+        self.factor(of_row, operands).times(of_column)
     }
 
     /// For the inputs from these operands on, whose factors must have been worked out at once.
@@ -178,8 +183,11 @@ impl Rounded {
 
     pub(super) fn entry(&self, id: Id, bits: u64) -> Lane {
         self.tables[id].entries.get(bits, || {
-            let operands: [Split; 3] = std::array::from_fn(|_| self.format().decode(bits).into());
-            sharpest(&self.formula.graph, id, &operands)
+            let graph = &self.formula.graph;
+            let x = self.format().decode(bits);
+            let given = |id| matches!(graph.node(id), Node::Operand(_)).then(|| Lanes::<1>::shared(|_| operand(x)));
+            let quick = Evaluation::new(self.level, graph, &given).value(id).at(0);
+            if is_sharp(quick) { quick } else { sharpest(graph, id, &[x; 3].map(Split::from)) }
         })
     }
 }

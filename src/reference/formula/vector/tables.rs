@@ -15,17 +15,23 @@ use crate::reference::simd::LANES;
 /// An entry of this relative width leaves about one product in 2^27 open in f16.
 const SHARP: f64 = power_of_two(-38);
 
-/// Encloses a node by the plain reference, at the first precision that makes it narrow and tells its side of its head.
+/// Whether an enclosure is as good as an entry need be. It must be narrow, and must not hold a number of 24 bits, whose
+/// products could be ties. Beyond the range of a head, only its sign matters.
+pub fn is_sharp(lane: Lane) -> bool {
+    let underflows = lane.head.abs() == LEAST_HEAD && lane.high < 1.0;
+    let overflows = lane.head.abs() == MOST_HEAD && lane.low > -0.5;
+    let Span { inner, outer } = Span::of(lane, true);
+    let is_narrow = lane.high - lane.low <= SHARP && inner.to_bits() >> 29 == outer.to_bits() >> 29;
+    lane.is_signed() && (is_narrow || underflows || overflows)
+}
+
+/// Encloses a node by the plain reference, at the first precision that makes it sharp.
 pub fn sharpest(graph: &Graph, id: Id, operands: &[Split]) -> Lane {
     let mut best = Lane::UNKNOWN;
     for bits in PRECISIONS {
         let value = Evaluation::new(graph, operands, bits).value(id);
-        let Some(lane) = value.and_then(|value| Lane::enclosing(&value, bits)) else { continue };
-        best = lane;
-        let underflows = lane.head.abs() == LEAST_HEAD && lane.high < 1.0;
-        let overflows = lane.head.abs() == MOST_HEAD && lane.low > -0.5;
-        let is_sharp = lane.high - lane.low <= SHARP && (lane.low >= 0.0 || lane.high <= 0.0);
-        if lane.is_signed() && (is_sharp || underflows || overflows) {
+        best = value.and_then(|value| Lane::enclosing(&value, bits)).unwrap_or(best);
+        if is_sharp(best) {
             break;
         }
     }
