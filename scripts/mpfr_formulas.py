@@ -21,7 +21,8 @@ TRUSTED_BITS = 200
 
 SMOOTH = "sqrt rsqrt cbrt exp exp2 expm1 log log2 log1p sin cos tan asin atan sinh cosh tanh asinh atanh erf erfc"
 ACTIVATIONS = "abs relu sigmoid silu gelu gelu_tanh softplus mish elu hardswish softsign floor rint"
-PAIRS = ["fmin", "fmax", "minimum", "maximum", "hypot", "atan2", "logaddexp", "fdim", "copysign", "fmod", "pow"]
+PAIRS = "fmin fmax minimum maximum hypot atan2 atan2pi logaddexp fdim copysign pow compound xlogy swiglu geglu"
+REMAINDERS = ["fmod", "mod", "remainder", "floor_divide"]
 INFIX: dict[str, Callable[..., object]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -44,6 +45,10 @@ class Formula:
     value: Value
 
 
+def is_long(x: mpfr) -> bool:
+    return bool(mp.is_regular(x) and x != float(x))
+
+
 def checked(function: Callable[..., object], parts: Sequence[Formula], limit: float) -> Value:
     """Far out, functions come nearer to their asymptotes than the precision resolves."""
 
@@ -51,24 +56,23 @@ def checked(function: Callable[..., object], parts: Sequence[Formula], limit: fl
         arguments = [part.value(operands) for part in parts]
         if any(mp.is_regular(x) and not 2.0**-140 < abs(x) < limit for x in arguments):
             raise Unreliable
+        # MPFR 4.2 aborts in `erf` of a long number whose square is all but 3.
+        if any(abs(x * x - square) < 2.0**-100 for x in arguments for square in (3, 6) if is_long(x)):
+            raise Unreliable
         return mpfr(function(*arguments))
 
     return value
 
 
-def fmod(a: mpfr, b: mpfr) -> mpfr:
-    """A divisor that was rounded, such as a third, can miss a multiple by a hair."""
-    if mp.is_regular(a) and 0 < abs(mp.remainder(a, b)) < abs(a) * mp.exp2(-PRECISION + 100):
-        raise Unreliable
-    return mp.fmod(a, b)
+def pair_function(name: str) -> Callable[[mpfr, mpfr], mpfr]:
+    def function(a: mpfr, b: mpfr) -> mpfr:
+        # A divisor that was rounded, such as a third, can miss a multiple by a hair.
+        if name in REMAINDERS and 0 < abs(mp.remainder(2 * a, b)) < abs(a) * mp.exp2(100 - PRECISION):
+            raise Unreliable
+        # MPFR leaves the sign of a NaN open.
+        return abs(a) if name == "copysign" and mp.is_nan(b) else BINARY[name](a, b)
 
-
-def copysign(a: mpfr, b: mpfr) -> mpfr:
-    """MPFR leaves the sign of a NaN open."""
-    return abs(a) if mp.is_nan(b) else mp.copy_sign(a, b)
-
-
-OWN_PAIRS = {"fmod": fmod, "copysign": copysign}
+    return function
 
 
 def random_formula(choices: random.Random, arity: int, depth: int, may_round: bool) -> Formula:
@@ -86,7 +90,7 @@ def random_formula(choices: random.Random, arity: int, depth: int, may_round: bo
         own = parts(count)
         return Formula(f"{name}({', '.join(part.text for part in own)})", checked(function, own, limit))
 
-    kind = choices.choices(["infix", "unary", "pair", "where", "clamp", "round"], [9, 8, 2, 1, 1, may_round])[0]
+    kind = choices.choices(["infix", "unary", "pair", "where", "clamp", "round"], [9, 8, 4, 1, 1, may_round])[0]
     if kind == "infix":
         sign, own = choices.choice(list(INFIX)), parts(2)
         return Formula(f"({own[0].text} {sign} {own[1].text})", checked(INFIX[sign], own, 2.0**140))
@@ -94,8 +98,8 @@ def random_formula(choices: random.Random, arity: int, depth: int, may_round: bo
         name = choices.choice(f"{SMOOTH} {ACTIVATIONS}".split())
         return call(name, UNARY[name], 1, limit=9)
     if kind == "pair":
-        name = choices.choice(PAIRS)
-        return call(name, OWN_PAIRS.get(name) or BINARY[name], 2, limit=64)
+        name = choices.choice([*PAIRS.split(), *REMAINDERS])
+        return call(name, pair_function(name), 2, limit=9)
     if kind == "clamp":
         return call("clamp", lambda v, low, high: BINARY["minimum"](BINARY["maximum"](v, low), high), 3)
     if kind == "round":

@@ -9,8 +9,8 @@ use super::Formula;
 use super::endpoint::Arithmetic::{Add, Div, Mul};
 use super::functions::{Method, UnaryFunction};
 use super::graph::{Graph, Id, Node, PairCall};
+use super::operations::{Binary, Comparison, Discrete};
 use super::slopes::{Slope, pair_slopes, slope};
-use super::tree::{Binary, Comparison, Discrete};
 use crate::{Error, Result};
 
 /// The side of an input that a derivative is taken from.

@@ -6,8 +6,8 @@ use super::PRECISIONS;
 use super::endpoint::Endpoint::Small;
 use super::endpoint::{Arithmetic, Endpoint};
 use super::functions::UnaryFunction;
+use super::operations::{Binary, Discrete};
 use super::split::Split;
-use super::tree::{Binary, Discrete};
 use super::vector::Lane;
 use crate::float::Format;
 

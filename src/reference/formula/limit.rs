@@ -5,9 +5,9 @@ use super::endpoint::Endpoint::Small;
 use super::functions::{Method, UnaryFunction};
 use super::graph::{Graph, Id, Node};
 use super::interval::Interval;
+use super::operations::{Binary, Discrete, small_integer};
 use super::scalar::Evaluation;
 use super::split::Split;
-use super::tree::{Binary, Discrete, small_integer};
 use crate::float::power_of_two;
 
 const INF: f64 = f64::INFINITY;

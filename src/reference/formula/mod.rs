@@ -10,7 +10,7 @@
 //! | `functions`, `pairs`, `forms` | list the functions of one operand and of several, and other formulas for some |
 //! | `scalar` | evaluates a graph at one input and one precision, which defines a formula's value |
 //! | `split` | keeps an exact head and a small tail apart |
-//! | `tree`, `enclose` | enclose the values of operations and of functions |
+//! | `operations`, `enclose` | enclose the values of operations and of functions |
 //! | `interval`, `endpoint` | do arithmetic that rounds outward |
 //! | `precise` | bounds a few functions at any precision |
 //! | `special` | encloses the gamma, Bessel and inverse error functions at any precision |
@@ -29,6 +29,7 @@ mod graph;
 mod interval;
 mod limit;
 mod names;
+mod operations;
 mod pairs;
 mod parse;
 mod precise;
@@ -40,16 +41,15 @@ mod special;
 mod split;
 #[cfg(test)]
 mod tests;
-mod tree;
 mod vector;
 
 pub use self::derivative::{Derivative, Side};
 use self::graph::{Graph, Id, Node};
 use self::interval::{F64Ends, Interval};
+use self::operations::Binary;
 use self::parse::Author;
 use self::scalar::Evaluation;
 use self::split::Split;
-use self::tree::Binary;
 pub use self::vector::Rounded;
 use crate::Result;
 use crate::float::{F32, Format, power_of_two};
@@ -140,7 +140,7 @@ impl Formula {
 
 /// [`Formula::evaluate`] for a one-operand op of the catalogue, at an argument where its value is finite.
 pub(super) fn evaluate_op(name: &str, x: f64, round: impl Fn(f64) -> u64) -> Option<f64> {
-    settle(|bits| tree::call(name, &x.into(), bits), round, closeness(F32))
+    settle(|bits| operations::call(name, &x.into(), bits), round, closeness(F32))
 }
 
 /// How narrow an enclosure should be, relative to its value, for errors in ULPs of a format to be measured from it.

@@ -3,8 +3,8 @@
 use std::sync::LazyLock;
 
 use super::functions::{FUNCTIONS, UnaryFunction, defined};
+use super::operations::Discrete;
 use super::pairs::{Meaning, PAIR_FUNCTIONS, PairFunction};
-use super::tree::Discrete;
 use crate::float::FORMATS;
 use crate::reference::{CATALOGUE, Op};
 

@@ -1,6 +1,6 @@
 //! The functions of several operands that a formula may call, one row each. Most are formulas themselves.
 
-use super::tree::Binary;
+use super::operations::Binary;
 use crate::float::Format;
 
 /// What a call of such a function stands for.

@@ -15,9 +15,9 @@ use super::endpoint::Arithmetic::{Add, Div, Mul};
 use super::endpoint::{Arithmetic, Endpoint};
 use super::graph::{Graph, Id, Node, PairCall};
 use super::names::Callee;
+use super::operations::{Binary, Comparison, Discrete};
 use super::pairs::Meaning;
 use super::rewrite::rewritten;
-use super::tree::{Binary, Comparison, Discrete};
 use crate::float::F32;
 use crate::{Error, Result};
 

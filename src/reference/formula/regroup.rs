@@ -5,7 +5,7 @@
 
 use super::endpoint::Arithmetic::{Div, Mul};
 use super::graph::{Graph, Id, Node};
-use super::tree::Binary;
+use super::operations::Binary;
 
 /// A graph may use one product many times, so its factors can be far more than its nodes.
 const MAX_FACTORS: usize = 64;

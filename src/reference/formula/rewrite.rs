@@ -6,8 +6,8 @@ use super::Formula;
 use super::endpoint::Arithmetic::{Add, Mul};
 use super::functions::REWRITES;
 use super::graph::{Graph, Id, Node};
+use super::operations::Binary;
 use super::parse::parse;
-use super::tree::Binary;
 
 /// The node itself, or if it is a pattern of [`REWRITES`], a call of that row's better formula.
 pub fn rewritten(graph: &mut Graph, id: Id) -> Id {

@@ -12,8 +12,8 @@ use super::functions::{Method, UnaryFunction};
 use super::graph::{Graph, Id, Node};
 use super::interval::Interval;
 use super::limit::limit;
+use super::operations::{Binary, Discrete, MAX_POWER, call, small_integer};
 use super::split::Split;
-use super::tree::{Binary, Discrete, MAX_POWER, call, small_integer};
 use super::{PRECISIONS, precise};
 
 /// The values of a graph's nodes, each of which is worked out when it is first needed.

@@ -7,7 +7,7 @@
 use super::endpoint::Arithmetic::{self, Add, Div, Mul};
 use super::endpoint::QUICK;
 use super::interval::Interval;
-use super::tree::call;
+use super::operations::call;
 
 /// A tail is kept apart only if the head is this many times as large.
 const LEAST_DOMINANCE: f64 = 16.0;

@@ -190,3 +190,15 @@ fn every_op_of_the_catalogue_has_its_meaning_in_a_formula() {
         }
     }
 }
+
+#[test]
+fn every_gradient_of_the_catalogue_is_decided_at_special_operands() {
+    for op in crate::reference::CATALOGUE.iter().filter(|op| op.arity() == 2 && !op.predicate) {
+        for (by, format) in [0, 1].into_iter().flat_map(|by| HALVES.map(|format| (by, format))) {
+            let function = crate::reference::Function::new(op.gradient(by).unwrap(), format);
+            for operands in telling_values(format).flat_map(|a| telling_values(format).map(move |b| [a, b, 0])) {
+                assert!(function.exact(operands).is_ok(), "{function} by {by} at {operands:x?}");
+            }
+        }
+    }
+}

@@ -6,7 +6,7 @@ use dashu_float::Repr;
 
 use crate::reference::formula::endpoint::Endpoint::{self, Big};
 use crate::reference::formula::interval::Interval;
-use crate::reference::formula::{precise, tree};
+use crate::reference::formula::{operations, precise};
 
 /// An enclosure of a real number, with the precision that work on it is done at.
 #[derive(Clone)]
@@ -37,7 +37,7 @@ impl Real {
 
     /// The value of the function that has this name in formulas.
     pub fn call(&self, name: &str) -> Self {
-        self.map(|x| tree::call(name, x, self.bits))
+        self.map(|x| operations::call(name, x, self.bits))
     }
 
     pub fn square(&self) -> Self {

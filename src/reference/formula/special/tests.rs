@@ -1,7 +1,7 @@
 use crate::reference::formula::endpoint::QUICK;
 use crate::reference::formula::interval::Interval;
+use crate::reference::formula::operations::call;
 use crate::reference::formula::parse::parse;
-use crate::reference::formula::tree::call;
 
 /// Each is a function, its argument, and MPFR's value to 60 digits.
 const VALUES: [(&str, f64, &str); 20] = [

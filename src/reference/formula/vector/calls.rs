@@ -13,8 +13,8 @@ use super::super::forms::{Region, reach};
 use super::super::functions::{F64Function, Method, Monotone, UnaryFunction};
 use super::super::graph::Node;
 use super::super::interval::Interval;
+use super::super::operations::Binary;
 use super::super::split::Split;
-use super::super::tree::Binary;
 use super::lane::{LEAST_HEAD, Lane, MOST_HEAD, SLACK};
 use super::lanes::{Evaluation, Lanes, Value, at_level, binary, lanes};
 use super::span::Span;
@@ -38,7 +38,7 @@ impl UnaryFunction {
         match self.name {
             "sqrt" => return lanes!(level, |at| x.at(at).sqrt()),
             "exp" => return exp(level, x),
-            "abs" => return lanes!(level, |at| Lane { head: x.at(at).head.abs(), ..x.at(at) }),
+            "abs" => return abs(level, x),
             _ => {}
         }
         let mut rest = x.clone();
@@ -141,6 +141,10 @@ fn claim<const N: usize>(level: Level, region: Region, x: &Value<N>) -> Option<C
     Some(Claim { argument, taken })
 }
 
+fn abs<const N: usize>(level: Level, x: &Lanes<N>) -> Value<N> {
+    lanes!(level, |at| Lane { head: x.at(at).head.abs(), ..x.at(at) })
+}
+
 /// Nearly every activation has an exponential, so it has code of its own.
 ///
 /// ```text
@@ -223,9 +227,9 @@ fn step(plain: F64Function, x: Lane) -> Lane {
 }
 
 /// A power is exp(b log|a|). Its sign, and its special cases, are those of C's `pow`.
-pub fn pow<const N: usize>(level: Level, base: &Value<N>, power: &Value<N>) -> Value<N> {
+pub fn pow<const N: usize>(level: Level, base: &Lanes<N>, power: &Lanes<N>) -> Value<N> {
     let call = |name, x: &Value<N>| UnaryFunction::named(name).expect("it is in the table").apply_lanes(level, x);
-    let logarithm = call("log", &call("abs", base));
+    let logarithm = call("log", &abs(level, base));
     let size = call("exp", &binary(level, Binary::Arithmetic(Mul), &logarithm, power));
     Lanes::shared(|at| {
         let [a, b, size] = [base.at(at), power.at(at), size.at(at)];

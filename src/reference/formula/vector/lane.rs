@@ -263,11 +263,4 @@ impl Lane {
         let root = Self::new(head, end(self.low, -SLACK) - lost, end(self.high, SLACK) + lost, true);
         Self::choose(self.is_signed(), root, Self::UNKNOWN)
     }
-
-    /// A value with the sign of `self - other`, which is zero if they are equal and NaN if they are unordered.
-    #[inline(always)]
-    pub fn excess_over(self, other: Self) -> Self {
-        let are_equal = (self.head == other.head) & self.is_exact() & other.is_exact();
-        Self::choose(are_equal, Self::default(), self.add(other.neg()))
-    }
 }

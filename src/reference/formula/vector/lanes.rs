@@ -7,13 +7,13 @@ use std::cmp::Ordering;
 use std::rc::Rc;
 
 use super::super::endpoint::Arithmetic::{Add, Div, Mul};
-use super::super::endpoint::QUICK;
 use super::super::graph::{Graph, Id, Node};
 use super::super::interval::F64Ends;
-use super::super::tree::{Binary, Discrete, rounded, small_integer};
+use super::super::operations::{Binary, Discrete, rounded, small_integer};
 use super::lane::Lane;
 use super::span::Span;
 use super::tables::sharpest;
+use crate::reference::binary::nextafter;
 use crate::reference::{Isa, Level, Vectorised};
 
 /// `N` lanes, with each of their parts in an array of its own.
@@ -146,7 +146,7 @@ impl<'a, const N: usize> Evaluation<'a, N> {
                 let whole = self.constant(b).filter(|power| power.is_exact());
                 match whole.and_then(|power| small_integer(&power.head.into())) {
                     Some(n) => self.powi(self.value(a), n),
-                    None => super::calls::pow(level, self.value(a), self.value(b)),
+                    None => binary(level, Binary::Pow, self.value(a), self.value(b)),
                 }
             }
             Node::Binary(op, a, b) => binary(level, op, self.value(a), self.value(b)),
@@ -205,7 +205,6 @@ fn discrete<const N: usize>(level: Level, op: Discrete, x: &Lanes<N>) -> Value<N
     }
 }
 
-/// Any operation of two operands but a power.
 pub fn binary<const N: usize>(level: Level, op: Binary, a: &Lanes<N>, b: &Lanes<N>) -> Value<N> {
     match op {
         Binary::Arithmetic(Add) => lanes!(level, |at| a.at(at).add(b.at(at))),
@@ -213,23 +212,48 @@ pub fn binary<const N: usize>(level: Level, op: Binary, a: &Lanes<N>, b: &Lanes<
         Binary::Arithmetic(Div) => lanes!(level, |at| a.at(at).div(b.at(at))),
         Binary::Compare(comparison) => {
             let [if_less, if_equal] = [Ordering::Less, Ordering::Equal].map(|order| comparison.holds(order));
+            let excess = &*excess(level, a, b);
             lanes!(level, |at| {
-                let excess = a.at(at).excess_over(b.at(at));
+                let excess = excess.at(at);
                 boolean((excess.head < 0.0) & if_less | (excess.head == 0.0) & if_equal, excess.is_signed())
             })
         }
-        Binary::Extreme { least, skips_nan } => lanes!(level, |at| {
-            let [a, b] = [a.at(at), b.at(at)];
-            let excess = a.excess_over(b);
-            let is_less = (excess.head < 0.0) | (excess.head == 0.0) & a.head.is_sign_negative();
-            let takes_a = if excess.head.is_nan() { a.head.is_nan() != skips_nan } else { is_less == least };
-            Lane::choose(excess.is_signed(), Lane::choose(takes_a, a, b), Lane::UNKNOWN)
-        }),
-        Binary::Fmod | Binary::Nextafter(_) | Binary::Pow => Lanes::shared(|at| {
-            let [a, b] = [a.at(at), b.at(at)];
-            let exact =
-                (a.is_exact() && b.is_exact()).then(|| op.apply(&a.head.into(), &b.head.into(), QUICK)?.exact());
-            exact.flatten().map_or(Lane::UNKNOWN, Lane::exact)
-        }),
+        Binary::Extreme { least, skips_nan } => {
+            let excess = &*excess(level, a, b);
+            lanes!(level, |at| {
+                let [a, b, excess] = [a.at(at), b.at(at), excess.at(at)];
+                let is_less = (excess.head < 0.0) | (excess.head == 0.0) & a.head.is_sign_negative();
+                let is_nan = excess.head.is_nan();
+                let takes_a = is_nan & (a.head.is_nan() != skips_nan) | !is_nan & (is_less == least);
+                Lane::choose(excess.is_signed(), Lane::choose(takes_a, a, b), Lane::UNKNOWN)
+            })
+        }
+        Binary::Fmod => of_exact(a, b, |a, b| a % b),
+        Binary::Nextafter(format) => of_exact(a, b, |a, b| nextafter(a, b, format).value),
+        Binary::Pow => super::calls::pow(level, a, b),
     }
+}
+
+/// A value with the sign of `a - b`, which is zero if they are equal and NaN if they are unordered.
+fn excess<const N: usize>(level: Level, a: &Lanes<N>, b: &Lanes<N>) -> Value<N> {
+    if at_level!(level, a.count(Lane::is_exact) + b.count(Lane::is_exact)) == 2 * N {
+        return lanes!(level, |at| {
+            let [a, b] = [a.at(at).head, b.at(at).head];
+            Lane { head: if a == b { 0.0 } else { a - b }, low: 0.0, high: 0.0 }
+        });
+    }
+    let difference = &*binary(level, Binary::Arithmetic(Add), a, &lanes!(level, |at| b.at(at).neg()));
+    // Equal infinities have no difference.
+    lanes!(level, |at| {
+        let are_equal = (a.at(at).head == b.at(at).head) & a.at(at).head.is_infinite();
+        Lane::choose(are_equal, Lane::default(), difference.at(at))
+    })
+}
+
+/// An operation whose result is exact, and is known only if its operands are exact.
+fn of_exact<const N: usize>(a: &Lanes<N>, b: &Lanes<N>, op: impl Fn(f64, f64) -> f64) -> Value<N> {
+    Lanes::shared(|at| {
+        let [a, b] = [a.at(at), b.at(at)];
+        if a.is_exact() && b.is_exact() { Lane::exact(op(a.head, b.head)) } else { Lane::UNKNOWN }
+    })
 }

@@ -29,7 +29,7 @@ use self::span::{OPEN, Rounder};
 use self::tables::{Cache, Table};
 use super::endpoint::Arithmetic::Mul;
 use super::graph::{Id, Node};
-use super::tree::Binary;
+use super::operations::Binary;
 use super::{Formula, Goal};
 use crate::float::{Bits, Format};
 use crate::reference::simd::LANES;
