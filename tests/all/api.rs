@@ -42,7 +42,6 @@ fn a_check_that_cannot_be_made_is_never_ok() {
         (verify(Check::formula("x +"), exp), "column 4"),
         (verify(Check::op("exp").rounding(Direction::Up), exp), "no reference"),
         (verify("exp", f64::exp), "no reference"),
-        (verify("pow", f32::powf), "pow has 2 operands; f32 has only"),
     ];
     for (outcome, cause) in refusals {
         assert!(

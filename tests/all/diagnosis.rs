@@ -167,6 +167,10 @@ fn a_subject_is_not_blamed_for_its_references_fault() {
 
 #[test]
 fn inputs_that_were_not_judged_are_not_called_right() {
-    let arguments = "--define 'lgamma(x + 1)' --format bf16 --cpp 'lgammaf(float(a) + 1)'";
-    assert_eq!(Scratch::new().sweep(arguments, 1).sweeps[0].diagnosis, "");
+    // The root of 4 is exact, and that of 2 leaves the formula undecided.
+    for (square, is_diagnosed) in [(4, true), (2, false)] {
+        let formula = format!("where(x == {square}, sqrt(x)^2 - x, x > 100)");
+        let report = Scratch::new().sweep(&format!("--define '{formula}' --format f16 --range 0..1000 --cpp 0.f"), 1);
+        assert_eq!(report.sweeps[0].diagnosis.starts_with("wrong only where"), is_diagnosed);
+    }
 }

@@ -57,6 +57,8 @@ pub const FORMS: &[(&str, Region, &str)] = &[
     ("erfc",  Near(0.0),   "1 - erf(x)"),
     ("erfc",  Below(-2.0), "2 - erfc(-x)"),
     ("sinc",  Near(0.0),   "1 + (pi * x)^2 * (-1/6 + (pi * x)^2 * (1/120 + x^2 * unit / 64))"),
+    // The decimal is zeta(3) / 3.
+    ("lgamma", Near(1.0),  "x * (digamma(1) + x * (pi^2 / 12 + x * (unit / 1e28 - 0.40068563438653142846657938717 + x * (pi^4 / 360 + x * unit / 4))))"),
     ("mish",  Near(0.0),   "x * (3/5 + x * (8/25 + x * (-2/125 + x * (-86/1875 + x * unit / 64))))"),
 ];
 

@@ -103,7 +103,12 @@ impl<'a> Parser<'a> {
             ">=" => (Comparison::AtMost, b, a),
             _ => (Comparison::Equal, a, b),
         };
-        let test = self.push(Node::Binary(Binary::Compare(comparison), a, b));
+        let test = match comparison {
+            _ if a != b => self.push(Node::Binary(Binary::Compare(comparison), a, b)),
+            // No enclosure shows that an inexact value equals itself.
+            Comparison::Less => self.graph.number(0.0),
+            Comparison::AtMost | Comparison::Equal => self.graph.read("1 - isnan(a)", &[a]),
+        };
         Ok(if sign == "!=" { self.graph.read("where(a, 0, 1)", &[test]) } else { test })
     }
 
