@@ -65,7 +65,12 @@ template <class Atomic>
 __device__ __forceinline__ Trial try_at(unsigned* word, unsigned half, unsigned a, unsigned b) {
     // Over a sweep the neighbour takes every value, so an atomic that adds zero to it is caught at -0.
     unsigned neighbour = a ^ 0xa5c3, other_operand = b ^ 0x396e;
-    if (Atomic::is_packed && !Atomic::takes(neighbour, other_operand)) neighbour = a, other_operand = b;
+    if (Atomic::is_packed) {
+        // The other lane stays in the range, which bounds each operand by itself. It differs from this lane wherever
+        // the value beside this one is in the range, so that an atomic that swaps its lanes is caught.
+        if (!Atomic::takes(neighbour, b)) neighbour = Atomic::takes(a ^ 1, b) ? a ^ 1 : a;
+        if (!Atomic::takes(a, other_operand)) other_operand = Atomic::takes(a, b ^ 1) ? b ^ 1 : b;
+    }
     const unsigned before = join(a, neighbour, half);
     *static_cast<volatile unsigned*>(word) = before;
     // The intrinsics take no volatile pointer, so only this keeps the compiler from moving them.
