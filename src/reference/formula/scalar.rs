@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::cmp::Ordering;
+use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use super::endpoint::Arithmetic::{Add, Div, Mul};
@@ -81,7 +82,12 @@ impl<'a> Evaluation<'a> {
             }
             Node::Discrete(op, a) => op.apply(&self.ieee(a)?.whole(bits)?).map(Split::from),
             Node::Binary(op, a, b) if self.graph.uses(id).is_mixed() => {
-                op.apply_split(&self.value(a)?, &self.value(b)?, bits)
+                let [x, y] = [self.value(a)?, self.value(b)?];
+                let is_inexact = x.exact().is_none();
+                if is_inexact && let Some(exact) = self.of_twins(op, a, b) {
+                    return Some(exact.into());
+                }
+                op.apply_split(&x, &y, bits)
             }
             Node::Binary(op, a, b) => {
                 let [a, b] = [self.ieee(a)?, self.ieee(b)?];
@@ -93,6 +99,40 @@ impl<'a> Evaluation<'a> {
                 self.value(if test.is_nan() || test.order(&0.0.into())?.is_ne() { yes } else { no })
             }
         }
+    }
+
+    /// A difference or a comparison of finite twins, such as `log(a) - log(b)` where `a` is `b`. No enclosure shows that
+    /// an inexact value equals itself.
+    fn of_twins(&self, op: Binary, a: Id, b: Id) -> Option<f64> {
+        let (a, b, result) = match (op, self.graph.node(a), self.graph.node(b)) {
+            (Binary::Arithmetic(Add), _, &Node::Neg(b)) => (a, b, 0.0),
+            (Binary::Arithmetic(Add), &Node::Neg(a), _) => (a, b, 0.0),
+            (Binary::Compare(comparison), ..) => (a, b, comparison.holds(Ordering::Equal).into()),
+            _ => return None,
+        };
+        self.are_twins(a, b).then_some(result)
+    }
+
+    /// Whether two nodes take the same steps from operands that have the same bits.
+    fn are_twins(&self, a: Id, b: Id) -> bool {
+        let operand = |place: usize| self.operands[place].exact().map(f64::to_bits);
+        let mut seen = BTreeSet::new();
+        let mut pending = vec![(a, b)];
+        while let Some((a, b)) = pending.pop() {
+            if a == b || !seen.insert((a, b)) {
+                continue;
+            }
+            let [a, b] = [a, b].map(|id| self.graph.node(id));
+            let are_alike = match (a, b) {
+                (&Node::Operand(a), &Node::Operand(b)) => operand(a).is_some() && operand(a) == operand(b),
+                _ => a.with_children(|_| 0) == b.with_children(|_| 0),
+            };
+            if !are_alike {
+                return false;
+            }
+            pending.extend(a.children().zip(b.children()));
+        }
+        true
     }
 }
 
@@ -151,6 +191,11 @@ impl UnaryFunction {
         if let Some(y) = x.exact().and_then(|x| if x.is_nan() { Some(x) } else { self.exactly(x) }) {
             return Some(y.into());
         }
+        if self.name == "log"
+            && let Some(y) = x.far_logarithm(bits)
+        {
+            return Some(y);
+        }
         let whole = x.whole(bits)?;
         if !whole.is_special()
             && let Some(y) = self.by_form(x, &whole, bits).or_else(|| self.beyond_range(&whole, bits))
@@ -183,8 +228,10 @@ impl UnaryFunction {
     /// The values of `exp` and `erfc` that are too far out for an interval, or would cost it too much.
     fn beyond_range(&self, x: &Interval, bits: usize) -> Option<Split> {
         let far: f64 = if bits == QUICK { 625.0 } else { 65536.0 };
+        // Little but a product or a logarithm can use a scaled value, so the last pass goes on for longer without.
+        let edge = if Some(&bits) == PRECISIONS.last() { 16.0 * far } else { far };
         match self.name {
-            "exp" if x.low > Small(far) || x.high < Small(-far) => Some(Split::scaled(1.0.into(), x.clone())),
+            "exp" if x.low > Small(edge) || x.high < Small(-edge) => Some(Split::scaled(1.0.into(), x.clone())),
             // erfc(x) x sqrt(pi) exp(x^2) lies between 1 - 1 / (2 x^2) and 1 (Abramowitz and Stegun, 7.1.23).
             "erfc" if x.low > Small(far.sqrt()) => {
                 let shortfall = Small(0.5).apply(Div, &x.low.apply(Mul, &x.low, false, QUICK)?, true, QUICK)?;

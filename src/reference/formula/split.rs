@@ -86,6 +86,16 @@ impl Split {
         self.tail.is_none() && self.head.is_special()
     }
 
+    /// The logarithm of a positive value that is held as `factor * exp(exponent)`.
+    pub fn far_logarithm(&self, bits: usize) -> Option<Self> {
+        let Scaled { factor, exponent } = self.tail.as_ref().filter(|_| self.head.is_special())?;
+        let exponent = Self::from(exponent.clone()?);
+        if factor.is_negative()? {
+            return None;
+        }
+        exponent.apply(Add, &call("log", factor, bits)?.into(), bits)
+    }
+
     pub fn neg(&self) -> Self {
         Self { head: self.head.neg(), tail: self.tail.as_ref().map(Scaled::neg) }
     }
