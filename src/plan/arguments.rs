@@ -148,7 +148,7 @@ pub struct Judging {
     /// The reference: exact, a built-in subject, or KIND:ARGUMENT such as table:FILE [default: exact]
     #[arg(long, value_name = "SUBJECT")]
     pub against: Option<String>,
-    /// The tolerance, in representable values [default: 1, or 0 for ops that select or round]
+    /// The tolerance, in representable values [default: 1, or 0 for ops that select, round or cast]
     #[arg(long, value_name = "N", overrides_with = "ulp")]
     pub ulp: Option<u32>,
     /// In place of --ulp: the greatest error against the true value, such as 0.51

@@ -76,6 +76,12 @@ impl Function {
         self.op.converts() || self.to != Self::new(self.op, self.format).to
     }
 
+    /// Whether it is a formula whose result is cast to a format that is shorter or coarser than the operands'.
+    pub fn is_scaled_cast(self) -> bool {
+        let Self { op, format, to, .. } = self;
+        op.formula().is_some() && (to.bits < format.bits || to.mantissa_bits() < format.mantissa_bits())
+    }
+
     pub fn signature(self) -> Signature {
         Signature { operand: self.format, result: self.to, arity: self.op.arity() }
     }

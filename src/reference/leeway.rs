@@ -28,7 +28,10 @@ impl Function {
         }
         let left = prepared.left.as_ref()?.value(operands).filter(|left| !left.is_nan())?;
         let rounded = |value| self.to.decode(self.to.round_by(self.rounding, value));
-        (rounded(left) != rounded(right)).then_some(Leeway::Between { low: left.min(right), high: left.max(right) })
+        // In e4m3, an overflow rounds to NaN.
+        let overflow_alike = rounded(left).is_nan() && rounded(right).is_nan() && left.signum() == right.signum();
+        let sides_agree = rounded(left) == rounded(right) || overflow_alike;
+        (!sides_agree).then_some(Leeway::Between { low: left.min(right), high: left.max(right) })
     }
 
     /// [`Function::truth`], but at a kink it is the right value that lies nearest to a result.

@@ -58,6 +58,11 @@ impl Judge {
         .unwrap_or(want)
     }
 
+    /// Whether nothing is asked at an input. Two subjects must agree even where there is no derivative.
+    fn asks_nothing(&self, operands: &OperandBits) -> bool {
+        !self.rule.against_subject && self.function.leeway(operands) == Some(Leeway::Any)
+    }
+
     /// Whether an input has several right results, and these are among them.
     fn leeway_admits(&self, operands: &OperandBits, results: [u64; 2]) -> bool {
         let function = self.function;
@@ -65,7 +70,11 @@ impl Judge {
             let nearest = function.decide(function.truth_nearest(operands, bits));
             nearest.is_some_and(|nearest| function.to.decode(nearest) == function.to.decode(bits))
         };
-        function.leeway(operands).is_some_and(|leeway| leeway == Leeway::Any || results.into_iter().all(is_right))
+        match function.leeway(operands) {
+            Some(Leeway::Any) => self.asks_nothing(operands),
+            Some(Leeway::Between { .. }) => results.into_iter().all(is_right),
+            None => false,
+        }
     }
 
     /// How `got` differs from `want`, or `None` if they match.
@@ -153,7 +162,7 @@ impl Judge {
 
     fn passes(&self, operands: OperandBits, bits: u64) -> bool {
         let format = self.function.to;
-        if self.function.leeway(&operands) == Some(Leeway::Any) {
+        if self.asks_nothing(&operands) {
             return true;
         }
         let truth = self.function.truth_nearest(&operands, bits);

@@ -76,11 +76,21 @@ pub struct Rule {
     pub against_subject: bool,
 }
 
+/// Covers a result that is rounded to f32, and then to a format of at most 16 bits. The quotient of two f32s can be so
+/// near a tie of that format that the first rounding lands on it.
+const TWICE_ROUNDED_ULP: f64 = 0.501;
+
 impl Rule {
-    /// The rule with the tolerance that was chosen, or else the op's own. An integer or a boolean has none.
+    /// The rule with the tolerance that was chosen, or else the op's own. An integer or a boolean has none, and a
+    /// scaled cast must round to nearest, as a conversion must.
     pub fn with_tolerance(self, chosen: Option<u32>, function: Function) -> Self {
-        let tolerance = chosen.or(self.max_ulp.map(|_| 0)).filter(|_| function.to.is_float());
-        Self { tolerance: tolerance.unwrap_or(function.op.tolerance), ..self }
+        match chosen.or(self.max_ulp.map(|_| 0)).filter(|_| function.to.is_float()) {
+            Some(tolerance) => Self { tolerance, ..self },
+            None if function.is_scaled_cast() => {
+                Self { tolerance: 0, max_ulp: function.is_single().then_some(TWICE_ROUNDED_ULP), ..self }
+            }
+            None => Self { tolerance: function.op.tolerance, ..self },
+        }
     }
 
     /// Refuses a tolerance in steps beside the fractional one that replaces it.

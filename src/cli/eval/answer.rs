@@ -35,7 +35,7 @@ impl Answer {
         operands[..self.operands.len()].copy_from_slice(&self.operands);
         let want = to.show(self.evaluation.want);
         match self.function.leeway(&operands) {
-            Some(Leeway::Any) => format!("{want} (there is no derivative, so anything matches)"),
+            Some(Leeway::Any) => format!("{want} (there is no derivative, so anything matches the exact reference)"),
             Some(Leeway::Between { low, high }) => {
                 let [low, high] = [low, high].map(|end| to.show(to.round_by(rounding, end)));
                 format!("{want} (at this kink, {low} to {high} match)")

@@ -168,9 +168,8 @@ fn replay(matrix: &Matrix, function: Function, sides: &Sides<Side>, rule: Rule) 
     options.push(sides.subject.subject.flag());
     options.extend(sides.against.iter().map(|side| format!("--against={}", side.subject)));
     options.extend(sides.subject.options.command_words());
-    options.extend(
-        (rule.tolerance != op.tolerance && rule.max_ulp.is_none()).then(|| format!("--ulp={}", rule.tolerance)),
-    );
+    let needs_tolerance = rule.tolerance != op.tolerance || function.is_scaled_cast();
+    options.extend((needs_tolerance && rule.max_ulp.is_none()).then(|| format!("--ulp={}", rule.tolerance)));
     options.extend(rule.options());
     shell::command("eval", options)
 }

@@ -1,7 +1,7 @@
 //! Differentiates a graph by one operand, from one side.
 //!
-//! The two sides differ only where the operands of a comparison, a least or a greatest value are equal. There, their
-//! derivatives tell which is the greater just beside the input.
+//! The two sides differ only where the operands of a comparison, a least or a greatest value are equal, and where a
+//! rounding to an integer steps. There, the operands' derivatives tell what holds just beside the input.
 
 use std::collections::HashMap;
 
@@ -40,7 +40,8 @@ impl Formula {
 
     /// Whether two derivatives of one formula have the same nodes, and so the same value everywhere.
     pub fn is_same(&self, other: &Self) -> bool {
-        self.root == other.root && self.graph.nodes().eq(other.graph.nodes())
+        let mut pairs = self.graph.nodes().zip(other.graph.nodes());
+        self.root == other.root && self.graph.size() == other.graph.size() && pairs.all(|(a, b)| a.is_like(b))
     }
 }
 
@@ -59,8 +60,14 @@ struct Differentiator<'a> {
 }
 
 impl Differentiator<'_> {
-    /// A factor that lacks the operand is kept as it is, so that a product of tables stays one.
+    /// The derivative of a node, which is NaN where the node is.
     fn whole(&mut self, id: Id) -> Result<Id> {
+        let slope = self.unguarded(id)?;
+        Ok(self.graph.read("where(isnan(a), nan, b)", &[id, slope]))
+    }
+
+    /// A factor that lacks the operand is kept as it is, so that a product of tables stays one.
+    fn unguarded(&mut self, id: Id) -> Result<Id> {
         let has_operand = |id| self.graph.uses(id).has(self.derivative.by);
         let may_split = self.graph.uses(id).is_mixed() && self.partials(id).is_none();
         match *self.graph.node(id) {
@@ -75,8 +82,7 @@ impl Differentiator<'_> {
         }
         let slope = self.beside(id)?.slope;
         let slope = self.or_zero(slope);
-        let slope = if self.derivative.trusts_nan { slope } else { self.doubting_nan(id, slope) };
-        Ok(self.graph.read("where(isnan(a), nan, b)", &[id, slope]))
+        Ok(if self.derivative.trusts_nan { slope } else { self.doubting_nan(id, slope) })
     }
 
     /// The slope, but unknown where it is NaN although the value and the operands are finite.
@@ -148,7 +154,7 @@ impl Differentiator<'_> {
                 let [left, right] = [x.value, mirrored].map(|x| self.graph.read(text, &[x]));
                 self.graph.read("where(isinf(a), a > 0, where(a > 2, 1 - c, b))", &[x.value, left, right])
             }
-            (None, Method::Step(_)) => return Ok(Beside { value, slope: None }),
+            (None, Method::Step(_)) => return Ok(Beside { value: self.stepped(function, value, x), slope: None }),
             (None, Method::Defined) => {
                 // The body is read at a node that is known to be `x`. It may have jumps, so its value counts too.
                 self.known.insert(x.value, x);
@@ -159,6 +165,20 @@ impl Differentiator<'_> {
             (None, _) => return Err(Error::Usage(format!("the derivative of {} is not known", function.name))),
         };
         Ok(Beside { value, slope: self.times(outer, x.slope) })
+    }
+
+    /// A rounding to an integer, just beside the input. A step from a huge value is too small to count.
+    fn stepped(&mut self, function: &UnaryFunction, value: Id, x: Beside) -> Id {
+        let Some(slope) = x.slope else { return value };
+        let drift = if self.derivative.side == Side::Right { slope } else { self.graph.push(Node::Neg(slope)) };
+        let text = match function.name {
+            "floor" => "where(a == b, b - (c < 0), b)",
+            "ceil" => "where(a == b, b + (c > 0), b)",
+            "trunc" => "where(a == b, where(a * c < 0, b - copysign(1, a), b), b)",
+            _ => "where(abs(a - b) == 1/2, where((a - b) * c > 0, 2 * a - b, b), b)",
+        };
+        let beside = self.graph.read(text, &[x.value, value, drift]);
+        self.graph.read("where(abs(a) < 2^40, b, a)", &[value, beside])
     }
 
     fn binary(&mut self, op: Binary, a: Beside, b: Beside) -> Option<Id> {

@@ -45,6 +45,11 @@ impl PartialEq for UnaryFunction {
 }
 
 impl Node {
+    /// Equality, except that the number NaN is like itself.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self == other || matches!((self, other), (Self::Number(a), Self::Number(b)) if a.is_nan() && b.is_nan())
+    }
+
     /// The nodes that it is made of.
     pub fn children(&self) -> impl Iterator<Item = Id> + use<> {
         let slots = match *self {
@@ -175,7 +180,7 @@ impl Graph {
     pub fn push(&mut self, node: Node) -> Id {
         // A node comes after its children, so the search may start there.
         let start = node.children().max().unwrap_or(0);
-        if let Some(id) = (start..self.size()).find(|&id| *self.node(id) == node) {
+        if let Some(id) = (start..self.size()).find(|&id| self.node(id).is_like(&node)) {
             return id;
         }
         let uses = match node {

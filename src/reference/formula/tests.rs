@@ -202,3 +202,59 @@ fn every_gradient_of_the_catalogue_is_decided_at_special_operands() {
         }
     }
 }
+
+/// The value in bf16 of a formula of two operands, or of its derivative by `a` from one side.
+fn of_pair(text: &str, side: Option<Side>, a: f64, b: f64) -> Option<u64> {
+    let mut formula = Formula::parse(text, BF16).unwrap();
+    if let Some(side) = side {
+        formula = formula.differentiated(Derivative { by: 0, side, trusts_nan: false }).unwrap();
+    }
+    formula.evaluate([a, b, 0.0], Goal { format: BF16, zero_has_sign: true }).map(|value| BF16.round(value))
+}
+
+#[test]
+fn a_gradient_is_nan_where_its_product_or_quotient_is() {
+    for (text, a, b) in [("a / b", 0.0, 0.0), ("a / b", INF, INF), ("silu(a) * b", 0.0, INF), ("a * b", INF, 0.0)] {
+        assert_eq!(of_pair(text, Some(Side::Right), a, b), Some(BF16.nan()), "{text}");
+    }
+    assert_eq!(of_pair("a / b", Some(Side::Right), 1.0, 0.0), Some(BF16.infinity()));
+}
+
+#[test]
+fn a_huge_exponential_can_be_brought_back() {
+    check(BF16, &[("log(cosh(x))", 98304.0, 98304.0), ("log(3 * exp(x)) - x", 1e30, 3f64.ln())]);
+    check(BF16, &[("log2(cosh(x))", 524288.0, 756387.0), ("log(-cosh(x))", 98304.0, f64::NAN)]);
+}
+
+#[test]
+fn the_same_function_of_equal_operands_cancels() {
+    for text in ["a * (log(a) - log(b))", "sigmoid(a) - sigmoid(b)", "-exp(a) + exp(b)", "exp(a) < exp(b)"] {
+        assert_eq!(of_pair(text, None, 1.5, 1.5), Some(0), "{text}");
+    }
+    for (text, b, want) in [
+        ("exp(a) - exp(b)", 2.0, 1.5f64.exp() - 2f64.exp()),
+        ("sin(a) - cos(b)", 1.5, 1.5f64.sin() - 1.5f64.cos()),
+        ("exp(2 * a) - exp(3 * b)", 1.5, 3f64.exp() - 4.5f64.exp()),
+        ("log(-a) - log(-b)", 1.5, f64::NAN),
+    ] {
+        assert_eq!(of_pair(text, None, 1.5, b), Some(BF16.round(want)), "{text}");
+    }
+}
+
+#[test]
+fn each_side_of_a_step_has_its_own_derivative() {
+    for (text, a, left, right) in [
+        ("a * floor(a)", 2.0, 1.0, 2.0),
+        ("a * floor(a)", 2.5, 2.0, 2.0),
+        ("a * floor(-a)", 2.0, -2.0, -3.0),
+        ("a * ceil(a)", 2.0, 2.0, 3.0),
+        ("a * trunc(a)", -2.0, -2.0, -1.0),
+        ("a * trunc(a)", 2.0, 1.0, 2.0),
+        ("a * rint(a)", 2.5, 2.0, 3.0),
+        ("a * round(a)", 2.5, 2.0, 3.0),
+        ("a * floor(a / 3)", 1e30, 1e30 / 3.0, 1e30 / 3.0),
+    ] {
+        let sides = [Side::Left, Side::Right].map(|side| of_pair(text, Some(side), a, 0.0));
+        assert_eq!(sides, [left, right].map(|want| Some(BF16.round(want))), "{text} at {a}");
+    }
+}

@@ -128,14 +128,16 @@ fn accept_open_answers(
 /// own operands or at those that `--ftz` reads as zero.
 fn with_leeway(judge: &Judge, comparison: &mut Comparison, reference: &Reference, operands: &OperandBits) -> Mask {
     let function = judge.function;
-    if !judge.rule.against_subject {
+    // In such a format, only the judge can tell a gradient that overflows from one that is NaN.
+    let overflows_to_nan = function.to.is_nan(function.to.round_by(function.rounding, f64::INFINITY));
+    if !judge.rule.against_subject && !overflows_to_nan {
         comparison.accept(reference.want.nan);
     }
     if !comparison.differing.any() || judge.rule.ftz && operands.iter().any(|&bits| function.format.is_subnormal(bits))
     {
         return comparison.differing;
     }
-    let possible = function.possible_leeway(reference.level, reference.inputs.at(0), judge.rule.against_subject);
+    let possible = function.possible_leeway(reference.level, reference.inputs.at(0), overflows_to_nan);
     comparison.differing & vectorised!(reference.level, lanes_where!(|lane| possible[lane]))
 }
 

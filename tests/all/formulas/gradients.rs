@@ -70,6 +70,24 @@ fn nothing_is_asked_where_the_op_is_nan() {
     scratch.sweep("--op log --grad a --format f16 --cpp '1 / float(a)' --ulp 0", 0);
     scratch.sweep("--op log --grad a --format f16 --cpp 'float(a) == 3 ? NAN : 1 / float(a)'", 1);
     scratch.run("eval --op log --grad a --format f16 -1").exits(0).prints("there is no derivative");
+    let options = "--op swiglu --grad a --format f16 --range a=0x0000,b=6e4..inf --cpp";
+    scratch.sweep(&format!("{options} 'float(b) > 7e4f ? 0.f : float(b) / 2'"), 0);
+}
+
+#[test]
+fn two_subjects_must_agree_where_there_is_no_derivative() {
+    let options = "--op pow --grad b --format bf16 --range a=-2..-1,b=1..8 --cpp a --against cpp:b";
+    let counts = counts(&Scratch::new().sweep(options, 1));
+    assert_eq!(counts.failing, counts.inputs);
+}
+
+#[test]
+fn a_gradient_that_overflows_to_nan_is_no_kink_and_is_still_judged() {
+    let scratch = Scratch::new();
+    let options = "--define 'relu(a) * b' --grad a --format bf16 --to e4m3";
+    scratch.run(&format!("eval {options} 1 1000")).exits(0).prints("want 0x7f (NaN)\n");
+    let counts = counts(&scratch.sweep(&format!("{options} --range a=1,b=1e3..1e9 --cpp 0.f"), 1));
+    assert_eq!(counts.failing, counts.inputs);
 }
 
 #[test]

@@ -85,6 +85,20 @@ fn a_scaled_cast_has_a_target_and_may_saturate() {
 }
 
 #[test]
+fn a_scaled_cast_must_round_to_nearest_unless_a_tolerance_is_chosen() {
+    let scratch = Scratch::new();
+    let truncated = "floorf(float(a) / float(b) * 8) / 8";
+    for format in ["bf16", "f32"] {
+        let options = format!("--define 'a / b' --format {format} --to e4m3 --saturate --range a=1.5..1.9,b=1..1.01");
+        scratch.sweep(&format!("{options} --cpp 'float(a) / float(b)'"), 0);
+        scratch.sweep(&format!("{options} --cpp '{truncated}'"), 1);
+        let lenient = scratch.sweep(&format!("{options} --cpp '{truncated}' --ulp 1"), 0).sweeps.remove(0);
+        let replay = lenient.label.replay_of(lenient.findings.tally.worst().unwrap());
+        scratch.run(replay.strip_prefix("ulpsweep ").unwrap()).exits(0);
+    }
+}
+
+#[test]
 fn formulas_are_swept_in_f32_and_with_three_operands() {
     let scratch = Scratch::new();
     let in_f32 = "--define 'x * sigmoid(1.702 * x)' --format f32 --range 1..1.02 --ulp 0";

@@ -3,6 +3,7 @@
 //! | file | job |
 //! | --- | --- |
 //! | this one | chooses the quickest way for a formula and its formats |
+//! | `product` | finds the formulas that are a product of two tables |
 //! | `runs` | encloses a run of inputs, or one, from tables and operands |
 //! | `tables` | holds the parts that depend on one operand of a small format, which have few values |
 //! | `lanes`, `calls` | evaluate the rest, on a run of inputs at once |
@@ -12,6 +13,7 @@
 mod calls;
 mod lane;
 mod lanes;
+mod product;
 mod runs;
 mod span;
 mod tables;
@@ -24,12 +26,10 @@ use rayon::prelude::*;
 
 pub(super) use self::lane::Lane;
 use self::lanes::at_level;
+use self::product::Product;
 use self::runs::Middle;
 use self::span::{OPEN, Rounder};
 use self::tables::{Cache, Table};
-use super::endpoint::Arithmetic::Mul;
-use super::graph::{Id, Node};
-use super::operations::Binary;
 use super::{Formula, Goal};
 use crate::float::{Bits, Format};
 use crate::reference::simd::LANES;
@@ -50,26 +50,11 @@ pub struct Rounded {
     values: Cache<Option<f64>>,
 }
 
-/// A tabulated formula that is a product.
-#[derive(Clone, Copy)]
-struct Product {
-    /// The factor that lacks the last operand.
-    of_row: Id,
-    /// The factor that has only the last operand.
-    of_column: Id,
-}
-
 impl Rounded {
     pub fn new(formula: Formula, arity: u32, goal: Goal) -> Self {
         let Formula { graph, root } = &formula;
         let last = arity as usize - 1;
-        let product = match *graph.node(*root) {
-            Node::Binary(Binary::Arithmetic(Mul), of_row, of_column) if graph.format.is_small() && last > 0 => {
-                let is_apart = !graph.uses(of_row).has(last) && graph.uses(of_column).only() == Some(last);
-                (is_apart && graph.uses(*root).is_mixed()).then_some(Product { of_row, of_column })
-            }
-            _ => None,
-        };
+        let product = Product::of(graph, *root, last).filter(|_| graph.format.is_small());
         let tables = (0..graph.size()).map(|_| Table::default()).collect();
         let rounder = Rounder::new(goal, false);
         Self { formula, goal, last, product, level: Level::best(), rounder, tables, values: Cache::default() }

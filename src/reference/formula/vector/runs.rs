@@ -50,11 +50,12 @@ impl Rounded {
         mut results: &mut [T],
         finish: impl Finish<T>,
     ) {
-        let piece_len = if self.product.is_some() { self.factors_at_once() } else { LANES };
         while !results.is_empty() {
+            let product = self.product_at(function.operands(first));
+            let piece_len = if product.is_some() { self.factors_at_once() } else { LANES };
             let skipped = (first % piece_len as u64) as usize;
             let (piece, rest) = results.split_at_mut(results.len().min(piece_len - skipped));
-            match self.product {
+            match product {
                 Some(product) => self.multiply(product, level, function.operands(first), piece, finish),
                 None => {
                     let run = self.run(function, level, first - skipped as u64, finish);
@@ -66,9 +67,15 @@ impl Rounded {
         }
     }
 
+    /// The product that the formula is in the row of these operands, if it is one.
+    fn product_at(&self, operands: OperandBits) -> Option<Product> {
+        let is_ordinary = |lane: Lane| lane.is_signed() && !lane.is_special();
+        self.product.filter(|product| product.guard.is_none_or(|guard| is_ordinary(self.alone(guard, operands))))
+    }
+
     /// The span of one input.
     pub(super) fn span(&self, operands: OperandBits) -> Span {
-        let Some(Product { of_row, of_column }) = self.product else {
+        let Some(Product { of_row, of_column, .. }) = self.product_at(operands) else {
             return Span::of(self.alone(self.formula.root, operands), self.goal.zero_has_sign);
         };
         // A sweep has just used the factors, so they are nearer to hand than the entries.

@@ -72,8 +72,9 @@ fn the_vectors_give_the_plain_results() {
 
 #[test]
 fn the_vectors_give_the_plain_results_beside_special_operands() {
-    for text in FORMULAS {
-        let function = function(text, None, BF16);
+    let gradients = [("silu(a) * b", Some(0)), ("log(a) * sqrt(b)", Some(1)), ("a * b * c", Some(0))];
+    for (text, by) in FORMULAS.iter().map(|&text| (text, None)).chain(gradients) {
+        let function = function(text, by, BF16);
         let specials = [0, 0x3f80, 0x7f80, 0x8000, 0xbf80, 0xff80];
         for (a, b) in specials.into_iter().flat_map(|a| specials.map(|b| (a, b))) {
             check_run(function, function.input(&[a, b, b][..function.op.arity() as usize]));
@@ -114,5 +115,15 @@ fn the_vectors_decide_whole_classes_of_near_ties() {
             }
             assert_eq!(open, 0, "{text} by {by:?} in {}", format.name);
         }
+    }
+}
+
+#[test]
+fn the_gradient_of_a_product_is_one_product_of_tables_unless_it_has_kinks() {
+    for (text, by, has_kinks) in [("silu(a) * b", 0, false), ("silu(a) * b", 1, false), ("relu(a) * b", 0, true)] {
+        let function = function(text, Some(by), BF16);
+        let prepared = function.op.formula().unwrap().prepared(function);
+        assert!(prepared.own.product.is_some(), "{text}");
+        assert_eq!(prepared.left.is_some(), has_kinks, "{text}");
     }
 }
