@@ -1,4 +1,4 @@
-//! Renews `golden/digests.msgpack` from the exact reference. All of it takes about an hour of CPU time.
+//! Renews `golden/digests.msgpack` from the exact reference. All of it takes under an hour of CPU time.
 //!
 //! Run it from the repository's root, with `cargo run --release --example make_digests -- [OP]...`. It renews the
 //! digests of the ops that are named, and makes those that are missing.

@@ -35,7 +35,7 @@ struct Format : Row {
     }
 
     static JUDGE_INLINE bool is_zero(Bits bits) {
-        return Row::is_float && !Row::is_scale && (Row::has_negative_zero ? magnitude(bits) : bits) == 0;
+        return Row::is_float && !Row::is_scale && (bits == 0 || (Row::has_negative_zero && bits == sign_bit));
     }
 
     static JUDGE_INLINE bool is_finite(Bits bits) {

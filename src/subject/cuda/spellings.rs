@@ -172,6 +172,7 @@ pub fn in_f32(subject: BuiltIn, function: Function) -> Option<Expression> {
         "sub"     => [float("a - b"),            None],
         "mul"     => [float("a * b"),            None],
         "div"     => [float("a / b"),            float("__fdividef(a, b)")],
+        "floor_divide" => [float("isinf(b) ? ulpsweep::floor_divide(a, b) : float(floor(__ddiv_rd(a, b)))"), None],
         "fmin"    => [float("fminf(a, b)"),      None],
         "fmax"    => [float("fmaxf(a, b)"),      None],
         "minimum" => [float("isnan(a) || isnan(b) ? a + b : fminf(a, b)"), None],

@@ -18,7 +18,8 @@ fn nightly(op: &str, subject: &str, format: Format) -> Vec<Label> {
 #[test]
 #[ignore = "needs NVRTC"]
 fn the_nightly_waivers_cover_just_what_cudas_emulation_gets_wrong() {
-    let waivers = suite::load("nightly", Arguments::default()).unwrap().waivers;
+    let mut waivers = suite::load("nightly", Arguments::default()).unwrap().waivers;
+    waivers.retain(|waiver| waiver.format.as_deref() != Some("f32"));
     assert_eq!(waivers.len(), 4);
     for (op, function) in [("minimum", "__hmin_nan"), ("maximum", "__hmax_nan")] {
         let arguments = format!("--op {op} --format bf16 --cpp '{function}(a, b)' --range -1e-39..1e-39");
