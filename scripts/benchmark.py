@@ -242,6 +242,20 @@ def single(ulpsweep: Ulpsweep) -> None:
     table(["another subject in f32", "differing inputs", "time"], rows)
 
 
+def fused(ulpsweep: Ulpsweep) -> None:
+    units = [(op, format) for op in ("swiglu", "geglu") for format in ("f16", "bf16")]
+    passes: list[Entry] = [{}, {"grad": "a"}, {"grad": "b"}]
+    entries = [
+        {"op": op, "format": format, "python": f"{SUBJECTS.with_name('triton_glu.py')}:{op}", "device": "cuda", **own}
+        for op, format in units
+        for own in passes
+    ]
+    # A narrow sweep of each has Triton compile its kernels first.
+    swept = iter(ulpsweep.sweeps([*({**entry, "range": "a=1"} for entry in entries), *entries])[len(entries) :])
+    rows = [[f"{op} in {format}", *(shown(next(swept)) for _ in passes)] for op, format in units]
+    table(["Triton's gated unit", "forward", "`--grad a`", "`--grad b`"], rows)
+
+
 def all_of_fma(ulpsweep: Ulpsweep) -> None:
     subjects: dict[str, Entry] = {
         "`cuda`": {"on": "cuda"},
@@ -265,7 +279,9 @@ def nightly(ulpsweep: Ulpsweep) -> None:
     table(["the nightly suite", "sweeps", "their times", "the whole command"], rows)
 
 
-SECTIONS = {section.__name__: section for section in (peer, sound, faulty, frameworks, single, all_of_fma, nightly)}
+SECTIONS = {
+    section.__name__: section for section in (peer, sound, faulty, frameworks, single, fused, all_of_fma, nightly)
+}
 
 
 def main() -> None:
