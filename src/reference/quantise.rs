@@ -108,8 +108,8 @@ impl Scheme {
     pub fn is_open_scale(self, greatest: f64, got: u64) -> bool {
         let got = self.recipe.scale_format().decode(got);
         if greatest.is_nan() {
-            // The NaN must survive, and where an element can hold it, the scale need not.
-            return got.is_nan() || self.element.has_nan();
+            // Any scale will do if the NaN's own code is a NaN, but that is for the judge of the whole block to see.
+            return got.is_nan();
         }
         if greatest.is_infinite() {
             // A library that works on the bits of an f32 takes an infinity for 2^128, or for the greatest finite value.
@@ -117,7 +117,7 @@ impl Scheme {
             return got.is_nan() || self.recipe.is_mx() && from_bits.contains(&got);
         }
         if greatest == 0.0 {
-            return got >= 0.0;
+            return got.is_sign_positive() && !got.is_nan();
         }
         // A library may keep its scales normal in f32 or in e4m3, or only keep them from being zero.
         let floors: &[i32] = if self.recipe.is_mx() { &[-126] } else { &[-6, -9] };
@@ -207,5 +207,6 @@ mod tests {
         assert_eq!([open(mx, 1e-38), open(mx, f64::NAN), open(nvfp4, 0.09)], [[1], [255], [8]]);
         assert_eq!(open(mx, f64::INFINITY), [252, 253, 255]);
         assert_eq!(open(mx, 0.0), Vec::from_iter(0..255));
+        assert_eq!(open(nvfp4, 0.0), Vec::from_iter(0..127));
     }
 }

@@ -1,5 +1,7 @@
 //! A subject that takes whole blocks, and gives a scale for each block and a code for each element.
 
+use std::ops::Range;
+
 use crate::Result;
 
 /// The most elements that one call may have.
@@ -47,15 +49,34 @@ impl Blocks {
     }
 }
 
-/// What a subject gave for one call. Either array may be longer than the blocks need.
+/// What a subject gave for one call. Either array may be longer than `len` needs.
 #[derive(Clone, Copy)]
 pub struct Quantised<'a> {
+    /// How many elements the subject got. Any beyond the rows are padding: whole copies of the last row, and then as much
+    /// of that row's end as fits.
+    pub len: usize,
     pub scales: &'a [u8],
     pub codes: &'a [u8],
     /// Whether each byte of `codes` holds two, the earlier one in its low half.
     pub is_packed: bool,
     /// The name of an array that the subject wrote outside of.
     pub overran: Option<&'static str>,
+    /// The length of a block that the number of written scales suggests, if that is not the recipe's. It is only a hint.
+    pub other_block_len: Option<usize>,
+}
+
+impl<'a> Quantised<'a> {
+    /// The codes of some whole blocks, with one in each byte. Packed codes are unpacked into `room`.
+    pub fn codes_of(self, elements: Range<usize>, room: &'a mut Vec<u8>) -> &'a [u8] {
+        if !self.is_packed {
+            return &self.codes[elements];
+        }
+        room.resize(elements.len(), 0);
+        for (two, byte) in room.as_chunks_mut().0.iter_mut().zip(&self.codes[elements.start / 2..elements.end / 2]) {
+            *two = [byte & 15, byte >> 4];
+        }
+        room
+    }
 }
 
 pub trait Quantiser: Send + Sync {

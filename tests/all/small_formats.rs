@@ -180,6 +180,13 @@ fn diagnosis_names_ties_and_the_other_variant() {
     let of_each_f16 = |to: Format, change: fn(f64) -> f64| {
         Vec::from_iter((0..1 << 16).map(|bits| to.round(change(row("f16").decode(bits))) as u8))
     };
+    // A real cast to e4m3 keeps the sign of a value that overflows to a NaN.
+    let bf16_to = |to: &str| format!("--op convert --format bf16 --to {to}");
+    let signed = |bits: u64| (row("e4m3").round(row("bf16").decode(bits)) | bits >> 15 << 7) as u8;
+    let cast = Vec::from_iter((0..1 << 16).map(signed));
+    assert_named(diagnosis(&bf16_to("e4m3fnuz"), cast), "is the other fp8 variant, e4m3 (");
+    scratch.sweep(&format!("{} --ulp 0 --table table", bf16_to("e4m3")), 0);
+
     for to in ["e2m1", "e3m2", "e4m3fnuz"] {
         assert_named(diagnosis(&from_f16(to), of_each_f16(row(to), |x| x * 1.000001)), "rounds ties away from zero");
     }

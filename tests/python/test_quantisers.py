@@ -96,6 +96,52 @@ def test_a_fault_is_caught_in_its_own_part(faults, part):
             assert diagnosis in pair[part]["diagnosis"] and bool(diagnosis) == bool(pair[part]["diagnosis"]), name
 
 
+def statuses(entries, code):
+    return [[sweep["status"] for sweep in pair] for pair in sweeps(entries, code)]
+
+
+def test_the_end_of_an_array_is_judged():
+    ranges = ["a=1..1.5,b=0.25..1", "a=1..4,b=0.0009..0.001", "a=3,b=1"]
+    places = [{"range": own, **shape} for own in ranges for shape in [{}, {"shape": 96}]]
+    packed = [{**keys, **NVFP4} for keys in places]
+    sound = [("floor_e4m3", keys) for keys in places] + [("nvfp4", keys) for keys in packed]
+    assert statuses(sound, 0) == [["pass", "pass"]] * len(sound)
+    codes = [("spoils_last_code", keys) for keys in places] + [("spoils_last_packed_code", keys) for keys in packed]
+    assert statuses(codes, 1) == [["pass", "fail"]] * len(codes)
+    # Neither end is taken for a position that is left out.
+    found = sweeps([(f"spoils_{end}_scale", keys) for end in ["first", "last"] for keys in places], 1)
+    assert {(scales["status"], scales["diagnosis"]) for scales, _ in found} == {("fail", "")}
+
+
+def test_a_fault_in_the_padding_can_be_replayed():
+    ran = run(options("spoils_last_code", range="a=3,b=1") + " --shape 128", 1)
+    (row,) = ran.rows
+    assert row["detail"] in command(replay(ran.sweeps[1], row), 1).stdout
+
+
+def test_a_nan_must_survive_in_the_scale_or_in_its_own_code():
+    keys = {"range": "a=0x7fc0..0x7fc1,b=0.5..1"}
+    found = statuses([(name, keys) for name in ["zeroes_nans", "keeps_nans_in_codes", "floor_e4m3"]], 1)
+    assert found == [["fail", "pass"], ["pass", "pass"], ["pass", "pass"]]
+
+
+def test_blocks_that_share_a_scale_fail_within_one_binade():
+    places = [{"range": own, "format": f} for own in ["a=1..1.9,b=0.5..1", "a=-3,b=1"] for f in ["f16", "bf16"]]
+    found = statuses([(name, keys) for name in ["shares_greater", "shares_less", "floor_e4m3"] for keys in places], 1)
+    assert found == [["fail", "pass"]] * 8 + [["pass", "pass"]] * 4
+
+
+def test_a_block_of_zeros_may_not_have_the_scale_minus_zero():
+    keys = {**NVFP4, "range": "a=0"}
+    assert statuses([("has_minus_zero_scales", keys), ("nvfp4", keys)], 1) == [["fail", "pass"], ["pass", "pass"]]
+
+
+def test_blocks_of_the_other_length_are_named():
+    found = sweeps([("nvfp4", {}), ("floor_e2m1", {**NVFP4, "shape": 32}), ("packed", {})], 3)
+    hints = [scales["reason"].partition("; blocks of ")[2][:14] for scales, _ in found]
+    assert hints == ["16 are nvfp4's", "32 are MX's, s", ""]
+
+
 def test_the_diagnosis_tells_of_another_tensor_scale():
     found = sweeps([("nvfp4", {**NVFP4, "tensor_scale": 0.25}), ("nvfp4_quarter", {**NVFP4, "tensor_scale": 4})], 1)
     assert [scales["diagnosis"] for scales, _ in found] == [
@@ -223,6 +269,11 @@ IN_FRAMEWORKS = {
             codes = (x.float() * ((254 - scales) << 23).view(torch.float32)).clamp(-448, 448)
             return scales.to(torch.uint8), codes.to(torch.float8_e4m3fn)
         def misses_last(x): return quantise(x, 31)
+        def spoils_end(x):
+            scales, codes = quantise(x)
+            scales[-1] = 0x55
+            return scales, codes
+        def in_rows(x): return quantise(x.reshape(-1, 32))
     """,
     "jax": """
         import jax, jax.numpy as jnp
@@ -233,6 +284,10 @@ IN_FRAMEWORKS = {
             return scales.astype("u1"), codes.astype(jnp.float8_e4m3fn)
         quantise = jax.jit(lambda x: scaled(x, 32))
         misses_last = jax.jit(lambda x: scaled(x, 31))
+        def spoils_end(x):
+            scales, codes = quantise(x)
+            return scales.at[-1].set(0x55), codes
+        def in_rows(x): return quantise(x.reshape(-1, 32))
     """,
 }
 
@@ -247,3 +302,6 @@ def test_a_frameworks_blocks_are_made_on_its_device(framework, device):
     sound, missed = sweeps([("quantise", keys), ("misses_last", keys)], 1)
     assert [sweep["status"] for sweep in [*sound, *missed]] == ["pass", "pass", "fail", "pass"]
     assert "last element" in missed[0]["diagnosis"]
+    narrow = {**keys, "range": "a=3..3.1,b=1..2"}
+    (spoilt, _), padded = statuses([("spoils_end", narrow), ("in_rows", {**narrow, "shape": 96})], 1)
+    assert [spoilt, *padded] == ["fail", "pass", "pass"]

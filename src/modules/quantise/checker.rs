@@ -4,13 +4,18 @@ use super::Part;
 use super::codes::CodeChecker;
 use super::judges::{Judged, Judges};
 use super::pairs::Pairs;
-use super::pattern::Pattern;
+use super::pattern::{Block, Pattern};
 use super::row::{Row, Wrong, Wrongs};
 use crate::sweep::{Class, Recorder, Verdict, only_in};
 
 /// The `detail` of a scale that is wrong when the greatest element is in this position.
 pub fn position_name(position: usize) -> String {
     format!("position {position}")
+}
+
+/// The `detail` of a wrong scale from a launcher that wrote as many scales as blocks of this length have.
+pub fn block_len_name(block_len: usize) -> String {
+    format!("a call that wrote one scale for {block_len} elements")
 }
 
 /// One thread's tallies.
@@ -48,13 +53,17 @@ impl<'a> Checker<'a> {
         let judges = self.judges;
         let first = row.scales[0];
         let of_first = judges.scale(row.greatest, first);
+        let keeps_nan =
+            |block: Block| judges.keeps_nan(row.greatest, row.codes[block.index * pattern.block_len + block.position]);
         let mut uneven = false;
         let mut wrongs = Wrongs::default();
         for block in pattern.judged() {
             let got = row.scales[block.index];
             uneven |= got != first;
-            if let Some(judged) = if got == first { of_first } else { judges.scale(row.greatest, got) } {
-                wrongs.add(Wrong { block: block.index, position: block.position, judged });
+            match if got == first { of_first } else { judges.scale(row.greatest, got) } {
+                Some(_) if keeps_nan(block) => uneven = true,
+                Some(judged) => wrongs.add(Wrong { block: block.index, position: block.position, judged }),
+                None => {}
             }
         }
         if row.overran.is_some() {
@@ -65,11 +74,14 @@ impl<'a> Checker<'a> {
         let Some((worst, difference)) = wrongs.worst.zip(wrongs.difference(row.greatest.into(), uneven)) else {
             return;
         };
-        self.scales.record_difference(judges.scales.function, difference, || match row.overran {
-            Some(array) => format!("the array `{array}`"),
-            None if !uneven => String::new(),
-            None if wrongs.positions() == 1 => only_in(&position_name(worst.position)),
-            None => position_name(worst.position),
+        self.scales.record_difference(judges.scales.function, difference, || {
+            match (row.other_block_len, row.overran) {
+                (Some(block_len), _) => block_len_name(block_len),
+                (_, Some(array)) => format!("the array `{array}`"),
+                _ if !uneven => String::new(),
+                _ if wrongs.positions() == 1 => only_in(&position_name(worst.position)),
+                _ => position_name(worst.position),
+            }
         });
     }
 }

@@ -3,8 +3,9 @@
 //! It reads only the label and the tally, so a merged or resumed run gets the same answer as an unbroken one.
 
 use super::Part;
-use super::checker::position_name;
+use super::checker::{block_len_name, position_name};
 use super::pairs::Pairs;
+use super::pattern::POSITION_AT_ENDS;
 use super::plan::read_label;
 use crate::float::{Direction, Format, HALVES, Rounding};
 use crate::reference::quantise::{Recipe, SATURATING, Scheme};
@@ -14,19 +15,62 @@ use crate::sweep::{Class, Domain, Mismatch, Tally, only_in};
 /// The explanation that fits, or an empty string.
 pub fn diagnose(label: &Label, tally: &Tally) -> String {
     let explain = || match read_label(label).filter(|_| tally.counts.failing > 0)? {
-        (Part::Scales, scheme) => missed_position(scheme, tally).or_else(|| other_scales(label, scheme, tally)),
+        (Part::Scales, scheme) => other_blocks(tally)
+            .or_else(|| missed_position(label, scheme, tally))
+            .or_else(|| other_scales(label, scheme, tally)),
         (Part::Codes, scheme) => wrong_codes(scheme.element, tally).map(String::from),
     };
     explain().unwrap_or_default()
 }
 
+/// Whether a launcher wrote the scales of the other recipes' blocks.
+fn other_blocks(tally: &Tally) -> Option<String> {
+    [(Recipe::Nvfp4, "nvfp4"), (Recipe::MxFloor, "MX")].into_iter().find_map(|(recipe, name)| {
+        let detail = block_len_name(recipe.block_len());
+        let is_seen = tally.rows.iter().any(|row| row.detail == detail);
+        is_seen.then(|| format!("seems to have blocks of {}, which are {name}'s", recipe.block_len()))
+    })
+}
+
+/// The greatest elements of the range that are finite and not zero.
+struct Inputs {
+    ordinary: Vec<u64>,
+    format: Format,
+}
+
+impl Inputs {
+    fn of(label: &Label, scheme: Scheme) -> Option<Self> {
+        let format = label.signature?.operand;
+        let range = label.numeric.as_ref()?.range.as_ref();
+        let pairs = Pairs::of(&Domain::whole(Part::Codes.function(scheme, format), range, u64::MAX).ok()?);
+        let ordinary = pairs.greatest.iter().map(|&bits| bits.into()).filter(|&bits| format.decode(bits).is_normal());
+        Some(Self { ordinary: ordinary.collect(), format })
+    }
+}
+
+/// A sweep of scales keeps all of its rows, so an input that was swept and has none had the right scale.
+fn row_of(tally: &Tally, bits: u64) -> Option<&Mismatch> {
+    tally.rows.binary_search_by_key(&bits, |row| row.input).ok().map(|at| &tally.rows[at])
+}
+
 /// Whether the scale is too small whenever the greatest element is in one position, and otherwise right.
-fn missed_position(scheme: Scheme, tally: &Tally) -> Option<String> {
+fn missed_position(label: &Label, scheme: Scheme, tally: &Tally) -> Option<String> {
     let is_only_in = |row: &Mismatch, position| row.detail == only_in(&position_name(position)) && row.got < row.want;
     let failing = || tally.rows.iter().filter(|row| row.verdict.fails() && row.verdict.class != Class::Nan);
     let first = failing().next()?;
     let block_len = scheme.recipe.block_len();
     let position = (0..block_len).find(|&position| is_only_in(first, position))?;
+    // A fault at either end of an array shows in this position too, but only in one row of each call.
+    if position == POSITION_AT_ENDS && failing().count() as u64 <= label.tiles {
+        return None;
+    }
+    // Among zeros, a missed element spoils every scale but the tiniest. A shard has not swept every input, though.
+    let Inputs { ordinary, format } = Inputs::of(label, scheme)?;
+    let greatest_tiny = (0..=u8::MAX.into()).rfind(|&scale| scheme.is_open_scale(f64::MIN_POSITIVE, scale))?;
+    let is_spared = |&&bits: &&u64| scheme.scale(format.decode(bits)) > greatest_tiny && row_of(tally, bits).is_none();
+    if ordinary.iter().filter(is_spared).count() as u64 > label.planned.saturating_sub(tally.counts.inputs) {
+        return None;
+    }
     let element = if position + 1 == block_len { "last element".into() } else { format!("element {position}") };
     failing()
         .all(|row| is_only_in(row, position))
@@ -76,17 +120,11 @@ fn models(asked: Scheme) -> [Vec<Model>; 3] {
     [[("up", Direction::Up), ("down", Direction::Zero)].map(directed).into(), twice, tensor_scales.into()]
 }
 
-/// The models that give the subject's very scale for every ordinary block. A sweep of scales keeps all of its rows, so an
-/// input that has none had the right scale.
+/// The models that give the subject's very scale for every ordinary block.
 fn other_scales(label: &Label, asked: Scheme, tally: &Tally) -> Option<String> {
-    let format = label.signature?.operand;
-    let range = label.numeric.as_ref()?.range.as_ref();
-    let pairs = Pairs::of(&Domain::whole(Part::Codes.function(asked, format), range, u64::MAX).ok()?);
-    let row_of = |bits: u64| tally.rows.binary_search_by_key(&bits, |row| row.input).ok().map(|at| &tally.rows[at]);
+    let Inputs { ordinary: inputs, format } = Inputs::of(label, asked)?;
     let magnitude = |bits: u64| format.decode(bits).abs();
-    let is_ordinary = |&bits: &u64| magnitude(bits).is_normal();
-    let inputs: Vec<u64> = pairs.greatest.iter().map(|&bits| bits.into()).filter(is_ordinary).collect();
-    if !inputs.iter().any(|&bits| row_of(bits).is_some_and(|row| row.verdict.fails())) {
+    if !inputs.iter().any(|&bits| row_of(tally, bits).is_some_and(|row| row.verdict.fails())) {
         return None;
     }
     // A subject has the same freedom in the tiniest blocks under a model as under the recipe.
@@ -95,7 +133,7 @@ fn other_scales(label: &Label, asked: Scheme, tally: &Tally) -> Option<String> {
         inputs.iter().all(|&bits| {
             let predicted = (model.scale)(magnitude(bits));
             let want = asked.scale(magnitude(bits));
-            match row_of(bits) {
+            match row_of(tally, bits) {
                 Some(row) => !row.uneven && (row.got == predicted || predicted < row.got && is_tiny(row.got)),
                 None => predicted == want || (predicted.max(want)..=u8::MAX.into()).any(is_tiny),
             }

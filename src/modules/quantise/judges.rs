@@ -101,6 +101,11 @@ impl Judges {
         Some(self.scales.waive([greatest; 2], got.into(), want, verdict))
     }
 
+    /// Whether a block's greatest element is a NaN that survives in its own `code`, so that any scale matches.
+    pub fn keeps_nan(&self, greatest: u16, code: u8) -> bool {
+        self.format.is_nan(greatest.into()) && self.scheme.element.has_nan() && self.scheme.element.is_nan(code.into())
+    }
+
     /// How an element's code differs from the right one under the block's own scale, or `None` if it matches.
     pub fn code(&self, element: u16, scale: u8, got: u8) -> Option<Verdict> {
         let got = u64::from(got);

@@ -10,6 +10,7 @@
 //! | `pattern` | lays the pairs out in blocks |
 //! | `judges` | the verdict on one scale or one code |
 //! | `row` | the results for one greatest element |
+//! | `padding` | folds the results for an array's padding into its last row |
 //! | `checker`, `codes` | judges the results of one call; the fast way to do that for its codes |
 //! | `sweep`, `plan` | runs the pass; makes the sweeps from a matrix |
 //! | `diagnosis` | names the recipe or the fault that fits |
@@ -18,6 +19,7 @@ mod checker;
 mod codes;
 mod diagnosis;
 mod judges;
+mod padding;
 mod pairs;
 mod part;
 mod pattern;

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Part;
+use crate::float::Format;
 use crate::subject::quantiser::magnitude;
 use crate::sweep::Domain;
 
@@ -11,6 +12,7 @@ const TILE_ROWS: u64 = 256;
 const SIGN: u64 = 0x8000;
 
 pub struct Pairs {
+    pub format: Format,
     /// The bits of the greatest elements that are in range, in rising order.
     pub greatest: Vec<u16>,
     /// The runs of other elements that are in range.
@@ -29,7 +31,7 @@ impl Pairs {
             tiles.push(start..start + rows.len());
             start += rows.len();
         }
-        Self { greatest, elements: domain.axis(1).to_vec(), tiles }
+        Self { format: domain.function().format, greatest, elements: domain.axis(1).to_vec(), tiles }
     }
 
     pub fn tiles(&self) -> u64 {

@@ -2,17 +2,24 @@
 //!
 //! Each greatest element gets a row of blocks, and is in each position of them in turn. First come blocks in which all
 //! else is zero, so that only the greatest can give the right scale. In the rest, the other positions take the other
-//! elements one after another.
+//! elements one after another. A row ends with its last elements, so that the very end of an array is judged whatever the
+//! range is.
 //!
 //! The greatest elements of one call are neighbours, and most have the same scale. A subject that mixed up its blocks
-//! would pass on those. So *bystanders* stand among them: blocks of some other magnitude, which are not judged.
+//! would pass on those. So *bystanders* stand among them: blocks of some other magnitude, which are not judged. Two in
+//! each row are a few binades away, since a narrow range has only one scale. The others come from the range.
 
 use super::pairs::Pairs;
 use crate::hash::mix;
+use crate::reference::quantise::SATURATING;
 use crate::subject::quantiser::{Blocks, magnitude};
 
 /// About one block in this many is a bystander.
 const BYSTANDER_ODDS: u64 = 8;
+/// Two bystanders are this many times greater and less than a tile's last row. A tile spans at most two binades.
+const FAR: f64 = 16.0;
+/// The position of the greatest element in the first and in the last block of a row.
+pub const POSITION_AT_ENDS: usize = 0;
 /// No magnitude is over this bar, so its slot always holds the row's greatest element.
 const NEVER: i16 = i16::MAX;
 /// Every magnitude is over this bar.
@@ -42,21 +49,33 @@ impl Pattern {
     /// A pattern that has every element up to the magnitude of `most`. `seed` decides their positions.
     fn new(pairs: &Pairs, most: u16, block_len: usize, seed: u64) -> Self {
         let mut pattern = Self { blocks: Blocks::default(), block_len, positions: Vec::new() };
+        let format = pairs.format;
+        let size = format.decode(most.into()).abs().min(format.decode(format.max_finite()));
+        let [greater, less] = [size * FAR, size / FAR].map(|value| format.round_by(SATURATING, value) as u16);
         for position in 0..block_len {
             pattern.add_block(position, &mut std::iter::empty());
-            pattern.maybe_add_bystander(pairs, seed);
+            // One far bystander has an odd index, and the other an even one.
+            match position {
+                0 => pattern.add_bystander(greater),
+                1 => {}
+                2 => pattern.add_bystander(less),
+                _ => pattern.maybe_add_bystander(pairs, seed),
+            }
         }
-        let elements = pairs.elements_beside(most).flatten().map(|bits| bits as u16);
-        let mut elements = std::iter::repeat_n(0, seed as usize % block_len).chain(elements).peekable();
+        let elements: Vec<u16> = pairs.elements_beside(most).flatten().map(|bits| bits as u16).collect();
+        let (elements, last) = elements.split_at(elements.len().saturating_sub(block_len - 1));
+        let mut elements = std::iter::repeat_n(0, seed as usize % block_len).chain(elements.iter().copied()).peekable();
         let mut positions = (0..block_len).cycle();
         while elements.peek().is_some() {
             pattern.add_block(positions.next().expect("a cycle has no end"), &mut elements);
             pattern.maybe_add_bystander(pairs, seed);
         }
-        // Then the calls' lengths are not all round numbers, and a kernel's tail is tried too.
-        if pattern.positions.len().is_multiple_of(2) {
+        // A row has an odd number of blocks. Then the calls' lengths are not all round, and a kernel's tail is tried too.
+        if !pattern.positions.len().is_multiple_of(2) {
             pattern.add_block(block_len - 1, &mut std::iter::empty());
         }
+        let zeros = std::iter::repeat_n(0, block_len - 1 - last.len());
+        pattern.add_block(POSITION_AT_ENDS, &mut zeros.chain(last.iter().copied()));
         pattern
     }
 
@@ -73,11 +92,14 @@ impl Pattern {
     fn maybe_add_bystander(&mut self, pairs: &Pairs, seed: u64) {
         let random = mix(seed ^ self.positions.len() as u64);
         if random.is_multiple_of(BYSTANDER_ODDS) {
-            let element = pairs.greatest[(random / BYSTANDER_ODDS) as usize % pairs.greatest.len()];
-            self.blocks.elements.extend(std::iter::repeat_n(element, self.block_len));
-            self.blocks.bars.extend(std::iter::repeat_n(ALWAYS, self.block_len));
-            self.positions.push(None);
+            self.add_bystander(pairs.greatest[(random / BYSTANDER_ODDS) as usize % pairs.greatest.len()]);
         }
+    }
+
+    fn add_bystander(&mut self, element: u16) {
+        self.blocks.elements.extend(std::iter::repeat_n(element, self.block_len));
+        self.blocks.bars.extend(std::iter::repeat_n(ALWAYS, self.block_len));
+        self.positions.push(None);
     }
 
     /// The blocks of a row that are judged.
@@ -117,6 +139,8 @@ mod tests {
             let mut rows = Vec::new();
             for pattern in (0..pairs.tiles()).flat_map(|tile| Pattern::of_tile(&pairs, tile, block_len, 100_000)) {
                 assert!(pattern.blocks.count() <= 100_000);
+                assert_eq!([pattern.positions[0], *pattern.positions.last().unwrap()], [Some(POSITION_AT_ENDS); 2]);
+                assert!(pairs.has_element(*pattern.blocks.elements.last().unwrap()));
                 for &greatest in &pattern.blocks.greatest {
                     let element =
                         |block: Block, at: usize| pattern.blocks.element(greatest, block.index * block_len + at);

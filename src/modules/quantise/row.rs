@@ -13,25 +13,18 @@ pub struct Row<'a> {
     pub codes: &'a [u8],
     /// The array that the subject wrote outside of. Only a call's last row tells of it.
     pub overran: Option<&'static str>,
+    pub other_block_len: Option<usize>,
 }
 
 impl<'a> Row<'a> {
     /// Packed codes are unpacked into `room`.
     pub fn of(pattern: &Pattern, results: Quantised<'a>, index: usize, room: &'a mut Vec<u8>) -> Self {
-        let part = |bytes: &'a [u8], len: usize| &bytes[index * len..][..len];
         let width = pattern.blocks.width();
-        let codes = if results.is_packed {
-            room.resize(width, 0);
-            for (two, byte) in room.as_chunks_mut().0.iter_mut().zip(part(results.codes, width / 2)) {
-                *two = [byte & 15, byte >> 4];
-            }
-            room
-        } else {
-            part(results.codes, width)
-        };
+        let codes = results.codes_of(index * width..(index + 1) * width, room);
+        let scales = &results.scales[index * pattern.positions.len()..][..pattern.positions.len()];
         let greatest = &pattern.blocks.greatest;
         let overran = results.overran.filter(|_| index + 1 == greatest.len());
-        Self { greatest: greatest[index], scales: part(results.scales, pattern.positions.len()), codes, overran }
+        Self { greatest: greatest[index], scales, codes, overran, other_block_len: results.other_block_len }
     }
 }
 

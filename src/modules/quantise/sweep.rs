@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 use super::Part;
 use super::checker::Checker;
 use super::judges::Judges;
+use super::padding::{Room, Rows};
 use super::pairs::Pairs;
 use super::pattern::Pattern;
 use super::row::Row;
@@ -86,12 +87,13 @@ impl Pass {
     }
 
     fn run_tile(&self, quantiser: &dyn Quantiser, checker: &mut Checker, tile: u64) -> Result<()> {
-        let mut room = Vec::new();
+        let mut room = Room::default();
         for pattern in self.calls(quantiser, &self.pairs, tile) {
             checker.enter_call(tile);
             quantiser.quantise(&pattern.blocks, &mut |results| {
+                let rows = Rows { judges: &self.judges, pairs: &self.pairs, pattern: &pattern, results };
                 for index in 0..pattern.blocks.greatest.len() {
-                    checker.check(&pattern, &Row::of(&pattern, results, index, &mut room));
+                    checker.check(&pattern, &rows.get(index, &mut room));
                 }
             })?;
         }
@@ -110,8 +112,9 @@ impl Pass {
         checker.enter_call(tile);
         let mut matched = None;
         quantiser.quantise(&pattern.blocks, &mut |results| {
-            let mut room = Vec::new();
-            let row = Row::of(&pattern, results, index, &mut room);
+            let mut room = Room::default();
+            let rows = Rows { judges: &self.judges, pairs, pattern: &pattern, results };
+            let row = rows.get(index, &mut room);
             checker.check(&pattern, &row);
             matched = Some(self.as_match(&pattern, &row, part, element));
         })?;

@@ -15,6 +15,7 @@ MAGNITUDE = 0x7FFF
 MOST_SLOTS = 1 << 17
 # What memory holds before the subject allocates it. Any byte is some element's code, so calls take turns.
 FILLS = (0x05, 0x0A, 0xC3)
+BLOCK_OWNERS = {16: "nvfp4's, so try --op nvfp4", 32: "MX's, so try an --op such as mx_floor"}
 
 
 @dataclass
@@ -25,7 +26,8 @@ class Call:
     width: int
     block_len: int
     row_length: int
-    # The array's length is padded to a multiple of `unit`, and never exceeds `capacity`.
+    # The array's length is padded to a multiple of `unit`, and never exceeds `capacity`. The padding is whole
+    # copies of the last row, and then as much of that row's end as fits.
     unit: int
     capacity: int
     # The codes go to the start of the region, and the scales here.
@@ -35,8 +37,8 @@ class Call:
     may_pack: bool
 
 
-def quantise(sweep: Sweep, call: Call, region: Any) -> bool:
-    """Calls the subject once, and puts its results into `region`. Returns whether the codes are packed."""
+def quantise(sweep: Sweep, call: Call, region: Any) -> dict[str, int]:
+    """Calls the subject once, and puts its results into `region`. Returns what Rust calls a `Reply`."""
     arrays = sweep.arrays
     inputs = region.view("i2")[: call.rows + 2 * call.width].copy()
     array = (expand_in_jax if isinstance(arrays, Jax) else expand)(sweep, call, inputs)
@@ -56,7 +58,7 @@ def quantise(sweep: Sweep, call: Call, region: Any) -> bool:
         raise Refusal(
             "failed",
             f"it returned {count(scales)} scales and {count(codes)} codes for {length} elements, "
-            f"which are {length // call.block_len} blocks of {call.block_len}",
+            f"which are {length // call.block_len} blocks of {call.block_len}{hint(call, length, count(scales))}",
         )
     check_dtype("scales", scales, call.scale_dtype)
     check_dtype("codes", codes, call.code_dtype + ("_x2" if is_packed else ""))
@@ -64,20 +66,32 @@ def quantise(sweep: Sweep, call: Call, region: Any) -> bool:
     arrays.pin(region)
     arrays.download(codes, region[: count(codes)].reshape(codes.shape))
     arrays.download(scales, region[call.scales_at :][: count(scales)].reshape(scales.shape))
-    return is_packed
+    return {"length": length, "is_packed": is_packed}
+
+
+def hint(call: Call, length: int, scales: int) -> str:
+    """Names the recipes whose blocks would have this many scales."""
+    for block_len, owner in BLOCK_OWNERS.items():
+        if block_len != call.block_len and scales * block_len == length:
+            return f"; blocks of {block_len} are {owner}"
+    return ""
 
 
 def expand(sweep: Sweep, call: Call, inputs: Any) -> Any:
-    """The flat array of a call, made on the device. Further rows pad it."""
+    """The flat array of a call, made on the device."""
     arrays, np = sweep.arrays, sweep.np
     length = math.ceil(call.rows * call.width / call.unit) * call.unit
-    greatest = np.resize(inputs[: call.rows], math.ceil(length / call.width))
+    greatest = inputs[: call.rows].take(np.arange(math.ceil(length / call.width)), mode="clip")
     uploaded = arrays.upload(np.concatenate([inputs[call.rows :], greatest]))
     elements = uploaded[: call.width]
     bars = uploaded[call.width : 2 * call.width]
     column = uploaded[2 * call.width :, None]
     where = arrays.torch.where if isinstance(arrays, Torch) else np.where
-    return where(bars < (column & MAGNITUDE), elements, column).reshape(-1)[:length].view(sweep.operand_dtype)
+    array = where(bars < (column & MAGNITUDE), elements, column).reshape(-1)[:length]
+    if rest := length % call.width:
+        end = call.rows * call.width
+        array[length - rest :] = array[end - rest : end]
+    return array.view(sweep.operand_dtype)
 
 
 def expand_in_jax(sweep: Sweep, call: Call, inputs: Any) -> Any:
@@ -87,19 +101,20 @@ def expand_in_jax(sweep: Sweep, call: Call, inputs: Any) -> Any:
     length = min(call.unit << (units - 1).bit_length(), call.capacity)
     parts = np.split(inputs, [call.rows, call.rows + call.width])
     uploaded = sweep.arrays.upload(np.stack([np.resize(part, MOST_SLOTS) for part in parts]))
-    return jax_expander(sweep.arrays)(uploaded, call.width, length, sweep.operand_dtype)
+    return jax_expander(sweep.arrays)(uploaded, call.rows, call.width, length, sweep.operand_dtype)
 
 
 @functools.cache
 def jax_expander(arrays: Any) -> Any:
     jax = arrays.jax
 
-    def expander(parts: Any, width: Any, length: int, dtype: Any) -> Any:
-        row, slot = divmod(jax.numpy.arange(length), width)
-        greatest, elements, bars = parts[0, row], parts[1, slot], parts[2, slot]
+    def expander(parts: Any, rows: Any, width: Any, length: int, dtype: Any) -> Any:
+        index, rest = jax.numpy.arange(length), length % width
+        row, slot = divmod(jax.numpy.where(index < length - rest, index, index + width - rest), width)
+        greatest, elements, bars = parts[0, jax.numpy.minimum(row, rows - 1)], parts[1, slot], parts[2, slot]
         return jax.lax.bitcast_convert_type(jax.numpy.where(bars < (greatest & MAGNITUDE), elements, greatest), dtype)
 
-    return jax.jit(expander, static_argnums=(2, 3))
+    return jax.jit(expander, static_argnums=(3, 4))
 
 
 def count(array: Any) -> int:

@@ -90,7 +90,7 @@ class Server:
         self.card = self.card or Card(int(sweep.spec.device.partition(":")[2]))
         return grid.to_card(request, self.card)
 
-    def run_blocks(self, sweep: Sweep, request: dict[str, Any]) -> bool:
+    def run_blocks(self, sweep: Sweep, request: dict[str, Any]) -> dict[str, int]:
         """Answers a request for a quantiser's results."""
         self.begin(f"when given {sweep.framework} arrays of blocks")
         start, size = request["region"]

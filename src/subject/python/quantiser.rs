@@ -1,5 +1,6 @@
 //! Has the runner hand whole blocks to a Python quantiser. Its side is `src/python/ulpsweep/_blocks.py`.
 
+use serde::Deserialize;
 use serde_json::json;
 
 use super::Python;
@@ -23,6 +24,13 @@ pub struct PythonQuantiser {
     row_length: usize,
     /// The runner pads each array to a multiple of this many elements.
     unit: usize,
+}
+
+/// The runner's answer to one call.
+#[derive(Deserialize)]
+struct Reply {
+    length: usize,
+    is_packed: bool,
 }
 
 impl PythonQuantiser {
@@ -70,9 +78,9 @@ impl Quantiser for PythonQuantiser {
         let mut region = self.source.region()?;
         region.fill(json!({"spec": self.source.spec, "blocks": call}), bytemuck::cast_slice(&inputs))?;
         let (reply, bytes) = region.wait()?;
-        let is_packed = serde_json::from_value(reply).map_err(std::io::Error::other)?;
+        let Reply { length, is_packed } = serde_json::from_value(reply).map_err(std::io::Error::other)?;
         let (codes, scales) = bytes.split_at(SCALES_AT);
-        read(Quantised { scales, codes, is_packed, overran: None });
+        read(Quantised { len: length, scales, codes, is_packed, overran: None, other_block_len: None });
         Ok(())
     }
 }

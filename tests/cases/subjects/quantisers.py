@@ -122,6 +122,32 @@ swaps_halves = changed(floor_e2m1, lambda scales, codes: (scales, pack(codes[:, 
 has_stray_bits = changed(floor_e2m1, lambda scales, codes: (scales, codes.view("u1") | 0x40))
 misstates_tiny_scales = changed(keeps_scales_normal, lambda s, codes: (s.view("u1") * (s.view("u1") != 1), codes))
 
+
+def spoilt(quantise, part, where):
+    """It gives 0x55 for some of its scales (part 0) or of its codes (part 1)."""
+
+    def spoil(x):
+        results = [result.view("u1").flatten() for result in quantise(x)]
+        results[part][where] = 0x55
+        return results
+
+    return spoil
+
+
+spoils_first_scale = spoilt(floor_e4m3, 0, 0)
+spoils_last_scale = spoilt(floor_e4m3, 0, -1)
+spoils_last_code = spoilt(floor_e4m3, 1, -1)
+spoils_last_packed_code = spoilt(nvfp4, 1, -1)
+shares_greater = mx("floor", "e4m3", greatest=lambda b: np.maximum(greatest(b), np.roll(greatest(b), 1)))
+shares_less = mx("floor", "e4m3", greatest=lambda b: np.minimum(greatest(b), np.roll(greatest(b), 1)))
+keeps_nans_in_codes = mx("floor", "e4m3", greatest=lambda b: greatest(np.nan_to_num(b, nan=0, posinf=np.inf)))
+has_minus_zero_scales = changed(nvfp4, lambda s, codes: (np.where(s == 0, -s, s), codes))
+
+
+def zeroes_nans(x):
+    return floor_e4m3(np.where(np.isnan(x.astype("f4")), 0, x.astype("f4")))
+
+
 gives_one_array = changed(floor_e4m3, lambda scales, codes: codes)
 gives_floats = changed(floor_e4m3, lambda scales, codes: (scales.astype("f4"), codes))
 

@@ -32,6 +32,8 @@ pub enum Model {
         mistaken: Format,
         other: Format,
         saturate: bool,
+        /// Whether a NaN that it writes has the value's sign, as that of a real cast to e4m3 does.
+        signs_nan: bool,
     },
     /// It is right, but for another op. Libraries disagree on what names such as `round` and `remainder` mean.
     Computes(&'static Op),
@@ -109,7 +111,11 @@ impl Model {
         for mistaken in [function.to, function.format].into_iter().filter(has_variants) {
             let is_variant = |other: &Format| has_variants(other) && other.bits == mistaken.bits && *other != mistaken;
             for other in FORMATS.iter().copied().filter(is_variant) {
-                models.extend([saturate, !saturate].map(|saturate| Self::OtherVariant { mistaken, other, saturate }));
+                let model = |saturate, signs_nan| Self::OtherVariant { mistaken, other, saturate, signs_nan };
+                models.extend([model(saturate, false), model(!saturate, false)]);
+                if mistaken == function.to && other.has_nan() && other.has_negative_zero() {
+                    models.extend([model(saturate, true), model(!saturate, true)]);
+                }
             }
         }
         models
@@ -179,11 +185,12 @@ impl Model {
             Self::DoesNotSaturate => to.round_by(Rounding { saturate: false, ..rounding }, true_value),
             Self::LosesSignOfZero if to.decode(round(true_value)) == 0.0 => 0,
             Self::LosesSignOfZero => round(true_value),
-            Self::OtherVariant { mistaken, other, saturate } => {
+            Self::OtherVariant { mistaken, other, saturate, signs_nan } => {
                 let [format, to] = [function.format, to].map(|own| if own == mistaken { other } else { own });
                 let variant = Function { format, to, ..function };
                 let value = if format == function.format { true_value } else { variant.truth(operands).value };
-                to.round_by(Rounding { saturate, ..rounding }, value)
+                let bits = to.round_by(Rounding { saturate, ..rounding }, value);
+                if signs_nan && to.is_nan(bits) && value.is_sign_negative() { bits | to.sign_bit() } else { bits }
             }
             Self::Computes(op) => round(Function { op, ..function }.truth(operands).value),
         }

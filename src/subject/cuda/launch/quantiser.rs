@@ -54,6 +54,17 @@ impl Output {
     }
 }
 
+/// The other recipes' length of a block, if the launcher wrote all codes and just the scales that such blocks have.
+fn other_block_len(room: &[u8], [codes, scales]: &[Output; 2], block_len: usize, fill: u8) -> Option<usize> {
+    let written = |bytes: &[u8]| bytes.iter().rposition(|&byte| byte != fill).map_or(0, |last| last + 1);
+    let (other, end) = if block_len == 16 { (32, scales.bytes.end) } else { (16, scales.with_guards().end) };
+    let visible = &room[scales.bytes.start..end];
+    let of_other = (scales.bytes.len() * block_len / other).min(visible.len());
+    // For a sound launcher, one of these two tests fails at once.
+    let fits = visible[of_other - 1] != fill && written(visible).abs_diff(of_other) <= 1;
+    (fits && written(&room[codes.bytes.clone()]) > codes.bytes.len() * 3 / 4).then_some(other)
+}
+
 fn codes_name(is_packed: bool) -> &'static str {
     if is_packed { "packed" } else { "out" }
 }
@@ -136,9 +147,30 @@ impl Quantiser for LaunchQuantiser {
 
         let bytes = room.host.as_slice();
         let overran = outputs.iter().find(|output| output.is_overrun(bytes, fill)).map(|output| output.name);
+        let other_block_len = other_block_len(bytes, &outputs, self.block_len, fill);
         let [codes, scales] = outputs.map(|output| &bytes[output.bytes]);
-        read(Quantised { scales, codes, is_packed: self.is_packed, overran });
+        read(Quantised { len: count, scales, codes, is_packed: self.is_packed, overran, other_block_len });
         locked(&self.spare_rooms).push(room);
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_written_scales_tell_of_another_block_length() {
+        let hint = |block_len: usize, codes: usize, scales: usize| {
+            let outputs =
+                [0..1024, 1024 + GUARD..1024 + GUARD + 1024 / block_len].map(|bytes| Output { name: "", bytes });
+            let mut room = vec![7; 3 * GUARD];
+            room[..codes].fill(1);
+            room[1024 + GUARD..][..scales].fill(1);
+            other_block_len(&room, &outputs, block_len, 7)
+        };
+        assert_eq!([hint(32, 1024, 64), hint(16, 1024, 32)], [Some(16), Some(32)]);
+        // These are two sound launchers, an overrun by one, and a launcher that stops half way.
+        assert_eq!([hint(32, 1024, 32), hint(16, 1024, 64), hint(32, 1024, 33), hint(16, 512, 32)], [None; 4]);
     }
 }

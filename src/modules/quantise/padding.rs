@@ -1,0 +1,91 @@
+//! Judges the padding of an array, which `--shape` and JAX need.
+//!
+//! The padding is copies of the last row, and an input counts once. So where a block's copies have different results, the
+//! worst of them stands for that block in the last row.
+
+use super::judges::Judges;
+use super::pairs::Pairs;
+use super::pattern::{Block, Pattern};
+use super::row::Row;
+use crate::subject::quantiser::Quantised;
+
+/// Reads the rows of one call.
+pub struct Rows<'a> {
+    pub judges: &'a Judges,
+    pub pairs: &'a Pairs,
+    pub pattern: &'a Pattern,
+    pub results: Quantised<'a>,
+}
+
+/// Holds the results of a row that cannot be read in place.
+#[derive(Default)]
+pub struct Room {
+    scales: Vec<u8>,
+    codes: Vec<u8>,
+}
+
+/// How bad a block's results are. An earlier field weighs more.
+#[derive(PartialEq, PartialOrd)]
+struct Badness {
+    scale_fails: bool,
+    code_fails: bool,
+    differs: bool,
+}
+
+impl Rows<'_> {
+    pub fn get<'b>(&'b self, index: usize, room: &'b mut Room) -> Row<'b> {
+        let Self { pattern, results, .. } = *self;
+        if index + 1 < pattern.blocks.greatest.len() || results.len == pattern.blocks.count() {
+            return Row::of(pattern, results, index, &mut room.codes);
+        }
+        let mut unpacked = Vec::new();
+        let Row { greatest, scales, codes, overran, other_block_len } = Row::of(pattern, results, index, &mut unpacked);
+        scales.clone_into(&mut room.scales);
+        codes.clone_into(&mut room.codes);
+        for start in (pattern.blocks.count()..results.len).step_by(pattern.blocks.width()) {
+            let end = results.len.min(start + pattern.blocks.width());
+            let scales = &results.scales[start / pattern.block_len..end / pattern.block_len];
+            self.keep_worse(greatest, scales, results.codes_of(start..end, &mut unpacked), room);
+        }
+        Row { greatest, scales: &room.scales, codes: &room.codes, overran, other_block_len }
+    }
+
+    /// `scales` and `codes` are the results for one copy of the row, or of its end.
+    fn keep_worse(&self, greatest: u16, scales: &[u8], codes: &[u8], kept: &mut Room) {
+        if kept.scales.ends_with(scales) && kept.codes.ends_with(codes) {
+            return;
+        }
+        let block_len = self.pattern.block_len;
+        let first = kept.scales.len() - scales.len();
+        for block in self.pattern.judged().filter(|block| block.index >= first) {
+            let scale = scales[block.index - first];
+            let codes = &codes[(block.index - first) * block_len..][..block_len];
+            let kept_scale = &mut kept.scales[block.index];
+            let kept_codes = &mut kept.codes[block.index * block_len..][..block_len];
+            let badness = |scale, codes: &[u8]| self.badness(greatest, block, scale, codes);
+            let differs = scale != *kept_scale || codes != kept_codes;
+            if differs && badness(scale, codes) > badness(*kept_scale, kept_codes) {
+                *kept_scale = scale;
+                kept_codes.copy_from_slice(codes);
+            }
+        }
+    }
+
+    fn badness(&self, greatest: u16, block: Block, scale: u8, codes: &[u8]) -> Badness {
+        let Self { judges, pairs, pattern, .. } = *self;
+        let of_scale = judges.scale(greatest, scale).filter(|_| !judges.keeps_nan(greatest, codes[block.position]));
+        let mut badness = Badness {
+            scale_fails: of_scale.is_some_and(|judged| judged.verdict.fails()),
+            code_fails: false,
+            differs: of_scale.is_some(),
+        };
+        for (slot, &got) in (block.index * pattern.block_len..).zip(codes) {
+            let element = pattern.blocks.element(greatest, slot);
+            if let Some(verdict) = judges.code(element, scale, got).filter(|_| pairs.has_element(element)) {
+                badness.differs = true;
+                badness.code_fails |= judges.codes.waive([greatest, element], got.into(), 0, verdict).verdict.fails();
+            }
+        }
+        badness
+    }
+}
