@@ -48,7 +48,7 @@ impl Inputs {
     }
 }
 
-/// A sweep of scales keeps all of its rows, so an input that was swept and has none had the right scale.
+/// A sweep of scales keeps all of its rows, so an input that has none had the right scale.
 fn row_of(tally: &Tally, bits: u64) -> Option<&Mismatch> {
     tally.rows.binary_search_by_key(&bits, |row| row.input).ok().map(|at| &tally.rows[at])
 }
@@ -64,11 +64,11 @@ fn missed_position(label: &Label, scheme: Scheme, tally: &Tally) -> Option<Strin
     if position == POSITION_AT_ENDS && failing().count() as u64 <= label.tiles {
         return None;
     }
-    // Among zeros, a missed element spoils every scale but the tiniest. A shard has not swept every input, though.
+    // Among zeros, a missed element spoils every scale but the tiniest.
     let Inputs { ordinary, format } = Inputs::of(label, scheme)?;
     let greatest_tiny = (0..=u8::MAX.into()).rfind(|&scale| scheme.is_open_scale(f64::MIN_POSITIVE, scale))?;
-    let is_spared = |&&bits: &&u64| scheme.scale(format.decode(bits)) > greatest_tiny && row_of(tally, bits).is_none();
-    if ordinary.iter().filter(is_spared).count() as u64 > label.planned.saturating_sub(tally.counts.inputs) {
+    let is_spared = |&bits: &u64| scheme.scale(format.decode(bits)) > greatest_tiny && row_of(tally, bits).is_none();
+    if ordinary.iter().any(is_spared) {
         return None;
     }
     let element = if position + 1 == block_len { "last element".into() } else { format!("element {position}") };
