@@ -4,21 +4,18 @@ use std::collections::BTreeMap;
 use std::mem::offset_of;
 use std::ops::Range;
 use std::sync::Mutex;
-use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
+use super::counting::Counting;
 use super::desk::{Desk, warp_for_each_piece};
+use super::distrust;
 use super::shortlist::Shortlist;
 use super::wire::*;
-use super::{CardJudge, Kernels, distrust};
 use crate::Result;
 use crate::backend::cuda::Stream;
 use crate::backend::locked;
-use crate::sweep::{
-    self, BinCount, Binade, Class, Corner, Distances, Engine, Profile, Quota, Region, Tally, Tile, WaiverHits,
-};
+use crate::sweep::{self, BinCount, Binade, Corner, Distances, Profile, Region, Tally, Tile, WaiverHits};
 
 /// How many lottery numbers there are.
 const NUMBERS: u64 = 1 << 32;
@@ -26,17 +23,6 @@ const NUMBERS: u64 = 1 << 32;
 const FLOOD_CANDIDATES: u64 = 8 * POOL_CANDIDATES as u64;
 /// Referred suspects are judged on every thread, this many at a time.
 const REFERRED_TOGETHER: usize = 8192;
-
-/// What all books of one sweep share.
-pub struct Counting<'a> {
-    pub kernels: &'a Kernels,
-    pub engine: &'a Engine<'a>,
-    /// The whole sweep's count of inputs.
-    pub planned: u64,
-    pub lanes: usize,
-    rule: Rule,
-    flooded: AtomicBool,
-}
 
 /// A list of suspects that a screen has left on a desk.
 pub struct Listed<'a> {
@@ -74,48 +60,6 @@ pub struct Books<'a> {
     distances: Distances,
     /// The CPU's tally of the suspects that the card could not judge.
     referred: Tally,
-}
-
-impl<'a> Counting<'a> {
-    pub fn new(card: &'a CardJudge, engine: &'a Engine<'a>) -> Self {
-        let planned = engine.domain.count();
-        let rule = Rule::of(engine.judge);
-        Self { kernels: &card.kernels, engine, planned, lanes: card.lanes, rule, flooded: AtomicBool::new(false) }
-    }
-
-    /// Whether a batch has had millions of errors that only the CPU can rank or judge. That happens where a subject is
-    /// wrong in one way all along a flat part of its function. The CPU is then quicker with whole tiles.
-    pub fn is_flooded(&self) -> bool {
-        self.flooded.load(Relaxed)
-    }
-
-    pub fn shortlist(&self) -> Mutex<Shortlist> {
-        Mutex::new(Shortlist::new(self.engine.judge.function, self.lanes, self.planned))
-    }
-
-    /// Joins tallies, and gives them the rows of the shortlist that their books have filled.
-    pub fn with_rows(&self, mut parts: Vec<Tally>, shortlist: Mutex<Shortlist>) -> Result<Tally> {
-        let shortlist = shortlist.into_inner().unwrap_or_else(std::sync::PoisonError::into_inner);
-        parts.push(Tally { rows: shortlist.into_rows(self.engine, self.planned)?, ..Tally::default() });
-        let tally = Tally::merged(parts, self.planned);
-        self.check_rows(&tally).map(|()| tally)
-    }
-
-    /// Every class must have as many rows as its count calls for, and no more than its count.
-    fn check_rows(&self, tally: &Tally) -> Result<()> {
-        let most = Quota::of(self.planned).worst as u64;
-        let mut counted = [0; BUCKETS];
-        let mut kept = [0; BUCKETS];
-        let bucket = |class: Class, waived: bool| class as usize * 2 + usize::from(waived);
-        for (bin, count) in tally.profile.iter().flat_map(Profile::once_each) {
-            counted[bucket(bin.sort.class, bin.sort.waived)] += count.count;
-        }
-        tally.rows.iter().for_each(|row| kept[bucket(row.verdict.class, row.verdict.waived)] += 1);
-        match counted.into_iter().zip(kept).all(|(counted, kept)| (counted.min(most)..=counted).contains(&kept)) {
-            true => Ok(()),
-            false => Err(distrust("its rows do not fit its counts")),
-        }
-    }
 }
 
 impl<'a> Books<'a> {
@@ -167,7 +111,9 @@ impl<'a> Books<'a> {
                     referred_so_far += referred.len() as u64;
                     self.judge_referred(referred)?;
                     candidates_so_far += receipt.candidate_count;
-                    self.counting.flooded.fetch_or(candidates_so_far > FLOOD_CANDIDATES, Relaxed);
+                    if candidates_so_far > FLOOD_CANDIDATES {
+                        self.counting.declare_flood();
+                    }
                 }
                 numbers = numbers.end..NUMBERS;
             }
@@ -303,24 +249,5 @@ impl<'a> Books<'a> {
         tally.waiver_hits =
             hits.map(|(waiver, WaiverCounts { count, steps })| (waiver.index, WaiverHits { count, steps })).collect();
         Ok(tally)
-    }
-}
-
-impl Counting<'_> {
-    /// The card counts each difference in its tile, in a bin for each operand, in its region and for its waiver.
-    fn adds_up(&self, tally: &Tally) -> bool {
-        let function = self.engine.judge.function;
-        let counts = tally.counts;
-        let bins = || tally.profile.iter().flat_map(|profile| &profile.histogram);
-        let in_bins_of =
-            |operand| bins().filter(|(bin, _)| bin.operand == operand).map(|(_, bin)| bin.count).sum::<u64>();
-        let regions = || tally.regions.values();
-        let regions_add_up = regions().map(|region| region.differing).sum::<u64>() == counts.differing
-            && regions().map(|region| region.failing).sum::<u64>() == counts.failing;
-        tally.tiles.iter().map(|tile| tile.differing).sum::<u64>() == counts.differing
-            && tally.tiles.iter().map(|tile| tile.failing).sum::<u64>() == counts.failing
-            && tally.waiver_hits.values().map(|hits| hits.count).sum::<u64>() == counts.waived
-            && (0..function.op.arity() as u8).all(|operand| in_bins_of(operand) == counts.differing)
-            && (regions_add_up || Corner::of(function, 0).is_none())
     }
 }

@@ -4,7 +4,8 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use super::books::{Books, Counting, Listed, ListedTile, Purpose};
+use super::books::{Books, Listed, ListedTile, Purpose};
+use super::counting::Counting;
 use super::crossing::{CardsTally, Crossings};
 use super::desk::{Desk, warp_for_each_piece};
 use super::shortlist::Shortlist;

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::books::Counting;
+use super::counting::Counting;
 use super::distrust;
 use super::shortlist::Shortlist;
 use crate::Result;

@@ -8,7 +8,8 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::books::{Books, Counting, Listed, ListedTile, Purpose};
+use super::books::{Books, Listed, ListedTile, Purpose};
+use super::counting::Counting;
 use super::desk::Desk;
 use super::kernels::LIST_HEADERS;
 use super::shortlist::Shortlist;

@@ -8,13 +8,14 @@
 //! | what a subject must do | [`Resident`] |
 //! | a sweep, batch by batch; and all of fma | `tiles` and `clerk`; [`FusedFma`] |
 //! | what certifies a tile's predictions | [`digests`] |
-//! | how counts become a tally, and how they are checked | `books` |
+//! | how counts become a tally, and how they are checked | `books` and `counting` |
 //! | what the CPU does with the tiles that cross the link | `crossing` |
 //! | how the kept rows are found | `shortlist` |
 //! | the kernels' source, memory and parameters | [`Kernels`], `desk` and `wire` |
 
 mod books;
 mod clerk;
+mod counting;
 mod crossing;
 mod desk;
 pub mod digests;

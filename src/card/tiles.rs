@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use rayon::prelude::*;
 
-use super::books::Counting;
 use super::clerk::{Clerk, Sweep, TileToJudge};
+use super::counting::Counting;
 use super::crossing::Crossings;
 use super::desk::Desk;
 use super::digests::{self, Digests};

@@ -28,7 +28,9 @@ pub fn assert_agrees(function: Function, inputs: Range<u64>, levels: &[Level]) {
             let i = (0..plain.len()).find(|&i| screen.suspects(plain[i], fast[i])).unwrap();
             panic!("{function} at {:#x} on {}: {:#x}, not {:#x}", first + i as u64, level.name(), fast[i], plain[i]);
         }
-        assert!(!suspect || function.op.converts(), "{function} at {first:#x} on {}", level.name());
+        // Conversions and formulas leave the screening to their caller.
+        let screens = !function.op.converts() && function.op.formula().is_none();
+        assert!(!suspect || !screens, "{function} at {first:#x} on {}", level.name());
     }
 }
 

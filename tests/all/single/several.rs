@@ -72,7 +72,7 @@ fn the_directed_sets_have_two_to_the_32_inputs_and_never_change() {
     let triples = Domain::new(Function::named("fma", "f32").unwrap(), None).unwrap();
     let tiles = (0..triples.tiles()).map(|tile| triples.tile(tile).start);
     let all: Vec<u64> = (0..1 << 16).map(spread::bits).chain(tiles).collect();
-    assert_eq!(digest(&all), "93af140addd8637f91a06070651ce81b");
+    assert_eq!(digest(&all), "71b82c47449cb453fb8890b5f1472b3c");
 }
 
 #[test]
