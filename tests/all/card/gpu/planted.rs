@@ -119,7 +119,7 @@ fn a_tally_that_skips_or_miscounts_gives_no_verdict() {
     rare.assert_refused("if (count == 0) return;", "if (count <= 1) return;");
     rare.assert_refused("failing += judged.verdict.fails();", "");
     rare.assert_refused("<= rule.tolerance) return Within;", "<= 1000) return Within;");
-    rare.assert_refused("if (got == want) return Match;", "return Match;");
+    rare.assert_refused("if (got == want ||", "if (true ||");
 
     let common = Rig::new(MANY_WRONG);
     common.assert_refused("if (count == 0) return;", "if (count == 0 || piece == 5000) return;");
