@@ -100,8 +100,3 @@ ULPSWEEP_KERNEL(ulpsweep_read_back, ulpsweep_arrays::Params) {
     if (before && threadIdx.x == 0) own[0] = 1;
     if (after && threadIdx.x == 0) own[1] = 1;
 }
-
-// Holds up its stream for so many cycles.
-ULPSWEEP_KERNEL(ulpsweep_stall, long long) {
-    for (const long long start = clock64(); clock64() - start < p;) {}
-}

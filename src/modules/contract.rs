@@ -47,6 +47,11 @@ pub trait Sweep: Send + Sync {
     /// Runs some of `0..label.tiles`. [`Error::Unsupported`] makes a `skipped` row, and any other error an `error` row.
     fn run(&self, backend: &'static Backend, tiles: Range<u64>, progress: Progress) -> Result<Findings>;
 
+    /// Whether it takes its findings from the run of the sweep before it. A shard then gets the same tiles of both.
+    fn shares_previous_run(&self) -> bool {
+        false
+    }
+
     /// Runs one input, for `ulpsweep eval`.
     fn evaluate(&self, _backend: &'static Backend, _operands: &[u64]) -> Result<Evaluation> {
         Err(Error::Usage(format!("{} has no single inputs to evaluate", self.label().sweep)))

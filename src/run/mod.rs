@@ -138,6 +138,7 @@ impl Job {
         let backend = Backend::new(Setup { gpu: self.resources.gpu, compile_in_children: false });
         let mut sweeps = Vec::new();
         let mut needs = Needs::Nothing;
+        let mut turn = 0;
         for (position, planned) in (0..).zip(plan) {
             let stop = match lack(backend, planned.sweep.needs()) {
                 Some(error) if planned.optional => (Status::Skipped, error.to_string()),
@@ -150,7 +151,8 @@ impl Job {
                 }
             };
             let label = planned.sweep.label().clone();
-            let tiles = self.shard.share(position, label.tiles);
+            turn += u64::from(position > 0 && !planned.sweep.shares_previous_run());
+            let tiles = self.shard.share(turn, label.tiles);
             if !tiles.is_empty() {
                 let code_hash = String::new();
                 let findings = Findings::default();

@@ -13,11 +13,11 @@ pub struct Shard {
 impl Shard {
     pub const WHOLE: Self = Self { index: 1, count: 1 };
 
-    /// This shard's tiles of the sweep at `position`. Each sweep is cut into `count` runs, and the runs are
-    /// dealt from a different shard each time, which spreads one-tile sweeps and slow ranges alike.
-    pub fn share(self, position: u64, tiles: u64) -> Range<u64> {
-        let turn = (self.index - 1 + position) % self.count;
-        tiles * turn / self.count..tiles * (turn + 1) / self.count
+    /// This shard's tiles of a sweep. Each sweep is cut into `count` runs, and the runs are dealt from a different
+    /// shard in each `turn`, which spreads one-tile sweeps and slow ranges alike.
+    pub fn share(self, turn: u64, tiles: u64) -> Range<u64> {
+        let run = (self.index - 1 + turn) % self.count;
+        tiles * run / self.count..tiles * (run + 1) / self.count
     }
 }
 

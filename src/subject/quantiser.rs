@@ -22,6 +22,9 @@ pub struct Blocks {
     pub greatest: Vec<u16>,
     pub elements: Vec<u16>,
     pub bars: Vec<i16>,
+    /// What the arrays of results hold before the call, so that one which is never written shows as a wrong one.
+    pub scale_fill: u8,
+    pub code_fill: u8,
 }
 
 impl Blocks {

@@ -48,6 +48,13 @@ pub(super) struct Bar {
     pub ticket: u64,
 }
 
+impl Bar {
+    #[inline(always)]
+    pub fn admits(self, ticket: u64, size: Size) -> bool {
+        ticket <= self.ticket || self.size.is_none_or(|own| size > own)
+    }
+}
+
 pub(super) struct Bars([Bar; BUCKETS]);
 
 impl Bars {
@@ -60,8 +67,7 @@ impl Bars {
 
     #[inline(always)]
     pub fn admit(&self, input: u64, verdict: &Verdict) -> bool {
-        let bar = self.of(verdict);
-        ticket(input) <= bar.ticket || bar.size.is_none_or(|size| verdict.size() > size)
+        self.of(verdict).admits(ticket(input), verdict.size())
     }
 }
 

@@ -6,6 +6,7 @@ use super::bulk::Shortlists;
 use super::kept::Bars;
 use super::placed::Places;
 use super::profile::{Batch, Binades, Profiler};
+use super::tally::Size;
 use super::{Class, Corner, Distances, Mismatch, Quota, Region, Tally, Tile, Verdict, WaiverHits};
 use crate::hash::mix;
 use crate::reference::Function;
@@ -115,7 +116,18 @@ impl Recorder {
         self.tile.differing += 1;
         self.tile.failing += u64::from(verdict.fails());
         self.add_to_digests(digest_term(input, results), if verdict.fails() { failing_term(input) } else { 0 });
+        self.offer(input, verdict, row);
+    }
 
+    /// Whether a row may be kept of some differences that have the class of `verdict`, and these extremes.
+    #[inline(always)]
+    pub(super) fn may_keep(&self, verdict: &Verdict, least_ticket: u64, greatest: Size, greatest_ulp: f64) -> bool {
+        greatest_ulp > self.max_ulp || self.bars.of(verdict).admits(least_ticket, greatest)
+    }
+
+    /// Keeps the row of a difference that has been counted, if it is among the worst or the sampled so far.
+    #[inline(always)]
+    pub(super) fn offer(&mut self, input: u64, verdict: Verdict, row: impl FnOnce() -> Mismatch) {
         let loosest = verdict.ulp > self.max_ulp && verdict.ulp.is_finite();
         if loosest {
             self.max_ulp = verdict.ulp;

@@ -45,4 +45,17 @@ mod gpu {
         assert!(tally.counts.overrun > 0 && tally.counts.overrun == tally.counts.differing);
         assert_eq!(tally.rows[0].detail, "the array `scales`");
     }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn a_launcher_that_leaves_its_stream_is_an_error_unless_it_names_none() {
+        let keys = format!("{MX}\nformat = 'bf16'\nrange = 'a=1..300'");
+        let entries =
+            [("mx<ignores_stream>(a, scales, out, n, stream)", &*keys), ("mx<sound>(a, scales, out, n, 0)", &*keys)];
+        let report = launch(&Scratch::new(), &entries, 3);
+        let statuses = Vec::from_iter(report.sweeps.iter().map(|sweep| sweep.status()));
+        assert_eq!(statuses, [Status::Error, Status::Error, Status::Pass, Status::Pass]);
+        let reason = report.sweeps[0].reason();
+        assert!(reason.contains("without waiting for the earlier work on `stream`"), "{reason}");
+    }
 }

@@ -53,9 +53,12 @@ def test_sound_quantisers_pass_in_every_recipe_and_format():
     assert [sweep["inputs"] for sweep in found[1]] == [3, 2 + 4 + 6]
 
 
-def test_the_diagnosis_names_the_recipe_that_is_followed():
+# The second range has every binade, and so the tiniest blocks too.
+@pytest.mark.parametrize("range", [BINADE, "a=0x0000..0x7f7f,b=0"])
+def test_the_diagnosis_names_the_recipe_that_is_followed(range):
     wrong = [(asked, followed) for asked in RECIPES for followed in RECIPES if asked != followed]
-    found = sweeps([(f"{followed}_e2m1", {"op": f"mx_{asked}", "to": "e2m1"}) for asked, followed in wrong], 1)
+    keys = {"to": "e2m1", "range": range}
+    found = sweeps([(f"{followed}_e2m1", {"op": f"mx_{asked}", **keys}) for asked, followed in wrong], 1)
     for (_, followed), (scales, codes) in zip(wrong, found, strict=True):
         assert (scales["status"], codes["status"]) == ("fail", "pass")
         assert scales["diagnosis"] == f"follows the recipe mx_{followed}"
@@ -68,6 +71,8 @@ FAULTY_SCALES = [
     ("nvfp4_rounds_twice", {**NVFP4, "format": "f16", "range": "a=3..4,b=1"}, "twice, first to bf16"),
     ("misses_last", {}, "leaves a block's last element out of its greatest magnitude"),
     ("misses_last", {"range": "a=-3,b=-3"}, "last element"),
+    ("misses_last", {"op": "mx_even", "range": "a=1..1.1"}, "last element"),
+    ("skips_blocks_of_zeros", {"range": "a=0"}, ""),
     ("forgets_abs", {"range": "a=-3"}, ""),
     ("loses_nans", {**FP4, "range": "a=0x7fc0,b=1"}, ""),
     ("takes_the_next_scale", {"range": "a=1..8,b=1"}, ""),
@@ -168,6 +173,11 @@ def test_nvfp4_may_round_a_near_tie_either_way_unless_asked():
     assert sweeps([("nvfp4_by_reciprocal", {**NVFP4, "ulp": 0})], 1)[0][1]["status"] == "fail"
 
 
+def test_a_tie_of_a_scale_is_a_near_tie_and_a_given_bound_holds_at_every_tie():
+    entries = [("nvfp4_low_sixth", {**NVFP4, "range": "a=6..8,b=0"}), ("rounds_ties_away", {**FP4, "max_ulp": 0.5})]
+    assert statuses(entries, 0) == [["within", "pass"], ["pass", "within"]]
+
+
 def test_one_wrong_code_is_one_row_that_can_be_replayed():
     ran = run(options("with_one_wrong_code", range="a=2.9..3.1"), 1)
     (row,) = ran.rows
@@ -202,7 +212,9 @@ def test_shards_merge_to_the_whole_and_diff_sees_a_new_fault():
     write("own.py", "from q import rounds_ties_away as f")
     whole = run(f"{own} --out whole", 1)
     for shard in [1, 2]:
-        run(f"{own} --shard {shard}/2 --out part{shard}", 1)
+        scales, codes = run(f"{own} --shard {shard}/2 --out part{shard}", 1).sweeps
+        # One pass serves both sweeps only if the shard has the same tiles of each.
+        assert scales["first_tile"] == codes["first_tile"]
     command("merge part1 part2 --out merged", 1)
     merged = ulpsweep.load("merged")
     assert merged.mismatches.drop(["run_id"]).to_pylist() == [

@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
+use std::time::Duration;
 
 use bytemuck::Pod;
 use cudarc::driver::sys;
@@ -12,6 +13,8 @@ use crate::Result;
 
 /// A second replay shows work that is right only the first time.
 const GRAPH_REPLAYS: usize = 2;
+/// This is far longer than a launch and its kernel take.
+const STALL: Duration = Duration::from_millis(10);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum, strum::Display)]
 #[serde(rename_all = "lowercase")]
@@ -171,6 +174,15 @@ impl Stream {
             driver!(cuMemcpyDtoHAsync_v2(data.as_mut_ptr().cast(), buffer.address(), size_of_val(&*data), self.0))?
         };
         self.wait().map(|()| data)
+    }
+
+    /// Holds up the stream's later work for some milliseconds, and does not wait.
+    pub fn stall(&self) -> Result<()> {
+        extern "C" fn sleep(_: *mut c_void) {
+            std::thread::sleep(STALL);
+        }
+        // SAFETY: the stream is live. The function reads no data, and makes no call to CUDA.
+        unsafe { driver!(cuLaunchHostFunc(self.0, Some(sleep), null_mut())) }
     }
 
     /// The `cudaStream_t` that stands for it in code that uses CUDA's runtime.

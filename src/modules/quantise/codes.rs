@@ -1,14 +1,14 @@
 //! Judges the codes of a row. Whole blocks are screened in vectors, and only the suspects meet the rule.
 //!
-//! A subject may be wrong on a billion pairs. But a verdict does not depend on the greatest element, so each is worked out
-//! once and serves many rows.
+//! A subject may be wrong on a billion pairs. But a verdict does not depend on the greatest element, so a block whose
+//! results are as they were in the row before is not judged again.
 
-use super::judges::Judges;
+use super::judges::{Judged, Judges};
 use super::pairs::Pairs;
 use super::pattern::{Block, Pattern};
 use super::row::{Row, Wrong, Wrongs};
 use crate::subject::quantiser::magnitude;
-use crate::sweep::{Difference, Recorder, Verdict};
+use crate::sweep::{Recorder, RowRecorder, SharedDifferences};
 
 /// Codes are screened this many at a time, in one vector. It divides the length of every block.
 const LANES: usize = 16;
@@ -17,83 +17,102 @@ const LANES: usize = 16;
 pub struct CodeChecker {
     /// For each scale that the present call has had, the right codes of its pattern's elements. The rest are empty.
     wants: Vec<Vec<u8>>,
-    /// The last verdict on each element, by its bits.
-    verdicts: Vec<Option<Remembered>>,
-    /// The differences of the present row, in rising order, and the slot of each.
-    differences: Vec<Difference>,
-    slots: Vec<usize>,
+    /// What was last found in each block of the pattern.
+    findings: Vec<Finding>,
+    /// Which waivers reached the last row's greatest element.
+    waivers_in_reach: Vec<bool>,
+    /// The blocks of the present row in which some code is not the table's.
+    suspects: Vec<Block>,
+}
+
+/// The differences in one block, but for those of its greatest element and of +0.
+#[derive(Default)]
+struct Finding {
+    scale: u8,
+    /// The codes that it was made from. It is empty if later rows have other elements in the block.
+    codes: Vec<u8>,
+    differences: SharedDifferences,
+}
+
+/// The only two elements that are in more than one slot of a row. They are in every position.
+struct Repeated {
+    elements: [u16; 2],
+    wrongs: [Wrongs; 2],
+    /// The last result of each, which most of its slots have too.
+    last: [Option<Remembered>; 2],
 }
 
 #[derive(Clone, Copy)]
 struct Remembered {
     scale: u8,
     got: u8,
-    verdict: Option<Verdict>,
+    judged: Option<Judged>,
 }
 
 impl CodeChecker {
     pub fn new() -> Self {
-        Self { wants: vec![Vec::new(); 256], verdicts: vec![None; 1 << 16], differences: Vec::new(), slots: Vec::new() }
+        Self { wants: vec![Vec::new(); 256], findings: Vec::new(), waivers_in_reach: Vec::new(), suspects: Vec::new() }
     }
 
     /// What follows has another pattern.
     pub fn enter_call(&mut self) {
         self.wants.iter_mut().for_each(Vec::clear);
+        self.forget_findings();
     }
 
+    fn forget_findings(&mut self) {
+        self.findings.iter_mut().for_each(|finding| finding.codes.clear());
+    }
+
+    /// The rows of a call must come in rising order.
     pub fn check(&mut self, judges: &Judges, pairs: &Pairs, pattern: &Pattern, row: &Row, recorder: &mut Recorder) {
-        let block_len = pattern.block_len;
-        let input = |element: u16| u64::from(row.greatest) << u16::BITS | u64::from(element);
-        // Only these two elements are in more than one slot, and they are in every position. The others come in order.
-        let repeated = [0, row.greatest];
-        let mut of_repeated = repeated.map(|_| Wrongs::default());
-        self.differences.clear();
-        self.slots.clear();
+        let waivers_in_reach = judges.codes.waivers_in_reach(row.greatest);
+        if waivers_in_reach != self.waivers_in_reach {
+            self.waivers_in_reach = waivers_in_reach;
+            self.forget_findings();
+        }
+        self.findings.resize_with(pattern.positions.len(), Finding::default);
+        self.suspects.clear();
+        let judge = RowJudge { judges, pairs, pattern, row };
+        let mut repeated = Repeated { elements: [0, row.greatest], wrongs: Default::default(), last: [None; 2] };
         for block in pattern.judged() {
-            if self.is_plainly_right(judges, pattern, row, block) {
-                continue;
-            }
-            let scale = row.scales[block.index];
-            let table = judges.table(scale);
-            for (position, slot) in (block.index * block_len..).take(block_len).enumerate() {
-                let element = pattern.blocks.element(row.greatest, slot);
-                let got = row.codes[slot];
-                let want = table.map(|table| table[usize::from(element)]);
-                if want == Some(got) {
-                    continue;
-                }
-                let Some(verdict) = self.verdict(judges, pairs, element, scale, got) else { continue };
-                let judged = judges.codes.waive([row.greatest, element], got.into(), want.unwrap_or(0).into(), verdict);
-                let wrong = Wrong { block: block.index, position, judged };
-                if let Some(index) = repeated.iter().position(|&own| own == element) {
-                    of_repeated[index].add(wrong);
-                } else {
-                    self.differences.push(wrong.difference(input(element)));
-                    self.slots.push(slot);
-                }
+            if !self.is_plainly_right(judges, pattern, row, block) {
+                judge.renew(&mut self.findings[block.index], block, &mut repeated);
+                self.suspects.push(block);
             }
         }
-        for (element, wrongs) in repeated.into_iter().zip(of_repeated) {
-            if let Some((worst, difference)) =
-                wrongs.worst.zip(wrongs.difference(input(element), wrongs.positions() < block_len))
-            {
-                let place = self.differences.partition_point(|other| other.input < difference.input);
-                self.differences.insert(place, difference);
-                self.slots.insert(place, worst.block * block_len + worst.position);
+        self.record(&judge, &repeated, recorder);
+    }
+
+    /// Enters the row's differences in rising order. The blocks have their elements in that order already.
+    fn record(&self, judge: &RowJudge, repeated: &Repeated, recorder: &mut Recorder) {
+        let RowJudge { judges, pattern, row, .. } = *judge;
+        let function = judges.codes.function;
+        let mut waiting = repeated.elements.into_iter().zip(&repeated.wrongs).peekable();
+        let mut record_repeated_before = |end: u64, recorder: &mut Recorder| {
+            while let Some((element, wrongs)) = waiting.next_if(|&(element, _)| u64::from(element) < end) {
+                let input = u64::from(row.greatest) << u16::BITS | u64::from(element);
+                let difference = wrongs.difference(input, wrongs.positions() < pattern.block_len);
+                if let Some((worst, difference)) = wrongs.worst.zip(difference) {
+                    recorder.record_difference(function, difference, || judge.detail(worst.block, worst.position));
+                }
+            }
+        };
+        let mut of_row = RowRecorder::new(recorder, function, row.greatest);
+        for block in &self.suspects {
+            let differences = &self.findings[block.index].differences;
+            for run in differences.runs() {
+                record_repeated_before(differences.start_of(run), of_row.recorder);
+                of_row.record(differences, run, |own| judge.detail(block.index, Wrong::position_in(own)));
             }
         }
-        recorder.record_pairs(judges.codes.function, &self.differences, |index| {
-            let block = self.slots[index] / block_len;
-            let position = self.slots[index] % block_len;
-            let of_greatest = pattern.positions[block].expect("the block was judged");
-            let scale = judges.scales.function.to.show(row.scales[block].into());
-            format!("position {position}, with a in position {of_greatest} and the scale {scale}")
-        });
+        of_row.flush();
+        record_repeated_before(u64::MAX, recorder);
     }
 
     /// The fast test: whether each code of a block is the very one that the table of its scale has.
     fn is_plainly_right(&mut self, judges: &Judges, pattern: &Pattern, row: &Row, block: Block) -> bool {
-        let slots = block.index * pattern.block_len..(block.index + 1) * pattern.block_len;
+        let slots = pattern.slots(block);
         let codes = &row.codes[slots.clone()];
         let scale = row.scales[block.index];
         let Some(table) = judges.table(scale) else {
@@ -111,15 +130,127 @@ impl CodeChecker {
             *codes == std::array::from_fn(|lane| if bars[lane] < most { wants[lane] } else { of_greatest })
         })
     }
+}
+
+/// Judges the codes of one row by the rule.
+struct RowJudge<'a> {
+    judges: &'a Judges,
+    pairs: &'a Pairs,
+    pattern: &'a Pattern,
+    row: &'a Row<'a>,
+}
+
+impl RowJudge<'_> {
+    /// Makes `finding` that of the block in this row, and adds the block's wrong codes of repeated elements to those.
+    fn renew(&self, finding: &mut Finding, block: Block, repeated: &mut Repeated) {
+        let Self { judges, pattern, row, .. } = *self;
+        let slots = pattern.slots(block);
+        let codes = &row.codes[slots.clone()];
+        let scale = row.scales[block.index];
+        if let Some(of_greatest) = finding.codes.get_mut(block.position) {
+            *of_greatest = codes[block.position];
+        }
+        let is_unchanged = finding.scale == scale && finding.codes == codes;
+        let positions = if is_unchanged { block.position..block.position + 1 } else { 0..pattern.block_len };
+        if !is_unchanged {
+            finding.differences.clear();
+            finding.scale = scale;
+            codes.clone_into(&mut finding.codes);
+        }
+        for position in positions {
+            let element = pattern.blocks.element(row.greatest, slots.start + position);
+            let got = codes[position];
+            let wrong = |judged| Wrong { block: block.index, position, judged };
+            let Some(index) = repeated.elements.iter().position(|&own| own == element) else {
+                if let Some(judged) = self.judge(element, scale, got) {
+                    finding.differences.push(judges.codes.function, wrong(judged).difference(element.into()));
+                }
+                continue;
+            };
+            if position != block.position {
+                finding.codes.clear();
+            }
+            let last = &mut repeated.last[index];
+            last.take_if(|last| last.scale != scale || last.got != got);
+            let last = last.get_or_insert_with(|| Remembered { scale, got, judged: self.judge(element, scale, got) });
+            if let Some(judged) = last.judged {
+                repeated.wrongs[index].add(wrong(judged));
+            }
+        }
+    }
 
     /// It is `None` for a code that matches, and for an element that is out of range.
     #[inline(always)]
-    fn verdict(&mut self, judges: &Judges, pairs: &Pairs, element: u16, scale: u8, got: u8) -> Option<Verdict> {
-        let remembered = &mut self.verdicts[usize::from(element)];
-        if let Some(last) = remembered.filter(|last| last.scale == scale && last.got == got) {
-            return last.verdict;
+    fn judge(&self, element: u16, scale: u8, got: u8) -> Option<Judged> {
+        let Self { judges, pairs, row, .. } = *self;
+        let want = judges.table(scale).map(|table| table[usize::from(element)]);
+        if want == Some(got) || !pairs.has_element(element) {
+            return None;
         }
-        let verdict = judges.code(element, scale, got).filter(|_| pairs.has_element(element));
-        remembered.insert(Remembered { scale, got, verdict }).verdict
+        let verdict = judges.code(element, scale, got)?;
+        Some(judges.codes.waive([row.greatest, element], got.into(), want.unwrap_or(0).into(), verdict))
+    }
+
+    fn detail(&self, block: usize, position: usize) -> String {
+        let of_greatest = self.pattern.positions[block].expect("the block was judged");
+        let scale = self.judges.scales.function.to.show(self.row.scales[block].into());
+        format!("position {position}, with a in position {of_greatest} and the scale {scale}")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::float::{BF16, F16, row};
+    use crate::hash::mix;
+    use crate::modules::quantise::Part;
+    use crate::modules::quantise::judges::PartJudge;
+    use crate::reference::quantise::{Recipe, Scheme};
+    use crate::sweep::{Class, Domain, Rule, Waiver};
+
+    /// The subject loses the sign of zeros, and has seeded faults by the element, by the slot, and in one row only.
+    fn spoiled(code: u8, greatest: u16, element: u16, slot: usize) -> u8 {
+        let seeds = [u64::from(element / 40), (slot as u64) << 16, u64::from(greatest) << 32 | slot as u64];
+        let is_spoiled = seeds.into_iter().zip([9, 100, 1000]).any(|(seed, odds)| mix(seed + 1).is_multiple_of(odds));
+        (if code == 8 { 0 } else { code }) ^ u8::from(is_spoiled)
+    }
+
+    #[test]
+    fn remembered_blocks_are_tallied_as_if_each_row_were_judged_afresh() {
+        // Each range has a change of scale, and the edge of the waiver's range.
+        for (format, recipe, range) in [(BF16, Recipe::MxEven, "a=1.19..1.3"), (F16, Recipe::Nvfp4, "a=-1.225..-1.212")]
+        {
+            let scheme = Scheme { recipe, element: row("e2m1"), tensor_scale: 1.0 };
+            let domain = |range: &str| {
+                Domain::whole(Part::Codes.function(scheme, format), Some(&range.parse().unwrap()), u64::MAX).unwrap()
+            };
+            let waiver =
+                Waiver { index: 0, inputs: domain("a=-1.215..1.22,b=-1..1"), class: Class::Sign, max_steps: None };
+            let judge =
+                |part: Part| PartJudge::new(part.function(scheme, format), Rule::default(), vec![waiver.clone()]);
+            let judges = Judges::new(scheme, judge(Part::Scales), judge(Part::Codes));
+            let pairs = Pairs::of(&domain(range));
+            let pattern = Pattern::of_tile(&pairs, 0, recipe.block_len(), usize::MAX).next().unwrap();
+
+            let mut checker = CodeChecker::new();
+            let [mut remembering, mut afresh] = [(); 2].map(|()| Recorder::new(1 << 31));
+            remembering.enter_tile(pairs.inputs(Part::Codes, 0));
+            afresh.enter_tile(pairs.inputs(Part::Codes, 0));
+            for &greatest in &pattern.blocks.greatest {
+                let scale = scheme.scale(format.decode(greatest.into())) as u8;
+                let code = |slot| {
+                    let element = pattern.blocks.element(greatest, slot);
+                    spoiled(judges.table(scale).unwrap()[usize::from(element)], greatest, element, slot)
+                };
+                let codes = &Vec::from_iter((0..pattern.blocks.width()).map(code));
+                let scales = &vec![scale; pattern.positions.len()];
+                let row = Row { greatest, scales, codes, overran: None, other_block_len: None };
+                checker.check(&judges, &pairs, &pattern, &row, &mut remembering);
+                CodeChecker::new().check(&judges, &pairs, &pattern, &row, &mut afresh);
+            }
+            let tally = remembering.finish();
+            assert!(tally.counts.waived > 0 && tally.counts.sign > tally.counts.waived && tally.truncated());
+            assert!(tally == afresh.finish(), "{recipe}");
+        }
     }
 }

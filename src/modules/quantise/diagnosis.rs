@@ -7,10 +7,13 @@ use super::checker::{block_len_name, position_name};
 use super::pairs::Pairs;
 use super::pattern::POSITION_AT_ENDS;
 use super::plan::read_label;
-use crate::float::{Direction, Format, HALVES, Rounding};
+use crate::float::{Direction, Format, HALVES, Rounding, power_of_two};
 use crate::reference::quantise::{Recipe, SATURATING, Scheme};
 use crate::report::Label;
 use crate::sweep::{Class, Domain, Mismatch, Tally, only_in};
+
+/// A greatest magnitude that has the least scale in every scheme.
+const TINIEST_BLOCK: f64 = power_of_two(-200);
 
 /// The explanation that fits, or an empty string.
 pub fn diagnose(label: &Label, tally: &Tally) -> String {
@@ -66,7 +69,7 @@ fn missed_position(label: &Label, scheme: Scheme, tally: &Tally) -> Option<Strin
     }
     // Among zeros, a missed element spoils every scale but the tiniest.
     let Inputs { ordinary, format } = Inputs::of(label, scheme)?;
-    let greatest_tiny = (0..=u8::MAX.into()).rfind(|&scale| scheme.is_open_scale(f64::MIN_POSITIVE, scale))?;
+    let greatest_tiny = (0..=u8::MAX.into()).rfind(|&scale| scheme.is_open_scale(TINIEST_BLOCK, scale))?;
     let is_spared = |&bits: &u64| scheme.scale(format.decode(bits)) > greatest_tiny && row_of(tally, bits).is_none();
     if ordinary.iter().any(is_spared) {
         return None;
@@ -128,7 +131,7 @@ fn other_scales(label: &Label, asked: Scheme, tally: &Tally) -> Option<String> {
         return None;
     }
     // A subject has the same freedom in the tiniest blocks under a model as under the recipe.
-    let is_tiny = |scale: u64| asked.is_open_scale(f64::MIN_POSITIVE, scale);
+    let is_tiny = |scale: u64| asked.is_open_scale(TINIEST_BLOCK, scale);
     let fits = |model: &&Model| {
         inputs.iter().all(|&bits| {
             let predicted = (model.scale)(magnitude(bits));

@@ -43,18 +43,21 @@ impl PartJudge {
         Self {
             function,
             conversion: conversion(rule),
-            strict_conversion: conversion(Rule { max_ulp: rule.max_ulp.filter(|&ulp| ulp > NEAR_TIE), ..rule }),
+            strict_conversion: conversion(Rule { max_ulp: rule.max_ulp.filter(|&ulp| ulp != NEAR_TIE), ..rule }),
             waiving: Judge { function, rule, waivers },
         }
     }
 
-    /// `divisor` is what the subject had to divide by in order to get `true_value`.
     #[inline]
-    fn verdict(&self, true_value: f64, divisor: f64, got: u64, want: u64) -> Option<Verdict> {
-        // The reciprocal of a power of two is exact, so there a tie has only one right result.
-        let is_exact = divisor == power_of_two(exponent_of(divisor));
-        let conversion = if is_exact { &self.strict_conversion } else { &self.conversion };
+    fn verdict(&self, true_value: f64, is_strict: bool, got: u64, want: u64) -> Option<Verdict> {
+        let conversion = if is_strict { &self.strict_conversion } else { &self.conversion };
         conversion.verdict(&[true_value.to_bits(), 0, 0], got, want)
+    }
+
+    /// For each waiver, whether its range has this greatest element.
+    pub fn waivers_in_reach(&self, greatest: u16) -> Vec<bool> {
+        let reaches = |waiver: &Waiver| waiver.inputs.axis(0).iter().any(|run| run.contains(&greatest.into()));
+        self.waiving.waivers.iter().map(reaches).collect()
     }
 
     /// Applies the first waiver that covers a verdict on this pair.
@@ -96,8 +99,7 @@ impl Judges {
             return None;
         }
         let want = self.scheme.scale(value);
-        let verdict =
-            self.scales.verdict(self.scheme.true_scale(value), self.scheme.tensor_scale.into(), got.into(), want)?;
+        let verdict = self.scales.verdict(self.scheme.true_scale(value), false, got.into(), want)?;
         Some(self.scales.waive([greatest; 2], got.into(), want, verdict))
     }
 
@@ -117,6 +119,8 @@ impl Judges {
         if self.scheme.is_open_code(value, got) {
             return None;
         }
-        self.codes.verdict(self.scheme.true_code(value, divisor), divisor, got, self.scheme.code(value, divisor))
+        // The reciprocal of a power of two is exact, so there a tie has only one right result.
+        let is_strict = !self.scheme.recipe.is_mx() && divisor == power_of_two(exponent_of(divisor));
+        self.codes.verdict(self.scheme.true_code(value, divisor), is_strict, got, self.scheme.code(value, divisor))
     }
 }

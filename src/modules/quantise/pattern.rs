@@ -9,6 +9,8 @@
 //! would pass on those. So *bystanders* stand among them: blocks of some other magnitude, which are not judged. Two in
 //! each row are a few binades away, since a narrow range has only one scale. The others come from the range.
 
+use std::ops::Range;
+
 use super::pairs::Pairs;
 use crate::hash::mix;
 use crate::reference::quantise::SATURATING;
@@ -24,6 +26,13 @@ pub const POSITION_AT_ENDS: usize = 0;
 const NEVER: i16 = i16::MAX;
 /// Every magnitude is over this bar.
 const ALWAYS: i16 = -1;
+
+/// This is a NaN in both formats of scales, and so is wrong even for a block of zeros.
+const NAN_SCALE: u8 = 0xff;
+/// This is wrong for an infinity, for a NaN, and for the great values that share their tile.
+const TINY_SCALE: u8 = 0x05;
+/// Any byte is some element's right code, so calls take turns.
+const CODE_FILLS: [u8; 3] = [0x05, 0x0a, 0xc3];
 
 /// The blocks of one call.
 pub struct Pattern {
@@ -42,6 +51,9 @@ impl Pattern {
             let rows;
             (rows, rest) = rest.split_at(rest.len().min(capacity / pattern.blocks.width()));
             pattern.blocks.greatest = rows.to_vec();
+            let are_finite = rows.iter().all(|&row| pairs.format.decode(row.into()).is_finite());
+            pattern.blocks.scale_fill = if are_finite { NAN_SCALE } else { TINY_SCALE };
+            pattern.blocks.code_fill = CODE_FILLS[usize::from(rows[0]) % CODE_FILLS.len()];
             Some(pattern)
         })
     }
@@ -100,6 +112,10 @@ impl Pattern {
         self.blocks.elements.extend(std::iter::repeat_n(element, self.block_len));
         self.blocks.bars.extend(std::iter::repeat_n(ALWAYS, self.block_len));
         self.positions.push(None);
+    }
+
+    pub fn slots(&self, block: Block) -> Range<usize> {
+        block.index * self.block_len..(block.index + 1) * self.block_len
     }
 
     /// The blocks of a row that are judged.

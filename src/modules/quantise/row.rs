@@ -46,6 +46,11 @@ impl Wrong {
         let digest = got | want << 8 | (self.position as u64 + 1) << 16;
         Difference { input, got, want, verdict, uneven: false, digest, waiver }
     }
+
+    /// The position that [`Wrong::difference`] has put into a digest.
+    pub fn position_in(difference: &Difference) -> usize {
+        (difference.digest >> 16) as usize - 1
+    }
 }
 
 /// The differing results of an input that is tried in many places.

@@ -134,7 +134,7 @@ impl Pass {
             return Evaluation { want, got: Some(row.scales[0].into()), mismatch: None };
         }
         let block_len = pattern.block_len;
-        let mut slots = pattern.judged().flat_map(|block| block.index * block_len..(block.index + 1) * block_len);
+        let mut slots = pattern.judged().flat_map(|block| pattern.slots(block));
         let slot = slots.find(|&slot| pattern.blocks.element(row.greatest, slot) == element).expect("the row has it");
         let got = row.codes[slot];
         let want = self.judges.table(row.scales[slot / block_len]).map_or(got, |table| table[usize::from(element)]);
@@ -168,6 +168,10 @@ impl Sweep for QuantiseSweep {
         };
         let Tallies { scales, codes, .. } = last.insert(tallies);
         Ok(if self.part == Part::Scales { scales } else { codes }.clone().into())
+    }
+
+    fn shares_previous_run(&self) -> bool {
+        self.part == Part::Codes
     }
 
     /// One operand asks for a scale and two for a code, whichever of the two sweeps this is. An input that is out of

@@ -13,8 +13,6 @@ from ._sweep import Sweep
 MAGNITUDE = 0x7FFF
 # The program's patterns and lists of greatest elements are never longer than this.
 MOST_SLOTS = 1 << 17
-# What memory holds before the subject allocates it. Any byte is some element's code, so calls take turns.
-FILLS = (0x05, 0x0A, 0xC3)
 BLOCK_OWNERS = {16: "nvfp4's, so try --op nvfp4", 32: "MX's, so try an --op such as mx_floor"}
 
 
@@ -34,6 +32,9 @@ class Call:
     scales_at: int
     scale_dtype: str
     code_dtype: str
+    # What memory holds before the subject allocates its results in it.
+    scale_fill: int
+    code_fill: int
     may_pack: bool
 
 
@@ -45,8 +46,9 @@ def quantise(sweep: Sweep, call: Call, region: Any) -> dict[str, int]:
     length = len(array)
     if arrays.is_writable:
         # An allocator hands out what was freed last, so a result that is never written is not a right one by chance.
-        for size in (length, length // 2, length // call.block_len):
-            arrays.filled(size, FILLS[int(inputs[0]) % len(FILLS)], arrays.dtype("uint8"))
+        fills = {length: call.code_fill, length // 2: call.code_fill, length // call.block_len: call.scale_fill}
+        for size, fill in fills.items():
+            arrays.filled(size, fill, arrays.dtype("uint8"))
 
     returned = sweep.subject(array.reshape(-1, call.row_length))
     is_pair = isinstance(returned, (tuple, list)) and len(returned) == 2

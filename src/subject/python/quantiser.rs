@@ -72,6 +72,8 @@ impl Quantiser for PythonQuantiser {
             "scales_at": SCALES_AT,
             "scale_dtype": recipe.scale_format().names.dtype,
             "code_dtype": element.names.dtype,
+            "scale_fill": blocks.scale_fill,
+            "code_fill": blocks.code_fill,
             "may_pack": element.bits == 4,
         });
         let inputs = [&blocks.greatest[..], &blocks.elements, bytemuck::cast_slice(&blocks.bars)].concat();

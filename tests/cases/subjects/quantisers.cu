@@ -3,7 +3,7 @@
 #include <cuda_fp4.h>
 #include <cuda_fp8.h>
 
-enum Fault { sound, misses_last, drops_tail, overruns };
+enum Fault { sound, misses_last, drops_tail, overruns, ignores_stream };
 
 template <class T>
 __device__ float greatest(const T* block, int length) {
@@ -31,6 +31,7 @@ __global__ void mx_kernel(const T* a, uint8_t* scales, uint8_t* out, int64_t blo
 template <Fault fault, class T>
 void mx(const T* a, uint8_t* scales, uint8_t* out, int64_t n, cudaStream_t stream) {
     const int64_t blocks = n / 32;
+    if (fault == ignores_stream) stream = 0;
     mx_kernel<fault><<<(blocks + (fault == drops_tail ? 0 : 255)) / 256, 256, 0, stream>>>(a, scales, out, blocks);
 }
 

@@ -105,6 +105,8 @@ nvfp4 = nv()
 nvfp4_quarter = nv(0.25)
 nvfp4_odd = nv(np.float32(0.37), by_reciprocal=True)
 nvfp4_by_reciprocal = nv(by_reciprocal=True)
+# Its reciprocal of 6 is a step too low.
+nvfp4_low_sixth = nv(first=lambda scales: scales * np.float32(1 - 2**-24))
 
 rceil_rounds_twice = mx("rceil", "e4m3", first=through_bf16)
 nvfp4_rounds_twice = nv(first=through_bf16)
@@ -142,6 +144,13 @@ shares_greater = mx("floor", "e4m3", greatest=lambda b: np.maximum(greatest(b), 
 shares_less = mx("floor", "e4m3", greatest=lambda b: np.minimum(greatest(b), np.roll(greatest(b), 1)))
 keeps_nans_in_codes = mx("floor", "e4m3", greatest=lambda b: greatest(np.nan_to_num(b, nan=0, posinf=np.inf)))
 has_minus_zero_scales = changed(nvfp4, lambda s, codes: (np.where(s == 0, -s, s), codes))
+
+
+def skips_blocks_of_zeros(x):
+    written = np.empty((len(x), 1), "u1")
+    scales, codes = floor_e4m3(x)
+    np.copyto(written, scales.view("u1"), where=greatest(x.astype("f4")) != 0)
+    return written, codes
 
 
 def zeroes_nans(x):

@@ -7,7 +7,8 @@ use std::sync::Mutex;
 
 use super::launcher::Launcher;
 use super::sheets::{Job, Params, Sheets, result_bytes};
-use crate::backend::cuda::{Cuda, Grid, Image, Stream};
+use super::stream_check::{Watched, check_stream};
+use crate::backend::cuda::{Cuda, Image, Stream};
 use crate::backend::locked;
 use crate::reference::Function;
 use crate::sweep::arrays::Overrun;
@@ -15,10 +16,6 @@ use crate::{Error, Result};
 
 /// The two fills of an output of bytes.
 const BYTE_FILLS: [u32; 2] = [0x1a, 0xe5];
-/// This is about 5 ms, which is far longer than a launch and its kernel take.
-const STALL_CYCLES: i64 = 10_000_000;
-/// How much of the output's end the check of the stream looks at.
-const WATCHED_BYTES: usize = 8192;
 
 pub struct Bench {
     pub cuda: &'static Cuda,
@@ -54,7 +51,6 @@ impl Bench {
             // SAFETY: the caller vouches for the cells.
             overruns = unsafe { sheets.read_back(&params, job.calls(), stream)? };
         }
-        // The launcher's first call may wait for the card as it loads its kernels, and so would prove nothing.
         if is_first && self.launcher.takes_stream {
             self.check_stream(&sheets, &params, job.geometry.length, stream)?;
         }
@@ -70,38 +66,13 @@ impl Bench {
         called.and(waited)
     }
 
-    /// Calls the launcher while the stream is held up. The output must not change before the stream moves on, nor after
-    /// the stream has passed the launcher's work.
     fn check_stream(&self, sheets: &Sheets, params: &Params, length: usize, stream: &Stream) -> Result<()> {
-        let gpu = self.cuda.gpu()?;
         let arrays = sheets.arrays(params, 0);
-        let out_bytes = length * result_bytes(self.function);
-        let bytes = out_bytes.min(WATCHED_BYTES);
-        let watched = arrays[arrays.len() - 1] + (out_bytes - bytes) as u64;
-        let [filled, stalled, passed, settled] = [(); 4].map(|()| gpu.pinned_buffer::<u8>(bytes));
-        let [filled, stalled, passed, settled] = [filled?, stalled?, passed?, settled?];
+        let start = arrays[arrays.len() - 1];
+        let out = Watched { name: "out", addresses: start..start + (length * result_bytes(self.function)) as u64 };
         sheets.lay_out(params, 1, stream)?;
-        // SAFETY: the watched bytes lie in the output, and each copy has room for them. The stall takes one number. The
-        // arrays have this length. The copies are read or freed only after a wait, even if a step has failed.
-        let watch = || unsafe {
-            stream.copy(filled.address(), watched, bytes)?;
-            stream.wait()?;
-            stream.launch(&sheets.stall, Grid { blocks: 1, threads: 1 }, &STALL_CYCLES)?;
-            stream.copy(stalled.address(), watched, bytes)?;
-            self.launcher.call(&arrays, length, stream)?;
-            stream.copy(passed.address(), watched, bytes)?;
-            gpu.wait()?;
-            stream.copy(settled.address(), watched, bytes)
-        };
-        watch().and(gpu.wait())?;
-        let fault = match () {
-            _ if stalled.as_slice() != filled.as_slice() => "without waiting for the earlier work on `stream`",
-            _ if passed.as_slice() != settled.as_slice() => "after `stream` had gone on to later work",
-            _ => return Ok(()),
-        };
-        Err(Error::Unfinished(format!(
-            "the launcher wrote to `out` {fault}, so it uses another stream; if that is meant, leave `stream` out of the statement"
-        )))
+        // SAFETY: the arrays have this length, and lie in the sheets, which are borrowed until the check has returned.
+        unsafe { check_stream(self.cuda.gpu()?, stream, &[out], || self.launcher.call(&arrays, length, stream)) }
     }
 }
 

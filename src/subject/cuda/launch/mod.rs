@@ -4,7 +4,8 @@
 //! | --- | --- |
 //! | `launcher` | builds the statement with nvcc, and calls it |
 //! | `sheets` | lays out operands and guards on the card, and reads the results back |
-//! | `bench` | runs the one on the other, and checks its use of the stream |
+//! | `bench` | runs the one on the other |
+//! | `stream_check` | checks that a launcher keeps to its stream |
 //! | `source` | serves the layouts, the engine and the card's judge |
 //! | `quantiser` | serves the quantise module, whose arrays are of whole blocks |
 
@@ -13,6 +14,7 @@ mod launcher;
 mod quantiser;
 mod sheets;
 mod source;
+mod stream_check;
 
 use std::sync::Arc;
 

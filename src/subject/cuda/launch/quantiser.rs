@@ -7,9 +7,9 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use super::launcher::{Array, Launcher, names};
-use crate::backend::cuda::{Cuda, DeviceBuffer, HostBuffer};
+use super::stream_check::{Watched, check_stream};
+use crate::backend::cuda::{Cuda, DeviceBuffer, HostBuffer, Stream};
 use crate::backend::locked;
-use crate::hash::mix;
 use crate::reference::quantise::Scheme;
 use crate::subject::Opening;
 use crate::subject::quantiser::{Blocks, MAX_CALL_ELEMENTS, Quantised, Quantiser};
@@ -29,6 +29,8 @@ pub struct LaunchQuantiser {
     block_len: usize,
     is_packed: bool,
     spare_rooms: Mutex<Vec<Room>>,
+    /// Whether its use of the stream is still to be checked. The thread that checks it keeps the others off the card.
+    is_unchecked: Mutex<bool>,
 }
 
 /// The same bytes on the host and on the card.
@@ -37,10 +39,44 @@ struct Room {
     device: DeviceBuffer<u8>,
 }
 
+impl Room {
+    /// Those of the elements, the codes and the scales on the card.
+    fn addresses(&self) -> [u64; 3] {
+        [0, CODES_AT, SCALES_AT].map(|offset| self.device.address() + offset as u64)
+    }
+
+    /// Fills the outputs, and copies them to the card with the first `count` elements.
+    fn upload(&mut self, stream: &Stream, count: usize, outputs: &[Output; 2]) -> Result<()> {
+        outputs.iter().for_each(|output| self.host.as_mut_slice()[output.with_guards()].fill(output.fill));
+        let parts = outputs.iter().map(Output::with_guards).chain(std::iter::once(0..2 * count));
+        self.copy(stream, self.device.address(), self.host.address(), parts)
+    }
+
+    fn download(&mut self, stream: &Stream, outputs: &[Output; 2]) -> Result<()> {
+        self.copy(stream, self.host.address(), self.device.address(), outputs.iter().map(Output::with_guards))
+    }
+
+    /// `to` and `from` are the addresses of its two buffers.
+    fn copy(
+        &mut self,
+        stream: &Stream,
+        to: u64,
+        from: u64,
+        mut parts: impl Iterator<Item = Range<usize>>,
+    ) -> Result<()> {
+        // SAFETY: the bytes lie in both buffers. Those are borrowed until the wait, which comes even if a copy fails.
+        let copy =
+            |part: Range<usize>| unsafe { stream.copy(to + part.start as u64, from + part.start as u64, part.len()) };
+        parts.try_for_each(copy).and(stream.wait())
+    }
+}
+
 /// One of the arrays that the launcher writes.
 struct Output {
     name: &'static str,
     bytes: Range<usize>,
+    /// What it and its guards hold before a call.
+    fill: u8,
 }
 
 impl Output {
@@ -48,21 +84,26 @@ impl Output {
         self.bytes.start - GUARD..self.bytes.end + GUARD
     }
 
-    fn is_overrun(&self, room: &[u8], fill: u8) -> bool {
-        let guards = [self.bytes.start - GUARD, self.bytes.end];
-        guards.into_iter().any(|start| room[start..start + GUARD].iter().fold(0, |all, byte| all | (byte ^ fill)) != 0)
+    fn is_overrun(&self, room: &[u8]) -> bool {
+        let is_changed =
+            |start: usize| room[start..start + GUARD].iter().fold(0, |all, byte| all | (byte ^ self.fill)) != 0;
+        is_changed(self.bytes.start - GUARD) || is_changed(self.bytes.end)
+    }
+
+    /// How many of `bytes` there are up to the last that was written.
+    fn written(&self, bytes: &[u8]) -> usize {
+        bytes.iter().rposition(|&byte| byte != self.fill).map_or(0, |last| last + 1)
     }
 }
 
 /// The other recipes' length of a block, if the launcher wrote all codes and just the scales that such blocks have.
-fn other_block_len(room: &[u8], [codes, scales]: &[Output; 2], block_len: usize, fill: u8) -> Option<usize> {
-    let written = |bytes: &[u8]| bytes.iter().rposition(|&byte| byte != fill).map_or(0, |last| last + 1);
+fn other_block_len(room: &[u8], [codes, scales]: &[Output; 2], block_len: usize) -> Option<usize> {
     let (other, end) = if block_len == 16 { (32, scales.bytes.end) } else { (16, scales.with_guards().end) };
     let visible = &room[scales.bytes.start..end];
     let of_other = (scales.bytes.len() * block_len / other).min(visible.len());
     // For a sound launcher, one of these two tests fails at once.
-    let fits = visible[of_other - 1] != fill && written(visible).abs_diff(of_other) <= 1;
-    (fits && written(&room[codes.bytes.clone()]) > codes.bytes.len() * 3 / 4).then_some(other)
+    let fits = visible[of_other - 1] != scales.fill && scales.written(visible).abs_diff(of_other) <= 1;
+    (fits && codes.written(&room[codes.bytes.clone()]) > codes.bytes.len() * 3 / 4).then_some(other)
 }
 
 fn codes_name(is_packed: bool) -> &'static str {
@@ -81,9 +122,11 @@ impl LaunchQuantiser {
             Array { name: codes_name(is_packed), element_type: "uint8_t" },
             Array { name: "scales", element_type: "uint8_t" },
         ];
+        let launcher = Launcher::build(opening, &arrays)?;
         Ok(Self {
             cuda: &opening.backend.cuda,
-            launcher: Mutex::new(Launcher::build(opening, &arrays)?),
+            is_unchecked: Mutex::new(launcher.takes_stream),
+            launcher: Mutex::new(launcher),
             block_len: scheme.recipe.block_len(),
             is_packed,
             spare_rooms: Mutex::default(),
@@ -99,27 +142,23 @@ impl LaunchQuantiser {
         )
     }
 
-    /// Copies the arrays to the card, calls the launcher on `count` elements, and copies the outputs back.
-    fn call(&self, Room { host, device }: &mut Room, count: usize, outputs: &[Output; 2]) -> Result<()> {
+    /// Calls the launcher on `count` elements, and waits for the whole card.
+    fn call(&self, room: &Room, count: usize, stream: &Stream) -> Result<()> {
         let gpu = self.cuda.gpu()?;
-        let stream = gpu.stream()?;
-        let copy = |to: u64, from: u64, bytes: Range<usize>| {
-            // SAFETY: the bytes lie in both buffers. Those are borrowed until the stream is dropped, which waits.
-            unsafe { stream.copy(to + bytes.start as u64, from + bytes.start as u64, bytes.len()) }
-        };
-        copy(device.address(), host.address(), 0..2 * count)?;
-        outputs.iter().try_for_each(|output| copy(device.address(), host.address(), output.with_guards()))?;
-        stream.wait()?;
-
-        let addresses = [0, CODES_AT, SCALES_AT].map(|offset| device.address() + offset as u64);
         let launcher = locked(&self.launcher);
         // SAFETY: each array has room for this many elements, and the card is waited for whether or not the call fails.
-        let called = unsafe { launcher.call(&addresses, count, &stream) }.and(gpu.wait());
-        drop(launcher);
-        called.map_err(|error| Error::Unfinished(format!("with n = {count}: {error}")))?;
+        let called = unsafe { launcher.call(&room.addresses(), count, stream) }.and(gpu.wait());
+        called.map_err(|error| Error::Unfinished(format!("with n = {count}: {error}")))
+    }
 
-        outputs.iter().try_for_each(|output| copy(host.address(), device.address(), output.with_guards()))?;
-        stream.wait()
+    fn check_stream(&self, room: &Room, count: usize, outputs: &[Output; 2], stream: &Stream) -> Result<()> {
+        let address = |offset: usize| room.device.address() + offset as u64;
+        let watched = outputs
+            .each_ref()
+            .map(|Output { name, bytes, .. }| Watched { name, addresses: address(bytes.start)..address(bytes.end) });
+        let launcher = locked(&self.launcher);
+        // SAFETY: each array has room for this many elements, and the room is borrowed until the check has returned.
+        unsafe { check_stream(self.cuda.gpu()?, stream, &watched, || launcher.call(&room.addresses(), count, stream)) }
     }
 }
 
@@ -133,23 +172,29 @@ impl Quantiser for LaunchQuantiser {
         assert!(count <= MAX_CALL_ELEMENTS);
         let code_bytes = if self.is_packed { count / 2 } else { count };
         let outputs = [
-            Output { name: codes_name(self.is_packed), bytes: CODES_AT..CODES_AT + code_bytes },
-            Output { name: "scales", bytes: SCALES_AT..SCALES_AT + count / self.block_len },
+            Output { name: codes_name(self.is_packed), bytes: CODES_AT..CODES_AT + code_bytes, fill: blocks.code_fill },
+            Output { name: "scales", bytes: SCALES_AT..SCALES_AT + count / self.block_len, fill: blocks.scale_fill },
         ];
-        // Any byte is some right result, so each call has another fill. An unwritten result then shows as a wrong one.
-        let fill = mix(u64::from(blocks.greatest[0]) + 1) as u8;
 
+        let unchecked = Some(locked(&self.is_unchecked)).filter(|is_unchecked| **is_unchecked);
         let mut room = self.room()?;
-        let bytes = room.host.as_mut_slice();
-        blocks.expand(bytemuck::cast_slice_mut(&mut bytes[..2 * count]));
-        outputs.iter().for_each(|output| bytes[output.with_guards()].fill(fill));
-        self.call(&mut room, count, &outputs)?;
+        let stream = self.cuda.gpu()?.stream()?;
+        blocks.expand(bytemuck::cast_slice_mut(&mut room.host.as_mut_slice()[..2 * count]));
+        room.upload(&stream, count, &outputs)?;
+        self.call(&room, count, &stream)?;
+        room.download(&stream, &outputs)?;
 
         let bytes = room.host.as_slice();
-        let overran = outputs.iter().find(|output| output.is_overrun(bytes, fill)).map(|output| output.name);
-        let other_block_len = other_block_len(bytes, &outputs, self.block_len, fill);
-        let [codes, scales] = outputs.map(|output| &bytes[output.bytes]);
+        let overran = outputs.iter().find(|output| output.is_overrun(bytes)).map(|output| output.name);
+        let other_block_len = other_block_len(bytes, &outputs, self.block_len);
+        let [codes, scales] = outputs.each_ref().map(|output| &bytes[output.bytes.clone()]);
         read(Quantised { len: count, scales, codes, is_packed: self.is_packed, overran, other_block_len });
+
+        if let Some(mut is_unchecked) = unchecked {
+            room.upload(&stream, count, &outputs)?;
+            self.check_stream(&room, count, &outputs, &stream)?;
+            *is_unchecked = false;
+        }
         locked(&self.spare_rooms).push(room);
         Ok(())
     }
@@ -162,12 +207,15 @@ mod tests {
     #[test]
     fn the_written_scales_tell_of_another_block_length() {
         let hint = |block_len: usize, codes: usize, scales: usize| {
-            let outputs =
-                [0..1024, 1024 + GUARD..1024 + GUARD + 1024 / block_len].map(|bytes| Output { name: "", bytes });
+            let outputs = [0..1024, 1024 + GUARD..1024 + GUARD + 1024 / block_len].map(|bytes| Output {
+                name: "",
+                bytes,
+                fill: 7,
+            });
             let mut room = vec![7; 3 * GUARD];
             room[..codes].fill(1);
             room[1024 + GUARD..][..scales].fill(1);
-            other_block_len(&room, &outputs, block_len, 7)
+            other_block_len(&room, &outputs, block_len)
         };
         assert_eq!([hint(32, 1024, 64), hint(16, 1024, 32)], [Some(16), Some(32)]);
         // These are two sound launchers, an overrun by one, and a launcher that stops half way.

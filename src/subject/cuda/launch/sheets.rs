@@ -76,7 +76,6 @@ pub struct Sheets {
     function: Function,
     lay_out: Kernel,
     read_back: Kernel,
-    pub stall: Kernel,
     /// It holds all four sheets, and grows with the jobs.
     room: DeviceBuffer<u8>,
     starts: DeviceBuffer<u64>,
@@ -122,7 +121,6 @@ impl Sheets {
             function,
             lay_out: program.kernel("ulpsweep_lay_out")?,
             read_back: program.kernel("ulpsweep_read_back")?,
-            stall: program.kernel("ulpsweep_stall")?,
             room: gpu.device_buffer(0)?,
             starts: gpu.device_buffer(MAX_RUNS)?,
             overruns: gpu.pinned_buffer(MAX_CALLS)?,
