@@ -46,6 +46,49 @@ impl Standing {
     }
 }
 
+impl Bars {
+    const OPEN: Self = {
+        let lowest = Standing { steps: i64::MIN, ulp: 0.0, input: 0 };
+        Self { of_buckets: [Bar { worst: lowest, ticket: u64::MAX }; _], loosest: lowest }
+    };
+
+    /// Those that the rows of some tiles of the sweep set.
+    pub fn of_rows(rows: &[Mismatch], quota: Quota) -> Self {
+        let standing = |row: &Mismatch| Standing { steps: row.verdict.steps, ulp: row.verdict.ulp, input: row.input };
+        let mut bars = Self::OPEN;
+        for (place, bar) in bars.of_buckets.iter_mut().enumerate() {
+            let is_own = |row: &&Mismatch| {
+                CLASSES.get(place / 2) == Some(&row.verdict.class) && row.verdict.waived == (place % 2 == 1)
+            };
+            bar.raise_by(rows.iter().filter(is_own).map(standing).collect(), quota);
+        }
+        let finite = rows.iter().filter(|row| row.verdict.ulp.is_finite());
+        finite.for_each(|row| bars.loosest.raise_to(standing(row).without_steps()));
+        bars
+    }
+
+    pub fn raise_to(&mut self, other: &Self) {
+        for (own, other) in self.of_buckets.iter_mut().zip(&other.of_buckets) {
+            own.worst.raise_to(other.worst);
+            own.ticket = own.ticket.min(other.ticket);
+        }
+        self.loosest.raise_to(other.loosest);
+    }
+}
+
+impl Bar {
+    /// `standings` are those of different rows of its bucket.
+    fn raise_by(&mut self, mut standings: Vec<Standing>, quota: Quota) {
+        if standings.len() >= quota.worst {
+            self.worst.raise_to(*standings.select_nth_unstable_by(quota.worst - 1, |x, y| y.order(x)).1);
+        }
+        if standings.len() >= quota.sampled {
+            let last = standings.select_nth_unstable_by_key(quota.sampled - 1, |own| ticket(own.input)).1;
+            self.ticket = self.ticket.min(ticket(last.input));
+        }
+    }
+}
+
 impl Candidate {
     /// The card may know an error only to lie between two bounds. This is the standing by the lower.
     fn sure_standing(&self) -> Standing {
@@ -88,9 +131,7 @@ impl Candidate {
 impl Shortlist {
     /// `planned` is the whole sweep's count of inputs.
     pub fn new(function: Function, lanes: usize, planned: u64) -> Self {
-        let lowest = Standing { steps: i64::MIN, ulp: 0.0, input: 0 };
-        let bars = Bars { of_buckets: [Bar { worst: lowest, ticket: u64::MAX }; _], loosest: lowest };
-        Self { function, lanes, quota: Quota::of(planned), buckets: Default::default(), bars }
+        Self { function, lanes, quota: Quota::of(planned), buckets: Default::default(), bars: Bars::OPEN }
     }
 
     /// Takes candidates that are not referred, and raises the bars of the buckets that have grown much.
@@ -129,14 +170,7 @@ impl Shortlist {
     fn prune(&mut self, place: usize) {
         let Bucket { candidates, unpruned } = &mut self.buckets[place];
         let bar = &mut self.bars.of_buckets[place];
-        if candidates.len() >= self.quota.worst {
-            let worse_first = |x: &Candidate, y: &Candidate| y.sure_standing().order(&x.sure_standing());
-            bar.worst.raise_to(candidates.select_nth_unstable_by(self.quota.worst - 1, worse_first).1.sure_standing());
-        }
-        if candidates.len() >= self.quota.sampled {
-            let mut tickets: Vec<u64> = candidates.iter().map(|candidate| ticket(candidate.input)).collect();
-            bar.ticket = bar.ticket.min(*tickets.select_nth_unstable(self.quota.sampled - 1).1);
-        }
+        bar.raise_by(candidates.iter().map(Candidate::sure_standing).collect(), self.quota);
         candidates.retain(|candidate| candidate.may_reach(bar, &self.bars.loosest));
         *unpruned = 0;
     }

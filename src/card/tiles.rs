@@ -64,7 +64,7 @@ impl CardJudge {
         let batches: Vec<&[TileToJudge]> = tiles.chunks(BATCH_TILES).collect();
         let mut order: Vec<&[TileToJudge]> = scattered(batches.len()).map(|place| batches[place]).collect();
         bring_samples_forward(&mut order);
-        let crossings = Crossings::new(&counting, &further);
+        let crossings = Crossings::new(&counting, &further, &shortlist);
         let sweep = Sweep {
             counting: &counting,
             resident,

@@ -107,6 +107,14 @@ fn a_subject_that_is_wrong_all_along_a_plateau_is_judged_alike() {
     }
 }
 
+/// For a tiny `a`, all of this subject's errors are ties. The CPU takes those tiles, and the card the later ones.
+#[test]
+#[ignore = "needs a GPU"]
+fn a_sweep_that_leaves_a_plateau_is_judged_alike() {
+    let options = "--op swiglu --format f32 --range a=1e-12..4 --cuda 'a / (1 + expf(-a)) * b'";
+    assert!(with_both_judges(&Scratch::new(), options, 1)[0].findings.tally.counts.within > 1 << 24);
+}
+
 /// Holds the reference for runs of inputs to the one for single inputs.
 fn assert_runs_are_plain(function: Function, inputs: Range<u64>) {
     fn run<C: Cell>(function: Function, first: u64) -> [u64; RUN] {
