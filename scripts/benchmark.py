@@ -2,8 +2,9 @@
 
 Usage: python scripts/benchmark.py [--program PATH] [SECTION...]
 
-It needs a GPU, PyTorch, Triton, JAX and gmpy2, and no Rust: it takes a built ulpsweep. A sweep's time leaves out
-start-up and compiling. It is the median of 3 runs, or of as many as the variable REPEATS says; the slowest run once.
+It needs a GPU, PyTorch, Triton, JAX, torchao and gmpy2, and no Rust: it takes a built ulpsweep. A sweep's time leaves
+out start-up and compiling. It is the median of 3 runs, or of as many as the variable REPEATS says. The slowest
+sweeps run once.
 """
 
 import argparse
@@ -21,6 +22,7 @@ import torch
 from benchmark_peers import mpfr_seconds, script_seconds
 
 SUBJECTS = Path(__file__).resolve().with_name("benchmark_subjects.py")
+TORCHAO = SUBJECTS.with_name("benchmark_quantisers.py")
 REPEATS = int(os.environ.get("REPEATS", "3"))
 SINGLE_OPS = ["exp", "log", "tanh", "sin", "erf"]
 SIMPLE_OPS = "add,sub,mul,eq,ne,lt,le,gt,ge,fmin,fmax,minimum,maximum,copysign,nextafter"
@@ -60,6 +62,20 @@ PYTHON: dict[str, Entry] = {
     "a Triton f16 add": {**F16_ADD, "python": f"{SUBJECTS}:triton_add"},
     "JAX's f16 add": {**F16_ADD, "python": "jax.numpy:add"},
     "PyTorch's f16 exp: 65,536 inputs in 8 layouts": {"op": "exp", "format": "f16", "python": f"{SUBJECTS}:exp"},
+}
+IN_TORCHAO: Entry = {"op": "mx_floor", "to": "e2m1", "device": "cuda"}
+QUANTISERS: dict[str, Entry] = {
+    "torchao's `to_mx`, to `e2m1`": {**IN_TORCHAO, "python": f"{TORCHAO}:to_fp4"},
+    "the same, losing the sign of each zero": {**IN_TORCHAO, "python": f"{TORCHAO}:without_minus_zero"},
+    "the same, with the halves of each byte swapped": {**IN_TORCHAO, "python": f"{TORCHAO}:swapped"},
+    "the same, with every sign wrong": {**IN_TORCHAO, "python": f"{TORCHAO}:negated"},
+    "torchao's `to_mx`, to `e4m3`": {**IN_TORCHAO, "to": "e4m3", "python": f"{TORCHAO}:to_fp8"},
+    "torchao's `nvfp4_quantize`": {**IN_TORCHAO, "op": "nvfp4", "python": f"{TORCHAO}:to_nvfp4"},
+    "an NVFP4 launcher": {
+        "op": "nvfp4",
+        "include": str(SUBJECTS.parent.parent / "tests/cases/subjects/quantisers.cu"),
+        "cuda_launch": "nvfp4(a, scales, packed, n, stream)",
+    },
 }
 OTHERS_IN_F32: dict[str, Entry] = {
     "exp, `--use_fast_math`": {"op": "exp", "on": "cuda", "flag": "--use_fast_math"},
@@ -206,6 +222,17 @@ def fused(ulpsweep: Ulpsweep) -> None:
     table(["Triton's gated unit", "forward", "`--grad a`", "`--grad b`"], rows)
 
 
+def quantisers(ulpsweep: Ulpsweep) -> None:
+    entries = [{"module": "quantise", "format": "bf16", **entry} for entry in QUANTISERS.values()]
+    # A narrow sweep of each has PyTorch load its kernels first. Each entry gives a row of scales and a row of codes.
+    swept = ulpsweep.sweeps([*({**entry, "range": "a=1"} for entry in entries), *entries])[2 * len(entries) :]
+    rows = [
+        [name, f"{codes['differing']:,}", f"{scales['seconds'] + codes['seconds']:.2f} s"]
+        for name, scales, codes in zip(QUANTISERS, swept[::2], swept[1::2], strict=True)
+    ]
+    table(["quantiser of bf16", "differing codes", "time"], rows)
+
+
 def all_of_fma(ulpsweep: Ulpsweep) -> None:
     subjects: dict[str, Entry] = {
         "`cuda`": {"on": "cuda"},
@@ -230,7 +257,8 @@ def nightly(ulpsweep: Ulpsweep) -> None:
 
 
 SECTIONS = {
-    section.__name__: section for section in (peer, sound, faulty, frameworks, single, fused, all_of_fma, nightly)
+    section.__name__: section
+    for section in (peer, sound, faulty, frameworks, single, fused, quantisers, all_of_fma, nightly)
 }
 
 

@@ -58,12 +58,13 @@ pub fn headline(diff: &Diff) -> String {
     let regressed = diff.regressions();
     let changed = diff.changed().count();
     let verdict = if regressed > 0 { "REGRESSION" } else { "NO REGRESSION" };
+    let sweeps = if regressed == 1 { "sweep" } else { "sweeps" };
     let others = match diff.gate {
         Gate::Changes => "improved or added",
         Gate::Failures => "changed with no new failure or greater error",
     };
     format!(
-        "{verdict}: {regressed} sweeps regressed, {} {others}, {} unchanged",
+        "{verdict}: {regressed} {sweeps} regressed, {} {others}, {} unchanged",
         changed - regressed,
         diff.sweeps.len() - changed
     )

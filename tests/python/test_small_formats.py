@@ -72,3 +72,21 @@ def test_torch_holds_a_code_of_fp4_in_a_byte():
     run("--op convert --format e2m1 --to e2m3 --python f.py:to_fp6", 0)
     run("--op convert --format e2m1 --to e3m2 --python f.py:to_fp6", 1)
     run("--op convert --format e8m0,e4m3fnuz,e5m2fnuz --to f32 --python f.py:scale", 0)
+
+
+@pytest.mark.gpu
+def test_frameworks_on_the_card_are_judged_there_on_every_f32():
+    write(
+        "f.py",
+        """
+        import torch
+        def to_fnuz(x): return x.to(torch.float8_e4m3fnuz)
+        def spoilt(x): return to_fnuz(torch.where(x == 1.0625, 1.125, x))
+        """,
+    )
+    write("g.py", "def to_fp4(x): return x.astype('float4_e2m1fn')")
+    cast = "--op convert --format f32 --device cuda --layouts whole"
+    for subject in ("--to e4m3fnuz --python f.py:to_fnuz", "--to e2m1 --python g.py:to_fp4 --framework jax"):
+        found = run(f"{cast} {subject}", 0).only
+        assert (found["judge"], found["inputs"]) == ("card", 1 << 32)
+    assert [row["a"] for row in run(f"{cast} --to e4m3fnuz --python f.py:spoilt", 1).rows] == [1.0625]

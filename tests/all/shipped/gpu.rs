@@ -1,6 +1,6 @@
 //! Launchers on the card. Each run is a suite, so that its builds go side by side.
 
-use ulpsweep::report::{JudgedOn, Report, SweepResult};
+use ulpsweep::report::{JudgedOn, Report, Status, SweepResult};
 use ulpsweep::sweep::Class;
 
 use super::{LAUNCH_GELU, case};
@@ -58,6 +58,24 @@ fn the_shipped_file_passes_both_ways_and_a_copy_that_drops_its_tail_fails() {
 fn the_stand_ins_for_the_standard_headers_compute_what_the_real_ones_do() {
     let both = "--cuda 'everything(a)' --against 'cuda-launch:launch_everything(out, a, n)' --include standard.cu";
     scratch().sweep(&format!("--op neg --format f16 --ulp 0 --layouts whole {both}"), 0);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn the_newest_formats_pass_both_ways_and_a_dropped_tail_of_fp4_fails() {
+    let whole = "map<Convert>(stream, n, out, a)";
+    let entries = [
+        (whole, "op = 'convert'; format = 'f32'; to = 'e2m1'"),
+        (whole, "op = 'convert'; format = 'f32'; to = 'e8m0'; rounding = 'up'; saturate = true"),
+        (whole, "op = 'convert'; format = 'f32'; to = 'e4m3fnuz'; saturate = true"),
+        (whole, "op = 'convert'; format = 'e3m2'; to = 'f32'"),
+        ("map<Add>(stream, n, out, a, b)", "op = 'add'; format = 'e5m2fnuz'; ulp = 0; saturate = true"),
+        ("map<Convert>(stream, n / 2 * 2, out, a)", "op = 'convert'; format = 'bf16'; to = 'e2m1'"),
+    ];
+    let report = launch(&entries, "", 1);
+    let (short, sound) = report.sweeps.split_last().unwrap();
+    assert!(sound.iter().all(|sweep| sweep.status() == Status::Pass));
+    assert_eq!(classes(short), [Class::Unwritten]);
 }
 
 #[test]
