@@ -80,6 +80,7 @@ QUANTISERS: dict[str, Entry] = {
 OTHERS_IN_F32: dict[str, Entry] = {
     "exp, `--use_fast_math`": {"op": "exp", "on": "cuda", "flag": "--use_fast_math"},
     "sin, `--use_fast_math`": {"op": "sin", "on": "cuda", "flag": "--use_fast_math"},
+    "swiglu, given `a / (1 + expf(-a)) * b`": {"op": "swiglu", "cuda": "a / (1 + expf(-a)) * b"},
     "exp, given 0": {"op": "exp", "cuda": "0.0f"},
     "the formula `x * sigmoid(1.702 * x)`": {"define": "x * sigmoid(1.702 * x)", "cuda": "a / (1 + expf(-1.702f * a))"},
 }
