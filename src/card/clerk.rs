@@ -43,6 +43,7 @@ pub struct Sweep<'a> {
     pub next_batch: AtomicUsize,
     pub sampled_a_suspect: AtomicBool,
     pub uncertified_tiles: Mutex<Vec<u64>>,
+    pub flooded_tiles: AtomicUsize,
     pub progress: Progress<'a>,
 }
 
@@ -116,6 +117,7 @@ impl Clerk<'_, '_> {
         if books.would_flood(self.desk, self.stream, &Listed { tiles: &to_count, ..listed }, sweep.shortlist)? {
             for ListedTile { place, .. } in to_count.extract_if(.., |tile| tile.suspects > FEW_SUSPECTS) {
                 inputs -= tiles[place].inputs;
+                sweep.flooded_tiles.fetch_add(1, Relaxed);
                 sweep.crossings.judge(self.tasks, self.record(&tiles[place], place, &screened)?, None);
             }
         }

@@ -1,17 +1,14 @@
-//! The candidates for a sweep's kept rows, and the bars that the card holds further ones to.
+//! The candidates for a sweep's kept rows, which raise the bars that the card holds further ones to.
 //!
-//! It follows the three orders of `src/sweep/kept.rs`. A bar is always the standing of a real row that has enough others
-//! before it, so nothing below a bar can be kept. The CPU judges the survivors again, and `Tally::merged` has the last word.
-
-use std::cmp::Ordering;
+//! The CPU judges the survivors again, and `Tally::merged` has the last word.
 
 use rayon::prelude::*;
 
 use super::distrust;
-use super::wire::{BUCKETS, Bar, Bars, CLASSES, Candidate, Standing};
+use super::wire::{BUCKETS, Bars, CLASSES, Candidate};
 use crate::Result;
 use crate::reference::Function;
-use crate::sweep::{Answer, Answered, Class, Engine, Mismatch, Quota, ticket};
+use crate::sweep::{Answer, Answered, Class, Engine, Mismatch, Quota};
 
 /// So few candidates are judged together that all of their rows are kept.
 const JUDGED_TOGETHER: usize = 2048;
@@ -31,76 +28,7 @@ struct Bucket {
     unpruned: usize,
 }
 
-impl Standing {
-    /// Orders rows from the first to be dropped to the last.
-    fn order(&self, other: &Self) -> Ordering {
-        self.steps.cmp(&other.steps).then(self.ulp.total_cmp(&other.ulp)).then(other.input.cmp(&self.input))
-    }
-
-    fn raise_to(&mut self, other: Self) {
-        *self = std::cmp::max_by(*self, other, Self::order);
-    }
-
-    fn without_steps(self) -> Self {
-        Self { steps: 0, ..self }
-    }
-}
-
-impl Bars {
-    const OPEN: Self = {
-        let lowest = Standing { steps: i64::MIN, ulp: 0.0, input: 0 };
-        Self { of_buckets: [Bar { worst: lowest, ticket: u64::MAX }; _], loosest: lowest }
-    };
-
-    /// Those that the rows of some tiles of the sweep set.
-    pub fn of_rows(rows: &[Mismatch], quota: Quota) -> Self {
-        let standing = |row: &Mismatch| Standing { steps: row.verdict.steps, ulp: row.verdict.ulp, input: row.input };
-        let mut bars = Self::OPEN;
-        for (place, bar) in bars.of_buckets.iter_mut().enumerate() {
-            let is_own = |row: &&Mismatch| {
-                CLASSES.get(place / 2) == Some(&row.verdict.class) && row.verdict.waived == (place % 2 == 1)
-            };
-            bar.raise_by(rows.iter().filter(is_own).map(standing).collect(), quota);
-        }
-        let finite = rows.iter().filter(|row| row.verdict.ulp.is_finite());
-        finite.for_each(|row| bars.loosest.raise_to(standing(row).without_steps()));
-        bars
-    }
-
-    pub fn raise_to(&mut self, other: &Self) {
-        for (own, other) in self.of_buckets.iter_mut().zip(&other.of_buckets) {
-            own.worst.raise_to(other.worst);
-            own.ticket = own.ticket.min(other.ticket);
-        }
-        self.loosest.raise_to(other.loosest);
-    }
-}
-
-impl Bar {
-    /// `standings` are those of different rows of its bucket.
-    fn raise_by(&mut self, mut standings: Vec<Standing>, quota: Quota) {
-        if standings.len() >= quota.worst {
-            self.worst.raise_to(*standings.select_nth_unstable_by(quota.worst - 1, |x, y| y.order(x)).1);
-        }
-        if standings.len() >= quota.sampled {
-            let last = standings.select_nth_unstable_by_key(quota.sampled - 1, |own| ticket(own.input)).1;
-            self.ticket = self.ticket.min(ticket(last.input));
-        }
-    }
-}
-
 impl Candidate {
-    /// The card may know an error only to lie between two bounds. This is the standing by the lower.
-    fn sure_standing(&self) -> Standing {
-        Standing { steps: self.steps, ulp: self.least_ulp, input: self.input }
-    }
-
-    fn may_reach(&self, bar: &Bar, loosest: &Standing) -> bool {
-        let best = Standing { ulp: self.most_ulp, ..self.sure_standing() };
-        let is_loosest = self.most_ulp.is_finite() && best.without_steps().order(loosest).is_ge();
-        is_loosest || best.order(&bar.worst).is_ge() || ticket(self.input) <= bar.ticket
-    }
-
     pub fn is_referred(&self) -> bool {
         self.bucket as usize >= BUCKETS
     }

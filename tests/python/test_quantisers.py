@@ -73,6 +73,7 @@ FAULTY_SCALES = [
     ("misses_last", {"range": "a=-3,b=-3"}, "last element"),
     ("misses_last", {"op": "mx_even", "range": "a=1..1.1"}, "last element"),
     ("skips_blocks_of_zeros", {"range": "a=0"}, ""),
+    ("leaves_garbage_for_zeros", {"range": "a=0"}, ""),
     ("forgets_abs", {"range": "a=-3"}, ""),
     ("loses_nans", {**FP4, "range": "a=0x7fc0,b=1"}, ""),
     ("takes_the_next_scale", {"range": "a=1..8,b=1"}, ""),

@@ -6,6 +6,7 @@ use super::judges::{Judged, Judges};
 use super::pairs::Pairs;
 use super::pattern::{Block, Pattern};
 use super::row::{Row, Wrong, Wrongs};
+use crate::subject::quantiser::magnitude;
 use crate::sweep::{Class, Recorder, Verdict, only_in};
 
 /// The `detail` of a scale that is wrong when the greatest element is in this position.
@@ -16,6 +17,10 @@ pub fn position_name(position: usize) -> String {
 /// The `detail` of a wrong scale from a launcher that wrote as many scales as blocks of this length have.
 pub fn block_len_name(block_len: usize) -> String {
     format!("a call that wrote one scale for {block_len} elements")
+}
+
+fn unmeasured(class: Class, got: u8, want: u64) -> Judged {
+    Judged { got: got.into(), want, verdict: Verdict::unmeasured(class), waiver: None }
 }
 
 /// One thread's tallies.
@@ -63,13 +68,17 @@ impl<'a> Checker<'a> {
             match if got == first { of_first } else { judges.scale(row.greatest, got) } {
                 Some(_) if keeps_nan(block) => uneven = true,
                 Some(judged) => wrongs.add(Wrong { block: block.index, position: block.position, judged }),
+                // Zeros may have any scale, but all their blocks are alike. One that varies was most likely never written.
+                None if got != first && magnitude(row.greatest) == 0 => {
+                    let judged = unmeasured(Class::Unwritten, got, first.into());
+                    wrongs.add(Wrong { block: block.index, position: block.position, judged });
+                }
                 None => {}
             }
         }
         if row.overran.is_some() {
             let want = judges.scheme.scale(judges.format.decode(row.greatest.into()));
-            let judged = Judged { got: first.into(), want, verdict: Verdict::unmeasured(Class::Overrun), waiver: None };
-            wrongs.add(Wrong { block: 0, position: 0, judged });
+            wrongs.add(Wrong { block: 0, position: 0, judged: unmeasured(Class::Overrun, first, want) });
         }
         let Some((worst, difference)) = wrongs.worst.zip(wrongs.difference(row.greatest.into(), uneven)) else {
             return;

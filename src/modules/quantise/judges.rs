@@ -43,7 +43,7 @@ impl PartJudge {
         Self {
             function,
             conversion: conversion(rule),
-            strict_conversion: conversion(Rule { max_ulp: rule.max_ulp.filter(|&ulp| ulp != NEAR_TIE), ..rule }),
+            strict_conversion: conversion(Rule { max_ulp: rule.max_ulp.filter(|&ulp| ulp > NEAR_TIE), ..rule }),
             waiving: Judge { function, rule, waivers },
         }
     }

@@ -153,6 +153,12 @@ def skips_blocks_of_zeros(x):
     return written, codes
 
 
+def leaves_garbage_for_zeros(x):
+    scales, codes = floor_e4m3(x)
+    garbage = np.arange(len(x), dtype="u1")[:, None] % 3
+    return np.where(greatest(x.astype("f4")) == 0, garbage, scales.view("u1")), codes
+
+
 def zeroes_nans(x):
     return floor_e4m3(np.where(np.isnan(x.astype("f4")), 0, x.astype("f4")))
 

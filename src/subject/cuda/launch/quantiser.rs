@@ -47,7 +47,7 @@ impl Room {
 
     /// Fills the outputs, and copies them to the card with the first `count` elements.
     fn upload(&mut self, stream: &Stream, count: usize, outputs: &[Output; 2]) -> Result<()> {
-        outputs.iter().for_each(|output| self.host.as_mut_slice()[output.with_guards()].fill(output.fill));
+        outputs.iter().for_each(|output| output.fill(self.host.as_mut_slice()));
         let parts = outputs.iter().map(Output::with_guards).chain(std::iter::once(0..2 * count));
         self.copy(stream, self.device.address(), self.host.address(), parts)
     }
@@ -75,8 +75,9 @@ impl Room {
 struct Output {
     name: &'static str,
     bytes: Range<usize>,
-    /// What it and its guards hold before a call.
+    /// What it holds before a call, and what its guards do.
     fill: u8,
+    guard_fill: u8,
 }
 
 impl Output {
@@ -84,26 +85,35 @@ impl Output {
         self.bytes.start - GUARD..self.bytes.end + GUARD
     }
 
-    fn is_overrun(&self, room: &[u8]) -> bool {
-        let is_changed =
-            |start: usize| room[start..start + GUARD].iter().fold(0, |all, byte| all | (byte ^ self.fill)) != 0;
-        is_changed(self.bytes.start - GUARD) || is_changed(self.bytes.end)
+    fn fill(&self, room: &mut [u8]) {
+        room[self.with_guards()].fill(self.guard_fill);
+        room[self.bytes.clone()].fill(self.fill);
     }
 
-    /// How many of `bytes` there are up to the last that was written.
-    fn written(&self, bytes: &[u8]) -> usize {
-        bytes.iter().rposition(|&byte| byte != self.fill).map_or(0, |last| last + 1)
+    fn is_overrun(&self, room: &[u8]) -> bool {
+        let changes =
+            |start: usize| room[start..start + GUARD].iter().fold(0, |all, byte| all | (byte ^ self.guard_fill));
+        changes(self.bytes.start - GUARD) | changes(self.bytes.end) != 0
+    }
+
+    /// `offset` counts from its start, and may reach into the guard after it.
+    fn is_written(&self, room: &[u8], offset: usize) -> bool {
+        room[self.bytes.start + offset] != if offset < self.bytes.len() { self.fill } else { self.guard_fill }
+    }
+
+    /// How many of its first `count` bytes there are up to the last that was written.
+    fn written(&self, room: &[u8], count: usize) -> usize {
+        (0..count).rfind(|&offset| self.is_written(room, offset)).map_or(0, |last| last + 1)
     }
 }
 
 /// The other recipes' length of a block, if the launcher wrote all codes and just the scales that such blocks have.
 fn other_block_len(room: &[u8], [codes, scales]: &[Output; 2], block_len: usize) -> Option<usize> {
-    let (other, end) = if block_len == 16 { (32, scales.bytes.end) } else { (16, scales.with_guards().end) };
-    let visible = &room[scales.bytes.start..end];
-    let of_other = (scales.bytes.len() * block_len / other).min(visible.len());
+    let (other, visible) = if block_len == 16 { (32, scales.bytes.len()) } else { (16, scales.bytes.len() + GUARD) };
+    let of_other = (scales.bytes.len() * block_len / other).min(visible);
     // For a sound launcher, one of these two tests fails at once.
-    let fits = visible[of_other - 1] != scales.fill && scales.written(visible).abs_diff(of_other) <= 1;
-    (fits && codes.written(&room[codes.bytes.clone()]) > codes.bytes.len() * 3 / 4).then_some(other)
+    let fits = scales.is_written(room, of_other - 1) && scales.written(room, visible).abs_diff(of_other) <= 1;
+    (fits && codes.written(room, codes.bytes.len()) > codes.bytes.len() * 3 / 4).then_some(other)
 }
 
 fn codes_name(is_packed: bool) -> &'static str {
@@ -171,9 +181,12 @@ impl Quantiser for LaunchQuantiser {
         let count = blocks.count();
         assert!(count <= MAX_CALL_ELEMENTS);
         let code_bytes = if self.is_packed { count / 2 } else { count };
+        // The fill of the codes changes from call to call, so no stray byte can always hide in a guard.
+        let output =
+            |name, start, len, fill| Output { name, bytes: start..start + len, fill, guard_fill: blocks.code_fill };
         let outputs = [
-            Output { name: codes_name(self.is_packed), bytes: CODES_AT..CODES_AT + code_bytes, fill: blocks.code_fill },
-            Output { name: "scales", bytes: SCALES_AT..SCALES_AT + count / self.block_len, fill: blocks.scale_fill },
+            output(codes_name(self.is_packed), CODES_AT, code_bytes, blocks.code_fill),
+            output("scales", SCALES_AT, count / self.block_len, blocks.scale_fill),
         ];
 
         let unchecked = Some(locked(&self.is_unchecked)).filter(|is_unchecked| **is_unchecked);
@@ -211,6 +224,7 @@ mod tests {
                 name: "",
                 bytes,
                 fill: 7,
+                guard_fill: 7,
             });
             let mut room = vec![7; 3 * GUARD];
             room[..codes].fill(1);
