@@ -128,20 +128,6 @@ impl<'a> Books<'a> {
         Ok(())
     }
 
-    /// Whether so many suspects would be handed back that the CPU is quicker with their whole tiles. It counts nothing.
-    pub fn would_flood(
-        &self,
-        desk: &mut Desk,
-        stream: &Stream,
-        listed: &Listed,
-        shortlist: &Mutex<Shortlist>,
-    ) -> Result<bool> {
-        if listed.tiles.is_empty() || !self.counting.has_flooded() {
-            return Ok(false);
-        }
-        Ok(self.launch(desk, stream, listed, shortlist, &(0..NUMBERS), false)?.candidate_count > FLOOD_CANDIDATES)
-    }
-
     /// Runs the tally, which offers only candidates whose lottery numbers are among `numbers`.
     fn launch(
         &self,

@@ -43,7 +43,6 @@ pub struct Sweep<'a> {
     pub next_batch: AtomicUsize,
     pub sampled_a_suspect: AtomicBool,
     pub uncertified_tiles: Mutex<Vec<u64>>,
-    pub flooded_tiles: AtomicUsize,
     pub progress: Progress<'a>,
 }
 
@@ -98,7 +97,8 @@ impl Clerk<'_, '_> {
         for (place, (tile, certificate)) in tiles.iter().zip(&screened.certificates).enumerate() {
             let all_inputs = tile.first_input..tile.first_input + TILE_INPUTS;
             let is_certified = certificate.proves(tile.inputs, tile.digest);
-            if !is_certified || placed_apart.iter().any(|input| all_inputs.contains(input)) {
+            let would_flood = certificate.suspects > FEW_SUSPECTS && sweep.counting.is_flooded();
+            if !is_certified || would_flood || placed_apart.iter().any(|input| all_inputs.contains(input)) {
                 locked(&sweep.uncertified_tiles).extend((!is_certified).then_some(tile.index));
                 sweep.crossings.judge(self.tasks, self.record(tile, place, &screened)?, None);
                 continue;
@@ -112,13 +112,6 @@ impl Clerk<'_, '_> {
             } else {
                 to_count.extend(own);
                 inputs += tile.inputs;
-            }
-        }
-        if books.would_flood(self.desk, self.stream, &Listed { tiles: &to_count, ..listed }, sweep.shortlist)? {
-            for ListedTile { place, .. } in to_count.extract_if(.., |tile| tile.suspects > FEW_SUSPECTS) {
-                inputs -= tiles[place].inputs;
-                sweep.flooded_tiles.fetch_add(1, Relaxed);
-                sweep.crossings.judge(self.tasks, self.record(&tiles[place], place, &screened)?, None);
             }
         }
         books.count(self.desk, self.stream, &Listed { tiles: &to_count, ..listed }, sweep.shortlist)?;

@@ -28,8 +28,8 @@ impl<'a> Counting<'a> {
     }
 
     /// Whether a batch has had millions of errors that only the CPU can rank or judge. That happens where a subject is
-    /// wrong in one way all along a flat part of its function. Each later batch is then tested for the same.
-    pub fn has_flooded(&self) -> bool {
+    /// wrong in one way all along a flat part of its function. The CPU is then quicker with whole tiles.
+    pub fn is_flooded(&self) -> bool {
         self.flooded.load(Relaxed)
     }
 

@@ -7,16 +7,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::counting::Counting;
 use super::distrust;
 use super::shortlist::Shortlist;
-use super::wire::Bars;
 use crate::Result;
 use crate::backend::locked;
-use crate::sweep::{Further, Quota, Recording, Sides, Tally};
+use crate::sweep::{Further, Recording, Sides, Tally};
 
 pub struct Crossings<'a> {
     counting: &'a Counting<'a>,
     further: &'a Sides<Further>,
-    /// The sweep's own, whose bars the CPU's rows help to raise.
-    shortlist: &'a Mutex<Shortlist>,
     waiting: AtomicUsize,
     tallies: Mutex<Vec<Result<Tally>>>,
 }
@@ -28,8 +25,8 @@ pub struct CardsTally {
 }
 
 impl<'a> Crossings<'a> {
-    pub fn new(counting: &'a Counting<'a>, further: &'a Sides<Further>, shortlist: &'a Mutex<Shortlist>) -> Self {
-        Self { counting, further, shortlist, waiting: AtomicUsize::new(0), tallies: Mutex::default() }
+    pub fn new(counting: &'a Counting<'a>, further: &'a Sides<Further>) -> Self {
+        Self { counting, further, waiting: AtomicUsize::new(0), tallies: Mutex::default() }
     }
 
     /// Has a tile judged. If the CPU has fallen behind, the caller does that itself, which bounds what waits in memory.
@@ -73,13 +70,6 @@ impl<'a> Crossings<'a> {
         let earlier = locked(&self.tallies).pop();
         let both = earlier.into_iter().chain([tally]).collect::<Result<Vec<_>>>();
         let merged = both.map(|both| Tally::merged(both, self.counting.planned));
-        if let Ok(merged) = &merged
-            && self.counting.has_flooded()
-        {
-            // The shortlist's holder may be waiting for this pool's threads, so the lock is never waited for.
-            let bars = Bars::of_rows(&merged.rows, Quota::of(self.counting.planned));
-            self.shortlist.try_lock().map(|mut shortlist| shortlist.bars.raise_to(&bars)).ok();
-        }
         locked(&self.tallies).push(merged);
     }
 

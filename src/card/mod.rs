@@ -10,10 +10,9 @@
 //! | what certifies a tile's predictions | [`digests`] |
 //! | how counts become a tally, and how they are checked | `books` and `counting` |
 //! | what the CPU does with the tiles that cross the link | `crossing` |
-//! | how the kept rows are found | `shortlist` and `bars` |
+//! | how the kept rows are found | `shortlist` |
 //! | the kernels' source, memory and parameters | [`Kernels`], `desk` and `wire` |
 
-mod bars;
 mod books;
 mod clerk;
 mod counting;

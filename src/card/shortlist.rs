@@ -1,14 +1,17 @@
-//! The candidates for a sweep's kept rows, which raise the bars that the card holds further ones to.
+//! The candidates for a sweep's kept rows, and the bars that the card holds further ones to.
 //!
-//! The CPU judges the survivors again, and `Tally::merged` has the last word.
+//! It follows the three orders of `src/sweep/kept.rs`. A bar is always the standing of a real row that has enough others
+//! before it, so nothing below a bar can be kept. The CPU judges the survivors again, and `Tally::merged` has the last word.
+
+use std::cmp::Ordering;
 
 use rayon::prelude::*;
 
 use super::distrust;
-use super::wire::{BUCKETS, Bars, CLASSES, Candidate};
+use super::wire::{BUCKETS, Bar, Bars, CLASSES, Candidate, Standing};
 use crate::Result;
 use crate::reference::Function;
-use crate::sweep::{Answer, Answered, Class, Engine, Mismatch, Quota};
+use crate::sweep::{Answer, Answered, Class, Engine, Mismatch, Quota, ticket};
 
 /// So few candidates are judged together that all of their rows are kept.
 const JUDGED_TOGETHER: usize = 2048;
@@ -28,7 +31,33 @@ struct Bucket {
     unpruned: usize,
 }
 
+impl Standing {
+    /// Orders rows from the first to be dropped to the last.
+    fn order(&self, other: &Self) -> Ordering {
+        self.steps.cmp(&other.steps).then(self.ulp.total_cmp(&other.ulp)).then(other.input.cmp(&self.input))
+    }
+
+    fn raise_to(&mut self, other: Self) {
+        *self = std::cmp::max_by(*self, other, Self::order);
+    }
+
+    fn without_steps(self) -> Self {
+        Self { steps: 0, ..self }
+    }
+}
+
 impl Candidate {
+    /// The card may know an error only to lie between two bounds. This is the standing by the lower.
+    fn sure_standing(&self) -> Standing {
+        Standing { steps: self.steps, ulp: self.least_ulp, input: self.input }
+    }
+
+    fn may_reach(&self, bar: &Bar, loosest: &Standing) -> bool {
+        let best = Standing { ulp: self.most_ulp, ..self.sure_standing() };
+        let is_loosest = self.most_ulp.is_finite() && best.without_steps().order(loosest).is_ge();
+        is_loosest || best.order(&bar.worst).is_ge() || ticket(self.input) <= bar.ticket
+    }
+
     pub fn is_referred(&self) -> bool {
         self.bucket as usize >= BUCKETS
     }
@@ -59,7 +88,9 @@ impl Candidate {
 impl Shortlist {
     /// `planned` is the whole sweep's count of inputs.
     pub fn new(function: Function, lanes: usize, planned: u64) -> Self {
-        Self { function, lanes, quota: Quota::of(planned), buckets: Default::default(), bars: Bars::OPEN }
+        let lowest = Standing { steps: i64::MIN, ulp: 0.0, input: 0 };
+        let bars = Bars { of_buckets: [Bar { worst: lowest, ticket: u64::MAX }; _], loosest: lowest };
+        Self { function, lanes, quota: Quota::of(planned), buckets: Default::default(), bars }
     }
 
     /// Takes candidates that are not referred, and raises the bars of the buckets that have grown much.
@@ -98,7 +129,14 @@ impl Shortlist {
     fn prune(&mut self, place: usize) {
         let Bucket { candidates, unpruned } = &mut self.buckets[place];
         let bar = &mut self.bars.of_buckets[place];
-        bar.raise_by(candidates.iter().map(Candidate::sure_standing).collect(), self.quota);
+        if candidates.len() >= self.quota.worst {
+            let worse_first = |x: &Candidate, y: &Candidate| y.sure_standing().order(&x.sure_standing());
+            bar.worst.raise_to(candidates.select_nth_unstable_by(self.quota.worst - 1, worse_first).1.sure_standing());
+        }
+        if candidates.len() >= self.quota.sampled {
+            let mut tickets: Vec<u64> = candidates.iter().map(|candidate| ticket(candidate.input)).collect();
+            bar.ticket = bar.ticket.min(*tickets.select_nth_unstable(self.quota.sampled - 1).1);
+        }
         candidates.retain(|candidate| candidate.may_reach(bar, &self.bars.loosest));
         *unpruned = 0;
     }

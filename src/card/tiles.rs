@@ -35,8 +35,6 @@ pub struct Judged {
     pub tally: Tally,
     /// The indices of the tiles that the CPU had to judge, because their certificates did not hold.
     pub uncertified_tiles: Vec<u64>,
-    /// How many the CPU had to judge, because only it could rank their errors.
-    pub flooded_tiles: usize,
 }
 
 impl CardJudge {
@@ -66,7 +64,7 @@ impl CardJudge {
         let batches: Vec<&[TileToJudge]> = tiles.chunks(BATCH_TILES).collect();
         let mut order: Vec<&[TileToJudge]> = scattered(batches.len()).map(|place| batches[place]).collect();
         bring_samples_forward(&mut order);
-        let crossings = Crossings::new(&counting, &further, &shortlist);
+        let crossings = Crossings::new(&counting, &further);
         let sweep = Sweep {
             counting: &counting,
             resident,
@@ -77,18 +75,16 @@ impl CardJudge {
             next_batch: AtomicUsize::new(0),
             sampled_a_suspect: AtomicBool::new(false),
             uncertified_tiles: Mutex::default(),
-            flooded_tiles: AtomicUsize::new(0),
             progress,
         };
         let mut parts = rayon::in_place_scope(|tasks| {
             Desk::with_all(self.cuda, |desk, stream, failed| Clerk { sweep: &sweep, desk, stream, tasks }.work(failed))
         })?;
         let uncertified_tiles = std::mem::take(&mut *locked(&sweep.uncertified_tiles));
-        let flooded_tiles = sweep.flooded_tiles.into_inner();
         parts.extend(crossings.finish()?);
         let edges = edges.iter().map(|edge| engine.run_with(&further, edge.index..edge.index + 1, progress));
         parts.extend(edges.collect::<Result<Vec<_>>>()?);
-        Ok(Judged { tally: counting.with_rows(parts, shortlist)?, uncertified_tiles, flooded_tiles })
+        Ok(Judged { tally: counting.with_rows(parts, shortlist)?, uncertified_tiles })
     }
 
     fn describe(&self, engine: &Engine, tiles: Range<u64>) -> Result<Vec<TileToJudge>> {

@@ -107,27 +107,6 @@ fn a_subject_that_is_wrong_all_along_a_plateau_is_judged_alike() {
     }
 }
 
-/// Below 2^-40 this subject is always four steps too high, and the card cannot rank those errors. Above that it is
-/// CUDA's own, which has many errors of one step.
-#[test]
-#[ignore = "needs a GPU"]
-fn the_cpu_takes_the_tiles_of_a_plateau_and_the_card_the_rest() {
-    let cuda = &backend().cuda;
-    let function = Function::named("exp", "f32").unwrap();
-    let subject: Subject = "cuda:a < 0x1p-40f ? 1.0000005f : expf(a)".parse().unwrap();
-    let resident = subject.kind.open_resident(subject.opening(function, &Options::default(), backend())).unwrap();
-    let judge = Judge { function, rule: Rule::default(), waivers: Vec::new() };
-    // It has 28 binades of the plateau, which are 224 tiles.
-    let domain = Domain::new(function, Some(&"0x1d800000..0x417fffff".parse().unwrap())).unwrap();
-    let engine = Engine::new(&judge, &domain, resident.source());
-    let image = cuda.compile_cached(&Kernels::build(function, 1, cuda.arch_or_own(None).unwrap())).unwrap();
-    let card = CardJudge::open(cuda, function, 1, &image).unwrap();
-    let judged = card.run(&engine, &*resident, 0..domain.tiles(), &|_| ()).unwrap();
-    // About as many others have many suspects. A few of those cross too, until the CPU's rows have raised the bars.
-    assert!((1..336).contains(&judged.flooded_tiles), "{}", judged.flooded_tiles);
-    assert!(judged.tally == engine.run(0..domain.tiles(), &|_| ()).unwrap());
-}
-
 /// Holds the reference for runs of inputs to the one for single inputs.
 fn assert_runs_are_plain(function: Function, inputs: Range<u64>) {
     fn run<C: Cell>(function: Function, first: u64) -> [u64; RUN] {
