@@ -73,11 +73,13 @@ pub fn as_json(diff: &Diff) -> Value {
             "ranges": ranges.collect::<Value>(),
         })
     };
+    let same_code = diff.own_sweeps().filter(|sweep| sweep.ran_the_same_code()).map(|sweep| sweep.label.sweep.as_str());
     json!({
         "old_run_id": diff.old_run().run_id,
         "new_run_id": diff.new_run().run_id,
         "regressions": diff.regressions(),
         "environment": diff_text::context(diff),
+        "same_code": same_code.collect::<Value>(),
         "sweeps": diff.worst_first().into_iter().map(sweep).collect::<Value>(),
     })
 }

@@ -109,7 +109,7 @@ impl Night<'_> {
         self.write(Nights::REPORT_PAGE, html::report_page(self.report)?)?;
         self.write("junit.xml", junit::report(outline))?;
         self.write("report.md", text::listing(outline, false).markdown())?;
-        let exit = match self.nights.baseline()?.filter(|_| outline.run.complete) {
+        let exit = match self.nights.baseline_for(self.folder)?.filter(|_| outline.run.complete) {
             Some(baseline) => self.compare(&baseline, output, gate)?,
             None => {
                 tell("there is nothing to compare with, so this night stands on its own verdict".into());

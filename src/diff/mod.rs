@@ -4,6 +4,7 @@
 
 mod change;
 mod gate;
+mod growth;
 mod inputs;
 mod nights;
 mod pairing;
@@ -110,6 +111,14 @@ impl<'a> Diff<'a> {
         sweeps
     }
 
+    /// The sweeps of the user's own subjects that both runs have.
+    pub fn own_sweeps(&self) -> impl Iterator<Item = &SweepDiff<'a>> {
+        // Only such a subject is named `KIND:ARGUMENT`.
+        self.sweeps
+            .iter()
+            .filter(|sweep| sweep.old.is_some() && sweep.new.is_some() && sweep.label.subject.contains(':'))
+    }
+
     pub fn regressions(&self) -> usize {
         self.sweeps.iter().filter(|sweep| sweep.is_regression()).count()
     }
@@ -122,6 +131,11 @@ impl<'a> Diff<'a> {
 impl SweepDiff<'_> {
     pub fn is_changed(&self) -> bool {
         self.changes.gravest.is_some()
+    }
+
+    /// Code that has no hash never counts as the same.
+    pub fn ran_the_same_code(&self) -> bool {
+        self.old.zip(self.new).is_some_and(|(old, new)| !old.code_hash.is_empty() && old.code_hash == new.code_hash)
     }
 
     pub fn is_regression(&self) -> bool {

@@ -7,11 +7,13 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use crate::report::{Brief, Row, Run, Status, SummaryRow};
+use crate::report::{Brief, Conclusion, ReportSource, Row, Run, Status, StoredReport, SummaryRow};
 use crate::{Error, Result};
 
 /// This file holds the name of the baseline. A link would put one report twice into `DIR/*/summary.parquet`.
 const LAST_GOOD: &str = "last-good";
+/// A night that has been the baseline has an empty file of this name.
+const WAS_BASELINE: &str = "was-baseline";
 /// A history has at most this many nights, which are the latest.
 const NIGHTS_KEPT: usize = 90;
 
@@ -55,8 +57,31 @@ impl Nights {
     pub const DIFF_PAGE: &str = "diff.html";
     pub const DIFF_FOLDER: &str = "diff";
 
-    /// The last good report, if there has been one.
-    pub fn baseline(&self) -> Result<Option<PathBuf>> {
+    /// The report that `night` is compared with, if there has been one. A baseline that was lost is an error.
+    pub fn baseline_for(&self, night: &Path) -> Result<Option<PathBuf>> {
+        let baseline = self.baseline()?;
+        if baseline.is_some() {
+            return Ok(baseline);
+        }
+        // A night that passed on its own verdict became the baseline, even where it has no mark of that.
+        let has_passed = |report: &Path| {
+            report.join(Self::REPORT_PAGE).exists()
+                && StoredReport::open(report).is_ok_and(|own| own.outline().conclusion() == Conclusion::Pass)
+        };
+        let shows_a_baseline = |report: &PathBuf| {
+            let is_another = report.file_name() != night.file_name();
+            report.join(Self::DIFF_FOLDER).exists()
+                || is_another && (report.join(WAS_BASELINE).exists() || has_passed(report))
+        };
+        if !self.reports()?.iter().any(shows_a_baseline) {
+            return Ok(None);
+        }
+        let cause = "it is missing, though this folder has had a baseline; name a good night with `nightly --accept`";
+        Err(Error::bad_file(&self.folder.join(LAST_GOOD), cause))
+    }
+
+    /// The report that the file `last-good` names.
+    fn baseline(&self) -> Result<Option<PathBuf>> {
         let path = self.folder.join(LAST_GOOD);
         match fs::read_to_string(&path) {
             Ok(name) => Ok(Some(self.folder.join(name.trim_start_matches('\u{feff}').trim()))),
@@ -67,6 +92,8 @@ impl Nights {
 
     /// Makes a report of this folder the baseline.
     pub fn promote(&self, report: &Path) -> Result<()> {
+        let mark = report.join(WAS_BASELINE);
+        fs::write(&mark, "").map_err(|cause| Error::write(mark, cause))?;
         self.replace(LAST_GOOD, &format!("{}\n", report.file_name().unwrap_or_default().display()))
     }
 
@@ -78,10 +105,13 @@ impl Nights {
         written.and_then(|()| fs::rename(&draft, &path)).map_err(|cause| Error::write(path, cause))
     }
 
-    pub fn history(&self) -> Result<History> {
+    fn reports(&self) -> Result<Vec<PathBuf>> {
         let entries = fs::read_dir(&self.folder).map_err(|cause| Error::bad_file(&self.folder, cause))?;
-        let mut reports: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
-        reports.retain(|report| report.join(Run::FILE).exists());
+        Ok(entries.flatten().map(|entry| entry.path()).filter(|report| report.join(Run::FILE).exists()).collect())
+    }
+
+    pub fn history(&self) -> Result<History> {
+        let mut reports = self.reports()?;
         // A report that was named by hand has its place too. One that cannot be read comes first.
         let began = |report: &Path| Some(crate::report::read_table::<Run>(&report.join(Run::FILE)).ok()?.pop()?.time);
         reports.sort_by_cached_key(|report| (began(report), report.clone()));

@@ -1,6 +1,6 @@
 //! Compares one sweep of the old run with its partner in the new one.
 
-use super::{Change, ChangeKind, Gate, Scope, gate, inputs};
+use super::{Change, ChangeKind, Gate, Scope, growth, inputs};
 use crate::report::{Label, Setting, SettingChange, Status, SweepResult};
 
 /// Lists the changes to the whole sweep, if any, and then those of its inputs in rising order.
@@ -14,7 +14,7 @@ pub fn compare(label: &Label, old: Option<&SweepResult>, new: Option<&SweepResul
         if new.findings.tally.counts.inputs < old.findings.tally.counts.inputs {
             changes.insert(0, of_whole(ChangeKind::Vanished));
         }
-        if gate == Gate::Failures && gate::has_greater_error(label, &old.findings.tally, &new.findings.tally) {
+        if gate == Gate::Failures && growth::has_greater_error(label, &old.findings.tally, &new.findings.tally) {
             changes.push(of_whole(ChangeKind::Worse));
         }
         changes.extend(inputs::compare(label, &old.findings.tally, &new.findings.tally, gate));

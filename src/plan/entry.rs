@@ -96,7 +96,7 @@ impl Entry {
             ftz: judging.ftz,
             against_subject: against.is_some(),
         };
-        rule.refuse_both(judging.ulp.is_some() || !in_suite.tolerance.is_empty())?;
+        rule.refuse_both(judging.ulp.is_some_and(|steps| steps > 0) || !in_suite.tolerance.is_empty())?;
         if what.grad.is_some() && judging.zero == Some(Zero::Sign) {
             return Err(Error::Usage(
                 "the sign of a zero gradient never counts, so --grad takes no --zero sign".into(),

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Findings, Label, Reference};
 use crate::shell;
-use crate::sweep::Tally;
+use crate::sweep::{Advice, Setup, Tally};
 
 /// A sweep's verdict. The variants run from the worst to the best, which is the order in which they are shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
@@ -81,16 +81,25 @@ impl SweepResult {
         }
     }
 
-    /// The options under which a whole numeric sweep that fails would pass, as they are typed.
-    pub fn would_pass(&self) -> Option<String> {
-        let Label { numeric, signature, tiles, reference, .. } = &self.label;
+    /// What would let a whole numeric sweep that fails pass.
+    pub fn advice(&self) -> Option<Advice> {
+        let Label { numeric, signature, tiles, reference, planned, domain, .. } = &self.label;
         let numeric = numeric.as_ref().filter(|_| self.stop.is_none() && self.tiles == (0..*tiles))?;
         // One step of a quantiser's scale or code is a gross error, so no tolerance is suggested for it.
         let numeric = Some(numeric).filter(|_| self.label.module != "quantise")?;
-        // All of fma takes no limit on its last operand.
-        let may_add_range = numeric.range.is_none() && *reference != Reference::Filtered;
-        let options = self.findings.tally.would_pass((*signature)?, numeric.rule, may_add_range);
-        (!options.is_empty()).then(|| shell::options(options))
+        self.findings.tally.advice(Setup {
+            signature: (*signature)?,
+            rule: numeric.rule,
+            direction: numeric.rounding.direction,
+            range: numeric.range.as_ref(),
+            // All of fma takes no limit on its last operand.
+            may_add_range: numeric.range.is_none() && planned == domain && *reference != Reference::Filtered,
+        })
+    }
+
+    /// The options that its advice suggests, as they are typed.
+    pub fn would_pass(&self) -> Option<String> {
+        Some(shell::options(self.advice()?.options()?.to_vec()))
     }
 
     pub fn reason(&self) -> &str {

@@ -9,7 +9,8 @@ pub trait ReportSource {
     /// The report with all its counts and verdicts, but perhaps without its tiles, regions and outcomes.
     ///
     /// Of each sweep's rows it has at least the worst of each class that fails, the worst of all, the worst that was
-    /// waived, and those with the most steps and the greatest error. It has the histogram of a sweep that fails. That is all that the closing table shows.
+    /// waived, and those with the most steps and the greatest error. It has the histogram and the advice of a sweep that fails.
+    /// That is all that the closing table shows.
     fn outline(&self) -> &Report;
 
     /// The sweep at this place in the outline, with all that the report holds of it.
@@ -37,6 +38,7 @@ impl SweepResult {
     /// Frees all that is not in `summary.parquet`.
     pub(super) fn drop_details(&mut self) {
         self.findings.tally.rows = Vec::new();
+        self.findings.tally.outlined_advice = None;
         self.findings.tally.tiles = Vec::new();
         self.findings.tally.regions.clear();
         self.findings.outcomes = Vec::new();
@@ -60,7 +62,9 @@ impl SweepResult {
         rows.sort_by_key(|row| row.input);
         rows.dedup();
         let profile = tally.profile.clone().filter(|_| tally.counts.failing > 0);
+        let advice = self.advice();
         self.drop_details();
+        self.findings.tally.outlined_advice = advice;
         self.findings.tally.rows = rows;
         self.findings.tally.profile = profile.or(self.findings.tally.profile.take());
     }

@@ -223,7 +223,7 @@ pub(super) fn nth(runs: &[Range<u64>], mut skipped: u64) -> Option<u64> {
     None
 }
 
-fn count(runs: &[Range<u64>]) -> u64 {
+pub(super) fn count(runs: &[Range<u64>]) -> u64 {
     runs.iter().map(|run| run.end - run.start).sum()
 }
 

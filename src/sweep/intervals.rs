@@ -5,13 +5,12 @@ use std::collections::BTreeMap;
 use super::{BinCount, Binade, Class, Profile};
 use crate::float::Format;
 
-/// Failures in adjoining binades. Its ends are operands that fail; not all between them need to.
+/// Some values of one operand. Its ends are operands that fail; not all between them need to.
 #[derive(Clone, Copy, Debug)]
 pub struct Interval {
     /// The bit patterns of its least and its greatest value.
     pub low: u64,
     pub high: u64,
-    pub count: u64,
 }
 
 impl Profile {
@@ -25,16 +24,11 @@ impl Profile {
             }
         }
         let mut intervals: Vec<Interval> = Vec::new();
-        for (binade, BinCount { count, first_bits, last_bits, .. }) in binades {
-            // A negative float falls as its bits rise.
-            let falls = format.decode(first_bits) > format.decode(last_bits);
-            let [low, high] = if falls { [last_bits, first_bits] } else { [first_bits, last_bits] };
+        for (binade, own) in binades {
+            let Interval { low, high } = Interval::of_bin(own, format);
             match intervals.last_mut() {
-                Some(last) if Binade::of(format, last.high).adjoins(binade, format) => {
-                    last.high = high;
-                    last.count += count;
-                }
-                _ => intervals.push(Interval { low, high, count }),
+                Some(last) if Binade::of(format, last.high).adjoins(binade, format) => last.high = high,
+                _ => intervals.push(Interval { low, high }),
             }
         }
         intervals.sort_by_key(|interval| interval.is_nan(format));
@@ -43,14 +37,40 @@ impl Profile {
 }
 
 impl Interval {
+    pub(super) fn point(bits: u64) -> Self {
+        Self { low: bits, high: bits }
+    }
+
+    pub(super) fn of_bin(BinCount { first_bits, last_bits, .. }: BinCount, format: Format) -> Self {
+        let falls = position(format, first_bits) > position(format, last_bits);
+        if falls { Self { low: last_bits, high: first_bits } } else { Self { low: first_bits, high: last_bits } }
+    }
+
+    /// A key that sorts intervals by their least values.
+    pub(super) fn start(self, format: Format) -> impl Ord + use<> {
+        position(format, self.low)
+    }
+
+    pub(super) fn holds(self, other: Self, format: Format) -> bool {
+        self.start(format) <= other.start(format) && position(format, other.high) <= position(format, self.high)
+    }
+
+    /// The least interval that holds both. No interval holds both a NaN and a number, or NaNs of both signs.
+    pub(super) fn with(self, other: Self, format: Format) -> Option<Self> {
+        let [own, others] = [self.low, other.low].map(|bits| Binade::of(format, bits));
+        (own == others || !own.is_nan() && !others.is_nan()).then(|| Self {
+            low: std::cmp::min_by_key(self.low, other.low, |&bits| position(format, bits)),
+            high: std::cmp::max_by_key(self.high, other.high, |&bits| position(format, bits)),
+        })
+    }
+
     pub fn is_nan(self, format: Format) -> bool {
         format.decode(self.low).is_nan()
     }
 
     /// The least interval that holds all of these, which are in rising order and are not of NaNs.
     pub fn around(intervals: &[Self]) -> Self {
-        let count = intervals.iter().map(|interval| interval.count).sum();
-        Self { low: intervals[0].low, high: intervals[intervals.len() - 1].high, count }
+        Self { low: intervals[0].low, high: intervals[intervals.len() - 1].high }
     }
 
     /// Its ends as `--range` takes them.
@@ -79,11 +99,22 @@ impl Interval {
     }
 }
 
+/// A key that sorts patterns by their values, and the NaNs of each sign by their bits.
+fn position(format: Format, bits: u64) -> (Binade, u64) {
+    // A negative float falls as its bits rise.
+    let falls = format.is_float() && format.decode(bits) < 0.0;
+    (Binade::of(format, bits), if falls { !bits } else { bits })
+}
+
 /// A short decimal that bounds the value, and no further value of its format.
-fn bound(format: Format, bits: u64, from_above: bool) -> String {
-    // Five digits tell apart all values of 16 bits, and seventeen those of any format.
-    let value = format.decode(bits);
-    format!("{:?}", rounded_outward(value, if format.bits <= 16 { 5 } else { 17 }, from_above))
+pub(super) fn bound(format: Format, bits: u64, from_above: bool) -> String {
+    // So many digits tell apart all values of the format.
+    let digits = match format.bits {
+        ..=16 => 5,
+        32 => 10,
+        _ => 17,
+    };
+    format!("{:?}", rounded_outward(format.decode(bits), digits, from_above))
 }
 
 /// The nearest number of so many significant digits that is not below the value, or else not above it.

@@ -30,6 +30,7 @@ mod sides;
 mod source;
 mod tally;
 
+pub use advice::{Advice, Setup};
 pub use binade::{Binade, StepBucket};
 pub use describe::{describe_operands, describe_value};
 pub use difference::Difference;

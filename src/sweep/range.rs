@@ -100,19 +100,17 @@ pub(super) fn first_where(mut range: Range<u64>, test: impl Fn(u64) -> bool) -> 
 impl InputRange {
     /// For each operand, the patterns that it allows, in rising runs.
     pub(super) fn axes(&self, function: Function) -> Result<Vec<Vec<Range<u64>>>> {
-        let format = function.format;
         let arity = function.op.arity() as usize;
-        let mut axes = vec![vec![0..format.patterns(); 1]; arity];
-        for &OperandLimit { operand, limit } in &self.limits {
-            if operand.is_some_and(|operand| operand >= arity) {
-                return Err(Error::Usage(format!(
-                    "the range names an operand that {} does not have",
-                    function.op.name
-                )));
-            }
-            axes[operand.map_or(0..arity, |operand| operand..operand + 1)].fill(limit.runs(format));
+        if self.limits.iter().any(|own| own.operand.is_some_and(|operand| operand >= arity)) {
+            return Err(Error::Usage(format!("the range names an operand that {} does not have", function.op.name)));
         }
-        Ok(axes)
+        Ok((0..arity).map(|operand| self.runs(function.format, operand)).collect())
+    }
+
+    /// The patterns that it allows for one operand, in rising runs.
+    pub(super) fn runs(&self, format: Format, operand: usize) -> Vec<Range<u64>> {
+        let limit = self.limits.iter().find(|own| own.bounds(operand));
+        limit.map_or_else(|| vec![0..format.patterns(); 1], |own| own.limit.runs(format))
     }
 }
 

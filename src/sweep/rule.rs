@@ -93,7 +93,7 @@ impl Rule {
         }
     }
 
-    /// Refuses a tolerance in steps beside the fractional one that replaces it.
+    /// Refuses a tolerance of one step or more beside the fractional one that replaces it.
     pub fn refuse_both(self, steps_are_chosen: bool) -> Result<()> {
         match self.max_ulp {
             Some(_) if steps_are_chosen => Err(Error::Usage("--max-ulp replaces --ulp; give only one of them".into())),

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::kept::loosest;
-use super::{Class, Corner, Profile, Quota, Region, Sort};
+use super::{Advice, Class, Corner, Profile, Quota, Region, Sort};
 use crate::reference::OperandBits;
 
 /// How one result differs from the reference.
@@ -187,6 +187,9 @@ pub struct Tally {
     /// The first few inputs that a formula could not decide. A sweep's reason names them, and they are not stored.
     #[serde(skip)]
     pub undecided: Vec<u64>,
+    /// The advice that its rows gave before a report's outline dropped them.
+    #[serde(skip)]
+    pub outlined_advice: Option<Advice>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

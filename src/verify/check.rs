@@ -135,7 +135,7 @@ impl Check {
     pub(super) fn run(self, subject: Sweepable, subject_name: &str) -> Result<Swept> {
         let started = std::time::Instant::now();
         let function = self.function(&subject)?;
-        self.rule.refuse_both(self.ulp.is_some())?;
+        self.rule.refuse_both(self.ulp.is_some_and(|steps| steps > 0))?;
         let rule = self.rule.with_tolerance(self.ulp, function).fitting(function)?.checked()?;
         let range: Option<InputRange> = self.range.as_deref().map(str::parse).transpose()?;
         let domain = Domain::new(function, range.as_ref())?.not_empty()?;

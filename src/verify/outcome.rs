@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::Result;
-use crate::sweep::{Class, Domain, InputRange, Judge, Mismatch, Tally};
+use crate::sweep::{Class, Domain, InputRange, Judge, Mismatch, Setup, Tally};
 
 /// What [`verify`](super::verify) found. Printing it gives the counts and the worst input.
 ///
@@ -144,8 +144,14 @@ impl fmt::Display for Outcome {
         let unit = if judge.function.is_directed() { "chosen inputs" } else { "inputs" };
         write!(f, "{verdict}: {}: {}", judge.function, tally.describe(unit))?;
         let signature = judge.function.signature();
-        let options = tally.would_pass(signature, judge.rule, range.is_none());
-        let advice = (!options.is_empty()).then(|| format!("would pass with: {}", options.join(" ")));
+        let setup = Setup {
+            signature,
+            rule: judge.rule,
+            direction: judge.function.rounding.direction,
+            range: range.as_ref(),
+            may_add_range: range.is_none() && !judge.function.is_directed(),
+        };
+        let advice = tally.advice(setup).map(|own| own.describe(|options| options.join(" "))).unwrap_or_default();
         let loosest = tally.describe_loosest(Some(signature));
         let faults = tally.describe_faults(Some(signature));
         let mut lines = loosest.into_iter().chain(faults).chain(tally.describe_bias(judge.rule)).chain(advice);

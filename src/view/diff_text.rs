@@ -19,7 +19,8 @@ pub fn table_with(diff: &Diff, further: Vec<Item>) -> String {
     let context = context(diff);
     let mut lines = vec![format!("environment: {}", if context.is_empty() { "the same" } else { "changed" })];
     lines.extend(context.iter().map(|line| format!("  {line}")));
-    let listing = Listing { headline: headline(diff), items: changed_sweeps(diff).chain(further).collect() };
+    let listing =
+        Listing { headline: headline(diff), items: changed_sweeps(diff).chain(further).chain(note(diff)).collect() };
     lines.push(listing.text(TAG_WIDTH));
     lines.join("\n")
 }
@@ -27,7 +28,26 @@ pub fn table_with(diff: &Diff, further: Vec<Item>) -> String {
 pub fn listing(diff: &Diff) -> Listing {
     let environment = Item { tag: "environment".into(), name: String::new(), lines: context(diff) };
     let environment = Some(environment).filter(|item| !item.lines.is_empty());
-    Listing { headline: headline(diff), items: environment.into_iter().chain(changed_sweeps(diff)).collect() }
+    Listing {
+        headline: headline(diff),
+        items: note(diff).into_iter().chain(environment).chain(changed_sweeps(diff)).collect(),
+    }
+}
+
+fn note(diff: &Diff) -> Option<Item> {
+    same_code(diff).map(|line| Item { tag: "note".into(), name: String::new(), lines: vec![line] })
+}
+
+/// Says so if both runs ran the same code of the user's, since such a comparison cannot show what a change did.
+pub fn same_code(diff: &Diff) -> Option<String> {
+    let (same, others): (Vec<&SweepDiff>, Vec<_>) = diff.own_sweeps().partition(|sweep| sweep.ran_the_same_code());
+    let first = &same.first()?.label.sweep;
+    let sweeps = match same.len() {
+        _ if others.is_empty() => "every sweep of your own subjects".into(),
+        1 => first.clone(),
+        count => format!("{first} and {} more", count - 1),
+    };
+    Some(format!("both runs ran the same code: the code hashes are equal in {sweeps}"))
 }
 
 fn changed_sweeps(diff: &Diff) -> impl Iterator<Item = Item> {
@@ -113,7 +133,11 @@ fn describe(sweep: &SweepDiff, Change { kind, scope, regresses }: &Change) -> St
     let label = sweep.label;
     match scope {
         Scope::Sweep if *kind == ChangeKind::Worse => {
-            format!("a greater maximum error (was {}; is {})", state(sweep.old), state(sweep.new))
+            format!(
+                "a greater maximum error of one kind, or more large errors (was {}; is {})",
+                state(sweep.old),
+                state(sweep.new)
+            )
         }
         Scope::Sweep => format!("{kind} (was {}; is {})", state(sweep.old), state(sweep.new)),
         Scope::Input(input) => {

@@ -6,6 +6,7 @@ use indicatif::HumanCount;
 
 use super::listing::{Item, Listing};
 use crate::report::{Report, Status, SweepResult, WaiverUse};
+use crate::shell;
 
 /// If more sweeps than this pass with differences, only the most telling are listed, unless all are asked for.
 const MILD_SHOWN: usize = 2;
@@ -162,7 +163,7 @@ pub fn explanation(sweep: &SweepResult) -> Vec<String> {
     lines.extend(waived(sweep));
     lines.extend(tally.describe_faults(sweep.label.signature));
     lines.extend(tally.describe_bias(sweep.label.rule()));
-    lines.extend(sweep.would_pass().map(|options| format!("would pass with: {options}")));
+    lines.extend(sweep.advice().iter().flat_map(|advice| advice.describe(|options| shell::options(options.to_vec()))));
     lines
 }
 

@@ -38,7 +38,7 @@ pub fn diff_page(diff: &Diff) -> Result<String> {
             (0, Some(_)) => Tone::Unsure,
             _ => Tone::Bad,
         },
-        warnings: unjudged.into_iter().collect(),
+        warnings: unjudged.into_iter().chain(diff_text::same_code(diff)).collect(),
         before: vec![Table::new("What changed in the environment", &[], context.into_iter().map(|line| vec![line]))],
         after: vec![Table::new("The runs", &["", "old", "new"], runs)],
         columns: &["change", "sweep", "was", "is", "differed", "differ"],

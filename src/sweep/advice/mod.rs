@@ -1,0 +1,108 @@
+//! The options under which a sweep that fails would pass, and would still fail an ordinary fault.
+//!
+//! Small errors get a [`Tolerance`]. The other failures get an [`Exclusion`], which is a range or waivers, but only if
+//! they lie away from the ordinary inputs or are very few. Otherwise nothing is suggested.
+
+mod exclusion;
+mod failures;
+mod patch;
+mod tolerance;
+
+use exclusion::Exclusion;
+use failures::{Failures, Split};
+use tolerance::{Limits, Tolerance};
+
+use super::{InputRange, Rule, Tally};
+use crate::float::Direction;
+use crate::reference::Signature;
+
+/// A subject is not nearly sound if more than this share of its inputs has a large error, or needs a waiver.
+const MOST_EXCUSED_SHARE: f64 = 0.75;
+/// A looser tolerance is preferred to more waivers than this.
+const FEW_WAIVERS: usize = 4;
+
+/// What advice must know of a sweep beside its tally.
+#[derive(Clone, Copy)]
+pub struct Setup<'a> {
+    pub signature: Signature,
+    pub rule: Rule,
+    pub direction: Direction,
+    pub range: Option<&'a InputRange>,
+    /// Whether a range would only leave inputs out. Where inputs are sampled, it could bring in new ones.
+    pub may_add_range: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Advice {
+    Options {
+        /// Each is written as `--name=value`, and is added to the sweep's own options.
+        options: Vec<String>,
+        /// Whether only a sample of the failures shows that the range and the waivers cover them all.
+        rests_on_sample: bool,
+    },
+    /// Any options that pass the sweep would pass ordinary faults too.
+    NothingSensible,
+}
+
+impl Advice {
+    pub fn options(&self) -> Option<&[String]> {
+        if let Self::Options { options, .. } = self { Some(options) } else { None }
+    }
+
+    /// Its lines in the closing table. `spell` writes the options as the reader types them.
+    pub fn describe(&self, spell: impl Fn(&[String]) -> String) -> Vec<String> {
+        let Self::Options { options, rests_on_sample } = self else {
+            return vec!["no options are suggested: any that pass this would let wrong results through".into()];
+        };
+        let caveat = rests_on_sample.then(|| "  (its bounds come from a sample of the failures)".into());
+        [format!("would pass with: {}", spell(options))].into_iter().chain(caveat).collect()
+    }
+}
+
+/// One way to pass a sweep.
+struct Way {
+    tolerance: Tolerance,
+    exclusion: Exclusion,
+    rests_on_sample: bool,
+}
+
+impl Tally {
+    /// It is `None` if nothing fails, if no option could make the sweep pass, or if the tally has no histogram.
+    pub fn advice(&self, setup: Setup) -> Option<Advice> {
+        if self.outlined_advice.is_some() {
+            return self.outlined_advice.clone();
+        }
+        let counts = self.counts;
+        let can_pass = counts.unwritten + counts.overrun + counts.undecided == 0;
+        let profile = self.profile.as_ref().filter(|_| counts.failing > 0 && can_pass)?;
+        // A range changes each input's neighbours, and so the results that depend on them.
+        let setup = Setup { may_add_range: setup.may_add_range && counts.uneven == 0, ..setup };
+
+        let failures = Failures::new(self, profile, setup.signature);
+        if failures.count_beyond(Limits::loosest(setup).steps) as f64 > MOST_EXCUSED_SHARE * counts.inputs as f64 {
+            return Some(Advice::NothingSensible);
+        }
+        let ways = Limits::ladder(setup).filter_map(|limits| Way::within(limits, &failures, setup));
+        let Some(way) = ways.min_by_key(|way| way.exclusion.waiver_count().max(FEW_WAIVERS)) else {
+            return Some(Advice::NothingSensible);
+        };
+        // `--zero any` could move a result out of the class that its waiver is for.
+        let may_ignore_zeros = !way.exclusion.waives_signs() && !failures.has_waived_signs();
+        let options = [way.exclusion.options(setup.signature), way.tolerance.options(may_ignore_zeros)].concat();
+        Some(Advice::Options { options, rests_on_sample: way.rests_on_sample })
+    }
+}
+
+impl Way {
+    /// The way whose tolerance stays within these limits, if the other failures can be excluded.
+    fn within(limits: Limits, failures: &Failures, setup: Setup) -> Option<Self> {
+        let Split { mut tolerated, beyond, rests_on_sample } = failures.split(limits)?;
+        let mut exclusion = Exclusion::of(beyond, setup)?;
+        tolerated.retain(|group| !exclusion.covers(&group.patch, setup.signature.operand));
+        let tolerance = Tolerance::tightest(&tolerated, limits, setup)?;
+        // A waiver of the class `flush` passes only a zero for a subnormal, so it is tighter than any `--atol`.
+        let flushes = failures.flushes().filter(|group| !tolerance.passes(group.size)).map(|group| group.patch);
+        exclusion.waive_flushes(flushes, setup.signature.operand);
+        Some(Self { tolerance, exclusion, rests_on_sample })
+    }
+}

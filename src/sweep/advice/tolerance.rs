@@ -1,0 +1,166 @@
+//! The tolerance that advice suggests for small errors, and the limits that keep it meaningful.
+
+use super::Setup;
+use super::failures::Group;
+use super::patch::has_ordinary_inputs;
+use crate::float::{Direction, power_of_two};
+use crate::sweep::intervals::rounded_outward;
+use crate::sweep::{Class, StepBucket};
+
+/// A tolerance is rounded up to this many significant digits.
+pub const DIGITS: usize = 3;
+/// A tolerance in steps allows at most this relative error, so that a result that is 5% too great still fails.
+const MOST_RELATIVE_ERROR: f64 = 0.04;
+/// In fp8 and narrower formats, one step is more than that. They may still round wrongly this near a tie.
+const NEARLY_CORRECT_ULP: f64 = 0.6;
+/// The limits that are tried in turn, before the loosest.
+const TIGHTER_LIMITS: [Limits; 3] =
+    [Limits { steps: 4, atol: 1e-6 }, Limits { steps: 16, atol: 1e-5 }, Limits { steps: 64, atol: 1e-4 }];
+const MOST_STEPS: i64 = 1024;
+const MOST_ATOL: f64 = 1e-3;
+/// An absolute tolerance may also reach the least normal value of the result's format, up to that of e4m3.
+const MOST_ATOL_FOR_UNDERFLOW: f64 = 1.0 / 64.0;
+/// Of two ways to pass, the tighter is the one that allows fewer steps at 1.0. An absolute tolerance counts this many
+/// times over, since it allows ever more steps as results get smaller.
+const ATOL_WEIGHT: f64 = 16.0;
+
+/// The greatest error among some failures of one class.
+#[derive(Clone, Copy)]
+pub struct Size {
+    pub class: Class,
+    pub steps: i64,
+    pub distance: f64,
+    /// The least `--max-ulp` that is sure to pass them, if any does.
+    pub max_ulp: f64,
+}
+
+impl Size {
+    /// No count of steps lets a wrong sign pass.
+    pub fn is_within_steps(self, steps: i64) -> bool {
+        self.class <= Class::Flush && self.steps <= steps
+    }
+
+    pub fn is_within_distance(self, atol: f64) -> bool {
+        self.class <= Class::Sign && self.distance <= atol
+    }
+}
+
+/// The most that a tolerance may allow.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Limits {
+    pub steps: i64,
+    atol: f64,
+}
+
+impl Limits {
+    pub fn loosest(setup: Setup) -> Self {
+        let result = setup.signature.result;
+        let steps = match setup.direction {
+            Direction::Nearest => (most_ulp(setup) as i64).clamp(1, MOST_STEPS),
+            // One step would pass any direction of rounding.
+            _ => 0,
+        };
+        Self { steps, atol: power_of_two(result.min_exponent()).clamp(MOST_ATOL, MOST_ATOL_FOR_UNDERFLOW) }
+    }
+
+    /// The limits to try, in order of preference. The last is for a format in which even one step is too much.
+    pub fn ladder(setup: Setup) -> impl Iterator<Item = Self> {
+        let loosest = Self::loosest(setup);
+        let tighter = TIGHTER_LIMITS.map(|own| Self { steps: own.steps.min(loosest.steps), ..own });
+        let without_steps = (loosest.steps == 1).then_some(Self { steps: 0, ..loosest });
+        tighter.into_iter().chain([loosest]).chain(without_steps)
+    }
+
+    pub fn allow(self, size: Size) -> bool {
+        size.is_within_steps(self.steps) || size.is_within_distance(self.atol)
+    }
+}
+
+fn most_ulp(setup: Setup) -> f64 {
+    (MOST_RELATIVE_ERROR / step_at_one(setup)).max(NEARLY_CORRECT_ULP)
+}
+
+fn step_at_one(setup: Setup) -> f64 {
+    power_of_two(-(setup.signature.result.mantissa_bits() as i32))
+}
+
+/// A tolerance that is relative to the size of the result.
+#[derive(Clone, Copy)]
+enum Relative {
+    Steps(i64),
+    MaxUlp(f64),
+}
+
+impl Relative {
+    /// The tighter of the two that passes these errors, or `None` if there are no errors.
+    fn passing(sizes: impl Iterator<Item = Size> + Clone, setup: Setup) -> Option<Self> {
+        let steps = sizes.clone().map(|size| size.steps).max()?;
+        let ulp = sizes.map(|size| size.max_ulp).fold(setup.rule.max_ulp.unwrap_or(0.5), f64::max);
+        // `--max-ulp` is refused beside a `--ulp` above 0, and a report cannot tell whether the user gave one.
+        let is_tighter = setup.rule.tolerance == 0 && !setup.rule.against_subject && ulp < steps as f64 + 0.5;
+        Some(match setup.rule.max_ulp.is_some() || is_tighter {
+            true => Self::MaxUlp(rounded_outward(ulp, DIGITS, true)),
+            false => Self::Steps(steps),
+        })
+    }
+
+    fn ulp(self) -> f64 {
+        match self {
+            Self::Steps(steps) => steps as f64,
+            Self::MaxUlp(ulp) => ulp,
+        }
+    }
+}
+
+/// What is added to the sweep's rule.
+pub struct Tolerance {
+    relative: Option<Relative>,
+    atol: Option<f64>,
+}
+
+impl Tolerance {
+    /// The tightest one within the limits that passes these failures.
+    pub fn tightest(failures: &[Group], limits: Limits, setup: Setup) -> Option<Self> {
+        let sizes = || failures.iter().map(|group| group.size);
+        let with_up_to = |steps: i64| {
+            let distance =
+                sizes().filter(|size| !size.is_within_steps(steps)).map(|size| size.distance).reduce(f64::max);
+            let atol = distance.map(|distance| rounded_outward(distance, DIGITS, true));
+            let beyond_atol = sizes().filter(|size| atol.is_none_or(|atol| !size.is_within_distance(atol)));
+            let relative = Relative::passing(beyond_atol, setup);
+            // An error of so many steps may be half a ULP more from the true value.
+            let most = if limits.steps > 1 { most_ulp(setup) + 0.5 } else { most_ulp(setup) };
+            let is_sensible = distance.is_none_or(|distance| distance <= limits.atol)
+                && relative.is_none_or(|relative| relative.ulp() <= most);
+            is_sensible.then_some(Self { relative, atol })
+        };
+        let looseness = |own: &Self| {
+            let steps = own.relative.map_or(setup.rule.tolerance.into(), Relative::ulp).max(1.0);
+            steps.max(ATOL_WEIGHT * own.atol.unwrap_or(0.0) / step_at_one(setup))
+        };
+        // Without ordinary inputs, all results may be tiny. A distance then never takes the place of steps.
+        let fewer_steps = if has_ordinary_inputs(setup) { 0..limits.steps.min(StepBucket::EXACT + 1) } else { 0..0 };
+        let ways = [limits.steps].into_iter().chain(fewer_steps.rev()).filter_map(with_up_to);
+        ways.min_by(|x, y| looseness(x).total_cmp(&looseness(y)))
+    }
+
+    pub fn passes(&self, size: Size) -> bool {
+        let is_near = |relative| match relative {
+            Relative::Steps(steps) => size.is_within_steps(steps),
+            Relative::MaxUlp(ulp) => size.class <= Class::Flush && size.max_ulp <= ulp,
+        };
+        self.relative.is_some_and(is_near) || self.atol.is_some_and(|atol| size.is_within_distance(atol))
+    }
+
+    pub fn options(&self, may_ignore_zeros: bool) -> Vec<String> {
+        let relative = self.relative.map(|relative| match relative {
+            Relative::Steps(steps) => format!("--ulp={steps}"),
+            Relative::MaxUlp(ulp) => format!("--max-ulp={ulp}"),
+        });
+        let absolute = self.atol.map(|atol| match atol {
+            0.0 if may_ignore_zeros => "--zero=any".into(),
+            _ => format!("--atol={atol:?}"),
+        });
+        relative.into_iter().chain(absolute).collect()
+    }
+}
