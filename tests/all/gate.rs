@@ -140,5 +140,81 @@ fn one_known_extreme_does_not_hide_that_other_failures_grew() {
 
     let scratch = Scratch::new();
     exp_with(&scratch, "old", &[nan_at(0x3400)]);
-    assert_eq!(exp_with(&scratch, "mended", &[(0x3c00, 1)]), [1, 0]);
+    assert_eq!(exp_with(&scratch, "mended", &[(0x3400, 1)]), [0, 0]);
+    assert_eq!(exp_with(&scratch, "traded", &[(0x3c00, 1)]), [1, 1]);
+}
+
+/// Runs each pair of subjects under `sweep`, and gives the exit code of `--gate failures` for the second.
+fn gate_between(sweep: &str, subjects: [String; 2]) -> i32 {
+    let scratch = Scratch::new();
+    for (name, subject) in ["old", "new"].into_iter().zip(subjects) {
+        let ran = scratch.run(&format!("run {sweep} --cpp '{subject}' --out {name}"));
+        assert!(matches!(ran.code, Some(0 | 1)), "{ran:?}");
+    }
+    scratch.run("diff old new --gate failures").code.unwrap()
+}
+
+#[test]
+fn a_known_nan_does_not_hide_that_the_other_errors_grew() {
+    let silu = |factor: &str| format!("a / (1 + expf(-a)) * (a > 1 && a < 2 ? {factor} : 1)");
+    for rule in ["--ulp 4 --waive nan:-inf", "--ulp 4"] {
+        let sweep = format!("--op silu --format f16 {rule}");
+        assert_eq!(gate_between(&sweep, [silu("1"), silu("1.002f")]), 1);
+        assert_eq!(gate_between(&sweep, [silu("1.002f"), silu("1")]), 0);
+    }
+}
+
+#[test]
+fn no_known_error_hides_the_growth_of_others_whether_rows_are_cut_or_not() {
+    // Each has a known error where the last operand is negative, and a lesser one where it lies between 1 and 2.
+    let cases = [
+        ("--ulp 4 --waive nan", "NAN", ["1.0005f", "1.002f"]),
+        ("--ulp 4 --waive inf", "INFINITY", ["1", "1.0005f"]),
+        ("--ulp 4 --waive ulp", "9 * r", ["1", "1.0005f"]),
+        ("--ulp 4 --rtol 10", "9 * r", ["1", "1.002f"]),
+        ("--ulp 4", "9 * r", ["1.0005f", "1.002f"]),
+        ("--waive ulp", "9 * r", ["1.004f", "1.04f"]),
+        ("", "9 * r", ["1.004f", "1.04f"]),
+    ];
+    let sweeps = [("--op neg", "-float(a)", "a"), ("--op mul --range a=1..1.003", "float(a) * float(b)", "b")];
+    for ((rule, known, [less, more]), (op, right, last)) in
+        cases.into_iter().flat_map(|case| sweeps.map(|own| (case, own)))
+    {
+        let subject = |factor: &str| {
+            let is_known = format!("{last} < -1e-3f && {last} > -1e3f");
+            format!("{is_known} ? {known} : r * ({last} > 1 && {last} < 2 ? {factor} : 1)")
+                .replace(" r ", &format!(" ({right}) "))
+        };
+        let sweep = format!("{op} --format f16 {rule}");
+        assert_eq!(gate_between(&sweep, [subject(less), subject(more)]), 1, "{sweep}");
+    }
+}
+
+#[test]
+fn mending_a_known_error_is_no_regression_whether_rows_are_cut_or_not() {
+    let mul = |known: &str| format!("float(a) * float(b) * (b < -1e-3f && b > -1e3f ? {known} : 1)");
+    for range in ["a=1.5", "a=1..1.003"] {
+        for (rule, known) in [("--waive nan", "NAN"), ("", "NAN"), ("--waive ulp", "9"), ("", "9")] {
+            let sweep = format!("--op mul --format f16 --range {range} --ulp 4 {rule}");
+            assert_eq!(gate_between(&sweep, [mul(known), mul("1.0015f")]), 0, "{sweep}");
+        }
+    }
+}
+
+#[test]
+fn every_form_of_a_diff_says_when_both_runs_ran_the_same_code() {
+    let scratch = Scratch::new();
+    let note = "both runs ran the same code";
+    exp_with(&scratch, "old", &[]);
+    scratch.run("run --op exp --format f16 --table t.bin --baseline old --out same").exits(0).prints(note);
+    exp_with(&scratch, "other", &[(0x3c00, 1)]);
+    for (new, is_same) in [("same", true), ("other", false)] {
+        let shown = scratch.run(&format!("diff old {new} --markdown d.md --html d.html")).stdout;
+        let pages = ["d.md", "d.html"].map(|page| fs::read_to_string(scratch.path(page)).unwrap());
+        assert!(pages.iter().chain([&shown]).all(|text| text.contains(note) == is_same), "{new}");
+        let json = scratch.run(&format!("diff old {new} --json")).json();
+        assert_eq!(json["same_code"].as_array().unwrap().len(), usize::from(is_same));
+    }
+    scratch.sweep("--op exp --format f16 --on cpu --out built-in", 0);
+    assert!(!scratch.run("diff built-in built-in").exits(0).stdout.contains(note));
 }

@@ -114,6 +114,30 @@ fn a_lost_baseline_and_bad_usage_are_not_a_pass() {
 }
 
 #[test]
+fn without_last_good_no_later_night_becomes_the_baseline_by_itself() {
+    // The lost baseline passed, or was accepted with a failure, or has no mark of having been one.
+    for (steps, is_marked) in [(0, true), (9, true), (0, false)] {
+        let nights = Nights::new();
+        let good = nights.night(steps, i32::from(steps > 0));
+        nights.nightly(&["--accept", &good]).exits(0);
+        fs::remove_file(nights.0.path("my nights/last-good")).unwrap();
+        if !is_marked {
+            fs::remove_file(nights.0.path(&good).join("was-baseline")).unwrap();
+        }
+        let bad = nights.night(1, 2);
+        nights.nightly(&["--compare", &bad]).exits(2).complains("has had a baseline");
+        assert_eq!(nights.last_good(), None);
+        nights.nightly(&["--accept", &good]).exits(0);
+        nights.night(0, 0);
+    }
+    // A folder whose nights have all failed has lost nothing.
+    let nights = Nights::new();
+    nights.night(9, 1);
+    let mended = nights.night(0, 0);
+    assert_eq!(nights.last_good(), Some(mended));
+}
+
+#[test]
 fn a_folder_that_cannot_be_written_is_not_a_regression() {
     let nights = Nights::new();
     let good = nights.night(0, 0);

@@ -52,7 +52,7 @@ pub struct Split {
 struct CutSort {
     /// All of them together.
     whole: Group,
-    /// The bins of each operand. Each limits only its own operand.
+    /// The bins of each operand. In the other operands, each is as wide as `whole`.
     bins: [Vec<Group>; 3],
     sample: Vec<Group>,
 }
@@ -154,11 +154,8 @@ impl<'a> Failures<'a> {
             return Some(Vec::new());
         };
         let bins = |operand: usize| grave.iter().flat_map(move |sort| &sort.bins[operand]);
-        let slab = |operand: usize, bin: &Group| {
-            let mut patch = hull;
-            patch.spans[operand] = bin.patch.spans[operand];
-            Beyond { patch, cause: Some(operand) }
-        };
+        let slab =
+            |operand: usize, bin: &Group| Beyond { patch: hull.narrowed(operand, &bin.patch), cause: Some(operand) };
 
         let beyond = |operand: usize| bins(operand).filter(move |bin| !limits.allow(bin.size));
         if let Some(cause) = self.sole_cause(beyond) {
@@ -277,6 +274,9 @@ impl CutSort {
         let distance = bins[0].iter().map(|bin| bin.size.distance).fold(0.0, f64::max);
         let size = Size { class, steps, distance, max_ulp: max_ulp(steps) };
         let whole = Group { patch: Patch { class, finite, spans: std::array::from_fn(hull) }, size };
+        for (operand, bins) in bins.iter_mut().enumerate() {
+            bins.iter_mut().for_each(|bin| bin.patch = whole.patch.narrowed(operand, &bin.patch));
+        }
         Some(Self { whole, bins, sample })
     }
 }

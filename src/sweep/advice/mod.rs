@@ -8,11 +8,13 @@ mod failures;
 mod patch;
 mod tolerance;
 
+use std::cmp::Ordering;
+
 use exclusion::Exclusion;
 use failures::{Failures, Split};
 use tolerance::{Limits, Tolerance};
 
-use super::{InputRange, Rule, Tally};
+use super::{Class, InputRange, Rule, Tally};
 use crate::float::Direction;
 use crate::reference::Signature;
 
@@ -20,6 +22,8 @@ use crate::reference::Signature;
 const MOST_EXCUSED_SHARE: f64 = 0.75;
 /// A looser tolerance is preferred to more waivers than this.
 const FEW_WAIVERS: usize = 4;
+/// An excluded input may have any error, so a tolerance this many times as loose is preferred if it needs no exclusion.
+const EXCLUSION_WEIGHT: f64 = 8.0;
 
 /// What advice must know of a sweep beside its tally.
 #[derive(Clone, Copy)]
@@ -52,7 +56,7 @@ impl Advice {
     /// Its lines in the closing table. `spell` writes the options as the reader types them.
     pub fn describe(&self, spell: impl Fn(&[String]) -> String) -> Vec<String> {
         let Self::Options { options, rests_on_sample } = self else {
-            return vec!["no options are suggested: any that pass this would let wrong results through".into()];
+            return vec!["no options are suggested: any that pass would hide faults".into()];
         };
         let caveat = rests_on_sample.then(|| "  (its bounds come from a sample of the failures)".into());
         [format!("would pass with: {}", spell(options))].into_iter().chain(caveat).collect()
@@ -63,6 +67,8 @@ impl Advice {
 struct Way {
     tolerance: Tolerance,
     exclusion: Exclusion,
+    /// That of the tolerance, weighted if the exclusion covers errors that have a distance.
+    looseness: f64,
     rests_on_sample: bool,
 }
 
@@ -83,7 +89,7 @@ impl Tally {
             return Some(Advice::NothingSensible);
         }
         let ways = Limits::ladder(setup).filter_map(|limits| Way::within(limits, &failures, setup));
-        let Some(way) = ways.min_by_key(|way| way.exclusion.waiver_count().max(FEW_WAIVERS)) else {
+        let Some(way) = ways.min_by(|x, y| x.compare(y)) else {
             return Some(Advice::NothingSensible);
         };
         // `--zero any` could move a result out of the class that its waiver is for.
@@ -97,12 +103,19 @@ impl Way {
     /// The way whose tolerance stays within these limits, if the other failures can be excluded.
     fn within(limits: Limits, failures: &Failures, setup: Setup) -> Option<Self> {
         let Split { mut tolerated, beyond, rests_on_sample } = failures.split(limits)?;
+        let weight = if beyond.iter().any(|own| own.patch.class <= Class::Sign) { EXCLUSION_WEIGHT } else { 1.0 };
         let mut exclusion = Exclusion::of(beyond, setup)?;
         tolerated.retain(|group| !exclusion.covers(&group.patch, setup.signature.operand));
         let tolerance = Tolerance::tightest(&tolerated, limits, setup)?;
         // A waiver of the class `flush` passes only a zero for a subnormal, so it is tighter than any `--atol`.
         let flushes = failures.flushes().filter(|group| !tolerance.passes(group.size)).map(|group| group.patch);
         exclusion.waive_flushes(flushes, setup.signature.operand);
-        Some(Self { tolerance, exclusion, rests_on_sample })
+        Some(Self { looseness: weight * tolerance.looseness(setup), tolerance, exclusion, rests_on_sample })
+    }
+
+    /// The better way is the lesser.
+    fn compare(&self, other: &Self) -> Ordering {
+        let waivers = |way: &Self| way.exclusion.waiver_count().max(FEW_WAIVERS);
+        waivers(self).cmp(&waivers(other)).then(self.looseness.total_cmp(&other.looseness))
     }
 }

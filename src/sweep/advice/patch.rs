@@ -39,7 +39,7 @@ pub fn has_ordinary_inputs(Setup { signature, range, .. }: Setup) -> bool {
     let format = signature.operand;
     let magnitudes = [ORDINARY_EXPONENTS.start, ORDINARY_EXPONENTS.end].map(crate::float::power_of_two);
     let has_ordinary = |run: Range<u64>| {
-        // A run that begins among ordinary values, or that reaches them from below.
+        // The magnitudes of a run of patterns rise or fall steadily, up to any NaNs at its end.
         let [first, last] = [run.start, run.end - 1].map(|bits| format.decode(bits).abs());
         first.min(last) < magnitudes[1] && (last.is_nan() || first.max(last) >= magnitudes[0])
     };
@@ -99,6 +99,12 @@ impl Patch {
             own.is_none_or(|own| other.is_some_and(|other| own.holds(other, format)))
         };
         self.spans.iter().zip(spans).all(holds)
+    }
+
+    /// The same patch, with the other's interval for one operand.
+    pub fn narrowed(mut self, operand: usize, other: &Self) -> Self {
+        self.spans[operand] = other.spans[operand];
+        self
     }
 
     /// The least patch that holds both.

@@ -134,14 +134,16 @@ impl Tolerance {
                 && relative.is_none_or(|relative| relative.ulp() <= most);
             is_sensible.then_some(Self { relative, atol })
         };
-        let looseness = |own: &Self| {
-            let steps = own.relative.map_or(setup.rule.tolerance.into(), Relative::ulp).max(1.0);
-            steps.max(ATOL_WEIGHT * own.atol.unwrap_or(0.0) / step_at_one(setup))
-        };
         // Without ordinary inputs, all results may be tiny. A distance then never takes the place of steps.
         let fewer_steps = if has_ordinary_inputs(setup) { 0..limits.steps.min(StepBucket::EXACT + 1) } else { 0..0 };
         let ways = [limits.steps].into_iter().chain(fewer_steps.rev()).filter_map(with_up_to);
-        ways.min_by(|x, y| looseness(x).total_cmp(&looseness(y)))
+        ways.min_by(|x, y| x.looseness(setup).total_cmp(&y.looseness(setup)))
+    }
+
+    /// About how many steps the rule then allows for results near 1.
+    pub fn looseness(&self, setup: Setup) -> f64 {
+        let steps = self.relative.map_or(setup.rule.tolerance.into(), Relative::ulp).max(1.0);
+        steps.max(ATOL_WEIGHT * self.atol.unwrap_or(0.0) / step_at_one(setup))
     }
 
     pub fn passes(&self, size: Size) -> bool {

@@ -1,5 +1,7 @@
 //! The rule's options, and what the closing table says is wrong, where, and what would pass.
 
+mod seeded;
+
 use ulpsweep::float::{BF16, Format};
 use ulpsweep::hash::mix;
 use ulpsweep::reference::Function;
@@ -28,14 +30,15 @@ fn with_table(table: &[u16]) -> Scratch {
 fn checked_advice(scratch: &Scratch, sweep: &str) -> String {
     let advice = scratch.sweep(sweep, 1).sweeps[0].would_pass().unwrap();
     scratch.sweep(&format!("{sweep} {advice}"), 0);
-    let words: Vec<&str> = advice.split(' ').collect();
-    for (place, option) in words.chunks(2).enumerate() {
-        let tighter = match option[0] {
-            "--ulp" => format!("--ulp {}", option[1].parse::<u32>().unwrap() - 1),
-            "--atol" | "--max-ulp" => format!("{} {}", option[0], option[1].parse::<f64>().unwrap() * 0.99),
+    let options: Vec<String> = advice.split("--").skip(1).map(|option| format!("--{}", option.trim())).collect();
+    for (place, option) in options.iter().enumerate() {
+        let tighter = match option.split_once([' ', '=']).unwrap() {
+            ("--ulp", steps) => format!("--ulp {}", steps.parse::<u32>().unwrap() - 1),
+            ("--max-ulp", "0.5") | ("--atol", "0.0") => String::new(),
+            (name @ ("--atol" | "--max-ulp"), value) => format!("{name} {}", (value.parse::<f64>().unwrap() * 0.99)),
             _ => String::new(),
         };
-        let rest = [&words[..2 * place], &words[2 * place + 2..]].concat().join(" ");
+        let rest = [&options[..place], &options[place + 1..]].concat().join(" ");
         scratch.sweep(&format!("{sweep} {rest} {tighter}"), 1);
     }
     advice
@@ -196,4 +199,83 @@ fn many_steps_among_tiny_values_do_not_hide_a_large_error() {
     table[0x5c00] += 100;
     let ran = with_table(&table).run("run --op abs --format f16 --table t.bin").exits(1);
     ran.prints("worst: a = 0x5c00").prints("most steps: a = 0x0700").prints("t.bin 0x5c00\n");
+}
+
+#[test]
+fn a_waiver_covers_only_where_the_failures_are() {
+    let scratch = Scratch::new();
+    let add =
+        |wrong: &str| format!("--op add --format e5m2 --range 0x00..0xfc --cpp '{wrong} ? NAN : float(a) + float(b)'");
+    let at_infinite_b = add("isinf(float(b)) && fabsf(float(a)) < 100");
+    assert_eq!(
+        checked_advice(&scratch, &at_infinite_b),
+        "--waive nan:a=-96.0..96.0,b=-inf --waive nan:a=-96.0..96.0,b=inf"
+    );
+
+    // Sixteen NaNs, of which some are at a NaN.
+    let mut table = exact_table("copysign", "e5m2");
+    for input in (0..8).flat_map(|step| [(0x70 + step) << 8 | 0x7e, 0x7e + (step << 8)]) {
+        table[input] = 0x7e;
+    }
+    scratch.write("t.bin", table.iter().map(|&bits| bits as u8).collect::<Vec<u8>>());
+    let sweep = "--op copysign --format e5m2 --range 0x00.. --table t.bin";
+    let advice = checked_advice(&scratch, sweep);
+    assert_eq!(scratch.sweep(&format!("{sweep} {advice}"), 0).sweeps[0].findings.tally.counts.waived, 16);
+    assert_eq!(advice, "--waive nan:a=0.0..0.00010682,b=0x7e --waive nan:a=8192.0..28672.0,b=0x7e");
+}
+
+#[test]
+fn overflow_at_both_ends_gets_a_bounded_range() {
+    let scratch = with_table(&table_of(BF16, |x| (x * x).sqrt()));
+    let advice = checked_advice(&scratch, "--op abs --format bf16 --table t.bin");
+    assert!(advice.starts_with("--range=-1.84e19..1.84e19 --atol "), "{advice}");
+}
+
+#[test]
+fn a_cast_that_is_barely_off_gets_a_tolerance_that_fails_truncation() {
+    let scratch = Scratch::new();
+    let cast =
+        |rule: &str, body: &str| format!("--op convert --format f32 --to bf16 --range 1..1.1 {rule} --cpp '{body}'");
+    for rule in ["", "--ulp 0"] {
+        let advice = scratch.sweep(&cast(rule, "a * 1.000001f"), 1).sweeps[0].would_pass().unwrap();
+        assert_eq!(advice, "--max-ulp 0.501");
+        scratch.sweep(&format!("{} {advice}", cast(rule, "a * 1.000001f")), 0);
+        scratch.sweep(&format!("{} {advice}", cast(rule, "floorf(a * 128) / 128")), 1);
+    }
+}
+
+#[test]
+fn nothing_is_suggested_for_a_subject_that_is_simply_wrong() {
+    let scratch = Scratch::new();
+    for (place, sweep) in [
+        "--op rcp --format f32 --range 0x1f7e0000..0x1f81ffff --cpp 0.f --max-ulp 1.5",
+        "--op exp --format f16 --cpp 'expf(a) * 1.05f'",
+        "--op exp --format bf16 --range=-80..-70 --cpp 0.f",
+        "--op exp --format f16 --cpp 'a > 1 && a < 2 ? NAN : expf(a)'",
+        "--op convert --format f16 --to bf16 --rounding zero --range 1..2 --cpp a",
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        let shown =
+            scratch.run(&format!("run {sweep} --out {place}")).exits(1).prints("no options are suggested").stdout;
+        assert!(!shown.contains("would pass"), "{shown}");
+        assert_eq!(scratch.run(&format!("show {place} --json")).json()["sweeps"][0]["would_pass"], "");
+    }
+}
+
+#[test]
+fn a_stored_report_gives_the_advice_of_its_run() {
+    let mut table = exact_table("exp", "f16");
+    [0x3c00, 0x3d00, 0x3e00].into_iter().for_each(|input| table[input] = 0x7e00);
+    let scratch = with_table(&table);
+    let advice = "would pass with: --waive nan:1.0 --waive nan:1.25 --waive nan:1.5\n";
+    scratch.run("run --op exp --format f16 --table t.bin --out r").exits(1).prints(advice);
+    scratch.run("show r").exits(1).prints(advice);
+}
+
+#[test]
+fn a_few_steps_in_half_of_a_range_get_a_tolerance_and_no_waiver() {
+    let sweep = "--op rcp --format f32 --range 0x1f7e0000..0x1f81ffff --cpp 1.0000004f/a --max-ulp 1.5";
+    assert_eq!(checked_advice(&Scratch::new(), sweep), "--max-ulp 6.5");
 }
