@@ -81,8 +81,7 @@ ULPSWEEP_FUNCTION Cell evaluate(Bits a, Bits b, Bits c, unsigned lane) {
 
 // `Function::operands` in Rust.
 ULPSWEEP_FUNCTION Bits operand_of(unsigned long long input, int which) {
-    const unsigned shift = which == 0 ? ULPSWEEP_SHIFT_A : which == 1 ? ULPSWEEP_SHIFT_B : ULPSWEEP_SHIFT_C;
-    return ulpsweep_operand<ULPSWEEP_ARITY, 8 * sizeof(Bits), ULPSWEEP_F64_ROTATION>(input, which) + shift;
+    return ULPSWEEP_NUMBERING::operand<ULPSWEEP_ARITY, 8 * sizeof(Bits)>(input, which);
 }
 
 }  // namespace ulpsweep_numeric

@@ -24,7 +24,7 @@ struct Operands {
 
 // `Function::operands` in Rust.
 JUDGE_INLINE Operands operands_of(u64 input) {
-    const auto operand = [&](int which) { return From::Bits(ulpsweep_operand<ARITY, From::bits, F64_ROTATION>(input, which)); };
+    const auto operand = [&](int which) { return From::Bits(ULPSWEEP_NUMBERING::operand<ARITY, From::bits>(input, which)); };
     return {operand(0), operand(1), operand(2)};
 }
 

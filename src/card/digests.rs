@@ -52,7 +52,8 @@ pub fn stored_functions() -> Vec<Function> {
             }
         }
     }
-    functions
+    let as_swept = |function| Domain::new(function, None).map_or(function, |domain| domain.function());
+    functions.into_iter().map(as_swept).collect()
 }
 
 /// Whether a conversion from a wide format is swept often enough for its digests to be stored.
@@ -70,10 +71,11 @@ fn is_usual(Function { format, to, rounding: Rounding { direction, saturate }, .
     }
 }
 
-/// The first inputs of the tiles that a sweep with no range has.
+/// The first inputs of the tiles that a sweep with no range has. There are none if it numbers its inputs otherwise.
 fn default_tiles(function: Function) -> Result<Vec<u64>> {
     let domain = Domain::new(function, None)?;
-    Ok((0..domain.tiles()).map(|tile| domain.tile(tile).start).collect())
+    let tiles = if domain.function().numbering == function.numbering { domain.tiles() } else { 0 };
+    Ok((0..tiles).map(|tile| domain.tile(tile).start).collect())
 }
 
 /// It is empty for a function that has none stored.

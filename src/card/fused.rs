@@ -18,7 +18,7 @@ use super::wire::*;
 use super::{CardJudge, Resident, distrust, random};
 use crate::backend::cuda::{Build, Grid, Kernel, Program, Stream};
 use crate::reference::Function;
-use crate::reference::directed::TILE_INPUTS;
+use crate::reference::directed::{self, TILE_INPUTS};
 use crate::sweep::{self, Domain, Engine, Judge, Progress, Tally};
 use crate::{Error, Result};
 
@@ -72,10 +72,12 @@ impl FusedFma {
         })
     }
 
-    /// Holds the screen's reference to the CPU's on the directed set, and sees that planted faults are counted.
+    /// Holds the screen's reference to the CPU's on directed tiles, and sees that planted faults are counted.
     pub fn check(&self, card: &CardJudge, function: Function, reference: &dyn Resident) -> Result<()> {
         let judge = Judge { function, rule: sweep::Rule::default(), waivers: Vec::new() };
-        let directed = Domain::new(function, None)?;
+        // The screen numbers its inputs in order, so each tile has only one of the directed set's pairs.
+        let all = Domain::whole(function, None, ROW * ROW)?;
+        let directed = all.only(directed::triple_tiles(function, all.axis(0), all.axis(1)), TILE_INPUTS);
         let on_directed = Engine::new(&judge, &directed, reference.source());
         if let Some(row) = card.run(&on_directed, reference, 0..directed.tiles(), &|_| ())?.tally.worst() {
             return Err(distrust(format!(
@@ -84,7 +86,6 @@ impl FusedFma {
             )));
         }
         let one = function.format.round(1.0);
-        let all = Domain::whole(function, None, ROW * ROW)?;
         let found =
             count_alone(card, &self.planted, &Engine { domain: &all.only(vec![one], ROW * ROW), ..on_directed })?;
         let is_planted = |row: &sweep::Mismatch| row.operands[1] == row.operands[2];

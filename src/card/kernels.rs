@@ -5,7 +5,7 @@ use crate::Result;
 use crate::backend::cuda::{Build, Cuda, Image, Kernel};
 use crate::float::Format;
 use crate::reference::directed::TILE_INPUTS;
-use crate::reference::{F64_ROTATION, Function, Op, Width, poison};
+use crate::reference::{Function, Op, Width, poison};
 use crate::sweep::{Corner, REGION_BITS};
 
 macro_rules! headers {
@@ -55,7 +55,11 @@ impl Kernels {
             source: include_str!("../../kernels/judge/judge.cu").to_owned() + &size_checks(),
             headers: headers.chain([("ulpsweep/judge/function.h".into(), constants(function, lanes))]).collect(),
             // A fused multiply-add would round otherwise than the CPU does.
-            options: vec!["--fmad=false".into(), format!("-DULPSWEEP_OP=op_{}", function.op.name)],
+            options: [
+                vec!["--fmad=false".into(), format!("-DULPSWEEP_OP=op_{}", function.op.name)],
+                function.numbering.definitions(),
+            ]
+            .concat(),
             arch,
             built_in: true,
             ..Build::default()
@@ -85,7 +89,6 @@ fn constants(function: Function, lanes: usize) -> String {
         ("SATURATE", rounding.saturate.into()),
         ("LANES", lanes),
         ("POISON", poison as usize),
-        ("F64_ROTATION", F64_ROTATION as usize),
         ("TILE_INPUTS", TILE_INPUTS as usize),
         ("BATCH_TILES", BATCH_TILES),
         ("BATCH_INPUTS", BATCH_INPUTS),

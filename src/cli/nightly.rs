@@ -91,8 +91,12 @@ struct Night<'a> {
 }
 
 impl Night<'_> {
+    fn can_be_baseline(&self) -> bool {
+        self.report.outline().conclusion().exit() != Exit::Unfinished && !self.report.outline().has_gap()
+    }
+
     fn accept(&self) -> Result<Exit> {
-        if self.report.outline().conclusion().exit() == Exit::Unfinished || self.report.outline().undecided() > 0 {
+        if !self.can_be_baseline() {
             let folder = self.folder.display();
             return Err(Error::Unfinished(format!(
                 "{folder} did not finish or has errors, so it cannot be a baseline"
@@ -118,7 +122,7 @@ impl Night<'_> {
         };
         match exit {
             Exit::Clean => return self.accept(),
-            Exit::Failed => {
+            _ if exit == Exit::Failed || self.can_be_baseline() => {
                 let command = shell::command("nightly", [format!("--accept={}", self.folder.display())]);
                 tell(format!("if these results are right, accept them: {command}"));
             }

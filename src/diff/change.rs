@@ -51,6 +51,10 @@ pub enum ChangeKind {
     Unproven,
     /// Different, and neither plainly worse nor plainly better.
     Changed,
+    /// A sweep tried other inputs than before and fails in both runs, so a new failure cannot be told from a known one.
+    Incomparable,
+    /// A sweep tried other inputs than before, and does not fail.
+    Resampled,
     /// A sweep that has a verdict now and had none, and does not fail.
     Added,
     Better,

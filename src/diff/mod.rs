@@ -115,13 +115,21 @@ impl<'a> Diff<'a> {
     }
 
     pub fn exit(&self) -> Exit {
-        if self.regressions() > 0 { Exit::Failed } else { Exit::Clean }
+        match () {
+            _ if self.regressions() > 0 => Exit::Failed,
+            _ if self.sweeps.iter().any(SweepDiff::is_incomparable) => Exit::Unfinished,
+            _ => Exit::Clean,
+        }
     }
 }
 
 impl SweepDiff<'_> {
     pub fn is_changed(&self) -> bool {
         self.changes.gravest.is_some()
+    }
+
+    pub fn is_incomparable(&self) -> bool {
+        self.changes.gravest == Some(ChangeKind::Incomparable)
     }
 
     pub fn is_regression(&self) -> bool {

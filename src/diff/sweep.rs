@@ -10,8 +10,12 @@ pub fn compare(label: &Label, old: Option<&SweepResult>, new: Option<&SweepResul
     // A formula that leaves some inputs undecided has still judged the rest.
     let judged = |sweep: &&SweepResult| sweep.status().is_judged() || sweep.stop.is_none() && label.signature.is_some();
     if let (Some(old), Some(new)) = (old.filter(judged), new.filter(judged)) {
+        if old.label.input_set != new.label.input_set {
+            changes.push(of_whole(change_of_verdict(old, new)));
+            return changes;
+        }
         // Fewer checks is lost coverage, and with more, the old ones' numbers may have moved.
-        if new.findings.tally.counts.inputs < old.findings.tally.counts.inputs {
+        if new.findings.tally.counts.settled() < old.findings.tally.counts.settled() {
             changes.insert(0, of_whole(ChangeKind::Vanished));
         }
         if gate == Gate::Failures && gate::has_greater_error(label, &old.findings.tally, &new.findings.tally) {
@@ -20,6 +24,15 @@ pub fn compare(label: &Label, old: Option<&SweepResult>, new: Option<&SweepResul
         changes.extend(inputs::compare(label, &old.findings.tally, &new.findings.tally, gate));
     }
     changes
+}
+
+/// All that can be said of two sweeps that tried different inputs.
+fn change_of_verdict(old: &SweepResult, new: &SweepResult) -> ChangeKind {
+    match [old, new].map(|sweep| sweep.status() == Status::Fail) {
+        [false, true] => ChangeKind::New,
+        [true, true] => ChangeKind::Incomparable,
+        [_, false] => ChangeKind::Resampled,
+    }
 }
 
 fn status_change(old: Option<&SweepResult>, new: Option<&SweepResult>) -> Option<ChangeKind> {
@@ -31,7 +44,7 @@ fn status_change(old: Option<&SweepResult>, new: Option<&SweepResult>) -> Option
         // An error proves nothing about today's results, even if yesterday had the same one.
         Some(Status::Error) => Some(ChangeKind::Error),
         // The same holds for inputs that were not judged.
-        _ if new.is_some_and(|new| new.findings.tally.counts.undecided > 0) => Some(ChangeKind::Undecided),
+        _ if new.is_some_and(SweepResult::has_gap) => Some(ChangeKind::Undecided),
         Some(Status::Skipped | Status::Inconclusive) if was.is_none_or(|was| was == Status::Skipped) || was == is => {
             None
         }
@@ -54,6 +67,7 @@ pub fn setup_changes(old: &SweepResult, new: &SweepResult) -> Vec<SettingChange>
             (Setting::Tolerance, label.rule().tolerance.to_string()),
             (Setting::Rule, label.rule().options().join(" ")),
             (Setting::Inputs, label.planned.to_string()),
+            (Setting::InputSet, label.input_set.clone()),
             (Setting::CodeHash, sweep.code_hash.clone()),
         ]
     };

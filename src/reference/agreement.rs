@@ -79,7 +79,7 @@ mod tests {
     fn check_directed_fma_rows(stride: u64) {
         let rows_per_tile = directed::TILE_INPUTS / ROW;
         for function in functions(3) {
-            let tiles = directed::tiles(function).unwrap();
+            let tiles = directed::triple_tiles(function, &[0..ROW; 1], &[0..ROW; 1]);
             assert_eq!(tiles.len() as u64 * directed::TILE_INPUTS, 1 << 32);
             let rows = tiles.into_iter().step_by(23).map(|tile| tile * rows_per_tile + mix(tile) % rows_per_tile);
             check_rows(function, rows, stride);

@@ -5,7 +5,7 @@ use std::fmt;
 use super::rows::RowPart;
 use super::simd::LANES;
 use super::single::several;
-use super::{Evaluator, Level, Op, OperandBits, Truth, Width, single};
+use super::{Evaluator, Level, Numbering, Op, OperandBits, Truth, Width, single};
 use crate::float::{BOOL, Bits, Direction, F32, Format, OpenAnswers, Rounding};
 use crate::{Error, Result};
 
@@ -18,8 +18,7 @@ pub struct Function {
     /// The format of the result.
     pub to: Format,
     pub rounding: Rounding,
-    /// What is added to the bits of each operand. It is 0 except where [`Function::reaching`] has set it.
-    pub shifts: [u32; 3],
+    pub numbering: Numbering,
 }
 
 /// The formats that a function takes and gives.
@@ -42,7 +41,7 @@ impl fmt::Display for Function {
 impl Function {
     pub fn new(op: &'static Op, format: Format) -> Self {
         let to = if op.predicate { BOOL } else { format };
-        Self { op, format, to, rounding: Rounding::default(), shifts: [0; 3] }
+        Self { op, format, to, rounding: Rounding::default(), numbering: Numbering::default() }
     }
 
     pub fn named(op: &str, format: &str) -> Result<Self> {
@@ -176,7 +175,11 @@ impl Function {
     pub fn check(self, level: Level, part: RowPart) -> Result<bool> {
         match self.op.reference {
             Evaluator::Binary { vector, .. } | Evaluator::Ternary { vector, .. } if self.format.bits == 16 => {
-                vector(level, self.format, part, &|input| Ok(self.exact(self.operands(input))? as u16))
+                // A vector form reads the operands from the input's number.
+                let in_order = self.scattered(None);
+                let first = in_order.input_with_codes(&self.codes(part.first)[..self.op.arity() as usize]);
+                let plain = |input| Ok(self.exact(in_order.operands(input))? as u16);
+                vector(level, self.format, RowPart { first, ..part }, &plain)
             }
             _ => self.fill_exact(part.first, part.want).map(|()| true),
         }

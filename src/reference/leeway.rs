@@ -1,8 +1,11 @@
 //! The inputs at which a gradient has more than one right result.
 
+use std::collections::BTreeSet;
+
 use super::formula::Rounded;
 use super::simd::LANES;
 use super::{Function, Level, OperandBits, Truth};
+use crate::float::{Bits, F32, Format, Rounding};
 
 /// Which results are right at an input that has several.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,6 +48,20 @@ impl Function {
         }
     }
 
+    /// How many of the inputs from `first` on have [`Leeway::Any`], given their exact results and those that have none.
+    pub fn count_unconstrained<Cell: Bits>(self, level: Level, first: u64, exact: &[Cell], undecided: &[u64]) -> u64 {
+        let Some(gradient) = self.op.formula().filter(|_| self.op.differentiated_by().is_some()) else { return 0 };
+        if !self.to.is_infinite(self.to.round(f64::INFINITY)) {
+            // A format with no infinity gives an overflow the same result as a NaN, so f32 must tell them apart.
+            let in_f32 = Self { to: F32, rounding: Rounding::default(), ..self };
+            let mut results = vec![0u32; exact.len()];
+            let positions = gradient.fill(in_f32, level, first, &mut results);
+            let undecided: Vec<u64> = positions.iter().map(|&at| first + at as u64).chain(undecided.to_vec()).collect();
+            return count_nans(F32, first, &results, &undecided);
+        }
+        count_nans(self.to, first, exact, undecided)
+    }
+
     /// Which inputs of an aligned run of a gradient may be kinks, or if `with_nan`, may have no derivative either.
     pub fn possible_leeway(self, level: Level, first: u64, with_nan: bool) -> [bool; LANES] {
         let prepared = self.op.formula().expect("a gradient is a formula").prepared(self);
@@ -60,4 +77,15 @@ impl Function {
         let left = prepared.left.as_ref().map_or(right, results);
         std::array::from_fn(|lane| left[lane] != right[lane] || with_nan && self.to.is_nan(right[lane].into()))
     }
+}
+
+/// Counts the NaNs among the results of the inputs from `first` on, but for those of the `undecided` inputs.
+fn count_nans<Cell: Bits>(format: Format, first: u64, results: &[Cell], undecided: &[u64]) -> u64 {
+    let magnitude = Cell::truncate(format.magnitude(u64::MAX));
+    let infinity = Cell::truncate(format.infinity());
+    let is_nan = |bits: Cell| bits & magnitude > infinity;
+    let all = results.iter().map(|&bits| u32::from(is_nan(bits))).sum::<u32>();
+    let left_out: BTreeSet<&u64> =
+        undecided.iter().filter(|&input| is_nan(results[(input - first) as usize])).collect();
+    u64::from(all) - left_out.len() as u64
 }

@@ -44,7 +44,7 @@ pub use catalogue::CATALOGUE;
 pub use cell::{Cell, Width, poison};
 pub use function::{Function, Signature};
 pub use leeway::Leeway;
-pub use numbering::F64_ROTATION;
+pub use numbering::{F64_ROTATION, Numbering, Scatter, first_where};
 pub use op::{Evaluator, Op, OperandBits};
 pub use screen::Screen;
 pub use simd::{Isa, Level, Vectorised};

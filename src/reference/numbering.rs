@@ -2,13 +2,91 @@
 //!
 //! An *input* is one number that holds a *code* for each operand, with `a` in its highest bits. A code is the operand's
 //! bit pattern, except where an op in f32 has several operands. There it has 16 bits, and chooses one of the values of
-//! [`spread`].
+//! [`spread`]. A directed set of triples also has a [`Scatter`], which reorders the pairs of `a` and `b`.
 
-use super::{Function, OperandBits, spread};
+use std::ops::Range;
+
+use super::spread::{self, Window};
+use super::{Function, OperandBits};
 
 /// An f64 input is its bits, rotated left by this many. Consecutive inputs then share their low 40 bits, and
 /// step through every rounding boundary of the small formats.
 pub const F64_ROTATION: u32 = 24;
+
+/// What a sweep may choose about the numbering, to suit its range. The default numbers the inputs in order.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Numbering {
+    /// The values of each operand, where an op in f32 has several.
+    pub windows: [Window; 3],
+    pub scatter: Option<Scatter>,
+}
+
+/// A reordering of the pairs of `a` and `b`, which moves the 16 pairs of a tile apart.
+///
+/// In order, a tile has one `a` and 16 consecutive `b`. Scattered, it has 16 evenly spaced codes of each operand, which
+/// are paired as the first 16 points of Sobol's sequence are.
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+pub struct Scatter {
+    /// The codes of `a` in one tile are 2 to this power apart.
+    pub a_stride_bits: u8,
+    pub b_stride_bits: u8,
+}
+
+impl Scatter {
+    /// A tile has 2 to this power pairs, which are its rows.
+    pub const ROW_BITS: u32 = 4;
+    /// The hex digit in place `row`, counted from the right, has the bits that the row flips in `a`.
+    const FLIPS: u64 = 0x1eb4_d278_963c_5af0;
+
+    #[inline(always)]
+    fn flips(self, row: u64) -> u64 {
+        (Self::FLIPS >> (4 * row) & 15) << self.a_stride_bits
+    }
+
+    /// The codes of the input that, in order, would have these. The last four bits of `b` move up by its stride.
+    #[inline(always)]
+    fn apply(self, [a, b, c]: OperandBits) -> OperandBits {
+        let row = b & 15;
+        let block = b & !((16 << self.b_stride_bits) - 1);
+        [a ^ self.flips(row), block | row << self.b_stride_bits | (b - block) >> Self::ROW_BITS, c]
+    }
+
+    fn undo(self, [a, b, c]: OperandBits) -> OperandBits {
+        let row = b >> self.b_stride_bits & 15;
+        let block = b & !((16 << self.b_stride_bits) - 1);
+        let offset = b & ((1 << self.b_stride_bits) - 1);
+        [a ^ self.flips(row), block | offset << Self::ROW_BITS | row, c]
+    }
+}
+
+impl Numbering {
+    /// The compiler options that give it to `kernels/numbering.h`.
+    pub fn definitions(self) -> Vec<String> {
+        let define = |name: &str, value: u32| format!("-DULPSWEEP_{name}={value}");
+        let Scatter { a_stride_bits, b_stride_bits } =
+            self.scatter.unwrap_or(Scatter { a_stride_bits: 0, b_stride_bits: 0 });
+        let mut options = vec![
+            define("F64_ROTATION", F64_ROTATION),
+            define("SCATTERED", self.scatter.is_some().into()),
+            define("STRIDE_A", a_stride_bits.into()),
+            define("STRIDE_B", b_stride_bits.into()),
+        ];
+        for (window, name) in self.windows.into_iter().zip(["A", "B", "C"]) {
+            options.push(define(&format!("START_{name}"), window.start));
+            options.push(define(&format!("SPACING_{name}"), window.spacing_bits.into()));
+        }
+        options
+    }
+}
+
+/// The first of `range` that passes `test`, which all after it pass too; or else its end.
+pub fn first_where(mut range: Range<u64>, test: impl Fn(u64) -> bool) -> u64 {
+    while !range.is_empty() {
+        let middle = range.start.midpoint(range.end);
+        range = if test(middle) { range.start..middle } else { middle + 1..range.end };
+    }
+    range.start
+}
 
 impl Function {
     /// Whether its operands are only those of [`spread`].
@@ -47,7 +125,10 @@ impl Function {
             1 if self.format.bits == 64 => [input.rotate_right(F64_ROTATION), 0, 0],
             1 => [input, 0, 0],
             2 => [code(1), code(0), 0],
-            _ => [code(2), code(1), code(0)],
+            _ => match self.numbering.scatter {
+                Some(scatter) => scatter.apply([code(2), code(1), code(0)]),
+                None => [code(2), code(1), code(0)],
+            },
         }
     }
 
@@ -64,7 +145,15 @@ impl Function {
     /// The bits that a code gives to the operand in this place. They rise with the code.
     #[inline(always)]
     pub fn operand_with_code(self, operand: usize, code: u64) -> u64 {
-        if self.is_spread() { spread::bits(code) + u64::from(self.shifts[operand]) } else { code }
+        if self.is_spread() { self.numbering.windows[operand].bits(code) } else { code }
+    }
+
+    /// The last code that gives at most these bits to the operand in this place, or else its first.
+    pub fn code_at_most(self, operand: usize, bits: u64) -> u64 {
+        match self.is_spread() {
+            true => self.numbering.windows[operand].codes_in(&(0..bits + 1)).end.saturating_sub(1),
+            false => bits,
+        }
     }
 
     /// An input's operands, as a message names them.
@@ -78,28 +167,45 @@ impl Function {
 
     /// The input that has these codes.
     pub fn input_with_codes(self, codes: &[u64]) -> u64 {
-        match self.format.bits {
-            64 => codes[0].rotate_left(F64_ROTATION),
-            _ => codes.iter().fold(0, |input, code| input << self.code_bits() | code),
+        let joined = |codes: &[u64]| codes.iter().fold(0, |input, code| input << self.code_bits() | code);
+        match (self.numbering.scatter, codes) {
+            _ if self.format.bits == 64 => codes[0].rotate_left(F64_ROTATION),
+            (Some(scatter), &[a, b, c]) => joined(&scatter.undo([a, b, c])),
+            _ => joined(codes),
         }
     }
 
-    /// The input that has these operands. If no input has them, it is the one with the next lower operands.
+    /// The input that has these operands. If no input has them, it is one that has nearby operands.
     pub fn input(self, operands: &[u64]) -> u64 {
-        if !self.is_spread() {
-            return self.input_with_codes(operands);
+        let mut codes = [0; 3];
+        for (operand, &bits) in operands.iter().enumerate() {
+            codes[operand] = self.code_at_most(operand, bits);
         }
-        let code = |(bits, shift): (&u64, u32)| spread::code(bits.saturating_sub(shift.into()));
-        self.input_with_codes(&operands.iter().zip(self.shifts).map(code).collect::<Vec<_>>())
+        self.input_with_codes(&codes[..operands.len()])
     }
 
-    /// The same function, with its operands shifted as far as it takes for one input to have just these.
-    pub fn reaching(self, operands: &[u64]) -> Self {
-        let mut shifts = [0; 3];
-        for (shift, &bits) in shifts.iter_mut().zip(operands).filter(|_| self.is_spread()) {
-            *shift = (bits - spread::bits(spread::code(bits))) as u32;
+    /// Whether some input has just these operands.
+    pub fn reaches(self, operands: &[u64]) -> bool {
+        self.operands(self.input(operands)).starts_with(operands)
+    }
+
+    /// The same function, numbered in order so as to fill these runs of bit patterns of each operand.
+    pub fn filling(self, patterns: &[Vec<Range<u64>>]) -> Self {
+        let mut numbering = Numbering::default();
+        for (window, runs) in numbering.windows.iter_mut().zip(patterns).filter(|_| self.is_spread()) {
+            *window = Window::filling(runs);
         }
-        Self { shifts, ..self }
+        Self { numbering, ..self }
+    }
+
+    /// The same function, numbered so that it [reaches](Function::reaches) these operands.
+    pub fn reaching(self, operands: &[u64]) -> Self {
+        self.filling(&operands.iter().map(|&bits| vec![bits..bits.saturating_add(1); 1]).collect::<Vec<_>>())
+    }
+
+    /// The same function, with this scatter or with none.
+    pub fn scattered(self, scatter: Option<Scatter>) -> Self {
+        Self { numbering: Numbering { scatter, ..self.numbering }, ..self }
     }
 
     /// How far apart the last codes of consecutive inputs are. It is 1 except in f64, whose inputs are rotated.
@@ -124,7 +230,17 @@ mod tests {
 
             let input = mix(seed) >> 16;
             assert_eq!(function.input(&function.operands(input)), input);
-            assert_eq!(function.reaching(&function.operands(input)).shifts, [0; 3]);
+            assert_eq!(function.reaching(&function.operands(input)).numbering, Numbering::default());
+        }
+    }
+
+    #[test]
+    fn a_scatter_gives_each_input_its_own_operands() {
+        for seed in 0..=255 {
+            let scatter = Scatter { a_stride_bits: seed % 7, b_stride_bits: seed / 7 % 7 };
+            let function = Function::named("fma", "f16").unwrap().scattered(Some(scatter));
+            let input = mix(seed.into()) >> 16;
+            assert_eq!(function.input(&function.operands(input)), input);
         }
     }
 }

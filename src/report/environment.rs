@@ -46,6 +46,8 @@ pub enum Setting {
     Tolerance,
     Rule,
     Inputs,
+    #[strum(to_string = "set of inputs")]
+    InputSet,
     #[strum(to_string = "code hash")]
     CodeHash,
 }

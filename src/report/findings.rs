@@ -44,7 +44,7 @@ impl Findings {
 
     /// Whether it counts what a whole run of the sweep must. Only a stated doubt excuses counting less.
     pub fn covers(&self, label: &Label) -> bool {
-        let inputs = self.tally.counts.inputs;
+        let inputs = self.tally.counts.settled();
         inputs == label.planned || inputs < label.planned && self.inconclusive.is_some()
     }
 }

@@ -35,6 +35,8 @@ pub struct Label {
     pub planned: u64,
     /// How many inputs exist, or 0 if they cannot all be tried.
     pub domain: u64,
+    /// Tells apart sweeps of one name that try different inputs. It is empty unless the inputs are fitted to the range.
+    pub input_set: String,
     pub tiles: u64,
     /// The command that runs it again. That of a numeric sweep takes one input after it.
     pub replay: String,
@@ -106,6 +108,13 @@ impl Label {
         self.signature.map_or(0, |signature| signature.arity)
     }
 
+    /// Whether it tries only a directed set, and not every input in its range.
+    pub fn is_sampled(&self) -> bool {
+        let Some((signature, numeric)) = self.signature.zip(self.numeric.as_ref()) else { return false };
+        let is_too_large = signature.operand.bits * signature.arity > 32;
+        is_too_large && u128::from(self.planned) < numeric.range.clone().unwrap_or_default().inputs(signature)
+    }
+
     /// The other modules allow no error.
     pub fn rule(&self) -> Rule {
         self.numeric.as_ref().map(|numeric| numeric.rule).unwrap_or_default()
@@ -142,6 +151,9 @@ pub(super) struct LabelColumns {
     arity: u32,
     planned: u64,
     domain: u64,
+    /// Reports from before 0.5.0 lack this column.
+    #[serde(default)]
+    input_set: String,
     tiles: u64,
     replay: String,
 }
@@ -169,6 +181,7 @@ impl From<Label> for LabelColumns {
             source: label.source,
             planned: label.planned,
             domain: label.domain,
+            input_set: label.input_set,
             tiles: label.tiles,
             replay: label.replay,
         }
@@ -216,6 +229,7 @@ impl TryFrom<LabelColumns> for Label {
             numeric,
             planned: columns.planned,
             domain: columns.domain,
+            input_set: columns.input_set,
             tiles: columns.tiles,
             replay: columns.replay,
         })

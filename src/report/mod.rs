@@ -105,6 +105,11 @@ impl Report {
         self.sweeps.iter().map(|sweep| sweep.findings.tally.counts.undecided).fold(0, u64::saturating_add)
     }
 
+    /// Whether any sweep [has a gap](SweepResult::has_gap).
+    pub fn has_gap(&self) -> bool {
+        self.sweeps.iter().any(SweepResult::has_gap)
+    }
+
     pub fn conclusion(&self) -> Conclusion {
         // One shard may have nothing to do, so only a whole run must have judged something.
         let judged_nothing = self.run.shards == 1 && !self.sweeps.iter().any(|sweep| sweep.status().is_judged());
@@ -114,7 +119,7 @@ impl Report {
             Conclusion::Error
         } else if self.count(Status::Fail) > 0 {
             Conclusion::Fail
-        } else if self.undecided() > 0 {
+        } else if self.has_gap() {
             Conclusion::Inconclusive
         } else if judged_nothing {
             Conclusion::NothingVerified

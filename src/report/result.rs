@@ -74,11 +74,22 @@ impl SweepResult {
         match &self.stop {
             Some((status, _)) => *status,
             None if counts.failing > 0 => Status::Fail,
-            None if self.findings.inconclusive.is_some() => Status::Inconclusive,
+            None if self.findings.inconclusive.is_some() || self.asked_nothing() => Status::Inconclusive,
             None if counts.waived > 0 => Status::Waived,
             None if counts.differing > 0 => Status::Within,
             None => Status::Pass,
         }
+    }
+
+    /// Whether any result would have matched at every input of the whole sweep.
+    fn asked_nothing(&self) -> bool {
+        let counts = self.findings.tally.counts;
+        counts.unconstrained > 0 && counts.unconstrained == self.label.planned
+    }
+
+    /// Whether a fault could hide in inputs that it was meant to judge and did not. That keeps a run from passing.
+    pub fn has_gap(&self) -> bool {
+        self.findings.tally.counts.undecided > 0 || self.asked_nothing()
     }
 
     /// The options under which a whole numeric sweep that fails would pass, as they are typed.
@@ -94,6 +105,12 @@ impl SweepResult {
     }
 
     pub fn reason(&self) -> &str {
-        self.stop.as_ref().map(|(_, reason)| reason).or(self.findings.inconclusive.as_ref()).map_or("", String::as_str)
+        match self.stop.as_ref().map(|(_, reason)| reason).or(self.findings.inconclusive.as_ref()) {
+            Some(reason) => reason,
+            None if self.asked_nothing() => {
+                "every input is unconstrained: there is no derivative in this range, so any result would match"
+            }
+            None => "",
+        }
     }
 }

@@ -213,7 +213,7 @@ fn run_in_parts(
         if part.stop.is_some() {
             return Ok(SweepResult { tiles: sweep.tiles.clone(), ..part });
         }
-        done += part.findings.tally.counts.inputs;
+        done += part.findings.tally.counts.settled();
         parts.push(part);
     }
     let mut whole = SweepResult::joined(&parts);

@@ -1,7 +1,7 @@
 //! Fits an expression into `kernels/subject.h`, for NVRTC or the host's compiler.
 
 use crate::float::{FORMATS, Format};
-use crate::reference::{F64_ROTATION, Function};
+use crate::reference::Function;
 
 /// The template that [`own_type`] uses. A source may hold this text more than once.
 pub const SMALL_FLOAT: &str = include_str!("../../kernels/small_float.h");
@@ -57,7 +57,7 @@ impl Expression {
 
     /// The macros that `kernels/subject.h` reads.
     pub fn definitions(&self) -> Vec<String> {
-        let Function { op, format, to, rounding, shifts } = self.function;
+        let Function { op, format, to, rounding, numbering } = self.function;
         let is_packed = self.operands == Operands::Packed;
         let operand = match self.operands {
             Operands::Native => format.names.c_type,
@@ -70,7 +70,7 @@ impl Expression {
             _ => to.names.c_type,
         };
         let define = |name: &str, value: &dyn std::fmt::Display| format!("-DULPSWEEP_{name}={value}");
-        vec![
+        let own = vec![
             define("SCALAR", &format.names.c_type),
             define("OPERAND", &operand),
             define("RESULT", &result),
@@ -80,11 +80,8 @@ impl Expression {
             define("PREDICATE", &u8::from(op.predicate)),
             define("PACKED", &u8::from(is_packed)),
             define("SATURATE", &u8::from(rounding.saturate)),
-            define("F64_ROTATION", &F64_ROTATION),
-            define("SHIFT_A", &shifts[0]),
-            define("SHIFT_B", &shifts[1]),
-            define("SHIFT_C", &shifts[2]),
-        ]
+        ];
+        [own, numbering.definitions()].concat()
     }
 }
 

@@ -54,7 +54,7 @@ struct Elements {
 
 impl MappedTable {
     fn open(path: &Path, function: Function) -> Result<Self> {
-        let tiles = directed::tiles(function);
+        let tiles = function.is_directed().then(directed::f64_tiles);
         if function.is_directed() && !function.op.converts() {
             return Err(Error::bad_file(path, format!("{function} has too many inputs for a table")));
         }
@@ -87,7 +87,9 @@ impl MappedTable {
         let element = match self.tiles.as_ref().map(|tiles| tiles.binary_search(&(first / TILE_INPUTS))) {
             None => first,
             Some(Ok(place)) => place as u64 * TILE_INPUTS + first % TILE_INPUTS,
-            Some(Err(_)) => return Err(Error::Usage("a table holds only the inputs of the directed set".into())),
+            Some(Err(_)) => {
+                return Err(Error::Usage("a table holds only the inputs of the directed set that has no range".into()));
+            }
         };
         let bytes = &self.map[offset + element as usize * element_bytes..][..out.len() * element_bytes];
         if element_bytes == 1 {

@@ -114,10 +114,16 @@ impl<'a, Cell: reference::Cell> Checker<'a, Cell> {
         for inputs in chunks(judged) {
             let count = inputs.end - inputs.start;
             let chunk = results.map(|&of| Chunk { inputs: inputs.clone(), of });
-            if !self.chunk(&chunk, &mut exact[..count as usize])? {
+            let exact = &mut exact[..count as usize];
+            if !self.chunk(&chunk, exact)? {
                 return Ok(Some(inputs.start));
             }
-            self.recorder.count_inputs(count - self.undecided.len() as u64);
+            let unconstrained = match results.against {
+                Some(_) => 0,
+                None => self.judge.function.count_unconstrained(self.level, inputs.start, exact, &self.undecided),
+            };
+            self.recorder.count_unconstrained(unconstrained);
+            self.recorder.count_inputs(count - unconstrained - self.undecided.len() as u64);
             if !self.undecided.is_empty() && self.recorder.count_undecided(&self.undecided) > MOST_UNDECIDED {
                 let example = self.judge.function.show(self.undecided[0]);
                 return Err(Error::Unfinished(format!(

@@ -15,10 +15,13 @@ impl Tally {
     pub fn describe(&self, unit: &str) -> String {
         let counts = self.counts;
         let inputs = grouped(counts.inputs);
-        let undecided =
-            if counts.undecided > 0 { format!("; {} undecided", grouped(counts.undecided)) } else { String::new() };
+        let unjudged = [("undecided", counts.undecided), ("unconstrained", counts.unconstrained)].into_iter();
+        let unjudged: String = unjudged
+            .filter(|&(_, count)| count > 0)
+            .map(|(kind, count)| format!("; {} {kind}", grouped(count)))
+            .collect();
         if counts.differing == 0 {
-            return format!("{inputs} {unit}{undecided}");
+            return format!("{inputs} {unit}{unjudged}");
         }
         let classes = counts.classes().map(|(class, count)| (class.to_string(), count));
         let others = [("waived".to_owned(), counts.waived), ("depend on their place".to_owned(), counts.uneven)];
@@ -33,7 +36,7 @@ impl Tally {
             0.0 => String::new(),
             ulp => format!(", max {}", describe_ulp(ulp)),
         };
-        format!("{how_many} ({}){greatest}{undecided}", kinds.join(", "))
+        format!("{how_many} ({}){greatest}{unjudged}", kinds.join(", "))
     }
 
     /// The greatest error with its input, for an op in f32. There it is the usual measure of a function.

@@ -3,13 +3,16 @@
 use std::ops::Range;
 
 use super::InputRange;
-use super::range::first_where;
+use crate::hash::mix;
 use crate::reference::directed::{self, TILE_INPUTS};
-use crate::reference::{F64_ROTATION, Function, OperandBits};
+use crate::reference::spread::Window;
+use crate::reference::{F64_ROTATION, Function, Numbering, OperandBits};
 use crate::{Error, Result};
 
 /// A range of triples that touches no more tiles than this is swept whole, in place of the directed set.
 const MOST_LISTED_TILES: usize = 1 << 16;
+/// A range of f64 that holds fewer inputs of the usual directed set than this gets more.
+const LEAST_F64_INPUTS: u64 = 512;
 
 /// The inputs of a function that lie in a range.
 #[derive(Clone)]
@@ -22,14 +25,15 @@ pub struct Domain {
     tile_inputs: u64,
     /// The numbers of its tiles in rising order, unless it has them all.
     listed: Option<Vec<u64>>,
+    /// Whether its tiles were chosen to fill its range.
+    has_own_tiles: bool,
 }
 
 impl Domain {
-    /// All that is in range, or where a function has too many inputs, what its directed set has in range.
+    /// All that is in range, or where that is too much, a directed set that fills the range.
     pub fn new(function: Function, range: Option<&InputRange>) -> Result<Self> {
-        let whole = Self::whole(function, range, TILE_INPUTS)?;
-        let listed = directed::tiles(function).map(|directed| whole.few_triples().unwrap_or(directed));
-        let domain = Self { listed, ..whole };
+        let patterns = range.cloned().unwrap_or_default().axes(function)?;
+        let domain = Self::of_patterns(function.filling(&patterns), patterns, TILE_INPUTS).directed();
         if range.is_none() {
             return Ok(domain);
         }
@@ -38,22 +42,42 @@ impl Domain {
         Ok(domain.only(occupied.map(|tile| domain.tile(tile).start / TILE_INPUTS).collect(), TILE_INPUTS))
     }
 
+    /// Keeps only the tiles of a directed set, if it has too many to sweep all.
+    fn directed(self) -> Self {
+        let function = self.function;
+        match &self.axes[..] {
+            _ if function.code_bits() * function.op.arity() <= 32 => self,
+            [a, b, _] => match self.few_triples() {
+                Some(all) => self.only(all, TILE_INPUTS),
+                None => {
+                    let function = function.scattered(Some(directed::scatter_for(function, a, b)));
+                    let listed = Some(directed::triple_tiles(function, a, b));
+                    Self { function, listed, has_own_tiles: true, ..self }
+                }
+            },
+            axes => match self.only(directed::f64_tiles(), TILE_INPUTS) {
+                usual if usual.count() >= LEAST_F64_INPUTS.min(count(&axes[0])) => usual,
+                _ => Self { has_own_tiles: true, ..self.only(directed::f64_tiles_across(&axes[0]), TILE_INPUTS) },
+            },
+        }
+    }
+
     /// All that is in range, however much that is.
     pub fn whole(function: Function, range: Option<&InputRange>, tile_inputs: u64) -> Result<Self> {
         Ok(Self::of_patterns(function, range.cloned().unwrap_or_default().axes(function)?, tile_inputs))
     }
 
     fn of_patterns(function: Function, patterns: Vec<Vec<Range<u64>>>, tile_inputs: u64) -> Self {
+        let plain =
+            Self { function, axes: patterns, spread_patterns: None, tile_inputs, listed: None, has_own_tiles: false };
         if !function.is_spread() {
-            return Self { function, axes: patterns, spread_patterns: None, tile_inputs, listed: None };
+            return plain;
         }
-        let axis = |(operand, runs): (usize, &Vec<Range<u64>>)| {
-            let all = 0..function.codes_per_operand();
-            let first_from = |bits| first_where(all.clone(), |code| function.operand_with_code(operand, code) >= bits);
-            runs.iter().map(|run| first_from(run.start)..first_from(run.end)).filter(|run| !run.is_empty()).collect()
+        let axis = |(runs, window): (&Vec<Range<u64>>, Window)| {
+            runs.iter().map(|run| window.codes_in(run)).filter(|codes| !codes.is_empty()).collect()
         };
-        let axes = patterns.iter().enumerate().map(axis).collect();
-        Self { function, axes, spread_patterns: Some(patterns), tile_inputs, listed: None }
+        let axes = plain.axes.iter().zip(function.numbering.windows).map(axis).collect();
+        Self { axes, spread_patterns: Some(plain.axes), ..plain }
     }
 
     /// The domain of just these operands, in one tile.
@@ -66,7 +90,7 @@ impl Domain {
     /// What it has in these tiles of another size.
     pub fn only(&self, tiles: Vec<u64>, tile_inputs: u64) -> Self {
         let spread_patterns = self.spread_patterns.clone();
-        Self { function: self.function, axes: self.axes.clone(), spread_patterns, tile_inputs, listed: Some(tiles) }
+        Self { axes: self.axes.clone(), spread_patterns, tile_inputs, listed: Some(tiles), ..*self }
     }
 
     /// Refuses a domain that has no input.
@@ -74,9 +98,7 @@ impl Domain {
         if self.count() > 0 {
             return Ok(self);
         }
-        let is_directed = self.function.is_directed() && self.listed.is_some();
-        let set = if is_directed { " of the directed set" } else { "" };
-        Err(Error::Usage(format!("the range holds no {} input{set}", self.function.format.name)))
+        Err(Error::Usage(format!("the range holds no {} input", self.function.format.name)))
     }
 
     fn few_triples(&self) -> Option<Vec<u64>> {
@@ -90,6 +112,15 @@ impl Domain {
         few.then_some(tiles)
     }
 
+    /// Tells apart the directed sets that are fitted to a range. It is `None` for any other domain.
+    pub fn set_number(&self) -> Option<u64> {
+        let is_fitted = self.has_own_tiles || self.function.numbering != Numbering::default();
+        let ends = (0..self.tiles()).map(|index| self.tile(index)).flat_map(|tile| [tile.start, tile.end - 1]);
+        let operands = ends.flat_map(|input| self.function.operands(input));
+        is_fitted.then(|| operands.fold(0, |number, bits| mix(number ^ bits)))
+    }
+
+    /// Its function, with the numbering that suits it. Use that one for all else of the sweep.
     pub fn function(&self) -> Function {
         self.function
     }
@@ -119,12 +150,14 @@ impl Domain {
         self.count_in(&(0..self.tiles()))
     }
 
-    /// How many inputs lie in these tiles. But for f64, it is worked out apart from [`Domain::spans`], to check it.
+    /// How many inputs lie in these tiles. Where inputs are numbered in order, it is worked out apart from
+    /// [`Domain::spans`], to check it.
     pub fn count_in(&self, tiles: &Range<u64>) -> u64 {
+        let is_in_order = self.function.format.bits < 64 && self.function.numbering.scatter.is_none();
         let between = |inputs: Range<u64>| self.count_below(inputs.end) - self.count_below(inputs.start);
         match self.listed {
             None => between(tiles.start * self.tile_inputs..tiles.end * self.tile_inputs),
-            _ if self.function.format.bits == 64 => tiles.clone().map(|tile| count(&self.spans(tile))).sum(),
+            _ if !is_in_order => tiles.clone().map(|tile| count(&self.spans(tile))).sum(),
             _ => tiles.clone().map(|tile| between(self.tile(tile))).sum(),
         }
     }
@@ -286,13 +319,15 @@ mod tests {
         let cases = [
             ("fma", "f16", "a=0x0007..0x0008,b=0x000e..0x0011,c=-1..1", 4),
             ("convert", "f64", "0..3", 76),
-            ("pow", "f32", "a=1.0000001..1.3,b=-0.3..77.7", 3),
+            ("pow", "f32", "a=1.0000001..1.3,b=-0.3..77.7", 308),
+            ("fma", "bf16", "a=-3..1e9,b=0.7..1e30,c=1..2", 4096),
             ("fma", "f32", "a=3,b=0x3f7fffff..0x3f800001,c=0.1..", 2),
         ];
         for (op, format, range, tiles) in cases {
             let function = Function::named(op, format).unwrap();
             let domain = Domain::new(function, Some(&range.parse().unwrap())).unwrap();
             assert_eq!(domain.tiles(), tiles);
+            let function = domain.function();
             for tile in (0..tiles).step_by(1 + tiles as usize / 20) {
                 let wanted = domain.tile(tile).filter(|&input| domain.contains(&function.operands(input)));
                 assert_eq!(domain.count_in(&(tile..tile + 1)), wanted.clone().count() as u64);

@@ -78,7 +78,7 @@ impl<'a> Engine<'a> {
         });
 
         let tally = Tally::merged(parts.into_iter().collect::<Result<Vec<_>>>()?, in_all);
-        let ran = tally.counts.inputs + tally.counts.undecided;
+        let ran = tally.counts.settled() + tally.counts.undecided;
         let planned = self.domain.count_in(&tiles);
         if ran != planned {
             return Err(Error::Unfinished(format!("{ran} inputs were checked, but {planned} were planned")));

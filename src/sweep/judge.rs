@@ -162,9 +162,6 @@ impl Judge {
 
     fn passes(&self, operands: OperandBits, bits: u64) -> bool {
         let format = self.function.to;
-        if self.asks_nothing(&operands) {
-            return true;
-        }
         let truth = self.function.truth_nearest(&operands, bits);
         let rule = Rule { nan_bits: false, ..self.rule };
         let is_allowed = |want: u64| {
@@ -183,11 +180,31 @@ impl Judge {
         (0..1 << self.function.op.arity()).any(|choice| {
             let read: OperandBits =
                 std::array::from_fn(|i| if choice >> i & 1 == 1 { input.flushed(operands[i]) } else { operands[i] });
-            let value = self.function.truth(read).value;
+            let truth = self.function.truth(read);
+            if truth.error.is_infinite() {
+                return false;
+            }
+            if self.function.leeway(&read) == Some(Leeway::Any) {
+                return read != *operands && self.may_lack_derivative(operands, bits);
+            }
+            let value = truth.value;
             let tiny = result.is_float() && value.abs() < power_of_two(result.min_exponent());
             let is_its_zero = bits == result.round(0f64.copysign(value)) || self.rule.zero_any && result.is_zero(bits);
             tiny && is_its_zero || read != *operands && self.passes(read, bits)
         })
+    }
+
+    /// Whether a gradient could come out so, if flushing these operands leaves no derivative. It is then a NaN, or the
+    /// infinity on the side of the true gradient.
+    fn may_lack_derivative(&self, operands: &OperandBits, bits: u64) -> bool {
+        let Function { to, rounding, .. } = self.function;
+        to.is_nan(bits) || bits == to.round_by(rounding, f64::INFINITY.copysign(self.function.truth(*operands).value))
+    }
+
+    /// Whether these results are different values, although the input is a kink and so both may be right.
+    pub(super) fn differ_at_kink(&self, operands: &OperandBits, x: u64, y: u64) -> bool {
+        let is_kink = || matches!(self.function.leeway(operands), Some(Leeway::Between { .. }));
+        self.function.to.decode(x) != self.function.to.decode(y) && is_kink()
     }
 }
 

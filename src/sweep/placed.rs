@@ -53,6 +53,13 @@ impl Places {
         // Placements that agree count as one, so that they have the digest of a subject that has only one.
         let counted = if uneven { answers } else { &answers[..1] };
         let poison = u64::from(poison(function.to) as u16);
+        // At a kink several slopes are right, but a subject that gives two of them is still shown as uneven.
+        let other_slope = |got: u64| match answers[0].answer {
+            Answer::Written(first) if uneven && judge.differ_at_kink(&operands, first.into(), got) => {
+                Some(Verdict { class: Class::Within, steps: 0, ulp: 0.0, waived: false })
+            }
+            _ => None,
+        };
 
         let mut worst: Option<Worst> = None;
         let mut digest = 0;
@@ -66,7 +73,9 @@ impl Places {
                 };
                 let (verdict, got, digested) = match answer {
                     Answer::Written(bits) => {
-                        (judge.verdict(&operands, bits.into(), want), bits.into(), judge.canonical(bits.into()))
+                        let got = bits.into();
+                        let verdict = judge.verdict(&operands, got, want).or_else(|| other_slope(got));
+                        (verdict, got, judge.canonical(got))
                     }
                     Answer::Unwritten => (Some(Verdict::unmeasured(Class::Unwritten)), poison, u64::MAX),
                     Answer::Overran => (Some(Verdict::unmeasured(Class::Overrun)), poison, u64::MAX - 1),

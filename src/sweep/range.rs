@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::float::Format;
-use crate::reference::Function;
+use crate::reference::{Function, Signature, first_where};
 use crate::{Error, Result};
 
 /// Limits on the operands, as the user wrote them: `-10..10`, `0x3c00..0x3fff`, `a=0..,b=1..2`, `finite`.
@@ -88,31 +88,25 @@ impl Limit {
     }
 }
 
-/// The first of `range` that passes `test`, which all after it pass too; or else its end.
-pub(super) fn first_where(mut range: Range<u64>, test: impl Fn(u64) -> bool) -> u64 {
-    while !range.is_empty() {
-        let middle = range.start.midpoint(range.end);
-        range = if test(middle) { range.start..middle } else { middle + 1..range.end };
-    }
-    range.start
-}
-
 impl InputRange {
     /// For each operand, the patterns that it allows, in rising runs.
     pub(super) fn axes(&self, function: Function) -> Result<Vec<Vec<Range<u64>>>> {
-        let format = function.format;
         let arity = function.op.arity() as usize;
-        let mut axes = vec![vec![0..format.patterns(); 1]; arity];
-        for &OperandLimit { operand, limit } in &self.limits {
-            if operand.is_some_and(|operand| operand >= arity) {
-                return Err(Error::Usage(format!(
-                    "the range names an operand that {} does not have",
-                    function.op.name
-                )));
-            }
-            axes[operand.map_or(0..arity, |operand| operand..operand + 1)].fill(limit.runs(format));
+        if self.limits.iter().any(|limit| limit.operand.is_some_and(|operand| operand >= arity)) {
+            return Err(Error::Usage(format!("the range names an operand that {} does not have", function.op.name)));
         }
-        Ok(axes)
+        Ok((0..arity).map(|operand| self.runs(function.format, operand)).collect())
+    }
+
+    fn runs(&self, format: Format, operand: usize) -> Vec<Range<u64>> {
+        let own = self.limits.iter().find(|limit| limit.bounds(operand));
+        own.map_or_else(|| vec![0..format.patterns(); 1], |own| own.limit.runs(format))
+    }
+
+    /// How many inputs it allows, whether or not a sweep could try them all.
+    pub fn inputs(&self, Signature { operand: format, arity, .. }: Signature) -> u128 {
+        let patterns = |operand| self.runs(format, operand).iter().map(|run| u128::from(run.end - run.start)).sum();
+        (0..arity as usize).map(patterns).fold(1, u128::saturating_mul)
     }
 }
 

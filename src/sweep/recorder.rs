@@ -95,6 +95,11 @@ impl Recorder {
         self.tally.counts.inputs += inputs;
     }
 
+    /// Counts inputs at which any result matches.
+    pub(super) fn count_unconstrained(&mut self, inputs: u64) {
+        self.tally.counts.unconstrained += inputs;
+    }
+
     /// Counts inputs that the reference cannot decide. Returns how many there have been.
     pub(super) fn count_undecided(&mut self, inputs: &[u64]) -> u64 {
         let Tally { counts, undecided, .. } = &mut self.tally;

@@ -100,9 +100,17 @@ pub struct Counts {
     /// Inputs that the reference could not decide, which are not among `inputs`; or checks that prove nothing.
     #[serde(default)]
     pub undecided: u64,
+    /// Inputs at which any result matches, as where a gradient does not exist. They are not among `inputs` either.
+    #[serde(default)]
+    pub unconstrained: u64,
 }
 
 impl Counts {
+    /// How many inputs the subject was given and the reference had an answer for, even if that was "anything".
+    pub fn settled(self) -> u64 {
+        self.inputs.saturating_add(self.unconstrained)
+    }
+
     #[inline(always)]
     pub(super) fn of_class(&mut self, class: Class) -> &mut u64 {
         match class {
@@ -139,6 +147,7 @@ impl Counts {
         self.waived += other.waived;
         self.uneven += other.uneven;
         self.undecided += other.undecided;
+        self.unconstrained += other.unconstrained;
         for (class, count) in other.classes() {
             *self.of_class(class) += count;
         }

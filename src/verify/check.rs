@@ -139,6 +139,7 @@ impl Check {
         let rule = self.rule.with_tolerance(self.ulp, function).fitting(function)?.checked()?;
         let range: Option<InputRange> = self.range.as_deref().map(str::parse).transpose()?;
         let domain = Domain::new(function, range.as_ref())?.not_empty()?;
+        let function = domain.function();
         let waiver = |(index, Waived { class, range }): (usize, &Waived)| {
             let inputs = Domain::whole(function, Some(&range.parse()?), u64::MAX)?;
             Ok(Waiver { index, inputs, class: class.waivable()?, max_steps: None })

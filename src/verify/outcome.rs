@@ -132,7 +132,7 @@ impl Swept {
 
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Swept { judge, tally, range, .. } = match &self.swept {
+        let Swept { judge, tally, range, domain, .. } = match &self.swept {
             Ok(swept) => swept,
             Err(error) => return write!(f, "error: {error}"),
         };
@@ -141,9 +141,10 @@ impl fmt::Display for Outcome {
             _ if self.failing() > 0 => "fail",
             _ => "inconclusive",
         };
-        let unit = if judge.function.is_directed() { "chosen inputs" } else { "inputs" };
-        write!(f, "{verdict}: {}: {}", judge.function, tally.describe(unit))?;
         let signature = judge.function.signature();
+        let is_sampled = u128::from(domain.count()) < range.clone().unwrap_or_default().inputs(signature);
+        let unit = if is_sampled { "chosen inputs" } else { "inputs" };
+        write!(f, "{verdict}: {}: {}", judge.function, tally.describe(unit))?;
         let options = tally.would_pass(signature, judge.rule, range.is_none());
         let advice = (!options.is_empty()).then(|| format!("would pass with: {}", options.join(" ")));
         let loosest = tally.describe_loosest(Some(signature));

@@ -4,6 +4,7 @@ use indicatif::HumanCount;
 
 use super::listing::{Item, Listing};
 use super::text;
+use crate::Exit;
 use crate::diff::{Change, ChangeKind, Diff, Gate, Scope, SweepDiff};
 use crate::report::{Label, Setting, SettingChange, SweepResult};
 use crate::sweep::Mismatch;
@@ -45,6 +46,8 @@ pub fn direction(sweep: &SweepDiff) -> &'static str {
         None => "unchanged",
         Some(_) if sweep.is_regression() => "regression",
         Some(kind) if kind.is_for_the_worse() => "changed",
+        Some(ChangeKind::Incomparable) => "unknown",
+        Some(ChangeKind::Resampled) => "resampled",
         Some(_) => "improved",
     }
 }
@@ -57,15 +60,23 @@ pub fn details(sweep: &SweepDiff) -> Vec<String> {
 pub fn headline(diff: &Diff) -> String {
     let regressed = diff.regressions();
     let changed = diff.changed().count();
-    let verdict = if regressed > 0 { "REGRESSION" } else { "NO REGRESSION" };
+    let verdict = match diff.exit() {
+        Exit::Clean => "NO REGRESSION",
+        Exit::Failed => "REGRESSION",
+        _ => "CANNOT TELL",
+    };
+    let tried_others =
+        |sweep: &&SweepDiff| matches!(sweep.changes.gravest, Some(ChangeKind::Incomparable | ChangeKind::Resampled));
+    let resampled = diff.changed().filter(tried_others).count();
+    let on_other_inputs = if resampled > 0 { format!(", {resampled} tried other inputs") } else { String::new() };
     let sweeps = if regressed == 1 { "sweep" } else { "sweeps" };
     let others = match diff.gate {
         Gate::Changes => "improved or added",
         Gate::Failures => "changed with no new failure or greater error",
     };
     format!(
-        "{verdict}: {regressed} {sweeps} regressed, {} {others}, {} unchanged",
-        changed - regressed,
+        "{verdict}: {regressed} {sweeps} regressed, {} {others}{on_other_inputs}, {} unchanged",
+        changed - regressed - resampled,
         diff.sweeps.len() - changed
     )
 }
@@ -115,6 +126,16 @@ fn describe(sweep: &SweepDiff, Change { kind, scope, regresses }: &Change) -> St
         Scope::Sweep if *kind == ChangeKind::Worse => {
             format!("a greater maximum error (was {}; is {})", state(sweep.old), state(sweep.new))
         }
+        Scope::Sweep if *kind == ChangeKind::Incomparable => format!(
+            "it fails in both runs, which tried different inputs; record a new baseline (was {}; is {})",
+            state(sweep.old),
+            state(sweep.new)
+        ),
+        Scope::Sweep if *kind == ChangeKind::Resampled => format!(
+            "the runs tried different inputs, so only their verdicts were compared (was {}; is {})",
+            state(sweep.old),
+            state(sweep.new)
+        ),
         Scope::Sweep => format!("{kind} (was {}; is {})", state(sweep.old), state(sweep.new)),
         Scope::Input(input) => {
             let place = input.latest().describe_place(label.signature);

@@ -53,6 +53,8 @@ fn diff_case(sweep: &SweepDiff) -> TestCase {
         let kind = if is_error { NonSuccessKind::Error } else { NonSuccessKind::Failure };
         case.status = problem(kind, &format!("regression: {}", diff_text::summary(sweep)));
         case.status.set_description(spelled(&diff_text::details(sweep).join("\n")));
+    } else if sweep.is_incomparable() {
+        case.status = problem(NonSuccessKind::Error, &diff_text::summary(sweep));
     } else if sweep.new.is_some_and(|new| new.status().is_judged()) {
         case.set_system_out(spelled(&format!("{}; {state}", diff_text::direction(sweep))));
     } else {
@@ -93,7 +95,7 @@ fn case(sweep: &SweepResult) -> TestCase {
         }
         Status::Error => case.status = problem(NonSuccessKind::Error, &message),
         // A dashboard shows a skipped case as harmless, which undecided inputs are not.
-        _ if sweep.findings.tally.counts.undecided > 0 => case.status = problem(NonSuccessKind::Error, &message),
+        _ if sweep.has_gap() => case.status = problem(NonSuccessKind::Error, &message),
         Status::Skipped | Status::Inconclusive => {
             case.status = TestCaseStatus::skipped();
             case.status.set_message(spelled(&message));

@@ -6,6 +6,7 @@ use indicatif::HumanCount;
 
 use super::listing::{Item, Listing};
 use crate::report::{Report, Status, SweepResult, WaiverUse};
+use crate::sweep::Counts;
 
 /// If more sweeps than this pass with differences, only the most telling are listed, unless all are asked for.
 const MILD_SHOWN: usize = 2;
@@ -124,13 +125,22 @@ pub fn headline(report: &Report) -> String {
 pub fn totals(report: &Report) -> String {
     let statuses: Vec<String> =
         by_status(report).iter().map(|(status, sweeps)| format!("{} {status}", sweeps.len())).collect();
-    let inputs = report.sweeps.iter().map(|sweep| sweep.findings.tally.counts.inputs).fold(0, u64::saturating_add);
-    let undecided = match report.undecided() {
-        0 => String::new(),
-        count => format!(", and {} undecided,", HumanCount(count)),
-    };
     let statuses = if statuses.is_empty() { "no sweeps".into() } else { statuses.join(", ") };
-    format!("{statuses}; {} inputs{undecided} in {:.1} s", HumanCount(inputs), report.run.seconds)
+    let total = |count: fn(Counts) -> u64| {
+        HumanCount(report.sweeps.iter().map(|sweep| count(sweep.findings.tally.counts)).fold(0, u64::saturating_add))
+    };
+    let unjudged = [("undecided", total(|own| own.undecided)), ("unconstrained", total(|own| own.unconstrained))];
+    let unjudged = unjudged.iter().filter(|(_, count)| count.0 > 0);
+    let mut unjudged: String = unjudged.map(|(kind, count)| format!(", and {count} {kind}")).collect();
+    if !unjudged.is_empty() {
+        unjudged.push(',');
+    }
+    let sampled = match report.sweeps.iter().filter(|sweep| sweep.stop.is_none() && sweep.label.is_sampled()).count() {
+        0 => String::new(),
+        1 => "; not exhaustive: 1 sweep tried only a directed set".into(),
+        sweeps => format!("; not exhaustive: {sweeps} sweeps tried only a directed set"),
+    };
+    format!("{statuses}; {} inputs{unjudged} in {:.1} s{sampled}", total(|own| own.inputs), report.run.seconds)
 }
 
 /// How many inputs differ, in what ways, and by how much.

@@ -4,12 +4,11 @@ use crate::support::{Scratch, timeless};
 
 #[test]
 fn the_directed_set_catches_an_fma_that_goes_through_f32() {
-    let report = Scratch::new().sweep("--op fma --format f16 --on cpu --ulp 0 --range a=0x5000..0x53ff,c=0x2000..", 1);
+    let report =
+        Scratch::new().sweep("--op fma --format f16 --on cpu --ulp 0 --range a=0x5000..0x53ff,c=0x2f00..0x2fff", 1);
     let sweep = &report.sweeps[0];
-    assert!(sweep.label.tiles < 4096 && !report.summary().next().unwrap().measures.exhaustive);
-    assert!(
-        sweep.findings.tally.tiles.iter().any(|tile| (tile.first_input..=tile.last_input).contains(&0x520b_00e9_2ff6))
-    );
+    assert!(sweep.label.is_sampled() && !report.summary().next().unwrap().measures.exhaustive);
+    assert!(sweep.findings.tally.rows.iter().any(|row| row.operands == [0x520b, 0x00e9, 0x2ff6]));
     assert!(sweep.diagnosis.starts_with("rounds twice, through f32"), "{}", sweep.diagnosis);
     let whole = Scratch::new().run("eval --op fma --format f16 --on cpu 0x520b 0x00e9 0x2ff6").exits(0);
     whole.prints("want 0x3001").prints("got 0x3000");

@@ -15,6 +15,7 @@ mod cuda;
 mod damage;
 mod diagnosis;
 mod diff;
+mod directed;
 mod engine;
 mod faults;
 mod fma;

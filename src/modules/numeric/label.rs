@@ -31,9 +31,14 @@ pub fn label(domain: &Domain, range: Option<&InputRange>, rule: Rule, reference:
         numeric: Some(Numeric { rounding, range: range.cloned(), rule }),
         planned: domain.count(),
         domain: if format.bits < 64 && !function.is_spread() { function.inputs() } else { 0 },
+        input_set: input_set(domain),
         tiles: domain.tiles(),
         ..Label::default()
     }
+}
+
+pub(super) fn input_set(domain: &Domain) -> String {
+    domain.set_number().map(|number| format!("{number:016x}")).unwrap_or_default()
 }
 
 /// The tally of a sweep of `domain`, with the reason if some inputs were not judged.

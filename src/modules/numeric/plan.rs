@@ -138,6 +138,7 @@ fn sweep(matrix: &Matrix, function: Function, sides: Sides<Side>, reference: Ref
         _ => Domain::new(function, range)?,
     };
     let domain = domain.not_empty()?;
+    let function = domain.function();
     let Side { subject, options, .. } = &sides.subject;
     let on_gpu = sides.iter().any(|side| side.subject.runs_on_gpu());
     let label = Label {

@@ -136,7 +136,7 @@ impl Sweep for NumericSweep {
     /// An input of the sweep is run as the sweep runs it. Any other is run alone.
     fn evaluate(&self, backend: &'static Backend, operands: &[u64]) -> Result<Evaluation> {
         let function = self.judge.function;
-        if function.reaching(operands).shifts != function.shifts {
+        if !function.reaches(operands) {
             return self.reaching(operands).evaluate(backend, operands);
         }
         let input = function.input(operands);

@@ -172,7 +172,7 @@ class Sweep:
         """Evaluates consecutive inputs in one call. If they are a whole block, that call has `together` blocks."""
         np, arrays, count = self.np, self.arrays, len(cells)
         row_length = self.spec.row_length or 1
-        if count < self.spec.block_len or count % row_length or self.numbering.shifts is not None:
+        if count < self.spec.block_len or count % row_length or not self.numbering.is_plain:
             length = count + -count % PADDING
             padded = np.empty((1, length + -length % row_length), cells.dtype)
             inputs = np.uint64(first) + np.arange(padded.size, dtype="u8").reshape(padded.shape) % count

@@ -8,7 +8,7 @@ use pxfm::f_atan2;
 use super::round;
 use crate::Result;
 use crate::float::{Bits, F32, Format, power_of_two};
-use crate::reference::{Evaluator, Function, Op, Truth, binary, spread};
+use crate::reference::{Evaluator, Function, Op, Truth, binary};
 
 type Pair = fn(f64, f64, Format) -> Truth;
 
@@ -23,10 +23,10 @@ pub fn truth(op: &Op, plain: Pair, a: f64, b: f64) -> Truth {
 pub fn fill<Cell: Bits>(function: Function, first: u64, results: &mut [Cell]) -> Result<()> {
     let last = function.op.arity() as usize - 1;
     let [a, b, _] = function.operands(first).map(|bits| F32.decode(bits));
-    let lasts = &spread::values()[function.codes(first)[last] as usize..][..results.len()];
+    let first_code = function.codes(first)[last] as usize;
+    let lasts = &function.numbering.windows[last].values(first_code..first_code + results.len());
     let row = Row { function, is_monotonic: is_monotonic(function.op, a) };
     match function.op.reference {
-        _ if function.shifts != [0; 3] => row.fill(first, lasts, results, &|_| Truth::UNKNOWN),
         Evaluator::Binary { plain, .. } => {
             let estimate = in_f32(function.op, plain);
             row.fill(first, lasts, results, &|b| estimate(a, b, F32))

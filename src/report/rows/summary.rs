@@ -113,7 +113,7 @@ impl SummaryRow {
             status: sweep.status(),
             reason: sweep.reason().into(),
             diagnosis: sweep.diagnosis.clone(),
-            exhaustive: label.domain > 0 && tally.counts.inputs == label.domain,
+            exhaustive: label.domain > 0 && tally.counts.settled() == label.domain,
             max_steps: tally.max_steps(),
             max_ulp: tally.max_ulp(),
             worst_input: worst.map_or(ABSENT, |row| row.input as i64),
@@ -150,7 +150,7 @@ impl SummaryRow {
         let mut counts = self.counts;
         // Version 1 has no such column, but a formula left out just the inputs that it could not decide.
         if inconclusive.is_some() && self.label.signature.is_some() {
-            counts.undecided = self.label.planned.saturating_sub(counts.inputs);
+            counts.undecided = self.label.planned.saturating_sub(counts.settled());
         }
         let profile = self.profile.profile().filter(|_| counts.differing > 0);
         let tally = Tally { counts, profile, ..Tally::default() };

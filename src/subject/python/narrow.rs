@@ -40,11 +40,11 @@ pub struct NarrowSlot<'a> {
 }
 
 impl<'a> NarrowSlot<'a> {
-    /// Whether a domain's rows are cut. The operands of a spread are also built most quickly row by row.
+    /// Whether a domain's rows are cut. Spread or scattered operands are also built most quickly row by row.
     pub fn serves(domain: &Domain) -> bool {
         let function = domain.function();
         let has_rows = function.op.arity() > 1 && function.format.patterns() == ROW;
-        function.is_spread() || has_rows && columns(domain) != [[0, ROW]]
+        function.is_spread() || function.numbering.scatter.is_some() || has_rows && columns(domain) != [[0, ROW]]
     }
 
     pub fn new(source: &'a PythonSource, domain: &'a Domain) -> Result<Self> {

@@ -3,7 +3,6 @@
 
 use rayon::prelude::*;
 
-use crate::float::Format;
 use crate::hash::mix;
 use crate::reference::{Function, OperandBits};
 use crate::sweep::Domain;
@@ -67,31 +66,13 @@ fn shuffle(items: &mut [usize], seed: u64) {
 }
 
 fn special_inputs(function: Function) -> Vec<u64> {
-    let values = special_values(function.format);
+    let values = function.format.special_values();
     let mut combinations: Vec<Vec<u64>> = vec![Vec::new()];
     for _ in 0..function.op.arity() {
         let extended = |start: &Vec<u64>| values.iter().map(|&last| [&start[..], &[last]].concat()).collect::<Vec<_>>();
         combinations = combinations.iter().flat_map(extended).collect();
     }
     combinations.iter().map(|operands| function.input(operands)).collect()
-}
-
-fn special_values(format: Format) -> Vec<u64> {
-    let least_normal = 1 << format.mantissa_bits();
-    let magnitudes = match format.is_float() {
-        true => vec![
-            0,
-            1,
-            least_normal - 1,
-            least_normal,
-            format.round(1.0),
-            format.max_finite(),
-            format.infinity(),
-            format.nan(),
-        ],
-        false => vec![0, 1, format.sign_bit() - 1],
-    };
-    magnitudes.into_iter().flat_map(|bits| [bits, bits | format.sign_bit()]).collect()
 }
 
 /// One tile's share of the sample.

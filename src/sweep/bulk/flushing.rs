@@ -59,7 +59,8 @@ impl Flushing {
                 std::array::from_fn(|i| if is_flushed(i) { function.format.flushed(operands[i]) } else { operands[i] });
             let input = function.input(&read[..arity]);
             let inputs = if is_flushed(arity - 1) { Inputs::Only(input) } else { Inputs::From(group_of(input)) };
-            if self.enter(inputs).is_err() {
+            // The window of a narrow range of f32 may have no zero.
+            if !function.reaches(&read[..arity]) || self.enter(inputs).is_err() {
                 return Excuses { excused: Mask::NONE, unsure: lanes };
             }
             for (side, right) in sides.into_iter().zip(&mut rightness) {

@@ -7,11 +7,11 @@ use serde_json::json;
 
 use super::chart::{self, Chart, Grid, Point, Series};
 use super::{Badge, Page, SweepLine, Table, Tone, run_facts, setup, shortlist, unjudged_warning};
-use crate::Result;
 use crate::diff::{Change, Comparison, Diff, InputChange, SweepDiff};
 use crate::report::{Label, SweepResult};
 use crate::sweep::Mismatch;
 use crate::view::diff_text;
+use crate::{Exit, Result};
 
 pub fn diff_page(diff: &Diff) -> Result<String> {
     let sharers = diff.changed().count().max(1);
@@ -33,10 +33,10 @@ pub fn diff_page(diff: &Diff) -> Result<String> {
         .map(|(old, new)| vec![old.name, old.value, new.value]);
     let page = Page {
         headline: diff_text::headline(diff),
-        tone: match (diff.regressions(), &unjudged) {
-            (0, None) => Tone::Good,
-            (0, Some(_)) => Tone::Unsure,
-            _ => Tone::Bad,
+        tone: match (diff.exit(), &unjudged) {
+            (Exit::Clean, None) => Tone::Good,
+            (Exit::Failed, _) => Tone::Bad,
+            _ => Tone::Unsure,
         },
         warnings: unjudged.into_iter().collect(),
         before: vec![Table::new("What changed in the environment", &[], context.into_iter().map(|line| vec![line]))],

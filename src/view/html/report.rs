@@ -69,7 +69,7 @@ fn sweep_line(sweep: &SweepResult, sharers: usize) -> SweepLine {
     let outcome = |Outcome { outcome, count, forbidden }: &Outcome| {
         vec![outcome.clone(), HumanCount(*count).to_string(), if *forbidden { "forbidden" } else { "allowed" }.into()]
     };
-    let notes = (judged || counts.undecided > 0).then(|| text::counts(sweep)).into_iter();
+    let notes = (judged || sweep.has_gap()).then(|| text::counts(sweep)).into_iter();
     let explanation = text::explanation(sweep);
     SweepLine {
         badge: sweep.status().into(),

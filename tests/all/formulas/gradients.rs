@@ -124,3 +124,62 @@ fn what_has_no_gradient_is_refused() {
         scratch.run(&format!("run {options}")).exits(2).complains(cause);
     }
 }
+
+#[test]
+fn inputs_at_which_any_result_matches_are_counted_apart_and_alone_are_no_pass() {
+    let scratch = Scratch::new();
+    for to in ["", "--to e4m3", "--to e2m1"] {
+        let options = format!("--define 'log(x)' --grad a --format f16 {to} --cpp '1 / double(float(a))'");
+        let counts = counts(&scratch.sweep(&format!("{options} --range -8..8"), 0));
+        // The gradient overflows e4m3 near zero, where it is still asked for. Only the negative numbers are left out.
+        assert_eq!((counts.inputs, counts.unconstrained), (0x4800 + 2, 0x4800), "{to}");
+    }
+    let log = "--op log --grad a --format f16";
+    let shown = scratch.run(&format!("run {log} --cpp '1 / float(a)' --out all")).exits(0);
+    shown.prints("31,746 inputs, and 33,790 unconstrained");
+    assert!(scratch.report("all").summary().all(|row| row.measures.exhaustive));
+
+    // A sound sweep beside it does not make up for it.
+    let entry =
+        |range: &str, cpp: &str| format!("[[sweep]]\nop = 'log'\ngrad = 'a'\nrange = '{range}'\ncpp = '{cpp}'\n");
+    scratch.write("suite.toml", entry("1..8", "1 / float(a)") + &entry("-8..-1", "42.f"));
+    scratch.run("run --suite suite.toml --out none").exits(3).prints("every input is unconstrained");
+    scratch.run("show none").exits(3).prints("every input is unconstrained");
+    scratch.run("diff none none").exits(1).prints("undecided");
+    scratch.run("nightly --accept none").exits(3);
+}
+
+#[test]
+fn ftz_excuses_no_number_where_the_flushed_operand_has_no_known_derivative() {
+    let scratch = Scratch::new();
+    let x_log_x = "logf(fabsf(a) < 6.1e-5f ? 0.f : float(a)) + 1";
+    let cases = [
+        ("x * log(x)", "12345.f", 1),
+        ("x * log(x)", "0.f", 1),
+        ("x * log(x)", "INFINITY", 1),
+        ("x * log(x)", x_log_x, 0),
+        ("x * log(x)", "logf(a) + 1", 0),
+        ("x + x * sqrt(x)", "0.f", 1),
+        ("x + x * sqrt(x)", "1 + 1.5f * sqrtf(a)", 0),
+    ];
+    for (formula, subject, code) in cases {
+        let options = "--grad a --format f16 --range 0x0001..0x03ff --ftz";
+        scratch.sweep(&format!("--define '{formula}' {options} --cpp '{subject}'"), code);
+    }
+}
+
+#[test]
+fn a_body_and_a_tail_that_give_different_slopes_at_a_kink_are_uneven() {
+    let scratch = Scratch::new();
+    let source = "
+        #include <stddef.h>
+        void slope(const unsigned short *a, unsigned short *out, size_t n) {
+            for (size_t i = 0; i < n; i++)
+                out[i] = (a[i] & 0x7fff) == 0 ? (i < n - n % 8 ? 0 : IN_TAIL) : a[i] >> 15 ? 0 : 0x3c00;
+        }";
+    for (in_tail, uneven) in [("0x3c00", 2), ("0x8000", 0), ("0", 0)] {
+        scratch.library("relu.so", source, &[&format!("-DIN_TAIL={in_tail}")]);
+        let report = scratch.sweep("--op relu --grad a --format f16 --range -1..1 --lib relu.so:slope:batch", 0);
+        assert_eq!((counts(&report).uneven, counts(&report).differing), (uneven, uneven), "{in_tail}");
+    }
+}

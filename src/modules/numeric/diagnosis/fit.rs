@@ -150,7 +150,7 @@ fn may_have_differed(case: &Case, input: u64) -> bool {
 /// Whether `predicted` differences in a sample match the subject's rate, allowing four standard deviations.
 fn differs_as_often(case: &Case, predicted: usize, sample_size: usize) -> bool {
     let counts = case.tally.counts;
-    let expected = counts.differing as f64 / counts.inputs as f64 * sample_size as f64;
+    let expected = counts.differing as f64 / counts.settled() as f64 * sample_size as f64;
     let slack = (1.0 - FIT) * expected + 4.0 * expected.sqrt() + 1.0;
     (predicted as f64 - expected).abs() <= slack
 }

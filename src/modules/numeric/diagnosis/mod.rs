@@ -12,7 +12,7 @@ mod place;
 use indicatif::HumanCount;
 
 use super::exhaustive;
-use super::label::GRADIENT;
+use super::label::{GRADIENT, input_set};
 use crate::hash::mix;
 use crate::reference::{Function, Op};
 use crate::report::{Label, Numeric, Reference};
@@ -52,7 +52,8 @@ fn domain_of(label: &Label) -> Option<Domain> {
     let function = Function { to: signature.result, rounding: *rounding, ..Function::new(op, signature.operand) };
     match label.reference {
         Reference::Filtered => exhaustive::domain(function, range.as_ref()).ok(),
-        _ => Domain::new(function, range.as_ref()).ok(),
+        // The shards of an earlier release may have tried other inputs.
+        _ => Domain::new(function, range.as_ref()).ok().filter(|domain| input_set(domain) == label.input_set),
     }
 }
 

@@ -26,7 +26,7 @@ pub fn large_operand(case: &Case) -> Option<Explanation> {
     let function = case.function;
     let counts = case.tally.counts;
     // Where a formula was undecided, the subject may be wrong too.
-    let all_judged = counts.inputs >= case.domain.count();
+    let all_judged = counts.settled() >= case.domain.count();
     if !all_judged || counts.differing < MANY as u64 {
         return None;
     }
