@@ -10,11 +10,14 @@ use std::cmp::Reverse;
 use super::models::Model;
 use super::{Case, Explanation, MANY};
 use crate::float::Format;
+use crate::hash::mix;
 use crate::reference::Function;
 use crate::sweep::{Corner, Mismatch, Rule};
 
 /// The share of the rows that a model must give, and of its predictions that must hold.
 const FIT: f64 = 0.9;
+/// A model that misses half of this many seeded rows is not tried on the rest. One that fits has no real chance to.
+const ROWS_TRIED_FIRST: usize = 128;
 /// Predictions are also tested around this many of the first rows.
 const ROWS_SEARCHED_AROUND: usize = 16;
 /// How many inputs around a row are tested. Must be a power of two.
@@ -24,13 +27,18 @@ const NEIGHBOURHOOD: u64 = 4096;
 pub fn best_model(case: &Case) -> Option<Explanation> {
     let function = case.function;
     let rows = &case.tally.rows;
-    let true_values: Vec<f64> = rows.iter().map(|row| function.truth(row.operands).value).collect();
-    let mut candidates: Vec<Candidate> = Model::all(function)
-        .into_iter()
-        .chain(Model::other_ops(function).filter(|&model| is_worth_a_test(model, case)))
-        .map(|model| Candidate::from_rows(model, function, rows, &true_values))
-        .filter(|candidate| candidate.rows.fits())
-        .collect();
+    let mut models = Model::all(function);
+    models.extend(Model::other_ops(function).filter(|&model| is_worth_a_test(model, case)));
+    if rows.len() > ROWS_TRIED_FIRST {
+        let seeded = (0..ROWS_TRIED_FIRST as u64).map(|seed| &rows[(mix(seed) % rows.len() as u64) as usize]);
+        let tried = Candidate::all(models, function, seeded.collect());
+        models = tried.filter(|own| own.rows.total().held > ROWS_TRIED_FIRST / 2).map(|own| own.model).collect();
+    }
+    if models.is_empty() {
+        return None;
+    }
+    let mut candidates: Vec<Candidate> =
+        Candidate::all(models, function, rows.iter().collect()).filter(|candidate| candidate.rows.fits()).collect();
     if candidates.is_empty() {
         return None;
     }
@@ -73,7 +81,13 @@ struct Candidate {
 }
 
 impl Candidate {
-    fn from_rows(model: Model, function: Function, rows: &[Mismatch], true_values: &[f64]) -> Self {
+    /// Scores each model on these rows.
+    fn all(models: Vec<Model>, function: Function, rows: Vec<&Mismatch>) -> impl Iterator<Item = Self> {
+        let true_values: Vec<f64> = rows.iter().map(|row| function.truth(row.operands).value).collect();
+        models.into_iter().map(move |model| Self::from_rows(model, function, &rows, &true_values))
+    }
+
+    fn from_rows(model: Model, function: Function, rows: &[&Mismatch], true_values: &[f64]) -> Self {
         let to = function.to;
         let mut scores = Scores::default();
         for (row, &value) in rows.iter().zip(true_values) {
