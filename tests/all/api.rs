@@ -87,3 +87,35 @@ fn saved_outcomes_are_shown_and_compared_by_the_program() {
     assert_eq!(scratch.run("diff old new").code, Some(1));
     assert!(scratch.run("show new").stdout.contains("1 of 65,536 inputs fail"));
 }
+
+/// The part of the mutation test that Python cannot make. `tests/python/mutation` has the rest.
+#[test]
+fn every_mutant_of_a_closure_fails() {
+    type Mutant = fn(&[bf16], [f32; 3], usize) -> f32;
+    fn is_in_box([a, b, _]: [f32; 3]) -> bool {
+        (2.5..3.0).contains(&a) && (-0.7..-0.6).contains(&b)
+    }
+    let sound: Mutant = |_, [a, b, c], _| a.mul_add(b, c);
+    let mutants: [Mutant; 7] = [
+        |_, [a, b, c], _| if is_in_box([a, b, c]) { f32::NAN } else { a.mul_add(b, c) },
+        |_, [a, b, c], _| if is_in_box([a, b, c]) { 0.0 } else { a.mul_add(b, c) },
+        |_, [a, b, c], _| 1.05 * a.mul_add(b, c),
+        |_, [a, b, c], _| -a.mul_add(b, c),
+        |_, [a, _, c], _| a + c,
+        |all, [_, b, c], i| all[(i + 1) % all.len()].to_f32().mul_add(b, c),
+        |all, [a, b, c], i| if i < all.len() / 8 * 8 { a.mul_add(b, c) } else { 0.0 },
+    ];
+    let check = Check::op("fma").range("a=-1e9..1e9,b=-1e9..1e9,c=3");
+    let lenient = check.clone().ulp(2).atol(1e-6).rtol(1e-3).any_zero().ftz().waive(Class::Nan, "inf");
+    for check in [check, lenient] {
+        let outcome = |mutant: Mutant| {
+            verify(check.clone(), move |a: &[bf16], b: &[bf16], c: &[bf16], out: &mut [bf16]| {
+                for (i, out) in out.iter_mut().enumerate() {
+                    *out = bf16::from_f32(mutant(a, [a[i], b[i], c[i]].map(bf16::to_f32), i));
+                }
+            })
+        };
+        outcome(sound).assert_ok();
+        assert_eq!(mutants.map(|mutant| outcome(mutant).failing() > 0), [true; 7]);
+    }
+}

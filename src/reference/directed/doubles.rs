@@ -22,12 +22,13 @@ pub fn f64_tiles() -> Vec<u64> {
     tiles.filter(|&tile| tile < LAST_TILE).collect()
 }
 
-/// The tiles of [`f64_tiles`], and those of one seeded value from each of many equal parts of these runs of patterns.
+/// The tiles of [`f64_tiles`], those of the ends of these runs of patterns, and those of one seeded value from each of
+/// many equal parts of them.
 pub fn f64_tiles_across(runs: &[Range<u64>]) -> Vec<u64> {
     let values = runs.iter().flat_map(|run| {
         let part_len = (run.end - run.start).div_ceil(ACROSS);
         let seeded = move |first: u64| first + mix(first) % part_len.min(run.end - first);
-        run.clone().step_by(part_len as usize).map(seeded)
+        run.clone().step_by(part_len as usize).map(seeded).chain([run.start, run.end - 1])
     });
     let tiles = values.map(|bits| bits.rotate_left(F64_ROTATION) / TILE_INPUTS).filter(|&tile| tile < LAST_TILE);
     tiles.chain(f64_tiles()).collect::<BTreeSet<_>>().into_iter().collect()

@@ -1,0 +1,158 @@
+"""The mutation test: no wrong subject that is derived from a sound one may pass.
+
+Each row has two runs. The old one has sound and nearly sound subjects, and the new one has the mutants.
+"""
+
+import json
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from conftest import command, run
+
+from .faults import known_fault, mutants, step, too_great
+from .kinds import Table
+from .rows import ROWS, Row
+
+PASSING = {"pass", "within", "waived"}
+
+# Each of these excuses something, and none excuses a mutant.
+OPTIONS = {
+    "ulp": {"ulp": 2},
+    "max_ulp": {"max_ulp": 1.5},
+    "atol": {"atol": 1e-6},
+    "rtol": {"rtol": 1e-3},
+    "zero": {"zero": "any"},
+    "ftz": {"ftz": True},
+    "waive": {"waive": ["nan:-inf", "flush"]},
+}
+
+
+def options_for(row):
+    options = dict(OPTIONS)
+    if row.keys.get("module") == "quantise":
+        del options["ftz"]
+    if step(row.result) == 0:
+        options = {name: options[name] for name in ["zero", "ftz", "waive"]}
+    if row.is_slow:
+        del options["max_ulp"]
+        return {"all": {key: value for keys in options.values() for key, value in keys.items()}}
+    return options
+
+
+def keys_of(advice):
+    """The keys of a suite that stand for these options of the command."""
+    keys = {"waive": []}
+    for option in re.split(r"(?:^| )--", advice)[1:]:
+        name, *values = shlex.split(option.replace("=", " ", 1) if re.match(r"[\w-]+=", option) else option)
+        value = values[0] if values else True
+        if name == "waive":
+            keys["waive"].append(value)
+        else:
+            keys[name.replace("-", "_")] = json.loads(value) if name in ("ulp", "max-ulp", "atol", "rtol") else value
+    return keys
+
+
+class Run:
+    """A suite of one row's subjects, in a folder of its own."""
+
+    def __init__(self, row, folder):
+        self.row = row
+        self.folder = Path(folder)
+        self.expressions = {}
+        self.options = {}
+
+    def add(self, name, expression, options=None):
+        self.expressions[f"s_{name}_"] = expression
+        self.options[f"s_{name}_"] = options or {}
+
+    def entry(self, subject, options):
+        row = self.row
+        limits = ",".join(f"{operand}={low!r}..{high!r}" for operand, (low, high) in row.spans.items())
+        keys = {"format": row.format, **({"range": limits} if limits else {}), **row.keys, **subject, **options}
+        if "max_ulp" in keys:
+            keys.pop("ulp", None)
+        return "[[sweep]]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items())
+
+    def sweeps(self, code):
+        """Runs the suite. Gives the rows of the summary by subject; a quantiser has two."""
+        self.folder.mkdir()
+        subjects = self.row.kind.write(self.folder, self.row, self.expressions)
+        entries = (self.entry(subjects[name], options) for name, options in self.options.items())
+        (self.folder / "suite.toml").write_text("".join(entries))
+        return by_subject(run(f"--suite {self.folder}/suite.toml --out {self.folder}/report", code).sweeps)
+
+
+def by_subject(sweeps):
+    found = {}
+    for sweep in sweeps:
+        found.setdefault(re.findall(r"(?:\b|value_)s_(\w+)_\b", sweep["sweep"])[-1], []).append(sweep)
+    return found
+
+
+def passes(sweeps):
+    return all(sweep["status"] in PASSING for sweep in sweeps)
+
+
+def fails(sweeps):
+    return any(sweep["status"] == "fail" for sweep in sweeps)
+
+
+@pytest.mark.parametrize("row", ROWS)
+def test_every_mutant_fails(row):
+    wrong = mutants(row)
+    options = {"default": {}, **options_for(row)}
+    nearly_sound = known_fault(row, row.sound) if row.gets_advice else row.sound
+    # Under this tolerance a result that is too great still passes, and only a gate can object.
+    loose = {"rtol": 0.5, "waive": ["nan"]} if 0 < step(row.result) < 0.01 else None
+
+    old = Run(row, "old")
+    for name, keys in options.items():
+        old.add(f"sound_{name}", row.sound, keys)
+    for name in wrong:
+        old.add(f"gated_{name}", nearly_sound)
+    if loose:
+        old.add("gated_growth", nearly_sound, loose)
+    before = old.sweeps(1 if row.gets_advice else 0)
+    assert [name for name in options if not passes(before[f"sound_{name}"])] == []
+
+    new = Run(row, "new")
+    for name, expression in wrong.items():
+        for option, keys in options.items():
+            new.add(f"{name}_under_{option}", expression, keys)
+        new.add(f"gated_{name}", known_fault(row, expression) if row.gets_advice else expression)
+    must_fail = [name[2:-1] for name in new.options]
+    if loose:
+        new.add("gated_growth", known_fault(row, too_great(row)) if row.gets_advice else too_great(row), loose)
+    if row.gets_advice:
+        (sweep,) = before["gated_too_great"]
+        assert sweep["would_pass"], "a nearly sound subject got no advice"
+        advice = keys_of(sweep["would_pass"])
+        new.add("advised", nearly_sound, advice)
+        for name, expression in wrong.items():
+            new.add(f"{name}_under_advice", expression, advice)
+            must_fail.append(f"{name}_under_advice")
+    after = new.sweeps(1)
+    assert [name for name in must_fail if not fails(after[name])] == []
+    assert not row.gets_advice or passes(after["advised"])
+
+    gated = [name for name in after if name.startswith("gated_")]
+    for gate in "changes", "failures":
+        changed = by_subject(
+            json.loads(command(f"diff old/report new/report --gate {gate} --json", 1).stdout)["sweeps"]
+        )
+        regressed = {
+            name
+            for name, sweeps in changed.items()
+            if any(own["regression"] and own["old_sweep"] == own["sweep"] for own in sweeps)
+        }
+        assert [name for name in gated if name not in regressed] == [], gate
+
+
+def test_no_subject_passes_where_any_result_would_match():
+    row = Row("no derivative", Table(), "f16", {"op": "log", "grad": "a"}, "1 / a", {"a": (-8, -1)})
+    suite = Run(row, "all")
+    for name, expression in mutants(row).items():
+        suite.add(name, expression)
+    assert not any(passes(sweeps) for sweeps in suite.sweeps(3).values())
