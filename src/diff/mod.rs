@@ -124,7 +124,11 @@ impl<'a> Diff<'a> {
     }
 
     pub fn exit(&self) -> Exit {
-        if self.regressions() > 0 { Exit::Failed } else { Exit::Clean }
+        match () {
+            _ if self.regressions() > 0 => Exit::Failed,
+            _ if self.sweeps.iter().any(SweepDiff::is_incomparable) => Exit::Unfinished,
+            _ => Exit::Clean,
+        }
     }
 }
 
@@ -136,6 +140,10 @@ impl SweepDiff<'_> {
     /// Code that has no hash never counts as the same.
     pub fn ran_the_same_code(&self) -> bool {
         self.old.zip(self.new).is_some_and(|(old, new)| !old.code_hash.is_empty() && old.code_hash == new.code_hash)
+    }
+
+    pub fn is_incomparable(&self) -> bool {
+        self.changes.gravest == Some(ChangeKind::Incomparable)
     }
 
     pub fn is_regression(&self) -> bool {

@@ -132,7 +132,7 @@ impl Swept {
 
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Swept { judge, tally, range, .. } = match &self.swept {
+        let Swept { judge, tally, range, domain, .. } = match &self.swept {
             Ok(swept) => swept,
             Err(error) => return write!(f, "error: {error}"),
         };
@@ -141,15 +141,16 @@ impl fmt::Display for Outcome {
             _ if self.failing() > 0 => "fail",
             _ => "inconclusive",
         };
-        let unit = if judge.function.is_directed() { "chosen inputs" } else { "inputs" };
-        write!(f, "{verdict}: {}: {}", judge.function, tally.describe(unit))?;
         let signature = judge.function.signature();
+        let is_sampled = u128::from(domain.count()) < range.clone().unwrap_or_default().inputs(signature);
+        let unit = if is_sampled { "chosen inputs" } else { "inputs" };
+        write!(f, "{verdict}: {}: {}", judge.function, tally.describe(unit))?;
         let setup = Setup {
             signature,
             rule: judge.rule,
             direction: judge.function.rounding.direction,
             range: range.as_ref(),
-            may_add_range: range.is_none() && !judge.function.is_directed(),
+            may_add_range: range.is_none() && !is_sampled,
         };
         let advice = tally.advice(setup).map(|own| own.describe(|options| options.join(" "))).unwrap_or_default();
         let loosest = tally.describe_loosest(Some(signature));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::failures::Beyond;
+use super::failures::{Beyond, Cause};
 use super::patch::{Nearness, Patch, Zone};
 use super::tolerance::DIGITS;
 use super::{MOST_EXCUSED_SHARE, Setup};
@@ -13,7 +13,7 @@ use crate::sweep::domain::{count, nth};
 use crate::sweep::intervals::{bound, rounded_outward};
 use crate::sweep::{Class, Interval};
 
-/// At most this many ordinary inputs are waived.
+/// At most this many ordinary inputs are waived one by one.
 const MOST_ORDINARY_INPUTS: usize = 16;
 const MOST_WAIVERS: usize = 16;
 /// The waivers of a class are merged until there are no more than this, if that can be done.
@@ -35,7 +35,7 @@ impl Exclusion {
     /// It is `None` if that takes too many waivers, or waivers of too many inputs.
     pub fn of(mut failures: Vec<Beyond>, setup: Setup) -> Option<Self> {
         let format = setup.signature.operand;
-        if failures.iter().filter(|own| own.cause.is_none()).count() > MOST_ORDINARY_INPUTS {
+        if failures.iter().filter(|own| own.cause == Cause::Unknown).count() > MOST_ORDINARY_INPUTS {
             return None;
         }
         let range = BoundedRange::around(&failures, format).filter(|range| {
@@ -76,18 +76,21 @@ impl Exclusion {
     }
 }
 
-/// A few patches that hold these failures. No ordinary input is among them, unless it touches one that fails.
+/// A few patches that hold these failures. Among ordinary inputs, they keep to the values that fail.
 fn waivers(failures: &[Beyond], format: Format) -> Vec<Patch> {
-    let mut classes: BTreeMap<Class, BTreeMap<Option<usize>, Vec<Patch>>> = BTreeMap::new();
+    let mut classes: BTreeMap<Class, BTreeMap<Cause, Vec<Patch>>> = BTreeMap::new();
     for own in failures {
         classes.entry(own.patch.class).or_default().entry(own.cause).or_default().push(own.patch);
     }
-    let of_class = |by_cause: BTreeMap<Option<usize>, Vec<Patch>>| {
+    let of_class = |by_cause: BTreeMap<Cause, Vec<Patch>>| {
         let mut merged = Vec::new();
         for merge in MERGES {
-            let of_cause = |(&cause, patches): (&Option<usize>, &Vec<Patch>)| {
-                let [in_cause, in_others] = if cause.is_some() { merge } else { MERGES[0] };
-                let first = cause.unwrap_or(0);
+            let of_cause = |(&cause, patches): (&Cause, &Vec<Patch>)| {
+                let (first, [in_cause, in_others]) = match cause {
+                    Cause::Extreme(operand) => (operand, merge),
+                    Cause::Value(operand) => (operand, [Nearness::Touching, merge[1]]),
+                    Cause::Unknown => (0, MERGES[0]),
+                };
                 let others = (0..3).filter(|&operand| operand != first).map(|operand| (operand, in_others));
                 Patch::merged(
                     patches.clone(),
@@ -133,7 +136,8 @@ impl BoundedRange {
     fn around(failures: &[Beyond], format: Format) -> Option<Self> {
         let mut range = Self::default();
         for Beyond { patch, cause } in failures.iter().filter(|own| own.patch.finite) {
-            let Some((at, span)) = cause.and_then(|at| Some((at, patch.spans[at]?))) else { continue };
+            let &Cause::Extreme(at) = cause else { continue };
+            let Some(span) = patch.spans[at] else { continue };
             match patch.binade(at, format).map(Zone::of) {
                 Some(Zone::LargePositive) => {
                     let high = rounded_outward(format.decode(span.low).next_down(), DIGITS, false);

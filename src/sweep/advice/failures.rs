@@ -5,12 +5,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::Setup;
 use super::patch::{Patch, Zone};
 use super::tolerance::{Limits, Size};
 use crate::float::Format;
 use crate::reference::Signature;
+use crate::sweep::domain::count;
 use crate::sweep::judge::least_max_ulp;
-use crate::sweep::{Binade, Class, Interval, Mismatch, Profile, Quota, Sort, StepBucket, Tally};
+use crate::sweep::{Binade, Class, InputRange, Interval, Mismatch, Profile, Quota, Sort, StepBucket, Tally};
 
 /// The sets of zones that may explain failures to which no one operand leads, with the narrowest first.
 const EXPLANATIONS: [&[Zone]; 5] = {
@@ -25,6 +27,10 @@ const EXPLANATIONS: [&[Zone]; 5] = {
 };
 /// A sample may miss the failures that are nearest to the ordinary inputs, so its least exponent is scaled by this.
 const SAMPLE_MARGIN: f64 = 0.75;
+/// Failures at ordinary inputs may be waived where one operand has at most this many values among them.
+const FEW_VALUES: usize = 4;
+/// That operand's range must have at least this many times as many values.
+const RANGE_TO_VALUES: u64 = 4;
 
 /// Some failures of one class: a single input, or a bin of the histogram.
 #[derive(Clone, Copy)]
@@ -37,8 +43,18 @@ pub struct Group {
 #[derive(Clone, Copy)]
 pub struct Beyond {
     pub patch: Patch,
-    /// The operand that keeps them apart from the ordinary inputs, or `None` for one ordinary input.
-    pub cause: Option<usize>,
+    pub cause: Cause,
+}
+
+/// What sets some failures apart from the ordinary inputs that pass.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Cause {
+    /// The operand in this place is not ordinary.
+    Extreme(usize),
+    /// The operand in this place has one particular value.
+    Value(usize),
+    /// Nothing does: it is a single ordinary input.
+    Unknown,
 }
 
 #[derive(Default)]
@@ -67,12 +83,13 @@ struct Family {
 pub struct Failures<'a> {
     profile: &'a Profile,
     signature: Signature,
+    range: InputRange,
     /// The key is the class, and whether the inputs are finite.
     families: BTreeMap<(Class, bool), Family>,
 }
 
 impl<'a> Failures<'a> {
-    pub fn new(tally: &Tally, profile: &'a Profile, signature: Signature) -> Self {
+    pub fn new(tally: &Tally, profile: &'a Profile, Setup { signature, range, .. }: Setup) -> Self {
         let mut counts: BTreeMap<Sort, u64> = BTreeMap::new();
         for (bin, own) in profile.once_each().filter(|(bin, _)| bin.sort.fails()) {
             *counts.entry(bin.sort).or_default() += own.count;
@@ -106,7 +123,7 @@ impl<'a> Failures<'a> {
             };
             family.cut.extend(CutSort::new(profile, sort, signature.operand, max_ulp, rows));
         }
-        Self { profile, signature, families }
+        Self { profile, signature, range: range.cloned().unwrap_or_default(), families }
     }
 
     /// How many failures are more than so many steps off, or have no distance. Wrong signs of zero are not counted.
@@ -154,8 +171,10 @@ impl<'a> Failures<'a> {
             return Some(Vec::new());
         };
         let bins = |operand: usize| grave.iter().flat_map(move |sort| &sort.bins[operand]);
-        let slab =
-            |operand: usize, bin: &Group| Beyond { patch: hull.narrowed(operand, &bin.patch), cause: Some(operand) };
+        let slab = |operand: usize, bin: &Group| Beyond {
+            patch: hull.narrowed(operand, &bin.patch),
+            cause: Cause::Extreme(operand),
+        };
 
         let beyond = |operand: usize| bins(operand).filter(move |bin| !limits.allow(bin.size));
         if let Some(cause) = self.sole_cause(beyond) {
@@ -163,9 +182,22 @@ impl<'a> Failures<'a> {
             return Some(beyond(cause).map(|bin| slab(cause, bin)).collect());
         }
 
+        let sample: Vec<Group> = grave.iter().flat_map(|sort| &sort.sample).copied().collect();
+        if let Some(FewValues { operand, values }) = self.few_values(&sample).filter(|_| hull.finite) {
+            let spans = || bins(operand).filter_map(|bin| bin.patch.spans[operand]);
+            if spans().all(|span| values.contains(&span.low) && values.contains(&span.high)) {
+                split.rests_on_sample |= spans().any(|span| span.low != span.high);
+                let at_value = |&bits: &u64| {
+                    let mut patch = hull;
+                    patch.spans[operand] = Some(Interval::point(bits));
+                    Beyond { patch, cause: Cause::Value(operand) }
+                };
+                return Some(values.iter().map(at_value).collect());
+            }
+        }
+
         // Each failure then needs some operand that is extreme enough. At inputs that are not finite, that is certain.
         let (zones, least) = if hull.finite {
-            let sample: Vec<Group> = grave.iter().flat_map(|sort| &sort.sample).copied().collect();
             let zones = self.explanation(&sample)?;
             let least = sample.iter().filter_map(|own| self.most_extreme(own, zones)).map(|own| own.extremity).min()?;
             split.rests_on_sample = true;
@@ -181,13 +213,27 @@ impl<'a> Failures<'a> {
         Some(slabs.collect())
     }
 
-    /// Finds for each of these single inputs the operand that is not ordinary.
+    /// Finds the cause of each of these single inputs.
     fn with_causes(&self, inputs: &[Group]) -> Vec<Beyond> {
         let sole = self.sole_cause(|_| inputs.iter());
         let finite_zones = self.explanation(inputs).filter(|_| inputs.iter().all(|own| own.patch.finite));
         let zones = finite_zones.unwrap_or(EXPLANATIONS[EXPLANATIONS.len() - 1]);
-        let cause = |own: &Group| sole.or_else(|| Some(self.most_extreme(own, zones)?.operand));
+        let extreme = |own: &Group| sole.or_else(|| Some(self.most_extreme(own, zones)?.operand)).map(Cause::Extreme);
+        let has_ordinary = inputs.iter().any(|own| extreme(own).is_none());
+        let value = self.few_values(inputs).filter(|_| has_ordinary).map(|few| Cause::Value(few.operand));
+        let cause = |own: &Group| value.or_else(|| extreme(own)).unwrap_or(Cause::Unknown);
         inputs.iter().map(|own| Beyond { patch: own.patch, cause: cause(own) }).collect()
+    }
+
+    /// The operand that has the fewest values among these single inputs, if those are few and its range has many more.
+    fn few_values(&self, inputs: &[Group]) -> Option<FewValues> {
+        let of_operand = |operand: usize| {
+            let values: BTreeSet<u64> = inputs.iter().filter_map(|own| Some(own.patch.spans[operand]?.low)).collect();
+            let in_range = count(&self.range.runs(self.signature.operand, operand));
+            let are_few = values.len() <= FEW_VALUES && values.len() as u64 * RANGE_TO_VALUES <= in_range;
+            are_few.then_some(FewValues { operand, values })
+        };
+        self.operands().filter_map(of_operand).min_by_key(|few| few.values.len())
     }
 
     /// An operand that is never ordinary in its groups. One that is never finite is preferred, and then the one that
@@ -219,6 +265,11 @@ impl<'a> Failures<'a> {
     fn operands(&self) -> std::ops::Range<usize> {
         0..self.signature.arity as usize
     }
+}
+
+struct FewValues {
+    operand: usize,
+    values: BTreeSet<u64>,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

@@ -1,7 +1,7 @@
 //! The options under which a sweep that fails would pass, and would still fail an ordinary fault.
 //!
 //! Small errors get a [`Tolerance`]. The other failures get an [`Exclusion`], which is a range or waivers, but only if
-//! they lie away from the ordinary inputs or are very few. Otherwise nothing is suggested.
+//! they lie away from the ordinary inputs, or at very few values. Otherwise nothing is suggested.
 
 mod exclusion;
 mod failures;
@@ -84,7 +84,7 @@ impl Tally {
         // A range changes each input's neighbours, and so the results that depend on them.
         let setup = Setup { may_add_range: setup.may_add_range && counts.uneven == 0, ..setup };
 
-        let failures = Failures::new(self, profile, setup.signature);
+        let failures = Failures::new(self, profile, setup);
         if failures.count_beyond(Limits::loosest(setup).steps) as f64 > MOST_EXCUSED_SHARE * counts.inputs as f64 {
             return Some(Advice::NothingSensible);
         }

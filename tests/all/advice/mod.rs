@@ -279,3 +279,14 @@ fn a_few_steps_in_half_of_a_range_get_a_tolerance_and_no_waiver() {
     let sweep = "--op rcp --format f32 --range 0x1f7e0000..0x1f81ffff --cpp 1.0000004f/a --max-ulp 1.5";
     assert_eq!(checked_advice(&Scratch::new(), sweep), "--max-ulp 6.5");
 }
+
+#[test]
+fn failures_at_two_values_of_an_operand_are_waived_at_just_those() {
+    // The second range has too many failures to keep them all.
+    for range in ["2.0..2.5", "1.0..1000.0"] {
+        let subject = "b == 3 || b == 3.0625f ? NAN : float(a) + float(b)";
+        let sweep = format!("--op add --format f16 --range a={range},b=3..3.0625 --cpp '{subject}'");
+        let advice = checked_advice(&Scratch::new(), &sweep);
+        assert_eq!(advice, format!("--waive nan:a={range},b=3.0 --waive nan:a={range},b=3.0625"));
+    }
+}
