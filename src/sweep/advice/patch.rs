@@ -43,8 +43,9 @@ pub fn has_ordinary_inputs(Setup { signature, range, .. }: Setup) -> bool {
         let [first, last] = [run.start, run.end - 1].map(|bits| format.decode(bits).abs());
         first.min(last) < magnitudes[1] && (last.is_nan() || first.max(last) >= magnitudes[0])
     };
-    let operands = 0..signature.arity as usize;
-    range.is_none_or(|range| operands.into_iter().all(|at| range.runs(format, at).into_iter().any(has_ordinary)))
+    range.is_none_or(|range| {
+        (0..signature.arity as usize).all(|at| range.runs(format, at).into_iter().any(has_ordinary))
+    })
 }
 
 /// A box of inputs that holds some failures of one class.
