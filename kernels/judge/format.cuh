@@ -99,9 +99,10 @@ struct Format : Row {
     }
 
     // Whether `Format::open_answers` has these bits for a value. A NaN's sign is given apart, since it may have been lost.
-    static JUDGE_INLINE bool is_open_answer(Bits bits, double value, bool has_sign_bit, bool zero_any) {
+    static JUDGE_INLINE bool is_open_answer(Bits bits, bool saturate, double value, bool has_sign_bit, bool zero_any) {
         if (Row::is_scale && fabs(value) == infinite()) return is_nan(bits) || bits == Row::max_number;
         if (Row::is_scale) return value <= 0 && is_nan(bits);
+        if (Row::has_nan && !Row::has_negative_zero) return saturate && fabs(value) == infinite() && is_nan(bits);
         return Row::is_float && !Row::has_nan && value != value && (bits == sign_bit || (bits == 0 && (has_sign_bit || zero_any)));
     }
 

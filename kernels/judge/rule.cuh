@@ -57,7 +57,7 @@ JUDGE_INLINE bool is_signless(const Rule& rule, u32 bits) { return (rule.zero_an
 
 // Of the functions that the card judges, only conversions have formats whose results may be left open.
 JUDGE_INLINE bool is_open_answer(const Rule& rule, Operands x, u32 got) {
-    return To::is_open_answer(got, From::decode(x.a()), (x.a() & From::sign_bit) != 0, rule.zero_any);
+    return To::is_open_answer(got, SATURATE, From::decode(x.a()), (x.a() & From::sign_bit) != 0, rule.zero_any);
 }
 
 JUDGE_INLINE Class classify(const Rule& rule, u32 got, u32 want) {

@@ -29,7 +29,7 @@ impl Format {
             let is_exact = magnitude.side.is_eq() && self.decode(bits) == value;
             return if is_exact { Ok(bits) } else { Err(refusal(&format!("is not a value of {}", self.name))) };
         }
-        if self.open_answers(signed(magnitude.nearest)).is_some() {
+        if self.open_answers(super::Rounding::default(), signed(magnitude.nearest)).is_some() {
             return Err(refusal(&format!("is not a value of {}", self.name)));
         }
         if magnitude.nearest.is_nan() {

@@ -106,15 +106,30 @@ impl Function {
         }
     }
 
+    /// Whether any operands have [`Function::open_answers`].
+    #[inline(always)]
+    pub fn has_open_cases(self) -> bool {
+        self.to.has_open_cases() || self.to.leaves_infinity_open(self.rounding)
+    }
+
     /// The results that are right beside the reference's, if the result is left open at these operands.
     #[inline(always)]
     pub fn open_answers(self, operands: OperandBits) -> Option<OpenAnswers> {
-        if !self.to.has_open_cases() {
+        if !self.has_open_cases() {
             return None;
         }
-        // The true value of a conversion to a scale has lost its sign.
-        let value = if self.op.converts() { self.format.decode(operands[0]) } else { self.truth(operands).value };
-        self.to.open_answers(value)
+        let value = match self.op.converts() {
+            // The true value of a conversion to a scale has lost its sign.
+            true => self.format.decode(operands[0]),
+            false => Self::before_cast(self.truth(operands).known()?),
+        };
+        self.to.open_answers(self.rounding, value)
+    }
+
+    /// An op's true value as a subject's last cast may get it. One that works in f32 has an infinity where f32 overflows.
+    #[inline(always)]
+    pub fn before_cast(true_value: f64) -> f64 {
+        if (true_value as f32).is_infinite() { f64::INFINITY.copysign(true_value) } else { true_value }
     }
 
     /// Whether [`Truth::either_zero`] may hold. It takes operands that are all zeros or, in a formula, one that is -0.

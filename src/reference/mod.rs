@@ -96,14 +96,22 @@ impl Truth {
         Self::exact(value.into())
     }
 
+    /// The value, unless it could not be worked out.
+    #[inline]
+    pub fn known(self) -> Option<f64> {
+        (self.error != f64::INFINITY).then_some(self.value)
+    }
+
     /// The correctly rounded bits, unless the error bound straddles a rounding boundary.
     #[inline]
     pub fn decide(self, round: impl Fn(f64) -> u64) -> Option<u64> {
         if self.error == 0.0 {
             return Some(round(self.value));
         }
-        let low = round(self.value - self.error);
-        let high = round(self.value + self.error);
+        // Where both infinities round to one NaN, the ends of an unknown value would agree.
+        let value = self.known()?;
+        let low = round(value - self.error);
+        let high = round(value + self.error);
         (low == high).then_some(low)
     }
 }

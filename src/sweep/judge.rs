@@ -85,7 +85,7 @@ impl Judge {
         // The true value is slow to get, and most classes do not need it.
         let truth = || self.function.truth_nearest(operands, got);
         if format.is_zero(got) && format.is_zero(want) && truth().either_zero
-            || format.has_open_cases() && self.openness_explains(operands, got, want)
+            || self.function.has_open_cases() && self.openness_explains(operands, got, want)
             || class == Class::Nan && self.signalling_explains(operands, got, want)
             || self.function.op.differentiated_by().is_some() && self.leeway_admits(operands, [got, want])
         {

@@ -61,6 +61,54 @@ fn an_open_case_takes_each_documented_answer_and_no_other() {
     }
 }
 
+/// A saturating cast of an f32 as AMD makes it, which gives NaN for an infinity.
+fn amds_cast(to: &str, value: &str) -> String {
+    let greatest = row(to).decode(row(to).max_finite());
+    format!("std::isfinite({value}) ? fminf(fmaxf({value}, -{greatest}), {greatest}) : NAN")
+}
+
+#[test]
+fn a_saturating_cast_to_amds_fp8_may_give_nan_for_an_infinity_and_for_nothing_else() {
+    let scratch = Scratch::new();
+    for to in ["e4m3fnuz", "e5m2fnuz"] {
+        let options = format!("--op convert --format bf16 --to {to} --saturate");
+        let amds = amds_cast(to, "float(a)");
+        for more in ["", "--ftz", "--against 'cpp:float(a)'"] {
+            assert!(all_pass(&scratch.sweep(&format!("{options} --cpp '{amds}' {more}"), 0)));
+        }
+        scratch.sweep(&format!("{options} --cpp 'float(a)' --against 'cpp:{amds}'"), 0);
+        let faulty = scratch.sweep(&format!("{options} --cpp 'float(a) > 3.38e38f ? NAN : float(a)'"), 1);
+        assert_eq!(rows(&faulty), [(0x7f7f, Class::Nan)]);
+    }
+    let to_e4m3 = format!("--op convert --format bf16 --to e4m3 --saturate --cpp '{}'", amds_cast("e4m3", "float(a)"));
+    assert_eq!(rows(&scratch.sweep(&to_e4m3, 1)), [(0x7f80, Class::Nan), (0xff80, Class::Nan)]);
+}
+
+#[test]
+fn a_scaled_cast_to_amds_fp8_may_give_nan_where_f32_has_an_infinity() {
+    let scratch = Scratch::new();
+    let quotient = "float(a) / float(b)";
+    let amds = amds_cast("e4m3fnuz", quotient);
+    for reference in
+        ["--define 'a / b' --format bf16 --to e4m3fnuz --range a=1e20..1.01e20", "--op div --format e4m3fnuz"]
+    {
+        let options = format!("{reference} --saturate --cpp");
+        assert!(all_pass(&scratch.sweep(&format!("{options} '{amds}'"), 0)));
+        assert!(all_pass(&scratch.sweep(&format!("{options} '{quotient}'"), 0)));
+        scratch.sweep(&format!("{options} '{quotient} > 1000 ? NAN : {quotient}'"), 1);
+    }
+}
+
+#[test]
+fn an_undecided_input_has_no_result_in_a_format_without_infinities() {
+    let scratch = Scratch::new();
+    for format in ["e4m3", "e4m3fnuz", "e5m2fnuz", "f16"] {
+        let options = format!("--define 'sqrt(x)^2 - x' --format {format}");
+        scratch.run(&format!("eval {options} 2")).exits(3).complains("cannot decide");
+        scratch.run(&format!("eval {options} 4")).exits(0).prints("(0.0)");
+    }
+}
+
 #[test]
 fn a_fault_among_open_cases_is_found_against_the_reference_and_against_the_other_answer() {
     let scratch = Scratch::new();

@@ -4,8 +4,8 @@ use super::comparison::Comparison;
 use super::flushing::Flushing;
 use super::mask::{Mask, lanes_where, vectorised};
 use super::reference::Reference;
-use crate::reference::OperandBits;
 use crate::reference::simd::LANES;
+use crate::reference::{Function, OperandBits};
 use crate::sweep::{Class, Judge, Waiver};
 
 /// The verdicts on one placement's results for a stretch.
@@ -47,7 +47,7 @@ impl Plane {
         if function.may_take_either_zero(&operands) {
             unsure |= comparison.differing & comparison.got.zero & reference.want.zero;
         }
-        if function.to.has_open_cases() {
+        if function.has_open_cases() {
             unsure |= accept_open_answers(judge, comparison, reference, operands);
         }
         if function.op.differentiated_by().is_some() {
@@ -103,12 +103,15 @@ impl Plane {
 fn accept_open_answers(
     judge: &Judge,
     comparison: &mut Comparison,
-    reference: &Reference,
+    reference: &mut Reference,
     operands: OperandBits,
 ) -> Mask {
     let function = judge.function;
     if !function.op.converts() {
-        return comparison.differing;
+        return match function.to.leaves_infinity_open(function.rounding) && reference.is_exact() {
+            true => accept_nans_for_infinities(judge, comparison, reference),
+            false => comparison.differing,
+        };
     }
     // Operands that share a binade are all open in the same way, or none of them is.
     let Some(answers) = function.open_answers(operands) else {
@@ -122,6 +125,18 @@ fn accept_open_answers(
     let accepted = vectorised!(reference.level, comparison.got.among(answers, function.to, zero_has_sign));
     comparison.accept(accepted);
     Mask::NONE
+}
+
+/// Accepts a NaN where an op's saturating cast gets an infinity. Returns the lanes that only the judge can decide.
+fn accept_nans_for_infinities(judge: &Judge, comparison: &mut Comparison, reference: &mut Reference) -> Mask {
+    let nans = comparison.differing & comparison.got.nan;
+    reference.fetch(nans);
+    let true_values = reference.origins();
+    let infinite =
+        vectorised!(reference.level, lanes_where!(|lane| Function::before_cast(true_values[lane]).is_infinite()));
+    comparison.accept(nans & infinite);
+    // A subnormal that is read as zero may give an infinity too.
+    nans & !infinite & Mask::all_if(judge.rule.ftz)
 }
 
 /// Takes as matches the lanes in which the exact gradient is NaN. Returns the others that may have some leeway, at their

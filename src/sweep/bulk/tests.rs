@@ -74,7 +74,8 @@ impl Random {
     fn function_of_odd_format(&mut self) -> Function {
         if self.one_in(4) {
             let op = self.pick(&["add", "mul", "div", "pow", "fmin", "copysign", "fma", "log", "relu"]);
-            return Function::named(op, self.pick(&["e4m3fnuz", "e5m2fnuz"])).unwrap();
+            let rounding = Rounding { saturate: self.one_in(2), ..Rounding::default() };
+            return Function { rounding, ..Function::named(op, self.pick(&["e4m3fnuz", "e5m2fnuz"])).unwrap() };
         }
         let from = self.pick(&["f32", "f32", "f64", "i32", "f16", "bf16", "e8m0", "e3m2", "e5m2fnuz"]);
         let to = Format::named(self.pick(&["e8m0", "e8m0", "e2m1", "e2m3", "e4m3fnuz"])).unwrap();
@@ -153,7 +154,7 @@ impl Random {
             1 => right & !1,
             2 => right.wrapping_add(self.below(7)).wrapping_sub(3),
             3 => right ^ to.sign_bit(),
-            4 if to.has_open_cases() => self.pick(&[to.nan(), to.max_finite(), to.sign_bit(), 0]),
+            4 if function.has_open_cases() => self.pick(&[to.nan(), to.max_finite(), to.sign_bit(), 0]),
             4 => right & to.sign_bit(),
             5 => to.flushed(right),
             6 => {

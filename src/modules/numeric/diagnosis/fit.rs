@@ -24,7 +24,7 @@ const NEIGHBOURHOOD: u64 = 4096;
 pub fn best_model(case: &Case) -> Option<Explanation> {
     let function = case.function;
     let rows = &case.tally.rows;
-    let true_values: Vec<f64> = rows.iter().map(|row| function.truth(row.operands).value).collect();
+    let true_values: Vec<Option<f64>> = rows.iter().map(|row| function.truth(row.operands).known()).collect();
     let mut candidates: Vec<Candidate> = Model::all(function)
         .into_iter()
         .chain(Model::other_ops(function).filter(|&model| is_worth_a_test(model, case)))
@@ -50,7 +50,9 @@ pub fn best_model(case: &Case) -> Option<Explanation> {
 /// A quick look at a few rows, since there are many other ops. Results that are all alike could come from any of them.
 fn is_worth_a_test(model: Model, case: &Case) -> bool {
     let rows = &case.tally.rows;
-    let gives = |row: &&Mismatch| same(case.function.to, row.got, model.predict(case.function, row.operands, 0.0));
+    let gives = |row: &&Mismatch| {
+        model.predict(case.function, row.operands, 0.0).is_some_and(|bits| same(case.function.to, row.got, bits))
+    };
     let is_varied = case.function.op.predicate || rows.iter().any(|row| row.got != rows[0].got);
     let some: Vec<&Mismatch> = rows.iter().step_by(rows.len().div_ceil(MANY)).collect();
     let worth = case.tally.counts.failing >= MANY as u64 && is_varied;
@@ -73,15 +75,18 @@ struct Candidate {
 }
 
 impl Candidate {
-    fn from_rows(model: Model, function: Function, rows: &[Mismatch], true_values: &[f64]) -> Self {
+    fn from_rows(model: Model, function: Function, rows: &[Mismatch], true_values: &[Option<f64>]) -> Self {
         let to = function.to;
         let mut scores = Scores::default();
         for (row, &value) in rows.iter().zip(true_values) {
             let written = row.verdict.class.has_result();
-            // Against another subject, a row's result may be the right one, which no fault explains.
-            let wrong = !same(to, row.got, to.round_by(function.rounding, value));
-            let predicted = same(to, row.got, model.predict(function, row.operands, value));
-            scores.of_result(to, row.got).add(written && wrong && predicted);
+            // Against another subject, a row's result may be the right one, or the right one may be unknown. No fault
+            // explains either.
+            let is_explained = value.is_some_and(|value| {
+                let wrong = !same(to, row.got, to.round_by(function.rounding, value));
+                wrong && model.predict(function, row.operands, value).is_some_and(|bits| same(to, row.got, bits))
+            });
+            scores.of_result(to, row.got).add(written && is_explained);
         }
         Self { model, rows: scores }
     }
@@ -112,7 +117,7 @@ impl Candidate {
             let truth = function.truth(operands);
             let is_the_only_one = !truth.either_zero && function.leeway(&operands).is_none();
             let Some(right) = function.decide(truth).filter(|_| is_the_only_one) else { continue };
-            let predicted = self.model.predict(function, operands, truth.value);
+            let Some(predicted) = self.model.predict(function, operands, truth.value) else { continue };
             let answers = function.open_answers(operands);
             let is_excused =
                 answers.is_some_and(|answers| open == OpenCases::Answered || answers.0.contains(&predicted));

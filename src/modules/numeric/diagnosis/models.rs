@@ -153,11 +153,11 @@ impl Model {
         }
     }
 
-    /// The result that a subject with this fault gives.
-    pub fn predict(self, function: Function, operands: OperandBits, true_value: f64) -> u64 {
+    /// The result that a subject with this fault gives, unless that needs a true value which is not known.
+    pub fn predict(self, function: Function, operands: OperandBits, true_value: f64) -> Option<u64> {
         let Function { to, rounding, .. } = function;
         let round = |value| to.round_by(rounding, value);
-        match self {
+        Some(match self {
             Self::Rounds { direction, from } => {
                 to.round_by(Rounding { direction, ..rounding }, from.value(true_value, to))
             }
@@ -171,7 +171,7 @@ impl Model {
             Self::RoundsF64(formula) => round(formula(function.format.decode(operands[0])).value),
             Self::Flushes { inputs, outputs } => {
                 let read = if inputs { operands.map(|bits| function.format.flushed(bits)) } else { operands };
-                let value = if read == operands { true_value } else { function.truth(read).value };
+                let value = if read == operands { true_value } else { function.truth(read).known()? };
                 let is_tiny = match outputs.filter(|_| to.is_float()) {
                     None => false,
                     Some(Tiny::AfterRounding) => to.is_subnormal(round(value)),
@@ -188,11 +188,11 @@ impl Model {
             Self::OtherVariant { mistaken, other, saturate, signs_nan } => {
                 let [format, to] = [function.format, to].map(|own| if own == mistaken { other } else { own });
                 let variant = Function { format, to, ..function };
-                let value = if format == function.format { true_value } else { variant.truth(operands).value };
+                let value = if format == function.format { true_value } else { variant.truth(operands).known()? };
                 let bits = to.round_by(Rounding { saturate, ..rounding }, value);
                 if signs_nan && to.is_nan(bits) && value.is_sign_negative() { bits | to.sign_bit() } else { bits }
             }
-            Self::Computes(op) => round(Function { op, ..function }.truth(operands).value),
-        }
+            Self::Computes(op) => round(Function { op, ..function }.truth(operands).known()?),
+        })
     }
 }

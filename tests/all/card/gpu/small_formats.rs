@@ -55,6 +55,20 @@ fn the_other_documented_answers_pass_on_every_f32_and_one_undocumented_one_fails
 
 #[test]
 #[ignore = "needs a GPU"]
+fn amds_nan_for_an_infinity_passes_and_one_for_the_greatest_finite_value_fails() {
+    let scratch = Scratch::new();
+    for to in ["e4m3fnuz", "e5m2fnuz"] {
+        let options = format!("--op convert --format f32 --to {to} --saturate --range 0x7f700000..0x7f8fffff");
+        for (least_nan, failing) in [(0x7f80_0000u32, 0), (0x7f7f_ffff, 1)] {
+            let subject = format!("__float_as_uint(a) >= {least_nan}u ? __uint_as_float(0x7fc00000u) : a");
+            let sweeps = with_both_judges(&scratch, &format!("{options} --cuda '{subject}'"), failing);
+            assert_eq!(sweeps[0].findings.tally.counts.failing, failing as u64);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
 fn cudas_conversions_pass_in_both_lanes_and_are_noted_as_software() {
     let scratch = Scratch::new();
     let on_cuda = "--op convert --on cuda,cuda-packed";
