@@ -218,6 +218,9 @@ pub struct InSuite {
     /// The tolerance of single ops, which overrides `ulp`.
     #[arg(skip)]
     pub tolerance: BTreeMap<String, u32>,
+    /// The steps that the tolerance grows by for each unit of the operand's magnitude.
+    #[arg(skip)]
+    pub ulp_per_unit: Option<f64>,
     /// Who promises the tolerance.
     #[arg(skip)]
     pub source: String,
@@ -260,7 +263,7 @@ impl Arguments {
         let PythonOptions { device, framework, shape } = &self.python;
         let Compiling { flag, include, include_dir, macros, arch, launch } = &self.compiling;
         let Judging { against, ulp, max_ulp, atol, rtol, zero, nan, ftz, waive, judge: _ } = &self.judging;
-        let InSuite { flag_sets, tolerance, source: _, optional: _ } = &self.in_suite;
+        let InSuite { flag_sets, tolerance, ulp_per_unit, source: _, optional: _ } = &self.in_suite;
         let options = [
             ("to", Setting::Function, !to.is_empty()),
             ("rounding", Setting::Function, !rounding.is_empty()),
@@ -286,6 +289,7 @@ impl Arguments {
             ("against", Setting::Rule, against.is_some()),
             ("ulp", Setting::Rule, ulp.is_some()),
             ("tolerance", Setting::Rule, !tolerance.is_empty()),
+            ("ulp-per-unit", Setting::Rule, ulp_per_unit.is_some()),
             ("atol", Setting::Rule, atol.is_some()),
             ("max-ulp", Setting::Rule, max_ulp.is_some()),
             ("rtol", Setting::Rule, rtol.is_some()),

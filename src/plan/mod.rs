@@ -4,6 +4,7 @@
 //! [`Matrix`](crate::modules::Matrix), the modules make sweeps of that, and a `filter` keeps those that were named.
 
 mod arguments;
+mod bands;
 mod entry;
 mod filter;
 mod own_subjects;

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::bands::banded;
 use super::entry::list;
 use super::filter::Filter;
 use super::{Arguments, Entry};
@@ -92,7 +93,15 @@ impl Request {
             let mut sweeps = Sweeps::new();
             for variant in self.variants(entry, matrix) {
                 for module in &modules {
-                    sweeps.extend((module.plan)(&variant)?);
+                    let whole = (module.plan)(&variant)?;
+                    let Some(ulp_per_unit) = entry.arguments.in_suite.ulp_per_unit else {
+                        sweeps.extend(whole);
+                        continue;
+                    };
+                    let signatures: Vec<_> = whole.iter().map(|sweep| sweep.label().signature).collect();
+                    for band in banded(&variant, ulp_per_unit, &signatures)? {
+                        sweeps.extend((module.plan)(&band)?);
+                    }
                 }
             }
             let filter = Filter::of(matrix, list(&entry.arguments.what.module, tidy));

@@ -43,7 +43,7 @@ pub use kept::{KeptAs, Quota, ticket};
 pub use pairs::{RowRecorder, SharedDifferences};
 pub use placed::only_in;
 pub use profile::{Bin, BinCount, Distances, Profile, Sort};
-pub use range::InputRange;
+pub use range::{InputRange, first_where};
 pub use recorded::{Answered, Recording};
 pub use recorder::{Recorder, digest_term};
 pub use region::{Corner, REGION_BITS, Region};

@@ -89,7 +89,7 @@ impl Limit {
 }
 
 /// The first of `range` that passes `test`, which all after it pass too; or else its end.
-pub(super) fn first_where(mut range: Range<u64>, test: impl Fn(u64) -> bool) -> u64 {
+pub fn first_where(mut range: Range<u64>, test: impl Fn(u64) -> bool) -> u64 {
     while !range.is_empty() {
         let middle = range.start.midpoint(range.end);
         range = if test(middle) { range.start..middle } else { middle + 1..range.end };

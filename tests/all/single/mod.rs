@@ -1,5 +1,6 @@
 //! Sweeps of the ops in f32.
 
+mod bounds;
 mod reference;
 mod several;
 
