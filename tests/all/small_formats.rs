@@ -103,7 +103,7 @@ fn a_scaled_cast_to_amds_fp8_may_give_nan_where_f32_has_an_infinity() {
 fn an_undecided_input_has_no_result_in_a_format_without_infinities() {
     let scratch = Scratch::new();
     for format in ["e4m3", "e4m3fnuz", "e5m2fnuz", "f16"] {
-        let options = format!("--define 'sqrt(x)^2 - x' --format {format}");
+        let options = format!("--define 'floor(sqrt(x)^2) - x' --format {format}");
         scratch.run(&format!("eval {options} 2")).exits(3).complains("cannot decide");
         scratch.run(&format!("eval {options} 4")).exits(0).prints("(0.0)");
     }

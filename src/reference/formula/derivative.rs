@@ -118,11 +118,23 @@ impl Differentiator<'_> {
             None => {
                 let children = self.graph.node(id).children().map(|child| self.beside(child));
                 let children: Vec<Beside> = children.collect::<Result<_>>()?;
-                self.step(id, &children)?
+                let beside = self.step(id, &children)?;
+                Beside { slope: self.with_origin_of_hypot(id, beside.slope)?, ..beside }
             }
         };
         self.known.insert(id, beside);
         Ok(beside)
+    }
+
+    /// The slope of a node, with the kink that `hypot` has where both of its operands pass through zero.
+    #[inline(never)]
+    fn with_origin_of_hypot(&mut self, id: Id, slope: Option<Id>) -> Result<Option<Id>> {
+        let Some(PairCall { name: "hypot", operands: [a, b] }) = self.graph.pair_call(id) else { return Ok(slope) };
+        let (Some(of_a), Some(of_b)) = (self.beside(a)?.slope, self.beside(b)?.slope) else { return Ok(slope) };
+        let text = if self.derivative.side == Side::Right { "hypot(a, b)" } else { "-hypot(a, b)" };
+        let at_origin = self.graph.read(text, &[of_a, of_b]);
+        let is_origin = self.graph.read("(a == 0) * (b == 0)", &[a, b]);
+        Ok(self.choose(is_origin, Some(at_origin), slope))
     }
 
     #[inline(never)]
@@ -205,6 +217,12 @@ impl Differentiator<'_> {
 
     /// The chain rule, given the partial derivatives of a function of two operands.
     fn by_partials(&mut self, texts: [&'static str; 2], operands: [Beside; 2]) -> Option<Id> {
+        // A slope that both operands share is applied last, so that an irrational one takes no part in a cancellation.
+        if operands[0].slope.is_some() && operands[0].slope == operands[1].slope {
+            let [by_a, by_b] = texts.map(|text| self.graph.read(text, &operands.map(|operand| operand.value)));
+            let outer = self.graph.arithmetic(Add, by_a, by_b);
+            return self.times(outer, operands[0].slope);
+        }
         let [by_a, by_b] = [0, 1].map(|place| {
             let inner = operands[place].slope?;
             let outer = self.graph.read(texts[place], &operands.map(|operand| operand.value));
@@ -224,7 +242,10 @@ impl Differentiator<'_> {
             (_, Side::Left) => "where(a == 0, b, a > 0)",
         };
         let when_equal = self.graph.read(when_equal, &[drift, plain]);
-        let test = self.graph.read("where(isinf(a), 0, a == b)", &[a.value, b.value]);
+        // Two values that are both infinite tie like any others, but no step beside the input passes an infinite constant.
+        let has_constant = [a, b].iter().any(|side| self.graph.uses(side.value).is_constant());
+        let ties = if has_constant { "where(isinf(a), 0, a == b)" } else { "a == b" };
+        let test = self.graph.read(ties, &[a.value, b.value]);
         self.graph.push(Node::Where { test, yes: when_equal, no: plain })
     }
 

@@ -4,7 +4,7 @@ use super::endpoint::Arithmetic::Add;
 use super::endpoint::Endpoint::{Big, Small};
 use super::endpoint::QUICK;
 use super::functions::{F64Function, Method, Monotone, UnaryFunction};
-use super::interval::{F64Ends, Interval};
+use super::interval::{F64Ends, Interval, Ratio};
 use super::precise::{self, Bound};
 use super::special::Special;
 use crate::float::power_of_two;
@@ -21,6 +21,9 @@ impl UnaryFunction {
         }
         if let Some(y) = x.exact().and_then(|x| self.exactly(x)) {
             return Some(y.into());
+        }
+        if let Some(y) = x.ratio().and_then(|x| self.exactly_at_fraction(x, bits)) {
+            return Some(y);
         }
         match self.method {
             Method::Defined => self.formula().value(x, bits),
@@ -45,6 +48,20 @@ impl UnaryFunction {
             }
             _ => (self.exact)(x),
         }
+    }
+
+    /// Its value at a fraction, if that is rational too, as the square root and the decimal logarithm of 1e-6 are.
+    fn exactly_at_fraction(&self, Ratio { numerator, denominator }: &Ratio, bits: usize) -> Option<Interval> {
+        let exactly = |x: Interval| Some(x).filter(Interval::is_point).and_then(|x| self.apply(&x, bits));
+        let root =
+            |degree: i32| exactly(numerator.mul(&denominator.powi(degree - 1, bits)?, bits)?)?.div(denominator, bits);
+        match self.name {
+            "sqrt" => root(2),
+            "cbrt" => root(3),
+            "log10" => exactly(denominator.div(numerator, bits)?).map(|y| y.neg()),
+            _ => None,
+        }
+        .filter(Interval::is_exact)
     }
 
     fn monotone(&self, Monotone { plain, domain, bound }: Monotone, x: &Interval, bits: usize) -> Option<Interval> {

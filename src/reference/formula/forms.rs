@@ -25,6 +25,9 @@ pub const fn reach(bits: usize) -> f64 {
     crate::float::power_of_two(-((bits / 4) as i32))
 }
 
+/// Up to here, an integer power is exact.
+const FAR: f64 = super::operations::MAX_POWER;
+
 const LOG1P: &str = "x * (1 + x * (-1/2 + x * (1/3 + x * (-1/4 + x * unit / 4))))";
 
 /// The columns are the function, the region and the formula.
@@ -60,6 +63,17 @@ pub const FORMS: &[(&str, Region, &str)] = &[
     // The decimal is zeta(3) / 3.
     ("lgamma", Near(1.0),  "x * (digamma(1) + x * (pi^2 / 12 + x * (unit / 1e28 - 0.40068563438653142846657938717 + x * (pi^4 / 360 + x * unit / 4))))"),
     ("mish",  Near(0.0),   "x * (3/5 + x * (8/25 + x * (-2/125 + x * (-86/1875 + x * unit / 64))))"),
+
+    // Only `exp` can hold a value that lies beyond the range of an interval.
+    ("expm1",   Above(FAR),  "exp(x) - 1"),
+    ("exp2",    Above(FAR),  "exp(x * log(2))"),
+    ("exp2",    Below(-FAR), "exp(x * log(2))"),
+    ("exp10",   Above(FAR),  "exp(x * log(10))"),
+    ("exp10",   Below(-FAR), "exp(x * log(10))"),
+    ("exp2m1",  Above(FAR),  "exp2(x) - 1"),
+    ("exp10m1", Above(FAR),  "exp10(x) - 1"),
+    ("sinh",    Above(FAR),  "(exp(x) - exp(-x)) / 2"),
+    ("sinh",    Below(-FAR), "(exp(x) - exp(-x)) / 2"),
 ];
 
 /// A row of [`FORMS`], parsed.

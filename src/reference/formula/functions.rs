@@ -21,8 +21,6 @@ pub type F64Function = fn(f64) -> f64;
 pub struct UnaryFunction {
     pub name: &'static str,
     pub method: Method,
-    /// For a monotone function, whether it grows, or nears its asymptotes, faster than any power.
-    pub exponential: bool,
     /// Gives its exact results at ordinary arguments. An enclosure could never decide one that is a tie.
     pub exact: fn(f64) -> Option<f64>,
     /// Its formula in terms of other rows. It is empty if the method needs none.
@@ -70,17 +68,17 @@ pub static FUNCTIONS: [UnaryFunction; 63] = [
     row("rint",  Method::Step(f64::round_ties_even), ""),
     row("round", Method::Step(f64::round), ""),
 
-    direct("exp",     f_exp,   REALS,       precise::exp).exponential(),
-    monotone("exp2",  f_exp2,  REALS,       "2 ^ x").exponential().exact(two_to_the),
-    monotone("exp10", f_exp10, REALS,       "10 ^ x").exponential().exact(ten_to_the),
-    monotone("expm1", f_expm1, REALS,       "exp(x) - 1").exponential(),
+    direct("exp",     f_exp,   REALS,       precise::exp),
+    monotone("exp2",  f_exp2,  REALS,       "2 ^ x").exact(two_to_the),
+    monotone("exp10", f_exp10, REALS,       "10 ^ x").exact(ten_to_the),
+    monotone("expm1", f_expm1, REALS,       "exp(x) - 1"),
     direct("log",     f_log,   [0.0, INF],  precise::LOG),
     monotone("log2",  f_log2,  [0.0, INF],  "log(x) / log(2)").exact(|x| logarithm(x, f_log2(x), two_to_the)),
     monotone("log10", f_log10, [0.0, INF],  "log(x) / log(10)").exact(|x| logarithm(x, f_log10(x), ten_to_the)),
     monotone("log1p", f_log1p, [-1.0, INF], "log(1 + x)"),
 
-    monotone("exp2m1",  f_exp2m1,  REALS,       "exp2(x) - 1").exponential().exact(|x| less_one(two_to_the(x)?)),
-    monotone("exp10m1", f_exp10m1, REALS,       "exp10(x) - 1").exponential().exact(|x| less_one(ten_to_the(x)?)),
+    monotone("exp2m1",  f_exp2m1,  REALS,       "exp2(x) - 1").exact(|x| less_one(two_to_the(x)?)),
+    monotone("exp10m1", f_exp10m1, REALS,       "exp10(x) - 1").exact(|x| less_one(ten_to_the(x)?)),
     monotone("log2p1",  f_log2p1,  [-1.0, INF], "log2(1 + x)").exact(|x| logarithm(x, f_log2p1(x), |n| less_one(two_to_the(n)?))),
     monotone("log10p1", f_log10p1, [-1.0, INF], "log10(1 + x)").exact(|x| logarithm(x, f_log10p1(x), |n| less_one(ten_to_the(n)?))),
 
@@ -99,15 +97,15 @@ pub static FUNCTIONS: [UnaryFunction; 63] = [
     defined("atanpi", "atan(x) / pi").exact(|x| [1.0, INF].contains(&x.abs()).then(|| f_atanpi(x))),
     defined("sinc",   "sinpi(x) / (pi * x)").exact(|x| (x == 0.0 || x.is_infinite()).then(|| in_f64::sinc(x))),
 
-    monotone("sinh",  f_sinh,  REALS,       "(exp(x) - exp(-x)) / 2").exponential(),
+    monotone("sinh",  f_sinh,  REALS,       "(exp(x) - exp(-x)) / 2"),
     defined("cosh",   "(exp(x) + exp(-x)) / 2"),
-    monotone("tanh",  f_tanh,  REALS,       "1 - 2 / (exp(2 * x) + 1)").exponential(),
+    monotone("tanh",  f_tanh,  REALS,       "1 - 2 / (exp(2 * x) + 1)"),
     monotone("asinh", f_asinh, REALS,       "log(x + sqrt(x * x + 1))"),
     monotone("acosh", f_acosh, [1.0, INF],  "log(x + sqrt(x * x - 1))"),
     monotone("atanh", f_atanh, [-1.0, 1.0], "log((1 + x) / (1 - x)) / 2"),
 
-    monotone("erf", f_erf,  REALS, "1 - erfc(x)").exponential(),
-    direct("erfc",  f_erfc, REALS, precise::erfc).exponential(),
+    monotone("erf", f_erf,  REALS, "1 - erfc(x)"),
+    direct("erfc",  f_erfc, REALS, precise::erfc),
 
     direct("erfcx",    in_f64::erfcx,    REALS,       normal::erfcx),
     direct("erfcinv",  f_erfcinv,        [0.0, 2.0],  normal::erfcinv).exact(|x| (x == 2.0).then_some(-INF)),
@@ -151,7 +149,7 @@ pub static REWRITES: [UnaryFunction; 12] = [
 ];
 
 const fn row(name: &'static str, method: Method, text: &'static str) -> UnaryFunction {
-    UnaryFunction { name, method, exponential: false, exact: |_| None, text, formula: OnceLock::new() }
+    UnaryFunction { name, method, exact: |_| None, text, formula: OnceLock::new() }
 }
 
 pub const fn defined(name: &'static str, text: &'static str) -> UnaryFunction {
@@ -204,11 +202,6 @@ fn root(x: f64, estimate: f64, degree: i32) -> Option<f64> {
 impl UnaryFunction {
     const fn exact(mut self, exact: fn(f64) -> Option<f64>) -> Self {
         self.exact = exact;
-        self
-    }
-
-    const fn exponential(mut self) -> Self {
-        self.exponential = true;
         self
     }
 

@@ -109,6 +109,9 @@ pub struct Constant {
     pub lane: OnceLock<Lane>,
 }
 
+/// What has been worked out of a node's limits, by pass, at infinity and at minus infinity.
+pub type Limits = [[OnceLock<Option<Split>>; 2]; PRECISIONS.len()];
+
 /// Tells that a node is the value of a function of two operands. Its derivative may be known by that name.
 #[derive(Clone, Copy)]
 pub struct PairCall {
@@ -122,6 +125,7 @@ struct Entry {
     uses: Uses,
     pair_call: Option<PairCall>,
     constant: Option<Box<Constant>>,
+    limits: OnceLock<Box<Limits>>,
 }
 
 pub struct Graph {
@@ -150,6 +154,10 @@ impl Graph {
 
     pub fn constant(&self, id: Id) -> Option<&Constant> {
         self.entries[id].constant.as_deref()
+    }
+
+    pub fn limits(&self, id: Id) -> &Limits {
+        self.entries[id].limits.get_or_init(Box::default)
     }
 
     pub fn pair_call(&self, id: Id) -> Option<PairCall> {
@@ -188,7 +196,7 @@ impl Graph {
             _ => Uses(node.children().fold(0, |all, child| all | self.uses(child).0)),
         };
         let constant = uses.is_constant().then(Box::default);
-        self.entries.push(Entry { node, uses, pair_call: None, constant });
+        self.entries.push(Entry { node, uses, pair_call: None, constant, limits: OnceLock::new() });
         self.size() - 1
     }
 

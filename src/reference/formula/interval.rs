@@ -19,9 +19,9 @@ pub struct Interval {
 
 /// An exact fraction. Both parts are points, and the denominator is positive.
 #[derive(Clone, Debug)]
-struct Ratio {
-    numerator: Interval,
-    denominator: Interval,
+pub struct Ratio {
+    pub numerator: Interval,
+    pub denominator: Interval,
 }
 
 /// What [`Interval::f64_ends`] gives.
@@ -71,6 +71,11 @@ impl Interval {
     /// Whether it is a point or a known fraction.
     pub fn is_exact(&self) -> bool {
         self.is_point() || self.ratio.is_some()
+    }
+
+    /// The value as an exact fraction, if it is known as one and is not a point.
+    pub fn ratio(&self) -> Option<&Ratio> {
+        self.ratio.as_deref()
     }
 
     /// How it compares with another value, if that can be told. Neither is NaN.

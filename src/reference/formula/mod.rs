@@ -16,7 +16,7 @@
 //! | `special` | encloses the gamma, Bessel and inverse error functions at any precision |
 //! | `derivative`, `slopes` | differentiate a graph, and list the derivatives of the functions |
 //! | `vector` | gives the same results far more quickly, for runs of inputs |
-//! | `limit` | finds limits at infinity |
+//! | `limit` | finds limits at infinity, from asymptotic series |
 //!
 //! Throughout, `bits` is the precision of the pass, and `up` asks for an upper bound in place of a lower one.
 

@@ -121,6 +121,21 @@ pub fn small_integer(x: &Interval) -> Option<i32> {
     x.exact().filter(|n| n.fract() == 0.0 && n.abs() <= MAX_POWER).map(|n| n as i32)
 }
 
+/// A positive number to the power of a fraction, if the result is rational, as `32^0.2` is.
+pub fn exact_power(base: f64, power: &Interval, bits: usize) -> Option<Interval> {
+    /// No operand but 1 has an exact root of a greater degree.
+    const MAX_DEGREE: i32 = 149;
+    power.ratio().filter(|_| base > 0.0)?;
+    // The fraction is not in its lowest terms, so its least denominator is searched for. The estimate spares most tries.
+    let estimate = power.low.to_f64(false);
+    let is_near_integer = |x: f64| (x - x.round()).abs() < 1e-6;
+    let degree = (2..=MAX_DEGREE).find(|&degree| is_near_integer(estimate * f64::from(degree)))?;
+    let numerator = small_integer(&power.mul(&f64::from(degree).into(), bits)?)?;
+    // An exact root has fewer bits than its power, so f32 holds that of an operand.
+    let root = Interval::from(f64::from(base.powf(1.0 / f64::from(degree)) as f32));
+    if root.powi(degree, bits)?.exact()? == base { root.powi(numerator, bits) } else { None }
+}
+
 /// A power, with the special cases of C's `pow`.
 pub fn pow(base: &Interval, power: &Interval, bits: usize) -> Option<Interval> {
     if let Some(n) = small_integer(power) {
@@ -148,9 +163,9 @@ pub fn pow(base: &Interval, power: &Interval, bits: usize) -> Option<Interval> {
         return pow(&call("sqrt", &size, bits)?, &power.mul(&2.0.into(), bits)?, bits);
     }
     // Finer fractions can be exact too, as long as each root is.
-    if size.is_point()
+    if size.is_exact()
         && power.exact().is_some_and(|power| power.fract() != 0.0 && (MAX_POWER * power).fract() == 0.0)
-        && let Some(root) = call("sqrt", &size, bits).filter(Interval::is_point)
+        && let Some(root) = call("sqrt", &size, bits).filter(Interval::is_exact)
     {
         return pow(&root, &power.mul(&2.0.into(), bits)?, bits);
     }

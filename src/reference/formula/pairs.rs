@@ -36,7 +36,8 @@ pub const PAIR_FUNCTIONS: &[PairFunction] = &[
     pair("div", Formula("a / b")),
     pair("pow", Formula("a ^ b")),
 
-    pair("hypot",     Formula("where(isinf(a) + isinf(b), max(abs(a), abs(b)), where(b == 0, abs(a), where(a == 0, abs(b), sqrt(a^2 + b^2))))")),
+    // Two infinities take the general branch, since the slope there depends on how they are approached.
+    pair("hypot",     Formula("where(isinf(a) != isinf(b), max(abs(a), abs(b)), where(b == 0, abs(a), where(a == 0, abs(b), sqrt(a^2 + b^2))))")),
     pair("logaddexp", Formula("maximum(a, b) + where(isinf(maximum(a, b)), 0, log1p(exp(-abs(a - b))))")),
     pair("fdim",      Formula("where(a <= b, 0, a - b)")),
     // 0/0 and inf/inf have no quotient, and C gives them the angles of 0/1 and 1/1.

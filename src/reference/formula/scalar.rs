@@ -13,7 +13,7 @@ use super::functions::{Method, UnaryFunction};
 use super::graph::{Graph, Id, Node};
 use super::interval::Interval;
 use super::limit::limit;
-use super::operations::{Binary, Discrete, MAX_POWER, call, small_integer};
+use super::operations::{Binary, Discrete, MAX_POWER, call, exact_power, small_integer};
 use super::split::Split;
 use super::{PRECISIONS, precise};
 
@@ -36,8 +36,12 @@ impl<'a> Evaluation<'a> {
     /// The IEEE value, or the limit where a node depends on one operand and that makes it an indeterminate form.
     pub fn value(&self, id: Id) -> Option<Split> {
         self.ieee(id).cloned().or_else(|| {
-            let infinity = self.infinite_operand(id)?;
-            limit(self.graph, id, infinity < 0.0, self.bits).map(Split::from)
+            let is_negative = self.infinite_operand(id)? < 0.0;
+            let work_out = || limit(self.graph, id, is_negative, self.bits).map(Split::from);
+            match self.pass {
+                Some(pass) => self.graph.limits(id)[pass][usize::from(is_negative)].get_or_init(work_out).clone(),
+                None => work_out(),
+            }
         })
     }
 
@@ -76,7 +80,11 @@ impl<'a> Evaluation<'a> {
             Node::Unit => Some(Interval::within(Small(1.0)).into()),
             Node::Unknown => None,
             Node::Neg(a) => Some(self.ieee(a)?.neg()),
-            Node::Call(function, a) => function.apply_split(self.ieee(a)?, bits),
+            Node::Call(function, a) => match self.ieee(a) {
+                Some(x) => function.apply_split(x, bits),
+                // An argument whose limit lies outside the domain gives NaN. Any other value is left to the limit.
+                None => function.apply_split(&self.value(a)?, bits).filter(Split::is_nan),
+            },
             Node::Discrete(op @ (Discrete::IsNan | Discrete::Round(_)), a) => {
                 op.apply(&self.value(a)?.whole(bits)?).map(Split::from)
             }
@@ -138,14 +146,13 @@ impl<'a> Evaluation<'a> {
 
 /// Whether IEEE 754's result `y` of an operation may not be its limit.
 fn is_indeterminate(op: Binary, a: &Split, b: &Split, y: &Split) -> bool {
-    let is_nan = |x: &Split| x.exact().is_some_and(f64::is_nan);
     let is_doubtful = match op {
         // IEEE gives 1 for 1^inf, 0^0 and inf^0, but (1 + 1/x)^x tends to e.
         Binary::Pow => b.is_special() && (a.is_special() || b.exact() != Some(0.0)) && y.exact() == Some(1.0),
-        Binary::Arithmetic(_) => is_nan(y),
+        Binary::Arithmetic(_) => y.is_nan(),
         _ => false,
     };
-    is_doubtful && !is_nan(a) && !is_nan(b)
+    is_doubtful && !a.is_nan() && !b.is_nan()
 }
 
 impl Binary {
@@ -173,8 +180,11 @@ fn pow(base: &Split, power: &Split, bits: usize) -> Option<Split> {
     if let Some(n) = power.exact().and_then(|power| small_integer(&power.into())) {
         return base.powi(n, bits);
     }
+    if let Some(exact) = base.exact().and_then(|base| exact_power(base, &power.whole(bits)?, bits)) {
+        return Some(exact.into());
+    }
     let may_be_exact = |power: f64| {
-        let has_exact_root = || call("sqrt", &base.whole(bits)?, QUICK).filter(Interval::is_point);
+        let has_exact_root = || call("sqrt", &base.whole(bits)?, bits).filter(Interval::is_exact);
         (16.0 * power).fract() == 0.0 || (MAX_POWER * power).fract() == 0.0 && has_exact_root().is_some()
     };
     let is_large = |power: f64| power.abs() > MAX_POWER;
@@ -228,8 +238,13 @@ impl UnaryFunction {
     /// The values of `exp` and `erfc` that are too far out for an interval, or would cost it too much.
     fn beyond_range(&self, x: &Interval, bits: usize) -> Option<Split> {
         let far: f64 = if bits == QUICK { 625.0 } else { 65536.0 };
-        // Little but a product or a logarithm can use a scaled value, so the last pass goes on for longer without.
-        let edge = if Some(&bits) == PRECISIONS.last() { 16.0 * far } else { far };
+        // Some formulas are decided only with a scaled value, as `1 - exp(x) / (1 + exp(x))` is, and some only without.
+        // So the passes take turns to scale early and late.
+        let edge = match PRECISIONS.iter().position(|&own| own == bits) {
+            Some(0 | 2) => 625.0,
+            Some(3) => 16.0 * far,
+            _ => far,
+        };
         match self.name {
             "exp" if x.low > Small(edge) || x.high < Small(-edge) => Some(Split::scaled(1.0.into(), x.clone())),
             // erfc(x) x sqrt(pi) exp(x^2) lies between 1 - 1 / (2 x^2) and 1 (Abramowitz and Stegun, 7.1.23).

@@ -5,12 +5,15 @@
 //! and what is left when the heads cancel, are both known in the first pass.
 
 use super::endpoint::Arithmetic::{self, Add, Div, Mul};
+use super::endpoint::Endpoint::Small;
 use super::endpoint::QUICK;
 use super::interval::Interval;
 use super::operations::call;
 
 /// A tail is kept apart only if the head is this many times as large.
 const LEAST_DOMINANCE: f64 = 16.0;
+/// In f64, the exponential of anything smaller is 1.
+const TINY_EXPONENT: f64 = crate::float::power_of_two(-53);
 
 /// `head + tail`. `None` always means "cannot tell".
 #[derive(Clone, Debug)]
@@ -79,6 +82,10 @@ impl Split {
     /// The value, if it is exactly an f64.
     pub fn exact(&self) -> Option<f64> {
         self.head.exact().filter(|_| self.tail.is_none())
+    }
+
+    pub fn is_nan(&self) -> bool {
+        self.exact().is_some_and(f64::is_nan)
     }
 
     /// Whether it is exactly a zero, an infinity or NaN.
@@ -195,12 +202,17 @@ impl From<Scaled> for Split {
 
 impl Scaled {
     /// The exponential is taken only to f64's precision, since an exponent is there only where little more than the
-    /// sign of the value matters.
+    /// sign of the value matters. What is left where two inexact exponents cancel needs more.
     fn value(&self, bits: usize) -> Option<Interval> {
-        match &self.exponent {
-            Some(exponent) => self.factor.mul(&call("exp", exponent, QUICK)?, bits),
-            None => Some(self.factor.clone()),
-        }
+        let Some(exponent) = &self.exponent else { return Some(self.factor.clone()) };
+        let exponential = match exponent.magnitude() < Small(TINY_EXPONENT) {
+            // Near zero, the slope of exp lies between 1/2 and 2.
+            true => exponent
+                .mul(&Interval::between(Small(0.5), Small(2.0)), bits)
+                .and_then(|excess| excess.add(&1.0.into(), bits)),
+            false => call("exp", exponent, QUICK),
+        };
+        self.factor.mul(&exponential?, bits)
     }
 
     fn exponent(&self) -> Interval {

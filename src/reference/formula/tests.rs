@@ -100,8 +100,7 @@ fn an_indeterminate_form_at_infinity_takes_its_limit() {
 
 #[test]
 fn what_cannot_be_proved_is_not_decided() {
-    let cases =
-        [("(1 + 1/x) ^ x", INF), ("x * (pi/2 - atan(x))", INF), ("sin(2 * pi * x)", 1.0), ("sqrt(x) ^ 2 - x", 2.0)];
+    let cases = [("x - floor(x)", INF), ("x * pi - x * pi", INF), ("sin(2 * pi * x)", 1.0), ("sqrt(x) ^ 2 - x", 2.0)];
     for (text, x) in cases {
         assert_eq!(rounded(&Formula::parse(text, F16).unwrap(), F16, x), None, "{text}");
     }

@@ -2,6 +2,7 @@
 
 mod golden;
 mod gradients;
+mod ordinary;
 
 use ulpsweep::report::{Report, Status};
 use ulpsweep::sweep::Counts;
