@@ -39,6 +39,7 @@ pub const FORMS: &[(&str, Region, &str)] = &[
     ("exp2",  Near(0.0),   "exp(x * log(2))"),
     ("exp10", Near(0.0),   "exp(x * log(10))"),
     ("log1p", Near(0.0),   LOG1P),
+    ("log1p", Below(-0.5), "log(1 + x)"),
     ("log",   Near(1.0),   LOG1P),
     ("sqrt",  Near(1.0),   "1 + x * (1/2 + x * (-1/8 + x * (1/16 + x * unit / 16)))"),
 

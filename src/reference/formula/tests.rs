@@ -159,7 +159,8 @@ fn each_form_encloses_its_function() {
                 // At this precision no series reaches so far, so the function is evaluated by other means.
                 let truth = function.apply(&(centre + x).into(), 384).unwrap();
                 let own = form.formula.split(&[x.into()], 128).unwrap().whole(128).unwrap();
-                assert!(own.low <= truth.high && truth.low <= own.high, "{} at {x:e}", function.name);
+                let overlap = own.low <= truth.high && truth.low <= own.high;
+                assert!(overlap || own.is_nan() && truth.is_nan(), "{} at {x:e}", function.name);
             }
         }
     }

@@ -30,9 +30,12 @@ fn result(function: Function, operands: &[f64]) -> Option<f64> {
     Some(plain)
 }
 
-/// The columns are a formula, its limits at minus infinity and at infinity, and those of its derivative.
+/// A formula, its limits at minus infinity and at infinity, and those of its derivative.
+type Limits = (&'static str, [f64; 2], [f64; 2]);
+
+/// These near their limits exponentially.
 #[rustfmt::skip]
-const LIMITS: &[(&str, [f64; 2], [f64; 2])] = &[
+const ACTIVATIONS: &[Limits] = &[
     ("exp(x) / (1 + exp(x))",                             [0.0, 1.0],   [0.0, 0.0]),
     ("1 / (1 + exp(-x))",                                 [0.0, 1.0],   [0.0, 0.0]),
     ("exp2(x) / (1 + exp2(x))",                           [0.0, 1.0],   [0.0, 0.0]),
@@ -42,22 +45,27 @@ const LIMITS: &[(&str, [f64; 2], [f64; 2])] = &[
     ("x * exp(x) / (1 + exp(x))",                         [-0.0, INF],  [0.0, 1.0]),
     ("x + log(1 + exp(-x))",                              [0.0, INF],   [0.0, 1.0]),
     ("log(exp(x) / (1 + exp(x)))",                        [-INF, -0.0], [1.0, 0.0]),
+    ("log(1 - sigmoid(x))",                               [0.0, -INF],  [0.0, -1.0]),
     ("log(cosh(x))",                                      [INF, INF],   [-1.0, 1.0]),
     ("x * ((1 + exp(x))^2 - 1) / ((1 + exp(x))^2 + 1)",   [-0.0, INF],  [0.0, 1.0]),
     ("x / 2 * (1 + erf(x / sqrt(2)))",                    [-0.0, INF],  [0.0, 1.0]),
     ("x / 2 * (1 + (exp(GELU) - 1) / (exp(GELU) + 1))",   [-0.0, INF],  [0.0, 1.0]),
+];
+
+#[rustfmt::skip]
+const OTHERS: &[Limits] = &[
     ("(x + sqrt(x^2 + 4)) / 2",                           [0.0, INF],   [0.0, 1.0]),
     ("x * log(x)",                                        [NAN, INF],   [NAN, INF]),
     ("log(x) / x",                                        [NAN, 0.0],   [NAN, 0.0]),
     ("log(x / (1 - x))",                                  [NAN, NAN],   [NAN, NAN]),
-    ("x * (atan(x) - atan(2 * x))",                       [-0.5, -0.5], [0.0, 0.0]),
+    ("x * atan(1 / x)",                                   [1.0, 1.0],   [0.0, 0.0]),
     ("(1 + 1/x)^x / e",                                   [1.0, 1.0],   [0.0, 0.0]),
     ("hypot(3 * x, 4 * x)",                               [INF, INF],   [-5.0, 5.0]),
 ];
 
 #[test]
 fn limits_at_infinity_are_found_for_values_and_for_gradients() {
-    for &(text, values, slopes) in LIMITS {
+    for &(text, values, slopes) in ACTIVATIONS.iter().chain(OTHERS) {
         for (x, (value, slope)) in [-INF, INF].into_iter().zip(values.into_iter().zip(slopes)) {
             let got = [false, true].map(|is_gradient| result(function(text, is_gradient, BF16), &[x]));
             // Adding zero drops the sign of a zero gradient, and the text tells that of a value.
@@ -69,7 +77,7 @@ fn limits_at_infinity_are_found_for_values_and_for_gradients() {
 
 #[test]
 fn large_operands_are_decided_and_near_their_limits() {
-    for &(text, values, slopes) in &LIMITS[..13] {
+    for &(text, values, slopes) in ACTIVATIONS {
         for size in [700.0, 5000.0, 1e5, 1e7, 1e20, 3e38] {
             for (side, x) in [-size, size].into_iter().enumerate() {
                 let [value, slope] = [false, true].map(|is_gradient| result(function(text, is_gradient, BF16), &[x]));
