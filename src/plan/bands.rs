@@ -6,8 +6,8 @@ use std::ops::RangeInclusive;
 
 use crate::float::Format;
 use crate::modules::Matrix;
-use crate::reference::{Function, Op, Signature};
-use crate::sweep::{Domain, first_where};
+use crate::reference::{Function, Op, Signature, first_where};
+use crate::sweep::Domain;
 use crate::{Error, Result};
 
 /// The most steps that the tolerance may grow by. Each is a sweep for each sign.
