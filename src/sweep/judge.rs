@@ -85,7 +85,7 @@ impl Judge {
         // The true value is slow to get, and most classes do not need it.
         let truth = || self.function.truth_nearest(operands, got);
         if format.is_zero(got) && format.is_zero(want) && truth().either_zero
-            || format.has_open_cases() && self.openness_explains(operands, got, want)
+            || self.function.has_open_cases() && self.openness_explains(operands, got, want)
             || class == Class::Nan && self.signalling_explains(operands, got, want)
             || self.function.op.differentiated_by().is_some() && self.leeway_admits(operands, [got, want])
         {
@@ -181,7 +181,7 @@ impl Judge {
             let read: OperandBits =
                 std::array::from_fn(|i| if choice >> i & 1 == 1 { input.flushed(operands[i]) } else { operands[i] });
             let truth = self.function.truth(read);
-            if truth.error.is_infinite() {
+            if truth.known().is_none() {
                 return false;
             }
             if self.function.leeway(&read) == Some(Leeway::Any) {

@@ -1,0 +1,120 @@
+//! Limits at infinity, from the asymptotic series of each subformula.
+//!
+//! | file | job |
+//! | --- | --- |
+//! | this one | walks a graph, and reads the limit off its series |
+//! | `calls` | gives the series of functions and of powers |
+//! | `series` | adds, multiplies and divides series |
+//! | `growth` | compares how quickly terms grow |
+
+mod calls;
+mod growth;
+mod series;
+
+use std::rc::Rc;
+
+use self::growth::Growth;
+use self::series::{Series, Term};
+use super::Formula;
+use super::endpoint::Arithmetic::{Add, Div, Mul};
+use super::endpoint::Endpoint::Small;
+use super::graph::{Graph, Id, Node};
+use super::interval::Interval;
+use super::operations::{Binary, Discrete};
+use super::scalar::Evaluation;
+use super::split::Split;
+use crate::float::power_of_two;
+
+/// The limit of a node of one operand as that goes to infinity, or to minus infinity. A limit of zero has the sign of
+/// the side that it is approached from.
+pub fn limit(graph: &Graph, id: Id, negative: bool, bits: usize) -> Option<Interval> {
+    let sign = if negative { -1.0 } else { 1.0 };
+    let x = Rc::new(Term { coefficient: sign.into(), growth: Growth::LINEAR }.into());
+    let series = series(graph, id, &x, bits)?;
+    let limit = series.limit(bits)?;
+    if limit.exact() != Some(0.0) {
+        return Some(limit);
+    }
+    // If the series does not tell the side, the zero takes the sign that the value has just beyond every format's range.
+    let is_negative_far_out = || {
+        let far: [Split; 3] = std::array::from_fn(|_| (sign * power_of_two(128)).into());
+        Evaluation::new(graph, &far, bits).value(id)?.whole(bits)?.is_negative()
+    };
+    let side = series.sign().filter(|side| side.is_ne());
+    Some(match side.map(|side| side.is_lt()).or_else(is_negative_far_out) {
+        Some(is_negative) => limit.negated_if(is_negative),
+        // This still decides a gradient, whose zero has no sign.
+        None => Interval::within(Small(f64::MIN_POSITIVE)),
+    })
+}
+
+impl Formula {
+    /// The series of a formula of one operand, given the series of that operand.
+    fn series(&self, x: &Rc<Series>, bits: usize) -> Option<Rc<Series>> {
+        series(&self.graph, self.root, x, bits)
+    }
+}
+
+/// The series of a node, given the series of its operand.
+fn series(graph: &Graph, id: Id, x: &Rc<Series>, bits: usize) -> Option<Rc<Series>> {
+    // A list of the nodes that wait for a child takes the place of recursion, which a long chain would overflow.
+    let mut known: Vec<Option<Rc<Series>>> = vec![None; id + 1];
+    let mut waiting = vec![id];
+    while let Some(&id) = waiting.last() {
+        let needed: Vec<Id> = match *graph.node(id) {
+            _ if graph.uses(id).is_constant() => Vec::new(),
+            // The branch that is not taken may have no series.
+            Node::Where { test, yes, no } => match &known[test] {
+                Some(test) => vec![if test.sign()?.is_eq() { no } else { yes }],
+                None => vec![test],
+            },
+            ref node => node.children().collect(),
+        };
+        match needed.iter().find(|&&child| known[child].is_none()) {
+            Some(&child) => waiting.push(child),
+            None => {
+                let children: Vec<_> = needed.iter().filter_map(|&child| known[child].clone()).collect();
+                known[id] = Some(step(graph, id, x, &children, bits)?);
+                waiting.pop();
+            }
+        }
+    }
+    known.pop()?
+}
+
+/// The series of one node, given those of its children. The only child of a `where` is the branch that it takes.
+fn step(graph: &Graph, id: Id, x: &Rc<Series>, children: &[Rc<Series>], bits: usize) -> Option<Rc<Series>> {
+    let constant = |value: Interval| Series::constant(value).map(Rc::new);
+    match (graph.node(id), children) {
+        (Node::Operand(_), _) => Some(x.clone()),
+        _ if graph.uses(id).is_constant() => constant(Evaluation::new(graph, &[], bits).value(id)?.whole(bits)?),
+        (Node::Neg(_), [a]) => Some(Rc::new(a.neg())),
+        (Node::Call(function, _), [a]) => function.series(a, bits),
+        (&Node::Binary(op, ..), [a, b]) => binary(op, a, b, bits),
+        // What has a series is finite all the way.
+        (Node::Discrete(Discrete::IsNan | Discrete::IsInf, _), _) => constant(0.0.into()),
+        (Node::Discrete(Discrete::SignBit, _), [a]) => {
+            constant(f64::from(a.sign().filter(|sign| sign.is_ne())?.is_lt()).into())
+        }
+        (Node::Where { .. }, [taken]) => Some(taken.clone()),
+        _ => None,
+    }
+}
+
+fn binary(op: Binary, a: &Rc<Series>, b: &Rc<Series>, bits: usize) -> Option<Rc<Series>> {
+    let order = || a.add(&b.neg(), bits)?.sign();
+    if !matches!(op, Binary::Arithmetic(_))
+        && let Some((a, b)) = a.as_constant(bits).zip(b.as_constant(bits))
+    {
+        return Series::constant(op.apply(&a, &b, bits)?).map(Rc::new);
+    }
+    Some(Rc::new(match op {
+        Binary::Arithmetic(Add) => a.add(b, bits)?,
+        Binary::Arithmetic(Mul) => a.mul(b, bits)?,
+        Binary::Arithmetic(Div) => a.mul(&b.reciprocal(bits)?, bits)?,
+        Binary::Pow => calls::pow(a, b, bits)?,
+        Binary::Compare(comparison) => Series::constant(f64::from(comparison.holds(order()?)).into())?,
+        Binary::Extreme { least, .. } => return Some(if order()?.is_lt() == least { a } else { b }.clone()),
+        Binary::Fmod | Binary::Nextafter(_) => return None,
+    }))
+}
