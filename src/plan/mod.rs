@@ -12,7 +12,7 @@ pub mod suite;
 
 pub use arguments::Arguments;
 pub use entry::Entry;
-pub use request::{Planned, Request};
+pub use request::{Necessity, Planned, Request};
 
 use crate::modules::{Module, atomics, hetero, numeric, quantise, vsmem};
 

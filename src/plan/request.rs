@@ -8,8 +8,10 @@ use super::entry::list;
 use super::filter::Filter;
 use super::{Arguments, Entry};
 use crate::backend::Needs;
+use crate::backend::cuda::Launch;
 use crate::modules::{Matrix, Sweep, Sweeps, WaiverEntry};
 use crate::names::tidy;
+use crate::report::{Label, Reference};
 use crate::subject::Subject;
 use crate::{Error, Result};
 
@@ -25,10 +27,20 @@ pub struct Request {
 
 pub struct Planned {
     pub sweep: Box<dyn Sweep>,
-    /// Whether to skip it, rather than stop, on a machine that lacks what it needs.
-    pub optional: bool,
+    pub necessity: Necessity,
     /// Whether its entry has `waive`, which its label does not tell.
     has_own_waivers: bool,
+}
+
+/// What becomes of a sweep on a machine that lacks what it needs. A later variant is stricter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Necessity {
+    /// It is skipped.
+    Optional,
+    /// It is skipped only if the toolkit or the GPU lacks a feature that it uses.
+    Named,
+    /// It runs the user's own code or data, and is never skipped.
+    Required,
 }
 
 impl Request {
@@ -37,23 +49,20 @@ impl Request {
     }
 
     pub fn plan(&self) -> Result<Vec<Planned>> {
-        let beside = &self.beside_suite.arguments;
         let mut plan: Vec<Planned> = Vec::new();
         let mut places = HashMap::new();
         let mut first_own_waiver = self.waivers.len();
         for entry in &self.entries {
-            let Arguments { subjects, own_subjects, in_suite, .. } = &entry.arguments;
-            let names_subjects = !subjects.on.is_empty() || own_subjects.given().next().is_some();
-            let optional = beside.subjects.on.is_empty() && (in_suite.optional || !names_subjects);
             let sweeps = self.sweeps_of(entry, first_own_waiver).map_err(|error| entry.locate(error))?;
             let has_own_waivers = !entry.arguments.judging.waive.is_empty();
             first_own_waiver += entry.arguments.judging.waive.len();
             for sweep in sweeps {
                 let label = sweep.label();
+                let necessity = self.necessity(entry, label);
                 match *places.entry(label.sweep.clone()).or_insert(plan.len()) {
-                    place if place == plan.len() => plan.push(Planned { sweep, optional, has_own_waivers }),
+                    place if place == plan.len() => plan.push(Planned { sweep, necessity, has_own_waivers }),
                     place if plan[place].sweep.label() == label && !has_own_waivers && !plan[place].has_own_waivers => {
-                        plan[place].optional &= optional
+                        plan[place].necessity = necessity.max(plan[place].necessity)
                     }
                     _ => {
                         let hint = "a name holds neither the tolerance, the rule nor a file's folder";
@@ -68,6 +77,24 @@ impl Request {
         filter.check_matched(plan.iter().map(|planned| planned.sweep.label()))?;
         self.check_cuda_options_are_read(&plan)?;
         Ok(plan)
+    }
+
+    fn necessity(&self, entry: &Entry, label: &Label) -> Necessity {
+        let Arguments { subjects, own_subjects, in_suite, .. } = &entry.arguments;
+        let names_subjects = !subjects.on.is_empty() || own_subjects.given().next().is_some();
+        let is_own = |name: &str| Subject::built_in().all(|built_in| built_in.name() != name);
+        let has_own_reference = matches!(&label.reference, Reference::Subject(name) if is_own(name));
+        // Without --on, `cuda` is tried only where it can be, whatever it is compared with.
+        let is_default_cuda = !names_subjects && label.subject == Subject::CUDA.name();
+        let runs_own = is_own(&label.subject) || has_own_reference && !is_default_cuda;
+        let is_named_beside = !self.beside_suite.arguments.subjects.on.is_empty();
+        if runs_own && !in_suite.optional {
+            Necessity::Required
+        } else if is_named_beside || names_subjects && !in_suite.optional {
+            Necessity::Named
+        } else {
+            Necessity::Optional
+        }
     }
 
     /// What the command line narrows a suite to.
@@ -137,6 +164,12 @@ impl Request {
                 "--flag, --arch and --launch go to a suite's CUDA sweeps, and there is none".into(),
             ));
         }
-        Ok(())
+        let is_used = |launch: &Launch| plan.iter().any(|planned| planned.sweep.label().launch == launch.to_string());
+        match beside.launch.iter().find(|&launch| *launch != Launch::Host && !is_used(launch)) {
+            Some(launch) => Err(Error::Usage(format!(
+                "no sweep of this suite takes --launch {launch}; --cuda-launch and the hetero module start their own kernels"
+            ))),
+            None => Ok(()),
+        }
     }
 }

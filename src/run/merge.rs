@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crate::report::{Loaded, LoadedSet, Report, Row, Run, SCHEMA_VERSION, SweepResult, new_run_id};
+use crate::report::{Loaded, LoadedSet, Report, Row, Run, SCHEMA_VERSION, Status, SweepResult, new_run_id};
 use crate::{Error, Result};
 
 /// A refusal names at most this many missing shards.
@@ -119,7 +119,12 @@ fn join(mut parts: Vec<SweepResult>) -> Result<SweepResult> {
     if parts.iter().try_fold(0, |end, part| (part.tiles.start == end).then_some(part.tiles.end)) != Some(label.tiles) {
         return refuse("the shards do not cover each tile exactly once");
     }
-    let sweep = SweepResult::joined(&parts);
+    let mut sweep = SweepResult::joined(&parts);
+    // A skip would hide the failures of the shards that did run it.
+    if sweep.status() == Status::Skipped && parts.iter().any(|part| part.status() == Status::Fail) {
+        sweep.stop =
+            Some((Status::Error, format!("it failed in one shard, and another skipped it: {}", sweep.reason())));
+    }
     if parts.iter().any(|part| part.stop.is_none() && part.code_hash != sweep.code_hash) {
         return refuse("a foreign shard: the shards ran different code or tables");
     }

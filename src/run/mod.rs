@@ -28,7 +28,7 @@ pub use worker::serve;
 
 use crate::backend::{Backend, Needs, Setup};
 use crate::modules::{WaiverEntry, numeric, quantise};
-use crate::plan::{Planned, Request};
+use crate::plan::{Necessity, Planned, Request};
 use crate::report::{
     Findings, Label, LoadedSet, Report, Run, SCHEMA_VERSION, Status, SweepResult, WaiverUse, claim_folder, new_run_id,
 };
@@ -141,7 +141,7 @@ impl Job {
         let mut turn = 0;
         for (position, planned) in (0..).zip(plan) {
             let stop = match lack(backend, planned.sweep.needs()) {
-                Some(error) if planned.optional => (Status::Skipped, error.to_string()),
+                Some(error) if planned.necessity == Necessity::Optional => (Status::Skipped, error.to_string()),
                 Some(error) => {
                     return Err(Error::Unavailable(format!("cannot run {}: {error}", planned.sweep.label().sweep)));
                 }
@@ -175,7 +175,7 @@ impl Job {
             let Some(hash) = hashes.remove(&sweep.position) else { continue };
             match hash {
                 Ok(hash) => sweep.code_hash = hash,
-                Err(Error::Unavailable(lack)) if plan[sweep.position as usize].optional => {
+                Err(Error::Unavailable(lack)) if plan[sweep.position as usize].necessity == Necessity::Optional => {
                     sweep.stop = Some((Status::Skipped, lack));
                 }
                 Err(error) if error.exit() == Exit::BadInput => return Err(error),

@@ -55,7 +55,7 @@ impl Resuming<'_, '_> {
         // A sweep that was skipped for something that the machine lacked has a code hash once that is there.
         let is_settled = |(then, now): (&SweepResult, &SweepResult)| match then.status() {
             Status::Error => false,
-            Status::Skipped => then.code_hash == now.code_hash,
+            Status::Skipped => then.code_hash == now.code_hash && self.supervisor.may_skip(now),
             _ => true,
         };
         if stored.sweeps.iter().zip(&self.prepared.sweeps).all(is_settled) {

@@ -8,13 +8,15 @@ use super::Resources;
 use super::process::WorkerProcess;
 use super::worker::{Order, Reply, Role, send};
 use crate::backend::Needs;
-use crate::plan::{Planned, Request};
+use crate::plan::{Necessity, Planned, Request};
 use crate::report::{Environment, LoadedSet, Status, SweepResult};
 use crate::sweep::Evaluation;
 use crate::{Error, Result};
 
 /// Opening a GPU or compiling can be slow without being stuck, whatever limit the sweeps have.
 const LEAST_SETUP_TIME: Duration = Duration::from_secs(20);
+
+const MUST_RUN: &str = "a subject of your own is skipped only if its entry in a suite is `optional`";
 
 pub struct Supervisor<'a> {
     request: &'a Request,
@@ -101,10 +103,15 @@ impl<'a> Supervisor<'a> {
                 None
             }
             Ok(_) => Some((Status::Error, out_of_turn().to_string())),
-            Err(Error::Unsupported(reason)) => Some((Status::Skipped, reason)),
+            Err(Error::Unsupported(reason)) if self.may_skip(sweep) => Some((Status::Skipped, reason)),
+            Err(Error::Unsupported(reason)) => Some((Status::Error, format!("{reason}; {MUST_RUN}"))),
             Err(error) => Some((Status::Error, error.to_string())),
         };
         newly_loaded
+    }
+
+    pub fn may_skip(&self, sweep: &SweepResult) -> bool {
+        self.plan[sweep.position as usize].necessity != Necessity::Required
     }
 
     fn setup_time(&self) -> Duration {

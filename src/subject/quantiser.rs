@@ -7,10 +7,17 @@ use crate::Result;
 /// The most elements that one call may have.
 pub const MAX_CALL_ELEMENTS: usize = 1 << 23;
 
+/// The sign's bit in an f16 or a bf16.
+pub const SIGN: u16 = 0x8000;
+/// No magnitude is over this bar, so its slot always holds the row's greatest element.
+const NEVER: i16 = i16::MAX;
+/// Every magnitude is over this bar.
+const ALWAYS: i16 = -1;
+
 /// The bits of an f16 or a bf16 without its sign.
 #[inline(always)]
 pub fn magnitude(bits: u16) -> i16 {
-    (bits & 0x7fff) as i16
+    (bits & !SIGN) as i16
 }
 
 /// The array of one call, in a form that is small enough to send and quick to expand on a device.
@@ -22,12 +29,40 @@ pub struct Blocks {
     pub greatest: Vec<u16>,
     pub elements: Vec<u16>,
     pub bars: Vec<i16>,
+    /// It is [`SIGN`] for a slot that holds the greatest element negated, and 0 for any other.
+    pub signs: Vec<u16>,
     /// What the arrays of results hold before the call, so that one which is never written shows as a wrong one.
     pub scale_fill: u8,
     pub code_fill: u8,
 }
 
 impl Blocks {
+    fn push(&mut self, element: u16, bar: i16, sign: u16) {
+        self.elements.push(element);
+        self.bars.push(bar);
+        self.signs.push(sign);
+    }
+
+    /// Adds a slot that holds each row's greatest element.
+    pub fn push_greatest(&mut self) {
+        self.push(0, NEVER, 0);
+    }
+
+    /// Adds a slot that holds the negative of each row's greatest element.
+    pub fn push_negated(&mut self) {
+        self.push(0, NEVER, SIGN);
+    }
+
+    /// Adds a slot that holds `element` in each row whose greatest element is no less in magnitude.
+    pub fn push_paired(&mut self, element: u16) {
+        self.push(element, magnitude(element) - 1, 0);
+    }
+
+    /// Adds slots that hold `element` in every row.
+    pub fn push_constant(&mut self, element: u16, slots: usize) {
+        (0..slots).for_each(|_| self.push(element, ALWAYS, 0));
+    }
+
     /// How many slots a row has.
     pub fn width(&self) -> usize {
         self.elements.len()
@@ -41,15 +76,40 @@ impl Blocks {
     /// The element in one slot of the row of `greatest`. `_blocks.py` does the same on the device.
     #[inline(always)]
     pub fn element(&self, greatest: u16, slot: usize) -> u16 {
-        if self.bars[slot] < magnitude(greatest) { self.elements[slot] } else { greatest }
+        held(greatest, self.elements[slot], self.bars[slot], self.signs[slot])
+    }
+
+    fn row(&self, greatest: u16) -> impl Iterator<Item = u16> {
+        let slots = self.elements.iter().zip(&self.bars).zip(&self.signs);
+        slots.map(move |((&element, &bar), &sign)| held(greatest, element, bar, sign))
     }
 
     /// Writes the whole array.
     pub fn expand(&self, array: &mut [u16]) {
         for (row, &greatest) in array.chunks_mut(self.width()).zip(&self.greatest) {
-            row.iter_mut().enumerate().for_each(|(slot, element)| *element = self.element(greatest, slot));
+            row.iter_mut().zip(self.row(greatest)).for_each(|(place, element)| *place = element);
         }
     }
+
+    /// Whether `array` is still what [`Blocks::expand`] wrote.
+    pub fn is_intact(&self, array: &[u16]) -> bool {
+        array.chunks(self.width()).zip(&self.greatest).all(|(row, &greatest)| {
+            row.iter().zip(self.row(greatest)).fold(0, |changes, (is, was)| changes | (is ^ was)) == 0
+        })
+    }
+}
+
+#[inline(always)]
+fn held(greatest: u16, element: u16, bar: i16, sign: u16) -> u16 {
+    if bar < magnitude(greatest) { element } else { greatest ^ sign }
+}
+
+/// A write to memory that is not the subject's to change.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum StrayWrite {
+    /// It is just outside the array of this name.
+    Outside(&'static str),
+    Input,
 }
 
 /// What a subject gave for one call. Either array may be longer than `len` needs.
@@ -62,8 +122,7 @@ pub struct Quantised<'a> {
     pub codes: &'a [u8],
     /// Whether each byte of `codes` holds two, the earlier one in its low half.
     pub is_packed: bool,
-    /// The name of an array that the subject wrote outside of.
-    pub overran: Option<&'static str>,
+    pub stray_write: Option<StrayWrite>,
     /// The length of a block that the number of written scales suggests, if that is not the recipe's. It is only a hint.
     pub other_block_len: Option<usize>,
 }

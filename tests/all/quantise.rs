@@ -48,6 +48,26 @@ mod gpu {
 
     #[test]
     #[ignore = "needs a GPU"]
+    fn a_changed_input_a_skipped_block_of_zeros_and_a_sum_of_zero_are_caught() {
+        let [ordinary, zeros] = ["1..3", "0"].map(|range| format!("{MX}\nformat = 'bf16'\nrange = 'a={range}'"));
+        let entries = [
+            ("mx<changes_input>(a, scales, out, n, stream)", &*ordinary),
+            ("mx<skips_zero_sums>(a, scales, out, n, stream)", &*ordinary),
+            ("mx<skips_zeros>(a, scales, out, n, stream)", &*zeros),
+            ("mx<sound>(a, scales, out, n, stream)", &*zeros),
+        ];
+        let report = launch(&Scratch::new(), &entries, 1);
+        let [changed, _, cancelled, _, skipped, _, sound, _] = &report.sweeps[..] else {
+            panic!("two sweeps for each")
+        };
+        assert_eq!(changed.diagnosis, "changes its input");
+        assert!(cancelled.diagnosis.contains("a block whose sum is zero"), "{}", cancelled.diagnosis);
+        assert_eq!(skipped.findings.tally.counts.unwritten, 1);
+        assert_eq!(sound.status(), Status::Pass);
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
     fn a_launcher_that_leaves_its_stream_is_an_error_unless_it_names_none() {
         let keys = format!("{MX}\nformat = 'bf16'\nrange = 'a=1..300'");
         let entries =

@@ -106,6 +106,37 @@ def statuses(entries, code):
     return [[sweep["status"] for sweep in pair] for pair in sweeps(entries, code)]
 
 
+def test_a_subject_may_not_change_its_input():
+    keys = {"range": "a=3,b=1", "ulp": 9}
+    *faulty, sound = sweeps([(name, keys) for name in ["clears_its_input", "negates_one_zero", "changes_a_copy"]], 1)
+    assert [(scales["overrun"], scales["diagnosis"]) for scales, _ in faulty] == [(1, "changes its input")] * 2
+    assert [sweep["status"] for sweep in sound] == ["pass", "pass"]
+    # A NaN that stays as it was is no change.
+    run(options("changes_a_copy", range="a=0x7f7f..0x7f81"), 0)
+
+
+@pytest.mark.parametrize("range", ["a=0x0000", "a=0x8000..0x8040"])
+def test_a_block_of_zeros_must_have_its_scale_written(range):
+    faulty = ["skips_zeros_in_kept_memory", "skips_zeros_in_late_memory", "skips_blocks_of_zeros"]
+    *found, sound = sweeps([(name, {"range": range}) for name in [*faulty, "skips_zeros_in_cleared_memory"]], 1)
+    assert [(scales["failing"], scales["unwritten"]) for scales, _ in found] == [(1, 1)] * 3
+    assert [sweep["status"] for sweep in sound] == ["pass", "pass"]
+
+
+def test_an_unwritten_scale_can_be_replayed_and_not_waived():
+    ran = run(options("skips_zeros_in_kept_memory", range="a=0x0000") + " --waive nan", 1)
+    (row,) = ran.rows
+    assert row["detail"] in command(replay(ran.sweeps[0], row), 1).stdout
+
+
+@pytest.mark.parametrize("keys", [{"range": "a=3"}, {"range": "a=-2..-1.9,b=1.9..2", "format": "f16"}])
+def test_a_block_whose_sum_is_zero_is_not_empty(keys):
+    for part, name in enumerate(["no_scale_if_sum_is_zero", "no_codes_if_sum_is_zero"]):
+        for pair in sweeps([(name, keys), (f"nvfp4_{name}", {**keys, **NVFP4})], 1):
+            assert pair[part]["status"] == "fail" and "a block whose sum is zero" in pair[part]["diagnosis"]
+    assert statuses([("no_codes_if_all_are_zero", keys)], 0) == [["pass", "pass"]]
+
+
 def test_the_end_of_an_array_is_judged():
     ranges = ["a=1..1.5,b=0.25..1", "a=1..4,b=0.0009..0.001", "a=3,b=1"]
     places = [{"range": own, **shape} for own in ranges for shape in [{}, {"shape": 96}]]
@@ -287,6 +318,14 @@ IN_FRAMEWORKS = {
             scales[-1] = 0x55
             return scales, codes
         def in_rows(x): return quantise(x.reshape(-1, 32))
+        def empty_if_sum_is_zero(x): return quantise(x * (x.float().sum(1, keepdim=True) != 0))
+        def uses_up_input(x): return (quantise(x), x.zero_())[0]
+        def skips_zeros(x):
+            written = torch.empty(len(x), 1, dtype=torch.uint8, device=x.device)
+            scales, codes = quantise(x)
+            is_used = (x != 0).any(1)
+            written[is_used] = scales[is_used]
+            return written, codes
     """,
     "jax": """
         import jax, jax.numpy as jnp
@@ -301,6 +340,14 @@ IN_FRAMEWORKS = {
             scales, codes = quantise(x)
             return scales.at[-1].set(0x55), codes
         def in_rows(x): return quantise(x.reshape(-1, 32))
+        def empty_if_sum_is_zero(x): return quantise(x * (x.astype("f4").sum(1, keepdims=True) != 0))
+        def uses_up_input(x): return (jax.block_until_ready(quantise(x)), x.delete())[0]
+        kept = jnp.zeros((1 << 18, 1), "u1")
+        def skips_zeros(x):
+            global kept
+            scales, codes = quantise(x)
+            kept = kept.at[:len(x)].set(jnp.where((x != 0).any(1, keepdims=True), scales, kept[:len(x)]))
+            return kept[:len(x)], codes
     """,
 }
 
@@ -318,3 +365,8 @@ def test_a_frameworks_blocks_are_made_on_its_device(framework, device):
     narrow = {**keys, "range": "a=3..3.1,b=1..2"}
     (spoilt, _), padded = statuses([("spoils_end", narrow), ("in_rows", {**narrow, "shape": 96})], 1)
     assert [spoilt, *padded] == ["fail", "pass", "pass"]
+    entries = [("empty_if_sum_is_zero", narrow), ("uses_up_input", narrow)]
+    entries += [(name, {**keys, "range": "a=0"}) for name in ["skips_zeros", "quantise"]]
+    # JAX lets no caller read a buffer that was donated, so using one up is no fault there.
+    used_up = "pass" if framework == "jax" else "fail"
+    assert [scales for scales, _ in statuses(entries, 1)] == ["fail", used_up, "fail", "pass"]

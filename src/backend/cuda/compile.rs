@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Compiler, Cuda, Feature, Launch, Toolkit, cache, compile_built_in, link};
+use super::{Compiler, Cuda, Feature, Launch, Toolkit, cache, compile_built_in, is_specific_target, link};
 use crate::{Error, Result, hash};
 
 /// The first bytes of a cubin.
@@ -136,7 +136,11 @@ impl Cuda {
     /// Linking turns PTX into machine code, which runs only on the architecture that it was made for.
     fn arch_to_link_for(&'static self, build: &Build) -> Option<String> {
         let links_ptx = build.launch == Launch::Device && build.gives_ptx();
-        if links_ptx { self.arch_or_own(None).ok() } else { None }
+        match links_ptx {
+            true if is_specific_target(&build.arch) => self.arch_or_specific(None).ok(),
+            true => self.arch_or_own(None).ok(),
+            false => None,
+        }
     }
 }
 

@@ -39,11 +39,12 @@ use driver_api::driver;
 pub use feature::Feature;
 pub use install::Package;
 pub use memory::{DeviceBuffer, HostBuffer};
-pub use nvcc::NvccBuild;
+pub use nvcc::{NvccBuild, names_target};
 pub use stream::{Grid, Launch, Stream};
 pub use toolkit::{DeviceRuntime, Toolkit};
 pub use unit::{Recipe, Unit};
-pub use version::Version;
+use version::FIRST_WITH_SPECIFIC_TARGET;
+pub use version::{Version, is_specific_target};
 
 use super::{Lazy, Setup, Spares};
 use crate::{Error, Result};
@@ -96,6 +97,19 @@ impl Cuda {
             Some(arch) => Ok(arch.to_owned()),
             None => Ok(self.gpu()?.arch.clone()),
         }
+    }
+
+    /// The architecture to compile the user's code for: `chosen`, or else the GPU's own with all of its instructions,
+    /// such as `sm_100a`. That is what libraries ship, and CUDA's headers convert fp4 in software without it.
+    pub fn arch_or_specific(&'static self, chosen: Option<&str>) -> Result<String> {
+        if let Some(arch) = chosen {
+            return Ok(arch.to_owned());
+        }
+        let gpu = self.gpu()?;
+        // Every toolkit that knows such an architecture has its specific target too.
+        let has_specific =
+            gpu.arch_number >= FIRST_WITH_SPECIFIC_TARGET && self.toolkit()?.check_arch(&gpu.arch).is_ok();
+        Ok(if has_specific { format!("{}a", gpu.arch) } else { gpu.arch.clone() })
     }
 
     /// Gives [`Error::Unsupported`] if a build with the user's `flags` lacks one of the features.

@@ -23,12 +23,15 @@ const OPTIONS: [&str; 6] = [
     "-Xlinker=--no-undefined",
 ];
 
+const TARGET_OPTIONS: [&str; 4] = ["-arch", "--gpu-architecture", "-gencode", "--generate-code"];
+
 /// One translation unit. What it declares `extern "C"` with default visibility can be looked up in the library.
 pub struct NvccBuild {
     /// What to call it in an error.
     pub name: String,
     pub source: String,
-    pub arch: String,
+    /// It is `None` if `flags` name the targets.
+    pub arch: Option<String>,
     pub include_dirs: Vec<PathBuf>,
     /// Each is `NAME` or `NAME=VALUE`.
     pub macros: Vec<String>,
@@ -58,7 +61,11 @@ impl NvccBuild {
         let scratch = tempfile::tempdir()?;
         let library = scratch.path().join("library.so");
         let mut command = Command::new(&nvcc);
-        command.args(OPTIONS).arg(format!("--gpu-architecture={}", self.arch)).arg("-o").arg(&library);
+        command.args(OPTIONS).arg("-o").arg(&library);
+        if let Some(arch) = &self.arch {
+            toolkit.check_arch(arch)?;
+            command.arg(target_option(arch));
+        }
         command.args(["-x", "cu", "/dev/stdin"]).stdin(self.source_in_memory()?).env("TMPDIR", scratch.path());
         // nvcc looks in `lib64`, and the wheels have `lib`.
         let runtime_folder = format!("-L{}", toolkit.root.join("lib").display());
@@ -82,6 +89,20 @@ impl NvccBuild {
         file.set_modified(SystemTime::UNIX_EPOCH)?;
         Ok(file)
     }
+}
+
+/// Builds for just this target, and keeps its PTX for newer GPUs. `--gpu-architecture=sm_90a` would also build for plain
+/// `compute_90`, and so refuse the instructions that only `sm_90a` has.
+fn target_option(arch: &str) -> String {
+    let ptx = arch.replace("sm_", "compute_");
+    let code = if ptx == arch { ptx.clone() } else { format!("[{arch},{ptx}]") };
+    format!("--generate-code=arch={ptx},code={code}")
+}
+
+/// Whether some of the user's flags tell nvcc what to build for.
+pub fn names_target(flags: &[String]) -> bool {
+    let mut options = flags.iter().filter_map(|flag| flag.split('=').next());
+    options.any(|option| TARGET_OPTIONS.contains(&option))
 }
 
 /// nvcc splits an option at commas and hands it to a shell, so one that either would change is refused.

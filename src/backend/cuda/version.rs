@@ -35,12 +35,20 @@ impl fmt::Display for Version {
     }
 }
 
+/// From this architecture on, some instructions are only in a build for that very architecture, such as `sm_90a`.
+pub(super) const FIRST_WITH_SPECIFIC_TARGET: u32 = 90;
+
+/// Whether a target has the instructions of one architecture or family, as `sm_90a` and `compute_100f` do.
+pub fn is_specific_target(arch: &str) -> bool {
+    arch.ends_with(['a', 'f'])
+}
+
 /// The number in an architecture's name: 90 for `sm_90`, `sm_90a` and `compute_90`.
 pub(super) fn arch_number(arch: &str) -> Result<u32> {
     let number = || {
         let rest = arch.strip_prefix("sm_").or(arch.strip_prefix("compute_"))?;
         let digits = rest.strip_suffix(['a', 'f']).unwrap_or(rest);
-        digits.parse().ok().filter(|&number| digits == rest || number >= 90)
+        digits.parse().ok().filter(|&number| digits == rest || number >= FIRST_WITH_SPECIFIC_TARGET)
     };
     number().ok_or_else(|| Error::Usage(format!("`{arch}` is not an architecture, such as sm_90 or compute_80")))
 }

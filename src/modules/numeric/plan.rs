@@ -21,8 +21,9 @@ pub fn plan(matrix: &Matrix) -> Result<Sweeps> {
     let mut sweeps = Sweeps::new();
     for subject in &matrix.subjects() {
         let subjects = Sides { subject, against: matrix.against.as_ref() };
-        let on_gpu = subjects.iter().any(|side| side.runs_on_gpu());
-        let launches = if on_gpu { matrix.launches_or(&[Launch::Host]) } else { vec![Launch::Host] };
+        // A launcher starts its own kernels, so it runs once whatever the modes are.
+        let takes_modes = subjects.iter().any(|side| side.reads(Setting::Launch));
+        let launches = if takes_modes { matrix.launches_or(&[Launch::Host]) } else { vec![Launch::Host] };
         for &function in functions.iter().filter(|&&own| subjects.iter().all(|side| side.kind.implements(own))) {
             let reference = reference(matrix, function);
             let is_all_of_fma = is_all_of_fma(matrix, function);

@@ -1,13 +1,18 @@
 //! Judges the results of a call row by row, into one tally of scales and one of codes.
 
+use std::collections::BTreeSet;
+
 use super::Part;
 use super::codes::CodeChecker;
 use super::judges::{Judged, Judges};
 use super::pairs::Pairs;
-use super::pattern::{Block, Pattern};
+use super::pattern::{Block, CANCELLING_BLOCK, NAN_SCALE, Pattern};
 use super::row::{Row, Wrong, Wrongs};
-use crate::subject::quantiser::magnitude;
+use crate::subject::quantiser::{StrayWrite, magnitude};
 use crate::sweep::{Class, Recorder, Verdict, only_in};
+
+/// The `detail` of an `overrun` that is a write to the subject's input.
+pub const INPUT: &str = "the input array";
 
 /// The `detail` of a scale that is wrong when the greatest element is in this position.
 pub fn position_name(position: usize) -> String {
@@ -46,15 +51,14 @@ impl<'a> Checker<'a> {
         self.code_checker.enter_call();
     }
 
-    /// Rows must come in rising order.
-    pub fn check(&mut self, pattern: &Pattern, row: &Row) {
-        self.check_scales(pattern, row);
+    /// Rows must come in rising order. `of_zeros` are the scales that other calls gave to blocks of zeros.
+    pub fn check(&mut self, pattern: &Pattern, row: &Row, of_zeros: &BTreeSet<u8>) {
+        self.check_scales(pattern, row, of_zeros);
         self.code_checker.check(self.judges, self.pairs, pattern, row, &mut self.codes);
         self.scales.count_inputs(1);
-        self.codes.count_inputs(self.pairs.count(Part::Codes, &[row.greatest]));
     }
 
-    fn check_scales(&mut self, pattern: &Pattern, row: &Row) {
+    fn check_scales(&mut self, pattern: &Pattern, row: &Row, of_zeros: &BTreeSet<u8>) {
         let judges = self.judges;
         let first = row.scales[0];
         let of_first = judges.scale(row.greatest, first);
@@ -68,26 +72,32 @@ impl<'a> Checker<'a> {
             match if got == first { of_first } else { judges.scale(row.greatest, got) } {
                 Some(_) if keeps_nan(block) => uneven = true,
                 Some(judged) => wrongs.add(Wrong { block: block.index, position: block.position, judged }),
-                // Zeros may have any scale, but all their blocks are alike. One that varies was most likely never written.
-                None if got != first && magnitude(row.greatest) == 0 => {
-                    let judged = unmeasured(Class::Unwritten, got, first.into());
-                    wrongs.add(Wrong { block: block.index, position: block.position, judged });
-                }
                 None => {}
             }
         }
-        if row.overran.is_some() {
-            let want = judges.scheme.scale(judges.format.decode(row.greatest.into()));
-            wrongs.add(Wrong { block: 0, position: 0, judged: unmeasured(Class::Overrun, first, want) });
+        // Zeros may have any scale, but all their blocks are alike. One that varies was most likely never written.
+        let is_unwritten = magnitude(row.greatest) == 0 && (uneven || of_zeros.iter().any(|&scale| scale != first));
+        let want = || judges.scheme.scale(judges.format.decode(row.greatest.into()));
+        if is_unwritten {
+            // What stale memory held is left out, so that the same fault gives the same report.
+            wrongs = Wrongs::default();
+            wrongs.add(Wrong { block: 0, position: 0, judged: unmeasured(Class::Unwritten, NAN_SCALE, want()) });
+            uneven = true;
+        }
+        if row.stray_write.is_some() {
+            wrongs.add(Wrong { block: 0, position: 0, judged: unmeasured(Class::Overrun, first, want()) });
         }
         let Some((worst, difference)) = wrongs.worst.zip(wrongs.difference(row.greatest.into(), uneven)) else {
             return;
         };
         self.scales.record_difference(judges.scales.function, difference, || {
-            match (row.other_block_len, row.overran) {
+            match (row.other_block_len, row.stray_write) {
                 (Some(block_len), _) => block_len_name(block_len),
-                (_, Some(array)) => format!("the array `{array}`"),
+                (_, Some(StrayWrite::Outside(array))) => format!("the array `{array}`"),
+                (_, Some(StrayWrite::Input)) => INPUT.into(),
+                _ if is_unwritten => "a block of zeros, whose scale varies".into(),
                 _ if !uneven => String::new(),
+                _ if wrongs.count == 1 && worst.block == pattern.cancelling => only_in(CANCELLING_BLOCK),
                 _ if wrongs.positions() == 1 => only_in(&position_name(worst.position)),
                 _ => position_name(worst.position),
             }

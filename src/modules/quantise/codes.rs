@@ -5,9 +5,9 @@
 
 use super::judges::{Judged, Judges};
 use super::pairs::Pairs;
-use super::pattern::{Block, Pattern};
+use super::pattern::{Block, CANCELLING_BLOCK, Pattern};
 use super::row::{Row, Wrong, Wrongs};
-use crate::subject::quantiser::magnitude;
+use crate::subject::quantiser::{SIGN, magnitude};
 use crate::sweep::{Recorder, RowRecorder, SharedDifferences};
 
 /// Codes are screened this many at a time, in one vector. It divides the length of every block.
@@ -25,7 +25,7 @@ pub struct CodeChecker {
     suspects: Vec<Block>,
 }
 
-/// The differences in one block, but for those of its greatest element and of +0.
+/// The differences in one block, but for those of the [`Repeated`] elements.
 #[derive(Default)]
 struct Finding {
     scale: u8,
@@ -34,12 +34,14 @@ struct Finding {
     differences: SharedDifferences,
 }
 
-/// The only two elements that are in more than one slot of a row. They are in every position.
+/// The only elements that are in more than one slot of a row. The greatest and +0 are in every position. The greatest's
+/// negative is in its own slot, and in the block whose sum is zero.
 struct Repeated {
-    elements: [u16; 2],
-    wrongs: [Wrongs; 2],
+    /// They are in rising order.
+    elements: [u16; 3],
+    wrongs: [Wrongs; 3],
     /// The last result of each, which most of its slots have too.
-    last: [Option<Remembered>; 2],
+    last: [Option<Remembered>; 3],
 }
 
 #[derive(Clone, Copy)]
@@ -74,13 +76,18 @@ impl CodeChecker {
         self.findings.resize_with(pattern.positions.len(), Finding::default);
         self.suspects.clear();
         let judge = RowJudge { judges, pairs, pattern, row };
-        let mut repeated = Repeated { elements: [0, row.greatest], wrongs: Default::default(), last: [None; 2] };
+        let elements = [0, row.greatest & !SIGN, row.greatest | SIGN];
+        let mut repeated = Repeated { elements, wrongs: Default::default(), last: [None; 3] };
+        let mut judged = 0;
         for block in pattern.judged() {
-            if !self.is_plainly_right(judges, pattern, row, block) {
+            judged += pattern.pairs_in(pairs, block, row.greatest);
+            // The fast test does not know of a negated slot.
+            if block.index == pattern.cancelling || !self.is_plainly_right(judges, pattern, row, block) {
                 judge.renew(&mut self.findings[block.index], block, &mut repeated);
                 self.suspects.push(block);
             }
         }
+        recorder.count_inputs(judged);
         self.record(&judge, &repeated, recorder);
     }
 
@@ -92,7 +99,9 @@ impl CodeChecker {
         let mut record_repeated_before = |end: u64, recorder: &mut Recorder| {
             while let Some((element, wrongs)) = waiting.next_if(|&(element, _)| u64::from(element) < end) {
                 let input = u64::from(row.greatest) << u16::BITS | u64::from(element);
-                let difference = wrongs.difference(input, wrongs.positions() < pattern.block_len);
+                let is_everywhere = element == 0 || element == row.greatest;
+                let uneven = if is_everywhere { wrongs.positions() < pattern.block_len } else { wrongs.count < 2 };
+                let difference = wrongs.difference(input, uneven);
                 if let Some((worst, difference)) = wrongs.worst.zip(difference) {
                     recorder.record_difference(function, difference, || judge.detail(worst.block, worst.position));
                 }
@@ -194,6 +203,9 @@ impl RowJudge<'_> {
     fn detail(&self, block: usize, position: usize) -> String {
         let of_greatest = self.pattern.positions[block].expect("the block was judged");
         let scale = self.judges.scales.function.to.show(self.row.scales[block].into());
+        if block == self.pattern.cancelling {
+            return format!("position {position} of {CANCELLING_BLOCK}, with the scale {scale}");
+        }
         format!("position {position}, with a in position {of_greatest} and the scale {scale}")
     }
 }
@@ -244,7 +256,7 @@ mod tests {
                 };
                 let codes = &Vec::from_iter((0..pattern.blocks.width()).map(code));
                 let scales = &vec![scale; pattern.positions.len()];
-                let row = Row { greatest, scales, codes, overran: None, other_block_len: None };
+                let row = Row { greatest, scales, codes, stray_write: None, other_block_len: None };
                 checker.check(&judges, &pairs, &pattern, &row, &mut remembering);
                 CodeChecker::new().check(&judges, &pairs, &pattern, &row, &mut afresh);
             }

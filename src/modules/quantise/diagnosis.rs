@@ -3,9 +3,9 @@
 //! It reads only the label and the tally, so a merged or resumed run gets the same answer as an unbroken one.
 
 use super::Part;
-use super::checker::{block_len_name, position_name};
+use super::checker::{INPUT, block_len_name, position_name};
 use super::pairs::Pairs;
-use super::pattern::POSITION_AT_ENDS;
+use super::pattern::{CANCELLING_BLOCK, POSITION_AT_ENDS};
 use super::plan::read_label;
 use crate::float::{Direction, Format, HALVES, Rounding, power_of_two};
 use crate::reference::quantise::{Recipe, SATURATING, Scheme};
@@ -19,9 +19,13 @@ const TINIEST_BLOCK: f64 = power_of_two(-200);
 pub fn diagnose(label: &Label, tally: &Tally) -> String {
     let explain = || match read_label(label).filter(|_| tally.counts.failing > 0)? {
         (Part::Scales, scheme) => other_blocks(tally)
+            .or_else(|| changed_input(tally))
+            .or_else(|| cancelling_block(tally))
             .or_else(|| missed_position(label, scheme, tally))
             .or_else(|| other_scales(label, scheme, tally)),
-        (Part::Codes, scheme) => wrong_codes(scheme.element, tally).map(String::from),
+        (Part::Codes, scheme) => {
+            cancelling_block(tally).or_else(|| wrong_codes(scheme.element, tally).map(String::from))
+        }
     };
     explain().unwrap_or_default()
 }
@@ -33,6 +37,17 @@ fn other_blocks(tally: &Tally) -> Option<String> {
         let is_seen = tally.rows.iter().any(|row| row.detail == detail);
         is_seen.then(|| format!("seems to have blocks of {}, which are {name}'s", recipe.block_len()))
     })
+}
+
+fn changed_input(tally: &Tally) -> Option<String> {
+    tally.rows.iter().any(|row| row.detail == INPUT).then(|| "changes its input".into())
+}
+
+/// Whether every failure that was kept is in the block whose sum is zero, and not in all the others.
+fn cancelling_block(tally: &Tally) -> Option<String> {
+    let mut failing = tally.rows.iter().filter(|row| row.verdict.fails());
+    let fits = failing.all(|row| row.uneven && row.detail.contains(CANCELLING_BLOCK));
+    fits.then(|| format!("is wrong only in {CANCELLING_BLOCK}, which it may take for empty"))
 }
 
 /// The greatest elements of the range that are finite and not zero.

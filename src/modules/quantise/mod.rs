@@ -11,6 +11,7 @@
 //! | `judges` | the verdict on one scale or one code |
 //! | `row` | the results for one greatest element |
 //! | `padding` | folds the results for an array's padding into its last row |
+//! | `zeros` | finds out whether the scale of a block of zeros is written |
 //! | `checker`, `codes` | judges the results of one call; the fast way to do that for its codes |
 //! | `sweep`, `plan` | runs the pass; makes the sweeps from a matrix |
 //! | `diagnosis` | names the recipe or the fault that fits |
@@ -26,6 +27,7 @@ mod pattern;
 mod plan;
 mod row;
 mod sweep;
+mod zeros;
 
 pub use diagnosis::diagnose;
 pub use part::Part;

@@ -39,7 +39,8 @@ impl Rows<'_> {
             return Row::of(pattern, results, index, &mut room.codes);
         }
         let mut unpacked = Vec::new();
-        let Row { greatest, scales, codes, overran, other_block_len } = Row::of(pattern, results, index, &mut unpacked);
+        let Row { greatest, scales, codes, stray_write, other_block_len } =
+            Row::of(pattern, results, index, &mut unpacked);
         scales.clone_into(&mut room.scales);
         codes.clone_into(&mut room.codes);
         for start in (pattern.blocks.count()..results.len).step_by(pattern.blocks.width()) {
@@ -47,7 +48,7 @@ impl Rows<'_> {
             let scales = &results.scales[start / pattern.block_len..end / pattern.block_len];
             self.keep_worse(greatest, scales, results.codes_of(start..end, &mut unpacked), room);
         }
-        Row { greatest, scales: &room.scales, codes: &room.codes, overran, other_block_len }
+        Row { greatest, scales: &room.scales, codes: &room.codes, stray_write, other_block_len }
     }
 
     /// `scales` and `codes` are the results for one copy of the row, or of its end.

@@ -4,12 +4,11 @@ use std::ops::Range;
 
 use super::Part;
 use crate::float::Format;
-use crate::subject::quantiser::magnitude;
+use crate::subject::quantiser::{SIGN, magnitude};
 use crate::sweep::Domain;
 
 /// A tile is the pairs of this many consecutive greatest elements. They all have one sign.
 const TILE_ROWS: u64 = 256;
-const SIGN: u64 = 0x8000;
 
 pub struct Pairs {
     pub format: Format,
@@ -64,7 +63,7 @@ impl Pairs {
         let end = magnitude(greatest) as u64 + 1;
         let of_sign =
             move |sign: u64| self.elements.iter().map(move |run| run.start.max(sign)..run.end.min(sign + end));
-        [0, SIGN].into_iter().flat_map(of_sign).filter(|run| !run.is_empty())
+        [0, SIGN.into()].into_iter().flat_map(of_sign).filter(|run| !run.is_empty())
     }
 
     /// How many inputs these greatest elements have.

@@ -1,9 +1,9 @@
 //! Lays pairs out in blocks.
 //!
 //! Each greatest element gets a row of blocks, and is in each position of them in turn. First come blocks in which all
-//! else is zero, so that only the greatest can give the right scale. In the rest, the other positions take the other
-//! elements one after another. A row ends with its last elements, so that the very end of an array is judged whatever the
-//! range is.
+//! else is zero, so that only the greatest can give the right scale. Then comes one in which the greatest's negative
+//! cancels it, which a subject may take for empty. In the rest, the other positions take the other elements one after
+//! another. A row ends with its last elements, so that the very end of an array is judged whatever the range is.
 //!
 //! The greatest elements of one call are neighbours, and most have the same scale. A subject that mixed up its blocks
 //! would pass on those. So *bystanders* stand among them: blocks of some other magnitude, which are not judged. Two in
@@ -22,15 +22,13 @@ const BYSTANDER_ODDS: u64 = 8;
 const FAR: f64 = 16.0;
 /// The position of the greatest element in the first and in the last block of a row.
 pub const POSITION_AT_ENDS: usize = 0;
-/// No magnitude is over this bar, so its slot always holds the row's greatest element.
-const NEVER: i16 = i16::MAX;
-/// Every magnitude is over this bar.
-const ALWAYS: i16 = -1;
+/// What a row's `detail` calls the block in which the greatest element's negative cancels it.
+pub const CANCELLING_BLOCK: &str = "a block whose sum is zero";
 
 /// This is a NaN in both formats of scales, and so is wrong even for a block of zeros.
-const NAN_SCALE: u8 = 0xff;
+pub const NAN_SCALE: u8 = 0xff;
 /// This is wrong for an infinity, for a NaN, and for the great values that share their tile.
-const TINY_SCALE: u8 = 0x05;
+pub const TINY_SCALE: u8 = 0x05;
 /// Any byte is some element's right code, so calls take turns.
 const CODE_FILLS: [u8; 3] = [0x05, 0x0a, 0xc3];
 
@@ -40,6 +38,17 @@ pub struct Pattern {
     pub block_len: usize,
     /// For each block of a row, the position of its greatest element. A bystander has none.
     pub positions: Vec<Option<usize>>,
+    /// The index of the block whose sum is zero.
+    pub cancelling: usize,
+    /// For each block of a row, the pairs that it has in the row of the tile's last element.
+    fullest: Vec<PairCount>,
+}
+
+#[derive(Clone, Copy)]
+struct PairCount {
+    pairs: u64,
+    /// A row has all of those pairs if its greatest element has at least this magnitude.
+    magnitude: i16,
 }
 
 impl Pattern {
@@ -60,7 +69,8 @@ impl Pattern {
 
     /// A pattern that has every element up to the magnitude of `most`. `seed` decides their positions.
     fn new(pairs: &Pairs, most: u16, block_len: usize, seed: u64) -> Self {
-        let mut pattern = Self { blocks: Blocks::default(), block_len, positions: Vec::new() };
+        let mut pattern =
+            Self { blocks: Blocks::default(), block_len, positions: Vec::new(), cancelling: 0, fullest: Vec::new() };
         let format = pairs.format;
         let size = format.decode(most.into()).abs().min(format.decode(format.max_finite()));
         let [greater, less] = [size * FAR, size / FAR].map(|value| format.round_by(SATURATING, value) as u16);
@@ -74,6 +84,7 @@ impl Pattern {
                 _ => pattern.maybe_add_bystander(pairs, seed),
             }
         }
+        pattern.add_cancelling_block();
         let elements: Vec<u16> = pairs.elements_beside(most).flatten().map(|bits| bits as u16).collect();
         let (elements, last) = elements.split_at(elements.len().saturating_sub(block_len - 1));
         let mut elements = std::iter::repeat_n(0, seed as usize % block_len).chain(elements.iter().copied()).peekable();
@@ -88,17 +99,29 @@ impl Pattern {
         }
         let zeros = std::iter::repeat_n(0, block_len - 1 - last.len());
         pattern.add_block(POSITION_AT_ENDS, &mut zeros.chain(last.iter().copied()));
-        pattern
+        let count = |index| pattern.count_pairs(pairs, index, most);
+        Self { fullest: (0..pattern.positions.len()).map(count).collect(), ..pattern }
     }
 
     /// Adds a block whose other positions take `elements`, and zeros when those run out.
     fn add_block(&mut self, position: usize, elements: &mut impl Iterator<Item = u16>) {
         for own in 0..self.block_len {
-            let element = if own == position { 0 } else { elements.next().unwrap_or(0) };
-            self.blocks.elements.push(element);
-            self.blocks.bars.push(if own == position { NEVER } else { magnitude(element) - 1 });
+            if own == position {
+                self.blocks.push_greatest();
+            } else {
+                self.blocks.push_paired(elements.next().unwrap_or(0));
+            }
         }
         self.positions.push(Some(position));
+    }
+
+    /// The two elements are neighbours, so the sum is exactly zero in any order, and so is that of each vector.
+    fn add_cancelling_block(&mut self) {
+        self.blocks.push_greatest();
+        self.blocks.push_negated();
+        self.blocks.push_constant(0, self.block_len - 2);
+        self.cancelling = self.positions.len();
+        self.positions.push(Some(0));
     }
 
     fn maybe_add_bystander(&mut self, pairs: &Pairs, seed: u64) {
@@ -109,9 +132,24 @@ impl Pattern {
     }
 
     fn add_bystander(&mut self, element: u16) {
-        self.blocks.elements.extend(std::iter::repeat_n(element, self.block_len));
-        self.blocks.bars.extend(std::iter::repeat_n(ALWAYS, self.block_len));
+        self.blocks.push_constant(element, self.block_len);
         self.positions.push(None);
+    }
+
+    /// How many of the range's pairs a judged block has in the row of `greatest`. No two blocks count the same pair.
+    #[inline(always)]
+    pub fn pairs_in(&self, pairs: &Pairs, block: Block, greatest: u16) -> u64 {
+        let fullest = self.fullest[block.index];
+        let has_all = magnitude(greatest) >= fullest.magnitude;
+        if has_all { fullest.pairs } else { self.count_pairs(pairs, block.index, greatest).pairs }
+    }
+
+    /// Each element is the own element of one slot. Only +0 is in many, and it counts in the first block.
+    fn count_pairs(&self, pairs: &Pairs, index: usize, greatest: u16) -> PairCount {
+        let own = self.blocks.elements[index * self.block_len..][..self.block_len].iter().copied();
+        let own = own.filter(|&element| element != 0).chain((index == 0).then_some(0));
+        let paired = own.filter(|&element| magnitude(element) <= magnitude(greatest) && pairs.has_element(element));
+        PairCount { pairs: paired.clone().count() as u64, magnitude: paired.map(magnitude).max().unwrap_or(0) }
     }
 
     pub fn slots(&self, block: Block) -> Range<usize> {
@@ -168,6 +206,8 @@ mod tests {
                     let is_paired = |&bits: &u16| pairs.has_element(bits) && magnitude(bits) <= magnitude(greatest);
                     assert!(held.iter().copied().eq((0..=u16::MAX).filter(is_paired)), "{range} {greatest:#x}");
                     assert_eq!(held.len() as u64, pairs.count(Part::Codes, &[greatest]));
+                    let counted: u64 = pattern.judged().map(|block| pattern.pairs_in(&pairs, block, greatest)).sum();
+                    assert_eq!(counted, held.len() as u64);
                     rows.push(greatest);
                 }
             }

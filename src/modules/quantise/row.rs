@@ -3,7 +3,7 @@
 use super::judges::Judged;
 use super::pattern::Pattern;
 use crate::hash::mix;
-use crate::subject::quantiser::Quantised;
+use crate::subject::quantiser::{Quantised, StrayWrite};
 use crate::sweep::Difference;
 
 /// The results for the row of one greatest element, with one code in each byte.
@@ -11,8 +11,8 @@ pub struct Row<'a> {
     pub greatest: u16,
     pub scales: &'a [u8],
     pub codes: &'a [u8],
-    /// The array that the subject wrote outside of. Only a call's last row tells of it.
-    pub overran: Option<&'static str>,
+    /// Only a call's last row tells of it.
+    pub stray_write: Option<StrayWrite>,
     pub other_block_len: Option<usize>,
 }
 
@@ -23,8 +23,8 @@ impl<'a> Row<'a> {
         let codes = results.codes_of(index * width..(index + 1) * width, room);
         let scales = &results.scales[index * pattern.positions.len()..][..pattern.positions.len()];
         let greatest = &pattern.blocks.greatest;
-        let overran = results.overran.filter(|_| index + 1 == greatest.len());
-        Self { greatest: greatest[index], scales, codes, overran, other_block_len: results.other_block_len }
+        let stray_write = results.stray_write.filter(|_| index + 1 == greatest.len());
+        Self { greatest: greatest[index], scales, codes, stray_write, other_block_len: results.other_block_len }
     }
 }
 
@@ -60,6 +60,7 @@ pub struct Wrongs {
     pub worst: Option<Wrong>,
     /// It has a bit for each position.
     positions: u32,
+    pub count: usize,
     digest: u64,
 }
 
@@ -68,6 +69,7 @@ impl Wrongs {
         if self.worst.is_none_or(|worst| wrong.judged.verdict.severity() > worst.judged.verdict.severity()) {
             self.worst = Some(wrong);
         }
+        self.count += 1;
         self.positions |= 1 << wrong.position;
         self.digest = mix(self.digest) ^ wrong.difference(0).digest;
     }

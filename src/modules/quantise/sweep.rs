@@ -1,5 +1,6 @@
 //! Runs a quantiser over its pairs. The sweep of its scales and the sweep of its codes share that one pass.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -12,12 +13,13 @@ use super::padding::{Room, Rows};
 use super::pairs::Pairs;
 use super::pattern::Pattern;
 use super::row::Row;
+use super::zeros::scales_of_zeros;
 use crate::Result;
 use crate::backend::{Backend, Lazy, Needs, locked};
 use crate::modules::Sweep;
 use crate::reference::Function;
 use crate::report::{Findings, Label};
-use crate::subject::quantiser::Quantiser;
+use crate::subject::quantiser::{Quantiser, magnitude};
 use crate::subject::{Options, Subject};
 use crate::sweep::{Domain, Evaluation, Progress, Tally};
 
@@ -58,6 +60,12 @@ impl Pass {
         self.subject.kind.open_quantiser(opening, self.judges.scheme)
     }
 
+    /// What the subject's kind says of its casts to the format of the codes. It is said once, for that sweep.
+    fn note(&self, part: Part, backend: &'static Backend) -> Result<Option<String>> {
+        let opening = self.subject.opening(self.judges.codes.function, &self.options, backend);
+        if part == Part::Codes { self.subject.kind.note(opening) } else { Ok(None) }
+    }
+
     fn quantiser(&self, backend: &'static Backend) -> Result<&dyn Quantiser> {
         Ok(&**self.quantiser.get(|| self.open(backend))?)
     }
@@ -89,15 +97,24 @@ impl Pass {
     fn run_tile(&self, quantiser: &dyn Quantiser, checker: &mut Checker, tile: u64) -> Result<()> {
         let mut room = Room::default();
         for pattern in self.calls(quantiser, &self.pairs, tile) {
+            let of_zeros = self.scales_of_zeros(quantiser, &pattern)?;
             checker.enter_call(tile);
             quantiser.quantise(&pattern.blocks, &mut |results| {
                 let rows = Rows { judges: &self.judges, pairs: &self.pairs, pattern: &pattern, results };
                 for index in 0..pattern.blocks.greatest.len() {
-                    checker.check(&pattern, &rows.get(index, &mut room));
+                    checker.check(&pattern, &rows.get(index, &mut room), &of_zeros);
                 }
             })?;
         }
         Ok(())
+    }
+
+    /// It is empty unless the call has a row of zeros, which can only be its first.
+    fn scales_of_zeros(&self, quantiser: &dyn Quantiser, pattern: &Pattern) -> Result<BTreeSet<u8>> {
+        match pattern.blocks.greatest[0] {
+            zero if magnitude(zero) == 0 => scales_of_zeros(quantiser, self.judges.format, pattern.block_len, zero),
+            _ => Ok(BTreeSet::new()),
+        }
     }
 
     /// Judges one input of `pairs`. The subject gets the very call that a sweep of them makes.
@@ -108,6 +125,7 @@ impl Pass {
         let (index, pattern) =
             self.calls(quantiser, pairs, tile).into_iter().find_map(with_row).expect("a call has it");
 
+        let of_zeros = self.scales_of_zeros(quantiser, &pattern)?;
         let mut checker = Checker::new(&self.judges, pairs, |_| 1);
         checker.enter_call(tile);
         let mut matched = None;
@@ -115,7 +133,7 @@ impl Pass {
             let mut room = Room::default();
             let rows = Rows { judges: &self.judges, pairs, pattern: &pattern, results };
             let row = rows.get(index, &mut room);
-            checker.check(&pattern, &row);
+            checker.check(&pattern, &row, &of_zeros);
             matched = Some(self.as_match(&pattern, &row, part, element));
         })?;
         let mismatch = match part {
@@ -167,7 +185,8 @@ impl Sweep for QuantiseSweep {
             None => pass.run(pass.quantiser(backend)?, tiles, self.part, progress)?,
         };
         let Tallies { scales, codes, .. } = last.insert(tallies);
-        Ok(if self.part == Part::Scales { scales } else { codes }.clone().into())
+        let tally = if self.part == Part::Scales { scales } else { codes }.clone();
+        Ok(Findings { note: pass.note(self.part, backend)?.unwrap_or_default(), ..tally.into() })
     }
 
     fn shares_previous_run(&self) -> bool {

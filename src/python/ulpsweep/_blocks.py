@@ -41,16 +41,17 @@ class Call:
 def quantise(sweep: Sweep, call: Call, region: Any) -> dict[str, int]:
     """Calls the subject once, and puts its results into `region`. Returns what Rust calls a `Reply`."""
     arrays = sweep.arrays
-    inputs = region.view("i2")[: call.rows + 2 * call.width].copy()
-    array = (expand_in_jax if isinstance(arrays, Jax) else expand)(sweep, call, inputs)
-    length = len(array)
+    inputs = region.view("i2")[: call.rows + 3 * call.width].copy()
+    expanded = functools.partial(expand_in_jax if isinstance(arrays, Jax) else expand, sweep, call, inputs)
+    array = expanded().reshape(-1, call.row_length)
+    length = count(array)
     if arrays.is_writable:
         # An allocator hands out what was freed last, so a result that is never written is not a right one by chance.
         fills = {length: call.code_fill, length // 2: call.code_fill, length // call.block_len: call.scale_fill}
         for size, fill in fills.items():
             arrays.filled(size, fill, arrays.dtype("uint8"))
 
-    returned = sweep.subject(array.reshape(-1, call.row_length))
+    returned = sweep.subject(array)
     is_pair = isinstance(returned, (tuple, list)) and len(returned) == 2
     if not is_pair or not all(isinstance(result, arrays.array_type) for result in returned):
         raise Refusal("failed", f"it returned {describe(returned)}, not two {sweep.framework} arrays: scales and codes")
@@ -68,7 +69,17 @@ def quantise(sweep: Sweep, call: Call, region: Any) -> dict[str, int]:
     arrays.pin(region)
     arrays.download(codes, region[: count(codes)].reshape(codes.shape))
     arrays.download(scales, region[call.scales_at :][: count(scales)].reshape(scales.shape))
-    return {"length": length, "is_packed": is_packed}
+    changed_input = has_changed(arrays, array, expanded())
+    return {"length": length, "is_packed": is_packed, "changed_input": changed_input}
+
+
+def has_changed(arrays: Any, array: Any, original: Any) -> bool:
+    """Whether the subject wrote to its input. Bits are compared, since a NaN differs from itself."""
+    if isinstance(arrays, Jax) and array.is_deleted():
+        # The subject asked for the buffer to be donated, and JAX lets no caller read it again.
+        return False
+    bits = arrays.dtype("int16")
+    return bool((array.reshape(-1).view(bits) != original.view(bits)).any())
 
 
 def hint(call: Call, length: int, scales: int) -> str:
@@ -85,11 +96,10 @@ def expand(sweep: Sweep, call: Call, inputs: Any) -> Any:
     length = math.ceil(call.rows * call.width / call.unit) * call.unit
     greatest = inputs[: call.rows].take(np.arange(math.ceil(length / call.width)), mode="clip")
     uploaded = arrays.upload(np.concatenate([inputs[call.rows :], greatest]))
-    elements = uploaded[: call.width]
-    bars = uploaded[call.width : 2 * call.width]
-    column = uploaded[2 * call.width :, None]
+    elements, bars, signs = uploaded[: 3 * call.width].reshape(3, call.width)
+    column = uploaded[3 * call.width :, None]
     where = arrays.torch.where if isinstance(arrays, Torch) else np.where
-    array = where(bars < (column & MAGNITUDE), elements, column).reshape(-1)[:length]
+    array = where(bars < (column & MAGNITUDE), elements, column ^ signs).reshape(-1)[:length]
     if rest := length % call.width:
         end = call.rows * call.width
         array[length - rest :] = array[end - rest : end]
@@ -101,7 +111,7 @@ def expand_in_jax(sweep: Sweep, call: Call, inputs: Any) -> Any:
     np = sweep.np
     units = math.ceil(call.rows * call.width / call.unit)
     length = min(call.unit << (units - 1).bit_length(), call.capacity)
-    parts = np.split(inputs, [call.rows, call.rows + call.width])
+    parts = np.split(inputs, call.rows + call.width * np.arange(3))
     uploaded = sweep.arrays.upload(np.stack([np.resize(part, MOST_SLOTS) for part in parts]))
     return jax_expander(sweep.arrays)(uploaded, call.rows, call.width, length, sweep.operand_dtype)
 
@@ -113,8 +123,10 @@ def jax_expander(arrays: Any) -> Any:
     def expander(parts: Any, rows: Any, width: Any, length: int, dtype: Any) -> Any:
         index, rest = jax.numpy.arange(length), length % width
         row, slot = divmod(jax.numpy.where(index < length - rest, index, index + width - rest), width)
-        greatest, elements, bars = parts[0, jax.numpy.minimum(row, rows - 1)], parts[1, slot], parts[2, slot]
-        return jax.lax.bitcast_convert_type(jax.numpy.where(bars < (greatest & MAGNITUDE), elements, greatest), dtype)
+        greatest = parts[0, jax.numpy.minimum(row, rows - 1)]
+        elements, bars, signs = (part[slot] for part in parts[1:])
+        bits = jax.numpy.where(bars < (greatest & MAGNITUDE), elements, greatest ^ signs)
+        return jax.lax.bitcast_convert_type(bits, dtype)
 
     return jax.jit(expander, static_argnums=(3, 4))
 

@@ -1,6 +1,7 @@
 //! CUDA's conversions to and from the microscaling formats: fp4, fp6 and their scale, e8m0.
 
 use super::conversions::saturation;
+use crate::backend::cuda::is_specific_target;
 use crate::float::{BF16, Direction, F16, F32, F64, Format, Rounding};
 use crate::reference::Function;
 
@@ -13,14 +14,15 @@ fn is_one(format: Format) -> bool {
     format.bits < 8 || format.is_scale()
 }
 
-/// Whether the headers use plain code for such a function, where they might have used an instruction.
+/// Says so if the headers use plain code for such a function, where they might have used an instruction.
 ///
 /// The instructions came with Blackwell, and only a build for one family or one card has them, such as `sm_100a`.
 /// Those for fp4 and fp6 take no f64, and round only to nearest.
-pub fn is_software(function: Function, arch: &str) -> bool {
-    let has_instructions = arch.ends_with(['a', 'f']) && !arch.ends_with("_90a");
+pub fn software_note(function: Function, arch: &str) -> Option<String> {
+    let has_instructions = is_specific_target(arch) && !arch.ends_with("_90a");
     let is_rounded_by_code = function.format == F64 || function.rounding.direction != Direction::Nearest;
-    has(function) && (!has_instructions || function.to.bits < 8 && is_rounded_by_code)
+    let is_software = has(function) && (!has_instructions || function.to.bits < 8 && is_rounded_by_code);
+    is_software.then(|| format!("on {arch}, CUDA's headers do this conversion in software"))
 }
 
 /// The format's part of the names of its conversions.

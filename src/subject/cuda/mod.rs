@@ -108,10 +108,8 @@ impl Kind for BuiltIn {
         self.expression(function).is_some()
     }
 
-    fn note(&self, Opening { function, options, backend, .. }: Opening) -> Result<Option<String>> {
-        let arch = backend.cuda.arch_or_own(options.gpu.arch.as_deref())?;
-        let is_software = microscaling::is_software(function, &arch);
-        Ok(is_software.then(|| format!("on {arch}, CUDA's headers do this conversion in software")))
+    fn note(&self, opening: Opening) -> Result<Option<String>> {
+        Ok(microscaling::software_note(opening.function, &target(opening)?))
     }
 
     fn build(&self, opening: Opening) -> Result<Option<Build>> {
@@ -146,6 +144,10 @@ impl Kind for UsersOwn {
 
     fn needs(&self) -> Needs {
         Needs::Gpu
+    }
+
+    fn note(&self, opening: Opening) -> Result<Option<String>> {
+        Ok(microscaling::software_note(opening.function, &target(opening)?))
     }
 
     fn build(&self, opening: Opening) -> Result<Option<Build>> {
@@ -186,7 +188,7 @@ impl Kernel {
             headers,
             options: self.expression.definitions(),
             flags: options.compiler.arguments(),
-            arch: opening.backend.cuda.arch_or_own(options.gpu.arch.as_deref())?,
+            arch: target(opening)?,
             launch: options.gpu.launch,
             link_arch: None,
             built_in: self.features.is_some(),
@@ -213,6 +215,12 @@ impl Kernel {
         let lanes = if self.expression.operands == Operands::Packed { 2 } else { 1 };
         Ok(KernelSource { cuda, kernel, lanes, width: opening.function.width(), code_hash: image.hash() })
     }
+}
+
+/// The architecture that a subject is built for. By default, the user's code gets the GPU's specific instructions too.
+fn target(Opening { subject, options, backend, .. }: Opening) -> Result<String> {
+    let chosen = options.gpu.arch.as_deref();
+    if subject.is_custom() { backend.cuda.arch_or_specific(chosen) } else { backend.cuda.arch_or_own(chosen) }
 }
 
 /// Each replay of a graph has results of its own, which only the CPU can judge together.

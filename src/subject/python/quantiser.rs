@@ -8,7 +8,7 @@ use super::source::PythonSource;
 use crate::backend::host::REGION_BYTES;
 use crate::reference::quantise::Scheme;
 use crate::subject::Opening;
-use crate::subject::quantiser::{Blocks, MAX_CALL_ELEMENTS, Quantised, Quantiser};
+use crate::subject::quantiser::{Blocks, MAX_CALL_ELEMENTS, Quantised, Quantiser, StrayWrite};
 use crate::{Error, Result};
 
 /// With `--shape`, an array has a multiple of this many rows, since kernels that work on tiles take no other.
@@ -31,6 +31,7 @@ pub struct PythonQuantiser {
 struct Reply {
     length: usize,
     is_packed: bool,
+    changed_input: bool,
 }
 
 impl PythonQuantiser {
@@ -76,13 +77,16 @@ impl Quantiser for PythonQuantiser {
             "code_fill": blocks.code_fill,
             "may_pack": element.bits == 4,
         });
-        let inputs = [&blocks.greatest[..], &blocks.elements, bytemuck::cast_slice(&blocks.bars)].concat();
+        let inputs =
+            [&blocks.greatest[..], &blocks.elements, bytemuck::cast_slice(&blocks.bars), &blocks.signs].concat();
         let mut region = self.source.region()?;
         region.fill(json!({"spec": self.source.spec, "blocks": call}), bytemuck::cast_slice(&inputs))?;
         let (reply, bytes) = region.wait()?;
-        let Reply { length, is_packed } = serde_json::from_value(reply).map_err(std::io::Error::other)?;
+        let Reply { length, is_packed, changed_input } =
+            serde_json::from_value(reply).map_err(std::io::Error::other)?;
         let (codes, scales) = bytes.split_at(SCALES_AT);
-        read(Quantised { len: length, scales, codes, is_packed, overran: None, other_block_len: None });
+        let stray_write = changed_input.then_some(StrayWrite::Input);
+        read(Quantised { len: length, scales, codes, is_packed, stray_write, other_block_len: None });
         Ok(())
     }
 }

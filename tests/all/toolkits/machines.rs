@@ -13,11 +13,11 @@ const CUDA_13_0: Version = Version::new(13, 0);
 
 const DRIVER: &str = include_str!("../../cases/mock-driver.c");
 
-struct Machine(Scratch);
+pub struct Machine(pub Scratch);
 
 impl Machine {
     /// It has a driver for `cuda`, a card of architecture `arch`, and no toolkit yet.
-    fn new(cuda: Version, arch: u32) -> Self {
+    pub fn new(cuda: Version, arch: u32) -> Self {
         let scratch = Scratch::new();
         let version = format!("-DVERSION={}", 1000 * cuda.major + 10 * cuda.minor);
         scratch.library("driver/libcuda.so.1", DRIVER, &[&version, &format!("-DARCH={arch}")]);
@@ -25,7 +25,7 @@ impl Machine {
     }
 
     /// Adds a toolkit with no CCCL. The one in the folder `cuda` is that of `CUDA_HOME`.
-    fn with_toolkit(self, folder: &str, Version { major, minor }: Version) -> Self {
+    pub fn with_toolkit(self, folder: &str, Version { major, minor }: Version) -> Self {
         let architectures = if major == 12 { "-DARCHS=70,75,80,90" } else { "-DARCHS=75,80,90,120" };
         let flags = [&format!("-DMAJOR={major}"), &format!("-DMINOR={minor}"), architectures];
         self.0.library(&format!("{folder}/lib/libnvrtc.so.{major}"), include_str!("../../cases/mock-nvrtc.c"), &flags);
@@ -34,18 +34,25 @@ impl Machine {
         self
     }
 
+    /// Makes this machine's own toolkit that of `CUDA_HOME`.
+    pub fn with_real_toolkit(self) -> Self {
+        std::os::unix::fs::symlink(&backend().cuda.toolkit().unwrap().root, self.0.path("cuda")).unwrap();
+        self
+    }
+
     fn command(&self, arguments: &str) -> Command {
         let mut command = self.0.command(arguments);
-        command.env("LD_LIBRARY_PATH", self.0.path("driver")).env("CUDA_HOME", self.0.path("cuda"));
+        let toolkit = self.0.path("cuda").read_link().unwrap_or(self.0.path("cuda"));
+        command.env("LD_LIBRARY_PATH", self.0.path("driver")).env("CUDA_HOME", toolkit);
         command.env("XDG_CACHE_HOME", self.0.path("cache")).env_remove("CUDA_PATH");
         command
     }
 
-    fn run(&self, arguments: &str) -> Ran {
+    pub fn run(&self, arguments: &str) -> Ran {
         finish(&mut self.command(arguments))
     }
 
-    fn report(&self) -> Report {
+    pub fn report(&self) -> Report {
         self.0.report("out")
     }
 }
@@ -54,7 +61,7 @@ fn finish(command: &mut Command) -> Ran {
     Ran::from(command.output().unwrap())
 }
 
-fn compiled(sweep: &SweepResult) -> bool {
+pub fn compiled(sweep: &SweepResult) -> bool {
     !sweep.code_hash.is_empty()
 }
 
@@ -161,10 +168,8 @@ fn the_driver_is_preferred_to_the_toolkits_stub_which_alone_is_no_driver() {
 #[test]
 #[ignore = "needs NVRTC"]
 fn ptx_that_launches_from_the_device_is_linked_for_the_card() {
-    let machine = Machine::new(CUDA_13_0, 90);
-    let mut command =
-        machine.command("run --op neg --format f16 --on cuda --arch compute_75 --launch device --out out");
-    finish(command.env("CUDA_HOME", &backend().cuda.toolkit().unwrap().root)).exits(3);
+    let machine = Machine::new(CUDA_13_0, 90).with_real_toolkit();
+    machine.run("run --op neg --format f16 --on cuda --arch compute_75 --launch device --out out").exits(3);
     let sweep = &machine.report().sweeps[0];
     assert!(compiled(sweep), "{}", sweep.reason());
 }

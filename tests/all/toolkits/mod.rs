@@ -3,4 +3,6 @@
 mod batch;
 mod machines;
 mod matrix;
+mod must_run;
 mod promises;
+mod targets;

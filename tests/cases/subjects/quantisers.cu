@@ -3,7 +3,7 @@
 #include <cuda_fp4.h>
 #include <cuda_fp8.h>
 
-enum Fault { sound, misses_last, drops_tail, overruns, ignores_stream };
+enum Fault { sound, misses_last, drops_tail, overruns, ignores_stream, changes_input, skips_zeros, skips_zero_sums };
 
 template <class T>
 __device__ float greatest(const T* block, int length) {
@@ -17,19 +17,23 @@ __device__ float greatest(const T* block, int length) {
 
 // MX's floor recipe, with e4m3 elements.
 template <Fault fault, class T>
-__global__ void mx_kernel(const T* a, uint8_t* scales, uint8_t* out, int64_t blocks) {
+__global__ void mx_kernel(T* a, uint8_t* scales, uint8_t* out, int64_t blocks) {
     const int64_t block = blockIdx.x * int64_t(blockDim.x) + threadIdx.x;
     if (block >= blocks) return;
-    const float most = greatest(a + 32 * block, fault == misses_last ? 31 : 32);
+    float sum = 0;
+    for (int i = 0; i < 32; i++) sum += float(a[32 * block + i]);
+    const bool is_empty = fault == skips_zero_sums && sum == 0;
+    const float most = is_empty ? 0 : greatest(a + 32 * block, fault == misses_last ? 31 : 32);
     const int scale = most != most ? 255 : max(int(__float_as_uint(most) >> 23) - 8, 0);
-    scales[block] = scale;
+    if (fault != skips_zeros || most != 0) scales[block] = scale;
     for (int64_t i = 32 * block; i < 32 * block + 32; i++)
         out[i] = __nv_cvt_float_to_fp8(ldexpf(float(a[i]), 127 - scale), __NV_SATFINITE, __NV_E4M3);
+    if (fault == changes_input && block == blocks / 2) a[32 * block + 5] = T(-77.0f);
     if (fault == overruns && block == blocks - 1) scales[blocks] = ~scales[blocks];
 }
 
 template <Fault fault, class T>
-void mx(const T* a, uint8_t* scales, uint8_t* out, int64_t n, cudaStream_t stream) {
+void mx(T* a, uint8_t* scales, uint8_t* out, int64_t n, cudaStream_t stream) {
     const int64_t blocks = n / 32;
     if (fault == ignores_stream) stream = 0;
     mx_kernel<fault><<<(blocks + (fault == drops_tail ? 0 : 255)) / 256, 256, 0, stream>>>(a, scales, out, blocks);

@@ -153,6 +153,68 @@ def skips_blocks_of_zeros(x):
     return written, codes
 
 
+KEPT_SCALES = np.zeros((1 << 18, 1), "u1")
+
+
+def skips_zeros_in_kept_memory(x):
+    """Its memory starts as zeros, as fresh pages do, and no other array ever lies there."""
+    scales, codes = floor_e4m3(x)
+    np.copyto(KEPT_SCALES[: len(x)], scales.view("u1"), where=greatest(x.astype("f4")) != 0)
+    return KEPT_SCALES[: len(x)], codes
+
+
+def skips_zeros_in_late_memory(x):
+    """It allocates its scales where its temporaries were."""
+    scales, codes = floor_e4m3(x)
+    written = np.empty((len(x), 1), "u1")
+    np.copyto(written, scales.view("u1"), where=greatest(x.astype("f4")) != 0)
+    return written, codes
+
+
+def skips_zeros_in_cleared_memory(x):
+    """It is sound."""
+    KEPT_SCALES[: len(x)] = 0
+    return skips_zeros_in_kept_memory(x)
+
+
+def skipping(quantise, is_empty, part):
+    """It gives zeros for the scale (part 0) or the codes (part 1) of each block that it takes for empty."""
+
+    def skip(x):
+        results = [result.view("u1") for result in quantise(x)]
+        results[part][is_empty(x.astype("f4"))] = 0
+        return results
+
+    return skip
+
+
+def sum_is_zero(blocks):
+    return blocks.sum(axis=1) == 0
+
+
+no_scale_if_sum_is_zero = mx("floor", "e4m3", greatest=lambda b: greatest(b) * ~sum_is_zero(b)[:, None])
+no_codes_if_sum_is_zero = skipping(floor_e4m3, sum_is_zero, 1)
+nvfp4_no_scale_if_sum_is_zero = skipping(nvfp4, sum_is_zero, 0)
+nvfp4_no_codes_if_sum_is_zero = skipping(nvfp4, sum_is_zero, 1)
+no_codes_if_all_are_zero = skipping(floor_e4m3, lambda blocks: ~blocks.view("u4").any(axis=1), 1)
+
+
+def changing(change):
+    """Its results are right, and then it changes the bits of its input."""
+
+    def quantise(x):
+        results = floor_e4m3(x)
+        change(x.view("u2"))
+        return results
+
+    return quantise
+
+
+clears_its_input = changing(lambda bits: bits.fill(0))
+negates_one_zero = changing(lambda bits: bits.put(1, 0x8000))
+changes_a_copy = changing(lambda bits: bits.copy().fill(0))
+
+
 def leaves_garbage_for_zeros(x):
     scales, codes = floor_e4m3(x)
     garbage = np.arange(len(x), dtype="u1")[:, None] % 3

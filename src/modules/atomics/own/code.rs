@@ -94,7 +94,7 @@ impl Code for OwnCode {
             headers: headers.map(|(name, text)| (name.into(), text)).collect(),
             options: definitions(&[&values::CONSTANTS[..], &contention::CONSTANTS].concat()),
             flags: compiler.arguments(),
-            arch: cuda.arch_or_own(gpu.arch.as_deref())?,
+            arch: cuda.arch_or_specific(gpu.arch.as_deref())?,
             launch: gpu.launch,
             ..Build::default()
         }))

@@ -2,11 +2,11 @@
 
 use std::ffi::{CStr, c_char, c_void};
 
-use crate::backend::cuda::{NvccBuild, Stream};
+use crate::backend::cuda::{NvccBuild, Stream, names_target};
 use crate::backend::host::SharedLibrary;
 use crate::reference::Function;
 use crate::subject::Opening;
-use crate::subject::cuda::include_lines;
+use crate::subject::cuda::{include_lines, target};
 use crate::subject::expression::byte_types;
 use crate::{Error, Result};
 
@@ -34,7 +34,7 @@ impl Launcher {
         let build = NvccBuild {
             name: opening.name(),
             source: source(statement, opening.function, arrays, &options.compiler.include_lines()?),
-            arch: backend.cuda.arch_or_own(options.gpu.arch.as_deref())?,
+            arch: launcher_target(opening)?,
             include_dirs: options.compiler.include_dirs.clone(),
             macros: options.compiler.macros.clone(),
             flags: options.compiler.flags.clone(),
@@ -67,6 +67,13 @@ impl Launcher {
             Err(Error::Cuda { call: "the launcher".into(), cause: CStr::from_ptr(cause).to_string_lossy().into() })
         }
     }
+}
+
+/// The architecture that a launcher is built for. It is `None` if only the user's flags name one, as a build file's do.
+pub fn launcher_target(opening: Opening) -> Result<Option<String>> {
+    let options = opening.options;
+    let is_left_to_flags = options.gpu.arch.is_none() && names_target(&options.compiler.flags);
+    (!is_left_to_flags).then(|| target(opening)).transpose()
 }
 
 /// Whether a statement has this identifier.

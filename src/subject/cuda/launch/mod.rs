@@ -19,13 +19,13 @@ mod stream_check;
 use std::sync::Arc;
 
 use bench::Bench;
-use launcher::{Array, Launcher};
+use launcher::{Array, Launcher, launcher_target};
 use quantiser::LaunchQuantiser;
 use sheets::Sheets;
 use source::{LaunchSource, ResidentLaunch};
 
+use super::microscaling::software_note;
 use crate::backend::Needs;
-use crate::backend::cuda::Launch;
 use crate::card::Resident;
 use crate::reference::quantise::Scheme;
 use crate::subject::quantiser::Quantiser;
@@ -59,6 +59,10 @@ impl Kind for CudaLaunch {
         Ok(Box::new(load(opening)?.laid_out))
     }
 
+    fn note(&self, opening: Opening) -> Result<Option<String>> {
+        Ok(launcher_target(opening)?.and_then(|arch| software_note(opening.function, &arch)))
+    }
+
     fn takes_blocks(&self) -> bool {
         true
     }
@@ -78,9 +82,6 @@ impl Kind for CudaLaunch {
 
 fn load(opening: Opening) -> Result<ResidentLaunch> {
     let Opening { function, options, backend, .. } = opening;
-    if options.gpu.launch != Launch::Host {
-        return Err(Error::Unsupported("--cuda-launch starts its own kernels, so --launch cannot apply to it".into()));
-    }
     let layouts = options.layouts.as_deref().map_or_else(|| Ok(Layout::defaults()), Layout::list)?;
     if layouts.iter().any(|layout| layout.strided) {
         return Err(Error::Usage("a launcher is told no stride; leave `strided` out of --layouts".into()));

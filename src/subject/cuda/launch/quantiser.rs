@@ -12,13 +12,14 @@ use crate::backend::cuda::{Cuda, DeviceBuffer, HostBuffer, Stream};
 use crate::backend::locked;
 use crate::reference::quantise::Scheme;
 use crate::subject::Opening;
-use crate::subject::quantiser::{Blocks, MAX_CALL_ELEMENTS, Quantised, Quantiser};
+use crate::subject::quantiser::{Blocks, MAX_CALL_ELEMENTS, Quantised, Quantiser, StrayWrite};
 use crate::{Error, Result};
 
-/// The least guard on each side of an output, in bytes. Each array starts at a multiple of it.
+/// The least guard on each side of an array, in bytes. Each array starts at a multiple of it.
 const GUARD: usize = 1 << 16;
-/// The elements come first, and have two bytes each. Then come the codes and the scales, each between its own guards.
-const CODES_AT: usize = 2 * MAX_CALL_ELEMENTS + GUARD;
+/// The elements come first, and have two bytes each. Then come the codes and the scales. Each has its own guards.
+const ELEMENTS_AT: usize = GUARD;
+const CODES_AT: usize = ELEMENTS_AT + 2 * MAX_CALL_ELEMENTS + 2 * GUARD;
 const SCALES_AT: usize = CODES_AT + MAX_CALL_ELEMENTS + 2 * GUARD;
 const ROOM_BYTES: usize = SCALES_AT + MAX_CALL_ELEMENTS / 16 + GUARD;
 
@@ -42,18 +43,20 @@ struct Room {
 impl Room {
     /// Those of the elements, the codes and the scales on the card.
     fn addresses(&self) -> [u64; 3] {
-        [0, CODES_AT, SCALES_AT].map(|offset| self.device.address() + offset as u64)
+        [ELEMENTS_AT, CODES_AT, SCALES_AT].map(|offset| self.device.address() + offset as u64)
     }
 
-    /// Fills the outputs, and copies them to the card with the first `count` elements.
-    fn upload(&mut self, stream: &Stream, count: usize, outputs: &[Output; 2]) -> Result<()> {
-        outputs.iter().for_each(|output| output.fill(self.host.as_mut_slice()));
-        let parts = outputs.iter().map(Output::with_guards).chain(std::iter::once(0..2 * count));
-        self.copy(stream, self.device.address(), self.host.address(), parts)
+    /// Makes the elements, fills the outputs and all guards, and copies them to the GPU.
+    fn upload(&mut self, stream: &Stream, blocks: &Blocks, arrays: &Arrays) -> Result<()> {
+        let bytes = self.host.as_mut_slice();
+        blocks.expand(bytemuck::cast_slice_mut(&mut bytes[arrays.input.bytes.clone()]));
+        arrays.input.fill_guards(bytes);
+        arrays.outputs.iter().for_each(|output| output.fill(bytes));
+        self.copy(stream, self.device.address(), self.host.address(), arrays.all().map(Guarded::with_guards))
     }
 
-    fn download(&mut self, stream: &Stream, outputs: &[Output; 2]) -> Result<()> {
-        self.copy(stream, self.host.address(), self.device.address(), outputs.iter().map(Output::with_guards))
+    fn download(&mut self, stream: &Stream, arrays: &Arrays) -> Result<()> {
+        self.copy(stream, self.host.address(), self.device.address(), arrays.all().map(Guarded::with_guards))
     }
 
     /// `to` and `from` are the addresses of its two buffers.
@@ -71,22 +74,46 @@ impl Room {
     }
 }
 
-/// One of the arrays that the launcher writes.
-struct Output {
+/// The arrays of one call.
+struct Arrays {
+    input: Guarded,
+    /// The codes, and then the scales.
+    outputs: [Guarded; 2],
+}
+
+impl Arrays {
+    fn all(&self) -> impl Iterator<Item = &Guarded> {
+        self.outputs.iter().chain([&self.input])
+    }
+
+    fn stray_write(&self, room: &[u8], blocks: &Blocks) -> Option<StrayWrite> {
+        let outside = self.all().find(|array| array.is_overrun(room)).map(|array| StrayWrite::Outside(array.name));
+        let elements = bytemuck::cast_slice(&room[self.input.bytes.clone()]);
+        outside.or_else(|| (!blocks.is_intact(elements)).then_some(StrayWrite::Input))
+    }
+}
+
+/// One of the launcher's arrays, between its guards.
+struct Guarded {
     name: &'static str,
     bytes: Range<usize>,
-    /// What it holds before a call, and what its guards do.
+    /// What an output holds before a call, and what the guards do.
     fill: u8,
     guard_fill: u8,
 }
 
-impl Output {
+impl Guarded {
     fn with_guards(&self) -> Range<usize> {
         self.bytes.start - GUARD..self.bytes.end + GUARD
     }
 
+    fn fill_guards(&self, room: &mut [u8]) {
+        room[self.bytes.start - GUARD..][..GUARD].fill(self.guard_fill);
+        room[self.bytes.end..][..GUARD].fill(self.guard_fill);
+    }
+
     fn fill(&self, room: &mut [u8]) {
-        room[self.with_guards()].fill(self.guard_fill);
+        self.fill_guards(room);
         room[self.bytes.clone()].fill(self.fill);
     }
 
@@ -108,7 +135,7 @@ impl Output {
 }
 
 /// The other recipes' length of a block, if the launcher wrote all codes and just the scales that such blocks have.
-fn other_block_len(room: &[u8], [codes, scales]: &[Output; 2], block_len: usize) -> Option<usize> {
+fn other_block_len(room: &[u8], [codes, scales]: &[Guarded; 2], block_len: usize) -> Option<usize> {
     let (other, visible) = if block_len == 16 { (32, scales.bytes.len()) } else { (16, scales.bytes.len() + GUARD) };
     let of_other = (scales.bytes.len() * block_len / other).min(visible);
     // For a sound launcher, one of these two tests fails at once.
@@ -161,11 +188,11 @@ impl LaunchQuantiser {
         called.map_err(|error| Error::Unfinished(format!("with n = {count}: {error}")))
     }
 
-    fn check_stream(&self, room: &Room, count: usize, outputs: &[Output; 2], stream: &Stream) -> Result<()> {
+    fn check_stream(&self, room: &Room, count: usize, outputs: &[Guarded; 2], stream: &Stream) -> Result<()> {
         let address = |offset: usize| room.device.address() + offset as u64;
         let watched = outputs
             .each_ref()
-            .map(|Output { name, bytes, .. }| Watched { name, addresses: address(bytes.start)..address(bytes.end) });
+            .map(|Guarded { name, bytes, .. }| Watched { name, addresses: address(bytes.start)..address(bytes.end) });
         let launcher = locked(&self.launcher);
         // SAFETY: each array has room for this many elements, and the room is borrowed until the check has returned.
         unsafe { check_stream(self.cuda.gpu()?, stream, &watched, || launcher.call(&room.addresses(), count, stream)) }
@@ -182,30 +209,32 @@ impl Quantiser for LaunchQuantiser {
         assert!(count <= MAX_CALL_ELEMENTS);
         let code_bytes = if self.is_packed { count / 2 } else { count };
         // The fill of the codes changes from call to call, so no stray byte can always hide in a guard.
-        let output =
-            |name, start, len, fill| Output { name, bytes: start..start + len, fill, guard_fill: blocks.code_fill };
-        let outputs = [
-            output(codes_name(self.is_packed), CODES_AT, code_bytes, blocks.code_fill),
-            output("scales", SCALES_AT, count / self.block_len, blocks.scale_fill),
-        ];
+        let array =
+            |name, start, len, fill| Guarded { name, bytes: start..start + len, fill, guard_fill: blocks.code_fill };
+        let arrays = Arrays {
+            input: array("a", ELEMENTS_AT, 2 * count, 0),
+            outputs: [
+                array(codes_name(self.is_packed), CODES_AT, code_bytes, blocks.code_fill),
+                array("scales", SCALES_AT, count / self.block_len, blocks.scale_fill),
+            ],
+        };
 
         let unchecked = Some(locked(&self.is_unchecked)).filter(|is_unchecked| **is_unchecked);
         let mut room = self.room()?;
         let stream = self.cuda.gpu()?.stream()?;
-        blocks.expand(bytemuck::cast_slice_mut(&mut room.host.as_mut_slice()[..2 * count]));
-        room.upload(&stream, count, &outputs)?;
+        room.upload(&stream, blocks, &arrays)?;
         self.call(&room, count, &stream)?;
-        room.download(&stream, &outputs)?;
+        room.download(&stream, &arrays)?;
 
         let bytes = room.host.as_slice();
-        let overran = outputs.iter().find(|output| output.is_overrun(bytes)).map(|output| output.name);
-        let other_block_len = other_block_len(bytes, &outputs, self.block_len);
-        let [codes, scales] = outputs.each_ref().map(|output| &bytes[output.bytes.clone()]);
-        read(Quantised { len: count, scales, codes, is_packed: self.is_packed, overran, other_block_len });
+        let stray_write = arrays.stray_write(bytes, blocks);
+        let other_block_len = other_block_len(bytes, &arrays.outputs, self.block_len);
+        let [codes, scales] = arrays.outputs.each_ref().map(|output| &bytes[output.bytes.clone()]);
+        read(Quantised { len: count, scales, codes, is_packed: self.is_packed, stray_write, other_block_len });
 
         if let Some(mut is_unchecked) = unchecked {
-            room.upload(&stream, count, &outputs)?;
-            self.check_stream(&room, count, &outputs, &stream)?;
+            room.upload(&stream, blocks, &arrays)?;
+            self.check_stream(&room, count, &arrays.outputs, &stream)?;
             *is_unchecked = false;
         }
         locked(&self.spare_rooms).push(room);
@@ -220,7 +249,7 @@ mod tests {
     #[test]
     fn the_written_scales_tell_of_another_block_length() {
         let hint = |block_len: usize, codes: usize, scales: usize| {
-            let outputs = [0..1024, 1024 + GUARD..1024 + GUARD + 1024 / block_len].map(|bytes| Output {
+            let outputs = [0..1024, 1024 + GUARD..1024 + GUARD + 1024 / block_len].map(|bytes| Guarded {
                 name: "",
                 bytes,
                 fill: 7,

@@ -3,12 +3,12 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::Result;
-use crate::backend::cuda::{Build, DeviceBuffer, Gpu, Grid, HostBuffer, Image, Kernel, Stream};
+use crate::backend::cuda::{Build, DeviceBuffer, Gpu, Grid, HostBuffer, Image, Kernel, Launch, Stream};
 use crate::card::Axes;
 use crate::reference::Function;
 use crate::subject::cuda::{self, include_lines_for};
 use crate::subject::expression::{Expression, Operands};
-use crate::subject::{Opening, Options};
+use crate::subject::{GpuOptions, Opening, Options};
 use crate::sweep::arrays::{Geometry, MAX_LENGTH, Overrun};
 
 /// The most calls, and the most runs of inputs, that one job may have.
@@ -103,7 +103,9 @@ impl Sheets {
             features: Some(Vec::new()),
             may_read_users_files: false,
         };
-        let options = Options { gpu: opening.options.gpu.clone(), ..Options::default() };
+        // A launch mode can only be meant for the other side of the sweep.
+        let gpu = GpuOptions { launch: Launch::Host, ..opening.options.gpu.clone() };
+        let options = Options { gpu, ..Options::default() };
         let mut build = kernel.build(Opening { options: &options, ..opening })?;
         build.name = format!("the arrays of {function}");
         build.source += include_str!("../../../../kernels/arrays.cu");

@@ -61,7 +61,7 @@ fn cudas_conversions_pass_in_both_lanes_and_are_noted_as_software() {
     let mut sweeps = scratch.sweep(&format!("{on_cuda} --format e2m1,e2m3,e3m2,e8m0 --to f16,bf16,f32"), 0).sweeps;
     sweeps.extend(with_both_judges(&scratch, &format!("{on_cuda} --format f32 --to e2m1,e8m0 --rounding zero"), 0));
     assert_eq!(sweeps.len(), 20);
-    // No card gets the instructions unless `--arch` asks for them.
+    // No built-in subject gets the instructions unless `--arch` asks for them.
     assert!(sweeps.iter().all(|sweep| sweep.status() == Status::Pass && sweep.findings.note.contains("software")));
 }
 
