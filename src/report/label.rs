@@ -35,7 +35,7 @@ pub struct Label {
     pub planned: u64,
     /// How many inputs exist, or 0 if they cannot all be tried.
     pub domain: u64,
-    /// Tells apart sweeps of one name that try different inputs. It is empty unless the inputs are fitted to the range.
+    /// Tells apart sweeps of one name that try different inputs. It is empty if the name decides what is tried.
     pub input_set: String,
     pub tiles: u64,
     /// The command that runs it again. That of a numeric sweep takes one input after it.

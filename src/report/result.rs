@@ -108,7 +108,7 @@ impl SweepResult {
         match self.stop.as_ref().map(|(_, reason)| reason).or(self.findings.inconclusive.as_ref()) {
             Some(reason) => reason,
             None if self.asked_nothing() => {
-                "every input is unconstrained: there is no derivative in this range, so any result would match"
+                "every input is unconstrained: any result matches where there is no derivative, or under a zero or NaN scale"
             }
             None => "",
         }

@@ -96,7 +96,7 @@ impl Recorder {
     }
 
     /// Counts inputs at which any result matches.
-    pub(super) fn count_unconstrained(&mut self, inputs: u64) {
+    pub fn count_unconstrained(&mut self, inputs: u64) {
         self.tally.counts.unconstrained += inputs;
     }
 

@@ -1,21 +1,60 @@
 //! Block quantisers that are launchers. `tests/python/test_quantisers.py` has the rest of the quantise module's tests.
 
+use ulpsweep::backend::cuda::Version;
+use ulpsweep::report::{Report, Status};
+
+use crate::support::{Scratch, repository};
+use crate::toolkits::machines::Machine;
+
+const MX: &str = "op = 'mx_floor'\nto = 'e4m3'";
+
+/// Writes a suite of statements that use `quantisers.cu`, each with the further keys of its entry. As a suite, their
+/// builds go side by side.
+fn write_suite(scratch: &Scratch, entries: &[(&str, &str)]) {
+    std::fs::copy(repository("tests/cases/subjects/quantisers.cu"), scratch.path("q.cu")).unwrap();
+    let entry = |(statement, keys): &(&str, &str)| {
+        format!("[[sweep]]\nmodule = 'quantise'\ninclude = 'q.cu'\ncuda_launch = '{statement}'\n{keys}\n")
+    };
+    scratch.write("suite.toml", entries.iter().map(entry).collect::<String>());
+}
+
+fn write_faults(scratch: &Scratch, statement: fn(&str) -> String) {
+    let keys = format!("{MX}\nformat = 'bf16'\nrange = 'a=0..1e-35'");
+    let statements = ["changes_input", "underruns_input", "skips_zero_sums", "skips_zeros", "sound"].map(statement);
+    write_suite(scratch, &statements.each_ref().map(|statement| (&**statement, &*keys)));
+}
+
+/// The report is of the suite of [`write_faults`].
+fn assert_faults_are_caught(report: &Report) {
+    let [changed, _, underran, _, cancelled, _, skipped, _, sound @ ..] = &report.sweeps[..] else {
+        panic!("there are two sweeps for each")
+    };
+    assert_eq!(changed.diagnosis, "changes its input");
+    assert_eq!(underran.findings.tally.rows[0].detail, "the array `a`");
+    assert!(cancelled.diagnosis.contains("a block whose sum is zero"), "{}", cancelled.diagnosis);
+    assert_eq!(skipped.findings.tally.counts.unwritten, 2);
+    assert_eq!(Vec::from_iter(sound.iter().map(|sweep| sweep.status())), [Status::Pass; 2]);
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn a_launchers_faults_are_caught_in_a_mock_drivers_memory() {
+    let machine = Machine::with_driver_flags(Version::new(13, 0), 90, &["-DHOST_MEMORY"]).with_real_toolkit();
+    let statement = |fault: &str| format!("mx_on_host<{fault}>(a, scales, out, n)");
+    write_faults(&machine.0, statement);
+    // CUDA's runtime cannot start on the mock, and would report that after each call.
+    let source = std::fs::read_to_string(machine.0.path("q.cu")).unwrap();
+    machine.0.write("q.cu", source + "#define cudaGetLastError() cudaSuccess\n");
+    machine.run("run --suite suite.toml --out out").exits(1);
+    assert_faults_are_caught(&machine.report());
+}
+
 mod gpu {
-    use ulpsweep::report::{Report, Status};
+    use super::*;
 
-    use crate::support::{Scratch, repository};
-
-    const MX: &str = "op = 'mx_floor'\nto = 'e4m3'";
-
-    /// Runs statements that use `quantisers.cu`, each with the further keys of its entry. As a suite, their builds go side
-    /// by side.
     #[track_caller]
     fn launch(scratch: &Scratch, entries: &[(&str, &str)], code: i32) -> Report {
-        std::fs::copy(repository("tests/cases/subjects/quantisers.cu"), scratch.path("q.cu")).unwrap();
-        let entry = |(statement, keys): &(&str, &str)| {
-            format!("[[sweep]]\nmodule = 'quantise'\ninclude = 'q.cu'\ncuda_launch = '{statement}'\n{keys}\n")
-        };
-        scratch.write("suite.toml", entries.iter().map(entry).collect::<String>());
+        write_suite(scratch, entries);
         scratch.sweep("--suite suite.toml", code)
     }
 
@@ -26,7 +65,7 @@ mod gpu {
             [("mx<sound>(a, scales, out, n, stream)", MX), ("nvfp4(a, scales, packed, n, stream)", "op = 'nvfp4'")];
         let report = launch(&Scratch::new(), &entries, 0);
         assert!(report.sweeps.iter().all(|sweep| sweep.status() == Status::Pass));
-        let inputs = report.sweeps.iter().map(|sweep| sweep.findings.tally.counts.inputs);
+        let inputs = report.sweeps.iter().map(|sweep| sweep.findings.tally.counts.settled());
         assert_eq!(Vec::from_iter(inputs), [65_536, 2_147_549_184].repeat(4));
     }
 
@@ -49,21 +88,9 @@ mod gpu {
     #[test]
     #[ignore = "needs a GPU"]
     fn a_changed_input_a_skipped_block_of_zeros_and_a_sum_of_zero_are_caught() {
-        let [ordinary, zeros] = ["1..3", "0"].map(|range| format!("{MX}\nformat = 'bf16'\nrange = 'a={range}'"));
-        let entries = [
-            ("mx<changes_input>(a, scales, out, n, stream)", &*ordinary),
-            ("mx<skips_zero_sums>(a, scales, out, n, stream)", &*ordinary),
-            ("mx<skips_zeros>(a, scales, out, n, stream)", &*zeros),
-            ("mx<sound>(a, scales, out, n, stream)", &*zeros),
-        ];
-        let report = launch(&Scratch::new(), &entries, 1);
-        let [changed, _, cancelled, _, skipped, _, sound, _] = &report.sweeps[..] else {
-            panic!("two sweeps for each")
-        };
-        assert_eq!(changed.diagnosis, "changes its input");
-        assert!(cancelled.diagnosis.contains("a block whose sum is zero"), "{}", cancelled.diagnosis);
-        assert_eq!(skipped.findings.tally.counts.unwritten, 1);
-        assert_eq!(sound.status(), Status::Pass);
+        let scratch = Scratch::new();
+        write_faults(&scratch, |fault| format!("mx<{fault}>(a, scales, out, n, stream)"));
+        assert_faults_are_caught(&scratch.sweep("--suite suite.toml", 1));
     }
 
     #[test]

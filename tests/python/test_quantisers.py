@@ -48,7 +48,9 @@ def test_sound_quantisers_pass_in_every_recipe_and_format():
     sound = [*mx, ("packed", {"to": "e2m1"}), ("nvfp4", {"op": "nvfp4", "to": "e2m1"})]
     # An ordinary binade; the tiniest blocks, and zeros; the greatest, and infinities and NaNs.
     places = [("bf16", BINADE), ("bf16", "a=0x8000..0x8002"), ("f16", "a=0x7bff..0x7c01,b=0x7000..0x7c01")]
-    found = sweeps([(name, {**keys, "format": f, "range": r}) for name, keys in sound for f, r in places], 0)
+    entries = [(name, {**keys, "format": f, "range": r}) for name, keys in sound for f, r in places]
+    # NVFP4's tiniest blocks have the scale zero, and so no code to judge.
+    found = sweeps([entry for entry in entries if (entry[0], entry[1]["range"]) != ("nvfp4", places[1][1])], 0)
     assert {sweep["status"] for pair in found for sweep in pair} == {"pass"}
     assert [sweep["inputs"] for sweep in found[1]] == [3, 2 + 4 + 6]
 
@@ -159,7 +161,7 @@ def test_a_fault_in_the_padding_can_be_replayed():
 def test_a_nan_must_survive_in_the_scale_or_in_its_own_code():
     keys = {"range": "a=0x7fc0..0x7fc1,b=0.5..1"}
     found = statuses([(name, keys) for name in ["zeroes_nans", "keeps_nans_in_codes", "floor_e4m3"]], 1)
-    assert found == [["fail", "pass"], ["pass", "pass"], ["pass", "pass"]]
+    assert found == [["fail", "pass"], ["pass", "pass"], ["pass", "inconclusive"]]
 
 
 def test_blocks_that_share_a_scale_fail_within_one_binade():
@@ -170,7 +172,20 @@ def test_blocks_that_share_a_scale_fail_within_one_binade():
 
 def test_a_block_of_zeros_may_not_have_the_scale_minus_zero():
     keys = {**NVFP4, "range": "a=0"}
-    assert statuses([("has_minus_zero_scales", keys), ("nvfp4", keys)], 1) == [["fail", "pass"], ["pass", "pass"]]
+    assert [scales for scales, _ in statuses([("has_minus_zero_scales", keys), ("nvfp4", keys)], 1)] == ["fail", "pass"]
+
+
+def test_codes_that_may_be_anything_are_not_counted_as_checked():
+    # Every scale is zero in the first range. In the second, those of the 65 rows from 2^-8 to 1.5 * 2^-8 are.
+    tiny, mixed = "a=0x8000..0x8002", "a=0x3b80..0x3bff,b=0x0000..0x0009"
+    scales, codes = run(options("nvfp4_any_codes", **NVFP4, range=tiny), 3).sweeps
+    assert (scales["status"], scales["inputs"]) == ("pass", 3)
+    assert (codes["status"], codes["inputs"], codes["unconstrained"]) == ("inconclusive", 0, 2 + 4 + 6)
+    codes = run(options("nvfp4", **NVFP4, range=mixed), 0).sweeps[1]
+    assert (codes["status"], codes["inputs"], codes["unconstrained"]) == ("pass", 63 * 10, 65 * 10)
+    run(options("nvfp4_any_codes", **NVFP4, range=mixed), 1)
+    # Reports of the earlier blocks have an empty name here, and so are compared by verdict.
+    assert codes["input_set"]
 
 
 def test_blocks_of_the_other_length_are_named():

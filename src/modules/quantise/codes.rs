@@ -79,15 +79,21 @@ impl CodeChecker {
         let elements = [0, row.greatest & !SIGN, row.greatest | SIGN];
         let mut repeated = Repeated { elements, wrongs: Default::default(), last: [None; 3] };
         let mut judged = 0;
+        let mut unconstrained = 0;
         for block in pattern.judged() {
-            judged += pattern.pairs_in(pairs, block, row.greatest);
             // The fast test does not know of a negated slot.
-            if block.index == pattern.cancelling || !self.is_plainly_right(judges, pattern, row, block) {
+            let is_right = block.index != pattern.cancelling && self.is_plainly_right(judges, pattern, row, block);
+            // Under a scale of zero or NaN, a block is right whatever its codes are.
+            let takes_any_codes = is_right && judges.table(row.scales[block.index]).is_none();
+            let count = if takes_any_codes { &mut unconstrained } else { &mut judged };
+            *count += pattern.pairs_in(pairs, block, row.greatest);
+            if !is_right {
                 judge.renew(&mut self.findings[block.index], block, &mut repeated);
                 self.suspects.push(block);
             }
         }
         recorder.count_inputs(judged);
+        recorder.count_unconstrained(unconstrained);
         self.record(&judge, &repeated, recorder);
     }
 

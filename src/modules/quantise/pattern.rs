@@ -16,6 +16,9 @@ use crate::hash::mix;
 use crate::reference::quantise::SATURATING;
 use crate::subject::quantiser::{Blocks, magnitude};
 
+/// The label's name for these blocks. Change it whenever they change, so that `diff` does not compare rows across that.
+pub const INPUT_SET: &str = "blocks-2";
+
 /// About one block in this many is a bystander.
 const BYSTANDER_ODDS: u64 = 8;
 /// Two bystanders are this many times greater and less than a tile's last row. A tile spans at most two binades.

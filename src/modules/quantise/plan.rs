@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::judges::{Judges, NEAR_TIE, PartJudge};
 use super::pairs::Pairs;
+use super::pattern::INPUT_SET;
 use super::sweep::{Pass, QuantiseSweep};
 use super::{MODULE, Part};
 use crate::backend::cuda::Launch;
@@ -168,6 +169,7 @@ impl Choice<'_> {
             numeric: Some(Numeric { rounding: SATURATING, range: matrix.range.clone(), rule }),
             planned: pairs.count(part, &pairs.greatest),
             domain: if part == Part::Scales { format.patterns() } else { all_pairs },
+            input_set: INPUT_SET.into(),
             tiles: pairs.tiles(),
             replay: self.replay(),
             ..Label::default()

@@ -18,9 +18,13 @@ pub struct Machine(pub Scratch);
 impl Machine {
     /// It has a driver for `cuda`, a card of architecture `arch`, and no toolkit yet.
     pub fn new(cuda: Version, arch: u32) -> Self {
+        Self::with_driver_flags(cuda, arch, &[])
+    }
+
+    pub fn with_driver_flags(cuda: Version, arch: u32, flags: &[&str]) -> Self {
         let scratch = Scratch::new();
         let version = format!("-DVERSION={}", 1000 * cuda.major + 10 * cuda.minor);
-        scratch.library("driver/libcuda.so.1", DRIVER, &[&version, &format!("-DARCH={arch}")]);
+        scratch.library("driver/libcuda.so.1", DRIVER, &[&[&*version, &format!("-DARCH={arch}")], flags].concat());
         Self(scratch)
     }
 

@@ -1,7 +1,7 @@
 //! The toolkits, drivers and architectures that are supported.
 
 mod batch;
-mod machines;
+pub mod machines;
 mod matrix;
 mod must_run;
 mod promises;

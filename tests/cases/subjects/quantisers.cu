@@ -1,12 +1,13 @@
 // Block quantisers as people write them, with one thread for each block. A template argument plants one fault.
 #include <cstdint>
+#include <cstring>
 #include <cuda_fp4.h>
 #include <cuda_fp8.h>
 
-enum Fault { sound, misses_last, drops_tail, overruns, ignores_stream, changes_input, skips_zeros, skips_zero_sums };
+enum Fault { sound, misses_last, drops_tail, overruns, ignores_stream, changes_input, skips_zeros, skips_zero_sums, underruns_input };
 
 template <class T>
-__device__ float greatest(const T* block, int length) {
+__host__ __device__ float greatest(const T* block, int length) {
     float most = 0;
     for (int i = 0; i < length; i++) {
         const float own = fabsf(float(block[i]));
@@ -17,19 +18,32 @@ __device__ float greatest(const T* block, int length) {
 
 // MX's floor recipe, with e4m3 elements.
 template <Fault fault, class T>
-__global__ void mx_kernel(T* a, uint8_t* scales, uint8_t* out, int64_t blocks) {
-    const int64_t block = blockIdx.x * int64_t(blockDim.x) + threadIdx.x;
-    if (block >= blocks) return;
+__host__ __device__ void mx_block(T* a, uint8_t* scales, uint8_t* out, int64_t block, int64_t blocks) {
     float sum = 0;
     for (int i = 0; i < 32; i++) sum += float(a[32 * block + i]);
     const bool is_empty = fault == skips_zero_sums && sum == 0;
     const float most = is_empty ? 0 : greatest(a + 32 * block, fault == misses_last ? 31 : 32);
-    const int scale = most != most ? 255 : max(int(__float_as_uint(most) >> 23) - 8, 0);
+    uint32_t bits;
+    memcpy(&bits, &most, sizeof bits);
+    const int scale = most != most ? 255 : max(int(bits >> 23) - 8, 0);
     if (fault != skips_zeros || most != 0) scales[block] = scale;
     for (int64_t i = 32 * block; i < 32 * block + 32; i++)
         out[i] = __nv_cvt_float_to_fp8(ldexpf(float(a[i]), 127 - scale), __NV_SATFINITE, __NV_E4M3);
     if (fault == changes_input && block == blocks / 2) a[32 * block + 5] = T(-77.0f);
     if (fault == overruns && block == blocks - 1) scales[blocks] = ~scales[blocks];
+    if (fault == underruns_input && block == 0) a[-1] = T(-77.0f);
+}
+
+template <Fault fault, class T>
+__global__ void mx_kernel(T* a, uint8_t* scales, uint8_t* out, int64_t blocks) {
+    const int64_t block = blockIdx.x * int64_t(blockDim.x) + threadIdx.x;
+    if (block < blocks) mx_block<fault>(a, scales, out, block, blocks);
+}
+
+// This is for a mock driver, whose memory is the host's.
+template <Fault fault, class T>
+void mx_on_host(T* a, uint8_t* scales, uint8_t* out, int64_t n) {
+    for (int64_t block = 0; block < n / 32; block++) mx_block<fault>(a, scales, out, block, n / 32);
 }
 
 template <Fault fault, class T>

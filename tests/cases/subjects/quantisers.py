@@ -143,6 +143,7 @@ spoils_last_packed_code = spoilt(nvfp4, 1, -1)
 shares_greater = mx("floor", "e4m3", greatest=lambda b: np.maximum(greatest(b), np.roll(greatest(b), 1)))
 shares_less = mx("floor", "e4m3", greatest=lambda b: np.minimum(greatest(b), np.roll(greatest(b), 1)))
 keeps_nans_in_codes = mx("floor", "e4m3", greatest=lambda b: greatest(np.nan_to_num(b, nan=0, posinf=np.inf)))
+nvfp4_any_codes = changed(nvfp4, lambda scales, codes: (scales, np.full_like(codes, 0x55)))
 has_minus_zero_scales = changed(nvfp4, lambda s, codes: (np.where(s == 0, -s, s), codes))
 
 
