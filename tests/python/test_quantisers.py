@@ -74,7 +74,6 @@ FAULTY_SCALES = [
     ("misses_last", {}, "leaves a block's last element out of its greatest magnitude"),
     ("misses_last", {"range": "a=-3,b=-3"}, "last element"),
     ("misses_last", {"op": "mx_even", "range": "a=1..1.1"}, "last element"),
-    ("skips_blocks_of_zeros", {"range": "a=0"}, ""),
     ("leaves_garbage_for_zeros", {"range": "a=0"}, ""),
     ("forgets_abs", {"range": "a=-3"}, ""),
     ("loses_nans", {**FP4, "range": "a=0x7fc0,b=1"}, ""),
@@ -137,6 +136,11 @@ def test_a_block_whose_sum_is_zero_is_not_empty(keys):
         for pair in sweeps([(name, keys), (f"nvfp4_{name}", {**keys, **NVFP4})], 1):
             assert pair[part]["status"] == "fail" and "a block whose sum is zero" in pair[part]["diagnosis"]
     assert statuses([("no_codes_if_all_are_zero", keys)], 0) == [["pass", "pass"]]
+
+
+def test_blocks_of_zeros_do_not_spoil_the_diagnosis_of_a_sum_of_zero():
+    ((_, codes),) = sweeps([("no_codes_if_sum_is_zero", {"range": "a=0..1e-38"})], 1)
+    assert "a block whose sum is zero" in codes["diagnosis"]
 
 
 def test_the_end_of_an_array_is_judged():

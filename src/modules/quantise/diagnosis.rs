@@ -10,6 +10,7 @@ use super::plan::read_label;
 use crate::float::{Direction, Format, HALVES, Rounding, power_of_two};
 use crate::reference::quantise::{Recipe, SATURATING, Scheme};
 use crate::report::Label;
+use crate::subject::quantiser::magnitude;
 use crate::sweep::{Class, Domain, Mismatch, Tally, only_in};
 
 /// A greatest magnitude that has the least scale in every scheme.
@@ -45,8 +46,10 @@ fn changed_input(tally: &Tally) -> Option<String> {
 
 /// Whether every failure that was kept is in the block whose sum is zero, and not in all the others.
 fn cancelling_block(tally: &Tally) -> Option<String> {
-    let mut failing = tally.rows.iter().filter(|row| row.verdict.fails());
-    let fits = failing.all(|row| row.uneven && row.detail.contains(CANCELLING_BLOCK));
+    // Where the greatest element is zero, every block has that sum.
+    let failing = tally.rows.iter().filter(|row| row.verdict.fails() && magnitude(row.operands[0] as u16) != 0);
+    let mut failing = failing.peekable();
+    let fits = failing.peek().is_some() && failing.all(|row| row.uneven && row.detail.contains(CANCELLING_BLOCK));
     fits.then(|| format!("is wrong only in {CANCELLING_BLOCK}, which it may take for empty"))
 }
 
