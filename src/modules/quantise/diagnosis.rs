@@ -44,12 +44,11 @@ fn changed_input(tally: &Tally) -> Option<String> {
     tally.rows.iter().any(|row| row.detail == INPUT).then(|| "changes its input".into())
 }
 
-/// Whether every failure that was kept is in the block whose sum is zero, and not in all the others.
+/// Whether every failure that was kept is in the block whose sum is zero, and some of those inputs are right elsewhere.
 fn cancelling_block(tally: &Tally) -> Option<String> {
     // Where the greatest element is zero, every block has that sum.
-    let failing = tally.rows.iter().filter(|row| row.verdict.fails() && magnitude(row.operands[0] as u16) != 0);
-    let mut failing = failing.peekable();
-    let fits = failing.peek().is_some() && failing.all(|row| row.uneven && row.detail.contains(CANCELLING_BLOCK));
+    let mut failing = tally.rows.iter().filter(|row| row.verdict.fails() && magnitude(row.operands[0] as u16) != 0);
+    let fits = failing.clone().any(|row| row.uneven) && failing.all(|row| row.detail.contains(CANCELLING_BLOCK));
     fits.then(|| format!("is wrong only in {CANCELLING_BLOCK}, which it may take for empty"))
 }
 
