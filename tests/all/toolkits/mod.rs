@@ -1,6 +1,8 @@
 //! The toolkits, drivers and architectures that are supported.
 
 mod batch;
-mod machines;
+pub mod machines;
 mod matrix;
+mod must_run;
 mod promises;
+mod targets;
