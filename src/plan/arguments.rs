@@ -257,7 +257,7 @@ impl Arguments {
             sizes,
         } = &self.what;
         let Subjects { on: _, layouts } = &self.subjects;
-        let PythonOptions { device, framework, shape } = &self.python;
+        let PythonOptions { device, framework, shape, import_from } = &self.python;
         let Compiling { flag, include, include_dir, macros, arch, launch } = &self.compiling;
         let Judging { against, ulp, max_ulp, atol, rtol, zero, nan, ftz, waive, judge: _ } = &self.judging;
         let InSuite { flag_sets, tolerance, source: _, optional: _ } = &self.in_suite;
@@ -275,6 +275,7 @@ impl Arguments {
             ("device", Setting::Python, device.is_some()),
             ("framework", Setting::Python, framework.is_some()),
             ("shape", Setting::Python, shape.is_some()),
+            ("import-from", Setting::Python, import_from.is_some()),
             ("layouts", Setting::Layouts, layouts.is_some()),
             ("flag", Setting::Flags, !flag.is_empty()),
             ("flag-sets", Setting::Flags, !flag_sets.is_empty()),

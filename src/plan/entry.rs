@@ -123,7 +123,7 @@ impl Entry {
             options: Options {
                 compiler,
                 gpu: GpuOptions { arch: compiling.arch.clone(), ..GpuOptions::default() },
-                python: python.with_canonical_names(),
+                python: python.resolved(self.origin.is_some().then_some(&self.folder)),
                 layouts: subjects.layouts.as_deref().map(str::to_lowercase),
             },
             cuda_flags: Vec::new(),

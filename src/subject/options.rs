@@ -94,6 +94,7 @@ impl Options {
         words.extend(includes.iter().map(|path| format!("--include={}", path.display())));
         words.extend(include_dirs.iter().map(|path| format!("-I={}", path.display())));
         words.extend(macros.iter().map(|text| format!("-D={text}")));
+        words.extend(self.python.import_from.iter().map(|path| format!("--import-from={}", path.display())));
         words.extend(self.named_words());
         words.extend((self.gpu.launch != Launch::Host).then(|| format!("--launch={}", self.gpu.launch)));
         words

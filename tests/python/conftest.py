@@ -28,7 +28,7 @@ def scratch(tmp_path, monkeypatch):
 
 
 def write(name, source):
-    Path(name).parent.mkdir(exist_ok=True)
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
     Path(name).write_text(textwrap.dedent(source))
 
 
@@ -36,6 +36,11 @@ def command(arguments, code, stdin=""):
     ran = subprocess.run([PROGRAM, *shlex.split(arguments)], input=stdin, capture_output=True, text=True, timeout=300)
     assert ran.returncode == code, ran.stdout[:3000] + ran.stderr[:3000]
     return ran
+
+
+def replay_command(sweep, operands, code):
+    """Runs the replay command of a summary's row."""
+    return command(f"{sweep['replay'].removeprefix('ulpsweep ')} {operands}", code)
 
 
 @dataclass

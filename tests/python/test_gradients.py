@@ -1,7 +1,9 @@
 """`--grad` on Python subjects. On the CPU these run where the framework is installed; `-m gpu` runs the rest."""
 
+import importlib
+
 import pytest
-from conftest import ROOT, run, write
+from conftest import ROOT, replay_command, run, write
 from test_frameworks import DEVICES, gpu, needs
 
 import ulpsweep
@@ -59,6 +61,113 @@ def test_a_torch_subject_without_a_graph_is_refused_unless_it_writes_to_out():
     options = "--op relu --grad a --format f16 --layouts whole --python f.py"
     assert "cannot differentiate" in run(f"{options}:detached", 3).only["reason"]
     run(f"{options}:slope", 0)
+
+
+# What a backward pass uses in place of its incoming gradient `g`.
+MISUSES = {
+    "nothing": lambda xp, g: xp.ones_like(g),
+    "magnitude": lambda xp, g: abs(g),
+    "negated magnitude": lambda xp, g: -abs(g),
+    "positive part": lambda xp, g: g * (g > 0),
+    "sign": lambda xp, g: xp.sign(g),
+    "clipped": lambda xp, g: xp.clip(g, -1, 1),
+    "offset": lambda xp, g: g + 1,
+    "first": lambda xp, g: g[0] * xp.ones_like(g),
+    "previous": lambda xp, g: xp.roll(g, 1),
+    "next": lambda xp, g: xp.roll(g, -1),
+}
+
+
+def square(framework, use):
+    """`x * x`, whose backward pass takes `use(xp, g)` for its incoming gradient."""
+    if framework == "jax":
+        jax = importlib.import_module("jax")
+        function = jax.custom_vjp(lambda x: x * x)
+        function.defvjp(lambda x: (x * x, x), lambda x, g: (use(jax.numpy, g) * (2 * x),))
+        return function
+    torch = importlib.import_module("torch")
+
+    class Square(torch.autograd.Function):
+        forward = staticmethod(lambda context, x: (context.save_for_backward(x), x * x)[1])
+        backward = staticmethod(lambda context, g: use(torch, g) * (2 * context.saved_tensors[0]))
+
+    return Square.apply
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("framework", SUBJECTS)
+@pytest.mark.parametrize("misuse", [None, *MISUSES])
+def test_each_input_shows_a_backward_pass_that_misuses_its_incoming_gradient(misuse, framework, device):
+    needs(framework, device)
+    subject = square(framework, MISUSES.get(misuse, lambda xp, g: g))
+    options = {"define": "x * x", "grad": "a", "device": device, "framework": framework, "layouts": "whole"}
+    for limits in "1.5..1.5", "-8..-0.125":
+        for sweep in ulpsweep.verify(subject, range=limits, **options).summary.to_pylist():
+            assert (sweep["status"], sweep["failing"]) == (("fail", sweep["inputs"]) if misuse else ("pass", 0))
+
+
+def test_a_backward_pass_that_ignores_its_incoming_gradient_is_explained_and_replays():
+    needs("torch")
+    source = """
+        import torch
+        class Tanh(torch.autograd.Function):
+            forward = staticmethod(lambda context, x: (context.save_for_backward(x), torch.tanh(x))[1])
+            backward = staticmethod(lambda context, g: (context.saved_tensors[0].double().cosh() ** -2).to(g.dtype))
+        def ignores_gradient(x): return Tanh.apply(x)
+    """
+    write("f.py", source)
+    found = run("--op tanh --grad a --format f16 --range 1..1.01 --python f.py:ignores_gradient", 1)
+    assert found.only["failing"] == found.only["inputs"] and "not proportional to its incoming" in found.stderr
+    row = found.rows[0]
+    assert f"{row['got_bits']:#06x}" in replay_command(found.only, hex(row["a_bits"]), 1).stdout
+
+
+# Their 16-bit intermediate values overflow, underflow and cancel.
+COMPOSITES = {
+    "swish": lambda xp, x: x / (1 + xp.exp(-x)),
+    "gelu": lambda xp, x: 0.5 * x * (1 + xp.tanh(0.797 * (x + 0.0447 * x * x * x))),
+    "underflows": lambda xp, x: xp.sin(x * 1024) * 2**-12 * 2**-12,
+    "overflows": lambda xp, x: xp.tanh(x / 512) * 30000,
+    "cancels": lambda xp, x: xp.exp(x) * xp.exp(-x),
+}
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("framework", SUBJECTS)
+@pytest.mark.parametrize("name", COMPOSITES)
+def test_a_sound_backward_pass_gives_just_what_it_gives_for_ones(name, framework, device):
+    needs(framework, device)
+    xp = importlib.import_module("torch" if framework == "torch" else "jax.numpy")
+
+    def subject(x):
+        return COMPOSITES[name](xp, x)
+
+    def for_ones(x):
+        if framework == "jax":
+            return importlib.import_module("jax").vjp(subject, x)[1](xp.ones_like(x))[0]
+        return xp.autograd.grad(subject(x.requires_grad_()), x, xp.ones_like(x))[0]
+
+    # Any reference would do. Against zero, the rows hold every result that is not zero.
+    options = {"define": "0 * x", "device": device, "framework": framework, "layouts": "whole", "zero": "any", "ulp": 0}
+    columns = ["format", "a_bits", "got_bits"]
+    checked = ulpsweep.verify(subject, grad="a", range="finite", **options).mismatches.select(columns)
+    plain = ulpsweep.verify(for_ones, range="finite", **options).mismatches.select(columns)
+    assert checked.num_rows > 1000 and checked.equals(plain)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_backward_pass_may_overwrite_its_operands_and_its_incoming_gradient(device):
+    needs("torch", device)
+    import torch
+
+    class Product(torch.autograd.Function):
+        forward = staticmethod(lambda context, a, b: (context.save_for_backward(b), a * b)[1])
+        backward = staticmethod(lambda context, g: (context.saved_tensors[0].mul_(g), g.zero_()))
+
+    options = {"grad": "a", "range": "a=1..1.01,b=-8..8", "layouts": "1021+3,strided", "ulp": 0}
+    with torch.inference_mode():
+        ulpsweep.verify(Product.apply, "mul", "f16", device, framework="torch", isolate=False, **options).assert_ok()
+    ulpsweep.verify(Product.apply, "mul", "f16", device, framework="torch", **options).assert_ok()
 
 
 @gpu

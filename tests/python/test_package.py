@@ -36,7 +36,7 @@ class Negation:
         return -x
 
 
-@pytest.mark.parametrize("isolate", [True, False])
+@pytest.mark.parametrize("isolate", [None, True, False])
 @pytest.mark.parametrize(
     "fn", [np.negative, lambda x: -x, functools.partial(np.multiply, -1), Negation(), Negation().__call__]
 )
@@ -81,7 +81,7 @@ def test_an_interrupt_reaches_the_caller():
 
 
 def test_a_crash_is_a_row_and_spares_the_caller():
-    report = verify(lambda x: os.abort())
+    report = verify(lambda x: os.abort(), isolate=True)
     assert report.verdict == "error" and "SIGABRT" in report.summary["reason"][0].as_py()
 
 
@@ -133,7 +133,7 @@ def test_keywords_choose_conversions():
     ]
 
 
-@pytest.mark.parametrize("isolate", [True, False])
+@pytest.mark.parametrize("isolate", [None, True, False])
 def test_the_reference_may_be_a_callable(isolate):
     report = verify(planted(1.5), against=planted(2), isolate=isolate)
     assert report.mismatches["a"].to_pylist() == [1.5, 2]
@@ -203,7 +203,7 @@ def test_a_stored_report_keeps_its_pickle_after_the_process_and_until_it_is_dele
     script = """
         import sys, ulpsweep
         options = dict(op="neg", format="f16", layouts="whole")
-        ulpsweep.verify(lambda x: x, out="r", resume=True, **options)
+        ulpsweep.verify(lambda x: x, out="r", resume=True, isolate=True, **options)
         temporary = ulpsweep.verify(lambda x: -x, **options)
     """
     write("script.py", script)

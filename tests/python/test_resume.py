@@ -138,11 +138,12 @@ def test_a_library_behind_native_code_is_followed(mask):
     assert "libmask.so, which the run loaded, has changed" in resume("f.py:neg", 2)
 
 
-def test_a_callable_that_ran_in_the_caller_is_never_taken_as_unchanged():
-    options = {"op": "neg", "format": "f16", "layouts": "whole", "out": "r", "resume": True, "isolate": False}
+@pytest.mark.parametrize("isolate", [None, False])
+def test_a_callable_that_ran_in_the_caller_is_never_taken_as_unchanged(isolate):
+    options = {"op": "neg", "format": "f16", "layouts": "whole", "out": "r", "resume": True, "isolate": isolate}
     assert ulpsweep.verify(lambda x: -x, **options).ok
     with pytest.raises(ulpsweep.UsageError, match="no hash of a callable"):
-        ulpsweep.verify(lambda x: +x, **options)
+        ulpsweep.verify(lambda x: -x, **options)
 
 
 def test_the_code_hash_does_not_depend_on_the_sweeps_that_share_the_interpreter():

@@ -31,6 +31,9 @@ const MODULES: &[(&str, &str)] = &[
     ("_card", include_str!("../../python/ulpsweep/_card.py")),
     ("_code", include_str!("../../python/ulpsweep/_code.py")),
     ("_loaded", include_str!("../../python/ulpsweep/_loaded.py")),
+    ("_project", include_str!("../../python/ulpsweep/_project.py")),
+    ("_dynamo", include_str!("../../python/ulpsweep/_dynamo.py")),
+    ("_gradient", include_str!("../../python/ulpsweep/_gradient.py")),
     ("_subject", include_str!("../../python/ulpsweep/_subject.py")),
     ("_numbering", include_str!("../../python/ulpsweep/_numbering.py")),
     ("_sweep", include_str!("../../python/ulpsweep/_sweep.py")),
@@ -42,9 +45,17 @@ const BOOTSTRAP: &str = include_str!("bootstrap.py");
 
 type Reply = Result<Value>;
 
+/// The code that one interpreter is for.
+#[derive(Clone, PartialEq)]
+pub struct Home {
+    /// A file or a top-level package.
+    pub name: String,
+    /// The folder of the project whose modules come before any others of their names.
+    pub project: Option<PathBuf>,
+}
+
 pub struct Interpreter {
-    /// The file or top-level package whose sweeps it serves.
-    pub(super) home: String,
+    pub(super) home: Home,
     requests: Mutex<Requests>,
     /// Why it answers no more.
     death: Arc<OnceLock<Error>>,
@@ -75,13 +86,14 @@ enum Line {
 }
 
 impl Interpreter {
-    pub(super) fn start(home: &str) -> Result<Self> {
+    pub(super) fn start(home: &Home) -> Result<Self> {
         let (socket, theirs) = UnixStream::pair()?;
         let file = shared_file()?;
         let inherited = [theirs.as_raw_fd(), file.as_raw_fd()];
         let program = program();
         let mut command = Command::new(&program);
-        command.args(["-u", "-c", BOOTSTRAP, home]).args(inherited.map(|descriptor| descriptor.to_string()));
+        command.args(["-u", "-c", BOOTSTRAP, &home.name]).arg(home.project.clone().unwrap_or_default());
+        command.args(inherited.map(|descriptor| descriptor.to_string()));
         command.stdin(Stdio::piped()).process_group(0);
         if std::env::var_os("XLA_PYTHON_CLIENT_PREALLOCATE").is_none() {
             command.env("XLA_PYTHON_CLIENT_PREALLOCATE", "false");
@@ -108,7 +120,7 @@ impl Interpreter {
         let cause = death.clone();
         std::thread::Builder::new().spawn(move || relay(replies, queue, process, &cause))?;
         Ok(Self {
-            home: home.into(),
+            home: home.clone(),
             requests: Mutex::new(Requests { socket, waiters }),
             death,
             memory: MmapRaw::map_raw(&file)?,

@@ -5,7 +5,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::{Interpreter, PythonLoaded};
+use super::{Home, Interpreter, PythonLoaded};
 use crate::Result;
 use crate::backend::locked;
 
@@ -19,10 +19,10 @@ pub struct InterpreterPool {
 }
 
 impl InterpreterPool {
-    pub fn of(&self, home: &str) -> Result<Arc<Interpreter>> {
+    pub fn of(&self, home: &Home) -> Result<Arc<Interpreter>> {
         let mut kept = locked(&self.kept);
         kept.retain(|interpreter| interpreter.is_alive());
-        let interpreter = match kept.iter().position(|interpreter| interpreter.home == home) {
+        let interpreter = match kept.iter().position(|interpreter| interpreter.home == *home) {
             Some(at) => kept.remove(at),
             None => Arc::new(Interpreter::start(home)?),
         };

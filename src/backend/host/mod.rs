@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 pub use compiler::HostBuild;
-pub use interpreter::{Interpreter, PythonFile, PythonLoaded, REGION_BYTES, REGIONS, Region};
+pub use interpreter::{Home, Interpreter, PythonFile, PythonLoaded, REGION_BYTES, REGIONS, Region};
 use interpreter_pool::InterpreterPool;
 use serde_json::Value;
 use shared_library::Loader;
@@ -76,12 +76,12 @@ impl Host {
     }
 
     /// The interpreter of a file or a top-level package.
-    pub fn interpreter(&self, home: &str) -> Result<Arc<Interpreter>> {
+    pub fn interpreter(&self, home: &Home) -> Result<Arc<Interpreter>> {
         self.interpreters.of(home)
     }
 
     /// Sends a request that makes the interpreter of `home` import the user's code, and waits for the answer.
-    pub fn ask_to_import(&self, home: &str, request: &Value) -> Result<Value> {
+    pub fn ask_to_import(&self, home: &Home, request: &Value) -> Result<Value> {
         let _importing = self.importing.lock();
         self.interpreter(home)?.ask(request).wait()
     }

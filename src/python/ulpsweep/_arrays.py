@@ -1,4 +1,4 @@
-"""What the runner needs of each framework. Bits are only ever viewed and copied here, never converted."""
+"""What the runner needs of each framework. Operands and results are viewed and copied, never converted."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import copy
 import ctypes
 import importlib
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +22,17 @@ class Refusal(Exception):
 
 class BufferReused(Exception):
     """The subject has written a result over one that was still to be read."""
+
+
+class NoBackward(Exception):
+    """The subject's result is not an array of its operands' shape, so it cannot be given an incoming gradient."""
+
+    def __init__(self, result: object) -> None:
+        self.result = result
+
+
+# Takes an incoming gradient in f32, and gives the gradient of one operand.
+Backward = Callable[[Any], Any]
 
 
 @dataclass
@@ -46,13 +57,23 @@ def is_narrow(dtype_name: str) -> bool:
     return dtype_name.startswith(("float4_", "float6_"))
 
 
+def check_can_be_copied(module: Any) -> None:
+    """A copy of a `torch.nn.Module` forgets that `module.compile()` was called, and would run eagerly."""
+    if any(getattr(part, "_compiled_call_impl", None) for part in module.modules()):
+        cause = "a copy of a module that was compiled in place would run eagerly"
+        raise Refusal("usage", f"{cause}; give torch.compile(module), or a function that calls the module")
+
+
 class Numpy:
     """Arrays on the host. `bits` are always a NumPy array of unsigned integers."""
 
     is_writable = True
+    can_differentiate = False
 
     def __init__(self, device: str) -> None:
         self.np = need("numpy")
+        # The framework's functions on arrays, such as `where`.
+        self.xp = self.np
         self.array_type = self.np.ndarray
         self.version = f"numpy {self.np.__version__}"
         self.connect(device)
@@ -118,9 +139,14 @@ class Numpy:
     def locate(self, cells: Any) -> OnCard:
         raise NotImplementedError
 
-    def differentiated(self, subject: Callable[..., Any], place: int) -> Callable[..., Any]:
-        """What gives the derivative by the operand in this place. NumPy cannot work it out, so the subject must."""
-        return subject
+    def cast(self, values: Any, dtype: Any) -> Any:
+        return values.astype(dtype)
+
+    def backward(
+        self, subject: Callable[..., Any], operands: Sequence[Any], place: int
+    ) -> contextlib.AbstractContextManager[Backward]:
+        """The backward pass to the operand in this place, which may be run many times."""
+        raise NotImplementedError
 
     def pin(self, region: Any) -> None:
         """Prepares shared memory for many downloads."""
@@ -130,8 +156,10 @@ class Numpy:
 
 
 class Torch(Numpy):
+    can_differentiate = True
+
     def connect(self, device: str) -> None:
-        self.torch = torch = need("torch")
+        self.torch = self.xp = torch = need("torch")
         self.array_type, self.version = torch.Tensor, f"torch {torch.__version__}"
         self.device = torch.device(device)
         # PyTorch has arithmetic for no wider unsigned type.
@@ -155,6 +183,7 @@ class Torch(Numpy):
         module = getattr(subject, "__self__", subject)
         if not isinstance(module, self.torch.nn.Module) or not [*module.parameters(), *module.buffers()]:
             return subject
+        check_can_be_copied(module)
         own = copy.deepcopy(subject)
         module = getattr(own, "__self__", own).requires_grad_(False)
         module.to(self.device, dtype if dtype.is_floating_point else None)
@@ -214,23 +243,31 @@ class Torch(Numpy):
     def locate(self, cells: Any) -> OnCard:
         return OnCard(cells.data_ptr(), cells.nbytes, self.torch.cuda.current_stream().cuda_stream)
 
-    def differentiated(self, subject: Callable[..., Any], place: int) -> Callable[..., Any]:
+    def cast(self, values: Any, dtype: Any) -> Any:
+        return values.to(dtype)
+
+    @contextlib.contextmanager
+    def backward(self, subject: Callable[..., Any], operands: Sequence[Any], place: int) -> Iterator[Backward]:
         torch = self.torch
 
-        def gradient(*operands: Any) -> Any:
+        def run(incoming: Any) -> Any:
+            # Either pass may overwrite the operands or what it has saved, so each run starts from the beginning.
+            for operand, original in zip(operands, originals, strict=True):
+                operand.detach().copy_(original)
             leaf = operands[place].detach().requires_grad_()
-            with torch.enable_grad():
-                result = subject(*operands[:place], leaf, *operands[place + 1 :])
+            result = subject(*operands[:place], leaf, *operands[place + 1 :])
             if not isinstance(result, torch.Tensor) or result.shape != leaf.shape:
-                return result
+                raise NoBackward(result)
             if not result.requires_grad:
                 fix = "wrap it in a torch.autograd.Function or, if it is the derivative itself, have it write to `out`"
                 raise Refusal("failed", f"PyTorch cannot differentiate its result; {fix}")
-            # Handing a short backward pass to another thread takes longer than running it.
-            with torch.autograd.set_multithreading_enabled(False):
-                return torch.autograd.grad(result, leaf, torch.ones_like(result))[0]
+            return self.snapshot(torch.autograd.grad(result, leaf, incoming.to(result, copy=True))[0])
 
-        return gradient
+        # Handing a short backward pass to another thread takes longer than running it.
+        with torch.inference_mode(False), torch.enable_grad(), torch.autograd.set_multithreading_enabled(False):
+            operands = [operand.clone() if operand.is_inference() else operand for operand in operands]
+            originals = [operand.clone() for operand in operands]
+            yield run
 
     def pin(self, region: Any) -> None:
         address = region.ctypes.data
@@ -256,9 +293,11 @@ def wrapped(bits: int, size: int) -> int:
 
 class Jax(Numpy):
     is_writable = False
+    can_differentiate = True
 
     def connect(self, device: str) -> None:
         self.jax = jax = need("jax")
+        self.xp = jax.numpy
         self.array_type, self.version = jax.Array, f"jax {jax.__version__}"
         platform, _, number = device.partition(":")
         try:
@@ -304,14 +343,12 @@ class Jax(Numpy):
         # Its arrays never change, so all the calls can be under way before the first result is awaited.
         super().gather(iter(self.jax.device_get(list(results))), cells, dtype)
 
-    def differentiated(self, subject: Callable[..., Any], place: int) -> Callable[..., Any]:
-        def gradient(*operands: Any) -> Any:
-            result, pull = self.jax.vjp(
-                lambda x: subject(*operands[:place], x, *operands[place + 1 :]), operands[place]
-            )
-            return pull(self.jax.numpy.ones_like(result))[0] if result.shape == operands[place].shape else result
-
-        return gradient
+    @contextlib.contextmanager
+    def backward(self, subject: Callable[..., Any], operands: Sequence[Any], place: int) -> Iterator[Backward]:
+        result, pull = self.jax.vjp(lambda x: subject(*operands[:place], x, *operands[place + 1 :]), operands[place])
+        if not isinstance(result, self.array_type) or result.shape != operands[place].shape:
+            raise NoBackward(result)
+        yield lambda incoming: pull(incoming.astype(result.dtype))[0]
 
 
 FRAMEWORKS = {"numpy": Numpy, "torch": Torch, "jax": Jax}

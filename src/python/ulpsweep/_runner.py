@@ -15,43 +15,66 @@ import signal
 import socket
 import sys
 import traceback
+from collections.abc import Mapping
 from typing import Any
 
 from ._arrays import FRAMEWORKS, Numpy, Refusal
 from ._blocks import Call, quantise
 from ._card import Card
+from ._dynamo import Dynamo
 from ._grid import Grid
 from ._loaded import Watch, never_use_cached_bytecode
-from ._subject import Subject, find, framework_of
+from ._project import import_from
+from ._subject import Found, find, framework_of
 from ._sweep import Overruns, Spec, Sweep
 
-# The module name of a subject that stays in the process that called `verify`.
-CALLER = "__caller__"
+# The environment variable that names a socket of the process that called `verify`, and the homes that it serves itself.
+HANDOVER = "ULPSWEEP_CALLER"
+# The start of the file name of each of the runner's modules, whether it is embedded or installed.
+OWN_FILES = os.path.join(os.path.dirname(__file__), "_") if "__file__" in globals() else "<ulpsweep"
 
 
 class Server:
     def __init__(
-        self, channel: socket.socket, memory: int, own: Subject | None = None, watch: Watch | None = None
+        self,
+        channel: socket.socket,
+        memory: int,
+        dynamo: Dynamo,
+        callables: Mapping[str, Found],
+        watch: Watch | None = None,
     ) -> None:
-        self.watch = watch
-        self.channel, self.memory, self.own = channel, mmap.mmap(memory, 0), own
+        """`callables` are those that need not be imported, by their argument of `--python`."""
+        self.channel = channel
+        # A crash shows as the end of this socket, so no child of the subject's may hold it open.
+        channel.set_inheritable(False)
+        self.memory = mmap.mmap(memory, 0)
         os.close(memory)
+        self.dynamo = dynamo
+        self.callables = callables
+        self.watch = watch
         self.sweeps: dict[str, Sweep] = {}
         self.arrays: dict[tuple[str, str], Numpy] = {}
         self.grids: dict[str, Grid] = {}
         self.card: Card | None = None
         self.doing = ""
+        self.unfinished_line = b""
 
-    def serve(self) -> None:
-        try:
-            with contextlib.suppress(ConnectionError), self.channel, self.channel.makefile("rb") as requests:
-                for line in requests:
-                    self.send(self.answer(json.loads(line)))
-        finally:
-            for arrays in self.arrays.values():
-                arrays.close()
-            if self.card:
-                self.card.close()
+    def answer_some(self) -> bool:
+        """Waits for requests, and answers those that have come. It returns False when there will be no more."""
+        with contextlib.suppress(ConnectionError):
+            received = self.channel.recv(1 << 16)
+            *lines, self.unfinished_line = (self.unfinished_line + received).split(b"\n")
+            for line in lines:
+                self.send(self.answer(json.loads(line)))
+            return bool(received)
+        return False
+
+    def close(self) -> None:
+        self.channel.close()
+        for arrays in self.arrays.values():
+            arrays.close()
+        if self.card:
+            self.card.close()
 
     def send(self, line: dict[str, object]) -> None:
         # A lone surrogate, as from a file's name, is not valid JSON to the reader.
@@ -69,7 +92,7 @@ class Server:
             sweep = self.sweeps.get(request["spec"]) or self.open(request["spec"])
             if not running:
                 return {"done": {"framework": sweep.framework, "code": sweep.code}}
-            with sweep.arrays.scope():
+            with sweep.arrays.scope(), self.dynamo.answering(request["spec"]):
                 if "blocks" in request:
                     return {"done": self.run_blocks(sweep, request)}
                 if "rows" in request:
@@ -98,7 +121,9 @@ class Server:
 
     def loaded(self) -> dict[str, object]:
         if self.watch is None:
-            return {"done": {"unknown": "a callable that ran in the process that called `verify`"}}
+            return {
+                "done": {"unknown": "a callable that ran in the process that called `verify`, without isolate=True"}
+            }
         try:
             return {"done": self.watch.news()}
         except Exception as error:
@@ -107,18 +132,18 @@ class Server:
     def open(self, text: str) -> Sweep:
         spec = Spec(**json.loads(text))
         self.begin(f"while loading {spec.module}")
-        subject, module, code = find(spec.module, spec.name) if self.own is None else (self.own, None, [])
-        framework = spec.framework or framework_of(subject, module, spec.device)
+        found = self.callables.get(f"{spec.module}:{spec.name}") or find(spec.module, spec.name)
+        framework = spec.framework or framework_of(found.subject, found.module, spec.device)
         if (framework, spec.device) not in self.arrays:
             self.arrays[framework, spec.device] = FRAMEWORKS[framework](spec.device)
-        self.sweeps[text] = Sweep(spec, subject, framework, self.arrays[framework, spec.device], code)
+        self.sweeps[text] = Sweep(spec, found, framework, self.arrays[framework, spec.device], self.dynamo)
         return self.sweeps[text]
 
 
 def explain(error: BaseException) -> str:
     """The exception, and then the user's part of the traceback."""
     frames = traceback.extract_tb(error.__traceback__)
-    theirs = [frame for frame in frames if not frame.filename.startswith(("<ulpsweep", "<frozen importlib"))]
+    theirs = [frame for frame in frames if not frame.filename.startswith((OWN_FILES, "<frozen importlib"))]
     cause = f"\nfrom {explain(error.__cause__)}" if error.__cause__ else ""
     return "".join([f"{type(error).__name__}: {error}\n", *traceback.format_list(theirs)]).rstrip() + cause
 
@@ -136,18 +161,23 @@ def guard(inherited: list[int]) -> None:
 
 
 def main() -> None:
-    home, inherited = sys.argv[1], [int(word) for word in sys.argv[2:]]
+    home, project = sys.argv[1:3]
+    inherited = [int(word) for word in sys.argv[3:]]
     # A subject that parses arguments as it is imported must find none.
     sys.argv[:] = [home]
     guard(inherited)
-    if home == CALLER and "ULPSWEEP_CALLER" in os.environ:
-        socket.send_fds(socket.socket(fileno=int(os.environ["ULPSWEEP_CALLER"])), [b"\0"], inherited)
+    handover = json.loads(os.environ.pop(HANDOVER, "{}"))
+    if home in handover.get("homes", []):
+        socket.send_fds(socket.socket(fileno=handover["socket"]), [b"\0"], inherited)
         return
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     channel = socket.socket(fileno=inherited[0])
-    # A crash shows as the end of this socket, so no child of the subject's may hold it open.
-    channel.set_inheritable(False)
+    # A child that is only forked must not hold the socket open either.
     os.register_at_fork(after_in_child=lambda: os.dup2(0, inherited[0]))
     faulthandler.enable(channel, all_threads=False)
     never_use_cached_bytecode()
-    Server(channel, inherited[1], watch=Watch(home)).serve()
+    if project:
+        import_from(project, home)
+    with contextlib.closing(Server(channel, inherited[1], Dynamo(), {}, Watch(home))) as server:
+        while server.answer_some():
+            pass

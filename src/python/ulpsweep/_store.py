@@ -188,7 +188,7 @@ class Stores:
             if store.create():
                 return store
         tried = " or ".join(str(store.root) for store in self.all)
-        raise Error(f"cannot keep a private copy of the callable in {tried}; set XDG_CACHE_HOME, or use isolate=False")
+        raise Error(f"cannot keep a private copy of the callable in {tried}; set XDG_CACHE_HOME")
 
     def claim_for(self, report: Path) -> None:
         """Keeps what copies are left of those that a report names. It may have been moved, copied or merged."""

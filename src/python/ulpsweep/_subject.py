@@ -9,6 +9,7 @@ import inspect
 import sys
 import types
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,19 @@ PACKAGES = {
 }
 
 
+# The module names of a subject and of a reference that only the process that called `verify` has.
+CALLER = "__caller__"
+CALLERS_REFERENCE = "__reference__"
+
+
+@dataclass
+class Found:
+    subject: Subject
+    module: types.ModuleType | None
+    # What tells its code from other code.
+    code: list[str]
+
+
 def is_installed(module: object) -> bool:
     """Whether a module is Python's or a package's, and so not the user's work in progress."""
     file = getattr(module, "__dict__", {}).get("__file__")
@@ -33,6 +47,9 @@ def is_installed(module: object) -> bool:
 @functools.cache
 def load(name: str) -> tuple[types.ModuleType, list[str]]:
     """A module or a file, and what tells its code from other code."""
+    if name in (CALLER, CALLERS_REFERENCE):
+        cause = "this callable was only in the process that called `verify`"
+        raise Refusal("usage", f"{cause}; in Python, give it and this command to ulpsweep.replay(fn, command)")
     if not name.endswith(".py"):
         try:
             module = importlib.import_module(name)
@@ -61,7 +78,7 @@ def load(name: str) -> tuple[types.ModuleType, list[str]]:
     return module, hashes(beside | source_files(path, ""))
 
 
-def find(module_name: str, name: str) -> tuple[Subject, types.ModuleType, list[str]]:
+def find(module_name: str, name: str) -> Found:
     module, code = load(module_name)
     try:
         found: object = functools.reduce(getattr, name.split("."), module)
@@ -71,7 +88,7 @@ def find(module_name: str, name: str) -> tuple[Subject, types.ModuleType, list[s
         raise Refusal("usage", f"{module_name}:{name} is not callable")
     if isinstance(found, type) and any("__call__" in vars(base) for base in found.__mro__):
         raise Refusal("usage", f"{module_name}:{name} is a class; name an instance of it")
-    return found, module, [*code, name]
+    return Found(found, module, [*code, name])
 
 
 def frameworks_of(values: Iterable[object]) -> set[str]:

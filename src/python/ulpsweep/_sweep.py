@@ -9,8 +9,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from ._arrays import BufferReused, Numpy, Refusal
+from ._dynamo import Dynamo
+from ._gradient import Gradient
 from ._numbering import Numbering
-from ._subject import Subject, takes_out
+from ._subject import Found, takes_out
 
 # In elements. Arrays start at a multiple of it, plus their offset. That many elements before an array are its guard.
 ALIGNMENT = 128
@@ -87,22 +89,22 @@ class Sheet:
 class Sweep:
     """One subject in one format."""
 
-    def __init__(self, spec: Spec, subject: Subject, framework: str, arrays: Numpy, code: list[str]) -> None:
+    def __init__(self, spec: Spec, found: Found, framework: str, arrays: Numpy, dynamo: Dynamo) -> None:
         self.spec = spec
         self.numbering = Numbering(**spec.numbering)
         self.framework = framework
         self.arrays = arrays
         self.np = arrays.np
-        self.code = [*code, arrays.version]
+        self.code = [*found.code, arrays.version]
         self.operand_dtype = arrays.dtype(spec.operand_dtype)
         self.result_dtype = arrays.dtype(spec.result_dtype)
-        self.subject = arrays.fitted(subject, self.operand_dtype)
-        self.takes_out = takes_out(subject)
+        self.subject = dynamo.watching(arrays.fitted(found.subject, self.operand_dtype))
+        self.takes_out = takes_out(found.subject)
         if self.takes_out and not arrays.is_writable:
             raise Refusal("usage", "a JAX array cannot be written, so the subject cannot take `out`")
-        # No framework sees what a subject writes to `out`, so such a subject is the derivative itself.
-        if spec.gradient is not None and not self.takes_out:
-            self.subject = arrays.differentiated(subject, spec.gradient)
+        # No framework sees what a subject writes to `out`, so such a subject is the derivative itself, as NumPy's is.
+        if spec.gradient is not None and arrays.can_differentiate and not self.takes_out:
+            self.subject = Gradient(arrays, self.subject, spec.gradient)
         # A byte cannot hold the program's fill. In a bool that the subject allocates, it is wrong anyway.
         self.checks_fill = self.result_dtype.itemsize == 1 and (
             self.takes_out or (spec.result_dtype != "bool" and arrays.is_writable)

@@ -5,20 +5,22 @@ from __future__ import annotations
 import contextlib
 import keyword
 import os
-import socket
+import shlex
 import sys
 import tempfile
 import weakref
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from ._arrays import Refusal
-from ._pickling import module_source, search_path
-from ._program import StrPath, UsageError, execute, flags
+from ._caller import Location, execute_with
+from ._code import hashes
+from ._pickling import module_source
+from ._program import StrPath, UsageError, flags
 from ._report import Report
-from ._runner import CALLER, Server
 from ._store import Stores
-from ._subject import Subject, framework_of, is_installed
+from ._subject import CALLER, CALLERS_REFERENCE, Found, Subject, framework_of, is_installed, load
 
 
 def verify(
@@ -42,9 +44,9 @@ def verify(
         device: "cpu", which is the default, "cuda" or "cuda:N".
         framework: "torch", "jax" or "numpy"; by default, the one that `fn` uses.
         out: A new folder for the report. Without one, the files last as long as the returned object.
-        isolate: True runs a copy of `fn` in a new interpreter, where a crash or a hang is only an error row.
-            False runs it here, with this process's settings and with no second import of the framework.
-            By default it is isolated if it can be pickled.
+        isolate: By default, `fn` runs on this thread, with this process's settings, and a pickled copy is kept for
+            the commands that replay its failures. False keeps no copy. True runs the copy in a new interpreter,
+            where a crash or a hang is only an error row, and this process's settings do not apply.
         options: Any other option of `ulpsweep run`, such as `rtol=1e-2`, `range=(-8, 8)`, `waive="nan"`, `to="e4m3"`,
             `define="silu(a) * b"` or `grad="a"`. `against` may be a second callable, which takes the same arrays.
 
@@ -72,38 +74,109 @@ def verify(
         folder = Path(out).resolve()
 
         with contextlib.ExitStack() as run_lifetime:
-            subject = fn if isinstance(fn, str) else run_lifetime.enter_context(located(fn, isolate, stores, folder))
+            subject = run_lifetime.enter_context(located(fn, CALLER, isolate, stores, folder))
+            locations = [subject]
             if callable(against := options.get("against")):
-                reference = run_lifetime.enter_context(located(against, isolate=True, stores=stores, report=folder))
-                options["against"] = f"python:{reference}"
+                reference = run_lifetime.enter_context(located(against, CALLERS_REFERENCE, isolate, stores, folder))
+                if reference.here and reference.argument == subject.argument and against is not fn:
+                    # Equal copies may come from callables that differ in what pickling leaves out.
+                    reference = without_copy(against, CALLERS_REFERENCE)
+                locations.append(reference)
+                options["against"] = f"python:{reference.argument}"
 
-            named = {"python": subject, "op": op, "format": format, "device": device, "framework": framework}
-            arguments = ["run", *flags({**named, "out": os.fspath(out)}), *flags(options)]
-            environment = {"ULPSWEEP_PYTHON": sys.executable, "PYTHONPATH": os.pathsep.join(search_path())}
-            if callable(fn) and subject.startswith(f"{CALLER}:"):
-                run_here(fn, arguments, environment)
-            else:
-                execute(arguments, environment=environment)
+            named = {"python": subject.argument, "op": op, "format": format, "device": device, "framework": framework}
+            execute_with(locations, ["run", *flags({**named, "out": os.fspath(out)}), *flags(options)])
 
-        report = Report(out)
+        ran_here = any(location.here for location in locations)
+        report = ReportOfCallable(out, callable(fn), callable(against)) if ran_here else Report(out)
         weakref.finalize(report, report_lifetime.pop_all().close)
     stores.discard_unneeded()
     return report
 
 
+class ReportOfCallable(Report):
+    """The report of a callable that ran in this process. It also prints how to replay each failure here."""
+
+    def __init__(self, folder: StrPath, is_subject_callable: bool, is_reference_callable: bool) -> None:
+        super().__init__(folder)
+        self._subject = "fn" if is_subject_callable else "None"
+        self._reference = ", against" if is_reference_callable else ""
+
+    def __repr__(self) -> str:
+        return "\n".join(shown for line in super().__repr__().split("\n") for shown in self._with_replay(line))
+
+    def _with_replay(self, line: str) -> Iterator[str]:
+        command = line.lstrip()
+        is_replay = command.startswith("ulpsweep eval ")
+        # A command cannot reach a callable that has no copy.
+        if not is_replay or not any(f"{module}:" in command for module in (CALLER, CALLERS_REFERENCE)):
+            yield line
+        if is_replay:
+            yield f"{line.removesuffix(command)}ulpsweep.replay({self._subject}, {command!r}{self._reference})"
+
+
+@dataclass(frozen=True, repr=False)
+class Replay:
+    """What `ulpsweep eval` says of one input. It is `ok` if the input passes."""
+
+    text: str
+    ok: bool
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+def replay(fn: Subject | None, command: str, against: Subject | None = None) -> Replay:
+    """Runs one of a report's `ulpsweep eval` commands on `fn`, on this thread and with this process's settings.
+
+    Args:
+        fn: Takes the place of the command's `--python`. None leaves that as it is.
+        command: The whole command, with the operands.
+        against: Takes the place of the command's `--against`.
+    """
+    words = shlex.split(command)
+    if words[:2] != ["ulpsweep", "eval"]:
+        raise UsageError("replay takes a command that starts with `ulpsweep eval`, as a report prints it")
+    locations = []
+    for option, kind, module, own in [
+        ("--python", "", CALLER, fn),
+        ("--against", "python:", CALLERS_REFERENCE, against),
+    ]:
+        if own is None:
+            continue
+        if option not in words[:-1]:
+            raise UsageError(f"the command has no `{option} SUBJECT` for the callable to take the place of")
+        location = without_copy(own, module)
+        words[words.index(option) + 1] = kind + location.argument
+        locations.append(location)
+    text, code = execute_with(locations, words[1:])
+    return Replay(text, code == 0)
+
+
 @contextlib.contextmanager
-def located(fn: Subject, isolate: bool | None, stores: Stores, report: Path) -> Iterator[str]:
-    """Gives the argument of `--python` that stands for `fn`. A copy that is made for it lasts as long as `report`."""
+def located(fn: Subject | str, fallback: str, isolate: bool | None, stores: Stores, report: Path) -> Iterator[Location]:
+    """A copy that is made of `fn` lasts as long as `report`. Without one, its module is called `fallback`."""
+    if isinstance(fn, str):
+        yield Location(fn)
+        return
     name = name_of(fn)
     if isolate is False:
-        yield f"{CALLER}:{name}"
+        yield without_copy(fn, fallback)
     elif module := installed_module_of(fn, name):
-        yield f"{module}:{name}"
-    elif source := try_to_copy(fn, name, required=bool(isolate)):
-        with stores.first_usable().holding(source, report) as file:
-            yield f"{file}:{name}"
+        yield Location(f"{module}:{name}", None if isolate else Found(fn, None, [*load(module)[1], name]))
     else:
-        yield f"{CALLER}:{name}"
+        with copied(fn, isolate, stores, report) as file:
+            if file is None:
+                yield without_copy(fn, fallback)
+            else:
+                yield Location(f"{file}:{name}", None if isolate else Found(fn, None, [*hashes([file]), name]))
+
+
+def without_copy(fn: Subject, module: str) -> Location:
+    return Location(f"{module}:{name_of(fn)}", Found(fn, None, []))
 
 
 def name_of(fn: Subject) -> str:
@@ -120,24 +193,16 @@ def installed_module_of(fn: Subject, name: str) -> str | None:
     return None
 
 
-def try_to_copy(fn: Subject, name: str, *, required: bool) -> bytes | None:
+@contextlib.contextmanager
+def copied(fn: Subject, isolate: bool | None, stores: Stores, report: Path) -> Iterator[Path | None]:
+    """A file that defines a copy of `fn`. Only an isolated callable cannot do without one."""
+    name = name_of(fn)
     try:
-        return module_source(fn, name)
+        source = module_source(fn, name, with_settings=not isolate)
+        store = stores.first_usable()
     except Exception as error:
-        if required:
-            raise UsageError(f"{name} cannot be copied to another process ({error}); use isolate=False") from error
-        return None
-
-
-def run_here(fn: Subject, arguments: list[str], environment: dict[str, str]) -> None:
-    """Each interpreter that the program starts for `fn` hands its socket and its shared memory over to this one."""
-    ours, theirs = socket.socketpair()
-
-    def serve() -> None:
-        theirs.close()
-        while descriptors := socket.recv_fds(ours, 1, 2)[1]:
-            Server(socket.socket(fileno=descriptors[0]), descriptors[1], fn).serve()
-
-    with ours, theirs:
-        environment = {**environment, "ULPSWEEP_CALLER": str(theirs.fileno())}
-        execute(arguments, environment=environment, pass_fds=[theirs.fileno()], meanwhile=serve)
+        if isolate:
+            raise UsageError(f"{name} cannot be copied to another process ({error}); leave out isolate=True") from error
+        store = None
+    with store.holding(source, report) if store else contextlib.nullcontext() as file:
+        yield file

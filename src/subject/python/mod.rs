@@ -15,6 +15,7 @@ use source::PythonSource;
 
 use super::quantiser::Quantiser;
 use super::{Kind, Opening, Options, Setting, Usage};
+use crate::backend::host::Home;
 use crate::card::Resident;
 use crate::reference::F64_ROTATION;
 use crate::reference::quantise::Scheme;
@@ -125,12 +126,13 @@ impl Python {
             "row_length": options.python.shape,
         });
         let spec = spec.to_string();
-        let reply = backend.host.ask_to_import(argument.home(), &json!({"spec": spec}))?;
+        let home = Home { name: argument.home().into(), project: options.python.import_from.clone() };
+        let reply = backend.host.ask_to_import(&home, &json!({"spec": spec}))?;
         let Opened { framework, code } = serde_json::from_value(reply).map_err(std::io::Error::other)?;
 
         let subject = PythonSource {
             host: &backend.host,
-            home: argument.home().into(),
+            home,
             spec,
             block_len,
             width: function.width(),

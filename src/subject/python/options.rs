@@ -1,11 +1,15 @@
 //! The options that only a Python subject reads. The comment on a field is its text in `--help`.
 
+use std::path::{Path, PathBuf};
+
 use serde::{Deserialize, Serialize};
 
 use crate::names::Kind;
 use crate::{Error, Result};
 
 const FRAMEWORKS: [&str; 3] = ["torch", "jax", "numpy"];
+/// As `--import-from`, this leaves all imports to Python's own search.
+const NO_PROJECT: &str = "installed";
 pub(super) const MAX_ROW_LENGTH: usize = 1 << 16;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, clap::Args)]
@@ -21,14 +25,26 @@ pub struct PythonOptions {
     /// Give a Python subject arrays of two dimensions, with rows of this many elements
     #[arg(long, value_name = "N")]
     pub shape: Option<u32>,
+    /// The project whose modules a Python subject imports, before any other copy of them, or `installed` for none
+    /// [default in a suite: its folder]
+    #[arg(long, value_name = "DIR")]
+    pub import_from: Option<PathBuf>,
 }
 
 impl PythonOptions {
-    pub fn with_canonical_names(&self) -> Self {
+    /// These options with our own names, and with the project's path from the working folder.
+    pub fn resolved(&self, suite_folder: Option<&Path>) -> Self {
+        let import_from = match (&self.import_from, suite_folder) {
+            (Some(given), _) if given.as_os_str() == NO_PROJECT => None,
+            (Some(given), _) => Some(suite_folder.unwrap_or(Path::new("")).join(given)),
+            (None, Some(folder)) if folder.as_os_str().is_empty() => Some(".".into()),
+            (None, folder) => folder.map(PathBuf::from),
+        };
         Self {
             device: self.device.as_deref().map(|name| Kind::Device.canonical(name)),
             framework: self.framework.as_deref().map(|name| Kind::Framework.canonical(name)),
             shape: self.shape,
+            import_from,
         }
     }
 
@@ -66,6 +82,9 @@ impl PythonOptions {
         if self.shape.is_some_and(|length| !(1..=MAX_ROW_LENGTH).contains(&(length as usize))) {
             return Err(Error::Usage(format!("--shape takes a row's length from 1 to {MAX_ROW_LENGTH}")));
         }
-        Ok(())
+        match &self.import_from {
+            Some(folder) if !folder.is_dir() => Err(Error::bad_file(folder, "--import-from needs a folder")),
+            _ => Ok(()),
+        }
     }
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::narrow::{LastTiles, NarrowSlot};
 use super::options::MAX_ROW_LENGTH;
 use crate::Result;
-use crate::backend::host::{Host, REGION_BYTES, REGIONS, Region};
+use crate::backend::host::{Home, Host, REGION_BYTES, REGIONS, Region};
 use crate::reference::Width;
 use crate::sweep::arrays::{ArrayFunction, Called, Geometry, MAX_LENGTH, Overrun};
 use crate::sweep::{Domain, Results, Slot, Source};
@@ -27,8 +27,7 @@ pub const ROW: u64 = 1 << 16;
 #[derive(Clone)]
 pub struct PythonSource {
     pub host: &'static Host,
-    /// The file, or the top-level package, whose interpreter it runs in.
-    pub home: String,
+    pub home: Home,
     /// The runner's `Spec`, as JSON.
     pub spec: String,
     pub block_len: usize,

@@ -1,0 +1,81 @@
+"""Runs the program, and answers its requests for some callables in this process and on this thread.
+
+The program starts an interpreter for each subject as usual. One that is for a callable of this process only hands over
+its socket and its shared memory, and ends.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import selectors
+import socket
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ._dynamo import Dynamo
+from ._pickling import search_path
+from ._program import execute
+from ._runner import HANDOVER, Server
+from ._subject import Found
+
+
+@dataclass
+class Location:
+    """Where a subject runs."""
+
+    # What stands for it after `--python`.
+    argument: str
+    # The callable, if it runs in this process.
+    here: Found | None = None
+
+
+def execute_with(subjects: Sequence[Location], arguments: Sequence[str]) -> tuple[str, int]:
+    """As `execute`, for a command that names these subjects."""
+    callables = {subject.argument: subject.here for subject in subjects if subject.here}
+    environment = {"ULPSWEEP_PYTHON": sys.executable, "PYTHONPATH": os.pathsep.join(search_path())}
+    if not callables:
+        return execute(arguments, environment=environment)
+    ours, theirs = socket.socketpair()
+
+    def meanwhile() -> None:
+        theirs.close()
+        serve(ours, callables)
+
+    with ours, theirs:
+        environment[HANDOVER] = json.dumps({"socket": theirs.fileno(), "homes": list(map(home_of, callables))})
+        return execute(arguments, environment=environment, pass_fds=[theirs.fileno()], meanwhile=meanwhile)
+
+
+def home_of(argument: str) -> str:
+    """The file or the top-level package, as the program names an interpreter."""
+    module = argument.rpartition(":")[0]
+    return module if module.endswith(".py") else module.partition(".")[0]
+
+
+def serve(handovers: socket.socket, callables: Mapping[str, Found]) -> None:
+    """Returns when the program has ended. A subject and its reference each have a server, and take turns."""
+    with contextlib.ExitStack() as stack:
+        dynamo = stack.enter_context(contextlib.closing(Dynamo()))
+        selector = stack.enter_context(selectors.DefaultSelector())
+        selector.register(handovers, selectors.EVENT_READ)
+        servers: set[Server] = set()
+        try:
+            while selector.get_map():
+                for key, _ in selector.select():
+                    if key.data is not None:
+                        if not key.data.answer_some():
+                            selector.unregister(key.fileobj)
+                            servers.remove(key.data)
+                            key.data.close()
+                    elif descriptors := socket.recv_fds(handovers, 1, 2)[1]:
+                        server = Server(socket.socket(fileno=descriptors[0]), descriptors[1], dynamo, callables)
+                        servers.add(server)
+                        selector.register(server.channel, selectors.EVENT_READ, server)
+                    else:
+                        selector.unregister(handovers)
+        finally:
+            for server in servers:
+                server.close()

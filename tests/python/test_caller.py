@@ -1,0 +1,98 @@
+"""`verify` runs a callable on the caller's thread, with the caller's settings, and its failures can be replayed."""
+
+import functools
+import os
+import threading
+
+import numpy as np
+import pytest
+from conftest import replay_command, write
+from test_frameworks import needs
+
+import ulpsweep
+
+verify = functools.partial(ulpsweep.verify, op="neg", format="f16", layouts="whole")
+
+
+def replay_as_printed(report, **names):
+    (call,) = (line.strip() for line in str(report).splitlines() if "ulpsweep.replay(" in line)
+    return eval(call, {"ulpsweep": ulpsweep, **names})
+
+
+@pytest.mark.parametrize("isolate", [None, False, True])
+def test_a_subject_and_its_reference_run_on_the_callers_thread_unless_isolated(isolate):
+    caller = (os.getpid(), threading.get_native_id())
+
+    def neg_here(x):
+        return -x if (os.getpid(), threading.get_native_id()) == caller else x
+
+    assert verify(neg_here, isolate=isolate).ok == (not isolate)
+    assert verify(np.negative, against=neg_here, isolate=isolate).ok == (not isolate)
+
+
+def test_flushing_that_the_caller_has_set_fails_and_replays_both_ways():
+    needs("torch")
+    import torch
+
+    def root(x):
+        return torch.sqrt(x.float() + 0).to(x.dtype)
+
+    check = functools.partial(verify, root, op="sqrt", format="bf16", range=(1e-40, 1))
+    check().assert_ok()
+    torch.set_flush_denormal(True)
+    try:
+        report = check()
+        assert report.verdict == "fail" and not replay_as_printed(report, fn=root).ok
+    finally:
+        torch.set_flush_denormal(False)
+    assert replay_as_printed(report, fn=root).ok
+    replay_command(report.summary.to_pylist()[0], "0x0040", 1)
+
+
+def test_a_callable_that_has_no_copy_is_replayed_from_python():
+    lock = threading.Lock()
+
+    def neg(x):
+        with lock:
+            return np.where(x == 1.5, x, -x)
+
+    report = verify(neg)
+    replayed = replay_as_printed(report, fn=neg)
+    assert not replayed and "0x3e00" in str(replayed) and replay_as_printed(report, fn=np.negative)
+    assert not any(line.strip().startswith("ulpsweep eval") for line in str(report).splitlines())
+    assert "ulpsweep.replay" in replay_command(report.summary.to_pylist()[0], "1.5", 2).stderr
+
+    write("f.py", "def neg(x): return -x")
+    for subject in np.negative, "f.py:neg":
+        assert not replay_as_printed(verify(subject, against=neg), fn=subject, against=neg).ok
+
+
+def test_replay_refuses_what_is_not_a_replay_command():
+    for command, cause in [("ulpsweep run --op neg", "ulpsweep eval"), ("ulpsweep eval --op neg 1", "--python")]:
+        with pytest.raises(ulpsweep.UsageError, match=cause):
+            ulpsweep.replay(np.negative, command)
+
+
+def test_a_report_of_an_isolated_run_is_a_baseline_for_one_that_is_not():
+    def neg(x):
+        return -x
+
+    for fn in neg, np.negative:
+        isolated, here = (verify(fn, isolate=isolate).summary["sweep"] for isolate in (True, None))
+        assert isolated == here
+
+
+class Forgetful:
+    def __init__(self, sign=-1):
+        self.sign = sign
+
+    def __reduce__(self):
+        return Forgetful, ()
+
+    def __call__(self, x):
+        return self.sign * x
+
+
+def test_callables_with_equal_copies_are_kept_apart():
+    assert not verify(Forgetful(1), against=Forgetful(-1))
+    assert verify(Forgetful(1), against=Forgetful(1))
