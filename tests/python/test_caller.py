@@ -82,6 +82,14 @@ def test_a_report_of_an_isolated_run_is_a_baseline_for_one_that_is_not():
         assert isolated == here
 
 
+def test_different_callables_never_share_a_code_hash():
+    def hashes(**options):
+        return [verify(fn, **options).summary["code_hash"][0].as_py() for fn in (lambda x: -x, lambda x: x)]
+
+    assert len(set(hashes())) == 2
+    assert hashes(isolate=False) == hashes(isolate=False, against="cpu") == ["", ""]
+
+
 class Forgetful:
     def __init__(self, sign=-1):
         self.sign = sign

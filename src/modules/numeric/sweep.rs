@@ -93,8 +93,13 @@ impl NumericSweep {
     }
 }
 
+/// It is empty if either side's code has no hash.
 fn joint_hash(Sides { subject, against }: Sides<String>) -> String {
-    against.map_or_else(|| subject.clone(), |against| hash::of([&subject, &against]))
+    match against {
+        Some(against) if subject.is_empty() || against.is_empty() => String::new(),
+        Some(against) => hash::of([&subject, &against]),
+        None => subject,
+    }
 }
 
 impl Sweep for NumericSweep {

@@ -142,6 +142,9 @@ class Numpy:
     def cast(self, values: Any, dtype: Any) -> Any:
         return values.astype(dtype)
 
+    def are_equal(self, first: Any, second: Any) -> bool:
+        return bool((first == second).all())
+
     def backward(
         self, subject: Callable[..., Any], operands: Sequence[Any], place: int
     ) -> contextlib.AbstractContextManager[Backward]:
@@ -245,6 +248,9 @@ class Torch(Numpy):
 
     def cast(self, values: Any, dtype: Any) -> Any:
         return values.to(dtype)
+
+    def are_equal(self, first: Any, second: Any) -> bool:
+        return bool(self.torch.equal(first, second))
 
     @contextlib.contextmanager
     def backward(self, subject: Callable[..., Any], operands: Sequence[Any], place: int) -> Iterator[Backward]:

@@ -117,7 +117,11 @@ class Passes:
 
     def contradictions(self, incoming: Any, result: Any) -> Any | None:
         """Where `result` shows a fault, or None if all of it is plainly `incoming` times the derivative."""
-        expected = self.widened(self.arrays.cast(self.of_ones * incoming, self.derivative.dtype))
+        scaled = self.of_ones * incoming
+        # Most calls end here. A layout of short arrays makes thousands, in which each operation counts.
+        if self.arrays.are_equal(result, scaled):
+            return None
+        expected = self.widened(self.arrays.cast(scaled, self.derivative.dtype))
         is_plain = self.agree(result, expected, incoming)
         if is_plain.all():
             return None
@@ -144,8 +148,8 @@ class Passes:
 
         An underflow spoils only the first doublings, and an overflow only the last.
         """
-        grows = ~self.xp.isfinite(self.of_ones)
+        grows: Any = False
         for before, after in itertools.pairwise(self.of_uniform.values()):
             overflows = ~self.xp.isfinite(after) | (abs(before) >= self.greatest / 2)
-            grows = grows | overflows | self.agree(after, 2 * before, 2)
+            grows = overflows | self.agree(after, 2 * before, 2) | grows
         return grows

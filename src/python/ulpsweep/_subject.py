@@ -34,7 +34,7 @@ CALLERS_REFERENCE = "__reference__"
 class Found:
     subject: Subject
     module: types.ModuleType | None
-    # What tells its code from other code.
+    # What tells its code from other code. It is empty if nothing does.
     code: list[str]
 
 

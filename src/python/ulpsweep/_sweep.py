@@ -95,7 +95,7 @@ class Sweep:
         self.framework = framework
         self.arrays = arrays
         self.np = arrays.np
-        self.code = [*found.code, arrays.version]
+        self.code = [*found.code, arrays.version] if found.code else []
         self.operand_dtype = arrays.dtype(spec.operand_dtype)
         self.result_dtype = arrays.dtype(spec.result_dtype)
         self.subject = dynamo.watching(arrays.fitted(found.subject, self.operand_dtype))

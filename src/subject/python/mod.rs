@@ -57,7 +57,7 @@ impl<'a> Argument<'a> {
 #[derive(Deserialize)]
 struct Opened {
     framework: String,
-    /// Versions, and hashes of source files.
+    /// Versions, and hashes of source files. There are none for a callable that has no file.
     code: Vec<String>,
 }
 
@@ -136,7 +136,7 @@ impl Python {
             spec,
             block_len,
             width: function.width(),
-            code_hash: hash::of(code),
+            code_hash: if code.is_empty() { String::new() } else { hash::of(code) },
             takes_grids: options.python.takes_grids(),
             is_on_a_card: options.python.is_on_a_card(),
             last_tiles: Default::default(),
