@@ -247,7 +247,7 @@ def test_a_pickle_is_not_taken_from_a_run_that_has_no_report_yet():
         def __call__(self, x):
             raise NotImplementedError
 
-    assert verify(planted(1.5), against=Reference())
+    assert verify(planted(1.5), against=Reference(), isolate=True)
 
 
 @pytest.mark.parametrize("cache", ["open to others", "relative"])

@@ -141,9 +141,13 @@ def test_a_library_behind_native_code_is_followed(mask):
 @pytest.mark.parametrize("isolate", [None, False])
 def test_a_callable_that_ran_in_the_caller_is_never_taken_as_unchanged(isolate):
     options = {"op": "neg", "format": "f16", "layouts": "whole", "out": "r", "resume": True, "isolate": isolate}
-    assert ulpsweep.verify(lambda x: -x, **options).ok
+
+    def neg(x):
+        return -x
+
+    assert ulpsweep.verify(neg, **options).ok
     with pytest.raises(ulpsweep.UsageError, match="no hash of a callable"):
-        ulpsweep.verify(lambda x: -x, **options)
+        ulpsweep.verify(neg, **options)
 
 
 def test_the_code_hash_does_not_depend_on_the_sweeps_that_share_the_interpreter():
