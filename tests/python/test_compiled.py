@@ -40,6 +40,11 @@ def test_a_compiled_function_inside_a_plain_one_stays_compiled():
     verify(lambda x: inner(x).clone(), layouts=LENGTHS).assert_ok()
 
 
+def test_a_compiled_backward_pass_may_be_run_many_times():
+    subject = torch.compile(lambda x: right_if_compiled(x.float().exp()).to(x.dtype), backend="aot_eager")
+    verify(subject, op=None, define="-exp(x)", grad="a", layouts="1021,1").assert_ok()
+
+
 def test_a_function_that_first_imports_dynamo_as_it_runs_stays_compiled():
     source = """
         import torch
