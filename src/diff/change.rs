@@ -51,7 +51,7 @@ pub enum ChangeKind {
     Unproven,
     /// Different, and neither plainly worse nor plainly better.
     Changed,
-    /// A sweep tried other inputs than before and fails in both runs, so a new failure cannot be told from a known one.
+    /// A sweep fails on other inputs than were tried before, and its fault may well be an old one.
     Incomparable,
     /// A sweep tried other inputs than before, and does not fail.
     Resampled,

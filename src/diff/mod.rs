@@ -137,9 +137,8 @@ impl SweepDiff<'_> {
         self.changes.gravest.is_some()
     }
 
-    /// Code that has no hash never counts as the same.
     pub fn ran_the_same_code(&self) -> bool {
-        self.old.zip(self.new).is_some_and(|(old, new)| !old.code_hash.is_empty() && old.code_hash == new.code_hash)
+        self.old.zip(self.new).is_some_and(|(old, new)| new.ran_the_code_of(old))
     }
 
     pub fn is_incomparable(&self) -> bool {

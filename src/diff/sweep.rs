@@ -29,8 +29,9 @@ pub fn compare(label: &Label, old: Option<&SweepResult>, new: Option<&SweepResul
 /// All that can be said of two sweeps that tried different inputs.
 fn change_of_verdict(old: &SweepResult, new: &SweepResult) -> ChangeKind {
     match [old, new].map(|sweep| sweep.status() == Status::Fail) {
-        [false, true] => ChangeKind::New,
-        [true, true] => ChangeKind::Incomparable,
+        // The same code cannot have regressed. The old inputs only missed its fault.
+        [false, true] if !new.ran_the_code_of(old) => ChangeKind::New,
+        [_, true] => ChangeKind::Incomparable,
         [_, false] => ChangeKind::Resampled,
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::formula::Rounded;
+use super::formula::{Goal, Rounded};
 use super::simd::LANES;
 use super::{Function, Level, OperandBits, Truth};
 use crate::float::{Bits, F32, Format, Rounding};
@@ -46,6 +46,15 @@ impl Function {
             }
             _ => self.truth(*operands),
         }
+    }
+
+    /// The limit of a gradient of one operand at a zero, from that zero's side. The rules of differentiation may find no
+    /// value there although the limit exists, as for `x * sqrt(x)`.
+    pub fn gradient_toward_zero(self, operands: &OperandBits) -> Option<Truth> {
+        let applies = self.op.differentiated_by().is_some() && self.op.arity() == 1 && self.format.is_zero(operands[0]);
+        let formula = &self.op.formula().filter(|_| applies)?.prepared(self).own.formula;
+        let goal = Goal { format: self.to, zero_has_sign: false };
+        formula.limit_at_zero(self.format.decode(operands[0]).signum(), goal).map(Truth::exact)
     }
 
     /// How many of the inputs from `first` on have [`Leeway::Any`], given their exact results and those that have none.

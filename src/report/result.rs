@@ -81,6 +81,11 @@ impl SweepResult {
         }
     }
 
+    /// Code that has no hash never counts as the same.
+    pub fn ran_the_code_of(&self, other: &Self) -> bool {
+        !self.code_hash.is_empty() && self.code_hash == other.code_hash
+    }
+
     /// Whether any result would have matched at every input of the whole sweep.
     fn asked_nothing(&self) -> bool {
         let counts = self.findings.tally.counts;

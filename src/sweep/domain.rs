@@ -106,8 +106,11 @@ impl Domain {
         let tile = |a, b| self.function.input_with_codes(&[a, b, 0]) / self.tile_inputs;
         let rows = a_runs.iter().cloned().flatten();
         let all = rows.flat_map(|a| b_runs.iter().flat_map(move |run| tile(a, run.start)..=tile(a, run.end - 1)));
-        let mut tiles: Vec<u64> = all.take(MOST_LISTED_TILES + 1).collect();
-        let few = tiles.len() <= MOST_LISTED_TILES;
+        // Filling a narrow range of f32 must not make a sweep longer than one that has no range.
+        let is_filled = self.function.numbering != Numbering::default();
+        let most = if is_filled { directed::TRIPLE_TILES } else { MOST_LISTED_TILES };
+        let mut tiles: Vec<u64> = all.take(most + 1).collect();
+        let few = tiles.len() <= most;
         tiles.dedup();
         few.then_some(tiles)
     }

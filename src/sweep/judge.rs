@@ -2,7 +2,7 @@
 
 use super::{Answer, Class, Domain, Rule, Verdict};
 use crate::float::power_of_two;
-use crate::reference::{Function, Leeway, OperandBits};
+use crate::reference::{Function, Leeway, OperandBits, Truth};
 
 /// Failures of one class on some inputs, which are counted but do not fail the sweep.
 #[derive(Clone)]
@@ -161,8 +161,11 @@ impl Judge {
     }
 
     fn passes(&self, operands: OperandBits, bits: u64) -> bool {
+        self.passes_beside(self.function.truth_nearest(&operands, bits), operands, bits)
+    }
+
+    fn passes_beside(&self, truth: Truth, operands: OperandBits, bits: u64) -> bool {
         let format = self.function.to;
-        let truth = self.function.truth_nearest(&operands, bits);
         let rule = Rule { nan_bits: false, ..self.rule };
         let is_allowed = |want: u64| {
             let passes = |class| class == Class::Within || self.is_near_enough(class, bits, want, || truth.value);
@@ -181,11 +184,8 @@ impl Judge {
             let read: OperandBits =
                 std::array::from_fn(|i| if choice >> i & 1 == 1 { input.flushed(operands[i]) } else { operands[i] });
             let truth = self.function.truth(read);
-            if truth.known().is_none() {
-                return false;
-            }
-            if self.function.leeway(&read) == Some(Leeway::Any) {
-                return read != *operands && self.may_lack_derivative(operands, bits);
+            if truth.known().is_none() || self.function.leeway(&read) == Some(Leeway::Any) {
+                return read != *operands && self.may_lack_derivative(operands, &read, bits);
             }
             let value = truth.value;
             let tiny = result.is_float() && value.abs() < power_of_two(result.min_exponent());
@@ -194,11 +194,15 @@ impl Judge {
         })
     }
 
-    /// Whether a gradient could come out so, if flushing these operands leaves no derivative. It is then a NaN, or the
-    /// infinity on the side of the true gradient.
-    fn may_lack_derivative(&self, operands: &OperandBits, bits: u64) -> bool {
-        let Function { to, rounding, .. } = self.function;
-        to.is_nan(bits) || bits == to.round_by(rounding, f64::INFINITY.copysign(self.function.truth(*operands).value))
+    /// Whether a gradient could come out so, where its operands are `read` as some that have no known derivative. It is
+    /// then a NaN, the infinity on the side of the true gradient, or the gradient's limit.
+    fn may_lack_derivative(&self, operands: &OperandBits, read: &OperandBits, bits: u64) -> bool {
+        let function = self.function;
+        let infinity =
+            || function.to.round_by(function.rounding, f64::INFINITY.copysign(function.truth(*operands).value));
+        let is_its_limit =
+            || function.gradient_toward_zero(read).is_some_and(|limit| self.passes_beside(limit, *read, bits));
+        function.op.differentiated_by().is_some() && (function.to.is_nan(bits) || bits == infinity() || is_its_limit())
     }
 
     /// Whether these results are different values, although the input is a kink and so both may be right.

@@ -151,7 +151,7 @@ fn describe(sweep: &SweepDiff, Change { kind, scope, regresses }: &Change) -> St
             )
         }
         Scope::Sweep if *kind == ChangeKind::Incomparable => format!(
-            "it fails in both runs, which tried different inputs; record a new baseline (was {}; is {})",
+            "it fails on other inputs than the old run tried, so its fault may be an old one; record a new baseline (was {}; is {})",
             state(sweep.old),
             state(sweep.new)
         ),

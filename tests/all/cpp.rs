@@ -60,12 +60,12 @@ fn a_formula_is_the_reference_for_an_op_of_ones_own() {
 #[test]
 fn inputs_that_a_formula_cannot_decide_keep_a_sweep_from_passing() {
     let scratch = Scratch::new();
-    let arguments = "--define '(1 + 1/x)^x' --format f16 --cpp 'pow(1 + 1.0 / float(a), float(a))'";
+    let arguments = "--define 'x - floor(x)' --format f16 --cpp 'float(a) - floorf(a)'";
     let sweep = scratch.sweep(&format!("{arguments} --range 1.."), 3).sweeps.remove(0);
     assert_eq!((sweep.status(), sweep.findings.tally.counts.inputs), (Status::Inconclusive, 0x4000));
     assert!(sweep.reason().contains("1 input(s), such as 0x7c00"), "{}", sweep.reason());
     scratch.sweep(&format!("{arguments} --range 1..65504"), 0);
-    scratch.run("eval --define '(1 + 1/x)^x' --format f16 inf").exits(3).complains("cannot decide");
+    scratch.run("eval --define 'x - floor(x)' --format f16 inf").exits(3).complains("cannot decide");
 }
 
 #[test]

@@ -208,8 +208,8 @@ fn a_fix_does_not_hide_another_wrong_number_in_place_of_a_nan() {
 fn the_decided_inputs_of_an_inconclusive_sweep_are_compared() {
     let scratch = Scratch::new();
     let [old, new] = ["0", "0.002"].map(|error| {
-        let subject = format!("pow(1 + 1.0 / float(a), float(a)) + (float(a) == 1) * {error}");
-        scratch.sweep(&format!("--define '(1 + 1/x)^x' --format f16 --range 1.. --cpp '{subject}'"), 3)
+        let subject = format!("float(a) - floorf(a) + 2 + (float(a) == 1) * {error}");
+        scratch.sweep(&format!("--define 'x - floor(x) + 2' --format f16 --range 1.. --cpp '{subject}'"), 3)
     });
     assert_eq!(changes(&old, &new), [(ChangeKind::Undecided, None), (ChangeKind::New, Some((0x3c00, 0x3c00)))]);
 }
@@ -237,7 +237,7 @@ fn mending_the_last_failure_beside_undecided_inputs_is_shown_and_does_not_open_t
         let mut table = vec![0x3f80; 1 << 16];
         table[0x3f80] += fault;
         scratch.write_table("t", &table);
-        let formula = "--define '1 + (1 + 1/x)^x / 1e9' --format bf16 --range 1..";
+        let formula = "--define '1 + (x - floor(x)) / 1e9' --format bf16 --range 1..";
         scratch.sweep(&format!("{formula} --table t --out {out}"), code);
     }
     scratch.run("diff old new").exits(1).prints("undecided (was fail").prints("1 fixed");

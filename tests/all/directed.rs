@@ -1,9 +1,13 @@
 //! The directed sets: how densely they cover a range, and how runs that tried different sets are compared.
 
 use std::collections::HashSet;
+use std::ops::RangeInclusive;
 
+use ulpsweep::Exit;
+use ulpsweep::diff::{Diff, Gate};
 use ulpsweep::hash::mix;
 use ulpsweep::reference::Function;
+use ulpsweep::report::Report;
 use ulpsweep::sweep::Domain;
 
 use crate::support::{Scratch, repository};
@@ -41,6 +45,13 @@ fn triples_meet_every_small_box_of_ordinary_pairs_and_every_binade() {
                 let is_inside = |pair: &[f64; 2]| (0..2).all(|i| (1.0..=width).contains(&(pair[i] / corners[i])));
                 assert!(pairs.iter().any(is_inside), "{format:?} from {corners:?}");
             }
+        }
+        let meets = |a: RangeInclusive<f64>, b: RangeInclusive<f64>| {
+            [[0, 1], [1, 0]].iter().all(|&[i, j]| pairs.iter().any(|pair| a.contains(&pair[i]) && b.contains(&pair[j])))
+        };
+        for ordinary in (-4..4).map(|binade| f64::exp2(binade.into())..=f64::exp2(f64::from(binade + 1)).next_down()) {
+            assert!(meets(0.0..=0.0, ordinary.clone()) && meets(f64::INFINITY..=f64::INFINITY, ordinary.clone()));
+            assert!(meets(1e-4..=1e-3, ordinary.clone()) && meets(256.0..=1024.0, ordinary), "{format:?}");
         }
         for operand in 0..2 {
             let binades: HashSet<u64> = all.iter().map(|own| own[operand] >> format.mantissa_bits()).collect();
@@ -103,4 +114,10 @@ fn a_baseline_of_another_set_is_compared_by_its_verdict() {
     run("false", 0).prints("NO REGRESSION").prints("3 tried other inputs, 0 unchanged");
     run("c == 5", 3).prints("CANNOT TELL: 0 sweeps regressed").prints("record a new baseline");
     run("c == 5 || (c == 3 && a > 2 && a < 3 && b > 5 && b < 7)", 1).prints("REGRESSION: 1 sweep regressed");
+
+    // The same code cannot have regressed, although it fails where the old inputs let it pass.
+    let old = Report::read(&folder.join("report")).unwrap();
+    let mut new = scratch.sweep("--suite suite.toml", 1);
+    new.sweeps[0].code_hash = old.sweeps[0].code_hash.clone();
+    assert_eq!(Diff::new(&old, &new, Gate::Changes).unwrap().exit(), Exit::Unfinished);
 }

@@ -24,12 +24,19 @@ def test_a_report_is_plotted():
     assert ulpsweep.load(folder).plot().axes[0].get_ylabel() == "error in ULP"
 
 
-@pytest.mark.parametrize("options", ["--range a=3..3.3", "--range a=-2..-1.99,b=0.1..", "--range a=3..3.1 --shape 3"])
+@pytest.mark.parametrize("options", ["--range a=3..3.000002", "--range a=-2,b=0.1..0.3", "--range a=3 --shape 3"])
 def test_pairs_reach_numpy_as_the_program_numbers_them(options):
     assert run(f"--op div --format f32 --ulp 0 --python numpy:divide {options}", 0).only["exhaustive"] is False
 
 
+def test_scattered_triples_reach_numpy_as_the_program_numbers_them():
+    write("f.py", "def fma(a, b, c): return (a.astype('f8') * b + c).astype(a.dtype)")
+    for format in "f16", "f32":
+        options = f"--op fma --format {format} --range a=-99..99,b=0.5..7,c=3 --layouts 1021"
+        assert run(f"{options} --python f.py:fma", 0).only["input_set"]
+
+
 def test_a_report_of_pairs_is_plotted():
     pytest.importorskip("matplotlib")
-    folder = run("--op sub --format f32 --range a=1..1.02 --python numpy:add", 1).folder
+    folder = run("--op sub --format f32 --range a=1..1.0000003 --python numpy:add", 1).folder
     assert ulpsweep.load(folder).plot().axes

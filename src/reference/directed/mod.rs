@@ -7,7 +7,7 @@ mod sobol;
 mod triples;
 
 pub use doubles::{f64_tiles, f64_tiles_across};
-pub use triples::{scatter_for, triple_tiles};
+pub use triples::{TRIPLE_TILES, scatter_for, triple_tiles};
 
 /// How many inputs a tile has. It is part of the report format, because tiles of different runs must line up.
 pub const TILE_INPUTS: u64 = 1 << 20;

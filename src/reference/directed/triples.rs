@@ -7,12 +7,14 @@
 //! | tiles, in the order in which they are chosen | how many, without a range |
 //! | --- | --- |
 //! | special values and the ends of the range, with each other | under 300 |
-//! | products that are ties, that are subnormal, and that just overflow | 384 |
-//! | both magnitudes from 2^-4 to 2^4 | 8 in each cell |
+//! | 0, 1, infinity and NaN of each sign, with each block of magnitudes from 2^-4 to 2^4 | 256 |
+//! | products that are ties, that are subnormal, and that just overflow | 192 |
+//! | both magnitudes from 2^-4 to 2^4 | 6 in each cell |
 //! | both magnitudes from 2^-8 to 2^8 | 1 in each other cell |
+//! | one magnitude from 2^-4 to 2^4, and the other from 2^-16 to 2^16 | 1 in every second cell that is left |
 //! | cells all over the range | the rest, which meet each binade of each operand |
 //!
-//! The last three steps are repeated until the set is full. So a narrower range is covered more densely.
+//! The last four steps are repeated until the set is full. So a narrower range is covered more densely.
 
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
@@ -23,15 +25,17 @@ use crate::float::{Format, power_of_two};
 use crate::hash::mix;
 use crate::reference::{Function, Scatter};
 
-const TILES: usize = 4096;
-const TILES_PER_AIM: usize = 128;
+/// How many tiles the set has, unless its range holds fewer.
+pub const TRIPLE_TILES: usize = 4096;
+const TILES_PER_AIM: usize = 64;
 /// A range may hold no product of some kind, so the search for each kind ends after this many pairs.
 const TRIES_PER_AIM: u64 = 1 << 17;
 
 /// Most of the data that kernels meet has these magnitudes.
 const ORDINARY: Range<f64> = power_of_two(-4)..power_of_two(4);
-const VISITS_PER_ORDINARY_CELL: usize = 8;
+const VISITS_PER_ORDINARY_CELL: usize = 6;
 const NEARLY_ORDINARY: Range<f64> = power_of_two(-8)..power_of_two(8);
+const MODERATE: Range<f64> = power_of_two(-16)..power_of_two(16);
 const VISITS_ANYWHERE: u32 = 1024;
 /// Some visits find no tile that is new and in range, so the rounds of visits need an end of their own.
 const MOST_ROUNDS: u32 = 256;
@@ -61,7 +65,7 @@ pub fn triple_tiles(function: Function, a: &Runs, b: &Runs) -> Vec<u64> {
     let mut tiles = BTreeSet::new();
     for pair in special_pairs(a, b).into_iter().chain(aimed_pairs(a, b)).chain(even_pairs(a, b)) {
         let tile = function.input_with_codes(&[pair.a, pair.b, 0]) / TILE_INPUTS;
-        if is_in_range(tile) && tiles.insert(tile) && tiles.len() == TILES {
+        if is_in_range(tile) && tiles.insert(tile) && tiles.len() == TRIPLE_TILES {
             break;
         }
     }
@@ -110,22 +114,43 @@ impl Axis<'_> {
     }
 
     fn blocks_within(self, magnitudes: &Range<f64>) -> Vec<u64> {
-        self.blocks().into_iter().filter(|&first| magnitudes.contains(&self.value(first).abs())).collect()
+        self.blocks().into_iter().filter(|&first| self.is_within(magnitudes, first)).collect()
+    }
+
+    fn is_within(self, magnitudes: &Range<f64>, code: u64) -> bool {
+        magnitudes.contains(&self.value(code).abs())
+    }
+
+    /// The codes of those of these bit patterns that are in range.
+    fn codes_of(self, patterns: &[u64]) -> Vec<u64> {
+        let codes = patterns.iter().map(|&bits| self.function.code_at_most(self.operand, bits));
+        codes.filter(|&code| self.holds(code)).collect()
     }
 
     fn special_codes(self) -> Vec<u64> {
-        let specials = self.function.format.special_values().into_iter();
-        let codes = specials.map(|bits| self.function.code_at_most(self.operand, bits));
         let ends = self.runs.iter().flat_map(|run| [run.start, run.end - 1]);
-        codes.filter(|&code| self.holds(code)).chain(ends).collect()
+        self.codes_of(&self.function.format.special_values()).into_iter().chain(ends).collect()
+    }
+
+    /// One seeded code from each block of ordinary magnitudes.
+    fn ordinary_codes(self) -> Vec<u64> {
+        self.blocks_within(&ORDINARY).into_iter().map(|first| first + mix(first) % self.block_len).collect()
     }
 }
 
 fn special_pairs(a: Axis, b: Axis) -> Vec<Pair> {
-    let mut pairs = Pair::all(&a.special_codes(), &b.special_codes());
-    // Real libraries have rounded the sums of this product of two f16 values twice.
-    pairs.push(Pair { a: 0x520b, b: 0x00e9 });
-    pairs
+    let format = a.function.format;
+    let shortcuts =
+        [0, format.round(1.0), format.infinity(), format.nan()].map(|bits| [bits, bits | format.sign_bit()]);
+    let shortcuts = shortcuts.as_flattened();
+    let pairs = [
+        Pair::all(&a.special_codes(), &b.special_codes()),
+        Pair::all(&a.codes_of(shortcuts), &b.ordinary_codes()),
+        Pair::all(&a.ordinary_codes(), &b.codes_of(shortcuts)),
+        // Real libraries have rounded the sums of this product of two f16 values twice.
+        vec![Pair { a: 0x520b, b: 0x00e9 }],
+    ];
+    pairs.concat()
 }
 
 /// Seeded pairs whose products are of each kind that is hard to get right.
@@ -173,11 +198,17 @@ fn even_pairs(a: Axis, b: Axis) -> impl Iterator<Item = Pair> {
 fn visited_cells(a: Axis, b: Axis) -> impl Iterator<Item = Pair> {
     let cells_within = |magnitudes| Pair::all(&a.blocks_within(magnitudes), &b.blocks_within(magnitudes));
     let ordinary = cells_within(&ORDINARY);
+    let is_within = |magnitudes, cell: &Pair| a.is_within(magnitudes, cell.a) && b.is_within(magnitudes, cell.b);
     let mut nearly_ordinary = cells_within(&NEARLY_ORDINARY);
-    nearly_ordinary
-        .retain(|cell| !ORDINARY.contains(&a.value(cell.a).abs()) || !ORDINARY.contains(&b.value(cell.b).abs()));
+    nearly_ordinary.retain(|cell| !is_within(&ORDINARY, cell));
+    let mut half_ordinary = cells_within(&MODERATE);
+    half_ordinary.retain(|cell| a.is_within(&ORDINARY, cell.a) || b.is_within(&ORDINARY, cell.b));
+    // These lie as the black squares of a chessboard do, so of any two neighbours one is visited.
+    half_ordinary.retain(|cell| (cell.a / a.block_len + cell.b / b.block_len).is_multiple_of(2));
+    half_ordinary.retain(|cell| !is_within(&NEARLY_ORDINARY, cell));
     // Every cell gets its first visit before any gets its second.
-    let of_each_round = [ordinary.clone(), nearly_ordinary, ordinary.repeat(VISITS_PER_ORDINARY_CELL - 1)].concat();
+    let later_visits = ordinary.repeat(VISITS_PER_ORDINARY_CELL - 1);
+    let of_each_round = [ordinary, nearly_ordinary, half_ordinary, later_visits].concat();
 
     let a_blocks = a.blocks();
     let b_blocks = b.blocks();

@@ -159,6 +159,9 @@ fn ftz_excuses_no_number_where_the_flushed_operand_has_no_known_derivative() {
         ("x * log(x)", "INFINITY", 1),
         ("x * log(x)", x_log_x, 0),
         ("x * log(x)", "logf(a) + 1", 0),
+        ("x * sqrt(x)", "0.f", 0),
+        ("x * sqrt(x)", "1.f", 1),
+        ("x + x * sqrt(x)", "1.f", 0),
         ("x + x * sqrt(x)", "0.f", 1),
         ("x + x * sqrt(x)", "1 + 1.5f * sqrtf(a)", 0),
     ];

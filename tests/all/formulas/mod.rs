@@ -106,9 +106,11 @@ fn formulas_are_swept_in_f32_and_with_three_operands() {
     scratch.sweep(&format!("{in_f32} --cpp 'a / (1 + exp(-1.702 * a))'"), 0);
     scratch.sweep(&format!("{in_f32} --cpp 'a / (1 + expf(-1.702f * a))'"), 1);
     let in_f64 = "double(float(a)) * float(b) + float(c)";
-    for (format, range, sound) in
-        [("f32", "a=3..3.1,b=5..5.1", "fmaf(a, b, c)"), ("f16", "a=3,b=5", in_f64), ("e5m2", "a=3", in_f64)]
-    {
+    for (format, range, sound) in [
+        ("f32", "a=3.1..3.100001,b=5.1..5.100001", "fmaf(a, b, c)"),
+        ("f16", "a=3,b=5", in_f64),
+        ("e5m2", "a=3", in_f64),
+    ] {
         let options = format!("--define 'a * b + c' --format {format} --range {range} --ulp 0");
         scratch.sweep(&format!("{options} --cpp '{sound}'"), 0);
         scratch.sweep(&format!("{options} --cpp 'fmaf(a, c, b)'"), 1);

@@ -91,8 +91,8 @@ fn every_arity_and_width_passes() {
         ("map<Convert>(stream, n, out, a)", "op = 'convert'; format = 'e5m2'; to = 'f32'"),
         ("map<Add>(stream, n, out, a, b)", "op = 'add'; format = 'e4m3'; ulp = 0; saturate = true"),
         ("map<Exp>(stream, n, out, a)", "op = 'exp'; format = 'f32'; ulp = 2; range = '0.3..3'"),
-        ("map<Add>(stream, n, out, a, b)", "op = 'add'; format = 'f32'; ulp = 0; range = 'a=1..3'"),
-        ("map<Fma>(stream, n, out, a, b, c)", "op = 'fma'; format = 'f32'; ulp = 0; range = 'a=1..3'"),
+        ("map<Add>(stream, n, out, a, b)", "op = 'add'; format = 'f32'; ulp = 0; range = 'a=1.5..1.50001,b=1..3'"),
+        ("map<Fma>(stream, n, out, a, b, c)", "op = 'fma'; format = 'f32'; ulp = 0; range = 'a=1.5..1.50001,b=1..3'"),
         ("map<Negate>(0, n, out, a)", NEG),
         ("forks(stream, n, out, a, true)", "op = 'neg'; format = 'f16'; layouts = 'whole'"),
     ];

@@ -117,7 +117,7 @@ fn what_has_no_reference_in_f32_is_refused() {
     let scratch = Scratch::new();
     let refusals = [
         ("run --op fma --format f32 --on cuda --exhaustive", "needs --op fma in f16 or bf16"),
-        ("run --op pow --format f32 --on cpu --range b=3.3", "no f32 input of the directed set"),
+        ("run --op pow --format f32 --on cpu --range b=3.3", "holds no f32 input"),
         ("run --op exp --format f32 --on cuda-packed", "no sweep"),
     ];
     for (command, cause) in refusals {

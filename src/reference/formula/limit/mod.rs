@@ -15,7 +15,6 @@ use std::rc::Rc;
 
 use self::growth::Growth;
 use self::series::{Series, Term};
-use super::Formula;
 use super::endpoint::Arithmetic::{Add, Div, Mul};
 use super::endpoint::Endpoint::Small;
 use super::graph::{Graph, Id, Node};
@@ -23,6 +22,7 @@ use super::interval::Interval;
 use super::operations::{Binary, Discrete};
 use super::scalar::Evaluation;
 use super::split::Split;
+use super::{Formula, Goal, closeness, settle};
 use crate::float::power_of_two;
 
 /// The limit of a node of one operand as that goes to infinity, or to minus infinity. A limit of zero has the sign of
@@ -49,6 +49,13 @@ pub fn limit(graph: &Graph, id: Id, negative: bool, bits: usize) -> Option<Inter
 }
 
 impl Formula {
+    /// [`Formula::evaluate`] for a formula of one operand, in the limit as that goes to zero from the side of `sign`.
+    pub fn limit_at_zero(&self, sign: f64, goal: Goal) -> Option<f64> {
+        let far_out = Series::from(Term { coefficient: sign.into(), growth: Growth::LINEAR });
+        let enclose = |bits| self.series(&Rc::new(far_out.reciprocal(bits)?), bits)?.limit(bits);
+        settle(enclose, |value| goal.key(value), closeness(goal.format))
+    }
+
     /// The series of a formula of one operand, given the series of that operand.
     fn series(&self, x: &Rc<Series>, bits: usize) -> Option<Rc<Series>> {
         series(&self.graph, self.root, x, bits)

@@ -50,8 +50,8 @@ fn seeded_faults_in_every_op_of_one_f32_are_judged_alike() {
 fn seeded_faults_in_ops_of_several_f32_are_judged_alike() {
     let mut suite = SpoiledSuite::default();
     for (turn, (op, formula)) in OPS.into_iter().enumerate() {
-        let range = ["a=0x80000000..0x80000001", "a=0.999..1.0000002", "a=0x7f7fffff..0x7f800001"][turn % 3];
-        let (last, more) = if op == "fma" { ("c", ",b=2.99..3.01,c=-9..") } else { ("b", ",b=0x00000001..") };
+        let range = ["a=0x80000000..0x80000001", "a=0.999999..1.0000002", "a=0x7f7fffff..0x7f800001"][turn % 3];
+        let (last, more) = if op == "fma" { ("c", ",b=2.999998..3.000002,c=-9..") } else { ("b", ",b=0x00000001..") };
         let right = format!("[](float x, float y, float z) {{ return {formula}; }}(read(a), read(b), read({last}))");
         let subject = format!("cuda = 'spoiled({right}, (pattern(a) << 32 | pattern(b)) * 3 + pattern({last}))'");
         suite.add(
@@ -59,7 +59,7 @@ fn seeded_faults_in_ops_of_several_f32_are_judged_alike() {
             RULES[turn % RULES.len()],
         );
     }
-    suite.add("op = 'lt'\nformat = 'f32'\nrange = 'a=1..1.1'\ncuda = 'a <= b'", "");
+    suite.add("op = 'lt'\nformat = 'f32'\nrange = 'a=1..1.000001'\ncuda = 'a <= b'", "");
     suite.check();
 }
 
