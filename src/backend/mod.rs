@@ -2,16 +2,24 @@
 //!
 //! A process makes one [`Backend`], and hands it to whatever needs it. Nothing is opened before it is asked for.
 
+mod blame;
+mod cache;
 pub mod cuda;
 pub mod host;
+mod launch;
 mod lazy;
+mod needs;
 mod spares;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub(crate) use blame::compile_built_in;
+pub use launch::Launch;
 pub use lazy::Lazy;
-use serde::{Deserialize, Serialize};
+pub use needs::{Need, Needs};
 pub use spares::Spares;
+
+use crate::{Error, Result};
 
 pub struct Backend {
     pub cuda: cuda::Cuda,
@@ -31,16 +39,26 @@ impl Backend {
     pub fn new(setup: Setup) -> &'static Self {
         Box::leak(Box::new(Self { cuda: cuda::Cuda::new(setup), host: host::Host::default() }))
     }
+
+    /// What this machine plainly does not have. Whatever is there and broken is found by the worker.
+    pub fn lack(&'static self, needs: Needs) -> Option<Error> {
+        match needs.cuda {
+            Need::Gpu if !self.cuda.driver_present() => self.cuda.gpu().err(),
+            Need::Toolkit => self.cuda.toolkit().err(),
+            _ => None,
+        }
+    }
 }
 
-/// What a sweep cannot run without.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Needs {
-    Nothing,
-    /// NVRTC and the CUDA headers.
-    Toolkit,
-    /// A GPU, and the toolkit.
-    Gpu,
+/// Source for a GPU, with all that its API's compiler must be told.
+#[derive(Debug)]
+pub enum DeviceCode {
+    Cuda(cuda::Build),
+}
+
+/// The main function of a copy of this program that compiles for another. See [`Setup::compile_in_children`].
+pub fn serve_compiles() -> Result<()> {
+    cuda::Compiler::serve()
 }
 
 /// Locks a mutex whose contents a panic cannot leave half changed, so that poisoning means nothing.

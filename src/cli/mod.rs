@@ -74,7 +74,7 @@ pub fn main(arguments: Vec<OsString>) -> Exit {
         Command::Nightly(args) => args.run(output, command_line),
         Command::List => list::run(output),
         Command::Doctor(args) => args.run(output),
-        Command::Compile => crate::backend::cuda::Compiler::serve().map(|()| Exit::Clean),
+        Command::Compile => crate::backend::serve_compiles().map(|()| Exit::Clean),
         Command::Worker => crate::run::serve().map(|()| Exit::Clean),
     };
     result.unwrap_or_else(|error| {

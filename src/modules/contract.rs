@@ -3,8 +3,7 @@
 use std::ops::Range;
 
 use super::Matrix;
-use crate::backend::cuda::Build;
-use crate::backend::{Backend, Needs};
+use crate::backend::{Backend, DeviceCode, Needs};
 use crate::report::{Findings, Label};
 use crate::subject::Setting;
 use crate::sweep::{Evaluation, Progress};
@@ -77,8 +76,8 @@ pub trait Sweep: Send + Sync {
         None
     }
 
-    /// What it has NVRTC compile, so that this can be tried without a GPU.
-    fn builds(&self, _backend: &'static Backend) -> Result<Vec<Build>> {
+    /// What it compiles for a GPU, so that compiling can be tried without a GPU.
+    fn builds(&self, _backend: &'static Backend) -> Result<Vec<DeviceCode>> {
         Ok(Vec::new())
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::WaiverEntry;
-use crate::backend::cuda::Launch;
+use crate::backend::Launch;
 use crate::card::Choice;
 use crate::float::{Direction, Format};
 use crate::subject::{Options, Subject};

@@ -1,9 +1,8 @@
 //! What the sweeps of the atomics, hetero and vsmem modules have in common.
 
-use crate::backend::cuda::Cuda;
 use crate::report::Label;
+use crate::shell;
 use crate::subject::{Options, Subject};
-use crate::{Result, shell};
 
 pub const BITS_HEADER: (&str, &str) = ("ulpsweep/bits.h", include_str!("../../kernels/bits.h"));
 
@@ -15,12 +14,4 @@ pub fn label(label: Label, subject: &Subject, options: &Options, more: impl Into
     replay.extend([subject.flag()].into_iter().chain(options.command_words()).chain(more));
     let replay = shell::command("run", replay);
     Label { subject: subject.name(), flags: options.summary(), tiles: 1, replay, ..label }.named()
-}
-
-/// The `hash` of code that includes CCCL, followed by the version that the user's `flags` make it read. The run
-/// records only the toolkit's own.
-pub fn hash_with_cccl(cuda: &'static Cuda, hash: String, flags: &[String]) -> Result<String> {
-    // Early releases do not state their version.
-    let version = cuda.toolkit()?.cccl_version_with(flags).unwrap_or_else(|| "unknown".into());
-    Ok(format!("{hash}+cccl-{version}"))
 }

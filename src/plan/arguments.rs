@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::{OneOrMany, serde_as};
 
 use super::own_subjects::OwnSubjects;
-use crate::backend::cuda::Launch;
+use crate::backend::Launch;
 use crate::card::Choice;
 use crate::choice::{AnyCase, choice};
 use crate::float::Direction;

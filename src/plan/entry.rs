@@ -10,7 +10,6 @@ use super::{Arguments, MODULES};
 use crate::float::Format;
 use crate::modules::{Matrix, Module, OwnWaivers, RuleChoice, WaiverEntry, atomics};
 use crate::names::{Kind, tidy};
-use crate::subject::cuda::Atomic;
 use crate::subject::{CompilerOptions, GpuOptions, Options, Subject};
 use crate::sweep::Rule;
 use crate::{Error, Result};
@@ -51,7 +50,7 @@ impl Entry {
         for matrix in &matrices {
             let has_atomic = matrix.named_subjects.iter().chain(&matrix.against).any(|own| own.atomic().is_some());
             if has_atomic && modules.iter().any(|module| module.name != atomics::MODULE.name) {
-                return Err(Atomic::misplaced());
+                return Err(Subject::misplaced_atomic());
             }
             Filter::of(matrix, Vec::new()).check_names(&modules)?;
             self.arguments.given().iter().try_for_each(|given| self.check_is_read(given, matrix, &modules))?;

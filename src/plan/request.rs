@@ -8,8 +8,7 @@ use super::bands::banded;
 use super::entry::list;
 use super::filter::Filter;
 use super::{Arguments, Entry};
-use crate::backend::Needs;
-use crate::backend::cuda::Launch;
+use crate::backend::Launch;
 use crate::modules::{Matrix, Sweep, Sweeps, WaiverEntry};
 use crate::names::tidy;
 use crate::report::{Label, Reference};
@@ -167,7 +166,7 @@ impl Request {
         let beside = &self.beside_suite.arguments.compiling;
         let any_given = !beside.flag.is_empty() || beside.arch.is_some() || !beside.launch.is_empty();
         let reads =
-            |sweep: &dyn Sweep| sweep.needs() == Needs::Gpu && (beside.flag.is_empty() || sweep.flags_reach_gpu());
+            |sweep: &dyn Sweep| sweep.needs().includes_gpu() && (beside.flag.is_empty() || sweep.flags_reach_gpu());
         if any_given && !plan.iter().any(|planned| reads(&*planned.sweep)) {
             return Err(Error::Usage(
                 "--flag, --arch and --launch go to a suite's CUDA sweeps, and there is none".into(),

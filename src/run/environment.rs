@@ -1,7 +1,7 @@
 //! Describes this machine.
 
 use crate::Result;
-use crate::backend::{Backend, Needs};
+use crate::backend::{Backend, Need, Needs};
 use crate::reference::simd::Level;
 use crate::report::Environment;
 
@@ -15,7 +15,7 @@ pub fn probe(backend: &'static Backend, needs: Needs, user_opens_gpu: bool) -> R
         cpu_features: Level::available().into_iter().map(Level::name).collect::<Vec<_>>().join(" "),
         ..Environment::default()
     };
-    let gpu = if needs >= Needs::Gpu {
+    let gpu = if needs.cuda == Need::Gpu {
         let gpu = backend.cuda.gpu()?;
         // Making the context takes a while, and the compiles need not wait for it.
         std::thread::spawn(|| gpu.bind());
@@ -29,9 +29,9 @@ pub fn probe(backend: &'static Backend, needs: Needs, user_opens_gpu: bool) -> R
         environment.gpu_arch = gpu.arch.clone();
         environment.driver = gpu.driver.clone();
     }
-    if needs >= Needs::Toolkit {
+    if needs.cuda >= Need::Toolkit {
         let toolkit = backend.cuda.toolkit()?;
-        if needs >= Needs::Gpu {
+        if needs.cuda == Need::Gpu {
             toolkit.check_driver()?;
         }
         environment.nvrtc = toolkit.nvrtc_version().into();

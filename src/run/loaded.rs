@@ -32,7 +32,7 @@ impl Watch {
     /// Does some work of these sweeps. A library that they load and unload again leaves only a count behind.
     pub fn during<T>(&mut self, sweeps: &[&dyn Sweep], work: impl FnOnce() -> T) -> T {
         // CUDA unloads libraries of its own.
-        let on_host = sweeps.iter().all(|sweep| sweep.needs() == Needs::Nothing && !sweep.opens_gpu(self.backend));
+        let on_host = sweeps.iter().all(|sweep| sweep.needs() == Needs::NOTHING && !sweep.opens_gpu(self.backend));
         let before = self.backend.host.unloads();
         let result = work();
         if on_host && self.backend.host.unloads() != before {

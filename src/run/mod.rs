@@ -137,16 +137,16 @@ impl Job {
         // The choice of a toolkit depends on the card.
         let backend = Backend::new(Setup { gpu: self.resources.gpu, compile_in_children: false });
         let mut sweeps = Vec::new();
-        let mut needs = Needs::Nothing;
+        let mut needs = Needs::NOTHING;
         let mut turn = 0;
         for (position, planned) in (0..).zip(plan) {
-            let stop = match lack(backend, planned.sweep.needs()) {
+            let stop = match backend.lack(planned.sweep.needs()) {
                 Some(error) if planned.necessity == Necessity::Optional => (Status::Skipped, error.to_string()),
                 Some(error) => {
                     return Err(Error::Unavailable(format!("cannot run {}: {error}", planned.sweep.label().sweep)));
                 }
                 None => {
-                    needs = needs.max(planned.sweep.needs());
+                    needs = needs.union(planned.sweep.needs());
                     (Status::Error, "the run stopped before this sweep finished".into())
                 }
             };
@@ -230,15 +230,6 @@ fn check_count(sweep: &mut SweepResult) {
     if sweep.stop.is_none() && sweep.tiles == (0..label.tiles) && !sweep.findings.covers(label) {
         let done = sweep.findings.tally.counts.inputs;
         sweep.stop = Some((Status::Error, format!("{done} checks were made, but {} were planned", label.planned)));
-    }
-}
-
-/// What this machine plainly does not have. Whatever is there and broken is found by the worker.
-fn lack(backend: &'static Backend, needs: Needs) -> Option<Error> {
-    match needs {
-        Needs::Gpu if !backend.cuda.driver_present() => backend.cuda.gpu().err(),
-        Needs::Toolkit => backend.cuda.toolkit().err(),
-        _ => None,
     }
 }
 

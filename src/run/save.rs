@@ -39,7 +39,7 @@ impl Outcome {
             shards: 1,
             plan_hash: super::plan_hash([&sweep.label], &[]),
             plan_sweeps: 1,
-            environment: super::probe(Backend::new(Setup::default()), Needs::Nothing, false)?,
+            environment: super::probe(Backend::new(Setup::default()), Needs::NOTHING, false)?,
         };
         let _lock = claim_folder(folder.as_ref(), false)?;
         let used = |(waiver, range): (&Waiver, &String)| WaiverUse {

@@ -7,7 +7,7 @@ use super::cuda::features::libcudacxx_feature;
 use super::expression::{Expression, Operands, SMALL_FLOAT, own_type};
 use super::library::Entry;
 use super::{Kind, Opening, Options, Setting, Usage};
-use crate::backend::cuda::compile_built_in;
+use crate::backend::compile_built_in;
 use crate::backend::host::{HostBuild, SharedLibrary};
 use crate::float::{FORMATS, Format};
 use crate::sweep::Source;

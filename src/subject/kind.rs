@@ -2,8 +2,7 @@
 
 use super::quantiser::Quantiser;
 use super::{Options, Setting, Subject};
-use crate::backend::cuda::Build;
-use crate::backend::{Backend, Needs};
+use crate::backend::{Backend, DeviceCode, Needs};
 use crate::card::Resident;
 use crate::reference::Function;
 use crate::reference::quantise::Scheme;
@@ -32,7 +31,7 @@ pub trait Kind: Sync {
     }
 
     fn needs(&self) -> Needs {
-        Needs::Nothing
+        Needs::NOTHING
     }
 
     /// Whether one subject can serve several formats, as an overloaded function does and raw bits do not.
@@ -76,8 +75,8 @@ pub trait Kind: Sync {
         Err(Error::Usage(format!("{} takes no blocks", opening.name())))
     }
 
-    /// What it has NVRTC compile, if anything.
-    fn build(&self, _opening: Opening) -> Result<Option<Build>> {
+    /// What it compiles for a GPU, if anything.
+    fn build(&self, _opening: Opening) -> Result<Option<DeviceCode>> {
         Ok(None)
     }
 }

@@ -22,7 +22,7 @@ pub use kind::{Kind, Opening, Usage};
 pub use options::{CompilerOptions, GpuOptions, Options, Setting};
 pub use python::PythonOptions;
 
-use crate::backend::{Backend, Needs};
+use crate::backend::Backend;
 use crate::reference::Function;
 use crate::{Error, Result};
 
@@ -82,7 +82,7 @@ impl Subject {
     }
 
     pub fn runs_on_gpu(&self) -> bool {
-        self.kind.needs() == Needs::Gpu
+        self.kind.needs().includes_gpu()
     }
 
     pub fn reads(&self, setting: Setting) -> bool {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{PythonOptions, Subject};
-use crate::backend::cuda::Launch;
+use crate::backend::Launch;
 use crate::{Error, Result, shell};
 
 /// A group of options that a module or a kind of subject either reads or does not.

@@ -42,7 +42,7 @@ pub use intervals::Interval;
 pub use judge::{Judge, Waiver};
 pub use kept::{KeptAs, Quota, ticket};
 pub use pairs::{RowRecorder, SharedDifferences};
-pub use placed::only_in;
+pub use placed::{lane_name, only_in};
 pub use profile::{Bin, BinCount, Distances, Profile, Sort};
 pub use range::InputRange;
 pub use recorded::{Answered, Recording};

@@ -28,6 +28,11 @@ struct Worst {
     want: u64,
 }
 
+/// What the `detail` column calls a lane of a packed subject.
+pub fn lane_name(lane: usize) -> String {
+    format!("lane {lane}")
+}
+
 /// The `detail` of a result that is wrong in this placement and in no other.
 pub fn only_in(placement: &str) -> String {
     format!("{placement} only")

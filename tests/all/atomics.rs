@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use ulpsweep::backend::cuda::Launch;
+use ulpsweep::backend::Launch;
 use ulpsweep::plan::Request;
 use ulpsweep::report::{Status, SweepResult};
 

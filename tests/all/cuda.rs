@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use ulpsweep::backend::cuda::{Build, Cuda, Image, Launch, Recipe, Unit};
+use ulpsweep::backend::Launch;
+use ulpsweep::backend::cuda::{Build, Cuda, Image, Recipe, Unit};
 use ulpsweep::reference::Function;
 use ulpsweep::subject::{Options, Subject};
 
-use crate::support::{backend, cuda_options};
+use crate::support::{backend, cuda_build, cuda_options};
 
 pub const ARCHITECTURES: [&str; 3] = ["sm_80", "sm_90", "sm_100"];
 
@@ -20,7 +21,7 @@ fn with_flag(flag: &str) -> Options {
 
 fn compile(subject: &Subject, function: Function, options: &Options) -> ulpsweep::Result<Image> {
     let build = subject.kind.build(subject.opening(function, options, backend()))?;
-    backend().cuda.compile(&build.expect("a CUDA subject has a build"))
+    backend().cuda.compile(&cuda_build(build.expect("a CUDA subject has a build")))
 }
 
 fn sine(options: &Options) -> ulpsweep::Result<Image> {

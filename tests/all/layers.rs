@@ -31,14 +31,37 @@ const EXPORTS: &[(&str, &[&str])] = &[
     ("verify", &["Check", "Difference", "Number", "Outcome", "Subject"]),
 ];
 
+/// The only files and folders that may name CUDA's types.
+const MAY_NAME_CUDA: &[&str] = &[
+    // The back end, and the list of back ends.
+    "backend/cuda",
+    "backend/mod.rs",
+    // Its judge.
+    "card",
+    // Its subjects, and the list of subjects. C++ may use CUDA's headers, and Python may hand results to the judge.
+    "subject/cuda",
+    "subject/mod.rs",
+    "subject/cpp.rs",
+    "subject/python/resident.rs",
+    // Its modules. The sweep of all of fma is compiled into a CUDA subject.
+    "modules/atomics",
+    "modules/hetero",
+    "modules/vsmem",
+    "modules/numeric/exhaustive.rs",
+];
+
 fn layer_of(name: &str) -> usize {
     let part = EXPORTS.iter().find(|(_, names)| names.contains(&name)).map_or(name, |(part, _)| part);
     LAYERS.iter().position(|parts| parts.contains(&part)).unwrap_or_else(|| panic!("`{name}` is in no layer"))
 }
 
+fn without_comments(text: &str) -> String {
+    text.lines().filter(|line| !line.trim_start().starts_with("//")).collect::<Vec<_>>().join(" ")
+}
+
 /// The first name of each path that follows `root` in the code, as in `ROOTa::b` and `ROOT{a::{b, c}, d}`.
 fn names_after(root: &str, text: &str) -> BTreeSet<String> {
-    let code: String = text.lines().filter(|line| !line.trim_start().starts_with("//")).collect::<Vec<_>>().join(" ");
+    let code = without_comments(text);
     let first_name = |path: &str| path.trim_start().chars().take_while(|&c| c.is_alphanumeric() || c == '_').collect();
     let mut names = BTreeSet::<String>::new();
     for path in code.split(root).skip(1) {
@@ -75,6 +98,44 @@ fn forbidden_uses(path: &Path, text: &str) -> Vec<String> {
 fn sources(folder: &Path) -> impl Iterator<Item = std::path::PathBuf> {
     let files = walkdir::WalkDir::new(folder).into_iter().map(|entry| entry.unwrap().into_path());
     files.filter(|path| path.extension().is_some_and(|ending| ending == "rs"))
+}
+
+/// The files outside `allowed` whose text `names` something.
+fn files_naming(names: fn(&str) -> bool, allowed: &[&str]) -> Vec<std::path::PathBuf> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
+    let is_allowed = |path: &Path| allowed.iter().any(|own| path.starts_with(root.join(own)));
+    sources(&root).filter(|path| !is_allowed(path) && names(&std::fs::read_to_string(path).unwrap())).collect()
+}
+
+/// A type of CUDA's can be reached only through the crate `cudarc`, or by a path or an import that has a module `cuda`.
+fn names_cuda(text: &str) -> bool {
+    let code = without_comments(text);
+    // Every second piece between quotes is a string, such as a line of help that mentions `cuda::std`.
+    let code = code.replace("\\\"", "").replace("'\"'", "").split('"').step_by(2).collect::<String>();
+    let has_cuda = |path: &str| path.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == "cuda");
+    let imports_cuda = code.split("use ").skip(1).any(|rest| rest.split(';').next().is_some_and(has_cuda));
+    imports_cuda || code.contains("cuda::") || code.contains("cudarc")
+}
+
+#[test]
+fn only_cudas_own_parts_name_its_types() {
+    let strays = files_naming(names_cuda, MAY_NAME_CUDA);
+    assert!(strays.is_empty(), "{strays:?}");
+    for at in 0..MAY_NAME_CUDA.len() {
+        let others = [&MAY_NAME_CUDA[..at], &MAY_NAME_CUDA[at + 1..]].concat();
+        assert!(!files_naming(names_cuda, &others).is_empty(), "{} needs no exception", MAY_NAME_CUDA[at]);
+    }
+}
+
+#[test]
+fn a_planted_cuda_type_is_found_however_it_is_written() {
+    let sound = include_str!("../../src/modules/contract.rs");
+    let planted = |line: &str| names_cuda(&format!("{sound}\n{line}"));
+    assert!(planted("use crate::backend::cuda::Build;"));
+    assert!(planted("use crate::backend::{\n Backend,\n cuda as api,\n};"));
+    assert!(planted("fn f(_: &crate::subject::cuda::KernelSource) {}"));
+    assert!(planted("const QUOTE: char = '\"'; type Stream = cudarc::driver::sys::CUstream;"));
+    assert!(!planted("// cuda::Build\nconst HELP: &str = \"use cuda::std\";"));
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use ulpsweep::plan::{Planned, Request};
 use ulpsweep::report::{Status, SweepResult};
 
-use crate::support::{Scratch, arguments, backend, repository};
+use crate::support::{Scratch, arguments, backend, cuda_builds, repository};
 
 const ATOMICS: &str = "tests/cases/subjects/atomics.cuh";
 
@@ -41,7 +41,7 @@ fn an_atomic_needs_its_module_and_one_op_in_a_half_format() {
 fn atomics_of_each_form_compile_with_every_toolkit() {
     let compile = |op: &str, expression: &str| {
         let words = format!("--op {op} --format f16 --arch sm_80 --include {ATOMICS} --atomic {expression}");
-        let build = plan(&words)[1].sweep.builds(backend()).unwrap().remove(0);
+        let build = cuda_builds(&plan(&words)[1]).remove(0);
         backend().cuda.compile(&build).map(drop).map_err(|error| error.to_string())
     };
     for (op, expression) in

@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
 use serde_json::Value;
+use ulpsweep::backend::DeviceCode;
+use ulpsweep::backend::cuda::Build;
+use ulpsweep::plan::Planned;
 use ulpsweep::reference::Function;
 use ulpsweep::report::{Report, SweepResult};
 
@@ -196,7 +199,16 @@ pub fn arguments(words: &str) -> ulpsweep::plan::Arguments {
     ulpsweep::plan::Arguments::from_arg_matches(&command.get_matches_from(words.split_whitespace())).unwrap()
 }
 
-pub fn cuda_options(arch: &str, launch: ulpsweep::backend::cuda::Launch) -> ulpsweep::subject::Options {
+pub fn cuda_options(arch: &str, launch: ulpsweep::backend::Launch) -> ulpsweep::subject::Options {
     let gpu = ulpsweep::subject::GpuOptions { arch: Some(arch.into()), launch };
     ulpsweep::subject::Options { gpu, ..Default::default() }
+}
+
+pub fn cuda_build(DeviceCode::Cuda(build): DeviceCode) -> Build {
+    build
+}
+
+/// What a sweep has NVRTC compile.
+pub fn cuda_builds(planned: &Planned) -> Vec<Build> {
+    planned.sweep.builds(backend()).unwrap().into_iter().map(cuda_build).collect()
 }

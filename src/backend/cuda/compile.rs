@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Compiler, Cuda, Feature, Launch, Toolkit, cache, compile_built_in, is_specific_target, link};
+use super::{Compiler, Cuda, Feature, Launch, Toolkit, is_specific_target, link};
+use crate::backend::{cache, compile_built_in};
 use crate::{Error, Result, hash};
 
 /// The first bytes of a cubin.
@@ -110,7 +111,7 @@ impl Cuda {
         }
         let toolkit = self.toolkit()?;
         let inputs = ("device", &build.source, build.all_headers(), build.all_options(toolkit), &build.link_arch);
-        cache::cached(toolkit, &inputs, compile)
+        cache::cached(&inputs, toolkit.files_hash(), compile)
     }
 
     /// Fails if the toolkit is known to be unable to compile `build`.

@@ -5,12 +5,11 @@
 //! - A whole file, with its host code, is an [`NvccBuild`].
 //! - Sweeps that share their code share a [`Unit`], which compiles and loads it once.
 
-mod blame;
-mod cache;
 mod card;
 mod children;
 mod compile;
 mod device;
+mod doctor;
 mod driver_api;
 mod feature;
 mod install;
@@ -27,8 +26,6 @@ mod version;
 use std::ffi::CString;
 use std::path::PathBuf;
 
-pub(crate) use blame::compile_built_in;
-pub(super) use cache::cached;
 use card::Card;
 pub use children::Compiler;
 use children::CompilerPool;
@@ -40,13 +37,13 @@ pub use feature::Feature;
 pub use install::Package;
 pub use memory::{DeviceBuffer, HostBuffer};
 pub use nvcc::{NvccBuild, names_target};
-pub use stream::{Grid, Launch, Stream};
+pub use stream::{Grid, Stream};
 pub use toolkit::{DeviceRuntime, Toolkit};
 pub use unit::{Recipe, Unit};
 use version::FIRST_WITH_SPECIFIC_TARGET;
 pub use version::{Version, is_specific_target};
 
-use super::{Lazy, Setup, Spares};
+use super::{Launch, Lazy, Setup, Spares};
 use crate::{Error, Result};
 
 /// The card, the toolkit and the compilers of one process. Each is opened when it is first asked for.
@@ -89,6 +86,14 @@ impl Cuda {
     /// The folders of the toolkit's headers, if the host's compiler can use them.
     pub fn host_headers(&'static self) -> Result<&'static [PathBuf]> {
         self.toolkit()?.host_headers()
+    }
+
+    /// The `hash` of code that includes CCCL, followed by the version that the user's `flags` make it read. The run
+    /// records only the toolkit's own.
+    pub fn hash_with_cccl(&'static self, hash: String, flags: &[String]) -> Result<String> {
+        // Early releases do not state their version.
+        let version = self.toolkit()?.cccl_version_with(flags).unwrap_or_else(|| "unknown".into());
+        Ok(format!("{hash}+cccl-{version}"))
     }
 
     /// The architecture to compile for: `chosen`, or else the card's own.

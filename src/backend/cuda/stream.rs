@@ -1,4 +1,4 @@
-//! Queues of GPU work, and the three ways to launch a kernel.
+//! Queues of GPU work, and how each launch mode submits it.
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
@@ -6,35 +6,13 @@ use std::time::Duration;
 
 use bytemuck::Pod;
 use cudarc::driver::sys;
-use serde::{Deserialize, Serialize};
 
 use super::{DeviceBuffer, Gpu, Kernel, driver};
 use crate::Result;
+use crate::backend::Launch;
 
-/// A second replay shows work that is right only the first time.
-const GRAPH_REPLAYS: usize = 2;
 /// This is far longer than a launch and its kernel take.
 const STALL: Duration = Duration::from_millis(10);
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum, strum::Display)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Launch {
-    /// From the host
-    #[default]
-    Host,
-    /// From a parent kernel (dynamic parallelism)
-    Device,
-    /// Captured into a CUDA graph, which is replayed twice
-    Graph,
-}
-
-impl Launch {
-    /// How many times work that is submitted once runs.
-    pub fn runs(self) -> usize {
-        if self == Self::Graph { GRAPH_REPLAYS } else { 1 }
-    }
-}
 
 /// A one-dimensional launch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,7 +77,7 @@ impl Stream {
                 driver!(cuGraphDestroy(graph))?;
             }
             made?;
-            let replayed = (0..GRAPH_REPLAYS)
+            let replayed = (0..launch.runs())
                 .try_for_each(|_| driver!(cuGraphLaunch(executable, self.0)).and_then(|()| after_each()));
             replayed.and(driver!(cuGraphExecDestroy(executable)))
         }

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use super::nvrtc::Nvrtc;
 use super::version::arch_number;
 use super::{Card, Package, Version, driver_api, install};
+use crate::backend::cache;
 use crate::{Error, Result};
 
 const CUDA_VERSION_HEADER: &str = "cuda_runtime_api.h";
@@ -21,7 +22,7 @@ pub struct Toolkit {
     /// Advice on what to install depends on the card, which is opened only when advice is needed.
     pub(super) card: &'static Card,
     /// The compile cache's hash of the toolkit's files, which takes a walk over all the headers.
-    pub(super) files_hash: OnceLock<String>,
+    files_hash: OnceLock<String>,
 }
 
 /// The files that a launch from a kernel needs.
@@ -53,6 +54,18 @@ impl Toolkit {
             card,
             files_hash: OnceLock::new(),
         }))
+    }
+
+    /// A hash of the compiler, the linker and the headers, for the compile cache.
+    pub fn files_hash(&self) -> &str {
+        self.files_hash.get_or_init(|| {
+            let mut roots = self.include.clone();
+            roots.push(self.nvrtc_path.clone());
+            if let Ok(runtime) = self.device_runtime() {
+                roots.extend([runtime.linker, runtime.archive]);
+            }
+            cache::hash_of_files(&roots, self.nvrtc_version())
+        })
     }
 
     pub fn nvrtc_version(&self) -> &str {

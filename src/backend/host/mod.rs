@@ -15,7 +15,7 @@ use serde_json::Value;
 use shared_library::Loader;
 pub use shared_library::SharedLibrary;
 
-use super::cuda::{Cuda, cached};
+use super::cache::cached;
 use crate::Result;
 
 /// The libraries that one process has loaded, and the interpreters that it keeps.
@@ -40,14 +40,14 @@ impl Host {
         self.loader.load_bytes(&build.name, &build.code(system_folders)?, linkage)
     }
 
-    /// As [`Host::compile`] with CUDA's headers, for sources that are slow to compile and include no file of the user's.
-    pub fn compile_cached(&self, build: &HostBuild, cuda: &'static Cuda) -> Result<SharedLibrary> {
-        let folders = cuda.host_headers()?;
+    /// As [`Host::compile`], for sources that are slow to compile and include no file of the user's. `headers_hash` must
+    /// change whenever a file in `folders` does.
+    pub fn compile_cached(&self, build: &HostBuild, folders: &[PathBuf], headers_hash: &str) -> Result<SharedLibrary> {
         if !build.flags.is_empty() {
             return self.compile(build, folders, None);
         }
         let inputs = ("host", compiler::identity()?, &build.source, &build.headers, &build.options);
-        let code = cached(cuda.toolkit()?, &inputs, || build.code(folders))?;
+        let code = cached(&inputs, headers_hash, || build.code(folders))?;
         self.loader.load_bytes(&build.name, &code, None)
     }
 

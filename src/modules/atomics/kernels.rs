@@ -107,7 +107,7 @@ impl Unit<KernelSet> {
         self.loaded(cuda)?;
         let hash = self.image(cuda)?.hash();
         if self.recipe.file.features.contains(&Feature::Libcudacxx) {
-            return scenario::hash_with_cccl(cuda, hash, &self.recipe.flags);
+            return cuda.hash_with_cccl(hash, &self.recipe.flags);
         }
         Ok(hash)
     }

@@ -12,7 +12,8 @@ mod own;
 mod threads;
 mod values;
 
-use crate::backend::cuda::{Build, Cuda, Launch, Recipe};
+use crate::backend::Launch;
+use crate::backend::cuda::{Build, Cuda, Recipe};
 use crate::modules::{Matrix, Module, Sweeps, scenario};
 use crate::report::Label;
 use crate::subject::{Options, Setting, Subject};

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::kernels::{Code, Instance, KernelSet, Part, SourceFile};
 use super::{Site, Sweeps};
 use crate::Result;
-use crate::backend::cuda::{Build, Cuda, Feature, Unit};
-use crate::backend::{Backend, Needs};
+use crate::backend::cuda::{Cuda, Feature, Unit};
+use crate::backend::{Backend, DeviceCode, Needs};
 use crate::card::Plan;
 use crate::float::{F16, Format, HALVES};
 use crate::modules::waiver::waivers_for;
@@ -151,12 +151,12 @@ impl Sweep for Values {
     }
 
     fn needs(&self) -> Needs {
-        Needs::Gpu
+        Needs::CUDA_GPU
     }
 
-    fn builds(&self, backend: &'static Backend) -> Result<Vec<Build>> {
-        let judge = self.card.iter().map(|card| card.build(&backend.cuda));
-        [self.code.build(&backend.cuda)].into_iter().chain(judge).collect()
+    fn builds(&self, backend: &'static Backend) -> Result<Vec<DeviceCode>> {
+        let judge = self.card.iter().map(|card| card.build(&backend.cuda).map(DeviceCode::Cuda));
+        [self.code.build(&backend.cuda).map(DeviceCode::Cuda)].into_iter().chain(judge).collect()
     }
 
     fn prepare(&self, backend: &'static Backend) -> Result<String> {

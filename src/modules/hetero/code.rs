@@ -7,9 +7,9 @@ use strum::VariantNames;
 
 use super::rig::SIZES;
 use super::script::{MAX_RANKS, Scenario, Verb};
-use crate::backend::cuda::{Build, Cuda, Feature, Recipe, Unit, compile_built_in};
+use crate::backend::cuda::{Build, Cuda, Feature, Recipe, Unit};
 use crate::backend::host::{HostBuild, SharedLibrary};
-use crate::backend::{Backend, Lazy};
+use crate::backend::{Backend, Lazy, compile_built_in};
 use crate::modules::scenario;
 use crate::subject::{CompilerOptions, Options};
 use crate::{Result, hash};
@@ -82,7 +82,7 @@ impl Objects {
                 flags: flags.into(),
                 ..HostBuild::default()
             };
-            backend.host.compile_cached(&build, &backend.cuda)
+            backend.host.compile_cached(&build, backend.cuda.host_headers()?, backend.cuda.toolkit()?.files_hash())
         })
     }
 
@@ -139,7 +139,7 @@ impl Code {
                 Ok(hash::of([self.device.image(&backend.cuda)?.hash(), self.library(backend)?.hash()]))
             })?,
         };
-        scenario::hash_with_cccl(&backend.cuda, hash, &self.objects().options.compiler.arguments())
+        backend.cuda.hash_with_cccl(hash, &self.objects().options.compiler.arguments())
     }
 }
 

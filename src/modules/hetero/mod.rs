@@ -23,8 +23,8 @@ use memory::Memory;
 use rig::Rig;
 use script::{Round, Scenario};
 
-use crate::backend::cuda::{Attribute, Build, Launch, Recipe};
-use crate::backend::{Backend, Needs};
+use crate::backend::cuda::{Attribute, Recipe};
+use crate::backend::{Backend, DeviceCode, Launch, Needs};
 use crate::modules::{Matrix, Module, Sweep};
 use crate::report::{Findings, Label};
 use crate::subject::{Options, Setting, Subject};
@@ -131,15 +131,18 @@ impl Sweep for HeteroSweep {
     }
 
     fn needs(&self) -> Needs {
-        if self.uses_device() { Needs::Gpu } else { Needs::Toolkit }
+        if self.uses_device() { Needs::CUDA_GPU } else { Needs::CUDA_TOOLKIT }
     }
 
     fn known_fault(&self) -> Option<&'static str> {
         self.scenario.known_fault.map(|fault| fault.reason)
     }
 
-    fn builds(&self, backend: &'static Backend) -> Result<Vec<Build>> {
-        self.uses_device().then(|| self.shared.objects().build(&backend.cuda)).into_iter().collect()
+    fn builds(&self, backend: &'static Backend) -> Result<Vec<DeviceCode>> {
+        self.uses_device()
+            .then(|| self.shared.objects().build(&backend.cuda).map(DeviceCode::Cuda))
+            .into_iter()
+            .collect()
     }
 
     fn prepare(&self, backend: &'static Backend) -> Result<String> {

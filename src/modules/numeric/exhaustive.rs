@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::sweep::NumericSweep;
-use crate::backend::cuda::{Build, Launch};
-use crate::backend::{Backend, Lazy, Needs};
+use crate::backend::cuda::Build;
+use crate::backend::{Backend, DeviceCode, Launch, Lazy, Needs};
 use crate::card::{FusedFma, Plan};
 use crate::modules::Sweep;
 use crate::reference::Function;
@@ -44,7 +44,8 @@ impl ExhaustiveFma {
 
     fn screen_build(&self, backend: &'static Backend) -> Result<Build> {
         let missing = || Error::Usage("--exhaustive needs a CUDA subject that is an expression, such as --cuda".into());
-        Ok(FusedFma::build(self.plain.builds(backend)?.pop().ok_or_else(missing)?))
+        let DeviceCode::Cuda(subject) = self.plain.builds(backend)?.pop().ok_or_else(missing)?;
+        Ok(FusedFma::build(subject))
     }
 
     fn screen(&self, backend: &'static Backend) -> Result<&Screen> {
@@ -72,7 +73,7 @@ impl Sweep for ExhaustiveFma {
     }
 
     fn needs(&self) -> Needs {
-        Needs::Gpu
+        Needs::CUDA_GPU
     }
 
     fn prepare(&self, backend: &'static Backend) -> Result<String> {
@@ -94,8 +95,8 @@ impl Sweep for ExhaustiveFma {
         self.plain.evaluate(backend, operands)
     }
 
-    fn builds(&self, backend: &'static Backend) -> Result<Vec<Build>> {
-        let own = vec![self.screen_build(backend)?, self.card.build(&backend.cuda)?];
-        Ok([self.plain.builds(backend)?, own].concat())
+    fn builds(&self, backend: &'static Backend) -> Result<Vec<DeviceCode>> {
+        let own = [self.screen_build(backend)?, self.card.build(&backend.cuda)?].map(DeviceCode::Cuda);
+        Ok(self.plain.builds(backend)?.into_iter().chain(own).collect())
     }
 }

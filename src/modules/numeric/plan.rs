@@ -3,7 +3,7 @@
 use super::exhaustive::{self, ExhaustiveFma};
 use super::sweep::{NumericSweep, OnCard, Side};
 use super::{functions, label};
-use crate::backend::cuda::Launch;
+use crate::backend::Launch;
 use crate::card::Choice;
 use crate::float::Direction;
 use crate::modules::waiver::waivers_for;

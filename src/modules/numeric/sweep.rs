@@ -3,8 +3,7 @@
 use std::ops::Range;
 
 use super::findings;
-use crate::backend::cuda::Build;
-use crate::backend::{Backend, Lazy, Needs};
+use crate::backend::{Backend, DeviceCode, Lazy, Needs};
 use crate::card::{Plan, Resident};
 use crate::modules::Sweep;
 use crate::reference::Function;
@@ -108,7 +107,7 @@ impl Sweep for NumericSweep {
     }
 
     fn needs(&self) -> Needs {
-        self.sides.iter().map(|side| side.subject.kind.needs()).fold(Needs::Nothing, Needs::max)
+        self.sides.iter().map(|side| side.subject.kind.needs()).fold(Needs::NOTHING, Needs::union)
     }
 
     fn prepare(&self, backend: &'static Backend) -> Result<String> {
@@ -167,9 +166,9 @@ impl Sweep for NumericSweep {
         self.sides.iter().filter_map(|side| side.subject.linkage(&side.options)).collect()
     }
 
-    fn builds(&self, backend: &'static Backend) -> Result<Vec<Build>> {
+    fn builds(&self, backend: &'static Backend) -> Result<Vec<DeviceCode>> {
         let build = |side: &Side| side.subject.kind.build(side.opening(self.judge.function, backend)).transpose();
-        let judge = self.on_card.iter().map(|on_card| on_card.plan.build(&backend.cuda));
+        let judge = self.on_card.iter().map(|on_card| on_card.plan.build(&backend.cuda).map(DeviceCode::Cuda));
         self.sides.iter().filter_map(build).chain(judge).collect()
     }
 }

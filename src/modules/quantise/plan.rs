@@ -7,7 +7,7 @@ use super::pairs::Pairs;
 use super::pattern::INPUT_SET;
 use super::sweep::{Pass, QuantiseSweep};
 use super::{MODULE, Part};
-use crate::backend::cuda::Launch;
+use crate::backend::Launch;
 use crate::float::{Format, HALVES};
 use crate::modules::waiver::waivers_for;
 use crate::modules::{Matrix, Sweeps};

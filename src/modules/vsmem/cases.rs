@@ -4,7 +4,8 @@ use super::model::LINE;
 use super::trial::{Bench, BlockReport, Placement, Trial};
 use super::{Algorithm, Decision};
 use crate::Result;
-use crate::backend::cuda::{Cuda, Image, Launch};
+use crate::backend::Launch;
+use crate::backend::cuda::{Cuda, Image};
 use crate::hash::mix;
 use crate::modules::Checks;
 

@@ -16,8 +16,8 @@ use std::sync::Arc;
 pub use model::{Algorithm, Decision};
 
 use crate::Result;
-use crate::backend::cuda::{Build, Cuda, Feature, Image, Launch, Recipe, Unit};
-use crate::backend::{Backend, Needs};
+use crate::backend::cuda::{Build, Cuda, Feature, Image, Recipe, Unit};
+use crate::backend::{Backend, DeviceCode, Launch, Needs};
 use crate::modules::{Checks, Matrix, Module, Sweep, scenario};
 use crate::report::{Findings, Label, Reference};
 use crate::subject::{Options, Setting, Subject};
@@ -179,16 +179,16 @@ impl Sweep for VsmemSweep {
     }
 
     fn needs(&self) -> Needs {
-        if matches!(self.experiment, Experiment::Policy(..)) { Needs::Toolkit } else { Needs::Gpu }
+        if matches!(self.experiment, Experiment::Policy(..)) { Needs::CUDA_TOOLKIT } else { Needs::CUDA_GPU }
     }
 
-    fn builds(&self, backend: &'static Backend) -> Result<Vec<Build>> {
-        Ok(vec![Build { launch: self.launch, ..self.unit.recipe.build(&backend.cuda)? }])
+    fn builds(&self, backend: &'static Backend) -> Result<Vec<DeviceCode>> {
+        Ok(vec![DeviceCode::Cuda(Build { launch: self.launch, ..self.unit.recipe.build(&backend.cuda)? })])
     }
 
     fn prepare(&self, backend: &'static Backend) -> Result<String> {
         let hash = self.unit.image(&backend.cuda)?.hash();
-        scenario::hash_with_cccl(&backend.cuda, hash, &self.unit.recipe.options.compiler.arguments())
+        backend.cuda.hash_with_cccl(hash, &self.unit.recipe.options.compiler.arguments())
     }
 
     fn run(&self, backend: &'static Backend, _: Range<u64>, _: Progress) -> Result<Findings> {

@@ -7,13 +7,6 @@ use crate::{Error, Result};
 
 pub struct Atomic;
 
-impl Atomic {
-    /// The refusal of any other module.
-    pub fn misplaced() -> Error {
-        Error::Usage("--atomic is a subject of the atomics module alone; give --module atomics".into())
-    }
-}
-
 impl Kind for Atomic {
     fn usage(&self) -> Usage {
         let about = "For --module atomics: your atomic, on the pointer p with the operand b; its value is the old one";
@@ -25,15 +18,20 @@ impl Kind for Atomic {
     }
 
     fn needs(&self) -> Needs {
-        Needs::Gpu
+        Needs::CUDA_GPU
     }
 
     fn open(&self, _: Opening) -> Result<Box<dyn Source>> {
-        Err(Self::misplaced())
+        Err(Subject::misplaced_atomic())
     }
 }
 
 impl Subject {
+    /// The error for an atomic that is given to any other module.
+    pub fn misplaced_atomic() -> Error {
+        Error::Usage("--atomic is a subject of the atomics module alone; give --module atomics".into())
+    }
+
     /// The expression, if the subject is the user's atomic.
     pub fn atomic(&self) -> Option<&str> {
         (self.kind.usage() == Atomic.usage()).then_some(&self.argument)

@@ -12,12 +12,12 @@ pub mod users_code;
 
 pub use atomic::Atomic;
 pub use launch::CudaLaunch;
-pub use source::{KernelSource, lane_name};
+pub use source::KernelSource;
 
 use super::expression::{Expression, Operands};
 use super::{Kind, Opening, Options, Setting, Usage};
-use crate::backend::Needs;
-use crate::backend::cuda::{Build, Feature, Launch};
+use crate::backend::cuda::{Build, Feature};
+use crate::backend::{DeviceCode, Launch, Needs};
 use crate::card::Resident;
 use crate::float::HALVES;
 use crate::reference::Function;
@@ -101,7 +101,7 @@ impl Kind for BuiltIn {
     }
 
     fn needs(&self) -> Needs {
-        Needs::Gpu
+        Needs::CUDA_GPU
     }
 
     fn implements(&self, function: Function) -> bool {
@@ -112,8 +112,8 @@ impl Kind for BuiltIn {
         Ok(microscaling::software_note(opening.function, &target(opening)?))
     }
 
-    fn build(&self, opening: Opening) -> Result<Option<Build>> {
-        self.kernel(opening)?.build(opening).map(Some)
+    fn build(&self, opening: Opening) -> Result<Option<DeviceCode>> {
+        Ok(Some(DeviceCode::Cuda(self.kernel(opening)?.build(opening)?)))
     }
 
     fn open(&self, opening: Opening) -> Result<Box<dyn Source>> {
@@ -143,15 +143,15 @@ impl Kind for UsersOwn {
     }
 
     fn needs(&self) -> Needs {
-        Needs::Gpu
+        Needs::CUDA_GPU
     }
 
     fn note(&self, opening: Opening) -> Result<Option<String>> {
         Ok(microscaling::software_note(opening.function, &target(opening)?))
     }
 
-    fn build(&self, opening: Opening) -> Result<Option<Build>> {
-        self.kernel(opening)?.build(opening).map(Some)
+    fn build(&self, opening: Opening) -> Result<Option<DeviceCode>> {
+        Ok(Some(DeviceCode::Cuda(self.kernel(opening)?.build(opening)?)))
     }
 
     fn open(&self, opening: Opening) -> Result<Box<dyn Source>> {

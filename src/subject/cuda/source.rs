@@ -5,10 +5,11 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 
 use crate::Result;
-use crate::backend::cuda::{Cuda, DeviceBuffer, Grid, HostBuffer, Kernel, Launch, Stream};
+use crate::backend::Launch;
+use crate::backend::cuda::{Cuda, DeviceBuffer, Grid, HostBuffer, Kernel, Stream};
 use crate::card::Axes;
 use crate::reference::{Function, Width};
-use crate::sweep::{Results, Slot, Source};
+use crate::sweep::{Results, Slot, Source, lane_name};
 
 /// The results of one lane of one block. It is enough to fill the link, and little enough to be read while it is still
 /// in the CPU's cache.
@@ -18,11 +19,6 @@ pub(super) const MAX_THREADS: usize = 64;
 const BLOCK_THREADS: u32 = 256;
 /// This comes before the results, and keeps them aligned. The kernel clears its last cell if its lanes ever differ.
 const HEADER_BYTES: usize = 128;
-
-/// What the `detail` column calls a lane of a packed subject.
-pub fn lane_name(lane: usize) -> String {
-    format!("lane {lane}")
-}
 
 /// A kernel that takes [`Params`], gets a thread for each input, and writes one result for each input and lane.
 pub struct KernelSource {

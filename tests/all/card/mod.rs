@@ -10,7 +10,7 @@ use ulpsweep::reference::Function;
 use ulpsweep::report::JudgedOn;
 use ulpsweep::sweep::{Domain, digest_term};
 
-use crate::support::{Scratch, arguments, backend};
+use crate::support::{Scratch, arguments, backend, cuda_builds};
 
 #[test]
 fn a_seeded_sample_of_the_stored_digests_is_the_references() {
@@ -61,7 +61,7 @@ fn the_card_judges_where_it_can_and_is_chosen() {
     ];
     for (options, is_on_card) in cases {
         let plan = Request::single(arguments(&format!("{options} --arch sm_90"))).plan().unwrap();
-        let builds = plan[0].sweep.builds(backend()).unwrap();
+        let builds = cuda_builds(&plan[0]);
         assert_eq!(builds.iter().any(|build| build.name.contains("judge")), is_on_card, "{options}");
     }
 }
@@ -73,7 +73,7 @@ fn all_of_fma_compiles_beside_the_names_that_users_have() {
     scratch.write("names.cuh", "#define WARP 32\n#define LANES 4\ntypedef unsigned long u64;\nstruct Suspect {};\n");
     let mut options = arguments("--op fma --format f16 --exhaustive --cuda __hfma(a,b,c) --arch sm_90");
     options.compiling.include.push(scratch.path("names.cuh"));
-    let builds = Request::single(options).plan().unwrap()[0].sweep.builds(backend()).unwrap();
+    let builds = cuda_builds(&Request::single(options).plan().unwrap()[0]);
     let fused = builds.iter().find(|build| build.source.contains("ulpsweep_fused_subject")).unwrap();
     backend().cuda.compile(fused).unwrap();
 }

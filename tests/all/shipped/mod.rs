@@ -4,11 +4,11 @@ mod gpu;
 
 use std::path::PathBuf;
 
-use ulpsweep::backend::cuda::Launch;
+use ulpsweep::backend::Launch;
 use ulpsweep::reference::Function;
 use ulpsweep::subject::{Options, Subject};
 
-use crate::support::{Scratch, backend, cuda_options, repository};
+use crate::support::{Scratch, backend, cuda_build, cuda_options, repository};
 
 const LAUNCH_GELU: &str = "launch_gelu(out, a, n, stream)";
 
@@ -25,7 +25,7 @@ fn including(file: PathBuf) -> Options {
 fn compile_expression(text: &str, format: &str, options: &Options) -> ulpsweep::Result<()> {
     let subject: Subject = format!("cuda:{text}").parse()?;
     let build = subject.kind.build(subject.opening(Function::named("gelu", format)?, options, backend()))?;
-    backend().cuda.compile(&build.unwrap()).map(drop)
+    backend().cuda.compile(&cuda_build(build.unwrap())).map(drop)
 }
 
 /// The hash of the code that the subject opens with, for bf16 GELU.

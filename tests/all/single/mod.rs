@@ -4,7 +4,7 @@ mod bounds;
 mod reference;
 mod several;
 
-use ulpsweep::backend::cuda::Launch;
+use ulpsweep::backend::Launch;
 use ulpsweep::card::Kernels;
 use ulpsweep::float::F32;
 use ulpsweep::plan::Request;
@@ -12,7 +12,7 @@ use ulpsweep::reference::{CATALOGUE, Function};
 use ulpsweep::subject::Subject;
 use ulpsweep::{Check, verify};
 
-use crate::support::{Scratch, arguments, backend, cuda_options, timeless};
+use crate::support::{Scratch, arguments, backend, cuda_build, cuda_options, timeless};
 
 /// An `abs` on raw bits that is two steps off at one input, with the plain and the batch signature.
 const SPOILED_ABS: &str = r"
@@ -146,7 +146,7 @@ fn expressions_of_the_users_own_compile() {
         let subject: Subject = subject.parse().unwrap();
         let options = cuda_options("sm_90", Launch::Host);
         let build = subject.kind.build(subject.opening(Function::named(op, "f32").unwrap(), &options, backend()));
-        backend().cuda.compile(&build.unwrap().unwrap()).unwrap();
+        backend().cuda.compile(&cuda_build(build.unwrap().unwrap())).unwrap();
     }
 }
 

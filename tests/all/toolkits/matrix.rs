@@ -7,14 +7,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::{env, fs};
 
 use ulpsweep::Error;
-use ulpsweep::backend::Needs;
-use ulpsweep::backend::cuda::{Build, Feature, Launch, Version};
+use ulpsweep::backend::Launch;
+use ulpsweep::backend::cuda::{Build, Feature, Version};
 use ulpsweep::plan::{Planned, Request, suite};
 use ulpsweep::reference::{CATALOGUE, Function};
 use ulpsweep::subject::Subject;
 
 use super::batch;
-use crate::support::{arguments, backend};
+use crate::support::{arguments, backend, cuda_builds};
 
 /// This compiles without the bf16 intrinsics, but as the `__hadd` that averages two ints.
 const COMPILES_AS_SOMETHING_ELSE: &str = "cuda for add in bf16";
@@ -39,8 +39,12 @@ fn sweeps(arch: &str) -> Vec<Planned> {
 }
 
 fn builds(planned: &Planned) -> Vec<Build> {
-    let builds = planned.sweep.builds(backend()).unwrap();
-    assert!(!builds.is_empty() || planned.sweep.needs() < Needs::Gpu, "{} names no build", planned.sweep.label().sweep);
+    let builds = cuda_builds(planned);
+    assert!(
+        !builds.is_empty() || !planned.sweep.needs().includes_gpu(),
+        "{} names no build",
+        planned.sweep.label().sweep
+    );
     builds
 }
 

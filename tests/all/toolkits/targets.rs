@@ -2,7 +2,8 @@
 
 use std::fs;
 
-use ulpsweep::backend::cuda::{Launch, NvccBuild, Version};
+use ulpsweep::backend::Launch;
+use ulpsweep::backend::cuda::{NvccBuild, Version};
 use ulpsweep::reference::Function;
 use ulpsweep::subject::Subject;
 

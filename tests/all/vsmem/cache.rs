@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
 
-use ulpsweep::backend::cuda::{Build, Launch};
+use ulpsweep::backend::Launch;
+use ulpsweep::backend::cuda::Build;
+use ulpsweep::backend::host::HostBuild;
 
 use super::link_toolkit;
 use crate::support::{Ran, Scratch, backend};
@@ -91,4 +93,18 @@ fn the_cache_hits_until_anything_changes_and_survives_damage() {
     fs::remove_dir_all(scratch.path("cache")).unwrap();
     scratch.write("cache", "not a folder");
     compile(&scratch, &sample());
+}
+
+#[test]
+fn host_code_is_cached_without_a_toolkit_until_its_headers_change() {
+    let scratch = Scratch::new();
+    let source = "#include <kit.h>\nextern \"C\" int kit() { return KIT; }".into();
+    let build = HostBuild { name: "a sample".into(), source, ..HostBuild::default() };
+    let code_hash = |value: u32, headers_hash: &str| {
+        scratch.write("kit.h", format!("#define KIT {value}"));
+        backend().host.compile_cached(&build, &[scratch.path("")], headers_hash).unwrap().hash()
+    };
+    let first = code_hash(1, "old headers");
+    assert_eq!(code_hash(2, "old headers"), first);
+    assert_ne!(code_hash(2, "new headers"), first);
 }

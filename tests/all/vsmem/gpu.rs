@@ -2,7 +2,7 @@
 
 use std::process::Command;
 
-use ulpsweep::backend::cuda::Launch;
+use ulpsweep::backend::Launch;
 use ulpsweep::modules::vsmem::Algorithm::{Copy, Sort};
 use ulpsweep::modules::vsmem::{Algorithm, Experiment};
 use ulpsweep::report::{Findings, Status};

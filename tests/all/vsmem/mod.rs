@@ -8,7 +8,7 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use rayon::prelude::*;
-use ulpsweep::backend::cuda::Launch;
+use ulpsweep::backend::Launch;
 use ulpsweep::modules::vsmem::Algorithm::{Copy, Sort};
 use ulpsweep::modules::vsmem::{Algorithm, Experiment};
 use ulpsweep::plan::{Arguments, Request};

@@ -135,7 +135,7 @@ impl Sweep for Contention {
     }
 
     fn needs(&self) -> Needs {
-        Needs::Nothing
+        Needs::NOTHING
     }
 
     fn prepare(&self, _backend: &'static Backend) -> Result<String> {

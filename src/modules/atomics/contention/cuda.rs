@@ -11,8 +11,8 @@ use super::history::{self, History};
 use super::model::{CellType, ELEMENT_BYTES, TypedOp};
 use super::{MAX_TRIES, SPARE_CELLS, keep_failures, label, report, typed_ops};
 use crate::Result;
-use crate::backend::cuda::{Attribute, Build, Cuda, DeviceBuffer, Feature, HostBuffer, Stream, Unit};
-use crate::backend::{Backend, Needs};
+use crate::backend::cuda::{Attribute, Cuda, DeviceBuffer, Feature, HostBuffer, Stream, Unit};
+use crate::backend::{Backend, DeviceCode, Needs};
 use crate::modules::Sweep;
 use crate::modules::atomics::kernels::{Code, Instance, KernelSet, Part, SourceFile};
 use crate::modules::atomics::{Site, Sweeps};
@@ -208,11 +208,11 @@ impl Sweep for Contention {
     }
 
     fn needs(&self) -> Needs {
-        Needs::Gpu
+        Needs::CUDA_GPU
     }
 
-    fn builds(&self, backend: &'static Backend) -> Result<Vec<Build>> {
-        Ok(vec![self.code.build(&backend.cuda)?])
+    fn builds(&self, backend: &'static Backend) -> Result<Vec<DeviceCode>> {
+        Ok(vec![DeviceCode::Cuda(self.code.build(&backend.cuda)?)])
     }
 
     fn prepare(&self, backend: &'static Backend) -> Result<String> {

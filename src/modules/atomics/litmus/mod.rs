@@ -11,8 +11,8 @@ pub use cuda::unit;
 
 use super::kernels::KernelSet;
 use super::{Site, Sweeps};
-use crate::backend::cuda::{Build, Recipe, Unit};
-use crate::backend::{Backend, Needs};
+use crate::backend::cuda::{Recipe, Unit};
+use crate::backend::{Backend, DeviceCode, Needs};
 use crate::modules::{Checks, Sweep};
 use crate::report::{Findings, Label, Outcome};
 use crate::sweep::Progress;
@@ -252,11 +252,11 @@ impl Sweep for Litmus {
     }
 
     fn needs(&self) -> Needs {
-        if self.unit.is_some() { Needs::Gpu } else { Needs::Nothing }
+        if self.unit.is_some() { Needs::CUDA_GPU } else { Needs::NOTHING }
     }
 
-    fn builds(&self, backend: &'static Backend) -> Result<Vec<Build>> {
-        self.unit.iter().map(|unit| unit.recipe.build(&backend.cuda)).collect()
+    fn builds(&self, backend: &'static Backend) -> Result<Vec<DeviceCode>> {
+        self.unit.iter().map(|unit| unit.recipe.build(&backend.cuda).map(DeviceCode::Cuda)).collect()
     }
 
     fn prepare(&self, backend: &'static Backend) -> Result<String> {

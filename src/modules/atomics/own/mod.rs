@@ -9,7 +9,7 @@ use code::OwnCode;
 use super::contention::{self, AtomicOp};
 use super::values::{self, Values};
 use super::{MODULE, Sweeps};
-use crate::backend::cuda::Launch;
+use crate::backend::Launch;
 use crate::float::HALVES;
 use crate::modules::{Matrix, scenario};
 use crate::reference::Function;

@@ -3,8 +3,7 @@
 use super::{Case, Explanation, MANY};
 use crate::float::Format;
 use crate::reference::OperandBits;
-use crate::subject::cuda::lane_name;
-use crate::sweep::{Tally, only_in};
+use crate::sweep::{Tally, lane_name, only_in};
 
 /// A bound is worth naming if this share of the inputs lies below it, and this share of those beyond it differs.
 const NOTABLE_SHARE: f64 = 0.1;

@@ -47,7 +47,7 @@ impl Kind for CudaLaunch {
     }
 
     fn needs(&self) -> Needs {
-        Needs::Gpu
+        Needs::CUDA_GPU
     }
 
     /// A flag can name a library, and the key gives such a subject a worker of its own.

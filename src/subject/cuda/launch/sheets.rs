@@ -3,7 +3,8 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::Result;
-use crate::backend::cuda::{Build, DeviceBuffer, Gpu, Grid, HostBuffer, Image, Kernel, Launch, Stream};
+use crate::backend::Launch;
+use crate::backend::cuda::{Build, DeviceBuffer, Gpu, Grid, HostBuffer, Image, Kernel, Stream};
 use crate::card::Axes;
 use crate::reference::Function;
 use crate::subject::cuda::{self, include_lines_for};

@@ -5,21 +5,19 @@
 use std::fs;
 use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use walkdir::WalkDir;
 
-use super::Toolkit;
 use crate::{Result, hash};
 
-/// Gives the output of `build`, from the cache if it is there. `inputs` must cover all that the build reads, apart
-/// from the toolkit, which is added here.
-pub fn cached(toolkit: &Toolkit, inputs: &impl Serialize, build: impl FnOnce() -> Result<Vec<u8>>) -> Result<Vec<u8>> {
+/// Gives the output of `build`, from the cache if it is there. `files_hash` must stand for all files that the build
+/// reads, and `inputs` for everything else.
+pub fn cached(inputs: &impl Serialize, files_hash: &str, build: impl FnOnce() -> Result<Vec<u8>>) -> Result<Vec<u8>> {
     let Some(caches) = dirs::cache_dir() else { return build() };
     let folder = caches.join("ulpsweep");
     let inputs = rmp_serde::to_vec(inputs).map_err(io::Error::other)?;
-    let files_hash = toolkit.files_hash.get_or_init(|| hash_of_files(toolkit));
     let key = hash::of([inputs.as_slice(), files_hash.as_bytes()]);
     if let Some(code) = read(&folder, &key) {
         return Ok(code);
@@ -51,18 +49,13 @@ fn write(folder: &Path, key: &str, code: &[u8]) -> io::Result<()> {
     Ok(())
 }
 
-/// The hash changes when the compiler, the linker or any header is added, removed, replaced or edited.
-fn hash_of_files(toolkit: &Toolkit) -> String {
-    let mut roots = toolkit.include.clone();
-    roots.push(toolkit.nvrtc_path.clone());
-    if let Ok(runtime) = toolkit.device_runtime() {
-        roots.extend([runtime.linker, runtime.archive]);
-    }
+/// A hash that changes when any file under `roots` is added, removed, replaced or edited, or when `version` changes.
+pub fn hash_of_files(roots: &[PathBuf], version: &str) -> String {
     let files = roots.iter().flat_map(|root| WalkDir::new(root).follow_links(true).sort_by_file_name()).flatten();
     // The change time, unlike the modification time, cannot be set back by a package manager.
     let stamps = files.filter_map(|file| {
         let stat = file.metadata().ok()?;
         Some(format!("{} {} {} {}", file.path().display(), stat.size(), stat.ctime(), stat.ctime_nsec()))
     });
-    hash::of(stamps.chain([toolkit.nvrtc_version().to_owned()]))
+    hash::of(stamps.chain([version.to_owned()]))
 }
