@@ -31,7 +31,7 @@ pub use desk::Desk;
 pub use fused::FusedFma;
 pub use kernels::Kernels;
 pub use plan::{Choice, Plan};
-pub use resident::{Batch, Resident};
+pub use resident::{Batch, Residence, Resident};
 pub use tiles::{CardJudge, Judged};
 pub use wire::{Axes, BATCH_INPUTS};
 

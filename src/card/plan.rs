@@ -1,11 +1,12 @@
 //! Which sweeps are judged on the card.
 
+use std::fmt::Display;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 use super::wire::MAX_WAIVERS;
-use super::{CardJudge, Kernels, Resident, digests};
+use super::{CardJudge, Kernels, Residence, Resident, digests};
 use crate::backend::Lazy;
 use crate::backend::cuda::{Build, Cuda, Image};
 use crate::reference::Function;
@@ -21,13 +22,15 @@ const LEAST_TILES: u64 = 64;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Choice {
-    /// The card, where it can judge and is quicker
+    /// The GPU, where it can judge and is quicker
     #[default]
     Auto,
-    /// The CPU, so that every result crosses the link
+    /// The CPU, so that every result is copied to the host
     Cpu,
-    /// The card, wherever it can judge
-    Card,
+    /// The GPU, wherever it can judge; `card` means the same
+    #[value(alias = "card")]
+    #[serde(alias = "card")]
+    Gpu,
 }
 
 /// A sweep's judge on the card, which is opened when it is first needed.
@@ -43,18 +46,17 @@ pub struct Plan {
 }
 
 impl Choice {
-    /// Plans for a sweep whose subject can leave its results on the card. It is `None` if the CPU is to judge them.
-    pub fn plan(self, judge: &Judge, domain: &Domain, lanes: usize, arch: Option<String>) -> Option<Plan> {
-        let function = judge.function;
-        let fits = lanes * function.width().bytes() <= size_of::<u32>() && judge.waivers.len() <= MAX_WAIVERS;
-        let applies = fits && Kernels::predict(function) && !judge.rule.against_subject;
+    /// Plans the GPU's judge of a sweep. It is `None` if the CPU is to judge.
+    pub fn plan(self, judge: &Judge, domain: &Domain, residence: Residence, arch: Option<String>) -> Option<Plan> {
+        let Residence::Gpu { lanes } = residence else { return None };
+        let applies = obstacle(judge, lanes).is_none() && !judge.rule.against_subject;
         let is_chosen = match self {
             Self::Auto => applies && is_quicker(domain),
             Self::Cpu => false,
-            Self::Card => applies,
+            Self::Gpu => applies,
         };
         is_chosen.then(|| Plan {
-            function,
+            function: judge.function,
             lanes,
             arch,
             is_optional: self == Self::Auto,
@@ -62,6 +64,33 @@ impl Choice {
             judge: Lazy::default(),
         })
     }
+
+    /// Says why the GPU cannot judge a sweep that it would speed up. A small sweep would gain nothing, and neither would
+    /// one whose subject or reference gives its results to the host.
+    pub fn note(self, judge: &Judge, domain: &Domain, residence: Residence) -> Option<String> {
+        let reason = match residence {
+            Residence::Host => return None,
+            Residence::Gpu { lanes } => obstacle(judge, lanes)?,
+            Residence::Unreachable(reason) => reason.into(),
+        };
+        let would_gain = domain.count() >= LEAST_TILES * TILE_INPUTS && !judge.rule.against_subject;
+        (self != Self::Cpu && would_gain).then(|| cpu_note(reason))
+    }
+}
+
+/// Why the GPU's kernels cannot judge these results, if they cannot.
+fn obstacle(judge: &Judge, lanes: usize) -> Option<String> {
+    if !Kernels::predict(judge.function) {
+        Some("the GPU can predict only the built-in ops, in their own formats, and no gradient".into())
+    } else if lanes * judge.function.width().bytes() > size_of::<u32>() {
+        Some("the GPU takes at most 32 bits of results for each input".into())
+    } else {
+        (judge.waivers.len() > MAX_WAIVERS).then(|| format!("the GPU takes at most {MAX_WAIVERS} waivers"))
+    }
+}
+
+fn cpu_note(reason: impl Display) -> String {
+    format!("judged on the CPU: {reason}")
 }
 
 /// The card predicts whole tiles. If the CPU must first work out their digests, that pays only where most is in range.
@@ -104,14 +133,14 @@ impl Plan {
         tiles: Range<u64>,
         progress: Progress,
     ) -> Result<Findings> {
-        let on_cpu = || Ok(engine.run(tiles.clone(), progress)?.into());
+        let on_cpu = |why: Error| Ok(Findings { note: cpu_note(why), ..engine.run(tiles.clone(), progress)?.into() });
         let judge = match self.open(cuda, resident) {
-            Err(_) if self.is_optional => return on_cpu(),
+            Err(why) if self.is_optional => return on_cpu(why),
             opened => opened?,
         };
         match judge.run(engine, resident, tiles.clone(), progress) {
             // The subject's process cannot reach the card's memory on this machine.
-            Err(Error::Unavailable(_)) if self.is_optional => on_cpu(),
+            Err(why @ Error::Unavailable(_)) if self.is_optional => on_cpu(why),
             judged => Ok(Findings { judged_on: JudgedOn::Card, ..judged?.tally.into() }),
         }
     }

@@ -4,6 +4,18 @@ use crate::Result;
 use crate::backend::cuda::{Cuda, DeviceBuffer, Stream};
 use crate::sweep::{Domain, Source};
 
+/// Where a subject leaves its results.
+#[derive(Clone, Copy)]
+pub enum Residence {
+    Host,
+    /// On the GPU, where the judge can read this many results for each input.
+    Gpu {
+        lanes: usize,
+    },
+    /// On the GPU, but the judge cannot take them, for this reason.
+    Unreachable(&'static str),
+}
+
 /// A subject that can leave its results on the card.
 pub trait Resident: Send + Sync {
     /// The same subject, for inputs that are judged on the CPU. Its placements are its lanes.

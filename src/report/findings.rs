@@ -14,7 +14,8 @@ pub struct Findings {
     pub inconclusive: Option<String>,
     #[serde(default)]
     pub judged_on: JudgedOn,
-    /// What a reader should know of the subject, such as that it is software on this card. `diff` ignores it.
+    /// What a reader should know, such as that the subject is software on this GPU, or why the CPU judged it.
+    /// `diff` ignores it.
     #[serde(default)]
     pub note: String,
 }
@@ -36,6 +37,11 @@ pub struct Outcome {
 }
 
 impl Findings {
+    pub fn add_note(&mut self, note: Option<String>) {
+        let Some(note) = note else { return };
+        self.note = if self.note.is_empty() { note } else { format!("{note}; {}", self.note) };
+    }
+
     /// Says that the checks passed without meeting what they are there to test, which keeps the run from passing.
     pub fn leave_undecided(&mut self, why: &str) {
         self.tally.counts.undecided = self.tally.counts.inputs;

@@ -3,7 +3,7 @@
 use super::quantiser::Quantiser;
 use super::{Options, Setting, Subject};
 use crate::backend::{Backend, DeviceCode, Needs};
-use crate::card::Resident;
+use crate::card::{Residence, Resident};
 use crate::reference::Function;
 use crate::reference::quantise::Scheme;
 use crate::sweep::Source;
@@ -50,12 +50,12 @@ pub trait Kind: Sync {
         None
     }
 
-    /// How many lanes of results it leaves on the run's card, if it can be judged there with these options.
-    fn lanes_on_card(&self, _options: &Options) -> Option<usize> {
-        None
+    /// Where it leaves its results with these options.
+    fn residence(&self, _options: &Options) -> Residence {
+        Residence::Host
     }
 
-    /// Opens a subject that has [`Kind::lanes_on_card`].
+    /// Opens a subject whose residence is [`Residence::Gpu`].
     fn open_resident(&self, opening: Opening) -> Result<Box<dyn Resident>> {
         Err(Error::Usage(format!("{} has no results on the card", opening.name())))
     }

@@ -29,7 +29,7 @@ def test_a_narrow_last_operand_takes_one_call_for_each_tile():
 
 def both_judges(options, code):
     """Gives the run that the card judged, which must have found the same as the CPU."""
-    on_card, on_cpu = (run(f"{options} --judge {judge}", code) for judge in ("card", "cpu"))
+    on_card, on_cpu = (run(f"{options} --judge {judge}", code) for judge in ("gpu", "cpu"))
 
     def findings(found):
         varying = ("run_id", "seconds", "judge")

@@ -15,7 +15,7 @@ use crate::modules::{Matrix, Sweep};
 use crate::reference::Function;
 use crate::report::{Findings, Label};
 use crate::subject::Options;
-use crate::subject::cuda::{KernelSource, lanes_on_card};
+use crate::subject::cuda::{KernelSource, residence};
 use crate::sweep::{Class, Domain, Engine, Judge, Mismatch, Progress, Rule};
 
 /// An atomic whose values are swept.
@@ -108,6 +108,8 @@ pub struct Values {
     kernel: String,
     /// It is `None` if the CPU judges.
     card: Option<Plan>,
+    /// Why the GPU cannot judge it.
+    judge_note: Option<String>,
 }
 
 impl Values {
@@ -132,9 +134,10 @@ impl Values {
         let waivers = waivers_for(matrix, &label, function, options)?;
         // PTX promises round to nearest even, so the tolerance is 0.
         let judge = Judge { function, rule: Rule::default(), waivers };
-        let lanes = lanes_on_card(false, options);
-        let card = lanes.and_then(|lanes| matrix.judge.plan(&judge, &domain, lanes, options.gpu.arch.clone()));
-        Ok(Box::new(Self { label, judge, domain, code, kernel, card }))
+        let residence = residence(false, options);
+        let card = matrix.judge.plan(&judge, &domain, residence, options.gpu.arch.clone());
+        let judge_note = matrix.judge.note(&judge, &domain, residence);
+        Ok(Box::new(Self { label, judge, domain, code, kernel, card, judge_note }))
     }
 
     /// The kernel folds its four places into one result, so that there is only one to store and to judge.
@@ -173,6 +176,7 @@ impl Sweep for Values {
             Some(card) => card.run(cuda, &engine, &subject, tiles, progress)?,
             None => engine.run(tiles, progress)?.into(),
         };
+        findings.add_note(self.judge_note.clone());
         for row in &mut findings.tally.rows {
             row.detail = marked(self.judge.function.format, row).unwrap_or_default();
         }

@@ -45,18 +45,15 @@ pub fn plan(matrix: &Matrix) -> Result<Sweeps> {
 /// Gives a sweep to the card's judge, where that is chosen and applies.
 fn with_judge(matrix: &Matrix, sweep: NumericSweep, is_all_of_fma: bool) -> Box<dyn Sweep> {
     let Side { subject, options, .. } = &sweep.sides.subject;
-    let plan = |choice: Choice, options: &Options| {
-        choice.plan(&sweep.judge, &sweep.domain, subject.kind.lanes_on_card(options)?, options.gpu.arch.clone())
-    };
-    if !is_all_of_fma {
-        let on_card = plan(matrix.judge, options).map(OnCard::from);
-        return Box::new(NumericSweep { on_card, ..sweep });
-    }
-    // Its screen is part of the subject's kernel, so it serves every launch mode and is always the quicker.
-    let from_host = Options { gpu: GpuOptions { launch: Launch::Host, ..options.gpu.clone() }, ..options.clone() };
-    match plan(if matrix.judge == Choice::Cpu { Choice::Cpu } else { Choice::Card }, &from_host) {
-        Some(card) => Box::new(ExhaustiveFma::new(sweep, card)),
-        None => Box::new(sweep),
+    // The screen of all of fma is part of the subject's kernel, so it serves every launch mode and is always the quicker.
+    let launch = if is_all_of_fma { Launch::Host } else { options.gpu.launch };
+    let choice = if is_all_of_fma && matrix.judge == Choice::Auto { Choice::Gpu } else { matrix.judge };
+    let residence =
+        subject.kind.residence(&Options { gpu: GpuOptions { launch, ..options.gpu.clone() }, ..options.clone() });
+    let judge_note = choice.note(&sweep.judge, &sweep.domain, residence);
+    match choice.plan(&sweep.judge, &sweep.domain, residence, options.gpu.arch.clone()) {
+        Some(plan) if is_all_of_fma => Box::new(ExhaustiveFma::new(sweep, plan)),
+        plan => Box::new(NumericSweep { on_card: plan.map(OnCard::from), judge_note, ..sweep }),
     }
 }
 
@@ -151,7 +148,15 @@ fn sweep(matrix: &Matrix, function: Function, sides: Sides<Side>, reference: Ref
         ..label(&domain, range, rule, reference)
     };
     let judge = Judge { function, rule, waivers: waivers_for(matrix, &label, function, options)? };
-    Ok(NumericSweep { label: label.named(), judge, domain, sides, on_card: None, replay: Default::default() })
+    Ok(NumericSweep {
+        label: label.named(),
+        judge,
+        domain,
+        sides,
+        on_card: None,
+        judge_note: None,
+        replay: Default::default(),
+    })
 }
 
 /// The `ulpsweep eval` command that runs an input of the sweep again.

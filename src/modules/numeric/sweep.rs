@@ -19,6 +19,8 @@ pub struct NumericSweep {
     pub sides: Sides<Side>,
     /// It is `None` if the CPU judges.
     pub on_card: Option<OnCard>,
+    /// Why the GPU cannot judge it.
+    pub judge_note: Option<String>,
     /// What `evaluate` needs for every input, worked out for the first.
     pub replay: Lazy<Replay>,
 }
@@ -80,6 +82,7 @@ impl NumericSweep {
             domain: Domain::single(function, operands),
             sides: self.sides.map(|side| Side::new(&side.subject, side.options.clone())),
             on_card: None,
+            judge_note: None,
             replay: Lazy::default(),
         }
     }
@@ -126,15 +129,16 @@ impl Sweep for NumericSweep {
 
     fn run(&self, backend: &'static Backend, tiles: Range<u64>, progress: Progress) -> Result<Findings> {
         let engine = self.engine(backend)?;
-        let found = match &self.on_card {
+        let mut found = match &self.on_card {
             Some(on_card) => {
                 on_card.plan.run(&backend.cuda, &engine, self.resident(on_card, backend)?, tiles, progress)?
             }
             None => findings(&self.domain, engine.run(tiles, progress)?),
         };
         let side = &self.sides.subject;
-        let note = side.subject.kind.note(side.opening(self.judge.function, backend))?;
-        Ok(Findings { note: note.unwrap_or_default(), ..found })
+        found.add_note(self.judge_note.clone());
+        found.add_note(side.subject.kind.note(side.opening(self.judge.function, backend))?);
+        Ok(found)
     }
 
     /// An input of the sweep is run as the sweep runs it. Any other is run alone.

@@ -18,7 +18,7 @@ use super::expression::{Expression, Operands};
 use super::{Kind, Opening, Options, Setting, Usage};
 use crate::backend::cuda::{Build, Feature};
 use crate::backend::{DeviceCode, Launch, Needs};
-use crate::card::Resident;
+use crate::card::{Residence, Resident};
 use crate::float::HALVES;
 use crate::reference::Function;
 use crate::sweep::Source;
@@ -120,8 +120,8 @@ impl Kind for BuiltIn {
         self.kernel(opening)?.open(opening)
     }
 
-    fn lanes_on_card(&self, options: &Options) -> Option<usize> {
-        lanes_on_card(*self == Self::Packed, options)
+    fn residence(&self, options: &Options) -> Residence {
+        residence(*self == Self::Packed, options)
     }
 
     fn open_resident(&self, opening: Opening) -> Result<Box<dyn Resident>> {
@@ -158,8 +158,8 @@ impl Kind for UsersOwn {
         self.kernel(opening)?.open(opening)
     }
 
-    fn lanes_on_card(&self, options: &Options) -> Option<usize> {
-        lanes_on_card(*self == Self::Packed, options)
+    fn residence(&self, options: &Options) -> Residence {
+        residence(*self == Self::Packed, options)
     }
 
     fn open_resident(&self, opening: Opening) -> Result<Box<dyn Resident>> {
@@ -223,9 +223,13 @@ fn target(Opening { subject, options, backend, .. }: Opening) -> Result<String> 
     if subject.is_custom() { backend.cuda.arch_or_specific(chosen) } else { backend.cuda.arch_or_own(chosen) }
 }
 
-/// Each replay of a graph has results of its own, which only the CPU can judge together.
-pub fn lanes_on_card(is_packed: bool, options: &Options) -> Option<usize> {
-    (options.gpu.launch != Launch::Graph).then_some(1 + usize::from(is_packed))
+pub fn residence(is_packed: bool, options: &Options) -> Residence {
+    match options.gpu.launch {
+        Launch::Graph => {
+            Residence::Unreachable("each replay of a graph has results of its own, which the GPU cannot join")
+        }
+        _ => Residence::Gpu { lanes: 1 + usize::from(is_packed) },
+    }
 }
 
 /// Headers are most of a kernel's compile time, so one of ours gets only those that it needs.

@@ -16,7 +16,7 @@ use source::PythonSource;
 use super::quantiser::Quantiser;
 use super::{Kind, Opening, Options, Setting, Usage};
 use crate::backend::host::Home;
-use crate::card::Resident;
+use crate::card::{Residence, Resident};
 use crate::reference::F64_ROTATION;
 use crate::reference::quantise::Scheme;
 use crate::sweep::Source;
@@ -91,9 +91,12 @@ impl Kind for Python {
         Ok(Box::new(PythonQuantiser::open(opening, scheme)?))
     }
 
-    fn lanes_on_card(&self, options: &Options) -> Option<usize> {
-        let python = &options.python;
-        (python.is_on_a_card() && python.takes_grids()).then_some(1)
+    fn residence(&self, options: &Options) -> Residence {
+        match (options.python.is_on_a_card(), options.python.takes_grids()) {
+            (false, _) => Residence::Host,
+            (true, false) => Residence::Unreachable("the GPU takes only a --shape that is a power of two"),
+            (true, true) => Residence::Gpu { lanes: 1 },
+        }
     }
 
     fn open_resident(&self, opening: Opening) -> Result<Box<dyn Resident>> {

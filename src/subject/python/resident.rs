@@ -24,9 +24,9 @@ impl Resident for ResidentPython {
     /// The judge and the interpreter are two processes, and each needs a context on the card.
     fn check_reach(&self, cuda: &'static Cuda) -> Result<()> {
         const SHARED: i32 = 0;
-        let refuse = |why: &str| Err(Error::Unavailable(format!("the card cannot judge, since {why}")));
+        let refuse = |why: &str| Err(Error::Unavailable(format!("the GPU cannot judge, since {why}")));
         if !self.is_on_runs_card {
-            return refuse("--device and --gpu name different cards");
+            return refuse("--device and --gpu name different GPUs");
         }
         match cuda.gpu()?.attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_MODE)? {
             SHARED => Ok(()),

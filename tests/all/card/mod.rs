@@ -1,5 +1,6 @@
 //! Judging on the card: the stored digests, the choice of a judge, and on a GPU, the judge itself.
 
+mod fallback;
 mod gpu;
 
 use rayon::prelude::*;
@@ -48,6 +49,7 @@ fn the_card_judges_where_it_can_and_is_chosen() {
         ("--op add --on cuda --judge cpu", false),
         ("--op add --on cuda --range a=1", false),
         ("--op add --on cuda --range a=1 --judge card", true),
+        ("--op add --on cuda --range a=1 --judge gpu", true),
         ("--op add --on cuda --against cpu --judge card", false),
         ("--op add --on cuda --launch graph --judge card", false),
         ("--op exp --on cuda --judge card", false),
@@ -82,11 +84,13 @@ fn all_of_fma_compiles_beside_the_names_that_users_have() {
 fn a_subject_on_the_host_is_judged_there_whatever_is_asked() {
     let scratch = Scratch::new();
     scratch.write("suite.toml", "[[sweep]]\nop = 'add'\nformat = 'f16'\non = 'cpu'\nrange = 'a=1'\njudge = 'Card'");
-    for beside in ["", "--judge cpu"] {
+    scratch.write("gpu.toml", "[[sweep]]\nop = 'add'\nformat = 'f16'\non = 'cpu'\nrange = 'a=1'\njudge = 'GPU'");
+    assert_eq!(scratch.sweep("--suite gpu.toml", 0).sweeps[0].findings.note, "");
+    for beside in ["", "--judge cpu", "--judge gpu", "--judge card"] {
         assert_eq!(
             scratch.sweep(&format!("--suite suite.toml {beside}"), 0).sweeps[0].findings.judged_on,
             JudgedOn::Cpu
         );
     }
-    scratch.run("run --op add --judge gpu").exits(2).complains("auto, cpu, card");
+    scratch.run("run --op add --judge tpu").exits(2).complains("auto, cpu, gpu");
 }

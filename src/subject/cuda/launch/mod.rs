@@ -26,7 +26,7 @@ use source::{LaunchSource, ResidentLaunch};
 
 use super::microscaling::software_note;
 use crate::backend::Needs;
-use crate::card::Resident;
+use crate::card::{Residence, Resident};
 use crate::reference::quantise::Scheme;
 use crate::subject::quantiser::Quantiser;
 use crate::subject::{Kind, Opening, Options, Setting, Usage};
@@ -71,8 +71,8 @@ impl Kind for CudaLaunch {
         Ok(Box::new(LaunchQuantiser::open(opening, scheme)?))
     }
 
-    fn lanes_on_card(&self, _: &Options) -> Option<usize> {
-        Some(1)
+    fn residence(&self, _: &Options) -> Residence {
+        Residence::Gpu { lanes: 1 }
     }
 
     fn open_resident(&self, opening: Opening) -> Result<Box<dyn Resident>> {

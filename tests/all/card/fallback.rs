@@ -1,0 +1,82 @@
+//! A sweep that the GPU cannot judge says why.
+
+use ulpsweep::backend::cuda::{Cuda, Stream};
+use ulpsweep::card::{Batch, Choice, Residence, Resident};
+use ulpsweep::plan::suite;
+use ulpsweep::reference::Function;
+use ulpsweep::report::JudgedOn;
+use ulpsweep::subject::{Options, Subject};
+use ulpsweep::sweep::{Domain, Engine, Judge, Rule, Source};
+use ulpsweep::{Error, Result};
+
+use crate::support::{arguments, backend, cuda_builds};
+
+const ONE_LANE: Residence = Residence::Gpu { lanes: 1 };
+
+fn sweep_of(op: &str, format: &str) -> (Judge, Domain) {
+    let domain = Domain::new(Function::named(op, format).unwrap(), None).unwrap();
+    (Judge { function: domain.function(), rule: Rule::default(), waivers: Vec::new() }, domain)
+}
+
+/// A subject whose results the GPU's judge cannot reach.
+struct OutOfReach(Box<dyn Source>);
+
+impl Resident for OutOfReach {
+    fn source(&self) -> &dyn Source {
+        &*self.0
+    }
+
+    fn check_reach(&self, _: &'static Cuda) -> Result<()> {
+        Err(Error::Unavailable("another process has the GPU".into()))
+    }
+
+    fn compute(&self, _: &Stream, _: &Batch) -> Result<Vec<u64>> {
+        unreachable!("the judge was not opened")
+    }
+}
+
+#[test]
+fn a_judge_that_cannot_be_set_up_leaves_the_same_tally_and_its_reason() {
+    let (judge, domain) = sweep_of("add", "f16");
+    let (cpu, options) = (Subject::CPU, Options::default());
+    let subject = OutOfReach(cpu.kind.open(cpu.opening(judge.function, &options, backend())).unwrap());
+    let engine = Engine::new(&judge, &domain, subject.source());
+    let run = |choice: Choice| {
+        choice.plan(&judge, &domain, ONE_LANE, None).unwrap().run(&backend().cuda, &engine, &subject, 7..8, &|_| ())
+    };
+    let findings = run(Choice::Auto).unwrap();
+    assert_eq!(findings.note, "judged on the CPU: another process has the GPU");
+    assert!(findings.judged_on == JudgedOn::Cpu && findings.tally == engine.run(7..8, &|_| ()).unwrap());
+    assert!(run(Choice::Gpu).is_err());
+}
+
+#[test]
+fn only_a_sweep_that_the_gpu_would_speed_up_gives_a_reason() {
+    let note = |choice: Choice, op, format, residence| {
+        let (judge, domain) = sweep_of(op, format);
+        choice.note(&judge, &domain, residence).unwrap_or_default()
+    };
+    let unreachable = Residence::Unreachable("a reason");
+    for choice in [Choice::Auto, Choice::Gpu] {
+        assert_eq!(note(choice, "add", "f16", unreachable), "judged on the CPU: a reason");
+        assert!(note(choice, "exp", "f32", Residence::Gpu { lanes: 2 }).contains("32 bits"));
+        assert_eq!(note(choice, "exp", "f32", ONE_LANE), "");
+        assert_eq!(note(choice, "exp", "f16", ONE_LANE), "");
+        assert_eq!(note(choice, "add", "f16", Residence::Host), "");
+    }
+    assert_eq!(note(Choice::Cpu, "add", "f16", unreachable), "");
+}
+
+/// So none of them has a reason to give.
+#[test]
+#[ignore = "needs NVRTC"]
+fn the_gpu_judges_every_large_sweep_of_the_nightly_suite() {
+    let plan = suite::load("nightly", arguments("--arch sm_90")).unwrap().plan().unwrap();
+    let large = plan.iter().filter(|own| own.sweep.needs().includes_gpu() && own.sweep.label().tiles >= 64);
+    let judged: Vec<_> = large.collect();
+    assert!(judged.len() > 100);
+    for planned in judged {
+        let has_judge = cuda_builds(planned).iter().any(|build| build.name.contains("judge"));
+        assert!(has_judge, "{}", planned.sweep.label().sweep);
+    }
+}
