@@ -4,9 +4,11 @@ use std::ops::Range;
 
 use super::Matrix;
 use crate::backend::{Backend, DeviceCode, Needs};
+use crate::float::Format;
+use crate::reference::Function;
 use crate::report::{Findings, Label};
 use crate::subject::Setting;
-use crate::sweep::{Evaluation, Progress};
+use crate::sweep::{Evaluation, Progress, Tally};
 use crate::{Error, Result};
 
 pub type Sweeps = Vec<Box<dyn Sweep>>;
@@ -25,6 +27,30 @@ pub struct Module {
     /// Its sweeps for a matrix. It must be quick and touch neither files nor the GPU. It may give more ops, formats and
     /// subjects than were asked for, since they are filtered afterwards.
     pub plan: fn(&Matrix) -> Result<Sweeps>,
+    /// Explains the differences that a whole sweep of it found. The text is empty if no explanation fits.
+    pub diagnose: fn(&Label, &Tally) -> String,
+    /// It is `None` if the module has no single inputs, so that a sweep is replayed whole.
+    pub evaluator: Option<ChooseEvaluator>,
+}
+
+/// Gives the evaluator of the one function that the matrices name.
+pub type ChooseEvaluator = fn(&[Matrix]) -> Result<Box<dyn Evaluator>>;
+
+/// What `ulpsweep eval` must know in order to replay single inputs.
+pub trait Evaluator {
+    fn operand_format(&self) -> Format;
+
+    /// The function that these operands are an input of. It fails if there is none.
+    fn function_of(&self, operands: &[u64]) -> Result<Function>;
+
+    /// The right result for operands that [`Evaluator::function_of`] has accepted.
+    fn exact(&self, operands: &[u64]) -> Result<u64>;
+}
+
+/// The error for options that name more or less than one function to evaluate.
+pub fn not_one_function() -> Error {
+    let one = "one numeric --op, one --format that has it, for convert one --to, and at most one subject";
+    Error::Usage(format!("eval takes {one}"))
 }
 
 /// The methods that take a [`Backend`] are called in a worker process, under a time limit. The worker drops a sweep

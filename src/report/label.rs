@@ -9,6 +9,9 @@ use crate::reference::Signature;
 use crate::sweep::{InputRange, Mismatch, Rule};
 use crate::{Error, Result};
 
+/// The name of the module whose sweeps are of elementwise ops. Only those get advice on a tolerance.
+pub const ELEMENTWISE_MODULE: &str = "numeric";
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(into = "LabelColumns", try_from = "LabelColumns")]
 pub struct Label {

@@ -28,7 +28,7 @@ pub use decode::{any_row, read_table};
 pub use environment::{Environment, Setting, SettingChange};
 pub use findings::{Findings, JudgedOn, Outcome};
 pub use folder::{claim_folder, new_run_id};
-pub use label::{Label, Numeric, Reference};
+pub use label::{ELEMENTWISE_MODULE, Label, Numeric, Reference};
 pub use loaded::{Loaded, LoadedKind, LoadedSet};
 pub use parquet::{Row, try_write_table, write_table};
 pub use read::StoredReport;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Findings, Label, Reference};
+use super::{ELEMENTWISE_MODULE, Findings, Label, Reference};
 use crate::shell;
 use crate::sweep::{Advice, Setup, Tally};
 
@@ -96,8 +96,8 @@ impl SweepResult {
     pub fn advice(&self) -> Option<Advice> {
         let Label { numeric, signature, tiles, reference, planned, domain, .. } = &self.label;
         let numeric = numeric.as_ref().filter(|_| self.stop.is_none() && self.tiles == (0..*tiles))?;
-        // One step of a quantiser's scale or code is a gross error, so no tolerance is suggested for it.
-        let numeric = Some(numeric).filter(|_| self.label.module != "quantise")?;
+        // In another module's results, one step may be a gross error, which no tolerance should excuse.
+        let numeric = Some(numeric).filter(|_| self.label.module == ELEMENTWISE_MODULE)?;
         self.findings.tally.advice(Setup {
             signature: (*signature)?,
             rule: numeric.rule,

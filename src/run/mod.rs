@@ -27,8 +27,8 @@ pub use supervisor::Supervisor;
 pub use worker::serve;
 
 use crate::backend::{Backend, Needs, Setup};
-use crate::modules::{WaiverEntry, numeric, quantise};
-use crate::plan::{Necessity, Planned, Request};
+use crate::modules::WaiverEntry;
+use crate::plan::{MODULES, Necessity, Planned, Request};
 use crate::report::{
     Findings, Label, LoadedSet, Report, Run, SCHEMA_VERSION, Status, SweepResult, WaiverUse, claim_folder, new_run_id,
 };
@@ -242,8 +242,8 @@ fn plan_hash<'a>(labels: impl IntoIterator<Item = &'a Label>, waivers: &[WaiverE
 /// Only a whole sweep gets a diagnosis: a part cannot tell where nothing differs.
 fn diagnosed(mut sweep: SweepResult) -> SweepResult {
     if sweep.stop.is_none() && sweep.tiles == (0..sweep.label.tiles) {
-        let diagnose = if sweep.label.module == quantise::MODULE.name { quantise::diagnose } else { numeric::diagnose };
-        sweep.diagnosis = diagnose(&sweep.label, &sweep.findings.tally);
+        let module = MODULES.iter().find(|module| module.name == sweep.label.module);
+        sweep.diagnosis = module.map(|own| (own.diagnose)(&sweep.label, &sweep.findings.tally)).unwrap_or_default();
     }
     sweep
 }

@@ -50,6 +50,24 @@ const MAY_NAME_CUDA: &[&str] = &[
     "modules/numeric/exhaustive.rs",
 ];
 
+/// The only files and folders whose code may name the quantiser.
+const MAY_NAME_QUANTISER: &[&str] = &[
+    // The module, and the lists of modules.
+    "modules/quantise",
+    "modules/mod.rs",
+    "plan/mod.rs",
+    // It declares the recipes, which subjects need too.
+    "reference/mod.rs",
+    // The trait of a subject that takes blocks, and the two kinds that implement it.
+    "subject/quantiser.rs",
+    "subject/mod.rs",
+    "subject/kind.rs",
+    "subject/python/quantiser.rs",
+    "subject/python/mod.rs",
+    "subject/cuda/launch/quantiser.rs",
+    "subject/cuda/launch/mod.rs",
+];
+
 fn layer_of(name: &str) -> usize {
     let part = EXPORTS.iter().find(|(_, names)| names.contains(&name)).map_or(name, |(part, _)| part);
     LAYERS.iter().position(|parts| parts.contains(&part)).unwrap_or_else(|| panic!("`{name}` is in no layer"))
@@ -117,14 +135,30 @@ fn names_cuda(text: &str) -> bool {
     imports_cuda || code.contains("cuda::") || code.contains("cudarc")
 }
 
+#[track_caller]
+fn assert_named_only_in(names: fn(&str) -> bool, allowed: &[&str]) {
+    let strays = files_naming(names, allowed);
+    assert!(strays.is_empty(), "{strays:?}");
+    for at in 0..allowed.len() {
+        let others = [&allowed[..at], &allowed[at + 1..]].concat();
+        assert!(!files_naming(names, &others).is_empty(), "{} needs no exception", allowed[at]);
+    }
+}
+
+fn names_quantiser(text: &str) -> bool {
+    without_comments(text).to_lowercase().contains("quantis")
+}
+
 #[test]
 fn only_cudas_own_parts_name_its_types() {
-    let strays = files_naming(names_cuda, MAY_NAME_CUDA);
-    assert!(strays.is_empty(), "{strays:?}");
-    for at in 0..MAY_NAME_CUDA.len() {
-        let others = [&MAY_NAME_CUDA[..at], &MAY_NAME_CUDA[at + 1..]].concat();
-        assert!(!files_naming(names_cuda, &others).is_empty(), "{} needs no exception", MAY_NAME_CUDA[at]);
-    }
+    assert_named_only_in(names_cuda, MAY_NAME_CUDA);
+}
+
+#[test]
+fn only_the_quantisers_own_parts_name_it() {
+    assert_named_only_in(names_quantiser, MAY_NAME_QUANTISER);
+    let sound = include_str!("../../src/run/mod.rs");
+    assert!(names_quantiser(&format!("{sound}\nconst MODULE: &str = \"quantise\";")));
 }
 
 #[test]

@@ -3,7 +3,6 @@
 mod answer;
 mod negatives;
 mod operands;
-mod quantiser;
 
 use std::io;
 
@@ -12,9 +11,8 @@ pub use negatives::protect_negative_operands;
 use operands::{Notation, OperandReader};
 
 use super::Output;
-use crate::modules::{numeric, quantise};
+use crate::modules::not_one_function;
 use crate::plan::{Arguments, Request};
-use crate::reference::{Function, OperandBits};
 use crate::run::{Resources, Supervisor};
 use crate::sweep::Evaluation;
 use crate::{Error, Exit, Result};
@@ -43,25 +41,23 @@ impl Args {
         if !has_subject && matrices[0].against.is_some() {
             return Err(Error::Usage("--against needs a subject to compare with it".into()));
         }
-        if entry.modules()?.iter().all(|module| module.name == quantise::MODULE.name) {
-            return self.run_quantiser(&request, &matrices, output);
-        }
-        let functions = numeric::functions(&matrices[0])?;
         let plan = if has_subject { request.plan()? } else { Vec::new() };
-        let is_numeric = entry.modules()?.iter().all(|module| module.name == numeric::MODULE.name);
-        if !is_numeric || functions.len() != 1 || matrices.len() > 1 || plan.len() > 1 {
-            let one = "one numeric --op, one --format that has it, for convert one --to, and at most one subject";
-            return Err(Error::Usage(format!("eval takes {one}")));
+        let modules = entry.modules()?;
+        let is_one_module = modules.iter().all(|module| module.name == modules[0].name);
+        let choose_evaluator = modules[0].evaluator.filter(|_| is_one_module).ok_or_else(not_one_function)?;
+        let evaluator = choose_evaluator(&matrices)?;
+        if plan.iter().filter(|planned| !planned.sweep.shares_previous_run()).count() > 1 {
+            return Err(not_one_function());
         }
-        let function = functions[0];
 
         let mut supervisor = has_subject.then(|| Supervisor::new(&request, &plan, self.resources));
-        let mut reader = OperandReader { function, notation: self.notation() };
+        let mut reader = OperandReader { format: evaluator.operand_format(), notation: self.notation() };
         self.answer_all(output, |line| {
             let Some(operands) = reader.read(line)? else { return Ok(None) };
+            let function = evaluator.function_of(&operands)?;
             let evaluation = match &mut supervisor {
                 Some(supervisor) => supervisor.evaluate(operands.clone())?,
-                None => reference_alone(function, &operands)?,
+                None => Evaluation { want: evaluator.exact(&operands)?, got: None, mismatch: None },
             };
             Ok(Some(Answer { function, operands, evaluation }))
         })
@@ -94,12 +90,6 @@ impl Args {
             Notation::Values
         }
     }
-}
-
-fn reference_alone(function: Function, operands: &[u64]) -> Result<Evaluation> {
-    let mut padded = OperandBits::default();
-    padded[..operands.len()].copy_from_slice(operands);
-    Ok(Evaluation { want: function.exact(padded)?, got: None, mismatch: None })
 }
 
 /// Calls `answer` with each line, less its comment. An error in the usage is given the line's number.

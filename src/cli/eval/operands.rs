@@ -1,7 +1,7 @@
 //! Reads the operands of one input from a line of text, and refuses what could be read in two ways.
 
 use super::negatives::MINUS;
-use crate::reference::Function;
+use crate::float::Format;
 use crate::{Error, Result};
 
 /// What is known of the operands that have no `0x`.
@@ -16,23 +16,13 @@ pub enum Notation {
 }
 
 pub struct OperandReader {
-    pub function: Function,
+    pub format: Format,
     pub notation: Notation,
 }
 
 impl OperandReader {
     /// The bits of each operand on the line, or `None` if the line is blank.
     pub fn read(&mut self, line: &str) -> Result<Option<Vec<u64>>> {
-        let operands = self.read_any(line)?;
-        let op = self.function.op;
-        match operands.as_ref().map(Vec::len).filter(|&count| count != op.arity() as usize) {
-            Some(count) => Err(Error::Usage(format!("{} takes {} operand(s), not {count}", op.name, op.arity()))),
-            None => Ok(operands),
-        }
-    }
-
-    /// As [`OperandReader::read`], however many there are.
-    pub fn read_any(&mut self, line: &str) -> Result<Option<Vec<u64>>> {
         let line = line.replace(MINUS, "-").replace('\u{feff}', " ");
         let words = split(&line)?;
         if words.is_empty() {
@@ -45,7 +35,7 @@ impl OperandReader {
     }
 
     fn operand(&self, word: &str) -> Result<u64> {
-        let format = self.function.format;
+        let format = self.format;
         if self.notation == Notation::Bits {
             return format.parse_bits(word);
         }
@@ -68,7 +58,7 @@ impl OperandReader {
     /// Whether a dump of bit patterns could hold this word: it has their width, or is padded with zeros.
     fn looks_like_bits(&self, word: &str) -> bool {
         let is_padded = word.len() > 1 && word.starts_with('0');
-        is_bare_hex(word) && (is_padded || word.len() == self.function.format.hex_digits())
+        is_bare_hex(word) && (is_padded || word.len() == self.format.hex_digits())
     }
 
     fn is_plainly_decimal(&self, word: &str) -> bool {

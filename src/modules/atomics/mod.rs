@@ -35,6 +35,8 @@ pub const MODULE: Module = Module {
     ],
     reads_for_any_subject: &[],
     plan,
+    diagnose: |_, _| String::new(),
+    evaluator: None,
 };
 
 fn plan(matrix: &Matrix) -> Result<Sweeps> {

@@ -40,6 +40,8 @@ pub const MODULE: Module = Module {
     // Even `cpu` is compiled here.
     reads_for_any_subject: &[Setting::Preprocessor],
     plan,
+    diagnose: |_, _| String::new(),
+    evaluator: None,
 };
 
 fn names(of: fn(&Scenario) -> &'static str) -> Vec<String> {

@@ -1,6 +1,7 @@
 //! The numeric module: one subject on one op and format, against the exact reference or another subject.
 
 mod diagnosis;
+mod eval;
 mod exhaustive;
 mod functions;
 mod label;
@@ -8,20 +9,23 @@ mod plan;
 mod sweep;
 
 pub use diagnosis::diagnose;
-pub use functions::functions;
+use functions::functions;
 pub use label::{findings, label};
 
 use super::Module;
 use crate::float::FORMATS;
 use crate::reference::CATALOGUE;
+use crate::report::ELEMENTWISE_MODULE;
 use crate::subject::Setting::*;
 
 pub const MODULE: Module = Module {
-    name: "numeric",
+    name: ELEMENTWISE_MODULE,
     about: "an op on every input, against the correctly rounded result",
     ops: || CATALOGUE.iter().map(|op| op.name.into()).collect(),
     formats: || FORMATS.iter().map(|format| format.name.into()).collect(),
     reads: &[Function, Range, OwnSubject, Rule, Flags, Preprocessor, Include, Arch, Launch, Python, Layouts],
     reads_for_any_subject: &[],
     plan: plan::plan,
+    diagnose,
+    evaluator: Some(eval::evaluator),
 };

@@ -15,10 +15,12 @@
 //! | `checker`, `codes` | judges the results of one call; the fast way to do that for its codes |
 //! | `sweep`, `plan` | runs the pass; makes the sweeps from a matrix |
 //! | `diagnosis` | names the recipe or the fault that fits |
+//! | `eval` | replays single inputs |
 
 mod checker;
 mod codes;
 mod diagnosis;
+mod eval;
 mod judges;
 mod padding;
 mod pairs;
@@ -29,9 +31,7 @@ mod row;
 mod sweep;
 mod zeros;
 
-pub use diagnosis::diagnose;
-pub use part::Part;
-pub use plan::{formats, scheme};
+use part::Part;
 
 use super::Module;
 use crate::float::HALVES;
@@ -46,4 +46,6 @@ pub const MODULE: Module = Module {
     reads: &[Function, TensorScale, Range, OwnSubject, Rule, Flags, Preprocessor, Include, Arch, Python],
     reads_for_any_subject: &[],
     plan: plan::plan,
+    diagnose: diagnosis::diagnose,
+    evaluator: Some(eval::evaluator),
 };

@@ -31,6 +31,8 @@ pub const MODULE: Module = Module {
     reads: &[Setting::Sizes, Setting::Flags, Setting::Preprocessor, Setting::Arch, Setting::Launch],
     reads_for_any_subject: &[],
     plan,
+    diagnose: |_, _| String::new(),
+    evaluator: None,
 };
 
 /// Both sides of each change of regime, and sizes with many items per thread, padded and not.

@@ -1,0 +1,37 @@
+//! `ulpsweep eval` for a block quantiser: one operand asks for a block's scale, and two for an element's code.
+
+use super::part::Part;
+use super::plan::{formats, scheme};
+use crate::float::Format;
+use crate::modules::{Evaluator, Matrix};
+use crate::reference::Function;
+use crate::reference::quantise::Scheme;
+use crate::{Error, Result};
+
+pub fn evaluator(matrices: &[Matrix]) -> Result<Box<dyn Evaluator>> {
+    let matrix = &matrices[0];
+    let scheme = scheme(matrix)?;
+    match (&formats(matrix)[..], matrices, &matrix.named_subjects[..]) {
+        (&[format], [_], [] | [_]) => Ok(Box::new(ScalesAndCodes { scheme, format })),
+        _ => Err(Error::Usage("eval takes one --op, one --format, and at most one subject".into())),
+    }
+}
+
+struct ScalesAndCodes {
+    scheme: Scheme,
+    format: Format,
+}
+
+impl Evaluator for ScalesAndCodes {
+    fn operand_format(&self) -> Format {
+        self.format
+    }
+
+    fn function_of(&self, operands: &[u64]) -> Result<Function> {
+        Ok(Part::of(self.format, operands)?.function(self.scheme, self.format))
+    }
+
+    fn exact(&self, operands: &[u64]) -> Result<u64> {
+        Ok(Part::of(self.format, operands)?.exact(self.scheme, self.format, operands))
+    }
+}
