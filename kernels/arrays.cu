@@ -1,7 +1,7 @@
 // Lays out the arrays that a `--cuda-launch` subject is called on, and reads them back. It follows numeric.cu, whose
 // numbering of inputs it uses.
 //
-// Each of a, b, c and out has a sheet, with one row for each call. All of a row but the array itself is its guard.
+// Each of a, b, c and out has a buffer, with one row for each call. All of a row but the array itself is its guard.
 
 namespace ulpsweep_arrays {
 
@@ -13,9 +13,9 @@ using u64 = unsigned long long;
 
 constexpr int OUT = 3;
 
-// This has a twin in src/subject/cuda/launch/sheets.rs, which says what each field is.
+// This has a twin in src/subject/cuda/launch/arrays.rs, which says what each field is.
 struct Params {
-    u64 sheets[4];
+    u64 buffers[4];
     unsigned leads[4];
     const u64* starts;
     Cell* cells;
@@ -36,9 +36,9 @@ __device__ __forceinline__ Operands operands_at(const Params& p, unsigned place)
     return {{operand_of(p.stand_in, 0), operand_of(p.stand_in, 1), operand_of(p.stand_in, 2)}};
 }
 
-// A guard differs from element to element and from sheet to sheet, so that neither a constant nor a copy restores it.
-__device__ __forceinline__ u64 guard(int sheet, unsigned row, unsigned column) {
-    const u64 mixed = (u64(row) << 34 | u64(column) << 2 | sheet) * 0x9e3779b97f4a7c15;
+// A guard differs from element to element and from buffer to buffer, so that neither a constant nor a copy restores it.
+__device__ __forceinline__ u64 guard(int buffer, unsigned row, unsigned column) {
+    const u64 mixed = (u64(row) << 34 | u64(column) << 2 | buffer) * 0x9e3779b97f4a7c15;
     return (mixed ^ mixed >> 32) * 0xbf58476d1ce4e5b9 >> 8;
 }
 
@@ -47,8 +47,8 @@ __device__ __forceinline__ u64 guard(int sheet, unsigned row, unsigned column) {
 template <class OnOperand, class OnResult>
 __device__ __forceinline__ void walk(const Params& p, OnOperand operand, OnResult result) {
     const unsigned row = blockIdx.x / p.blocks_per_row;
-    const auto operands = [&](int sheet) { return reinterpret_cast<Bits*>(p.sheets[sheet]) + row * p.pitch; };
-    Result* const out = reinterpret_cast<Result*>(p.sheets[OUT]) + row * p.pitch;
+    const auto operands = [&](int buffer) { return reinterpret_cast<Bits*>(p.buffers[buffer]) + row * p.pitch; };
+    Result* const out = reinterpret_cast<Result*>(p.buffers[OUT]) + row * p.pitch;
     const unsigned first = blockIdx.x % p.blocks_per_row * blockDim.x * ULPSWEEP_THREAD_ELEMENTS + threadIdx.x;
 #pragma unroll
     for (unsigned turn = 0; turn < ULPSWEEP_THREAD_ELEMENTS; turn++) {
@@ -57,17 +57,17 @@ __device__ __forceinline__ void walk(const Params& p, OnOperand operand, OnResul
             const unsigned place = row * p.length + index;
             const Operands own = operands_at(p, place);
 #pragma unroll
-            for (int sheet = 0; sheet < ULPSWEEP_ARITY; sheet++)
-                operand(operands(sheet)[p.leads[sheet] + index], own.bits[sheet], 2 * index >= p.length);
+            for (int buffer = 0; buffer < ULPSWEEP_ARITY; buffer++)
+                operand(operands(buffer)[p.leads[buffer] + index], own.bits[buffer], 2 * index >= p.length);
             result(out[p.leads[OUT] + index], place);
         } else if (index < p.pitch) {
-            const auto on_guard = [&](int sheet, auto* elements) {
-                const bool is_after = index - p.length >= p.leads[sheet];
+            const auto on_guard = [&](int buffer, auto* elements) {
+                const bool is_after = index - p.length >= p.leads[buffer];
                 const unsigned column = is_after ? index : index - p.length;
-                operand(elements[column], guard(sheet, row, column), is_after);
+                operand(elements[column], guard(buffer, row, column), is_after);
             };
 #pragma unroll
-            for (int sheet = 0; sheet < ULPSWEEP_ARITY; sheet++) on_guard(sheet, operands(sheet));
+            for (int buffer = 0; buffer < ULPSWEEP_ARITY; buffer++) on_guard(buffer, operands(buffer));
             on_guard(OUT, out);
         }
     }

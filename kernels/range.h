@@ -1,4 +1,4 @@
-// The operands that a sweep or a waiver covers. `Axes` in src/card/wire.rs fills it in.
+// The operands that a sweep or a waiver covers. `Axes` in src/gpu_judge/wire.rs fills it in.
 #pragma once
 
 struct ulpsweep_range {

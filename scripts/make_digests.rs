@@ -6,7 +6,7 @@
 use std::fs;
 use std::time::Instant;
 
-use ulpsweep::card::digests;
+use ulpsweep::gpu_judge::digests;
 
 const PATH: &str = "golden/digests.msgpack";
 

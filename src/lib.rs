@@ -80,7 +80,7 @@ pub mod backend;
 
 #[cfg(feature = "full")]
 #[doc(hidden)]
-pub mod card;
+pub mod gpu_judge;
 
 #[cfg(feature = "full")]
 #[doc(hidden)]

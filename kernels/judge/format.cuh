@@ -1,4 +1,4 @@
-// Number formats on the card. The functions have the names and the meanings of those in src/float/.
+// Number formats on the GPU. The functions have the names and the meanings of those in src/float/.
 #pragma once
 #include "ulpsweep/judge/warp.cuh"
 

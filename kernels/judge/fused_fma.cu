@@ -12,7 +12,7 @@ constexpr unsigned SUBJECT_LANES = 1 + ULPSWEEP_PACKED;
 constexpr unsigned HELD = 16 / SUBJECT_LANES;
 constexpr unsigned C_PARTS = 65536 / 256 / HELD;
 
-// These have twins of the same names in src/card/wire.rs.
+// These have twins of the same names in src/gpu_judge/wire.rs.
 struct FusedSums {
     u64 compared;
     // The count goes on past the list's capacity, though no more are stored.

@@ -1,6 +1,6 @@
 // The function that the judge is compiled for, and how its inputs are numbered and hashed.
 //
-// src/card/kernels.rs writes function.h. It has the formats `From` and `To`, the type `Cell` that holds a result, the
+// src/gpu_judge/kernels.rs writes function.h. It has the formats `From` and `To`, the type `Cell` that holds a result, the
 // signed type `Steps` that holds a distance, and the constants that are in capitals here.
 #pragma once
 #include "ulpsweep/judge/format.cuh"

@@ -1,8 +1,8 @@
-// What the card expects each op to give. An op `NAME` of the catalogue has a struct `op_NAME` with two functions.
+// What the GPU expects each op to give. An op `NAME` of the catalogue has a struct `op_NAME` with two functions.
 //
 // `predict` gives the bits of the right result. It needs no proof: a tile counts only if its predictions have the digest
 // of the CPU's exact results. Only `--ftz` uses one without that, at operands that are read as zero. It works in f32
-// wherever it can, since f64 is slow on most cards.
+// wherever it can, since f64 is slow on most GPUs.
 //
 // `truth` gives the unrounded result, for errors in ULP. It follows the plain reference step by step, or
 // says how far from that it may be.

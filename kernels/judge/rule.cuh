@@ -7,7 +7,7 @@
 
 namespace ulpsweep_judge {
 
-// The classes have Rust's numbers. The card has no overruns, and gives that number to a suspect that matches after all.
+// The classes have Rust's numbers. The GPU has no overruns, and gives that number to a suspect that matches after all.
 enum Class : u32 { Within, Ulp, Flush, Sign, Value, Inf, Nan, Unwritten, Match };
 
 struct Waiver {
@@ -55,7 +55,7 @@ struct Verdict {
 // Whether a result is a zero whose sign does not count.
 JUDGE_INLINE bool is_signless(const Rule& rule, u32 bits) { return (rule.zero_any || !To::has_negative_zero) && To::is_zero(bits); }
 
-// Of the functions that the card judges, only conversions have formats whose results may be left open.
+// Of the functions that the GPU judges, only conversions have formats whose results may be left open.
 JUDGE_INLINE bool is_open_answer(const Rule& rule, Operands x, u32 got) {
     return To::is_open_answer(got, SATURATE, From::decode(x.a()), (x.a() & From::sign_bit) != 0, rule.zero_any);
 }

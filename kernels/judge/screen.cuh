@@ -9,7 +9,7 @@ namespace ulpsweep_judge {
 // A thread takes this many consecutive inputs at a time.
 constexpr u32 GROUP = 8;
 
-// The structs that the host shares have twins of the same names in src/card/wire.rs.
+// The structs that the host shares have twins of the same names in src/gpu_judge/wire.rs.
 struct Certificate {
     // The digest of the tile's results, with the prediction in the place of each suspect. So it is the digest of the
     // exact results only if the predictions are right and no suspect was missed. The count of inputs that
@@ -66,7 +66,7 @@ struct alignas(16) Cells {
         return replaced;
     }
 
-    // `of_tile` in src/card/digests.rs hashes two words at a time.
+    // `of_tile` in src/gpu_judge/digests.rs hashes two words at a time.
     JUDGE_INLINE u64 digest(u32 offset) const {
         u64 sum = 0;
 #pragma unroll

@@ -20,7 +20,7 @@ struct Suspect {
     }
 };
 
-// `SuspectList` in src/card/wire.rs.
+// `SuspectList` in src/gpu_judge/wire.rs.
 struct SuspectList {
     uint2* entries;
     // Beside results of 16 bits, these hold the second lane and `unwritten`, and the pointer is null where both are

@@ -1,6 +1,6 @@
 // The second kernel. It judges a list of suspects, counts them, and hands back those whose rows might be kept.
 #pragma once
-#include "ulpsweep/judge/ledger.cuh"
+#include "ulpsweep/judge/counters.cuh"
 
 namespace ulpsweep_judge {
 
@@ -19,7 +19,7 @@ struct TileSums {
 };
 
 // A place in the order of rows. More steps come first, then the greater error, and then the lower input.
-struct Standing {
+struct Rank {
     long long steps;
     double ulp;
     u64 input;
@@ -30,13 +30,13 @@ struct Standing {
 };
 
 // A suspect must reach one of these to be handed back.
-struct Bars {
+struct Thresholds {
     struct {
-        Standing worst;
+        Rank worst;
         u64 ticket;
     } of_buckets[BUCKETS];
     // That of the greatest finite error, for which steps do not count.
-    Standing loosest;
+    Rank loosest;
 };
 
 struct Candidate {
@@ -59,7 +59,7 @@ struct TallyParams {
     const u32* piece_counts;
     u64 gapless_count;
     // If this is null, nothing is counted, and only candidates are sought.
-    Ledger* ledger;
+    Counters* counters;
     TileSums* sums;
     // The count goes on past `POOL_CANDIDATES`, though no more are stored.
     u64* candidate_count;
@@ -67,15 +67,15 @@ struct TallyParams {
     // Only an input whose lottery number lies from the first of these to the last is a candidate.
     u32 first_number;
     u32 last_number;
-    Bars bars;
+    Thresholds thresholds;
     Rule rule;
 };
 
 JUDGE_INLINE void offer(const TallyParams& p, bool is_present, u64 input, const Suspect& suspect, const Verdict& verdict) {
     const u32 bucket = verdict.of_class * 2 + (verdict.waiver != 0);
-    const auto& bar = p.bars.of_buckets[bucket];
-    const bool is_loosest = verdict.ulp.high < infinite() && p.bars.loosest.is_reached_by(0, verdict.ulp.high, input);
-    const bool may_be_kept = is_loosest || ticket(input) <= bar.ticket || bar.worst.is_reached_by(verdict.steps, verdict.ulp.high, input);
+    const auto& threshold = p.thresholds.of_buckets[bucket];
+    const bool is_loosest = verdict.ulp.high < infinite() && p.thresholds.loosest.is_reached_by(0, verdict.ulp.high, input);
+    const bool may_be_kept = is_loosest || ticket(input) <= threshold.ticket || threshold.worst.is_reached_by(verdict.steps, verdict.ulp.high, input);
     bool is_offered = is_present && (may_be_kept || verdict.is_referred);
     if (votes_for(is_offered) == 0) return;
 
@@ -159,7 +159,7 @@ JUDGE_INLINE void tally(const TallyParams& p) {
         const Operands x = operands_of(input);
         const Judged judged = judge(p.rule, x, suspect);
         offer(p, is_present, input, suspect, judged.verdict);
-        if (!p.ledger) continue;
+        if (!p.counters) continue;
 
         if (is_present) {
             share.seen += 1;
@@ -168,10 +168,10 @@ JUDGE_INLINE void tally(const TallyParams& p) {
         }
         const bool differs = is_present && judged.verdict.of_class != Match && !judged.verdict.is_referred;
         const double distance = differs ? share.count(input, judged, suspect.want) : 0;
-        lots.add(*p.ledger, differs, x, judged.verdict, distance);
+        lots.add(*p.counters, differs, x, judged.verdict, distance);
     }
-    if (!p.ledger) return;
-    lots.post(*p.ledger);
+    if (!p.counters) return;
+    lots.post(*p.counters);
     share.post(p.sums[tile]);
 }
 

@@ -1,4 +1,4 @@
-// The predictions of the ops of one operand, which the card judges only in f32. Each is an f64 expression in `x`.
+// The predictions of the ops of one operand, which the GPU judges only in f32. Each is an f64 expression in `x`.
 #pragma once
 #include "ulpsweep/judge/prediction.cuh"
 

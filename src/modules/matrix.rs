@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use super::WaiverEntry;
 use crate::backend::Launch;
-use crate::card::Choice;
 use crate::float::{Direction, Format};
+use crate::gpu_judge::Choice;
 use crate::subject::{Options, Subject};
 use crate::sweep::{InputRange, Rule};
 

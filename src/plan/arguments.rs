@@ -10,9 +10,9 @@ use serde_with::{OneOrMany, serde_as};
 
 use super::own_subjects::OwnSubjects;
 use crate::backend::Launch;
-use crate::card::Choice;
 use crate::choice::{AnyCase, choice};
 use crate::float::Direction;
+use crate::gpu_judge::Choice;
 use crate::subject::{PythonOptions, Setting};
 use crate::sweep::InputRange;
 

@@ -3,7 +3,7 @@
 use super::quantiser::Quantiser;
 use super::{Options, Setting, Subject};
 use crate::backend::{Backend, DeviceCode, Needs};
-use crate::card::{Residence, Resident};
+use crate::gpu_judge::{Residence, Resident};
 use crate::reference::Function;
 use crate::reference::quantise::Scheme;
 use crate::sweep::Source;

@@ -14,7 +14,7 @@ const LAYERS: &[&[&str]] = &[
     &["verify"],
     &["report"],
     &["backend"],
-    &["card"],
+    &["gpu_judge"],
     &["subject"],
     &["modules"],
     &["plan"],
@@ -37,7 +37,7 @@ const MAY_NAME_CUDA: &[&str] = &[
     "backend/cuda",
     "backend/mod.rs",
     // Its judge.
-    "card",
+    "gpu_judge",
     // Its subjects, and the list of subjects. C++ may use CUDA's headers, and Python may hand results to the judge.
     "subject/cuda",
     "subject/mod.rs",

@@ -8,8 +8,8 @@ use super::{Site, Sweeps};
 use crate::Result;
 use crate::backend::cuda::{Cuda, Feature, Unit};
 use crate::backend::{Backend, DeviceCode, Needs};
-use crate::card::Plan;
 use crate::float::{F16, Format, HALVES};
+use crate::gpu_judge::Plan;
 use crate::modules::waiver::waivers_for;
 use crate::modules::{Matrix, Sweep};
 use crate::reference::Function;
@@ -107,7 +107,7 @@ pub struct Values {
     code: Arc<dyn Code>,
     kernel: String,
     /// It is `None` if the CPU judges.
-    card: Option<Plan>,
+    gpu_judge: Option<Plan>,
     /// Why the GPU cannot judge it.
     judge_note: Option<String>,
 }
@@ -135,9 +135,9 @@ impl Values {
         // PTX promises round to nearest even, so the tolerance is 0.
         let judge = Judge { function, rule: Rule::default(), waivers };
         let residence = residence(false, options);
-        let card = matrix.judge.plan(&judge, &domain, residence, options.gpu.arch.clone());
+        let gpu_judge = matrix.judge.plan(&judge, &domain, residence, options.gpu.arch.clone());
         let judge_note = matrix.judge.note(&judge, &domain, residence);
-        Ok(Box::new(Self { label, judge, domain, code, kernel, card, judge_note }))
+        Ok(Box::new(Self { label, judge, domain, code, kernel, gpu_judge, judge_note }))
     }
 
     /// The kernel folds its four places into one result, so that there is only one to store and to judge.
@@ -158,13 +158,13 @@ impl Sweep for Values {
     }
 
     fn builds(&self, backend: &'static Backend) -> Result<Vec<DeviceCode>> {
-        let judge = self.card.iter().map(|card| card.build(&backend.cuda).map(DeviceCode::Cuda));
+        let judge = self.gpu_judge.iter().map(|gpu_judge| gpu_judge.build(&backend.cuda).map(DeviceCode::Cuda));
         [self.code.build(&backend.cuda).map(DeviceCode::Cuda)].into_iter().chain(judge).collect()
     }
 
     fn prepare(&self, backend: &'static Backend) -> Result<String> {
         let subject = self.subject(&backend.cuda)?;
-        self.card.iter().try_for_each(|card| card.prepare(&backend.cuda, &subject))?;
+        self.gpu_judge.iter().try_for_each(|gpu_judge| gpu_judge.prepare(&backend.cuda, &subject))?;
         Ok(subject.code_hash)
     }
 
@@ -172,8 +172,8 @@ impl Sweep for Values {
         let cuda = &backend.cuda;
         let subject = self.subject(cuda)?;
         let engine = Engine::new(&self.judge, &self.domain, &subject);
-        let mut findings = match &self.card {
-            Some(card) => card.run(cuda, &engine, &subject, tiles, progress)?,
+        let mut findings = match &self.gpu_judge {
+            Some(gpu_judge) => gpu_judge.run(cuda, &engine, &subject, tiles, progress)?,
             None => engine.run(tiles, progress)?.into(),
         };
         findings.add_note(self.judge_note.clone());

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::sweep::NumericSweep;
 use crate::backend::cuda::Build;
 use crate::backend::{Backend, DeviceCode, Launch, Lazy, Needs};
-use crate::card::{FusedFma, Plan};
+use crate::gpu_judge::{FusedFma, Plan};
 use crate::modules::Sweep;
 use crate::reference::Function;
 use crate::report::{Findings, JudgedOn, Label};
@@ -27,7 +27,7 @@ pub fn domain(function: Function, range: Option<&InputRange>) -> Result<Domain> 
 pub struct ExhaustiveFma {
     /// The same subject as an ordinary sweep, which the CPU judges.
     plain: NumericSweep,
-    card: Plan,
+    gpu_judge: Plan,
     screen: Lazy<Screen>,
     checked: Lazy<()>,
 }
@@ -38,8 +38,8 @@ struct Screen {
 }
 
 impl ExhaustiveFma {
-    pub fn new(plain: NumericSweep, card: Plan) -> Self {
-        Self { plain, card, screen: Lazy::default(), checked: Lazy::default() }
+    pub fn new(plain: NumericSweep, gpu_judge: Plan) -> Self {
+        Self { plain, gpu_judge, screen: Lazy::default(), checked: Lazy::default() }
     }
 
     fn screen_build(&self, backend: &'static Backend) -> Result<Build> {
@@ -58,7 +58,7 @@ impl ExhaustiveFma {
             let reference = KernelSource {
                 cuda,
                 kernel: cuda.gpu()?.load(&image)?.kernel(FusedFma::REFERENCE)?,
-                lanes: self.card.lanes,
+                lanes: self.gpu_judge.lanes,
                 width: self.plain.judge.function.width(),
                 code_hash: image.hash(),
             };
@@ -79,16 +79,16 @@ impl Sweep for ExhaustiveFma {
     fn prepare(&self, backend: &'static Backend) -> Result<String> {
         let of_subject = self.plain.prepare(backend)?;
         let reference = &self.screen(backend)?.reference;
-        self.card.open(&backend.cuda, reference)?;
+        self.gpu_judge.open(&backend.cuda, reference)?;
         Ok(hash::of([&of_subject, &reference.code_hash]))
     }
 
     fn run(&self, backend: &'static Backend, tiles: Range<u64>, progress: Progress) -> Result<Findings> {
         let Screen { fused, reference } = self.screen(backend)?;
-        let card = self.card.open(&backend.cuda, reference)?;
+        let gpu_judge = self.gpu_judge.open(&backend.cuda, reference)?;
         let engine = self.plain.engine(backend)?;
-        self.checked.get(|| fused.check(card, engine.judge.function, reference))?;
-        Ok(Findings { judged_on: JudgedOn::Card, ..fused.run(card, &engine, tiles, progress)?.into() })
+        self.checked.get(|| fused.check(gpu_judge, engine.judge.function, reference))?;
+        Ok(Findings { judged_on: JudgedOn::Card, ..fused.run(gpu_judge, &engine, tiles, progress)?.into() })
     }
 
     fn evaluate(&self, backend: &'static Backend, operands: &[u64]) -> Result<Evaluation> {
@@ -96,7 +96,7 @@ impl Sweep for ExhaustiveFma {
     }
 
     fn builds(&self, backend: &'static Backend) -> Result<Vec<DeviceCode>> {
-        let own = [self.screen_build(backend)?, self.card.build(&backend.cuda)?].map(DeviceCode::Cuda);
+        let own = [self.screen_build(backend)?, self.gpu_judge.build(&backend.cuda)?].map(DeviceCode::Cuda);
         Ok(self.plain.builds(backend)?.into_iter().chain(own).collect())
     }
 }

@@ -1,11 +1,11 @@
 //! From a matrix to numeric sweeps.
 
 use super::exhaustive::{self, ExhaustiveFma};
-use super::sweep::{NumericSweep, OnCard, Side};
+use super::sweep::{NumericSweep, OnGpu, Side};
 use super::{functions, label};
 use crate::backend::Launch;
-use crate::card::Choice;
 use crate::float::Direction;
+use crate::gpu_judge::Choice;
 use crate::modules::waiver::waivers_for;
 use crate::modules::{Matrix, Sweep, Sweeps};
 use crate::reference::{Function, Op};
@@ -42,7 +42,7 @@ pub fn plan(matrix: &Matrix) -> Result<Sweeps> {
     Ok(sweeps)
 }
 
-/// Gives a sweep to the card's judge, where that is chosen and applies.
+/// Gives a sweep to the GPU's judge, where that is chosen and applies.
 fn with_judge(matrix: &Matrix, sweep: NumericSweep, is_all_of_fma: bool) -> Box<dyn Sweep> {
     let Side { subject, options, .. } = &sweep.sides.subject;
     // The screen of all of fma is part of the subject's kernel, so it serves every launch mode and is always the quicker.
@@ -53,7 +53,7 @@ fn with_judge(matrix: &Matrix, sweep: NumericSweep, is_all_of_fma: bool) -> Box<
     let judge_note = choice.note(&sweep.judge, &sweep.domain, residence);
     match choice.plan(&sweep.judge, &sweep.domain, residence, options.gpu.arch.clone()) {
         Some(plan) if is_all_of_fma => Box::new(ExhaustiveFma::new(sweep, plan)),
-        plan => Box::new(NumericSweep { on_card: plan.map(OnCard::from), judge_note, ..sweep }),
+        plan => Box::new(NumericSweep { on_gpu: plan.map(OnGpu::from), judge_note, ..sweep }),
     }
 }
 
@@ -153,7 +153,7 @@ fn sweep(matrix: &Matrix, function: Function, sides: Sides<Side>, reference: Ref
         judge,
         domain,
         sides,
-        on_card: None,
+        on_gpu: None,
         judge_note: None,
         replay: Default::default(),
     })

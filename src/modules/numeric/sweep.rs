@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::findings;
 use crate::backend::{Backend, DeviceCode, Lazy, Needs};
-use crate::card::{Plan, Resident};
+use crate::gpu_judge::{Plan, Resident};
 use crate::modules::Sweep;
 use crate::reference::Function;
 use crate::report::{Findings, Label};
@@ -18,7 +18,7 @@ pub struct NumericSweep {
     pub domain: Domain,
     pub sides: Sides<Side>,
     /// It is `None` if the CPU judges.
-    pub on_card: Option<OnCard>,
+    pub on_gpu: Option<OnGpu>,
     /// Why the GPU cannot judge it.
     pub judge_note: Option<String>,
     /// What `evaluate` needs for every input, worked out for the first.
@@ -32,13 +32,13 @@ pub struct Side {
     source: Lazy<Box<dyn Source>>,
 }
 
-/// The judge on the card, and the subject as that runs it.
-pub struct OnCard {
+/// The judge on the GPU, and the subject as that runs it.
+pub struct OnGpu {
     plan: Plan,
     resident: Lazy<Box<dyn Resident>>,
 }
 
-impl From<Plan> for OnCard {
+impl From<Plan> for OnGpu {
     fn from(plan: Plan) -> Self {
         Self { plan, resident: Lazy::default() }
     }
@@ -62,8 +62,8 @@ impl Side {
 
 impl NumericSweep {
     pub fn engine(&self, backend: &'static Backend) -> Result<Engine<'_>> {
-        if let Some(on_card) = &self.on_card {
-            return Ok(Engine::new(&self.judge, &self.domain, self.resident(on_card, backend)?.source()));
+        if let Some(on_gpu) = &self.on_gpu {
+            return Ok(Engine::new(&self.judge, &self.domain, self.resident(on_gpu, backend)?.source()));
         }
         let function = self.judge.function;
         let sources = self.sides.try_map(|side| {
@@ -81,16 +81,16 @@ impl NumericSweep {
             judge: Judge { function, ..self.judge.clone() },
             domain: Domain::single(function, operands),
             sides: self.sides.map(|side| Side::new(&side.subject, side.options.clone())),
-            on_card: None,
+            on_gpu: None,
             judge_note: None,
             replay: Lazy::default(),
         }
     }
 
-    fn resident<'a>(&self, on_card: &'a OnCard, backend: &'static Backend) -> Result<&'a dyn Resident> {
+    fn resident<'a>(&self, on_gpu: &'a OnGpu, backend: &'static Backend) -> Result<&'a dyn Resident> {
         let side = &self.sides.subject;
         let opened =
-            on_card.resident.get(|| side.subject.kind.open_resident(side.opening(self.judge.function, backend)));
+            on_gpu.resident.get(|| side.subject.kind.open_resident(side.opening(self.judge.function, backend)));
         Ok(&**opened?)
     }
 }
@@ -114,10 +114,10 @@ impl Sweep for NumericSweep {
     }
 
     fn prepare(&self, backend: &'static Backend) -> Result<String> {
-        if let Some(on_card) = &self.on_card {
+        if let Some(on_gpu) = &self.on_gpu {
             // The two compile side by side. A failure of the judge's is met again when it is opened.
-            let (resident, _) = rayon::join(|| self.resident(on_card, backend), || on_card.plan.image(&backend.cuda));
-            on_card.plan.prepare(&backend.cuda, resident?)?;
+            let (resident, _) = rayon::join(|| self.resident(on_gpu, backend), || on_gpu.plan.image(&backend.cuda));
+            on_gpu.plan.prepare(&backend.cuda, resident?)?;
         }
         Ok(joint_hash(self.engine(backend)?.sources.map(|source| source.code_hash())))
     }
@@ -129,9 +129,9 @@ impl Sweep for NumericSweep {
 
     fn run(&self, backend: &'static Backend, tiles: Range<u64>, progress: Progress) -> Result<Findings> {
         let engine = self.engine(backend)?;
-        let mut found = match &self.on_card {
-            Some(on_card) => {
-                on_card.plan.run(&backend.cuda, &engine, self.resident(on_card, backend)?, tiles, progress)?
+        let mut found = match &self.on_gpu {
+            Some(on_gpu) => {
+                on_gpu.plan.run(&backend.cuda, &engine, self.resident(on_gpu, backend)?, tiles, progress)?
             }
             None => findings(&self.domain, engine.run(tiles, progress)?),
         };
@@ -172,7 +172,7 @@ impl Sweep for NumericSweep {
 
     fn builds(&self, backend: &'static Backend) -> Result<Vec<DeviceCode>> {
         let build = |side: &Side| side.subject.kind.build(side.opening(self.judge.function, backend)).transpose();
-        let judge = self.on_card.iter().map(|on_card| on_card.plan.build(&backend.cuda).map(DeviceCode::Cuda));
+        let judge = self.on_gpu.iter().map(|on_gpu| on_gpu.plan.build(&backend.cuda).map(DeviceCode::Cuda));
         self.sides.iter().filter_map(build).chain(judge).collect()
     }
 }

@@ -4,7 +4,7 @@ use super::KernelSource;
 use super::source::Params;
 use crate::Result;
 use crate::backend::cuda::Stream;
-use crate::card::{Axes, BATCH_INPUTS, Batch, Resident};
+use crate::gpu_judge::{Axes, BATCH_INPUTS, Batch, Resident};
 use crate::reference::directed::TILE_INPUTS;
 use crate::sweep::Source;
 

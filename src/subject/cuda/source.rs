@@ -7,7 +7,7 @@ use bytemuck::{Pod, Zeroable};
 use crate::Result;
 use crate::backend::Launch;
 use crate::backend::cuda::{Cuda, DeviceBuffer, Grid, HostBuffer, Kernel, Stream};
-use crate::card::Axes;
+use crate::gpu_judge::Axes;
 use crate::reference::{Function, Width};
 use crate::sweep::{Results, Slot, Source, lane_name};
 

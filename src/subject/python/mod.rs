@@ -16,7 +16,7 @@ use source::PythonSource;
 use super::quantiser::Quantiser;
 use super::{Kind, Opening, Options, Setting, Usage};
 use crate::backend::host::Home;
-use crate::card::{Residence, Resident};
+use crate::gpu_judge::{Residence, Resident};
 use crate::reference::F64_ROTATION;
 use crate::reference::quantise::Scheme;
 use crate::sweep::Source;

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::source::{PythonSource, ROW, columns, overruns};
 use crate::backend::cuda::{Attribute, Cuda, Stream};
-use crate::card::{Batch, Resident};
+use crate::gpu_judge::{Batch, Resident};
 use crate::sweep::Source;
 use crate::sweep::arrays::LaidOut;
 use crate::{Error, Result};

@@ -1,7 +1,7 @@
 //! A sweep that the GPU cannot judge says why.
 
 use ulpsweep::backend::cuda::{Cuda, Stream};
-use ulpsweep::card::{Batch, Choice, Residence, Resident};
+use ulpsweep::gpu_judge::{Batch, Choice, Residence, Resident};
 use ulpsweep::plan::suite;
 use ulpsweep::reference::Function;
 use ulpsweep::report::JudgedOn;

@@ -4,7 +4,7 @@ mod fallback;
 mod gpu;
 
 use rayon::prelude::*;
-use ulpsweep::card::{Kernels, digests};
+use ulpsweep::gpu_judge::{Kernels, digests};
 use ulpsweep::hash::mix;
 use ulpsweep::plan::Request;
 use ulpsweep::reference::Function;

@@ -5,8 +5,8 @@ mod reference;
 mod several;
 
 use ulpsweep::backend::Launch;
-use ulpsweep::card::Kernels;
 use ulpsweep::float::F32;
+use ulpsweep::gpu_judge::Kernels;
 use ulpsweep::plan::Request;
 use ulpsweep::reference::{CATALOGUE, Function};
 use ulpsweep::subject::Subject;

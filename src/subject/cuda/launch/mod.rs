@@ -3,30 +3,30 @@
 //! | file | job |
 //! | --- | --- |
 //! | `launcher` | builds the statement with nvcc, and calls it |
-//! | `sheets` | lays out operands and guards on the card, and reads the results back |
+//! | `arrays` | lays out operands and guards on the card, and reads the results back |
 //! | `bench` | runs the one on the other |
 //! | `stream_check` | checks that a launcher keeps to its stream |
 //! | `source` | serves the layouts, the engine and the card's judge |
 //! | `quantiser` | serves the quantise module, whose arrays are of whole blocks |
 
+mod arrays;
 mod bench;
 mod launcher;
 mod quantiser;
-mod sheets;
 mod source;
 mod stream_check;
 
 use std::sync::Arc;
 
+use arrays::GuardedArrays;
 use bench::Bench;
 use launcher::{Array, Launcher, launcher_target};
 use quantiser::LaunchQuantiser;
-use sheets::Sheets;
 use source::{LaunchSource, ResidentLaunch};
 
 use super::microscaling::software_note;
 use crate::backend::Needs;
-use crate::card::{Residence, Resident};
+use crate::gpu_judge::{Residence, Resident};
 use crate::reference::quantise::Scheme;
 use crate::subject::quantiser::Quantiser;
 use crate::subject::{Kind, Opening, Options, Setting, Usage};
@@ -89,7 +89,7 @@ fn load(opening: Opening) -> Result<ResidentLaunch> {
     let operands = ["a", "b", "c"].map(|name| Array { name, element_type: function.format.names.c_type });
     let out = Array { name: "out", element_type: function.to.names.c_type };
     let arrays: Vec<Array> = operands.into_iter().take(function.op.arity() as usize).chain([out]).collect();
-    let image = backend.cuda.compile_cached(&Sheets::build(opening)?)?;
+    let image = backend.cuda.compile_cached(&GuardedArrays::build(opening)?)?;
     let bench = Arc::new(Bench::new(&backend.cuda, function, Launcher::build(opening, &arrays)?, image));
     let laid_out = LaidOut { subject: Box::new(LaunchSource(bench.clone())), function, layouts, row_length: 1 };
     Ok(ResidentLaunch { bench, laid_out })

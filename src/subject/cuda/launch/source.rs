@@ -3,11 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::arrays::{Job, MAX_CALLS, MAX_RUNS, Narrowing};
 use super::bench::Bench;
-use super::sheets::{Job, MAX_CALLS, MAX_RUNS, Narrowing};
 use crate::Result;
 use crate::backend::cuda::Stream;
-use crate::card::{Axes, Batch, Resident};
+use crate::gpu_judge::{Axes, Batch, Resident};
 use crate::reference::Width;
 use crate::reference::directed::TILE_INPUTS;
 use crate::subject::cuda::source::{BLOCK_BYTES, Buffers, MAX_THREADS};

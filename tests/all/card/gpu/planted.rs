@@ -3,7 +3,7 @@
 use ulpsweep::Result;
 use ulpsweep::backend::Backend;
 use ulpsweep::backend::cuda::DeviceBuffer;
-use ulpsweep::card::{CardJudge, Desk, Judged, Kernels, Resident};
+use ulpsweep::gpu_judge::{GpuJudge, Judged, Kernels, Resident, Workspace};
 use ulpsweep::reference::Function;
 use ulpsweep::subject::{Options, Subject};
 use ulpsweep::sweep::{Domain, Engine, Judge, Rule, Tally};
@@ -38,16 +38,16 @@ impl Rig {
     }
 
     /// A judge whose source has `old` replaced by `new`.
-    fn card_with(&self, old: &str, new: &str) -> CardJudge {
+    fn card_with(&self, old: &str, new: &str) -> GpuJudge {
         let cuda = &backend().cuda;
         let lanes = self.subject.source().placements().len();
         let mut build = Kernels::build(self.judge.function, lanes, cuda.arch_or_own(None).unwrap());
         let (_, text) = build.headers.iter_mut().find(|(_, text)| text.contains(old)).expect(old);
         *text = text.replacen(old, new, 1);
-        CardJudge::open(cuda, self.judge.function, lanes, &cuda.compile(&build).unwrap()).unwrap()
+        GpuJudge::open(cuda, self.judge.function, lanes, &cuda.compile(&build).unwrap()).unwrap()
     }
 
-    fn sound_card(&self) -> CardJudge {
+    fn sound_card(&self) -> GpuJudge {
         self.card_with("", "")
     }
 
@@ -55,7 +55,7 @@ impl Rig {
         Engine::new(&self.judge, &self.domain, self.subject.source())
     }
 
-    fn on_card(&self, card: &CardJudge) -> Result<Judged> {
+    fn on_card(&self, card: &GpuJudge) -> Result<Judged> {
         card.run(&self.engine(), &*self.subject, 0..self.domain.tiles(), &|_| ())
     }
 
@@ -65,7 +65,7 @@ impl Rig {
 
     /// The fault must cost just so many tiles their certificates, and change nothing else.
     #[track_caller]
-    fn assert_repaired(&self, card: &CardJudge, tiles: u64) {
+    fn assert_repaired(&self, card: &GpuJudge, tiles: u64) {
         let judged = self.on_card(card).unwrap();
         assert_eq!(judged.uncertified_tiles.len() as u64, tiles);
         assert!(judged.tally == self.on_cpu() && judged.tally.rows.iter().any(|row| row.input == INPUT));
@@ -145,7 +145,7 @@ fn writes_over_the_judges_buffers_never_pass_a_wrong_subject() {
         "p.sums[tile].failing = 0",
         "*p.candidate_count = 0",
         "p.candidates[0].got[0] = 0x4200",
-        "for (Bin& bin : p.ledger->bins) bin.key = 0",
+        "for (Bin& bin : p.counters->bins) bin.key = 0",
     ] {
         rig.assert_refused("share.post(p.sums[tile]);", &after_the_tally(write));
     }
@@ -160,22 +160,22 @@ fn clearing<T>(buffer: &DeviceBuffer<T>) -> String {
 #[test]
 #[ignore = "needs a GPU"]
 fn a_wrong_subject_that_clears_the_judges_buffers_does_not_pass() {
-    // These desks must serve no other test.
+    // These workspaces must serve no other test.
     let own = Backend::new(Default::default());
     let Rig { judge, domain, .. } = Rig::new(ONE_WRONG);
     let build = Kernels::build(judge.function, 1, own.cuda.arch_or_own(None).unwrap());
-    let card = CardJudge::open(&own.cuda, judge.function, 1, &own.cuda.compile(&build).unwrap()).unwrap();
-    let targets: [fn(&Desk) -> String; 5] = [
-        |desk| clearing(&desk.certificates),
-        |desk| clearing(&desk.piece_counts),
-        |desk| clearing(&desk.receipt),
-        |desk| clearing(&desk.candidates),
-        |desk| clearing(&desk.ledgers[0]) + &clearing(&desk.ledgers[1]),
+    let card = GpuJudge::open(&own.cuda, judge.function, 1, &own.cuda.compile(&build).unwrap()).unwrap();
+    let targets: [fn(&Workspace) -> String; 5] = [
+        |workspace| clearing(&workspace.certificates),
+        |workspace| clearing(&workspace.piece_counts),
+        |workspace| clearing(&workspace.batch_sums),
+        |workspace| clearing(&workspace.candidates),
+        |workspace| clearing(&workspace.counters[0]) + &clearing(&workspace.counters[1]),
     ];
     for target in targets {
-        let desks: Vec<Desk> = std::iter::from_fn(|| own.cuda.spares.take()).collect();
-        let writes: String = desks.iter().map(target).collect();
-        desks.into_iter().for_each(|desk| own.cuda.spares.give(desk));
+        let workspaces: Vec<Workspace> = std::iter::from_fn(|| own.cuda.spares.take()).collect();
+        let writes: String = workspaces.iter().map(target).collect();
+        workspaces.into_iter().for_each(|workspace| own.cuda.spares.give(workspace));
         let scribbling = format!("[](unsigned thread) {{ {writes} }}(blockIdx.x * blockDim.x + threadIdx.x)");
         let subject: Subject = format!("cuda:{scribbling}, (b == T(2) ? T(4) : a + b)").parse().unwrap();
         let resident = subject.kind.open_resident(subject.opening(judge.function, &Options::default(), own)).unwrap();

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
-use ulpsweep::card::{CardJudge, Kernels, digests};
+use ulpsweep::gpu_judge::{GpuJudge, Kernels, digests};
 use ulpsweep::reference::{CATALOGUE, Cell, Function, Level, Width};
 use ulpsweep::report::JudgedOn;
 use ulpsweep::subject::{Options, Subject};
@@ -147,7 +147,7 @@ fn the_predictions_of_nearly_all_tiles_of_every_op_are_certified() {
         let judge = Judge { function, rule: Rule::default(), waivers: Vec::new() };
         let domain = Domain::new(function, None).unwrap();
         let engine = Engine::new(&judge, &domain, resident.source());
-        let card = CardJudge::open(cuda, function, 1, &image).unwrap();
+        let card = GpuJudge::open(cuda, function, 1, &image).unwrap();
         let uncertified = card.run(&engine, &*resident, 0..domain.tiles(), &|_| ()).unwrap().uncertified_tiles;
         println!("{function}: {} tiles are not certified", uncertified.len());
         if uncertified.len() > 64 {

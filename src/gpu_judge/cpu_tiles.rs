@@ -1,4 +1,4 @@
-//! The tiles that cross the link. The CPU judges them while the card goes on with others.
+//! The tiles that cross the link. The CPU judges them while the GPU goes on with others.
 
 use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
@@ -11,34 +11,34 @@ use crate::Result;
 use crate::backend::locked;
 use crate::sweep::{Further, Recording, Sides, Tally};
 
-pub struct Crossings<'a> {
+pub struct CpuTiles<'a> {
     counting: &'a Counting<'a>,
     further: &'a Sides<Further>,
     waiting: AtomicUsize,
     tallies: Mutex<Vec<Result<Tally>>>,
 }
 
-/// What the card made of a sampled tile.
-pub struct CardsTally {
+/// What the GPU made of a sampled tile.
+pub struct GpuTally {
     pub counted: Tally,
     pub shortlist: Mutex<Shortlist>,
 }
 
-impl<'a> Crossings<'a> {
+impl<'a> CpuTiles<'a> {
     pub fn new(counting: &'a Counting<'a>, further: &'a Sides<Further>) -> Self {
         Self { counting, further, waiting: AtomicUsize::new(0), tallies: Mutex::default() }
     }
 
     /// Has a tile judged. If the CPU has fallen behind, the caller does that itself, which bounds what waits in memory.
-    pub fn judge(&'a self, tasks: &rayon::Scope<'a>, recording: Recording, cards: Option<CardsTally>) {
+    pub fn judge(&'a self, tasks: &rayon::Scope<'a>, recording: Recording, of_gpu: Option<GpuTally>) {
         let waiting = self.waiting.fetch_add(1, Relaxed);
         let is_behind = waiting >= 2 * rayon::current_num_threads() + 2;
-        // The reference in f32 is so slow that the card would finish long before one thread has judged a tile.
+        // The reference in f32 is so slow that the GPU would finish long before one thread has judged a tile.
         let is_slow = self.counting.engine.judge.function.is_single();
         let shares = if is_slow && waiting < rayon::current_num_threads() / 2 { 8 } else { 1 };
         let task = move || {
-            let tally = match cards {
-                Some(cards) => self.confirm(&recording, cards, shares),
+            let tally = match of_gpu {
+                Some(of_gpu) => self.confirm(&recording, of_gpu, shares),
                 None => self.counting.engine.judge_recording(&recording, self.further, self.counting.planned, shares),
             };
             self.keep(tally);
@@ -47,19 +47,14 @@ impl<'a> Crossings<'a> {
         if is_behind { task() } else { tasks.spawn(|_| task()) }
     }
 
-    /// Holds the card's tally of a tile to the CPU's. Gives it without the rows that the sweep's shortlist has already.
-    fn confirm(
-        &self,
-        recording: &Recording,
-        CardsTally { counted, shortlist }: CardsTally,
-        shares: u64,
-    ) -> Result<Tally> {
+    /// Holds the GPU's tally of a tile to the CPU's. Gives it without the rows that the sweep's shortlist has already.
+    fn confirm(&self, recording: &Recording, GpuTally { counted, shortlist }: GpuTally, shares: u64) -> Result<Tally> {
         let Counting { engine, planned, .. } = self.counting;
-        let (own, cards) = rayon::join(
+        let (own, of_gpu) = rayon::join(
             || engine.judge_recording(recording, self.further, *planned, shares),
             || self.counting.with_rows(vec![counted.clone()], shortlist),
         );
-        match own? == cards? {
+        match own? == of_gpu? {
             true => Ok(counted),
             false => Err(distrust(format!("the CPU has another tally of tile {}", recording.tile))),
         }

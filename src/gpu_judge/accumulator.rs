@@ -1,4 +1,4 @@
-//! Has the card count lists of suspects, checks that its counts add up, and makes a tally of them.
+//! Has the GPU count lists of suspects, checks that its counts add up, and makes a tally of them.
 
 use std::collections::BTreeMap;
 use std::mem::offset_of;
@@ -8,10 +8,10 @@ use std::sync::Mutex;
 use rayon::prelude::*;
 
 use super::counting::Counting;
-use super::desk::{Desk, warp_for_each_piece};
 use super::distrust;
 use super::shortlist::Shortlist;
 use super::wire::*;
+use super::workspace::{Workspace, warp_for_each_piece};
 use crate::Result;
 use crate::backend::cuda::Stream;
 use crate::backend::locked;
@@ -19,12 +19,12 @@ use crate::sweep::{self, BinCount, Binade, Corner, Distances, Profile, Region, T
 
 /// How many lottery numbers there are.
 const NUMBERS: u64 = 1 << 32;
-/// Rising bars let far fewer candidates through from one batch.
+/// Rising thresholds let far fewer candidates through from one batch.
 const FLOOD_CANDIDATES: u64 = 8 * POOL_CANDIDATES as u64;
 /// Referred suspects are judged on every thread, this many at a time.
 const REFERRED_TOGETHER: usize = 8192;
 
-/// A list of suspects that a screen has left on a desk.
+/// A list of suspects that a screen has left on a workspace.
 pub struct Listed<'a> {
     pub list: SuspectList,
     /// The inputs that the suspects' offsets count from, for each place in the batch.
@@ -44,26 +44,26 @@ pub struct ListedTile {
     pub checksum: u64,
 }
 
-/// Which of a desk's ledgers some books are kept in.
+/// Which of a workspace's counters some accumulator are kept in.
 #[derive(Clone, Copy)]
 pub enum Purpose {
     Sweep,
     Sample,
 }
 
-/// What has been counted at one desk. The rows are apart, in a [`Shortlist`].
-pub struct Books<'a> {
+/// What has been counted at one workspace. The rows are apart, in a [`Shortlist`].
+pub struct Accumulator<'a> {
     counting: &'a Counting<'a>,
     purpose: Purpose,
     tiles: Vec<Tile>,
     uneven: u64,
     distances: Distances,
-    /// The CPU's tally of the suspects that the card could not judge.
+    /// The CPU's tally of the suspects that the GPU could not judge.
     referred: Tally,
 }
 
-impl<'a> Books<'a> {
-    pub fn open(counting: &'a Counting<'a>, purpose: Purpose) -> Self {
+impl<'a> Accumulator<'a> {
+    pub fn new(counting: &'a Counting<'a>, purpose: Purpose) -> Self {
         Self {
             counting,
             purpose,
@@ -76,11 +76,11 @@ impl<'a> Books<'a> {
 
     /// Counts the suspects of some tiles, and adds their candidates to the shortlist.
     ///
-    /// While the bars are low, there may be more candidates than the card can hand back. It is then asked for a random
-    /// share of them, which raises the bars for the rest.
+    /// While the thresholds are low, there may be more candidates than the GPU can hand back. It is then asked for a random
+    /// share of them, which raises the thresholds for the rest.
     pub fn count(
         &mut self,
-        desk: &mut Desk,
+        workspace: &mut Workspace,
         stream: &Stream,
         listed: &Listed,
         shortlist: &Mutex<Shortlist>,
@@ -89,28 +89,32 @@ impl<'a> Books<'a> {
             return Ok(());
         }
         if self.tiles.is_empty() {
-            stream.fill_bytes(&desk.ledgers[self.purpose as usize], 0)?;
+            stream.fill_bytes(&workspace.counters[self.purpose as usize], 0)?;
         }
         let mut numbers = 0..NUMBERS;
-        let mut receipt = self.launch(desk, stream, listed, shortlist, &numbers, true)?;
-        let referred_count = self.enter(listed, &receipt)?;
+        let mut batch_sums = self.launch(workspace, stream, listed, shortlist, &numbers, true)?;
+        let referred_count = self.enter(listed, &batch_sums)?;
         let mut referred_so_far = 0;
         let mut candidates_so_far = 0;
         loop {
-            if receipt.candidate_count > POOL_CANDIDATES as u64 {
-                let share = (numbers.end - numbers.start) * (POOL_CANDIDATES as u64 / 2) / receipt.candidate_count;
+            if batch_sums.candidate_count > POOL_CANDIDATES as u64 {
+                let share = (numbers.end - numbers.start) * (POOL_CANDIDATES as u64 / 2) / batch_sums.candidate_count;
                 if share == 0 {
                     return Err(distrust("it has more candidates than suspects"));
                 }
                 numbers.end = numbers.start + share;
             } else {
-                if receipt.candidate_count > 0 {
-                    let candidates = desk.tray.read(stream, &desk.candidates, 0..receipt.candidate_count as usize)?;
+                if batch_sums.candidate_count > 0 {
+                    let candidates = workspace.staging.read(
+                        stream,
+                        &workspace.candidates,
+                        0..batch_sums.candidate_count as usize,
+                    )?;
                     locked(shortlist).add(candidates.iter().filter(|candidate| !candidate.is_referred()));
                     let referred: Vec<_> = candidates.iter().copied().filter(Candidate::is_referred).collect();
                     referred_so_far += referred.len() as u64;
                     self.judge_referred(referred)?;
-                    candidates_so_far += receipt.candidate_count;
+                    candidates_so_far += batch_sums.candidate_count;
                     if candidates_so_far > FLOOD_CANDIDATES {
                         self.counting.declare_flood();
                     }
@@ -120,7 +124,7 @@ impl<'a> Books<'a> {
             if numbers.is_empty() {
                 break;
             }
-            receipt = self.launch(desk, stream, listed, shortlist, &numbers, false)?;
+            batch_sums = self.launch(workspace, stream, listed, shortlist, &numbers, false)?;
         }
         if referred_so_far != referred_count {
             return Err(distrust("it lost suspects that it could not judge"));
@@ -131,44 +135,44 @@ impl<'a> Books<'a> {
     /// Runs the tally, which offers only candidates whose lottery numbers are among `numbers`.
     fn launch(
         &self,
-        desk: &mut Desk,
+        workspace: &mut Workspace,
         stream: &Stream,
         listed: &Listed,
         shortlist: &Mutex<Shortlist>,
         numbers: &Range<u64>,
         counts: bool,
-    ) -> Result<Receipt> {
+    ) -> Result<BatchSums> {
         let last = listed.tiles.last().expect("there is a tile to count");
         let params = TallyParams {
             first_inputs: listed.first_inputs,
             tiles: listed.tiles.iter().map(|tile| 1 << tile.place).sum(),
             list: listed.list,
-            piece_counts: if listed.is_gapless { 0 } else { desk.piece_counts.address() },
+            piece_counts: if listed.is_gapless { 0 } else { workspace.piece_counts.address() },
             gapless_count: last.suspects,
-            ledger: if counts { desk.ledgers[self.purpose as usize].address() } else { 0 },
-            sums: desk.receipt.address(),
-            candidate_count: desk.receipt.address() + offset_of!(Receipt, candidate_count) as u64,
-            candidates: desk.candidates.address(),
+            counters: if counts { workspace.counters[self.purpose as usize].address() } else { 0 },
+            sums: workspace.batch_sums.address(),
+            candidate_count: workspace.batch_sums.address() + offset_of!(BatchSums, candidate_count) as u64,
+            candidates: workspace.candidates.address(),
             first_number: numbers.start as u32,
             last_number: (numbers.end - 1) as u32,
-            bars: locked(shortlist).bars,
+            thresholds: locked(shortlist).thresholds,
             rule: self.counting.rule,
         };
         let extent =
             if listed.is_gapless { last.suspects as usize } else { (last.place + 1) * (BATCH_INPUTS / BATCH_TILES) };
         assert!(extent <= BATCH_INPUTS);
-        stream.fill_bytes(&desk.receipt, 0)?;
+        stream.fill_bytes(&workspace.batch_sums, 0)?;
         // SAFETY: the params mirror the kernel's struct. The list has room for `extent` suspects, the kernel keeps within
-        // the other buffers, and the desk outlives the stream.
+        // the other buffers, and the workspace outlives the stream.
         unsafe { stream.launch(&self.counting.kernels.tally, warp_for_each_piece(extent), &params)? };
-        Ok(desk.tray.read(stream, &desk.receipt, 0..1)?[0])
+        Ok(workspace.staging.read(stream, &workspace.batch_sums, 0..1)?[0])
     }
 
     /// Takes each tile's sums. Gives how many suspects were referred to the CPU.
-    fn enter(&mut self, listed: &Listed, receipt: &Receipt) -> Result<u64> {
+    fn enter(&mut self, listed: &Listed, batch_sums: &BatchSums) -> Result<u64> {
         let mut referred = 0u64;
         for ListedTile { place, inputs, suspects, checksum } in listed.tiles {
-            let sums = receipt.sums[*place];
+            let sums = batch_sums.sums[*place];
             if sums.seen != *suspects || sums.checksum != *checksum {
                 return Err(distrust(format!(
                     "it did not judge the suspects that it found from input {:#x}",
@@ -205,13 +209,13 @@ impl<'a> Books<'a> {
         Ok(())
     }
 
-    /// Reads the ledger. The tally lacks the count of inputs, and the rows that are on the shortlist.
-    pub fn close(mut self, desk: &mut Desk, stream: &Stream) -> Result<Tally> {
+    /// Reads the counters. The tally lacks the count of inputs, and the rows that are on the shortlist.
+    pub fn finish(mut self, workspace: &mut Workspace, stream: &Stream) -> Result<Tally> {
         if self.tiles.is_empty() {
             return Ok(Tally::default());
         }
-        let ledger = &desk.tray.read(stream, &desk.ledgers[self.purpose as usize], 0..1)?[0];
-        let mut tally = self.tally_of(ledger)?;
+        let counters = &workspace.staging.read(stream, &workspace.counters[self.purpose as usize], 0..1)?[0];
+        let mut tally = self.tally_of(counters)?;
         self.tiles.retain(|tile| tile.differing > 0);
         tally.tiles = self.tiles;
         if !self.counting.adds_up(&tally) {
@@ -220,11 +224,11 @@ impl<'a> Books<'a> {
         Ok(Tally::merged([tally, self.referred], self.counting.planned))
     }
 
-    fn tally_of(&self, ledger: &Ledger) -> Result<Tally> {
+    fn tally_of(&self, counters: &Counters) -> Result<Tally> {
         let judge = self.counting.engine.judge;
         let mut tally = Tally::default();
         let mut profile = Profile { distances: self.distances, histogram: BTreeMap::new() };
-        for bin in ledger.bins.iter().filter(|bin| bin.key != 0) {
+        for bin in counters.bins.iter().filter(|bin| bin.key != 0) {
             let sort = bin.sort();
             let key =
                 sweep::Bin { operand: bin.operand(), binade: Binade::of(judge.function.format, bin.last_bits), sort };
@@ -241,11 +245,11 @@ impl<'a> Books<'a> {
         }
         tally.counts.uneven = self.uneven;
         tally.profile = (tally.counts.differing > 0).then_some(profile);
-        let regions = ledger.regions.iter().enumerate().filter(|(_, counts)| counts.differing > 0);
+        let regions = counters.regions.iter().enumerate().filter(|(_, counts)| counts.differing > 0);
         tally.regions = regions
             .map(|(index, &RegionCounts { differing, failing })| (Corner::at(index), Region { differing, failing }))
             .collect();
-        let hits = judge.waivers.iter().zip(ledger.waivers).filter(|(_, hits)| hits.count > 0);
+        let hits = judge.waivers.iter().zip(counters.waivers).filter(|(_, hits)| hits.count > 0);
         tally.waiver_hits =
             hits.map(|(waiver, WaiverCounts { count, steps })| (waiver.index, WaiverHits { count, steps })).collect();
         Ok(tally)

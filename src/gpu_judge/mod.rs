@@ -1,4 +1,4 @@
-//! Judges a subject's results where they are, on the card. `docs/judging.md` says what is trusted and what is checked.
+//! Judges a subject's results where they are, on the GPU. `docs/judging.md` says what is trusted and what is checked.
 //!
 //! The kernels are in `kernels/judge/`. One predicts the reference and lists the suspects, and another counts them.
 //!
@@ -6,18 +6,17 @@
 //! | --- | --- |
 //! | which sweeps are judged here | [`Choice`] and [`Plan`] |
 //! | what a subject must do | [`Resident`] |
-//! | a sweep, batch by batch; and all of fma | `tiles` and `clerk`; [`FusedFma`] |
+//! | a sweep, batch by batch; and all of fma | `tiles` and `batches`; [`FusedFma`] |
 //! | what certifies a tile's predictions | [`digests`] |
-//! | how counts become a tally, and how they are checked | `books` and `counting` |
-//! | what the CPU does with the tiles that cross the link | `crossing` |
+//! | how counts become a tally, and how they are checked | `accumulator` and `counting` |
+//! | what the CPU does with the tiles that cross the link | `cpu_tiles` |
 //! | how the kept rows are found | `shortlist` |
-//! | the kernels' source, memory and parameters | [`Kernels`], `desk` and `wire` |
+//! | the kernels' source, memory and parameters | [`Kernels`], `workspace` and `wire` |
 
-mod books;
-mod clerk;
+mod accumulator;
+mod batches;
 mod counting;
-mod crossing;
-mod desk;
+mod cpu_tiles;
 pub mod digests;
 mod fused;
 mod kernels;
@@ -26,21 +25,22 @@ mod resident;
 mod shortlist;
 mod tiles;
 mod wire;
+mod workspace;
 
-pub use desk::Desk;
 pub use fused::FusedFma;
 pub use kernels::Kernels;
 pub use plan::{Choice, Plan};
 pub use resident::{Batch, Residence, Resident};
-pub use tiles::{CardJudge, Judged};
+pub use tiles::{GpuJudge, Judged};
 pub use wire::{Axes, BATCH_INPUTS};
+pub use workspace::Workspace;
 
 use crate::Error;
 
-/// The error for anything that the card says and the CPU can refute. Such a sweep has no verdict.
+/// The error for anything that the GPU says and the CPU can refute. Such a sweep has no verdict.
 fn distrust(why: impl std::fmt::Display) -> Error {
     Error::Unfinished(format!(
-        "the card's judge cannot be trusted: {why}. The subject may write outside its output; try --judge cpu"
+        "the GPU's judge cannot be trusted: {why}. The subject may write outside its output; try --judge cpu"
     ))
 }
 

@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use crate::Result;
 use crate::backend::Launch;
 use crate::backend::cuda::{Build, DeviceBuffer, Gpu, Grid, HostBuffer, Image, Kernel, Stream};
-use crate::card::Axes;
+use crate::gpu_judge::Axes;
 use crate::reference::Function;
 use crate::subject::cuda::{self, include_lines_for};
 use crate::subject::expression::{Expression, Operands};
@@ -17,11 +17,11 @@ pub const MAX_CALLS: usize = 4096;
 pub const MAX_RUNS: usize = MAX_LENGTH;
 /// The least guard on each side of an array, in elements. Rows start at a multiple of it.
 const GUARD: usize = 256;
-/// Spare memory around each sheet, so that an overrun that goes on past the guards harms nothing else.
+/// Spare memory around each buffer, so that an overrun that goes on past the guards harms nothing else.
 const SLACK_BYTES: usize = 4 << 20;
 const BLOCK_THREADS: usize = 256;
 const THREAD_ELEMENTS: usize = 8;
-/// The output's place among the four sheets.
+/// The output's place among the four buffers.
 const OUT: usize = 3;
 
 /// Some calls of one geometry, and the inputs that fill their arrays one after another.
@@ -50,9 +50,9 @@ pub struct Narrowing {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Params {
-    /// The addresses of the sheets of a, b, c and out.
-    sheets: [u64; 4],
-    /// The elements of each sheet's rows that come before the array.
+    /// The addresses of the buffers of a, b, c and out.
+    buffers: [u64; 4],
+    /// The elements of each buffer's rows that come before the array.
     leads: [u32; 4],
     starts: u64,
     cells: u64,
@@ -72,12 +72,12 @@ pub struct Params {
     range: Axes,
 }
 
-pub struct Sheets {
+pub struct GuardedArrays {
     gpu: &'static Gpu,
     function: Function,
     lay_out: Kernel,
     read_back: Kernel,
-    /// It holds all four sheets, and grows with the jobs.
+    /// It holds all four buffers, and grows with the jobs.
     room: DeviceBuffer<u8>,
     starts: DeviceBuffer<u64>,
     overruns: HostBuffer<[u32; 2]>,
@@ -94,7 +94,7 @@ pub fn result_bytes(function: Function) -> usize {
     if function.op.predicate { 1 } else { function.to.bits.div_ceil(8) as usize }
 }
 
-impl Sheets {
+impl GuardedArrays {
     /// The kernels take the subject's architecture, and none of its flags.
     pub fn build(opening: Opening) -> Result<Build> {
         let function = opening.function;
@@ -116,7 +116,7 @@ impl Sheets {
         Ok(build)
     }
 
-    /// `image` is of [`Sheets::build`], for the same function.
+    /// `image` is of [`GuardedArrays::build`], for the same function.
     pub fn load(gpu: &'static Gpu, function: Function, image: &Image) -> Result<Self> {
         let program = gpu.load(image)?;
         Ok(Self {
@@ -136,11 +136,11 @@ impl Sheets {
         let Geometry { length, offsets: [a, b, c], out_offset, .. } = job.geometry;
         let leads = [a, b, c, out_offset].map(|offset| GUARD + offset);
         let pitch = (leads.into_iter().fold(0, usize::max) + length + GUARD).next_multiple_of(GUARD);
-        let mut sheets = [0; 4];
+        let mut buffers = [0; 4];
         let mut bytes = SLACK_BYTES;
-        for sheet in self.used() {
-            sheets[sheet] = bytes as u64;
-            bytes += job.calls() * pitch * self.element_bytes(sheet) + SLACK_BYTES;
+        for buffer in self.used() {
+            buffers[buffer] = bytes as u64;
+            bytes += job.calls() * pitch * self.element_bytes(buffer) + SLACK_BYTES;
         }
         if self.room.elements() < bytes {
             self.room = self.gpu.device_buffer(bytes)?;
@@ -148,7 +148,7 @@ impl Sheets {
         self.overruns.as_mut_slice()[..job.calls()].fill([0; 2]);
         stream.upload(&self.starts, job.starts)?;
         Ok(Params {
-            sheets: sheets.map(|offset| self.room.address() + offset),
+            buffers: buffers.map(|offset| self.room.address() + offset),
             leads: leads.map(|lead| lead as u32),
             starts: self.starts.address(),
             cells: job.cells,
@@ -168,8 +168,10 @@ impl Sheets {
 
     /// The addresses of one call's operands, and last that of its output.
     pub fn arrays(&self, params: &Params, call: usize) -> Vec<u64> {
-        let element = |sheet: usize| call * params.pitch as usize + params.leads[sheet] as usize;
-        self.used().map(|sheet| params.sheets[sheet] + (element(sheet) * self.element_bytes(sheet)) as u64).collect()
+        let element = |buffer: usize| call * params.pitch as usize + params.leads[buffer] as usize;
+        self.used()
+            .map(|buffer| params.buffers[buffer] + (element(buffer) * self.element_bytes(buffer)) as u64)
+            .collect()
     }
 
     /// Writes the operands, the fill and the guards of the job's first calls, and waits.
@@ -195,8 +197,8 @@ impl Sheets {
         (0..self.function.op.arity() as usize).chain([OUT])
     }
 
-    fn element_bytes(&self, sheet: usize) -> usize {
-        if sheet == OUT { result_bytes(self.function) } else { self.function.format.bits.div_ceil(8) as usize }
+    fn element_bytes(&self, buffer: usize) -> usize {
+        if buffer == OUT { result_bytes(self.function) } else { self.function.format.bits.div_ceil(8) as usize }
     }
 }
 

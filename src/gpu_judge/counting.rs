@@ -1,4 +1,4 @@
-//! What all books of one sweep share, and the checks that their tallies must pass.
+//! What all accumulator of one sweep share, and the checks that their tallies must pass.
 
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::shortlist::Shortlist;
 use super::wire::{BUCKETS, Rule};
-use super::{CardJudge, Kernels, distrust};
+use super::{GpuJudge, Kernels, distrust};
 use crate::Result;
 use crate::sweep::{Class, Corner, Engine, Profile, Quota, Tally};
 
@@ -21,10 +21,17 @@ pub struct Counting<'a> {
 }
 
 impl<'a> Counting<'a> {
-    pub fn new(card: &'a CardJudge, engine: &'a Engine<'a>) -> Self {
+    pub fn new(gpu_judge: &'a GpuJudge, engine: &'a Engine<'a>) -> Self {
         let planned = engine.domain.count();
         let rule = Rule::of(engine.judge);
-        Self { kernels: &card.kernels, engine, planned, lanes: card.lanes, rule, flooded: AtomicBool::new(false) }
+        Self {
+            kernels: &gpu_judge.kernels,
+            engine,
+            planned,
+            lanes: gpu_judge.lanes,
+            rule,
+            flooded: AtomicBool::new(false),
+        }
     }
 
     /// Whether a batch has had millions of errors that only the CPU can rank or judge. That happens where a subject is
@@ -41,7 +48,7 @@ impl<'a> Counting<'a> {
         Mutex::new(Shortlist::new(self.engine.judge.function, self.lanes, self.planned))
     }
 
-    /// Joins tallies, and gives them the rows of the shortlist that their books have filled.
+    /// Joins tallies, and gives them the rows of the shortlist that their accumulator have filled.
     pub fn with_rows(&self, mut parts: Vec<Tally>, shortlist: Mutex<Shortlist>) -> Result<Tally> {
         let shortlist = shortlist.into_inner().unwrap_or_else(std::sync::PoisonError::into_inner);
         parts.push(Tally { rows: shortlist.into_rows(self.engine, self.planned)?, ..Tally::default() });
@@ -65,7 +72,7 @@ impl<'a> Counting<'a> {
         }
     }
 
-    /// The card counts each difference in its tile, in a bin for each operand, in its region and for its waiver.
+    /// The GPU counts each difference in its tile, in a bin for each operand, in its region and for its waiver.
     pub fn adds_up(&self, tally: &Tally) -> bool {
         let function = self.engine.judge.function;
         let counts = tally.counts;

@@ -4,12 +4,12 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use super::books::{Books, Listed, ListedTile, Purpose};
+use super::accumulator::{Accumulator, Listed, ListedTile, Purpose};
 use super::counting::Counting;
-use super::crossing::{CardsTally, Crossings};
-use super::desk::{Desk, warp_for_each_piece};
+use super::cpu_tiles::{CpuTiles, GpuTally};
 use super::shortlist::Shortlist;
 use super::wire::*;
+use super::workspace::{Workspace, warp_for_each_piece};
 use super::{Batch, Resident};
 use crate::backend::cuda::{DeviceBuffer, Grid, Stream};
 use crate::backend::locked;
@@ -33,12 +33,12 @@ pub struct TileToJudge {
 }
 
 /// What the threads of one sweep share.
-pub struct Sweep<'a> {
+pub struct SharedWork<'a> {
     pub counting: &'a Counting<'a>,
     pub resident: &'a dyn Resident,
     pub further: &'a Sides<Further>,
     pub shortlist: &'a Mutex<Shortlist>,
-    pub crossings: &'a Crossings<'a>,
+    pub cpu_tiles: &'a CpuTiles<'a>,
     pub order: Vec<&'a [TileToJudge]>,
     pub next_batch: AtomicUsize,
     pub sampled_a_suspect: AtomicBool,
@@ -47,14 +47,14 @@ pub struct Sweep<'a> {
 }
 
 /// One thread of a sweep.
-pub struct Clerk<'a, 'own> {
-    pub sweep: &'a Sweep<'a>,
-    pub desk: &'own mut Desk,
+pub struct BatchRunner<'a, 'own> {
+    pub sweep: &'a SharedWork<'a>,
+    pub workspace: &'own mut Workspace,
     pub stream: &'own Stream,
     pub tasks: &'own rayon::Scope<'a>,
 }
 
-/// A batch that is on a desk, with its suspects listed.
+/// A batch that is on a workspace, with its suspects listed.
 struct Screened {
     certificates: Vec<Certificate>,
     overran: Vec<u64>,
@@ -64,24 +64,24 @@ struct Screened {
     ran_again: bool,
 }
 
-impl Clerk<'_, '_> {
+impl BatchRunner<'_, '_> {
     pub fn work(mut self, failed: &AtomicBool) -> Result<Tally> {
         let sweep = self.sweep;
-        let mut books = Books::open(sweep.counting, Purpose::Sweep);
+        let mut accumulator = Accumulator::new(sweep.counting, Purpose::Sweep);
         let mut inputs = 0;
         while let Some(tiles) =
             sweep.order.get(sweep.next_batch.fetch_add(1, Relaxed)).filter(|_| !failed.load(Relaxed))
         {
-            inputs += self.judge(tiles, &mut books)?;
+            inputs += self.judge(tiles, &mut accumulator)?;
             (sweep.progress)(tiles.iter().map(|tile| tile.inputs).sum());
         }
-        let mut tally = books.close(self.desk, self.stream)?;
+        let mut tally = accumulator.finish(self.workspace, self.stream)?;
         tally.counts.inputs = inputs;
         Ok(tally)
     }
 
-    /// Gives the count of the inputs that are now in `books`. The others have crossed the link.
-    fn judge(&mut self, tiles: &[TileToJudge], books: &mut Books) -> Result<u64> {
+    /// Gives the count of the inputs that are now in `accumulator`. The others have crossed the link.
+    fn judge(&mut self, tiles: &[TileToJudge], accumulator: &mut Accumulator) -> Result<u64> {
         let sweep = self.sweep;
         let screened = self.screen(tiles)?;
         let placed_apart = [&screened.disagreeing[..], &screened.overran].concat();
@@ -100,49 +100,49 @@ impl Clerk<'_, '_> {
             let would_flood = certificate.suspects > FEW_SUSPECTS && sweep.counting.is_flooded();
             if !is_certified || would_flood || placed_apart.iter().any(|input| all_inputs.contains(input)) {
                 locked(&sweep.uncertified_tiles).extend((!is_certified).then_some(tile.index));
-                sweep.crossings.judge(self.tasks, self.record(tile, place, &screened)?, None);
+                sweep.cpu_tiles.judge(self.tasks, self.record(tile, place, &screened)?, None);
                 continue;
             }
             let Certificate { suspects, checksum, .. } = *certificate;
             let own = (suspects > 0).then_some(ListedTile { place, inputs: all_inputs, suspects, checksum });
             let is_first_suspect = suspects > 0 && !sweep.sampled_a_suspect.swap(true, Relaxed);
             if tile.is_sampled || is_first_suspect {
-                let cards = self.count_apart(&Listed { tiles: own.as_slice(), ..listed }, tile)?;
-                sweep.crossings.judge(self.tasks, self.record(tile, place, &screened)?, Some(cards));
+                let of_gpu = self.count_apart(&Listed { tiles: own.as_slice(), ..listed }, tile)?;
+                sweep.cpu_tiles.judge(self.tasks, self.record(tile, place, &screened)?, Some(of_gpu));
             } else {
                 to_count.extend(own);
                 inputs += tile.inputs;
             }
         }
-        books.count(self.desk, self.stream, &Listed { tiles: &to_count, ..listed }, sweep.shortlist)?;
+        accumulator.count(self.workspace, self.stream, &Listed { tiles: &to_count, ..listed }, sweep.shortlist)?;
         Ok(inputs)
     }
 
-    /// Counts a sampled tile in books of its own. Its candidates then help to raise the sweep's bars.
-    fn count_apart(&mut self, listed: &Listed, tile: &TileToJudge) -> Result<CardsTally> {
+    /// Counts a sampled tile in accumulator of its own. Its candidates then help to raise the sweep's thresholds.
+    fn count_apart(&mut self, listed: &Listed, tile: &TileToJudge) -> Result<GpuTally> {
         let shortlist = self.sweep.counting.shortlist();
-        let mut books = Books::open(self.sweep.counting, Purpose::Sample);
-        books.count(self.desk, self.stream, listed, &shortlist)?;
-        let mut counted = books.close(self.desk, self.stream)?;
+        let mut accumulator = Accumulator::new(self.sweep.counting, Purpose::Sample);
+        accumulator.count(self.workspace, self.stream, listed, &shortlist)?;
+        let mut counted = accumulator.finish(self.workspace, self.stream)?;
         counted.counts.inputs = tile.inputs;
         locked(self.sweep.shortlist).add(locked(&shortlist).candidates());
-        Ok(CardsTally { counted, shortlist })
+        Ok(GpuTally { counted, shortlist })
     }
 
     /// Runs the subject and the screen. A result that equals the poison may be honest or unwritten, and a second run over
     /// another fill tells which. It is the first run's results that are judged.
     fn screen(&mut self, tiles: &[TileToJudge]) -> Result<Screened> {
         let fill = poison(self.sweep.counting.engine.judge.function.to);
-        let overran = self.compute(tiles, &self.desk.results, fill)?;
+        let overran = self.compute(tiles, &self.workspace.results, fill)?;
         let gathered = self.start_gathering(tiles)?;
         let mut certificates = self.certify(tiles, false)?;
         let further = &self.sweep.further.subject;
-        let results = gathered.into_iter().zip(self.desk.gathered.as_slice());
+        let results = gathered.into_iter().zip(self.workspace.gathered.as_slice());
         let disagreeing = results.filter(|&(index, &got)| !further.agrees(index, Answer::Written(got)));
         let disagreeing = disagreeing.map(|(index, _)| further.inputs[index]).collect();
         let ran_again = certificates.iter().any(|certificate| certificate.poisoned > 0);
         if ran_again {
-            self.compute(tiles, &self.desk.again, !fill)?;
+            self.compute(tiles, &self.workspace.again, !fill)?;
             certificates = self.certify(tiles, true)?;
         }
         Ok(Screened { certificates, overran, disagreeing, ran_again })
@@ -157,7 +157,7 @@ impl Clerk<'_, '_> {
     }
 
     fn list(&self, ran_again: bool) -> SuspectList {
-        self.desk.list(ran_again || self.sweep.counting.lanes > 1 || self.width() == Width::U32)
+        self.workspace.list(ran_again || self.sweep.counting.lanes > 1 || self.width() == Width::U32)
     }
 
     fn width(&self) -> Width {
@@ -168,36 +168,39 @@ impl Clerk<'_, '_> {
         let Counting { kernels, engine, .. } = self.sweep.counting;
         let params = ScreenParams {
             first_inputs: first_inputs(tiles),
-            results: self.desk.results.address(),
-            again: if ran_again { self.desk.again.address() } else { 0 },
+            results: self.workspace.results.address(),
+            again: if ran_again { self.workspace.again.address() } else { 0 },
             list: self.list(ran_again),
-            piece_counts: self.desk.piece_counts.address(),
-            certificates: self.desk.certificates.address(),
+            piece_counts: self.workspace.piece_counts.address(),
+            certificates: self.workspace.certificates.address(),
             range: Axes::of(engine.domain),
             is_ranged: is_ranged(tiles).into(),
         };
-        self.stream.fill_bytes(&self.desk.certificates, 0)?;
-        // SAFETY: the params mirror the kernel's struct, every buffer holds a whole batch, and the desk outlives the stream.
+        self.stream.fill_bytes(&self.workspace.certificates, 0)?;
+        // SAFETY: the params mirror the kernel's struct, every buffer holds a whole batch, and the workspace outlives the stream.
         unsafe { self.stream.launch(&kernels.screen, warp_for_each_piece(tiles.len() * TILE_CELLS), &params)? };
-        Ok(self.desk.tray.read(self.stream, &self.desk.certificates, 0..tiles.len())?.to_vec())
+        Ok(self.workspace.staging.read(self.stream, &self.workspace.certificates, 0..tiles.len())?.to_vec())
     }
 
-    /// Has the results of the inputs that have further placements copied to the desk, by the stream's next wait. Gives
+    /// Has the results of the inputs that have further placements copied to the workspace, by the stream's next wait. Gives
     /// their indices in [`Further::inputs`].
     fn start_gathering(&mut self, tiles: &[TileToJudge]) -> Result<Vec<usize>> {
         let further = &self.sweep.further.subject;
         let mut indices = Vec::new();
         for (tile, start) in tiles.iter().zip((0..).step_by(TILE_CELLS)) {
             for index in further.indices(&(tile.first_input..tile.first_input + TILE_INPUTS)) {
-                self.desk.gathered.as_mut_slice()[indices.len()] =
+                self.workspace.gathered.as_mut_slice()[indices.len()] =
                     start + (further.inputs[index] - tile.first_input) as u32;
                 indices.push(index);
             }
         }
         if !indices.is_empty() {
             let count = indices.len() as u64;
-            let params =
-                GatherParams { results: self.desk.results.address(), places: self.desk.gathered.address(), count };
+            let params = GatherParams {
+                results: self.workspace.results.address(),
+                places: self.workspace.gathered.address(),
+                count,
+            };
             let grid = Grid { blocks: count.div_ceil(BLOCK_THREADS.into()) as u32, threads: BLOCK_THREADS };
             // SAFETY: the params mirror the kernel's struct, and each place lies in the batch. The places are not borrowed
             // again before `certify` has waited, or the stream has been dropped.
@@ -206,16 +209,16 @@ impl Clerk<'_, '_> {
         Ok(indices)
     }
 
-    /// Copies a tile's results off the card.
+    /// Copies a tile's results off the GPU.
     fn record(&mut self, tile: &TileToJudge, place: usize, screened: &Screened) -> Result<Recording> {
         let words = |cells: usize| cells * self.width().bytes() / size_of::<u32>();
         let [lane_words, tile_words] = [BATCH_INPUTS, TILE_CELLS].map(words);
-        let Desk { results, again, tray, .. } = &mut *self.desk;
+        let Workspace { results, again, staging, .. } = &mut *self.workspace;
         let mut lanes_of = |buffer: &DeviceBuffer<u32>| -> Result<Vec<u32>> {
             let mut cells: Vec<u32> = Vec::new();
             for lane in 0..self.sweep.counting.lanes {
                 let first_word = lane * lane_words + place * tile_words;
-                let own = tray.read(self.stream, buffer, first_word..first_word + tile_words)?;
+                let own = staging.read(self.stream, buffer, first_word..first_word + tile_words)?;
                 // A lane that repeats the first is left out.
                 if cells != own {
                     cells.extend_from_slice(own);

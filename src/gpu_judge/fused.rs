@@ -8,14 +8,14 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::books::{Books, Listed, ListedTile, Purpose};
+use super::accumulator::{Accumulator, Listed, ListedTile, Purpose};
 use super::counting::Counting;
-use super::desk::Desk;
 use super::kernels::LIST_HEADERS;
 use super::shortlist::Shortlist;
 use super::tiles::scattered;
 use super::wire::*;
-use super::{CardJudge, Resident, distrust, random};
+use super::workspace::Workspace;
+use super::{GpuJudge, Resident, distrust, random};
 use crate::backend::cuda::{Build, Grid, Kernel, Program, Stream};
 use crate::reference::Function;
 use crate::reference::directed::{self, TILE_INPUTS};
@@ -43,11 +43,11 @@ struct Rows {
     tile: Range<u64>,
 }
 
-/// Screens and counts rows at one desk.
-struct Clerk<'a> {
+/// Screens and counts rows at one workspace.
+struct RowRunner<'a> {
     counting: &'a Counting<'a>,
     kernel: &'a Kernel,
-    desk: &'a mut Desk,
+    workspace: &'a mut Workspace,
     stream: &'a Stream,
     shortlist: &'a Mutex<Shortlist>,
 }
@@ -73,13 +73,13 @@ impl FusedFma {
     }
 
     /// Holds the screen's reference to the CPU's on directed tiles, and sees that planted faults are counted.
-    pub fn check(&self, card: &CardJudge, function: Function, reference: &dyn Resident) -> Result<()> {
+    pub fn check(&self, gpu_judge: &GpuJudge, function: Function, reference: &dyn Resident) -> Result<()> {
         let judge = Judge { function, rule: sweep::Rule::default(), waivers: Vec::new() };
         // The screen numbers its inputs in order, so each tile has only one of the directed set's pairs.
         let all = Domain::whole(function, None, ROW * ROW)?;
         let directed = all.only(directed::triple_tiles(function, all.axis(0), all.axis(1)), TILE_INPUTS);
         let on_directed = Engine::new(&judge, &directed, reference.source());
-        if let Some(row) = card.run(&on_directed, reference, 0..directed.tiles(), &|_| ())?.tally.worst() {
+        if let Some(row) = gpu_judge.run(&on_directed, reference, 0..directed.tiles(), &|_| ())?.tally.worst() {
             return Err(distrust(format!(
                 "its reference is {:#x}, not {:#x}, at {:#x?}",
                 row.got, row.want, row.operands
@@ -87,7 +87,7 @@ impl FusedFma {
         }
         let one = function.format.round(1.0);
         let found =
-            count_alone(card, &self.planted, &Engine { domain: &all.only(vec![one], ROW * ROW), ..on_directed })?;
+            count_alone(gpu_judge, &self.planted, &Engine { domain: &all.only(vec![one], ROW * ROW), ..on_directed })?;
         let is_planted = |row: &sweep::Mismatch| row.operands[1] == row.operands[2];
         match found.counts.differing == ROW && found.rows.iter().all(is_planted) {
             true => Ok(()),
@@ -96,17 +96,18 @@ impl FusedFma {
     }
 
     /// Gives just what [`Engine::run`] does. A tile of the domain must be one `a`, and no `c` may be out of range.
-    pub fn run(&self, card: &CardJudge, engine: &Engine, tiles: Range<u64>, progress: Progress) -> Result<Tally> {
+    pub fn run(&self, gpu_judge: &GpuJudge, engine: &Engine, tiles: Range<u64>, progress: Progress) -> Result<Tally> {
         let domain = engine.domain;
-        let counting = Counting::new(card, engine);
+        let counting = Counting::new(gpu_judge, engine);
         let shortlist = counting.shortlist();
         let occupied: Vec<u64> = tiles.filter(|&tile| domain.count_in(&(tile..tile + 1)) > 0).collect();
         let order: Vec<u64> = scattered(occupied.len()).map(|place| occupied[place]).collect();
         let next = AtomicUsize::new(0);
-        let parts = Desk::with_all(card.cuda, |desk, stream, failed| {
+        let parts = Workspace::with_all(gpu_judge.cuda, |workspace, stream, failed| {
             let claimed = std::iter::from_fn(|| order.get(next.fetch_add(1, Relaxed)).copied());
-            let clerk = Clerk { counting: &counting, kernel: &self.subject, desk, stream, shortlist: &shortlist };
-            clerk.count_tiles(claimed.take_while(|_| !failed.load(Relaxed)), progress)
+            let runner =
+                RowRunner { counting: &counting, kernel: &self.subject, workspace, stream, shortlist: &shortlist };
+            runner.count_tiles(claimed.take_while(|_| !failed.load(Relaxed)), progress)
         })?;
         let tally = counting.with_rows(parts, shortlist)?;
 
@@ -115,38 +116,38 @@ impl FusedFma {
         let any_input = any_a.zip(any_b).map(|(&a, b)| (a * ROW + b) * ROW);
         let any_row = tally.rows.get(random() as usize % tally.rows.len().max(1));
         for input in any_input.into_iter().chain(any_row.or(tally.worst()).map(|row| row.input)) {
-            self.confirm(card, engine, input)?;
+            self.confirm(gpu_judge, engine, input)?;
         }
         Ok(tally)
     }
 
-    /// Holds the card's tally of the million inputs around one to the CPU's, for which the subject runs alone.
-    fn confirm(&self, card: &CardJudge, engine: &Engine, input: u64) -> Result<()> {
+    /// Holds the GPU's tally of the million inputs around one to the CPU's, for which the subject runs alone.
+    fn confirm(&self, gpu_judge: &GpuJudge, engine: &Engine, input: u64) -> Result<()> {
         let engine = Engine { domain: &engine.domain.only(vec![input / TILE_INPUTS], TILE_INPUTS), ..*engine };
-        match count_alone(card, &self.subject, &engine)? == engine.run(0..1, &|_| ())? {
+        match count_alone(gpu_judge, &self.subject, &engine)? == engine.run(0..1, &|_| ())? {
             true => Ok(()),
             false => Err(Error::Unfinished(format!(
-                "the card and the CPU count other differences near the input {input:#x}; \
+                "the GPU and the CPU count other differences near the input {input:#x}; \
                  the subject may not always give the same result"
             ))),
         }
     }
 }
 
-/// The card's tally of a domain that has one tile.
-fn count_alone(card: &CardJudge, kernel: &Kernel, engine: &Engine) -> Result<Tally> {
-    let counting = Counting::new(card, engine);
+/// The GPU's tally of a domain that has one tile.
+fn count_alone(gpu_judge: &GpuJudge, kernel: &Kernel, engine: &Engine) -> Result<Tally> {
+    let counting = Counting::new(gpu_judge, engine);
     let shortlist = counting.shortlist();
-    let counted = Desk::with_one(card.cuda, |desk, stream| {
-        Clerk { counting: &counting, kernel, desk, stream, shortlist: &shortlist }.count_tiles(0..1, &|_| ())
+    let counted = Workspace::with_one(gpu_judge.cuda, |workspace, stream| {
+        RowRunner { counting: &counting, kernel, workspace, stream, shortlist: &shortlist }.count_tiles(0..1, &|_| ())
     })?;
     counting.with_rows(vec![counted], shortlist)
 }
 
-impl Clerk<'_> {
+impl RowRunner<'_> {
     fn count_tiles(mut self, tiles: impl Iterator<Item = u64>, progress: Progress) -> Result<Tally> {
         let domain = self.counting.engine.domain;
-        let mut books = Books::open(self.counting, Purpose::Sweep);
+        let mut accumulator = Accumulator::new(self.counting, Purpose::Sweep);
         let mut inputs = 0;
         for index in tiles {
             let tile = domain.tile(index);
@@ -154,18 +155,18 @@ impl Clerk<'_> {
             let runs = domain.axis(1).iter().map(|run| run.start.max(of_tile.start)..run.end.min(of_tile.end));
             for b in runs.filter(|run| !run.is_empty()) {
                 let rows = Rows { a: tile.start / ROW / ROW, b, tile: tile.clone() };
-                self.count(&rows, &mut books)?;
+                self.count(&rows, &mut accumulator)?;
                 inputs += rows.inputs();
                 progress(rows.inputs());
             }
         }
-        let mut tally = books.close(self.desk, self.stream)?;
+        let mut tally = accumulator.finish(self.workspace, self.stream)?;
         tally.counts.inputs = inputs;
         Ok(tally)
     }
 
     /// Rows that have more suspects than the list holds are screened again in parts.
-    fn count(&mut self, rows: &Rows, books: &mut Books) -> Result<()> {
+    fn count(&mut self, rows: &Rows, accumulator: &mut Accumulator) -> Result<()> {
         let FusedSums { compared, suspects, checksum } = self.screen(rows)?;
         if compared != rows.inputs() || suspects > compared {
             return Err(Error::Unfinished(format!(
@@ -178,7 +179,7 @@ impl Clerk<'_> {
                 ((rows.b.end - rows.b.start) * BATCH_INPUTS as u64 / suspects / 2).max(BATCH_INPUTS as u64 / ROW);
             let mut parts =
                 rows.b.clone().step_by(rows_per_part as usize).map(|b| b..rows.b.end.min(b + rows_per_part));
-            return parts.try_for_each(|b| self.count(&Rows { b, ..rows.clone() }, books));
+            return parts.try_for_each(|b| self.count(&Rows { b, ..rows.clone() }, accumulator));
         }
         let own = (suspects > 0).then(|| ListedTile { place: 0, inputs: rows.tile.clone(), suspects, checksum });
         let listed = Listed {
@@ -187,17 +188,17 @@ impl Clerk<'_> {
             is_gapless: true,
             tiles: own.as_slice(),
         };
-        books.count(self.desk, self.stream, &listed, self.shortlist)
+        accumulator.count(self.workspace, self.stream, &listed, self.shortlist)
     }
 
     fn list(&self) -> SuspectList {
-        self.desk.list(self.counting.lanes > 1)
+        self.workspace.list(self.counting.lanes > 1)
     }
 
     fn screen(&mut self, rows: &Rows) -> Result<FusedSums> {
         let params = FusedParams {
             list: self.list(),
-            sums: self.desk.fused_sums.address(),
+            sums: self.workspace.fused_sums.address(),
             capacity: BATCH_INPUTS as u32,
             a: rows.a as u32,
             first_b: rows.b.start as u32,
@@ -206,11 +207,11 @@ impl Clerk<'_> {
         };
         let grid = Grid { blocks: C_PARTS * self.counting.lanes as u32 * B_PARTS, threads: 256 };
         self.stream.submit(self.kernel.launch_mode(), |stream| {
-            stream.fill_bytes(&self.desk.fused_sums, 0)?;
-            // SAFETY: the params mirror the kernel's struct, the list has that capacity, and the desk outlives the stream.
+            stream.fill_bytes(&self.workspace.fused_sums, 0)?;
+            // SAFETY: the params mirror the kernel's struct, the list has that capacity, and the workspace outlives the stream.
             unsafe { stream.launch(self.kernel, grid, &params) }
         })?;
-        Ok(self.desk.tray.read(self.stream, &self.desk.fused_sums, 0..1)?[0])
+        Ok(self.workspace.staging.read(self.stream, &self.workspace.fused_sums, 0..1)?[0])
     }
 }
 

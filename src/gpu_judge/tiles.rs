@@ -6,12 +6,12 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use rayon::prelude::*;
 
-use super::clerk::{Clerk, Sweep, TileToJudge};
+use super::batches::{BatchRunner, SharedWork, TileToJudge};
 use super::counting::Counting;
-use super::crossing::Crossings;
-use super::desk::Desk;
+use super::cpu_tiles::CpuTiles;
 use super::digests::{self, Digests};
 use super::wire::BATCH_TILES;
+use super::workspace::Workspace;
 use super::{Kernels, Resident, random};
 use crate::Result;
 use crate::backend::cuda::{Cuda, Image};
@@ -24,7 +24,7 @@ use crate::sweep::{Engine, Progress, Tally};
 const SAMPLED_TILES: usize = 3;
 
 /// The judge of one function, ready to run.
-pub struct CardJudge {
+pub struct GpuJudge {
     pub(super) cuda: &'static Cuda,
     pub(super) kernels: Kernels,
     pub(super) lanes: usize,
@@ -37,11 +37,11 @@ pub struct Judged {
     pub uncertified_tiles: Vec<u64>,
 }
 
-impl CardJudge {
+impl GpuJudge {
     /// `image` is of [`Kernels::build`], for the same function and lanes.
     pub fn open(cuda: &'static Cuda, function: Function, lanes: usize, image: &Image) -> Result<Self> {
         let kernels = Kernels::load(cuda, image)?;
-        Desk::reserve(cuda)?;
+        Workspace::reserve(cuda)?;
         Ok(Self { cuda, kernels, lanes, digests: digests::stored(function)? })
     }
 
@@ -64,13 +64,13 @@ impl CardJudge {
         let batches: Vec<&[TileToJudge]> = tiles.chunks(BATCH_TILES).collect();
         let mut order: Vec<&[TileToJudge]> = scattered(batches.len()).map(|place| batches[place]).collect();
         bring_samples_forward(&mut order);
-        let crossings = Crossings::new(&counting, &further);
-        let sweep = Sweep {
+        let cpu_tiles = CpuTiles::new(&counting, &further);
+        let sweep = SharedWork {
             counting: &counting,
             resident,
             further: &further,
             shortlist: &shortlist,
-            crossings: &crossings,
+            cpu_tiles: &cpu_tiles,
             order,
             next_batch: AtomicUsize::new(0),
             sampled_a_suspect: AtomicBool::new(false),
@@ -78,10 +78,12 @@ impl CardJudge {
             progress,
         };
         let mut parts = rayon::in_place_scope(|tasks| {
-            Desk::with_all(self.cuda, |desk, stream, failed| Clerk { sweep: &sweep, desk, stream, tasks }.work(failed))
+            Workspace::with_all(self.cuda, |workspace, stream, failed| {
+                BatchRunner { sweep: &sweep, workspace, stream, tasks }.work(failed)
+            })
         })?;
         let uncertified_tiles = std::mem::take(&mut *locked(&sweep.uncertified_tiles));
-        parts.extend(crossings.finish()?);
+        parts.extend(cpu_tiles.finish()?);
         let edges = edges.iter().map(|edge| engine.run_with(&further, edge.index..edge.index + 1, progress));
         parts.extend(edges.collect::<Result<Vec<_>>>()?);
         Ok(Judged { tally: counting.with_rows(parts, shortlist)?, uncertified_tiles })
@@ -105,7 +107,7 @@ impl CardJudge {
     }
 }
 
-/// Sampled tiles come early, so that the CPU judges them while the card is busy with the rest. They come some batches
+/// Sampled tiles come early, so that the CPU judges them while the GPU is busy with the rest. They come some batches
 /// apart, since each holds up its thread.
 fn bring_samples_forward(order: &mut [&[TileToJudge]]) {
     const APART: usize = 16;

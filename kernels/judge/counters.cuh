@@ -1,4 +1,4 @@
-// The histogram, the regions and the waivers' hits, which add up in the card's memory over many launches.
+// The histogram, the regions and the waivers' hits, which add up in the GPU's memory over many launches.
 //
 // Neighbouring differences mostly belong to the same few bins. So a warp first gathers them into lots, of which each
 // thread holds one, and only whole lots go to memory.
@@ -10,7 +10,7 @@ namespace ulpsweep_judge {
 // An entry of a hash table. All of it starts as zeros, so each field is a sum or a maximum.
 struct Bin {
     // From the top: a set bit, the operand's place, its binade, the bucket of steps, and then as `Bin::sort` in
-    // src/card/wire.rs reads them: finite, waived and the class.
+    // src/gpu_judge/wire.rs reads them: finite, waived and the class.
     u32 key;
     u32 max_steps_plus_one;
     u64 count;
@@ -19,7 +19,7 @@ struct Bin {
     u64 max_abs_bits;
 };
 
-struct Ledger {
+struct Counters {
     struct {
         u64 count, steps;
     } waivers[MAX_WAIVERS];
@@ -50,12 +50,12 @@ struct Lot {
     JUDGE_INLINE u32 of_class() const { return key & 7; }
     JUDGE_INLINE u32 waiver() const { return key >> 3 & 15; }
 
-    JUDGE_INLINE void post(Ledger& ledger) const {
+    JUDGE_INLINE void post(Counters& counters) const {
         const bool is_finite = From::is_finite(last.a()) && From::is_finite(last.b()) && From::is_finite(last.c());
         const u32 sort = step_bucket(Steps(max_steps_plus_one) - 1) << 5 | is_finite << 4 | (waiver() != 0) << 3 | of_class();
 #pragma unroll
         for (u32 operand = 0; operand < ARITY; ++operand) {
-            Bin* const bin = find(ledger, 1u << 31 | operand << 24 | From::binade(last.bits[operand]) << 11 | sort);
+            Bin* const bin = find(counters, 1u << 31 | operand << 24 | From::binade(last.bits[operand]) << 11 | sort);
             if (!bin) continue;
             atomicAdd(&bin->count, u64(count));
             raise_to(bin->max_steps_plus_one, max_steps_plus_one);
@@ -64,21 +64,21 @@ struct Lot {
             raise_to(bin->max_abs_bits, max_abs_bits);
         }
         if (HAS_REGIONS) {
-            auto& region = ledger.regions[(last.a() >> REGION_BITS << (16 - REGION_BITS)) + (last.b() >> REGION_BITS)];
+            auto& region = counters.regions[(last.a() >> REGION_BITS << (16 - REGION_BITS)) + (last.b() >> REGION_BITS)];
             atomicAdd(&region.differing, u64(count));
             if (of_class() != Within && waiver() == 0) atomicAdd(&region.failing, u64(count));
         }
         if (waiver() != 0) {
-            atomicAdd(&ledger.waivers[waiver() - 1].count, u64(count));
-            raise_to(ledger.waivers[waiver() - 1].steps, u64(max(max_steps_plus_one, 1u) - 1));
+            atomicAdd(&counters.waivers[waiver() - 1].count, u64(count));
+            raise_to(counters.waivers[waiver() - 1].steps, u64(max(max_steps_plus_one, 1u) - 1));
         }
     }
 
-    static JUDGE_INLINE Bin* find(Ledger& ledger, u32 key) {
+    static JUDGE_INLINE Bin* find(Counters& counters, u32 key) {
         const u32 home = mix(key);
 #pragma unroll 1
         for (u32 probe = 0; probe < MAX_PROBES; ++probe) {
-            Bin& bin = ledger.bins[(home + probe) % BINS];
+            Bin& bin = counters.bins[(home + probe) % BINS];
             const u32 owner = bin.key != 0 ? bin.key : atomicCAS(&bin.key, 0u, key);
             if (owner == 0 || owner == key) return &bin;
         }
@@ -113,7 +113,7 @@ struct Lots {
     }
 
     // Takes one difference from each thread that has one.
-    JUDGE_INLINE void add(Ledger& ledger, bool differs, Operands x, const Verdict& verdict, double distance) {
+    JUDGE_INLINE void add(Counters& counters, bool differs, Operands x, const Verdict& verdict, double distance) {
         const u32 own_key = key_of(x, verdict);
         for (u32 waiting = votes_for(differs); waiting != 0;) {
             const u32 key = from_lane(own_key, __ffs(waiting) - 1);
@@ -123,7 +123,7 @@ struct Lots {
 
             bool is_holder = own.count != 0 && own.key == key;
             if (votes_for(is_holder) == 0) {
-                if (used == WARP) post(ledger);
+                if (used == WARP) post(counters);
                 is_holder = own_lane() == used++;
             }
             const Role role{is_member, is_holder};
@@ -142,8 +142,8 @@ struct Lots {
         }
     }
 
-    JUDGE_INLINE void post(Ledger& ledger) {
-        if (own.count != 0) own.post(ledger);
+    JUDGE_INLINE void post(Counters& counters) {
+        if (own.count != 0) own.post(counters);
         *this = {};
     }
 };

@@ -1,14 +1,14 @@
-//! The candidates for a sweep's kept rows, and the bars that the card holds further ones to.
+//! The candidates for a sweep's kept rows, and the thresholds that the GPU holds further ones to.
 //!
-//! It follows the three orders of `src/sweep/kept.rs`. A bar is always the standing of a real row that has enough others
-//! before it, so nothing below a bar can be kept. The CPU judges the survivors again, and `Tally::merged` has the last word.
+//! It follows the three orders of `src/sweep/kept.rs`. A threshold is always the rank of a real row that has enough others
+//! before it, so nothing below a threshold can be kept. The CPU judges the survivors again, and `Tally::merged` has the last word.
 
 use std::cmp::Ordering;
 
 use rayon::prelude::*;
 
 use super::distrust;
-use super::wire::{BUCKETS, Bar, Bars, CLASSES, Candidate, Standing};
+use super::wire::{BUCKETS, CLASSES, Candidate, Rank, Threshold, Thresholds};
 use crate::Result;
 use crate::reference::Function;
 use crate::sweep::{Answer, Answered, Class, Engine, Mismatch, Quota, ticket};
@@ -21,7 +21,7 @@ pub struct Shortlist {
     lanes: usize,
     quota: Quota,
     buckets: [Bucket; BUCKETS],
-    pub bars: Bars,
+    pub thresholds: Thresholds,
 }
 
 #[derive(Default)]
@@ -31,7 +31,7 @@ struct Bucket {
     unpruned: usize,
 }
 
-impl Standing {
+impl Rank {
     /// Orders rows from the first to be dropped to the last.
     fn order(&self, other: &Self) -> Ordering {
         self.steps.cmp(&other.steps).then(self.ulp.total_cmp(&other.ulp)).then(other.input.cmp(&self.input))
@@ -47,22 +47,22 @@ impl Standing {
 }
 
 impl Candidate {
-    /// The card may know an error only to lie between two bounds. This is the standing by the lower.
-    fn sure_standing(&self) -> Standing {
-        Standing { steps: self.steps, ulp: self.least_ulp, input: self.input }
+    /// The GPU may know an error only to lie between two bounds. This is the rank by the lower.
+    fn least_rank(&self) -> Rank {
+        Rank { steps: self.steps, ulp: self.least_ulp, input: self.input }
     }
 
-    fn may_reach(&self, bar: &Bar, loosest: &Standing) -> bool {
-        let best = Standing { ulp: self.most_ulp, ..self.sure_standing() };
+    fn may_reach(&self, threshold: &Threshold, loosest: &Rank) -> bool {
+        let best = Rank { ulp: self.most_ulp, ..self.least_rank() };
         let is_loosest = self.most_ulp.is_finite() && best.without_steps().order(loosest).is_ge();
-        is_loosest || best.order(&bar.worst).is_ge() || ticket(self.input) <= bar.ticket
+        is_loosest || best.order(&threshold.worst).is_ge() || ticket(self.input) <= threshold.ticket
     }
 
     pub fn is_referred(&self) -> bool {
         self.bucket as usize >= BUCKETS
     }
 
-    /// It is `None` if the card found that the results match.
+    /// It is `None` if the GPU found that the results match.
     fn class(&self) -> Option<Class> {
         CLASSES.get(self.bucket as usize / 2).copied()
     }
@@ -75,7 +75,7 @@ impl Candidate {
         Answered { input: self.input, answers: (0..lanes).map(answer).collect() }
     }
 
-    /// Whether the card said of it what the CPU does.
+    /// Whether the GPU said of it what the CPU does.
     fn agrees_with(&self, row: Option<&Mismatch>) -> bool {
         let Some(Mismatch { verdict, want, .. }) = row else { return self.class().is_none() };
         self.class() == Some(verdict.class)
@@ -88,18 +88,18 @@ impl Candidate {
 impl Shortlist {
     /// `planned` is the whole sweep's count of inputs.
     pub fn new(function: Function, lanes: usize, planned: u64) -> Self {
-        let lowest = Standing { steps: i64::MIN, ulp: 0.0, input: 0 };
-        let bars = Bars { of_buckets: [Bar { worst: lowest, ticket: u64::MAX }; _], loosest: lowest };
-        Self { function, lanes, quota: Quota::of(planned), buckets: Default::default(), bars }
+        let lowest = Rank { steps: i64::MIN, ulp: 0.0, input: 0 };
+        let thresholds = Thresholds { of_buckets: [Threshold { worst: lowest, ticket: u64::MAX }; _], loosest: lowest };
+        Self { function, lanes, quota: Quota::of(planned), buckets: Default::default(), thresholds }
     }
 
-    /// Takes candidates that are not referred, and raises the bars of the buckets that have grown much.
+    /// Takes candidates that are not referred, and raises the thresholds of the buckets that have grown much.
     pub fn add<'a>(&mut self, candidates: impl Iterator<Item = &'a Candidate>) {
         for candidate in candidates {
             let place = candidate.bucket as usize;
-            if candidate.may_reach(&self.bars.of_buckets[place], &self.bars.loosest) {
+            if candidate.may_reach(&self.thresholds.of_buckets[place], &self.thresholds.loosest) {
                 if candidate.most_ulp.is_finite() {
-                    self.bars.loosest.raise_to(candidate.sure_standing().without_steps());
+                    self.thresholds.loosest.raise_to(candidate.least_rank().without_steps());
                 }
                 self.buckets[place].candidates.push(*candidate);
                 self.buckets[place].unpruned += 1;
@@ -118,7 +118,7 @@ impl Shortlist {
                 continue;
             }
             self.prune(place);
-            // Many errors are too close for the card to tell apart, and only their true values can.
+            // Many errors are too close for the GPU to tell apart, and only their true values can.
             if self.buckets[place].candidates.len() > 2 * (self.quota.worst + self.quota.sampled) {
                 self.settle(place);
                 self.prune(place);
@@ -128,16 +128,18 @@ impl Shortlist {
 
     fn prune(&mut self, place: usize) {
         let Bucket { candidates, unpruned } = &mut self.buckets[place];
-        let bar = &mut self.bars.of_buckets[place];
+        let threshold = &mut self.thresholds.of_buckets[place];
         if candidates.len() >= self.quota.worst {
-            let worse_first = |x: &Candidate, y: &Candidate| y.sure_standing().order(&x.sure_standing());
-            bar.worst.raise_to(candidates.select_nth_unstable_by(self.quota.worst - 1, worse_first).1.sure_standing());
+            let worse_first = |x: &Candidate, y: &Candidate| y.least_rank().order(&x.least_rank());
+            threshold
+                .worst
+                .raise_to(candidates.select_nth_unstable_by(self.quota.worst - 1, worse_first).1.least_rank());
         }
         if candidates.len() >= self.quota.sampled {
             let mut tickets: Vec<u64> = candidates.iter().map(|candidate| ticket(candidate.input)).collect();
-            bar.ticket = bar.ticket.min(*tickets.select_nth_unstable(self.quota.sampled - 1).1);
+            threshold.ticket = threshold.ticket.min(*tickets.select_nth_unstable(self.quota.sampled - 1).1);
         }
-        candidates.retain(|candidate| candidate.may_reach(bar, &self.bars.loosest));
+        candidates.retain(|candidate| candidate.may_reach(threshold, &self.thresholds.loosest));
         *unpruned = 0;
     }
 
@@ -157,7 +159,7 @@ impl Shortlist {
             }
         });
         for candidate in candidates.iter().filter(|own| own.most_ulp.is_finite()) {
-            self.bars.loosest.raise_to(candidate.sure_standing().without_steps());
+            self.thresholds.loosest.raise_to(candidate.least_rank().without_steps());
         }
     }
 

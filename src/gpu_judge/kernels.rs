@@ -1,4 +1,4 @@
-//! The source of one function's judge, and its kernels on the card.
+//! The source of one function's judge, and its kernels on the GPU.
 
 use super::wire::*;
 use crate::Result;
@@ -24,7 +24,7 @@ const OTHER_HEADERS: [(&str, &str); 8] = headers!(
     "op.cuh",
     "screen.cuh",
     "rule.cuh",
-    "ledger.cuh",
+    "counters.cuh",
     "tally.cuh"
 );
 
@@ -35,7 +35,7 @@ pub struct Kernels {
 }
 
 impl Kernels {
-    /// Whether the card can predict a function. Only those of 2^32 inputs or more are worth it.
+    /// Whether the GPU can predict a function. Only those of 2^32 inputs or more are worth it.
     pub fn predict(function: Function) -> bool {
         let name = function.op.name;
         let has_it = |text: &str| text.contains(&format!("struct op_{name} ")) || text.contains(&format!("({name},"));
@@ -51,7 +51,7 @@ impl Kernels {
         let headers = LIST_HEADERS.into_iter().chain(PREDICTIONS).chain(OTHER_HEADERS);
         let headers = headers.map(|(name, text)| (name.into(), text.into()));
         Build {
-            name: format!("the card's judge of {function}"),
+            name: format!("the GPU's judge of {function}"),
             source: include_str!("../../kernels/judge/judge.cu").to_owned() + &size_checks(),
             headers: headers.chain([("ulpsweep/judge/function.h".into(), constants(function, lanes))]).collect(),
             // A fused multiply-add would round otherwise than the CPU does.
@@ -141,7 +141,7 @@ fn size_checks() -> String {
         ("TallyParams", size_of::<TallyParams>()),
         ("TileSums", size_of::<TileSums>()),
         ("Candidate", size_of::<Candidate>()),
-        ("Ledger", size_of::<Ledger>()),
+        ("Counters", size_of::<Counters>()),
     ];
     sizes.map(|(name, size)| format!("static_assert(sizeof({name}) == {size});\n")).concat()
 }

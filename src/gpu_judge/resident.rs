@@ -1,4 +1,4 @@
-//! What a subject must do to be judged on the card.
+//! What a subject must do to be judged on the GPU.
 
 use crate::Result;
 use crate::backend::cuda::{Cuda, DeviceBuffer, Stream};
@@ -16,12 +16,12 @@ pub enum Residence {
     Unreachable(&'static str),
 }
 
-/// A subject that can leave its results on the card.
+/// A subject that can leave its results on the GPU.
 pub trait Resident: Send + Sync {
     /// The same subject, for inputs that are judged on the CPU. Its placements are its lanes.
     fn source(&self) -> &dyn Source;
 
-    /// Fails if it is known that the subject cannot share this card with the judge.
+    /// Fails if it is known that the subject cannot share this GPU with the judge.
     fn check_reach(&self, _cuda: &'static Cuda) -> Result<()> {
         Ok(())
     }

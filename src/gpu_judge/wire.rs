@@ -11,7 +11,7 @@ pub const BATCH_INPUTS: usize = BATCH_TILES * TILE_INPUTS as usize;
 /// The inputs or the suspects that one warp takes.
 pub const PIECE_INPUTS: usize = 2048;
 pub const BLOCK_THREADS: u32 = 128;
-/// The card knows a waiver by four bits, and 0 stands for none.
+/// The GPU knows a waiver by four bits, and 0 stands for none.
 pub const MAX_WAIVERS: usize = 15;
 /// Random bits for all three operands of bf16 fill a little over half of these.
 pub const BINS: usize = 1 << 18;
@@ -23,7 +23,7 @@ pub const SWEPT_WEIGHT: u64 = 0x9fb2_1c65_1e98_df25;
 pub const SUSPECT_WEIGHT: u64 = 0x2545_f491_4f6c_dd1d;
 pub const POISONED_WEIGHT: u64 = 0xd6e8_feb8_6659_fd93;
 
-/// The classes by their numbers on the card. The next number stands for a suspect that matches after all.
+/// The classes by their numbers on the GPU. The next number stands for a suspect that matches after all.
 pub const CLASSES: [Class; 8] =
     [Class::Within, Class::Ulp, Class::Flush, Class::Sign, Class::Value, Class::Inf, Class::Nan, Class::Unwritten];
 
@@ -119,26 +119,26 @@ shared! {
         max_rel: f64,
     }
 
-    /// What one launch of the tally writes, beside its candidates and its ledger.
-    struct Receipt {
+    /// What one launch of the tally writes, beside its candidates and its counters.
+    struct BatchSums {
         sums: [TileSums; BATCH_TILES],
         candidate_count: u64,
     }
 
-    struct Standing {
+    struct Rank {
         steps: i64,
         ulp: f64,
         input: u64,
     }
 
-    struct Bar {
-        worst: Standing,
+    struct Threshold {
+        worst: Rank,
         ticket: u64,
     }
 
-    struct Bars {
-        of_buckets: [Bar; BUCKETS],
-        loosest: Standing,
+    struct Thresholds {
+        of_buckets: [Threshold; BUCKETS],
+        loosest: Rank,
     }
 
     struct Candidate {
@@ -158,13 +158,13 @@ shared! {
         list: SuspectList,
         piece_counts: u64,
         gapless_count: u64,
-        ledger: u64,
+        counters: u64,
         sums: u64,
         candidate_count: u64,
         candidates: u64,
         first_number: u32,
         last_number: u32,
-        bars: Bars,
+        thresholds: Thresholds,
         rule: Rule,
     }
 
@@ -187,7 +187,7 @@ shared! {
         failing: u64,
     }
 
-    struct Ledger {
+    struct Counters {
         waivers: [WaiverCounts; MAX_WAIVERS],
         regions: [RegionCounts; Corner::COUNT],
         bins: [Bin; BINS],

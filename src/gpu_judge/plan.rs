@@ -1,4 +1,4 @@
-//! Which sweeps are judged on the card.
+//! Which sweeps are judged on the GPU.
 
 use std::fmt::Display;
 use std::ops::Range;
@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::wire::MAX_WAIVERS;
-use super::{CardJudge, Kernels, Residence, Resident, digests};
+use super::{GpuJudge, Kernels, Residence, Resident, digests};
 use crate::backend::Lazy;
 use crate::backend::cuda::{Build, Cuda, Image};
 use crate::reference::Function;
@@ -15,7 +15,7 @@ use crate::report::{Findings, JudgedOn};
 use crate::sweep::{Domain, Engine, Judge, Progress};
 use crate::{Error, Result};
 
-/// The CPU is done with fewer tiles than this before the card's judge has been loaded.
+/// The CPU is done with fewer tiles than this before the GPU's judge has been loaded.
 const LEAST_TILES: u64 = 64;
 
 /// What `--judge` takes.
@@ -33,16 +33,16 @@ pub enum Choice {
     Gpu,
 }
 
-/// A sweep's judge on the card, which is opened when it is first needed.
+/// A sweep's judge on the GPU, which is opened when it is first needed.
 pub struct Plan {
     function: Function,
     pub lanes: usize,
-    /// The architecture that the user chose for the subject. The toolkit may not know the card's own.
+    /// The architecture that the user chose for the subject. The toolkit may not know the GPU's own.
     arch: Option<String>,
-    /// Whether the CPU may take over on a machine where the card's judge cannot be set up.
+    /// Whether the CPU may take over on a machine where the GPU's judge cannot be set up.
     is_optional: bool,
     image: Lazy<Image>,
-    judge: Lazy<CardJudge>,
+    judge: Lazy<GpuJudge>,
 }
 
 impl Choice {
@@ -93,7 +93,7 @@ fn cpu_note(reason: impl Display) -> String {
     format!("judged on the CPU: {reason}")
 }
 
-/// The card predicts whole tiles. If the CPU must first work out their digests, that pays only where most is in range.
+/// The GPU predicts whole tiles. If the CPU must first work out their digests, that pays only where most is in range.
 fn is_quicker(domain: &Domain) -> bool {
     let is_dense = || domain.count() >= domain.tiles() * TILE_INPUTS / 2;
     let has_digests = || {
@@ -108,18 +108,18 @@ impl Plan {
         Ok(Kernels::build(self.function, self.lanes, cuda.arch_or_own(self.arch.as_deref())?))
     }
 
-    /// Compiles the judge, which takes nothing on the card.
+    /// Compiles the judge, which takes nothing on the GPU.
     pub fn image(&self, cuda: &'static Cuda) -> Result<&Image> {
         self.image.get(|| cuda.compile_cached(&self.build(cuda)?))
     }
 
     /// Loads the judge, unless the subject's results cannot reach it.
-    pub fn open(&self, cuda: &'static Cuda, resident: &dyn Resident) -> Result<&CardJudge> {
+    pub fn open(&self, cuda: &'static Cuda, resident: &dyn Resident) -> Result<&GpuJudge> {
         resident.check_reach(cuda)?;
-        self.judge.get(|| CardJudge::open(cuda, self.function, self.lanes, self.image(cuda)?))
+        self.judge.get(|| GpuJudge::open(cuda, self.function, self.lanes, self.image(cuda)?))
     }
 
-    /// Opens the judge ahead of its sweep. A failure counts only if the user has asked for the card.
+    /// Opens the judge ahead of its sweep. A failure counts only if the user has asked for the GPU.
     pub fn prepare(&self, cuda: &'static Cuda, resident: &dyn Resident) -> Result<()> {
         self.open(cuda, resident).map(drop).or_else(|error| if self.is_optional { Ok(()) } else { Err(error) })
     }
@@ -139,7 +139,7 @@ impl Plan {
             opened => opened?,
         };
         match judge.run(engine, resident, tiles.clone(), progress) {
-            // The subject's process cannot reach the card's memory on this machine.
+            // The subject's process cannot reach the GPU's memory on this machine.
             Err(why @ Error::Unavailable(_)) if self.is_optional => on_cpu(why),
             judged => Ok(Findings { judged_on: JudgedOn::Card, ..judged?.tally.into() }),
         }

@@ -1,4 +1,4 @@
-//! The memory that one thread needs to judge on the card, and the threads that hold it.
+//! The memory that one thread needs to judge on the GPU, and the threads that hold it.
 
 use std::ops::Range;
 use std::sync::atomic::AtomicBool;
@@ -10,13 +10,13 @@ use super::wire::*;
 use crate::Result;
 use crate::backend::cuda::{Cuda, DeviceBuffer, Grid, HostBuffer, Stream};
 
-/// This many threads each keep a batch in flight, so that the card has work while some of them wait or think.
-const DESKS: usize = 4;
+/// This many threads each keep a batch in flight, so that the GPU has work while some of them wait or think.
+const THREADS: usize = 4;
 /// A sweep tries about 2^18 inputs in further placements, and one batch may hold them all.
 const MOST_GATHERED: usize = 1 << 19;
 
-/// It takes 346 MiB of the card's memory, and is slow to make. So sweeps hand it on through the backend.
-pub struct Desk {
+/// It takes 346 MiB of the GPU's memory, and is slow to make. So sweeps hand it on through the backend.
+pub struct Workspace {
     /// Two lanes of 16-bit results or one of 32-bit ones, from the first run of a batch and from a second.
     pub results: DeviceBuffer<u32>,
     pub again: DeviceBuffer<u32>,
@@ -25,31 +25,31 @@ pub struct Desk {
     pub piece_counts: DeviceBuffer<u32>,
     pub certificates: DeviceBuffer<Certificate>,
     pub fused_sums: DeviceBuffer<FusedSums>,
-    pub receipt: DeviceBuffer<Receipt>,
+    pub batch_sums: DeviceBuffer<BatchSums>,
     pub candidates: DeviceBuffer<Candidate>,
     /// One is for the sweep, and one for a sampled tile.
-    pub ledgers: [DeviceBuffer<Ledger>; 2],
+    pub counters: [DeviceBuffer<Counters>; 2],
     /// The places, and then the results, of the inputs that have further placements.
     pub gathered: HostBuffer<u32>,
-    pub tray: Tray,
+    pub staging: Staging,
 }
 
-/// Pinned memory that everything is read through. The ledger is the largest thing to read.
-pub struct Tray(HostBuffer<u64>);
+/// Pinned memory that everything is read through. The counters is the largest thing to read.
+pub struct Staging(HostBuffer<u64>);
 
-impl Tray {
+impl Staging {
     /// Waits for the stream's work, and gives some elements of a buffer.
     pub fn read<T: Pod>(&mut self, stream: &Stream, buffer: &DeviceBuffer<T>, part: Range<usize>) -> Result<&[T]> {
         let bytes = part.len() * size_of::<T>();
         assert!(part.end <= buffer.elements() && bytes <= size_of_val(self.0.as_slice()));
-        // SAFETY: both ranges lie in their buffers, and the tray stays borrowed until the wait is over.
+        // SAFETY: both ranges lie in their buffers, and the staging stays borrowed until the wait is over.
         unsafe { stream.copy(self.0.address(), buffer.address() + (part.start * size_of::<T>()) as u64, bytes)? };
         stream.wait()?;
         Ok(bytemuck::cast_slice(&bytemuck::cast_slice::<_, u8>(self.0.as_slice())[..bytes]))
     }
 }
 
-impl Desk {
+impl Workspace {
     fn new(cuda: &'static Cuda) -> Result<Self> {
         let gpu = cuda.gpu()?;
         Ok(Self {
@@ -60,17 +60,17 @@ impl Desk {
             piece_counts: gpu.device_buffer(BATCH_INPUTS / PIECE_INPUTS)?,
             certificates: gpu.device_buffer(BATCH_TILES)?,
             fused_sums: gpu.device_buffer(1)?,
-            receipt: gpu.device_buffer(1)?,
+            batch_sums: gpu.device_buffer(1)?,
             candidates: gpu.device_buffer(POOL_CANDIDATES)?,
-            ledgers: [gpu.device_buffer(1)?, gpu.device_buffer(1)?],
+            counters: [gpu.device_buffer(1)?, gpu.device_buffer(1)?],
             gathered: gpu.pinned_buffer(MOST_GATHERED)?,
-            tray: Tray(gpu.pinned_buffer(size_of::<Ledger>() / size_of::<u64>())?),
+            staging: Staging(gpu.pinned_buffer(size_of::<Counters>() / size_of::<u64>())?),
         })
     }
 
-    /// Makes the desks ahead of time, while other kernels are still compiling.
+    /// Makes the workspaces ahead of time, while other kernels are still compiling.
     pub fn reserve(cuda: &'static Cuda) -> Result<()> {
-        cuda.spares.reserve(DESKS, || Self::new(cuda))
+        cuda.spares.reserve(THREADS, || Self::new(cuda))
     }
 
     /// The list of suspects, which has room for a whole batch.
@@ -80,24 +80,24 @@ impl Desk {
 
     /// Runs `work` once on this thread.
     pub fn with_one<T>(cuda: &'static Cuda, work: impl FnOnce(&mut Self, &Stream) -> Result<T>) -> Result<T> {
-        let mut desk = cuda.spares.take().map_or_else(|| Self::new(cuda), Ok)?;
+        let mut workspace = cuda.spares.take().map_or_else(|| Self::new(cuda), Ok)?;
         // The stream is dropped first, and waits for its work.
-        let done = work(&mut desk, &cuda.gpu()?.stream()?);
-        cuda.spares.give(desk);
+        let done = work(&mut workspace, &cuda.gpu()?.stream()?);
+        cuda.spares.give(workspace);
         done
     }
 
-    /// Runs `work` at every desk at once. The flag that it gets is set once any of them has failed.
+    /// Runs `work` at every workspace at once. The flag that it gets is set once any of them has failed.
     pub fn with_all<T: Send>(
         cuda: &'static Cuda,
         work: impl Fn(&mut Self, &Stream, &AtomicBool) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
         let failed = AtomicBool::new(false);
-        let at_one = || Self::with_one(cuda, |desk, stream| work(desk, stream, &failed));
+        let at_one = || Self::with_one(cuda, |workspace, stream| work(workspace, stream, &failed));
         let watched = || at_one().inspect_err(|_| failed.store(true, Relaxed));
-        // These mostly wait for the card, so they take no thread from rayon.
+        // These mostly wait for the GPU, so they take no thread from rayon.
         std::thread::scope(|scope| {
-            let threads: Vec<_> = (0..DESKS).map(|_| scope.spawn(watched)).collect();
+            let threads: Vec<_> = (0..THREADS).map(|_| scope.spawn(watched)).collect();
             threads
                 .into_iter()
                 .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))

@@ -1,4 +1,4 @@
-//! The digest of the exact results of each tile, by which the card's predictions are certified.
+//! The digest of the exact results of each tile, by which the GPU's predictions are certified.
 //!
 //! `golden/digests.msgpack` has them for the usual functions, and `scripts/make_digests.rs` writes it. It maps a
 //! function's [`key`] to eight little-endian bytes for each tile of its default domain. Any others are computed when
