@@ -64,7 +64,7 @@ struct TallyParams {
     // The count goes on past `POOL_CANDIDATES`, though no more are stored.
     u64* candidate_count;
     Candidate* candidates;
-    // Only an input whose lottery number lies from the first of these to the last is a candidate.
+    // Only an input whose hash lies from the first of these to the last is a candidate.
     u32 first_number;
     u32 last_number;
     Thresholds thresholds;

@@ -1,4 +1,4 @@
-//! Has the GPU count lists of suspects, checks that its counts add up, and makes a tally of them.
+//! Runs the tally kernel on lists of suspects, checks that its counts add up, and makes a [`Tally`] of them.
 
 use std::collections::BTreeMap;
 use std::mem::offset_of;
@@ -17,19 +17,19 @@ use crate::backend::cuda::Stream;
 use crate::backend::locked;
 use crate::sweep::{self, BinCount, Binade, Corner, Distances, Profile, Region, Tally, Tile, WaiverHits};
 
-/// How many lottery numbers there are.
+/// Each input hashes to a number below this. A range of those numbers selects a random share of the candidates.
 const NUMBERS: u64 = 1 << 32;
-/// Rising thresholds let far fewer candidates through from one batch.
+/// A batch that gives more candidates than this is a flood: see [`Counting::is_flooded`].
 const FLOOD_CANDIDATES: u64 = 8 * POOL_CANDIDATES as u64;
-/// Referred suspects are judged on every thread, this many at a time.
+/// The GPU *refers* a suspect to the CPU if its verdict is too close to call. Each thread takes this many at a time.
 const REFERRED_TOGETHER: usize = 8192;
 
-/// A list of suspects that a screen has left on a workspace.
+/// A list of suspects that a screen kernel has written to a workspace.
 pub struct Listed<'a> {
     pub list: SuspectList,
     /// The inputs that the suspects' offsets count from, for each place in the batch.
     pub first_inputs: [u64; BATCH_TILES],
-    /// Whether it has no gaps, and is then all of one tile.
+    /// Whether the suspects are contiguous and of one tile. Otherwise each warp has written its own part of the list.
     pub is_gapless: bool,
     /// The tiles that are to be counted.
     pub tiles: &'a [ListedTile],
@@ -38,20 +38,20 @@ pub struct Listed<'a> {
 #[derive(Clone)]
 pub struct ListedTile {
     pub place: usize,
-    /// What the report calls the tile.
+    /// The inputs of the tile, as the report gives them.
     pub inputs: Range<u64>,
     pub suspects: u64,
     pub checksum: u64,
 }
 
-/// Which of a workspace's counters some accumulator are kept in.
+/// Which of a workspace's two [`Counters`] an accumulator uses.
 #[derive(Clone, Copy)]
 pub enum Purpose {
     Sweep,
     Sample,
 }
 
-/// What has been counted at one workspace. The rows are apart, in a [`Shortlist`].
+/// The counts that one thread has collected. The rows are collected separately, in a [`Shortlist`].
 pub struct Accumulator<'a> {
     counting: &'a Counting<'a>,
     purpose: Purpose,
@@ -93,7 +93,7 @@ impl<'a> Accumulator<'a> {
         }
         let mut numbers = 0..NUMBERS;
         let mut batch_sums = self.launch(workspace, stream, listed, shortlist, &numbers, true)?;
-        let referred_count = self.enter(listed, &batch_sums)?;
+        let referred_count = self.add_sums(listed, &batch_sums)?;
         let mut referred_so_far = 0;
         let mut candidates_so_far = 0;
         loop {
@@ -132,7 +132,7 @@ impl<'a> Accumulator<'a> {
         Ok(())
     }
 
-    /// Runs the tally, which offers only candidates whose lottery numbers are among `numbers`.
+    /// Runs the tally kernel. It returns only candidates whose inputs hash into `numbers`, and counts only if `counts`.
     fn launch(
         &self,
         workspace: &mut Workspace,
@@ -168,8 +168,8 @@ impl<'a> Accumulator<'a> {
         Ok(workspace.staging.read(stream, &workspace.batch_sums, 0..1)?[0])
     }
 
-    /// Takes each tile's sums. Gives how many suspects were referred to the CPU.
-    fn enter(&mut self, listed: &Listed, batch_sums: &BatchSums) -> Result<u64> {
+    /// Checks each tile's sums against the screen's, and adds them. Gives how many suspects were referred to the CPU.
+    fn add_sums(&mut self, listed: &Listed, batch_sums: &BatchSums) -> Result<u64> {
         let mut referred = 0u64;
         for ListedTile { place, inputs, suspects, checksum } in listed.tiles {
             let sums = batch_sums.sums[*place];

@@ -1,4 +1,5 @@
-//! One thread's work in a sweep. It has batches computed and screened, and each tile is counted or crosses the link.
+//! One thread's work in a sweep: it runs the subject on a batch, screens the results, and counts the suspects. A tile
+//! that the GPU cannot settle is copied to the host, where the CPU judges it.
 
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
@@ -19,7 +20,7 @@ use crate::sweep::{Answer, Further, Progress, Recording, Sides, Tally};
 use crate::{Error, Result};
 
 const TILE_CELLS: usize = TILE_INPUTS as usize;
-/// Handing back all of so many suspects costs less than judging their tile on the CPU.
+/// Up to this many suspects cost less to copy and judge one by one than their whole tile does.
 const FEW_SUSPECTS: u64 = TILE_INPUTS / 256;
 
 pub struct TileToJudge {
@@ -54,11 +55,11 @@ pub struct BatchRunner<'a, 'own> {
     pub tasks: &'own rayon::Scope<'a>,
 }
 
-/// A batch that is on a workspace, with its suspects listed.
+/// What the screen kernel found in a batch. The results and the list of suspects are still in the workspace.
 struct Screened {
     certificates: Vec<Certificate>,
     overran: Vec<u64>,
-    /// The inputs that have another answer in a further placement. Only the CPU can join such answers.
+    /// The inputs whose result differed in another placement, such as another array layout. The CPU judges their tiles.
     disagreeing: Vec<u64>,
     /// Whether the subject was run a second time, over another fill.
     ran_again: bool,
@@ -80,7 +81,7 @@ impl BatchRunner<'_, '_> {
         Ok(tally)
     }
 
-    /// Gives the count of the inputs that are now in `accumulator`. The others have crossed the link.
+    /// Judges one batch. Gives the number of inputs that `accumulator` has counted; the others went to the CPU.
     fn judge(&mut self, tiles: &[TileToJudge], accumulator: &mut Accumulator) -> Result<u64> {
         let sweep = self.sweep;
         let screened = self.screen(tiles)?;
@@ -118,7 +119,7 @@ impl BatchRunner<'_, '_> {
         Ok(inputs)
     }
 
-    /// Counts a sampled tile in accumulator of its own. Its candidates then help to raise the sweep's thresholds.
+    /// Counts a sampled tile separately, for comparison with the CPU. Its candidates also go to the sweep's shortlist.
     fn count_apart(&mut self, listed: &Listed, tile: &TileToJudge) -> Result<GpuTally> {
         let shortlist = self.sweep.counting.shortlist();
         let mut accumulator = Accumulator::new(self.sweep.counting, Purpose::Sample);
@@ -129,8 +130,8 @@ impl BatchRunner<'_, '_> {
         Ok(GpuTally { counted, shortlist })
     }
 
-    /// Runs the subject and the screen. A result that equals the poison may be honest or unwritten, and a second run over
-    /// another fill tells which. It is the first run's results that are judged.
+    /// Runs the subject and the screen. The output is first filled with a poison value, and a result that equals it may
+    /// be real or unwritten. A second run with another fill tells which. The first run's results are the ones judged.
     fn screen(&mut self, tiles: &[TileToJudge]) -> Result<Screened> {
         let fill = poison(self.sweep.counting.engine.judge.function.to);
         let overran = self.compute(tiles, &self.workspace.results, fill)?;
@@ -182,8 +183,8 @@ impl BatchRunner<'_, '_> {
         Ok(self.workspace.staging.read(self.stream, &self.workspace.certificates, 0..tiles.len())?.to_vec())
     }
 
-    /// Has the results of the inputs that have further placements copied to the workspace, by the stream's next wait. Gives
-    /// their indices in [`Further::inputs`].
+    /// Starts copying to pinned memory the results of the inputs that were also run in other placements. They are ready
+    /// after the stream's next wait. Gives those inputs' indices in [`Further::inputs`].
     fn start_gathering(&mut self, tiles: &[TileToJudge]) -> Result<Vec<usize>> {
         let further = &self.sweep.further.subject;
         let mut indices = Vec::new();
@@ -209,7 +210,7 @@ impl BatchRunner<'_, '_> {
         Ok(indices)
     }
 
-    /// Copies a tile's results off the GPU.
+    /// Copies a tile's results to the host.
     fn record(&mut self, tile: &TileToJudge, place: usize, screened: &Screened) -> Result<Recording> {
         let words = |cells: usize| cells * self.width().bytes() / size_of::<u32>();
         let [lane_words, tile_words] = [BATCH_INPUTS, TILE_CELLS].map(words);

@@ -1,4 +1,4 @@
-//! What all accumulator of one sweep share, and the checks that their tallies must pass.
+//! What all accumulators of one sweep share, and the checks that their tallies must pass.
 
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
@@ -48,7 +48,7 @@ impl<'a> Counting<'a> {
         Mutex::new(Shortlist::new(self.engine.judge.function, self.lanes, self.planned))
     }
 
-    /// Joins tallies, and gives them the rows of the shortlist that their accumulator have filled.
+    /// Merges the accumulators' tallies, and adds the rows of the shortlist that they filled.
     pub fn with_rows(&self, mut parts: Vec<Tally>, shortlist: Mutex<Shortlist>) -> Result<Tally> {
         let shortlist = shortlist.into_inner().unwrap_or_else(std::sync::PoisonError::into_inner);
         parts.push(Tally { rows: shortlist.into_rows(self.engine, self.planned)?, ..Tally::default() });
@@ -72,7 +72,8 @@ impl<'a> Counting<'a> {
         }
     }
 
-    /// The GPU counts each difference in its tile, in a bin for each operand, in its region and for its waiver.
+    /// Whether the totals agree. The GPU counts each difference in its tile, in a bin for each operand, in its region
+    /// and for its waiver.
     pub fn adds_up(&self, tally: &Tally) -> bool {
         let function = self.engine.judge.function;
         let counts = tally.counts;

@@ -1,4 +1,4 @@
-//! The tiles that cross the link. The CPU judges them while the GPU goes on with others.
+//! The tiles whose results are copied to the host. The CPU judges them while the GPU goes on with others.
 
 use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
@@ -18,7 +18,7 @@ pub struct CpuTiles<'a> {
     tallies: Mutex<Vec<Result<Tally>>>,
 }
 
-/// What the GPU made of a sampled tile.
+/// The GPU's counts and candidates for a sampled tile.
 pub struct GpuTally {
     pub counted: Tally,
     pub shortlist: Mutex<Shortlist>,
@@ -29,7 +29,8 @@ impl<'a> CpuTiles<'a> {
         Self { counting, further, waiting: AtomicUsize::new(0), tallies: Mutex::default() }
     }
 
-    /// Has a tile judged. If the CPU has fallen behind, the caller does that itself, which bounds what waits in memory.
+    /// Queues a tile for the CPU. If the queue is full, the caller judges the tile itself, which bounds the memory
+    /// used.
     pub fn judge(&'a self, tasks: &rayon::Scope<'a>, recording: Recording, of_gpu: Option<GpuTally>) {
         let waiting = self.waiting.fetch_add(1, Relaxed);
         let is_behind = waiting >= 2 * rayon::current_num_threads() + 2;
@@ -47,7 +48,8 @@ impl<'a> CpuTiles<'a> {
         if is_behind { task() } else { tasks.spawn(|_| task()) }
     }
 
-    /// Holds the GPU's tally of a tile to the CPU's. Gives it without the rows that the sweep's shortlist has already.
+    /// Checks that the GPU's tally of a tile equals the CPU's. Gives it without rows, since the sweep's shortlist has
+    /// them.
     fn confirm(&self, recording: &Recording, GpuTally { counted, shortlist }: GpuTally, shares: u64) -> Result<Tally> {
         let Counting { engine, planned, .. } = self.counting;
         let (own, of_gpu) = rayon::join(
@@ -60,7 +62,7 @@ impl<'a> CpuTiles<'a> {
         }
     }
 
-    /// Merges a tally with an earlier one, so that there are never more than threads to make them.
+    /// Stores a tally, merged with an earlier one, so that no more are stored than there are threads.
     fn keep(&self, tally: Result<Tally>) {
         let earlier = locked(&self.tallies).pop();
         let both = earlier.into_iter().chain([tally]).collect::<Result<Vec<_>>>();
@@ -68,7 +70,7 @@ impl<'a> CpuTiles<'a> {
         locked(&self.tallies).push(merged);
     }
 
-    /// The scope of the tasks must have ended.
+    /// Gives the stored tallies. Call it after the rayon scope of the tasks has ended.
     pub fn finish(&self) -> Result<Vec<Tally>> {
         std::mem::take(&mut *locked(&self.tallies)).into_iter().collect()
     }

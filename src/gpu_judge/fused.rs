@@ -43,7 +43,7 @@ struct Rows {
     tile: Range<u64>,
 }
 
-/// Screens and counts rows at one workspace.
+/// One thread of the sweep, which screens rows and counts their suspects.
 struct RowRunner<'a> {
     counting: &'a Counting<'a>,
     kernel: &'a Kernel,
@@ -72,7 +72,7 @@ impl FusedFma {
         })
     }
 
-    /// Holds the screen's reference to the CPU's on directed tiles, and sees that planted faults are counted.
+    /// Checks the screen's reference against the CPU's on directed tiles, and checks that planted faults are counted.
     pub fn check(&self, gpu_judge: &GpuJudge, function: Function, reference: &dyn Resident) -> Result<()> {
         let judge = Judge { function, rule: sweep::Rule::default(), waivers: Vec::new() };
         // The screen numbers its inputs in order, so each tile has only one of the directed set's pairs.
@@ -95,7 +95,7 @@ impl FusedFma {
         }
     }
 
-    /// Gives just what [`Engine::run`] does. A tile of the domain must be one `a`, and no `c` may be out of range.
+    /// Gives the same tally as [`Engine::run`]. A tile of the domain must be one `a`, and no `c` may be out of range.
     pub fn run(&self, gpu_judge: &GpuJudge, engine: &Engine, tiles: Range<u64>, progress: Progress) -> Result<Tally> {
         let domain = engine.domain;
         let counting = Counting::new(gpu_judge, engine);
@@ -121,7 +121,7 @@ impl FusedFma {
         Ok(tally)
     }
 
-    /// Holds the GPU's tally of the million inputs around one to the CPU's, for which the subject runs alone.
+    /// Checks that the GPU's tally of the 2^20 inputs around `input` equals the CPU's, which runs the subject unfused.
     fn confirm(&self, gpu_judge: &GpuJudge, engine: &Engine, input: u64) -> Result<()> {
         let engine = Engine { domain: &engine.domain.only(vec![input / TILE_INPUTS], TILE_INPUTS), ..*engine };
         match count_alone(gpu_judge, &self.subject, &engine)? == engine.run(0..1, &|_| ())? {

@@ -1,6 +1,7 @@
 //! Judges a subject's results where they are, on the GPU. `docs/judging.md` says what is trusted and what is checked.
 //!
-//! The kernels are in `kernels/judge/`. One predicts the reference and lists the suspects, and another counts them.
+//! The kernels are in `kernels/judge/`. The *screen* predicts the reference and lists the *suspects*, which are the
+//! results that differ from it. The *tally* counts the suspects, and returns the *candidates* for the report's rows.
 //!
 //! | to find | read |
 //! | --- | --- |
@@ -9,7 +10,7 @@
 //! | a sweep, batch by batch; and all of fma | `tiles` and `batches`; [`FusedFma`] |
 //! | what certifies a tile's predictions | [`digests`] |
 //! | how counts become a tally, and how they are checked | `accumulator` and `counting` |
-//! | what the CPU does with the tiles that cross the link | `cpu_tiles` |
+//! | the tiles that the CPU judges | `cpu_tiles` |
 //! | how the kept rows are found | `shortlist` |
 //! | the kernels' source, memory and parameters | [`Kernels`], `workspace` and `wire` |
 
@@ -37,7 +38,7 @@ pub use workspace::Workspace;
 
 use crate::Error;
 
-/// The error for anything that the GPU says and the CPU can refute. Such a sweep has no verdict.
+/// The error for a result of the GPU's that fails a check on the CPU. Such a sweep has no verdict.
 fn distrust(why: impl std::fmt::Display) -> Error {
     Error::Unfinished(format!(
         "the GPU's judge cannot be trusted: {why}. The subject may write outside its output; try --judge cpu"

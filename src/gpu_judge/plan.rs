@@ -15,7 +15,7 @@ use crate::report::{Findings, JudgedOn};
 use crate::sweep::{Domain, Engine, Judge, Progress};
 use crate::{Error, Result};
 
-/// The CPU is done with fewer tiles than this before the GPU's judge has been loaded.
+/// The CPU judges fewer tiles than this in less time than the GPU's judge takes to load.
 const LEAST_TILES: u64 = 64;
 
 /// What `--judge` takes.
@@ -93,7 +93,8 @@ fn cpu_note(reason: impl Display) -> String {
     format!("judged on the CPU: {reason}")
 }
 
-/// The GPU predicts whole tiles. If the CPU must first work out their digests, that pays only where most is in range.
+/// Whether the GPU is quicker. It predicts whole tiles, so if the CPU must first compute their digests, at least half
+/// of the inputs must be in range.
 fn is_quicker(domain: &Domain) -> bool {
     let is_dense = || domain.count() >= domain.tiles() * TILE_INPUTS / 2;
     let has_digests = || {
@@ -108,7 +109,7 @@ impl Plan {
         Ok(Kernels::build(self.function, self.lanes, cuda.arch_or_own(self.arch.as_deref())?))
     }
 
-    /// Compiles the judge, which takes nothing on the GPU.
+    /// Compiles the judge. That needs no GPU memory.
     pub fn image(&self, cuda: &'static Cuda) -> Result<&Image> {
         self.image.get(|| cuda.compile_cached(&self.build(cuda)?))
     }

@@ -1,7 +1,8 @@
-//! The candidates for a sweep's kept rows, and the thresholds that the GPU holds further ones to.
+//! The candidates for a sweep's kept rows, and the thresholds that a suspect must reach for the GPU to return it.
 //!
-//! It follows the three orders of `src/sweep/kept.rs`. A threshold is always the rank of a real row that has enough others
-//! before it, so nothing below a threshold can be kept. The CPU judges the survivors again, and `Tally::merged` has the last word.
+//! `src/sweep/kept.rs` keeps the worst rows, a random sample, and the row with the greatest finite error. Each
+//! threshold is the rank of a real row with enough others before it, so no row below it could be kept. The CPU judges
+//! the remaining candidates again, and `Tally::merged` makes the final choice.
 
 use std::cmp::Ordering;
 
@@ -13,7 +14,7 @@ use crate::Result;
 use crate::reference::Function;
 use crate::sweep::{Answer, Answered, Class, Engine, Mismatch, Quota, ticket};
 
-/// So few candidates are judged together that all of their rows are kept.
+/// The CPU judges this many candidates at a time, which is few enough for a tally to keep all of their rows.
 const JUDGED_TOGETHER: usize = 2048;
 
 pub struct Shortlist {
@@ -47,7 +48,7 @@ impl Rank {
 }
 
 impl Candidate {
-    /// The GPU may know an error only to lie between two bounds. This is the rank by the lower.
+    /// The GPU may know only two bounds of an error. This is the rank that the lower bound gives.
     fn least_rank(&self) -> Rank {
         Rank { steps: self.steps, ulp: self.least_ulp, input: self.input }
     }
@@ -75,7 +76,7 @@ impl Candidate {
         Answered { input: self.input, answers: (0..lanes).map(answer).collect() }
     }
 
-    /// Whether the GPU said of it what the CPU does.
+    /// Whether the GPU's verdict equals the CPU's `row`, which is `None` for a match.
     fn agrees_with(&self, row: Option<&Mismatch>) -> bool {
         let Some(Mismatch { verdict, want, .. }) = row else { return self.class().is_none() };
         self.class() == Some(verdict.class)
@@ -163,7 +164,7 @@ impl Shortlist {
         }
     }
 
-    /// Has the CPU judge every candidate that is left, and gives their rows.
+    /// Judges every remaining candidate on the CPU, and gives their rows. It fails if the GPU's verdict differs.
     pub fn into_rows(mut self, engine: &Engine, planned: u64) -> Result<Vec<Mismatch>> {
         self.prune_grown(0);
         let mut candidates: Vec<Candidate> = self.candidates().copied().collect();

@@ -1,4 +1,4 @@
-//! Sweeps a resident subject's tiles, in batches that several threads take turns at.
+//! Judges the tiles of a sweep on the GPU. It groups them into batches, which several threads take from one queue.
 
 use std::ops::Range;
 use std::sync::Mutex;
@@ -20,7 +20,7 @@ use crate::reference::Function;
 use crate::reference::directed::TILE_INPUTS;
 use crate::sweep::{Engine, Progress, Tally};
 
-/// Up to so many random tiles of each sweep are judged by the CPU too. So is the first that is found to have suspects.
+/// Up to this many random tiles of each sweep are judged by the CPU too. So is the first tile that has suspects.
 const SAMPLED_TILES: usize = 3;
 
 /// The judge of one function, ready to run.
@@ -45,7 +45,7 @@ impl GpuJudge {
         Ok(Self { cuda, kernels, lanes, digests: digests::stored(function)? })
     }
 
-    /// Gives just what [`Engine::run`] does. The engine's subject must be `resident`'s source.
+    /// Gives the same tally as [`Engine::run`]. The engine's subject must be `resident`'s source.
     pub fn run(
         &self,
         engine: &Engine,
@@ -120,8 +120,8 @@ fn bring_samples_forward(order: &mut [&[TileToJudge]]) {
     }
 }
 
-/// The numbers below `count`, with 0 first and then ever finer halvings. Errors often grow with the input, and in this
-/// order few batches break the records of those before them.
+/// The numbers below `count`, in bit-reversed order. Errors often grow with the input, so this order meets large ones
+/// early. That raises the thresholds, and later batches return few candidates.
 pub(super) fn scattered(count: usize) -> impl Iterator<Item = usize> {
     let mut places: Vec<usize> = (0..count).collect();
     places.sort_unstable_by_key(|place| place.reverse_bits());

@@ -1,4 +1,5 @@
-//! The constants and the structs that the host shares with `kernels/judge/`, where their twins are described.
+//! The constants and the structs that the host shares with `kernels/judge/`, where the C++ definitions describe the
+//! fields.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -11,14 +12,14 @@ pub const BATCH_INPUTS: usize = BATCH_TILES * TILE_INPUTS as usize;
 /// The inputs or the suspects that one warp takes.
 pub const PIECE_INPUTS: usize = 2048;
 pub const BLOCK_THREADS: u32 = 128;
-/// The GPU knows a waiver by four bits, and 0 stands for none.
+/// The GPU stores a waiver's number in four bits, and 0 stands for none.
 pub const MAX_WAIVERS: usize = 15;
-/// Random bits for all three operands of bf16 fill a little over half of these.
+/// The size of the histogram's hash table. Random results for a bf16 op of three operands fill a little over half.
 pub const BINS: usize = 1 << 18;
 pub const BUCKETS: usize = 2 * Class::COUNT;
 /// The candidates that one launch can hand back.
 pub const POOL_CANDIDATES: usize = 1 << 17;
-/// A certificate's counts go into its seal with these odd weights, so that none can change unseen.
+/// A certificate's `seal` is its digest plus its counts times these odd weights, so a changed count breaks it.
 pub const SWEPT_WEIGHT: u64 = 0x9fb2_1c65_1e98_df25;
 pub const SUSPECT_WEIGHT: u64 = 0x2545_f491_4f6c_dd1d;
 pub const POISONED_WEIGHT: u64 = 0xd6e8_feb8_6659_fd93;
@@ -232,8 +233,8 @@ impl Rule {
 }
 
 impl Certificate {
-    /// Whether just so many inputs were screened, and their predictions and the results that are not suspects have this
-    /// digest.
+    /// Whether exactly `inputs` inputs were screened, and their results have this digest once each suspect is replaced
+    /// by its prediction.
     pub fn proves(&self, inputs: u64, digest: u64) -> bool {
         let weighted = [
             inputs.wrapping_mul(SWEPT_WEIGHT),

@@ -10,12 +10,12 @@ use super::wire::*;
 use crate::Result;
 use crate::backend::cuda::{Cuda, DeviceBuffer, Grid, HostBuffer, Stream};
 
-/// This many threads each keep a batch in flight, so that the GPU has work while some of them wait or think.
+/// This many threads each keep a batch in flight, so that the GPU has work while some of them are busy on the CPU.
 const THREADS: usize = 4;
-/// A sweep tries about 2^18 inputs in further placements, and one batch may hold them all.
+/// A sweep runs about 2^18 inputs in other placements too, and one batch may hold them all.
 const MOST_GATHERED: usize = 1 << 19;
 
-/// It takes 346 MiB of the GPU's memory, and is slow to make. So sweeps hand it on through the backend.
+/// One thread's buffers. They take 346 MiB of GPU memory and are slow to allocate, so the backend keeps them for reuse.
 pub struct Workspace {
     /// Two lanes of 16-bit results or one of 32-bit ones, from the first run of a batch and from a second.
     pub results: DeviceBuffer<u32>,
@@ -29,12 +29,12 @@ pub struct Workspace {
     pub candidates: DeviceBuffer<Candidate>,
     /// One is for the sweep, and one for a sampled tile.
     pub counters: [DeviceBuffer<Counters>; 2],
-    /// The places, and then the results, of the inputs that have further placements.
+    /// The gather kernel reads positions in the batch from this, and overwrites each with the result at that position.
     pub gathered: HostBuffer<u32>,
     pub staging: Staging,
 }
 
-/// Pinned memory that everything is read through. The counters is the largest thing to read.
+/// The pinned buffer for all copies to the host. It has the size of [`Counters`], which is the largest of them.
 pub struct Staging(HostBuffer<u64>);
 
 impl Staging {
@@ -78,7 +78,7 @@ impl Workspace {
         SuspectList { entries: self.entries.address(), extras: if has_extras { self.extras.address() } else { 0 } }
     }
 
-    /// Runs `work` once on this thread.
+    /// Runs `work` on this thread, with a workspace and a stream.
     pub fn with_one<T>(cuda: &'static Cuda, work: impl FnOnce(&mut Self, &Stream) -> Result<T>) -> Result<T> {
         let mut workspace = cuda.spares.take().map_or_else(|| Self::new(cuda), Ok)?;
         // The stream is dropped first, and waits for its work.
@@ -87,7 +87,8 @@ impl Workspace {
         done
     }
 
-    /// Runs `work` at every workspace at once. The flag that it gets is set once any of them has failed.
+    /// Runs `work` on several threads at once, each with its own workspace. The flag is set once any of them has
+    /// failed.
     pub fn with_all<T: Send>(
         cuda: &'static Cuda,
         work: impl Fn(&mut Self, &Stream, &AtomicBool) -> Result<T> + Sync,
@@ -106,7 +107,7 @@ impl Workspace {
     }
 }
 
-/// The launch that has a warp for each piece of so many inputs or suspects.
+/// The grid that has one warp for each [`PIECE_INPUTS`] inputs or suspects.
 pub fn warp_for_each_piece(inputs: usize) -> Grid {
     let pieces_per_block = BLOCK_THREADS as usize / 32;
     Grid { blocks: inputs.div_ceil(PIECE_INPUTS * pieces_per_block) as u32, threads: BLOCK_THREADS }

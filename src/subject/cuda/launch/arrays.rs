@@ -1,4 +1,4 @@
-//! The arrays of some calls in the card's memory, between their guards. The kernels are in `kernels/arrays.cu`.
+//! The arrays of some calls in the GPU's memory, between their guards. The kernels are in `kernels/arrays.cu`.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -32,7 +32,7 @@ pub struct Job<'a> {
     pub run_length: usize,
     pub geometry: Geometry,
     pub narrowing: Option<Narrowing>,
-    /// The address of a cell for each input, on the card.
+    /// The address of a cell for each input, on the GPU.
     pub cells: u64,
     /// What the cell of an unwritten result gets.
     pub fill: u32,
