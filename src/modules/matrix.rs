@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::WaiverEntry;
-use crate::backend::cuda::Launch;
-use crate::card::Choice;
+use crate::backend::Launch;
 use crate::float::{Direction, Format};
+use crate::gpu_judge::Choice;
 use crate::subject::{Options, Subject};
 use crate::sweep::{InputRange, Rule};
 

@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use serde_with::{OneOrMany, serde_as};
 
 use super::own_subjects::OwnSubjects;
-use crate::backend::cuda::Launch;
-use crate::card::Choice;
+use crate::backend::Launch;
 use crate::choice::{AnyCase, choice};
 use crate::float::Direction;
+use crate::gpu_judge::Choice;
 use crate::subject::{PythonOptions, Setting};
 use crate::sweep::InputRange;
 

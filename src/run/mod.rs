@@ -27,8 +27,8 @@ pub use supervisor::Supervisor;
 pub use worker::serve;
 
 use crate::backend::{Backend, Needs, Setup};
-use crate::modules::{WaiverEntry, numeric, quantise};
-use crate::plan::{Necessity, Planned, Request};
+use crate::modules::WaiverEntry;
+use crate::plan::{MODULES, Necessity, Planned, Request};
 use crate::report::{
     Findings, Label, LoadedSet, Report, Run, SCHEMA_VERSION, Status, SweepResult, WaiverUse, claim_folder, new_run_id,
 };
@@ -137,16 +137,16 @@ impl Job {
         // The choice of a toolkit depends on the card.
         let backend = Backend::new(Setup { gpu: self.resources.gpu, compile_in_children: false });
         let mut sweeps = Vec::new();
-        let mut needs = Needs::Nothing;
+        let mut needs = Needs::NOTHING;
         let mut turn = 0;
         for (position, planned) in (0..).zip(plan) {
-            let stop = match lack(backend, planned.sweep.needs()) {
+            let stop = match backend.lack(planned.sweep.needs()) {
                 Some(error) if planned.necessity == Necessity::Optional => (Status::Skipped, error.to_string()),
                 Some(error) => {
                     return Err(Error::Unavailable(format!("cannot run {}: {error}", planned.sweep.label().sweep)));
                 }
                 None => {
-                    needs = needs.max(planned.sweep.needs());
+                    needs = needs.union(planned.sweep.needs());
                     (Status::Error, "the run stopped before this sweep finished".into())
                 }
             };
@@ -233,15 +233,6 @@ fn check_count(sweep: &mut SweepResult) {
     }
 }
 
-/// What this machine plainly does not have. Whatever is there and broken is found by the worker.
-fn lack(backend: &'static Backend, needs: Needs) -> Option<Error> {
-    match needs {
-        Needs::Gpu if !backend.cuda.driver_present() => backend.cuda.gpu().err(),
-        Needs::Toolkit => backend.cuda.toolkit().err(),
-        _ => None,
-    }
-}
-
 /// It leaves out the replay commands, whose paths may differ between the machines of one run.
 fn plan_hash<'a>(labels: impl IntoIterator<Item = &'a Label>, waivers: &[WaiverEntry]) -> String {
     let labels = labels.into_iter().map(|label| json!(Label { replay: String::new(), ..label.clone() }));
@@ -251,8 +242,8 @@ fn plan_hash<'a>(labels: impl IntoIterator<Item = &'a Label>, waivers: &[WaiverE
 /// Only a whole sweep gets a diagnosis: a part cannot tell where nothing differs.
 fn diagnosed(mut sweep: SweepResult) -> SweepResult {
     if sweep.stop.is_none() && sweep.tiles == (0..sweep.label.tiles) {
-        let diagnose = if sweep.label.module == quantise::MODULE.name { quantise::diagnose } else { numeric::diagnose };
-        sweep.diagnosis = diagnose(&sweep.label, &sweep.findings.tally);
+        let module = MODULES.iter().find(|module| module.name == sweep.label.module);
+        sweep.diagnosis = module.map(|own| (own.diagnose)(&sweep.label, &sweep.findings.tally)).unwrap_or_default();
     }
     sweep
 }

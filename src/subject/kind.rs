@@ -2,9 +2,8 @@
 
 use super::quantiser::Quantiser;
 use super::{Options, Setting, Subject};
-use crate::backend::cuda::Build;
-use crate::backend::{Backend, Needs};
-use crate::card::Resident;
+use crate::backend::{Backend, DeviceCode, Needs};
+use crate::gpu_judge::{Residence, Resident};
 use crate::reference::Function;
 use crate::reference::quantise::Scheme;
 use crate::sweep::Source;
@@ -32,7 +31,7 @@ pub trait Kind: Sync {
     }
 
     fn needs(&self) -> Needs {
-        Needs::Nothing
+        Needs::NOTHING
     }
 
     /// Whether one subject can serve several formats, as an overloaded function does and raw bits do not.
@@ -51,12 +50,12 @@ pub trait Kind: Sync {
         None
     }
 
-    /// How many lanes of results it leaves on the run's card, if it can be judged there with these options.
-    fn lanes_on_card(&self, _options: &Options) -> Option<usize> {
-        None
+    /// Where it leaves its results with these options.
+    fn residence(&self, _options: &Options) -> Residence {
+        Residence::Host
     }
 
-    /// Opens a subject that has [`Kind::lanes_on_card`].
+    /// Opens a subject whose residence is [`Residence::Gpu`].
     fn open_resident(&self, opening: Opening) -> Result<Box<dyn Resident>> {
         Err(Error::Usage(format!("{} has no results on the card", opening.name())))
     }
@@ -76,8 +75,8 @@ pub trait Kind: Sync {
         Err(Error::Usage(format!("{} takes no blocks", opening.name())))
     }
 
-    /// What it has NVRTC compile, if anything.
-    fn build(&self, _opening: Opening) -> Result<Option<Build>> {
+    /// What it compiles for a GPU, if anything.
+    fn build(&self, _opening: Opening) -> Result<Option<DeviceCode>> {
         Ok(None)
     }
 }

@@ -6,16 +6,16 @@ use std::sync::Arc;
 use super::kernels::{Code, Instance, KernelSet, Part, SourceFile};
 use super::{Site, Sweeps};
 use crate::Result;
-use crate::backend::cuda::{Build, Cuda, Feature, Unit};
-use crate::backend::{Backend, Needs};
-use crate::card::Plan;
+use crate::backend::cuda::{Cuda, Feature, Unit};
+use crate::backend::{Backend, DeviceCode, Needs};
 use crate::float::{F16, Format, HALVES};
+use crate::gpu_judge::Plan;
 use crate::modules::waiver::waivers_for;
 use crate::modules::{Matrix, Sweep};
 use crate::reference::Function;
 use crate::report::{Findings, Label};
 use crate::subject::Options;
-use crate::subject::cuda::{KernelSource, lanes_on_card};
+use crate::subject::cuda::{KernelSource, residence};
 use crate::sweep::{Class, Domain, Engine, Judge, Mismatch, Progress, Rule};
 
 /// An atomic whose values are swept.
@@ -107,7 +107,9 @@ pub struct Values {
     code: Arc<dyn Code>,
     kernel: String,
     /// It is `None` if the CPU judges.
-    card: Option<Plan>,
+    gpu_judge: Option<Plan>,
+    /// Why the GPU cannot judge it.
+    judge_note: Option<String>,
 }
 
 impl Values {
@@ -132,9 +134,10 @@ impl Values {
         let waivers = waivers_for(matrix, &label, function, options)?;
         // PTX promises round to nearest even, so the tolerance is 0.
         let judge = Judge { function, rule: Rule::default(), waivers };
-        let lanes = lanes_on_card(false, options);
-        let card = lanes.and_then(|lanes| matrix.judge.plan(&judge, &domain, lanes, options.gpu.arch.clone()));
-        Ok(Box::new(Self { label, judge, domain, code, kernel, card }))
+        let residence = residence(false, options);
+        let gpu_judge = matrix.judge.plan(&judge, &domain, residence, options.gpu.arch.clone());
+        let judge_note = matrix.judge.note(&judge, &domain, residence);
+        Ok(Box::new(Self { label, judge, domain, code, kernel, gpu_judge, judge_note }))
     }
 
     /// The kernel folds its four places into one result, so that there is only one to store and to judge.
@@ -151,17 +154,17 @@ impl Sweep for Values {
     }
 
     fn needs(&self) -> Needs {
-        Needs::Gpu
+        Needs::CUDA_GPU
     }
 
-    fn builds(&self, backend: &'static Backend) -> Result<Vec<Build>> {
-        let judge = self.card.iter().map(|card| card.build(&backend.cuda));
-        [self.code.build(&backend.cuda)].into_iter().chain(judge).collect()
+    fn builds(&self, backend: &'static Backend) -> Result<Vec<DeviceCode>> {
+        let judge = self.gpu_judge.iter().map(|gpu_judge| gpu_judge.build(&backend.cuda).map(DeviceCode::Cuda));
+        [self.code.build(&backend.cuda).map(DeviceCode::Cuda)].into_iter().chain(judge).collect()
     }
 
     fn prepare(&self, backend: &'static Backend) -> Result<String> {
         let subject = self.subject(&backend.cuda)?;
-        self.card.iter().try_for_each(|card| card.prepare(&backend.cuda, &subject))?;
+        self.gpu_judge.iter().try_for_each(|gpu_judge| gpu_judge.prepare(&backend.cuda, &subject))?;
         Ok(subject.code_hash)
     }
 
@@ -169,10 +172,11 @@ impl Sweep for Values {
         let cuda = &backend.cuda;
         let subject = self.subject(cuda)?;
         let engine = Engine::new(&self.judge, &self.domain, &subject);
-        let mut findings = match &self.card {
-            Some(card) => card.run(cuda, &engine, &subject, tiles, progress)?,
+        let mut findings = match &self.gpu_judge {
+            Some(gpu_judge) => gpu_judge.run(cuda, &engine, &subject, tiles, progress)?,
             None => engine.run(tiles, progress)?.into(),
         };
+        findings.add_note(self.judge_note.clone());
         for row in &mut findings.tally.rows {
             row.detail = marked(self.judge.function.format, row).unwrap_or_default();
         }

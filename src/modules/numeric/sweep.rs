@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use super::findings;
-use crate::backend::cuda::Build;
-use crate::backend::{Backend, Lazy, Needs};
-use crate::card::{Plan, Resident};
+use crate::backend::{Backend, DeviceCode, Lazy, Needs};
+use crate::gpu_judge::{Plan, Resident};
 use crate::modules::Sweep;
 use crate::reference::Function;
 use crate::report::{Findings, Label};
@@ -19,7 +18,9 @@ pub struct NumericSweep {
     pub domain: Domain,
     pub sides: Sides<Side>,
     /// It is `None` if the CPU judges.
-    pub on_card: Option<OnCard>,
+    pub on_gpu: Option<OnGpu>,
+    /// Why the GPU cannot judge it.
+    pub judge_note: Option<String>,
     /// What `evaluate` needs for every input, worked out for the first.
     pub replay: Lazy<Replay>,
 }
@@ -31,13 +32,13 @@ pub struct Side {
     source: Lazy<Box<dyn Source>>,
 }
 
-/// The judge on the card, and the subject as that runs it.
-pub struct OnCard {
+/// The judge on the GPU, and the subject as that runs it.
+pub struct OnGpu {
     plan: Plan,
     resident: Lazy<Box<dyn Resident>>,
 }
 
-impl From<Plan> for OnCard {
+impl From<Plan> for OnGpu {
     fn from(plan: Plan) -> Self {
         Self { plan, resident: Lazy::default() }
     }
@@ -61,8 +62,8 @@ impl Side {
 
 impl NumericSweep {
     pub fn engine(&self, backend: &'static Backend) -> Result<Engine<'_>> {
-        if let Some(on_card) = &self.on_card {
-            return Ok(Engine::new(&self.judge, &self.domain, self.resident(on_card, backend)?.source()));
+        if let Some(on_gpu) = &self.on_gpu {
+            return Ok(Engine::new(&self.judge, &self.domain, self.resident(on_gpu, backend)?.source()));
         }
         let function = self.judge.function;
         let sources = self.sides.try_map(|side| {
@@ -80,15 +81,16 @@ impl NumericSweep {
             judge: Judge { function, ..self.judge.clone() },
             domain: Domain::single(function, operands),
             sides: self.sides.map(|side| Side::new(&side.subject, side.options.clone())),
-            on_card: None,
+            on_gpu: None,
+            judge_note: None,
             replay: Lazy::default(),
         }
     }
 
-    fn resident<'a>(&self, on_card: &'a OnCard, backend: &'static Backend) -> Result<&'a dyn Resident> {
+    fn resident<'a>(&self, on_gpu: &'a OnGpu, backend: &'static Backend) -> Result<&'a dyn Resident> {
         let side = &self.sides.subject;
         let opened =
-            on_card.resident.get(|| side.subject.kind.open_resident(side.opening(self.judge.function, backend)));
+            on_gpu.resident.get(|| side.subject.kind.open_resident(side.opening(self.judge.function, backend)));
         Ok(&**opened?)
     }
 }
@@ -108,14 +110,14 @@ impl Sweep for NumericSweep {
     }
 
     fn needs(&self) -> Needs {
-        self.sides.iter().map(|side| side.subject.kind.needs()).fold(Needs::Nothing, Needs::max)
+        self.sides.iter().map(|side| side.subject.kind.needs()).fold(Needs::NOTHING, Needs::union)
     }
 
     fn prepare(&self, backend: &'static Backend) -> Result<String> {
-        if let Some(on_card) = &self.on_card {
+        if let Some(on_gpu) = &self.on_gpu {
             // The two compile side by side. A failure of the judge's is met again when it is opened.
-            let (resident, _) = rayon::join(|| self.resident(on_card, backend), || on_card.plan.image(&backend.cuda));
-            on_card.plan.prepare(&backend.cuda, resident?)?;
+            let (resident, _) = rayon::join(|| self.resident(on_gpu, backend), || on_gpu.plan.image(&backend.cuda));
+            on_gpu.plan.prepare(&backend.cuda, resident?)?;
         }
         Ok(joint_hash(self.engine(backend)?.sources.map(|source| source.code_hash())))
     }
@@ -127,15 +129,16 @@ impl Sweep for NumericSweep {
 
     fn run(&self, backend: &'static Backend, tiles: Range<u64>, progress: Progress) -> Result<Findings> {
         let engine = self.engine(backend)?;
-        let found = match &self.on_card {
-            Some(on_card) => {
-                on_card.plan.run(&backend.cuda, &engine, self.resident(on_card, backend)?, tiles, progress)?
+        let mut found = match &self.on_gpu {
+            Some(on_gpu) => {
+                on_gpu.plan.run(&backend.cuda, &engine, self.resident(on_gpu, backend)?, tiles, progress)?
             }
             None => findings(&self.domain, engine.run(tiles, progress)?),
         };
         let side = &self.sides.subject;
-        let note = side.subject.kind.note(side.opening(self.judge.function, backend))?;
-        Ok(Findings { note: note.unwrap_or_default(), ..found })
+        found.add_note(self.judge_note.clone());
+        found.add_note(side.subject.kind.note(side.opening(self.judge.function, backend))?);
+        Ok(found)
     }
 
     /// An input of the sweep is run as the sweep runs it. Any other is run alone.
@@ -167,9 +170,9 @@ impl Sweep for NumericSweep {
         self.sides.iter().filter_map(|side| side.subject.linkage(&side.options)).collect()
     }
 
-    fn builds(&self, backend: &'static Backend) -> Result<Vec<Build>> {
+    fn builds(&self, backend: &'static Backend) -> Result<Vec<DeviceCode>> {
         let build = |side: &Side| side.subject.kind.build(side.opening(self.judge.function, backend)).transpose();
-        let judge = self.on_card.iter().map(|on_card| on_card.plan.build(&backend.cuda));
+        let judge = self.on_gpu.iter().map(|on_gpu| on_gpu.plan.build(&backend.cuda).map(DeviceCode::Cuda));
         self.sides.iter().filter_map(build).chain(judge).collect()
     }
 }

@@ -12,14 +12,14 @@ pub mod users_code;
 
 pub use atomic::Atomic;
 pub use launch::CudaLaunch;
-pub use source::{KernelSource, lane_name};
+pub use source::KernelSource;
 
 use super::expression::{Expression, Operands};
 use super::{Kind, Opening, Options, Setting, Usage};
-use crate::backend::Needs;
-use crate::backend::cuda::{Build, Feature, Launch};
-use crate::card::Resident;
+use crate::backend::cuda::{Build, Feature};
+use crate::backend::{DeviceCode, Launch, Needs};
 use crate::float::HALVES;
+use crate::gpu_judge::{Residence, Resident};
 use crate::reference::Function;
 use crate::sweep::Source;
 use crate::{Error, Result};
@@ -101,7 +101,7 @@ impl Kind for BuiltIn {
     }
 
     fn needs(&self) -> Needs {
-        Needs::Gpu
+        Needs::CUDA_GPU
     }
 
     fn implements(&self, function: Function) -> bool {
@@ -112,16 +112,16 @@ impl Kind for BuiltIn {
         Ok(microscaling::software_note(opening.function, &target(opening)?))
     }
 
-    fn build(&self, opening: Opening) -> Result<Option<Build>> {
-        self.kernel(opening)?.build(opening).map(Some)
+    fn build(&self, opening: Opening) -> Result<Option<DeviceCode>> {
+        Ok(Some(DeviceCode::Cuda(self.kernel(opening)?.build(opening)?)))
     }
 
     fn open(&self, opening: Opening) -> Result<Box<dyn Source>> {
         self.kernel(opening)?.open(opening)
     }
 
-    fn lanes_on_card(&self, options: &Options) -> Option<usize> {
-        lanes_on_card(*self == Self::Packed, options)
+    fn residence(&self, options: &Options) -> Residence {
+        residence(*self == Self::Packed, options)
     }
 
     fn open_resident(&self, opening: Opening) -> Result<Box<dyn Resident>> {
@@ -143,23 +143,23 @@ impl Kind for UsersOwn {
     }
 
     fn needs(&self) -> Needs {
-        Needs::Gpu
+        Needs::CUDA_GPU
     }
 
     fn note(&self, opening: Opening) -> Result<Option<String>> {
         Ok(microscaling::software_note(opening.function, &target(opening)?))
     }
 
-    fn build(&self, opening: Opening) -> Result<Option<Build>> {
-        self.kernel(opening)?.build(opening).map(Some)
+    fn build(&self, opening: Opening) -> Result<Option<DeviceCode>> {
+        Ok(Some(DeviceCode::Cuda(self.kernel(opening)?.build(opening)?)))
     }
 
     fn open(&self, opening: Opening) -> Result<Box<dyn Source>> {
         self.kernel(opening)?.open(opening)
     }
 
-    fn lanes_on_card(&self, options: &Options) -> Option<usize> {
-        lanes_on_card(*self == Self::Packed, options)
+    fn residence(&self, options: &Options) -> Residence {
+        residence(*self == Self::Packed, options)
     }
 
     fn open_resident(&self, opening: Opening) -> Result<Box<dyn Resident>> {
@@ -223,9 +223,13 @@ fn target(Opening { subject, options, backend, .. }: Opening) -> Result<String> 
     if subject.is_custom() { backend.cuda.arch_or_specific(chosen) } else { backend.cuda.arch_or_own(chosen) }
 }
 
-/// Each replay of a graph has results of its own, which only the CPU can judge together.
-pub fn lanes_on_card(is_packed: bool, options: &Options) -> Option<usize> {
-    (options.gpu.launch != Launch::Graph).then_some(1 + usize::from(is_packed))
+pub fn residence(is_packed: bool, options: &Options) -> Residence {
+    match options.gpu.launch {
+        Launch::Graph => {
+            Residence::Unreachable("each replay of a graph has results of its own, which the GPU cannot join")
+        }
+        _ => Residence::Gpu { lanes: 1 + usize::from(is_packed) },
+    }
 }
 
 /// Headers are most of a kernel's compile time, so one of ours gets only those that it needs.

@@ -1,16 +1,17 @@
 //! Judging on the card: the stored digests, the choice of a judge, and on a GPU, the judge itself.
 
+mod fallback;
 mod gpu;
 
 use rayon::prelude::*;
-use ulpsweep::card::{Kernels, digests};
+use ulpsweep::gpu_judge::{Kernels, digests};
 use ulpsweep::hash::mix;
 use ulpsweep::plan::Request;
 use ulpsweep::reference::Function;
 use ulpsweep::report::JudgedOn;
 use ulpsweep::sweep::{Domain, digest_term};
 
-use crate::support::{Scratch, arguments, backend};
+use crate::support::{Scratch, arguments, backend, cuda_builds};
 
 #[test]
 fn a_seeded_sample_of_the_stored_digests_is_the_references() {
@@ -48,6 +49,7 @@ fn the_card_judges_where_it_can_and_is_chosen() {
         ("--op add --on cuda --judge cpu", false),
         ("--op add --on cuda --range a=1", false),
         ("--op add --on cuda --range a=1 --judge card", true),
+        ("--op add --on cuda --range a=1 --judge gpu", true),
         ("--op add --on cuda --against cpu --judge card", false),
         ("--op add --on cuda --launch graph --judge card", false),
         ("--op exp --on cuda --judge card", false),
@@ -61,7 +63,7 @@ fn the_card_judges_where_it_can_and_is_chosen() {
     ];
     for (options, is_on_card) in cases {
         let plan = Request::single(arguments(&format!("{options} --arch sm_90"))).plan().unwrap();
-        let builds = plan[0].sweep.builds(backend()).unwrap();
+        let builds = cuda_builds(&plan[0]);
         assert_eq!(builds.iter().any(|build| build.name.contains("judge")), is_on_card, "{options}");
     }
 }
@@ -73,7 +75,7 @@ fn all_of_fma_compiles_beside_the_names_that_users_have() {
     scratch.write("names.cuh", "#define WARP 32\n#define LANES 4\ntypedef unsigned long u64;\nstruct Suspect {};\n");
     let mut options = arguments("--op fma --format f16 --exhaustive --cuda __hfma(a,b,c) --arch sm_90");
     options.compiling.include.push(scratch.path("names.cuh"));
-    let builds = Request::single(options).plan().unwrap()[0].sweep.builds(backend()).unwrap();
+    let builds = cuda_builds(&Request::single(options).plan().unwrap()[0]);
     let fused = builds.iter().find(|build| build.source.contains("ulpsweep_fused_subject")).unwrap();
     backend().cuda.compile(fused).unwrap();
 }
@@ -82,11 +84,13 @@ fn all_of_fma_compiles_beside_the_names_that_users_have() {
 fn a_subject_on_the_host_is_judged_there_whatever_is_asked() {
     let scratch = Scratch::new();
     scratch.write("suite.toml", "[[sweep]]\nop = 'add'\nformat = 'f16'\non = 'cpu'\nrange = 'a=1'\njudge = 'Card'");
-    for beside in ["", "--judge cpu"] {
+    scratch.write("gpu.toml", "[[sweep]]\nop = 'add'\nformat = 'f16'\non = 'cpu'\nrange = 'a=1'\njudge = 'GPU'");
+    assert_eq!(scratch.sweep("--suite gpu.toml", 0).sweeps[0].findings.note, "");
+    for beside in ["", "--judge cpu", "--judge gpu", "--judge card"] {
         assert_eq!(
             scratch.sweep(&format!("--suite suite.toml {beside}"), 0).sweeps[0].findings.judged_on,
             JudgedOn::Cpu
         );
     }
-    scratch.run("run --op add --judge gpu").exits(2).complains("auto, cpu, card");
+    scratch.run("run --op add --judge tpu").exits(2).complains("auto, cpu, gpu");
 }

@@ -1,15 +1,27 @@
-//! What a subject must do to be judged on the card.
+//! What a subject must do to be judged on the GPU.
 
 use crate::Result;
 use crate::backend::cuda::{Cuda, DeviceBuffer, Stream};
 use crate::sweep::{Domain, Source};
 
-/// A subject that can leave its results on the card.
+/// Where a subject leaves its results.
+#[derive(Clone, Copy)]
+pub enum Residence {
+    Host,
+    /// On the GPU, where the judge can read this many results for each input.
+    Gpu {
+        lanes: usize,
+    },
+    /// On the GPU, but the judge cannot take them, for this reason.
+    Unreachable(&'static str),
+}
+
+/// A subject that can leave its results on the GPU.
 pub trait Resident: Send + Sync {
     /// The same subject, for inputs that are judged on the CPU. Its placements are its lanes.
     fn source(&self) -> &dyn Source;
 
-    /// Fails if it is known that the subject cannot share this card with the judge.
+    /// Fails if it is known that the subject cannot share this GPU with the judge.
     fn check_reach(&self, _cuda: &'static Cuda) -> Result<()> {
         Ok(())
     }
