@@ -54,17 +54,14 @@ struct Format : Row {
     static JUDGE_INLINE float widen(Bits bits) {
         if (Row::bits == 32) return __uint_as_float(bits);
         if (Row::mantissa_bits == 7) return __uint_as_float(u32(bits) << 16);
-        float value;
-        asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(u16(bits)));
-        return value;
+        return from_f16(bits);
     }
 
     // The nearest f16, bf16 or f32.
     static JUDGE_INLINE Bits narrow(float value) {
         const u32 wide = __float_as_uint(value);
         if (Row::bits == 32) return value != value ? Row::nan : wide;
-        u16 bits = (wide + 0x7fff + (wide >> 16 & 1)) >> 16;
-        if (Row::mantissa_bits != 7) asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+        const u16 bits = Row::mantissa_bits == 7 ? (wide + 0x7fff + (wide >> 16 & 1)) >> 16 : to_f16(value);
         return value != value ? Row::nan : bits;
     }
 

@@ -1,4 +1,5 @@
-// Sums and maxima over the 32 threads of a warp. Every thread of the warp must make each call.
+// What only a GPU can do: its conversions of f16, and sums and maxima over the 32 threads of a warp. Every thread of
+// the warp must make each call of those. A test replaces this file, to run the rule on the host.
 #pragma once
 
 #define JUDGE_INLINE __device__ __forceinline__
@@ -10,6 +11,18 @@ namespace ulpsweep_judge {
 using u16 = unsigned short;
 using u32 = unsigned;
 using u64 = unsigned long long;
+
+JUDGE_INLINE float from_f16(u16 bits) {
+    float value;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+    return value;
+}
+
+JUDGE_INLINE u16 to_f16(float value) {
+    u16 bits;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    return bits;
+}
 
 constexpr u32 WARP = 32;
 constexpr u32 WHOLE_WARP = 0xffffffff;

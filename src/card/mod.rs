@@ -33,7 +33,7 @@ pub use kernels::Kernels;
 pub use plan::{Choice, Plan};
 pub use resident::{Batch, Resident};
 pub use tiles::{CardJudge, Judged};
-pub use wire::{Axes, BATCH_INPUTS};
+pub use wire::{Axes, BATCH_INPUTS, Rule};
 
 use crate::Error;
 

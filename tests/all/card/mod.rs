@@ -1,6 +1,7 @@
 //! Judging on the card: the stored digests, the choice of a judge, and on a GPU, the judge itself.
 
 mod gpu;
+mod on_host;
 
 use rayon::prelude::*;
 use ulpsweep::card::{Kernels, digests};
