@@ -33,7 +33,7 @@ pub use kernels::Kernels;
 pub use plan::{Choice, Plan};
 pub use resident::{Batch, Residence, Resident};
 pub use tiles::{GpuJudge, Judged};
-pub use wire::{Axes, BATCH_INPUTS};
+pub use wire::{Axes, BATCH_INPUTS, Rule};
 pub use workspace::Workspace;
 
 use crate::Error;
