@@ -5,7 +5,7 @@ use crate::Result;
 use crate::backend::cuda::{Build, Cuda, Image, Kernel};
 use crate::float::Format;
 use crate::reference::directed::TILE_INPUTS;
-use crate::reference::{Function, Op, Width, poison};
+use crate::reference::{Function, Prediction, Width, poison};
 use crate::sweep::{Corner, REGION_BITS};
 
 macro_rules! headers {
@@ -37,13 +37,9 @@ pub struct Kernels {
 impl Kernels {
     /// Whether the card can predict a function. Only those of 2^32 inputs or more are worth it.
     pub fn predict(function: Function) -> bool {
-        let name = function.op.name;
-        let has_it = |text: &str| text.contains(&format!("struct op_{name} ")) || text.contains(&format!("({name},"));
-        // A formula of the user's may have the name of an op.
-        let is_catalogued = Op::named(name).is_ok_and(|op| std::ptr::eq(op, function.op));
         let has_own_result = function.op.converts() || function.to == Function::new(function.op, function.format).to;
         let is_large = function.inputs() >= 1 << 32;
-        is_catalogued && has_own_result && is_large && PREDICTIONS.iter().any(|(_, text)| has_it(text))
+        function.op.prediction == Prediction::Gpu && has_own_result && is_large
     }
 
     /// The judge of a subject that has this many lanes. It takes none of the user's flags.
@@ -144,4 +140,30 @@ fn size_checks() -> String {
         ("Ledger", size_of::<Ledger>()),
     ];
     sizes.map(|(name, size)| format!("static_assert(sizeof({name}) == {size});\n")).concat()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+    use crate::reference::CATALOGUE;
+
+    /// The op that a line defines, as `struct op_NAME {` and `JUDGE_KIND(NAME, ...` do.
+    fn op_defined_by(line: &str) -> Option<&str> {
+        let (head, rest) = line.split_once('(').unwrap_or((line, ""));
+        if head.starts_with("JUDGE_") && !head.contains(' ') {
+            return rest.split(',').next();
+        }
+        line.strip_prefix("struct op_")?.split(' ').next()
+    }
+
+    #[test]
+    fn the_rows_claim_just_the_predictions_that_the_kernels_have() {
+        let defined: BTreeSet<_> =
+            PREDICTIONS.iter().flat_map(|(_, text)| text.lines()).filter_map(op_defined_by).collect();
+        let claimed = CATALOGUE.iter().filter(|op| op.prediction == Prediction::Gpu).map(|op| op.name).collect();
+        let unmatched: Vec<_> = defined.symmetric_difference(&claimed).collect();
+        assert!(unmatched.is_empty(), "the catalogue and kernels/judge/ disagree on {unmatched:?}");
+    }
 }

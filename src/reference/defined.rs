@@ -6,7 +6,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::formula::{Derivative, Formula, Goal, Rounded, Side};
 use super::simd::LANES;
-use super::{Evaluator, Function, Level, Op, OperandBits, Truth};
+use super::{Evaluator, Function, Level, Op, OperandBits, Prediction, Truth};
 use crate::float::{Bits, F32, FORMATS, Format};
 use crate::{Error, Result};
 
@@ -82,7 +82,8 @@ impl Op {
         let Recipe { text, arity, is_users, by } = recipe;
         let recipe = Recipe { text: &*text.leak(), arity, is_users, by };
         let definition = Box::leak(Box::new(Definition { recipe, ..Definition::new("") }));
-        let op = Box::leak(Box::new(Self::new(name.to_owned().leak(), Evaluator::Defined(definition))));
+        let name = name.to_owned().leak();
+        let op = Box::leak(Box::new(Self::new(name, Prediction::NoGpu, Evaluator::Defined(definition), None)));
         defined.insert(key, op);
         Ok(op)
     }
@@ -188,7 +189,7 @@ impl Definition {
 }
 
 /// How many operands a formula takes, which the last of `a`, `b` and `c` that it names decides.
-const fn arity_of(text: &str) -> u32 {
+pub(super) const fn arity_of(text: &str) -> u32 {
     const fn is_in_name(bytes: &[u8], at: usize) -> bool {
         at < bytes.len() && (bytes[at].is_ascii_alphanumeric() || bytes[at] == b'_')
     }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::op::Basic;
 use super::rows::RowPart;
 use super::simd::LANES;
 use super::single::several;
@@ -97,7 +98,7 @@ impl Function {
         match self.op.reference {
             Evaluator::Unary(truth) if self.is_single() => single::truth(self.op, value(a), truth(value(a))),
             Evaluator::Unary(truth) => truth(value(a)),
-            Evaluator::Binary { plain, .. } if self.is_single() => several::truth(self.op, plain, value(a), value(b)),
+            Evaluator::Binary { in_f32, .. } if self.is_single() => several::truth(self.op, in_f32, value(a), value(b)),
             Evaluator::Binary { plain, .. } => plain(value(a), value(b), self.format),
             Evaluator::Ternary { plain, .. } => plain(value(a), value(b), value(c)),
             Evaluator::Convert => Truth::exact(if self.to.is_scale() { value(a).abs() } else { value(a) }),
@@ -149,8 +150,7 @@ impl Function {
             values.iter_mut().for_each(|value| *value = op(*value));
         }
         let is_simple = match self.op.reference {
-            Evaluator::Binary { .. } => matches!(self.op.name, "add" | "sub" | "mul" | "div"),
-            Evaluator::Ternary { .. } => self.op.name == "fma",
+            Evaluator::Binary { .. } | Evaluator::Ternary { .. } => self.op.basic.is_some(),
             Evaluator::Convert => true,
             Evaluator::Defined(definition) => return definition.fill_true_values(self, first, values),
             Evaluator::Unary(_) => false,
@@ -173,15 +173,15 @@ impl Function {
             (0..LANES).for_each(|lane| values[lane] = format.decode(bits(lane)));
         }
         let [a, b] = [format.decode(operands[0]), format.decode(operands[1])];
-        match self.op.name {
-            "add" => change(values, |b| a + b),
-            "sub" => change(values, |b| a - b),
-            "mul" => change(values, |b| a * b),
-            "div" => change(values, |b| a / b),
-            "fma" => change(values, |c| super::binary::fma(a, b, c).value),
+        match self.op.basic {
+            Some(Basic::Add) => change(values, |b| a + b),
+            Some(Basic::Sub) => change(values, |b| a - b),
+            Some(Basic::Mul) => change(values, |b| a * b),
+            Some(Basic::Div) => change(values, |b| a / b),
+            Some(Basic::Fma) => change(values, |c| super::binary::fma(a, b, c).value),
             // The true value of a conversion is its operand, whose sign a scale drops.
-            _ if self.to.is_scale() => change(values, f64::abs),
-            _ => {}
+            None if self.to.is_scale() => change(values, f64::abs),
+            None => {}
         }
         true
     }

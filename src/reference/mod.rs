@@ -6,7 +6,7 @@
 //!
 //! | to find | read |
 //! | --- | --- |
-//! | the list of ops | `catalogue` |
+//! | all that is known of each op | `catalogue` |
 //! | what an op means | [`unary`], `special` and [`binary`], the plain references |
 //! | an op on a format, and how its inputs are numbered | [`Function`] and `numbering` |
 //! | the vector forms of the ops | [`arithmetic`], [`estimates`], [`remainders`] and [`selection`] |
@@ -45,7 +45,7 @@ pub use cell::{Cell, Width, poison};
 pub use function::{Function, Signature};
 pub use leeway::Leeway;
 pub use numbering::{F64_ROTATION, Numbering, Scatter, first_where};
-pub use op::{Evaluator, Op, OperandBits};
+pub use op::{Evaluator, Op, OperandBits, Prediction};
 pub use screen::Screen;
 pub use simd::{Isa, Level, Vectorised};
 

@@ -1,13 +1,18 @@
 //! An op: a mathematical operation that has one right answer for each input.
 
 use super::defined::Definition;
+use super::formula::names::Callee;
 use super::rows::RowCheck;
+use super::single::shape::{Shape, ShapeAt};
 use super::{CATALOGUE, Truth};
 use crate::float::Format;
 use crate::{Error, Result};
 
 /// The bits of `a`, `b` and `c`. Those that an op does not take are 0.
 pub type OperandBits = [u64; 3];
+
+/// The plain reference of an op of two operands, which are in this format.
+pub type PlainPair = fn(f64, f64, Format) -> Truth;
 
 /// A row of the catalogue, or an op that a formula defines.
 pub struct Op {
@@ -21,6 +26,33 @@ pub struct Op {
     pub may_signal: bool,
     /// Whether it is in the quick suite.
     pub quick: bool,
+    pub prediction: Prediction,
+    /// What a call of it in a formula stands for.
+    pub(super) callee: Option<Callee>,
+    /// Its shape in each binade, if it has one operand.
+    pub(super) shape: ShapeAt,
+    /// Given `a`, whether it only rises, or only falls, while its last operand goes from zero to an infinity.
+    pub(super) is_monotonic: fn(f64) -> bool,
+    /// Whether its f64 formula magnifies the error of an argument below -1, and so keeps a wide error bound in f32.
+    pub(super) magnifies_in_tail: bool,
+    pub(super) basic: Option<Basic>,
+}
+
+/// Whether `kernels/judge/` has a struct `op_NAME` that predicts an op's results, so that the GPU can judge it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Prediction {
+    Gpu,
+    NoGpu,
+}
+
+/// A basic operation of IEEE 754, whose true values are computed a vector at a time.
+#[derive(Clone, Copy)]
+pub(super) enum Basic {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Fma,
 }
 
 /// How an op's right results are computed.
@@ -30,7 +62,9 @@ pub struct Op {
 pub enum Evaluator {
     Unary(fn(f64) -> Truth),
     Binary {
-        plain: fn(f64, f64, Format) -> Truth,
+        plain: PlainPair,
+        /// What serves f32 in place of `plain`. For most ops it is the same.
+        in_f32: PlainPair,
         vector: RowCheck,
     },
     Ternary {
@@ -48,6 +82,34 @@ impl Op {
     pub const UNNAMED: &str = "defined";
 
     pub const OPERANDS: [&str; 3] = ["a", "b", "c"];
+
+    pub(super) const fn new(
+        name: &'static str,
+        prediction: Prediction,
+        reference: Evaluator,
+        callee: Option<Callee>,
+    ) -> Self {
+        Self {
+            name,
+            reference,
+            tolerance: 1,
+            predicate: false,
+            may_signal: false,
+            quick: true,
+            prediction,
+            callee,
+            shape: |_| Shape::Unknown,
+            is_monotonic: |_| false,
+            magnifies_in_tail: false,
+            basic: None,
+        }
+    }
+
+    /// An op with this one's operands, results and tolerance, under another name. It has none of the shortcuts.
+    pub fn renamed(&self, name: &'static str) -> Self {
+        let Self { reference, tolerance, predicate, may_signal, quick, .. } = *self;
+        Self { tolerance, predicate, may_signal, quick, ..Self::new(name, Prediction::NoGpu, reference, None) }
+    }
 
     /// Our name for an op that was typed in any case, or by an alias.
     pub fn canonical_name(typed: &str) -> String {

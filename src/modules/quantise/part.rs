@@ -13,7 +13,7 @@ static SCALE: LazyLock<Op> = LazyLock::new(|| renamed("abs", "scale"));
 static CODE: LazyLock<Op> = LazyLock::new(|| renamed("div", "code"));
 
 fn renamed(op: &str, name: &'static str) -> Op {
-    Op { name, ..*Op::named(op).expect("the catalogue has it") }
+    Op::named(op).expect("the catalogue has it").renamed(name)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumString)]

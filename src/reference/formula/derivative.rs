@@ -7,10 +7,10 @@ use std::collections::HashMap;
 
 use super::Formula;
 use super::endpoint::Arithmetic::{Add, Div, Mul};
-use super::functions::{Method, UnaryFunction};
+use super::functions::{SlopeRule, UnaryFunction};
 use super::graph::{Graph, Id, Node, PairCall};
 use super::operations::{Binary, Comparison, Discrete};
-use super::slopes::{Slope, pair_slopes, slope};
+use super::pairs::{FMOD_SLOPES, NEXTAFTER_SLOPES, POW_SLOPES, Slopes};
 use crate::{Error, Result};
 
 /// The side of an input that a derivative is taken from.
@@ -98,9 +98,9 @@ impl Differentiator<'_> {
         self.graph.read("where(isnan(a), where(b, c, nan), a)", &[slope, are_finite, unknown])
     }
 
-    /// The call that a node is the value of, if the table has its partial derivatives.
-    fn partials(&self, id: Id) -> Option<(PairCall, [&'static str; 2])> {
-        self.graph.pair_call(id).and_then(|call| Some((call, pair_slopes(call.name)?)))
+    /// The call that a node is the value of, if its function has its own partial derivatives.
+    fn partials(&self, id: Id) -> Option<(PairCall, Slopes)> {
+        self.graph.pair_call(id).and_then(|call| Some((call, call.function.slopes?)))
     }
 
     fn beside(&mut self, id: Id) -> Result<Beside> {
@@ -129,7 +129,8 @@ impl Differentiator<'_> {
     /// The slope of a node, with the kink that `hypot` has where both of its operands pass through zero.
     #[inline(never)]
     fn with_origin_of_hypot(&mut self, id: Id, slope: Option<Id>) -> Result<Option<Id>> {
-        let Some(PairCall { name: "hypot", operands: [a, b] }) = self.graph.pair_call(id) else { return Ok(slope) };
+        let norm = self.graph.pair_call(id).filter(|call| call.function.is_norm);
+        let Some(PairCall { operands: [a, b], .. }) = norm else { return Ok(slope) };
         let (Some(of_a), Some(of_b)) = (self.beside(a)?.slope, self.beside(b)?.slope) else { return Ok(slope) };
         let text = if self.derivative.side == Side::Right { "hypot(a, b)" } else { "-hypot(a, b)" };
         let at_origin = self.graph.read(text, &[of_a, of_b]);
@@ -159,36 +160,32 @@ impl Differentiator<'_> {
     }
 
     fn call(&mut self, function: &'static UnaryFunction, value: Id, x: Beside) -> Result<Beside> {
-        let outer = match (slope(function.name), function.method) {
-            (Some(Slope::Plain(text)), _) => self.graph.read(text, &[x.value]),
-            (Some(Slope::Gate(text)), _) => {
+        let outer = match function.slope {
+            SlopeRule::Slope(text) => self.graph.read(text, &[x.value]),
+            SlopeRule::GateSlope(text) => {
                 let mirrored = self.graph.push(Node::Neg(x.value));
                 let [left, right] = [x.value, mirrored].map(|x| self.graph.read(text, &[x]));
                 self.graph.read("where(isinf(a), a > 0, where(a > 2, 1 - c, b))", &[x.value, left, right])
             }
-            (None, Method::Step(_)) => return Ok(Beside { value: self.stepped(function, value, x), slope: None }),
-            (None, Method::Defined) => {
+            SlopeRule::Jumps(text) => return Ok(Beside { value: self.stepped(text, value, x), slope: None }),
+            SlopeRule::Derived => {
                 // The body is read at a node that is known to be `x`. It may have jumps, so its value counts too.
                 self.known.insert(x.value, x);
                 let body = self.graph.read(function.text, &[x.value]);
                 let beside = self.beside(body)?;
                 return Ok(Beside { value: if beside.value == body { value } else { beside.value }, ..beside });
             }
-            (None, _) => return Err(Error::Usage(format!("the derivative of {} is not known", function.name))),
+            SlopeRule::UnknownSlope => {
+                return Err(Error::Usage(format!("the derivative of {} is not known", function.name)));
+            }
         };
         Ok(Beside { value, slope: self.times(outer, x.slope) })
     }
 
     /// A rounding to an integer, just beside the input. A step from a huge value is too small to count.
-    fn stepped(&mut self, function: &UnaryFunction, value: Id, x: Beside) -> Id {
+    fn stepped(&mut self, text: &'static str, value: Id, x: Beside) -> Id {
         let Some(slope) = x.slope else { return value };
         let drift = if self.derivative.side == Side::Right { slope } else { self.graph.push(Node::Neg(slope)) };
-        let text = match function.name {
-            "floor" => "where(a == b, b - (c < 0), b)",
-            "ceil" => "where(a == b, b + (c > 0), b)",
-            "trunc" => "where(a == b, where(a * c < 0, b - copysign(1, a), b), b)",
-            _ => "where(abs(a - b) == 1/2, where((a - b) * c > 0, 2 * a - b, b), b)",
-        };
         let beside = self.graph.read(text, &[x.value, value, drift]);
         self.graph.read("where(abs(a) < 2^40, b, a)", &[value, beside])
     }
@@ -207,16 +204,16 @@ impl Differentiator<'_> {
             Binary::Arithmetic(Mul) => ["b", "a"],
             Binary::Arithmetic(Div) => ["1 / b", "-(a / b) / b"],
             Binary::Pow if self.graph.uses(b.value).is_constant() => ["where(b == 0, 0, b * a^(b - 1))", "0"],
-            Binary::Pow => pair_slopes("^")?,
-            Binary::Fmod => pair_slopes("fmod")?,
-            Binary::Nextafter(_) => pair_slopes("nextafter")?,
+            Binary::Pow => POW_SLOPES,
+            Binary::Fmod => FMOD_SLOPES,
+            Binary::Nextafter(_) => NEXTAFTER_SLOPES,
             Binary::Compare(_) => return None,
         };
         self.by_partials(texts, [a, b])
     }
 
     /// The chain rule, given the partial derivatives of a function of two operands.
-    fn by_partials(&mut self, texts: [&'static str; 2], operands: [Beside; 2]) -> Option<Id> {
+    fn by_partials(&mut self, texts: Slopes, operands: [Beside; 2]) -> Option<Id> {
         // A slope that both operands share is applied last, so that an irrational one takes no part in a cancellation.
         if operands[0].slope.is_some() && operands[0].slope == operands[1].slope {
             let [by_a, by_b] = texts.map(|text| self.graph.read(text, &operands.map(|operand| operand.value)));

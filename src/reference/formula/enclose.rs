@@ -3,7 +3,7 @@
 use super::endpoint::Arithmetic::Add;
 use super::endpoint::Endpoint::{Big, Small};
 use super::endpoint::QUICK;
-use super::functions::{F64Function, Method, Monotone, UnaryFunction};
+use super::functions::{F64Function, Method, Monotone, OwnCode, UnaryFunction};
 use super::interval::{F64Ends, Interval, Ratio};
 use super::precise::{self, Bound};
 use super::special::Special;
@@ -55,10 +55,10 @@ impl UnaryFunction {
         let exactly = |x: Interval| Some(x).filter(Interval::is_point).and_then(|x| self.apply(&x, bits));
         let root =
             |degree: i32| exactly(numerator.mul(&denominator.powi(degree - 1, bits)?, bits)?)?.div(denominator, bits);
-        match self.name {
-            "sqrt" => root(2),
-            "cbrt" => root(3),
-            "log10" => exactly(denominator.div(numerator, bits)?).map(|y| y.neg()),
+        match self.own_code? {
+            OwnCode::Sqrt => root(2),
+            OwnCode::Cbrt => root(3),
+            OwnCode::Log10 => exactly(denominator.div(numerator, bits)?).map(|y| y.neg()),
             _ => None,
         }
         .filter(Interval::is_exact)

@@ -7,6 +7,7 @@ use super::endpoint::Endpoint::Small;
 use super::endpoint::{Arithmetic, Endpoint};
 use super::functions::UnaryFunction;
 use super::operations::{Binary, Discrete};
+use super::pairs::PairFunction;
 use super::split::Split;
 use super::vector::Lane;
 use crate::float::Format;
@@ -40,7 +41,7 @@ pub enum Node {
 
 impl PartialEq for UnaryFunction {
     fn eq(&self, other: &Self) -> bool {
-        self.name == other.name
+        std::ptr::eq(self, other)
     }
 }
 
@@ -112,10 +113,10 @@ pub struct Constant {
 /// What has been worked out of a node's limits, by pass, at infinity and at minus infinity.
 pub type Limits = [[OnceLock<Option<Split>>; 2]; PRECISIONS.len()];
 
-/// Tells that a node is the value of a function of two operands. Its derivative may be known by that name.
+/// Tells that a node is the value of a function of two operands. The function may know its derivatives.
 #[derive(Clone, Copy)]
 pub struct PairCall {
-    pub name: &'static str,
+    pub function: &'static PairFunction,
     pub operands: [Id; 2],
 }
 

@@ -7,14 +7,14 @@
 //! | --- | --- |
 //! | `parse`, `names`, `graph` | turn text into a graph of operations |
 //! | `rewrite`, `regroup` | replace patterns that would cancel, and sort a product's factors by their operands |
-//! | `functions`, `pairs`, `forms` | list the functions of one operand and of several, and other formulas for some |
+//! | `functions`, `pairs`, `forms` | are what the catalogue's rows tell formulas of each op |
 //! | `scalar` | evaluates a graph at one input and one precision, which defines a formula's value |
 //! | `split` | keeps an exact head and a small tail apart |
 //! | `operations`, `enclose` | enclose the values of operations and of functions |
 //! | `interval`, `endpoint` | do arithmetic that rounds outward |
 //! | `precise` | bounds a few functions at any precision |
 //! | `special` | encloses the gamma, Bessel and inverse error functions at any precision |
-//! | `derivative`, `slopes` | differentiate a graph, and list the derivatives of the functions |
+//! | `derivative` | differentiates a graph |
 //! | `vector` | gives the same results far more quickly, for runs of inputs |
 //! | `limit` | finds limits at infinity, from asymptotic series |
 //!
@@ -23,27 +23,27 @@
 mod derivative;
 mod enclose;
 mod endpoint;
-mod forms;
-mod functions;
+pub(super) mod forms;
+pub(super) mod functions;
 mod graph;
 mod interval;
 mod limit;
-mod names;
-mod operations;
-mod pairs;
+pub(super) mod names;
+pub(super) mod operations;
+pub(super) mod pairs;
 mod parse;
-mod precise;
+pub(super) mod precise;
 mod regroup;
 mod rewrite;
 mod scalar;
-mod slopes;
-mod special;
+pub(super) mod special;
 mod split;
 #[cfg(test)]
 mod tests;
 mod vector;
 
 pub use self::derivative::{Derivative, Side};
+use self::functions::OwnCode;
 use self::graph::{Graph, Id, Node};
 use self::interval::{F64Ends, Interval};
 use self::operations::Binary;
@@ -51,6 +51,7 @@ use self::parse::Author;
 use self::scalar::Evaluation;
 use self::split::Split;
 pub use self::vector::Rounded;
+use super::Op;
 use crate::Result;
 use crate::float::{F32, Format, power_of_two};
 
@@ -121,7 +122,7 @@ impl Formula {
     pub fn chooses_between_zeros(&self) -> bool {
         self.graph.nodes().any(|node| match node {
             Node::Binary(op, ..) => matches!(op, Binary::Extreme { .. }),
-            Node::Call(function, _) if function.name != "abs" && !function.text.is_empty() => {
+            Node::Call(function, _) if function.own_code != Some(OwnCode::Abs) && !function.text.is_empty() => {
                 function.formula().chooses_between_zeros()
             }
             _ => false,
@@ -139,8 +140,9 @@ impl Formula {
 }
 
 /// [`Formula::evaluate`] for a one-operand op of the catalogue, at an argument where its value is finite.
-pub(super) fn evaluate_op(name: &str, x: f64, round: impl Fn(f64) -> u64) -> Option<f64> {
-    settle(|bits| operations::call(name, &x.into(), bits), round, closeness(F32))
+pub(super) fn evaluate_op(op: &Op, x: f64, round: impl Fn(f64) -> u64) -> Option<f64> {
+    let function = op.callee.as_ref()?.unary()?;
+    settle(|bits| function.apply(&x.into(), bits), round, closeness(F32))
 }
 
 /// How narrow an enclosure should be, relative to its value, for errors in ULPs of a format to be measured from it.

@@ -14,7 +14,7 @@ use super::Formula;
 use super::endpoint::Arithmetic::{Add, Div, Mul};
 use super::endpoint::{Arithmetic, Endpoint};
 use super::graph::{Graph, Id, Node, PairCall};
-use super::names::Callee;
+use super::names::{CALLEES, Callee};
 use super::operations::{Binary, Comparison, Discrete};
 use super::pairs::Meaning;
 use super::rewrite::rewritten;
@@ -187,7 +187,7 @@ impl<'a> Parser<'a> {
     fn call(&mut self, name: &str, start: &str) -> Result<Id> {
         let Some(callee) = Callee::named(name) else {
             let unknown = match self.rest.starts_with('(') {
-                true => Error::unknown("function", name, Callee::names()),
+                true => Error::unknown("function", name, CALLEES.iter().map(|&(name, _)| name)),
                 false => Error::unknown("name", name, ["x", "a", "b", "c", "pi", "e", "inf", "nan"]),
             };
             return Err(self.error(start, unknown));
@@ -196,13 +196,11 @@ impl<'a> Parser<'a> {
         let function = match callee {
             Callee::Unary(function) => return Ok(self.push(Node::Call(function, arguments[0]))),
             // The sign of a NaN that arithmetic gives depends on the processor, so only an operand's counts.
-            Callee::Discrete(_, op @ Discrete::SignBit)
-                if !matches!(self.graph.node(arguments[0]), Node::Operand(_)) =>
-            {
+            &Callee::Discrete(op @ Discrete::SignBit) if !matches!(self.graph.node(arguments[0]), Node::Operand(_)) => {
                 let sign = self.push(Node::Discrete(op, arguments[0]));
                 return Ok(self.graph.read("where(isnan(a), 0, b)", &[arguments[0], sign]));
             }
-            Callee::Discrete(_, op) => return Ok(self.push(Node::Discrete(op, arguments[0]))),
+            &Callee::Discrete(op) => return Ok(self.push(Node::Discrete(op, arguments[0]))),
             Callee::Pair(function) => function,
         };
         let value = match function.meaning {
@@ -211,7 +209,7 @@ impl<'a> Parser<'a> {
             Meaning::Where => self.push(Node::Where { test: arguments[0], yes: arguments[1], no: arguments[2] }),
         };
         if let [a, b] = arguments[..] {
-            self.graph.note_pair_call(value, PairCall { name: function.name, operands: [a, b] });
+            self.graph.note_pair_call(value, PairCall { function, operands: [a, b] });
         }
         Ok(value)
     }

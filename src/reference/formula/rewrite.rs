@@ -4,10 +4,32 @@ use std::sync::LazyLock;
 
 use super::Formula;
 use super::endpoint::Arithmetic::{Add, Mul};
-use super::functions::REWRITES;
+use super::functions::{SlopeRule, UnaryFunction, defined};
 use super::graph::{Graph, Id, Node};
 use super::operations::Binary;
 use super::parse::parse;
+
+/// Patterns that cancel, overflow or hide an exact result, each with a formula of the very same value.
+/// Adding 0 keeps the sign that a zero had.
+#[rustfmt::skip]
+pub static REWRITES: [UnaryFunction; 12] = [
+    rewrite("log(1 + exp(x))", "softplus(x)"),
+    rewrite("log1p(exp(x))",   "softplus(x)"),
+    rewrite("log(sigmoid(x))", "0 - softplus(-x)"),
+    rewrite("log(1 + x)",      "log1p(x) + 0"),
+    rewrite("exp(x) - 1",      "expm1(x) + 0"),
+    rewrite("1 - exp(x)",      "0 - expm1(x)"),
+    rewrite("1 + erf(x)",      "erfc(-x)"),
+    rewrite("1 - erf(x)",      "erfc(x)"),
+    rewrite("1 + tanh(x)",     "2 * sigmoid(2 * x)"),
+    rewrite("sin(pi * x)",     "sinpi(x)"),
+    rewrite("cos(pi * x)",     "cospi(x)"),
+    rewrite("e ^ x",           "exp(x)"),
+];
+
+const fn rewrite(pattern: &'static str, better: &'static str) -> UnaryFunction {
+    defined(better, SlopeRule::Derived).with_name(pattern)
+}
 
 /// The node itself, or if it is a pattern of [`REWRITES`], a call of that row's better formula.
 pub fn rewritten(graph: &mut Graph, id: Id) -> Id {

@@ -9,7 +9,7 @@ use super::endpoint::Arithmetic::{Add, Div, Mul};
 use super::endpoint::Endpoint::Small;
 use super::endpoint::QUICK;
 use super::forms::{Region, reach};
-use super::functions::{Method, UnaryFunction};
+use super::functions::{Method, OwnCode, UnaryFunction};
 use super::graph::{Graph, Id, Node};
 use super::interval::Interval;
 use super::limit::limit;
@@ -201,7 +201,7 @@ impl UnaryFunction {
         if let Some(y) = x.exact().and_then(|x| if x.is_nan() { Some(x) } else { self.exactly(x) }) {
             return Some(y.into());
         }
-        if self.name == "log"
+        if self.own_code == Some(OwnCode::Log)
             && let Some(y) = x.far_logarithm(bits)
         {
             return Some(y);
@@ -220,7 +220,7 @@ impl UnaryFunction {
 
     /// The value by the form whose region holds all of `x`, if there is one.
     fn by_form(&self, x: &Split, whole: &Interval, bits: usize) -> Option<Split> {
-        self.forms().find_map(|form| {
+        self.parsed_forms().iter().find_map(|form| {
             let argument = match form.region {
                 Region::Above(edge) => (whole.low > Small(edge)).then(|| x.clone()),
                 Region::Below(edge) => (whole.high < Small(edge)).then(|| x.clone()),
@@ -245,10 +245,10 @@ impl UnaryFunction {
             Some(3) => 16.0 * far,
             _ => far,
         };
-        match self.name {
-            "exp" if x.low > Small(edge) || x.high < Small(-edge) => Some(Split::scaled(1.0.into(), x.clone())),
+        match self.own_code? {
+            OwnCode::Exp if x.low > Small(edge) || x.high < Small(-edge) => Some(Split::scaled(1.0.into(), x.clone())),
             // erfc(x) x sqrt(pi) exp(x^2) lies between 1 - 1 / (2 x^2) and 1 (Abramowitz and Stegun, 7.1.23).
-            "erfc" if x.low > Small(far.sqrt()) => {
+            OwnCode::Erfc if x.low > Small(far.sqrt()) => {
                 let shortfall = Small(0.5).apply(Div, &x.low.apply(Mul, &x.low, false, QUICK)?, true, QUICK)?;
                 let series = Interval::between(Small(1.0).apply(Add, &shortfall.neg(), false, QUICK)?, Small(1.0));
                 let divisor = x.mul(&call("sqrt", &precise::pi(QUICK), QUICK)?, QUICK)?;

@@ -1,9 +1,14 @@
-use super::functions::{FUNCTIONS, REWRITES};
+use super::functions::UnaryFunction;
 use super::interval::Interval;
+use super::rewrite::REWRITES;
 use super::*;
 use crate::float::{BF16, F16, Format, HALVES};
 
 const INF: f64 = f64::INFINITY;
+
+fn functions() -> impl Iterator<Item = &'static UnaryFunction> {
+    names::CALLEES.iter().filter_map(|(_, callee)| callee.unary())
+}
 
 fn rounded(formula: &Formula, format: Format, x: f64) -> Option<u64> {
     formula.evaluate([x, 0.0, 0.0], Goal { format, zero_has_sign: true }).map(|value| format.round(value))
@@ -46,7 +51,8 @@ fn the_usual_activations_are_decided_everywhere() {
 /// The first pass is `pxfm`'s and the others are not, so this checks each row's formula and bound.
 #[test]
 fn every_precision_encloses_the_same_value() {
-    for function in &FUNCTIONS {
+    let is_formula_row = |name| Op::named(name).is_ok_and(|op| op.formula().is_some());
+    for function in functions().filter(|function| !is_formula_row(function.name)) {
         for x in [-17.3, -2.7, -1.0, -0.3, -1e-9, 0.0, 1e-9, 0.6, 1.0, 1.1, 9.9, 20.1, INF] {
             let all = PRECISIONS.map(|bits| function.apply(&x.into(), bits).unwrap());
             for pair in all.windows(2) {
@@ -145,11 +151,8 @@ fn the_deepest_formulas_fit_the_stack_of_any_thread() {
 /// Each form must hold the function's own value, at the edges of its region and deep inside it.
 #[test]
 fn each_form_encloses_its_function() {
-    for function in names::Callee::names().filter_map(|name| match names::Callee::named(name)? {
-        names::Callee::Unary(function) => Some(function),
-        _ => None,
-    }) {
-        for form in function.forms() {
+    for function in functions() {
+        for form in function.parsed_forms() {
             let reach = forms::reach(endpoint::QUICK);
             let (centre, offsets) = match form.region {
                 forms::Region::Near(centre) => (centre, [reach, -reach, reach / 1024.0]),

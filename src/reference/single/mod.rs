@@ -8,7 +8,7 @@
 //! | this one | the plain reference, which takes one input at a time |
 //! | `runs` | gives the same results for consecutive inputs, with far fewer calls |
 //! | `quartic` | the polynomial that `runs` takes most results from |
-//! | `shape` | what `runs` knows of each op |
+//! | `shape` | what `runs` may know of an op |
 //! | `several` | the ops of two and three operands |
 //!
 //! More digits never settle an exact tie, and they are too slow for millions of inputs. Neither case arises:
@@ -25,7 +25,7 @@
 mod quartic;
 mod runs;
 pub mod several;
-mod shape;
+pub(super) mod shape;
 
 pub use runs::fill;
 pub(super) use runs::fill_formula;
@@ -73,13 +73,13 @@ pub fn is_hard(op: &Op, bits: u64) -> bool {
 /// ```
 #[inline]
 fn narrowed(op: &Op, x: f64, plain: Truth) -> Truth {
-    let magnifies = x < -1.0 && matches!(op.name, "gelu" | "gelu_tanh");
+    let magnifies = x < -1.0 && op.magnifies_in_tail;
     if magnifies { plain } else { Truth { error: plain.error * (ERROR / F64_FORMULA_ERROR), ..plain } }
 }
 
 #[cold]
 fn settled(op: &Op, x: f64) -> Truth {
-    formula::evaluate_op(op.name, x, |value| F32.round(value)).map_or(Truth::UNKNOWN, Truth::exact)
+    formula::evaluate_op(op, x, |value| F32.round(value)).map_or(Truth::UNKNOWN, Truth::exact)
 }
 
 /// [`Format::round`](crate::float::Format::round) for f32, by the hardware's conversion.

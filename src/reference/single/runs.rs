@@ -34,7 +34,7 @@ type Estimate<'a> = &'a dyn Fn(f64) -> Option<f64>;
 /// The op must be one of the catalogue's that has an f64 formula and gives an f32. `plain` gives the result of one input.
 pub fn fill<Cell: Bits>(op: &Op, first: u64, results: &mut [Cell], plain: &impl Fn(u64) -> Result<Cell>) -> Result<()> {
     let formula = op.unary().expect("the op has one operand");
-    let shape = Shape::of(op, F32.decode(first));
+    let shape = (op.shape)(F32.decode(first));
     Run { first, results, formula: &|x| Some(formula(x).value), shape, plain }.fill()
 }
 
@@ -42,7 +42,7 @@ pub fn fill<Cell: Bits>(op: &Op, first: u64, results: &mut [Cell], plain: &impl 
 /// or nothing. Returns false if the results are still to be filled in, since there is no shortcut or one is undecided.
 pub fn fill_formula<Cell: Bits>(function: Function, first: u64, results: &mut [Cell], estimate: Estimate) -> bool {
     let plain = &|input| Ok(Cell::truncate(function.exact([input, 0, 0])?));
-    match Shape::of(function.op, F32.decode(first)) {
+    match (function.op.shape)(F32.decode(first)) {
         Shape::Unknown => false,
         shape => Run { first, results, formula: estimate, shape, plain }.fill().is_ok(),
     }

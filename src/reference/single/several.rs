@@ -7,14 +7,13 @@ use pxfm::f_atan2;
 
 use super::round;
 use crate::Result;
-use crate::float::{Bits, F32, Format, power_of_two};
+use crate::float::{Bits, F32, power_of_two};
+use crate::reference::op::{Basic, PlainPair};
 use crate::reference::{Evaluator, Function, Op, Truth, binary};
 
-type Pair = fn(f64, f64, Format) -> Truth;
-
-/// What is known of the unrounded result of an op of two operands. `plain` is its reference for the small formats.
-pub fn truth(op: &Op, plain: Pair, a: f64, b: f64) -> Truth {
-    let estimate = in_f32(op, plain)(a, b, F32);
+/// What is known of the unrounded result of an op of two operands. `in_f32` is its plain reference.
+pub fn truth(op: &Op, in_f32: PlainPair, a: f64, b: f64) -> Truth {
+    let estimate = in_f32(a, b, F32);
     if estimate.decide(round).is_some() { estimate } else { settled(op, a, b) }
 }
 
@@ -25,25 +24,15 @@ pub fn fill<Cell: Bits>(function: Function, first: u64, results: &mut [Cell]) ->
     let [a, b, _] = function.operands(first).map(|bits| F32.decode(bits));
     let first_code = function.codes(first)[last] as usize;
     let lasts = &function.numbering.windows[last].values(first_code..first_code + results.len());
-    let row = Row { function, is_monotonic: is_monotonic(function.op, a) };
+    let row = Row { function, is_monotonic: (function.op.is_monotonic)(a) };
     match function.op.reference {
-        Evaluator::Binary { plain, .. } => {
-            let estimate = in_f32(function.op, plain);
-            row.fill(first, lasts, results, &|b| estimate(a, b, F32))
+        Evaluator::Binary { in_f32, .. } => row.fill(first, lasts, results, &|b| in_f32(a, b, F32)),
+        // A direct call is inlined.
+        _ if matches!(function.op.basic, Some(Basic::Fma)) => {
+            row.fill(first, lasts, results, &|c| binary::fma(a, b, c))
         }
-        _ => row.fill(first, lasts, results, &|c| binary::fma(a, b, c)),
-    }
-}
-
-/// Whether an op only rises, or only falls, while its last operand goes from zero to an infinity.
-fn is_monotonic(op: &Op, a: f64) -> bool {
-    match op.name {
-        "add" | "sub" | "mul" | "div" | "fma" | "fdim" | "floor_divide" => true,
-        "atan2" | "atan2pi" | "hypot" | "logaddexp" => true,
-        "fmin" | "fmax" | "minimum" | "maximum" | "copysign" | "nextafter" | "lt" | "le" | "gt" | "ge" => true,
-        "pow" => a > 0.0,
-        "compound" => a != -1.0,
-        _ => false,
+        Evaluator::Ternary { plain, .. } => row.fill(first, lasts, results, &|c| plain(a, b, c)),
+        _ => unreachable!("the op has several operands, and is no formula"),
     }
 }
 
@@ -91,15 +80,6 @@ impl Row {
     }
 }
 
-fn in_f32(op: &Op, plain: Pair) -> Pair {
-    match op.name {
-        "atan2" => |a, b, _| atan2(a, b),
-        "hypot" => |a, b, _| hypot(a, b),
-        "floor_divide" => |a, b, _| floor_divide(a, b),
-        _ => plain,
-    }
-}
-
 #[cold]
 fn settled(op: &Op, a: f64, b: f64) -> Truth {
     let formula = Op::defined(op.name, &format!("{}(a, b)", op.name)).expect("a formula can call any op");
@@ -108,13 +88,13 @@ fn settled(op: &Op, a: f64, b: f64) -> Truth {
 
 /// A quotient of two f32 values is a tie, or else at least 2^-49 of itself from one. Below 2^-26 its arctangent is
 /// less by under 2^-53, so the shortcut of the small formats holds there.
-fn atan2(a: f64, b: f64) -> Truth {
+pub fn atan2(a: f64, b: f64) -> Truth {
     if (a / b).abs() < power_of_two(-26) { binary::atan2(a, b) } else { binary::one_call(f_atan2(a, b)) }
 }
 
 /// The squares are exact, and the root of their rounded sum is less than one step of f64 from the true value. So only a
 /// root that is itself a tie can round wrongly, and the sign of what was lost says which way to move it.
-fn hypot(a: f64, b: f64) -> Truth {
+pub fn hypot(a: f64, b: f64) -> Truth {
     let root = binary::hypot(a, b).value;
     let greater = (a * a).max(b * b);
     let lesser = (a * a).min(b * b);
@@ -128,7 +108,7 @@ fn hypot(a: f64, b: f64) -> Truth {
 }
 
 /// A quotient above 2^29 may round up to an integer in f64, and the one below that may be a tie in f32.
-fn floor_divide(a: f64, b: f64) -> Truth {
+pub fn floor_divide(a: f64, b: f64) -> Truth {
     let floor = binary::floor_divide(a, b).value;
     let is_too_high = floor.mul_add(-b, a) * b < 0.0;
     Truth::exact(if is_too_high { floor - 1.0 } else { floor })

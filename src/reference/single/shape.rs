@@ -1,11 +1,9 @@
-//! What is known of each op's graph. An op that has no line here is evaluated at every input.
+//! What may be known of an op's graph. Where its shape is unknown, an op is evaluated at every input.
 
 use std::ops::Range;
 
 use crate::float::power_of_two;
-use crate::reference::Op;
 
-const INF: f64 = f64::INFINITY;
 /// From here on every f32 is an even integer.
 const EVEN: f64 = power_of_two(24);
 
@@ -31,41 +29,26 @@ pub enum Circular {
     Tangent,
 }
 
-impl Shape {
-    /// The shape in the binade that holds `x`.
-    pub fn of(op: &Op, x: f64) -> Self {
-        // The ends of each range of magnitudes are powers of two or infinite.
-        let within =
-            |magnitudes: Range<f64>, shape| if magnitudes.contains(&x.abs()) { shape } else { Self::Monotonic };
-        match op.name {
-            "neg" | "abs" | "relu" | "sqrt" | "rsqrt" | "rcp" | "cbrt" => Self::Monotonic,
-            "exp" | "exp2" | "exp10" | "expm1" | "exp2m1" | "exp10m1" => Self::Monotonic,
-            "log" | "log2" | "log10" | "log1p" | "log2p1" | "log10p1" => Self::Monotonic,
-            "asin" | "acos" | "atan" | "asinpi" | "acospi" | "atanpi" => Self::Monotonic,
-            "sinh" | "cosh" | "tanh" | "asinh" | "acosh" | "atanh" | "i0" => Self::Monotonic,
-            "erf" | "erfc" | "erfinv" | "erfcx" | "ndtr" | "ndtri" | "log_ndtr" => Self::Monotonic,
-            "sigmoid" | "softplus" => Self::Monotonic,
-            "ceil" | "floor" | "trunc" | "rint" | "round" => within(0.0..power_of_two(23), Self::Steps),
-            "sin" => within(1.0..INF, Self::Circular(Circular::Sine)),
-            "cos" => within(1.0..INF, Self::Circular(Circular::Cosine)),
-            "tan" => within(1.0..INF, Self::Circular(Circular::Tangent)),
-            "lgamma" | "tgamma" | "digamma" if x > 0.0 => within(1.0..2.0, Self::Turning),
-            "lgamma" | "tgamma" | "digamma" => within(0.25..EVEN, Self::Turning),
-            "sinpi" | "cospi" | "tanpi" | "sinc" => within(0.25..EVEN, Self::Turning),
-            // Each has one minimum, between -1.28 and -0.75.
-            "silu" | "gelu" | "gelu_tanh" | "mish" => within(0.5..2.0, Self::Turning),
-            // The rest are formulas. Their own evaluation takes the binades that hold a kink, or millions of ties.
-            "sign" | "square" | "logit" | "elu" | "selu" | "logsigmoid" | "softsign" => Self::Monotonic,
-            "relu6" => within(4.0..8.0, Self::Unknown),
-            "hardsigmoid" => within(power_of_two(-6)..4.0, Self::Unknown),
-            "leaky_relu" => within(0.0..power_of_two(-118), Self::Unknown),
-            "hardswish" | "quick_gelu" if x.abs() < power_of_two(-125) => Self::Unknown,
-            "hardswish" => within(1.0..4.0, Self::Unknown),
-            "quick_gelu" => within(0.5..1.0, Self::Turning),
-            _ => Self::Unknown,
-        }
-    }
+/// Gives an op's shape in the binade that holds a value.
+pub type ShapeAt = fn(f64) -> Shape;
 
+pub const MONOTONIC: ShapeAt = |_| Shape::Monotonic;
+pub const STEPS: ShapeAt = |x| within(x, 0.0..power_of_two(23), Shape::Steps);
+pub const LIKE_SINPI: ShapeAt = |x| within(x, 0.25..EVEN, Shape::Turning);
+pub const LIKE_GAMMA: ShapeAt = |x| within(x, if x > 0.0 { 1.0..2.0 } else { 0.25..EVEN }, Shape::Turning);
+/// It has one minimum, between -1.28 and -0.75.
+pub const LIKE_SILU: ShapeAt = |x| within(x, 0.5..2.0, Shape::Turning);
+
+pub fn circular(x: f64, circular: Circular) -> Shape {
+    within(x, 1.0..f64::INFINITY, Shape::Circular(circular))
+}
+
+/// `shape` at these magnitudes, whose ends must be powers of two, zero or infinite. Elsewhere the op is monotonic.
+pub fn within(x: f64, magnitudes: Range<f64>, shape: Shape) -> Shape {
+    if magnitudes.contains(&x.abs()) { shape } else { Shape::Monotonic }
+}
+
+impl Shape {
     pub fn is_monotonic(self) -> bool {
         matches!(self, Self::Monotonic | Self::Steps)
     }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::super::endpoint::Endpoint::Small;
 use super::super::forms::Region;
-use super::super::functions::{Method, UnaryFunction};
+use super::super::functions::{Method, OwnCode, UnaryFunction};
 use super::super::interval::Interval;
 use super::super::operations::{call, small_integer};
 use super::super::parse::parse;
@@ -13,26 +13,15 @@ use super::growth::Growth;
 use super::series::{Factored, Series, Term};
 use crate::float::power_of_two;
 
-/// Formulas that hold as the argument goes to either infinity, for the functions that have no formula of their own.
-/// The series of `erfcx` is Abramowitz and Stegun's 7.1.23, which is short of the value by less than its next term.
-#[rustfmt::skip]
-const FAR_FORMS: &[(&str, &str)] = &[
-    ("atan",     "where(x > 0, pi, -pi) / 2 - atan(1 / x)"),
-    ("cbrt",     "where(x > 0, 1, -1) * abs(x)^(1/3)"),
-    ("erfc",     "where(x > 0, exp(-x^2) * erfcx(x), 2 - erfc(-x))"),
-    ("erfcx",    "where(x > 0, (1 + (-1/2 + unit / x^2) / x^2) / (sqrt(pi) * x), exp(x^2) * erfc(x))"),
-    ("log_ndtr", "log(ndtr(x))"),
-];
-
 impl UnaryFunction {
     pub(super) fn series(&self, x: &Rc<Series>, bits: usize) -> Option<Rc<Series>> {
         if let Some(constant) = x.as_constant(bits) {
             return Series::constant(self.apply(&constant, bits)?).map(Rc::new);
         }
-        match (self.name, self.method) {
-            ("exp", _) => exp(x, bits).map(Rc::new),
-            ("log", _) => log(x, bits).map(Rc::new),
-            ("sqrt", _) => sqrt(x, bits).map(Rc::new),
+        match (self.own_code, self.method) {
+            (Some(OwnCode::Exp), _) => exp(x, bits).map(Rc::new),
+            (Some(OwnCode::Log), _) => log(x, bits).map(Rc::new),
+            (Some(OwnCode::Sqrt), _) => sqrt(x, bits).map(Rc::new),
             (_, Method::Step(_)) => self.series_of_step(x, bits).map(Rc::new),
             _ => self.series_by_formula(x, bits).or_else(|| self.series_where_smooth(x, bits).map(Rc::new)),
         }
@@ -41,7 +30,7 @@ impl UnaryFunction {
     /// It uses a form that holds around the argument's limit, or else the function's own formula.
     fn series_by_formula(&self, x: &Rc<Series>, bits: usize) -> Option<Rc<Series>> {
         if let Some(limit) = x.limit(bits).and_then(|limit| limit.exact()) {
-            if let Some((_, text)) = FAR_FORMS.iter().find(|&&(name, _)| name == self.name && limit.is_infinite()) {
+            if let Some(text) = self.at_infinity.filter(|_| limit.is_infinite()) {
                 return parse(text).expect("the forms parse").series(x, bits);
             }
             if let Some(near) = x.part(Ordering::Less, bits).and_then(|offset| self.series_near(limit, offset, bits)) {
@@ -53,7 +42,7 @@ impl UnaryFunction {
 
     /// The series at `centre` plus an offset that goes to zero, if a form holds there.
     fn series_near(&self, centre: f64, offset: Series, bits: usize) -> Option<Rc<Series>> {
-        let form = self.forms().find(|form| matches!(form.region, Region::Near(own) if own == centre))?;
+        let form = self.parsed_forms().iter().find(|form| matches!(form.region, Region::Near(own) if own == centre))?;
         form.formula.series(&Rc::new(offset), bits)
     }
 
@@ -62,7 +51,7 @@ impl UnaryFunction {
         let limit = x.limit(bits).filter(|limit| !limit.is_infinite())?;
         let is_smooth = match self.method {
             // The slope of the cube root is infinite at zero.
-            Method::Monotone(_) if self.name == "cbrt" => limit.order(&0.0.into())?.is_ne(),
+            Method::Monotone(_) if self.own_code == Some(OwnCode::Cbrt) => limit.order(&0.0.into())?.is_ne(),
             Method::Monotone(own) => limit.low > Small(own.domain[0]) && limit.high < Small(own.domain[1]),
             // These are smooth wherever they are finite.
             Method::Wave { .. } | Method::Special(_) => true,

@@ -10,7 +10,7 @@ use super::super::endpoint::Arithmetic::Mul;
 use super::super::endpoint::Endpoint::Small;
 use super::super::endpoint::QUICK;
 use super::super::forms::{Region, reach};
-use super::super::functions::{F64Function, Method, Monotone, UnaryFunction};
+use super::super::functions::{F64Function, Method, Monotone, OwnCode, UnaryFunction};
 use super::super::graph::Node;
 use super::super::interval::Interval;
 use super::super::operations::Binary;
@@ -35,15 +35,15 @@ impl Formula {
 impl UnaryFunction {
     /// Each form serves the lanes in its region. The lanes that a step does not serve are NaN to it, which costs least.
     pub(super) fn apply_lanes<const N: usize>(&self, level: Level, x: &Value<N>) -> Value<N> {
-        match self.name {
-            "sqrt" => return lanes!(level, |at| x.at(at).sqrt()),
-            "exp" => return exp(level, x),
-            "abs" => return abs(level, x),
+        match self.own_code {
+            Some(OwnCode::Sqrt) => return lanes!(level, |at| x.at(at).sqrt()),
+            Some(OwnCode::Exp) => return exp(level, x),
+            Some(OwnCode::Abs) => return abs(level, x),
             _ => {}
         }
         let mut rest = x.clone();
         let mut parts = Vec::new();
-        for form in self.forms() {
+        for form in self.parsed_forms() {
             let Some(Claim { argument, taken }) = claim(level, form.region, &rest) else { continue };
             let value = form.formula.apply_lanes(level, &argument);
             if !taken.contains(&false) {
