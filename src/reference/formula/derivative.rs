@@ -5,10 +5,9 @@
 
 use std::collections::HashMap;
 
-use super::Formula;
 use super::endpoint::Arithmetic::{Add, Div, Mul};
 use super::functions::{SlopeRule, UnaryFunction};
-use super::graph::{Graph, Id, Node, PairCall};
+use super::graph::{Formula, Graph, Id, Node, PairCall};
 use super::operations::{Binary, Comparison, Discrete};
 use super::pairs::{FMOD_SLOPES, NEXTAFTER_SLOPES, POW_SLOPES, Slopes};
 use crate::{Error, Result};

@@ -3,15 +3,11 @@
 use super::endpoint::Arithmetic::Add;
 use super::endpoint::Endpoint::{Big, Small};
 use super::endpoint::QUICK;
-use super::functions::{F64Function, Method, Monotone, OwnCode, UnaryFunction};
+use super::functions::{Method, Monotone, OwnCode, UnaryFunction};
 use super::interval::{F64Ends, Interval, Ratio};
-use super::precise::{self, Bound};
+use super::precise::{self, Bound, F64Function, SLACK, widened};
 use super::special::Special;
 use crate::float::power_of_two;
-
-/// The relative error allowed to `pxfm`. It is sixteen times the 2^-52 that `pxfm` promises, which also covers the
-/// roundings in [`widened`].
-pub const SLACK: f64 = power_of_two(-48);
 
 impl UnaryFunction {
     /// Encloses its value at every point of `x`.
@@ -123,15 +119,4 @@ fn step(plain: F64Function, x: &Interval, bits: usize) -> Option<Interval> {
         true => Some(plain(low).into()),
         false => x.add(&Interval::within(Small(1.0)), bits),
     }
-}
-
-/// A bound on the true value behind `pxfm`'s `y`. It allows [`SLACK`] of `y`, and the least normal f64 for an
-/// underflow. It keeps the sign of `y` even then.
-pub fn widened(y: f64, up: bool) -> f64 {
-    let outward = up == y.is_sign_positive();
-    let size = match outward {
-        true => y.abs() * (1.0 + SLACK) + f64::MIN_POSITIVE,
-        false => (y.abs().min(f64::MAX) * (1.0 - SLACK) - f64::MIN_POSITIVE).max(0.0),
-    };
-    size.copysign(y)
 }

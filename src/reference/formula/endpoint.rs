@@ -8,6 +8,11 @@ use crate::float::power_of_two;
 
 /// The precision of the first pass, which the hardware and `pxfm` provide.
 pub const QUICK: usize = 53;
+
+/// The precision of each pass, in bits. The third tells apart the exponents of `erfc(x / sqrt(2))` and of
+/// `exp(-x^2 / 2)` at bf16's greatest input.
+pub const PRECISIONS: [usize; 4] = [QUICK, 128, 384, 1024];
+
 /// Results beyond 2 to the plus or minus this over- or underflow.
 const MAX_EXPONENT: isize = 1 << 22;
 /// Within these exponents an f64 operation's residual is itself an f64.

@@ -3,8 +3,6 @@
 //! `tanh(x)` is x less a hair near zero, and 1 less a hair far out. One call in f64 cannot tell that, and these
 //! formulas can, both in a [`Split`](super::split::Split) and in a vector's lanes.
 
-use super::Formula;
-
 /// The arguments that a form is used at. None has a zero, an infinity or NaN.
 #[derive(Clone, Copy)]
 pub enum Region {
@@ -22,11 +20,6 @@ pub const fn reach(bits: usize) -> f64 {
 
 /// Up to here, an integer power is exact. Beyond it a form goes through `exp`, since only that can hold a value that
 /// lies beyond the range of an interval.
-pub const FAR: f64 = super::operations::MAX_POWER;
+pub const FAR: f64 = super::interval::MAX_POWER;
 
 pub const LOG1P: &str = "x * (1 + x * (-1/2 + x * (1/3 + x * (-1/4 + x * unit / 4))))";
-
-pub struct Form {
-    pub region: Region,
-    pub formula: Formula,
-}

@@ -2,20 +2,17 @@
 
 use std::sync::OnceLock;
 
-use super::Formula;
 use super::endpoint::QUICK;
-use super::forms::{Form, Region};
+use super::forms::Region;
+use super::graph::Formula;
 use super::interval::Interval;
 use super::parse::parse;
-use super::precise::Bound;
+use super::precise::{Bound, F64Function};
 use super::special::Special;
 use crate::float::power_of_two;
 
 pub const INF: f64 = f64::INFINITY;
 pub const REALS: [f64; 2] = [-INF, INF];
-
-/// A function's value to f64's precision, which serves the first pass.
-pub type F64Function = fn(f64) -> f64;
 
 pub struct UnaryFunction {
     /// The row that holds the function fills this in.
@@ -32,6 +29,12 @@ pub struct UnaryFunction {
     forms: &'static [(Region, &'static str)],
     parsed: OnceLock<Formula>,
     parsed_forms: OnceLock<Vec<Form>>,
+}
+
+/// Another formula for a function, parsed.
+pub struct Form {
+    pub region: Region,
+    pub formula: Formula,
 }
 
 /// How a function's value over an interval is enclosed.

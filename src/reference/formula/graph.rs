@@ -2,15 +2,20 @@
 
 use std::sync::OnceLock;
 
-use super::PRECISIONS;
 use super::endpoint::Endpoint::Small;
-use super::endpoint::{Arithmetic, Endpoint};
+use super::endpoint::{Arithmetic, Endpoint, PRECISIONS};
 use super::functions::UnaryFunction;
+use super::lane::Lane;
 use super::operations::{Binary, Discrete};
 use super::pairs::PairFunction;
 use super::split::Split;
-use super::vector::Lane;
 use crate::float::Format;
+
+/// A parsed formula.
+pub struct Formula {
+    pub(super) graph: Graph,
+    pub(super) root: Id,
+}
 
 /// The place of a node in its graph.
 pub type Id = usize;

@@ -6,6 +6,9 @@ use super::endpoint::Arithmetic::{self, Add, Div, Mul};
 use super::endpoint::Endpoint::{self, Small};
 use super::endpoint::QUICK;
 
+/// A power with a larger exponent goes through the logarithm.
+pub const MAX_POWER: f64 = 4096.0;
+
 /// One exact value (a signed zero, an infinity or NaN included), or a real strictly between two ends.
 ///
 /// The strictness is what gives `1 + erf(-1e38)` a sign, and moves `x * sigmoid(x)` off a tie.

@@ -4,12 +4,9 @@ use std::cmp::Ordering;
 
 use super::endpoint::Arithmetic;
 use super::functions::UnaryFunction;
-use super::interval::{F64Ends, Interval};
+use super::interval::{F64Ends, Interval, MAX_POWER};
 use crate::float::Format;
 use crate::reference::binary;
-
-/// Larger exponents go through the logarithm.
-pub const MAX_POWER: f64 = 4096.0;
 
 /// An operation of two operands. A difference is a sum with a negation.
 #[derive(Clone, Copy, PartialEq)]

@@ -10,10 +10,9 @@
 
 use dashu_float::Repr;
 
-use super::Formula;
 use super::endpoint::Arithmetic::{Add, Div, Mul};
 use super::endpoint::{Arithmetic, Endpoint};
-use super::graph::{Graph, Id, Node, PairCall};
+use super::graph::{Formula, Graph, Id, Node, PairCall};
 use super::names::{CALLEES, Callee};
 use super::operations::{Binary, Comparison, Discrete};
 use super::pairs::Meaning;

@@ -1,6 +1,7 @@
 //! The few functions that are computed directly at any precision. The rest are formulas over these.
 //!
-//! Each gives an upper (`up`) or a lower bound at one number.
+//! Each gives an upper (`up`) or a lower bound at one number. In the first pass, [`widened`] makes such a bound of any
+//! function's value in f64.
 
 use dashu_float::round::mode;
 use dashu_float::{Context, Repr};
@@ -8,6 +9,14 @@ use dashu_float::{Context, Repr};
 use super::endpoint::Endpoint::{self, Big, Small};
 use super::endpoint::{QUICK, directed};
 use super::interval::Interval;
+use crate::float::power_of_two;
+
+/// The relative error allowed to `pxfm`. It is sixteen times the 2^-52 that `pxfm` promises, which also covers the
+/// roundings in [`widened`].
+pub const SLACK: f64 = power_of_two(-48);
+
+/// A function's value to f64's precision, which serves the first pass.
+pub type F64Function = fn(f64) -> f64;
 
 /// Takes an argument, whether the upper bound is wanted, and the precision in bits.
 pub type Bound = fn(&Endpoint, bool, usize) -> Option<Endpoint>;
@@ -17,6 +26,17 @@ pub const CBRT: Bound = |x, up, bits| Some(Endpoint::new(directed!(up, bits, cbr
 pub const LOG: Bound = |x, up, bits| Some(Endpoint::new(directed!(up, bits, ln(&x.to_big()?, None))));
 pub const SIN: Bound = |x, up, bits| Some(Endpoint::new(directed!(up, bits, sin(&x.to_big()?, None))));
 pub const COS: Bound = |x, up, bits| Some(Endpoint::new(directed!(up, bits, cos(&x.to_big()?, None))));
+
+/// A bound on the true value behind `pxfm`'s `y`. It allows [`SLACK`] of `y`, and the least normal f64 for an
+/// underflow. It keeps the sign of `y` even then.
+pub fn widened(y: f64, up: bool) -> f64 {
+    let outward = up == y.is_sign_positive();
+    let size = match outward {
+        true => y.abs() * (1.0 + SLACK) + f64::MIN_POSITIVE,
+        false => (y.abs().min(f64::MAX) * (1.0 - SLACK) - f64::MIN_POSITIVE).max(0.0),
+    };
+    size.copysign(y)
+}
 
 /// Encloses pi. The f64 nearest to it lies below it.
 pub fn pi(bits: usize) -> Interval {

@@ -2,10 +2,9 @@
 
 use std::sync::LazyLock;
 
-use super::Formula;
 use super::endpoint::Arithmetic::{Add, Mul};
 use super::functions::{SlopeRule, UnaryFunction, defined};
-use super::graph::{Graph, Id, Node};
+use super::graph::{Formula, Graph, Id, Node};
 use super::operations::Binary;
 use super::parse::parse;
 

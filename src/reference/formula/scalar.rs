@@ -7,15 +7,15 @@ use std::sync::OnceLock;
 
 use super::endpoint::Arithmetic::{Add, Div, Mul};
 use super::endpoint::Endpoint::Small;
-use super::endpoint::QUICK;
+use super::endpoint::{PRECISIONS, QUICK};
 use super::forms::{Region, reach};
 use super::functions::{Method, OwnCode, UnaryFunction};
-use super::graph::{Graph, Id, Node};
-use super::interval::Interval;
+use super::graph::{Formula, Graph, Id, Node};
+use super::interval::{Interval, MAX_POWER};
 use super::limit::limit;
-use super::operations::{Binary, Discrete, MAX_POWER, call, exact_power, small_integer};
+use super::operations::{Binary, Discrete, call, exact_power, small_integer};
+use super::precise;
 use super::split::Split;
-use super::{PRECISIONS, precise};
 
 /// The values of a graph's nodes, each of which is worked out when it is first needed.
 pub struct Evaluation<'a> {
@@ -194,6 +194,17 @@ fn pow(base: &Split, power: &Split, bits: usize) -> Option<Split> {
     }
     let logarithm = UnaryFunction::named("log")?.apply_split(base, bits)?;
     UnaryFunction::named("exp")?.apply_split(&logarithm.apply(Mul, power, bits)?, bits)
+}
+
+impl Formula {
+    pub(super) fn split(&self, operands: &[Split], bits: usize) -> Option<Split> {
+        Evaluation::new(&self.graph, operands, bits).value(self.root)
+    }
+
+    /// Encloses a formula of one operand at every point of `x`.
+    pub(super) fn value(&self, x: &Interval, bits: usize) -> Option<Interval> {
+        self.split(&[x.clone().into()], bits)?.whole(bits)
+    }
 }
 
 impl UnaryFunction {

@@ -1,3 +1,4 @@
+use super::endpoint::PRECISIONS;
 use super::functions::UnaryFunction;
 use super::interval::Interval;
 use super::rewrite::REWRITES;

@@ -17,12 +17,12 @@ use self::growth::Growth;
 use self::series::{Series, Term};
 use super::endpoint::Arithmetic::{Add, Div, Mul};
 use super::endpoint::Endpoint::Small;
-use super::graph::{Graph, Id, Node};
+use super::goal::{Goal, closeness, settle};
+use super::graph::{Formula, Graph, Id, Node};
 use super::interval::Interval;
 use super::operations::{Binary, Discrete};
 use super::scalar::Evaluation;
 use super::split::Split;
-use super::{Formula, Goal, closeness, settle};
 use crate::float::power_of_two;
 
 /// The limit of a node of one operand as that goes to infinity, or to minus infinity. A limit of zero has the sign of

@@ -15,11 +15,10 @@ mod real;
 mod tests;
 
 use self::real::Real;
-use super::enclose::widened;
 use super::endpoint::Endpoint::Small;
 use super::endpoint::QUICK;
-use super::functions::F64Function;
 use super::interval::Interval;
+use super::precise::{F64Function, widened};
 
 /// A function that turns or has poles, and has a series that can be summed over an interval.
 #[derive(Clone, Copy)]

@@ -4,18 +4,17 @@ use std::rc::Rc;
 
 use pxfm::{f_exp, f_pow};
 
-use super::super::Formula;
-use super::super::enclose::{self, widened};
 use super::super::endpoint::Arithmetic::Mul;
 use super::super::endpoint::Endpoint::Small;
 use super::super::endpoint::QUICK;
 use super::super::forms::{Region, reach};
-use super::super::functions::{F64Function, Method, Monotone, OwnCode, UnaryFunction};
-use super::super::graph::Node;
+use super::super::functions::{Method, Monotone, OwnCode, UnaryFunction};
+use super::super::graph::{Formula, Node};
 use super::super::interval::Interval;
+use super::super::lane::{LEAST_HEAD, Lane, MOST_HEAD, SLACK};
 use super::super::operations::Binary;
+use super::super::precise::{self, F64Function, widened};
 use super::super::split::Split;
-use super::lane::{LEAST_HEAD, Lane, MOST_HEAD, SLACK};
 use super::lanes::{Evaluation, Lanes, Value, at_level, binary, lanes};
 use super::span::Span;
 use crate::float::power_of_two;
@@ -168,11 +167,11 @@ fn exp<const N: usize>(level: Level, x: &Lanes<N>) -> Value<N> {
         let x = x.at(at);
         let [low, high] = x.bounds();
         let is_near = x.most_size() <= REACH;
-        let between = (high - low).mul_add(1.0 + power_of_two(-9), enclose::SLACK);
+        let between = (high - low).mul_add(1.0 + power_of_two(-9), precise::SLACK);
         let [head, low_end, high_end] = if is_near {
             [1.0, series(low, -SLACK), series(high, SLACK)]
         } else {
-            [at_low[at], -enclose::SLACK, between]
+            [at_low[at], -precise::SLACK, between]
         };
         let is_narrow = (high - low <= power_of_two(-10)) & x.is_known();
         let ordinary = Lane::choose(is_narrow, Lane::new(head, low_end, high_end, true), Lane::UNKNOWN);
@@ -209,7 +208,7 @@ impl Monotone {
 fn wave(plain: F64Function, x: Lane) -> Option<Lane> {
     let [low, high] = x.bounds();
     let y = Some(plain(low)).filter(|y| y.is_normal())?;
-    let error = (high - low) / y.abs() * (1.0 + 4.0 * enclose::SLACK) + enclose::SLACK;
+    let error = (high - low) / y.abs() * (1.0 + 4.0 * precise::SLACK) + precise::SLACK;
     (error < 0.5).then(|| Lane::new(y, -error, error, true))
 }
 

@@ -7,11 +7,9 @@
 //! | `runs` | encloses a run of inputs, or one, from tables and operands |
 //! | `tables` | holds the parts that depend on one operand of a small format, which have few values |
 //! | `lanes`, `calls` | evaluate the rest, on a run of inputs at once |
-//! | `lane` | the enclosure that they compute with |
-//! | `span` | rounds it, and multiplies two tabulated parts with no more than that |
+//! | `span` | rounds a `Lane`, and multiplies two tabulated parts with no more than that |
 
 mod calls;
-mod lane;
 mod lanes;
 mod product;
 mod runs;
@@ -24,13 +22,13 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
-pub(super) use self::lane::Lane;
 use self::lanes::at_level;
 use self::product::Product;
 use self::runs::Middle;
 use self::span::{OPEN, Rounder};
 use self::tables::{Cache, Table};
-use super::{Formula, Goal};
+use super::goal::Goal;
+use super::graph::Formula;
 use crate::float::{Bits, Format};
 use crate::reference::simd::LANES;
 use crate::reference::{Function, Level, OperandBits};

@@ -3,11 +3,12 @@
 use std::rc::Rc;
 
 use super::super::graph::{Id, Node};
+use super::super::lane::Lane;
 use super::super::split::Split;
 use super::lanes::{Evaluation, Lanes, Value, at_level, lanes};
 use super::span::{Rounder, Span};
 use super::tables::{FACTORS, Factors, is_sharp, sharpest};
-use super::{Lane, Product, Rounded};
+use super::{Product, Rounded};
 use crate::float::Bits;
 use crate::reference::simd::LANES;
 use crate::reference::{Function, Level, OperandBits};

@@ -1,7 +1,7 @@
 //! The last step of the vector path: it rounds both ends of an enclosure, and takes the result if they agree.
 
-use super::super::{Goal, closeness};
-use super::lane::{Lane, SLACK, greater, lesser};
+use super::super::goal::{Goal, closeness};
+use super::super::lane::{Lane, SLACK, greater, lesser};
 use crate::float::power_of_two;
 
 /// What [`Rounder::round`] gives where the ends do not agree. Cut to any width, it is no result of a reference.

@@ -2,11 +2,11 @@
 
 use std::sync::OnceLock;
 
-use super::super::PRECISIONS;
+use super::super::endpoint::PRECISIONS;
 use super::super::graph::{Graph, Id};
+use super::super::lane::{LEAST_HEAD, Lane, MOST_HEAD};
 use super::super::scalar::Evaluation;
 use super::super::split::Split;
-use super::lane::{LEAST_HEAD, Lane, MOST_HEAD};
 use super::lanes::Lanes;
 use super::span::Span;
 use crate::float::power_of_two;

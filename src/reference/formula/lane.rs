@@ -5,8 +5,8 @@
 //!
 //! Each bound below is made with at most 6 roundings, each within 2^-53 of the terms that [`SLACK`] is taken of.
 
-use super::super::endpoint::Arithmetic::{Add, Div};
-use super::super::split::Split;
+use super::endpoint::Arithmetic::{Add, Div};
+use super::split::Split;
 use crate::float::power_of_two;
 
 pub const SLACK: f64 = power_of_two(-50);
