@@ -1,7 +1,7 @@
-// How inputs are numbered. This is src/reference/numbering.rs on the card.
+// How inputs are numbered. This is src/reference/inputs/numbering.rs on the card.
 #pragma once
 
-// This is `subnormal` in src/reference/spread.rs.
+// This is `subnormal` in src/reference/inputs/f32_operands.rs.
 __device__ __forceinline__ unsigned ulpsweep_subnormal(unsigned place, unsigned random) {
     if (place < 8) return place;
     const unsigned eighth = 1u << (place - 8) / 6;

@@ -22,7 +22,7 @@ SEARCHED = 1 << 23
 
 
 def spread(code: int) -> int:
-    """The bits of the directed value that has this code, by the table in src/reference/spread.rs."""
+    """The bits of the directed value that has this code, by the table in src/reference/inputs/f32_operands.rs."""
     random = (code % 0x8000 * 0x9E3779B1 >> 16) % 0x10000
     if (place := code % 0x8000) < 0x80:
         eighth = 2 ** (max(place - 8, 0) // 6)

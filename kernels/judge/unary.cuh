@@ -82,7 +82,7 @@ JUDGE_UNARY(lgamma, lgamma(x), (fabs(y) + (x < 0)) * power_of_two(-40))
 
 JUDGE_INLINE double log_one_plus_exp(double x) { return log1p(exp(-fabs(x))) + fmax(x, 0.0); }
 
-// These two are those of src/reference/unary.rs.
+// These two are those of src/reference/plain/unary.rs.
 JUDGE_INLINE double gated(double x, double gate) { return x == -infinite() ? -0.0 : x * gate; }
 JUDGE_INLINE double gated_by_half(double x, double gate) {
     return fabs(x) < power_of_two(-40) ? nudged(x / 2, 1) : gated(x, gate);

@@ -1,6 +1,6 @@
 //! The unsigned types that results are held in while they are judged.
 
-use super::rows::RowPart;
+use super::vector::driver::RowPart;
 use super::{Function, Level};
 use crate::Result;
 use crate::float::{Bits, Format};

@@ -3,9 +3,9 @@
 use std::fmt;
 
 use super::op::Basic;
-use super::rows::RowPart;
 use super::simd::LANES;
 use super::single::several;
+use super::vector::driver::RowPart;
 use super::{Evaluator, Level, Numbering, Op, OperandBits, Truth, Width, single};
 use crate::float::{BOOL, Bits, Direction, F32, Format, OpenAnswers, Rounding};
 use crate::{Error, Result};
@@ -155,7 +155,7 @@ impl Function {
             Evaluator::Defined(definition) => return definition.fill_true_values(self, first, values),
             Evaluator::Unary(_) => false,
         };
-        if !is_simple || self.is_spread() {
+        if !is_simple || self.has_sampled_operands() {
             return false;
         }
         let operands = self.operands(first);
@@ -178,7 +178,7 @@ impl Function {
             Some(Basic::Sub) => change(values, |b| a - b),
             Some(Basic::Mul) => change(values, |b| a * b),
             Some(Basic::Div) => change(values, |b| a / b),
-            Some(Basic::Fma) => change(values, |c| super::binary::fma(a, b, c).value),
+            Some(Basic::Fma) => change(values, |c| super::plain::binary::fma(a, b, c).value),
             // The true value of a conversion is its operand, whose sign a scale drops.
             None if self.to.is_scale() => change(values, f64::abs),
             None => {}
@@ -207,7 +207,7 @@ impl Function {
             let undecided = definition.fill(self, Level::best(), first, results);
             return undecided.into_iter().try_for_each(|position| plain(first + position as u64).map(drop));
         }
-        if self.is_spread() {
+        if self.has_sampled_operands() {
             return several::fill(self, first, results);
         }
         if (self.op.converts() || self.op.predicate) && self.format.bits > 16 {

@@ -7,47 +7,37 @@
 //! | to find | read |
 //! | --- | --- |
 //! | all that is known of each op | `catalogue` |
-//! | what an op means | [`unary`], `special` and [`binary`], the plain references |
-//! | an op on a format, and how its inputs are numbered | [`Function`] and `numbering` |
-//! | the vector forms of the ops | [`arithmetic`], [`estimates`], [`remainders`] and [`selection`] |
-//! | what runs the vector forms, and what tests them | [`rows`] and [`simd`]; [`agreement`] |
-//! | the one-operand ops in f32 | [`single`] |
+//! | what an op means | `plain` |
+//! | an op on a format | [`Function`] |
+//! | how inputs are numbered, and which are swept | [`inputs`] |
+//! | the vector forms of the ops, and the instruction sets that they are compiled for | [`vector`] and [`simd`] |
+//! | the ops in f32 | [`single`] |
 //! | formulas and gradients | [`formula`] and [`Leeway`] |
 //! | the scales and codes of block quantisers | [`quantise`] |
-//! | the inputs that are swept where there are too many | [`directed`] and [`spread`] |
 
-pub mod agreement;
-pub mod arithmetic;
-pub mod binary;
 mod catalogue;
 mod cell;
 mod defined;
-pub mod directed;
-pub mod estimates;
 pub mod formula;
 mod function;
+pub mod inputs;
 mod leeway;
-mod numbering;
 mod op;
+mod plain;
 pub mod quantise;
-pub mod remainders;
-pub mod rows;
-pub mod screen;
-pub mod selection;
 pub mod simd;
 pub mod single;
-mod special;
-pub mod spread;
-pub mod unary;
+pub mod vector;
 
 pub use catalogue::CATALOGUE;
 pub use cell::{Cell, Width, poison};
 pub use function::{Function, Signature};
+pub use inputs::directed;
+pub use inputs::numbering::{F64_ROTATION, Numbering, Scatter, first_where};
 pub use leeway::Leeway;
-pub use numbering::{F64_ROTATION, Numbering, Scatter, first_where};
 pub use op::{Evaluator, Op, OperandBits, Prediction};
-pub use screen::Screen;
 pub use simd::{Isa, Level, Vectorised};
+pub use vector::screen::Screen;
 
 use crate::float::power_of_two;
 

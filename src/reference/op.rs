@@ -2,8 +2,8 @@
 
 use super::defined::Definition;
 use super::formula::names::Callee;
-use super::rows::RowCheck;
 use super::single::shape::{Shape, ShapeAt};
+use super::vector::driver::RowCheck;
 use super::{CATALOGUE, Truth};
 use crate::float::Format;
 use crate::{Error, Result};

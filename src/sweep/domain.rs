@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::InputRange;
 use crate::hash::mix;
 use crate::reference::directed::{self, TILE_INPUTS};
-use crate::reference::spread::Window;
+use crate::reference::inputs::f32_operands::Window;
 use crate::reference::{F64_ROTATION, Function, Numbering, OperandBits};
 use crate::{Error, Result};
 
@@ -70,7 +70,7 @@ impl Domain {
     fn of_patterns(function: Function, patterns: Vec<Vec<Range<u64>>>, tile_inputs: u64) -> Self {
         let plain =
             Self { function, axes: patterns, spread_patterns: None, tile_inputs, listed: None, has_own_tiles: false };
-        if !function.is_spread() {
+        if !function.has_sampled_operands() {
             return plain;
         }
         let axis = |(runs, window): (&Vec<Range<u64>>, Window)| {

@@ -2,7 +2,7 @@
 
 use ulpsweep::Result;
 use ulpsweep::reference::Function;
-use ulpsweep::reference::screen::Screen;
+use ulpsweep::reference::vector::screen::Screen;
 use ulpsweep::sweep::{Class, Direct, Domain, Engine, Judge, Rule, Sides, Slot, Source, Tally};
 
 /// Gives the right result, as changed by `fault(input, lane, right)`; `None` leaves the output unwritten.

@@ -1,11 +1,11 @@
-//! The fast forms of the exact reference against its plain one. `src/reference/agreement.rs` tests sample rows.
+//! The fast forms of the exact reference against its plain one. `src/reference/vector/agreement.rs` tests sample rows.
 
 use std::ops::Range;
 
 use rayon::prelude::*;
-use ulpsweep::reference::agreement::{assert_agrees, functions};
-use ulpsweep::reference::rows::RowPart;
 use ulpsweep::reference::simd::Level;
+use ulpsweep::reference::vector::agreement::{assert_agrees, functions};
+use ulpsweep::reference::vector::driver::RowPart;
 use ulpsweep::reference::{CATALOGUE, Function};
 
 #[test]

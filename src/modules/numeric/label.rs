@@ -30,7 +30,7 @@ pub fn label(domain: &Domain, range: Option<&InputRange>, rule: Rule, reference:
         signature: Some(function.signature()),
         numeric: Some(Numeric { rounding, range: range.cloned(), rule }),
         planned: domain.count(),
-        domain: if format.bits < 64 && !function.is_spread() { function.inputs() } else { 0 },
+        domain: if format.bits < 64 && !function.has_sampled_operands() { function.inputs() } else { 0 },
         input_set: input_set(domain),
         tiles: domain.tiles(),
         ..Label::default()

@@ -1,4 +1,4 @@
-"""Turns the numbers of inputs into the bits of their operands, as src/reference/numbering.rs does."""
+"""Turns the numbers of inputs into the bits of their operands, as src/reference/inputs/numbering.rs does."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ class Numbering:
     code_bits: int
     # It is 0 except for f64.
     rotation: int
-    # The fields of each operand's `Window`, if the operands are those of src/reference/spread.rs.
+    # The fields of each operand's `Window`, if the operands are those of src/reference/inputs/f32_operands.rs.
     windows: list[dict[str, int]] | None
     # The fields of the `Scatter`, if there is one.
     scatter: dict[str, int] | None

@@ -6,9 +6,7 @@ mod row;
 use pxfm::*;
 
 use self::row::*;
-use super::arithmetic::*;
 use super::defined::{Definition, arity_of};
-use super::estimates::*;
 use super::formula::forms::Region::{Above, Below, Near};
 use super::formula::forms::{FAR, LOG1P};
 use super::formula::functions::SlopeRule::{Derived, GateSlope, Slope};
@@ -19,12 +17,15 @@ use super::formula::precise;
 use super::formula::special::{bessel, gamma, normal};
 use super::op::Basic;
 use super::op::Prediction::*;
-use super::remainders::*;
-use super::selection::*;
+use super::plain::{binary, special, unary};
 use super::single::several;
 use super::single::shape::Shape::{Turning, Unknown};
 use super::single::shape::*;
-use super::{Evaluator, Op, Truth, binary, special, unary};
+use super::vector::arithmetic::*;
+use super::vector::estimates::*;
+use super::vector::remainders::*;
+use super::vector::selection::*;
+use super::{Evaluator, Op, Truth};
 use crate::float::power_of_two;
 
 #[rustfmt::skip]

@@ -8,8 +8,8 @@ use crate::reference::formula::names::Callee;
 use crate::reference::formula::operations::Discrete;
 use crate::reference::formula::pairs::PairFunction;
 use crate::reference::op::{Basic, PlainPair, Prediction};
-use crate::reference::rows::{self, RowOp};
 use crate::reference::single::shape::ShapeAt;
+use crate::reference::vector::driver::{self, VectorForm};
 use crate::reference::{Evaluator, Op, Truth};
 
 macro_rules! catalogue {
@@ -57,26 +57,26 @@ pub const fn class_test(name: &'static str, prediction: Prediction, plain: fn(f6
 }
 
 /// An op of two operands. `plain` defines it, `Vector` is tested equal to that, and `function` is the op in a formula.
-pub const fn binary<Vector: RowOp>(
+pub const fn binary<Vector: VectorForm>(
     name: &'static str,
     prediction: Prediction,
     plain: PlainPair,
     is_monotonic: IsMonotonic,
     function: PairFunction,
 ) -> Op {
-    let reference = Evaluator::Binary { plain, in_f32: plain, vector: rows::check::<Vector> };
+    let reference = Evaluator::Binary { plain, in_f32: plain, vector: driver::check::<Vector> };
     several_operands(name, prediction, reference, is_monotonic, function)
 }
 
 /// [`binary`] for three operands.
-pub const fn ternary<Vector: RowOp>(
+pub const fn ternary<Vector: VectorForm>(
     name: &'static str,
     prediction: Prediction,
     plain: fn(f64, f64, f64) -> Truth,
     is_monotonic: IsMonotonic,
     function: PairFunction,
 ) -> Op {
-    let reference = Evaluator::Ternary { plain, vector: rows::check::<Vector> };
+    let reference = Evaluator::Ternary { plain, vector: driver::check::<Vector> };
     several_operands(name, prediction, reference, is_monotonic, function)
 }
 

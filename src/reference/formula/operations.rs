@@ -6,7 +6,7 @@ use super::endpoint::Arithmetic;
 use super::functions::UnaryFunction;
 use super::interval::{F64Ends, Interval, MAX_POWER};
 use crate::float::Format;
-use crate::reference::binary;
+use crate::reference::plain::binary;
 
 /// An operation of two operands. A difference is a sum with a negation.
 #[derive(Clone, Copy, PartialEq)]

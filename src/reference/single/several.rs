@@ -9,7 +9,8 @@ use super::round;
 use crate::Result;
 use crate::float::{Bits, F32, power_of_two};
 use crate::reference::op::{Basic, PlainPair};
-use crate::reference::{Evaluator, Function, Op, Truth, binary};
+use crate::reference::plain::binary;
+use crate::reference::{Evaluator, Function, Op, Truth};
 
 /// What is known of the unrounded result of an op of two operands. `in_f32` is its plain reference.
 pub fn truth(op: &Op, in_f32: PlainPair, a: f64, b: f64) -> Truth {

@@ -116,7 +116,7 @@ impl Python {
                 "arity": function.op.arity(),
                 "code_bits": function.code_bits().next_multiple_of(8),
                 "rotation": if function.format.bits == 64 { F64_ROTATION } else { 0 },
-                "windows": function.is_spread().then_some(function.numbering.windows),
+                "windows": function.has_sampled_operands().then_some(function.numbering.windows),
                 "scatter": function.numbering.scatter,
             },
             "operand_dtype": function.format.names.dtype,

@@ -44,7 +44,9 @@ impl<'a> NarrowSlot<'a> {
     pub fn serves(domain: &Domain) -> bool {
         let function = domain.function();
         let has_rows = function.op.arity() > 1 && function.format.patterns() == ROW;
-        function.is_spread() || function.numbering.scatter.is_some() || has_rows && columns(domain) != [[0, ROW]]
+        function.has_sampled_operands()
+            || function.numbering.scatter.is_some()
+            || has_rows && columns(domain) != [[0, ROW]]
     }
 
     pub fn new(source: &'a PythonSource, domain: &'a Domain) -> Result<Self> {

@@ -2,8 +2,8 @@
 
 use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, Deref, DerefMut, Not, Range};
 
-use crate::reference::screen::packed;
 use crate::reference::simd::LANES;
+use crate::reference::vector::screen::packed;
 use crate::reference::{Isa, Level, Vectorised};
 
 /// One value for each lane of a group. It is aligned so that no vector straddles two cache lines.

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use ulpsweep::float::F32;
 use ulpsweep::hash::mix;
-use ulpsweep::reference::spread::Window;
+use ulpsweep::reference::inputs::f32_operands::Window;
 use ulpsweep::reference::{CATALOGUE, Cell, Function, Level, Op, Width};
 use ulpsweep::sweep::Domain;
 use ulpsweep::{Check, verify};

@@ -16,7 +16,7 @@ use pxfm::{f_digamma, f_lgamma, f_tgamma};
 
 use super::{Real, Special};
 use crate::reference::formula::interval::Interval;
-use crate::reference::special;
+use crate::reference::plain::special;
 
 /// A term of the series is about (n / (e pi z))^2n. So from z = `bits` / 4 on, each gains over 8 bits on average,
 /// until `bits` are reached. This many serve 1,024 bits.

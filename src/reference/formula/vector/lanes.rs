@@ -13,7 +13,7 @@ use super::super::lane::Lane;
 use super::super::operations::{Binary, Discrete, rounded, small_integer};
 use super::span::Span;
 use super::tables::sharpest;
-use crate::reference::binary::nextafter;
+use crate::reference::plain::binary::nextafter;
 use crate::reference::{Isa, Level, Vectorised};
 
 /// `N` lanes, with each of their parts in an array of its own.

@@ -7,8 +7,8 @@
 //! That needs all 24 bits, which f32 lacks among its subnormals. Only bf16 reaches them. A sum there is exact, and a
 //! product or a quotient is done in f64 instead.
 
-use super::rows::{LaneOperands, RowOp};
-use super::simd::{HalfFormat, Isa, LANES, each_lane};
+use super::driver::{LaneOperands, VectorForm};
+use crate::reference::simd::{HalfFormat, Isa, LANES, each_lane};
 
 pub struct Add;
 pub struct Sub;
@@ -17,7 +17,7 @@ pub struct Div;
 pub struct Fdim;
 pub struct Fma;
 
-impl RowOp for Add {
+impl VectorForm for Add {
     type Constants = ();
 
     #[inline(always)]
@@ -26,7 +26,7 @@ impl RowOp for Add {
     }
 }
 
-impl RowOp for Sub {
+impl VectorForm for Sub {
     type Constants = ();
 
     #[inline(always)]
@@ -35,7 +35,7 @@ impl RowOp for Sub {
     }
 }
 
-impl RowOp for Mul {
+impl VectorForm for Mul {
     type Constants = ();
 
     #[inline(always)]
@@ -47,7 +47,7 @@ impl RowOp for Mul {
     }
 }
 
-impl RowOp for Div {
+impl VectorForm for Div {
     type Constants = ();
 
     #[inline(always)]
@@ -59,7 +59,7 @@ impl RowOp for Div {
     }
 }
 
-impl RowOp for Fdim {
+impl VectorForm for Fdim {
     type Constants = ();
 
     #[inline(always)]
@@ -76,7 +76,7 @@ pub struct Factors {
 }
 
 /// This is the plain reference itself, which has no branch and so is vectorised as it stands.
-impl RowOp for Fma {
+impl VectorForm for Fma {
     type Constants = Factors;
 
     fn constants<F: HalfFormat>(input: u64) -> Factors {
@@ -85,7 +85,7 @@ impl RowOp for Fma {
 
     #[inline(always)]
     fn lanes<F: HalfFormat>(_: impl Isa, x: &LaneOperands, factors: Factors) -> [u16; LANES] {
-        each_lane(|i| F::round(super::binary::fma(factors.a, factors.b, x.b[i].into()).value))
+        each_lane(|i| F::round(crate::reference::plain::binary::fma(factors.a, factors.b, x.b[i].into()).value))
     }
 }
 

@@ -15,9 +15,9 @@
 use std::sync::OnceLock;
 
 use super::arithmetic::Add;
-use super::rows::{DEFERRED, LaneOperands, RowOp};
-use super::simd::{HalfFormat, Isa, LANES, MAGNITUDE, SIGN, each_lane};
+use super::driver::{DEFERRED, LaneOperands, VectorForm};
 use crate::float::power_of_two;
+use crate::reference::simd::{HalfFormat, Isa, LANES, MAGNITUDE, SIGN, each_lane};
 
 pub struct Fmod;
 pub struct Remainder;
@@ -27,7 +27,7 @@ pub struct FloorDivide;
 /// Below this gap, |a| is under half of |b|.
 const LEAST_GAP: i32 = -1;
 
-impl RowOp for Fmod {
+impl VectorForm for Fmod {
     const DEFERS: bool = true;
     type Constants = ();
 
@@ -41,7 +41,7 @@ impl RowOp for Fmod {
     }
 }
 
-impl RowOp for Remainder {
+impl VectorForm for Remainder {
     const DEFERS: bool = true;
     type Constants = ();
 
@@ -56,7 +56,7 @@ impl RowOp for Remainder {
     }
 }
 
-impl RowOp for Mod {
+impl VectorForm for Mod {
     const DEFERS: bool = true;
     type Constants = ();
 
@@ -80,7 +80,7 @@ impl RowOp for Mod {
 /// - From 2^(2p + 2) on, the result is infinite, or the quotient is over 4 from every tie, because both A 2^gap and the
 ///   tie are multiples of 2^(p + 2). Taking the floor cannot then change how it rounds.
 /// - Between the two, a quotient that comes out as an integer is deferred.
-impl RowOp for FloorDivide {
+impl VectorForm for FloorDivide {
     const DEFERS: bool = true;
     type Constants = ();
 

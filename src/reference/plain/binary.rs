@@ -2,8 +2,8 @@
 
 use pxfm::{f_atan2, f_atan2pi, f_compound, f_exp, f_log1p, f_pow};
 
-use super::Truth;
 use crate::float::{Direction, Format, Rounding, power_of_two};
+use crate::reference::Truth;
 
 /// IEEE 754's minimum: a NaN wins, and -0 is less than +0.
 pub fn minimum(a: f64, b: f64) -> Truth {
@@ -43,7 +43,7 @@ pub fn nextafter(a: f64, b: f64, format: Format) -> Truth {
 
 /// The result of a single call of `pxfm`, which is within 2^-52 of it. Among 2^32 results some come very close to a
 /// tie, so this allows 2^-50 where [`Truth::near`] allows 2^-42.
-pub(super) fn one_call(value: f64) -> Truth {
+pub fn one_call(value: f64) -> Truth {
     Truth { error: Truth::near(value).error * power_of_two(-8), ..Truth::exact(value) }
 }
 

@@ -15,8 +15,8 @@
 //! 2.1 units, and [`ERROR_UNITS`] allows 4.
 
 use super::{EXP2_REACH, TO_INTEGER, clamped, decide, exp2};
-use crate::reference::rows::{DEFERRED, LaneOperands, RowOp};
 use crate::reference::simd::{HalfFormat, Isa, LANES, SIGN, each_lane};
+use crate::reference::vector::driver::{DEFERRED, LaneOperands, VectorForm};
 
 const ERROR_UNITS: i32 = 4;
 
@@ -40,7 +40,7 @@ impl SplitLogarithm {
     }
 }
 
-impl RowOp for Pow {
+impl VectorForm for Pow {
     const DEFERS: bool = true;
     type Constants = SplitLogarithm;
 

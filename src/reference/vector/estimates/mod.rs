@@ -25,8 +25,8 @@ pub use hypot::Hypot;
 pub use logaddexp::Logaddexp;
 pub use pow::Pow;
 
-use super::rows::DEFERRED;
-use super::simd::{HalfFormat, Isa, LANES, each_lane};
+use super::driver::DEFERRED;
+use crate::reference::simd::{HalfFormat, Isa, LANES, each_lane};
 
 /// A minimax fit of 2^x for |x| <= [`EXP2_REACH`], with a relative error of 2^-25.3.
 const EXP2: [f32; 7] = [1.0, 0.69314724, 0.24022645, 0.055503074, 0.009618583, 0.0013408086, 0.0001533869];

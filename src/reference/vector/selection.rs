@@ -2,15 +2,15 @@
 //!
 //! Patterns of one sign are neither_is_nan as their magnitudes are, so these forms are integer arithmetic, and exact.
 
-use super::rows::{LaneOperands, RowOp};
-use super::simd::{HalfFormat, Isa, LANES, MAGNITUDE, SIGN, each_lane};
+use super::driver::{LaneOperands, VectorForm};
+use crate::reference::simd::{HalfFormat, Isa, LANES, MAGNITUDE, SIGN, each_lane};
 
 /// Defines an op from a function of `a`'s bits and one `b`'s.
 macro_rules! on_bits {
     (predicate: $predicate:literal, $($name:ident: |$format:ident, $a:ident, $b:ident| $body:expr;)+) => {$(
         pub struct $name;
 
-        impl RowOp for $name {
+        impl VectorForm for $name {
             const PREDICATE: bool = $predicate;
             type Constants = ();
 

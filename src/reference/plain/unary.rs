@@ -7,8 +7,8 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, SQRT_2};
 
 use pxfm::{f_erfc, f_exp, f_exp2, f_exp10, f_log1p, f_log2, f_tanh, f_tgamma};
 
-use super::Truth;
 use crate::float::power_of_two;
+use crate::reference::Truth;
 
 /// Half the smallest subnormal is a tie, so integer powers are given exactly.
 pub fn exp2(x: f64) -> Truth {

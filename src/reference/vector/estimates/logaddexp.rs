@@ -16,8 +16,8 @@
 use std::f32::consts::LOG2_E;
 
 use super::{TO_INTEGER, agreed, clamped, exp2, nudged, polynomial};
-use crate::reference::rows::{LaneOperands, RowOp};
 use crate::reference::simd::{HalfFormat, Isa, LANES, each_lane};
+use crate::reference::vector::driver::{LaneOperands, VectorForm};
 
 /// A minimax fit of 2 atanh(x) / x in powers of x^2, for |x| <= 1/3, with a relative error of 2^-26.9.
 pub(super) const TWO_ATANH: [f32; 5] = [2.0, 0.66666317, 0.4002491, 0.279606, 0.28178334];
@@ -32,7 +32,7 @@ const NEGLIGIBLE: f32 = 1e-9;
 
 pub struct Logaddexp;
 
-impl RowOp for Logaddexp {
+impl VectorForm for Logaddexp {
     const DEFERS: bool = true;
     type Constants = ();
 

@@ -1,13 +1,14 @@
 //! The f64 formulas of the special functions, and of C23's additions, where one library call does not do.
 //!
-//! Errors are counted as in [`single`](super::single), in units of 2^-53, of which a call of `pxfm` costs 2.
+//! Errors are counted as in [`single`](crate::reference::single), in units of 2^-53, of which a call of `pxfm` costs 2.
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, SQRT_2};
 
 use pxfm::{f_erfc, f_erfcinv, f_erfcx, f_exp, f_exp2m1, f_exp10m1, f_log, f_log1p, f_sincpi, f_trigamma};
 
-use super::{Truth, binary};
+use super::binary;
 use crate::float::power_of_two;
+use crate::reference::Truth;
 
 /// What `FRAC_1_SQRT_2` lacks of the true value.
 const FRAC_1_SQRT_2_REST: f64 = -4.833646656726457e-17;

@@ -4,10 +4,10 @@
 
 use std::ops::Range;
 
-use super::rows::RowPart;
+use super::driver::RowPart;
 use super::screen::Screen;
-use super::simd::Level;
 use crate::float::HALVES;
+use crate::reference::simd::Level;
 use crate::reference::{CATALOGUE, Function};
 
 /// Every op that takes this many operands, in f16 and in bf16.

@@ -5,8 +5,8 @@
 
 use super::pow::{SplitLogarithm, magnitudes};
 use crate::float::power_of_two;
-use crate::reference::rows::{DEFERRED, LaneOperands, RowOp};
 use crate::reference::simd::{HalfFormat, Isa, LANES, each_lane};
+use crate::reference::vector::driver::{DEFERRED, LaneOperands, VectorForm};
 
 const SCALE: f64 = power_of_two(64);
 /// 2 to a power below this rounds to 1, because the nearest tie is 2^-12 from 1.
@@ -23,7 +23,7 @@ pub struct Growth {
     least_b: f32,
 }
 
-impl RowOp for Compound {
+impl VectorForm for Compound {
     const DEFERS: bool = true;
     type Constants = Growth;
 

@@ -1,12 +1,12 @@
 //! The vector form of hypot, as sqrt(a^2 + b^2).
 
 use super::decide;
-use crate::reference::rows::{LaneOperands, RowOp};
 use crate::reference::simd::{HalfFormat, Isa, LANES, MAGNITUDE, each_lane};
+use crate::reference::vector::driver::{LaneOperands, VectorForm};
 
 pub struct Hypot;
 
-impl RowOp for Hypot {
+impl VectorForm for Hypot {
     const DEFERS: bool = true;
     type Constants = ();
 

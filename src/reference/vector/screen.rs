@@ -1,7 +1,7 @@
 //! The fast test that spares plainly right results the full rule.
 
-use super::simd::{Isa, Level, Vectorised};
 use crate::float::{Bits, Format};
+use crate::reference::simd::{Isa, Level, Vectorised};
 
 /// Tells results that match the reference from suspects, which the rule then looks at one by one.
 #[derive(Clone, Copy, Debug)]
@@ -23,7 +23,7 @@ impl<Cell: Bits> Screen<Cell> {
             nan_above: Cell::truncate(if format.is_float() && nans_match { format.max_number() } else { u64::MAX }),
             zero_below: Cell::truncate(0),
             magnitude_mask: Cell::truncate(format.magnitude(u64::MAX)),
-            poison: Cell::truncate(super::poison(format).into()),
+            poison: Cell::truncate(crate::reference::poison(format).into()),
         }
     }
 

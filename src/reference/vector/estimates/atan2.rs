@@ -12,8 +12,8 @@
 use std::f32::consts::{FRAC_1_PI, FRAC_PI_2, PI};
 
 use super::{decide, polynomial};
-use crate::reference::rows::{LaneOperands, RowOp};
 use crate::reference::simd::{HalfFormat, Isa, LANES, SIGN, each_lane};
+use crate::reference::vector::driver::{LaneOperands, VectorForm};
 
 /// A minimax fit of atan(x) / x in powers of x^2, for |x| <= 1, with a relative error of 2^-22.9.
 pub(super) const ATAN: [f32; 8] =
@@ -25,7 +25,7 @@ const ANGLE_UNITS: i32 = 8;
 
 pub struct Atan2;
 
-impl RowOp for Atan2 {
+impl VectorForm for Atan2 {
     const DEFERS: bool = true;
     type Constants = ();
 
@@ -67,7 +67,7 @@ impl RowOp for Atan2 {
 
 pub struct Atan2pi;
 
-impl RowOp for Atan2pi {
+impl VectorForm for Atan2pi {
     const DEFERS: bool = true;
     type Constants = ();
 

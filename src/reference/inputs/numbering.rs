@@ -2,12 +2,12 @@
 //!
 //! An *input* is one number that holds a *code* for each operand, with `a` in its highest bits. A code is the operand's
 //! bit pattern, except where an op in f32 has several operands. There it has 16 bits, and chooses one of the values of
-//! [`spread`]. A directed set of triples also has a [`Scatter`], which reorders the pairs of `a` and `b`.
+//! [`f32_operands`]. A directed set of triples also has a [`Scatter`], which reorders the pairs of `a` and `b`.
 
 use std::ops::Range;
 
-use super::spread::{self, Window};
-use super::{Function, OperandBits};
+use super::f32_operands::{self, Window};
+use crate::reference::{Function, OperandBits};
 
 /// An f64 input is its bits, rotated left by this many. Consecutive inputs then share their low 40 bits, and
 /// step through every rounding boundary of the small formats.
@@ -89,22 +89,22 @@ pub fn first_where(mut range: Range<u64>, test: impl Fn(u64) -> bool) -> u64 {
 }
 
 impl Function {
-    /// Whether its operands are only those of [`spread`].
+    /// Whether its operands are only those of [`f32_operands`].
     #[inline(always)]
-    pub fn is_spread(self) -> bool {
+    pub fn has_sampled_operands(self) -> bool {
         self.is_single() && self.op.arity() > 1
     }
 
     /// The width of one operand's code.
     #[inline(always)]
     pub fn code_bits(self) -> u32 {
-        if self.is_spread() { spread::CODE_BITS } else { self.format.bits }
+        if self.has_sampled_operands() { f32_operands::CODE_BITS } else { self.format.bits }
     }
 
     /// How many codes an operand has.
     #[inline(always)]
     pub fn codes_per_operand(self) -> u64 {
-        if self.is_spread() { 1 << spread::CODE_BITS } else { self.format.patterns() }
+        if self.has_sampled_operands() { 1 << f32_operands::CODE_BITS } else { self.format.patterns() }
     }
 
     /// How many inputs have a number.
@@ -114,7 +114,7 @@ impl Function {
 
     /// Whether a sweep takes only a directed set of its operands, unless it is asked for more.
     pub fn is_directed(self) -> bool {
-        self.is_spread() || self.inputs() > 1 << 32
+        self.has_sampled_operands() || self.inputs() > 1 << 32
     }
 
     /// The codes of an input's operands. Those that the op does not take are 0.
@@ -136,7 +136,7 @@ impl Function {
     #[inline(always)]
     pub fn operands(self, input: u64) -> OperandBits {
         let codes = self.codes(input);
-        if !self.is_spread() {
+        if !self.has_sampled_operands() {
             return codes;
         }
         [0, 1, 2].map(|operand| self.operand_with_code(operand, codes[operand]))
@@ -145,12 +145,12 @@ impl Function {
     /// The bits that a code gives to the operand in this place. They rise with the code.
     #[inline(always)]
     pub fn operand_with_code(self, operand: usize, code: u64) -> u64 {
-        if self.is_spread() { self.numbering.windows[operand].bits(code) } else { code }
+        if self.has_sampled_operands() { self.numbering.windows[operand].bits(code) } else { code }
     }
 
     /// The last code that gives at most these bits to the operand in this place, or else its first.
     pub fn code_at_most(self, operand: usize, bits: u64) -> u64 {
-        match self.is_spread() {
+        match self.has_sampled_operands() {
             true => self.numbering.windows[operand].codes_in(&(0..bits + 1)).end.saturating_sub(1),
             false => bits,
         }
@@ -192,7 +192,7 @@ impl Function {
     /// The same function, numbered in order so as to fill these runs of bit patterns of each operand.
     pub fn filling(self, patterns: &[Vec<Range<u64>>]) -> Self {
         let mut numbering = Numbering::default();
-        for (window, runs) in numbering.windows.iter_mut().zip(patterns).filter(|_| self.is_spread()) {
+        for (window, runs) in numbering.windows.iter_mut().zip(patterns).filter(|_| self.has_sampled_operands()) {
             *window = Window::filling(runs);
         }
         Self { numbering, ..self }

@@ -1,14 +1,14 @@
 //! Runs an op's vector form along a row, and compares a subject's results with it in the same pass.
 //!
 //! A *row* is the 65,536 inputs in which the last operand counts up and the others are fixed. A *run* is [`LANES`]
-//! aligned inputs of a row. An op's vector form is a [`RowOp`], which answers for one run at a time.
+//! aligned inputs of a row. An op's vector form is a [`VectorForm`], which answers for one run at a time.
 
 use std::marker::PhantomData;
 
 use super::screen::Screen;
-use super::simd::{Bf16, F16, HalfFormat, Isa, LANES, Level, MAGNITUDE, Vectorised, each_lane};
 use crate::Result;
 use crate::float::{self, BOOL, Format};
+use crate::reference::simd::{Bf16, F16, HalfFormat, Isa, LANES, Level, MAGNITUDE, Vectorised, each_lane};
 
 /// What a vector form gives for a lane that it leaves to the plain reference.
 pub const DEFERRED: u16 = 0xffff;
@@ -30,7 +30,7 @@ impl LaneOperands {
 }
 
 /// The vector form of an op.
-pub trait RowOp {
+pub trait VectorForm {
     /// Whether its results are 0 and 1, and not values of the format.
     const PREDICATE: bool = false;
 
@@ -67,7 +67,7 @@ type PlainReference<'a> = &'a dyn Fn(u64) -> Result<u16>;
 pub type RowCheck = fn(Level, Format, RowPart, PlainReference) -> Result<bool>;
 
 /// The [`RowCheck`] of an op.
-pub fn check<Op: RowOp>(level: Level, format: Format, part: RowPart, plain: PlainReference) -> Result<bool> {
+pub fn check<Op: VectorForm>(level: Level, format: Format, part: RowPart, plain: PlainReference) -> Result<bool> {
     let start = part.first as usize % LANES;
     let end = start + part.got.len();
     if start != 0 || !end.is_multiple_of(LANES) {
@@ -91,7 +91,7 @@ struct WholeRuns<'a, Op, F> {
     types: PhantomData<(Op, F)>,
 }
 
-impl<Op: RowOp, F: HalfFormat> Vectorised for WholeRuns<'_, Op, F> {
+impl<Op: VectorForm, F: HalfFormat> Vectorised for WholeRuns<'_, Op, F> {
     type Output = Result<bool>;
 
     #[inline(always)]
