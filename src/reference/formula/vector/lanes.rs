@@ -9,11 +9,11 @@ use std::rc::Rc;
 use super::super::endpoint::Arithmetic::{Add, Div, Mul};
 use super::super::graph::{Graph, Id, Node};
 use super::super::interval::F64Ends;
+use super::super::lane::Lane;
 use super::super::operations::{Binary, Discrete, rounded, small_integer};
-use super::lane::Lane;
 use super::span::Span;
 use super::tables::sharpest;
-use crate::reference::binary::nextafter;
+use crate::reference::plain::binary::nextafter;
 use crate::reference::{Isa, Level, Vectorised};
 
 /// `N` lanes, with each of their parts in an array of its own.
