@@ -14,7 +14,6 @@ use crate::reference::CATALOGUE;
 use crate::reference::defined::arity_of;
 
 /// Something that a formula may call.
-#[expect(clippy::large_enum_variant, reason = "the catalogue is a constant, so it can hold no box")]
 pub enum Callee {
     Unary(UnaryFunction),
     Discrete(Discrete),

@@ -4,8 +4,8 @@ use std::process::Command;
 
 use libloading::Library;
 use rayon::prelude::*;
-use ulpsweep::gpu_judge::{self, Kernels};
 use ulpsweep::float::{Format, Rounding};
+use ulpsweep::gpu_judge::{self, Kernels};
 use ulpsweep::hash::mix;
 use ulpsweep::reference::Function;
 use ulpsweep::sweep::{Class, Domain, Judge, Rule, Waiver};
