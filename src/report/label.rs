@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::float::{Format, Rounding};
-use crate::reference::Signature;
+use crate::reference::{Function, Op, Signature};
 use crate::sweep::{InputRange, Mismatch, Rule};
 use crate::{Error, Result};
 
@@ -87,6 +87,9 @@ impl fmt::Display for Reference {
 }
 
 impl Label {
+    /// In a gradient's variant, the operand's name follows this.
+    pub(crate) const GRADIENT: &str = "grad-";
+
     /// Fills in `sweep` from the other fields, such as `numeric/sin/bf16/cuda[--use_fast_math]`.
     pub fn named(mut self) -> Self {
         let parts = [&self.module, &self.op, &self.format, &self.variant, &self.subject].map(String::as_str);
@@ -106,6 +109,21 @@ impl Label {
     /// How many operands its inputs have, which is none for a scenario.
     pub fn arity(&self) -> u32 {
         self.signature.map_or(0, |signature| signature.arity)
+    }
+
+    /// What a numeric sweep computes, unless only another subject defines that.
+    pub(crate) fn function(&self) -> Option<Function> {
+        let rounding = self.numeric.as_ref()?.rounding;
+        let signature = self.signature?;
+        let op = match &self.reference {
+            Reference::Formula(text) => Op::defined(&self.op, text),
+            _ => Op::named(&self.op),
+        };
+        let mut op = op.ok().filter(|op| op.arity() == signature.arity)?;
+        if let Some(operand) = self.variant.strip_prefix(Self::GRADIENT) {
+            op = op.gradient(Op::OPERANDS.iter().position(|name| operand.starts_with(name))?).ok()?;
+        }
+        Some(Function { to: signature.result, rounding, ..Function::new(op, signature.operand) })
     }
 
     /// Whether it tries only a directed set, and not every input in its range.

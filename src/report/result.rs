@@ -100,6 +100,7 @@ impl SweepResult {
         let numeric = Some(numeric).filter(|_| self.label.module != "quantise")?;
         self.findings.tally.advice(Setup {
             signature: (*signature)?,
+            function: self.label.function().filter(|function| function.exists()),
             rule: numeric.rule,
             direction: numeric.rounding.direction,
             range: numeric.range.as_ref(),

@@ -104,6 +104,16 @@ impl InputRange {
         own.map_or_else(|| vec![0..format.patterns(); 1], |own| own.limit.runs(format))
     }
 
+    /// The part of [`InputRange::runs`] whose values have these magnitudes.
+    pub(super) fn runs_within(&self, magnitudes: Range<f64>, format: Format, operand: usize) -> Vec<Range<u64>> {
+        let (least, greatest) = (magnitudes.start, magnitudes.end.next_down());
+        let of_each_sign = [Limit::Values(least, greatest), Limit::Values(-greatest, -least)];
+        let allowed = self.runs(format, operand);
+        let overlaps = |run: Range<u64>| allowed.iter().map(move |own| own.start.max(run.start)..own.end.min(run.end));
+        let runs = of_each_sign.into_iter().flat_map(|limit| limit.runs(format));
+        runs.flat_map(overlaps).filter(|run| !run.is_empty()).collect()
+    }
+
     /// How many inputs it allows, whether or not a sweep could try them all.
     pub fn inputs(&self, Signature { operand: format, arity, .. }: Signature) -> u128 {
         let patterns = |operand| self.runs(format, operand).iter().map(|run| u128::from(run.end - run.start)).sum();

@@ -147,6 +147,7 @@ impl fmt::Display for Outcome {
         write!(f, "{verdict}: {}: {}", judge.function, tally.describe(unit))?;
         let setup = Setup {
             signature,
+            function: Some(judge.function),
             rule: judge.rule,
             direction: judge.function.rounding.direction,
             range: range.as_ref(),

@@ -6,15 +6,12 @@ use crate::reference::{Function, Op};
 use crate::report::{Findings, Label, Numeric, Reference};
 use crate::sweep::{Domain, InputRange, Rule, Tally};
 
-/// In a gradient's variant, the operand's name follows this.
-pub(super) const GRADIENT: &str = "grad-";
-
 /// The label of a sweep, still without its subject, its replay command and its name.
 pub fn label(domain: &Domain, range: Option<&InputRange>, rule: Rule, reference: Reference) -> Label {
     let function = domain.function();
     let Function { op, format, to, rounding, .. } = function;
     let variant = [
-        op.differentiated_by().map(|by| format!("{GRADIENT}{}", Op::OPERANDS[by])),
+        op.differentiated_by().map(|by| format!("{}{}", Label::GRADIENT, Op::OPERANDS[by])),
         function.has_target().then(|| format!("to-{}", to.name)),
         (rounding.direction != Direction::Nearest).then(|| rounding.direction.to_string()),
         rounding.saturate.then(|| "saturate".into()),

@@ -2,18 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use super::Setup;
 use super::failures::{Beyond, Cause};
-use super::patch::{Nearness, Patch, Zone};
+use super::patch::{Nearness, Patch, Zone, most_singled_out, ordinary_inputs};
+use super::results::Probe;
 use super::tolerance::DIGITS;
-use super::{MOST_EXCUSED_SHARE, Setup};
 use crate::float::Format;
-use crate::hash::mix;
 use crate::reference::Signature;
-use crate::sweep::domain::{count, nth};
 use crate::sweep::intervals::{bound, rounded_outward};
 use crate::sweep::{Class, Interval};
 
-/// At most this many ordinary inputs are waived one by one.
+/// At most this many ordinary inputs are waived one by one, and fewer where the range has few.
 const MOST_ORDINARY_INPUTS: usize = 16;
 const MOST_WAIVERS: usize = 16;
 /// The waivers of a class are merged until there are no more than this, if that can be done.
@@ -23,8 +22,6 @@ const MERGES: [[Nearness; 2]; 4] = {
     use Nearness::*;
     [[Touching, Touching], [AdjoiningBinades, AdjoiningBinades], [AdjoiningBinades, Any], [SameZone, Any]]
 };
-/// The share of a range that waivers cover is estimated from this many of its inputs.
-const PROBES: u64 = 256;
 
 pub struct Exclusion {
     range: Option<BoundedRange>,
@@ -32,10 +29,11 @@ pub struct Exclusion {
 }
 
 impl Exclusion {
-    /// It is `None` if that takes too many waivers, or waivers of too many inputs.
+    /// It is `None` if that takes too many waivers.
     pub fn of(mut failures: Vec<Beyond>, setup: Setup) -> Option<Self> {
         let format = setup.signature.operand;
-        if failures.iter().filter(|own| own.cause == Cause::Unknown).count() > MOST_ORDINARY_INPUTS {
+        let ordinary = failures.iter().filter(|own| own.cause == Cause::Unknown).count();
+        if ordinary > most_singled_out(ordinary_inputs(setup), MOST_ORDINARY_INPUTS) {
             return None;
         }
         let range = BoundedRange::around(&failures, format).filter(|range| {
@@ -46,8 +44,7 @@ impl Exclusion {
         });
         failures.retain(|own| !range.is_some_and(|range| range.leaves_out(&own.patch, format)));
         let waivers = waivers(&failures, format);
-        let is_sensible = waivers.len() <= MOST_WAIVERS && share_covered(&waivers, setup) <= MOST_EXCUSED_SHARE;
-        is_sensible.then_some(Self { range, waivers })
+        (waivers.len() <= MOST_WAIVERS).then_some(Self { range, waivers })
     }
 
     pub fn covers(&self, patch: &Patch, format: Format) -> bool {
@@ -65,8 +62,15 @@ impl Exclusion {
         self.waivers.len()
     }
 
-    pub fn waives_signs(&self) -> bool {
-        self.waivers.iter().any(|waiver| waiver.class == Class::Sign)
+    pub fn waives(&self, class: Class) -> bool {
+        self.waivers.iter().any(|waiver| waiver.class == class)
+    }
+
+    /// Whether a waiver could pass a wrong result at this input.
+    pub fn waives_at(&self, probe: &Probe, Signature { operand, result, .. }: Signature) -> bool {
+        let spans = probe.operands.map(|bits| Some(Interval::point(bits)));
+        let applies = |waiver: &&Patch| waiver.class != Class::Flush || probe.has_subnormal_result(result);
+        self.waivers.iter().filter(applies).any(|waiver| waiver.encloses(spans, operand))
     }
 
     pub fn options(&self, signature: Signature) -> Vec<String> {
@@ -106,22 +110,6 @@ fn waivers(failures: &[Beyond], format: Format) -> Vec<Patch> {
         merged
     };
     classes.into_values().rev().flat_map(of_class).collect()
-}
-
-/// About what share of the inputs in the sweep's range lies in a waiver.
-fn share_covered(waivers: &[Patch], Setup { signature, range, .. }: Setup) -> f64 {
-    let format = signature.operand;
-    let range = range.cloned().unwrap_or_default();
-    let axes: Vec<_> = (0..signature.arity as usize).map(|operand| range.runs(format, operand)).collect();
-    let is_covered = |&probe: &u64| {
-        let operand = |at: usize| {
-            let runs = axes.get(at)?;
-            nth(runs, mix(3 * probe + at as u64).checked_rem(count(runs))?).map(Interval::point)
-        };
-        let operands = std::array::from_fn(operand);
-        waivers.iter().any(|waiver| waiver.encloses(operands, format))
-    };
-    (0..PROBES).filter(is_covered).count() as f64 / PROBES as f64
 }
 
 /// The finite inputs whose operands lie between bounds. A bound that is `None` is the greatest finite magnitude.

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::Setup;
-use super::patch::{Patch, Zone};
+use super::patch::{Patch, Zone, most_singled_out};
 use super::tolerance::{Limits, Size};
 use crate::float::Format;
 use crate::reference::Signature;
@@ -230,7 +230,8 @@ impl<'a> Failures<'a> {
         let of_operand = |operand: usize| {
             let values: BTreeSet<u64> = inputs.iter().filter_map(|own| Some(own.patch.spans[operand]?.low)).collect();
             let in_range = count(&self.range.runs(self.signature.operand, operand));
-            let are_few = values.len() <= FEW_VALUES && values.len() as u64 * RANGE_TO_VALUES <= in_range;
+            let are_few = values.len() <= most_singled_out(in_range, FEW_VALUES)
+                && values.len() as u64 * RANGE_TO_VALUES <= in_range;
             are_few.then_some(FewValues { operand, values })
         };
         self.operands().filter_map(of_operand).min_by_key(|few| few.values.len())

@@ -6,19 +6,23 @@
 mod exclusion;
 mod failures;
 mod patch;
+mod results;
 mod tolerance;
 
 use std::cmp::Ordering;
 
 use exclusion::Exclusion;
 use failures::{Failures, Split};
-use tolerance::{Limits, Tolerance};
+use patch::ordinary_inputs;
+use results::{Probe, Results, step_at_one};
+use tolerance::{Limits, MOST_RELATIVE_ERROR, Tolerance};
 
 use super::{Class, InputRange, Rule, Tally};
 use crate::float::Direction;
-use crate::reference::Signature;
+use crate::reference::{Function, Signature};
 
-/// A subject is not nearly sound if more than this share of its inputs has a large error, or needs a waiver.
+/// A subject is not nearly sound if more than this share of its inputs has a large error, or if this share of
+/// its significant results needs a waiver.
 const MOST_EXCUSED_SHARE: f64 = 0.75;
 /// A looser tolerance is preferred to more waivers than this.
 const FEW_WAIVERS: usize = 4;
@@ -29,6 +33,8 @@ const EXCLUSION_WEIGHT: f64 = 8.0;
 #[derive(Clone, Copy)]
 pub struct Setup<'a> {
     pub signature: Signature,
+    /// It is `None` for an op that only another subject defines.
+    pub function: Option<Function>,
     pub rule: Rule,
     pub direction: Direction,
     pub range: Option<&'a InputRange>,
@@ -85,15 +91,23 @@ impl Tally {
         let setup = Setup { may_add_range: setup.may_add_range && counts.uneven == 0, ..setup };
 
         let failures = Failures::new(self, profile, setup);
-        if failures.count_beyond(Limits::loosest(setup).steps) as f64 > MOST_EXCUSED_SHARE * counts.inputs as f64 {
+        let results = Results::new(&self.rows, setup);
+        let loosest = Limits::loosest(setup, &results);
+        if failures.count_beyond(loosest.steps) as f64 > MOST_EXCUSED_SHARE * counts.inputs as f64 {
             return Some(Advice::NothingSensible);
         }
-        let ways = Limits::ladder(setup).filter_map(|limits| Way::within(limits, &failures, setup));
+        // Where one step is a large error, a subject that is wrong throughout may be two steps off at only a few inputs.
+        let significant = results.significant_share * counts.inputs as f64;
+        let is_wrong_throughout = step_at_one(setup.signature.result) > MOST_RELATIVE_ERROR
+            && (counts.within + counts.ulp) as f64 > MOST_EXCUSED_SHARE * significant;
+        let ways = Limits::ladder(loosest)
+            .filter_map(|limits| Way::within(limits, &failures, setup, &results))
+            .filter(|way| !(is_wrong_throughout && way.exclusion.waives(Class::Ulp)));
         let Some(way) = ways.min_by(|x, y| x.compare(y)) else {
             return Some(Advice::NothingSensible);
         };
         // `--zero any` could move a result out of the class that its waiver is for.
-        let may_ignore_zeros = !way.exclusion.waives_signs() && !failures.has_waived_signs();
+        let may_ignore_zeros = !way.exclusion.waives(Class::Sign) && !failures.has_waived_signs();
         let options = [way.exclusion.options(setup.signature), way.tolerance.options(may_ignore_zeros)].concat();
         Some(Advice::Options { options, rests_on_sample: way.rests_on_sample })
     }
@@ -101,16 +115,24 @@ impl Tally {
 
 impl Way {
     /// The way whose tolerance stays within these limits, if the other failures can be excluded.
-    fn within(limits: Limits, failures: &Failures, setup: Setup) -> Option<Self> {
+    fn within(limits: Limits, failures: &Failures, setup: Setup, results: &Results) -> Option<Self> {
         let Split { mut tolerated, beyond, rests_on_sample } = failures.split(limits)?;
         let weight = if beyond.iter().any(|own| own.patch.class <= Class::Sign) { EXCLUSION_WEIGHT } else { 1.0 };
         let mut exclusion = Exclusion::of(beyond, setup)?;
         tolerated.retain(|group| !exclusion.covers(&group.patch, setup.signature.operand));
-        let tolerance = Tolerance::tightest(&tolerated, limits, setup)?;
+        let tolerance = Tolerance::tightest(&tolerated, limits, setup, results)?;
         // A waiver of the class `flush` passes only a zero for a subnormal, so it is tighter than any `--atol`.
         let flushes = failures.flushes().filter(|group| !tolerance.passes(group.size)).map(|group| group.patch);
         exclusion.waive_flushes(flushes, setup.signature.operand);
-        Some(Self { looseness: weight * tolerance.looseness(setup), tolerance, exclusion, rests_on_sample })
+        let looseness = weight * tolerance.looseness(setup, results);
+        // A distance may pass any number of tiny results as long as there are ordinary inputs, which stay checked.
+        let atol = tolerance.atol.filter(|_| ordinary_inputs(setup) == 0);
+        let is_excused = |probe: &&Probe| {
+            exclusion.waives_at(probe, setup.signature) || atol.is_some_and(|atol| probe.has_result_within(atol))
+        };
+        let excused = results.significant.iter().filter(is_excused).count();
+        let is_sensible = excused as f64 <= MOST_EXCUSED_SHARE * results.significant.len() as f64;
+        is_sensible.then_some(Self { tolerance, exclusion, looseness, rests_on_sample })
     }
 
     /// The better way is the lesser.

@@ -3,11 +3,14 @@
 use std::ops::Range;
 
 use super::Setup;
-use crate::float::Format;
+use crate::float::{Format, power_of_two};
+use crate::sweep::domain::count;
 use crate::sweep::{Binade, Class, Interval};
 
 /// An operand is ordinary if its exponent is one of these: its magnitude is at least 1/64, and below 16.
 const ORDINARY_EXPONENTS: Range<i32> = -6..4;
+pub const ORDINARY_MAGNITUDES: Range<f64> =
+    power_of_two(ORDINARY_EXPONENTS.start)..power_of_two(ORDINARY_EXPONENTS.end);
 
 /// A kind of operand. All values between two of one zone are of that zone too, unless it is `Ordinary` or `Nan`.
 #[derive(Clone, Copy, PartialEq)]
@@ -34,18 +37,16 @@ impl Zone {
     }
 }
 
-/// Whether the sweep's range holds an input whose operands are all ordinary.
-pub fn has_ordinary_inputs(Setup { signature, range, .. }: Setup) -> bool {
-    let format = signature.operand;
-    let magnitudes = [ORDINARY_EXPONENTS.start, ORDINARY_EXPONENTS.end].map(crate::float::power_of_two);
-    let has_ordinary = |run: Range<u64>| {
-        // The magnitudes of a run of patterns rise or fall steadily, up to any NaNs at its end.
-        let [first, last] = [run.start, run.end - 1].map(|bits| format.decode(bits).abs());
-        first.min(last) < magnitudes[1] && (last.is_nan() || first.max(last) >= magnitudes[0])
-    };
-    range.is_none_or(|range| {
-        (0..signature.arity as usize).all(|at| range.runs(format, at).into_iter().any(has_ordinary))
-    })
+/// How many inputs of the sweep's range have only ordinary operands.
+pub fn ordinary_inputs(Setup { signature, range, .. }: Setup) -> u64 {
+    let range = range.cloned().unwrap_or_default();
+    let values = |operand| count(&range.runs_within(ORDINARY_MAGNITUDES, signature.operand, operand));
+    (0..signature.arity as usize).map(values).fold(1, u64::saturating_mul)
+}
+
+/// How many of so many values or inputs may be waived one by one: one in 32, but at least two, and at most `most`.
+pub fn most_singled_out(among: u64, most: usize) -> usize {
+    (among / 32).clamp(2, most as u64) as usize
 }
 
 /// A box of inputs that holds some failures of one class.

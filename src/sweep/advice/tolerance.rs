@@ -2,15 +2,16 @@
 
 use super::Setup;
 use super::failures::Group;
-use super::patch::has_ordinary_inputs;
+use super::patch::ordinary_inputs;
+use super::results::Results;
 use crate::float::{Direction, power_of_two};
 use crate::sweep::intervals::rounded_outward;
 use crate::sweep::{Class, StepBucket};
 
 /// A tolerance is rounded up to this many significant digits.
 pub const DIGITS: usize = 3;
-/// A tolerance in steps allows at most this relative error, so that a result that is 5% too great still fails.
-const MOST_RELATIVE_ERROR: f64 = 0.04;
+/// A tolerance allows at most this share of the typical result, so that a result that is 5% too great still fails.
+pub const MOST_RELATIVE_ERROR: f64 = 0.04;
 /// In fp8 and narrower formats, one step is more than that. They may still round wrongly this near a tie.
 const NEARLY_CORRECT_ULP: f64 = 0.6;
 /// The limits that are tried in turn, before the loosest.
@@ -20,8 +21,8 @@ const MOST_STEPS: i64 = 1024;
 const MOST_ATOL: f64 = 1e-3;
 /// An absolute tolerance may also reach the least normal value of the result's format, up to that of e4m3.
 const MOST_ATOL_FOR_UNDERFLOW: f64 = 1.0 / 64.0;
-/// Of two ways to pass, the tighter is the one that allows fewer steps at 1.0. An absolute tolerance counts this many
-/// times over, since it allows ever more steps as results get smaller.
+/// Of two ways to pass, the tighter is the one that allows fewer steps at the typical result. An absolute tolerance
+/// counts this many times over, since it allows ever more steps as results get smaller.
 const ATOL_WEIGHT: f64 = 16.0;
 
 /// The greatest error among some failures of one class.
@@ -53,20 +54,21 @@ pub struct Limits {
 }
 
 impl Limits {
-    pub fn loosest(setup: Setup) -> Self {
+    pub fn loosest(setup: Setup, results: &Results) -> Self {
         let result = setup.signature.result;
         let steps = match setup.direction {
-            Direction::Nearest => (most_ulp(setup) as i64).clamp(1, MOST_STEPS),
+            Direction::Nearest => (most_ulp(results) as i64).clamp(1, MOST_STEPS),
             // One step would pass any direction of rounding.
             _ => 0,
         };
-        Self { steps, atol: power_of_two(result.min_exponent()).clamp(MOST_ATOL, MOST_ATOL_FOR_UNDERFLOW) }
+        let atol = power_of_two(result.min_exponent()).clamp(MOST_ATOL, MOST_ATOL_FOR_UNDERFLOW);
+        Self { steps, atol: atol.min(MOST_RELATIVE_ERROR * results.typical) }
     }
 
     /// The limits to try, in order of preference. The last is for a format in which even one step is too much.
-    pub fn ladder(setup: Setup) -> impl Iterator<Item = Self> {
-        let loosest = Self::loosest(setup);
-        let tighter = TIGHTER_LIMITS.map(|own| Self { steps: own.steps.min(loosest.steps), ..own });
+    pub fn ladder(loosest: Self) -> impl Iterator<Item = Self> {
+        let tighter =
+            TIGHTER_LIMITS.map(|own| Self { steps: own.steps.min(loosest.steps), atol: own.atol.min(loosest.atol) });
         let without_steps = (loosest.steps == 1).then_some(Self { steps: 0, ..loosest });
         tighter.into_iter().chain([loosest]).chain(without_steps)
     }
@@ -76,12 +78,8 @@ impl Limits {
     }
 }
 
-fn most_ulp(setup: Setup) -> f64 {
-    (MOST_RELATIVE_ERROR / step_at_one(setup)).max(NEARLY_CORRECT_ULP)
-}
-
-fn step_at_one(setup: Setup) -> f64 {
-    power_of_two(-(setup.signature.result.mantissa_bits() as i32))
+fn most_ulp(results: &Results) -> f64 {
+    (MOST_RELATIVE_ERROR / results.relative_step).max(NEARLY_CORRECT_ULP)
 }
 
 /// A tolerance that is relative to the size of the result.
@@ -115,12 +113,12 @@ impl Relative {
 /// What is added to the sweep's rule.
 pub struct Tolerance {
     relative: Option<Relative>,
-    atol: Option<f64>,
+    pub atol: Option<f64>,
 }
 
 impl Tolerance {
     /// The tightest one within the limits that passes these failures.
-    pub fn tightest(failures: &[Group], limits: Limits, setup: Setup) -> Option<Self> {
+    pub fn tightest(failures: &[Group], limits: Limits, setup: Setup, results: &Results) -> Option<Self> {
         let sizes = || failures.iter().map(|group| group.size);
         let with_up_to = |steps: i64| {
             let distance =
@@ -129,21 +127,21 @@ impl Tolerance {
             let beyond_atol = sizes().filter(|size| atol.is_none_or(|atol| !size.is_within_distance(atol)));
             let relative = Relative::passing(beyond_atol, setup);
             // An error of so many steps may be half a ULP more from the true value.
-            let most = if limits.steps > 1 { most_ulp(setup) + 0.5 } else { most_ulp(setup) };
+            let most = if limits.steps > 1 { most_ulp(results) + 0.5 } else { most_ulp(results) };
             let is_sensible = distance.is_none_or(|distance| distance <= limits.atol)
                 && relative.is_none_or(|relative| relative.ulp() <= most);
             is_sensible.then_some(Self { relative, atol })
         };
-        // Without ordinary inputs, all results may be tiny. A distance then never takes the place of steps.
-        let fewer_steps = if has_ordinary_inputs(setup) { 0..limits.steps.min(StepBucket::EXACT + 1) } else { 0..0 };
+        // Without ordinary inputs, no result is much more typical than another. A distance then never takes the place of steps.
+        let fewer_steps = if ordinary_inputs(setup) > 0 { 0..limits.steps.min(StepBucket::EXACT + 1) } else { 0..0 };
         let ways = [limits.steps].into_iter().chain(fewer_steps.rev()).filter_map(with_up_to);
-        ways.min_by(|x, y| x.looseness(setup).total_cmp(&y.looseness(setup)))
+        ways.min_by(|x, y| x.looseness(setup, results).total_cmp(&y.looseness(setup, results)))
     }
 
-    /// About how many steps the rule then allows for results near 1.
-    pub fn looseness(&self, setup: Setup) -> f64 {
+    /// About how many steps the rule then allows for the typical result.
+    pub fn looseness(&self, setup: Setup, results: &Results) -> f64 {
         let steps = self.relative.map_or(setup.rule.tolerance.into(), Relative::ulp).max(1.0);
-        steps.max(ATOL_WEIGHT * self.atol.unwrap_or(0.0) / step_at_one(setup))
+        steps.max(ATOL_WEIGHT * self.atol.unwrap_or(0.0) / (results.relative_step * results.typical))
     }
 
     pub fn passes(&self, size: Size) -> bool {

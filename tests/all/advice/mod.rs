@@ -2,7 +2,7 @@
 
 mod seeded;
 
-use ulpsweep::float::{BF16, Format};
+use ulpsweep::float::{BF16, F16, Format};
 use ulpsweep::hash::mix;
 use ulpsweep::reference::Function;
 use ulpsweep::report::Status;
@@ -289,4 +289,68 @@ fn failures_at_two_values_of_an_operand_are_waived_at_just_those() {
         let advice = checked_advice(&Scratch::new(), &sweep);
         assert_eq!(advice, format!("--waive nan:a={range},b=3.0 --waive nan:a={range},b=3.0625"));
     }
+}
+
+#[track_caller]
+fn assert_no_advice(scratch: &Scratch, sweep: &str) {
+    assert_eq!(scratch.sweep(sweep, 1).sweeps[0].would_pass(), None, "{sweep}");
+}
+
+#[test]
+fn a_wrong_subject_gets_no_advice_where_results_are_small() {
+    let zeros = with_table(&[0; 1 << 16]);
+    for sweep in [
+        "--op erfc --format f16 --range 2.5..16",
+        "--op exp --format f16 --range=-100..-7",
+        "--define x/8192 --format f16 --range=-8..8",
+        // A waiver would pass these, and most of their right results are zero or infinite.
+        "--op exp --format f16 --range=-100..-10",
+        "--op exp --format bf16 --range=-1000..-70",
+        "--op exp --format bf16 --range=-1000..-85 --ftz",
+        "--op exp --format bf16 --range=-1e38..-86",
+    ] {
+        assert_no_advice(&zeros, &format!("{sweep} --table t.bin"));
+    }
+    let negated: Vec<u16> = exact_table("erfc", "f16").iter().map(|bits| bits ^ 0x8000).collect();
+    assert_no_advice(&with_table(&negated), "--op erfc --format f16 --range 2.5..16 --table t.bin");
+    let doubled = with_table(&table_of(F16, |x| 2.0 * x.exp()));
+    // In the second range, twice the result is only a few steps off.
+    for range in ["-100..-7", "-100..-15"] {
+        assert_no_advice(&doubled, &format!("--op exp --format f16 --range={range} --table t.bin"));
+    }
+}
+
+#[test]
+fn small_results_that_are_a_few_steps_off_get_steps_and_no_distance() {
+    let sweep = "--op exp --format bf16 --range=-100..-12 --table t.bin";
+    let advice = checked_advice(&with_table(&table_of(BF16, |x| x.exp() * 1.012)), sweep);
+    assert!(advice.starts_with("--ulp ") && !advice.contains("--atol"), "{advice}");
+    let cut_off = with_table(&table_of(BF16, |x| if x < -17.0 { 0.0 } else { x.exp() }));
+    cut_off.sweep(&format!("{sweep} {advice}"), 1);
+}
+
+#[test]
+fn cancellation_in_a_tail_gets_a_distance_only_beside_larger_results() {
+    let sigmoid = with_table(&table_of(BF16, |x| 0.5 + 0.5 * (x / 2.0).tanh()));
+    let sweep = "--op sigmoid --format bf16 --table t.bin";
+    let advice = checked_advice(&sigmoid, sweep);
+    assert!(advice.strip_prefix("--atol ").is_some_and(|atol| atol.parse::<f64>().unwrap() < 1e-6), "{advice}");
+    assert_no_advice(&sigmoid, &format!("{sweep} --range=-80..-14"));
+}
+
+#[test]
+fn an_fp8_subject_that_is_too_great_throughout_gets_no_waivers() {
+    let scratch = Scratch::new();
+    let sqrt = |range: &str, compute: fn(f64) -> f64| {
+        let format = Format::named("e4m3").unwrap();
+        let table: Vec<u8> = (0..256).map(|bits| format.round(compute(format.decode(bits))) as u8).collect();
+        scratch.write("t.bin", table);
+        format!("--op sqrt --format e4m3 --range {range} --table t.bin")
+    };
+    for range in ["0..40", "0x00..0xff", "16..448", "2..4"] {
+        assert_no_advice(&scratch, &sqrt(range, |x| x.sqrt() * 1.1));
+    }
+    assert_no_advice(&scratch, &sqrt("0..40", |x| if (1.0..2.0).contains(&x) { f64::NAN } else { x.sqrt() }));
+    let one_fault = sqrt("0..40", |x| if x == 3.0 { 2.5 } else { x.sqrt() });
+    assert_eq!(checked_advice(&scratch, &one_fault), "--waive ulp:3.0");
 }

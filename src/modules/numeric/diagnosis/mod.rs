@@ -12,9 +12,9 @@ mod place;
 use indicatif::HumanCount;
 
 use super::exhaustive;
-use super::label::{GRADIENT, input_set};
+use super::label::input_set;
 use crate::hash::mix;
-use crate::reference::{Function, Op};
+use crate::reference::Function;
 use crate::report::{Label, Numeric, Reference};
 use crate::sweep::{Domain, Tally};
 
@@ -39,17 +39,8 @@ pub fn diagnose(label: &Label, tally: &Tally) -> String {
 
 /// The inputs of a sweep, if it is a numeric one.
 fn domain_of(label: &Label) -> Option<Domain> {
-    let Numeric { rounding, range, .. } = label.numeric.as_ref()?;
-    let signature = label.signature?;
-    let op = match &label.reference {
-        Reference::Formula(text) => Op::defined(&label.op, text),
-        _ => Op::named(&label.op),
-    };
-    let mut op = op.ok().filter(|op| op.arity() == signature.arity)?;
-    if let Some(operand) = label.variant.strip_prefix(GRADIENT) {
-        op = op.gradient(Op::OPERANDS.iter().position(|name| operand.starts_with(name))?).ok()?;
-    }
-    let function = Function { to: signature.result, rounding: *rounding, ..Function::new(op, signature.operand) };
+    let Numeric { range, .. } = label.numeric.as_ref()?;
+    let function = label.function()?;
     match label.reference {
         Reference::Filtered => exhaustive::domain(function, range.as_ref()).ok(),
         // The shards of an earlier release may have tried other inputs.
