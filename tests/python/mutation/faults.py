@@ -84,12 +84,26 @@ def mutants(row):
     if row.kind.takes_arrays:
         found["neighbours_operand"] = with_operand(sound, "a", "next_a")
         found["lost_tail"] = f"where(i < n - n % 8, {sound}, 0.0)"
+    if row.is_cast and row.gets_tolerance:
+        # This moves most inputs that lie just above a tie below it, but no result by more than one step.
+        found["rounds_low"] = f"{1 - step(row.result) / 4!r} * ({sound})"
     found |= row.kind.own_faults(sound)
     return {name: wrong for name, wrong in found.items() if name not in row.harmless}
 
 
-def known_fault(row, expression):
-    """The subject with NaNs at both ends of its last varying operand, as a nearly sound one has at the infinities."""
+def known_fault(row, expression, result="NAN"):
+    """The subject with this result at both ends of its last varying operand, as many have NaNs at the infinities."""
     operand = row.varying[-1]
     low, high = row.spans.get(operand, (-1e300, 1e300))
-    return f"where(({operand} <= {low!r}) | ({operand} >= {high!r}), NAN, {expression})"
+    return f"where(({operand} <= {low!r}) | ({operand} >= {high!r}), {result}, {expression})"
+
+
+def slightly_inexact(row):
+    """A nearly sound subject whose advice has a tolerance.
+
+    A cast is wrong only just beside a tie. Any other is a few steps off, and gives zero at two inputs, as if it
+    underflowed there. A tolerance that passed those zeros would pass the mutants too.
+    """
+    if row.is_cast:
+        return f"{1 + step(row.result) / 1000!r} * ({row.sound})"
+    return known_fault(row, f"{1 + 1.5 * step(row.result)!r} * ({row.sound})", result="0.0")

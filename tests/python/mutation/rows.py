@@ -22,6 +22,10 @@ class Row:
     harmless: tuple = ()
     # Whether a NaN can be waived, so that there is advice for a nearly sound subject.
     gets_advice: bool = True
+    # Whether a slightly inexact subject is tried too, whose advice is a tolerance. That runs each mutant once more.
+    gets_tolerance: bool = False
+    # An absolute tolerance that is far below its results.
+    atol: float = 1e-6
 
     @property
     def operands(self):
@@ -34,6 +38,10 @@ class Row:
     def is_slow(self):
         """Such a row gets all the options at once, and not each alone."""
         return self.kind.is_slow or (self.format in ("f16", "bf16", "f32") and len(self.spans) < len(self.operands))
+
+    @property
+    def is_cast(self):
+        return self.keys.get("op") == "convert"
 
     @property
     def varying(self):
@@ -65,10 +73,10 @@ NO_NAN = {"harmless": ("nan_in_a_box",), "gets_advice": False}
 
 ON_THE_CPU = [
     # Each arity, in each format that has ops. A limit on the last operand leaves the others' directed set as it is.
-    Row("f16", Table(), "f16", SQRT, "sqrt(a)", span(a=(2, 4))),
+    Row("f16", Table(), "f16", SQRT, "sqrt(a)", span(a=(2, 4)), gets_tolerance=True),
     Row("e5m2", Table(), "e5m2", {"op": "neg"}, "-a"),
     Row("bf16", BATCH, "bf16", SQRT, "sqrt(a)", span(a=(0.25, 16))),
-    Row("f32", SCALAR, "f32", SQRT, "sqrt(a)", span(a=(2, 2.000244140625))),
+    Row("f32", SCALAR, "f32", SQRT, "sqrt(a)", span(a=(2, 2.000244140625)), gets_tolerance=True),
     Row("f16 pairs", BATCH, "f16", {"op": "hypot"}, HYPOT, span(a=(2, 2.03125), b=(2, 2.25))),
     Row("e4m3 pairs", Table(), "e4m3", {"op": "div"}, "a / b", span(a=(0.5, 8), b=(0.5, 8))),
     Row("e4m3fnuz", NUMPY, "e4m3fnuz", SQRT, "sqrt(a)", span(a=(0.25, 64))),
@@ -79,6 +87,8 @@ ON_THE_CPU = [
     Row("bf16 triples", SCALAR, "bf16", {"define": "a * b * c"}, "a * b * c", span(c=3)),
     Row("f32 triples", SCALAR, "f32", {"define": "a * b * c"}, "a * b * c", span(c=3)),
     Row("e4m3 triples", NUMPY, "e4m3", FMA, "a * b + c", span(a=(1, 4), b=(1, 4), c=3)),
+    # Results far below 1, which an ordinary absolute tolerance would not check.
+    Row("small results", Table(), "bf16", {"op": "exp"}, "exp(a)", span(a=(-80, -12)), gets_tolerance=True, atol=1e-40),
     # The other kinds of sweep.
     Row("predicate", NUMPY, "e4m3", {"op": "ne"}, "1.0 * (a != b)", span(a=(0.5, 8), b=3),
         harmless=("nan_in_a_box", "too_great", "wrong_sign"), gets_advice=False),
@@ -90,7 +100,7 @@ ON_THE_CPU = [
     Row("quantiser", Python("mx_quantiser", framework="numpy"), "bf16",
         {"module": "quantise", "op": "mx_floor", "to": "e4m3"}, "b", span(a=(3, 3.5), b=(0.25, 3)),
         harmless=("ignores_a", "neighbours_operand", "lost_tail"), gets_advice=False),
-    Row("f64 to f16", BATCH, "f64", {"op": "convert", "to": "f16"}, "a", span(a=(1, 1.125))),
+    Row("f64 to f16", BATCH, "f64", {"op": "convert", "to": "f16"}, "a", span(a=(1, 1.125)), gets_tolerance=True),
     Row("f64 to f16, narrow", BATCH, "f64", {"op": "convert", "to": "f16"}, "a", span(a=(1.5005, 1.5006)),
         harmless=("neighbours_operand",)),
     convert("bf16", "e2m1", 2, 6, **NO_NAN),

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from conftest import command, run
 
-from .faults import known_fault, mutants, step, too_great
+from .faults import known_fault, mutants, slightly_inexact, step, too_great
 from .kinds import Table
 from .rows import ROWS, Row
 
@@ -21,7 +21,6 @@ PASSING = {"pass", "within", "waived"}
 OPTIONS = {
     "ulp": {"ulp": 2},
     "max_ulp": {"max_ulp": 1.5},
-    "atol": {"atol": 1e-6},
     "rtol": {"rtol": 1e-3},
     "zero": {"zero": "any"},
     "ftz": {"ftz": True},
@@ -30,7 +29,7 @@ OPTIONS = {
 
 
 def options_for(row):
-    options = dict(OPTIONS)
+    options = {**OPTIONS, "atol": {"atol": row.atol}}
     if row.keys.get("module") == "quantise":
         del options["ftz"]
     if step(row.result) == 0:
@@ -114,28 +113,35 @@ def test_every_mutant_fails(row):
         old.add(f"gated_{name}", nearly_sound)
     if loose:
         old.add("gated_growth", nearly_sound, loose)
-    before = old.sweeps(1 if row.gets_advice else 0)
+    # The subjects that must get advice, by name.
+    advised = {"nans": nearly_sound} if row.gets_advice else {}
+    if row.gets_tolerance:
+        advised["inexact"] = slightly_inexact(row)
+    for name, expression in advised.items():
+        old.add(name, expression)
+    before = old.sweeps(1 if advised else 0)
     assert [name for name in options if not passes(before[f"sound_{name}"])] == []
 
     new = Run(row, "new")
     for name, expression in wrong.items():
-        for option, keys in options.items():
+        # Any tolerance of a step excuses a wrong rounding.
+        for option, keys in ({"default": {}} if name == "rounds_low" else options).items():
             new.add(f"{name}_under_{option}", expression, keys)
         new.add(f"gated_{name}", known_fault(row, expression) if row.gets_advice else expression)
     must_fail = [name[2:-1] for name in new.options]
     if loose:
         new.add("gated_growth", known_fault(row, too_great(row)) if row.gets_advice else too_great(row), loose)
-    if row.gets_advice:
-        (sweep,) = before["gated_too_great"]
-        assert sweep["would_pass"], "a nearly sound subject got no advice"
+    for twin, subject in advised.items():
+        (sweep,) = before[twin]
+        assert sweep["would_pass"], f"the nearly sound subject `{twin}` got no advice"
         advice = keys_of(sweep["would_pass"])
-        new.add("advised", nearly_sound, advice)
+        new.add(twin, subject, advice)
         for name, expression in wrong.items():
-            new.add(f"{name}_under_advice", expression, advice)
-            must_fail.append(f"{name}_under_advice")
+            new.add(f"{name}_under_advice_for_{twin}", expression, advice)
+            must_fail.append(f"{name}_under_advice_for_{twin}")
     after = new.sweeps(1)
     assert [name for name in must_fail if not fails(after[name])] == []
-    assert not row.gets_advice or passes(after["advised"])
+    assert [twin for twin in advised if not passes(after[twin])] == []
 
     gated = [name for name in after if name.startswith("gated_")]
     for gate in "changes", "failures":
