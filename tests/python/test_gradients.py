@@ -2,11 +2,14 @@
 
 import importlib
 
+import numpy as np
 import pytest
 from conftest import ROOT, replay_command, run, write
 from test_frameworks import DEVICES, gpu, needs
 
 import ulpsweep
+from ulpsweep._arrays import FRAMEWORKS
+from ulpsweep._gradient import Gradient
 
 SUBJECTS = {
     "torch": """
@@ -31,8 +34,6 @@ SUBJECTS = {
 
 
 def test_a_numpy_subject_is_the_derivative():
-    import numpy as np
-
     options = {"grad": "a", "layouts": "whole"}
     ulpsweep.verify(lambda x: np.sign(x), "abs", "f16", **options).assert_ok()
     assert not ulpsweep.verify(lambda x: np.abs(x), "abs", "f16", **options).ok
@@ -71,10 +72,20 @@ MISUSES = {
     "positive part": lambda xp, g: g * (g > 0),
     "sign": lambda xp, g: xp.sign(g),
     "clipped": lambda xp, g: xp.clip(g, -1, 1),
+    "clipped at 2": lambda xp, g: xp.clip(g, -2, 2),
+    "clipped at 5": lambda xp, g: xp.clip(g, -5, 5),
+    "zero if large": lambda xp, g: xp.where(abs(g) > 2, 0, g),
     "offset": lambda xp, g: g + 1,
     "first": lambda xp, g: g[0] * xp.ones_like(g),
     "previous": lambda xp, g: xp.roll(g, 1),
     "next": lambda xp, g: xp.roll(g, -1),
+}
+# Overflow or underflow could do as these do, so only ordinary inputs show them.
+MISUSES_OF_A_SIZE = {
+    "NaN if large": lambda xp, g: xp.where(abs(g) > 2, xp.nan, g),
+    "squared if large": lambda xp, g: xp.where(abs(g) > 2, g * abs(g), g),
+    "truncated": lambda xp, g: xp.trunc(g),
+    "at least 1": lambda xp, g: xp.where(abs(g) < 1, xp.sign(g), g),
 }
 
 
@@ -106,6 +117,21 @@ def test_each_input_shows_a_backward_pass_that_misuses_its_incoming_gradient(mis
             assert (sweep["status"], sweep["failing"]) == (("fail", sweep["inputs"]) if misuse else ("pass", 0))
 
 
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("framework", SUBJECTS)
+def test_ordinary_inputs_show_a_misuse_of_one_size_and_a_leak_from_a_neighbour(framework, device):
+    needs(framework, device)
+    options = {"define": "x * x", "grad": "a", "device": device, "framework": framework, "layouts": "whole"}
+
+    def sweeps(use):
+        return ulpsweep.verify(square(framework, use), range="-4..-0.125", **options).summary.to_pylist()
+
+    for name, use in MISUSES_OF_A_SIZE.items():
+        assert all(sweep["failing"] == sweep["inputs"] > 0 for sweep in sweeps(use)), name
+    assert [sweep["status"] for sweep in sweeps(lambda xp, g: 0.96875 * g + 0.03125 * xp.roll(g, 1))] == ["fail"] * 2
+    assert [sweep["status"] for sweep in sweeps(lambda xp, g: 0.96875 * g + 0.03125 * g)] == ["pass"] * 2
+
+
 def test_a_backward_pass_that_ignores_its_incoming_gradient_is_explained_and_replays():
     needs("torch")
     source = """
@@ -129,6 +155,8 @@ COMPOSITES = {
     "underflows": lambda xp, x: xp.sin(x * 1024) * 2**-12 * 2**-12,
     "overflows": lambda xp, x: xp.tanh(x / 512) * 30000,
     "cancels": lambda xp, x: xp.exp(x) * xp.exp(-x),
+    "cancels to zero": lambda xp, x: xp.exp(x) / (1 + xp.exp(x)),
+    "cancels and underflows": lambda xp, x: x / xp.sqrt(x * x + 1),
 }
 
 
@@ -137,7 +165,8 @@ COMPOSITES = {
 @pytest.mark.parametrize("name", COMPOSITES)
 def test_a_sound_backward_pass_gives_just_what_it_gives_for_ones(name, framework, device):
     needs(framework, device)
-    xp = importlib.import_module("torch" if framework == "torch" else "jax.numpy")
+    arrays = FRAMEWORKS[framework](device)
+    xp = arrays.xp
 
     def subject(x):
         return COMPOSITES[name](xp, x)
@@ -147,12 +176,14 @@ def test_a_sound_backward_pass_gives_just_what_it_gives_for_ones(name, framework
             return importlib.import_module("jax").vjp(subject, x)[1](xp.ones_like(x))[0]
         return xp.autograd.grad(subject(x.requires_grad_()), x, xp.ones_like(x))[0]
 
-    # Any reference would do. Against zero, the rows hold every result that is not zero.
-    options = {"define": "0 * x", "device": device, "framework": framework, "layouts": "whole", "zero": "any", "ulp": 0}
-    columns = ["format", "a_bits", "got_bits"]
-    checked = ulpsweep.verify(subject, grad="a", range="finite", **options).mismatches.select(columns)
-    plain = ulpsweep.verify(for_ones, range="finite", **options).mismatches.select(columns)
-    assert checked.num_rows > 1000 and checked.equals(plain)
+    # No reference is needed, so this leaves out the program, which would spend its time on the composites' errors.
+    for dtype in "float16", "bfloat16":
+        checked, plain = np.empty((2, 1 << 16), "u2")
+        with arrays.scope():
+            for function, bits in (Gradient(arrays, subject, 0), checked), (for_ones, plain):
+                inputs = arrays.operand(arrays.upload(np.arange(1 << 16, dtype="u2")), 0, arrays.dtype(dtype))
+                arrays.download(function(inputs), bits)
+        assert plain.any() and np.array_equal(checked, plain)
 
 
 @pytest.mark.parametrize("device", DEVICES)

@@ -148,7 +148,7 @@ class Numpy:
     def backward(
         self, subject: Callable[..., Any], operands: Sequence[Any], place: int
     ) -> contextlib.AbstractContextManager[Backward]:
-        """The backward pass to the operand in this place, which may be run many times."""
+        """The backward pass to the operand in this place, which may be run many times. It keeps the operands."""
         raise NotImplementedError
 
     def pin(self, region: Any) -> None:
@@ -236,7 +236,8 @@ class Torch(Numpy):
             if storage in by_storage:
                 raise BufferReused
             by_storage[storage] = result
-        with self.torch.no_grad():
+        # The caller's autocast is for the subject alone.
+        with self.torch.no_grad(), self.torch.autocast(self.device.type, enabled=False):
             self.download(self.torch.cat(list(by_storage.values())).view(cells.shape), cells)
 
     def cells(self, result: Any) -> Any:
@@ -258,8 +259,6 @@ class Torch(Numpy):
 
         def run(incoming: Any) -> Any:
             # Either pass may overwrite the operands or what it has saved, so each run starts from the beginning.
-            for operand, original in zip(operands, originals, strict=True):
-                operand.detach().copy_(original)
             leaf = operands[place].detach().requires_grad_()
             result = subject(*operands[:place], leaf, *operands[place + 1 :])
             if not isinstance(result, torch.Tensor) or result.shape != leaf.shape:
@@ -267,7 +266,10 @@ class Torch(Numpy):
             if not result.requires_grad:
                 fix = "wrap it in a torch.autograd.Function or, if it is the derivative itself, have it write to `out`"
                 raise Refusal("failed", f"PyTorch cannot differentiate its result; {fix}")
-            return self.snapshot(torch.autograd.grad(result, leaf, incoming.to(result, copy=True))[0])
+            gradient = self.snapshot(torch.autograd.grad(result, leaf, incoming.to(result, copy=True))[0])
+            for operand, original in zip(operands, originals, strict=True):
+                operand.detach().copy_(original)
+            return gradient
 
         # Handing a short backward pass to another thread takes longer than running it.
         with torch.inference_mode(False), torch.enable_grad(), torch.autograd.set_multithreading_enabled(False):

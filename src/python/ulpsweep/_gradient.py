@@ -2,29 +2,37 @@
 
 The derivative is the result for an incoming gradient of ones. The pass is then run with incoming gradients that differ
 in sign and size from element to element. They are powers of two, so a sound pass gives the same digits again, unless
-something in it overflows or underflows.
+something in it overflows or underflows. Any other size would change the rounding errors of a pass that cancels.
 """
 
 from __future__ import annotations
 
 import functools
-import itertools
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from ._arrays import Backward, NoBackward, Numpy
 
+# The sizes of the incoming gradient. Each element gets both, in two passes.
+SMALL = 0.25
+LARGE = 8.0
 # The first element has an incoming gradient of its own, and each of the others has one of the rest.
-FIRST = -8.0
-REST = (2.0, -4.0, 4.0, -2.0)
+FIRST = -LARGE
+REST = (LARGE, SMALL, -SMALL)
 # The pattern repeats after a whole tile, so an input's incoming gradient does not depend on how many tiles a call has.
 PERIOD = 1 << 20
-# Uniform incoming gradients, which tell a fault from overflow and underflow. Each is twice the one before.
-SIZES = (1, 2, 4, 8, 16, 32)
-# Results that are closer than this fraction agree. A wrong incoming gradient is off by a half or more.
+# Uniform incoming gradients that are doubled, to tell a fault from underflow. One underflow cannot spoil both.
+DOUBLED = (LARGE, 1024.0)
+# Results that are closer than this fraction agree.
 SLACK = 0.25
+# An input is ordinary if its operands and its derivative have magnitudes within these bounds. Nothing in a sound pass
+# should overflow or underflow there, in a format of 16 bits or more.
+LEAST_ORDINARY = 1 / 16
+GREATEST_ORDINARY_OPERAND = 4
+GREATEST_ORDINARY_DERIVATIVE = 16
 
 
 @functools.cache
@@ -37,6 +45,15 @@ def pattern(np: Any) -> Any:
     return values
 
 
+@dataclass
+class Incoming:
+    """The incoming gradients for calls of one shape, in f32."""
+
+    ones: Any
+    # Where one of these is large, the other is small and has the other sign. A call of one element has only the first.
+    varied: list[Any]
+
+
 class Gradient:
     """Gives the derivative of `subject` by the operand in `place`."""
 
@@ -44,33 +61,35 @@ class Gradient:
         self.arrays = arrays
         self.subject = subject
         self.place = place
-        self.patterns: dict[tuple[int, ...], Any] = {}
+        self.incoming: dict[tuple[int, ...], Incoming] = {}
         self.has_explained = False
 
     def __call__(self, *operands: Any) -> Any:
         arrays = self.arrays
         try:
             with arrays.backward(self.subject, operands, self.place) as backward:
-                return self.checked(Passes(arrays, backward, self.varied(tuple(operands[0].shape))))
+                incoming = self.incoming_for(tuple(operands[0].shape))
+                return self.checked(Passes(arrays, backward, operands, incoming.ones), incoming.varied)
         except NoBackward as unsuitable:
             # The caller says what is wrong with it.
             return unsuitable.result
 
-    def varied(self, shape: tuple[int, ...]) -> Any:
-        if shape not in self.patterns:
+    def incoming_for(self, shape: tuple[int, ...]) -> Incoming:
+        if shape not in self.incoming:
             np = self.arrays.np
             values = np.resize(pattern(np)[: math.prod(shape)], shape)
-            self.patterns[shape] = self.arrays.upload(values.view("u4")).view(self.arrays.dtype("float32"))
-        return self.patterns[shape]
+            first = self.arrays.upload(values.view("u4")).view(self.arrays.dtype("float32"))
+            varied = [first, -SMALL * LARGE / first] if values.size > 1 else [first]
+            self.incoming[shape] = Incoming(self.arrays.xp.ones_like(first), varied)
+        return self.incoming[shape]
 
-    def checked(self, passes: Passes) -> Any:
+    def checked(self, passes: Passes, varied: list[Any]) -> Any:
         """The derivative. Where two passes contradict each other, it is their mean.
 
         Only the program knows which of the two is right, and it is given one result. The mean is wrong in either case.
         """
         derivative = passes.derivative
-        # Every element gets a negative incoming gradient in one of these. The first element has it in the first.
-        for incoming in [passes.varied, -passes.varied] if math.prod(derivative.shape) > 1 else [passes.varied]:
+        for incoming in varied:
             result = passes.run(incoming)
             is_faulty = passes.contradictions(incoming, result)
             if is_faulty is not None and is_faulty.any():
@@ -92,27 +111,28 @@ class Gradient:
 class Passes:
     """The backward passes of one call. All arrays but `derivative` are f32."""
 
-    def __init__(self, arrays: Numpy, backward: Backward, varied: Any) -> None:
+    def __init__(self, arrays: Numpy, backward: Backward, operands: Sequence[Any], ones: Any) -> None:
         self.arrays = arrays
         self.xp = arrays.xp
         self.backward = backward
-        self.varied = varied
-        self.derivative = backward(self.xp.ones_like(varied))
+        self.operands = operands
+        self.ones = ones
+        self.derivative = backward(ones)
         self.of_ones = self.widened(self.derivative)
         limits = self.xp.finfo(self.derivative.dtype)
         self.greatest = float(limits.max)
         self.least_step = float(limits.tiny) * float(limits.eps)
 
     def widened(self, values: Any) -> Any:
-        return self.arrays.cast(values, self.varied.dtype)
+        return self.arrays.cast(values, self.ones.dtype)
 
     def run(self, incoming: Any) -> Any:
         return self.widened(self.backward(incoming))
 
-    def agree(self, result: Any, expected: Any, factor: Any) -> Any:
-        """`expected` is an earlier result times `factor`, which has also multiplied that result's rounding error."""
+    def agree(self, result: Any, expected: Any, factor: float) -> Any:
+        """`expected` is an earlier result times at most `factor`, which has also multiplied its rounding error."""
         xp = self.xp
-        is_near = abs(result - expected) <= SLACK * abs(expected) + abs(factor) * self.least_step
+        is_near = abs(result - expected) <= SLACK * abs(expected) + factor * self.least_step
         return (is_near & xp.isfinite(expected)) | (result == expected) | (xp.isnan(result) & xp.isnan(expected))
 
     def contradictions(self, incoming: Any, result: Any) -> Any | None:
@@ -122,34 +142,46 @@ class Passes:
         if self.arrays.are_equal(result, scaled):
             return None
         expected = self.widened(self.arrays.cast(scaled, self.derivative.dtype))
-        is_plain = self.agree(result, expected, incoming)
+        is_plain = self.agree(result, expected, LARGE)
         if is_plain.all():
             return None
-        return ~is_plain & ~(self.follows_own_element(incoming, result) & self.grows_in_proportion)
+        return ~is_plain & ~(self.follows_own_element(incoming, result) & self.may_leave_range)
 
     @functools.cached_property
-    def of_uniform(self) -> dict[int, Any]:
-        """The result for each of `SIZES`."""
-        return {size: self.of_ones if size == 1 else self.run(self.xp.full_like(self.varied, size)) for size in SIZES}
+    def of_uniform(self) -> dict[float, Any]:
+        """The results for uniform incoming gradients, by their size."""
+        sizes = {SMALL, LARGE, *DOUBLED, *(2 * size for size in DOUBLED)}
+        return {size: self.run(self.ones * size) for size in sizes}
 
     def follows_own_element(self, incoming: Any, result: Any) -> Any:
         """Where the result is that of a uniform incoming gradient of the same size, with the element's own sign.
 
         The two overflow and underflow alike, so this holds everywhere in a sound pass.
         """
-        expected = self.of_ones
-        for size in {abs(value) for value in (FIRST, *REST)}:
-            expected = self.xp.where(abs(incoming) == size, self.of_uniform[int(size)], expected)
+        expected = self.xp.where(abs(incoming) == LARGE, self.of_uniform[LARGE], self.of_uniform[SMALL])
         return self.agree(result, self.xp.where(incoming < 0, -expected, expected), 1)
 
     @functools.cached_property
-    def grows_in_proportion(self) -> Any:
-        """Where some doubling of the incoming gradient doubles the result, or overflows.
+    def may_leave_range(self) -> Any:
+        """Where an overflow or an underflow could explain a result that is out of proportion.
 
-        An underflow spoils only the first doublings, and an overflow only the last.
+        An overflow shows in the result. An underflow ends as the incoming gradient grows, and clipping does not.
         """
-        grows: Any = False
-        for before, after in itertools.pairwise(self.of_uniform.values()):
+        # Terms that cancel may leave zero at some sizes, and only their rounding errors at others.
+        explained = self.of_ones == 0
+        is_small = abs(self.of_ones) < LEAST_ORDINARY
+        for size in DOUBLED:
+            before, after = self.of_uniform[size], self.of_uniform[2 * size]
             overflows = ~self.xp.isfinite(after) | (abs(before) >= self.greatest / 2)
-            grows = overflows | self.agree(after, 2 * before, 2) | grows
-        return grows
+            explained = overflows | (self.agree(after, 2 * before, 2) & (is_small | (after != 0))) | explained
+        return explained & ~self.is_ordinary() if self.derivative.dtype.itemsize > 1 else explained
+
+    def is_ordinary(self) -> Any:
+        def is_within(values: Any, greatest: float) -> Any:
+            magnitudes = abs(values)
+            return (magnitudes >= LEAST_ORDINARY) & (magnitudes <= greatest)
+
+        is_ordinary = is_within(self.of_ones, GREATEST_ORDINARY_DERIVATIVE)
+        for operand in self.operands:
+            is_ordinary = is_ordinary & is_within(operand, GREATEST_ORDINARY_OPERAND)
+        return is_ordinary
