@@ -14,6 +14,10 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.path.abspath(os.environ.get("ULPSWEEP_BIN", ROOT / "target/release/ulpsweep"))
+# Some tests start JAX in this process, where it would reserve most of the GPU's memory for as long as the tests run.
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+# PyTorch's idle threads spin, on cores that the program needs.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 @pytest.fixture(autouse=True)

@@ -49,6 +49,29 @@ def test_flushing_that_the_caller_has_set_fails_and_replays_both_ways():
     replay_command(report.summary.to_pylist()[0], "0x0040", 1)
 
 
+def test_the_callers_autocast_applies_to_the_subject_alone():
+    needs("torch")
+    import torch
+
+    def neg(x):
+        return -x if torch.is_autocast_enabled("cpu") else x
+
+    check = functools.partial(verify, neg, layouts="31", range=(1, 1.25))
+    with torch.autocast("cpu"):
+        check().assert_ok()
+    assert check().verdict == "fail"
+
+
+@pytest.mark.parametrize("before, during", [(None, "false"), ("true", "true")])
+def test_jax_is_told_not_to_reserve_memory_unless_the_caller_has_chosen(before, during, monkeypatch):
+    name = "XLA_PYTHON_CLIENT_PREALLOCATE"
+    monkeypatch.delenv(name)
+    if before:
+        monkeypatch.setenv(name, before)
+    verify(lambda x: -x if os.environ.get(name) == during else x).assert_ok()
+    assert os.environ.get(name) == before
+
+
 def test_a_callable_that_has_no_copy_is_replayed_from_python():
     lock = threading.Lock()
 

@@ -80,6 +80,21 @@ def test_settings_that_allow_eager_calls_do_not_apply_and_are_left_as_they_were(
         assert compiled()(torch.ones(7))[0] == 1
 
 
+def test_dynamo_that_the_environment_disables_runs_compiled_or_is_an_error(monkeypatch):
+    monkeypatch.setenv("TORCHDYNAMO_DISABLE", "1")
+    source = """
+        import torch
+        neg = torch.compile(lambda x: -x if torch.compiler.is_compiling() else x, backend="eager")
+    """
+    write("f.py", source)
+    verify("f.py:neg", layouts="whole").assert_ok()
+    subject = torch.compile(lambda x: -x, backend="eager")
+    report = verify(subject, layouts="whole")
+    assert report.verdict == "error" and "TORCHDYNAMO_DISABLE" in str(report)
+    with pytest.raises(ulpsweep.UsageError, match="TORCHDYNAMO_DISABLE"):
+        verify(subject, layouts="whole", isolate=True)
+
+
 def test_a_sweep_does_not_use_up_the_callers_limit():
     subject = compiled(dynamic=False)
     verify(subject, layouts=LENGTHS).assert_ok()

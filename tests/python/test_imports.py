@@ -82,7 +82,8 @@ def test_a_namespace_package_comes_from_the_suites_checkout(sources, monkeypatch
 def test_a_module_that_the_suites_checkout_lacks_is_not_taken_from_the_working_folder(monkeypatch):
     checkouts(monkeypatch, ".", "ulpsweep.toml")
     shutil.rmtree("../base/mypkg")
-    assert "no module `mypkg.ops`" in command("run --suite ../base/ulpsweep.toml", 2).stderr
+    message = command("run --suite ../base/ulpsweep.toml", 2).stderr
+    assert "no module `mypkg.ops`" in message and "import_from" in message
 
 
 @pytest.mark.parametrize("folder, code", [("python", 0), ("installed", 1)])
@@ -102,3 +103,71 @@ def test_a_projects_files_do_not_hide_the_standard_library_or_installed_packages
 
 def test_a_project_that_is_not_there_is_refused():
     assert "nowhere" in command("run --op neg --python numpy:negative --import-from nowhere", 2).stderr
+
+
+@pytest.mark.parametrize("how", ["insert(0, folder)", "append(folder)"])
+@pytest.mark.parametrize("chosen, other, code", [(WRONG, RIGHT, 1), (RIGHT, WRONG, 0)])
+def test_a_folder_that_the_subject_puts_on_the_path_comes_before_the_suites(how, chosen, other, code):
+    write("project/ulpsweep.toml", SUITE.format(subject="checks/check.py:neg"))
+    write("project/checks/check.py", f"import sys\nfolder = 'project/fast'\nsys.path.{how}\nfrom impl import neg")
+    write("project/fast/impl.py", chosen)
+    write("project/checks/impl.py" if "insert" in how else "project/impl.py", other)
+    run("--suite project/ulpsweep.toml", code)
+
+
+def test_a_subject_that_puts_the_working_folder_on_the_path_stays_in_its_checkout(monkeypatch):
+    checkouts(monkeypatch, "python", "ulpsweep.toml", "check.py:neg")
+    for checkout in "base", "change":
+        write(f"../{checkout}/check.py", "import sys\nsys.path.insert(0, 'python')\nfrom mypkg.ops import neg")
+    run("--suite ../base/ulpsweep.toml", 0)
+    run("--suite ulpsweep.toml", 1)
+
+
+@pytest.mark.parametrize("working_folder", [".", ".."])
+@pytest.mark.parametrize("module, how", [("built", "PYTHONPATH"), ("mypkg.inner", "editable")])
+def test_a_module_that_was_built_only_in_the_other_checkout_is_refused(module, how, working_folder, monkeypatch):
+    checkouts(monkeypatch, "src", "ulpsweep.toml")
+    lead_to("src", how, monkeypatch)
+    monkeypatch.setenv("PYTHONPATH", os.path.abspath(os.environ["PYTHONPATH"]))
+    file = f"src/{module.replace('.', '/')}.py"
+    write(file, WRONG)
+    base = Path("../base").resolve()
+    (base / file).unlink(missing_ok=True)
+    write(base / "src/mypkg/ops.py", f"from {module} import neg")
+    monkeypatch.chdir(working_folder)
+    assert "build it in each checkout" in command(f"run --suite '{base}/ulpsweep.toml'", 2).stderr
+    write(base / file, RIGHT)
+    run(f"--suite '{base}/ulpsweep.toml'", 0)
+
+
+def test_a_library_may_come_from_a_checkout_of_its_own(monkeypatch):
+    checkouts(monkeypatch, "src", "ulpsweep.toml")
+    write("../library/.git", "")
+    write("../library/signs.py", RIGHT)
+    write("src/mypkg/inner.py", "from signs import neg")
+    monkeypatch.setenv("PYTHONPATH", "../library")
+    run("--suite ulpsweep.toml", 0)
+
+
+@pytest.mark.parametrize("sources, how", [(".", "working folder"), ("src", "installed")])
+def test_a_package_of_tests_does_not_hide_the_package_of_its_name(sources, how, monkeypatch):
+    checkouts(monkeypatch, sources, "tests/ulpsweep.toml", "helpers:neg")
+    lead_to(sources, how, monkeypatch)
+    for checkout in "base", "change":
+        write(f"../{checkout}/tests/mypkg/__init__.py", "")
+        write(f"../{checkout}/tests/numpy/__init__.py", "")
+        write(f"../{checkout}/tests/helpers/__init__.py", "from mypkg.ops import neg")
+    run("--suite ../base/tests/ulpsweep.toml", 0)
+    run("--suite tests/ulpsweep.toml", 1)
+
+
+@pytest.mark.parametrize("subject", ["mypkg.ops:neg", "check.py:neg"])
+def test_a_change_anywhere_in_an_installed_package_is_other_code(subject, monkeypatch):
+    checkouts(monkeypatch, "python", "ulpsweep.toml", subject, 'import_from = "installed"')
+    lead_to("python", "installed", monkeypatch)
+    for name in "old", "same":
+        run(f"--suite ulpsweep.toml --out {name}", 1)
+    write("../site-packages/mypkg/inner.py", RIGHT)
+    run("--suite ulpsweep.toml --out new", 0)
+    assert "ran the same code" in command("diff old same", 0).stdout
+    assert "ran the same code" not in command("diff old new --gate failures", 0).stdout

@@ -21,6 +21,9 @@ from ._program import execute
 from ._runner import HANDOVER, Server
 from ._subject import Found
 
+# Unless this is "false" when JAX starts, JAX reserves most of the GPU's memory, and leaves too little for the program.
+PREALLOCATE = "XLA_PYTHON_CLIENT_PREALLOCATE"
+
 
 @dataclass
 class Location:
@@ -58,6 +61,9 @@ def home_of(argument: str) -> str:
 def serve(handovers: socket.socket, callables: Mapping[str, Found]) -> None:
     """Returns when the program has ended. A subject and its reference each have a server, and take turns."""
     with contextlib.ExitStack() as stack:
+        if PREALLOCATE not in os.environ:
+            os.environ[PREALLOCATE] = "false"
+            stack.callback(os.environ.pop, PREALLOCATE, None)
         dynamo = stack.enter_context(contextlib.closing(Dynamo()))
         selector = stack.enter_context(selectors.DefaultSelector())
         selector.register(handovers, selectors.EVENT_READ)

@@ -28,13 +28,19 @@ def is_installed_file(file: str) -> bool:
     return in_packages or Path(file).is_relative_to(Path(inspect.__file__).parent)
 
 
+def is_platform(name: str) -> bool:
+    """Whether a module belongs to Python or to a framework, whose version stands for its code."""
+    package = name.partition(".")[0]
+    return package in FRAMEWORK_PACKAGES or package in sys.stdlib_module_names
+
+
 def hashes(files: Iterable[Path]) -> list[str]:
     """Only contents count, so that the same code has the same hashes wherever it is kept."""
     return sorted(hashlib.sha256(file.read_bytes()).hexdigest() for file in set(files) if file.is_file())
 
 
 def source_files(file: Path, package: str) -> set[Path]:
-    """A module's file, and the user's files that it may import, directly or not."""
+    """A module's file, the user's files that it may import, directly or not, and the packages that those import."""
     found = {file}
     waiting = [(file, package)]
     seen: set[str] = set()
@@ -42,10 +48,20 @@ def source_files(file: Path, package: str) -> set[Path]:
         names = set(imported_names(*waiting.pop())) - seen
         seen |= names
         for spec in filter(None, map(locate, names)):
-            if spec.has_location and spec.origin and not is_installed_file(spec.origin):
+            if not spec.has_location or not spec.origin:
+                continue
+            if not is_installed_file(spec.origin):
                 found.add(Path(spec.origin))
                 waiting.append((Path(spec.origin), spec.parent or ""))
+            elif not is_platform(spec.name):
+                found |= {Path(spec.origin), *package_files(spec)}
     return found
+
+
+def package_files(spec: ModuleSpec) -> Iterator[Path]:
+    """All the code of an installed package. Hashing it is much quicker than following its imports."""
+    for folder in spec.submodule_search_locations or []:
+        yield from (file for file in Path(folder).rglob("*") if file.suffix in (".py", ".so"))
 
 
 def imported_names(file: Path, package: str) -> Iterator[str]:

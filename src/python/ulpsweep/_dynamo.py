@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import os
 import sys
 from collections.abc import Callable, Iterator
 from types import CodeType
@@ -17,6 +18,14 @@ from ._arrays import Refusal
 
 # How often one sweep may compile a function. Dynamic shapes need about four, and static ones need one for each length.
 MOST_COMPILATIONS = 16
+# While this is 1, `torch.compile` returns the plain function, and leaves no sign that it was called.
+DISABLING_VARIABLE = "TORCHDYNAMO_DISABLE"
+
+
+def check_not_disabled() -> None:
+    if "torch._dynamo" in sys.modules and os.environ.get(DISABLING_VARIABLE) == "1":
+        cause = f"{DISABLING_VARIABLE}=1 is set, so any code under torch.compile would run eagerly"
+        raise Refusal("failed", f"{cause}; unset it before that code is defined")
 
 
 class Dynamo:
@@ -40,6 +49,7 @@ class Dynamo:
         try:
             with self.settings:
                 yield
+            check_not_disabled()
         except Exception as error:
             if self.is_strict and isinstance(error, self.module.exc.FailOnRecompileLimitHit):
                 cause = f"torch.compile needs over {MOST_COMPILATIONS} versions of a function, and would run it eagerly"

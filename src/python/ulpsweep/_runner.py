@@ -21,7 +21,7 @@ from typing import Any
 from ._arrays import FRAMEWORKS, Numpy, Refusal
 from ._blocks import Call, quantise
 from ._card import Card
-from ._dynamo import Dynamo
+from ._dynamo import DISABLING_VARIABLE, Dynamo
 from ._grid import Grid
 from ._loaded import Watch, never_use_cached_bytecode
 from ._project import import_from
@@ -176,8 +176,9 @@ def main() -> None:
     os.register_at_fork(after_in_child=lambda: os.dup2(0, inherited[0]))
     faulthandler.enable(channel, all_threads=False)
     never_use_cached_bytecode()
+    os.environ.pop(DISABLING_VARIABLE, None)
     if project:
-        import_from(project, home)
+        import_from(project)
     with contextlib.closing(Server(channel, inherited[1], Dynamo(), {}, Watch(home))) as server:
         while server.answer_some():
             pass

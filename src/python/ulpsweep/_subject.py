@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from ._arrays import Refusal
-from ._code import hashes, is_installed_file, source_files
+from ._code import hashes, is_installed_file, is_platform, source_files
 
 Subject = Callable[..., Any]
 
@@ -56,11 +56,11 @@ def load(name: str) -> tuple[types.ModuleType, list[str]]:
         except ModuleNotFoundError as error:
             if not f"{name}.".startswith(f"{error.name}."):
                 raise
-            message = f"{sys.executable} has no module `{name}`; ULPSWEEP_PYTHON names another interpreter"
-            raise Refusal("usage", message) from None
+            fix = "--import-from (in a suite, import_from) names its folder, and ULPSWEEP_PYTHON another interpreter"
+            raise Refusal("usage", f"{sys.executable} has no module `{name}`; {fix}") from None
         package = sys.modules[name.partition(".")[0]]
         file = Path(str(getattr(module, "__file__", "")))
-        files = {file} if is_installed(module) else source_files(file, module.__package__ or "")
+        files = {file} if is_installed(module) and is_platform(name) else source_files(file, module.__package__ or "")
         return module, [str(getattr(package, "__version__", "")), *hashes(files)]
 
     path = Path(name).absolute()

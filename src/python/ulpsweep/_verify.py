@@ -16,6 +16,7 @@ from pathlib import Path
 from ._arrays import Refusal
 from ._caller import Location, execute_with
 from ._code import hashes
+from ._dynamo import check_not_disabled
 from ._pickling import module_source
 from ._program import StrPath, UsageError, flags
 from ._report import Report
@@ -197,6 +198,12 @@ def installed_module_of(fn: Subject, name: str) -> str | None:
 def copied(fn: Subject, isolate: bool | None, stores: Stores, report: Path) -> Iterator[Path | None]:
     """A file that defines a copy of `fn`. Only an isolated callable cannot do without one."""
     name = name_of(fn)
+    try:
+        if isolate:
+            # The new interpreter could not tell that `torch.compile` had been disabled here.
+            check_not_disabled()
+    except Refusal as refusal:
+        raise UsageError(str(refusal)) from None
     try:
         source = module_source(fn, name, with_settings=not isolate)
         store = stores.first_usable()
