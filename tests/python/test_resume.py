@@ -61,13 +61,15 @@ def test_an_edit_is_refused_and_a_new_run_sees_it(subject, edited, others, monke
 
 def test_a_submodule_of_an_installed_package_is_followed(monkeypatch):
     Path("site-packages").mkdir()
+    # No import statement leads to `pkg`, so it is not in the code hash.
+    write("site-packages/outer.py", "neg = __import__('pkg').neg")
     write("site-packages/pkg/__init__.py", "from .inner import neg")
     write("site-packages/pkg/inner.py", RIGHT)
     monkeypatch.setenv("PYTHONPATH", "site-packages")
-    resume("pkg:neg", 0)
-    resume("pkg:neg", 0)
+    resume("outer:neg", 0)
+    resume("outer:neg", 0)
     write("site-packages/pkg/inner.py", WRONG)
-    assert "inner.py, which the run loaded, has changed" in resume("pkg:neg", 2)
+    assert "inner.py, which the run loaded, has changed" in resume("outer:neg", 2)
 
 
 def test_another_search_path_or_a_copy_of_the_project_is_not_trusted(monkeypatch, scratch):
