@@ -28,7 +28,7 @@ struct Format : Row {
     static constexpr bool has_several_nans = Row::has_nan && Row::has_negative_zero;
 
     static JUDGE_INLINE Bits magnitude(Bits bits) { return bits & magnitude_mask; }
-    static JUDGE_INLINE bool is_stray(Bits bits) { return Row::bits < 8 && bits > (sign_bit | magnitude_mask); }
+    static JUDGE_INLINE bool is_stray(Bits bits) { return 8 > Row::bits && bits > (sign_bit | magnitude_mask); }
 
     static JUDGE_INLINE bool is_nan(Bits bits) {
         return has_several_nans ? magnitude(bits) > Row::max_number : Row::has_nan && bits == Row::nan;

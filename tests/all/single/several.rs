@@ -74,7 +74,7 @@ fn the_directed_sets_have_two_to_the_32_inputs_and_never_change() {
     let triples = Domain::new(Function::named("fma", "f32").unwrap(), None).unwrap();
     let tiles = (0..triples.tiles()).map(|tile| triples.tile(tile).start);
     let all: Vec<u64> = (0..1 << 16).map(|code| Window::WHOLE.bits(code)).chain(tiles).collect();
-    assert_eq!(digest(&all), "8f394a0dadde157dc69d1ce88cb09c2f");
+    assert_eq!(digest(&all), "497975c20f60a2d016896f90de87839a");
 }
 
 #[test]

@@ -3,15 +3,14 @@
 #include <fenv.h>
 #include <math.h>
 
-#include <algorithm>
-
 #define __device__
 #define __forceinline__ inline
 #define JUDGE_INLINE inline
 #define JUDGE_OUTLINE inline
 
-using std::max;
-using std::min;
+// These take values, as CUDA's do. A reference to a format's constant would be to a symbol that all builds share.
+template <class T> T max(T x, T y) { return x < y ? y : x; }
+template <class T> T min(T x, T y) { return y < x ? y : x; }
 
 struct uint2 {
     unsigned x, y;
