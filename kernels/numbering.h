@@ -1,4 +1,4 @@
-// How inputs are numbered. This is src/reference/inputs/numbering.rs on the card.
+// How inputs are numbered. This is src/reference/inputs/numbering.rs on the GPU.
 #pragma once
 
 // This is `subnormal` in src/reference/inputs/f32_operands.rs.

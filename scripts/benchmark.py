@@ -1,4 +1,4 @@
-"""Times ulpsweep beside the strongest peer, a PyTorch script that works on the card alone. Prints Markdown tables.
+"""Times ulpsweep beside the strongest peer, a PyTorch script that works on the GPU alone. Prints Markdown tables.
 
 Usage: python scripts/benchmark.py [--program PATH] [SECTION...]
 
@@ -161,18 +161,18 @@ def faulty(ulpsweep: Ulpsweep) -> None:
     # A macro tells apart sweeps that differ only in their rules.
     entries = [{**entry, "macro": f"CASE={number}"} for number, entry in enumerate(FAULTY.values())]
     both = zip(FAULTY, ulpsweep.sweeps(entries), ulpsweep.sweeps(entries, "--judge=cpu"), strict=True)
-    rows = [[name, f"{on_card['differing']:,}", shown(on_card), shown(on_cpu)] for name, on_card, on_cpu in both]
+    rows = [[name, f"{on_gpu['differing']:,}", shown(on_gpu), shown(on_cpu)] for name, on_gpu, on_cpu in both]
     table(["faulty subject", "differing inputs", "time", "`--judge cpu`"], rows)
 
 
 def frameworks(ulpsweep: Ulpsweep) -> None:
     # A framework's first call of each kernel loads or compiles it, so a narrow sweep of each subject comes first.
     warm_up = [
-        {**entry, "range": "a=0x3c00..0x3cff", "judge": "card"} for entry in PYTHON.values() if "range" not in entry
+        {**entry, "range": "a=0x3c00..0x3cff", "judge": "gpu"} for entry in PYTHON.values() if "range" not in entry
     ]
     entries = [{**entry, "device": "cuda"} for entry in [*warm_up, *PYTHON.values()]]
     rows = ulpsweep.sweeps(entries)[len(warm_up) :]
-    table(["subject on the card", "time"], [[name, shown(row)] for name, row in zip(PYTHON, rows, strict=True)])
+    table(["subject on the GPU", "time"], [[name, shown(row)] for name, row in zip(PYTHON, rows, strict=True)])
 
 
 def single(ulpsweep: Ulpsweep) -> None:

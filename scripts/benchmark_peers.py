@@ -1,4 +1,4 @@
-"""What `benchmark.py` times ulpsweep against: a PyTorch script on the card, and MPFR."""
+"""What `benchmark.py` times ulpsweep against: a PyTorch script on the GPU, and MPFR."""
 
 import time
 from collections.abc import Callable

@@ -71,7 +71,7 @@ def column(program: str, out: Path, name: str, library_name: str) -> dict[str, R
     suite = out / f"{name}-{library_name}.toml"
     suite.write_text("\n".join("\n".join(own) for own in lines))
     command = [program, "run", "--json", f"--suite={suite}", "--resume", f"--out={suite.with_suffix('')}"]
-    # Each process of JAX would otherwise take most of the card's memory, and each of PyTorch all the cores.
+    # Each process of JAX would otherwise take most of the GPU's memory, and each of PyTorch all the cores.
     environment = os.environ | {"XLA_PYTHON_CLIENT_PREALLOCATE": "false", "OMP_NUM_THREADS": "1"}
     printed = subprocess.run(command, stdout=subprocess.PIPE, env=environment, check=False).stdout
     return {row["op"]: row for row in json.loads(printed)["sweeps"]}

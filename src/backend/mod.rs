@@ -28,7 +28,7 @@ pub struct Backend {
 
 #[derive(Clone, Copy, Default)]
 pub struct Setup {
-    /// The card to use, counted from 0.
+    /// The GPU to use, counted from 0.
     pub gpu: u32,
     /// Whether to compile in copies of this program, which must then be `ulpsweep`.
     pub compile_in_children: bool,

@@ -142,7 +142,7 @@ impl Plan {
         match judge.run(engine, resident, tiles.clone(), progress) {
             // The subject's process cannot reach the GPU's memory on this machine.
             Err(why @ Error::Unavailable(_)) if self.is_optional => on_cpu(why),
-            judged => Ok(Findings { judged_on: JudgedOn::Card, ..judged?.tally.into() }),
+            judged => Ok(Findings { judged_on: JudgedOn::Gpu, ..judged?.tally.into() }),
         }
     }
 }

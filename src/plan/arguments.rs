@@ -131,7 +131,7 @@ pub struct Compiling {
     #[serde_as(as = "OneOrMany<_>")]
     #[serde(rename = "macro")]
     pub macros: Vec<String>,
-    /// The GPU architecture, such as sm_90 or compute_80 [default: the card's]
+    /// The GPU architecture, such as sm_90 or compute_80 [default: the GPU's]
     #[arg(long)]
     pub arch: Option<String>,
     /// How kernels are started [default: host; for vsmem, all three]

@@ -26,7 +26,8 @@ pub struct Findings {
 pub enum JudgedOn {
     #[default]
     Cpu,
-    Card,
+    #[serde(rename = "card")]
+    Gpu,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

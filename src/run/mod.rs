@@ -41,7 +41,7 @@ const PART_TILES: u64 = 4096;
 #[derive(Clone, Copy, Debug, serde::Serialize, serde::Deserialize, clap::Args)]
 #[command(next_help_heading = "Running")]
 pub struct Resources {
-    /// The card to use, counted from 0
+    /// The GPU to use, counted from 0
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub gpu: u32,
     /// CPU threads [default: all]
@@ -134,7 +134,7 @@ impl Job {
     /// Finds the GPU and compiles everything, so that what cannot work stops the run before it begins.
     /// Gives the report of a run in which no sweep has finished.
     fn prepare(&self, plan: &[Planned], run: Run, supervisor: &mut Supervisor) -> Result<Report> {
-        // The choice of a toolkit depends on the card.
+        // The choice of a toolkit depends on the GPU.
         let backend = Backend::new(Setup { gpu: self.resources.gpu, compile_in_children: false });
         let mut sweeps = Vec::new();
         let mut needs = Needs::NOTHING;

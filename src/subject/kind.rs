@@ -57,7 +57,7 @@ pub trait Kind: Sync {
 
     /// Opens a subject whose residence is [`Residence::Gpu`].
     fn open_resident(&self, opening: Opening) -> Result<Box<dyn Resident>> {
-        Err(Error::Usage(format!("{} has no results on the card", opening.name())))
+        Err(Error::Usage(format!("{} has no results on the GPU", opening.name())))
     }
 
     /// What the report should say of how it computes this function, if anything.

@@ -59,7 +59,7 @@ pub struct CompilerOptions {
 
 #[derive(Clone, Debug, Default)]
 pub struct GpuOptions {
-    /// The architecture to compile for, which is the card's own by default.
+    /// The architecture to compile for, which is the GPU's own by default.
     pub arch: Option<String>,
     pub launch: Launch,
 }

@@ -1,4 +1,4 @@
-//! fma: the directed set, and all 2^48 triples on the card.
+//! fma: the directed set, and all 2^48 triples on the GPU.
 
 use crate::support::{Scratch, timeless};
 

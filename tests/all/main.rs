@@ -1,12 +1,11 @@
 //! Every integration test, in one program, so that it links once and can be taken to a GPU machine.
 //!
 //! Tests that are slow, or that need two free cores or more than Rust and a C compiler, are ignored by default. Those in
-//! a module named `gpu` need a card, and `scripts/gpu-tests.sh` runs them; `.ci/run` installs what the others need.
+//! a module named `gpu` need a GPU, and `scripts/gpu-tests.sh` runs them; `.ci/run` installs what the others need.
 
 mod advice;
 mod api;
 mod atomics;
-mod card;
 mod cases;
 mod commands;
 mod conversions;
@@ -22,6 +21,7 @@ mod fma;
 mod formulas;
 mod gate;
 mod golden;
+mod gpu_judge;
 mod hetero;
 mod histogram;
 mod layers;

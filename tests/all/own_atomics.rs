@@ -77,7 +77,7 @@ mod gpu {
             ("swap_minimum(p, b)", format!("--op minimum {narrow} --launch host,device,graph")),
             ("swap_max2(p, b)", format!("--op packed_max {narrow}")),
             ("(void)atomicAdd(p, b)", format!("--op packed_add {narrow}")),
-            ("finite_add2(p, b)", "--op packed_add --format f16 --range a=1..2,b=-9..9 --judge card".into()),
+            ("finite_add2(p, b)", "--op packed_add --format f16 --range a=1..2,b=-9..9 --judge gpu".into()),
         ];
         for (expression, more) in cases {
             assert!(run(expression, &more, 0).iter().all(|sweep| sweep.status() == Status::Pass), "{expression}");

@@ -10,7 +10,7 @@ use ulpsweep::subject::Subject;
 
 use crate::support::{Scratch, arguments, backend, cuda_build, cuda_builds, cuda_options};
 
-/// The headers have the same software for the host as for a card without the instructions.
+/// The headers have the same software for the host as for a GPU without the instructions.
 #[test]
 #[ignore = "needs NVRTC"]
 fn cudas_headers_convert_rightly_on_the_host() {

@@ -1,4 +1,4 @@
-// A libcuda that names a card and loads code, but runs none. Build it with -DVERSION=12040 -DARCH=75, or with -DSTUB.
+// A libcuda that names a GPU and loads code, but runs none. Build it with -DVERSION=12040 -DARCH=75, or with -DSTUB.
 // With -DHOST_MEMORY, it also hands out the host's memory as the GPU's, for a launcher that is all host code.
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +12,7 @@ enum { CAPABILITY_MAJOR = 75, NO_BINARY_FOR_GPU = 209, ELF_FLAGS = 48 };
 int cuInit(int flags) { return 0; }
 int cuDriverGetVersion(int *version) { return *version = VERSION, 0; }
 int cuDeviceGet(int *device, int ordinal) { return *device = ordinal, 0; }
-int cuDeviceGetName(char *name, int size, int device) { return strcpy(name, "Mock Card"), 0; }
+int cuDeviceGetName(char *name, int size, int device) { return strcpy(name, "Mock GPU"), 0; }
 int cuDeviceGetAttribute(int *value, int attribute, int device) {
     return *value = attribute == CAPABILITY_MAJOR ? ARCH / 10 : attribute == CAPABILITY_MAJOR + 1 ? ARCH % 10 : 1, 0;
 }

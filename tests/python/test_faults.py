@@ -126,7 +126,7 @@ DRIVER = """
     "options, gpu",
     [("cuda", "first"), ("cuda --gpu 1", "second"), ("cuda:1 --gpu 1", "second"), ("cuda:1", ""), ("cpu", "")],
 )
-def test_the_report_names_the_card_that_a_subject_was_sent_to(options, gpu, scratch, monkeypatch):
+def test_the_report_names_the_gpu_that_a_subject_was_sent_to(options, gpu, scratch, monkeypatch):
     write("driver.cpp", DRIVER)
     subprocess.run(["c++", "-shared", "-fPIC", "-o", "libcuda.so.1", "driver.cpp"], check=True)
     monkeypatch.setenv("LD_LIBRARY_PATH", str(scratch))

@@ -1,4 +1,4 @@
-"""Large sweeps of Python subjects: with a narrow last operand, and judged on the card."""
+"""Large sweeps of Python subjects: with a narrow last operand, and judged on the GPU."""
 
 import pytest
 from conftest import run, write
@@ -28,17 +28,17 @@ def test_a_narrow_last_operand_takes_one_call_for_each_tile():
 
 
 def both_judges(options, code):
-    """Gives the run that the card judged, which must have found the same as the CPU."""
-    on_card, on_cpu = (run(f"{options} --judge {judge}", code) for judge in ("gpu", "cpu"))
+    """Gives the run that the GPU judged, which must have found the same as the CPU."""
+    on_gpu, on_cpu = (run(f"{options} --judge {judge}", code) for judge in ("gpu", "cpu"))
 
     def findings(found):
         varying = ("run_id", "seconds", "judge")
         # As text, a NaN equals itself.
         return [repr([row[key] for key in row if key not in varying]) for row in found.sweeps + found.rows]
 
-    assert {sweep["judge"] for sweep in on_card.sweeps} == {"card"}
-    assert findings(on_card) == findings(on_cpu)
-    return on_card
+    assert {sweep["judge"] for sweep in on_gpu.sweeps} == {"card"}
+    assert findings(on_gpu) == findings(on_cpu)
+    return on_gpu
 
 
 TORCH = """
@@ -62,7 +62,7 @@ TORCH = """
 
 
 @gpu
-def test_pytorch_is_judged_alike_on_the_card():
+def test_pytorch_is_judged_alike_on_the_gpu():
     write("f.py", TORCH)
     pairs = 'format = "f16"\nrange = "a=0x3b08..0x3d27"'
     entries = [
@@ -84,14 +84,14 @@ def test_pytorch_is_judged_alike_on_the_card():
 
 
 @gpu
-def test_a_write_beyond_a_long_output_is_found_on_the_card():
+def test_a_write_beyond_a_long_output_is_found_on_the_gpu():
     write("f.py", TORCH)
     sweep = run("--op add --format f16 --python f.py:spills --device cuda --range a=1..4,b=-1..1", 1).only
     assert sweep["judge"] == "card" and sweep["overrun"] > 0
 
 
 @gpu
-def test_jax_is_judged_alike_on_the_card():
+def test_jax_is_judged_alike_on_the_gpu():
     write(
         "f.py",
         """

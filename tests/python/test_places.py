@@ -115,7 +115,7 @@ def test_faults_of_place_in_a_torch_subject(device):
         def ignores_strides(a, b): return a.as_strided(a.shape, (1,)) + b
         """,
     )
-    # On a card, all 2^32 pairs.
+    # On a GPU, all 2^32 pairs.
     add = f"--op add {PAIRS if device == 'cpu' else '--format f16'} --device {device} --python f.py"
     assert fails_and_replays(f"{add}:neighbour")["uneven"] > 0
     add = f"--op add {PAIRS} --device {device} --python f.py"

@@ -75,7 +75,7 @@ def test_torch_holds_a_code_of_fp4_in_a_byte():
 
 
 @pytest.mark.gpu
-def test_frameworks_on_the_card_are_judged_there_on_every_f32():
+def test_frameworks_on_the_gpu_are_judged_there_on_every_f32():
     write(
         "f.py",
         """

@@ -31,7 +31,7 @@ pub struct Build {
     /// The architecture, such as `sm_90`, or `compute_80` for PTX that the driver finishes.
     pub arch: String,
     pub launch: Launch,
-    /// The architecture that PTX is linked for, if it launches from the device. By default it is the card's.
+    /// The architecture that PTX is linked for, if it launches from the device. By default it is the GPU's.
     pub link_arch: Option<String>,
     /// Whether the source is ours, so that a failure to compile is not bad input.
     pub built_in: bool,

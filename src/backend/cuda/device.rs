@@ -10,10 +10,10 @@ use super::{Attribute, Image, Launch, c_string, driver, driver_api};
 use crate::Result;
 use crate::backend::Lazy;
 
-/// The one card that this process uses. Its context lives until the process ends.
+/// The one GPU that this process uses. Its context lives until the process ends.
 pub struct Gpu {
     pub name: String,
-    /// The card's architecture, such as `sm_90`.
+    /// The GPU's architecture, such as `sm_90`.
     pub arch: String,
     /// The number in `arch`.
     pub(super) arch_number: u32,

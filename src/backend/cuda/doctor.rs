@@ -24,11 +24,11 @@ fn gpu(cuda: &'static Cuda) -> Result<String> {
     match cuda.gpu() {
         Ok(gpu) => Ok(format!("{} ({}), driver {}", gpu.name, gpu.arch, gpu.driver)),
         Err(error) if cuda.driver_present() => Err(error),
-        Err(error) => Err(Error::Unavailable(format!("{error}; GPU sweeps need an NVIDIA card and its driver"))),
+        Err(error) => Err(Error::Unavailable(format!("{error}; GPU sweeps need an NVIDIA GPU and its driver"))),
     }
 }
 
-/// NVRTC is of use only if the driver can run its code, and it can compile for the card.
+/// NVRTC is of use only if the driver can run its code, and it can compile for the GPU.
 fn nvrtc(cuda: &'static Cuda) -> Result<String> {
     let toolkit = cuda.toolkit()?;
     toolkit.check_driver()?;

@@ -1,6 +1,6 @@
 //! The commands that install CUDA from NVIDIA's wheels.
 
-use super::{Card, Version, driver_api};
+use super::{ChosenGpu, Version, driver_api};
 
 /// The oldest CUDA that is supported.
 pub(super) const OLDEST: Version = Version::new(12, 1);
@@ -53,19 +53,19 @@ pub(super) fn command(packages: &[Package], cuda: Option<Version>) -> String {
     format!("pip install {}", requirements.join(" "))
 }
 
-/// How to get a whole toolkit that suits this machine's driver and card.
-pub(super) fn advice(card: &Card) -> String {
+/// How to get a whole toolkit that suits this machine's driver and GPU.
+pub(super) fn advice(chosen: &ChosenGpu) -> String {
     let Some(driver) = driver_api::version() else {
         return format!("install the CUDA toolkit, or run `{}`", command(&Package::ALL, None));
     };
     if driver.major < OLDEST.major {
         return format!("update the driver, which runs only CUDA {driver}, to one for CUDA {OLDEST} or later");
     }
-    let release = release_for(driver, card.gpu().ok().map(|gpu| gpu.arch_number));
+    let release = release_for(driver, chosen.gpu().ok().map(|gpu| gpu.arch_number));
     format!("install CUDA toolkit {release}, or run `{}`", command(&Package::ALL, Some(release)))
 }
 
-/// The driver's own release, unless that does not exist or cannot compile for the card.
+/// The driver's own release, unless that does not exist or cannot compile for the GPU.
 fn release_for(driver: Version, arch: Option<u32>) -> Version {
     // Drivers have reported 12.7, but there was no such toolkit.
     let release = if driver == Version::new(12, 7) { Version::new(12, 6) } else { driver.max(OLDEST) };

@@ -79,7 +79,7 @@ impl<T> DeviceBuffer<T> {
         let mut handle = sys::CUipcMemHandle { reserved: [0; _] };
         // SAFETY: the address is the start of a live allocation, and the pointer is to a live local.
         let shared = unsafe { driver!(cuIpcGetMemHandle(&mut handle, self.address)) };
-        shared.map_err(|cause| Error::Unavailable(format!("processes cannot share the card's memory: {cause}")))?;
+        shared.map_err(|cause| Error::Unavailable(format!("processes cannot share the GPU's memory: {cause}")))?;
         Ok(bytemuck::cast(handle.reserved))
     }
 }

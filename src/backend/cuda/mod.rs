@@ -5,8 +5,8 @@
 //! - A whole file, with its host code, is an [`NvccBuild`].
 //! - Sweeps that share their code share a [`Unit`], which compiles and loads it once.
 
-mod card;
 mod children;
+mod chosen;
 mod compile;
 mod device;
 mod doctor;
@@ -26,9 +26,9 @@ mod version;
 use std::ffi::CString;
 use std::path::PathBuf;
 
-use card::Card;
 pub use children::Compiler;
 use children::CompilerPool;
+use chosen::ChosenGpu;
 pub use compile::{Build, Image};
 pub use cudarc::driver::sys::CUdevice_attribute as Attribute;
 pub use device::{Gpu, Kernel, Program};
@@ -46,10 +46,10 @@ pub use version::{Version, is_specific_target};
 use super::{Launch, Lazy, Setup, Spares};
 use crate::{Error, Result};
 
-/// The card, the toolkit and the compilers of one process. Each is opened when it is first asked for.
+/// The GPU, the toolkit and the compilers of one process. Each is opened when it is first asked for.
 pub struct Cuda {
     pub spares: Spares,
-    card: Card,
+    chosen: ChosenGpu,
     toolkit: Lazy<Toolkit>,
     /// Without these, builds are compiled in this process.
     children: Option<CompilerPool>,
@@ -59,15 +59,15 @@ impl Cuda {
     pub(super) fn new(setup: Setup) -> Self {
         Self {
             spares: Spares::default(),
-            card: Card::new(setup.gpu),
+            chosen: ChosenGpu::new(setup.gpu),
             toolkit: Lazy::default(),
             children: setup.compile_in_children.then(CompilerPool::default),
         }
     }
 
-    /// The number of the chosen card, counted from 0.
+    /// The number of the chosen GPU, counted from 0.
     pub fn ordinal(&self) -> u32 {
-        self.card.ordinal
+        self.chosen.ordinal
     }
 
     /// Whether the machine has NVIDIA's driver library, working or not.
@@ -76,11 +76,11 @@ impl Cuda {
     }
 
     pub fn gpu(&'static self) -> Result<&'static Gpu> {
-        self.card.gpu()
+        self.chosen.gpu()
     }
 
     pub fn toolkit(&'static self) -> Result<&'static Toolkit> {
-        self.toolkit.get(|| search::find(&self.card))
+        self.toolkit.get(|| search::find(&self.chosen))
     }
 
     /// The folders of the toolkit's headers, if the host's compiler can use them.
@@ -96,7 +96,7 @@ impl Cuda {
         Ok(format!("{hash}+cccl-{version}"))
     }
 
-    /// The architecture to compile for: `chosen`, or else the card's own.
+    /// The architecture to compile for: `chosen`, or else the GPU's own.
     pub fn arch_or_own(&'static self, chosen: Option<&str>) -> Result<String> {
         match chosen {
             Some(arch) => Ok(arch.to_owned()),

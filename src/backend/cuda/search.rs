@@ -5,35 +5,35 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::toolkit::matches;
-use super::{Card, Toolkit, install};
+use super::{ChosenGpu, Toolkit, install};
 use crate::{Error, Result};
 
 /// A folder that the user names is the only one tried: a run must not quietly test another toolkit.
-pub(super) fn find(card: &'static Card) -> Result<Toolkit> {
+pub(super) fn find(chosen: &'static ChosenGpu) -> Result<Toolkit> {
     for variable in ["CUDA_HOME", "CUDA_PATH"] {
         let Some(home) = env::var_os(variable).filter(|home| !home.is_empty()).map(PathBuf::from) else { continue };
         let roots = [home.clone()].into_iter().chain(wheel_roots(&home));
-        let mut found: Vec<_> = roots.filter_map(|root| Toolkit::at(&root, card)).collect();
-        // With nothing to choose between, the card need not be opened.
+        let mut found: Vec<_> = roots.filter_map(|root| Toolkit::at(&root, chosen)).collect();
+        // With nothing to choose between, the GPU need not be opened.
         let chosen = if found.len() == 1 { found.pop() } else { choose(found.into_iter()) };
         return chosen.unwrap_or_else(|| {
             let lack = format!("{variable} is {}, which lacks NVRTC or cuda_fp16.h", home.display());
-            Err(Error::Unavailable(format!("{lack}; {}", install::advice(card))))
+            Err(Error::Unavailable(format!("{lack}; {}", install::advice(chosen))))
         });
     }
-    choose(usual_roots().filter_map(|root| Toolkit::at(&root, card))).unwrap_or_else(|| {
-        let advice = install::advice(card);
+    choose(usual_roots().filter_map(|root| Toolkit::at(&root, chosen))).unwrap_or_else(|| {
+        let advice = install::advice(chosen);
         Err(Error::Unavailable(format!(
             "NVRTC and the CUDA headers were not found; {advice}; CUDA_HOME names another place"
         )))
     })
 }
 
-/// Takes the first that suits the driver and the card, or else the first of all, which may still serve the host.
+/// Takes the first that suits the driver and the GPU, or else the first of all, which may still serve the host.
 fn choose(candidates: impl Iterator<Item = Result<Toolkit>>) -> Option<Result<Toolkit>> {
     let suits = |toolkit: &Toolkit| {
         toolkit.check_driver().is_ok()
-            && toolkit.card.gpu().ok().is_none_or(|gpu| toolkit.check_arch(&gpu.arch).is_ok())
+            && toolkit.chosen.gpu().ok().is_none_or(|gpu| toolkit.check_arch(&gpu.arch).is_ok())
     };
     let mut first = None;
     for candidate in candidates {

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use super::nvrtc::Nvrtc;
 use super::version::arch_number;
-use super::{Card, Package, Version, driver_api, install};
+use super::{ChosenGpu, Package, Version, driver_api, install};
 use crate::backend::cache;
 use crate::{Error, Result};
 
@@ -19,8 +19,8 @@ pub struct Toolkit {
     /// The folders to search for headers; the first holds `cuda_fp16.h`.
     pub include: Vec<PathBuf>,
     pub(super) nvrtc: Nvrtc,
-    /// Advice on what to install depends on the card, which is opened only when advice is needed.
-    pub(super) card: &'static Card,
+    /// Advice on what to install depends on the GPU, which is opened only when advice is needed.
+    pub(super) chosen: &'static ChosenGpu,
     /// The compile cache's hash of the toolkit's files, which takes a walk over all the headers.
     files_hash: OnceLock<String>,
 }
@@ -35,7 +35,7 @@ pub struct DeviceRuntime {
 
 impl Toolkit {
     /// Gives `None` if `root` lacks NVRTC or `cuda_fp16.h`, and an error if its NVRTC does not load.
-    pub(super) fn at(root: &Path, card: &'static Card) -> Option<Result<Self>> {
+    pub(super) fn at(root: &Path, chosen: &'static ChosenGpu) -> Option<Result<Self>> {
         let nvrtc_path = library(root, "libnvrtc.so.[0-9]*")?;
         let mut include: Vec<PathBuf> = ["include", "targets/*/include", "cuda_*/include"]
             .iter()
@@ -51,7 +51,7 @@ impl Toolkit {
             nvrtc_path,
             include,
             nvrtc,
-            card,
+            chosen,
             files_hash: OnceLock::new(),
         }))
     }
@@ -92,10 +92,10 @@ impl Toolkit {
             _ => return Ok(()),
         };
         let nvrtc = format!("NVRTC {} at {}", self.nvrtc_version(), self.nvrtc_path.display());
-        Err(Error::Unavailable(format!("{nvrtc} {fault}; {}", install::advice(self.card))))
+        Err(Error::Unavailable(format!("{nvrtc} {fault}; {}", install::advice(self.chosen))))
     }
 
-    /// Fails if its NVRTC does not compile for `arch`. That is bad input, unless `arch` is the card's own.
+    /// Fails if its NVRTC does not compile for `arch`. That is bad input, unless `arch` is the GPU's own.
     pub fn check_arch(&self, arch: &str) -> Result<()> {
         let number = arch_number(arch)?;
         let known = &self.nvrtc.architectures;
@@ -103,13 +103,13 @@ impl Toolkit {
             return Ok(());
         }
         let lack = format!("NVRTC {} cannot compile for {arch}", self.nvrtc_version());
-        let Some(gpu) = self.card.gpu().ok().filter(|gpu| gpu.arch == arch) else {
+        let Some(gpu) = self.chosen.gpu().ok().filter(|gpu| gpu.arch == arch) else {
             let names: Vec<String> = known.iter().map(|number| format!("sm_{number}")).collect();
             return Err(Error::Usage(format!("{lack}; it has {}", names.join(", "))));
         };
         let older = known.iter().rfind(|&&older| older < number);
         let instead = older.map(|older| format!("; or give --arch compute_{older}, which the driver finishes"));
-        let remedy = install::advice(self.card) + &instead.unwrap_or_default();
+        let remedy = install::advice(self.chosen) + &instead.unwrap_or_default();
         Err(Error::Unfinished(format!("{lack}, which the {} is; {remedy}", gpu.name)))
     }
 

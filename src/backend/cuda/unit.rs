@@ -6,9 +6,9 @@ use super::{Build, Cuda, Image, Program};
 use crate::Result;
 use crate::backend::Lazy;
 
-/// Describes a translation unit at planning time, when neither the card nor the toolkit may be opened.
+/// Describes a translation unit at planning time, when neither the GPU nor the toolkit may be opened.
 pub trait Recipe {
-    /// Completes the description with what depends on the machine, such as the card's architecture.
+    /// Completes the description with what depends on the machine, such as the GPU's architecture.
     fn build(&self, cuda: &'static Cuda) -> Result<Build>;
 }
 

@@ -28,7 +28,7 @@ pub const REGIONS: usize = 128;
 /// The runner's modules, which the user's environment need not have.
 const MODULES: &[(&str, &str)] = &[
     ("_arrays", include_str!("../../python/ulpsweep/_arrays.py")),
-    ("_card", include_str!("../../python/ulpsweep/_card.py")),
+    ("_judge_memory", include_str!("../../python/ulpsweep/_judge_memory.py")),
     ("_code", include_str!("../../python/ulpsweep/_code.py")),
     ("_loaded", include_str!("../../python/ulpsweep/_loaded.py")),
     ("_project", include_str!("../../python/ulpsweep/_project.py")),

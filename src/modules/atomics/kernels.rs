@@ -29,7 +29,7 @@ pub fn definitions(constants: &[(&str, u64)]) -> Vec<String> {
     constants.iter().map(|(name, value)| format!("-DULPSWEEP_{name}={value}")).collect()
 }
 
-/// An optional sweep would skip `Unavailable`, but here the card is present and something is broken.
+/// An optional sweep would skip `Unavailable`, but here the GPU is present and something is broken.
 pub fn unfit(cause: Error) -> Error {
     Error::Unfinished(format!("this GPU cannot run the compiled kernel: {cause}"))
 }
@@ -117,7 +117,7 @@ impl Unit<KernelSet> {
     }
 
     fn loaded(&self, cuda: &'static Cuda) -> Result<&Program> {
-        // A failure to compile, or to open the card, keeps its own kind and message.
+        // A failure to compile, or to open the GPU, keeps its own kind and message.
         self.image(cuda)?;
         cuda.gpu()?;
         self.program(cuda).map_err(unfit)

@@ -88,7 +88,7 @@ impl Sweep for ExhaustiveFma {
         let gpu_judge = self.gpu_judge.open(&backend.cuda, reference)?;
         let engine = self.plain.engine(backend)?;
         self.checked.get(|| fused.check(gpu_judge, engine.judge.function, reference))?;
-        Ok(Findings { judged_on: JudgedOn::Card, ..fused.run(gpu_judge, &engine, tiles, progress)?.into() })
+        Ok(Findings { judged_on: JudgedOn::Gpu, ..fused.run(gpu_judge, &engine, tiles, progress)?.into() })
     }
 
     fn evaluate(&self, backend: &'static Backend, operands: &[u64]) -> Result<Evaluation> {

@@ -158,7 +158,7 @@ impl Sweep for NumericSweep {
     }
 
     fn opens_gpu(&self, backend: &'static Backend) -> bool {
-        self.sides.iter().any(|side| side.options.python.is_on_card(backend.cuda.ordinal()))
+        self.sides.iter().any(|side| side.options.python.is_on_gpu(backend.cuda.ordinal()))
     }
 
     fn flags_reach_gpu(&self) -> bool {

@@ -207,7 +207,7 @@ impl Sweep for QuantiseSweep {
     }
 
     fn opens_gpu(&self, backend: &'static Backend) -> bool {
-        self.pass.options.python.is_on_card(backend.cuda.ordinal())
+        self.pass.options.python.is_on_gpu(backend.cuda.ordinal())
     }
 
     fn linkages(&self) -> Vec<String> {

@@ -39,7 +39,7 @@ pub const MODULE: Module = Module {
 const COPY_SIZES: &[usize] = &[1, 2, 8, 80, 95, 96, 128, 383, 384, 512];
 /// Many items per thread, the last size of the default policy, and the first of each other regime.
 const SORT_SIZES: &[usize] = &[8, 191, 192, 757];
-/// CUB's decisions do not depend on the card, so they are read for this one unless another is named.
+/// CUB's decisions do not depend on the GPU, so they are read for this one unless another is named.
 const POLICY_ARCH: &str = "compute_80";
 
 /// What one sweep compiles and checks.

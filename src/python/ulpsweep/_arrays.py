@@ -36,8 +36,8 @@ Backward = Callable[[Any], Any]
 
 
 @dataclass
-class OnCard:
-    """Contiguous memory on the card, which is ready for the next work on `stream`."""
+class OnGpu:
+    """Contiguous memory on the GPU, which is ready for the next work on `stream`."""
 
     address: int
     size: int
@@ -133,10 +133,10 @@ class Numpy:
         self.gather(results, cells, dtype)
 
     def cells(self, result: Any) -> Any:
-        """The bits of a result as integers of at least 16 bits, in one piece on the card."""
+        """The bits of a result as integers of at least 16 bits, in one piece on the GPU."""
         raise NotImplementedError
 
-    def locate(self, cells: Any) -> OnCard:
+    def locate(self, cells: Any) -> OnGpu:
         raise NotImplementedError
 
     def cast(self, values: Any, dtype: Any) -> Any:
@@ -244,8 +244,8 @@ class Torch(Numpy):
         size = result.dtype.itemsize
         return result.view(self.integers[size]).to(self.device, self.integers[max(size, 2)]).contiguous()
 
-    def locate(self, cells: Any) -> OnCard:
-        return OnCard(cells.data_ptr(), cells.nbytes, self.torch.cuda.current_stream().cuda_stream)
+    def locate(self, cells: Any) -> OnGpu:
+        return OnGpu(cells.data_ptr(), cells.nbytes, self.torch.cuda.current_stream().cuda_stream)
 
     def cast(self, values: Any, dtype: Any) -> Any:
         return values.to(dtype)
@@ -341,8 +341,8 @@ class Jax(Numpy):
         cells = self.widen(result) if result.dtype.itemsize == 1 else result
         return cells if cells.devices() == {self.device} else self.upload(cells)
 
-    def locate(self, cells: Any) -> OnCard:
-        return OnCard(cells.block_until_ready().unsafe_buffer_pointer(), cells.nbytes, 0)
+    def locate(self, cells: Any) -> OnGpu:
+        return OnGpu(cells.block_until_ready().unsafe_buffer_pointer(), cells.nbytes, 0)
 
     def rows(self, matrix: Any, columns: slice, dtype: Any) -> Iterable[Any]:
         return self.upload(list(matrix.view(dtype)[:, columns]))  # type: ignore[no-any-return]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ._card import Card
+from ._judge_memory import JudgeMemory
 from ._sweep import PADDING, Overruns, Sweep
 
 ROW = 1 << 16
@@ -42,11 +42,11 @@ class Grid:
         region.view(cells.dtype)[: cells.size].reshape(cells.shape)[...] = cells
         return overruns
 
-    def to_card(self, request: dict[str, Any], card: Card) -> Overruns:
+    def to_gpu(self, request: dict[str, Any], memory: JudgeMemory) -> Overruns:
         """Puts a result for every column into the program's buffer. One that is out of range gets another's input."""
         np, arrays = self.np, self.arrays
         fill = request["fill"]
-        address = card.open(bytes(request["card"]))
+        address = memory.open(bytes(request["judge_buffer"]))
         runs = request["columns"] or [[0, ROW]]
         key = f"{runs} in place"
         if key not in self.uploaded:
@@ -58,18 +58,18 @@ class Grid:
         result, overruns = self.call(request["rows"], key, fill)
         cells = arrays.cells(result)
         if not self.sweep.checks_fill:
-            card.copy(arrays.locate(cells), address)
+            memory.copy(arrays.locate(cells), address)
             return overruns
 
         # As in `Sweep.run`, a byte that follows the fill twice was never written. Only PyTorch's arrays come here.
-        # Each wait lets the judge's process have the card, so the answer comes back with the copy's own wait.
+        # Each wait lets the judge's process have the GPU, so the answer comes back with the copy's own wait.
         doubtful = cells == fill % 256
         is_any_doubtful = doubtful.any().to("cpu", non_blocking=True)
-        card.copy(arrays.locate(cells), address)
+        memory.copy(arrays.locate(cells), address)
         if is_any_doubtful:
             again = arrays.cells(self.call(request["rows"], key, fill ^ 255)[0])
             cells[doubtful & (again != cells)] = int(np.uint16(fill % 65536).view("i2"))
-            card.copy(arrays.locate(cells), address)
+            memory.copy(arrays.locate(cells), address)
         return overruns
 
     def in_range(self, runs: list[list[int]]) -> Any:

@@ -20,7 +20,7 @@ from typing import Any
 
 from ._arrays import FRAMEWORKS, Numpy, Refusal
 from ._blocks import Call, quantise
-from ._card import Card
+from ._judge_memory import JudgeMemory
 from ._dynamo import DISABLING_VARIABLE, Dynamo
 from ._grid import Grid
 from ._loaded import Watch, never_use_cached_bytecode
@@ -55,7 +55,7 @@ class Server:
         self.sweeps: dict[str, Sweep] = {}
         self.arrays: dict[tuple[str, str], Numpy] = {}
         self.grids: dict[str, Grid] = {}
-        self.card: Card | None = None
+        self.judge_memory: JudgeMemory | None = None
         self.doing = ""
         self.unfinished_line = b""
 
@@ -73,8 +73,8 @@ class Server:
         self.channel.close()
         for arrays in self.arrays.values():
             arrays.close()
-        if self.card:
-            self.card.close()
+        if self.judge_memory:
+            self.judge_memory.close()
 
     def send(self, line: dict[str, object]) -> None:
         # A lone surrogate, as from a file's name, is not valid JSON to the reader.
@@ -104,14 +104,14 @@ class Server:
             return {"failed" if running else "usage": f"{self.doing}, it raised {explain(error)}"}
 
     def run_grid(self, sweep: Sweep, request: dict[str, Any]) -> Overruns:
-        """Answers a request for some rows of inputs. The results go to the card if it names a buffer there."""
+        """Answers a request for some rows of inputs. The results go to the GPU if it names a buffer there."""
         self.begin(f"when given {sweep.framework} arrays")
         grid = self.grids.setdefault(request["spec"], Grid(sweep))
-        if "card" not in request:
+        if "judge_buffer" not in request:
             start, size = request["region"]
             return grid.to_host(request, sweep.np.frombuffer(self.memory, "u1", size, start))
-        self.card = self.card or Card(int(sweep.spec.device.partition(":")[2]))
-        return grid.to_card(request, self.card)
+        self.judge_memory = self.judge_memory or JudgeMemory(int(sweep.spec.device.partition(":")[2]))
+        return grid.to_gpu(request, self.judge_memory)
 
     def run_blocks(self, sweep: Sweep, request: dict[str, Any]) -> dict[str, int]:
         """Answers a request for a quantiser's results."""

@@ -75,7 +75,7 @@ pub struct Measures {
     pub worst_want_bits: i64,
     pub truncated: bool,
     pub seconds: f64,
-    /// Reports from before the card could judge lack this column.
+    /// Reports from before the GPU could judge lack this column.
     #[serde(default)]
     pub judge: JudgedOn,
     /// Reports from before 0.4.0 lack this column.

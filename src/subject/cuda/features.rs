@@ -1,4 +1,4 @@
-//! Which of the built-in CUDA subjects use a [`Feature`] that some toolkit or card lacks.
+//! Which of the built-in CUDA subjects use a [`Feature`] that some toolkit or GPU lacks.
 
 use std::path::Path;
 

@@ -16,7 +16,7 @@ fn is_one(format: Format) -> bool {
 
 /// Says so if the headers use plain code for such a function, where they might have used an instruction.
 ///
-/// The instructions came with Blackwell, and only a build for one family or one card has them, such as `sm_100a`.
+/// The instructions came with Blackwell, and only a build for one family or one GPU has them, such as `sm_100a`.
 /// Those for fp4 and fp6 take no f64, and round only to nearest.
 pub fn software_note(function: Function, arch: &str) -> Option<String> {
     let has_instructions = is_specific_target(arch) && !arch.ends_with("_90a");

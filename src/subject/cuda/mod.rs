@@ -171,7 +171,7 @@ impl Kind for UsersOwn {
 struct Kernel {
     expression: Expression,
     includes: String,
-    /// What it uses that some toolkits or cards lack, if the code is ours.
+    /// What it uses that some toolkits or GPUs lack, if the code is ours.
     features: Option<Vec<Feature>>,
     may_read_users_files: bool,
 }

@@ -1,4 +1,4 @@
-//! Leaves a kernel's results on the card, for the judge there.
+//! Leaves a kernel's results on the GPU, for the judge there.
 
 use super::KernelSource;
 use super::source::Params;

@@ -11,7 +11,7 @@ use crate::gpu_judge::Axes;
 use crate::reference::{Function, Width};
 use crate::sweep::{Results, Slot, Source, lane_name};
 
-/// The results of one lane of one block. It is enough to fill the link, and little enough to be read while it is still
+/// The results of one lane of one block. It is enough to fill PCIe, and little enough to be read while it is still
 /// in the CPU's cache.
 pub(super) const BLOCK_BYTES: usize = 2 << 20;
 /// More threads than this would pin memory without making a sweep faster.
@@ -193,7 +193,7 @@ impl KernelSlot<'_> {
         &self.copied()[HEADER_BYTES..]
     }
 
-    /// The second lane crosses the link only if it differs from the first.
+    /// The second lane crosses PCIe only if it differs from the first.
     fn both_lanes(&self) -> Result<Option<Vec<u8>>> {
         if self.copied()[HEADER_BYTES - 2..HEADER_BYTES] != [0, 0] {
             return Ok(None);

@@ -92,7 +92,7 @@ impl Kind for Python {
     }
 
     fn residence(&self, options: &Options) -> Residence {
-        match (options.python.is_on_a_card(), options.python.takes_grids()) {
+        match (options.python.is_on_a_gpu(), options.python.takes_grids()) {
             (false, _) => Residence::Host,
             (true, false) => Residence::Unreachable("the GPU takes only a --shape that is a power of two"),
             (true, true) => Residence::Gpu { lanes: 1 },
@@ -142,13 +142,13 @@ impl Python {
             width: function.width(),
             code_hash: if code.is_empty() { String::new() } else { hash::of(code) },
             takes_grids: options.python.takes_grids(),
-            is_on_a_card: options.python.is_on_a_card(),
+            is_on_a_gpu: options.python.is_on_a_gpu(),
             last_tiles: Default::default(),
         };
         let row_length = options.python.shape.unwrap_or(1) as usize;
         let layouts = layouts(chosen_layouts, &framework)?;
         let laid_out = LaidOut { subject: Box::new(subject.clone()), function, layouts, row_length };
-        Ok(ResidentPython { subject, laid_out, is_on_runs_card: options.python.is_on_card(backend.cuda.ordinal()) })
+        Ok(ResidentPython { subject, laid_out, is_on_runs_gpu: options.python.is_on_gpu(backend.cuda.ordinal()) })
     }
 }
 

@@ -48,12 +48,12 @@ impl PythonOptions {
         }
     }
 
-    pub(super) fn is_on_a_card(&self) -> bool {
+    pub(super) fn is_on_a_gpu(&self) -> bool {
         self.device.as_deref().is_some_and(|device| device.starts_with("cuda"))
     }
 
-    /// Whether the arrays are on the card that the run has chosen.
-    pub fn is_on_card(&self, chosen: u32) -> bool {
+    /// Whether the arrays are on the GPU that the run has chosen.
+    pub fn is_on_gpu(&self, chosen: u32) -> bool {
         self.device_on(chosen) == format!("cuda:{chosen}")
     }
 
@@ -63,7 +63,7 @@ impl PythonOptions {
         self.shape.is_none_or(u32::is_power_of_two)
     }
 
-    /// The device, where plain `cuda` is the card that the run has chosen.
+    /// The device, where plain `cuda` is the GPU that the run has chosen.
     pub(super) fn device_on(&self, chosen: u32) -> String {
         match self.device.as_deref() {
             Some("cuda") => format!("cuda:{chosen}"),

@@ -1,4 +1,4 @@
-//! Has the runner copy a Python subject's results into the judge's memory on the card.
+//! Has the runner copy a Python subject's results into the judge's memory on the GPU.
 
 use serde_json::json;
 
@@ -12,8 +12,8 @@ use crate::{Error, Result};
 pub struct ResidentPython {
     pub subject: PythonSource,
     pub laid_out: LaidOut<'static>,
-    /// Whether its arrays are on the card that `--gpu` names, where the judge is.
-    pub is_on_runs_card: bool,
+    /// Whether its arrays are on the GPU that `--gpu` names, where the judge is.
+    pub is_on_runs_gpu: bool,
 }
 
 impl Resident for ResidentPython {
@@ -21,11 +21,11 @@ impl Resident for ResidentPython {
         &self.laid_out
     }
 
-    /// The judge and the interpreter are two processes, and each needs a context on the card.
+    /// The judge and the interpreter are two processes, and each needs a context on the GPU.
     fn check_reach(&self, cuda: &'static Cuda) -> Result<()> {
         const SHARED: i32 = 0;
         let refuse = |why: &str| Err(Error::Unavailable(format!("the GPU cannot judge, since {why}")));
-        if !self.is_on_runs_card {
+        if !self.is_on_runs_gpu {
             return refuse("--device and --gpu name different GPUs");
         }
         match cuda.gpu()?.attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_MODE)? {
@@ -53,7 +53,7 @@ impl Resident for ResidentPython {
             "fill": batch.fill,
             "rows": rows,
             "columns": batch.is_ranged.then(|| columns(domain)),
-            "card": batch.out.handle()?.as_slice(),
+            "judge_buffer": batch.out.handle()?.as_slice(),
         });
         stream.wait()?;
         let mut region = self.subject.region()?;

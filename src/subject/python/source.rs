@@ -18,7 +18,7 @@ const MAX_CALLS: usize = 4096;
 // The inputs of the longest array must fit in a region.
 const _: () = assert!((MAX_LENGTH + MAX_ROW_LENGTH) * size_of::<u64>() <= REGION_BYTES);
 
-/// A formula is judged by the CPU, one block at a time. On a card, calls that short would cost more than their work.
+/// A formula is judged by the CPU, one block at a time. On a GPU, calls that short would cost more than their work.
 const BLOCKS_TOGETHER: u64 = 16;
 
 /// The runner builds operands from rows of this many consecutive inputs.
@@ -35,7 +35,7 @@ pub struct PythonSource {
     pub code_hash: String,
     /// See [`PythonOptions::takes_grids`](super::PythonOptions::takes_grids).
     pub takes_grids: bool,
-    pub is_on_a_card: bool,
+    pub is_on_a_gpu: bool,
     pub last_tiles: LastTiles,
 }
 
@@ -79,7 +79,7 @@ impl Source for PythonSource {
         let is_whole = domain.function().inputs() == 1 << 32 && domain.count() == 1 << 32;
         if self.takes_grids && NarrowSlot::serves(domain) {
             Ok(Box::new(NarrowSlot::new(self, domain)?))
-        } else if self.is_on_a_card && is_whole && domain.function().op.formula().is_some() {
+        } else if self.is_on_a_gpu && is_whole && domain.function().op.formula().is_some() {
             self.slot_of(BLOCKS_TOGETHER)
         } else {
             self.slot()

@@ -1,4 +1,4 @@
-//! Launchers on the card. Each run is a suite, so that its builds go side by side.
+//! Launchers on the GPU. Each run is a suite, so that its builds go side by side.
 
 use ulpsweep::report::{JudgedOn, Report, Status, SweepResult};
 use ulpsweep::sweep::Class;
@@ -98,7 +98,7 @@ fn every_arity_and_width_passes() {
     ];
     let report = launch(&entries, "", 0);
     assert!(report.sweeps.iter().all(|sweep| sweep.status().is_judged()));
-    assert!(report.sweeps[..6].iter().all(|sweep| sweep.findings.judged_on == JudgedOn::Card));
+    assert!(report.sweeps[..6].iter().all(|sweep| sweep.findings.judged_on == JudgedOn::Gpu));
 }
 
 #[test]
@@ -122,17 +122,17 @@ fn writes_outside_the_output_and_results_left_unwritten_fail() {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn the_card_and_the_cpu_judge_a_launcher_alike_and_both_see_its_guards() {
+fn the_gpu_and_the_cpu_judge_a_launcher_alike_and_both_see_its_guards() {
     let keys = "op = 'add'; format = 'f16'; range = 'a=1..1.1,b=-2..3'; layouts = 'whole'";
     let entries = [
         ("map<Add>(stream, n, out, a, a)", keys),
         ("map<FiniteAdd>(stream, n, out, a, b); map<Convert>(stream, 1, out + n, a)", keys),
         ("map<FiniteAdd>(stream, n, out, a, b); map<Negate>(stream, 1, b + n / 3, b + n / 3)", keys),
     ];
-    let [on_card, on_cpu] = ["--judge card", "--judge cpu"].map(|judge| launch(&entries, judge, 1));
-    assert!(on_card.sweeps[0].findings.judged_on == JudgedOn::Card);
-    assert!(on_card.sweeps[0].findings.tally == on_cpu.sweeps[0].findings.tally);
-    for sweep in on_card.sweeps[1..].iter().chain(&on_cpu.sweeps[1..]) {
+    let [on_gpu, on_cpu] = ["--judge gpu", "--judge cpu"].map(|judge| launch(&entries, judge, 1));
+    assert!(on_gpu.sweeps[0].findings.judged_on == JudgedOn::Gpu);
+    assert!(on_gpu.sweeps[0].findings.tally == on_cpu.sweeps[0].findings.tally);
+    for sweep in on_gpu.sweeps[1..].iter().chain(&on_cpu.sweeps[1..]) {
         assert_eq!(classes(sweep), [Class::Overrun], "{}", sweep.label.sweep);
     }
 }

@@ -151,7 +151,7 @@ fn expressions_of_the_users_own_compile() {
 }
 
 #[test]
-fn the_card_can_judge_every_op_in_f32() {
+fn the_gpu_can_judge_every_op_in_f32() {
     for op in CATALOGUE.iter().filter(|op| !op.converts()) {
         assert!(Kernels::predict(Function::new(op, F32)), "{} has no prediction in kernels/judge/", op.name);
     }

@@ -16,7 +16,7 @@ const DRIVER: &str = include_str!("../../cases/mock-driver.c");
 pub struct Machine(pub Scratch);
 
 impl Machine {
-    /// It has a driver for `cuda`, a card of architecture `arch`, and no toolkit yet.
+    /// It has a driver for `cuda`, a GPU of architecture `arch`, and no toolkit yet.
     pub fn new(cuda: Version, arch: u32) -> Self {
         Self::with_driver_flags(cuda, arch, &[])
     }
@@ -70,7 +70,7 @@ pub fn compiled(sweep: &SweepResult) -> bool {
 }
 
 #[test]
-fn what_a_toolkit_or_card_lacks_is_skipped_with_the_version_that_it_needs() {
+fn what_a_toolkit_or_gpu_lacks_is_skipped_with_the_version_that_it_needs() {
     let machine = Machine::new(CUDA_12_6, 75).with_toolkit("cuda", CUDA_12_6);
     let tanh = machine.run("run --op tanh --on cpu,cuda").exits(0);
     tanh.prints("skipped numeric/tanh/f16/cuda").prints("needs CUDA 12.8 or later");
@@ -119,7 +119,7 @@ fn a_kernel_that_is_missing_or_broken_leaves_the_rest_of_its_unit() {
 }
 
 #[test]
-fn the_toolkit_that_suits_the_driver_and_the_card_is_chosen() {
+fn the_toolkit_that_suits_the_driver_and_the_gpu_is_chosen() {
     let cases = [(CUDA_13_0, 90, "13.0.0 at"), (CUDA_12_4, 90, "12.6.0 at"), (CUDA_13_0, 70, "12.6.0 at")];
     for (driver, arch, chosen) in cases {
         let machine = Machine::new(driver, arch).with_toolkit("cuda/nvidia/cu13", CUDA_13_0);
@@ -148,10 +148,10 @@ fn a_toolkit_that_is_too_new_for_the_driver_is_refused_with_the_command_for_one_
 }
 
 #[test]
-fn an_architecture_that_nvrtc_lacks_gets_the_cards_name_and_a_remedy() {
+fn an_architecture_that_nvrtc_lacks_gets_the_gpus_name_and_a_remedy() {
     let volta = Machine::new(CUDA_13_0, 70).with_toolkit("cuda", CUDA_13_0);
     for arguments in ["doctor", "run --op neg"] {
-        volta.run(arguments).exits(3).prints("sm_70, which the Mock Card is").prints("nvrtc-cu12~=12.9.0");
+        volta.run(arguments).exits(3).prints("sm_70, which the Mock GPU is").prints("nvrtc-cu12~=12.9.0");
     }
     let blackwell = Machine::new(CUDA_13_0, 120).with_toolkit("cuda", CUDA_12_6);
     blackwell.run("run --op neg").exits(3).prints("nvidia-cuda-nvrtc~=13.0.0").prints("--arch compute_90");
@@ -163,7 +163,7 @@ fn an_architecture_that_nvrtc_lacks_gets_the_cards_name_and_a_remedy() {
 fn the_driver_is_preferred_to_the_toolkits_stub_which_alone_is_no_driver() {
     let machine = Machine::new(CUDA_13_0, 90);
     machine.0.library("driver/libcuda.so", DRIVER, &["-DSTUB"]);
-    machine.run("doctor").prints("Mock Card (sm_90)");
+    machine.run("doctor").prints("Mock GPU (sm_90)");
     machine.0.library("driver/libcuda.so.1", DRIVER, &["-DSTUB"]);
     machine.run("doctor").exits(0).prints("only the toolkit's stub");
     machine.run("run --op neg").exits(0).prints("skipped");
@@ -171,7 +171,7 @@ fn the_driver_is_preferred_to_the_toolkits_stub_which_alone_is_no_driver() {
 
 #[test]
 #[ignore = "needs NVRTC"]
-fn ptx_that_launches_from_the_device_is_linked_for_the_card() {
+fn ptx_that_launches_from_the_device_is_linked_for_the_gpu() {
     let machine = Machine::new(CUDA_13_0, 90).with_real_toolkit();
     machine.run("run --op neg --format f16 --on cuda --arch compute_75 --launch device --out out").exits(3);
     let sweep = &machine.report().sweeps[0];

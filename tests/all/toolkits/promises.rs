@@ -14,7 +14,7 @@ fn nightly(op: &str, subject: &str, format: Format) -> Vec<Label> {
     labels.filter(|label| label.op == op && label.subject == subject && label.format == format.name).collect()
 }
 
-/// The host's forms of these functions are the emulation that cards before sm_80 get.
+/// The host's forms of these functions are the emulation that GPUs before sm_80 get.
 #[test]
 #[ignore = "needs NVRTC"]
 fn the_nightly_waivers_cover_just_what_cudas_emulation_gets_wrong() {

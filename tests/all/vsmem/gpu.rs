@@ -1,4 +1,4 @@
-//! The sweeps on a card, and a planted fault for each of their checks.
+//! The sweeps on a GPU, and a planted fault for each of their checks.
 
 use std::process::Command;
 

@@ -83,7 +83,7 @@ __device__ inline __half stale_add(__half* p, __half b) {
     return old;
 }
 
-// It stops the card at any operand that is not finite.
+// It stops the GPU at any operand that is not finite.
 __device__ inline __half2 finite_add2(__half2* p, __half2 b) {
     const __half2 old = atomicAdd(p, b);
     if (!isfinite(float(old.x) + float(old.y) + float(b.x) + float(b.y))) __trap();

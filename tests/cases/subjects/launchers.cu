@@ -25,7 +25,7 @@ struct Fma {
 struct Convert {
     template <class T> __device__ T operator()(T a) const { return a; }
 };
-// This stops the card at any operand that is not finite.
+// This stops the GPU at any operand that is not finite.
 struct FiniteAdd {
     __device__ __half operator()(__half a, __half b) const {
         if (!isfinite(float(a)) || !isfinite(float(b))) __trap();

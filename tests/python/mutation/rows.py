@@ -122,7 +122,7 @@ ON_THE_CPU = [
 ON_A_GPU = [
     Row("CUDA pairs", Expression("cuda"), "f16", {"op": "mul"}, "a * b"),
     Row("CUDA triples", Expression("cuda"), "f16", FMA, "a * b + c"),
-    Row("CUDA f32, narrow", Expression("cuda"), "f32", {"op": "mul", "judge": "card"}, "a * b",
+    Row("CUDA f32, narrow", Expression("cuda"), "f32", {"op": "mul", "judge": "gpu"}, "a * b",
         span(a=(1.5, 1.5009765625), b=(3, 3.015625))),
     Row("CUDA packed", Packed("cuda_packed"), "f16", SQRT, "sqrt(a)", span(a=(0.25, 16))),
     Row("launcher", Launcher(), "bf16", {"op": "hypot"}, HYPOT, span(a=(2, 4), b=(2, 4))),

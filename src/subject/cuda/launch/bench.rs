@@ -1,6 +1,6 @@
 //! Runs a launcher on guarded arrays, one job at a time.
 //!
-//! The operands are ready before each call, and the whole card is waited for after it. So the results never depend on
+//! The operands are ready before each call, and the whole GPU is waited for after it. So the results never depend on
 //! which stream the launcher uses. Whether it keeps to the one that it is given is checked apart, once.
 
 use std::sync::Mutex;
@@ -60,7 +60,7 @@ impl Bench {
     }
 
     fn call_all(&self, buffers: &GuardedArrays, params: &Params, job: &Job, stream: &Stream) -> Result<()> {
-        // SAFETY: each array has this length, and the card is waited for whether or not a call fails.
+        // SAFETY: each array has this length, and the GPU is waited for whether or not a call fails.
         let call = |call| unsafe { self.launcher.call(&buffers.arrays(params, call), job.geometry.length, stream) };
         let called = (0..job.calls()).try_for_each(call);
         let waited = self.cuda.gpu()?.wait();

@@ -54,7 +54,7 @@ impl Launcher {
     ///
     /// # Safety
     /// Each address must be of device memory that is as large as the statement expects, and that stays allocated until
-    /// the whole card has been waited for.
+    /// the whole GPU has been waited for.
     pub unsafe fn call(&self, addresses: &[u64], length: usize, stream: &Stream) -> Result<()> {
         assert_eq!(addresses.len(), self.arrays);
         // SAFETY: there is an address for each array, and the caller vouches for them. A statement that misbehaves harms

@@ -3,10 +3,10 @@
 //! | file | job |
 //! | --- | --- |
 //! | `launcher` | builds the statement with nvcc, and calls it |
-//! | `arrays` | lays out operands and guards on the card, and reads the results back |
+//! | `arrays` | lays out operands and guards on the GPU, and reads the results back |
 //! | `bench` | runs the one on the other |
 //! | `stream_check` | checks that a launcher keeps to its stream |
-//! | `source` | serves the layouts, the engine and the card's judge |
+//! | `source` | serves the layouts, the engine and the GPU's judge |
 //! | `quantiser` | serves the quantise module, whose arrays are of whole blocks |
 
 mod arrays;

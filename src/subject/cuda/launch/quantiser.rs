@@ -1,6 +1,6 @@
 //! Hands whole blocks to a launcher that is a quantiser.
 //!
-//! The arrays of a call lie in one piece of memory, which is made on the host and copied to the card. So each thread
+//! The arrays of a call lie in one piece of memory, which is made on the host and copied to the GPU. So each thread
 //! builds and judges its own blocks, and only the launcher's calls take turns.
 
 use std::ops::Range;
@@ -30,18 +30,18 @@ pub struct LaunchQuantiser {
     block_len: usize,
     is_packed: bool,
     spare_rooms: Mutex<Vec<Room>>,
-    /// Whether its use of the stream is still to be checked. The thread that checks it keeps the others off the card.
+    /// Whether its use of the stream is still to be checked. The thread that checks it keeps the others off the GPU.
     is_unchecked: Mutex<bool>,
 }
 
-/// The same bytes on the host and on the card.
+/// The same bytes on the host and on the GPU.
 struct Room {
     host: HostBuffer<u8>,
     device: DeviceBuffer<u8>,
 }
 
 impl Room {
-    /// Those of the elements, the codes and the scales on the card.
+    /// Those of the elements, the codes and the scales on the GPU.
     fn addresses(&self) -> [u64; 3] {
         [ELEMENTS_AT, CODES_AT, SCALES_AT].map(|offset| self.device.address() + offset as u64)
     }
@@ -179,11 +179,11 @@ impl LaunchQuantiser {
         )
     }
 
-    /// Calls the launcher on `count` elements, and waits for the whole card.
+    /// Calls the launcher on `count` elements, and waits for the whole GPU.
     fn call(&self, room: &Room, count: usize, stream: &Stream) -> Result<()> {
         let gpu = self.cuda.gpu()?;
         let launcher = locked(&self.launcher);
-        // SAFETY: each array has room for this many elements, and the card is waited for whether or not the call fails.
+        // SAFETY: each array has room for this many elements, and the GPU is waited for whether or not the call fails.
         let called = unsafe { launcher.call(&room.addresses(), count, stream) }.and(gpu.wait());
         called.map_err(|error| Error::Unfinished(format!("with n = {count}: {error}")))
     }

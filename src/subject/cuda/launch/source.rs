@@ -1,4 +1,4 @@
-//! Gives a launcher's results to the engine and to the card's judge.
+//! Gives a launcher's results to the engine and to the GPU's judge.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -107,7 +107,7 @@ impl Source for LaunchSource {
         self.new_slot(None)
     }
 
-    /// The card can tell what is in range only if each operand has at most two runs.
+    /// The GPU can tell what is in range only if each operand has at most two runs.
     fn slot_in<'a>(&'a self, domain: &'a Domain) -> Result<Box<dyn Slot + 'a>> {
         self.new_slot(domain.patterns().iter().all(|runs| runs.len() <= 2).then_some(domain))
     }

@@ -11,7 +11,7 @@ use crate::{Error, Result};
 /// How much of each output's end is looked at.
 const WATCHED_BYTES: u64 = 8192;
 
-/// An array on the card that the launcher writes.
+/// An array on the GPU that the launcher writes.
 pub struct Watched {
     pub name: &'static str,
     pub addresses: Range<u64>,
@@ -27,7 +27,7 @@ enum Moment {
 }
 
 /// `call` runs the launcher on `stream`. The outputs must first be filled, on that stream, with other bytes than it
-/// writes. This must not be the launcher's first call, which may wait for the card as it loads its kernels.
+/// writes. This must not be the launcher's first call, which may wait for the GPU as it loads its kernels.
 ///
 /// # Safety
 /// The outputs, and all that `call` touches, must stay allocated until this returns.
@@ -44,7 +44,7 @@ pub unsafe fn check_stream(
         outputs.iter().enumerate().try_for_each(|(index, output)| {
             let to = copies.address() + place(index, moment) as u64;
             // SAFETY: the bytes lie in the output, and the copy has room for them. It is read or freed only after the
-            // card has been waited for, even if a step has failed.
+            // GPU has been waited for, even if a step has failed.
             unsafe { stream.copy(to, output.addresses.end - length(output), length(output) as usize) }
         })
     };

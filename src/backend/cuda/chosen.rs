@@ -1,21 +1,21 @@
-//! The card that the user chose, which the machine may or may not have.
+//! The GPU that the user chose, which the machine may or may not have.
 
 use super::{Gpu, driver_api};
 use crate::backend::Lazy;
 use crate::{Error, Result};
 
-pub(super) struct Card {
-    /// The driver's number for the card, counted from 0.
+pub(super) struct ChosenGpu {
+    /// The driver's number for the GPU, counted from 0.
     pub ordinal: u32,
     gpu: Lazy<Gpu>,
 }
 
-impl Card {
+impl ChosenGpu {
     pub fn new(ordinal: u32) -> Self {
         Self { ordinal, gpu: Lazy::default() }
     }
 
-    /// Opens the card on the first call.
+    /// Opens the GPU on the first call.
     pub fn gpu(&self) -> Result<&Gpu> {
         driver_api::require()?;
         let ordinal = self.ordinal;

@@ -1,4 +1,4 @@
-//! The card's judge of the ops in f32.
+//! The GPU's judge of the ops in f32.
 
 use std::ops::Range;
 
@@ -73,7 +73,7 @@ fn cudas_expf_has_its_published_errors() {
     assert_eq!(format!("{:.3}", loosest.verdict.ulp), "1.931");
 }
 
-/// In most of these places the card predicts a whole piece from a few of its inputs.
+/// In most of these places the GPU predicts a whole piece from a few of its inputs.
 #[test]
 #[ignore = "needs a GPU"]
 fn one_wrong_or_unwritten_f32_among_all_is_found() {
@@ -88,13 +88,13 @@ fn one_wrong_or_unwritten_f32_among_all_is_found() {
         let subject = format!("--include root.cuh --cuda 'root(a)' -D WRONG={wrong}u -D UNWRITTEN={unwritten}u");
         let findings = scratch.sweep(&format!("--op floor --format f32 {subject}"), 1).sweeps.remove(0).findings;
         let rows = &findings.tally.rows;
-        assert!(findings.judged_on == JudgedOn::Card && rows.len() == 2 && findings.tally.counts.failing == 2);
+        assert!(findings.judged_on == JudgedOn::Gpu && rows.len() == 2 && findings.tally.counts.failing == 2);
         assert!(rows.iter().any(|row| row.input == wrong && row.got == u64::from(77f32.to_bits())));
         assert!(rows.iter().any(|row| row.input == unwritten && row.verdict.class == Class::Unwritten));
     }
 }
 
-/// All these errors lie within the card's doubt of one another, and of the bound.
+/// All these errors lie within the GPU's doubt of one another, and of the bound.
 #[test]
 #[ignore = "needs a GPU"]
 fn a_subject_that_is_wrong_all_along_a_plateau_is_judged_alike() {
@@ -147,8 +147,8 @@ fn the_predictions_of_nearly_all_tiles_of_every_op_are_certified() {
         let judge = Judge { function, rule: Rule::default(), waivers: Vec::new() };
         let domain = Domain::new(function, None).unwrap();
         let engine = Engine::new(&judge, &domain, resident.source());
-        let card = GpuJudge::open(cuda, function, 1, &image).unwrap();
-        let uncertified = card.run(&engine, &*resident, 0..domain.tiles(), &|_| ()).unwrap().uncertified_tiles;
+        let gpu_judge = GpuJudge::open(cuda, function, 1, &image).unwrap();
+        let uncertified = gpu_judge.run(&engine, &*resident, 0..domain.tiles(), &|_| ()).unwrap().uncertified_tiles;
         println!("{function}: {} tiles are not certified", uncertified.len());
         if uncertified.len() > 64 {
             poor.push(format!("{function}: {} tiles, such as {:?}", uncertified.len(), &uncertified[..8]));

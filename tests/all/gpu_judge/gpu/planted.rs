@@ -38,7 +38,7 @@ impl Rig {
     }
 
     /// A judge whose source has `old` replaced by `new`.
-    fn card_with(&self, old: &str, new: &str) -> GpuJudge {
+    fn gpu_with(&self, old: &str, new: &str) -> GpuJudge {
         let cuda = &backend().cuda;
         let lanes = self.subject.source().placements().len();
         let mut build = Kernels::build(self.judge.function, lanes, cuda.arch_or_own(None).unwrap());
@@ -47,16 +47,16 @@ impl Rig {
         GpuJudge::open(cuda, self.judge.function, lanes, &cuda.compile(&build).unwrap()).unwrap()
     }
 
-    fn sound_card(&self) -> GpuJudge {
-        self.card_with("", "")
+    fn sound_gpu(&self) -> GpuJudge {
+        self.gpu_with("", "")
     }
 
     fn engine(&self) -> Engine<'_> {
         Engine::new(&self.judge, &self.domain, self.subject.source())
     }
 
-    fn on_card(&self, card: &GpuJudge) -> Result<Judged> {
-        card.run(&self.engine(), &*self.subject, 0..self.domain.tiles(), &|_| ())
+    fn on_gpu(&self, gpu_judge: &GpuJudge) -> Result<Judged> {
+        gpu_judge.run(&self.engine(), &*self.subject, 0..self.domain.tiles(), &|_| ())
     }
 
     fn on_cpu(&self) -> Tally {
@@ -65,15 +65,15 @@ impl Rig {
 
     /// The fault must cost just so many tiles their certificates, and change nothing else.
     #[track_caller]
-    fn assert_repaired(&self, card: &GpuJudge, tiles: u64) {
-        let judged = self.on_card(card).unwrap();
+    fn assert_repaired(&self, gpu_judge: &GpuJudge, tiles: u64) {
+        let judged = self.on_gpu(gpu_judge).unwrap();
         assert_eq!(judged.uncertified_tiles.len() as u64, tiles);
         assert!(judged.tally == self.on_cpu() && judged.tally.rows.iter().any(|row| row.input == INPUT));
     }
 
     #[track_caller]
     fn assert_refused(&self, old: &str, new: &str) {
-        let error = self.on_card(&self.card_with(old, new)).err().expect(new).to_string();
+        let error = self.on_gpu(&self.gpu_with(old, new)).err().expect(new).to_string();
         assert!(error.contains("cannot be trusted"), "{error}");
     }
 }
@@ -82,16 +82,16 @@ impl Rig {
 #[ignore = "needs a GPU"]
 fn a_tile_whose_screen_or_digest_is_wrong_goes_to_the_cpu() {
     let rig = Rig::new(ONE_WRONG);
-    rig.assert_repaired(&rig.sound_card(), 0);
+    rig.assert_repaired(&rig.sound_gpu(), 0);
     // The prediction is wrong in just the way that the subject is.
     let colluding = format!("want.flip(i, (first | i) == {INPUT} ? 0x4400 : Op::predict(");
-    rig.assert_repaired(&rig.card_with("want.flip(i, Op::predict(", &colluding), 1);
+    rig.assert_repaired(&rig.gpu_with("want.flip(i, Op::predict(", &colluding), 1);
     let skipping = format!("if (piece_first == {INPUT}) return; Screened own;");
-    rig.assert_repaired(&rig.card_with("Screened own;", &skipping), 1);
-    rig.assert_repaired(&rig.card_with("is_suspect = is_swept", "is_suspect = (i != 0) & is_swept"), 1);
-    rig.assert_repaired(&rig.card_with("add_to(certificate.suspects, suspects);", ""), 1);
+    rig.assert_repaired(&rig.gpu_with("Screened own;", &skipping), 1);
+    rig.assert_repaired(&rig.gpu_with("is_suspect = is_swept", "is_suspect = (i != 0) & is_swept"), 1);
+    rig.assert_repaired(&rig.gpu_with("add_to(certificate.suspects, suspects);", ""), 1);
 
-    let mut stale = rig.sound_card();
+    let mut stale = rig.sound_gpu();
     *stale.digests.get_mut(&0x3c00_0000).unwrap() ^= 1;
     rig.assert_repaired(&stale, 1);
 }
@@ -100,16 +100,16 @@ fn a_tile_whose_screen_or_digest_is_wrong_goes_to_the_cpu() {
 #[ignore = "needs a GPU"]
 fn a_screen_that_overlooks_a_row_in_range_or_a_lane_goes_to_the_cpu() {
     let narrow = Rig::in_range(ONE_WRONG, "a=0x3b80..0x3c9f,b=1..2");
-    narrow.assert_repaired(&narrow.sound_card(), 0);
+    narrow.assert_repaired(&narrow.sound_gpu(), 0);
     narrow.assert_repaired(
-        &narrow.card_with("u32 swept = 0;\n    for", "if (x.a() == 0x3c00) return 0; u32 swept = 0; for"),
+        &narrow.gpu_with("u32 swept = 0;\n    for", "if (x.a() == 0x3c00) return 0; u32 swept = 0; for"),
         1,
     );
 
     let packed = Rig::new("cuda-packed:T(a.x + b.x, a.y == __half(1) && b.y == __half(2) ? __half(4) : a.y + b.y)");
-    packed.assert_repaired(&packed.sound_card(), 0);
-    packed.assert_repaired(&packed.card_with(" && shown[LANES - 1] == group.want", ""), 1);
-    packed.assert_repaired(&packed.card_with("differences[0] | differences[LANES - 1]", "differences[0]"), 1);
+    packed.assert_repaired(&packed.sound_gpu(), 0);
+    packed.assert_repaired(&packed.gpu_with(" && shown[LANES - 1] == group.want", ""), 1);
+    packed.assert_repaired(&packed.gpu_with("differences[0] | differences[LANES - 1]", "differences[0]"), 1);
 }
 
 #[test]
@@ -135,7 +135,7 @@ fn writes_over_the_judges_buffers_never_pass_a_wrong_subject() {
     let after_the_screen =
         |write: &str| format!("add_to(certificate.checksum, own.checksum); if (own.suspects) {write};");
     let screens_end = "add_to(certificate.checksum, own.checksum);";
-    rig.assert_repaired(&rig.card_with(screens_end, &after_the_screen("certificate = {}")), 1);
+    rig.assert_repaired(&rig.gpu_with(screens_end, &after_the_screen("certificate = {}")), 1);
     rig.assert_refused(screens_end, &after_the_screen("p.piece_counts[piece] = 0"));
     rig.assert_refused(screens_end, &after_the_screen("p.list.entries[piece * PIECE_INPUTS].y = 0x42004200"));
 
@@ -164,7 +164,7 @@ fn a_wrong_subject_that_clears_the_judges_buffers_does_not_pass() {
     let own = Backend::new(Default::default());
     let Rig { judge, domain, .. } = Rig::new(ONE_WRONG);
     let build = Kernels::build(judge.function, 1, own.cuda.arch_or_own(None).unwrap());
-    let card = GpuJudge::open(&own.cuda, judge.function, 1, &own.cuda.compile(&build).unwrap()).unwrap();
+    let gpu_judge = GpuJudge::open(&own.cuda, judge.function, 1, &own.cuda.compile(&build).unwrap()).unwrap();
     let targets: [fn(&Workspace) -> String; 5] = [
         |workspace| clearing(&workspace.certificates),
         |workspace| clearing(&workspace.piece_counts),
@@ -179,7 +179,7 @@ fn a_wrong_subject_that_clears_the_judges_buffers_does_not_pass() {
         let scribbling = format!("[](unsigned thread) {{ {writes} }}(blockIdx.x * blockDim.x + threadIdx.x)");
         let subject: Subject = format!("cuda:{scribbling}, (b == T(2) ? T(4) : a + b)").parse().unwrap();
         let resident = subject.kind.open_resident(subject.opening(judge.function, &Options::default(), own)).unwrap();
-        match card.run(&Engine::new(&judge, &domain, resident.source()), &*resident, 0..domain.tiles(), &|_| ()) {
+        match gpu_judge.run(&Engine::new(&judge, &domain, resident.source()), &*resident, 0..domain.tiles(), &|_| ()) {
             Ok(judged) => assert!(judged.tally.rows.iter().any(|row| row.input == INPUT && row.verdict.fails())),
             Err(error) => assert!(error.to_string().contains("cannot be trusted"), "{error}"),
         }

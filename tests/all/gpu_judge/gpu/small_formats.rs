@@ -1,4 +1,4 @@
-//! The card's judge of conversions to fp4, fp6, e8m0 and AMD's fp8, and CUDA's own conversions of those formats.
+//! The GPU's judge of conversions to fp4, fp6, e8m0 and AMD's fp8, and CUDA's own conversions of those formats.
 
 use ulpsweep::float::row;
 use ulpsweep::report::{JudgedOn, Status};
@@ -47,7 +47,7 @@ fn the_other_documented_answers_pass_on_every_f32_and_one_undocumented_one_fails
         for input in [0xbf80_0001u32, 0x7fc0_1234] {
             let wrong = format!("__float_as_uint(a) == {input}u ? (unsigned char)1 : ({right})");
             let findings = scratch.sweep(&format!("{arguments} '{wrong}'"), 1).sweeps.remove(0).findings;
-            assert!(findings.judged_on == JudgedOn::Card && findings.tally.counts.failing == 1);
+            assert!(findings.judged_on == JudgedOn::Gpu && findings.tally.counts.failing == 1);
             assert_eq!(findings.tally.rows[0].input, u64::from(input));
         }
     }

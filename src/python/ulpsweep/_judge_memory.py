@@ -1,10 +1,10 @@
-"""Copies results into the program's memory on the card, where they are judged."""
+"""Copies results into the program's memory on the GPU, where they are judged."""
 
 from __future__ import annotations
 
 import ctypes
 
-from ._arrays import OnCard, Refusal
+from ._arrays import OnGpu, Refusal
 
 LAZY_PEER_ACCESS = 1
 
@@ -15,8 +15,8 @@ class Handle(ctypes.Structure):
     _fields_ = [("reserved", ctypes.c_ubyte * 64)]
 
 
-class Card:
-    """The program's buffers that this process has opened, in the card's primary context, as frameworks use it."""
+class JudgeMemory:
+    """The program's buffers that this process has opened, in the GPU's primary context, as frameworks use it."""
 
     def __init__(self, ordinal: int) -> None:
         self.driver = ctypes.CDLL("libcuda.so.1")
@@ -31,7 +31,7 @@ class Card:
             raise Refusal(kind, f"{name} failed with CUDA error {status}")
 
     def open(self, handle: bytes) -> ctypes.c_uint64:
-        """Gives the address of a buffer here. Some machines do not let processes share the card's memory."""
+        """Gives the address of a buffer here. Some machines do not let processes share the GPU's memory."""
         self.call("cuCtxSetCurrent", self.context)
         if handle not in self.addresses:
             address = ctypes.c_uint64()
@@ -40,7 +40,7 @@ class Card:
             self.addresses[handle] = address
         return self.addresses[handle]
 
-    def copy(self, cells: OnCard, address: ctypes.c_uint64) -> None:
+    def copy(self, cells: OnGpu, address: ctypes.c_uint64) -> None:
         """Waits until the copy is done, which is also when a fault of the subject's kernel shows."""
         stream = ctypes.c_void_p(cells.stream)
         self.call("cuCtxSetCurrent", self.context)

@@ -1,4 +1,4 @@
-//! The card's judge, held to the CPU's.
+//! The GPU's judge, held to the CPU's.
 
 mod planted;
 mod single;
@@ -11,16 +11,16 @@ use crate::support::{Scratch, repository, timeless};
 /// Runs with each judge, and gives the sweeps, which must be the same.
 #[track_caller]
 fn with_both_judges(scratch: &Scratch, arguments: &str, code: i32) -> Vec<SweepResult> {
-    let [on_card, on_cpu] =
-        ["card", "cpu"].map(|judge| timeless(scratch.sweep(&format!("{arguments} --judge {judge}"), code)));
-    assert_eq!(on_card.len(), on_cpu.len());
-    for (mut on_card, on_cpu) in on_card.into_iter().zip(&on_cpu) {
+    let [on_gpu, on_cpu] =
+        ["gpu", "cpu"].map(|judge| timeless(scratch.sweep(&format!("{arguments} --judge {judge}"), code)));
+    assert_eq!(on_gpu.len(), on_cpu.len());
+    for (mut on_gpu, on_cpu) in on_gpu.into_iter().zip(&on_cpu) {
         let name = &on_cpu.label.sweep;
-        assert!(on_card.stop.is_none(), "{name}: {}", on_card.reason());
-        assert_eq!([on_card.findings.judged_on, on_cpu.findings.judged_on], [JudgedOn::Card, JudgedOn::Cpu], "{name}");
-        assert_eq!(on_card.findings.tally.counts, on_cpu.findings.tally.counts, "{name}");
-        on_card.findings.judged_on = JudgedOn::Cpu;
-        assert!(on_card == *on_cpu, "{name}");
+        assert!(on_gpu.stop.is_none(), "{name}: {}", on_gpu.reason());
+        assert_eq!([on_gpu.findings.judged_on, on_cpu.findings.judged_on], [JudgedOn::Gpu, JudgedOn::Cpu], "{name}");
+        assert_eq!(on_gpu.findings.tally.counts, on_cpu.findings.tally.counts, "{name}");
+        on_gpu.findings.judged_on = JudgedOn::Cpu;
+        assert!(on_gpu == *on_cpu, "{name}");
     }
     on_cpu
 }
@@ -37,7 +37,7 @@ const RULES: [&str; 9] = [
     "waive = ['nan', 'ulp:a=-2..2', 'sign:a=0..', 'value']",
 ];
 
-/// Each op that has a true value of its own on the card, in `x`, `y` and `z`.
+/// Each op that has a true value of its own on the GPU, in `x`, `y` and `z`.
 const OPS: [(&str, &str); 23] = [
     ("add", "x + y"),
     ("sub", "x - y"),
@@ -106,7 +106,7 @@ impl SpoiledSuite {
 fn seeded_faults_are_judged_alike_under_every_rule() {
     let mut suite = SpoiledSuite::default();
     for (turn, (op, formula)) in OPS.into_iter().enumerate() {
-        // Every rule meets the op whose true value the card knows least well, and each other op meets some.
+        // Every rule meets the op whose true value the GPU knows least well, and each other op meets some.
         let rules = RULES.iter().cycle().skip(turn).step_by(4).take(if op == "pow" { RULES.len() } else { 3 });
         rules.for_each(|rule| suite.add_op(op, formula, rule));
     }
@@ -177,7 +177,7 @@ fn one_wrong_or_unwritten_result_among_all_is_found() {
         let subject = format!("--include sum.cuh --cuda 'sum(a, b)' -D WRONG={wrong}u -D UNWRITTEN={unwritten}u");
         let findings = scratch.sweep(&format!("--op add --format f16 {subject}"), 1).sweeps.remove(0).findings;
         let rows = &findings.tally.rows;
-        assert!(findings.judged_on == JudgedOn::Card && rows.len() == 2 && findings.tally.counts.failing == 2);
+        assert!(findings.judged_on == JudgedOn::Gpu && rows.len() == 2 && findings.tally.counts.failing == 2);
         assert!(rows.iter().any(|row| row.input == wrong && row.got == 0x1234));
         assert!(rows.iter().any(|row| row.input == unwritten && row.verdict.class == ulpsweep::Class::Unwritten));
     }
@@ -197,7 +197,7 @@ fn packed_predicates_device_launches_and_shards_are_judged_alike() {
     with_both_judges(&scratch, "--op lt --format f16 --cuda-packed '__hle2(a, b)' --range a=-1e-6..1e-6", 1);
     let faulty = "--op add --format bf16 --cuda 'a - b' --range a=1..3,b=-9..";
     with_both_judges(&scratch, &format!("{faulty} --launch device"), 1);
-    (1..=3).for_each(|k| drop(scratch.sweep(&format!("{faulty} --judge card --shard {k}/3 --out s{k}"), 1)));
+    (1..=3).for_each(|k| drop(scratch.sweep(&format!("{faulty} --judge gpu --shard {k}/3 --out s{k}"), 1)));
     scratch.run("merge s1 s2 s3 --out merged").exits(1);
     let whole = scratch.sweep(&format!("{faulty} --judge cpu"), 1);
     assert!(scratch.report("merged").sweeps[0].findings.tally == whole.sweeps[0].findings.tally);
@@ -211,13 +211,13 @@ fn the_nightly_suite_is_judged_alike_with_and_without_fast_math() {
         let scratch = Scratch::new();
         // The file lacks the suite `f32`, which would take the CPU many minutes.
         let suite = repository("golden/suites/nightly.toml");
-        let [on_card, on_cpu] = ["card", "cpu"]
+        let [on_gpu, on_cpu] = ["gpu", "cpu"]
             .map(|judge| timeless(scratch.sweep(&format!("--suite {suite:?} {flags} --judge {judge}"), code)));
-        let judged_on_card = on_card.iter().filter(|sweep| sweep.findings.judged_on == JudgedOn::Card).count();
-        assert!(on_card.len() == on_cpu.len() && judged_on_card > 100);
-        for (mut on_card, on_cpu) in on_card.into_iter().zip(on_cpu) {
-            on_card.findings.judged_on = JudgedOn::Cpu;
-            assert!(on_card.label.signature.is_none() || on_card == on_cpu, "{}", on_cpu.label.sweep);
+        let judged_on_gpu = on_gpu.iter().filter(|sweep| sweep.findings.judged_on == JudgedOn::Gpu).count();
+        assert!(on_gpu.len() == on_cpu.len() && judged_on_gpu > 100);
+        for (mut on_gpu, on_cpu) in on_gpu.into_iter().zip(on_cpu) {
+            on_gpu.findings.judged_on = JudgedOn::Cpu;
+            assert!(on_gpu.label.signature.is_none() || on_gpu == on_cpu, "{}", on_cpu.label.sweep);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Judging on the card: the stored digests, the choice of a judge, and on a GPU, the judge itself.
+//! Judging on the GPU: the stored digests, the choice of a judge, and on a GPU, the judge itself.
 
 mod fallback;
 mod gpu;
@@ -41,7 +41,7 @@ fn a_digest_is_of_the_plain_references_results_in_their_places() {
 
 #[test]
 #[ignore = "needs NVRTC"]
-fn the_card_judges_where_it_can_and_is_chosen() {
+fn the_gpu_judges_where_it_can_and_is_chosen() {
     let cases = [
         ("--op add --on cuda", true),
         ("--op add --on cuda-packed --ftz --waive nan --range b=1", true),
@@ -49,23 +49,23 @@ fn the_card_judges_where_it_can_and_is_chosen() {
         ("--module atomics --op add_values --on cuda", true),
         ("--op add --on cuda --judge cpu", false),
         ("--op add --on cuda --range a=1", false),
-        ("--op add --on cuda --range a=1 --judge card", true),
         ("--op add --on cuda --range a=1 --judge gpu", true),
-        ("--op add --on cuda --against cpu --judge card", false),
-        ("--op add --on cuda --launch graph --judge card", false),
-        ("--op exp --on cuda --judge card", false),
+        ("--op add --on cuda --range a=1 --judge gpu", true),
+        ("--op add --on cuda --against cpu --judge gpu", false),
+        ("--op add --on cuda --launch graph --judge gpu", false),
+        ("--op exp --on cuda --judge gpu", false),
         ("--op exp --format f32 --on cuda", true),
         ("--op pow --format f32 --on cuda", true),
-        ("--op exp --format f32 --cuda-packed a --judge card", false),
-        ("--op exp --define x --format f32 --cuda a --judge card", false),
+        ("--op exp --format f32 --cuda-packed a --judge gpu", false),
+        ("--op exp --define x --format f32 --cuda a --judge gpu", false),
         ("--op fma --on cuda --range a=1..1.002,c=1", false),
         ("--op fma --on cuda --exhaustive --launch graph", true),
         ("--op fma --on cuda --exhaustive --judge cpu", false),
     ];
-    for (options, is_on_card) in cases {
+    for (options, is_on_gpu) in cases {
         let plan = Request::single(arguments(&format!("{options} --arch sm_90"))).plan().unwrap();
         let builds = cuda_builds(&plan[0]);
-        assert_eq!(builds.iter().any(|build| build.name.contains("judge")), is_on_card, "{options}");
+        assert_eq!(builds.iter().any(|build| build.name.contains("judge")), is_on_gpu, "{options}");
     }
 }
 
