@@ -68,7 +68,7 @@ fn search(op: &'static Op, stride: usize) -> Search {
             None => single::fill(op, first, results, &plain),
         }
     };
-    let runs = (0..function.inputs() as usize / RUN_INPUTS).into_par_iter().step_by(stride);
+    let runs = (0..function.numbering().inputs() as usize / RUN_INPUTS).into_par_iter().step_by(stride);
     let undecided = runs.map_with([0; RUN_INPUTS], fill).filter_map(Result::err).take_any(MOST_UNDECIDED).collect();
     Search { hard: hard.into_inner().expect("no thread has panicked"), undecided }
 }

@@ -36,8 +36,8 @@ JUDGE_INLINE u64 mix(u64 x) {
 }
 
 // These two are those of src/sweep/.
-JUDGE_INLINE u64 ticket(u64 input) { return (input + 1) * 0x9e3779b97f4a7c15; }
-JUDGE_INLINE u64 digest_term(u64 input, u64 results) { return mix(ticket(input) ^ results); }
+JUDGE_INLINE u64 sample_key(u64 input) { return (input + 1) * 0x9e3779b97f4a7c15; }
+JUDGE_INLINE u64 digest_term(u64 input, u64 results) { return mix(sample_key(input) ^ results); }
 
 // A tile is cut into pieces, and each piece is the work of one warp.
 constexpr u32 PIECES_PER_TILE = TILE_INPUTS / PIECE_INPUTS;

@@ -33,7 +33,7 @@ struct Rank {
 struct Thresholds {
     struct {
         Rank worst;
-        u64 ticket;
+        u64 sample_key;
     } of_buckets[BUCKETS];
     // That of the greatest finite error, for which steps do not count.
     Rank loosest;
@@ -75,7 +75,7 @@ JUDGE_INLINE void offer(const TallyParams& p, bool is_present, u64 input, const 
     const u32 bucket = verdict.of_class * 2 + (verdict.waiver != 0);
     const auto& threshold = p.thresholds.of_buckets[bucket];
     const bool is_loosest = verdict.ulp.high < infinite() && p.thresholds.loosest.is_reached_by(0, verdict.ulp.high, input);
-    const bool may_be_kept = is_loosest || ticket(input) <= threshold.ticket || threshold.worst.is_reached_by(verdict.steps, verdict.ulp.high, input);
+    const bool may_be_kept = is_loosest || sample_key(input) <= threshold.sample_key || threshold.worst.is_reached_by(verdict.steps, verdict.ulp.high, input);
     bool is_offered = is_present && (may_be_kept || verdict.is_referred);
     if (votes_for(is_offered) == 0) return;
 

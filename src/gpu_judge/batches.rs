@@ -16,7 +16,7 @@ use crate::backend::cuda::{DeviceBuffer, Grid, Stream};
 use crate::backend::locked;
 use crate::reference::directed::TILE_INPUTS;
 use crate::reference::{Width, poison};
-use crate::sweep::{Answer, Further, Progress, Recording, Sides, Tally};
+use crate::sweep::{Answer, LayoutResults, PerSubject, Progress, Recording, Tally};
 use crate::{Error, Result};
 
 const TILE_CELLS: usize = TILE_INPUTS as usize;
@@ -37,7 +37,7 @@ pub struct TileToJudge {
 pub struct SharedWork<'a> {
     pub counting: &'a Counting<'a>,
     pub resident: &'a dyn Resident,
-    pub further: &'a Sides<Further>,
+    pub further: &'a PerSubject<LayoutResults>,
     pub shortlist: &'a Mutex<Shortlist>,
     pub cpu_tiles: &'a CpuTiles<'a>,
     pub order: Vec<&'a [TileToJudge]>,
@@ -152,9 +152,8 @@ impl BatchRunner<'_, '_> {
     fn compute(&self, tiles: &[TileToJudge], out: &DeviceBuffer<u32>, fill: u32) -> Result<Vec<u64>> {
         let indices: Vec<u64> = tiles.iter().map(|tile| tile.index).collect();
         let domain = self.sweep.counting.engine.domain;
-        self.sweep
-            .resident
-            .compute(self.stream, &Batch { domain, tiles: &indices, is_ranged: is_ranged(tiles), out, fill })
+        let batch = Batch { stream: self.stream, domain, tiles: &indices, is_ranged: is_ranged(tiles), out, fill };
+        self.sweep.resident.compute(&batch)
     }
 
     fn list(&self, ran_again: bool) -> SuspectList {
@@ -184,7 +183,7 @@ impl BatchRunner<'_, '_> {
     }
 
     /// Starts copying to pinned memory the results of the inputs that were also run in other placements. They are ready
-    /// after the stream's next wait. Gives those inputs' indices in [`Further::inputs`].
+    /// after the stream's next wait. Gives those inputs' indices in [`LayoutResults::inputs`].
     fn start_gathering(&mut self, tiles: &[TileToJudge]) -> Result<Vec<usize>> {
         let further = &self.sweep.further.subject;
         let mut indices = Vec::new();

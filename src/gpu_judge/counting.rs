@@ -87,6 +87,6 @@ impl<'a> Counting<'a> {
             && tally.tiles.iter().map(|tile| tile.failing).sum::<u64>() == counts.failing
             && tally.waiver_hits.values().map(|hits| hits.count).sum::<u64>() == counts.waived
             && (0..function.op.arity() as u8).all(|operand| in_bins_of(operand) == counts.differing)
-            && (regions_add_up || Corner::of(function, 0).is_none())
+            && (regions_add_up || Corner::of(function.numbering(), 0).is_none())
     }
 }

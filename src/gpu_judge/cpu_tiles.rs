@@ -9,11 +9,11 @@ use super::distrust;
 use super::shortlist::Shortlist;
 use crate::Result;
 use crate::backend::locked;
-use crate::sweep::{Further, Recording, Sides, Tally};
+use crate::sweep::{LayoutResults, PerSubject, Recording, Tally};
 
 pub struct CpuTiles<'a> {
     counting: &'a Counting<'a>,
-    further: &'a Sides<Further>,
+    further: &'a PerSubject<LayoutResults>,
     waiting: AtomicUsize,
     tallies: Mutex<Vec<Result<Tally>>>,
 }
@@ -25,7 +25,7 @@ pub struct GpuTally {
 }
 
 impl<'a> CpuTiles<'a> {
-    pub fn new(counting: &'a Counting<'a>, further: &'a Sides<Further>) -> Self {
+    pub fn new(counting: &'a Counting<'a>, further: &'a PerSubject<LayoutResults>) -> Self {
         Self { counting, further, waiting: AtomicUsize::new(0), tallies: Mutex::default() }
     }
 

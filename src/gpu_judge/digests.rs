@@ -52,7 +52,9 @@ pub fn stored_functions() -> Vec<Function> {
             }
         }
     }
-    let as_swept = |function| Domain::new(function, None).map_or(function, |domain| domain.function());
+    let as_swept = |function: Function| {
+        Domain::new(function, None).map_or(function, |domain| function.numbered(domain.numbering()))
+    };
     functions.into_iter().map(as_swept).collect()
 }
 
@@ -74,7 +76,7 @@ fn is_usual(Function { format, to, rounding: Rounding { direction, saturate }, .
 /// The first inputs of the tiles that a sweep with no range has. There are none if it numbers its inputs otherwise.
 fn default_tiles(function: Function) -> Result<Vec<u64>> {
     let domain = Domain::new(function, None)?;
-    let tiles = if domain.function().numbering == function.numbering { domain.tiles() } else { 0 };
+    let tiles = if domain.numbering() == function.numbering() { domain.tiles() } else { 0 };
     Ok((0..tiles).map(|tile| domain.tile(tile).start).collect())
 }
 

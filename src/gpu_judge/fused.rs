@@ -76,8 +76,8 @@ impl FusedFma {
     pub fn check(&self, gpu_judge: &GpuJudge, function: Function, reference: &dyn Resident) -> Result<()> {
         let judge = Judge { function, rule: sweep::Rule::default(), waivers: Vec::new() };
         // The screen numbers its inputs in order, so each tile has only one of the directed set's pairs.
-        let all = Domain::whole(function, None, ROW * ROW)?;
-        let directed = all.only(directed::triple_tiles(function, all.axis(0), all.axis(1)), TILE_INPUTS);
+        let all = Domain::whole(function.op.name, function.numbering(), None, ROW * ROW)?;
+        let directed = all.only(directed::triple_tiles(function.numbering(), all.axis(0), all.axis(1)), TILE_INPUTS);
         let on_directed = Engine::new(&judge, &directed, reference.source());
         if let Some(row) = gpu_judge.run(&on_directed, reference, 0..directed.tiles(), &|_| ())?.tally.worst() {
             return Err(distrust(format!(

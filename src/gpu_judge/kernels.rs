@@ -38,7 +38,7 @@ impl Kernels {
     /// Whether the GPU can predict a function. Only those of 2^32 inputs or more are worth it.
     pub fn predict(function: Function) -> bool {
         let has_own_result = function.op.converts() || function.to == Function::new(function.op, function.format).to;
-        let is_large = function.inputs() >= 1 << 32;
+        let is_large = function.numbering().inputs() >= 1 << 32;
         function.op.prediction == Prediction::Gpu && has_own_result && is_large
     }
 
@@ -53,7 +53,7 @@ impl Kernels {
             // A fused multiply-add would round otherwise than the CPU does.
             options: [
                 vec!["--fmad=false".into(), format!("-DULPSWEEP_OP=op_{}", function.op.name)],
-                function.numbering.definitions(),
+                function.fit.definitions(),
             ]
             .concat(),
             arch,

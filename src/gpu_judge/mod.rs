@@ -31,7 +31,7 @@ mod workspace;
 pub use fused::FusedFma;
 pub use kernels::Kernels;
 pub use plan::{Choice, Plan};
-pub use resident::{Batch, Residence, Resident};
+pub use resident::{Batch, Process, Residence, Resident};
 pub use tiles::{GpuJudge, Judged};
 pub use wire::{Axes, BATCH_INPUTS, Rule};
 pub use workspace::Workspace;

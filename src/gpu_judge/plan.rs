@@ -51,7 +51,7 @@ impl Choice {
         let Residence::Gpu { lanes } = residence else { return None };
         let applies = obstacle(judge, lanes).is_none() && !judge.rule.against_subject;
         let is_chosen = match self {
-            Self::Auto => applies && is_quicker(domain),
+            Self::Auto => applies && is_quicker(judge.function, domain),
             Self::Cpu => false,
             Self::Gpu => applies,
         };
@@ -95,10 +95,10 @@ fn cpu_note(reason: impl Display) -> String {
 
 /// Whether the GPU is quicker. It predicts whole tiles, so if the CPU must first compute their digests, at least half
 /// of the inputs must be in range.
-fn is_quicker(domain: &Domain) -> bool {
+fn is_quicker(function: Function, domain: &Domain) -> bool {
     let is_dense = || domain.count() >= domain.tiles() * TILE_INPUTS / 2;
     let has_digests = || {
-        let stored = digests::stored(domain.function()).unwrap_or_default();
+        let stored = digests::stored(function).unwrap_or_default();
         (0..domain.tiles()).all(|tile| stored.contains_key(&domain.tile(tile).start))
     };
     domain.tiles() >= LEAST_TILES && (is_dense() || has_digests())
@@ -116,7 +116,7 @@ impl Plan {
 
     /// Loads the judge, unless the subject's results cannot reach it.
     pub fn open(&self, cuda: &'static Cuda, resident: &dyn Resident) -> Result<&GpuJudge> {
-        resident.check_reach(cuda)?;
+        resident.process().check_reach(cuda)?;
         self.judge.get(|| GpuJudge::open(cuda, self.function, self.lanes, self.image(cuda)?))
     }
 

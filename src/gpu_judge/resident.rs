@@ -1,8 +1,8 @@
 //! What a subject must do to be judged on the GPU.
 
-use crate::Result;
-use crate::backend::cuda::{Cuda, DeviceBuffer, Stream};
+use crate::backend::cuda::{Attribute, Cuda, DeviceBuffer, Stream};
 use crate::sweep::{Domain, Source};
+use crate::{Error, Result};
 
 /// Where a subject leaves its results.
 #[derive(Clone, Copy)]
@@ -16,23 +16,47 @@ pub enum Residence {
     Unreachable(&'static str),
 }
 
+/// The process that a subject runs in.
+#[derive(Clone, Copy)]
+pub enum Process {
+    Own,
+    /// It is another process, which uses the GPU that `--gpu` names.
+    SameGpu,
+    OtherGpu,
+}
+
+impl Process {
+    /// Fails if a subject there cannot share the GPU with the judge. Each process needs a context on it.
+    pub(super) fn check_reach(self, cuda: &'static Cuda) -> Result<()> {
+        const SHARED: i32 = 0;
+        let why = match self {
+            Self::OtherGpu => "--device and --gpu name different GPUs",
+            Self::SameGpu if cuda.gpu()?.attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_MODE)? != SHARED => {
+                "its compute mode lets only one process use it"
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::Unavailable(format!("the GPU cannot judge, since {why}")))
+    }
+}
+
 /// A subject that can leave its results on the GPU.
 pub trait Resident: Send + Sync {
     /// The same subject, for inputs that are judged on the CPU. Its placements are its lanes.
     fn source(&self) -> &dyn Source;
 
-    /// Fails if it is known that the subject cannot share this GPU with the judge.
-    fn check_reach(&self, _cuda: &'static Cuda) -> Result<()> {
-        Ok(())
+    fn process(&self) -> Process {
+        Process::Own
     }
 
-    /// Computes a batch, so that its results are there for the next work on `stream`. Gives the inputs at those ends of
+    /// Computes a batch, so that its results are there for the next work on its stream. Gives the inputs at those ends of
     /// an array beyond which the subject wrote.
-    fn compute(&self, stream: &Stream, batch: &Batch) -> Result<Vec<u64>>;
+    fn compute(&self, batch: &Batch) -> Result<Vec<u64>>;
 }
 
 /// Some tiles whose results are wanted.
 pub struct Batch<'a> {
+    pub stream: &'a Stream,
     pub domain: &'a Domain,
     /// The indices of the tiles, in rising order. Those of a one-operand function are wholly in range.
     pub tiles: &'a [u64],

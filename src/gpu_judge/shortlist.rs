@@ -12,7 +12,7 @@ use super::distrust;
 use super::wire::{BUCKETS, CLASSES, Candidate, Rank, Threshold, Thresholds};
 use crate::Result;
 use crate::reference::Function;
-use crate::sweep::{Answer, Answered, Class, Engine, Mismatch, Quota, ticket};
+use crate::sweep::{Answer, Answered, Class, Engine, Mismatch, Quota, sample_key};
 
 /// The CPU judges this many candidates at a time, which is few enough for a tally to keep all of their rows.
 const JUDGED_TOGETHER: usize = 2048;
@@ -56,7 +56,7 @@ impl Candidate {
     fn may_reach(&self, threshold: &Threshold, loosest: &Rank) -> bool {
         let best = Rank { ulp: self.most_ulp, ..self.least_rank() };
         let is_loosest = self.most_ulp.is_finite() && best.without_steps().order(loosest).is_ge();
-        is_loosest || best.order(&threshold.worst).is_ge() || ticket(self.input) <= threshold.ticket
+        is_loosest || best.order(&threshold.worst).is_ge() || sample_key(self.input) <= threshold.sample_key
     }
 
     pub fn is_referred(&self) -> bool {
@@ -90,7 +90,8 @@ impl Shortlist {
     /// `planned` is the whole sweep's count of inputs.
     pub fn new(function: Function, lanes: usize, planned: u64) -> Self {
         let lowest = Rank { steps: i64::MIN, ulp: 0.0, input: 0 };
-        let thresholds = Thresholds { of_buckets: [Threshold { worst: lowest, ticket: u64::MAX }; _], loosest: lowest };
+        let thresholds =
+            Thresholds { of_buckets: [Threshold { worst: lowest, sample_key: u64::MAX }; _], loosest: lowest };
         Self { function, lanes, quota: Quota::of(planned), buckets: Default::default(), thresholds }
     }
 
@@ -137,8 +138,8 @@ impl Shortlist {
                 .raise_to(candidates.select_nth_unstable_by(self.quota.worst - 1, worse_first).1.least_rank());
         }
         if candidates.len() >= self.quota.sampled {
-            let mut tickets: Vec<u64> = candidates.iter().map(|candidate| ticket(candidate.input)).collect();
-            threshold.ticket = threshold.ticket.min(*tickets.select_nth_unstable(self.quota.sampled - 1).1);
+            let mut sample_keys: Vec<u64> = candidates.iter().map(|candidate| sample_key(candidate.input)).collect();
+            threshold.sample_key = threshold.sample_key.min(*sample_keys.select_nth_unstable(self.quota.sampled - 1).1);
         }
         candidates.retain(|candidate| candidate.may_reach(threshold, &self.thresholds.loosest));
         *unpruned = 0;

@@ -54,10 +54,10 @@ impl GpuJudge {
         progress: Progress,
     ) -> Result<Judged> {
         let domain = engine.domain;
-        let further = engine.further()?;
+        let further = engine.run_layouts()?;
         let tiles = self.describe(engine, tiles)?;
         // The few tiles at the ends of a one-operand range are left to the CPU.
-        let is_edge = |tile: &TileToJudge| domain.function().op.arity() == 1 && tile.inputs < TILE_INPUTS;
+        let is_edge = |tile: &TileToJudge| domain.numbering().signature.arity == 1 && tile.inputs < TILE_INPUTS;
         let (edges, tiles): (Vec<_>, Vec<_>) = tiles.into_iter().partition(is_edge);
         let counting = Counting::new(self, engine);
         let shortlist = counting.shortlist();
@@ -99,7 +99,7 @@ impl GpuJudge {
                 index,
                 first_input,
                 inputs: domain.count_in(&(index..index + 1)),
-                digest: stored.map_or_else(|| digests::of_tile(domain.function(), first_input), Ok)?,
+                digest: stored.map_or_else(|| digests::of_tile(engine.judge.function, first_input), Ok)?,
                 is_sampled: sampled.contains(&index),
             })
         };

@@ -134,7 +134,7 @@ shared! {
 
     struct Threshold {
         worst: Rank,
-        ticket: u64,
+        sample_key: u64,
     }
 
     struct Thresholds {
@@ -200,7 +200,7 @@ impl Axes {
     pub fn of(domain: &Domain) -> Self {
         const UNUSED: [u64; 2] = [1, 0];
         let mut runs = [[[0, 0], UNUSED]; 3];
-        for (operand, own) in runs.iter_mut().enumerate().take(domain.function().op.arity() as usize) {
+        for (operand, own) in runs.iter_mut().enumerate().take(domain.numbering().signature.arity as usize) {
             *own = [UNUSED; 2];
             for (place, run) in domain.patterns()[operand].iter().enumerate() {
                 own[place] = [run.start, run.end - 1];

@@ -5,9 +5,9 @@ use std::ops::Range;
 use super::Matrix;
 use crate::backend::{Backend, DeviceCode, Needs};
 use crate::float::Format;
-use crate::reference::Function;
+use crate::reference::Signature;
 use crate::report::{Findings, Label};
-use crate::subject::Setting;
+use crate::subject::OptionGroup;
 use crate::sweep::{Evaluation, Progress, Tally};
 use crate::{Error, Result};
 
@@ -21,9 +21,9 @@ pub struct Module {
     /// The names that `--format` takes.
     pub formats: fn() -> Vec<String>,
     /// The options that it reads, or passes on to the subjects that read them. Any other is refused.
-    pub reads: &'static [Setting],
+    pub reads: &'static [OptionGroup],
     /// Those of `reads` that apply whatever the subject is.
-    pub reads_for_any_subject: &'static [Setting],
+    pub reads_for_any_subject: &'static [OptionGroup],
     /// Its sweeps for a matrix. It must be quick and touch neither files nor the GPU. It may give more ops, formats and
     /// subjects than were asked for, since they are filtered afterwards.
     pub plan: fn(&Matrix) -> Result<Sweeps>,
@@ -40,11 +40,21 @@ pub type ChooseEvaluator = fn(&[Matrix]) -> Result<Box<dyn Evaluator>>;
 pub trait Evaluator {
     fn operand_format(&self) -> Format;
 
-    /// The function that these operands are an input of. It fails if there is none.
-    fn function_of(&self, operands: &[u64]) -> Result<Function>;
+    /// What is computed from these operands. It fails if they are not an input.
+    fn question(&self, operands: &[u64]) -> Result<Question>;
 
-    /// The right result for operands that [`Evaluator::function_of`] has accepted.
+    /// The right result for operands that [`Evaluator::question`] has accepted.
     fn exact(&self, operands: &[u64]) -> Result<u64>;
+}
+
+/// What `ulpsweep eval` says of one input beside its results.
+pub struct Question {
+    pub op: &'static str,
+    pub signature: Signature,
+    /// The op with its formats, such as `d/da exp f16`.
+    pub title: String,
+    /// Which results are right beside the reference's, if any.
+    pub also_right: Option<String>,
 }
 
 /// The error for options that name more or less than one function to evaluate.

@@ -15,6 +15,6 @@ pub mod vsmem;
 mod waiver;
 
 pub use checks::Checks;
-pub use contract::{Evaluator, Module, Sweep, Sweeps, not_one_function};
+pub use contract::{Evaluator, Module, Question, Sweep, Sweeps, not_one_function};
 pub use matrix::{Matrix, OwnWaivers, RuleChoice};
 pub use waiver::WaiverEntry;

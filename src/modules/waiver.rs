@@ -7,7 +7,7 @@ use super::Matrix;
 use crate::choice::AnyCase;
 use crate::float::{Direction, Format};
 use crate::names::{Kind, tidy};
-use crate::reference::Function;
+use crate::reference::{Numbering, Signature};
 use crate::report::{Label, Reference, WaiverUse};
 use crate::subject::{Options, Subject};
 use crate::sweep::{Class, Domain, InputRange, Waiver};
@@ -99,7 +99,8 @@ impl WaiverEntry {
         self.against.as_deref().map(name).transpose()
     }
 
-    fn applies(&self, label: &Label, function: Function, options: &Options) -> Result<bool> {
+    fn applies(&self, label: &Label, signature: Signature, options: &Options) -> Result<bool> {
+        let direction = label.numeric.as_ref().map(|own| own.rounding.direction).unwrap_or_default();
         let allows = |wanted: Option<&str>, name: &str| wanted.is_none_or(|wanted| wanted == name);
         // A formula, and the reference that the GPU helps with, are exact too.
         let reference = if let Reference::Subject(name) = &label.reference { name } else { "exact" };
@@ -111,9 +112,9 @@ impl WaiverEntry {
             Some(flags) => flags.iter().all(|flag| built_with.contains(flag)),
         };
         Ok((self.op.is_empty() || self.op == label.op)
-            && allows(self.format.as_deref(), function.format.name)
-            && allows(self.to.as_deref(), function.to.name)
-            && self.rounding.is_none_or(|direction| direction == function.rounding.direction)
+            && allows(self.format.as_deref(), signature.operand.name)
+            && allows(self.to.as_deref(), signature.result.name)
+            && self.rounding.is_none_or(|own| own == direction)
             && allows(self.subject()?.map(|subject| subject.name()).as_deref(), &label.subject)
             && allows(self.reference()?.as_deref(), reference)
             && flags_fit)
@@ -121,12 +122,12 @@ impl WaiverEntry {
 }
 
 /// The waivers of the sweep that has this label, and whose subject is built with these options.
-pub fn waivers_for(matrix: &Matrix, label: &Label, function: Function, options: &Options) -> Result<Vec<Waiver>> {
+pub fn waivers_for(matrix: &Matrix, label: &Label, numbering: Numbering, options: &Options) -> Result<Vec<Waiver>> {
     let mut waivers = Vec::new();
     let own = (matrix.own_waivers.first_index..).zip(&matrix.own_waivers.entries);
     for (index, entry) in matrix.waivers.iter().enumerate().chain(own) {
-        if entry.applies(label, function, options)? {
-            let inputs = Domain::whole(function, entry.range.as_ref(), u64::MAX)?;
+        if entry.applies(label, numbering.signature, options)? {
+            let inputs = Domain::whole(&label.op, numbering, entry.range.as_ref(), u64::MAX)?;
             waivers.push(Waiver { index, inputs, class: entry.class, max_steps: entry.max_steps });
         }
     }

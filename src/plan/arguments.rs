@@ -13,7 +13,7 @@ use crate::backend::Launch;
 use crate::choice::{AnyCase, choice};
 use crate::float::Direction;
 use crate::gpu_judge::Choice;
-use crate::subject::{PythonOptions, Setting};
+use crate::subject::{OptionGroup, PythonOptions};
 use crate::sweep::InputRange;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize, clap::Args)]
@@ -232,7 +232,7 @@ pub struct InSuite {
 /// An option that was given, and the setting that it belongs to.
 pub struct Given {
     pub flag: String,
-    pub setting: Setting,
+    pub setting: OptionGroup,
 }
 
 impl Arguments {
@@ -265,41 +265,41 @@ impl Arguments {
         let Judging { against, ulp, max_ulp, atol, rtol, zero, nan, ftz, waive, judge: _ } = &self.judging;
         let InSuite { flag_sets, tolerance, ulp_per_unit, source: _, optional: _ } = &self.in_suite;
         let options = [
-            ("to", Setting::Function, !to.is_empty()),
-            ("rounding", Setting::Function, !rounding.is_empty()),
-            ("saturate", Setting::Function, *saturate),
-            ("exhaustive", Setting::Function, *exhaustive),
-            ("define", Setting::Function, define.is_some()),
-            ("grad", Setting::Function, grad.is_some()),
-            ("arity", Setting::Function, arity.is_some()),
-            ("tensor-scale", Setting::TensorScale, tensor_scale.is_some()),
-            ("range", Setting::Range, range.is_some()),
-            ("sizes", Setting::Sizes, sizes.is_some()),
-            ("device", Setting::Python, device.is_some()),
-            ("framework", Setting::Python, framework.is_some()),
-            ("shape", Setting::Python, shape.is_some()),
-            ("import-from", Setting::Python, import_from.is_some()),
-            ("layouts", Setting::Layouts, layouts.is_some()),
-            ("flag", Setting::Flags, !flag.is_empty()),
-            ("flag-sets", Setting::Flags, !flag_sets.is_empty()),
-            ("include", Setting::Include, !include.is_empty()),
-            ("include-dir", Setting::Preprocessor, !include_dir.is_empty()),
-            ("macro", Setting::Preprocessor, !macros.is_empty()),
-            ("arch", Setting::Arch, arch.is_some()),
-            ("launch", Setting::Launch, !launch.is_empty()),
-            ("against", Setting::Rule, against.is_some()),
-            ("ulp", Setting::Rule, ulp.is_some()),
-            ("tolerance", Setting::Rule, !tolerance.is_empty()),
-            ("ulp-per-unit", Setting::Rule, ulp_per_unit.is_some()),
-            ("atol", Setting::Rule, atol.is_some()),
-            ("max-ulp", Setting::Rule, max_ulp.is_some()),
-            ("rtol", Setting::Rule, rtol.is_some()),
-            ("zero", Setting::Rule, zero.is_some()),
-            ("waive", Setting::Rule, !waive.is_empty()),
-            ("nan", Setting::Rule, nan.is_some()),
-            ("ftz", Setting::Rule, *ftz),
+            ("to", OptionGroup::Function, !to.is_empty()),
+            ("rounding", OptionGroup::Function, !rounding.is_empty()),
+            ("saturate", OptionGroup::Function, *saturate),
+            ("exhaustive", OptionGroup::Function, *exhaustive),
+            ("define", OptionGroup::Function, define.is_some()),
+            ("grad", OptionGroup::Function, grad.is_some()),
+            ("arity", OptionGroup::Function, arity.is_some()),
+            ("tensor-scale", OptionGroup::TensorScale, tensor_scale.is_some()),
+            ("range", OptionGroup::Range, range.is_some()),
+            ("sizes", OptionGroup::Sizes, sizes.is_some()),
+            ("device", OptionGroup::Python, device.is_some()),
+            ("framework", OptionGroup::Python, framework.is_some()),
+            ("shape", OptionGroup::Python, shape.is_some()),
+            ("import-from", OptionGroup::Python, import_from.is_some()),
+            ("layouts", OptionGroup::Layouts, layouts.is_some()),
+            ("flag", OptionGroup::Flags, !flag.is_empty()),
+            ("flag-sets", OptionGroup::Flags, !flag_sets.is_empty()),
+            ("include", OptionGroup::Include, !include.is_empty()),
+            ("include-dir", OptionGroup::Preprocessor, !include_dir.is_empty()),
+            ("macro", OptionGroup::Preprocessor, !macros.is_empty()),
+            ("arch", OptionGroup::Arch, arch.is_some()),
+            ("launch", OptionGroup::Launch, !launch.is_empty()),
+            ("against", OptionGroup::Rule, against.is_some()),
+            ("ulp", OptionGroup::Rule, ulp.is_some()),
+            ("tolerance", OptionGroup::Rule, !tolerance.is_empty()),
+            ("ulp-per-unit", OptionGroup::Rule, ulp_per_unit.is_some()),
+            ("atol", OptionGroup::Rule, atol.is_some()),
+            ("max-ulp", OptionGroup::Rule, max_ulp.is_some()),
+            ("rtol", OptionGroup::Rule, rtol.is_some()),
+            ("zero", OptionGroup::Rule, zero.is_some()),
+            ("waive", OptionGroup::Rule, !waive.is_empty()),
+            ("nan", OptionGroup::Rule, nan.is_some()),
+            ("ftz", OptionGroup::Rule, *ftz),
         ];
-        let own = self.own_subjects.given().map(|(name, _)| (name, Setting::OwnSubject, true));
+        let own = self.own_subjects.given().map(|(name, _)| (name, OptionGroup::OwnSubject, true));
         let given = own.chain(options).filter(|&(_, _, is_given)| is_given);
         given.map(|(name, setting, _)| Given { flag: format!("--{name}"), setting }).collect()
     }

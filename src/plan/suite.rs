@@ -10,7 +10,7 @@ use super::own_subjects::OwnSubjects;
 use super::{Arguments, Entry, MODULES, Request};
 use crate::modules::{Matrix, WaiverEntry};
 use crate::names::tidy;
-use crate::subject::{Setting, Subject};
+use crate::subject::{OptionGroup, Subject};
 use crate::{Error, Result};
 
 pub struct BuiltIn {
@@ -41,7 +41,7 @@ pub const BUILT_IN: &[BuiltIn] = built_in! {
 };
 
 /// What may be given beside `--suite`, with the names that narrow it.
-const BESIDE_SUITE: [Setting; 3] = [Setting::Flags, Setting::Arch, Setting::Launch];
+const BESIDE_SUITE: [OptionGroup; 3] = [OptionGroup::Flags, OptionGroup::Arch, OptionGroup::Launch];
 
 /// The keys of a `[[sweep]]`, each with its place in the file.
 type Keys = BTreeMap<Spanned<String>, toml::Value>;

@@ -13,6 +13,10 @@ pub enum Width {
 }
 
 impl Width {
+    pub fn of(result: Format) -> Self {
+        if result.bits <= 16 { Self::U16 } else { Self::U32 }
+    }
+
     pub fn bytes(self) -> usize {
         match self {
             Self::U16 => 2,

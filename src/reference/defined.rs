@@ -6,7 +6,7 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use super::formula::{Derivative, Formula, Goal, Rounded, Side};
 use super::simd::LANES;
-use super::{Evaluator, Function, Level, Op, OperandBits, Prediction, Truth};
+use super::{Function, Level, Method, Op, OperandBits, Prediction, Truth};
 use crate::float::{Bits, F32, FORMATS, Format};
 use crate::{Error, Result};
 
@@ -83,7 +83,7 @@ impl Op {
         let recipe = Recipe { text: &*text.leak(), arity, is_users, by };
         let definition = Box::leak(Box::new(Definition { recipe, ..Definition::new("") }));
         let name = name.to_owned().leak();
-        let op = Box::leak(Box::new(Self::new(name, Prediction::NoGpu, Evaluator::Defined(definition), None)));
+        let op = Box::leak(Box::new(Self::new(name, Prediction::NoGpu, Method::Defined(definition), None)));
         defined.insert(key, op);
         Ok(op)
     }
@@ -92,7 +92,7 @@ impl Op {
     #[inline(always)]
     pub fn formula(&self) -> Option<&'static Definition> {
         match self.reference {
-            Evaluator::Defined(definition) => Some(definition),
+            Method::Defined(definition) => Some(definition),
             _ => None,
         }
     }

@@ -6,7 +6,7 @@ use super::op::Basic;
 use super::simd::LANES;
 use super::single::several;
 use super::vector::driver::RowPart;
-use super::{Evaluator, Level, Numbering, Op, OperandBits, Truth, Width, single};
+use super::{Fit, Level, Method, Numbering, Op, OperandBits, Signature, Truth, Width, single};
 use crate::float::{BOOL, Bits, Direction, F32, Format, OpenAnswers, Rounding};
 use crate::{Error, Result};
 
@@ -19,15 +19,8 @@ pub struct Function {
     /// The format of the result.
     pub to: Format,
     pub rounding: Rounding,
-    pub numbering: Numbering,
-}
-
-/// The formats that a function takes and gives.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Signature {
-    pub operand: Format,
-    pub result: Format,
-    pub arity: u32,
+    /// How its inputs are numbered to suit a range.
+    pub fit: Fit,
 }
 
 impl fmt::Display for Function {
@@ -42,7 +35,7 @@ impl fmt::Display for Function {
 impl Function {
     pub fn new(op: &'static Op, format: Format) -> Self {
         let to = if op.predicate { BOOL } else { format };
-        Self { op, format, to, rounding: Rounding::default(), numbering: Numbering::default() }
+        Self { op, format, to, rounding: Rounding::default(), fit: Fit::default() }
     }
 
     pub fn named(op: &str, format: &str) -> Result<Self> {
@@ -82,13 +75,30 @@ impl Function {
         op.formula().is_some() && (to.bits < format.bits || to.mantissa_bits() < format.mantissa_bits())
     }
 
+    #[inline(always)]
     pub fn signature(self) -> Signature {
         Signature { operand: self.format, result: self.to, arity: self.op.arity() }
     }
 
+    #[inline(always)]
+    pub fn numbering(self) -> Numbering {
+        Numbering { signature: self.signature(), fit: self.fit }
+    }
+
+    /// The same function, with its inputs numbered in this way.
+    pub fn numbered(self, numbering: Numbering) -> Self {
+        Self { fit: numbering.fit, ..self }
+    }
+
+    /// The operands of an input.
+    #[inline(always)]
+    pub fn operands(self, input: u64) -> OperandBits {
+        self.numbering().operands(input)
+    }
+
     /// The width of the cells that hold its results.
     pub fn width(self) -> Width {
-        if self.to.bits <= 16 { Width::U16 } else { Width::U32 }
+        Width::of(self.to)
     }
 
     /// What the plain reference knows of the unrounded result.
@@ -96,13 +106,13 @@ impl Function {
     pub fn truth(self, [a, b, c]: OperandBits) -> Truth {
         let value = |bits| self.format.decode(bits);
         match self.op.reference {
-            Evaluator::Unary(truth) if self.is_single() => single::truth(self.op, value(a), truth(value(a))),
-            Evaluator::Unary(truth) => truth(value(a)),
-            Evaluator::Binary { in_f32, .. } if self.is_single() => several::truth(self.op, in_f32, value(a), value(b)),
-            Evaluator::Binary { plain, .. } => plain(value(a), value(b), self.format),
-            Evaluator::Ternary { plain, .. } => plain(value(a), value(b), value(c)),
-            Evaluator::Convert => Truth::exact(if self.to.is_scale() { value(a).abs() } else { value(a) }),
-            Evaluator::Defined(definition) => definition.truth(self, [a, b, c]),
+            Method::Unary(truth) if self.is_single() => single::truth(self.op, value(a), truth(value(a))),
+            Method::Unary(truth) => truth(value(a)),
+            Method::Binary { in_f32, .. } if self.is_single() => several::truth(self.op, in_f32, value(a), value(b)),
+            Method::Binary { plain, .. } => plain(value(a), value(b), self.format),
+            Method::Ternary { plain, .. } => plain(value(a), value(b), value(c)),
+            Method::Convert => Truth::exact(if self.to.is_scale() { value(a).abs() } else { value(a) }),
+            Method::Defined(definition) => definition.truth(self, [a, b, c]),
         }
     }
 
@@ -150,17 +160,17 @@ impl Function {
             values.iter_mut().for_each(|value| *value = op(*value));
         }
         let is_simple = match self.op.reference {
-            Evaluator::Binary { .. } | Evaluator::Ternary { .. } => self.op.basic.is_some(),
-            Evaluator::Convert => true,
-            Evaluator::Defined(definition) => return definition.fill_true_values(self, first, values),
-            Evaluator::Unary(_) => false,
+            Method::Binary { .. } | Method::Ternary { .. } => self.op.basic.is_some(),
+            Method::Convert => true,
+            Method::Defined(definition) => return definition.fill_true_values(self, first, values),
+            Method::Unary(_) => false,
         };
-        if !is_simple || self.has_sampled_operands() {
+        if !is_simple || self.numbering().has_sampled_operands() {
             return false;
         }
         let operands = self.operands(first);
         let last = operands[self.op.arity() as usize - 1];
-        let stride = self.code_stride();
+        let stride = self.numbering().code_stride();
         let bits = |lane: usize| last + lane as u64 * stride;
         let format = self.format;
         // An aligned run of integers is evenly spaced, and so is one of finite floats that lies in one binade.
@@ -189,10 +199,10 @@ impl Function {
     /// [`Cell::check`](super::Cell::check) for results of up to 16 bits.
     pub fn check(self, level: Level, part: RowPart) -> Result<bool> {
         match self.op.reference {
-            Evaluator::Binary { vector, .. } | Evaluator::Ternary { vector, .. } if self.format.bits == 16 => {
+            Method::Binary { vector, .. } | Method::Ternary { vector, .. } if self.format.bits == 16 => {
                 // A vector form reads the operands from the input's number.
-                let in_order = self.scattered(None);
-                let first = in_order.input_with_codes(&self.codes(part.first)[..self.op.arity() as usize]);
+                let in_order = self.numbering().scattered(None);
+                let first = in_order.input_with_codes(&self.numbering().codes(part.first)[..self.op.arity() as usize]);
                 let plain = |input| Ok(self.exact(in_order.operands(input))? as u16);
                 vector(level, self.format, RowPart { first, ..part }, &plain)
             }
@@ -207,7 +217,7 @@ impl Function {
             let undecided = definition.fill(self, Level::best(), first, results);
             return undecided.into_iter().try_for_each(|position| plain(first + position as u64).map(drop));
         }
-        if self.has_sampled_operands() {
+        if self.numbering().has_sampled_operands() {
             return several::fill(self, first, results);
         }
         if (self.op.converts() || self.op.predicate) && self.format.bits > 16 {

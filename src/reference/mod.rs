@@ -13,7 +13,6 @@
 //! | the vector forms of the ops, and the instruction sets that they are compiled for | [`vector`] and [`simd`] |
 //! | the ops in f32 | [`single`] |
 //! | formulas and gradients | [`formula`] and [`Leeway`] |
-//! | the scales and codes of block quantisers | [`quantise`] |
 
 mod catalogue;
 mod cell;
@@ -24,18 +23,17 @@ pub mod inputs;
 mod leeway;
 mod op;
 mod plain;
-pub mod quantise;
 pub mod simd;
 pub mod single;
 pub mod vector;
 
 pub use catalogue::CATALOGUE;
 pub use cell::{Cell, Width, poison};
-pub use function::{Function, Signature};
+pub use function::Function;
 pub use inputs::directed;
-pub use inputs::numbering::{F64_ROTATION, Numbering, Scatter, first_where};
+pub use inputs::numbering::{F64_ROTATION, Fit, Numbering, OperandBits, Scatter, Signature, first_where};
 pub use leeway::Leeway;
-pub use op::{Evaluator, Op, OperandBits, Prediction};
+pub use op::{Method, Op, Prediction};
 pub use simd::{Isa, Level, Vectorised};
 pub use vector::screen::Screen;
 

@@ -8,16 +8,13 @@ use super::{CATALOGUE, Truth};
 use crate::float::Format;
 use crate::{Error, Result};
 
-/// The bits of `a`, `b` and `c`. Those that an op does not take are 0.
-pub type OperandBits = [u64; 3];
-
 /// The plain reference of an op of two operands, which are in this format.
 pub type PlainPair = fn(f64, f64, Format) -> Truth;
 
 /// A row of the catalogue, or an op that a formula defines.
 pub struct Op {
     pub name: &'static str,
-    pub reference: Evaluator,
+    pub reference: Method,
     /// The default tolerance, in steps.
     pub tolerance: u32,
     /// Whether the result is a boolean.
@@ -59,7 +56,7 @@ pub(super) enum Basic {
 ///
 /// Where there are two forms, the plain one defines the op, and the vector one is tested equal to it.
 #[derive(Clone, Copy)]
-pub enum Evaluator {
+pub enum Method {
     Unary(fn(f64) -> Truth),
     Binary {
         plain: PlainPair,
@@ -86,7 +83,7 @@ impl Op {
     pub(super) const fn new(
         name: &'static str,
         prediction: Prediction,
-        reference: Evaluator,
+        reference: Method,
         callee: Option<Callee>,
     ) -> Self {
         Self {
@@ -105,12 +102,6 @@ impl Op {
         }
     }
 
-    /// An op with this one's operands, results and tolerance, under another name. It has none of the shortcuts.
-    pub fn renamed(&self, name: &'static str) -> Self {
-        let Self { reference, tolerance, predicate, may_signal, quick, .. } = *self;
-        Self { tolerance, predicate, may_signal, quick, ..Self::new(name, Prediction::NoGpu, reference, None) }
-    }
-
     /// Our name for an op that was typed in any case, or by an alias.
     pub fn canonical_name(typed: &str) -> String {
         crate::names::Kind::Op.canonical(typed)
@@ -124,23 +115,23 @@ impl Op {
     #[inline(always)]
     pub fn arity(&self) -> u32 {
         match self.reference {
-            Evaluator::Unary(_) | Evaluator::Convert => 1,
-            Evaluator::Defined(definition) => definition.arity(),
-            Evaluator::Binary { .. } => 2,
-            Evaluator::Ternary { .. } => 3,
+            Method::Unary(_) | Method::Convert => 1,
+            Method::Defined(definition) => definition.arity(),
+            Method::Binary { .. } => 2,
+            Method::Ternary { .. } => 3,
         }
     }
 
     /// Its f64 formula, if it is a one-operand function of the catalogue.
     pub fn unary(&self) -> Option<fn(f64) -> Truth> {
         match self.reference {
-            Evaluator::Unary(formula) => Some(formula),
+            Method::Unary(formula) => Some(formula),
             _ => None,
         }
     }
 
     /// Whether this is the op `convert`.
     pub fn converts(&self) -> bool {
-        matches!(self.reference, Evaluator::Convert)
+        matches!(self.reference, Method::Convert)
     }
 }

@@ -3,13 +3,13 @@
 use serde::{Deserialize, Serialize};
 
 use super::Label;
-use crate::sweep::Tally;
+use crate::sweep::{Advice, Tally};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Findings {
     pub tally: Tally,
     /// Counts that may vary from run to run, such as those of a litmus test. `diff` ignores them.
-    pub outcomes: Vec<Outcome>,
+    pub outcomes: Vec<OutcomeCount>,
     /// Why finding no failure proves nothing.
     pub inconclusive: Option<String>,
     #[serde(default)]
@@ -18,6 +18,9 @@ pub struct Findings {
     /// `diff` ignores it.
     #[serde(default)]
     pub note: String,
+    /// The advice that its rows gave before a report's outline dropped them.
+    #[serde(skip)]
+    pub outlined_advice: Option<Advice>,
 }
 
 /// Where results were compared with the reference. It never changes a tally, and `diff` ignores it.
@@ -31,7 +34,7 @@ pub enum JudgedOn {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Outcome {
+pub struct OutcomeCount {
     pub outcome: String,
     pub count: u64,
     pub forbidden: bool,

@@ -26,7 +26,7 @@ use serde::{Deserialize, Serialize};
 pub use brief::Brief;
 pub use decode::{any_row, read_table};
 pub use environment::{Environment, Setting, SettingChange};
-pub use findings::{Findings, JudgedOn, Outcome};
+pub use findings::{Findings, JudgedOn, OutcomeCount};
 pub use folder::{claim_folder, new_run_id};
 pub use label::{ELEMENTWISE_MODULE, Label, Numeric, Reference};
 pub use loaded::{Loaded, LoadedKind, LoadedSet};

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{ELEMENTWISE_MODULE, Findings, Label, Reference};
 use crate::shell;
-use crate::sweep::{Advice, Setup, Tally};
+use crate::sweep::{Advice, AdviceContext, Tally};
 
 /// A sweep's verdict. The variants run from the worst to the best, which is the order in which they are shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
@@ -64,6 +64,7 @@ impl SweepResult {
                 judged_on: findings().map(|part| part.judged_on).max().unwrap_or_default(),
                 note: findings().map(|part| part.note.clone()).max().unwrap_or_default(),
                 tally: Tally::merged(findings().map(|part| part.tally.clone()), first.label.planned),
+                outlined_advice: None,
             },
             diagnosis: String::new(),
         }
@@ -99,11 +100,14 @@ impl SweepResult {
 
     /// What would let a whole numeric sweep that fails pass.
     pub fn advice(&self) -> Option<Advice> {
+        if self.findings.outlined_advice.is_some() {
+            return self.findings.outlined_advice.clone();
+        }
         let Label { numeric, signature, tiles, reference, planned, domain, .. } = &self.label;
         let numeric = numeric.as_ref().filter(|_| self.stop.is_none() && self.tiles == (0..*tiles))?;
         // In another module's results, one step may be a gross error, which no tolerance should excuse.
         let numeric = Some(numeric).filter(|_| self.label.module == ELEMENTWISE_MODULE)?;
-        self.findings.tally.advice(Setup {
+        self.findings.tally.advice(AdviceContext {
             signature: (*signature)?,
             function: self.label.function().filter(|function| function.exists()),
             rule: numeric.rule,

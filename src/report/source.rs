@@ -38,7 +38,7 @@ impl SweepResult {
     /// Frees all that is not in `summary.parquet`.
     pub(super) fn drop_details(&mut self) {
         self.findings.tally.rows = Vec::new();
-        self.findings.tally.outlined_advice = None;
+        self.findings.outlined_advice = None;
         self.findings.tally.tiles = Vec::new();
         self.findings.tally.regions.clear();
         self.findings.outcomes = Vec::new();
@@ -64,7 +64,7 @@ impl SweepResult {
         let profile = tally.profile.clone().filter(|_| tally.counts.failing > 0);
         let advice = self.advice();
         self.drop_details();
-        self.findings.tally.outlined_advice = advice;
+        self.findings.outlined_advice = advice;
         self.findings.tally.rows = rows;
         self.findings.tally.profile = profile.or(self.findings.tally.profile.take());
     }

@@ -59,8 +59,10 @@ fn sweep_result(Swept { subject, judge, range, domain, tally, seconds, .. }: &Sw
         _ => Reference::Exact,
     };
     // A closure cannot be named on a command line, so there is no command that replays it.
-    let label =
-        Label { subject: format!("rust:{subject}"), ..numeric::label(domain, range.as_ref(), judge.rule, reference) };
+    let label = Label {
+        subject: format!("rust:{subject}"),
+        ..numeric::label(judge.function, domain, range.as_ref(), judge.rule, reference)
+    };
     SweepResult {
         position: 0,
         tiles: 0..label.tiles,

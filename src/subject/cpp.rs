@@ -3,10 +3,9 @@
 //! It gets our own half types wherever it compiles with them, so that its results do not depend on what is installed.
 //! Only an expression that needs more of CUDA is compiled against CUDA's headers.
 
-use super::cuda::features::libcudacxx_feature;
 use super::expression::{Expression, Operands, SMALL_FLOAT, own_type};
 use super::library::Entry;
-use super::{Kind, Opening, Options, Setting, Usage};
+use super::{Kind, Opening, OptionGroup, Options, Usage};
 use crate::backend::compile_built_in;
 use crate::backend::host::{HostBuild, SharedLibrary};
 use crate::float::{FORMATS, Format};
@@ -26,8 +25,8 @@ impl Kind for Cpp {
         Usage { name: "cpp", argument: Some("EXPR"), about: "A C++ expression in a, b and c, compiled for the host" }
     }
 
-    fn reads(&self, _: &str) -> &'static [Setting] {
-        &[Setting::Flags, Setting::Preprocessor, Setting::Include]
+    fn reads(&self, _: &str) -> &'static [OptionGroup] {
+        &[OptionGroup::Flags, OptionGroup::Preprocessor, OptionGroup::Include]
     }
 
     /// A flag can name a library.
@@ -37,7 +36,7 @@ impl Kind for Cpp {
 
     fn open(&self, opening: Opening) -> Result<Box<dyn Source>> {
         let flags = opening.options.compiler.arguments();
-        let Built { library, types } = match libcudacxx_feature(opening) {
+        let Built { library, types } = match opening.libcudacxx_feature() {
             None => compile(opening, &flags)?,
             Some(feature) => {
                 opening.backend.cuda.check_features(&[feature], &flags, None)?;

@@ -1,7 +1,7 @@
 //! Fits an expression into `kernels/subject.h`, for NVRTC or the host's compiler.
 
 use crate::float::{FORMATS, Format};
-use crate::reference::Function;
+use crate::reference::{Function, Signature};
 
 /// The template that [`own_type`] uses. A source may hold this text more than once.
 pub const SMALL_FLOAT: &str = include_str!("../../kernels/small_float.h");
@@ -43,7 +43,7 @@ impl Expression {
 
     /// Declares the types that CUDA's headers lack, and the one that rounds a value to a result of one byte.
     fn types(&self) -> String {
-        let mut text = byte_types(self.function);
+        let mut text = byte_types(self.function.signature());
         if self.has_byte_result() {
             text += "#define ULPSWEEP_BYTE_RESULT\n";
             text += &own_type("ulpsweep_byte_result", self.function.to);
@@ -57,7 +57,7 @@ impl Expression {
 
     /// The macros that `kernels/subject.h` reads.
     pub fn definitions(&self) -> Vec<String> {
-        let Function { op, format, to, rounding, numbering } = self.function;
+        let Function { op, format, to, rounding, fit } = self.function;
         let is_packed = self.operands == Operands::Packed;
         let operand = match self.operands {
             Operands::Native => format.names.c_type,
@@ -81,13 +81,13 @@ impl Expression {
             define("PACKED", &u8::from(is_packed)),
             define("SATURATE", &u8::from(rounding.saturate)),
         ];
-        [own, numbering.definitions()].concat()
+        [own, fit.definitions()].concat()
     }
 }
 
 /// For a function that has a format of one byte, [`SMALL_FLOAT`] and the types that CUDA's headers lack.
-pub fn byte_types(Function { format, to, .. }: Function) -> String {
-    if format.storage_bits() > 8 && to.storage_bits() > 8 {
+pub fn byte_types(Signature { operand, result, .. }: Signature) -> String {
+    if operand.storage_bits() > 8 && result.storage_bits() > 8 {
         return String::new();
     }
     let lacking = FORMATS.iter().filter(|&&own| !is_in_cuda(own));

@@ -1,11 +1,10 @@
 //! What a kind of subject must say of itself. Only [`Kind::usage`] and [`Kind::open`] have no default.
 
-use super::quantiser::Quantiser;
-use super::{Options, Setting, Subject};
+use super::blocks::{BlockFunction, BlockSubject};
+use super::{OptionGroup, Options, Subject};
 use crate::backend::{Backend, DeviceCode, Needs};
 use crate::gpu_judge::{Residence, Resident};
 use crate::reference::Function;
-use crate::reference::quantise::Scheme;
 use crate::sweep::Source;
 use crate::{Error, Result};
 
@@ -26,7 +25,7 @@ pub trait Kind: Sync {
     }
 
     /// The options that mean something to it. One that no subject reads is refused.
-    fn reads(&self, _argument: &str) -> &'static [Setting] {
+    fn reads(&self, _argument: &str) -> &'static [OptionGroup] {
         &[]
     }
 
@@ -65,13 +64,13 @@ pub trait Kind: Sync {
         Ok(None)
     }
 
-    /// Whether it can be a block quantiser.
+    /// Whether it can be a [`BlockSubject`].
     fn takes_blocks(&self) -> bool {
         false
     }
 
     /// Opens a subject that has [`Kind::takes_blocks`].
-    fn open_quantiser(&self, opening: Opening, _scheme: Scheme) -> Result<Box<dyn Quantiser>> {
+    fn open_blocks(&self, opening: Opening<&BlockFunction>) -> Result<Box<dyn BlockSubject>> {
         Err(Error::Usage(format!("{} takes no blocks", opening.name())))
     }
 
@@ -92,15 +91,15 @@ pub struct Usage {
 
 /// One subject that is about to be opened for one function.
 #[derive(Clone, Copy)]
-pub struct Opening<'a> {
+pub struct Opening<'a, F = Function> {
     pub subject: &'a Subject,
     pub argument: &'a str,
-    pub function: Function,
+    pub function: F,
     pub options: &'a Options,
     pub backend: &'static Backend,
 }
 
-impl Opening<'_> {
+impl<F: std::fmt::Display> Opening<'_, F> {
     /// What to call it in an error.
     pub fn name(&self) -> String {
         format!("{} for {}", self.subject.name(), self.function)

@@ -3,7 +3,7 @@
 use std::mem::transmute;
 use std::path::Path;
 
-use super::{Kind, Opening, Options, Setting, Usage};
+use super::{Kind, Opening, OptionGroup, Options, Usage};
 use crate::backend::host::SharedLibrary;
 use crate::float::Bits;
 use crate::reference::Function;
@@ -44,8 +44,8 @@ impl Kind for Library {
         Some(Argument::parse(argument).ok()?.file)
     }
 
-    fn reads(&self, argument: &str) -> &'static [Setting] {
-        if Argument::parse(argument).is_ok_and(|argument| argument.batch) { &[Setting::Layouts] } else { &[] }
+    fn reads(&self, argument: &str) -> &'static [OptionGroup] {
+        if Argument::parse(argument).is_ok_and(|argument| argument.batch) { &[OptionGroup::Layouts] } else { &[] }
     }
 
     fn is_generic(&self) -> bool {

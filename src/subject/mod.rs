@@ -3,6 +3,7 @@
 //! To add a kind, implement [`Kind`] in a file of its own and list it in [`KINDS`]. Its command-line option, its key in
 //! suites, and its use with `--on` and `--against` follow from that.
 
+pub mod blocks;
 mod cpp;
 mod cpu;
 pub mod cuda;
@@ -11,7 +12,6 @@ mod kind;
 mod library;
 mod options;
 mod python;
-pub mod quantiser;
 mod table;
 
 use std::fmt;
@@ -19,11 +19,10 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 pub use kind::{Kind, Opening, Usage};
-pub use options::{CompilerOptions, GpuOptions, Options, Setting};
+pub use options::{CompilerOptions, GpuOptions, OptionGroup, Options};
 pub use python::PythonOptions;
 
 use crate::backend::Backend;
-use crate::reference::Function;
 use crate::{Error, Result};
 
 pub static KINDS: &[&dyn Kind] = &[
@@ -85,12 +84,12 @@ impl Subject {
         self.kind.needs().includes_gpu()
     }
 
-    pub fn reads(&self, setting: Setting) -> bool {
+    pub fn reads(&self, setting: OptionGroup) -> bool {
         self.kind.reads(&self.argument).contains(&setting)
     }
 
     /// What its kind needs in order to open it.
-    pub fn opening<'a>(&'a self, function: Function, options: &'a Options, backend: &'static Backend) -> Opening<'a> {
+    pub fn opening<'a, F>(&'a self, function: F, options: &'a Options, backend: &'static Backend) -> Opening<'a, F> {
         Opening { subject: self, argument: &self.argument, function, options, backend }
     }
 

@@ -8,7 +8,7 @@ use crate::{Error, Result, shell};
 
 /// A group of options that a module or a kind of subject either reads or does not.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Setting {
+pub enum OptionGroup {
     /// What says more of a numeric op: a formula, a target, a rounding, or all of fma.
     Function,
     TensorScale,
@@ -26,7 +26,7 @@ pub enum Setting {
     Layouts,
 }
 
-impl Setting {
+impl OptionGroup {
     /// What a subject must be to read it, if it is for only some subjects.
     pub fn reader(self) -> Option<&'static str> {
         match self {
@@ -69,10 +69,10 @@ impl Options {
     pub fn for_subjects(self, subjects: &[&Subject]) -> Self {
         let is_read = |setting| subjects.iter().any(|subject| subject.reads(setting));
         Self {
-            compiler: if is_read(Setting::Flags) { self.compiler } else { CompilerOptions::default() },
-            gpu: if is_read(Setting::Arch) { self.gpu } else { GpuOptions::default() },
-            python: if is_read(Setting::Python) { self.python } else { PythonOptions::default() },
-            layouts: self.layouts.filter(|_| is_read(Setting::Layouts)),
+            compiler: if is_read(OptionGroup::Flags) { self.compiler } else { CompilerOptions::default() },
+            gpu: if is_read(OptionGroup::Arch) { self.gpu } else { GpuOptions::default() },
+            python: if is_read(OptionGroup::Python) { self.python } else { PythonOptions::default() },
+            layouts: self.layouts.filter(|_| is_read(OptionGroup::Layouts)),
         }
     }
 

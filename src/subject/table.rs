@@ -54,11 +54,11 @@ struct Elements {
 
 impl MappedTable {
     fn open(path: &Path, function: Function) -> Result<Self> {
-        let tiles = function.is_directed().then(directed::f64_tiles);
-        if function.is_directed() && !function.op.converts() {
+        let tiles = function.numbering().is_directed().then(directed::f64_tiles);
+        if function.numbering().is_directed() && !function.op.converts() {
             return Err(Error::bad_file(path, format!("{function} has too many inputs for a table")));
         }
-        let inputs = tiles.as_ref().map_or(function.inputs(), |tiles| tiles.len() as u64 * TILE_INPUTS);
+        let inputs = tiles.as_ref().map_or(function.numbering().inputs(), |tiles| tiles.len() as u64 * TILE_INPUTS);
         if !std::fs::metadata(path).map_err(|cause| Error::bad_file(path, cause))?.is_file() {
             return Err(Error::bad_file(path, "a table must be a regular file"));
         }

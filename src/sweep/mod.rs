@@ -1,54 +1,51 @@
-//! Running a subject over a domain and counting what differs. Nothing here knows of CUDA or files.
+//! Running a subject over its inputs and counting what differs. Nothing here knows of CUDA or files.
 //!
-//! A [`Source`] gives results for the inputs of a [`Domain`]. The [`Engine`] streams them past the reference, a [`Judge`]
-//! gives each difference its [`Verdict`] by a [`Rule`], and all of that adds up to a [`Tally`].
+//! [`drive`] hands each call of a [`Space`] to an [`Oracle`], which runs the subject, gives each difference its
+//! [`Verdict`], and adds those up to a [`Tally`]. Kinds of sweep differ only in their space and their oracle.
+//!
+//! | part | job |
+//! | --- | --- |
+//! | `rule`, `verdict`, `waiver` | how a result may differ from the right one |
+//! | `space` | which inputs there are |
+//! | `tally` | the counts, digests, histogram and kept rows of a sweep |
+//! | `driver` | the loop over tiles and threads |
+//! | `source`, [`arrays`] | an elementwise subject, and the layouts that its arrays are tried in |
+//! | `elementwise` | the oracle of elementwise functions |
+//! | `explain` | a tally in words, and advice on it |
 
-mod advice;
 pub mod arrays;
-mod binade;
-mod bulk;
-mod checker;
-mod chunk;
-mod describe;
-mod difference;
-mod domain;
-mod engine;
-mod faults;
-mod further;
-mod intervals;
-mod judge;
-mod kept;
-mod pairs;
-mod placed;
-mod profile;
-mod range;
-mod recorded;
-mod recorder;
-mod region;
+mod driver;
+mod elementwise;
+mod explain;
 mod rule;
-mod sides;
 mod source;
+mod space;
 mod tally;
+mod verdict;
+mod waiver;
 
-pub use advice::{Advice, Setup};
-pub use binade::{Binade, StepBucket};
-pub use describe::{describe_operands, describe_value};
-pub use difference::Difference;
-pub use domain::Domain;
-pub use engine::{Engine, Evaluation, Progress};
-pub use faults::Fault;
-pub use further::{Answer, Further, Placement};
-pub use intervals::Interval;
-pub use judge::{Judge, Waiver};
-pub use kept::{KeptAs, Quota, ticket};
-pub use pairs::{RowRecorder, SharedDifferences};
-pub use placed::{lane_name, only_in};
-pub use profile::{Bin, BinCount, Distances, Profile, Sort};
-pub use range::InputRange;
-pub use recorded::{Answered, Recording};
-pub use recorder::{Recorder, digest_term};
-pub use region::{Corner, REGION_BITS, Region};
+pub use driver::{Capacity, Oracle, Progress, drive};
+pub use elementwise::engine::{Engine, Evaluation};
+pub use elementwise::judge::Judge;
+pub use elementwise::recorded::{Answered, Recording};
+pub use explain::advice::{Advice, AdviceContext};
+pub use explain::describe::{describe_operands, describe_value};
+pub use explain::faults::Fault;
+pub use explain::intervals::Interval;
 pub use rule::{Class, Rule};
-pub use sides::Sides;
+pub use source::layout_results::{Answer, LayoutResults, Placement};
+pub use source::per_subject::PerSubject;
 pub use source::{Direct, Results, Slot, Source};
-pub use tally::{Counts, Mismatch, Severity, Tally, Tile, Verdict, WaiverHits};
+pub use space::Space;
+pub use space::domain::Domain;
+pub use space::range::InputRange;
+pub use tally::binade::{Binade, StepBucket};
+pub use tally::difference::Difference;
+pub use tally::histogram::{Bin, BinCount, Distances, Profile, Sort};
+pub use tally::kept::{KeptAs, Quota, sample_key};
+pub use tally::recorder::{Recorder, digest_term};
+pub use tally::region::{Corner, REGION_BITS, Region};
+pub use tally::shared::{RowRecorder, SharedDifferences};
+pub use tally::{Counts, Tally, Tile, WaiverHits};
+pub use verdict::{Mismatch, Severity, Verdict, lane_name, only_in};
+pub use waiver::Waiver;

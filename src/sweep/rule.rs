@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Counts;
 use crate::float::{Direction, Format};
 use crate::names::tidy;
 use crate::reference::Function;
@@ -36,8 +35,13 @@ pub enum Class {
 impl Class {
     pub(crate) const COUNT: usize = Self::Overrun as usize + 1;
 
+    pub(crate) const GRAVEST_FIRST: [Self; Self::COUNT] = {
+        use Class::*;
+        [Overrun, Unwritten, Nan, Inf, Value, Sign, Flush, Ulp, Within]
+    };
+
     pub(crate) fn named(name: &str) -> Result<Self> {
-        let all = Counts::default().classes().map(|(class, _)| class);
+        let all = Self::GRAVEST_FIRST;
         let found = all.into_iter().find(|class| class.to_string() == tidy(name));
         found.ok_or_else(|| Error::unknown("class", name, all.map(|class| class.to_string())))
     }

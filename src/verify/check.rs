@@ -139,9 +139,9 @@ impl Check {
         let rule = self.rule.with_tolerance(self.ulp, function).fitting(function)?.checked()?;
         let range: Option<InputRange> = self.range.as_deref().map(str::parse).transpose()?;
         let domain = Domain::new(function, range.as_ref())?.not_empty()?;
-        let function = domain.function();
+        let function = function.numbered(domain.numbering());
         let waiver = |(index, Waived { class, range }): (usize, &Waived)| {
-            let inputs = Domain::whole(function, Some(&range.parse()?), u64::MAX)?;
+            let inputs = Domain::whole(function.op.name, function.numbering(), Some(&range.parse()?), u64::MAX)?;
             Ok(Waiver { index, inputs, class: class.waivable()?, max_steps: None })
         };
         let judge =

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::Result;
-use crate::sweep::{Class, Domain, InputRange, Judge, Mismatch, Setup, Tally};
+use crate::sweep::{AdviceContext, Class, Domain, InputRange, Judge, Mismatch, Tally};
 
 /// What [`verify`](super::verify) found. Printing it gives the counts and the worst input.
 ///
@@ -145,7 +145,7 @@ impl fmt::Display for Outcome {
         let is_sampled = u128::from(domain.count()) < range.clone().unwrap_or_default().inputs(signature);
         let unit = if is_sampled { "chosen inputs" } else { "inputs" };
         write!(f, "{verdict}: {}: {}", judge.function, tally.describe(unit))?;
-        let setup = Setup {
+        let setup = AdviceContext {
             signature,
             function: Some(judge.function),
             rule: judge.rule,

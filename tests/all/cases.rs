@@ -165,7 +165,7 @@ fn catch_each_known_fault(reach: Reach) {
         let to = target.map_or(String::new(), |to| format!("--to {}", to.name));
         let arguments = format!("--op {op} --format {format} {to} --cpp '{expression}' --include as.h {options}");
         let operand_bits: Vec<u64> = operands.split(',').map(hex).collect();
-        let input = function.input(&operand_bits);
+        let input = function.numbering().input(&operand_bits);
         if reach == Reach::NearTheFault {
             let rule = arguments.split("--range").next().unwrap();
             let report = scratch.sweep(&format!("{rule} --range {}", neighbours(&operand_bits)), 1);

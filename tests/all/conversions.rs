@@ -139,6 +139,6 @@ fn assert_passes_in_fp8(op: &str, expression: &str) {
     for saturate in ["", "--saturate"] {
         let report = Scratch::new().sweep(&format!("--op {op} --format e4m3 --cpp '{expression}' {saturate}"), 0);
         assert_eq!(statuses(&report), [Status::Pass]);
-        assert_eq!(report.sweeps[0].label.planned, Function::named(op, "e4m3").unwrap().inputs());
+        assert_eq!(report.sweeps[0].label.planned, Function::named(op, "e4m3").unwrap().numbering().inputs());
     }
 }

@@ -19,7 +19,7 @@ fn domain(op: &str, format: &str, range: &str) -> Domain {
 /// The operands of every input.
 fn operands(domain: &Domain) -> Vec<[u64; 3]> {
     let inputs = (0..domain.tiles()).flat_map(|tile| domain.spans(tile)).flatten();
-    inputs.map(|input| domain.function().operands(input)).collect()
+    inputs.map(|input| domain.numbering().operands(input)).collect()
 }
 
 /// A fraction from 0 to 1.
@@ -31,7 +31,7 @@ fn seeded(seed: u64) -> f64 {
 fn triples_meet_every_small_box_of_ordinary_pairs_and_every_binade() {
     for format in ["f16", "bf16", "f32"] {
         let domain = domain("fma", format, "c=1");
-        let format = domain.function().format;
+        let format = domain.numbering().signature.operand;
         let all = operands(&domain);
         assert_eq!(all.len(), 1 << 16);
         let pairs: Vec<[f64; 2]> = all.iter().map(|&[a, b, _]| [format.decode(a), format.decode(b)]).collect();
@@ -73,7 +73,7 @@ fn a_directed_set_fills_its_range() {
     ];
     for (op, format, range, low, high) in cases {
         let domain = domain(op, format, range);
-        let format = domain.function().format;
+        let format = domain.numbering().signature.operand;
         // The range is cut into 32 parts of equal ratio for each operand that varies.
         let part = |bits| ((format.decode(bits) / low).ln() / f64::ln(high / low) * 32.0).min(31.0) as u64;
         let varying = if op == "fma" { 2 } else { 1 };

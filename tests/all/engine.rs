@@ -3,7 +3,7 @@
 use ulpsweep::Result;
 use ulpsweep::reference::Function;
 use ulpsweep::reference::vector::screen::Screen;
-use ulpsweep::sweep::{Class, Direct, Domain, Engine, Judge, Rule, Sides, Slot, Source, Tally};
+use ulpsweep::sweep::{Class, Direct, Domain, Engine, Judge, PerSubject, Rule, Slot, Source, Tally};
 
 /// Gives the right result, as changed by `fault(input, lane, right)`; `None` leaves the output unwritten.
 pub struct Planted<F> {
@@ -51,7 +51,7 @@ pub fn sweep(
 ) -> Result<Tally> {
     let judge = Judge { function, rule: Rule { tolerance: 1, ..Rule::default() }, waivers: Vec::new() };
     let domain = Domain::new(function, range.map(|text| text.parse().unwrap()).as_ref())?;
-    Engine { judge: &judge, domain: &domain, sources: Sides { subject, against } }.run(0..domain.tiles(), &|_| ())
+    Engine { judge: &judge, domain: &domain, sources: PerSubject { subject, against } }.run(0..domain.tiles(), &|_| ())
 }
 
 fn found(tally: &Tally) -> Vec<(u64, Class)> {

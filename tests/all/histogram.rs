@@ -65,7 +65,7 @@ fn counting_in_vectors_equals_judging_each_input() {
 #[test]
 fn the_profile_is_what_a_loop_over_every_input_gives() {
     let (domain, tally) = noisy_tally(1, Rule { tolerance: 1, ..Rule::default() });
-    let function = domain.function();
+    let function = Function::named("mul", "bf16").unwrap();
     let format = function.to;
     let mut counts: BTreeMap<(Binade, StepBucket), u64> = BTreeMap::new();
     let mut distances = Distances::default();

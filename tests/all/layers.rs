@@ -38,11 +38,9 @@ const MAY_NAME_CUDA: &[&str] = &[
     "backend/mod.rs",
     // Its judge.
     "gpu_judge",
-    // Its subjects, and the list of subjects. C++ may use CUDA's headers, and Python may hand results to the judge.
+    // Its subjects, and the list of subjects.
     "subject/cuda",
     "subject/mod.rs",
-    "subject/cpp.rs",
-    "subject/python/resident.rs",
     // Its modules. The sweep of all of fma is compiled into a CUDA subject.
     "modules/atomics",
     "modules/hetero",
@@ -50,23 +48,8 @@ const MAY_NAME_CUDA: &[&str] = &[
     "modules/numeric/exhaustive.rs",
 ];
 
-/// The only files and folders whose code may name the quantiser.
-const MAY_NAME_QUANTISER: &[&str] = &[
-    // The module, and the lists of modules.
-    "modules/quantise",
-    "modules/mod.rs",
-    "plan/mod.rs",
-    // It declares the recipes, which subjects need too.
-    "reference/mod.rs",
-    // The trait of a subject that takes blocks, and the two kinds that implement it.
-    "subject/quantiser.rs",
-    "subject/mod.rs",
-    "subject/kind.rs",
-    "subject/python/quantiser.rs",
-    "subject/python/mod.rs",
-    "subject/cuda/launch/quantiser.rs",
-    "subject/cuda/launch/mod.rs",
-];
+/// The only files and folders whose code may name the quantiser: the module, and the lists of modules.
+const MAY_NAME_QUANTISER: &[&str] = &["modules/quantise", "modules/mod.rs", "plan/mod.rs"];
 
 fn layer_of(name: &str) -> usize {
     let part = EXPORTS.iter().find(|(_, names)| names.contains(&name)).map_or(name, |(part, _)| part);
@@ -157,6 +140,9 @@ fn only_cudas_own_parts_name_its_types() {
 #[test]
 fn only_the_quantisers_own_parts_name_it() {
     assert_named_only_in(names_quantiser, MAY_NAME_QUANTISER);
+    let package = glob::glob(concat!(env!("CARGO_MANIFEST_DIR"), "/src/python/ulpsweep/*.py")).unwrap();
+    let texts: Vec<String> = package.map(|path| std::fs::read_to_string(path.unwrap()).unwrap()).collect();
+    assert!(texts.len() > 10 && !texts.iter().any(|text| names_quantiser(text)));
     let sound = include_str!("../../src/run/mod.rs");
     assert!(names_quantiser(&format!("{sound}\nconst MODULE: &str = \"quantise\";")));
 }

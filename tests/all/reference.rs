@@ -16,7 +16,7 @@ fn bisection_gives_each_result_of_a_wide_conversion() {
         let ends = [1, to.max_finite()].map(|bits| to.decode(bits));
         let values = [0.0, ends[0] / 2.0, ends[0], 1.0, 300.0, 70_000.0, ends[1], f64::INFINITY];
         for value in values.into_iter().flat_map(|value| [value, -value]) {
-            let first = function.input(&[format.round(value)]) & !4095;
+            let first = function.numbering().input(&[format.round(value)]) & !4095;
             assert_agrees(function, first..first + 4096, &[Level::best()]);
         }
     }
@@ -65,7 +65,7 @@ fn a_single_wrong_result_is_a_suspect_wherever_it_stands() {
 /// The `offsets` count from an ordinary input that starts a run.
 fn assert_each_wrong_result_is_a_suspect(function: Function, level: Level, offsets: Range<u64>) {
     let operands = [0.75, 1.5, 2.0].map(|value| function.format.round(value));
-    let origin = function.input(&operands[3 - function.op.arity() as usize..]);
+    let origin = function.numbering().input(&operands[3 - function.op.arity() as usize..]);
     let first = origin + offsets.start;
     let exact = |offset| function.exact(function.operands(origin + offset)).unwrap() as u16;
     let right: Vec<u16> = offsets.map(exact).collect();

@@ -15,7 +15,7 @@ fn conversion(from: &str, to: &str) -> Function {
 
 /// The reference's result for each input of a function whose results are bytes.
 fn right_bytes(function: Function) -> Vec<u8> {
-    (0..function.inputs()).map(|input| function.exact(function.operands(input)).unwrap() as u8).collect()
+    (0..function.numbering().inputs()).map(|input| function.exact(function.operands(input)).unwrap() as u8).collect()
 }
 
 fn all_pass(report: &Report) -> bool {

@@ -36,7 +36,7 @@ pub fn hex(text: &str) -> u64 {
 /// The right result for every input of a one-operand op.
 pub fn exact_table(op: &str, format: &str) -> Vec<u16> {
     let function = Function::named(op, format).unwrap();
-    (0..function.inputs()).map(|input| function.exact(function.operands(input)).unwrap() as u16).collect()
+    (0..function.numbering().inputs()).map(|input| function.exact(function.operands(input)).unwrap() as u16).collect()
 }
 
 /// A report's sweeps, less their times.

@@ -6,7 +6,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 use ulpsweep::diff::{Diff, Gate};
 use ulpsweep::modules::Checks;
-use ulpsweep::report::{Findings, Label, Outcome, Report, Status, SweepResult};
+use ulpsweep::report::{Findings, Label, OutcomeCount, Report, Status, SweepResult};
 use ulpsweep::view::{html, junit};
 
 use crate::support::{Ran, Scratch, TRUNCATING_MUL, exact_table, repository};
@@ -50,7 +50,7 @@ fn mixed(scratch: &Scratch) -> Report {
         let label = Label { module: "hetero".into(), op: op.into(), planned: 1, tiles: 1, ..Label::default() }.named();
         let mut checks = Checks::new(&label);
         checks.equal(got, 7, || CLOSING.into());
-        let outcomes = vec![Outcome { outcome: "flag=1 data=0".into(), count: 1234, forbidden: true }];
+        let outcomes = vec![OutcomeCount { outcome: "flag=1 data=0".into(), count: 1234, forbidden: true }];
         let findings = Findings { outcomes, inconclusive, ..checks.finish() };
         let position = report.sweeps.len() as u64;
         report.sweeps.push(SweepResult { label, position, stop, findings, ..report.sweeps[0].clone() });

@@ -9,20 +9,20 @@ use super::{ChosenGpu, Toolkit, install};
 use crate::{Error, Result};
 
 /// A folder that the user names is the only one tried: a run must not quietly test another toolkit.
-pub(super) fn find(chosen: &'static ChosenGpu) -> Result<Toolkit> {
+pub(super) fn find(gpu: &'static ChosenGpu) -> Result<Toolkit> {
     for variable in ["CUDA_HOME", "CUDA_PATH"] {
         let Some(home) = env::var_os(variable).filter(|home| !home.is_empty()).map(PathBuf::from) else { continue };
         let roots = [home.clone()].into_iter().chain(wheel_roots(&home));
-        let mut found: Vec<_> = roots.filter_map(|root| Toolkit::at(&root, chosen)).collect();
+        let mut found: Vec<_> = roots.filter_map(|root| Toolkit::at(&root, gpu)).collect();
         // With nothing to choose between, the GPU need not be opened.
         let chosen = if found.len() == 1 { found.pop() } else { choose(found.into_iter()) };
         return chosen.unwrap_or_else(|| {
             let lack = format!("{variable} is {}, which lacks NVRTC or cuda_fp16.h", home.display());
-            Err(Error::Unavailable(format!("{lack}; {}", install::advice(chosen))))
+            Err(Error::Unavailable(format!("{lack}; {}", install::advice(gpu))))
         });
     }
-    choose(usual_roots().filter_map(|root| Toolkit::at(&root, chosen))).unwrap_or_else(|| {
-        let advice = install::advice(chosen);
+    choose(usual_roots().filter_map(|root| Toolkit::at(&root, gpu))).unwrap_or_else(|| {
+        let advice = install::advice(gpu);
         Err(Error::Unavailable(format!(
             "NVRTC and the CUDA headers were not found; {advice}; CUDA_HOME names another place"
         )))

@@ -153,10 +153,10 @@ impl Interpreter {
         self.has_run.swap(false, Relaxed).then(ask)
     }
 
-    pub fn region(self: Arc<Self>) -> Result<Region> {
+    pub fn region(self: Arc<Self>) -> Result<SharedBuffer> {
         let index = locked(&self.free_regions).pop();
         let index = index.ok_or_else(|| Error::Unfinished("too many blocks are in flight to Python".into()))?;
-        Ok(Region { interpreter: self, index, pending: None })
+        Ok(SharedBuffer { interpreter: self, index, pending: None })
     }
 }
 
@@ -189,13 +189,13 @@ impl Pending {
 }
 
 /// A part of the shared memory, which only its holder has Python write.
-pub struct Region {
+pub struct SharedBuffer {
     interpreter: Arc<Interpreter>,
     index: usize,
     pending: Option<Pending>,
 }
 
-impl Region {
+impl SharedBuffer {
     /// Sends a request whose results come here. The runner finds `inputs` at the start of the region.
     pub fn fill(&mut self, mut request: Value, inputs: &[u8]) -> Result<()> {
         self.wait()?;
@@ -222,7 +222,7 @@ impl Region {
     }
 }
 
-impl Drop for Region {
+impl Drop for SharedBuffer {
     /// A request that is still pending would write over the next holder's inputs.
     fn drop(&mut self) {
         self.wait().ok();

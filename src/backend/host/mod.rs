@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 pub use compiler::HostBuild;
-pub use interpreter::{Home, Interpreter, PythonFile, PythonLoaded, REGION_BYTES, REGIONS, Region};
+pub use interpreter::{Home, Interpreter, PythonFile, PythonLoaded, REGION_BYTES, REGIONS, SharedBuffer};
 use interpreter_pool::InterpreterPool;
 use serde_json::Value;
 use shared_library::Loader;

@@ -3,54 +3,37 @@
 use serde_json::{Value, json};
 
 use crate::float::Format;
-use crate::reference::{Function, Leeway, Op, OperandBits};
-use crate::sweep::Evaluation;
+use crate::modules::Question;
+use crate::reference::{Op, Signature};
+use crate::sweep::{Evaluation, describe_operands};
 
-pub struct Answer {
-    pub function: Function,
+pub struct Evaluated {
+    pub question: Question,
     pub operands: Vec<u64>,
     pub evaluation: Evaluation,
 }
 
-impl Answer {
+impl Evaluated {
     pub fn fails(&self) -> bool {
         self.evaluation.mismatch.as_ref().is_some_and(|row| row.verdict.fails())
     }
 
     pub fn as_text(&self) -> String {
-        let Function { op, format, to, .. } = self.function;
-        let named = Op::OPERANDS.iter().zip(&self.operands);
-        let operands: Vec<String> = named.map(|(name, &bits)| format!("{name} = {}", format.show(bits))).collect();
-        let target = if self.function.has_target() { format!(" to {}", to.name) } else { String::new() };
-        let gradient = op.differentiated_by().map(|by| format!("d/d{} ", Op::OPERANDS[by])).unwrap_or_default();
-        let want = self.want_text();
+        let Question { signature, title, also_right, .. } = &self.question;
+        let operands = describe_operands(Some(*signature), &self.operands);
+        let want = signature.result.show(self.evaluation.want);
+        let also_right = also_right.as_ref().map(|text| format!(" ({text})")).unwrap_or_default();
         let got = self.subject_text().map(|got| format!(", got {got}")).unwrap_or_default();
-        format!("{gradient}{} {}{target} at {}: want {want}{got}", op.name, format.name, operands.join(", "))
-    }
-
-    /// The reference's result, and the others that are right too.
-    fn want_text(&self) -> String {
-        let Function { to, rounding, .. } = self.function;
-        let mut operands = OperandBits::default();
-        operands[..self.operands.len()].copy_from_slice(&self.operands);
-        let want = to.show(self.evaluation.want);
-        match self.function.leeway(&operands) {
-            Some(Leeway::Any) => format!("{want} (there is no derivative, so anything matches the exact reference)"),
-            Some(Leeway::Between { low, high }) => {
-                let [low, high] = [low, high].map(|end| to.show(to.round_by(rounding, end)));
-                format!("{want} (at this kink, {low} to {high} match)")
-            }
-            None => want,
-        }
+        format!("{title} at {operands}: want {want}{also_right}{got}")
     }
 
     /// The subject's result and its verdict, if there is a subject.
     fn subject_text(&self) -> Option<String> {
-        let to = self.function.to;
+        let to = self.question.signature.result;
         let Some(row) = &self.evaluation.mismatch else {
             return self.evaluation.got.map(|got| format!("{}: match", to.show(got)));
         };
-        let got = row.describe_got(Some(self.function.signature()));
+        let got = row.describe_got(Some(self.question.signature));
         let place = if row.detail.is_empty() { String::new() } else { format!(" in {}", row.detail) };
         let verdict = if row.verdict.fails() { "fails" } else { "passes" };
         let size = if row.verdict.ulp.is_finite() { format!(", {:.3} ULP", row.verdict.ulp) } else { String::new() };
@@ -58,8 +41,8 @@ impl Answer {
     }
 
     pub fn as_json(&self) -> Value {
-        let Function { op, format, to, .. } = self.function;
-        let mut object = json!({"op": op.name, "format": format.name});
+        let Signature { operand: format, result: to, .. } = self.question.signature;
+        let mut object = json!({"op": self.question.op, "format": format.name});
         for (name, &bits) in Op::OPERANDS.iter().zip(&self.operands) {
             insert_number(&mut object, name, format, bits);
         }

@@ -6,7 +6,7 @@ mod operands;
 
 use std::io;
 
-use answer::Answer;
+use answer::Evaluated;
 pub use negatives::protect_negative_operands;
 use operands::{Notation, OperandReader};
 
@@ -54,17 +54,17 @@ impl Args {
         let mut reader = OperandReader { format: evaluator.operand_format(), notation: self.notation() };
         self.answer_all(output, |line| {
             let Some(operands) = reader.read(line)? else { return Ok(None) };
-            let function = evaluator.function_of(&operands)?;
+            let question = evaluator.question(&operands)?;
             let evaluation = match &mut supervisor {
                 Some(supervisor) => supervisor.evaluate(operands.clone())?,
                 None => Evaluation { want: evaluator.exact(&operands)?, got: None, mismatch: None },
             };
-            Ok(Some(Answer { function, operands, evaluation }))
+            Ok(Some(Evaluated { question, operands, evaluation }))
         })
     }
 
     /// Prints the answer to each input. `answer_of` gives none for a blank line.
-    fn answer_all(&self, output: Output, mut answer_of: impl FnMut(&str) -> Result<Option<Answer>>) -> Result<Exit> {
+    fn answer_all(&self, output: Output, mut answer_of: impl FnMut(&str) -> Result<Option<Evaluated>>) -> Result<Exit> {
         // It stays `None` until an input has been evaluated, so that no input at all is not a pass.
         let mut exit = None;
         let mut answer_line = |line: &str| {

@@ -16,7 +16,7 @@ use crate::backend::Launch;
 use crate::backend::cuda::{Build, Cuda, Recipe};
 use crate::modules::{Matrix, Module, Sweeps, scenario};
 use crate::report::Label;
-use crate::subject::{Options, Setting, Subject};
+use crate::subject::{OptionGroup, Options, Subject};
 use crate::{Error, Result};
 
 pub const MODULE: Module = Module {
@@ -25,13 +25,13 @@ pub const MODULE: Module = Module {
     ops: || values::ops().chain(contention::ops()).chain(litmus::ops()).collect(),
     formats: || contention::formats().collect(),
     reads: &[
-        Setting::OwnSubject,
-        Setting::Include,
-        Setting::Range,
-        Setting::Flags,
-        Setting::Preprocessor,
-        Setting::Arch,
-        Setting::Launch,
+        OptionGroup::OwnSubject,
+        OptionGroup::Include,
+        OptionGroup::Range,
+        OptionGroup::Flags,
+        OptionGroup::Preprocessor,
+        OptionGroup::Arch,
+        OptionGroup::Launch,
     ],
     reads_for_any_subject: &[],
     plan,

@@ -127,11 +127,11 @@ impl Values {
             signature: Some(function.signature()),
             source: matrix.source.clone(),
             planned: domain.count(),
-            domain: function.inputs(),
+            domain: function.numbering().inputs(),
             tiles: domain.tiles(),
             ..label
         };
-        let waivers = waivers_for(matrix, &label, function, options)?;
+        let waivers = waivers_for(matrix, &label, function.numbering(), options)?;
         // PTX promises round to nearest even, so the tolerance is 0.
         let judge = Judge { function, rule: Rule::default(), waivers };
         let residence = residence(false, options);

@@ -27,7 +27,7 @@ use crate::backend::cuda::{Attribute, Recipe};
 use crate::backend::{Backend, DeviceCode, Launch, Needs};
 use crate::modules::{Matrix, Module, Sweep};
 use crate::report::{Findings, Label};
-use crate::subject::{Options, Setting, Subject};
+use crate::subject::{OptionGroup, Options, Subject};
 use crate::sweep::Progress;
 use crate::{Error, Result};
 
@@ -36,9 +36,9 @@ pub const MODULE: Module = Module {
     about: "a libcu++ object whose steps move between host and device",
     ops: || names(|scenario| scenario.op),
     formats: || names(|scenario| scenario.format),
-    reads: &[Setting::Flags, Setting::Preprocessor, Setting::Arch],
+    reads: &[OptionGroup::Flags, OptionGroup::Preprocessor, OptionGroup::Arch],
     // Even `cpu` is compiled here.
-    reads_for_any_subject: &[Setting::Preprocessor],
+    reads_for_any_subject: &[OptionGroup::Preprocessor],
     plan,
     diagnose: |_, _| String::new(),
     evaluator: None,

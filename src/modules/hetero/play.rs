@@ -11,7 +11,7 @@ use super::sides::{Assignment, RoundSides, Side};
 use super::tickets::{Contest, ENOUGH_OVERTAKINGS};
 use crate::backend::cuda::Stream;
 use crate::modules::Checks;
-use crate::report::{Findings, Label, Outcome};
+use crate::report::{Findings, Label, OutcomeCount};
 use crate::{Error, Result};
 
 /// How long a step may take. It is longer than the device's limit, so that a kernel has ended itself before its process is given up.
@@ -26,7 +26,7 @@ const LAYOUT: [Verb; 2] = [Verb::Size, Verb::Alignment];
 enum News {
     Began(String),
     Compared { got: u64, want: u64, what: String },
-    Counted(Outcome),
+    Counted(OutcomeCount),
     Doubted(&'static str),
     Ended(Result<()>),
 }
@@ -139,7 +139,11 @@ impl Player<'_> {
                 // How many is a matter of timing, so that is an outcome, and a known failure diffs clean.
                 let what = format!("{what}, threads that returned early");
                 if answer.early > 0 {
-                    self.tell(News::Counted(Outcome { outcome: what.clone(), count: answer.early, forbidden: true }));
+                    self.tell(News::Counted(OutcomeCount {
+                        outcome: what.clone(),
+                        count: answer.early,
+                        forbidden: true,
+                    }));
                 }
                 self.compare((answer.early > 0).into(), 0, what);
             }
@@ -160,7 +164,7 @@ impl Player<'_> {
         let next = self.perform(place, &[call(Verb::Ticket, [])], &[checker])?[0].results[0];
         self.compare((!contest.was_fair(next)).into(), 0, format!("{place}, tickets that were taken twice or never"));
         let outcome = format!("{place}, times that a thread was overtaken");
-        self.tell(News::Counted(Outcome { outcome, count: contest.overtakings, forbidden: false }));
+        self.tell(News::Counted(OutcomeCount { outcome, count: contest.overtakings, forbidden: false }));
         // The device's threads are lanes of a warp, which need no luck to run at once.
         if sides.contains(&Side::Host) && contest.overtakings < ENOUGH_OVERTAKINGS {
             self.tell(News::Doubted("the threads hardly ever ran at once; it needs two free cores"));

@@ -2,8 +2,8 @@
 
 use super::functions;
 use crate::float::Format;
-use crate::modules::{Evaluator, Matrix, not_one_function};
-use crate::reference::{Function, OperandBits};
+use crate::modules::{Evaluator, Matrix, Question, not_one_function};
+use crate::reference::{Function, Leeway, Op, OperandBits};
 use crate::{Error, Result};
 
 pub fn evaluator(matrices: &[Matrix]) -> Result<Box<dyn Evaluator>> {
@@ -20,17 +20,29 @@ impl Evaluator for Elementwise {
         self.0.format
     }
 
-    fn function_of(&self, operands: &[u64]) -> Result<Function> {
-        let op = self.0.op;
+    fn question(&self, operands: &[u64]) -> Result<Question> {
+        let Function { op, format, to, rounding, .. } = self.0;
         if operands.len() != op.arity() as usize {
             return Err(Error::Usage(format!("{} takes {} operand(s), not {}", op.name, op.arity(), operands.len())));
         }
-        Ok(self.0)
+        let target = if self.0.has_target() { format!(" to {}", to.name) } else { String::new() };
+        let gradient = op.differentiated_by().map(|by| format!("d/d{} ", Op::OPERANDS[by])).unwrap_or_default();
+        let also_right = self.0.leeway(&padded(operands)).map(|leeway| match leeway {
+            Leeway::Any => "there is no derivative, so anything matches the exact reference".into(),
+            Leeway::Between { low, high } => {
+                let [low, high] = [low, high].map(|end| to.show(to.round_by(rounding, end)));
+                format!("at this kink, {low} to {high} match")
+            }
+        });
+        let title = format!("{gradient}{} {}{target}", op.name, format.name);
+        Ok(Question { op: op.name, signature: self.0.signature(), title, also_right })
     }
 
     fn exact(&self, operands: &[u64]) -> Result<u64> {
-        let mut padded = OperandBits::default();
-        padded[..operands.len()].copy_from_slice(operands);
-        self.0.exact(padded)
+        self.0.exact(padded(operands))
     }
+}
+
+fn padded(operands: &[u64]) -> OperandBits {
+    std::array::from_fn(|place| operands.get(place).copied().unwrap_or(0))
 }

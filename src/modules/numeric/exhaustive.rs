@@ -17,7 +17,7 @@ use crate::{Error, Result, hash};
 const TILE: u64 = 1 << 32;
 
 pub fn domain(function: Function, range: Option<&InputRange>) -> Result<Domain> {
-    let domain = Domain::whole(function, range, TILE)?;
+    let domain = Domain::whole(function.op.name, function.numbering(), range, TILE)?;
     match domain.axis(2).first() == Some(&(0..function.format.patterns())) {
         true => Ok(domain),
         false => Err(Error::Usage("with --exhaustive, the range may limit a and b but not c, as in a=1..2".into())),

@@ -7,8 +7,13 @@ use crate::report::{Findings, Label, Numeric, Reference};
 use crate::sweep::{Domain, InputRange, Rule, Tally};
 
 /// The label of a sweep, still without its subject, its replay command and its name.
-pub fn label(domain: &Domain, range: Option<&InputRange>, rule: Rule, reference: Reference) -> Label {
-    let function = domain.function();
+pub fn label(
+    function: Function,
+    domain: &Domain,
+    range: Option<&InputRange>,
+    rule: Rule,
+    reference: Reference,
+) -> Label {
     let Function { op, format, to, rounding, .. } = function;
     let variant = [
         op.differentiated_by().map(|by| format!("{}{}", Label::GRADIENT, Op::OPERANDS[by])),
@@ -27,7 +32,11 @@ pub fn label(domain: &Domain, range: Option<&InputRange>, rule: Rule, reference:
         signature: Some(function.signature()),
         numeric: Some(Numeric { rounding, range: range.cloned(), rule }),
         planned: domain.count(),
-        domain: if format.bits < 64 && !function.has_sampled_operands() { function.inputs() } else { 0 },
+        domain: if format.bits < 64 && !function.numbering().has_sampled_operands() {
+            function.numbering().inputs()
+        } else {
+            0
+        },
         input_set: input_set(domain),
         tiles: domain.tiles(),
         ..Label::default()
@@ -41,7 +50,7 @@ pub(super) fn input_set(domain: &Domain) -> String {
 /// The tally of a sweep of `domain`, with the reason if some inputs were not judged.
 pub fn findings(domain: &Domain, tally: Tally) -> Findings {
     let reason = || {
-        let shown: Vec<String> = tally.undecided.iter().map(|&input| domain.function().show(input)).collect();
+        let shown: Vec<String> = tally.undecided.iter().map(|&input| domain.numbering().show(input)).collect();
         format!(
             "the formula cannot be decided at {} input(s), such as {}; --range can leave them out",
             tally.counts.undecided,

@@ -16,7 +16,7 @@ use super::Module;
 use crate::float::FORMATS;
 use crate::reference::CATALOGUE;
 use crate::report::ELEMENTWISE_MODULE;
-use crate::subject::Setting::*;
+use crate::subject::OptionGroup::*;
 
 pub const MODULE: Module = Module {
     name: ELEMENTWISE_MODULE,

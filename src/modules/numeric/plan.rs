@@ -10,8 +10,8 @@ use crate::modules::waiver::waivers_for;
 use crate::modules::{Matrix, Sweep, Sweeps};
 use crate::reference::{Function, Op};
 use crate::report::{Label, Reference};
-use crate::subject::{GpuOptions, Options, Setting, Subject};
-use crate::sweep::{Domain, Judge, Rule, Sides};
+use crate::subject::{GpuOptions, OptionGroup, Options, Subject};
+use crate::sweep::{Domain, Judge, PerSubject, Rule};
 use crate::{Error, Result, shell};
 
 pub fn plan(matrix: &Matrix) -> Result<Sweeps> {
@@ -20,9 +20,9 @@ pub fn plan(matrix: &Matrix) -> Result<Sweeps> {
     check_meaning_is_known(matrix, &functions)?;
     let mut sweeps = Sweeps::new();
     for subject in &matrix.subjects() {
-        let subjects = Sides { subject, against: matrix.against.as_ref() };
+        let subjects = PerSubject { subject, against: matrix.against.as_ref() };
         // A launcher starts its own kernels, so it runs once whatever the modes are.
-        let takes_modes = subjects.iter().any(|side| side.reads(Setting::Launch));
+        let takes_modes = subjects.iter().any(|side| side.reads(OptionGroup::Launch));
         let launches = if takes_modes { matrix.launches_or(&[Launch::Host]) } else { vec![Launch::Host] };
         for &function in functions.iter().filter(|&&own| subjects.iter().all(|side| side.kind.implements(own))) {
             let reference = reference(matrix, function);
@@ -113,8 +113,8 @@ fn check_meaning_is_known(matrix: &Matrix, functions: &[Function]) -> Result<()>
 }
 
 /// Flags go to one side, so that `--flag=--use_fast_math --against cuda` shows what they change.
-fn sides(matrix: &Matrix, Sides { subject, against }: Sides<&Subject>, launch: Launch) -> Sides<Side> {
-    let is_compiled = subject.reads(Setting::Flags);
+fn sides(matrix: &Matrix, PerSubject { subject, against }: PerSubject<&Subject>, launch: Launch) -> PerSubject<Side> {
+    let is_compiled = subject.reads(OptionGroup::Flags);
     let mut options = matrix.options(launch);
     if is_compiled && !subject.runs_on_gpu() {
         options.compiler.flags = matrix.options.compiler.flags.clone();
@@ -124,10 +124,13 @@ fn sides(matrix: &Matrix, Sides { subject, against }: Sides<&Subject>, launch: L
     if is_compiled {
         of_reference.compiler.flags.clear();
     }
-    Sides { subject: Side::new(subject, options), against: against.map(|against| Side::new(against, of_reference)) }
+    PerSubject {
+        subject: Side::new(subject, options),
+        against: against.map(|against| Side::new(against, of_reference)),
+    }
 }
 
-fn sweep(matrix: &Matrix, function: Function, sides: Sides<Side>, reference: Reference) -> Result<NumericSweep> {
+fn sweep(matrix: &Matrix, function: Function, sides: PerSubject<Side>, reference: Reference) -> Result<NumericSweep> {
     let tolerance = matrix.rule.of_ops.get(function.op.name).copied().or(matrix.rule.tolerance);
     let rule = matrix.rule.rest.with_tolerance(tolerance, function).fitting(function)?;
     let range = matrix.range.as_ref();
@@ -136,7 +139,7 @@ fn sweep(matrix: &Matrix, function: Function, sides: Sides<Side>, reference: Ref
         _ => Domain::new(function, range)?,
     };
     let domain = domain.not_empty()?;
-    let function = domain.function();
+    let function = function.numbered(domain.numbering());
     let Side { subject, options, .. } = &sides.subject;
     let on_gpu = sides.iter().any(|side| side.subject.runs_on_gpu());
     let label = Label {
@@ -145,9 +148,9 @@ fn sweep(matrix: &Matrix, function: Function, sides: Sides<Side>, reference: Ref
         flags: options.summary(),
         source: matrix.source.clone(),
         replay: replay(matrix, function, &sides, rule),
-        ..label(&domain, range, rule, reference)
+        ..label(function, &domain, range, rule, reference)
     };
-    let judge = Judge { function, rule, waivers: waivers_for(matrix, &label, function, options)? };
+    let judge = Judge { function, rule, waivers: waivers_for(matrix, &label, function.numbering(), options)? };
     Ok(NumericSweep {
         label: label.named(),
         judge,
@@ -160,7 +163,7 @@ fn sweep(matrix: &Matrix, function: Function, sides: Sides<Side>, reference: Ref
 }
 
 /// The `ulpsweep eval` command that runs an input of the sweep again.
-fn replay(matrix: &Matrix, function: Function, sides: &Sides<Side>, rule: Rule) -> String {
+fn replay(matrix: &Matrix, function: Function, sides: &PerSubject<Side>, rule: Rule) -> String {
     let Function { op, format, to, rounding, .. } = function;
     let mut options = vec![format!("--op={}", op.name), format!("--format={}", format.name)];
     options.extend(function.has_target().then(|| format!("--to={}", to.name)));

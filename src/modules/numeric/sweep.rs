@@ -8,15 +8,15 @@ use crate::gpu_judge::{Plan, Resident};
 use crate::modules::Sweep;
 use crate::reference::Function;
 use crate::report::{Findings, Label};
-use crate::subject::{Opening, Options, Setting, Subject};
-use crate::sweep::{Domain, Engine, Evaluation, Further, Judge, Progress, Sides, Source};
+use crate::subject::{Opening, OptionGroup, Options, Subject};
+use crate::sweep::{Domain, Engine, Evaluation, Judge, LayoutResults, PerSubject, Progress, Source};
 use crate::{Result, hash};
 
 pub struct NumericSweep {
     pub label: Label,
     pub judge: Judge,
     pub domain: Domain,
-    pub sides: Sides<Side>,
+    pub sides: PerSubject<Side>,
     /// It is `None` if the CPU judges.
     pub on_gpu: Option<OnGpu>,
     /// Why the GPU cannot judge it.
@@ -47,7 +47,7 @@ impl From<Plan> for OnGpu {
 /// The inputs that a sweep gives its subject, and their results in further placements.
 pub struct Replay {
     domain: Domain,
-    further: Sides<Further>,
+    further: PerSubject<LayoutResults>,
 }
 
 impl Side {
@@ -75,11 +75,11 @@ impl NumericSweep {
 
     /// A sweep of just these operands, for which no input of this sweep has a number. Its subject is opened anew.
     fn reaching(&self, operands: &[u64]) -> Self {
-        let function = self.judge.function.reaching(operands);
+        let function = self.judge.function.numbered(self.domain.numbering().reaching(operands));
         Self {
             label: self.label.clone(),
             judge: Judge { function, ..self.judge.clone() },
-            domain: Domain::single(function, operands),
+            domain: Domain::single(function.numbering(), operands),
             sides: self.sides.map(|side| Side::new(&side.subject, side.options.clone())),
             on_gpu: None,
             judge_note: None,
@@ -96,7 +96,7 @@ impl NumericSweep {
 }
 
 /// It is empty if either side's code has no hash.
-fn joint_hash(Sides { subject, against }: Sides<String>) -> String {
+fn joint_hash(PerSubject { subject, against }: PerSubject<String>) -> String {
     match against {
         Some(against) if subject.is_empty() || against.is_empty() => String::new(),
         Some(against) => hash::of([&subject, &against]),
@@ -144,15 +144,16 @@ impl Sweep for NumericSweep {
     /// An input of the sweep is run as the sweep runs it. Any other is run alone.
     fn evaluate(&self, backend: &'static Backend, operands: &[u64]) -> Result<Evaluation> {
         let function = self.judge.function;
-        if !function.reaches(operands) {
+        if !function.numbering().reaches(operands) {
             return self.reaching(operands).evaluate(backend, operands);
         }
-        let input = function.input(operands);
+        let input = function.numbering().input(operands);
         let engine = self.engine(backend)?;
-        let prepare = |domain: Domain| Ok(Replay { further: Engine { domain: &domain, ..engine }.further()?, domain });
+        let prepare =
+            |domain: Domain| Ok(Replay { further: Engine { domain: &domain, ..engine }.run_layouts()?, domain });
         let evaluate = |replay: &Replay| Engine { domain: &replay.domain, ..engine }.evaluate(input, &replay.further);
         if self.domain.tile_of(input).is_none() {
-            return evaluate(&prepare(Domain::single(function, operands))?);
+            return evaluate(&prepare(Domain::single(function.numbering(), operands))?);
         }
         evaluate(self.replay.get(|| prepare(self.domain.clone()))?)
     }
@@ -163,7 +164,7 @@ impl Sweep for NumericSweep {
 
     fn flags_reach_gpu(&self) -> bool {
         let subject = &self.sides.subject.subject;
-        subject.runs_on_gpu() || !subject.reads(Setting::Flags)
+        subject.runs_on_gpu() || !subject.reads(OptionGroup::Flags)
     }
 
     fn linkages(&self) -> Vec<String> {

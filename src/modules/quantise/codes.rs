@@ -7,13 +7,13 @@ use super::judges::{Judged, Judges};
 use super::pairs::Pairs;
 use super::pattern::{Block, CANCELLING_BLOCK, Pattern};
 use super::row::{Row, Wrong, Wrongs};
-use crate::subject::quantiser::{SIGN, magnitude};
+use crate::subject::blocks::{SIGN, magnitude};
 use crate::sweep::{Recorder, RowRecorder, SharedDifferences};
 
 /// Codes are screened this many at a time, in one vector. It divides the length of every block.
 const LANES: usize = 16;
 
-/// One thread's room for judging codes.
+/// One thread's scratch memory for judging codes.
 pub struct CodeChecker {
     /// For each scale that the present call has had, the right codes of its pattern's elements. The rest are empty.
     wants: Vec<Vec<u8>>,
@@ -100,7 +100,7 @@ impl CodeChecker {
     /// Enters the row's differences in rising order. The blocks have their elements in that order already.
     fn record(&self, judge: &RowJudge, repeated: &Repeated, recorder: &mut Recorder) {
         let RowJudge { judges, pattern, row, .. } = *judge;
-        let function = judges.codes.function;
+        let numbering = judges.codes.numbering;
         let mut waiting = repeated.elements.into_iter().zip(&repeated.wrongs).peekable();
         let mut record_repeated_before = |end: u64, recorder: &mut Recorder| {
             while let Some((element, wrongs)) = waiting.next_if(|&(element, _)| u64::from(element) < end) {
@@ -109,11 +109,11 @@ impl CodeChecker {
                 let uneven = if is_everywhere { wrongs.positions() < pattern.block_len } else { wrongs.count < 2 };
                 let difference = wrongs.difference(input, uneven);
                 if let Some((worst, difference)) = wrongs.worst.zip(difference) {
-                    recorder.record_difference(function, difference, || judge.detail(worst.block, worst.position));
+                    recorder.record_difference(numbering, difference, || judge.detail(worst.block, worst.position));
                 }
             }
         };
-        let mut of_row = RowRecorder::new(recorder, function, row.greatest);
+        let mut of_row = RowRecorder::new(recorder, numbering, row.greatest);
         for block in &self.suspects {
             let differences = &self.findings[block.index].differences;
             for run in differences.runs() {
@@ -140,9 +140,9 @@ impl CodeChecker {
         let of_greatest = table[usize::from(row.greatest)];
         let most = magnitude(row.greatest);
         let wants = wants[slots.clone()].as_chunks::<LANES>().0;
-        let bars = pattern.blocks.bars[slots].as_chunks::<LANES>().0;
-        codes.as_chunks::<LANES>().0.iter().zip(wants).zip(bars).all(|((codes, wants), bars)| {
-            *codes == std::array::from_fn(|lane| if bars[lane] < most { wants[lane] } else { of_greatest })
+        let thresholds = pattern.blocks.thresholds[slots].as_chunks::<LANES>().0;
+        codes.as_chunks::<LANES>().0.iter().zip(wants).zip(thresholds).all(|((codes, wants), thresholds)| {
+            *codes == std::array::from_fn(|lane| if thresholds[lane] < most { wants[lane] } else { of_greatest })
         })
     }
 }
@@ -178,7 +178,7 @@ impl RowJudge<'_> {
             let wrong = |judged| Wrong { block: block.index, position, judged };
             let Some(index) = repeated.elements.iter().position(|&own| own == element) else {
                 if let Some(judged) = self.judge(element, scale, got) {
-                    finding.differences.push(judges.codes.function, wrong(judged).difference(element.into()));
+                    finding.differences.push(judges.codes.numbering, wrong(judged).difference(element.into()));
                 }
                 continue;
             };
@@ -208,7 +208,7 @@ impl RowJudge<'_> {
 
     fn detail(&self, block: usize, position: usize) -> String {
         let of_greatest = self.pattern.positions[block].expect("the block was judged");
-        let scale = self.judges.scales.function.to.show(self.row.scales[block].into());
+        let scale = self.judges.scales.numbering.signature.result.show(self.row.scales[block].into());
         if block == self.pattern.cancelling {
             return format!("position {position} of {CANCELLING_BLOCK}, with the scale {scale}");
         }
@@ -223,7 +223,7 @@ mod tests {
     use crate::hash::mix;
     use crate::modules::quantise::Part;
     use crate::modules::quantise::judges::PartJudge;
-    use crate::reference::quantise::{Recipe, Scheme};
+    use crate::modules::quantise::recipe::{Recipe, Scheme};
     use crate::sweep::{Class, Domain, Rule, Waiver};
 
     /// The subject loses the sign of zeros, and has seeded faults by the element, by the slot, and in one row only.
@@ -240,20 +240,21 @@ mod tests {
         {
             let scheme = Scheme { recipe, element: row("e2m1"), tensor_scale: 1.0 };
             let domain = |range: &str| {
-                Domain::whole(Part::Codes.function(scheme, format), Some(&range.parse().unwrap()), u64::MAX).unwrap()
+                Domain::whole("code", Part::Codes.numbering(scheme, format), Some(&range.parse().unwrap()), u64::MAX)
+                    .unwrap()
             };
             let waiver =
                 Waiver { index: 0, inputs: domain("a=-1.215..1.22,b=-1..1"), class: Class::Sign, max_steps: None };
             let judge =
-                |part: Part| PartJudge::new(part.function(scheme, format), Rule::default(), vec![waiver.clone()]);
+                |part: Part| PartJudge::new(part.numbering(scheme, format), Rule::default(), vec![waiver.clone()]);
             let judges = Judges::new(scheme, judge(Part::Scales), judge(Part::Codes));
             let pairs = Pairs::of(&domain(range));
             let pattern = Pattern::of_tile(&pairs, 0, recipe.block_len(), usize::MAX).next().unwrap();
 
             let mut checker = CodeChecker::new();
             let [mut remembering, mut afresh] = [(); 2].map(|()| Recorder::new(1 << 31));
-            remembering.enter_tile(pairs.inputs(Part::Codes, 0));
-            afresh.enter_tile(pairs.inputs(Part::Codes, 0));
+            remembering.enter_tile(Pairs::inputs_of_tile(Part::Codes, pairs.greatest[0]));
+            afresh.enter_tile(Pairs::inputs_of_tile(Part::Codes, pairs.greatest[0]));
             for &greatest in &pattern.blocks.greatest {
                 let scale = scheme.scale(format.decode(greatest.into())) as u8;
                 let code = |slot| {

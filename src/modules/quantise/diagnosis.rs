@@ -3,15 +3,15 @@
 //! It reads only the label and the tally, so a merged or resumed run gets the same answer as an unbroken one.
 
 use super::Part;
-use super::checker::{INPUT, block_len_name, position_name};
+use super::oracle::{INPUT, block_len_name, position_name};
 use super::pairs::Pairs;
 use super::pattern::{CANCELLING_BLOCK, POSITION_AT_ENDS};
 use super::plan::read_label;
+use super::recipe::{Recipe, SATURATING, Scheme};
 use crate::float::{Direction, Format, HALVES, Rounding, power_of_two};
-use crate::reference::quantise::{Recipe, SATURATING, Scheme};
 use crate::report::Label;
-use crate::subject::quantiser::magnitude;
-use crate::sweep::{Class, Domain, Mismatch, Tally, only_in};
+use crate::subject::blocks::magnitude;
+use crate::sweep::{Class, Mismatch, Tally, only_in};
 
 /// A greatest magnitude that has the least scale in every scheme.
 const TINIEST_BLOCK: f64 = power_of_two(-200);
@@ -62,7 +62,7 @@ impl Inputs {
     fn of(label: &Label, scheme: Scheme) -> Option<Self> {
         let format = label.signature?.operand;
         let range = label.numeric.as_ref()?.range.as_ref();
-        let pairs = Pairs::of(&Domain::whole(Part::Codes.function(scheme, format), range, u64::MAX).ok()?);
+        let pairs = Pairs::in_range(scheme, format, range).ok()?;
         let ordinary = pairs.greatest.iter().map(|&bits| bits.into()).filter(|&bits| format.decode(bits).is_normal());
         Some(Self { ordinary: ordinary.collect(), format })
     }

@@ -2,10 +2,9 @@
 
 use super::part::Part;
 use super::plan::{formats, scheme};
+use super::recipe::Scheme;
 use crate::float::Format;
-use crate::modules::{Evaluator, Matrix};
-use crate::reference::Function;
-use crate::reference::quantise::Scheme;
+use crate::modules::{Evaluator, Matrix, Question};
 use crate::{Error, Result};
 
 pub fn evaluator(matrices: &[Matrix]) -> Result<Box<dyn Evaluator>> {
@@ -27,8 +26,11 @@ impl Evaluator for ScalesAndCodes {
         self.format
     }
 
-    fn function_of(&self, operands: &[u64]) -> Result<Function> {
-        Ok(Part::of(self.format, operands)?.function(self.scheme, self.format))
+    fn question(&self, operands: &[u64]) -> Result<Question> {
+        let part = Part::of(self.format, operands)?;
+        let signature = part.numbering(self.scheme, self.format).signature;
+        let title = format!("{} {} to {}", part.result_name(), self.format.name, signature.result.name);
+        Ok(Question { op: part.result_name(), signature, title, also_right: None })
     }
 
     fn exact(&self, operands: &[u64]) -> Result<u64> {

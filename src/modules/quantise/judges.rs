@@ -5,9 +5,9 @@
 
 use std::sync::OnceLock;
 
+use super::recipe::{SATURATING, Scheme};
 use crate::float::{F64, Format, exponent_of, power_of_two};
-use crate::reference::quantise::{SATURATING, Scheme};
-use crate::reference::{Function, Op};
+use crate::reference::{Function, Numbering, Op};
 use crate::sweep::{Class, Judge, Rule, Verdict, Waiver};
 
 /// NVFP4's default `--max-ulp`. Libraries multiply by reciprocals in f32, and five roundings of 2^-24 each move a value
@@ -27,24 +27,24 @@ pub struct Judged {
 /// Judges the results of one part.
 pub struct PartJudge {
     /// How the part's inputs are numbered.
-    pub function: Function,
+    pub numbering: Numbering,
     conversion: Judge,
     /// The same without the allowance of [`NEAR_TIE`].
     strict_conversion: Judge,
-    /// It holds the waivers, whose ranges are of pairs.
-    waiving: Judge,
+    /// Their ranges are of pairs.
+    waivers: Vec<Waiver>,
 }
 
 impl PartJudge {
-    pub fn new(function: Function, rule: Rule, waivers: Vec<Waiver>) -> Self {
+    pub fn new(numbering: Numbering, rule: Rule, waivers: Vec<Waiver>) -> Self {
         let convert = Op::named("convert").expect("the catalogue has it");
-        let from_f64 = Function { to: function.to, rounding: SATURATING, ..Function::new(convert, F64) };
+        let from_f64 = Function { to: numbering.signature.result, rounding: SATURATING, ..Function::new(convert, F64) };
         let conversion = |rule| Judge { function: from_f64, rule, waivers: Vec::new() };
         Self {
-            function,
+            numbering,
             conversion: conversion(rule),
             strict_conversion: conversion(Rule { max_ulp: rule.max_ulp.filter(|&ulp| ulp > NEAR_TIE), ..rule }),
-            waiving: Judge { function, rule, waivers },
+            waivers,
         }
     }
 
@@ -57,13 +57,13 @@ impl PartJudge {
     /// For each waiver, whether its range has this greatest element.
     pub fn waivers_in_reach(&self, greatest: u16) -> Vec<bool> {
         let reaches = |waiver: &Waiver| waiver.inputs.axis(0).iter().any(|run| run.contains(&greatest.into()));
-        self.waiving.waivers.iter().map(reaches).collect()
+        self.waivers.iter().map(reaches).collect()
     }
 
     /// Applies the first waiver that covers a verdict on this pair.
     #[inline(always)]
     pub fn waive(&self, [a, b]: [u16; 2], got: u64, want: u64, verdict: Verdict) -> Judged {
-        let waiver = self.waiving.waiver(&[a.into(), b.into(), 0], verdict.class, verdict.steps);
+        let waiver = Waiver::first_covering(&self.waivers, &[a.into(), b.into(), 0], verdict.class, verdict.steps);
         Judged { got, want, verdict: Verdict { waived: waiver.is_some(), ..verdict }, waiver }
     }
 }
@@ -79,7 +79,7 @@ pub struct Judges {
 
 impl Judges {
     pub fn new(scheme: Scheme, scales: PartJudge, codes: PartJudge) -> Self {
-        Self { scheme, format: codes.function.format, scales, codes, tables: vec![OnceLock::new(); 256] }
+        Self { scheme, format: codes.numbering.signature.operand, scales, codes, tables: vec![OnceLock::new(); 256] }
     }
 
     /// The right code of every element under this scale, by the element's bits. It is `None` if any code is right.

@@ -5,38 +5,41 @@
 //!
 //! | file | job |
 //! | --- | --- |
-//! | `part` | the two sweeps, as functions with operands and results |
-//! | `pairs` | which pairs there are, and their tiles |
+//! | `recipe` | the right scales and codes |
+//! | `part` | the two sweeps, each with its operands and results |
+//! | `pairs`, `space` | which pairs there are; their tiles and calls |
 //! | `pattern` | lays the pairs out in blocks |
 //! | `judges` | the verdict on one scale or one code |
 //! | `row` | the results for one greatest element |
 //! | `padding` | folds the results for an array's padding into its last row |
 //! | `zeros` | finds out whether the scale of a block of zeros is written |
-//! | `checker`, `codes` | judges the results of one call; the fast way to do that for its codes |
+//! | `oracle`, `codes` | judges the results of one call; the fast way to do that for its codes |
 //! | `sweep`, `plan` | runs the pass; makes the sweeps from a matrix |
 //! | `diagnosis` | names the recipe or the fault that fits |
 //! | `eval` | replays single inputs |
 
-mod checker;
 mod codes;
 mod diagnosis;
 mod eval;
 mod judges;
+mod oracle;
 mod padding;
 mod pairs;
 mod part;
 mod pattern;
 mod plan;
+mod recipe;
 mod row;
+mod space;
 mod sweep;
 mod zeros;
 
 use part::Part;
+use recipe::Recipe;
 
 use super::Module;
 use crate::float::HALVES;
-use crate::reference::quantise::Recipe;
-use crate::subject::Setting::*;
+use crate::subject::OptionGroup::*;
 
 pub const MODULE: Module = Module {
     name: "quantise",

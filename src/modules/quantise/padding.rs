@@ -7,19 +7,19 @@ use super::judges::Judges;
 use super::pairs::Pairs;
 use super::pattern::{Block, Pattern};
 use super::row::Row;
-use crate::subject::quantiser::Quantised;
+use crate::subject::blocks::BlockResults;
 
 /// Reads the rows of one call.
 pub struct Rows<'a> {
     pub judges: &'a Judges,
     pub pairs: &'a Pairs,
     pub pattern: &'a Pattern,
-    pub results: Quantised<'a>,
+    pub results: BlockResults<'a>,
 }
 
 /// Holds the results of a row that cannot be read in place.
 #[derive(Default)]
-pub struct Room {
+pub struct Scratch {
     scales: Vec<u8>,
     codes: Vec<u8>,
 }
@@ -33,26 +33,26 @@ struct Badness {
 }
 
 impl Rows<'_> {
-    pub fn get<'b>(&'b self, index: usize, room: &'b mut Room) -> Row<'b> {
+    pub fn get<'b>(&'b self, index: usize, scratch: &'b mut Scratch) -> Row<'b> {
         let Self { pattern, results, .. } = *self;
         if index + 1 < pattern.blocks.greatest.len() || results.len == pattern.blocks.count() {
-            return Row::of(pattern, results, index, &mut room.codes);
+            return Row::of(pattern, results, index, &mut scratch.codes);
         }
         let mut unpacked = Vec::new();
         let Row { greatest, scales, codes, stray_write, other_block_len } =
             Row::of(pattern, results, index, &mut unpacked);
-        scales.clone_into(&mut room.scales);
-        codes.clone_into(&mut room.codes);
+        scales.clone_into(&mut scratch.scales);
+        codes.clone_into(&mut scratch.codes);
         for start in (pattern.blocks.count()..results.len).step_by(pattern.blocks.width()) {
             let end = results.len.min(start + pattern.blocks.width());
-            let scales = &results.scales[start / pattern.block_len..end / pattern.block_len];
-            self.keep_worse(greatest, scales, results.codes_of(start..end, &mut unpacked), room);
+            let scales = &results.per_block[start / pattern.block_len..end / pattern.block_len];
+            self.keep_worse(greatest, scales, results.of_elements(start..end, &mut unpacked), scratch);
         }
-        Row { greatest, scales: &room.scales, codes: &room.codes, stray_write, other_block_len }
+        Row { greatest, scales: &scratch.scales, codes: &scratch.codes, stray_write, other_block_len }
     }
 
     /// `scales` and `codes` are the results for one copy of the row, or of its end.
-    fn keep_worse(&self, greatest: u16, scales: &[u8], codes: &[u8], kept: &mut Room) {
+    fn keep_worse(&self, greatest: u16, scales: &[u8], codes: &[u8], kept: &mut Scratch) {
         if kept.scales.ends_with(scales) && kept.codes.ends_with(codes) {
             return;
         }

@@ -3,9 +3,11 @@
 use std::ops::Range;
 
 use super::Part;
+use super::recipe::Scheme;
+use crate::Result;
 use crate::float::Format;
-use crate::subject::quantiser::{SIGN, magnitude};
-use crate::sweep::Domain;
+use crate::subject::blocks::{SIGN, magnitude};
+use crate::sweep::{Domain, InputRange};
 
 /// A tile is the pairs of this many consecutive greatest elements. They all have one sign.
 const TILE_ROWS: u64 = 256;
@@ -21,6 +23,11 @@ pub struct Pairs {
 }
 
 impl Pairs {
+    pub fn in_range(scheme: Scheme, format: Format, range: Option<&InputRange>) -> Result<Self> {
+        let part = Part::Codes;
+        Ok(Self::of(&Domain::whole(part.result_name(), part.numbering(scheme, format), range, u64::MAX)?))
+    }
+
     /// Those in a domain of two operands.
     pub fn of(domain: &Domain) -> Self {
         let greatest: Vec<u16> = domain.axis(0).iter().cloned().flatten().map(|bits| bits as u16).collect();
@@ -30,7 +37,7 @@ impl Pairs {
             tiles.push(start..start + rows.len());
             start += rows.len();
         }
-        Self { format: domain.function().format, greatest, elements: domain.axis(1).to_vec(), tiles }
+        Self { format: domain.numbering().signature.operand, greatest, elements: domain.axis(1).to_vec(), tiles }
     }
 
     pub fn tiles(&self) -> u64 {
@@ -47,9 +54,9 @@ impl Pairs {
         (0..self.tiles()).find(|&tile| self.rows(tile).contains(&greatest))
     }
 
-    /// A tile's inputs, whether they are in range or not.
-    pub fn inputs(&self, part: Part, tile: u64) -> Range<u64> {
-        let first = u64::from(self.rows(tile)[0]) / TILE_ROWS * TILE_ROWS;
+    /// The inputs of the tile that has this greatest element, whether they are in range or not.
+    pub fn inputs_of_tile(part: Part, greatest: u16) -> Range<u64> {
+        let first = u64::from(greatest) / TILE_ROWS * TILE_ROWS;
         let shift = if part == Part::Codes { u16::BITS } else { 0 };
         first << shift..(first + TILE_ROWS) << shift
     }

@@ -1,20 +1,9 @@
 //! The two things that are judged of a quantiser, each of which is a sweep.
 
-use std::sync::LazyLock;
-
+use super::recipe::Scheme;
 use crate::float::Format;
-use crate::reference::quantise::{SATURATING, Scheme};
-use crate::reference::{Function, Op};
+use crate::reference::{Numbering, Signature};
 use crate::{Error, Result};
-
-/// These two give a sweep's inputs their names and numbers. They borrow the rest from ops that have as many operands, and
-/// are never evaluated: a [`Scheme`] gives the right results.
-static SCALE: LazyLock<Op> = LazyLock::new(|| renamed("abs", "scale"));
-static CODE: LazyLock<Op> = LazyLock::new(|| renamed("div", "code"));
-
-fn renamed(op: &str, name: &'static str) -> Op {
-    Op::named(op).expect("the catalogue has it").renamed(name)
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
@@ -43,13 +32,17 @@ impl Part {
         }
     }
 
+    /// What one of its results is called.
+    pub fn result_name(self) -> &'static str {
+        if self == Self::Scales { "scale" } else { "code" }
+    }
+
     /// The formats and the numbering of its inputs and results.
-    pub fn function(self, scheme: Scheme, format: Format) -> Function {
-        let (op, to) = match self {
-            Self::Scales => (&*SCALE, scheme.recipe.scale_format()),
-            Self::Codes => (&*CODE, scheme.element),
-        };
-        Function { to, rounding: SATURATING, ..Function::new(op, format) }
+    pub fn numbering(self, scheme: Scheme, format: Format) -> Numbering {
+        Numbering::in_order(match self {
+            Self::Scales => Signature { operand: format, result: scheme.recipe.scale_format(), arity: 1 },
+            Self::Codes => Signature { operand: format, result: scheme.element, arity: 2 },
+        })
     }
 
     /// The right result for one input. A code that may be anything is given as 0.

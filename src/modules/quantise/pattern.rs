@@ -12,9 +12,9 @@
 use std::ops::Range;
 
 use super::pairs::Pairs;
+use super::recipe::SATURATING;
 use crate::hash::mix;
-use crate::reference::quantise::SATURATING;
-use crate::subject::quantiser::{Blocks, magnitude};
+use crate::subject::blocks::{Blocks, magnitude};
 
 /// The label's name for these blocks. Change it whenever they change, so that `diff` does not compare rows across that.
 pub const INPUT_SET: &str = "blocks-2";
@@ -64,8 +64,8 @@ impl Pattern {
             (rows, rest) = rest.split_at(rest.len().min(capacity / pattern.blocks.width()));
             pattern.blocks.greatest = rows.to_vec();
             let are_finite = rows.iter().all(|&row| pairs.format.decode(row.into()).is_finite());
-            pattern.blocks.scale_fill = if are_finite { NAN_SCALE } else { TINY_SCALE };
-            pattern.blocks.code_fill = CODE_FILLS[usize::from(rows[0]) % CODE_FILLS.len()];
+            pattern.blocks.per_block_fill = if are_finite { NAN_SCALE } else { TINY_SCALE };
+            pattern.blocks.per_element_fill = CODE_FILLS[usize::from(rows[0]) % CODE_FILLS.len()];
             Some(pattern)
         })
     }
@@ -178,13 +178,13 @@ mod tests {
     use std::collections::BTreeSet;
 
     use super::*;
+    use crate::float::{F16, row};
     use crate::modules::quantise::Part;
-    use crate::reference::Function;
-    use crate::sweep::Domain;
+    use crate::modules::quantise::recipe::{Recipe, Scheme};
 
     fn pairs(range: &str) -> Pairs {
-        let function = Function::named("div", "f16").unwrap();
-        Pairs::of(&Domain::whole(function, Some(&range.parse().unwrap()), u64::MAX).unwrap())
+        let scheme = Scheme { recipe: Recipe::MxFloor, element: row("e4m3"), tensor_scale: 1.0 };
+        Pairs::in_range(scheme, F16, Some(&range.parse().unwrap())).unwrap()
     }
 
     #[test]

@@ -5,17 +5,17 @@ use std::sync::Arc;
 use super::judges::{Judges, NEAR_TIE, PartJudge};
 use super::pairs::Pairs;
 use super::pattern::INPUT_SET;
+use super::recipe::{Recipe, SATURATING, Scheme};
 use super::sweep::{Pass, QuantiseSweep};
 use super::{MODULE, Part};
 use crate::backend::Launch;
 use crate::float::{Format, HALVES};
 use crate::modules::waiver::waivers_for;
 use crate::modules::{Matrix, Sweeps};
-use crate::reference::Function;
-use crate::reference::quantise::{Recipe, SATURATING, Scheme};
+use crate::reference::{Numbering, Signature};
 use crate::report::{Label, Numeric};
 use crate::subject::{Options, Subject};
-use crate::sweep::{Domain, Rule};
+use crate::sweep::Rule;
 use crate::{Error, Result, shell};
 
 /// What comes before the element's format, and before the tensor's scale, in a label's variant.
@@ -113,8 +113,7 @@ struct Choice<'a> {
 impl Choice<'_> {
     fn sweeps(&self) -> Result<Sweeps> {
         let Self { matrix, scheme, format, subject, options } = *self;
-        let of_pairs = Part::Codes.function(scheme, format);
-        let pairs = Pairs::of(&Domain::whole(of_pairs, matrix.range.as_ref(), u64::MAX)?);
+        let pairs = Pairs::in_range(scheme, format, matrix.range.as_ref())?;
         if pairs.count(Part::Codes, &pairs.greatest) == 0 {
             let what = "a block's greatest element, a, and an element b that is no greater in magnitude";
             return Err(Error::Usage(format!("the range holds no {} pair of {what}", format.name)));
@@ -122,9 +121,10 @@ impl Choice<'_> {
         let rule = self.rule()?;
         let labels = Part::BOTH.map(|part| self.label(part, &pairs, rule));
         let judge = |part: Part, label: &Label| -> Result<PartJudge> {
-            let function = part.function(scheme, format);
-            let waivers = waivers_for(matrix, label, Function { to: function.to, ..of_pairs }, options)?;
-            Ok(PartJudge::new(function, label.rule(), waivers))
+            let numbering = part.numbering(scheme, format);
+            // A waiver's range is of pairs, for the scales too.
+            let of_pairs = Numbering::in_order(Signature { arity: 2, ..numbering.signature });
+            Ok(PartJudge::new(numbering, label.rule(), waivers_for(matrix, label, of_pairs, options)?))
         };
         let judges = Judges::new(scheme, judge(Part::Scales, &labels[0])?, judge(Part::Codes, &labels[1])?);
         let pass = Arc::new(Pass::new(subject.clone(), options.clone(), pairs, judges));
@@ -165,7 +165,7 @@ impl Choice<'_> {
             subject: subject.name(),
             flags: options.summary(),
             source: matrix.source.clone(),
-            signature: Some(part.function(scheme, format).signature()),
+            signature: Some(part.numbering(scheme, format).signature),
             numeric: Some(Numeric { rounding: SATURATING, range: matrix.range.clone(), rule }),
             planned: pairs.count(part, &pairs.greatest),
             domain: if part == Part::Scales { format.patterns() } else { all_pairs },

@@ -3,7 +3,7 @@
 use super::judges::Judged;
 use super::pattern::Pattern;
 use crate::hash::mix;
-use crate::subject::quantiser::{Quantised, StrayWrite};
+use crate::subject::blocks::{BlockResults, StrayWrite};
 use crate::sweep::Difference;
 
 /// The results for the row of one greatest element, with one code in each byte.
@@ -17,11 +17,11 @@ pub struct Row<'a> {
 }
 
 impl<'a> Row<'a> {
-    /// Packed codes are unpacked into `room`.
-    pub fn of(pattern: &Pattern, results: Quantised<'a>, index: usize, room: &'a mut Vec<u8>) -> Self {
+    /// Packed codes are unpacked into `scratch`.
+    pub fn of(pattern: &Pattern, results: BlockResults<'a>, index: usize, scratch: &'a mut Vec<u8>) -> Self {
         let width = pattern.blocks.width();
-        let codes = results.codes_of(index * width..(index + 1) * width, room);
-        let scales = &results.scales[index * pattern.positions.len()..][..pattern.positions.len()];
+        let codes = results.of_elements(index * width..(index + 1) * width, scratch);
+        let scales = &results.per_block[index * pattern.positions.len()..][..pattern.positions.len()];
         let greatest = &pattern.blocks.greatest;
         let stray_write = results.stray_write.filter(|_| index + 1 == greatest.len());
         Self { greatest: greatest[index], scales, codes, stray_write, other_block_len: results.other_block_len }

@@ -10,7 +10,7 @@ use super::pattern::{NAN_SCALE, TINY_SCALE};
 use crate::Result;
 use crate::float::Format;
 use crate::hash::mix;
-use crate::subject::quantiser::{Blocks, Quantiser};
+use crate::subject::blocks::{BlockSubject, Blocks};
 
 /// Allocators treat small and large arrays differently, so there is a pair of calls with each of these many blocks.
 const BLOCK_COUNTS: [usize; 2] = [255, 4095];
@@ -18,18 +18,23 @@ const BLOCK_COUNTS: [usize; 2] = [255, 4095];
 const GREATEST_ORDINARY: u64 = 256;
 
 /// Every scale that the subject gives to blocks that are full of `zero`, which has either sign.
-pub fn scales_of_zeros(quantiser: &dyn Quantiser, format: Format, block_len: usize, zero: u16) -> Result<BTreeSet<u8>> {
+pub fn scales_of_zeros(
+    quantiser: &dyn BlockSubject,
+    format: Format,
+    block_len: usize,
+    zero: u16,
+) -> Result<BTreeSet<u8>> {
     let mut scales = BTreeSet::new();
     for count in BLOCK_COUNTS {
-        for (turn, scale_fill) in [(0, NAN_SCALE), (1, TINY_SCALE)] {
+        for (turn, per_block_fill) in [(0, NAN_SCALE), (1, TINY_SCALE)] {
             let is_zero = |block: usize| mix(block as u64) % 2 == turn;
             let ordinary = |block: usize| format.round((1 + mix(block as u64) / 2 % GREATEST_ORDINARY) as f64) as u16;
-            let mut blocks = Blocks { greatest: vec![zero], scale_fill, ..Blocks::default() };
+            let mut blocks = Blocks { greatest: vec![zero], per_block_fill, ..Blocks::default() };
             for block in 0..count {
                 blocks.push_constant(if is_zero(block) { zero } else { ordinary(block) }, block_len);
             }
-            quantiser.quantise(&blocks, &mut |results| {
-                scales.extend((0..count).filter(|&block| is_zero(block)).map(|block| results.scales[block]));
+            quantiser.call(&blocks, &mut |results| {
+                scales.extend((0..count).filter(|&block| is_zero(block)).map(|block| results.per_block[block]));
             })?;
         }
     }

@@ -20,7 +20,7 @@ use crate::backend::cuda::{Build, Cuda, Feature, Image, Recipe, Unit};
 use crate::backend::{Backend, DeviceCode, Launch, Needs};
 use crate::modules::{Checks, Matrix, Module, Sweep, scenario};
 use crate::report::{Findings, Label, Reference};
-use crate::subject::{Options, Setting, Subject};
+use crate::subject::{OptionGroup, Options, Subject};
 use crate::sweep::Progress;
 
 pub const MODULE: Module = Module {
@@ -28,7 +28,7 @@ pub const MODULE: Module = Module {
     about: "CUB's virtual shared memory, over item sizes and launch modes",
     ops: || ["policy", "copy", "sort"].map(String::from).into(),
     formats: Vec::new,
-    reads: &[Setting::Sizes, Setting::Flags, Setting::Preprocessor, Setting::Arch, Setting::Launch],
+    reads: &[OptionGroup::Sizes, OptionGroup::Flags, OptionGroup::Preprocessor, OptionGroup::Arch, OptionGroup::Launch],
     reads_for_any_subject: &[],
     plan,
     diagnose: |_, _| String::new(),

@@ -1,4 +1,4 @@
-"""Hands a quantiser whole blocks, and collects its scales and codes. Its side is src/subject/python/quantiser.rs."""
+"""Hands a subject whole blocks, and collects its results. Its side is src/subject/python/blocks.rs."""
 
 from __future__ import annotations
 
@@ -13,7 +13,27 @@ from ._sweep import Sweep
 MAGNITUDE = 0x7FFF
 # The program's patterns and lists of greatest elements are never longer than this.
 MOST_SLOTS = 1 << 17
-BLOCK_OWNERS = {16: "nvfp4's, so try --op nvfp4", 32: "MX's, so try an --op such as mx_floor"}
+
+
+@dataclass
+class Output:
+    """One array of results."""
+
+    # What a message calls them.
+    plural: str
+    dtype: str
+    bits: int
+    # How many elements of the input share one result.
+    elements_each: int
+    # Where the results go in the region.
+    offset: int
+    # The byte that memory holds before the subject allocates them in it.
+    fill: int
+
+    def counts(self, length: int) -> list[int]:
+        """The sizes that it may have for an input of this length. At the second, each byte holds two results."""
+        count = length // self.elements_each
+        return [count, count // 2] if self.bits == 4 else [count]
 
 
 @dataclass
@@ -28,49 +48,54 @@ class Call:
     # copies of the last row, and then as much of that row's end as fits.
     unit: int
     capacity: int
-    # The codes go to the start of the region, and the scales here.
-    scales_at: int
-    scale_dtype: str
-    code_dtype: str
-    # What memory holds before the subject allocates its results in it.
-    scale_fill: int
-    code_fill: int
-    may_pack: bool
+    # The fields of each `Output`, the shortest first.
+    outputs: list[dict[str, Any]]
+    # The `block_len` that the subject's blocks may have by mistake, and a `hint` for that case.
+    mistaken: dict[str, Any] | None
 
 
-def quantise(sweep: Sweep, call: Call, region: Any) -> dict[str, int]:
+def run_on_blocks(sweep: Sweep, call: Call, region: Any) -> dict[str, int]:
     """Calls the subject once, and puts its results into `region`. Returns what Rust calls a `Reply`."""
     arrays = sweep.arrays
+    outputs = [Output(**fields) for fields in call.outputs]
     inputs = region.view("i2")[: call.rows + 3 * call.width].copy()
     expanded = functools.partial(expand_in_jax if isinstance(arrays, Jax) else expand, sweep, call, inputs)
     array = expanded().reshape(-1, call.row_length)
     length = count(array)
     if arrays.is_writable:
         # An allocator hands out what was freed last, so a result that is never written is not a right one by chance.
-        fills = {length: call.code_fill, length // 2: call.code_fill, length // call.block_len: call.scale_fill}
-        for size, fill in fills.items():
-            arrays.filled(size, fill, arrays.dtype("uint8"))
+        for output in reversed(outputs):
+            for size in output.counts(length):
+                arrays.filled(size * math.ceil(output.bits / 8), output.fill, arrays.dtype("uint8"))
 
-    returned = sweep.subject(array)
-    is_pair = isinstance(returned, (tuple, list)) and len(returned) == 2
-    if not is_pair or not all(isinstance(result, arrays.array_type) for result in returned):
-        raise Refusal("failed", f"it returned {describe(returned)}, not two {sweep.framework} arrays: scales and codes")
-    scales, codes = sorted(returned, key=count)
-    is_packed = call.may_pack and count(codes) == length // 2
-    if count(scales) != length // call.block_len or (count(codes) != length and not is_packed):
-        raise Refusal(
-            "failed",
-            f"it returned {count(scales)} scales and {count(codes)} codes for {length} elements, "
-            f"which are {length // call.block_len} blocks of {call.block_len}{hint(call, length, count(scales))}",
-        )
-    check_dtype("scales", scales, call.scale_dtype)
-    check_dtype("codes", codes, call.code_dtype + ("_x2" if is_packed else ""))
-
+    results = checked(sweep, call, outputs, sweep.subject(array), length)
     arrays.pin(region)
-    arrays.download(codes, region[: count(codes)].reshape(codes.shape))
-    arrays.download(scales, region[call.scales_at :][: count(scales)].reshape(scales.shape))
+    is_packed = False
+    for output, result in zip(outputs, results, strict=True):
+        is_packed = count(result) < output.counts(length)[0]
+        check_dtype(output, result, is_packed)
+        cells = region[output.offset :].view(f"u{result.dtype.itemsize}")
+        arrays.download(result, cells[: count(result)].reshape(result.shape))
     changed_input = has_changed(arrays, array, expanded())
     return {"length": length, "is_packed": is_packed, "changed_input": changed_input}
+
+
+def checked(sweep: Sweep, call: Call, outputs: list[Output], returned: Any, length: int) -> list[Any]:
+    """The array of each output. The subject may return them in any order."""
+    results = list(returned) if isinstance(returned, (tuple, list)) else [returned]
+    if len(results) != len(outputs) or not all(isinstance(result, sweep.arrays.array_type) for result in results):
+        wanted = f"two {sweep.framework} arrays" if len(outputs) == 2 else f"one {sweep.framework} array"
+        names = " and ".join(output.plural for output in outputs)
+        raise Refusal("failed", f"it returned {describe(returned)}, not {wanted}: {names}")
+    results.sort(key=count)
+    sizes = [(output, count(result)) for output, result in zip(outputs, results, strict=True)]
+    if any(size not in output.counts(length) for output, size in sizes):
+        given = " and ".join(f"{size} {output.plural}" for output, size in sizes)
+        blocks = f"{length // call.block_len} blocks of {call.block_len}"
+        if call.mistaken and count(results[0]) * call.mistaken["block_len"] == length:
+            blocks += "; blocks of {block_len} are {hint}".format(**call.mistaken)
+        raise Refusal("failed", f"it returned {given} for {length} elements, which are {blocks}")
+    return results
 
 
 def has_changed(arrays: Any, array: Any, original: Any) -> bool:
@@ -82,24 +107,16 @@ def has_changed(arrays: Any, array: Any, original: Any) -> bool:
     return bool((array.reshape(-1).view(bits) != original.view(bits)).any())
 
 
-def hint(call: Call, length: int, scales: int) -> str:
-    """Names the recipes whose blocks would have this many scales."""
-    for block_len, owner in BLOCK_OWNERS.items():
-        if block_len != call.block_len and scales * block_len == length:
-            return f"; blocks of {block_len} are {owner}"
-    return ""
-
-
 def expand(sweep: Sweep, call: Call, inputs: Any) -> Any:
     """The flat array of a call, made on the device."""
     arrays, np = sweep.arrays, sweep.np
     length = math.ceil(call.rows * call.width / call.unit) * call.unit
     greatest = inputs[: call.rows].take(np.arange(math.ceil(length / call.width)), mode="clip")
     uploaded = arrays.upload(np.concatenate([inputs[call.rows :], greatest]))
-    elements, bars, signs = uploaded[: 3 * call.width].reshape(3, call.width)
+    elements, thresholds, signs = uploaded[: 3 * call.width].reshape(3, call.width)
     column = uploaded[3 * call.width :, None]
     where = arrays.torch.where if isinstance(arrays, Torch) else np.where
-    array = where(bars < (column & MAGNITUDE), elements, column ^ signs).reshape(-1)[:length]
+    array = where(thresholds < (column & MAGNITUDE), elements, column ^ signs).reshape(-1)[:length]
     if rest := length % call.width:
         end = call.rows * call.width
         array[length - rest :] = array[end - rest : end]
@@ -124,8 +141,8 @@ def jax_expander(arrays: Any) -> Any:
         index, rest = jax.numpy.arange(length), length % width
         row, slot = divmod(jax.numpy.where(index < length - rest, index, index + width - rest), width)
         greatest = parts[0, jax.numpy.minimum(row, rows - 1)]
-        elements, bars, signs = (part[slot] for part in parts[1:])
-        bits = jax.numpy.where(bars < (greatest & MAGNITUDE), elements, greatest ^ signs)
+        elements, thresholds, signs = (part[slot] for part in parts[1:])
+        bits = jax.numpy.where(thresholds < (greatest & MAGNITUDE), elements, greatest ^ signs)
         return jax.lax.bitcast_convert_type(bits, dtype)
 
     return jax.jit(expander, static_argnums=(3, 4))
@@ -141,7 +158,8 @@ def describe(returned: object) -> str:
     return type(returned).__name__
 
 
-def check_dtype(name: str, result: Any, own: str) -> None:
+def check_dtype(output: Output, result: Any, is_packed: bool) -> None:
     dtype = str(result.dtype).removeprefix("torch.")
-    if dtype not in (own, "uint8"):
-        raise Refusal("failed", f"its {name} have dtype {dtype}, not {own} or uint8; results are never cast")
+    own, raw = output.dtype + ("_x2" if is_packed else ""), f"uint{max(output.bits, 8)}"
+    if dtype not in (own, raw):
+        raise Refusal("failed", f"its {output.plural} have dtype {dtype}, not {own} or {raw}; results are never cast")

@@ -19,10 +19,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from ._arrays import FRAMEWORKS, Numpy, Refusal
-from ._blocks import Call, quantise
-from ._judge_memory import JudgeMemory
+from ._blocks import Call, run_on_blocks
 from ._dynamo import DISABLING_VARIABLE, Dynamo
 from ._grid import Grid
+from ._judge_memory import JudgeMemory
 from ._loaded import Watch, never_use_cached_bytecode
 from ._project import import_from
 from ._subject import Found, find, framework_of
@@ -114,10 +114,10 @@ class Server:
         return grid.to_gpu(request, self.judge_memory)
 
     def run_blocks(self, sweep: Sweep, request: dict[str, Any]) -> dict[str, int]:
-        """Answers a request for a quantiser's results."""
+        """Answers a request for the results of whole blocks."""
         self.begin(f"when given {sweep.framework} arrays of blocks")
         start, size = request["region"]
-        return quantise(sweep, Call(**request["blocks"]), sweep.np.frombuffer(self.memory, "u1", size, start))
+        return run_on_blocks(sweep, Call(**request["blocks"]), sweep.np.frombuffer(self.memory, "u1", size, start))
 
     def loaded(self) -> dict[str, object]:
         if self.watch is None:

@@ -62,7 +62,7 @@ def guards(np: Any, shape: tuple[int, int], fill: int, size: int) -> Any:
     return bits
 
 
-class Sheet:
+class GuardedRows:
     """Arrays for several calls, as the rows of one matrix on the device. Each has a guard on both sides."""
 
     def __init__(self, arrays: Numpy, bits: Any, offset: int, stride: int, fill: int, dtype: Any) -> None:
@@ -225,13 +225,15 @@ class Sweep:
         """Makes one call for each row of `inputs`."""
         arrays = self.arrays
         placed = zip(self.operand_bits(inputs), geometry.offsets, geometry.strides, strict=False)
-        sheets = [Sheet(arrays, bits, offset, stride, fill, self.operand_dtype) for bits, offset, stride in placed]
-        operands = zip(*(sheet.rows for sheet in sheets), strict=True)
+        matrices = [
+            GuardedRows(arrays, bits, offset, stride, fill, self.operand_dtype) for bits, offset, stride in placed
+        ]
+        operands = zip(*(matrix.rows for matrix in matrices), strict=True)
         gathered = self.fill_bits(inputs.shape, fill)
         outs: Iterable[Any] = itertools.repeat(None)
         if self.takes_out:
-            sheets.append(Sheet(arrays, gathered, geometry.out_offset, 1, fill, self.result_dtype))
-            outs = sheets[-1].rows
+            matrices.append(GuardedRows(arrays, gathered, geometry.out_offset, 1, fill, self.result_dtype))
+            outs = matrices[-1].rows
         calls = (self.call(row, out, inputs.shape[1], fill) for row, out in zip(operands, outs, strict=False))
         gather = arrays.gather if self.reuses_buffers else arrays.gather_at_once
         try:
@@ -241,7 +243,7 @@ class Sweep:
             return self.rows(inputs, geometry, fill, results)
         results[...] = gathered
         # The operands have guards too, since a subject that works in place has no other output.
-        return listed(self.np.any([sheet.touched() for sheet in sheets], axis=0)) if arrays.is_writable else []
+        return listed(self.np.any([matrix.touched() for matrix in matrices], axis=0)) if arrays.is_writable else []
 
     def fill_bits(self, shape: tuple[int, ...], fill: int) -> Any:
         size = self.result_dtype.itemsize

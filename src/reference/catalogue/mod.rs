@@ -25,7 +25,7 @@ use super::vector::arithmetic::*;
 use super::vector::estimates::*;
 use super::vector::remainders::*;
 use super::vector::selection::*;
-use super::{Evaluator, Op, Truth};
+use super::{Method, Op, Truth};
 use crate::float::power_of_two;
 
 #[rustfmt::skip]
@@ -280,5 +280,5 @@ catalogue![
 
     ternary::<Fma>("fma", Gpu, binary::fma, ALWAYS, expands("a * b + c")).basic(Basic::Fma).slow(),
 
-    Op::new("convert", Gpu, Evaluator::Convert, None).strict().slow(),
+    Op::new("convert", Gpu, Method::Convert, None).strict().slow(),
 ];

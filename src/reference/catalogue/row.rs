@@ -10,7 +10,7 @@ use crate::reference::formula::pairs::PairFunction;
 use crate::reference::op::{Basic, PlainPair, Prediction};
 use crate::reference::single::shape::ShapeAt;
 use crate::reference::vector::driver::{self, VectorForm};
-use crate::reference::{Evaluator, Op, Truth};
+use crate::reference::{Method, Op, Truth};
 
 macro_rules! catalogue {
     ($($row:expr,)+) => {
@@ -26,11 +26,11 @@ macro_rules! formula {
     }};
     (@row $name:literal, $prediction:expr, $definition:ident, $text:literal, $shape:expr, $slope:expr) => {{
         assert!(arity_of($text) == 1, "only a formula of one operand has a shape and a slope");
-        one_operand($name, $prediction, Evaluator::Defined(&$definition), $shape, defined($text, $slope))
+        one_operand($name, $prediction, Method::Defined(&$definition), $shape, defined($text, $slope))
     }};
     (@row $name:literal, $prediction:expr, $definition:ident, $text:literal) => {{
         assert!(arity_of($text) > 1, "a formula of one operand needs a shape and a slope");
-        several_operands($name, $prediction, Evaluator::Defined(&$definition), NEVER, expands($text))
+        several_operands($name, $prediction, Method::Defined(&$definition), NEVER, expands($text))
     }};
 }
 
@@ -48,12 +48,12 @@ pub const fn unary(
     shape: ShapeAt,
     function: UnaryFunction,
 ) -> Op {
-    one_operand(name, prediction, Evaluator::Unary(plain), shape, function)
+    one_operand(name, prediction, Method::Unary(plain), shape, function)
 }
 
 /// An op that tells whether its operand is of some class. `test` is the same test in a formula.
 pub const fn class_test(name: &'static str, prediction: Prediction, plain: fn(f64) -> Truth, test: Discrete) -> Op {
-    Op::new(name, prediction, Evaluator::Unary(plain), Some(Callee::Discrete(test))).predicate()
+    Op::new(name, prediction, Method::Unary(plain), Some(Callee::Discrete(test))).predicate()
 }
 
 /// An op of two operands. `plain` defines it, `Vector` is tested equal to that, and `function` is the op in a formula.
@@ -64,7 +64,7 @@ pub const fn binary<Vector: VectorForm>(
     is_monotonic: IsMonotonic,
     function: PairFunction,
 ) -> Op {
-    let reference = Evaluator::Binary { plain, in_f32: plain, vector: driver::check::<Vector> };
+    let reference = Method::Binary { plain, in_f32: plain, vector: driver::check::<Vector> };
     several_operands(name, prediction, reference, is_monotonic, function)
 }
 
@@ -76,14 +76,14 @@ pub const fn ternary<Vector: VectorForm>(
     is_monotonic: IsMonotonic,
     function: PairFunction,
 ) -> Op {
-    let reference = Evaluator::Ternary { plain, vector: driver::check::<Vector> };
+    let reference = Method::Ternary { plain, vector: driver::check::<Vector> };
     several_operands(name, prediction, reference, is_monotonic, function)
 }
 
 pub const fn one_operand(
     name: &'static str,
     prediction: Prediction,
-    reference: Evaluator,
+    reference: Method,
     shape: ShapeAt,
     function: UnaryFunction,
 ) -> Op {
@@ -95,7 +95,7 @@ pub const fn one_operand(
 pub const fn several_operands(
     name: &'static str,
     prediction: Prediction,
-    reference: Evaluator,
+    reference: Method,
     is_monotonic: IsMonotonic,
     function: PairFunction,
 ) -> Op {
@@ -141,7 +141,7 @@ impl Op {
 
     /// Gives it another plain reference in f32, since its own takes a shortcut that holds only for narrower formats.
     pub(super) const fn in_f32(mut self, plain: PlainPair) -> Self {
-        let Evaluator::Binary { in_f32, .. } = &mut self.reference else { panic!("the op must have two operands") };
+        let Method::Binary { in_f32, .. } = &mut self.reference else { panic!("the op must have two operands") };
         *in_f32 = plain;
         self
     }

@@ -1,4 +1,4 @@
-//! How a function's inputs are numbered.
+//! How a sweep's inputs are numbered. That depends on their formats, and not on what is computed.
 //!
 //! An *input* is one number that holds a *code* for each operand, with `a` in its highest bits. A code is the operand's
 //! bit pattern, except where an op in f32 has several operands. There it has 16 bits, and chooses one of the values of
@@ -7,15 +7,33 @@
 use std::ops::Range;
 
 use super::f32_operands::{self, Window};
-use crate::reference::{Function, OperandBits};
+use crate::float::{F32, Format};
 
 /// An f64 input is its bits, rotated left by this many. Consecutive inputs then share their low 40 bits, and
 /// step through every rounding boundary of the small formats.
 pub const F64_ROTATION: u32 = 24;
 
+/// The bits of `a`, `b` and `c`. Those that an op does not take are 0.
+pub type OperandBits = [u64; 3];
+
+/// The formats that a function takes and gives.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Signature {
+    pub operand: Format,
+    pub result: Format,
+    pub arity: u32,
+}
+
+/// Gives each input of a signature its operands, and the other way round.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Numbering {
+    pub signature: Signature,
+    pub fit: Fit,
+}
+
 /// What a sweep may choose about the numbering, to suit its range. The default numbers the inputs in order.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Numbering {
+pub struct Fit {
     /// The values of each operand, where an op in f32 has several.
     pub windows: [Window; 3],
     pub scatter: Option<Scatter>,
@@ -59,7 +77,7 @@ impl Scatter {
     }
 }
 
-impl Numbering {
+impl Fit {
     /// The compiler options that give it to `kernels/numbering.h`.
     pub fn definitions(self) -> Vec<String> {
         let define = |name: &str, value: u32| format!("-DULPSWEEP_{name}={value}");
@@ -88,28 +106,32 @@ pub fn first_where(mut range: Range<u64>, test: impl Fn(u64) -> bool) -> u64 {
     range.start
 }
 
-impl Function {
+impl Numbering {
+    pub fn in_order(signature: Signature) -> Self {
+        Self { signature, fit: Fit::default() }
+    }
+
     /// Whether its operands are only those of [`f32_operands`].
     #[inline(always)]
     pub fn has_sampled_operands(self) -> bool {
-        self.is_single() && self.op.arity() > 1
+        self.signature.operand.bits == F32.bits && self.signature.operand.is_float() && self.signature.arity > 1
     }
 
     /// The width of one operand's code.
     #[inline(always)]
     pub fn code_bits(self) -> u32 {
-        if self.has_sampled_operands() { f32_operands::CODE_BITS } else { self.format.bits }
+        if self.has_sampled_operands() { f32_operands::CODE_BITS } else { self.signature.operand.bits }
     }
 
     /// How many codes an operand has.
     #[inline(always)]
     pub fn codes_per_operand(self) -> u64 {
-        if self.has_sampled_operands() { 1 << f32_operands::CODE_BITS } else { self.format.patterns() }
+        if self.has_sampled_operands() { 1 << f32_operands::CODE_BITS } else { self.signature.operand.patterns() }
     }
 
     /// How many inputs have a number.
     pub fn inputs(self) -> u64 {
-        self.codes_per_operand().pow(self.op.arity())
+        self.codes_per_operand().pow(self.signature.arity)
     }
 
     /// Whether a sweep takes only a directed set of its operands, unless it is asked for more.
@@ -121,11 +143,11 @@ impl Function {
     #[inline(always)]
     pub fn codes(self, input: u64) -> OperandBits {
         let code = |place: u32| input >> (place * self.code_bits()) & (self.codes_per_operand() - 1);
-        match self.op.arity() {
-            1 if self.format.bits == 64 => [input.rotate_right(F64_ROTATION), 0, 0],
+        match self.signature.arity {
+            1 if self.signature.operand.bits == 64 => [input.rotate_right(F64_ROTATION), 0, 0],
             1 => [input, 0, 0],
             2 => [code(1), code(0), 0],
-            _ => match self.numbering.scatter {
+            _ => match self.fit.scatter {
                 Some(scatter) => scatter.apply([code(2), code(1), code(0)]),
                 None => [code(2), code(1), code(0)],
             },
@@ -145,21 +167,21 @@ impl Function {
     /// The bits that a code gives to the operand in this place. They rise with the code.
     #[inline(always)]
     pub fn operand_with_code(self, operand: usize, code: u64) -> u64 {
-        if self.has_sampled_operands() { self.numbering.windows[operand].bits(code) } else { code }
+        if self.has_sampled_operands() { self.fit.windows[operand].bits(code) } else { code }
     }
 
     /// The last code that gives at most these bits to the operand in this place, or else its first.
     pub fn code_at_most(self, operand: usize, bits: u64) -> u64 {
         match self.has_sampled_operands() {
-            true => self.numbering.windows[operand].codes_in(&(0..bits + 1)).end.saturating_sub(1),
+            true => self.fit.windows[operand].codes_in(&(0..bits + 1)).end.saturating_sub(1),
             false => bits,
         }
     }
 
     /// An input's operands, as a message names them.
     pub fn show(self, input: u64) -> String {
-        let operands = self.operands(input).map(|bits| self.format.show(bits));
-        match self.op.arity() {
+        let operands = self.operands(input).map(|bits| self.signature.operand.show(bits));
+        match self.signature.arity {
             1 => operands[0].clone(),
             arity => format!("[{}]", operands[..arity as usize].join(", ")),
         }
@@ -168,8 +190,8 @@ impl Function {
     /// The input that has these codes.
     pub fn input_with_codes(self, codes: &[u64]) -> u64 {
         let joined = |codes: &[u64]| codes.iter().fold(0, |input, code| input << self.code_bits() | code);
-        match (self.numbering.scatter, codes) {
-            _ if self.format.bits == 64 => codes[0].rotate_left(F64_ROTATION),
+        match (self.fit.scatter, codes) {
+            _ if self.signature.operand.bits == 64 => codes[0].rotate_left(F64_ROTATION),
             (Some(scatter), &[a, b, c]) => joined(&scatter.undo([a, b, c])),
             _ => joined(codes),
         }
@@ -189,29 +211,29 @@ impl Function {
         self.operands(self.input(operands)).starts_with(operands)
     }
 
-    /// The same function, numbered in order so as to fill these runs of bit patterns of each operand.
+    /// The numbering in order that fills these runs of bit patterns of each operand.
     pub fn filling(self, patterns: &[Vec<Range<u64>>]) -> Self {
-        let mut numbering = Numbering::default();
-        for (window, runs) in numbering.windows.iter_mut().zip(patterns).filter(|_| self.has_sampled_operands()) {
+        let mut fit = Fit::default();
+        for (window, runs) in fit.windows.iter_mut().zip(patterns).filter(|_| self.has_sampled_operands()) {
             *window = Window::filling(runs);
         }
-        Self { numbering, ..self }
+        Self { fit, ..self }
     }
 
-    /// The same function, numbered so that it [reaches](Function::reaches) these operands.
+    /// The numbering that [reaches](Numbering::reaches) these operands.
     pub fn reaching(self, operands: &[u64]) -> Self {
         self.filling(&operands.iter().map(|&bits| vec![bits..bits.saturating_add(1); 1]).collect::<Vec<_>>())
     }
 
-    /// The same function, with this scatter or with none.
+    /// The same numbering, with this scatter or with none.
     pub fn scattered(self, scatter: Option<Scatter>) -> Self {
-        Self { numbering: Numbering { scatter, ..self.numbering }, ..self }
+        Self { fit: Fit { scatter, ..self.fit }, ..self }
     }
 
     /// How far apart the last codes of consecutive inputs are. It is 1 except in f64, whose inputs are rotated.
     #[inline(always)]
     pub fn code_stride(self) -> u64 {
-        if self.format.bits == 64 { 1u64.rotate_right(F64_ROTATION) } else { 1 }
+        if self.signature.operand.bits == 64 { 1u64.rotate_right(F64_ROTATION) } else { 1 }
     }
 }
 
@@ -219,18 +241,19 @@ impl Function {
 mod tests {
     use super::*;
     use crate::hash::mix;
+    use crate::reference::Function;
 
     #[test]
     fn any_operands_in_f32_can_be_reached() {
-        let function = Function::named("fma", "f32").unwrap();
+        let numbering = Function::named("fma", "f32").unwrap().numbering();
         for seed in 0..1000 {
             let operands = [1, 2, 3].map(|operand| mix(4 * seed + operand) >> 32);
-            let reaching = function.reaching(&operands);
+            let reaching = numbering.reaching(&operands);
             assert_eq!(reaching.operands(reaching.input(&operands)), operands);
 
             let input = mix(seed) >> 16;
-            assert_eq!(function.input(&function.operands(input)), input);
-            assert_eq!(function.reaching(&function.operands(input)).numbering, Numbering::default());
+            assert_eq!(numbering.input(&numbering.operands(input)), input);
+            assert_eq!(numbering.reaching(&numbering.operands(input)).fit, Fit::default());
         }
     }
 
@@ -238,9 +261,9 @@ mod tests {
     fn a_scatter_gives_each_input_its_own_operands() {
         for seed in 0..=255 {
             let scatter = Scatter { a_stride_bits: seed % 7, b_stride_bits: seed / 7 % 7 };
-            let function = Function::named("fma", "f16").unwrap().scattered(Some(scatter));
+            let numbering = Function::named("fma", "f16").unwrap().numbering().scattered(Some(scatter));
             let input = mix(seed.into()) >> 16;
-            assert_eq!(function.input(&function.operands(input)), input);
+            assert_eq!(numbering.input(&numbering.operands(input)), input);
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::Result;
 use crate::float::{Bits, F32, power_of_two};
 use crate::reference::op::{Basic, PlainPair};
 use crate::reference::plain::binary;
-use crate::reference::{Evaluator, Function, Op, Truth};
+use crate::reference::{Function, Method, Op, Truth};
 
 /// What is known of the unrounded result of an op of two operands. `in_f32` is its plain reference.
 pub fn truth(op: &Op, in_f32: PlainPair, a: f64, b: f64) -> Truth {
@@ -23,16 +23,16 @@ pub fn truth(op: &Op, in_f32: PlainPair, a: f64, b: f64) -> Truth {
 pub fn fill<Cell: Bits>(function: Function, first: u64, results: &mut [Cell]) -> Result<()> {
     let last = function.op.arity() as usize - 1;
     let [a, b, _] = function.operands(first).map(|bits| F32.decode(bits));
-    let first_code = function.codes(first)[last] as usize;
-    let lasts = &function.numbering.windows[last].values(first_code..first_code + results.len());
+    let first_code = function.numbering().codes(first)[last] as usize;
+    let lasts = &function.fit.windows[last].values(first_code..first_code + results.len());
     let row = Row { function, is_monotonic: (function.op.is_monotonic)(a) };
     match function.op.reference {
-        Evaluator::Binary { in_f32, .. } => row.fill(first, lasts, results, &|b| in_f32(a, b, F32)),
+        Method::Binary { in_f32, .. } => row.fill(first, lasts, results, &|b| in_f32(a, b, F32)),
         // A direct call is inlined.
         _ if matches!(function.op.basic, Some(Basic::Fma)) => {
             row.fill(first, lasts, results, &|c| binary::fma(a, b, c))
         }
-        Evaluator::Ternary { plain, .. } => row.fill(first, lasts, results, &|c| plain(a, b, c)),
+        Method::Ternary { plain, .. } => row.fill(first, lasts, results, &|c| plain(a, b, c)),
         _ => unreachable!("the op has several operands, and is no formula"),
     }
 }

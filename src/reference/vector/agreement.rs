@@ -79,7 +79,7 @@ mod tests {
     fn check_directed_fma_rows(stride: u64) {
         let rows_per_tile = directed::TILE_INPUTS / ROW;
         for function in functions(3) {
-            let tiles = directed::triple_tiles(function, &[0..ROW; 1], &[0..ROW; 1]);
+            let tiles = directed::triple_tiles(function.numbering(), &[0..ROW; 1], &[0..ROW; 1]);
             assert_eq!(tiles.len() as u64 * directed::TILE_INPUTS, 1 << 32);
             let rows = tiles.into_iter().step_by(23).map(|tile| tile * rows_per_tile + mix(tile) % rows_per_tile);
             check_rows(function, rows, stride);
@@ -107,7 +107,7 @@ mod tests {
         for case in cases.lines().filter(|line| !line.starts_with('#')) {
             let [op, format, operands, result] = case.split('\t').collect::<Vec<_>>()[..] else { panic!("{case}") };
             let function = Function::named(op, format).unwrap();
-            let first = function.input(&operands.split(',').map(hex).collect::<Vec<_>>());
+            let first = function.numbering().input(&operands.split(',').map(hex).collect::<Vec<_>>());
             assert_eq!(function.exact(function.operands(first)).unwrap(), hex(result), "{case}");
             for level in Level::available() {
                 let mut want = [0];

@@ -4,7 +4,7 @@ use arrow_schema::Field;
 use serde::{Deserialize, Serialize};
 
 use super::DetailRow;
-use crate::report::{Label, Outcome, Row, SweepResult};
+use crate::report::{Label, OutcomeCount, Row, SweepResult};
 use crate::sweep::{Corner, REGION_BITS, Region, Tile};
 
 #[derive(Serialize, Deserialize)]
@@ -118,14 +118,18 @@ impl Row for OutcomeRow {
 }
 
 impl OutcomeRow {
-    pub fn new(run_id: &str, label: &Label, outcome: &Outcome) -> Self {
-        let Outcome { outcome, count, forbidden } = outcome.clone();
+    pub fn new(run_id: &str, label: &Label, outcome: &OutcomeCount) -> Self {
+        let OutcomeCount { outcome, count, forbidden } = outcome.clone();
         Self { run_id: run_id.into(), sweep: label.sweep.clone(), outcome, count, forbidden }
     }
 }
 
 impl DetailRow for OutcomeRow {
     fn add_to(self, sweep: &mut SweepResult) {
-        sweep.findings.outcomes.push(Outcome { outcome: self.outcome, count: self.count, forbidden: self.forbidden });
+        sweep.findings.outcomes.push(OutcomeCount {
+            outcome: self.outcome,
+            count: self.count,
+            forbidden: self.forbidden,
+        });
     }
 }

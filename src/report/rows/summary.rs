@@ -154,7 +154,7 @@ impl SummaryRow {
         }
         let profile = self.profile.profile().filter(|_| counts.differing > 0);
         let tally = Tally { counts, profile, ..Tally::default() };
-        let findings = Findings { tally, outcomes: Vec::new(), inconclusive, judged_on: judge, note };
+        let findings = Findings { tally, inconclusive, judged_on: judge, note, ..Findings::default() };
         SweepResult {
             label: self.label,
             position,

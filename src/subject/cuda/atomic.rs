@@ -1,7 +1,7 @@
 //! `--atomic`: the user's own half atomic. It is a subject of the atomics module alone, which compiles and runs it.
 
 use crate::backend::Needs;
-use crate::subject::{Kind, Opening, Setting, Subject, Usage};
+use crate::subject::{Kind, Opening, OptionGroup, Subject, Usage};
 use crate::sweep::Source;
 use crate::{Error, Result};
 
@@ -13,8 +13,8 @@ impl Kind for Atomic {
         Usage { name: "atomic", argument: Some("EXPR"), about }
     }
 
-    fn reads(&self, _: &str) -> &'static [Setting] {
-        &[Setting::Flags, Setting::Preprocessor, Setting::Include, Setting::Arch, Setting::Launch]
+    fn reads(&self, _: &str) -> &'static [OptionGroup] {
+        &[OptionGroup::Flags, OptionGroup::Preprocessor, OptionGroup::Include, OptionGroup::Arch, OptionGroup::Launch]
     }
 
     fn needs(&self) -> Needs {

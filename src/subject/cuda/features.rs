@@ -49,13 +49,16 @@ fn of_conversion(subject: BuiltIn, function: Function) -> Vec<Feature> {
     }
 }
 
-/// What an expression of the `libcudacxx` suite needs. Such a one is a bare call of the op's namesake, and counts as ours.
-pub fn libcudacxx_feature(Opening { argument, function, options, .. }: Opening) -> Option<Feature> {
-    let operands = ["a", "b", "c"][..function.op.arity() as usize].join(", ");
-    let is_ours = options.compiler.includes == [Path::new("cuda/std/cmath")]
-        && function.format.bits == 16
-        && argument == format!("cuda::std::{}({operands})", function.op.name);
-    is_ours.then(|| Feature::HalfMath(first_cccl_with(function.op.name)))
+impl Opening<'_> {
+    /// What an expression of the `libcudacxx` suite needs. Such an expression is a bare call of the op's namesake, and counts as ours.
+    pub fn libcudacxx_feature(self) -> Option<Feature> {
+        let Opening { argument, function, options, .. } = self;
+        let operands = ["a", "b", "c"][..function.op.arity() as usize].join(", ");
+        let is_ours = options.compiler.includes == [Path::new("cuda/std/cmath")]
+            && function.format.bits == 16
+            && argument == format!("cuda::std::{}({operands})", function.op.name);
+        is_ours.then(|| Feature::HalfMath(first_cccl_with(function.op.name)))
+    }
 }
 
 fn first_cccl_with(op: &str) -> Version {

@@ -15,12 +15,12 @@ pub use launch::CudaLaunch;
 pub use source::KernelSource;
 
 use super::expression::{Expression, Operands};
-use super::{Kind, Opening, Options, Setting, Usage};
+use super::{Kind, Opening, OptionGroup, Options, Usage};
 use crate::backend::cuda::{Build, Feature};
 use crate::backend::{DeviceCode, Launch, Needs};
 use crate::float::HALVES;
 use crate::gpu_judge::{Residence, Resident};
-use crate::reference::Function;
+use crate::reference::{Function, Signature};
 use crate::sweep::Source;
 use crate::{Error, Result};
 
@@ -74,12 +74,12 @@ impl BuiltIn {
 impl UsersOwn {
     fn kernel(self, opening: Opening) -> Result<Kernel> {
         let operands = if self == Self::Packed { Operands::Packed } else { Operands::Native };
-        let feature = features::libcudacxx_feature(opening).filter(|_| self == Self::Scalar);
+        let feature = opening.libcudacxx_feature().filter(|_| self == Self::Scalar);
         let compiler = &opening.options.compiler;
         let files = if feature.is_some() { compiler.include_lines() } else { users_code::include_lines(compiler) };
         Ok(Kernel {
             expression: Expression { function: opening.function, operands, text: opening.argument.into() },
-            includes: include_lines(opening.function, true) + &files?,
+            includes: include_lines(opening.function.signature(), true) + &files?,
             features: feature.map(|feature| vec![feature]),
             may_read_users_files: true,
         })
@@ -96,8 +96,8 @@ impl Kind for BuiltIn {
         Usage { name, argument: None, about }
     }
 
-    fn reads(&self, _: &str) -> &'static [Setting] {
-        &[Setting::Flags, Setting::Preprocessor, Setting::Arch, Setting::Launch]
+    fn reads(&self, _: &str) -> &'static [OptionGroup] {
+        &[OptionGroup::Flags, OptionGroup::Preprocessor, OptionGroup::Arch, OptionGroup::Launch]
     }
 
     fn needs(&self) -> Needs {
@@ -138,8 +138,8 @@ impl Kind for UsersOwn {
         Usage { name, argument: Some("EXPR"), about }
     }
 
-    fn reads(&self, _: &str) -> &'static [Setting] {
-        &[Setting::Flags, Setting::Preprocessor, Setting::Include, Setting::Arch, Setting::Launch]
+    fn reads(&self, _: &str) -> &'static [OptionGroup] {
+        &[OptionGroup::Flags, OptionGroup::Preprocessor, OptionGroup::Include, OptionGroup::Arch, OptionGroup::Launch]
     }
 
     fn needs(&self) -> Needs {
@@ -218,7 +218,7 @@ impl Kernel {
 }
 
 /// The architecture that a subject is built for. By default, the user's code gets the GPU's specific instructions too.
-fn target(Opening { subject, options, backend, .. }: Opening) -> Result<String> {
+fn target<F>(Opening { subject, options, backend, .. }: Opening<F>) -> Result<String> {
     let chosen = options.gpu.arch.as_deref();
     if subject.is_custom() { backend.cuda.arch_or_specific(chosen) } else { backend.cuda.arch_or_own(chosen) }
 }
@@ -234,12 +234,12 @@ pub fn residence(is_packed: bool, options: &Options) -> Residence {
 
 /// Headers are most of a kernel's compile time, so one of ours gets only those that it needs.
 fn include_lines_for(function: Function) -> String {
-    include_lines(function, false)
+    include_lines(function.signature(), false)
 }
 
 /// Includes the headers of a function's formats and, if asked, all those that every toolkit has.
-fn include_lines(function: Function, with_usual: bool) -> String {
-    let is_used = |prefix: &str| [function.format, function.to].iter().any(|own| own.names.c_type.starts_with(prefix));
+fn include_lines(Signature { operand, result, .. }: Signature, with_usual: bool) -> String {
+    let is_used = |prefix: &str| [operand, result].iter().any(|own| own.names.c_type.starts_with(prefix));
     let usual = HEADERS.iter().filter(|(prefix, _)| with_usual || is_used(prefix));
     let newer = NEWER_HEADERS.iter().filter(|(prefix, _)| is_used(prefix));
     usual.chain(newer).map(|(_, header)| format!("#include <{header}>\n")).collect()

@@ -3,7 +3,6 @@
 use super::KernelSource;
 use super::source::Params;
 use crate::Result;
-use crate::backend::cuda::Stream;
 use crate::gpu_judge::{Axes, BATCH_INPUTS, Batch, Resident};
 use crate::reference::directed::TILE_INPUTS;
 use crate::sweep::Source;
@@ -14,11 +13,11 @@ impl Resident for KernelSource {
     }
 
     /// Tiles that follow one another share a launch.
-    fn compute(&self, stream: &Stream, batch: &Batch) -> Result<Vec<u64>> {
+    fn compute(&self, batch: &Batch) -> Result<Vec<u64>> {
         let cell_bytes = self.width.bytes();
         let lane_bytes = BATCH_INPUTS * cell_bytes;
         let used_bytes = (self.lanes - 1) * lane_bytes + batch.tiles.len() * TILE_INPUTS as usize * cell_bytes;
-        stream.fill(batch.out, used_bytes / size_of::<u32>(), batch.fill)?;
+        batch.stream.fill(batch.out, used_bytes / size_of::<u32>(), batch.fill)?;
 
         let first_inputs: Vec<u64> = batch.tiles.iter().map(|&tile| batch.domain.tile(tile).start).collect();
         let mut out = batch.out.address();
@@ -35,7 +34,7 @@ impl Resident for KernelSource {
                 range: Axes::of(batch.domain),
             };
             // SAFETY: the kernel writes only what has just been filled, and the judge keeps the buffer until it has waited.
-            unsafe { self.launch(stream, &params)? };
+            unsafe { self.launch(batch.stream, &params)? };
             out += (count * cell_bytes) as u64;
         }
         Ok(Vec::new())

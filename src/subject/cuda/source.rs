@@ -52,7 +52,7 @@ pub(super) struct Buffers {
 impl Buffers {
     /// Makes the buffers of a large sweep ahead of time, while other kernels are still compiling.
     pub fn reserve(cuda: &'static Cuda, function: Function) -> Result<()> {
-        let is_large = function.inputs() > (BLOCK_BYTES / function.width().bytes()) as u64;
+        let is_large = function.numbering().inputs() > (BLOCK_BYTES / function.width().bytes()) as u64;
         let slots = if is_large { 2 * rayon::current_num_threads().min(MAX_THREADS) } else { 0 };
         cuda.spares.reserve(slots, || Self::new(cuda))
     }

@@ -1,24 +1,23 @@
 //! `--python`: a callable on arrays. Its side is `src/python/ulpsweep/_runner.py`, and `docs/python.md` has the contract.
 
+mod blocks;
 mod narrow;
 mod options;
-mod quantiser;
 mod resident;
 mod source;
 
+use blocks::PythonBlocks;
 pub use options::PythonOptions;
-use quantiser::PythonQuantiser;
 use resident::ResidentPython;
 use serde::Deserialize;
 use serde_json::json;
 use source::PythonSource;
 
-use super::quantiser::Quantiser;
-use super::{Kind, Opening, Options, Setting, Usage};
+use super::blocks::{BlockFunction, BlockSubject};
+use super::{Kind, Opening, OptionGroup, Options, Usage};
 use crate::backend::host::Home;
 use crate::gpu_judge::{Residence, Resident};
-use crate::reference::F64_ROTATION;
-use crate::reference::quantise::Scheme;
+use crate::reference::{F64_ROTATION, Numbering, Width};
 use crate::sweep::Source;
 use crate::sweep::arrays::{LaidOut, Layout};
 use crate::{Error, Result, hash};
@@ -75,8 +74,8 @@ impl Kind for Python {
         Argument::parse(argument).ok()?.file()
     }
 
-    fn reads(&self, _: &str) -> &'static [Setting] {
-        &[Setting::Python, Setting::Layouts]
+    fn reads(&self, _: &str) -> &'static [OptionGroup] {
+        &[OptionGroup::Python, OptionGroup::Layouts]
     }
 
     fn open(&self, opening: Opening) -> Result<Box<dyn Source>> {
@@ -87,8 +86,8 @@ impl Kind for Python {
         true
     }
 
-    fn open_quantiser(&self, opening: Opening, scheme: Scheme) -> Result<Box<dyn Quantiser>> {
-        Ok(Box::new(PythonQuantiser::open(opening, scheme)?))
+    fn open_blocks(&self, opening: Opening<&BlockFunction>) -> Result<Box<dyn BlockSubject>> {
+        Ok(Box::new(PythonBlocks::open(opening)?))
     }
 
     fn residence(&self, options: &Options) -> Residence {
@@ -105,28 +104,42 @@ impl Kind for Python {
 }
 
 impl Python {
-    fn load(Opening { argument, function, options, backend, .. }: Opening) -> Result<ResidentPython> {
+    fn load(opening: Opening) -> Result<ResidentPython> {
+        let Opening { function, options, backend, .. } = opening;
+        let chosen_layouts = options.layouts.as_deref().map(Layout::list).transpose()?;
+        let subject = Self::find(opening, function.numbering(), function.op.differentiated_by())?;
+        let subject = PythonSource { is_formula: function.op.formula().is_some(), ..subject };
+        let row_length = options.python.shape.unwrap_or(1) as usize;
+        let layouts = layouts(chosen_layouts, &subject.framework)?;
+        let laid_out = LaidOut { subject: Box::new(subject.clone()), function, layouts, row_length };
+        Ok(ResidentPython { subject, laid_out, is_on_runs_gpu: options.python.is_on_gpu(backend.cuda.ordinal()) })
+    }
+
+    /// Has the runner import the callable. `gradient` is the place of the operand that it is differentiated by.
+    fn find<F>(opening: Opening<F>, numbering: Numbering, gradient: Option<usize>) -> Result<PythonSource> {
+        let Opening { argument, options, backend, .. } = opening;
         let argument = Argument::parse(argument)?;
         options.python.check()?;
-        let chosen_layouts = options.layouts.as_deref().map(Layout::list).transpose()?;
-        let block_len = function.inputs().min(BLOCK_LEN) as usize;
+        let Numbering { signature, fit } = numbering;
+        let width = Width::of(signature.result);
+        let block_len = numbering.inputs().min(BLOCK_LEN) as usize;
         let spec = json!({
             "module": argument.module,
             "name": argument.function,
             "framework": options.python.framework,
             "device": options.python.device_on(backend.cuda.ordinal()),
             "numbering": {
-                "arity": function.op.arity(),
-                "code_bits": function.code_bits().next_multiple_of(8),
-                "rotation": if function.format.bits == 64 { F64_ROTATION } else { 0 },
-                "windows": function.has_sampled_operands().then_some(function.numbering.windows),
-                "scatter": function.numbering.scatter,
+                "arity": signature.arity,
+                "code_bits": numbering.code_bits().next_multiple_of(8),
+                "rotation": if signature.operand.bits == 64 { F64_ROTATION } else { 0 },
+                "windows": numbering.has_sampled_operands().then_some(fit.windows),
+                "scatter": fit.scatter,
             },
-            "operand_dtype": function.format.names.dtype,
-            "result_dtype": function.to.names.dtype,
-            "cell_bytes": function.width().bytes(),
+            "operand_dtype": signature.operand.names.dtype,
+            "result_dtype": signature.result.names.dtype,
+            "cell_bytes": width.bytes(),
             "block_len": block_len,
-            "gradient": function.op.differentiated_by(),
+            "gradient": gradient,
             "row_length": options.python.shape,
         });
         let spec = spec.to_string();
@@ -134,21 +147,19 @@ impl Python {
         let reply = backend.host.ask_to_import(&home, &json!({"spec": spec}))?;
         let Opened { framework, code } = serde_json::from_value(reply).map_err(std::io::Error::other)?;
 
-        let subject = PythonSource {
+        Ok(PythonSource {
             host: &backend.host,
             home,
             spec,
             block_len,
-            width: function.width(),
+            width,
             code_hash: if code.is_empty() { String::new() } else { hash::of(code) },
             takes_grids: options.python.takes_grids(),
             is_on_a_gpu: options.python.is_on_a_gpu(),
+            is_formula: false,
+            framework,
             last_tiles: Default::default(),
-        };
-        let row_length = options.python.shape.unwrap_or(1) as usize;
-        let layouts = layouts(chosen_layouts, &framework)?;
-        let laid_out = LaidOut { subject: Box::new(subject.clone()), function, layouts, row_length };
-        Ok(ResidentPython { subject, laid_out, is_on_runs_gpu: options.python.is_on_gpu(backend.cuda.ordinal()) })
+        })
     }
 }
 

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::source::{PythonSource, ROW, columns, overruns};
 use crate::Result;
-use crate::backend::host::Region;
+use crate::backend::host::SharedBuffer;
 use crate::backend::locked;
 use crate::sweep::{Domain, Results, Slot};
 
@@ -33,7 +33,7 @@ struct TileResults {
 pub struct NarrowSlot<'a> {
     source: &'a PythonSource,
     domain: &'a Domain,
-    region: Region,
+    region: SharedBuffer,
     inputs: Range<u64>,
     fill: u32,
     tile: Option<Arc<TileResults>>,
@@ -42,11 +42,9 @@ pub struct NarrowSlot<'a> {
 impl<'a> NarrowSlot<'a> {
     /// Whether a domain's rows are cut. Spread or scattered operands are also built most quickly row by row.
     pub fn serves(domain: &Domain) -> bool {
-        let function = domain.function();
-        let has_rows = function.op.arity() > 1 && function.format.patterns() == ROW;
-        function.has_sampled_operands()
-            || function.numbering.scatter.is_some()
-            || has_rows && columns(domain) != [[0, ROW]]
+        let numbering = domain.numbering();
+        let has_rows = numbering.signature.arity > 1 && numbering.signature.operand.patterns() == ROW;
+        numbering.has_sampled_operands() || numbering.fit.scatter.is_some() || has_rows && columns(domain) != [[0, ROW]]
     }
 
     pub fn new(source: &'a PythonSource, domain: &'a Domain) -> Result<Self> {

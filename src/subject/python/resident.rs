@@ -3,11 +3,10 @@
 use serde_json::json;
 
 use super::source::{PythonSource, ROW, columns, overruns};
-use crate::backend::cuda::{Attribute, Cuda, Stream};
-use crate::gpu_judge::{Batch, Resident};
+use crate::Result;
+use crate::gpu_judge::{Batch, Process, Resident};
 use crate::sweep::Source;
 use crate::sweep::arrays::LaidOut;
-use crate::{Error, Result};
 
 pub struct ResidentPython {
     pub subject: PythonSource,
@@ -21,21 +20,12 @@ impl Resident for ResidentPython {
         &self.laid_out
     }
 
-    /// The judge and the interpreter are two processes, and each needs a context on the GPU.
-    fn check_reach(&self, cuda: &'static Cuda) -> Result<()> {
-        const SHARED: i32 = 0;
-        let refuse = |why: &str| Err(Error::Unavailable(format!("the GPU cannot judge, since {why}")));
-        if !self.is_on_runs_gpu {
-            return refuse("--device and --gpu name different GPUs");
-        }
-        match cuda.gpu()?.attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_MODE)? {
-            SHARED => Ok(()),
-            _ => refuse("its compute mode lets only one process use it"),
-        }
+    fn process(&self) -> Process {
+        if self.is_on_runs_gpu { Process::SameGpu } else { Process::OtherGpu }
     }
 
     /// The whole batch is one call. Inputs that are in range take the places of those that are not.
-    fn compute(&self, stream: &Stream, batch: &Batch) -> Result<Vec<u64>> {
+    fn compute(&self, batch: &Batch) -> Result<Vec<u64>> {
         let domain = batch.domain;
         let mut rows = Vec::new();
         let mut spans = Vec::new();
@@ -55,7 +45,7 @@ impl Resident for ResidentPython {
             "columns": batch.is_ranged.then(|| columns(domain)),
             "judge_buffer": batch.out.handle()?.as_slice(),
         });
-        stream.wait()?;
+        batch.stream.wait()?;
         let mut region = self.subject.region()?;
         region.fill(request, &[])?;
         let inputs = spans[0].start..spans[spans.len() - 1].end;

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::narrow::{LastTiles, NarrowSlot};
 use super::options::MAX_ROW_LENGTH;
 use crate::Result;
-use crate::backend::host::{Home, Host, REGION_BYTES, REGIONS, Region};
+use crate::backend::host::{Home, Host, REGION_BYTES, REGIONS, SharedBuffer};
 use crate::reference::Width;
 use crate::sweep::arrays::{ArrayFunction, Called, Geometry, MAX_LENGTH, Overrun};
 use crate::sweep::{Domain, Results, Slot, Source};
@@ -36,11 +36,14 @@ pub struct PythonSource {
     /// See [`PythonOptions::takes_grids`](super::PythonOptions::takes_grids).
     pub takes_grids: bool,
     pub is_on_a_gpu: bool,
+    /// Whether its reference is a formula.
+    pub is_formula: bool,
+    pub framework: String,
     pub last_tiles: LastTiles,
 }
 
 impl PythonSource {
-    pub fn region(&self) -> Result<Region> {
+    pub fn region(&self) -> Result<SharedBuffer> {
         self.host.interpreter(&self.home)?.region()
     }
 
@@ -53,7 +56,7 @@ impl PythonSource {
 
 /// The runs of the last operand that are in range, each as its first code and the one after its last.
 pub fn columns(domain: &Domain) -> Vec<[u64; 2]> {
-    let last = domain.function().op.arity() as usize - 1;
+    let last = domain.numbering().signature.arity as usize - 1;
     domain.axis(last).iter().map(|run| [run.start, run.end]).collect()
 }
 
@@ -76,10 +79,10 @@ impl Source for PythonSource {
     }
 
     fn slot_in<'a>(&'a self, domain: &'a Domain) -> Result<Box<dyn Slot + 'a>> {
-        let is_whole = domain.function().inputs() == 1 << 32 && domain.count() == 1 << 32;
+        let is_whole = domain.numbering().inputs() == 1 << 32 && domain.count() == 1 << 32;
         if self.takes_grids && NarrowSlot::serves(domain) {
             Ok(Box::new(NarrowSlot::new(self, domain)?))
-        } else if self.is_on_a_gpu && is_whole && domain.function().op.formula().is_some() {
+        } else if self.is_on_a_gpu && is_whole && self.is_formula {
             self.slot_of(BLOCKS_TOGETHER)
         } else {
             self.slot()
@@ -113,7 +116,7 @@ pub fn overruns(reply: serde_json::Value) -> Result<Vec<Overrun>> {
 
 struct PythonSlot<'a> {
     source: &'a PythonSource,
-    region: Region,
+    region: SharedBuffer,
     together: u64,
     inputs: Range<u64>,
     overran: Vec<u64>,

@@ -12,7 +12,7 @@ const SLACK: usize = 8192;
 const ALIGNMENT: usize = 256;
 
 /// The ends of an array beyond which a subject wrote.
-#[derive(Clone, Copy, Default, serde::Deserialize)]
+#[derive(Clone, Copy, Default, PartialEq, serde::Deserialize)]
 pub struct Overrun {
     pub before: bool,
     pub after: bool,
@@ -29,52 +29,71 @@ impl Overrun {
     }
 }
 
+/// Where an array lies in some memory of the host, with a guard of `LEN` elements on each side.
+#[derive(Default)]
+pub struct Guards<T, const LEN: usize> {
+    pub array: Range<usize>,
+    pub fill: T,
+}
+
+impl<T: Bits, const LEN: usize> Guards<T, LEN> {
+    /// What this element of a guard holds. The fill and its complement take turns, so that clearing or setting a bit
+    /// changes one of them. Which of them is next to the array depends on its length.
+    pub fn element(&self, at: usize) -> T {
+        if (self.array.len() + at).is_multiple_of(2) { self.fill } else { !self.fill }
+    }
+
+    /// The array with both its guards.
+    pub fn span(&self) -> Range<usize> {
+        self.array.start - LEN..self.array.end + LEN
+    }
+
+    pub fn set(&self, memory: &mut [T]) {
+        let guard: [T; LEN] = std::array::from_fn(|at| self.element(at));
+        memory[self.span().start..][..LEN].copy_from_slice(&guard);
+        memory[self.array.end..][..LEN].copy_from_slice(&guard);
+    }
+
+    pub fn overrun(&self, memory: &[T]) -> Overrun {
+        let guard: [T; LEN] = std::array::from_fn(|at| self.element(at));
+        let touched = |start: usize| memory[start..][..LEN] != guard;
+        Overrun { before: touched(self.span().start), after: touched(self.array.end) }
+    }
+}
+
+/// An array that owns its memory and its guards.
 #[derive(Default)]
 pub struct Guarded<T> {
-    room: Vec<T>,
-    start: usize,
-    len: usize,
-    fill: T,
+    memory: Vec<T>,
+    guards: Guards<T, GUARD>,
 }
 
 impl<T: Bits> Guarded<T> {
     /// Makes it `len` elements long, sets those to `fill`, and sets the guards.
     pub fn reset(&mut self, len: usize, offset: usize, fill: T) -> &mut [T] {
         let margin = SLACK + GUARD;
-        self.room.resize(self.room.len().max(margin + ALIGNMENT + offset + len + margin), fill);
-        self.start = margin + self.room[margin..].as_ptr().align_offset(ALIGNMENT) + offset;
-        self.len = len;
-        self.fill = fill;
-        let guard = self.guard();
-        self.room[self.start - GUARD..][..GUARD].copy_from_slice(&guard);
-        self.room[self.start + len..][..GUARD].copy_from_slice(&guard);
-        let elements = &mut self.room[self.start..][..len];
-        elements.fill(fill);
-        elements
-    }
-
-    /// The fill and its complement take turns, so that clearing or setting a bit changes one of them. Which of them is
-    /// next to the array depends on its length.
-    fn guard(&self) -> [T; GUARD] {
-        std::array::from_fn(|at| if (self.len + at).is_multiple_of(2) { self.fill } else { !self.fill })
+        self.memory.resize(self.memory.len().max(margin + ALIGNMENT + offset + len + margin), fill);
+        let start = margin + self.memory[margin..].as_ptr().align_offset(ALIGNMENT) + offset;
+        self.guards = Guards { array: start..start + len, fill };
+        self.guards.set(&mut self.memory);
+        self.elements_mut().fill(fill);
+        self.elements_mut()
     }
 
     pub fn elements(&self) -> &[T] {
-        &self.room[self.start..][..self.len]
+        &self.memory[self.guards.array.clone()]
     }
 
     pub fn elements_mut(&mut self) -> &mut [T] {
-        &mut self.room[self.start..][..self.len]
+        &mut self.memory[self.guards.array.clone()]
     }
 
     /// The first element's address, through which the guards can be reached too.
     pub fn pointer(&mut self) -> *mut T {
-        self.room.as_mut_ptr().wrapping_add(self.start)
+        self.memory.as_mut_ptr().wrapping_add(self.guards.array.start)
     }
 
     pub fn overrun(&self) -> Overrun {
-        let guard = self.guard();
-        let touched = |start: usize| self.room[start..][..GUARD] != guard;
-        Overrun { before: touched(self.start - GUARD), after: touched(self.start + self.len) }
+        self.guards.overrun(&self.memory)
     }
 }

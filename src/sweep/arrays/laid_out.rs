@@ -10,7 +10,7 @@ use super::sample::Sample;
 use crate::Result;
 use crate::float::Bits;
 use crate::reference::{Function, Width, poison};
-use crate::sweep::{Answer, Domain, Further, Placement, Results, Slot, Source};
+use crate::sweep::{Answer, Domain, LayoutResults, Placement, Results, Slot, Source};
 
 /// A function of up to this many inputs has every one of them tried in every layout.
 const MAX_LAID_OUT: u64 = 1 << 16;
@@ -65,7 +65,7 @@ struct Answered {
 
 impl LaidOut<'_> {
     fn is_small(&self) -> bool {
-        self.function.inputs() <= MAX_LAID_OUT
+        self.function.numbering().inputs() <= MAX_LAID_OUT
     }
 
     fn geometry(&self, layout: &Layout, length: usize) -> Geometry {
@@ -75,7 +75,7 @@ impl LaidOut<'_> {
     /// Evaluates inputs where they sit in a sweep of all, so that `--range` finds the same faults. The other places of
     /// their arrays hold the same inputs again, and are not judged: a subject sees no input outside the range.
     fn in_order(&self, inputs: &[u64], layout: &Layout) -> Result<Vec<Option<Answer>>> {
-        let total = self.function.inputs() as usize;
+        let total = self.function.numbering().inputs() as usize;
         let geometry = self.geometry(layout, layout.length.unwrap_or(total));
         let length = geometry.length;
         // In an array that is longer than the sweep, the inputs sit at the end, or its tail would not be judged.
@@ -232,9 +232,9 @@ impl Source for LaidOut<'_> {
         vec![self.layouts[0].describe()]
     }
 
-    fn further(&self, domain: &Domain) -> Result<Further> {
+    fn run_layouts(&self, domain: &Domain) -> Result<LayoutResults> {
         if self.layouts.len() == 1 || domain.count() == 0 {
-            return Ok(Further::default());
+            return Ok(LayoutResults::default());
         }
         let sample = Sample::of(domain);
         let mut placements = Vec::new();
@@ -244,7 +244,7 @@ impl Source for LaidOut<'_> {
             placements.push(Placement { name: layout.describe(), answers, shuffled: false });
         }
         placements.extend(self.shuffled_placements(&sample)?);
-        Ok(Further { inputs: sample.inputs, placements })
+        Ok(LayoutResults { inputs: sample.inputs, placements })
     }
 
     fn slot(&self) -> Result<Box<dyn Slot + '_>> {

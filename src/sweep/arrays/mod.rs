@@ -9,7 +9,7 @@ mod layout;
 mod native;
 mod sample;
 
-pub use guarded::{Guarded, Overrun};
+pub use guarded::{Guarded, Guards, Overrun};
 pub use laid_out::{ArrayFunction, Called, LaidOut};
 pub use layout::{Geometry, Layout, MAX_LENGTH};
 pub use native::{Arguments, Native};

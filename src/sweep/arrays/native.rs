@@ -103,7 +103,7 @@ impl<I: Bits, O: Bits> NativeSlot<'_, I, O> {
             let elements = operand.reset(len, 0, I::truncate(first[which])).iter_mut().zip(self.inputs.clone());
             match function.format.bits {
                 16 | 32 if which + 1 < arity => {}
-                16 | 32 if !function.has_sampled_operands() => {
+                16 | 32 if !function.numbering().has_sampled_operands() => {
                     elements.for_each(|(element, input)| *element = I::truncate(input))
                 }
                 _ => elements.for_each(|(element, input)| *element = I::truncate(function.operands(input)[which])),

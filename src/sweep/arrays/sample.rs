@@ -4,9 +4,9 @@
 use rayon::prelude::*;
 
 use crate::hash::mix;
-use crate::reference::{Function, OperandBits};
+use crate::reference::{Numbering, OperandBits};
 use crate::sweep::Domain;
-use crate::sweep::domain::nth;
+use crate::sweep::space::domain::nth;
 
 /// An array of this many inputs has neighbours further apart than a 16-bit index can reach.
 const SAMPLE_INPUTS: u64 = 1 << 18;
@@ -22,8 +22,8 @@ impl Sample {
     /// Every input of a small domain. Of a larger one, each combination of special values, and seeded inputs from
     /// every tile.
     pub fn of(domain: &Domain) -> Self {
-        let function = domain.function();
-        let mut special = special_inputs(function);
+        let numbering = domain.numbering();
+        let mut special = special_inputs(numbering);
         special.retain(|&input| domain.tile_of(input).is_some());
         let tiles = 0..domain.tiles();
         let mut inputs: Vec<u64> = match domain.count() <= SAMPLE_INPUTS {
@@ -65,35 +65,35 @@ fn shuffle(items: &mut [usize], seed: u64) {
     }
 }
 
-fn special_inputs(function: Function) -> Vec<u64> {
-    let values = function.format.special_values();
+fn special_inputs(numbering: Numbering) -> Vec<u64> {
+    let values = numbering.signature.operand.special_values();
     let mut combinations: Vec<Vec<u64>> = vec![Vec::new()];
-    for _ in 0..function.op.arity() {
+    for _ in 0..numbering.signature.arity {
         let extended = |start: &Vec<u64>| values.iter().map(|&last| [&start[..], &[last]].concat()).collect::<Vec<_>>();
         combinations = combinations.iter().flat_map(extended).collect();
     }
-    combinations.iter().map(|operands| function.input(operands)).collect()
+    combinations.iter().map(|operands| numbering.input(operands)).collect()
 }
 
 /// One tile's share of the sample.
 fn seeded_inputs(domain: &Domain, tile: u64) -> Vec<u64> {
-    let function = domain.function();
+    let numbering = domain.numbering();
     let spans = domain.spans(tile);
     let in_range: u64 = spans.iter().map(|span| span.end - span.start).sum();
     let pick = |number: u64| {
         let random = mix(tile << 32 | number);
         let input = nth(&spans, random % in_range.max(1))?;
-        let aimed = aim(function, function.operands(input), mix(random));
-        let aimed = function.input(&aimed[..function.op.arity() as usize]);
+        let aimed = aim(numbering, numbering.operands(input), mix(random));
+        let aimed = numbering.input(&aimed[..numbering.signature.arity as usize]);
         Some(if domain.tile_of(aimed).is_some() { aimed } else { input })
     };
     (0..SAMPLE_INPUTS.div_ceil(domain.tiles())).filter_map(pick).collect()
 }
 
 /// Moves some inputs to cases that chance seldom meets.
-fn aim(function: Function, mut operands: OperandBits, random: u64) -> OperandBits {
-    let format = function.format;
-    let last = function.op.arity() as usize - 1;
+fn aim(numbering: Numbering, mut operands: OperandBits, random: u64) -> OperandBits {
+    let format = numbering.signature.operand;
+    let last = numbering.signature.arity as usize - 1;
     let digits = if format.is_float() { format.mantissa_bits() } else { format.bits - 1 };
     match random % 8 {
         // Short mantissas give ties, integers and exact results.
@@ -112,6 +112,7 @@ fn aim(function: Function, mut operands: OperandBits, random: u64) -> OperandBit
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::reference::Function;
 
     #[test]
     fn a_sample_stays_in_its_domain_and_its_neighbours_differ_in_every_field() {

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::axis::shortened;
 use super::chart::{self, Chart, Grid, Point, Series};
 use super::{Page, SweepLine, Table, Tone, run_facts, setup, shortlist, unjudged_warning};
-use crate::report::{Outcome, ReportSource, Status, SweepResult, WaiverUse};
+use crate::report::{OutcomeCount, ReportSource, Status, SweepResult, WaiverUse};
 use crate::sweep::{Bin, Class, Mismatch, Profile, Region};
 use crate::view::text;
 use crate::{Exit, Result};
@@ -66,7 +66,7 @@ fn sweep_line(sweep: &SweepResult, sharers: usize) -> SweepLine {
     // "0 failing" would read as a pass.
     let [inputs, differing, failing] = [counts.inputs, counts.differing, counts.failing].map(|n| judged.then_some(n));
     let max_ulp = Some(shortened(tally.max_ulp())).filter(|&ulp| ulp > 0.0);
-    let outcome = |Outcome { outcome, count, forbidden }: &Outcome| {
+    let outcome = |OutcomeCount { outcome, count, forbidden }: &OutcomeCount| {
         vec![outcome.clone(), HumanCount(*count).to_string(), if *forbidden { "forbidden" } else { "allowed" }.into()]
     };
     let notes = (judged || sweep.has_gap()).then(|| text::counts(sweep)).into_iter();

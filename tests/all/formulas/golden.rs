@@ -19,7 +19,7 @@ fn check_gradients(is_chosen: impl Fn(&Op) -> bool) {
     let row = |(op, format): (&Op, Format)| {
         let function = Function::new(op.gradient(0).unwrap(), format);
         let result = |bits| signless(format, function.exact([bits, 0, 0]).unwrap()) as u16;
-        let results: Vec<u16> = (0..function.inputs()).into_par_iter().map(result).collect();
+        let results: Vec<u16> = (0..function.numbering().inputs()).into_par_iter().map(result).collect();
         vec![op.name.into(), format.name.into(), digest(&results)]
     };
     let wrong: Vec<Vec<String>> = functions.map(row).filter(|row| !golden.contains(row)).collect();
@@ -49,8 +49,9 @@ fn random_formulas_and_their_derivatives_are_mpfrs() {
         let is_right = |case: &str| {
             let numbers: Vec<u64> = case.split(',').map(hex).collect();
             let operands = &numbers[..op.arity() as usize];
-            let function = Function::new(op, format).reaching(operands);
-            let input = function.input(operands);
+            let function = Function::new(op, format);
+            let function = function.numbered(function.numbering().reaching(operands));
+            let input = function.numbering().input(operands);
             let mut in_sweep = [0u32];
             if !op.formula().unwrap().fill(function, Level::best(), input, &mut in_sweep).is_empty() {
                 return None;

@@ -21,7 +21,7 @@ fn function(text: &str, is_gradient: bool, format: Format) -> Function {
 #[track_caller]
 fn result(function: Function, operands: &[f64]) -> Option<f64> {
     let bits: Vec<u64> = operands.iter().map(|&operand| function.format.round(operand)).collect();
-    let input = function.input(&bits);
+    let input = function.numbering().input(&bits);
     let plain = function.exact(function.operands(input)).ok()?;
     let mut in_sweep = [0u32];
     assert!(function.op.formula().unwrap().fill(function, Level::best(), input, &mut in_sweep).is_empty());

@@ -1,21 +1,21 @@
 //! A sweep that the GPU cannot judge says why.
 
-use ulpsweep::backend::cuda::{Cuda, Stream};
-use ulpsweep::gpu_judge::{Batch, Choice, Residence, Resident};
+use ulpsweep::Result;
+use ulpsweep::gpu_judge::{Batch, Choice, Process, Residence, Resident};
 use ulpsweep::plan::suite;
 use ulpsweep::reference::Function;
 use ulpsweep::report::JudgedOn;
 use ulpsweep::subject::{Options, Subject};
 use ulpsweep::sweep::{Domain, Engine, Judge, Rule, Source};
-use ulpsweep::{Error, Result};
 
 use crate::support::{arguments, backend, cuda_builds};
 
 const ONE_LANE: Residence = Residence::Gpu { lanes: 1 };
 
 fn sweep_of(op: &str, format: &str) -> (Judge, Domain) {
-    let domain = Domain::new(Function::named(op, format).unwrap(), None).unwrap();
-    (Judge { function: domain.function(), rule: Rule::default(), waivers: Vec::new() }, domain)
+    let function = Function::named(op, format).unwrap();
+    let domain = Domain::new(function, None).unwrap();
+    (Judge { function: function.numbered(domain.numbering()), rule: Rule::default(), waivers: Vec::new() }, domain)
 }
 
 /// A subject whose results the GPU's judge cannot reach.
@@ -26,11 +26,11 @@ impl Resident for OutOfReach {
         &*self.0
     }
 
-    fn check_reach(&self, _: &'static Cuda) -> Result<()> {
-        Err(Error::Unavailable("another process has the GPU".into()))
+    fn process(&self) -> Process {
+        Process::OtherGpu
     }
 
-    fn compute(&self, _: &Stream, _: &Batch) -> Result<Vec<u64>> {
+    fn compute(&self, _: &Batch) -> Result<Vec<u64>> {
         unreachable!("the judge was not opened")
     }
 }
@@ -45,7 +45,7 @@ fn a_judge_that_cannot_be_set_up_leaves_the_same_tally_and_its_reason() {
         choice.plan(&judge, &domain, ONE_LANE, None).unwrap().run(&backend().cuda, &engine, &subject, 7..8, &|_| ())
     };
     let findings = run(Choice::Auto).unwrap();
-    assert_eq!(findings.note, "judged on the CPU: another process has the GPU");
+    assert_eq!(findings.note, "judged on the CPU: the GPU cannot judge, since --device and --gpu name different GPUs");
     assert!(findings.judged_on == JudgedOn::Cpu && findings.tally == engine.run(7..8, &|_| ()).unwrap());
     assert!(run(Choice::Gpu).is_err());
 }

@@ -60,7 +60,8 @@ fn judges(function: Function) -> Vec<Judge> {
         Rule { atol: Some(1e-3), rtol: Some(0.01), ..strict },
     ];
     let waiver = |index, class, range: &str, max_steps| {
-        let inputs = Domain::whole(function, Some(&range.parse().unwrap()), u64::MAX).unwrap();
+        let inputs =
+            Domain::whole(function.op.name, function.numbering(), Some(&range.parse().unwrap()), u64::MAX).unwrap();
         Waiver { index, inputs, class, max_steps }
     };
     let waivers = vec![waiver(0, Class::Ulp, "a=-4..1e3", Some(2)), waiver(1, Class::Nan, "a=0..", None)];
@@ -71,11 +72,11 @@ fn judges(function: Function) -> Vec<Judge> {
 /// A seeded input, in which about half of the operands are special values.
 fn seeded_input(function: Function, seed: u64) -> u64 {
     let specials = function.format.special_values();
-    let mut operands = function.operands(mix(seed) % function.inputs());
+    let mut operands = function.operands(mix(seed) % function.numbering().inputs());
     for (operand, random) in operands.iter_mut().zip((1..).map(|place| mix(seed << 2 | place) as usize)) {
         *operand = specials.get(random % (2 * specials.len())).copied().unwrap_or(*operand);
     }
-    function.input(&operands[..function.op.arity() as usize])
+    function.numbering().input(&operands[..function.op.arity() as usize])
 }
 
 /// Results that lie near the right one, and others of every class.
@@ -101,7 +102,8 @@ fn disagreement(function: Function, library: &Library) -> Option<String> {
                 referred += theirs.is_referred;
                 let ours = judge.verdict(&operands, got, want);
                 let has_same_verdict = ours.map_or(theirs.class == MATCH, |ours| {
-                    let waiver = judge.waiver(&operands, ours.class, ours.steps).map_or(0, |index| index as u32 + 1);
+                    let waiver = Waiver::first_covering(&judge.waivers, &operands, ours.class, ours.steps)
+                        .map_or(0, |index| index as u32 + 1);
                     (ours.class as u32, ours.steps, waiver) == (theirs.class, theirs.steps, theirs.waiver)
                         && (theirs.least_ulp..=theirs.greatest_ulp).contains(&ours.ulp)
                 });
@@ -117,7 +119,8 @@ fn disagreement(function: Function, library: &Library) -> Option<String> {
 
 /// The function as a sweep of this range numbers it.
 fn swept(op: &str, format: &str, range: &str) -> Function {
-    Domain::new(Function::named(op, format).unwrap(), Some(&range.parse().unwrap())).unwrap().function()
+    let function = Function::named(op, format).unwrap();
+    function.numbered(Domain::new(function, Some(&range.parse().unwrap())).unwrap().numbering())
 }
 
 #[test]

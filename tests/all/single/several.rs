@@ -58,7 +58,7 @@ fn runs_have_the_results_of_single_inputs() {
         results.map(C::into).into()
     }
     functions().into_par_iter().for_each(|function| {
-        for first in (0..150).map(|seed| mix(seed) % function.inputs() / 1024 * 1024) {
+        for first in (0..150).map(|seed| mix(seed) % function.numbering().inputs() / 1024 * 1024) {
             let run = if function.width() == Width::U16 { run::<u16> } else { run::<u32> };
             let plain = (first..first + 1024).map(|input| function.exact(function.operands(input)).unwrap());
             assert!(run(function, first).into_iter().eq(plain), "{function} from {first:#x}");

@@ -12,7 +12,7 @@ use crate::backend::{Backend, Needs};
 use crate::modules::Sweep;
 use crate::modules::atomics::threads::{cores, together};
 use crate::modules::atomics::{Site, Sweeps};
-use crate::report::{Findings, Label, Outcome};
+use crate::report::{Findings, Label, OutcomeCount};
 use crate::sweep::Progress;
 use crate::{Error, Result, hash};
 
@@ -182,7 +182,7 @@ fn contend<C: Cell>(label: &Label, typed_op: TypedOp, threads: usize) -> Finding
         }
         if settled || Instant::now() >= deadline {
             let mut findings = report(label, ORDERS.iter().zip(trials.iter().map(|trial| trial.findings.clone())));
-            findings.outcomes.extend(ORDERS.iter().zip(&trials).map(|(order, trial)| Outcome {
+            findings.outcomes.extend(ORDERS.iter().zip(&trials).map(|(order, trial)| OutcomeCount {
                 outcome: format!("{order}: cells that several threads reached"),
                 count: trial.contended,
                 forbidden: false,

@@ -21,7 +21,7 @@ use super::kernels::Code;
 use super::{Site, Sweeps};
 use crate::float::{F16, Format};
 use crate::modules::{Checks, Sweep};
-use crate::report::{Findings, Label, Outcome};
+use crate::report::{Findings, Label, OutcomeCount};
 
 /// A compare-and-swap loop gives up after this many tries. Each honest failure is a rival's success, and a
 /// cell takes far fewer steps than this.
@@ -89,7 +89,7 @@ fn report(label: &Label, cases: impl Iterator<Item = (impl std::fmt::Display, Ve
         for Finding { wrong, what } in findings {
             let what = || format!("{case}: {what}");
             checks.equal((wrong > 0).into(), 0, what);
-            outcomes.extend((wrong > 0).then(|| Outcome { outcome: what(), count: wrong, forbidden: true }));
+            outcomes.extend((wrong > 0).then(|| OutcomeCount { outcome: what(), count: wrong, forbidden: true }));
         }
     }
     Findings { outcomes, ..checks.finish() }

@@ -14,7 +14,7 @@ use super::{Site, Sweeps};
 use crate::backend::cuda::{Recipe, Unit};
 use crate::backend::{Backend, DeviceCode, Needs};
 use crate::modules::{Checks, Sweep};
-use crate::report::{Findings, Label, Outcome};
+use crate::report::{Findings, Label, OutcomeCount};
 use crate::sweep::Progress;
 use crate::{Result, hash};
 
@@ -221,7 +221,7 @@ impl Litmus {
             for (run, counts, binding) in runs {
                 outcomes.extend(counts[..INVALID].iter().enumerate().map(|(outcome, &count)| {
                     let forbidden = binding && outcome == weak;
-                    Outcome { outcome: format!("{scope} scope, {run}: {}", name(outcome)), count, forbidden }
+                    OutcomeCount { outcome: format!("{scope} scope, {run}: {}", name(outcome)), count, forbidden }
                 }));
             }
             // The counts depend on the race, so they are outcomes only, and a known failure diffs clean.
@@ -231,7 +231,7 @@ impl Litmus {
             let count = totals.ordered[INVALID] + totals.control[INVALID];
             let outcome = format!("{scope} scope: instances that did not run, or loaded what nobody stored");
             checks.equal((count > 0).into(), 0, || outcome.clone());
-            outcomes.extend((count > 0).then_some(Outcome { outcome, count, forbidden: true }));
+            outcomes.extend((count > 0).then_some(OutcomeCount { outcome, count, forbidden: true }));
             let doubt = (totals.witnesses < ENOUGH).then(|| match totals.whole {
                 0 => "the threads could not keep in step; it needs two free cores".into(),
                 _ => format!(

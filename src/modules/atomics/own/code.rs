@@ -46,7 +46,7 @@ impl OwnCode {
                 + "false"
         };
         [
-            format!("#define ULPSWEEP_FORMAT {}", values::type_name(self.domain.function().format)),
+            format!("#define ULPSWEEP_FORMAT {}", values::type_name(self.domain.numbering().signature.operand)),
             format!("#define ULPSWEEP_NANS {}", self.form.meaning.nans),
             format!("#define ULPSWEEP_PACKED {}", self.form.lanes - 1),
             format!("constexpr unsigned LANES = {};", self.form.lanes),
@@ -61,7 +61,7 @@ impl OwnCode {
     }
 
     fn advice(&self) -> String {
-        let names = self.domain.function().format.names;
+        let names = self.domain.numbering().signature.operand.names;
         let (operand, other) = match self.form.lanes {
             1 => (names.c_type, format!("For an atomic on two lanes, give --op packed_{}", self.form.meaning.name)),
             _ => (names.c_pair, format!("For an atomic on one lane, give --op {}", self.form.meaning.name)),
@@ -89,7 +89,7 @@ impl Code for OwnCode {
         ];
         let headers = HEADERS.map(|(name, text)| (name, text.to_owned())).into_iter().chain(own);
         Ok(users_code::with_standard_headers(Build {
-            name: format!("{} in {}", self.subject.name(), self.domain.function().format.name),
+            name: format!("{} in {}", self.subject.name(), self.domain.numbering().signature.operand.name),
             source: include_str!("../../../../kernels/atomics/own.cu").into(),
             headers: headers.map(|(name, text)| (name.into(), text)).collect(),
             options: definitions(&[&values::CONSTANTS[..], &contention::CONSTANTS].concat()),

@@ -162,7 +162,8 @@ fn may_have_differed(case: &Case, input: u64) -> bool {
     }
     let next_tile = tally.tiles.get(tally.tiles.partition_point(|tile| tile.last_input < input));
     let in_tile = next_tile.is_some_and(|tile| tile.first_input <= input);
-    let in_region = Corner::of(case.function, input).is_none_or(|corner| tally.regions.contains_key(&corner));
+    let in_region =
+        Corner::of(case.function.numbering(), input).is_none_or(|corner| tally.regions.contains_key(&corner));
     in_tile && in_region
 }
 

@@ -28,8 +28,9 @@ pub fn diagnose(label: &Label, tally: &Tally) -> String {
     if tally.rows.is_empty() {
         return String::new();
     }
-    let Some(domain) = domain_of(label) else { return String::new() };
-    let case = Case { function: domain.function(), domain, tally };
+    let Some(function) = label.function() else { return String::new() };
+    let Some(domain) = domain_of(label, function) else { return String::new() };
+    let case = Case { function: function.numbered(domain.numbering()), domain, tally };
     let found = place::one_lane(&case).or_else(|| fit::best_model(&case)).or_else(|| place::large_operand(&case));
     let Some(Explanation { fault, rows_explained }) = found else { return String::new() };
     let explained = HumanCount(rows_explained as u64);
@@ -38,9 +39,8 @@ pub fn diagnose(label: &Label, tally: &Tally) -> String {
 }
 
 /// The inputs of a sweep, if it is a numeric one.
-fn domain_of(label: &Label) -> Option<Domain> {
+fn domain_of(label: &Label, function: Function) -> Option<Domain> {
     let Numeric { range, .. } = label.numeric.as_ref()?;
-    let function = label.function()?;
     match label.reference {
         Reference::Filtered => exhaustive::domain(function, range.as_ref()).ok(),
         // The shards of an earlier release may have tried other inputs.

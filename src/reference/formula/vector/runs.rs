@@ -183,7 +183,7 @@ impl Rounded {
             let run = self.tables[id].runs.get(bits as usize / LANES).get_or_init(run);
             return lanes!(level, |at| run.at(at));
         }
-        match function.is_single() && !function.has_sampled_operands() {
+        match function.is_single() && !function.numbering().has_sampled_operands() {
             true => lanes!(level, |at| operand(f32::from_bits(bits as u32 + at as u32).into())),
             false => Lanes::shared(|at| self.given(id, function.operands(first + at as u64))),
         }

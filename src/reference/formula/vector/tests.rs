@@ -65,7 +65,7 @@ fn the_vectors_give_the_plain_results() {
     for (text, seed) in FORMULAS.iter().zip(0..) {
         for (format, by) in [F16, BF16, F32].into_iter().flat_map(|format| [(format, None), (format, Some(0))]) {
             let function = function(text, by, format);
-            (0..24).for_each(|run| check_run(function, mix(seed << 8 | run) % function.inputs()));
+            (0..24).for_each(|run| check_run(function, mix(seed << 8 | run) % function.numbering().inputs()));
         }
     }
 }
@@ -77,7 +77,7 @@ fn the_vectors_give_the_plain_results_beside_special_operands() {
         let function = function(text, by, BF16);
         let specials = [0, 0x3f80, 0x7f80, 0x8000, 0xbf80, 0xff80];
         for (a, b) in specials.into_iter().flat_map(|a| specials.map(|b| (a, b))) {
-            check_run(function, function.input(&[a, b, b][..function.op.arity() as usize]));
+            check_run(function, function.numbering().input(&[a, b, b][..function.op.arity() as usize]));
         }
     }
 }
@@ -90,7 +90,7 @@ fn the_vectors_round_to_every_target_with_and_without_saturation() {
         for (text, saturate) in [("a / b", true), ("a * b", true), ("a * b", false)] {
             let rounding = Rounding { saturate: saturate && to.is_small(), ..Rounding::default() };
             let function = Function { to, rounding, ..function(text, None, format) };
-            (0..12).for_each(|run| check_run(function, mix(run) % function.inputs()));
+            (0..12).for_each(|run| check_run(function, mix(run) % function.numbering().inputs()));
         }
     }
 }
@@ -108,7 +108,7 @@ fn the_vectors_decide_whole_classes_of_near_ties() {
             for a in (1..format.patterns()).step_by(257) {
                 for b in [1, format.round(1.0), format.max_finite() - 256] {
                     let mut run = [0u32; LANES];
-                    let first = function.input(&[a, b.next_multiple_of(LANES as u64)]);
+                    let first = function.numbering().input(&[a, b.next_multiple_of(LANES as u64)]);
                     rounded.finish_each(function, Level::best(), first, &mut run, rounder);
                     open += run.iter().filter(|&&bits| bits == OPEN as u32).count();
                 }

@@ -23,7 +23,7 @@ use super::TILE_INPUTS;
 use super::sobol::{Point, part_of};
 use crate::float::{Format, power_of_two};
 use crate::hash::mix;
-use crate::reference::{Function, Scatter};
+use crate::reference::{Numbering, Scatter};
 
 /// How many tiles the set has, unless its range holds fewer.
 pub const TRIPLE_TILES: usize = 4096;
@@ -44,8 +44,9 @@ const MOST_ROUNDS: u32 = 256;
 type Runs = [Range<u64>];
 
 /// The scatter whose cells suit these runs of `a` and of `b`.
-pub fn scatter_for(function: Function, a: &Runs, b: &Runs) -> Scatter {
-    let binade_bits = function.format.mantissa_bits() - (function.format.bits - function.code_bits());
+pub fn scatter_for(numbering: Numbering, a: &Runs, b: &Runs) -> Scatter {
+    let binade_bits =
+        numbering.signature.operand.mantissa_bits() - (numbering.signature.operand.bits - numbering.code_bits());
     let stride_bits = |runs: &Runs| {
         let longest = runs.iter().map(|run| run.end - run.start).fold(1, u64::max);
         longest.ilog2().min(binade_bits).saturating_sub(Scatter::ROW_BITS) as u8
@@ -54,17 +55,17 @@ pub fn scatter_for(function: Function, a: &Runs, b: &Runs) -> Scatter {
 }
 
 /// The numbers of the set's tiles, in rising order. Neither operand's runs may be empty.
-pub fn triple_tiles(function: Function, a: &Runs, b: &Runs) -> Vec<u64> {
-    let Scatter { a_stride_bits, b_stride_bits } = scatter_for(function, a, b);
-    let a = Axis { function, operand: 0, runs: a, block_len: 1 << Scatter::ROW_BITS << a_stride_bits };
-    let b = Axis { function, operand: 1, runs: b, block_len: 1 << Scatter::ROW_BITS << b_stride_bits };
+pub fn triple_tiles(numbering: Numbering, a: &Runs, b: &Runs) -> Vec<u64> {
+    let Scatter { a_stride_bits, b_stride_bits } = scatter_for(numbering, a, b);
+    let a = Axis { numbering, operand: 0, runs: a, block_len: 1 << Scatter::ROW_BITS << a_stride_bits };
+    let b = Axis { numbering, operand: 1, runs: b, block_len: 1 << Scatter::ROW_BITS << b_stride_bits };
     let is_in_range = |tile: u64| {
-        let rows = (tile * TILE_INPUTS..(tile + 1) * TILE_INPUTS).step_by(function.codes_per_operand() as usize);
-        rows.map(|input| function.codes(input)).any(|codes| a.holds(codes[0]) && b.holds(codes[1]))
+        let rows = (tile * TILE_INPUTS..(tile + 1) * TILE_INPUTS).step_by(numbering.codes_per_operand() as usize);
+        rows.map(|input| numbering.codes(input)).any(|codes| a.holds(codes[0]) && b.holds(codes[1]))
     };
     let mut tiles = BTreeSet::new();
     for pair in special_pairs(a, b).into_iter().chain(aimed_pairs(a, b)).chain(even_pairs(a, b)) {
-        let tile = function.input_with_codes(&[pair.a, pair.b, 0]) / TILE_INPUTS;
+        let tile = numbering.input_with_codes(&[pair.a, pair.b, 0]) / TILE_INPUTS;
         if is_in_range(tile) && tiles.insert(tile) && tiles.len() == TRIPLE_TILES {
             break;
         }
@@ -88,7 +89,7 @@ impl Pair {
 /// The codes that one operand has in range.
 #[derive(Clone, Copy)]
 struct Axis<'a> {
-    function: Function,
+    numbering: Numbering,
     operand: usize,
     runs: &'a Runs,
     block_len: u64,
@@ -100,7 +101,7 @@ impl Axis<'_> {
     }
 
     fn value(self, code: u64) -> f64 {
-        self.function.format.decode(self.function.operand_with_code(self.operand, code))
+        self.numbering.signature.operand.decode(self.numbering.operand_with_code(self.operand, code))
     }
 
     fn codes(self) -> Vec<u64> {
@@ -123,13 +124,13 @@ impl Axis<'_> {
 
     /// The codes of those of these bit patterns that are in range.
     fn codes_of(self, patterns: &[u64]) -> Vec<u64> {
-        let codes = patterns.iter().map(|&bits| self.function.code_at_most(self.operand, bits));
+        let codes = patterns.iter().map(|&bits| self.numbering.code_at_most(self.operand, bits));
         codes.filter(|&code| self.holds(code)).collect()
     }
 
     fn special_codes(self) -> Vec<u64> {
         let ends = self.runs.iter().flat_map(|run| [run.start, run.end - 1]);
-        self.codes_of(&self.function.format.special_values()).into_iter().chain(ends).collect()
+        self.codes_of(&self.numbering.signature.operand.special_values()).into_iter().chain(ends).collect()
     }
 
     /// One seeded code from each block of ordinary magnitudes.
@@ -139,7 +140,7 @@ impl Axis<'_> {
 }
 
 fn special_pairs(a: Axis, b: Axis) -> Vec<Pair> {
-    let format = a.function.format;
+    let format = a.numbering.signature.operand;
     let shortcuts =
         [0, format.round(1.0), format.infinity(), format.nan()].map(|bits| [bits, bits | format.sign_bit()]);
     let shortcuts = shortcuts.as_flattened();
@@ -159,7 +160,8 @@ fn aimed_pairs(a: Axis, b: Axis) -> Vec<Pair> {
     let b_codes = b.codes();
     let seeded = |seed: u64| Pair { a: pick(&a_codes, (mix(seed) >> 32) as u32), b: pick(&b_codes, mix(seed) as u32) };
     let with_aim = |aim: ProductAim| {
-        let is_met = move |pair: &Pair| aim.is_met(a.function.format, (a.value(pair.a) * b.value(pair.b)).abs());
+        let is_met =
+            move |pair: &Pair| aim.is_met(a.numbering.signature.operand, (a.value(pair.a) * b.value(pair.b)).abs());
         (1..=TRIES_PER_AIM).map(seeded).filter(is_met).take(TILES_PER_AIM)
     };
     [ProductAim::Tie, ProductAim::Subnormal, ProductAim::JustOverflowing].into_iter().flat_map(with_aim).collect()

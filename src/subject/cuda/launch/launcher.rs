@@ -1,10 +1,11 @@
 //! Builds the user's statement with nvcc, and calls it. It knows nothing of what the arrays hold.
 
 use std::ffi::{CStr, c_char, c_void};
+use std::fmt::Display;
 
 use crate::backend::cuda::{NvccBuild, Stream, names_target};
 use crate::backend::host::SharedLibrary;
-use crate::reference::Function;
+use crate::reference::Signature;
 use crate::subject::Opening;
 use crate::subject::cuda::{include_lines, target};
 use crate::subject::expression::byte_types;
@@ -29,11 +30,11 @@ pub struct Launcher {
 
 impl Launcher {
     /// The statement's `T` is the element type of the first array.
-    pub fn build(opening: Opening, arrays: &[Array]) -> Result<Self> {
+    pub fn build<F: Copy + Display>(opening: Opening<F>, signature: Signature, arrays: &[Array]) -> Result<Self> {
         let Opening { argument: statement, options, backend, .. } = opening;
         let build = NvccBuild {
             name: opening.name(),
-            source: source(statement, opening.function, arrays, &options.compiler.include_lines()?),
+            source: source(statement, signature, arrays, &options.compiler.include_lines()?),
             arch: launcher_target(opening)?,
             include_dirs: options.compiler.include_dirs.clone(),
             macros: options.compiler.macros.clone(),
@@ -70,7 +71,7 @@ impl Launcher {
 }
 
 /// The architecture that a launcher is built for. It is `None` if only the user's flags name one, as a build file's do.
-pub fn launcher_target(opening: Opening) -> Result<Option<String>> {
+pub fn launcher_target<F>(opening: Opening<F>) -> Result<Option<String>> {
     let options = opening.options;
     let is_left_to_flags = options.gpu.arch.is_none() && names_target(&options.compiler.flags);
     (!is_left_to_flags).then(|| target(opening)).transpose()
@@ -81,14 +82,14 @@ pub fn names(statement: &str, name: &str) -> bool {
     statement.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name)
 }
 
-fn source(statement: &str, function: Function, arrays: &[Array], users_files: &str) -> String {
+fn source(statement: &str, signature: Signature, arrays: &[Array], users_files: &str) -> String {
     let pointer = |(index, Array { name, element_type }): (usize, &Array)| {
         format!("{element_type}* {name} = static_cast<{element_type}*>(ulpsweep_arrays[{index}]);\n")
     };
     [
         "#include <cstdint>\n",
-        &include_lines(function, true),
-        &byte_types(function),
+        &include_lines(signature, true),
+        &byte_types(signature),
         users_files,
         "static void ulpsweep_statement(void* const* ulpsweep_arrays, int64_t n, cudaStream_t stream) {\n",
         &format!("using T = {};\n", arrays[0].element_type),

@@ -4,32 +4,31 @@
 //! | --- | --- |
 //! | `launcher` | builds the statement with nvcc, and calls it |
 //! | `arrays` | lays out operands and guards on the GPU, and reads the results back |
-//! | `bench` | runs the one on the other |
+//! | `runner` | calls the launcher on those arrays |
 //! | `stream_check` | checks that a launcher keeps to its stream |
 //! | `source` | serves the layouts, the engine and the GPU's judge |
-//! | `quantiser` | serves the quantise module, whose arrays are of whole blocks |
+//! | `blocks` | serves the sweeps whose arrays are of whole blocks |
 
 mod arrays;
-mod bench;
+mod blocks;
 mod launcher;
-mod quantiser;
+mod runner;
 mod source;
 mod stream_check;
 
 use std::sync::Arc;
 
 use arrays::GuardedArrays;
-use bench::Bench;
+use blocks::LaunchBlocks;
 use launcher::{Array, Launcher, launcher_target};
-use quantiser::LaunchQuantiser;
+use runner::LaunchRunner;
 use source::{LaunchSource, ResidentLaunch};
 
 use super::microscaling::software_note;
 use crate::backend::Needs;
 use crate::gpu_judge::{Residence, Resident};
-use crate::reference::quantise::Scheme;
-use crate::subject::quantiser::Quantiser;
-use crate::subject::{Kind, Opening, Options, Setting, Usage};
+use crate::subject::blocks::{BlockFunction, BlockSubject};
+use crate::subject::{Kind, Opening, OptionGroup, Options, Usage};
 use crate::sweep::Source;
 use crate::sweep::arrays::{LaidOut, Layout};
 use crate::{Error, Result, shell};
@@ -42,8 +41,8 @@ impl Kind for CudaLaunch {
         Usage { name: "cuda-launch", argument: Some("STATEMENT"), about }
     }
 
-    fn reads(&self, _: &str) -> &'static [Setting] {
-        &[Setting::Flags, Setting::Preprocessor, Setting::Include, Setting::Arch, Setting::Layouts]
+    fn reads(&self, _: &str) -> &'static [OptionGroup] {
+        &[OptionGroup::Flags, OptionGroup::Preprocessor, OptionGroup::Include, OptionGroup::Arch, OptionGroup::Layouts]
     }
 
     fn needs(&self) -> Needs {
@@ -67,8 +66,8 @@ impl Kind for CudaLaunch {
         true
     }
 
-    fn open_quantiser(&self, opening: Opening, scheme: Scheme) -> Result<Box<dyn Quantiser>> {
-        Ok(Box::new(LaunchQuantiser::open(opening, scheme)?))
+    fn open_blocks(&self, opening: Opening<&BlockFunction>) -> Result<Box<dyn BlockSubject>> {
+        Ok(Box::new(LaunchBlocks::open(opening)?))
     }
 
     fn residence(&self, _: &Options) -> Residence {
@@ -90,7 +89,12 @@ fn load(opening: Opening) -> Result<ResidentLaunch> {
     let out = Array { name: "out", element_type: function.to.names.c_type };
     let arrays: Vec<Array> = operands.into_iter().take(function.op.arity() as usize).chain([out]).collect();
     let image = backend.cuda.compile_cached(&GuardedArrays::build(opening)?)?;
-    let bench = Arc::new(Bench::new(&backend.cuda, function, Launcher::build(opening, &arrays)?, image));
-    let laid_out = LaidOut { subject: Box::new(LaunchSource(bench.clone())), function, layouts, row_length: 1 };
-    Ok(ResidentLaunch { bench, laid_out })
+    let runner = Arc::new(LaunchRunner::new(
+        &backend.cuda,
+        function,
+        Launcher::build(opening, function.signature(), &arrays)?,
+        image,
+    ));
+    let laid_out = LaidOut { subject: Box::new(LaunchSource(runner.clone())), function, layouts, row_length: 1 };
+    Ok(ResidentLaunch { runner, laid_out })
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::arrays::{Job, MAX_CALLS, MAX_RUNS, Narrowing};
-use super::bench::Bench;
+use super::runner::LaunchRunner;
 use crate::Result;
 use crate::backend::cuda::Stream;
 use crate::gpu_judge::{Axes, Batch, Resident};
@@ -14,10 +14,10 @@ use crate::subject::cuda::source::{BLOCK_BYTES, Buffers, MAX_THREADS};
 use crate::sweep::arrays::{ArrayFunction, Called, Geometry, LaidOut};
 use crate::sweep::{Domain, Results, Slot, Source};
 
-pub struct LaunchSource(pub Arc<Bench>);
+pub struct LaunchSource(pub Arc<LaunchRunner>);
 
 pub struct ResidentLaunch {
-    pub bench: Arc<Bench>,
+    pub runner: Arc<LaunchRunner>,
     pub laid_out: LaidOut<'static>,
 }
 
@@ -31,8 +31,8 @@ impl Resident for ResidentLaunch {
     }
 
     /// The whole batch is one call.
-    fn compute(&self, stream: &Stream, batch: &Batch) -> Result<Vec<u64>> {
-        let Batch { domain, tiles, .. } = *batch;
+    fn compute(&self, batch: &Batch) -> Result<Vec<u64>> {
+        let Batch { stream, domain, tiles, .. } = *batch;
         let starts: Vec<u64> = tiles.iter().map(|&tile| domain.tile(tile).start).collect();
         let length = tiles.len() * TILE_INPUTS as usize;
         let spans = [domain.spans(tiles[0]), domain.spans(tiles[tiles.len() - 1])].concat();
@@ -45,26 +45,26 @@ impl Resident for ResidentLaunch {
             cells: batch.out.address(),
             fill: batch.fill,
         };
-        assert!(length * self.bench.function.width().bytes() <= batch.out.elements() * size_of::<u32>());
+        assert!(length * self.runner.function.width().bytes() <= batch.out.elements() * size_of::<u32>());
         // SAFETY: it has been checked that the results fit.
-        let overruns = unsafe { self.bench.run(&job, "whole", stream)? };
+        let overruns = unsafe { self.runner.run(&job, "whole", stream)? };
         Ok(overruns[0].inputs(&inputs).collect())
     }
 }
 
 impl ArrayFunction for LaunchSource {
     fn call(&self, inputs: &[u64], geometry: Geometry, layout: &str, fill: u32) -> Result<Called> {
-        let bench = &self.0;
-        let gpu = bench.cuda.gpu()?;
+        let runner = &self.0;
+        let gpu = runner.cuda.gpu()?;
         let stream = gpu.stream()?;
         let mut called = Called { results: Vec::with_capacity(inputs.len()), overruns: Vec::new() };
         for starts in inputs.chunks(geometry.length * (MAX_RUNS / geometry.length).clamp(1, MAX_CALLS)) {
             let cells = gpu.device_buffer::<u32>(starts.len())?;
             let job = Job { starts, run_length: 1, geometry, narrowing: None, cells: cells.address(), fill };
             // SAFETY: there is a cell of the widest kind for each input.
-            called.overruns.extend(unsafe { bench.run(&job, layout, &stream)? });
+            called.overruns.extend(unsafe { runner.run(&job, layout, &stream)? });
             let cells = stream.download(&cells)?;
-            match bench.function.width() {
+            match runner.function.width() {
                 Width::U16 => {
                     let narrow: &[u16] = bytemuck::cast_slice(&cells);
                     called.results.extend(narrow[..starts.len()].iter().map(|&bits| u32::from(bits)));
@@ -163,9 +163,9 @@ impl Slot for LaunchSlot<'_> {
         if self.held.as_ref() == Some(&wanted) {
             return Ok(());
         }
-        let bench = &self.source.0;
+        let runner = &self.source.0;
         let length = (wanted.inputs.end - wanted.inputs.start) as usize;
-        let bytes = length * bench.function.width().bytes();
+        let bytes = length * runner.function.width().bytes();
         assert!(bytes <= BLOCK_BYTES);
         let in_range = self.in_range(&wanted.inputs);
         let Buffers { device, host } = self.buffers();
@@ -179,7 +179,7 @@ impl Slot for LaunchSlot<'_> {
         };
         // SAFETY: it has been checked that the results fit. The host buffer is read only after a wait, and `drop` waits too.
         let overruns = unsafe {
-            let overruns = bench.run(&job, "whole", &self.stream)?;
+            let overruns = runner.run(&job, "whole", &self.stream)?;
             self.stream.copy(host.address(), device.address(), bytes)?;
             overruns
         };

@@ -1,0 +1,278 @@
+//! Judges one block of results: screens it, judges dense suspects in vectors, and sends the rest to the judge.
+//!
+//! `Cell` is the unsigned type that holds one result.
+
+use std::ops::Range;
+
+use super::bulk::{Bulk, Written};
+use super::chunk::{BlockCells, CHUNK_INPUTS, Chunk, Marks};
+use super::placements::{Placed, Places};
+use crate::reference::simd::LANES;
+use crate::reference::{self, Level, Screen};
+use crate::sweep::source::per_subject::Slots;
+use crate::sweep::space::domain::{Block, pieces};
+use crate::sweep::{Answer, Domain, Judge, LayoutResults, Oracle, PerSubject, Recorder, Source, Tally};
+use crate::{Error, Result};
+
+/// A thread gives up after this many undecided inputs, since each has cost it every precision.
+const MOST_UNDECIDED: u64 = 1 << 16;
+
+/// Cuts `span` into chunks. Vectors take only aligned groups, so a ragged start is a chunk of its own.
+fn chunks(span: Range<u64>) -> impl Iterator<Item = Range<u64>> {
+    let aligned = span.start.checked_next_multiple_of(LANES as u64).map_or(span.end, |input| input.min(span.end));
+    let all = std::iter::once(span.start..aligned).chain(pieces(aligned..span.end, CHUNK_INPUTS as u64));
+    all.filter(|chunk| !chunk.is_empty())
+}
+
+pub struct Checker<'a, Cell> {
+    judge: &'a Judge,
+    domain: &'a Domain,
+    sources: PerSubject<&'a dyn Source>,
+    level: Level,
+    screen: Screen<Cell>,
+    /// What the slots' outputs are to be filled with.
+    pub fill: u32,
+    further: &'a PerSubject<LayoutResults>,
+    /// The most planes that each side's slots may give.
+    most_planes: PerSubject<usize>,
+    places: Places,
+    bulk: Box<Bulk<'a>>,
+    /// The inputs of the current chunk that a formula cannot decide.
+    undecided: Vec<u64>,
+    pub recorder: Recorder,
+}
+
+impl<'a, Cell: reference::Cell> Oracle<Block> for Checker<'a, Cell> {
+    type Slot = Slots<'a>;
+
+    fn start(&self, block: &Block, spare: Option<Slots<'a>>) -> Result<Slots<'a>> {
+        let mut slots = spare.map_or_else(|| self.sources.try_map(|&source| source.slot_in(self.domain)), Ok)?;
+        slots.start(&block.inputs, self.fill).map(|()| slots)
+    }
+
+    fn judge(&mut self, Block { tile, inputs }: &Block, slots: &mut Slots<'a>) -> Result<u64> {
+        self.recorder.enter_tile(self.domain.tile(*tile));
+        self.block(slots, inputs, inputs.clone()).map(|()| inputs.end - inputs.start)
+    }
+
+    fn finish(self) -> Vec<Tally> {
+        vec![self.recorder.finish()]
+    }
+}
+
+impl<'a, Cell: reference::Cell> Checker<'a, Cell> {
+    /// `planned` is the whole sweep's count of inputs.
+    pub fn new(
+        judge: &'a Judge,
+        domain: &'a Domain,
+        sources: PerSubject<&'a dyn Source>,
+        further: &'a PerSubject<LayoutResults>,
+        planned: u64,
+        level: Level,
+    ) -> Self {
+        let to = judge.function.to;
+        // A narrower result may have stray bits above it, which the screen would not see in a zero.
+        let zeros_match = judge.rule.zero_any && to.has_negative_zero() && to.bits as usize == 8 * size_of::<Cell>();
+        Self {
+            judge,
+            domain,
+            sources,
+            level,
+            screen: Screen::new(to, !judge.rule.nan_bits).with_zeros(zeros_match),
+            fill: reference::poison(judge.function.to),
+            further,
+            most_planes: sources.map(|source| source.placements().len()),
+            places: Places::new(sources.subject.placements(), &further.subject),
+            bulk: Box::new(Bulk::new(judge, level, sources.against.is_none())),
+            undecided: Vec::new(),
+            recorder: Recorder::new(planned),
+        }
+    }
+
+    /// Judges the inputs `judged` of the block that `slots` were started on.
+    ///
+    /// A result that equals the poison may be honest or unwritten. Running the block again over another
+    /// fill tells which: only an honest one comes back the same.
+    pub fn block(&mut self, slots: &mut Slots, block: &Range<u64>, judged: Range<u64>) -> Result<()> {
+        let poison = self.screen.poison;
+        let results = slots.finish()?;
+        let first = results.with(self.further, |own, further| BlockCells {
+            block,
+            cells: own.cells(),
+            overran: own.overran,
+            again: None,
+            further,
+            poison,
+        });
+        let Some(rest) = self.scan(&first, judged.clone())? else { return Ok(()) };
+
+        let kept = first.map(|side| Kept { cells: side.cells.to_vec(), overran: side.overran.to_vec() });
+        slots.start(block, !self.fill)?;
+        let second = slots.finish()?;
+        let first = kept.with(self.further, |Kept { cells, overran }, further| BlockCells {
+            block,
+            cells,
+            overran,
+            again: None,
+            further,
+            poison,
+        });
+        let both = first.with(&second, |&first, second| BlockCells { again: Some(second.cells()), ..first });
+        self.scan(&both, rest..judged.end).map(drop)
+    }
+
+    /// If there has been no second run, it stops before a chunk that holds the poison, and returns its first input.
+    fn scan(&mut self, results: &PerSubject<BlockCells<Cell>>, judged: Range<u64>) -> Result<Option<u64>> {
+        let len = results.subject.plane_len();
+        let fits =
+            results.with(&self.most_planes, |side, &most| (1..=most).any(|planes| side.cells.len() == planes * len));
+        if fits.iter().any(|fits| !fits) {
+            return Err(Error::Unfinished(format!("the subject gave the wrong number of results for {len} inputs")));
+        }
+        let mut exact = [Cell::default(); CHUNK_INPUTS];
+        for inputs in chunks(judged) {
+            let count = inputs.end - inputs.start;
+            let chunk = results.map(|&of| Chunk { inputs: inputs.clone(), of });
+            let exact = &mut exact[..count as usize];
+            if !self.chunk(&chunk, exact)? {
+                return Ok(Some(inputs.start));
+            }
+            let unconstrained = match results.against {
+                Some(_) => 0,
+                None => self.judge.function.count_unconstrained(self.level, inputs.start, exact, &self.undecided),
+            };
+            self.recorder.count_unconstrained(unconstrained);
+            self.recorder.count_inputs(count - unconstrained - self.undecided.len() as u64);
+            if !self.undecided.is_empty() && self.recorder.count_undecided(&self.undecided) > MOST_UNDECIDED {
+                let example = self.judge.function.numbering().show(self.undecided[0]);
+                return Err(Error::Unfinished(format!(
+                    "the formula cannot be decided at more than {MOST_UNDECIDED} inputs, such as {example}; \
+                     simplify it, or leave them out with --range"
+                )));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Returns false, having judged nothing, if the chunk cannot be judged until the block has been run again.
+    fn chunk(&mut self, chunk: &PerSubject<Chunk<Cell>>, exact: &mut [Cell]) -> Result<bool> {
+        let mut marks = Marks::NONE;
+        let has_suspects = self.mark_suspects(chunk, exact, &mut marks)?;
+        // An intricate input needs more than the subject's first two planes and the reference's first to be judged.
+        let mut intricate = Marks::NONE;
+        let placed_apart = chunk.iter().fold(false, |any, side| side.mark_disagreements(&mut intricate) | any);
+        if !has_suspects && !placed_apart {
+            return Ok(true);
+        }
+        let poisoned = chunk.iter().flat_map(Chunk::planes).any(|plane| plane.contains(&self.screen.poison));
+        if poisoned && chunk.subject.of.again.is_none() {
+            return Ok(false);
+        }
+
+        marks.add(&intricate);
+        mark_intricate(chunk, poisoned, &mut intricate);
+
+        let first = chunk.subject.inputs.start;
+        if !self.undecided.is_empty() {
+            let mut undecided = Marks::NONE;
+            self.undecided.iter().for_each(|input| undecided.set((input - first) as usize));
+            marks.remove(&undecided);
+        }
+        let written = Written {
+            first,
+            got: chunk.subject.first_plane(),
+            second: chunk.subject.planes().nth(1),
+            want: chunk.against.as_ref().map_or(&*exact, Chunk::first_plane),
+        };
+        let mut simple = Marks(marks.0);
+        simple.remove(&intricate);
+        marks.remove(&simple);
+        self.bulk.judge(&self.places, &mut self.recorder, &written, &mut simple);
+        marks.add(&simple);
+
+        for position in marks.positions() {
+            if !intricate.has(position) {
+                self.judge_simple(&written, position);
+                continue;
+            }
+            let input = first + position as u64;
+            let wants = match &chunk.against {
+                Some(against) => self.references(input, against)?,
+                None => vec![exact[position].into()],
+            };
+            let answers = chunk.subject.answers(input, self.most_planes.subject, self.judge);
+            self.places.judge(self.judge, &mut self.recorder, input, &answers, &wants);
+        }
+        Ok(true)
+    }
+
+    /// Returns whether there are any. If the reference is the exact one, `exact` receives its results.
+    fn mark_suspects(
+        &mut self,
+        chunk: &PerSubject<Chunk<Cell>>,
+        exact: &mut [Cell],
+        marks: &mut Marks,
+    ) -> Result<bool> {
+        let PerSubject { subject, against } = chunk;
+        let first = subject.inputs.start;
+        let function = self.judge.function;
+        let first_plane_is_clear = match function.op.formula() {
+            _ if against.is_some() => false,
+            Some(definition) => {
+                let positions = definition.fill(function, self.level, first, exact);
+                self.undecided = positions.into_iter().map(|position| first + position as u64).collect();
+                false
+            }
+            None => !Cell::check(function, self.level, first, subject.first_plane(), exact)?,
+        };
+        let want = against.as_ref().map_or(&*exact, Chunk::first_plane);
+        // The reference's own planes are screened too: its unwritten NaN would match any NaN.
+        let planes = chunk.iter().flat_map(Chunk::planes).skip(first_plane_is_clear.into());
+        Ok(planes.fold(false, |any, plane| self.screen.mark(self.level, plane, want, &mut marks.0) | any))
+    }
+
+    /// The different results that another subject gives as the reference for one input.
+    fn references(&self, input: u64, against: &Chunk<Cell>) -> Result<Vec<u64>> {
+        let fault = |what: &str| Error::Unfinished(format!("the reference wrote {what} input {input:#x}"));
+        let bits = |placed: &Placed| match placed.answer {
+            Answer::Written(bits) => Ok(u64::from(bits)),
+            Answer::Unwritten => Err(fault("no result for")),
+            Answer::Overran => Err(fault("outside its output at")),
+        };
+        let mut wants = against.answers(input, 0, self.judge).iter().map(bits).collect::<Result<Vec<_>>>()?;
+        wants.dedup();
+        Ok(wants)
+    }
+
+    /// Judges an input that is not intricate.
+    #[inline(always)]
+    fn judge_simple(&mut self, written: &Written<Cell>, at: usize) {
+        let placed = |place, plane: &[Cell]| Placed { place, answer: Answer::Written(plane[at].into() as u32) };
+        let answers = [placed(0, written.got), placed(1, written.second.unwrap_or(written.got))];
+        let answers = &answers[..1 + usize::from(written.second.is_some())];
+        let input = written.first + at as u64;
+        self.places.judge(self.judge, &mut self.recorder, input, answers, &[written.want[at].into()]);
+    }
+}
+
+/// Marks the inputs that may be unwritten, or whose verdict depends on more answers than [`Written`] holds.
+fn mark_intricate<Cell: reference::Cell>(chunk: &PerSubject<Chunk<Cell>>, poisoned: bool, intricate: &mut Marks) {
+    if poisoned {
+        chunk.iter().for_each(|side| side.mark_poison(intricate));
+    }
+    if let Some(against) = &chunk.against {
+        against.mark_uneven(intricate);
+    }
+    match chunk.subject.planes().count() {
+        1 => {}
+        // Where two planes differ, even a further placement that agrees with the first counts in the digest.
+        2 => chunk.subject.mark_further(intricate),
+        _ => chunk.subject.mark_uneven(intricate),
+    }
+}
+
+/// A copy of one side's results, which outlives a second run of its slot.
+struct Kept<Cell> {
+    cells: Vec<Cell>,
+    overran: Vec<u64>,
+}

@@ -1,0 +1,246 @@
+//! The verdict on one result: the rule, with the true value, `--ftz` and the waivers.
+
+use crate::float::power_of_two;
+use crate::reference::{Function, Leeway, OperandBits, Truth};
+use crate::sweep::{Answer, Class, Rule, Verdict, Waiver};
+
+#[derive(Clone)]
+pub struct Judge {
+    pub function: Function,
+    pub rule: Rule,
+    pub waivers: Vec<Waiver>,
+}
+
+/// The least `--max-ulp` that passes an error. The step below a power of two is only half a ULP, but where the true value
+/// needs no rounding, it counts in full.
+#[inline(always)]
+pub(crate) fn least_max_ulp(ulp: f64, steps: i64, is_exact: bool) -> f64 {
+    if is_exact { ulp.max(steps as f64) } else { ulp }
+}
+
+impl Judge {
+    /// Which NaN came back is no difference, so one NaN stands for all in digests.
+    #[inline(always)]
+    pub(crate) fn canonical(&self, bits: u64) -> u64 {
+        let format = self.function.to;
+        if format.is_nan(bits) && !self.rule.nan_bits { format.nan() } else { bits }
+    }
+
+    #[inline(always)]
+    pub(crate) fn alike(&self, x: Answer, y: Answer) -> bool {
+        match (x, y) {
+            (Answer::Written(x), Answer::Written(y)) => self.canonical(x.into()) == self.canonical(y.into()),
+            _ => x == y,
+        }
+    }
+
+    /// What `got` is compared with. It is the reference's result, except at a kink, where it is the nearest right one.
+    #[inline(always)]
+    pub(crate) fn nearest(&self, operands: &OperandBits, got: u64, want: u64) -> u64 {
+        if self.function.op.differentiated_by().is_none() || self.rule.against_subject {
+            return want;
+        }
+        match self.function.leeway(operands) {
+            Some(Leeway::Between { .. }) => self.function.decide(self.function.truth_nearest(operands, got)),
+            _ => None,
+        }
+        .unwrap_or(want)
+    }
+
+    /// Whether nothing is asked at an input. Two subjects must agree even where there is no derivative.
+    fn asks_nothing(&self, operands: &OperandBits) -> bool {
+        !self.rule.against_subject && self.function.leeway(operands) == Some(Leeway::Any)
+    }
+
+    /// Whether an input has several right results, and these are among them.
+    fn leeway_admits(&self, operands: &OperandBits, results: [u64; 2]) -> bool {
+        let function = self.function;
+        let is_right = |bits: u64| {
+            let nearest = function.decide(function.truth_nearest(operands, bits));
+            nearest.is_some_and(|nearest| function.to.decode(nearest) == function.to.decode(bits))
+        };
+        match function.leeway(operands) {
+            Some(Leeway::Any) => self.asks_nothing(operands),
+            Some(Leeway::Between { .. }) => results.into_iter().all(is_right),
+            None => false,
+        }
+    }
+
+    /// How `got` differs from `want`, or `None` if they match.
+    #[inline(always)]
+    pub fn verdict(&self, operands: &OperandBits, got: u64, want: u64) -> Option<Verdict> {
+        let format = self.function.to;
+        let mut class = self.rule.classify(format, got, want)?;
+        // The true value is slow to get, and most classes do not need it.
+        let truth = || self.function.truth_nearest(operands, got);
+        if format.is_zero(got) && format.is_zero(want) && truth().either_zero
+            || self.function.has_open_cases() && self.openness_explains(operands, got, want)
+            || class == Class::Nan && self.signalling_explains(operands, got, want)
+            || self.function.op.differentiated_by().is_some() && self.leeway_admits(operands, [got, want])
+        {
+            return None;
+        }
+        let origin = || if self.rule.against_subject { format.decode(want) } else { truth().value };
+        let (steps, ulp) = match class {
+            Class::Nan => (-1, f64::INFINITY),
+            Class::Value => (format.steps(got, want) as i64, format.steps(got, want) as f64),
+            Class::Inf => (format.steps(got, want) as i64, f64::INFINITY),
+            _ => (format.steps(got, want) as i64, format.ulps(format.decode(got), origin())),
+        };
+        if self.is_near_enough(class, got, want, origin)
+            || self.rule.ftz && class != Class::Within && self.flushing_explains(operands, got, want)
+        {
+            class = Class::Within;
+        }
+        Some(Verdict {
+            class,
+            steps,
+            ulp,
+            waived: Waiver::first_covering(&self.waivers, operands, class, steps).is_some(),
+        })
+    }
+
+    /// Whether `--max-ulp` lets a difference pass. Like a tolerance in steps, it never passes a wrong sign.
+    #[inline(always)]
+    fn is_near_enough(&self, class: Class, got: u64, want: u64, origin: impl Fn() -> f64) -> bool {
+        let Some(most) = self.rule.max_ulp.filter(|_| class <= Class::Flush) else { return false };
+        let format = self.function.to;
+        let origin = origin();
+        let ulp = format.ulps(format.decode(got), origin);
+        least_max_ulp(ulp, format.steps(got, want) as i64, origin == format.decode(want)) <= most
+    }
+
+    /// Whether the result is left open here, and each side gives one of the documented answers.
+    fn openness_explains(&self, operands: &OperandBits, got: u64, want: u64) -> bool {
+        let exact = || self.function.decide(self.function.truth(*operands));
+        [got, want].into_iter().all(|bits| self.is_open_answer(*operands, bits) || exact() == Some(bits))
+    }
+
+    fn is_open_answer(&self, operands: OperandBits, bits: u64) -> bool {
+        let matches = |&answer: &u64| self.rule.classify(self.function.to, bits, answer).is_none();
+        self.function.open_answers(operands).is_some_and(|answers| answers.0.iter().any(matches))
+    }
+
+    /// An op that ignores a NaN may still give one if it is signalling: IEEE 754 asks for that, and C leaves it open.
+    fn signalling_explains(&self, operands: &OperandBits, got: u64, want: u64) -> bool {
+        let Function { op, format, to, .. } = self.function;
+        let right = |bits| self.function.decide(self.function.truth(*operands)) == Some(bits);
+        op.may_signal
+            && !self.rule.nan_bits
+            && operands.iter().any(|&bits| format.is_signalling(bits))
+            && (to.is_nan(got) && !to.is_nan(want) && right(want) || to.is_nan(want) && !to.is_nan(got) && right(got))
+    }
+
+    /// Whether one side is right only by flushing, and the other is right in either way. When the
+    /// reference is another subject, it may be the side that flushed.
+    #[cold]
+    fn flushing_explains(&self, operands: &OperandBits, got: u64, want: u64) -> bool {
+        let plainly = |bits| self.passes(*operands, bits);
+        let flushed = |bits| self.passes_by_flushing(operands, bits);
+        // A wide tolerance may pass a flushed zero plainly too, and that must not take its excuse away.
+        let is_flushed_zero = |bits| self.function.to.is_zero(bits) && flushed(bits);
+        let one_flushed = !plainly(got) || !plainly(want) || is_flushed_zero(got) || is_flushed_zero(want);
+        (flushed(got) || plainly(got)) && (flushed(want) || plainly(want)) && one_flushed
+    }
+
+    fn passes(&self, operands: OperandBits, bits: u64) -> bool {
+        self.passes_beside(self.function.truth_nearest(&operands, bits), operands, bits)
+    }
+
+    fn passes_beside(&self, truth: Truth, operands: OperandBits, bits: u64) -> bool {
+        let format = self.function.to;
+        let rule = Rule { nan_bits: false, ..self.rule };
+        let is_allowed = |want: u64| {
+            let passes = |class| class == Class::Within || self.is_near_enough(class, bits, want, || truth.value);
+            rule.classify(format, bits, want).is_none_or(passes)
+        };
+        truth.either_zero && format.is_zero(bits)
+            || self.is_open_answer(operands, bits)
+            || self.function.decide(truth).is_some_and(is_allowed)
+    }
+
+    /// Tries each choice of which subnormal operands were read as zero, with the result flushed or not.
+    fn passes_by_flushing(&self, operands: &OperandBits, bits: u64) -> bool {
+        let input = self.function.format;
+        let result = self.function.to;
+        (0..1 << self.function.op.arity()).any(|choice| {
+            let read: OperandBits =
+                std::array::from_fn(|i| if choice >> i & 1 == 1 { input.flushed(operands[i]) } else { operands[i] });
+            let truth = self.function.truth(read);
+            if truth.known().is_none() || self.function.leeway(&read) == Some(Leeway::Any) {
+                return read != *operands && self.may_lack_derivative(operands, &read, bits);
+            }
+            let value = truth.value;
+            let tiny = result.is_float() && value.abs() < power_of_two(result.min_exponent());
+            let is_its_zero = bits == result.round(0f64.copysign(value)) || self.rule.zero_any && result.is_zero(bits);
+            tiny && is_its_zero || read != *operands && self.passes(read, bits)
+        })
+    }
+
+    /// Whether a gradient could come out so, where its operands are `read` as some that have no known derivative. It is
+    /// then a NaN, the infinity on the side of the true gradient, or the gradient's limit.
+    fn may_lack_derivative(&self, operands: &OperandBits, read: &OperandBits, bits: u64) -> bool {
+        let function = self.function;
+        let infinity =
+            || function.to.round_by(function.rounding, f64::INFINITY.copysign(function.truth(*operands).value));
+        let is_its_limit =
+            || function.gradient_toward_zero(read).is_some_and(|limit| self.passes_beside(limit, *read, bits));
+        function.op.differentiated_by().is_some() && (function.to.is_nan(bits) || bits == infinity() || is_its_limit())
+    }
+
+    /// Whether these results are different values, although the input is a kink and so both may be right.
+    pub(crate) fn differ_at_kink(&self, operands: &OperandBits, x: u64, y: u64) -> bool {
+        let is_kink = || matches!(self.function.leeway(operands), Some(Leeway::Between { .. }));
+        self.function.to.decode(x) != self.function.to.decode(y) && is_kink()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn class(op: &str, format: &str, ftz: bool, operands: OperandBits, got: u64) -> Option<Class> {
+        let function = Function::named(op, format).unwrap();
+        let judge = Judge { function, rule: Rule { tolerance: 1, ftz, ..Rule::default() }, waivers: Vec::new() };
+        judge.verdict(&operands, got, function.exact(operands).unwrap()).map(|verdict| verdict.class)
+    }
+
+    #[test]
+    fn ftz_accepts_flushed_inputs_and_results_and_nothing_else() {
+        let cases = [
+            ("log", [0x0001, 0, 0], 0xff80, Class::Inf, Class::Within),
+            ("log", [0x0080, 0, 0], 0xff80, Class::Inf, Class::Inf),
+            ("log", [0x0001, 0, 0], 0x0000, Class::Sign, Class::Sign),
+            ("mul", [0x0080, 0x3f00, 0], 0x0000, Class::Flush, Class::Within),
+            ("mul", [0x0080, 0x3f00, 0], 0x8000, Class::Sign, Class::Sign),
+            ("mul", [0x0080, 0x3f80, 0], 0x0000, Class::Ulp, Class::Ulp),
+            ("mul", [0x7f00, 0x0001, 0], 0x0000, Class::Ulp, Class::Within),
+            ("div", [0x0001, 0x0001, 0], 0x7fff, Class::Nan, Class::Within),
+        ];
+        for (op, operands, got, strict, relaxed) in cases {
+            assert_eq!(class(op, "bf16", false, operands, got), Some(strict), "{op} {operands:x?}");
+            assert_eq!(class(op, "bf16", true, operands, got), Some(relaxed), "{op} {operands:x?}");
+        }
+    }
+
+    #[test]
+    fn only_a_signalling_nan_may_come_through_an_op_that_ignores_nans() {
+        for (op, other) in [("fmin", 0x3c00), ("fmax", 0x3c00), ("pow", 0x3c00), ("hypot", 0x7c00)] {
+            let classes = [(0x7c01, 0x7e00), (0x7c01, other), (0x7e01, 0x7e00), (0x7c01, 0x8000)]
+                .map(|(nan, got)| class(op, "f16", false, [other, nan, 0], got).is_some());
+            assert_eq!(classes, [false, false, true, true], "{op}");
+        }
+        let function = Function::named("fmin", "f16").unwrap();
+        let rule = Rule { nan_bits: true, ..Rule::default() };
+        assert!(Judge { function, rule, waivers: Vec::new() }.verdict(&[0x7c01, 0x3c00, 0], 0x7e00, 0x3c00).is_some());
+        assert_eq!(class("copysign", "f16", false, [0x3c00, 0x7c01, 0], 0x7e00), Some(Class::Nan));
+        assert_eq!(class("fmin", "e4m3", false, [0x38, 0x7f, 0], 0x7f), Some(Class::Nan));
+    }
+
+    #[test]
+    fn relu_takes_either_zero_at_minus_zero_alone() {
+        assert_eq!(class("relu", "f16", false, [0x8000, 0, 0], 0x8000), None);
+        assert_eq!(class("relu", "f16", false, [0xbc00, 0, 0], 0x8000), Some(Class::Sign));
+        assert_eq!(class("relu", "f16", false, [0x0000, 0, 0], 0x8000), Some(Class::Sign));
+    }
+}

@@ -1,0 +1,12 @@
+//! The oracle of a function whose result for each input depends on that input alone.
+//!
+//! The `engine` gives each thread a `checker`, which screens a block of results a `chunk` at a time. Dense suspects are
+//! judged in `bulk`. Each other suspect goes to the `judge`, and counts by the worst of its `placements`.
+
+mod bulk;
+mod checker;
+mod chunk;
+pub mod engine;
+pub mod judge;
+mod placements;
+pub mod recorded;

@@ -1,0 +1,111 @@
+//! Judges results that the subject has already given, without running it again.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::checker::Checker;
+use super::placements::{Placed, Places};
+use crate::reference::directed::TILE_INPUTS;
+use crate::reference::{Cell, Width, poison};
+use crate::sweep::source::per_subject::Slots;
+use crate::sweep::space::domain::pieces;
+use crate::sweep::{Answer, Engine, LayoutResults, PerSubject, Recorder, Results, Slot, Tally};
+use crate::{Error, Result};
+
+/// What a subject gave for every input of one tile. The cells of inputs that are out of range mean nothing.
+pub struct Recording {
+    /// The tile's index in the domain.
+    pub tile: u64,
+    /// All results of the first placement, and then all of the next. Narrow cells are two to an element.
+    pub cells: Vec<u32>,
+    /// The same from a second run over another fill. It is needed if a result equals the poison.
+    pub again: Option<Vec<u32>>,
+    pub overran: Vec<u64>,
+}
+
+/// One input, and what the subject did with it in each placement of its slots.
+pub struct Answered {
+    pub input: u64,
+    pub answers: Vec<Answer>,
+}
+
+impl Engine<'_> {
+    /// Judges one tile against the exact reference. `planned` is the whole sweep's count of inputs.
+    ///
+    /// The tile is cut into `shares`, a power of two, which threads judge side by side. Each chooses rows of its own, so
+    /// more shares are more work in all.
+    pub fn judge_recording(
+        &self,
+        recording: &Recording,
+        further: &PerSubject<LayoutResults>,
+        planned: u64,
+        shares: u64,
+    ) -> Result<Tally> {
+        let function = self.judge.function;
+        let spans = self.domain.spans(recording.tile);
+        let share = TILE_INPUTS / shares;
+        let spans: Vec<Range<u64>> = spans.into_iter().flat_map(|span| pieces(span, share)).collect();
+        let shares: Vec<&[Range<u64>]> = spans.chunk_by(|one, next| one.start / share == next.start / share).collect();
+        let parts = shares.into_par_iter().map(|spans| match function.width() {
+            Width::U16 => self.judge_spans(self.checker::<u16>(further, planned), recording, spans),
+            Width::U32 => self.judge_spans(self.checker::<u32>(further, planned), recording, spans),
+        });
+        Ok(Tally::merged(parts.collect::<Result<Vec<_>>>()?, planned))
+    }
+
+    fn judge_spans<C: Cell>(
+        &self,
+        mut checker: Checker<C>,
+        recording: &Recording,
+        spans: &[Range<u64>],
+    ) -> Result<Tally> {
+        let tile = self.domain.tile(recording.tile);
+        let playback = Playback { recording, poison: poison(self.judge.function.to), is_second_run: false };
+        let mut slots: Slots = PerSubject { subject: Box::new(playback), against: None };
+        checker.recorder.enter_tile(tile.clone());
+        for span in spans {
+            slots.start(&tile, checker.fill)?;
+            checker.block(&mut slots, &tile, span.clone())?;
+        }
+        Ok(checker.recorder.finish())
+    }
+
+    /// Judges single inputs, which must be in rising order, against the exact reference. They are not counted among
+    /// the tally's `inputs`.
+    pub fn judge_answers(&self, answered: impl Iterator<Item = Answered>, planned: u64) -> Result<Tally> {
+        let function = self.judge.function;
+        let places = Places::new(self.sources.subject.placements(), &LayoutResults::default());
+        let mut recorder = Recorder::new(planned);
+        for Answered { input, answers } in answered {
+            let stray = || Error::Unfinished(format!("the input {input:#x} was judged, but is not in the sweep"));
+            recorder.enter_tile(self.domain.tile(self.domain.tile_of(input).ok_or_else(stray)?));
+            let answers: Vec<Placed> =
+                answers.into_iter().zip(0..).map(|(answer, place)| Placed { place, answer }).collect();
+            let want = function.exact(function.operands(input))?;
+            places.judge(self.judge, &mut recorder, input, &answers, &[want]);
+        }
+        Ok(recorder.finish())
+    }
+}
+
+/// A slot that gives a recording's first run when it is started on the poison, and else its second.
+struct Playback<'a> {
+    recording: &'a Recording,
+    poison: u32,
+    is_second_run: bool,
+}
+
+impl Slot for Playback<'_> {
+    fn start(&mut self, _: Range<u64>, fill: u32) -> Result<()> {
+        self.is_second_run = fill != self.poison;
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<Results<'_>> {
+        let Recording { cells, again, overran, .. } = self.recording;
+        let missing = || Error::Unfinished("a result looks unwritten, and there is no second run to tell".into());
+        let cells = if self.is_second_run { again.as_ref().ok_or_else(missing)? } else { cells };
+        Ok(Results { overran, ..Results::of(cells) })
+    }
+}

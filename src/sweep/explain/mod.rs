@@ -1,0 +1,6 @@
+//! Says what a tally shows, and which options would let its sweep pass.
+
+pub mod advice;
+pub mod describe;
+pub mod faults;
+pub mod intervals;

@@ -1,0 +1,102 @@
+//! Where results come from, as the engine sees it: a [`Source`] gives each thread [`Slot`]s, which give [`Results`].
+
+pub mod layout_results;
+pub mod per_subject;
+
+use std::ops::Range;
+
+use crate::Result;
+use crate::float::Bits;
+use crate::sweep::{Domain, LayoutResults};
+
+/// A subject, ready to run.
+pub trait Source: Send + Sync {
+    /// A hash of the code that runs, or of the recorded results.
+    fn code_hash(&self) -> String;
+
+    /// The most inputs to ask for at once.
+    fn block_len(&self) -> usize;
+
+    /// The most threads that may hold slots at once.
+    fn threads(&self) -> usize {
+        usize::MAX
+    }
+
+    /// The names of the places where each input is evaluated, such as the lanes of a packed op.
+    fn placements(&self) -> Vec<String> {
+        vec![String::new()]
+    }
+
+    /// Evaluates some or all inputs of `domain` in other layouts than the long, aligned arrays of its slots.
+    fn run_layouts(&self, _domain: &Domain) -> Result<LayoutResults> {
+        Ok(LayoutResults::default())
+    }
+
+    /// A buffer for one block in flight. A thread holds two, so that one fills while it checks the other.
+    fn slot(&self) -> Result<Box<dyn Slot + '_>>;
+
+    /// A slot that will be asked only for inputs of `domain`, tile by tile, and so may compute ahead.
+    fn slot_in<'a>(&'a self, _domain: &'a Domain) -> Result<Box<dyn Slot + 'a>> {
+        self.slot()
+    }
+}
+
+pub trait Slot {
+    /// Fills each cell of the output with the low bits of `fill`, and begins to compute `inputs` into it.
+    fn start(&mut self, inputs: Range<u64>, fill: u32) -> Result<()>;
+
+    /// Waits for the results.
+    fn finish(&mut self) -> Result<Results<'_>>;
+}
+
+/// What a subject gave for one block.
+#[derive(Clone, Copy)]
+pub struct Results<'a> {
+    /// One cell for each result, aligned as its [`Width`](crate::reference::Width) needs. All of the first placement's
+    /// results come first, and then all of the next one's. Later placements may be left out where they repeat the
+    /// earlier ones.
+    pub bytes: &'a [u8],
+    /// The inputs at those ends of an array beyond which the subject wrote.
+    pub overran: &'a [u64],
+}
+
+impl<'a> Results<'a> {
+    pub fn of<Cell: Bits>(cells: &'a [Cell]) -> Self {
+        Self { bytes: bytemuck::cast_slice(cells), overran: &[] }
+    }
+
+    pub(crate) fn cells<Cell: Bits>(self) -> &'a [Cell] {
+        bytemuck::cast_slice(self.bytes)
+    }
+}
+
+/// The slot of a source that computes on the calling thread.
+pub struct Direct<Cell, F> {
+    compute: F,
+    placements: usize,
+    inputs: Range<u64>,
+    fill: Cell,
+    cells: Vec<Cell>,
+}
+
+impl<'a, Cell: Bits, F: FnMut(u64, &mut [Cell]) -> Result<()> + 'a> Direct<Cell, F> {
+    /// `compute` gets the block's first input, and the cells of every placement.
+    pub fn slot(placements: usize, compute: F) -> Box<dyn Slot + 'a> {
+        Box::new(Self { compute, placements, inputs: 0..0, fill: Cell::default(), cells: Vec::new() })
+    }
+}
+
+impl<Cell: Bits, F: FnMut(u64, &mut [Cell]) -> Result<()>> Slot for Direct<Cell, F> {
+    fn start(&mut self, inputs: Range<u64>, fill: u32) -> Result<()> {
+        self.inputs = inputs;
+        self.fill = Cell::truncate(fill.into());
+        Ok(())
+    }
+
+    fn finish(&mut self) -> Result<Results<'_>> {
+        self.cells.clear();
+        self.cells.resize((self.inputs.end - self.inputs.start) as usize * self.placements, self.fill);
+        (self.compute)(self.inputs.start, &mut self.cells)?;
+        Ok(Results::of(&self.cells))
+    }
+}

@@ -1,0 +1,54 @@
+//! Enters differing inputs in every part of a tally.
+
+use super::histogram::{BinBatch, Binades};
+use crate::reference::Numbering;
+use crate::sweep::{Corner, Distances, Mismatch, Recorder, Region, Verdict, WaiverHits};
+
+/// The worst result of an input that has been judged.
+#[derive(Clone, Copy)]
+pub struct Difference {
+    pub input: u64,
+    pub got: u64,
+    pub want: u64,
+    pub verdict: Verdict,
+    /// Whether the result depends on where the input was placed.
+    pub uneven: bool,
+    /// What stands for all of its results in the tile's digest.
+    pub digest: u64,
+    /// The index of the waiver that covers it.
+    pub waiver: Option<usize>,
+}
+
+impl Difference {
+    #[inline(always)]
+    pub(crate) fn row(&self, numbering: Numbering, detail: String) -> Mismatch {
+        let Self { input, got, want, verdict, uneven, .. } = *self;
+        Mismatch { input, operands: numbering.operands(input), got, want, verdict, uneven, detail }
+    }
+}
+
+impl Recorder {
+    /// `detail` is called only if the row may be kept.
+    #[inline(always)]
+    pub fn record_difference(&mut self, numbering: Numbering, difference: Difference, detail: impl FnOnce() -> String) {
+        let Difference { input, verdict, uneven, digest, .. } = difference;
+        self.record(input, digest, verdict, uneven, || difference.row(numbering, detail()));
+        self.record_region(Corner::of(numbering, input), Region { differing: 1, failing: verdict.fails().into() });
+        self.record_alike(numbering, &difference, input, 1);
+    }
+
+    /// Enters `count` differences in the histogram and the waivers' counts. They share their bins with `first`.
+    #[inline(always)]
+    pub(crate) fn record_alike(&mut self, numbering: Numbering, first: &Difference, last_input: u64, count: u64) {
+        let Difference { input, got, want, verdict, waiver, .. } = *first;
+        let operands = numbering.operands(input);
+        let one = BinBatch::of_one(numbering.signature.result, operands, verdict, got, want);
+        let distances =
+            Distances { above: one.distances.above * count, below: one.distances.below * count, ..one.distances };
+        let last = numbering.operands(last_input);
+        self.record_batch(Binades::of(numbering, &operands), BinBatch { count, last, distances, ..one });
+        if let Some(index) = waiver {
+            self.record_waiver(index, WaiverHits { count, steps: verdict.steps });
+        }
+    }
+}
