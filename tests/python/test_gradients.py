@@ -210,7 +210,8 @@ def test_triton_gated_units_are_judged_on_every_pair(op):
     ranges = ["", 'range = "a=-64..64,b=-8..8"\natol = 1e-4\nzero = "any"\n']
     write("suite.toml", "".join(f'{keys}layouts = "1021"\n{grad}{limits}' for limits in ranges for grad in passes))
     sweeps = run("--suite suite.toml", 1).sweeps
-    assert [(sweep["inputs"], sweep["undecided"], sweep["status"]) for sweep in sweeps[:3]] == [(2**32, 0, "fail")] * 3
+    found = [(sweep["inputs"] + sweep["unconstrained"], sweep["undecided"], sweep["status"]) for sweep in sweeps[:3]]
+    assert found == [(2**32, 0, "fail")] * 3
     assert [sweep["failing"] for sweep in sweeps[3:]] == [0] * 3
 
 
