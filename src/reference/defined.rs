@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use super::formula::{Derivative, Formula, Goal, Rounded, Side};
+use super::formula::{Derivative, Formula, Goal, OneSided, Rounded};
 use super::simd::LANES;
 use super::{Evaluator, Function, Level, Op, OperandBits, Prediction, Truth};
 use crate::float::{Bits, F32, FORMATS, Format};
@@ -78,7 +78,7 @@ impl Op {
         if let Some(op) = defined.get(&key) {
             return Ok(op);
         }
-        recipe.formula(F32, Side::Right)?;
+        recipe.formula(F32, OneSided::Right)?;
         let Recipe { text, arity, is_users, by } = recipe;
         let recipe = Recipe { text: &*text.leak(), arity, is_users, by };
         let definition = Box::leak(Box::new(Definition { recipe, ..Definition::new("") }));
@@ -105,7 +105,7 @@ impl Op {
 }
 
 impl<Text: AsRef<str>> Recipe<Text> {
-    fn formula(&self, format: Format, side: Side) -> Result<Formula> {
+    fn formula(&self, format: Format, side: OneSided) -> Result<Formula> {
         let formula = match self.text.as_ref() {
             "" if !self.is_users => Formula::unknown(format),
             text => Formula::parse(text, format)?,
@@ -145,7 +145,7 @@ impl Definition {
         self.prepared[row(format)].get_or_init(Box::default)[row(to)].get_or_init(|| {
             let Recipe { arity, is_users, by, .. } = self.recipe;
             let formula = |side| self.recipe.formula(format, side).expect("a definition has been checked");
-            let [left, right] = [Side::Left, Side::Right].map(formula);
+            let [left, right] = [OneSided::Left, OneSided::Right].map(formula);
             let rounded = |formula| Rounded::new(formula, arity, Goal { format: to, zero_has_sign: by.is_none() });
             Box::new(Prepared {
                 chooses_between_zeros: is_users && arity == 1 || right.chooses_between_zeros(),

@@ -1,7 +1,7 @@
 //! An op: a mathematical operation that has one right answer for each input.
 
 use super::defined::Definition;
-use super::formula::names::Callee;
+use super::formula::syntax::Callee;
 use super::single::shape::{Shape, ShapeAt};
 use super::vector::driver::RowCheck;
 use super::{CATALOGUE, Truth};

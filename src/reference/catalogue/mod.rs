@@ -7,14 +7,12 @@ use pxfm::*;
 
 use self::row::*;
 use super::defined::{Definition, arity_of};
-use super::formula::forms::Region::{Above, Below, Near};
-use super::formula::forms::{FAR, LOG1P};
-use super::formula::functions::SlopeRule::{Derived, GateSlope, Slope};
-use super::formula::functions::*;
-use super::formula::operations::{Binary, Discrete};
-use super::formula::pairs::*;
-use super::formula::precise;
+use super::formula::arithmetic::precise;
+use super::formula::graph::SlopeRule::{Derived, GateSlope, Slope, UnknownSlope};
+use super::formula::graph::Subdomain::{Above, Below, Near};
+use super::formula::graph::*;
 use super::formula::special::{bessel, gamma, normal};
+use super::formula::syntax::Callee;
 use super::op::Basic;
 use super::op::Prediction::*;
 use super::plain::{binary, special, unary};
@@ -31,15 +29,15 @@ use crate::float::power_of_two;
 #[rustfmt::skip]
 catalogue![
     unary("neg", Gpu, |x| Truth::exact(-x), MONOTONIC, defined("-x", Derived)).strict(),
-    unary("abs", Gpu, |x| Truth::exact(x.abs()), MONOTONIC, defined("max(x, -x)", Derived).own_code(OwnCode::Abs)).strict(),
+    unary("abs", Gpu, |x| Truth::exact(x.abs()), MONOTONIC, defined("max(x, -x)", Derived).hand_coded(HandCoded::Abs)).strict(),
     unary("sqrt", Gpu, |x| Truth::near(x.sqrt()), MONOTONIC,
-        direct(f64::sqrt, [0.0, INF], precise::SQRT, Slope("1 / (2 * sqrt(x))")).own_code(OwnCode::Sqrt)
+        direct(f64::sqrt, [0.0, INF], precise::SQRT, Slope("1 / (2 * sqrt(x))")).hand_coded(HandCoded::Sqrt)
             .exact(|x| root(x, x.sqrt(), 2))
-            .forms(&[(Near(1.0), "1 + x * (1/2 + x * (-1/8 + x * (1/16 + x * unit / 16)))")])),
+            .local(&[(Near(1.0), "1 + x * (1/2 + x * (-1/8 + x * (1/16 + x * unit / 16)))")])),
     unary("rsqrt", Gpu, |x| Truth::near(1.0 / x.sqrt()), MONOTONIC, defined("1 / sqrt(x)", Slope("-rsqrt(x) / (2 * x)"))),
     unary("rcp", Gpu, |x| Truth::near(1.0 / x), MONOTONIC, defined("1 / x", Derived)),
     unary("cbrt", Gpu, |x| Truth::near(f_cbrt(x)), MONOTONIC,
-        direct(f_cbrt, REALS, precise::CBRT, Slope("1 / (3 * cbrt(x)^2)")).own_code(OwnCode::Cbrt)
+        direct(f_cbrt, REALS, precise::CBRT, Slope("1 / (3 * cbrt(x)^2)")).hand_coded(HandCoded::Cbrt)
             .exact(|x| root(x, f_cbrt(x), 3)).at_infinity("where(x > 0, 1, -1) * abs(x)^(1/3)")),
 
     unary("ceil", Gpu, |x| Truth::exact(x.ceil()), STEPS, step(f64::ceil, "where(a == b, b + (c > 0), b)")).strict(),
@@ -50,37 +48,37 @@ catalogue![
     unary("round", Gpu, |x| Truth::exact(x.round()), STEPS, step(f64::round, JUMPS_AT_HALVES)).strict(),
 
     unary("exp", Gpu, |x| Truth::near(f_exp(x)), MONOTONIC,
-        direct(f_exp, REALS, precise::exp, Slope("exp(x)")).own_code(OwnCode::Exp)
-            .forms(&[(Near(0.0), "1 + x * (1 + x * (1/2 + x * (1/6 + x * (unit / 16))))")])),
+        direct(f_exp, REALS, precise::exp, Slope("exp(x)")).hand_coded(HandCoded::Exp)
+            .local(&[(Near(0.0), "1 + x * (1 + x * (1/2 + x * (1/6 + x * (unit / 16))))")])),
     unary("exp2", Gpu, unary::exp2, MONOTONIC,
         monotone(f_exp2, REALS, "2 ^ x", Slope("log(2) * exp2(x)")).exact(two_to_the)
-            .forms(&[(Near(0.0), "exp(x * log(2))"), (Above(FAR), "exp(x * log(2))"),
+            .local(&[(Near(0.0), "exp(x * log(2))"), (Above(FAR), "exp(x * log(2))"),
                      (Below(-FAR), "exp(x * log(2))")])),
     unary("exp10", Gpu, unary::exp10, MONOTONIC,
         monotone(f_exp10, REALS, "10 ^ x", Slope("log(10) * exp10(x)")).exact(ten_to_the)
-            .forms(&[(Near(0.0), "exp(x * log(10))"), (Above(FAR), "exp(x * log(10))"),
+            .local(&[(Near(0.0), "exp(x * log(10))"), (Above(FAR), "exp(x * log(10))"),
                      (Below(-FAR), "exp(x * log(10))")])),
     unary("expm1", Gpu, |x| Truth::near(f_expm1(x)), MONOTONIC,
         monotone(f_expm1, REALS, "exp(x) - 1", Slope("exp(x)"))
-            .forms(&[(Near(0.0), "x * (1 + x * (1/2 + x * (1/6 + x * (1/24 + x * unit / 64))))"),
+            .local(&[(Near(0.0), "x * (1 + x * (1/2 + x * (1/6 + x * (1/24 + x * unit / 64))))"),
                      (Below(-4.0), "exp(x) - 1"), (Above(FAR), "exp(x) - 1")])),
     unary("log", Gpu, |x| Truth::near(f_log(x)), MONOTONIC,
-        direct(f_log, [0.0, INF], precise::LOG, Slope("1 / x")).own_code(OwnCode::Log).forms(&[(Near(1.0), LOG1P)])),
+        direct(f_log, [0.0, INF], precise::LOG, Slope("1 / x")).hand_coded(HandCoded::Log).local(&[(Near(1.0), LOG1P)])),
     unary("log2", Gpu, unary::log2, MONOTONIC,
         monotone(f_log2, [0.0, INF], "log(x) / log(2)", Slope("1 / (x * log(2))"))
             .exact(|x| logarithm(x, f_log2(x), two_to_the))),
     unary("log10", Gpu, |x| Truth::near(f_log10(x)), MONOTONIC,
-        monotone(f_log10, [0.0, INF], "log(x) / log(10)", Slope("1 / (x * log(10))")).own_code(OwnCode::Log10)
+        monotone(f_log10, [0.0, INF], "log(x) / log(10)", Slope("1 / (x * log(10))")).hand_coded(HandCoded::Log10)
             .exact(|x| logarithm(x, f_log10(x), ten_to_the))),
     unary("log1p", Gpu, |x| Truth::near(f_log1p(x)), MONOTONIC,
         monotone(f_log1p, [-1.0, INF], "log(1 + x)", Slope("1 / (1 + x)"))
-            .forms(&[(Near(0.0), LOG1P), (Below(-0.5), "log(1 + x)")])),
+            .local(&[(Near(0.0), LOG1P), (Below(-0.5), "log(1 + x)")])),
     unary("exp2m1", Gpu, special::exp2m1, MONOTONIC,
         monotone(f_exp2m1, REALS, "exp2(x) - 1", Slope("log(2) * exp2(x)")).exact(|x| less_one(two_to_the(x)?))
-            .forms(&[(Above(FAR), "exp2(x) - 1")])),
+            .local(&[(Above(FAR), "exp2(x) - 1")])),
     unary("exp10m1", Gpu, special::exp10m1, MONOTONIC,
         monotone(f_exp10m1, REALS, "exp10(x) - 1", Slope("log(10) * exp10(x)")).exact(|x| less_one(ten_to_the(x)?))
-            .forms(&[(Above(FAR), "exp10(x) - 1")])),
+            .local(&[(Above(FAR), "exp10(x) - 1")])),
     unary("log2p1", Gpu, |x| Truth::near(f_log2p1(x)), MONOTONIC,
         monotone(f_log2p1, [-1.0, INF], "log2(1 + x)", Slope("1 / ((1 + x) * log(2))"))
             .exact(|x| logarithm(x, f_log2p1(x), |n| less_one(two_to_the(n)?)))),
@@ -89,21 +87,21 @@ catalogue![
             .exact(|x| logarithm(x, f_log10p1(x), |n| less_one(ten_to_the(n)?)))),
 
     unary("sin", Gpu, |x| Truth::near(f_sin(x)), |x| circular(x, Circular::Sine),
-        wave(f_sin, precise::SIN, Slope("cos(x)")).forms(&[(Near(0.0), "x * (1 + x^2 * (-1/6 + x^2 * unit / 64))")])),
+        sinusoid(f_sin, precise::SIN, Slope("cos(x)")).local(&[(Near(0.0), "x * (1 + x^2 * (-1/6 + x^2 * unit / 64))")])),
     unary("cos", Gpu, |x| Truth::near(f_cos(x)), |x| circular(x, Circular::Cosine),
-        wave(f_cos, precise::COS, Slope("-sin(x)"))
-            .forms(&[(Near(0.0), "1 + x^2 * (-1/2 + x^2 * (1/24 + x^2 * unit))")])),
+        sinusoid(f_cos, precise::COS, Slope("-sin(x)"))
+            .local(&[(Near(0.0), "1 + x^2 * (-1/2 + x^2 * (1/24 + x^2 * unit))")])),
     unary("tan", Gpu, |x| Truth::near(f_tan(x)), |x| circular(x, Circular::Tangent),
         defined("sin(x) / cos(x)", Slope("1 / cos(x)^2"))),
     unary("asin", Gpu, |x| Truth::near(f_asin(x)), MONOTONIC,
         monotone(f_asin, [-1.0, 1.0], "2 * atan(x / (1 + sqrt(1 - x * x)))", Slope("1 / sqrt((1 - x) * (1 + x))"))
-            .forms(&[(Near(0.0), "x * (1 + x^2 * (1/6 + x^2 * unit / 8))")])),
+            .local(&[(Near(0.0), "x * (1 + x^2 * (1/6 + x^2 * unit / 8))")])),
     unary("acos", Gpu, |x| Truth::near(f_acos(x)), MONOTONIC,
         monotone(f_acos, [-1.0, 1.0], "2 * atan(sqrt((1 - x) / (1 + x)))", Slope("-1 / sqrt((1 - x) * (1 + x))"))),
     unary("atan", Gpu, |x| Truth::near(f_atan(x)), MONOTONIC,
         direct(f_atan, REALS, precise::atan, Slope("1 / (1 + x^2)"))
             .at_infinity("where(x > 0, pi, -pi) / 2 - atan(1 / x)")
-            .forms(&[(Near(0.0), "x * (1 + x^2 * (-1/3 + x^2 * unit / 4))")])),
+            .local(&[(Near(0.0), "x * (1 + x^2 * (-1/3 + x^2 * unit / 4))")])),
     unary("sinpi", Gpu, |x| Truth::near(f_sinpi(x)), LIKE_SINPI,
         defined("sin(pi * x)", Slope("pi * cospi(x)"))
             .exact(|x| ((2.0 * x).fract() == 0.0).then(|| f_sinpi(x).round()))),
@@ -122,40 +120,40 @@ catalogue![
     unary("sinc", Gpu, |x| Truth::near(special::sinc(x)), LIKE_SINPI,
         defined("sinpi(x) / (pi * x)", Slope("where((x == 0) + isinf(x), 0, (cospi(x) - sinc(x)) / x)"))
             .exact(|x| (x == 0.0 || x.is_infinite()).then(|| special::sinc(x)))
-            .forms(&[(Near(0.0), "1 + (pi * x)^2 * (-1/6 + (pi * x)^2 * (1/120 + x^2 * unit / 64))")])),
+            .local(&[(Near(0.0), "1 + (pi * x)^2 * (-1/6 + (pi * x)^2 * (1/120 + x^2 * unit / 64))")])),
 
     unary("sinh", Gpu, |x| Truth::near(f_sinh(x)), MONOTONIC,
         monotone(f_sinh, REALS, "(exp(x) - exp(-x)) / 2", Slope("cosh(x)"))
-            .forms(&[(Near(0.0), "x * (1 + x^2 * (1/6 + x^2 * unit / 64))"), (Above(FAR), "(exp(x) - exp(-x)) / 2"),
+            .local(&[(Near(0.0), "x * (1 + x^2 * (1/6 + x^2 * unit / 64))"), (Above(FAR), "(exp(x) - exp(-x)) / 2"),
                      (Below(-FAR), "(exp(x) - exp(-x)) / 2")])),
     unary("cosh", Gpu, |x| Truth::near(f_cosh(x)), MONOTONIC,
         defined("(exp(x) + exp(-x)) / 2", Slope("sinh(x)"))
-            .forms(&[(Near(0.0), "1 + x^2 * (1/2 + x^2 * (1/24 + x^2 * unit))")])),
+            .local(&[(Near(0.0), "1 + x^2 * (1/2 + x^2 * (1/24 + x^2 * unit))")])),
     unary("tanh", Gpu, |x| Truth::near(f_tanh(x)), MONOTONIC,
         monotone(f_tanh, REALS, "1 - 2 / (exp(2 * x) + 1)", Slope("1 / cosh(x)^2"))
-            .forms(&[(Near(0.0), "x * (1 + x^2 * (-1/3 + x^2 * unit / 4))"),
+            .local(&[(Near(0.0), "x * (1 + x^2 * (-1/3 + x^2 * unit / 4))"),
                      (Above(2.0), "1 - 2 / (1 + exp(2 * x))"), (Below(-2.0), "2 / (1 + exp(-2 * x)) - 1")])),
     unary("asinh", Gpu, |x| Truth::near(f_asinh(x)), MONOTONIC,
         monotone(f_asinh, REALS, "log(x + sqrt(x * x + 1))", Slope("1 / sqrt(1 + x^2)"))
-            .forms(&[(Near(0.0), "x * (1 + x^2 * (-1/6 + x^2 * unit / 8))")])),
+            .local(&[(Near(0.0), "x * (1 + x^2 * (-1/6 + x^2 * unit / 8))")])),
     unary("acosh", Gpu, |x| Truth::near(f_acosh(x)), MONOTONIC,
         monotone(f_acosh, [1.0, INF], "log(x + sqrt(x * x - 1))", Slope("1 / sqrt((x - 1) * (x + 1))"))),
     unary("atanh", Gpu, |x| Truth::near(f_atanh(x)), MONOTONIC,
         monotone(f_atanh, [-1.0, 1.0], "log((1 + x) / (1 - x)) / 2", Slope("1 / ((1 - x) * (1 + x))"))
-            .forms(&[(Near(0.0), "x * (1 + x^2 * (1/3 + x^2 * unit / 4))")])),
+            .local(&[(Near(0.0), "x * (1 + x^2 * (1/3 + x^2 * unit / 4))")])),
 
     unary("erf", Gpu, |x| Truth::near(f_erf(x)), MONOTONIC,
         monotone(f_erf, REALS, "1 - erfc(x)", Slope("2 / sqrt(pi) * exp(-x^2)"))
-            .forms(&[(Near(0.0), "2 / sqrt(pi) * x * (1 + x^2 * (-1/3 + x^2 * unit / 8))"),
+            .local(&[(Near(0.0), "2 / sqrt(pi) * x * (1 + x^2 * (-1/3 + x^2 * unit / 8))"),
                      (Above(2.0), "1 - erfc(x)"), (Below(-2.0), "erfc(-x) - 1")])),
     unary("erfc", Gpu, |x| Truth::near(f_erfc(x)), MONOTONIC,
-        direct(f_erfc, REALS, precise::erfc, Slope("-2 / sqrt(pi) * exp(-x^2)")).own_code(OwnCode::Erfc)
+        direct(f_erfc, REALS, precise::erfc, Slope("-2 / sqrt(pi) * exp(-x^2)")).hand_coded(HandCoded::Erfc)
             .at_infinity("where(x > 0, exp(-x^2) * erfcx(x), 2 - erfc(-x))")
-            .forms(&[(Near(0.0), "1 - erf(x)"), (Below(-2.0), "2 - erfc(-x)")])),
+            .local(&[(Near(0.0), "1 - erf(x)"), (Below(-2.0), "2 - erfc(-x)")])),
     // The decimal is zeta(3) / 3.
     unary("lgamma", Gpu, |x| Truth::near(f_lgamma(x)), LIKE_GAMMA,
         special(gamma::LGAMMA, Slope("digamma(x)")).exact(|x| (x.fract() == 0.0 && x <= 2.0).then(|| f_lgamma(x)))
-            .forms(&[(Near(1.0), "x * (digamma(1) + x * (pi^2 / 12 + x * (unit / 1e28 - 0.40068563438653142846657938717 + x * (pi^4 / 360 + x * unit / 4))))")])),
+            .local(&[(Near(1.0), "x * (digamma(1) + x * (pi^2 / 12 + x * (unit / 1e28 - 0.40068563438653142846657938717 + x * (pi^4 / 360 + x * unit / 4))))")])),
     unary("tgamma", Gpu, unary::tgamma, LIKE_GAMMA,
         special(gamma::TGAMMA, Slope("tgamma(x) * digamma(x)"))
             .exact(|x| (x.fract() == 0.0 && x <= 18.0).then(|| f_tgamma(x).round()))),
@@ -195,7 +193,7 @@ catalogue![
     unary("mish", Gpu, unary::mish, LIKE_SILU,
         defined("x * tanh(softplus(x))",
             Slope("where(isinf(x), x > 0, tanh(softplus(x)) + x * sigmoid(x) / cosh(softplus(x))^2)"))
-            .forms(&[(Near(0.0), "x * (3/5 + x * (8/25 + x * (-2/125 + x * (-86/1875 + x * unit / 64))))")])),
+            .local(&[(Near(0.0), "x * (3/5 + x * (8/25 + x * (-2/125 + x * (-86/1875 + x * unit / 64))))")])),
     unary("relu", Gpu, unary::relu, MONOTONIC, defined("maximum(x, 0)", Derived)).strict(),
 
     // Where the shape of a formula is unknown, the binade holds a kink or millions of ties.
@@ -281,4 +279,17 @@ catalogue![
     ternary::<Fma>("fma", Gpu, binary::fma, ALWAYS, expands("a * b + c")).basic(Basic::Fma).slow(),
 
     Op::new("convert", Gpu, Evaluator::Convert, None).strict().slow(),
+];
+
+/// The functions that a formula may call although they are not ops.
+#[rustfmt::skip]
+pub static FORMULA_ONLY: [(&str, Callee); 7] = [
+    callee("erfcinv", direct(f_erfcinv, [0.0, 2.0], normal::erfcinv, Slope("-sqrt(pi) / 2 * exp(erfcinv(x)^2)"))
+        .exact(|x| (x == 2.0).then_some(-INF))),
+    callee("trigamma", special(gamma::TRIGAMMA, UnknownSlope).exact(|x| (x.fract() == 0.0 && x < 0.0).then_some(INF))),
+    callee("i1", special(bessel::I1, Slope("where(x == 0, 1/2, where(isinf(x), inf, i0(x) - i1(x) / x))"))),
+    ("min", Callee::Pair(primitive(|_| Binary::Extreme { least: true, skips_nan: true }))),
+    ("max", Callee::Pair(primitive(|_| Binary::Extreme { least: false, skips_nan: true }))),
+    ("clamp", Callee::Pair(expands("minimum(maximum(a, b), c)"))),
+    ("where", Callee::Pair(PairFunction::new(Lowering::Where))),
 ];

@@ -3,10 +3,8 @@
 //!
 //! Every row begins with the op's name, and with whether the GPU has a [`Prediction`] of it.
 
-use crate::reference::formula::functions::UnaryFunction;
-use crate::reference::formula::names::Callee;
-use crate::reference::formula::operations::Discrete;
-use crate::reference::formula::pairs::PairFunction;
+use crate::reference::formula::graph::{Discrete, PairFunction, UnaryFunction};
+use crate::reference::formula::syntax::Callee;
 use crate::reference::op::{Basic, PlainPair, Prediction};
 use crate::reference::single::shape::ShapeAt;
 use crate::reference::vector::driver::{self, VectorForm};
@@ -102,6 +100,11 @@ pub const fn several_operands(
     let mut op = Op::new(name, prediction, reference, Some(Callee::Pair(function)));
     op.is_monotonic = is_monotonic;
     op
+}
+
+/// A function of one operand that is not an op.
+pub const fn callee(name: &'static str, function: UnaryFunction) -> (&'static str, Callee) {
+    (name, Callee::Unary(function.with_name(name)))
 }
 
 impl Op {

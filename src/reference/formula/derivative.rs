@@ -5,16 +5,16 @@
 
 use std::collections::HashMap;
 
-use super::endpoint::Arithmetic::{Add, Div, Mul};
-use super::functions::{SlopeRule, UnaryFunction};
-use super::graph::{Formula, Graph, Id, Node, PairCall};
-use super::operations::{Binary, Comparison, Discrete};
-use super::pairs::{FMOD_SLOPES, NEXTAFTER_SLOPES, POW_SLOPES, Slopes};
+use super::arithmetic::Arithmetic::{Add, Div, Mul};
+use super::graph::{
+    Binary, Discrete, FMOD_SLOPES, Formula, Graph, Id, NEXTAFTER_SLOPES, Node, POW_SLOPES, PairCall, Relation,
+    SlopeRule, Slopes, UnaryFunction,
+};
 use crate::{Error, Result};
 
 /// The side of an input that a derivative is taken from.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Side {
+pub enum OneSided {
     Left,
     Right,
 }
@@ -24,7 +24,7 @@ pub enum Side {
 pub struct Derivative {
     /// The place of the operand.
     pub by: usize,
-    pub side: Side,
+    pub side: OneSided,
     /// Whether the rules of differentiation give NaN only where there is no derivative. That is tested for the
     /// catalogue. In another formula, such an input is left undecided: `x * sqrt(x)` has a derivative at 0.
     pub trusts_nan: bool,
@@ -44,7 +44,7 @@ impl Formula {
     }
 }
 
-/// A node just beside the input.
+/// A node's value and its derivative, in the limit as the input is approached from one side.
 #[derive(Clone, Copy)]
 struct Beside {
     value: Id,
@@ -81,11 +81,11 @@ impl Differentiator<'_> {
         }
         let slope = self.beside(id)?.slope;
         let slope = self.or_zero(slope);
-        Ok(if self.derivative.trusts_nan { slope } else { self.doubting_nan(id, slope) })
+        Ok(if self.derivative.trusts_nan { slope } else { self.unknown_if_nan(id, slope) })
     }
 
     /// The slope, but unknown where it is NaN although the value and the operands are finite.
-    fn doubting_nan(&mut self, value: Id, slope: Id) -> Id {
+    fn unknown_if_nan(&mut self, value: Id, slope: Id) -> Id {
         let mut are_finite = self.graph.read("1 - isinf(a)", &[value]);
         for place in 0..3 {
             if self.graph.uses(value).has(place) {
@@ -131,7 +131,7 @@ impl Differentiator<'_> {
         let norm = self.graph.pair_call(id).filter(|call| call.function.is_norm);
         let Some(PairCall { operands: [a, b], .. }) = norm else { return Ok(slope) };
         let (Some(of_a), Some(of_b)) = (self.beside(a)?.slope, self.beside(b)?.slope) else { return Ok(slope) };
-        let text = if self.derivative.side == Side::Right { "hypot(a, b)" } else { "-hypot(a, b)" };
+        let text = if self.derivative.side == OneSided::Right { "hypot(a, b)" } else { "-hypot(a, b)" };
         let at_origin = self.graph.read(text, &[of_a, of_b]);
         let is_origin = self.graph.read("(a == 0) * (b == 0)", &[a, b]);
         Ok(self.choose(is_origin, Some(at_origin), slope))
@@ -184,7 +184,7 @@ impl Differentiator<'_> {
     /// A rounding to an integer, just beside the input. A step from a huge value is too small to count.
     fn stepped(&mut self, text: &'static str, value: Id, x: Beside) -> Id {
         let Some(slope) = x.slope else { return value };
-        let drift = if self.derivative.side == Side::Right { slope } else { self.graph.push(Node::Neg(slope)) };
+        let drift = if self.derivative.side == OneSided::Right { slope } else { self.graph.push(Node::Neg(slope)) };
         let beside = self.graph.read(text, &[x.value, value, drift]);
         self.graph.read("where(abs(a) < 2^40, b, a)", &[value, beside])
     }
@@ -194,7 +194,7 @@ impl Differentiator<'_> {
             Binary::Arithmetic(Add) => return self.sum(a.slope, b.slope),
             Binary::Extreme { least, skips_nan } => {
                 let (lesser, greater) = if least { (a, b) } else { (b, a) };
-                let mut takes_a = self.compare(Comparison::Less, lesser, greater);
+                let mut takes_a = self.compare(Relation::Less, lesser, greater);
                 if skips_nan {
                     takes_a = self.graph.read("where(isnan(a), 1, b)", &[b.value, takes_a]);
                 }
@@ -228,17 +228,18 @@ impl Differentiator<'_> {
     }
 
     /// A comparison just beside the input.
-    fn compare(&mut self, comparison: Comparison, a: Beside, b: Beside) -> Id {
+    fn compare(&mut self, comparison: Relation, a: Beside, b: Beside) -> Id {
         let plain = self.graph.push(Node::Binary(Binary::Compare(comparison), a.value, b.value));
         let negated = b.slope.map(|slope| self.graph.push(Node::Neg(slope)));
         let Some(drift) = self.sum(a.slope, negated) else { return plain };
         let when_equal = match (comparison, self.derivative.side) {
-            (Comparison::Equal, _) => "where(a == 0, b, 0)",
-            (_, Side::Right) => "where(a == 0, b, a < 0)",
-            (_, Side::Left) => "where(a == 0, b, a > 0)",
+            (Relation::Equal, _) => "where(a == 0, b, 0)",
+            (_, OneSided::Right) => "where(a == 0, b, a < 0)",
+            (_, OneSided::Left) => "where(a == 0, b, a > 0)",
         };
         let when_equal = self.graph.read(when_equal, &[drift, plain]);
-        // Two values that are both infinite tie like any others, but no step beside the input passes an infinite constant.
+        // Two values that are both infinite tie like any others, but no step beside the input passes an infinite
+        // constant.
         let has_constant = [a, b].iter().any(|side| self.graph.uses(side.value).is_constant());
         let ties = if has_constant { "where(isinf(a), 0, a == b)" } else { "a == b" };
         let test = self.graph.read(ties, &[a.value, b.value]);

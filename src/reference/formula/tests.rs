@@ -1,14 +1,13 @@
-use super::endpoint::PRECISIONS;
-use super::functions::UnaryFunction;
-use super::interval::Interval;
-use super::rewrite::REWRITES;
+use super::arithmetic::{Interval, PRECISIONS};
+use super::graph::{Subdomain, UnaryFunction, reach};
+use super::syntax::{CALLEES, REWRITES, parse};
 use super::*;
 use crate::float::{BF16, F16, Format, HALVES};
 
 const INF: f64 = f64::INFINITY;
 
 fn functions() -> impl Iterator<Item = &'static UnaryFunction> {
-    names::CALLEES.iter().filter_map(|(_, callee)| callee.unary())
+    CALLEES.iter().filter_map(|(_, callee)| callee.unary())
 }
 
 fn rounded(formula: &Formula, format: Format, x: f64) -> Option<u64> {
@@ -69,7 +68,7 @@ fn every_precision_encloses_the_same_value() {
 #[test]
 fn a_rewrite_changes_no_value() {
     for row in &REWRITES {
-        let plain = parse::parse(row.name).unwrap();
+        let plain = parse(row.name).unwrap();
         let better = Formula::parse(row.name, F16).unwrap();
         assert!(matches!(better.graph.node(better.root), Node::Call(function, _) if function.name == row.name));
         for x in [-INF, -2.7, -0.3, -0.0, 0.0, 1e-9, 0.6, 3.1, INF, f64::NAN] {
@@ -149,20 +148,20 @@ fn the_deepest_formulas_fit_the_stack_of_any_thread() {
     shared(Formula::parse("x", F16).unwrap());
 }
 
-/// Each form must hold the function's own value, at the edges of its region and deep inside it.
+/// Each local formula must hold the function's own value, at the edges of its subdomain and deep inside it.
 #[test]
 fn each_form_encloses_its_function() {
     for function in functions() {
-        for form in function.parsed_forms() {
-            let reach = forms::reach(endpoint::QUICK);
-            let (centre, offsets) = match form.region {
-                forms::Region::Near(centre) => (centre, [reach, -reach, reach / 1024.0]),
-                forms::Region::Above(edge) | forms::Region::Below(edge) => (0.0, [edge, 1.1 * edge, 4.1 * edge]),
+        for form in function.local_formulas() {
+            let reach = reach(QUICK);
+            let (centre, offsets) = match form.subdomain {
+                Subdomain::Near(centre) => (centre, [reach, -reach, reach / 1024.0]),
+                Subdomain::Above(edge) | Subdomain::Below(edge) => (0.0, [edge, 1.1 * edge, 4.1 * edge]),
             };
             for x in offsets {
                 // At this precision no series reaches so far, so the function is evaluated by other means.
                 let truth = function.apply(&(centre + x).into(), 384).unwrap();
-                let own = form.formula.split(&[x.into()], 128).unwrap().whole(128).unwrap();
+                let own = form.formula.head_tail(&[x.into()], 128).unwrap().whole(128).unwrap();
                 let overlap = own.low <= truth.high && truth.low <= own.high;
                 assert!(overlap || own.is_nan() && truth.is_nan(), "{} at {x:e}", function.name);
             }
@@ -208,7 +207,7 @@ fn every_gradient_of_the_catalogue_is_decided_at_special_operands() {
 }
 
 /// The value in bf16 of a formula of two operands, or of its derivative by `a` from one side.
-fn of_pair(text: &str, side: Option<Side>, a: f64, b: f64) -> Option<u64> {
+fn of_pair(text: &str, side: Option<OneSided>, a: f64, b: f64) -> Option<u64> {
     let mut formula = Formula::parse(text, BF16).unwrap();
     if let Some(side) = side {
         formula = formula.differentiated(Derivative { by: 0, side, trusts_nan: false }).unwrap();
@@ -219,9 +218,9 @@ fn of_pair(text: &str, side: Option<Side>, a: f64, b: f64) -> Option<u64> {
 #[test]
 fn a_gradient_is_nan_where_its_product_or_quotient_is() {
     for (text, a, b) in [("a / b", 0.0, 0.0), ("a / b", INF, INF), ("silu(a) * b", 0.0, INF), ("a * b", INF, 0.0)] {
-        assert_eq!(of_pair(text, Some(Side::Right), a, b), Some(BF16.nan()), "{text}");
+        assert_eq!(of_pair(text, Some(OneSided::Right), a, b), Some(BF16.nan()), "{text}");
     }
-    assert_eq!(of_pair("a / b", Some(Side::Right), 1.0, 0.0), Some(BF16.infinity()));
+    assert_eq!(of_pair("a / b", Some(OneSided::Right), 1.0, 0.0), Some(BF16.infinity()));
 }
 
 #[test]
@@ -258,7 +257,7 @@ fn each_side_of_a_step_has_its_own_derivative() {
         ("a * round(a)", 2.5, 2.0, 3.0),
         ("a * floor(a / 3)", 1e30, 1e30 / 3.0, 1e30 / 3.0),
     ] {
-        let sides = [Side::Left, Side::Right].map(|side| of_pair(text, Some(side), a, 0.0));
+        let sides = [OneSided::Left, OneSided::Right].map(|side| of_pair(text, Some(side), a, 0.0));
         assert_eq!(sides, [left, right].map(|want| Some(BF16.round(want))), "{text} at {a}");
     }
 }

@@ -6,8 +6,8 @@
 
 use pxfm::{f_i0, f_i1};
 
-use super::{Real, Special};
-use crate::reference::formula::interval::Interval;
+use crate::reference::formula::arithmetic::{Interval, Real};
+use crate::reference::formula::graph::Special;
 
 const INF: f64 = f64::INFINITY;
 /// The series has about as many terms as its argument is large. Beyond this, both functions overflow even f64.
@@ -33,7 +33,7 @@ fn bessel(x: &Real, order: f64) -> Option<Interval> {
         sum = sum + &term;
         // From here on each term is at most half of the one before, so the rest is less than the last.
         if n > 0.75 * size && term.is_negligible_beside(&sum)? {
-            return (sum + term.either_way()).enclosure;
+            return (sum + term.plus_or_minus()).enclosure;
         }
         n += 1.0;
     }
@@ -45,5 +45,5 @@ fn far_out(x: &Real) -> Option<Interval> {
     if x.end(false)?.to_f64(false) < REACH / 2.0 {
         return None;
     }
-    (x.call("exp") / (x.pi() * x * 2.0).call("sqrt") * (x.reciprocal().either_way() + 1.0)).enclosure
+    (x.call("exp") / (x.pi() * x * 2.0).call("sqrt") * (x.reciprocal().plus_or_minus() + 1.0)).enclosure
 }

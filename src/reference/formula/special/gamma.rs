@@ -14,8 +14,8 @@ use std::sync::LazyLock;
 
 use pxfm::{f_digamma, f_lgamma, f_tgamma};
 
-use super::{Real, Special};
-use crate::reference::formula::interval::Interval;
+use crate::reference::formula::arithmetic::{Interval, Real};
+use crate::reference::formula::graph::Special;
 use crate::reference::plain::special;
 
 /// A term of the series is about (n / (e pi z))^2n. So from z = `bits` / 4 on, each gains over 8 bits on average,
@@ -119,7 +119,7 @@ fn series(z: &Real, weighted: fn(Real, f64) -> Real) -> Option<Real> {
         power = power * &ratio;
         let term = weighted(&power * &COEFFICIENTS[n - 1], n as f64);
         if n == MOST_TERMS || term.is_negligible_beside(&z.constant(1.0))? {
-            return Some(sum + term.either_way());
+            return Some(sum + term.plus_or_minus());
         }
         sum = sum + term;
         n += 1;

@@ -2,9 +2,8 @@
 
 use pxfm::f_erfcinv;
 
-use super::Real;
-use crate::reference::formula::endpoint::Endpoint::{self, Small};
-use crate::reference::formula::precise;
+use crate::reference::formula::arithmetic::Endpoint::Small;
+use crate::reference::formula::arithmetic::{Endpoint, Real, precise};
 
 /// Newton's method doubles the number of right bits with each step, so this many are ample.
 const MOST_NEWTON_STEPS: usize = 12;
@@ -50,7 +49,7 @@ pub fn erfcinv(y: &Endpoint, up: bool, bits: usize) -> Option<Endpoint> {
         let erfc = root.call("erfc");
         let miss = (&erfc / &real).call("log");
         if miss.is_negative().is_none() || miss.size()? == 0.0 || steps == MOST_NEWTON_STEPS {
-            return (root + miss.either_way()).end(up);
+            return (root + miss.plus_or_minus()).end(up);
         }
         let next = &root + miss * &half_root_pi * erfc * root.square().call("exp");
         root = Real::point(&next.enclosure?.magnitude(), bits);

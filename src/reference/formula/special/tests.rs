@@ -1,7 +1,6 @@
-use crate::reference::formula::endpoint::QUICK;
-use crate::reference::formula::interval::Interval;
-use crate::reference::formula::operations::call;
-use crate::reference::formula::parse::parse;
+use crate::reference::formula::arithmetic::{Interval, QUICK};
+use crate::reference::formula::evaluation::call;
+use crate::reference::formula::syntax::parse;
 
 /// Each is a function, its argument, and MPFR's value to 60 digits.
 const VALUES: [(&str, f64, &str); 20] = [
@@ -30,7 +29,7 @@ const VALUES: [(&str, f64, &str); 20] = [
 /// Panics unless the formula's enclosure at `x` is within `tolerance` of zero.
 #[track_caller]
 fn enclosed_near_zero(text: &str, x: f64, bits: usize, tolerance: f64) -> Interval {
-    let enclosure = parse(text).unwrap().value(&x.into(), bits).unwrap();
+    let enclosure = parse(text).unwrap().enclose(&x.into(), bits).unwrap();
     let size = enclosure.magnitude().to_f64(true);
     assert!(size < tolerance, "{text} at {x} may be {size:e}");
     enclosure

@@ -1,84 +1,50 @@
-//! The fast path of a formula. It gives the results of [`Formula::evaluate`], and leaves to that what it cannot decide.
+//! The fast path of a formula. It gives the results of `Formula::evaluate`, and leaves to that what it cannot decide.
 //!
 //! | file | job |
 //! | --- | --- |
 //! | this one | chooses the quickest way for a formula and its formats |
+//! | `runs` | encloses a run of consecutive inputs, or one, from tables and operands |
 //! | `product` | finds the formulas that are a product of two tables |
-//! | `runs` | encloses a run of inputs, or one, from tables and operands |
-//! | `tables` | holds the parts that depend on one operand of a small format, which have few values |
-//! | `lanes`, `calls` | evaluate the rest, on a run of inputs at once |
-//! | `span` | rounds a `Lane`, and multiplies two tabulated parts with no more than that |
+//! | `tables`, `tight` | hold the values of each *part*, which is a subformula of one operand of a small format |
+//! | `evaluator`, `functions`, `operations`, `lanes` | evaluate the rest of the formula, on a run of inputs at once |
+//! | `span` | rounds an enclosure, and multiplies the enclosures of two parts |
 
-mod calls;
+mod evaluator;
+mod functions;
 mod lanes;
+mod operations;
 mod product;
 mod runs;
 mod span;
 mod tables;
 #[cfg(test)]
 mod tests;
+mod tight;
 
 use std::ops::Range;
 
 use rayon::prelude::*;
 
 use self::lanes::at_level;
-use self::product::Product;
-use self::runs::Middle;
-use self::span::{OPEN, Rounder};
-use self::tables::{Cache, Table};
-use super::goal::Goal;
-use super::graph::Formula;
-use crate::float::{Bits, Format};
+pub use self::runs::Rounded;
+use self::span::{Middle, Rounder, UNDECIDED};
+use crate::float::Bits;
 use crate::reference::simd::LANES;
 use crate::reference::{Function, Level, OperandBits};
 
-/// A formula on one pair of formats, with the values that have been worked out so far.
-pub struct Rounded {
-    pub formula: Formula,
-    goal: Goal,
-    /// The place of the last operand, which is the one that changes within a run of inputs.
-    last: usize,
-    product: Option<Product>,
-    level: Level,
-    rounder: Rounder,
-    /// There is one for each node, and only those of parts are ever filled.
-    tables: Vec<Table>,
-    /// The value at each input, if there is one operand of a small format.
-    values: Cache<Option<f64>>,
-}
-
 impl Rounded {
-    pub fn new(formula: Formula, arity: u32, goal: Goal) -> Self {
-        let Formula { graph, root } = &formula;
-        let last = arity as usize - 1;
-        let product = Product::of(graph, *root, last).filter(|_| graph.format.is_small());
-        let tables = (0..graph.size()).map(|_| Table::default()).collect();
-        let rounder = Rounder::new(goal, false);
-        Self { formula, goal, last, product, level: Level::best(), rounder, tables, values: Cache::default() }
-    }
-
-    fn format(&self) -> Format {
-        self.formula.graph.format
-    }
-
-    /// Whether its parts of one operand come from tables.
-    fn is_tabulated(&self) -> bool {
-        self.format().is_small() && self.last > 0
-    }
-
     fn has_few_inputs(&self) -> bool {
         self.format().is_small() && self.last == 0
     }
 
-    /// Works out on every thread what all threads would otherwise wait for, given the last operand's patterns.
+    /// Fills the tables for these patterns of the last operand in parallel, so that no thread waits for them later.
     pub fn prepare(&self, function: Function, patterns: &[Range<u64>]) {
         if self.is_tabulated() {
             let parts = self.formula.graph.parts(self.formula.root, self.last);
             let patterns = patterns.par_iter().cloned().flatten();
             patterns.for_each(|bits| parts.iter().for_each(|&part| _ = self.entry(part, bits)));
         } else if self.has_few_inputs() {
-            // They are one tile, which one thread judges.
+            // All of these inputs fit in one tile, so the sweep itself would use only one thread.
             let starts = |run: &Range<u64>| run.clone().step_by(LANES).map(|first| first..run.end).collect::<Vec<_>>();
             patterns.par_iter().flat_map(starts).for_each(|Range { start, end }| {
                 self.fill(function, self.level, start, &mut [0u32; LANES][..LANES.min((end - start) as usize)]);
@@ -86,14 +52,14 @@ impl Rounded {
         }
     }
 
-    /// What [`Formula::evaluate`] promises.
+    /// The value at one input, as [`Formula::evaluate`](super::Formula::evaluate) defines it.
     pub fn value(&self, operands: OperandBits) -> Option<f64> {
         let work_out = || {
             let span = self.span(operands);
-            if self.rounder.is_sharp(span) {
+            if self.rounder.is_tight(span) {
                 return Some(span.middle());
             }
-            self.plain_value(operands).or((self.rounder.round(span) != OPEN).then(|| span.middle()))
+            self.plain_value(operands).or((self.rounder.round(span) != UNDECIDED).then(|| span.middle()))
         };
         if self.has_few_inputs() { self.values.get(operands[0], work_out) } else { work_out() }
     }
@@ -106,7 +72,7 @@ impl Rounded {
     pub fn fill<Cell: Bits>(&self, function: Function, level: Level, first: u64, results: &mut [Cell]) -> Vec<usize> {
         self.finish_each(function, level, first, results, Rounder::new(self.goal, function.rounding.saturate));
 
-        let open = Cell::truncate(OPEN);
+        let open = Cell::truncate(UNDECIDED);
         let mut undecided = Vec::new();
         if at_level!(level, results.iter().fold(false, |any, &bits| any | (bits == open))) {
             for (position, result) in results.iter_mut().enumerate().filter(|(_, bits)| **bits == open) {
@@ -125,7 +91,7 @@ impl Rounded {
     pub fn fill_values(&self, function: Function, first: u64, values: &mut [f64; LANES]) -> bool {
         let mut own = [0.0; LANES];
         self.finish_each(function, self.level, first, &mut own, Middle(self.rounder));
-        let is_complete = !own.contains(&Middle::DULL);
+        let is_complete = !own.contains(&Middle::LOOSE);
         if is_complete {
             *values = own;
         }

@@ -1,8 +1,7 @@
 //! Finds the formulas that are a product of two tabulated parts, which have the quickest path.
 
-use super::super::endpoint::Arithmetic::Mul;
-use super::super::graph::{Graph, Id, Node};
-use super::super::operations::{Binary, Discrete};
+use crate::reference::formula::arithmetic::Arithmetic::Mul;
+use crate::reference::formula::graph::{Binary, Discrete, Graph, Id, Node};
 
 #[derive(Clone, Copy)]
 pub struct Product {
@@ -18,7 +17,7 @@ pub struct Product {
 impl Product {
     /// `last` is the place of the last operand.
     pub fn of(graph: &Graph, id: Id, last: usize) -> Option<Self> {
-        let Some(Guarded { tested, value }) = guarded(graph, id) else { return Self::plain(graph, id, last) };
+        let Some(NanGuard { tested, value }) = guarded(graph, id) else { return Self::plain(graph, id, last) };
         let tested = Self::plain(graph, tested, last)?;
         let product = Self::plain(graph, value, last)?;
         let keeps_nans = product.of_column == tested.of_column
@@ -34,16 +33,16 @@ impl Product {
 }
 
 /// The parts of `where(isnan(tested), nan, value)`.
-struct Guarded {
+struct NanGuard {
     tested: Id,
     value: Id,
 }
 
-fn guarded(graph: &Graph, id: Id) -> Option<Guarded> {
+fn guarded(graph: &Graph, id: Id) -> Option<NanGuard> {
     let Node::Where { test, yes, no } = *graph.node(id) else { return None };
     match (graph.node(test), graph.node(yes)) {
         (&Node::Discrete(Discrete::IsNan, tested), Node::Number(number)) if number.is_nan() => {
-            Some(Guarded { tested, value: no })
+            Some(NanGuard { tested, value: no })
         }
         _ => None,
     }

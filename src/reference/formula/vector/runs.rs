@@ -2,46 +2,52 @@
 
 use std::rc::Rc;
 
-use super::super::graph::{Id, Node};
-use super::super::lane::Lane;
-use super::super::split::Split;
-use super::lanes::{Evaluation, Lanes, Value, at_level, lanes};
-use super::span::{Rounder, Span};
-use super::tables::{FACTORS, Factors, is_sharp, sharpest};
-use super::{Product, Rounded};
-use crate::float::Bits;
+use super::evaluator::VectorEvaluator;
+use super::lanes::{LaneArray, LaneVector, at_level, lanes};
+use super::product::Product;
+use super::span::{Finish, Rounder, Span};
+use super::tables::{Cache, FACTORS, FactorBlock, PartTable};
+use super::tight::{is_tight, tightest};
+use crate::float::Format;
+use crate::reference::formula::arithmetic::{Goal, HeadTail, Lane};
+use crate::reference::formula::graph::{Formula, Id, Node};
 use crate::reference::simd::LANES;
 use crate::reference::{Function, Level, OperandBits};
 
-/// What is made of each span of a run. It is a trait, since a closure is not sure to be inlined.
-pub trait Finish<T>: Copy {
-    fn finish(self, span: Span) -> T;
-}
-
-impl<Cell: Bits> Finish<Cell> for Rounder {
-    #[inline(always)]
-    fn finish(self, span: Span) -> Cell {
-        Cell::truncate(self.round(span))
-    }
-}
-
-/// Gives the value that errors are measured from.
-#[derive(Clone, Copy)]
-pub struct Middle(pub Rounder);
-
-impl Middle {
-    /// What it gives for a span that is not sharp. No span's middle is so small.
-    pub const DULL: f64 = f64::MIN_POSITIVE;
-}
-
-impl Finish<f64> for Middle {
-    #[inline(always)]
-    fn finish(self, span: Span) -> f64 {
-        if self.0.is_sharp(span) { span.middle() } else { Self::DULL }
-    }
+/// A formula on one pair of formats, with the values that have been worked out so far.
+pub struct Rounded {
+    pub formula: Formula,
+    pub(super) goal: Goal,
+    /// The place of the last operand, which is the one that changes within a run of inputs.
+    pub(super) last: usize,
+    pub(super) product: Option<Product>,
+    pub(super) level: Level,
+    pub(super) rounder: Rounder,
+    /// There is one for each node, and only those of parts are ever filled.
+    tables: Vec<PartTable>,
+    /// The value at each input, if there is one operand of a small format.
+    pub(super) values: Cache<Option<f64>>,
 }
 
 impl Rounded {
+    pub fn new(formula: Formula, arity: u32, goal: Goal) -> Self {
+        let Formula { graph, root } = &formula;
+        let last = arity as usize - 1;
+        let product = Product::of(graph, *root, last).filter(|_| graph.format.is_small());
+        let tables = (0..graph.size()).map(|_| PartTable::default()).collect();
+        let rounder = Rounder::new(goal, false);
+        Self { formula, goal, last, product, level: Level::best(), rounder, tables, values: Cache::default() }
+    }
+
+    pub(super) fn format(&self) -> Format {
+        self.formula.graph.format
+    }
+
+    /// Whether its parts of one operand come from tables.
+    pub(super) fn is_tabulated(&self) -> bool {
+        self.format().is_small() && self.last > 0
+    }
+
     /// Gives `finish` a span for each input from `first` on.
     pub(super) fn finish_each<T: Copy + Default>(
         &self,
@@ -71,25 +77,25 @@ impl Rounded {
     /// The product that the formula is in the row of these operands, if it is one.
     fn product_at(&self, operands: OperandBits) -> Option<Product> {
         let is_ordinary = |lane: Lane| lane.is_signed() && !lane.is_special();
-        self.product.filter(|product| product.guard.is_none_or(|guard| is_ordinary(self.alone(guard, operands))))
+        self.product.filter(|product| product.guard.is_none_or(|guard| is_ordinary(self.at_input(guard, operands))))
     }
 
     /// The span of one input.
     pub(super) fn span(&self, operands: OperandBits) -> Span {
         let Some(Product { of_row, of_column, .. }) = self.product_at(operands) else {
-            return Span::of(self.alone(self.formula.root, operands), self.goal.zero_has_sign);
+            return Span::of(self.at_input(self.formula.root, operands), self.goal.zero_has_sign);
         };
-        // A sweep has just used the factors, so they are nearer to hand than the entries.
+        // A sweep has just used the factors, so they are likelier than the entries to be in the cache.
         let at = operands[self.last] as usize % self.factors_at_once();
         let factors = self.tables[of_column].factors.get(operands[self.last] as usize / self.factors_at_once()).get();
         let of_column = match factors {
-            Some(Factors { inner, outer }) => Span { inner: inner[at], outer: outer[at] },
+            Some(FactorBlock { inner, outer }) => Span { inner: inner[at], outer: outer[at] },
             None => self.factor(of_column, operands),
         };
         self.factor(of_row, operands).times(of_column)
     }
 
-    /// For the inputs from these operands on, whose factors must have been worked out at once.
+    /// Multiplies the two factors for the inputs from these operands on, which must all lie in one block of factors.
     fn multiply<T>(
         &self,
         product: Product,
@@ -100,13 +106,13 @@ impl Rounded {
     ) {
         let len = self.factors_at_once();
         let [page, skipped] = [operands[self.last] as usize / len, operands[self.last] as usize % len];
-        let Factors { inner, outer } = self.tables[product.of_column].factors.get(page).get_or_init(|| {
+        let FactorBlock { inner, outer } = self.tables[product.of_column].factors.get(page).get_or_init(|| {
             let factor = |bits| self.factor(product.of_column, [bits as u64; 3]);
             (page * len..(page + 1) * len).map(factor).collect()
         });
         let of_row = self.factor(product.of_row, operands);
         at_level!(level, {
-            // Copies of their own are known not to change as the results are written.
+            // The compiler knows that local copies do not change as the results are written.
             let (of_row, finish) = (of_row, finish);
             for ((result, &inner), &outer) in results.iter_mut().zip(&inner[skipped..]).zip(&outer[skipped..]) {
                 *result = finish.finish(of_row.times(Span { inner, outer }));
@@ -120,7 +126,7 @@ impl Rounded {
 
     #[inline(always)]
     fn factor(&self, id: Id, operands: OperandBits) -> Span {
-        Span::factor(self.alone(id, operands), self.goal.zero_has_sign)
+        Span::factor(self.at_input(id, operands), self.goal.zero_has_sign)
     }
 
     /// Evaluates an aligned run of inputs in lanes.
@@ -132,7 +138,7 @@ impl Rounded {
         finish: impl Finish<T>,
     ) -> [T; LANES] {
         let given = |id| self.is_given(id).then(|| self.given_in_run(function, level, first, id));
-        let evaluation = Evaluation::new(level, &self.formula.graph, &given);
+        let evaluation = VectorEvaluator::new(level, &self.formula.graph, &given);
         let value = &**evaluation.value(self.formula.root);
         let zero_has_sign = self.goal.zero_has_sign;
         at_level!(level, {
@@ -145,16 +151,16 @@ impl Rounded {
     }
 
     /// The value of a node at one input.
-    fn alone(&self, id: Id, operands: OperandBits) -> Lane {
+    fn at_input(&self, id: Id, operands: OperandBits) -> Lane {
         if self.is_given(id) {
             return self.given(id, operands);
         }
-        let given = |id| self.is_given(id).then(|| Lanes::<1>::shared(|_| self.given(id, operands)));
-        Evaluation::new(self.level, &self.formula.graph, &given).value(id).at(0)
+        let given = |id| self.is_given(id).then(|| LaneArray::<1>::shared(|_| self.given(id, operands)));
+        VectorEvaluator::new(self.level, &self.formula.graph, &given).value(id).at(0)
     }
 
-    /// Whether a node is not evaluated in lanes. It has one operand, and is tabulated, or does not change within a run,
-    /// or is that operand itself.
+    /// Whether the vector evaluator is given a node's value. Such a node has one operand, and is tabulated, or does not
+    /// change within a run, or is that operand itself.
     fn is_given(&self, id: Id) -> bool {
         let graph = &self.formula.graph;
         let is_given = |place| self.is_tabulated() || place != self.last || matches!(graph.node(id), Node::Operand(_));
@@ -167,11 +173,11 @@ impl Rounded {
         match () {
             _ if self.is_tabulated() => self.entry(id, operands[place]),
             _ if place == self.last => operand(self.format().decode(operands[place])),
-            _ => sharpest(graph, id, &operands.map(|bits| self.format().decode(bits).into())),
+            _ => tightest(graph, id, &operands.map(|bits| self.format().decode(bits).into())),
         }
     }
 
-    fn given_in_run(&self, function: Function, level: Level, first: u64, id: Id) -> Value<LANES> {
+    fn given_in_run(&self, function: Function, level: Level, first: u64, id: Id) -> LaneVector<LANES> {
         let operands = function.operands(first);
         let bits = operands[self.last];
         if !self.formula.graph.uses(id).has(self.last) {
@@ -179,13 +185,13 @@ impl Rounded {
             return lanes!(level, |_at| lane);
         }
         if self.is_tabulated() {
-            let run = || Box::new(Rc::unwrap_or_clone(Lanes::shared(|at| self.entry(id, bits + at as u64))));
+            let run = || Box::new(Rc::unwrap_or_clone(LaneArray::shared(|at| self.entry(id, bits + at as u64))));
             let run = self.tables[id].runs.get(bits as usize / LANES).get_or_init(run);
             return lanes!(level, |at| run.at(at));
         }
         match function.is_single() && !function.has_sampled_operands() {
             true => lanes!(level, |at| operand(f32::from_bits(bits as u32 + at as u32).into())),
-            false => Lanes::shared(|at| self.given(id, function.operands(first + at as u64))),
+            false => LaneArray::shared(|at| self.given(id, function.operands(first + at as u64))),
         }
     }
 
@@ -193,9 +199,9 @@ impl Rounded {
         self.tables[id].entries.get(bits, || {
             let graph = &self.formula.graph;
             let x = self.format().decode(bits);
-            let given = |id| matches!(graph.node(id), Node::Operand(_)).then(|| Lanes::<1>::shared(|_| operand(x)));
-            let quick = Evaluation::new(self.level, graph, &given).value(id).at(0);
-            if is_sharp(quick) { quick } else { sharpest(graph, id, &[x; 3].map(Split::from)) }
+            let given = |id| matches!(graph.node(id), Node::Operand(_)).then(|| LaneArray::<1>::shared(|_| operand(x)));
+            let quick = VectorEvaluator::new(self.level, graph, &given).value(id).at(0);
+            if is_tight(quick) { quick } else { tightest(graph, id, &[x; 3].map(HeadTail::from)) }
         })
     }
 }

@@ -1,11 +1,11 @@
 //! The last step of the vector path: it rounds both ends of an enclosure, and takes the result if they agree.
 
-use super::super::goal::{Goal, closeness};
-use super::super::lane::{Lane, SLACK, greater, lesser};
-use crate::float::power_of_two;
+use crate::float::{Bits, power_of_two};
+use crate::reference::formula::arithmetic::lane::{SLACK, greater, lesser};
+use crate::reference::formula::arithmetic::{Goal, Lane, closeness};
 
-/// What [`Rounder::round`] gives where the ends do not agree. Cut to any width, it is no result of a reference.
-pub const OPEN: u64 = u64::MAX;
+/// What [`Rounder::round`] gives where the ends do not agree. Truncated to any width, it is still no valid result.
+pub const UNDECIDED: u64 = u64::MAX;
 
 /// Two f64s of the value's sign, such that it rounds between their roundings in any format of at most 32 bits.
 #[derive(Clone, Copy, Default)]
@@ -53,7 +53,7 @@ impl Span {
         Self { inner: if is_head { lane.head } else { inner }, outer: if is_head { lane.head } else { outer } }
     }
 
-    /// If just one end is 0 times infinity, the product is left open.
+    /// If just one end is 0 times infinity, the product is left undecided.
     #[inline(always)]
     pub fn times(self, other: Self) -> Self {
         Self { inner: self.inner * other.inner, outer: self.outer * other.outer }
@@ -66,7 +66,8 @@ impl Span {
     }
 }
 
-/// [`Format::round_by`](crate::float::Format::round_by) to nearest, without branches, for a format that is chosen at run time and is no scale.
+/// Rounds to nearest as `Format::round_by` does, without branches, for a format that is chosen at run time and is not
+/// e8m0.
 ///
 /// It adds a magic number as [`HalfFormat::round`](crate::reference::simd::HalfFormat::round) does.
 #[derive(Clone, Copy)]
@@ -102,7 +103,7 @@ impl Rounder {
         }
     }
 
-    /// The bits of the result, or [`OPEN`].
+    /// The bits of the result, or [`UNDECIDED`].
     #[inline(always)]
     pub fn round(self, Span { inner, outer }: Span) -> u64 {
         const F64_EXPONENT_FIELD: u64 = 0x7ff << 52;
@@ -118,14 +119,42 @@ impl Rounder {
         let signed = magnitude as u64 | if has_sign { self.sign_bit } else { 0 };
         let bits = if inner.is_nan() | (magnitude > self.max_number as i64) { self.nan } else { signed };
         let ends_agree = (least + magic == most + magic) & (inner.is_nan() == outer.is_nan());
-        if ends_agree { bits } else { OPEN }
+        if ends_agree { bits } else { UNDECIDED }
     }
 
     /// Whether a span is decided, and is narrow enough for errors to be measured from its middle.
     #[inline(always)]
-    pub fn is_sharp(self, span: Span) -> bool {
+    pub fn is_tight(self, span: Span) -> bool {
         let least = span.inner.abs();
         let is_wide = span.outer.abs() - least > greater(least, self.least_step) * self.closeness;
-        (self.round(span) != OPEN) & (!is_wide | (least >= self.overflow))
+        (self.round(span) != UNDECIDED) & (!is_wide | (least >= self.overflow))
+    }
+}
+
+/// Turns each span of a run into a result. It is a trait, since a closure is not sure to be inlined.
+pub trait Finish<T>: Copy {
+    fn finish(self, span: Span) -> T;
+}
+
+impl<Cell: Bits> Finish<Cell> for Rounder {
+    #[inline(always)]
+    fn finish(self, span: Span) -> Cell {
+        Cell::truncate(self.round(span))
+    }
+}
+
+/// Gives the value that errors are measured from.
+#[derive(Clone, Copy)]
+pub struct Middle(pub Rounder);
+
+impl Middle {
+    /// What it gives for a span that is not tight. No span's middle is so small.
+    pub const LOOSE: f64 = f64::MIN_POSITIVE;
+}
+
+impl Finish<f64> for Middle {
+    #[inline(always)]
+    fn finish(self, span: Span) -> f64 {
+        if self.0.is_tight(span) { span.middle() } else { Self::LOOSE }
     }
 }

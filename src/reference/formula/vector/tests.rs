@@ -1,5 +1,5 @@
 use super::*;
-use crate::float::{BF16, F16, F32, Rounding};
+use crate::float::{BF16, F16, F32, Format, Rounding};
 use crate::hash::mix;
 use crate::reference::Op;
 
@@ -110,7 +110,7 @@ fn the_vectors_decide_whole_classes_of_near_ties() {
                     let mut run = [0u32; LANES];
                     let first = function.input(&[a, b.next_multiple_of(LANES as u64)]);
                     rounded.finish_each(function, Level::best(), first, &mut run, rounder);
-                    open += run.iter().filter(|&&bits| bits == OPEN as u32).count();
+                    open += run.iter().filter(|&&bits| bits == UNDECIDED as u32).count();
                 }
             }
             assert_eq!(open, 0, "{text} by {by:?} in {}", format.name);

@@ -1,44 +1,33 @@
-//! Limits at infinity, from the asymptotic series of each subformula.
-//!
-//! | file | job |
-//! | --- | --- |
-//! | this one | walks a graph, and reads the limit off its series |
-//! | `calls` | gives the series of functions and of powers |
-//! | `series` | adds, multiplies and divides series |
-//! | `growth` | compares how quickly terms grow |
+//! Limits at infinity, from the asymptotic series of each subformula. This file walks a graph and reads the limit off
+//! its series, `calls` gives the series of functions and of powers, and `series` does arithmetic on them.
 
 mod calls;
-mod growth;
 mod series;
 
 use std::rc::Rc;
 
-use self::growth::Growth;
-use self::series::{Series, Term};
-use super::endpoint::Arithmetic::{Add, Div, Mul};
-use super::endpoint::Endpoint::Small;
-use super::goal::{Goal, closeness, settle};
-use super::graph::{Formula, Graph, Id, Node};
-use super::interval::Interval;
-use super::operations::{Binary, Discrete};
-use super::scalar::Evaluation;
-use super::split::Split;
+use self::series::{Expansion, GrowthRate, SeriesTerm};
 use crate::float::power_of_two;
+use crate::reference::formula::arithmetic::Arithmetic::{Add, Div, Mul};
+use crate::reference::formula::arithmetic::Endpoint::Small;
+use crate::reference::formula::arithmetic::{Goal, HeadTail, Interval, closeness, refine};
+use crate::reference::formula::graph::{Binary, Discrete, Formula, Graph, Id, Node};
 
 /// The limit of a node of one operand as that goes to infinity, or to minus infinity. A limit of zero has the sign of
 /// the side that it is approached from.
 pub fn limit(graph: &Graph, id: Id, negative: bool, bits: usize) -> Option<Interval> {
     let sign = if negative { -1.0 } else { 1.0 };
-    let x = Rc::new(Term { coefficient: sign.into(), growth: Growth::LINEAR }.into());
+    let x = Rc::new(SeriesTerm { coefficient: sign.into(), growth: GrowthRate::LINEAR }.into());
     let series = series(graph, id, &x, bits)?;
     let limit = series.limit(bits)?;
     if limit.exact() != Some(0.0) {
         return Some(limit);
     }
-    // If the series does not tell the side, the zero takes the sign that the value has just beyond every format's range.
+    // If the series does not tell the side, the zero takes the sign that the value has just beyond every format's
+    // range.
     let is_negative_far_out = || {
-        let far: [Split; 3] = std::array::from_fn(|_| (sign * power_of_two(128)).into());
-        Evaluation::new(graph, &far, bits).value(id)?.whole(bits)?.is_negative()
+        let far: [HeadTail; 3] = std::array::from_fn(|_| (sign * power_of_two(128)).into());
+        graph.value(id, &far, bits)?.whole(bits)?.is_negative()
     };
     let side = series.sign().filter(|side| side.is_ne());
     Some(match side.map(|side| side.is_lt()).or_else(is_negative_far_out) {
@@ -51,21 +40,21 @@ pub fn limit(graph: &Graph, id: Id, negative: bool, bits: usize) -> Option<Inter
 impl Formula {
     /// [`Formula::evaluate`] for a formula of one operand, in the limit as that goes to zero from the side of `sign`.
     pub fn limit_at_zero(&self, sign: f64, goal: Goal) -> Option<f64> {
-        let far_out = Series::from(Term { coefficient: sign.into(), growth: Growth::LINEAR });
+        let far_out = Expansion::from(SeriesTerm { coefficient: sign.into(), growth: GrowthRate::LINEAR });
         let enclose = |bits| self.series(&Rc::new(far_out.reciprocal(bits)?), bits)?.limit(bits);
-        settle(enclose, |value| goal.key(value), closeness(goal.format))
+        refine(enclose, |value| goal.key(value), closeness(goal.format))
     }
 
     /// The series of a formula of one operand, given the series of that operand.
-    fn series(&self, x: &Rc<Series>, bits: usize) -> Option<Rc<Series>> {
+    fn series(&self, x: &Rc<Expansion>, bits: usize) -> Option<Rc<Expansion>> {
         series(&self.graph, self.root, x, bits)
     }
 }
 
 /// The series of a node, given the series of its operand.
-fn series(graph: &Graph, id: Id, x: &Rc<Series>, bits: usize) -> Option<Rc<Series>> {
+fn series(graph: &Graph, id: Id, x: &Rc<Expansion>, bits: usize) -> Option<Rc<Expansion>> {
     // A list of the nodes that wait for a child takes the place of recursion, which a long chain would overflow.
-    let mut known: Vec<Option<Rc<Series>>> = vec![None; id + 1];
+    let mut known: Vec<Option<Rc<Expansion>>> = vec![None; id + 1];
     let mut waiting = vec![id];
     while let Some(&id) = waiting.last() {
         let needed: Vec<Id> = match *graph.node(id) {
@@ -90,11 +79,11 @@ fn series(graph: &Graph, id: Id, x: &Rc<Series>, bits: usize) -> Option<Rc<Serie
 }
 
 /// The series of one node, given those of its children. The only child of a `where` is the branch that it takes.
-fn step(graph: &Graph, id: Id, x: &Rc<Series>, children: &[Rc<Series>], bits: usize) -> Option<Rc<Series>> {
-    let constant = |value: Interval| Series::constant(value).map(Rc::new);
+fn step(graph: &Graph, id: Id, x: &Rc<Expansion>, children: &[Rc<Expansion>], bits: usize) -> Option<Rc<Expansion>> {
+    let constant = |value: Interval| Expansion::constant(value).map(Rc::new);
     match (graph.node(id), children) {
         (Node::Operand(_), _) => Some(x.clone()),
-        _ if graph.uses(id).is_constant() => constant(Evaluation::new(graph, &[], bits).value(id)?.whole(bits)?),
+        _ if graph.uses(id).is_constant() => constant(graph.value(id, &[], bits)?.whole(bits)?),
         (Node::Neg(_), [a]) => Some(Rc::new(a.neg())),
         (Node::Call(function, _), [a]) => function.series(a, bits),
         (&Node::Binary(op, ..), [a, b]) => binary(op, a, b, bits),
@@ -108,19 +97,19 @@ fn step(graph: &Graph, id: Id, x: &Rc<Series>, children: &[Rc<Series>], bits: us
     }
 }
 
-fn binary(op: Binary, a: &Rc<Series>, b: &Rc<Series>, bits: usize) -> Option<Rc<Series>> {
+fn binary(op: Binary, a: &Rc<Expansion>, b: &Rc<Expansion>, bits: usize) -> Option<Rc<Expansion>> {
     let order = || a.add(&b.neg(), bits)?.sign();
     if !matches!(op, Binary::Arithmetic(_))
         && let Some((a, b)) = a.as_constant(bits).zip(b.as_constant(bits))
     {
-        return Series::constant(op.apply(&a, &b, bits)?).map(Rc::new);
+        return Expansion::constant(op.apply(&a, &b, bits)?).map(Rc::new);
     }
     Some(Rc::new(match op {
         Binary::Arithmetic(Add) => a.add(b, bits)?,
         Binary::Arithmetic(Mul) => a.mul(b, bits)?,
         Binary::Arithmetic(Div) => a.mul(&b.reciprocal(bits)?, bits)?,
         Binary::Pow => calls::pow(a, b, bits)?,
-        Binary::Compare(comparison) => Series::constant(f64::from(comparison.holds(order()?)).into())?,
+        Binary::Compare(comparison) => Expansion::constant(f64::from(comparison.holds(order()?)).into())?,
         Binary::Extreme { least, .. } => return Some(if order()?.is_lt() == least { a } else { b }.clone()),
         Binary::Fmod | Binary::Nextafter(_) => return None,
     }))

@@ -2,19 +2,17 @@
 
 use std::sync::OnceLock;
 
-use super::endpoint::Endpoint::Small;
-use super::endpoint::{Arithmetic, Endpoint, PRECISIONS};
-use super::functions::UnaryFunction;
-use super::lane::Lane;
+use super::methods::{HandCoded, Method, SlopeRule, Subdomain};
 use super::operations::{Binary, Discrete};
 use super::pairs::PairFunction;
-use super::split::Split;
 use crate::float::Format;
+use crate::reference::formula::arithmetic::Endpoint::Small;
+use crate::reference::formula::arithmetic::{Arithmetic, Endpoint, HeadTail, Lane, PRECISIONS};
 
 /// A parsed formula.
 pub struct Formula {
-    pub(super) graph: Graph,
-    pub(super) root: Id,
+    pub graph: Graph,
+    pub root: Id,
 }
 
 /// The place of a node in its graph.
@@ -44,6 +42,31 @@ pub enum Node {
     },
 }
 
+/// A function of one operand. A node may call it, and it may be a formula itself, so these types share a file.
+pub struct UnaryFunction {
+    /// The function's row of the catalogue fills this in.
+    pub name: &'static str,
+    pub method: Method,
+    pub slope: SlopeRule,
+    /// Gives its exact results at ordinary arguments. An enclosure could never decide one that is a tie.
+    pub exact: fn(f64) -> Option<f64>,
+    /// Its formula in terms of other functions. It is empty if the method needs none.
+    pub text: &'static str,
+    pub hand_coded: Option<HandCoded>,
+    /// A formula that holds as the argument goes to either infinity. Limits need it if there is no `text`.
+    pub at_infinity: Option<&'static str>,
+    pub local: &'static [(Subdomain, &'static str)],
+    /// `text` and `local` are parsed when they are first needed.
+    pub parsed: OnceLock<Formula>,
+    pub parsed_local: OnceLock<Vec<LocalFormula>>,
+}
+
+/// A formula for a function that holds in only part of its domain.
+pub struct LocalFormula {
+    pub subdomain: Subdomain,
+    pub formula: Formula,
+}
+
 impl PartialEq for UnaryFunction {
     fn eq(&self, other: &Self) -> bool {
         std::ptr::eq(self, other)
@@ -67,7 +90,7 @@ impl Node {
         slots.into_iter().flatten()
     }
 
-    /// The same step on other children.
+    /// The same operation on other children.
     pub fn with_children(&self, mut new: impl FnMut(Id) -> Id) -> Self {
         match *self {
             Self::Operand(_) | Self::Pi | Self::Number(_) | Self::Unit | Self::Unknown => self.clone(),
@@ -108,15 +131,15 @@ impl Uses {
     }
 }
 
-/// What has been worked out of a node that depends on no operand.
+/// The cached values of a node that depends on no operand: one for each pass, and one for the vector path.
 #[derive(Default)]
-pub struct Constant {
-    pub in_pass: [OnceLock<Option<Split>>; PRECISIONS.len()],
+pub struct CachedConstant {
+    pub in_pass: [OnceLock<Option<HeadTail>>; PRECISIONS.len()],
     pub lane: OnceLock<Lane>,
 }
 
-/// What has been worked out of a node's limits, by pass, at infinity and at minus infinity.
-pub type Limits = [[OnceLock<Option<Split>>; 2]; PRECISIONS.len()];
+/// The cached limits of a node, for each pass, at infinity and at minus infinity.
+pub type CachedLimits = [[OnceLock<Option<HeadTail>>; 2]; PRECISIONS.len()];
 
 /// Tells that a node is the value of a function of two operands. The function may know its derivatives.
 #[derive(Clone, Copy)]
@@ -126,16 +149,16 @@ pub struct PairCall {
 }
 
 /// A node, and what is known of it.
-struct Entry {
+struct NodeInfo {
     node: Node,
     uses: Uses,
     pair_call: Option<PairCall>,
-    constant: Option<Box<Constant>>,
-    limits: OnceLock<Box<Limits>>,
+    constant: Option<Box<CachedConstant>>,
+    limits: OnceLock<Box<CachedLimits>>,
 }
 
 pub struct Graph {
-    entries: Vec<Entry>,
+    entries: Vec<NodeInfo>,
     /// The format of the operands, which `nextafter` steps in.
     pub format: Format,
 }
@@ -158,11 +181,11 @@ impl Graph {
         self.entries[id].uses
     }
 
-    pub fn constant(&self, id: Id) -> Option<&Constant> {
+    pub fn constant(&self, id: Id) -> Option<&CachedConstant> {
         self.entries[id].constant.as_deref()
     }
 
-    pub fn limits(&self, id: Id) -> &Limits {
+    pub fn limits(&self, id: Id) -> &CachedLimits {
         self.entries[id].limits.get_or_init(Box::default)
     }
 
@@ -178,7 +201,7 @@ impl Graph {
         self.entries.iter().map(|entry| &entry.node)
     }
 
-    /// The greatest nodes below `root` that depend on this operand alone.
+    /// The largest subformulas of `root` that depend on this operand alone.
     pub fn parts(&self, root: Id, operand: usize) -> Vec<Id> {
         let mut is_reached = vec![false; root + 1];
         is_reached[root] = true;
@@ -202,7 +225,7 @@ impl Graph {
             _ => Uses(node.children().fold(0, |all, child| all | self.uses(child).0)),
         };
         let constant = uses.is_constant().then(Box::default);
-        self.entries.push(Entry { node, uses, pair_call: None, constant, limits: OnceLock::new() });
+        self.entries.push(NodeInfo { node, uses, pair_call: None, constant, limits: OnceLock::new() });
         self.size() - 1
     }
 

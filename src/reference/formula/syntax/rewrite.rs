@@ -2,11 +2,9 @@
 
 use std::sync::LazyLock;
 
-use super::endpoint::Arithmetic::{Add, Mul};
-use super::functions::{SlopeRule, UnaryFunction, defined};
-use super::graph::{Formula, Graph, Id, Node};
-use super::operations::Binary;
 use super::parse::parse;
+use crate::reference::formula::arithmetic::Arithmetic::{Add, Mul};
+use crate::reference::formula::graph::{Binary, Formula, Graph, Id, Node, SlopeRule, UnaryFunction, defined};
 
 /// Patterns that cancel, overflow or hide an exact result, each with a formula of the very same value.
 /// Adding 0 keeps the sign that a zero had.
@@ -35,7 +33,7 @@ pub fn rewritten(graph: &mut Graph, id: Id) -> Id {
     static PATTERNS: LazyLock<Vec<Formula>> =
         LazyLock::new(|| REWRITES.iter().map(|row| parse(row.name).expect("the patterns parse")).collect());
     for (pattern, better) in PATTERNS.iter().zip(&REWRITES) {
-        if let Some(Match { x: Some(x) }) = (Search { pattern: &pattern.graph, graph }).matched(pattern.root, id) {
+        if let Some(Match { x: Some(x) }) = (Matcher { pattern: &pattern.graph, graph }).matched(pattern.root, id) {
             return graph.push(Node::Call(better, x));
         }
     }
@@ -48,12 +46,12 @@ struct Match {
     x: Option<Id>,
 }
 
-struct Search<'a> {
+struct Matcher<'a> {
     pattern: &'a Graph,
     graph: &'a Graph,
 }
 
-impl Search<'_> {
+impl Matcher<'_> {
     fn matched(&self, wanted: Id, found: Id) -> Option<Match> {
         match (self.pattern.node(wanted), self.graph.node(found)) {
             (Node::Operand(_), _) => Some(Match { x: Some(found) }),

@@ -3,9 +3,9 @@
 use super::operations::Binary;
 use crate::float::Format;
 
-/// What a call of such a function stands for.
+/// What the parser turns a call of such a function into.
 #[derive(Clone, Copy)]
-pub enum Meaning {
+pub enum Lowering {
     Primitive(fn(Format) -> Binary),
     /// A formula in `a`, `b` and `c`, which takes the place of the call.
     Formula(&'static str),
@@ -17,7 +17,7 @@ pub type Slopes = [&'static str; 2];
 
 pub const FMOD_SLOPES: Slopes = ["1", "-trunc(a / b)"];
 pub const NEXTAFTER_SLOPES: Slopes = ["1", "0"];
-/// b - 1 would lose a tiny b. Every b beyond 1e9 is even.
+/// It prefers b a^b / a, since b - 1 would round a tiny b away. Every b beyond 1e9 is even, so b - 1 is then odd.
 pub const POW_SLOPES: Slopes = [
     "where(b == 0, 0, where((a == 0) + isinf(a), \
         b * where(abs(b) > 1e9, copysign(abs(a)^(b - 1), a), a^(b - 1)), b * a^b / a))",
@@ -26,24 +26,24 @@ pub const POW_SLOPES: Slopes = [
 
 #[derive(Clone, Copy)]
 pub struct PairFunction {
-    pub meaning: Meaning,
-    /// Without them, its meaning is differentiated.
+    pub lowering: Lowering,
+    /// Without them, the nodes that a call turns into are differentiated.
     pub slopes: Option<Slopes>,
     /// Whether it is the length of (a, b), which has a kink where both pass through zero.
     pub is_norm: bool,
 }
 
 pub const fn expands(text: &'static str) -> PairFunction {
-    PairFunction::new(Meaning::Formula(text))
+    PairFunction::new(Lowering::Formula(text))
 }
 
 pub const fn primitive(op: fn(Format) -> Binary) -> PairFunction {
-    PairFunction::new(Meaning::Primitive(op))
+    PairFunction::new(Lowering::Primitive(op))
 }
 
 impl PairFunction {
-    pub const fn new(meaning: Meaning) -> Self {
-        Self { meaning, slopes: None, is_norm: false }
+    pub const fn new(lowering: Lowering) -> Self {
+        Self { lowering, slopes: None, is_norm: false }
     }
 
     pub const fn slopes(self, slopes: Slopes) -> Self {

@@ -103,11 +103,11 @@ impl Endpoint {
     }
 
     pub fn is_negative(&self) -> bool {
-        self.stand_in().is_sign_negative()
+        self.proxy().is_sign_negative()
     }
 
-    /// An f64 that behaves as this does beside a special value.
-    fn stand_in(&self) -> f64 {
+    /// An f64 that gives the same results as this in any operation with a zero, an infinity or NaN.
+    fn proxy(&self) -> f64 {
         match self {
             Small(x) => *x,
             Big(big) => big.sign() * 1.0,
@@ -123,8 +123,8 @@ impl Endpoint {
 
     /// `self op other`, rounded up or down to at least `bits` bits.
     pub fn apply(&self, op: Arithmetic, other: &Self, up: bool, bits: usize) -> Option<Self> {
-        let a = self.stand_in();
-        let b = other.stand_in();
+        let a = self.proxy();
+        let b = other.proxy();
         let y = match op {
             Arithmetic::Add if (a == 0.0) != (b == 0.0) => return Some(if a == 0.0 { other } else { self }.clone()),
             Arithmetic::Add => a + b,
@@ -170,7 +170,7 @@ impl PartialEq for Endpoint {
 impl PartialOrd for Endpoint {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         match matches!((self, other), (Small(_), Small(_))) || self.is_special() || other.is_special() {
-            true => self.stand_in().partial_cmp(&other.stand_in()),
+            true => self.proxy().partial_cmp(&other.proxy()),
             false => Some(self.to_big()?.cmp(&other.to_big()?)),
         }
     }

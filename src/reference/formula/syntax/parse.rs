@@ -10,14 +10,13 @@
 
 use dashu_float::Repr;
 
-use super::endpoint::Arithmetic::{Add, Div, Mul};
-use super::endpoint::{Arithmetic, Endpoint};
-use super::graph::{Formula, Graph, Id, Node, PairCall};
 use super::names::{CALLEES, Callee};
-use super::operations::{Binary, Comparison, Discrete};
-use super::pairs::Meaning;
-use super::rewrite::rewritten;
 use crate::float::F32;
+use crate::reference::formula::arithmetic::Arithmetic::{Add, Div, Mul};
+use crate::reference::formula::arithmetic::{Arithmetic, Endpoint};
+use crate::reference::formula::graph::{
+    Binary, Discrete, Formula, Graph, Id, LocalFormula, Lowering, Node, PairCall, Relation, UnaryFunction,
+};
 use crate::{Error, Result};
 
 /// The most bytes of text. With [`MAX_DEPTH`], it bounds the depth of every recursion over a graph.
@@ -30,19 +29,33 @@ const MAX_EXPONENT: i32 = 400;
 const COMPARISONS: [&str; 6] = ["<=", ">=", "==", "!=", "<", ">"];
 
 /// Who wrote a formula.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub enum Author {
-    /// The patterns that would cancel are replaced.
-    User,
+    /// Each new node is passed to `rewrite`, which may replace it.
+    User { rewrite: fn(&mut Graph, Id) -> Id },
     /// It is read as it stands, and may name `unit`, which is [`Node::Unit`].
-    Tables,
+    BuiltIn,
 }
 
-/// Parses a formula of our own tables, as it stands.
+/// Parses a built-in formula, as it stands.
 pub fn parse(text: &str) -> Result<Formula> {
     let mut graph = Graph::new(F32);
-    let root = graph.read_whole(text, Author::Tables)?;
+    let root = graph.read_whole(text, Author::BuiltIn)?;
     Ok(Formula { graph, root })
+}
+
+impl UnaryFunction {
+    pub fn formula(&self) -> &Formula {
+        self.parsed.get_or_init(|| parse(self.text).expect("the catalogue's formulas parse"))
+    }
+
+    pub fn local_formulas(&self) -> &[LocalFormula] {
+        let parsed = |&(subdomain, text)| LocalFormula {
+            subdomain,
+            formula: parse(text).expect("the catalogue's formulas parse"),
+        };
+        self.parsed_local.get_or_init(|| self.local.iter().map(parsed).collect())
+    }
 }
 
 impl Graph {
@@ -54,11 +67,11 @@ impl Graph {
         Parser { graph: self, operands: None, author, text, rest: text.trim_start(), depth: 0 }.whole()
     }
 
-    /// Adds a formula of our own tables, with these nodes for its `a`, `b` and `c`.
+    /// Adds a built-in formula, with these nodes for its `a`, `b` and `c`.
     pub fn read(&mut self, text: &'static str, operands: &[Id]) -> Id {
         let operands = Some(operands);
-        let parser = Parser { graph: self, operands, author: Author::Tables, text, rest: text, depth: 0 };
-        parser.whole().expect("the tables' formulas parse")
+        let parser = Parser { graph: self, operands, author: Author::BuiltIn, text, rest: text, depth: 0 };
+        parser.whole().expect("the catalogue's formulas parse")
     }
 }
 
@@ -81,7 +94,7 @@ impl<'a> Parser<'a> {
 
     fn push(&mut self, node: Node) -> Id {
         let id = self.graph.push(node);
-        if self.author == Author::User { rewritten(self.graph, id) } else { id }
+        if let Author::User { rewrite } = self.author { rewrite(self.graph, id) } else { id }
     }
 
     fn arithmetic(&mut self, op: Arithmetic, a: Id, b: Id) -> Id {
@@ -96,17 +109,17 @@ impl<'a> Parser<'a> {
             return Err(self.error(self.rest, "comparisons cannot be chained; multiply them, as in (0 < x) * (x < 1)"));
         }
         let (comparison, a, b) = match sign {
-            "<" => (Comparison::Less, a, b),
-            ">" => (Comparison::Less, b, a),
-            "<=" => (Comparison::AtMost, a, b),
-            ">=" => (Comparison::AtMost, b, a),
-            _ => (Comparison::Equal, a, b),
+            "<" => (Relation::Less, a, b),
+            ">" => (Relation::Less, b, a),
+            "<=" => (Relation::AtMost, a, b),
+            ">=" => (Relation::AtMost, b, a),
+            _ => (Relation::Equal, a, b),
         };
         let test = match comparison {
             _ if a != b => self.push(Node::Binary(Binary::Compare(comparison), a, b)),
             // No enclosure shows that an inexact value equals itself.
-            Comparison::Less => self.graph.number(0.0),
-            Comparison::AtMost | Comparison::Equal => self.graph.read("1 - isnan(a)", &[a]),
+            Relation::Less => self.graph.number(0.0),
+            Relation::AtMost | Relation::Equal => self.graph.read("1 - isnan(a)", &[a]),
         };
         Ok(if sign == "!=" { self.graph.read("where(a, 0, 1)", &[test]) } else { test })
     }
@@ -169,7 +182,7 @@ impl<'a> Parser<'a> {
             "c" => Ok(self.operand(2)),
             "pi" => Ok(self.push(Node::Pi)),
             "e" => Ok(self.graph.read("exp(1)", &[])),
-            "unit" if self.author == Author::Tables => Ok(self.push(Node::Unit)),
+            "unit" if matches!(self.author, Author::BuiltIn) => Ok(self.push(Node::Unit)),
             "inf" => Ok(self.graph.number(f64::INFINITY)),
             "nan" => Ok(self.graph.number(f64::NAN)),
             "" if start.starts_with('(') => Ok(self.arguments("", 1)?[0]),
@@ -202,10 +215,10 @@ impl<'a> Parser<'a> {
             &Callee::Discrete(op) => return Ok(self.push(Node::Discrete(op, arguments[0]))),
             Callee::Pair(function) => function,
         };
-        let value = match function.meaning {
-            Meaning::Primitive(op) => self.push(Node::Binary(op(self.graph.format), arguments[0], arguments[1])),
-            Meaning::Formula(text) => self.graph.read(text, &arguments),
-            Meaning::Where => self.push(Node::Where { test: arguments[0], yes: arguments[1], no: arguments[2] }),
+        let value = match function.lowering {
+            Lowering::Primitive(op) => self.push(Node::Binary(op(self.graph.format), arguments[0], arguments[1])),
+            Lowering::Formula(text) => self.graph.read(text, &arguments),
+            Lowering::Where => self.push(Node::Where { test: arguments[0], yes: arguments[1], no: arguments[2] }),
         };
         if let [a, b] = arguments[..] {
             self.graph.note_pair_call(value, PairCall { function, operands: [a, b] });

@@ -6,8 +6,8 @@
 use dashu_float::round::mode;
 use dashu_float::{Context, Repr};
 
-use super::endpoint::Endpoint::{self, Big, Small};
-use super::endpoint::{QUICK, directed};
+use super::endpoint::Endpoint::{Big, Small};
+use super::endpoint::{Endpoint, QUICK, directed};
 use super::interval::Interval;
 use crate::float::power_of_two;
 
@@ -38,6 +38,14 @@ pub fn widened(y: f64, up: bool) -> f64 {
     size.copysign(y)
 }
 
+/// A lower and an upper bound on two true values and all between them, given `pxfm`'s estimates of the two.
+#[inline]
+pub fn hull([one, other]: [f64; 2]) -> Option<[f64; 2]> {
+    let low = widened(one, false).min(widened(other, false));
+    let high = widened(one, true).max(widened(other, true));
+    (!one.is_nan() && !other.is_nan()).then_some([low, high])
+}
+
 /// Encloses pi. The f64 nearest to it lies below it.
 pub fn pi(bits: usize) -> Interval {
     use std::f64::consts::PI;
@@ -52,7 +60,7 @@ pub fn pi(bits: usize) -> Interval {
 
 /// Rounding a function of an extreme argument takes as many bits as its exponent is large, so such an
 /// argument is first moved up or down, to below 2^`most` and above what `bits` can resolve.
-pub fn tamed(x: &Endpoint, most: isize, up: bool, bits: usize) -> Endpoint {
+pub fn moderated(x: &Endpoint, most: isize, up: bool, bits: usize) -> Endpoint {
     match x.to_big() {
         Some(big) if !x.is_special() => Big(big).confined(-2 * bits as isize, most, up),
         _ => x.clone(),
@@ -60,14 +68,14 @@ pub fn tamed(x: &Endpoint, most: isize, up: bool, bits: usize) -> Endpoint {
 }
 
 pub fn exp(x: &Endpoint, up: bool, bits: usize) -> Option<Endpoint> {
-    Some(match tamed(x, 20, up, bits) {
+    Some(match moderated(x, 20, up, bits) {
         Small(special) => Small(special.exp()),
         Big(x) => Endpoint::new(directed!(up, bits, exp(&x, None))),
     })
 }
 
 pub fn atan(x: &Endpoint, up: bool, bits: usize) -> Option<Endpoint> {
-    Some(match tamed(x, 2 * bits as isize, up, bits) {
+    Some(match moderated(x, 2 * bits as isize, up, bits) {
         Small(0.0) => Small(0.0),
         Small(infinity) => pi(bits).mul(&0.5f64.copysign(infinity).into(), bits)?.end(up).clone(),
         Big(x) => Endpoint::new(directed!(up, bits, atan(&x, None))),

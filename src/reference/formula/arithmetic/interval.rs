@@ -1,17 +1,18 @@
-//! What is known of a value, and the arithmetic that keeps it true. `None` always means "cannot tell".
+//! Intervals, and arithmetic on them that rounds outward. `None` always means "cannot tell".
 
 use std::cmp::Ordering;
 
-use super::endpoint::Arithmetic::{self, Add, Div, Mul};
-use super::endpoint::Endpoint::{self, Small};
-use super::endpoint::QUICK;
+use super::endpoint::Arithmetic::{Add, Div, Mul};
+use super::endpoint::Endpoint::Small;
+use super::endpoint::{Arithmetic, Endpoint, QUICK};
 
 /// A power with a larger exponent goes through the logarithm.
 pub const MAX_POWER: f64 = 4096.0;
 
 /// One exact value (a signed zero, an infinity or NaN included), or a real strictly between two ends.
 ///
-/// The strictness is what gives `1 + erf(-1e38)` a sign, and moves `x * sigmoid(x)` off a tie.
+/// Since the ends are excluded, `1 + erf(-1e38)` is known to be positive, and `x * sigmoid(x)` is known not to be a
+/// tie.
 #[derive(Clone, Debug)]
 pub struct Interval {
     pub low: Endpoint,
@@ -214,7 +215,8 @@ impl Interval {
         self.ratio.as_deref().cloned().or_else(|| self.is_point().then(over_one))
     }
 
-    /// Arithmetic on the fractions a / b and c / d. It gives `None` unless `bits` hold both parts of the result exactly.
+    /// Arithmetic on the fractions a / b and c / d. It gives `None` unless `bits` hold both parts of the result
+    /// exactly.
     fn apply_to_ratios(&self, op: Arithmetic, other: &Self, bits: usize) -> Option<Self> {
         let Ratio { numerator: a, denominator: b } = self.to_ratio()?;
         let Ratio { numerator: c, denominator: d } = other.to_ratio()?;
@@ -238,11 +240,7 @@ impl Interval {
         match n {
             ..0 => Self::from(1.0).div(&self.powi(-n, bits)?, bits),
             0 => Some(1.0.into()),
-            1 => Some(self.clone()),
-            _ => {
-                let root = self.powi(n / 2, bits)?;
-                root.mul(&root, bits)?.mul(&self.powi(n % 2, bits)?, bits)
-            }
+            _ => power_by_squaring(self, n, &|a, b| a.mul(b, bits)),
         }
     }
 
@@ -259,4 +257,14 @@ impl Interval {
             _ => Self::between(greater(&self.low, &other.low), greater(&self.high, &other.high)),
         }
     }
+}
+
+/// `base` to a positive power `n`, in whatever arithmetic `mul` multiplies in.
+pub fn power_by_squaring<T: Clone>(base: &T, n: i32, mul: &impl Fn(&T, &T) -> Option<T>) -> Option<T> {
+    if n == 1 {
+        return Some(base.clone());
+    }
+    let root = power_by_squaring(base, n / 2, mul)?;
+    let square = mul(&root, &root)?;
+    if n % 2 == 0 { Some(square) } else { mul(&square, base) }
 }

@@ -3,9 +3,8 @@
 //! `b * a * sigmoid(a)` becomes `(a * sigmoid(a)) * b`. Products and quotients of real numbers, signed zeros,
 //! infinities and NaNs are associative, so no value changes, except that the new parts may have limits.
 
-use super::endpoint::Arithmetic::{Div, Mul};
-use super::graph::{Graph, Id, Node};
-use super::operations::Binary;
+use crate::reference::formula::arithmetic::Arithmetic::{Div, Mul};
+use crate::reference::formula::graph::{Binary, Graph, Id, Node};
 
 /// A graph may use one product many times, so its factors can be far more than its nodes.
 const MAX_FACTORS: usize = 64;

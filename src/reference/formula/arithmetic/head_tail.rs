@@ -4,11 +4,11 @@
 //! precision resolves, but here it is the head 1 and the tail -exp(-1e38). So the side of a tie that a product lies on,
 //! and what is left when the heads cancel, are both known in the first pass.
 
-use super::endpoint::Arithmetic::{self, Add, Div, Mul};
+use super::endpoint::Arithmetic::{Add, Div, Mul};
 use super::endpoint::Endpoint::Small;
-use super::endpoint::QUICK;
-use super::interval::Interval;
-use super::operations::call;
+use super::endpoint::{Arithmetic, QUICK};
+use super::interval::{Interval, power_by_squaring};
+use super::monotonic::exp_in_f64;
 
 /// A tail is kept apart only if the head is this many times as large.
 const LEAST_DOMINANCE: f64 = 16.0;
@@ -17,7 +17,7 @@ const TINY_EXPONENT: f64 = crate::float::power_of_two(-53);
 
 /// `head + tail`. `None` always means "cannot tell".
 #[derive(Clone, Debug)]
-pub struct Split {
+pub struct HeadTail {
     /// It is exact. It is zero if the value has no such part, and then the tail is all of the value.
     head: Interval,
     tail: Option<Scaled>,
@@ -31,7 +31,7 @@ struct Scaled {
     exponent: Option<Interval>,
 }
 
-impl From<Interval> for Split {
+impl From<Interval> for HeadTail {
     fn from(value: Interval) -> Self {
         match value.is_exact() {
             true => Self { head: value, tail: None },
@@ -40,13 +40,13 @@ impl From<Interval> for Split {
     }
 }
 
-impl From<f64> for Split {
+impl From<f64> for HeadTail {
     fn from(value: f64) -> Self {
         Self { head: value.into(), tail: None }
     }
 }
 
-impl Split {
+impl HeadTail {
     /// `factor * exp(exponent)`, for a factor that is finite and not zero.
     pub fn scaled(factor: Interval, exponent: Interval) -> Self {
         Self { head: 0.0.into(), tail: Some(Scaled { factor, exponent: Some(exponent) }) }
@@ -93,14 +93,14 @@ impl Split {
         self.tail.is_none() && self.head.is_special()
     }
 
-    /// The logarithm of a positive value that is held as `factor * exp(exponent)`.
-    pub fn far_logarithm(&self, bits: usize) -> Option<Self> {
+    /// The logarithm of a positive value that is held as `factor * exp(exponent)`. `log` encloses that of the factor.
+    pub fn far_logarithm(&self, log: impl Fn(&Interval) -> Option<Interval>, bits: usize) -> Option<Self> {
         let Scaled { factor, exponent } = self.tail.as_ref().filter(|_| self.head.is_special())?;
         let exponent = Self::from(exponent.clone()?);
         if factor.is_negative()? {
             return None;
         }
-        exponent.apply(Add, &call("log", factor, bits)?.into(), bits)
+        exponent.apply(Add, &log(factor)?.into(), bits)
     }
 
     pub fn neg(&self) -> Self {
@@ -167,12 +167,7 @@ impl Split {
         match n {
             ..0 => Self::from(1.0).apply(Div, &self.powi(-n, bits)?, bits),
             0 => Some(1.0.into()),
-            1 => Some(self.clone()),
-            _ => {
-                let root = self.powi(n / 2, bits)?;
-                let square = root.apply(Mul, &root, bits)?;
-                if n % 2 == 0 { Some(square) } else { square.apply(Mul, self, bits) }
-            }
+            _ => power_by_squaring(self, n, &|a, b| a.apply(Mul, b, bits)),
         }
     }
 }
@@ -191,7 +186,7 @@ impl From<Interval> for Scaled {
     }
 }
 
-impl From<Scaled> for Split {
+impl From<Scaled> for HeadTail {
     fn from(value: Scaled) -> Self {
         match value.exponent.is_none() || value.factor.is_special() {
             true => value.factor.into(),
@@ -210,7 +205,7 @@ impl Scaled {
             true => exponent
                 .mul(&Interval::between(Small(0.5), Small(2.0)), bits)
                 .and_then(|excess| excess.add(&1.0.into(), bits)),
-            false => call("exp", exponent, QUICK),
+            false => exp_in_f64(exponent),
         };
         self.factor.mul(&exponential?, bits)
     }

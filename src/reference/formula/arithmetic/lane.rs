@@ -1,16 +1,16 @@
 //! An enclosure in three f64s, with arithmetic that has no branch, so that loops over it become vectors.
 //!
-//! Like a [`Split`], it keeps an exact head apart from a tail, and so knows which side of a tie a value lies on. The tail
-//! is relative, so zeros, infinities and NaNs are the head's alone, and follow IEEE 754 by themselves.
+//! Like a [`HeadTail`], it keeps an exact head apart from a tail, and so knows which side of a tie a value lies on. The
+//! tail is relative, so a zero, an infinity or a NaN is held in the head alone, where IEEE 754's rules apply.
 //!
 //! Each bound below is made with at most 6 roundings, each within 2^-53 of the terms that [`SLACK`] is taken of.
 
 use super::endpoint::Arithmetic::{Add, Div};
-use super::split::Split;
+use super::head_tail::HeadTail;
 use crate::float::power_of_two;
 
 pub const SLACK: f64 = power_of_two(-50);
-/// The magnitudes of an ordinary head. With the limits of a tail, they keep every step within f64's range.
+/// The magnitudes of an ordinary head. Together with the limits of a tail, they keep every step within f64's range.
 pub const LEAST_HEAD: f64 = power_of_two(-420);
 pub const MOST_HEAD: f64 = power_of_two(420);
 /// The magnitudes of an end of a tail, unless it is zero or infinite.
@@ -91,7 +91,7 @@ impl Lane {
     }
 
     /// Encloses a value of the plain reference. Its head is the value's own, or else the nearest of 24 bits.
-    pub fn enclosing(value: &Split, bits: usize) -> Option<Self> {
+    pub fn enclosing(value: &HeadTail, bits: usize) -> Option<Self> {
         if let Some(exact) = value.exact() {
             return Some(Self::exact(exact));
         }

@@ -4,9 +4,9 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use dashu_float::Repr;
 
-use crate::reference::formula::endpoint::Endpoint::{self, Big};
-use crate::reference::formula::interval::Interval;
-use crate::reference::formula::{operations, precise};
+use super::endpoint::Endpoint::{self, Big};
+use super::interval::Interval;
+use super::precise;
 
 /// An enclosure of a real number, with the precision that work on it is done at.
 #[derive(Clone)]
@@ -35,11 +35,6 @@ impl Real {
         Self::new(precise::pi(self.bits), self.bits)
     }
 
-    /// The value of the function that has this name in formulas.
-    pub fn call(&self, name: &str) -> Self {
-        self.map(|x| operations::call(name, x, self.bits))
-    }
-
     pub fn square(&self) -> Self {
         self * self
     }
@@ -49,7 +44,7 @@ impl Real {
     }
 
     /// The values that are no further from zero than this one may be. It stands for the rest of a series.
-    pub fn either_way(&self) -> Self {
+    pub fn plus_or_minus(&self) -> Self {
         self.map(|x| Some(Interval::within(x.magnitude())))
     }
 
@@ -72,29 +67,29 @@ impl Real {
         Some(self.enclosure.as_ref()?.magnitude() <= (sum * unit).enclosure?.magnitude())
     }
 
-    fn map(&self, step: impl FnOnce(&Interval) -> Option<Interval>) -> Self {
+    pub fn map(&self, step: impl FnOnce(&Interval) -> Option<Interval>) -> Self {
         Self { enclosure: self.enclosure.as_ref().and_then(step), bits: self.bits }
     }
 }
 
 /// What may stand on the right of an operator.
-pub trait Operand {
+pub trait IntoEnclosure {
     fn enclosure(self) -> Option<Interval>;
 }
 
-impl Operand for f64 {
+impl IntoEnclosure for f64 {
     fn enclosure(self) -> Option<Interval> {
         Some(self.into())
     }
 }
 
-impl Operand for Real {
+impl IntoEnclosure for Real {
     fn enclosure(self) -> Option<Interval> {
         self.enclosure
     }
 }
 
-impl Operand for &Real {
+impl IntoEnclosure for &Real {
     fn enclosure(self) -> Option<Interval> {
         self.enclosure.clone()
     }
@@ -118,7 +113,7 @@ macro_rules! operators {
 
 macro_rules! operator {
     ($left:ty, $operator:ident, $method:ident, $step:expr) => {
-        impl<Right: Operand> $operator<Right> for $left {
+        impl<Right: IntoEnclosure> $operator<Right> for $left {
             type Output = Real;
             fn $method(self, right: Right) -> Real {
                 self.map(|left| $step(left, right.enclosure()?, self.bits))

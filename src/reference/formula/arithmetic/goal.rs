@@ -1,9 +1,10 @@
-//! What a formula's value is needed for, which says when an enclosure of it is narrow enough.
+//! Tells when an enclosure is narrow enough to decide a result, and raises the precision until it is.
 
 use super::endpoint::PRECISIONS;
 use super::interval::{F64Ends, Interval};
 use crate::float::{Format, power_of_two};
 
+/// The result that a formula's value is to be rounded to.
 #[derive(Clone, Copy)]
 pub struct Goal {
     /// The format that it is rounded to, which has at most 32 bits.
@@ -13,8 +14,8 @@ pub struct Goal {
 }
 
 impl Goal {
-    /// Two values give the same result if they have the same key. What is decided so is decided under saturation too.
-    pub(super) fn key(self, value: f64) -> u64 {
+    /// Two values give the same result if they have the same key. That holds under saturation too.
+    pub fn key(self, value: f64) -> u64 {
         let bits = self.format.round(value);
         if self.format.is_zero(bits) && !(self.zero_has_sign && self.format.has_negative_zero()) {
             return 0;
@@ -31,7 +32,7 @@ pub fn closeness(format: Format) -> f64 {
 }
 
 /// Encloses a value at rising precisions, until its rounding is decided.
-pub fn settle(enclose: impl Fn(usize) -> Option<Interval>, round: impl Fn(f64) -> u64, closeness: f64) -> Option<f64> {
+pub fn refine(enclose: impl Fn(usize) -> Option<Interval>, round: impl Fn(f64) -> u64, closeness: f64) -> Option<f64> {
     let mut decided = None;
     for bits in PRECISIONS {
         let Some(enclosure) = enclose(bits) else { continue };
@@ -43,7 +44,7 @@ pub fn settle(enclose: impl Fn(usize) -> Option<Interval>, round: impl Fn(f64) -
             continue;
         }
         decided = Some(low.midpoint(high));
-        // The result is settled. A further pass can only sharpen the value that errors are measured from.
+        // The result is settled. A further pass can only refine the value that errors are measured from.
         let scaled_width = (high - low) / closeness;
         let is_close = scaled_width <= low.abs();
         let overflows = round(low.abs()) == round(f64::INFINITY);

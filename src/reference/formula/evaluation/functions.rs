@@ -1,13 +1,16 @@
 //! Encloses the value of a one-operand function over an interval, by the [`Method`] that its row names.
 
-use super::endpoint::Arithmetic::Add;
-use super::endpoint::Endpoint::{Big, Small};
-use super::endpoint::QUICK;
-use super::functions::{Method, Monotone, OwnCode, UnaryFunction};
-use super::interval::{F64Ends, Interval, Ratio};
-use super::precise::{self, Bound, F64Function, SLACK, widened};
-use super::special::Special;
 use crate::float::power_of_two;
+use crate::reference::formula::arithmetic::Arithmetic::Add;
+use crate::reference::formula::arithmetic::Endpoint::{Big, Small};
+use crate::reference::formula::arithmetic::precise::{self, Bound, F64Function, SLACK, hull, widened};
+use crate::reference::formula::arithmetic::{F64Ends, Interval, Monotone, QUICK, Ratio, Real};
+use crate::reference::formula::graph::{HandCoded, Method, Special, UnaryFunction};
+
+/// Encloses the value of the one-operand function that has this name.
+pub fn call(name: &str, x: &Interval, bits: usize) -> Option<Interval> {
+    UnaryFunction::named(name)?.apply(x, bits)
+}
 
 impl UnaryFunction {
     /// Encloses its value at every point of `x`.
@@ -22,9 +25,12 @@ impl UnaryFunction {
             return Some(y);
         }
         match self.method {
-            Method::Defined => self.formula().value(x, bits),
-            Method::Monotone(monotone) => self.monotone(monotone, x, bits),
-            Method::Wave { plain, bound } => wave(plain, bound, x, bits),
+            Method::Defined => self.formula().enclose(x, bits),
+            Method::Monotone(own) if bits > QUICK && own.bound.is_none() && own.is_defined_on(x) => {
+                self.formula().enclose(x, bits)
+            }
+            Method::Monotone(monotone) => monotone.enclose(x, bits, |x| self.exactly(x)),
+            Method::Sinusoid { plain, bound } => sinusoid(plain, bound, x, bits),
             Method::Step(plain) => step(plain, x, bits),
             Method::Special(special) => special.enclose(x, bits),
         }
@@ -36,7 +42,7 @@ impl UnaryFunction {
             Method::Step(plain) => Some(plain(x)),
             // At these arguments a result is an integer, infinite, undefined, or nowhere near an integer.
             Method::Monotone(Monotone { plain, .. })
-            | Method::Wave { plain, .. }
+            | Method::Sinusoid { plain, .. }
             | Method::Special(Special { plain, .. })
                 if [0.0, 1.0, f64::INFINITY].contains(&x.abs()) =>
             {
@@ -51,52 +57,21 @@ impl UnaryFunction {
         let exactly = |x: Interval| Some(x).filter(Interval::is_point).and_then(|x| self.apply(&x, bits));
         let root =
             |degree: i32| exactly(numerator.mul(&denominator.powi(degree - 1, bits)?, bits)?)?.div(denominator, bits);
-        match self.own_code? {
-            OwnCode::Sqrt => root(2),
-            OwnCode::Cbrt => root(3),
-            OwnCode::Log10 => exactly(denominator.div(numerator, bits)?).map(|y| y.neg()),
+        match self.hand_coded? {
+            HandCoded::Sqrt => root(2),
+            HandCoded::Cbrt => root(3),
+            HandCoded::Log10 => exactly(denominator.div(numerator, bits)?).map(|y| y.neg()),
             _ => None,
         }
         .filter(Interval::is_exact)
     }
-
-    fn monotone(&self, Monotone { plain, domain, bound }: Monotone, x: &Interval, bits: usize) -> Option<Interval> {
-        let [least, most] = domain.map(Small);
-        if x.low < least || x.high > most {
-            let is_wholly_outside = x.high <= least || x.low >= most;
-            return is_wholly_outside.then(|| f64::NAN.into());
-        }
-        if bits > QUICK && bound.is_none() {
-            return self.formula().value(x, bits);
-        }
-        let [at_least, at_most] = domain.map(plain);
-        let rises = at_least < at_most;
-        Interval::enclosing(|up| {
-            let rightward = up == rises;
-            let end = if bits == QUICK { &Small(x.end(rightward).to_f64(rightward)) } else { x.end(rightward) };
-            if let Small(end) = end
-                && let Some(y) = self.exactly(*end)
-            {
-                return Some(Small(y));
-            }
-            if bits > QUICK {
-                return bound?(end, up, bits);
-            }
-            let estimate = Some(plain(end.to_f64(rightward))).filter(|y| !y.is_nan())?;
-            let y = widened(estimate, up);
-            // The bound must not pass an asymptote, or 1 - tanh(x) would lose its sign.
-            let edge = if rightward { at_most } else { at_least };
-            let passes_edge = edge.fract() == 0.0 && (y > edge) == up;
-            Some(Small(if passes_edge { edge } else { y }))
-        })
-    }
 }
 
 /// A slope of at most 1 keeps every value within the interval's width of the value at its start.
-fn wave(plain: F64Function, bound: Bound, x: &Interval, bits: usize) -> Option<Interval> {
+fn sinusoid(plain: F64Function, bound: Bound, x: &Interval, bits: usize) -> Option<Interval> {
     let start = match bits {
         QUICK => Small(x.low.to_f64(false)),
-        _ => precise::tamed(&x.low, 2 * bits as isize, false, bits),
+        _ => precise::moderated(&x.low, 2 * bits as isize, false, bits),
     };
     let width = x.high.apply(Add, &start.neg(), true, bits)?;
     if width > Small(1.0) {
@@ -114,9 +89,21 @@ fn wave(plain: F64Function, bound: Bound, x: &Interval, bits: usize) -> Option<I
 fn step(plain: F64Function, x: &Interval, bits: usize) -> Option<Interval> {
     let F64Ends { low, high } = x.f64_ends();
     let ends_agree = plain(low).to_bits() == plain(high).to_bits();
-    // The f64 ends speak only for roundings to at most 51 bits.
+    // The f64 ends are valid only for roundings to at most 51 bits.
     match ends_agree && low.abs() < power_of_two(50) {
         true => Some(plain(low).into()),
         false => x.add(&Interval::within(Small(1.0)), bits),
+    }
+}
+
+impl Special {
+    fn enclose(self, x: &Interval, bits: usize) -> Option<Interval> {
+        let ends = [x.low.to_f64(false), x.high.to_f64(true)];
+        let is_finite = ends.iter().all(|end| end.is_finite());
+        let is_monotone = self.monotone.iter().any(|&[least, most]| least <= ends[0] && ends[1] <= most);
+        if (bits == QUICK || !is_finite) && (is_monotone || x.exact().is_some()) {
+            return hull(ends.map(self.plain)).map(|[low, high]| Interval::between(Small(low), Small(high)));
+        }
+        is_finite.then(|| (self.series)(&Real::new(x.clone(), bits)))?
     }
 }

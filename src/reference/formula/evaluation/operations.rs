@@ -1,57 +1,10 @@
-//! The operations of a formula, and their values on intervals.
+//! Encloses the values of operations over intervals.
 
-use std::cmp::Ordering;
-
-use super::endpoint::Arithmetic;
-use super::functions::UnaryFunction;
-use super::interval::{F64Ends, Interval, MAX_POWER};
+use super::functions::call;
 use crate::float::Format;
+use crate::reference::formula::arithmetic::{F64Ends, Interval, MAX_POWER};
+use crate::reference::formula::graph::{Binary, Discrete};
 use crate::reference::plain::binary;
-
-/// An operation of two operands. A difference is a sum with a negation.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Binary {
-    Arithmetic(Arithmetic),
-    Pow,
-    /// The lesser or the greater operand. If it `skips_nan`, a NaN loses to a number.
-    Extreme {
-        least: bool,
-        skips_nan: bool,
-    },
-    /// It gives 1 or 0.
-    Compare(Comparison),
-    Fmod,
-    Nextafter(Format),
-}
-
-/// The other comparisons are these with their operands swapped, or their result negated.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Comparison {
-    Less,
-    AtMost,
-    Equal,
-}
-
-/// An operation of one operand whose result is always exact.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Discrete {
-    IsNan,
-    IsInf,
-    SignBit,
-    /// The nearest value of a format.
-    Round(Format),
-}
-
-impl Comparison {
-    #[inline(always)]
-    pub fn holds(self, order: Ordering) -> bool {
-        match self {
-            Self::Less => order.is_lt(),
-            Self::AtMost => order.is_le(),
-            Self::Equal => order.is_eq(),
-        }
-    }
-}
 
 impl Binary {
     pub fn apply(self, a: &Interval, b: &Interval, bits: usize) -> Option<Interval> {
@@ -108,11 +61,6 @@ fn fmod(a: &Interval, b: &Interval, bits: usize) -> Option<Interval> {
     Some(if rest.is_special() { Interval::from(0.0).negated_if(a.is_negative()?) } else { rest })
 }
 
-/// Encloses the value of the one-operand function that has this name.
-pub fn call(name: &str, x: &Interval, bits: usize) -> Option<Interval> {
-    UnaryFunction::named(name)?.apply(x, bits)
-}
-
 /// The value, if it is exactly an integer that is small enough for repeated squaring.
 pub fn small_integer(x: &Interval) -> Option<i32> {
     x.exact().filter(|n| n.fract() == 0.0 && n.abs() <= MAX_POWER).map(|n| n as i32)
@@ -123,7 +71,8 @@ pub fn exact_power(base: f64, power: &Interval, bits: usize) -> Option<Interval>
     /// No operand but 1 has an exact root of a greater degree.
     const MAX_DEGREE: i32 = 149;
     power.ratio().filter(|_| base > 0.0)?;
-    // The fraction is not in its lowest terms, so its least denominator is searched for. The estimate spares most tries.
+    // The fraction is not in its lowest terms, so its least denominator is searched for. The estimate spares most
+    // tries.
     let estimate = power.low.to_f64(false);
     let is_near_integer = |x: f64| (x - x.round()).abs() < 1e-6;
     let degree = (2..=MAX_DEGREE).find(|&degree| is_near_integer(estimate * f64::from(degree)))?;

@@ -1,0 +1,26 @@
+//! Turns the text of a formula into a graph. A user's formula is also rewritten and regrouped, which keeps its value.
+
+mod names;
+mod parse;
+mod regroup;
+mod rewrite;
+
+pub use self::names::Callee;
+use self::parse::Author;
+pub use self::parse::parse;
+use self::rewrite::rewritten;
+#[cfg(test)]
+pub use self::{names::CALLEES, rewrite::REWRITES};
+use super::graph::{Formula, Graph};
+use crate::Result;
+use crate::float::Format;
+
+impl Formula {
+    /// Parses a formula whose operands are in `format`.
+    pub fn parse(text: &str, format: Format) -> Result<Self> {
+        let mut graph = Graph::new(format);
+        let whole = graph.read_whole(text, Author::User { rewrite: rewritten })?;
+        let root = graph.regrouped(whole);
+        Ok(Self { graph, root })
+    }
+}
