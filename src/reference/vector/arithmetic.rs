@@ -7,66 +7,29 @@
 //! That needs all 24 bits, which f32 lacks among its subnormals. Only bf16 reaches them. A sum there is exact, and a
 //! product or a quotient is done in f64 instead.
 
-use super::driver::{LaneOperands, VectorForm};
+use super::driver::{LaneOperands, VectorForm, vector_form};
 use crate::reference::simd::{HalfFormat, Isa, LANES, each_lane};
 
-pub struct Add;
-pub struct Sub;
-pub struct Mul;
-pub struct Div;
-pub struct Fdim;
+vector_form!(Add, |isa, x| F::narrow(isa, each_lane(|i| x.a + x.b[i])));
+vector_form!(Sub, |isa, x| F::narrow(isa, each_lane(|i| x.a - x.b[i])));
+
+vector_form!(Mul, |isa, x| {
+    match nears_f32_subnormals::<F>(x, |a, b| a + b - 127) {
+        true => each_lane(|i| F::round(f64::from(x.a) * f64::from(x.b[i]))),
+        false => F::narrow(isa, each_lane(|i| x.a * x.b[i])),
+    }
+});
+
+vector_form!(Div, |isa, x| {
+    match nears_f32_subnormals::<F>(x, |a, b| a - b + 127) {
+        true => each_lane(|i| F::round(f64::from(x.a) / f64::from(x.b[i]))),
+        false => F::narrow(isa, each_lane(|i| x.a / x.b[i])),
+    }
+});
+
+vector_form!(Fdim, |isa, x| F::narrow(isa, each_lane(|i| if x.a <= x.b[i] { 0.0 } else { x.a - x.b[i] })));
+
 pub struct Fma;
-
-impl VectorForm for Add {
-    type Constants = ();
-
-    #[inline(always)]
-    fn lanes<F: HalfFormat>(isa: impl Isa, x: &LaneOperands, (): ()) -> [u16; LANES] {
-        F::narrow(isa, each_lane(|i| x.a + x.b[i]))
-    }
-}
-
-impl VectorForm for Sub {
-    type Constants = ();
-
-    #[inline(always)]
-    fn lanes<F: HalfFormat>(isa: impl Isa, x: &LaneOperands, (): ()) -> [u16; LANES] {
-        F::narrow(isa, each_lane(|i| x.a - x.b[i]))
-    }
-}
-
-impl VectorForm for Mul {
-    type Constants = ();
-
-    #[inline(always)]
-    fn lanes<F: HalfFormat>(isa: impl Isa, x: &LaneOperands, (): ()) -> [u16; LANES] {
-        match nears_f32_subnormals::<F>(x, |a, b| a + b - 127) {
-            true => each_lane(|i| F::round(f64::from(x.a) * f64::from(x.b[i]))),
-            false => F::narrow(isa, each_lane(|i| x.a * x.b[i])),
-        }
-    }
-}
-
-impl VectorForm for Div {
-    type Constants = ();
-
-    #[inline(always)]
-    fn lanes<F: HalfFormat>(isa: impl Isa, x: &LaneOperands, (): ()) -> [u16; LANES] {
-        match nears_f32_subnormals::<F>(x, |a, b| a - b + 127) {
-            true => each_lane(|i| F::round(f64::from(x.a) / f64::from(x.b[i]))),
-            false => F::narrow(isa, each_lane(|i| x.a / x.b[i])),
-        }
-    }
-}
-
-impl VectorForm for Fdim {
-    type Constants = ();
-
-    #[inline(always)]
-    fn lanes<F: HalfFormat>(isa: impl Isa, x: &LaneOperands, (): ()) -> [u16; LANES] {
-        F::narrow(isa, each_lane(|i| if x.a <= x.b[i] { 0.0 } else { x.a - x.b[i] }))
-    }
-}
 
 /// The operands of fma that are fixed along a row. The lanes hold the addend.
 #[derive(Clone, Copy, Default)]

@@ -50,6 +50,25 @@ pub trait VectorForm {
     fn lanes<F: HalfFormat>(isa: impl Isa, x: &LaneOperands, constants: Self::Constants) -> [u16; LANES];
 }
 
+/// Defines a [`VectorForm`] that has no constants, from its name, the flags that it sets, and the body of its `lanes`.
+/// In that body, `F` is the format.
+macro_rules! vector_form {
+    ($name:ident, $($flag:ident,)* |$isa:pat_param, $x:ident| $body:expr) => {
+        pub struct $name;
+
+        impl VectorForm for $name {
+            $(const $flag: bool = true;)*
+            type Constants = ();
+
+            #[inline(always)]
+            fn lanes<F: HalfFormat>($isa: impl Isa, $x: &LaneOperands, (): ()) -> [u16; LANES] {
+                $body
+            }
+        }
+    };
+}
+pub(super) use vector_form;
+
 /// Part of a row, and a subject's results for it.
 pub struct RowPart<'a> {
     /// The input that the first result belongs to.

@@ -15,91 +15,58 @@
 use std::sync::OnceLock;
 
 use super::arithmetic::Add;
-use super::driver::{DEFERRED, LaneOperands, VectorForm};
+use super::driver::{DEFERRED, LaneOperands, VectorForm, vector_form};
 use crate::float::power_of_two;
 use crate::reference::simd::{HalfFormat, Isa, LANES, MAGNITUDE, SIGN, each_lane};
-
-pub struct Fmod;
-pub struct Remainder;
-pub struct Mod;
-pub struct FloorDivide;
 
 /// Below this gap, |a| is under half of |b|.
 const LEAST_GAP: i32 = -1;
 
-impl VectorForm for Fmod {
-    const DEFERS: bool = true;
-    type Constants = ();
+vector_form!(Fmod, DEFERS, |isa, x| with_sign_of_a::<F>(isa, x, f32::floor));
+vector_form!(Remainder, DEFERS, |isa, x| with_sign_of_a::<F>(isa, x, f32::round_ties_even));
 
-    #[inline(always)]
-    fn lanes<F: HalfFormat>(isa: impl Isa, x: &LaneOperands, (): ()) -> [u16; LANES] {
-        if x.gap::<F>() < LEAST_GAP {
-            return [x.a_bits; LANES];
-        }
-        let rests = reduced::<F>(isa, x, |dividend, divisor| dividend - (dividend / divisor).floor() * divisor);
-        each_lane(|i| rests[i] ^ x.a_bits & SIGN)
+vector_form!(Mod, DEFERS, |isa, x| {
+    let opposed = signs_differ(x);
+    if x.gap::<F>() < LEAST_GAP {
+        return if opposed { Add::lanes::<F>(isa, x, ()) } else { [x.a_bits; LANES] };
     }
-}
+    let sign = if opposed { -1.0 } else { 1.0 };
+    let rests =
+        reduced::<F>(isa, x, |dividend, divisor| sign * dividend - (sign * dividend / divisor).floor() * divisor);
+    each_lane(|i| rests[i] & MAGNITUDE | x.b_bits[0] & SIGN)
+});
 
-impl VectorForm for Remainder {
-    const DEFERS: bool = true;
-    type Constants = ();
-
-    #[inline(always)]
-    fn lanes<F: HalfFormat>(isa: impl Isa, x: &LaneOperands, (): ()) -> [u16; LANES] {
-        if x.gap::<F>() < LEAST_GAP {
-            return [x.a_bits; LANES];
-        }
-        let rests =
-            reduced::<F>(isa, x, |dividend, divisor| dividend - (dividend / divisor).round_ties_even() * divisor);
-        each_lane(|i| rests[i] ^ x.a_bits & SIGN)
+// The floor of f32's quotient is right unless the division has rounded the quotient onto an integer.
+//
+// - A quotient over 1 that is not an integer is at least 1 / B > 2^-p from one. Below 2^(24 - p) the division errs by
+//   less than that.
+// - From 2^(2p + 2) on, the result is infinite, or the quotient is over 4 from every tie, because both A 2^gap and the
+//   tie are multiples of 2^(p + 2). Taking the floor cannot then change how it rounds.
+// - Between the two, a quotient that comes out as an integer is deferred.
+vector_form!(FloorDivide, DEFERS, |isa, x| {
+    if x.gap::<F>() < LEAST_GAP {
+        return [if signs_differ(x) { F::ONE | SIGN } else { 0 }; LANES];
     }
-}
+    let precision = F::FORMAT.mantissa_bits() as i32 + 1;
+    let top = (2 * precision + 2).min(F::FORMAT.max_exponent() + 1);
+    let low = power_of_two(24 - precision) as f32;
+    let high = power_of_two(top) as f32;
+    let quotients = each_lane(|i| x.a / x.b[i]);
+    let results = F::narrow(isa, each_lane(|i| quotients[i].floor()));
+    each_lane(|i| match quotients[i] {
+        q if (q == q.floor()) & (q.abs() >= low) & (q.abs() < high) => DEFERRED,
+        _ => results[i],
+    })
+});
 
-impl VectorForm for Mod {
-    const DEFERS: bool = true;
-    type Constants = ();
-
-    #[inline(always)]
-    fn lanes<F: HalfFormat>(isa: impl Isa, x: &LaneOperands, (): ()) -> [u16; LANES] {
-        let opposed = signs_differ(x);
-        if x.gap::<F>() < LEAST_GAP {
-            return if opposed { Add::lanes::<F>(isa, x, ()) } else { [x.a_bits; LANES] };
-        }
-        let sign = if opposed { -1.0 } else { 1.0 };
-        let rests =
-            reduced::<F>(isa, x, |dividend, divisor| sign * dividend - (sign * dividend / divisor).floor() * divisor);
-        each_lane(|i| rests[i] & MAGNITUDE | x.b_bits[0] & SIGN)
+/// The remainder of the magnitudes, for a quotient that `to_integer` rounds. It is negated if `a` is negative.
+#[inline(always)]
+fn with_sign_of_a<F: HalfFormat>(isa: impl Isa, x: &LaneOperands, to_integer: impl Fn(f32) -> f32) -> [u16; LANES] {
+    if x.gap::<F>() < LEAST_GAP {
+        return [x.a_bits; LANES];
     }
-}
-
-/// The floor of f32's quotient is right unless the division has rounded the quotient onto an integer.
-///
-/// - A quotient over 1 that is not an integer is at least 1 / B > 2^-p from one. Below 2^(24 - p) the division errs by
-///   less than that.
-/// - From 2^(2p + 2) on, the result is infinite, or the quotient is over 4 from every tie, because both A 2^gap and the
-///   tie are multiples of 2^(p + 2). Taking the floor cannot then change how it rounds.
-/// - Between the two, a quotient that comes out as an integer is deferred.
-impl VectorForm for FloorDivide {
-    const DEFERS: bool = true;
-    type Constants = ();
-
-    #[inline(always)]
-    fn lanes<F: HalfFormat>(isa: impl Isa, x: &LaneOperands, (): ()) -> [u16; LANES] {
-        if x.gap::<F>() < LEAST_GAP {
-            return [if signs_differ(x) { F::ONE | SIGN } else { 0 }; LANES];
-        }
-        let precision = F::FORMAT.mantissa_bits() as i32 + 1;
-        let top = (2 * precision + 2).min(F::FORMAT.max_exponent() + 1);
-        let low = power_of_two(24 - precision) as f32;
-        let high = power_of_two(top) as f32;
-        let quotients = each_lane(|i| x.a / x.b[i]);
-        let results = F::narrow(isa, each_lane(|i| quotients[i].floor()));
-        each_lane(|i| match quotients[i] {
-            q if (q == q.floor()) & (q.abs() >= low) & (q.abs() < high) => DEFERRED,
-            _ => results[i],
-        })
-    }
+    let rests = reduced::<F>(isa, x, |dividend, divisor| dividend - to_integer(dividend / divisor) * divisor);
+    each_lane(|i| rests[i] ^ x.a_bits & SIGN)
 }
 
 #[inline(always)]
