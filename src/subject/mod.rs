@@ -28,12 +28,12 @@ use crate::{Error, Result};
 
 pub static KINDS: &[&dyn Kind] = &[
     &cpu::Cpu,
-    &cuda::BuiltIn::Scalar,
-    &cuda::BuiltIn::Packed,
-    &cuda::BuiltIn::Approximate,
+    &cuda::CudaExpression::BuiltIn(cuda::BuiltIn::Scalar),
+    &cuda::CudaExpression::BuiltIn(cuda::BuiltIn::Packed),
+    &cuda::CudaExpression::BuiltIn(cuda::BuiltIn::Approximate),
     &table::Table,
-    &cuda::UsersOwn::Scalar,
-    &cuda::UsersOwn::Packed,
+    &cuda::CudaExpression::UsersScalar,
+    &cuda::CudaExpression::UsersPacked,
     &cuda::CudaLaunch,
     &cuda::Atomic,
     &cpp::Cpp,
@@ -51,7 +51,8 @@ pub struct Subject {
 
 impl Subject {
     pub const CPU: Self = Self { kind: &cpu::Cpu, argument: String::new() };
-    pub const CUDA: Self = Self { kind: &cuda::BuiltIn::Scalar, argument: String::new() };
+    pub const CUDA: Self =
+        Self { kind: &cuda::CudaExpression::BuiltIn(cuda::BuiltIn::Scalar), argument: String::new() };
 
     pub fn built_in() -> impl Iterator<Item = Self> {
         let kinds = KINDS.iter().filter(|kind| kind.usage().argument.is_none());

@@ -40,10 +40,12 @@ pub enum BuiltIn {
     Approximate,
 }
 
+/// A kind of subject that is compiled into `kernels/numeric.cu`.
 #[derive(Clone, Copy, PartialEq)]
-pub enum UsersOwn {
-    Scalar,
-    Packed,
+pub enum CudaExpression {
+    BuiltIn(BuiltIn),
+    UsersScalar,
+    UsersPacked,
 }
 
 impl BuiltIn {
@@ -61,20 +63,20 @@ impl BuiltIn {
         let function = opening.function;
         let missing = || Error::Usage(format!("there is no {}", opening.name()));
         let expression = self.expression(function).ok_or_else(missing)?;
-        let includes = include_lines_for(function) + "#include \"ulpsweep/functions.cuh\"\n";
-        Ok(Kernel {
-            features: Some(features::of_built_in(self, &expression)),
-            expression,
-            includes,
-            may_read_users_files: false,
-        })
+        // Headers are most of a kernel's compile time, so one of ours gets only those that it needs.
+        let includes = include_lines(function, false) + "#include \"ulpsweep/functions.cuh\"\n";
+        let features = Some(features::of_built_in(self, &expression));
+        Ok(Kernel { features, expression, includes, may_read_users_files: false })
     }
 }
 
-impl UsersOwn {
+impl CudaExpression {
     fn kernel(self, opening: Opening) -> Result<Kernel> {
-        let operands = if self == Self::Packed { Operands::Packed } else { Operands::Native };
-        let feature = features::libcudacxx_feature(opening).filter(|_| self == Self::Scalar);
+        if let Self::BuiltIn(built_in) = self {
+            return built_in.kernel(opening);
+        }
+        let operands = if self == Self::UsersPacked { Operands::Packed } else { Operands::Native };
+        let feature = features::libcudacxx_feature(opening).filter(|_| self == Self::UsersScalar);
         let compiler = &opening.options.compiler;
         let files = if feature.is_some() { compiler.include_lines() } else { users_code::include_lines(compiler) };
         Ok(Kernel {
@@ -86,18 +88,23 @@ impl UsersOwn {
     }
 }
 
-impl Kind for BuiltIn {
+impl Kind for CudaExpression {
     fn usage(&self) -> Usage {
         let (name, about) = match self {
-            Self::Scalar => ("cuda", "CUDA's scalar intrinsics, through float where it has none"),
-            Self::Packed => ("cuda-packed", "CUDA's two-lane intrinsics; each lane sees every input"),
-            Self::Approximate => ("cuda-approx", "the GPU's approximate instructions"),
+            Self::BuiltIn(BuiltIn::Scalar) => ("cuda", "CUDA's scalar intrinsics, through float where it has none"),
+            Self::BuiltIn(BuiltIn::Packed) => ("cuda-packed", "CUDA's two-lane intrinsics; each lane sees every input"),
+            Self::BuiltIn(BuiltIn::Approximate) => ("cuda-approx", "the GPU's approximate instructions"),
+            Self::UsersScalar => ("cuda", "A CUDA expression in a, b and c"),
+            Self::UsersPacked => ("cuda-packed", "A CUDA expression in a, b and c, which have two lanes each"),
         };
-        Usage { name, argument: None, about }
+        Usage { name, argument: (!matches!(self, Self::BuiltIn(_))).then_some("EXPR"), about }
     }
 
     fn reads(&self, _: &str) -> &'static [Setting] {
-        &[Setting::Flags, Setting::Preprocessor, Setting::Arch, Setting::Launch]
+        match self {
+            Self::BuiltIn(_) => &[Setting::Flags, Setting::Preprocessor, Setting::Arch, Setting::Launch],
+            _ => &[Setting::Flags, Setting::Preprocessor, Setting::Include, Setting::Arch, Setting::Launch],
+        }
     }
 
     fn needs(&self) -> Needs {
@@ -105,7 +112,7 @@ impl Kind for BuiltIn {
     }
 
     fn implements(&self, function: Function) -> bool {
-        self.expression(function).is_some()
+        if let Self::BuiltIn(built_in) = self { built_in.expression(function).is_some() } else { true }
     }
 
     fn note(&self, opening: Opening) -> Result<Option<String>> {
@@ -117,49 +124,13 @@ impl Kind for BuiltIn {
     }
 
     fn open(&self, opening: Opening) -> Result<Box<dyn Source>> {
-        self.kernel(opening)?.open(opening)
+        let source = self.kernel(opening)?.load(opening)?;
+        source::Buffers::reserve(source.cuda, opening.function)?;
+        Ok(Box::new(source))
     }
 
     fn residence(&self, options: &Options) -> Residence {
-        residence(*self == Self::Packed, options)
-    }
-
-    fn open_resident(&self, opening: Opening) -> Result<Box<dyn Resident>> {
-        Ok(Box::new(self.kernel(opening)?.load(opening)?))
-    }
-}
-
-impl Kind for UsersOwn {
-    fn usage(&self) -> Usage {
-        let (name, about) = match self {
-            Self::Scalar => ("cuda", "A CUDA expression in a, b and c"),
-            Self::Packed => ("cuda-packed", "A CUDA expression in a, b and c, which have two lanes each"),
-        };
-        Usage { name, argument: Some("EXPR"), about }
-    }
-
-    fn reads(&self, _: &str) -> &'static [Setting] {
-        &[Setting::Flags, Setting::Preprocessor, Setting::Include, Setting::Arch, Setting::Launch]
-    }
-
-    fn needs(&self) -> Needs {
-        Needs::CUDA_GPU
-    }
-
-    fn note(&self, opening: Opening) -> Result<Option<String>> {
-        Ok(microscaling::software_note(opening.function, &target(opening)?))
-    }
-
-    fn build(&self, opening: Opening) -> Result<Option<DeviceCode>> {
-        Ok(Some(DeviceCode::Cuda(self.kernel(opening)?.build(opening)?)))
-    }
-
-    fn open(&self, opening: Opening) -> Result<Box<dyn Source>> {
-        self.kernel(opening)?.open(opening)
-    }
-
-    fn residence(&self, options: &Options) -> Residence {
-        residence(*self == Self::Packed, options)
+        residence(matches!(self, Self::BuiltIn(BuiltIn::Packed) | Self::UsersPacked), options)
     }
 
     fn open_resident(&self, opening: Opening) -> Result<Box<dyn Resident>> {
@@ -197,12 +168,6 @@ impl Kernel {
         Ok(if build.built_in { build } else { users_code::with_standard_headers(build) })
     }
 
-    fn open(&self, opening: Opening) -> Result<Box<dyn Source>> {
-        let source = self.load(opening)?;
-        source::Buffers::reserve(source.cuda, opening.function)?;
-        Ok(Box::new(source))
-    }
-
     fn load(&self, opening: Opening) -> Result<KernelSource> {
         let cuda = &opening.backend.cuda;
         let build = self.build(opening)?;
@@ -230,11 +195,6 @@ pub fn residence(is_packed: bool, options: &Options) -> Residence {
         }
         _ => Residence::Gpu { lanes: 1 + usize::from(is_packed) },
     }
-}
-
-/// Headers are most of a kernel's compile time, so one of ours gets only those that it needs.
-fn include_lines_for(function: Function) -> String {
-    include_lines(function, false)
 }
 
 /// Includes the headers of a function's formats and, if asked, all those that every toolkit has.
