@@ -1,6 +1,6 @@
 //! The `cpu` subject's functions that `std` lacks: C's, or an f32 formula as a careful programmer writes it.
 
-use std::f32::consts::{FRAC_1_SQRT_2, PI};
+use std::f32::consts::PI;
 use std::ffi::c_int;
 
 // SAFETY: these are the signatures in <math.h>, and the functions take any value.
@@ -11,11 +11,7 @@ unsafe extern "C" {
     pub safe fn fdimf(x: f32, y: f32) -> f32;
     pub safe fn remainderf(x: f32, y: f32) -> f32;
     pub safe fn nextafterf(x: f32, y: f32) -> f32;
-    safe fn lgammaf_r(x: f32, sign: &mut c_int) -> f32;
-}
-
-pub fn lgamma(x: f32) -> f32 {
-    lgammaf_r(x, &mut 0)
+    pub safe fn lgammaf_r(x: f32, sign: &mut c_int) -> f32;
 }
 
 /// `f32::asinh` overflows on the way for bf16's top binade, so this takes `std`'s f64 form.
@@ -42,10 +38,6 @@ pub fn cospi(x: f32) -> f32 {
     (PI * (0.5 - turn.min(2.0 - turn))).sin()
 }
 
-pub fn tanpi(x: f32) -> f32 {
-    sinpi(x) / cospi(x)
-}
-
 pub fn sinc(x: f32) -> f32 {
     match x.abs() {
         size if size < 1e-5 => 1.0,
@@ -63,48 +55,8 @@ pub fn softplus(x: f32) -> f32 {
     x.max(0.0) + (-x.abs()).exp().ln_1p()
 }
 
-pub fn silu(x: f32) -> f32 {
-    gated(x, sigmoid(x))
-}
-
-pub fn gelu(x: f32) -> f32 {
-    gated(x, 0.5 * erfcf(-x * FRAC_1_SQRT_2))
-}
-
-pub fn gelu_tanh(x: f32) -> f32 {
-    gated(x, sigmoid((8.0 / PI).sqrt() * (x + 0.044715 * x * x * x)))
-}
-
-pub fn mish(x: f32) -> f32 {
-    gated(x, softplus(x).tanh())
-}
-
-pub fn relu(x: f32) -> f32 {
-    if x < 0.0 { 0.0 } else { x }
-}
-
-pub fn elu(x: f32) -> f32 {
-    if x > 0.0 { x } else { x.exp_m1() }
-}
-
-pub fn selu(x: f32) -> f32 {
-    if x > 0.0 { 1.050_701 * x } else { 1.758_099_3 * x.exp_m1() }
-}
-
 pub fn hardsigmoid(x: f32) -> f32 {
     (x + 3.0).clamp(0.0, 6.0) / 6.0
-}
-
-pub fn hardswish(x: f32) -> f32 {
-    gated(x, hardsigmoid(x))
-}
-
-pub fn softsign(x: f32) -> f32 {
-    if x.is_infinite() { x.signum() } else { x / (1.0 + x.abs()) }
-}
-
-pub fn quick_gelu(x: f32) -> f32 {
-    gated(x, sigmoid(1.702 * x))
 }
 
 /// This works in f64, since the sum cancels where the result is near zero.
@@ -147,6 +99,6 @@ pub fn nextafter(a_bits: u16, a: f32, b_bits: u16, b: f32) -> u16 {
 }
 
 /// Clamping keeps -inf times zero from becoming NaN.
-fn gated(x: f32, gate: f32) -> f32 {
+pub fn gated(x: f32, gate: f32) -> f32 {
     x.clamp(f32::MIN, f32::INFINITY) * gate
 }

@@ -1,7 +1,7 @@
 //! The `cpu` subject's special functions and gated units. Their textbook formulas cancel or underflow in f32, so
 //! they work in f64.
 
-use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LN_2, LN_10, PI, SQRT_2};
+use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, PI, SQRT_2};
 
 // SAFETY: these are the signatures in <math.h>, and the functions take any value.
 unsafe extern "C" {
@@ -11,18 +11,6 @@ unsafe extern "C" {
 
 /// Newton's method is given this many steps. It doubles the right digits with each, from about two.
 const NEWTON_STEPS: usize = 4;
-
-pub fn exp2m1(x: f64) -> f64 {
-    (x * LN_2).exp_m1()
-}
-
-pub fn exp10m1(x: f64) -> f64 {
-    (x * LN_10).exp_m1()
-}
-
-pub fn logit(x: f64) -> f64 {
-    (x / (1.0 - x)).ln()
-}
 
 pub fn erfcx(x: f64) -> f64 {
     if x < 25.0 {
