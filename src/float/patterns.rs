@@ -24,20 +24,9 @@ pub enum Specials {
 impl Format {
     /// The patterns at which code most often has a case of its own, such as the zeros and the ends of the format.
     pub fn special_values(self) -> Vec<u64> {
-        let least_normal = 1 << self.mantissa_bits();
+        let normal = 1 << self.mantissa_bits();
         let magnitudes = match self.is_float() {
-            true => {
-                vec![
-                    0,
-                    1,
-                    least_normal - 1,
-                    least_normal,
-                    self.round(1.0),
-                    self.max_finite(),
-                    self.infinity(),
-                    self.nan(),
-                ]
-            }
+            true => vec![0, 1, normal - 1, normal, self.round(1.0), self.max_finite(), self.infinity(), self.nan()],
             false => vec![0, 1, self.sign_bit() - 1],
         };
         magnitudes.into_iter().flat_map(|bits| [bits, bits | self.sign_bit()]).collect()

@@ -120,16 +120,12 @@ impl Experiment {
             Self::Policy(..) => chosen_arch.unwrap_or(POLICY_ARCH).replace("sm_", "compute_"),
             Self::Tiles(..) => cuda.arch_or_own(chosen_arch)?,
         };
-        let agent = match algorithm {
-            Algorithm::Copy => "Copy",
-            Algorithm::Sort => "Sort",
-        };
         Ok(Build {
             name: self.label(options).sweep,
             source: source.into(),
             headers: vec![("ulpsweep/agents.cuh".into(), include_str!("../../../kernels/vsmem/agents.cuh").into())],
             options: vec![
-                format!("-DULPSWEEP_AGENT={agent}"),
+                format!("-DULPSWEEP_AGENT={algorithm:?}"),
                 format!("-DULPSWEEP_SIZE={size}"),
                 format!("-DULPSWEEP_SIZES={}", policy::SIZES_PER_SWEEP),
             ],

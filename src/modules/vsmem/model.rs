@@ -9,6 +9,7 @@ pub const LINE: usize = 128;
 const DEFAULT_THREADS: usize = 256;
 const FALLBACK_THREADS: usize = 64;
 
+/// Its `Debug` form is the name of its agent in `kernels/vsmem/agents.cuh`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Algorithm {

@@ -99,7 +99,7 @@ fn instance(interface: Interface, TypedOp { op, of }: TypedOp) -> Instance {
         (Interface::AtomicRef, CellType::F32 | CellType::F64) if op.is_cas() => vec![Feature::BitwiseFloatSwap],
         _ => Vec::new(),
     };
-    Instance { arguments: format!("{}, {}", op.in_kernel(), of.in_kernel()), features }
+    Instance { arguments: format!("{op:?}, {of:?}"), features }
 }
 
 pub fn units(options: &Options) -> [Arc<Unit<KernelSet>>; GROUPS.len()] {
@@ -114,7 +114,7 @@ pub fn plan(site: &Site, options: &Options) -> Sweeps {
             let cases = group.interface.cases(typed_op);
             let label = label(site, typed_op, &group.interface.to_string(), cases.len());
             let code = Arc::new(Part::new(&unit, instance(group.interface, typed_op)));
-            let kernel = format!("contend_{}_{}", typed_op.op.in_kernel(), typed_op.of.in_kernel());
+            let kernel = format!("contend_{:?}_{:?}", typed_op.op, typed_op.of);
             sweeps.push(Box::new(Contention { label, typed_op, cases, code, kernel, lanes: 1, runs: 1 }));
         }
     }

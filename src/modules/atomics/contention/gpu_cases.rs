@@ -122,32 +122,22 @@ pub struct Spread {
 
 impl Case {
     pub fn spread(self, multiprocessors: u32) -> Spread {
-        let blocks = match self.shape {
-            Shape::Lone => 1,
-            Shape::Small => 4,
-            Shape::Chip => multiprocessors,
-            Shape::OneCell => multiprocessors.min(WIDE_STEPS as u32 / MAX_BLOCK_THREADS),
-        };
-        let threads = match self.shape {
-            Shape::Lone => 1,
-            Shape::Small => 32,
-            Shape::Chip | Shape::OneCell => MAX_BLOCK_THREADS,
-        };
-        let rounds = match self.shape {
-            Shape::Lone => NARROW_STEPS as u32,
-            Shape::Small => 4,
-            Shape::Chip => 2,
-            Shape::OneCell => 1,
+        let whole_chip = |blocks| Grid { blocks, threads: MAX_BLOCK_THREADS };
+        let (grid, rounds) = match self.shape {
+            Shape::Lone => (Grid { blocks: 1, threads: 1 }, NARROW_STEPS as u32),
+            Shape::Small => (Grid { blocks: 4, threads: 32 }, 4),
+            Shape::Chip => (whole_chip(multiprocessors), 2),
+            Shape::OneCell => (whole_chip(multiprocessors.min(WIDE_STEPS as u32 / MAX_BLOCK_THREADS)), 1),
         };
         // Threads share a cell only where its memory and its scope reach them all; anything else is a data race.
         let team = match self.scope {
             Scope::Thread => 1,
-            Scope::Device | Scope::System if !self.shared => blocks * threads,
-            _ => threads,
+            Scope::Device | Scope::System if !self.shared => grid.blocks * grid.threads,
+            _ => grid.threads,
         };
         let most = NARROW_STEPS as u32 / rounds;
         let sharers = if self.shape == Shape::OneCell { team } else { 1 << (team / 4).clamp(1, most).ilog2() };
-        Spread { grid: Grid { blocks, threads }, team, sharers, rounds }
+        Spread { grid, team, sharers, rounds }
     }
 }
 

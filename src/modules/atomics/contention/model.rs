@@ -12,6 +12,7 @@ pub const WIDE_STEPS: usize = 1 << 16;
 /// The value at which inc and dec wrap.
 const LIMIT: u64 = 37;
 
+/// An atomic operation. Its `Debug` form is its name in `kernels/atomics/`.
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
 pub enum AtomicOp {
@@ -33,6 +34,7 @@ pub enum AtomicOp {
     LoadStore,
 }
 
+/// The type of a cell. Its `Debug` form is its name in `kernels/atomics/`.
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "lowercase")]
 pub enum CellType {
@@ -52,25 +54,6 @@ pub enum CellType {
 }
 
 impl AtomicOp {
-    /// The op's name in `kernels/atomics/`.
-    pub fn in_kernel(self) -> &'static str {
-        match self {
-            Self::Add => "Add",
-            Self::Sub => "Sub",
-            Self::And => "And",
-            Self::Or => "Or",
-            Self::Xor => "Xor",
-            Self::Min => "Min",
-            Self::Max => "Max",
-            Self::Exchange => "Exchange",
-            Self::CasWeak => "CasWeak",
-            Self::CasStrong => "CasStrong",
-            Self::Inc => "Inc",
-            Self::Dec => "Dec",
-            Self::LoadStore => "LoadStore",
-        }
-    }
-
     pub fn is_cas(self) -> bool {
         matches!(self, Self::CasWeak | Self::CasStrong)
     }
@@ -82,25 +65,6 @@ impl AtomicOp {
 }
 
 impl CellType {
-    /// The type's name in `kernels/atomics/`.
-    pub fn in_kernel(self) -> &'static str {
-        match self {
-            Self::I8 => "I8",
-            Self::U8 => "U8",
-            Self::I16 => "I16",
-            Self::U16 => "U16",
-            Self::I32 => "I32",
-            Self::U32 => "U32",
-            Self::I64 => "I64",
-            Self::U64 => "U64",
-            Self::F16 => "F16",
-            Self::Bf16 => "Bf16",
-            Self::F32 => "F32",
-            Self::F64 => "F64",
-            Self::Ptr => "Ptr",
-        }
-    }
-
     pub fn bytes(self) -> usize {
         match self {
             Self::I8 | Self::U8 => 1,

@@ -42,7 +42,7 @@ fn instances(test: &Test) -> impl Iterator<Item = Instance> {
     let accesses = accesses.join(", ");
     let orderings = test.orderings.iter().copied().chain([test.control().ordering]);
     orderings.map(move |ordering| Instance {
-        arguments: format!("{}, {}, {accesses}", test.name, ordering.in_kernel()),
+        arguments: format!("{}, {ordering:?}, {accesses}", test.name),
         features: Vec::new(),
     })
 }
@@ -55,7 +55,7 @@ pub fn count(
     ordering: Ordering,
     scope: usize,
 ) -> Result<Counts> {
-    let race = unit.kernel(cuda, &format!("{}_{}", test.name, ordering.in_kernel()))?;
+    let race = unit.kernel(cuda, &format!("{}_{ordering:?}", test.name))?;
     let tally = unit.kernel(cuda, "count_outcomes")?;
     let gpu = cuda.gpu()?;
     let memory = gpu.device_buffer::<u32>(4 * INSTANCES as usize)?;

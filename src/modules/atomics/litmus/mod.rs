@@ -32,7 +32,7 @@ enum Access {
     TakeY,
 }
 
-/// How each thread's two accesses are kept in order.
+/// How each thread's two accesses are kept in order. `litmus.cu` has the same names.
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
 #[strum(serialize_all = "snake_case")]
 enum Ordering {
@@ -103,20 +103,6 @@ fn whole(counts: Counts) -> Observed {
 impl Access {
     fn is_load(self) -> bool {
         matches!(self, Self::LoadX | Self::LoadY | Self::TakeY)
-    }
-}
-
-impl Ordering {
-    /// The ordering's name in `litmus.cu`.
-    fn in_kernel(self) -> &'static str {
-        match self {
-            Self::Relaxed => "Relaxed",
-            Self::ReleaseAcquire => "ReleaseAcquire",
-            Self::SeqCst => "SeqCst",
-            Self::Fences => "Fences",
-            Self::Threadfence => "Threadfence",
-            Self::Paused => "Paused",
-        }
     }
 }
 
