@@ -15,8 +15,8 @@ pub(super) fn find(chosen: &'static ChosenGpu) -> Result<Toolkit> {
         let roots = [home.clone()].into_iter().chain(wheel_roots(&home));
         let mut found: Vec<_> = roots.filter_map(|root| Toolkit::at(&root, chosen)).collect();
         // With nothing to choose between, the GPU need not be opened.
-        let chosen = if found.len() == 1 { found.pop() } else { choose(found.into_iter()) };
-        return chosen.unwrap_or_else(|| {
+        let toolkit = if found.len() == 1 { found.pop() } else { choose(found.into_iter()) };
+        return toolkit.unwrap_or_else(|| {
             let lack = format!("{variable} is {}, which lacks NVRTC or cuda_fp16.h", home.display());
             Err(Error::Unavailable(format!("{lack}; {}", install::advice(chosen))))
         });
