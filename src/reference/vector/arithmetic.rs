@@ -13,18 +13,14 @@ use crate::reference::simd::{HalfFormat, Isa, LANES, each_lane};
 vector_form!(Add, |isa, x| F::narrow(isa, each_lane(|i| x.a + x.b[i])));
 vector_form!(Sub, |isa, x| F::narrow(isa, each_lane(|i| x.a - x.b[i])));
 
-vector_form!(Mul, |isa, x| {
-    match nears_f32_subnormals::<F>(x, |a, b| a + b - 127) {
-        true => each_lane(|i| F::round(f64::from(x.a) * f64::from(x.b[i]))),
-        false => F::narrow(isa, each_lane(|i| x.a * x.b[i])),
-    }
+vector_form!(Mul, |isa, x| match nears_f32_subnormals::<F>(x, |a, b| a + b - 127) {
+    true => each_lane(|i| F::round(f64::from(x.a) * f64::from(x.b[i]))),
+    false => F::narrow(isa, each_lane(|i| x.a * x.b[i])),
 });
 
-vector_form!(Div, |isa, x| {
-    match nears_f32_subnormals::<F>(x, |a, b| a - b + 127) {
-        true => each_lane(|i| F::round(f64::from(x.a) / f64::from(x.b[i]))),
-        false => F::narrow(isa, each_lane(|i| x.a / x.b[i])),
-    }
+vector_form!(Div, |isa, x| match nears_f32_subnormals::<F>(x, |a, b| a - b + 127) {
+    true => each_lane(|i| F::round(f64::from(x.a) / f64::from(x.b[i]))),
+    false => F::narrow(isa, each_lane(|i| x.a / x.b[i])),
 });
 
 vector_form!(Fdim, |isa, x| F::narrow(isa, each_lane(|i| if x.a <= x.b[i] { 0.0 } else { x.a - x.b[i] })));

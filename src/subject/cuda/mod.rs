@@ -63,8 +63,7 @@ impl BuiltIn {
         let function = opening.function;
         let missing = || Error::Usage(format!("there is no {}", opening.name()));
         let expression = self.expression(function).ok_or_else(missing)?;
-        // Headers are most of a kernel's compile time, so one of ours gets only those that it needs.
-        let includes = include_lines(function, false) + "#include \"ulpsweep/functions.cuh\"\n";
+        let includes = include_lines_for(function) + "#include \"ulpsweep/functions.cuh\"\n";
         let features = Some(features::of_built_in(self, &expression));
         Ok(Kernel { features, expression, includes, may_read_users_files: false })
     }
@@ -195,6 +194,11 @@ pub fn residence(is_packed: bool, options: &Options) -> Residence {
         }
         _ => Residence::Gpu { lanes: 1 + usize::from(is_packed) },
     }
+}
+
+/// Headers are most of a kernel's compile time, so one of ours gets only those that it needs.
+fn include_lines_for(function: Function) -> String {
+    include_lines(function, false)
 }
 
 /// Includes the headers of a function's formats and, if asked, all those that every toolkit has.
