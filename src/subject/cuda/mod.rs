@@ -40,10 +40,12 @@ pub enum BuiltIn {
     Approximate,
 }
 
+/// A kind of subject that is compiled into `kernels/numeric.cu`.
 #[derive(Clone, Copy, PartialEq)]
-pub enum UsersOwn {
-    Scalar,
-    Packed,
+pub enum CudaExpression {
+    BuiltIn(BuiltIn),
+    UsersScalar,
+    UsersPacked,
 }
 
 impl BuiltIn {
@@ -62,19 +64,18 @@ impl BuiltIn {
         let missing = || Error::Usage(format!("there is no {}", opening.name()));
         let expression = self.expression(function).ok_or_else(missing)?;
         let includes = include_lines_for(function) + "#include \"ulpsweep/functions.cuh\"\n";
-        Ok(Kernel {
-            features: Some(features::of_built_in(self, &expression)),
-            expression,
-            includes,
-            may_read_users_files: false,
-        })
+        let features = Some(features::of_built_in(self, &expression));
+        Ok(Kernel { features, expression, includes, may_read_users_files: false })
     }
 }
 
-impl UsersOwn {
+impl CudaExpression {
     fn kernel(self, opening: Opening) -> Result<Kernel> {
-        let operands = if self == Self::Packed { Operands::Packed } else { Operands::Native };
-        let feature = opening.libcudacxx_feature().filter(|_| self == Self::Scalar);
+        if let Self::BuiltIn(built_in) = self {
+            return built_in.kernel(opening);
+        }
+        let operands = if self == Self::UsersPacked { Operands::Packed } else { Operands::Native };
+        let feature = opening.libcudacxx_feature().filter(|_| self == Self::UsersScalar);
         let compiler = &opening.options.compiler;
         let files = if feature.is_some() { compiler.include_lines() } else { users_code::include_lines(compiler) };
         Ok(Kernel {
@@ -86,18 +87,31 @@ impl UsersOwn {
     }
 }
 
-impl Kind for BuiltIn {
+impl Kind for CudaExpression {
     fn usage(&self) -> Usage {
         let (name, about) = match self {
-            Self::Scalar => ("cuda", "CUDA's scalar intrinsics, through float where it has none"),
-            Self::Packed => ("cuda-packed", "CUDA's two-lane intrinsics; each lane sees every input"),
-            Self::Approximate => ("cuda-approx", "the GPU's approximate instructions"),
+            Self::BuiltIn(BuiltIn::Scalar) => ("cuda", "CUDA's scalar intrinsics, through float where it has none"),
+            Self::BuiltIn(BuiltIn::Packed) => ("cuda-packed", "CUDA's two-lane intrinsics; each lane sees every input"),
+            Self::BuiltIn(BuiltIn::Approximate) => ("cuda-approx", "the GPU's approximate instructions"),
+            Self::UsersScalar => ("cuda", "A CUDA expression in a, b and c"),
+            Self::UsersPacked => ("cuda-packed", "A CUDA expression in a, b and c, which have two lanes each"),
         };
-        Usage { name, argument: None, about }
+        Usage { name, argument: (!matches!(self, Self::BuiltIn(_))).then_some("EXPR"), about }
     }
 
     fn reads(&self, _: &str) -> &'static [OptionGroup] {
-        &[OptionGroup::Flags, OptionGroup::Preprocessor, OptionGroup::Arch, OptionGroup::Launch]
+        match self {
+            Self::BuiltIn(_) => {
+                &[OptionGroup::Flags, OptionGroup::Preprocessor, OptionGroup::Arch, OptionGroup::Launch]
+            }
+            _ => &[
+                OptionGroup::Flags,
+                OptionGroup::Preprocessor,
+                OptionGroup::Include,
+                OptionGroup::Arch,
+                OptionGroup::Launch,
+            ],
+        }
     }
 
     fn needs(&self) -> Needs {
@@ -105,7 +119,7 @@ impl Kind for BuiltIn {
     }
 
     fn implements(&self, function: Function) -> bool {
-        self.expression(function).is_some()
+        if let Self::BuiltIn(built_in) = self { built_in.expression(function).is_some() } else { true }
     }
 
     fn note(&self, opening: Opening) -> Result<Option<String>> {
@@ -117,49 +131,13 @@ impl Kind for BuiltIn {
     }
 
     fn open(&self, opening: Opening) -> Result<Box<dyn Source>> {
-        self.kernel(opening)?.open(opening)
+        let source = self.kernel(opening)?.load(opening)?;
+        source::Buffers::reserve(source.cuda, opening.function)?;
+        Ok(Box::new(source))
     }
 
     fn residence(&self, options: &Options) -> Residence {
-        residence(*self == Self::Packed, options)
-    }
-
-    fn open_resident(&self, opening: Opening) -> Result<Box<dyn Resident>> {
-        Ok(Box::new(self.kernel(opening)?.load(opening)?))
-    }
-}
-
-impl Kind for UsersOwn {
-    fn usage(&self) -> Usage {
-        let (name, about) = match self {
-            Self::Scalar => ("cuda", "A CUDA expression in a, b and c"),
-            Self::Packed => ("cuda-packed", "A CUDA expression in a, b and c, which have two lanes each"),
-        };
-        Usage { name, argument: Some("EXPR"), about }
-    }
-
-    fn reads(&self, _: &str) -> &'static [OptionGroup] {
-        &[OptionGroup::Flags, OptionGroup::Preprocessor, OptionGroup::Include, OptionGroup::Arch, OptionGroup::Launch]
-    }
-
-    fn needs(&self) -> Needs {
-        Needs::CUDA_GPU
-    }
-
-    fn note(&self, opening: Opening) -> Result<Option<String>> {
-        Ok(microscaling::software_note(opening.function, &target(opening)?))
-    }
-
-    fn build(&self, opening: Opening) -> Result<Option<DeviceCode>> {
-        Ok(Some(DeviceCode::Cuda(self.kernel(opening)?.build(opening)?)))
-    }
-
-    fn open(&self, opening: Opening) -> Result<Box<dyn Source>> {
-        self.kernel(opening)?.open(opening)
-    }
-
-    fn residence(&self, options: &Options) -> Residence {
-        residence(*self == Self::Packed, options)
+        residence(matches!(self, Self::BuiltIn(BuiltIn::Packed) | Self::UsersPacked), options)
     }
 
     fn open_resident(&self, opening: Opening) -> Result<Box<dyn Resident>> {
@@ -195,12 +173,6 @@ impl Kernel {
             features: self.features.clone().unwrap_or_default(),
         };
         Ok(if build.built_in { build } else { users_code::with_standard_headers(build) })
-    }
-
-    fn open(&self, opening: Opening) -> Result<Box<dyn Source>> {
-        let source = self.load(opening)?;
-        source::Buffers::reserve(source.cuda, opening.function)?;
-        Ok(Box::new(source))
     }
 
     fn load(&self, opening: Opening) -> Result<KernelSource> {
