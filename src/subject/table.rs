@@ -10,7 +10,7 @@ use super::{Kind, Opening, Usage};
 use crate::float::Bits;
 use crate::reference::directed::{self, TILE_INPUTS};
 use crate::reference::{Function, Width};
-use crate::sweep::{Direct, Slot, Source};
+use crate::sweep::{Direct, Domain, Slot, Source};
 use crate::{Error, Result, hash};
 
 /// Longer than any header that NumPy writes for a plain array.
@@ -174,7 +174,7 @@ impl Source for MappedTable {
         1 << 16
     }
 
-    fn slot(&self) -> Result<Box<dyn Slot + '_>> {
+    fn slot(&self, _: &Domain) -> Result<Box<dyn Slot + '_>> {
         Ok(match self.width {
             Width::U16 => Direct::slot(1, |first, out| self.read::<u16>(first, out)),
             Width::U32 => Direct::slot(1, |first, out| self.read::<u32>(first, out)),

@@ -26,7 +26,7 @@ impl<F: Fn(u64, usize, u16) -> Option<u16> + Send + Sync> Source for Planted<F> 
         (0..self.lanes).map(|lane| format!("lane {lane}")).collect()
     }
 
-    fn slot(&self) -> Result<Box<dyn Slot + '_>> {
+    fn slot(&self, _: &Domain) -> Result<Box<dyn Slot + '_>> {
         Ok(Direct::slot(self.lanes, |first, out: &mut [u16]| {
             let len = out.len() / self.lanes;
             for (i, out) in out.iter_mut().enumerate() {

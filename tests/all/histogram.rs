@@ -37,7 +37,7 @@ impl Source for Noisy {
         vec![String::new(); self.lanes]
     }
 
-    fn slot(&self) -> ulpsweep::Result<Box<dyn Slot + '_>> {
+    fn slot(&self, _: &Domain) -> ulpsweep::Result<Box<dyn Slot + '_>> {
         Ok(Direct::slot(self.lanes, |first, out: &mut [u16]| {
             let len = out.len() / self.lanes;
             out.iter_mut().enumerate().for_each(|(i, out)| *out = noisy_result(first + (i % len) as u64));

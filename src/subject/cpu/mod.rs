@@ -14,7 +14,7 @@ use super::{Kind, Opening, Usage};
 use crate::Result;
 use crate::float::{BF16, BOOL, F16, F32, F64, Format, HALVES, Rounding, row};
 use crate::reference::{Function, Width};
-use crate::sweep::{Direct, Slot, Source};
+use crate::sweep::{Direct, Domain, Slot, Source};
 use spellings::Spelling;
 
 /// Must divide 65,536, so that only the last operand changes within a block.
@@ -67,7 +67,7 @@ impl Source for CpuSource {
         BLOCK_LEN
     }
 
-    fn slot(&self) -> Result<Box<dyn Slot + '_>> {
+    fn slot(&self, _: &Domain) -> Result<Box<dyn Slot + '_>> {
         // This holds the result of each input of a block before it is narrowed.
         let mut scratch = Vec::new();
         Ok(match self.function.width() {

@@ -9,7 +9,7 @@ use crate::backend::Launch;
 use crate::backend::cuda::{Cuda, DeviceBuffer, Grid, HostBuffer, Kernel, Stream};
 use crate::gpu_judge::Axes;
 use crate::reference::{Function, Width};
-use crate::sweep::{Results, Slot, Source, lane_name};
+use crate::sweep::{Domain, Results, Slot, Source, lane_name};
 
 /// The results of one lane of one block. It is enough to fill PCIe, and little enough to be read while it is still
 /// in the CPU's cache.
@@ -103,7 +103,7 @@ impl Source for KernelSource {
         }
     }
 
-    fn slot(&self) -> Result<Box<dyn Slot + '_>> {
+    fn slot(&self, _: &Domain) -> Result<Box<dyn Slot + '_>> {
         Ok(Box::new(KernelSlot {
             source: self,
             stream: self.cuda.gpu()?.stream()?,

@@ -46,12 +46,6 @@ impl PythonSource {
     pub fn region(&self) -> Result<SharedBuffer> {
         self.host.interpreter(&self.home)?.region()
     }
-
-    /// A slot for which the subject is called on this many aligned blocks at once.
-    fn slot_of(&self, together: u64) -> Result<Box<dyn Slot + '_>> {
-        let region = self.region()?;
-        Ok(Box::new(PythonSlot { source: self, region, together, inputs: 0..0, overran: Vec::new() }))
-    }
 }
 
 /// The runs of the last operand that are in range, each as its first code and the one after its last.
@@ -74,19 +68,13 @@ impl Source for PythonSource {
         REGIONS / 4
     }
 
-    fn slot(&self) -> Result<Box<dyn Slot + '_>> {
-        self.slot_of(1)
-    }
-
-    fn slot_in<'a>(&'a self, domain: &'a Domain) -> Result<Box<dyn Slot + 'a>> {
-        let is_whole = domain.numbering().inputs() == 1 << 32 && domain.count() == 1 << 32;
+    fn slot<'a>(&'a self, domain: &'a Domain) -> Result<Box<dyn Slot + 'a>> {
         if self.takes_grids && NarrowSlot::serves(domain) {
-            Ok(Box::new(NarrowSlot::new(self, domain)?))
-        } else if self.is_on_a_gpu && is_whole && self.is_formula {
-            self.slot_of(BLOCKS_TOGETHER)
-        } else {
-            self.slot()
+            return Ok(Box::new(NarrowSlot::new(self, domain)?));
         }
+        let is_whole = domain.numbering().inputs() == 1 << 32 && domain.count() == 1 << 32;
+        let together = if self.is_on_a_gpu && is_whole && self.is_formula { BLOCKS_TOGETHER } else { 1 };
+        Ok(Box::new(PythonSlot { source: self, region: self.region()?, together, inputs: 0..0, overran: Vec::new() }))
     }
 }
 
@@ -117,6 +105,7 @@ pub fn overruns(reply: serde_json::Value) -> Result<Vec<Overrun>> {
 struct PythonSlot<'a> {
     source: &'a PythonSource,
     region: SharedBuffer,
+    /// The subject is called on this many aligned blocks at once.
     together: u64,
     inputs: Range<u64>,
     overran: Vec<u64>,

@@ -247,16 +247,12 @@ impl Source for LaidOut<'_> {
         Ok(LayoutResults { inputs: sample.inputs, placements })
     }
 
-    fn slot(&self) -> Result<Box<dyn Slot + '_>> {
+    fn slot<'a>(&'a self, domain: &'a Domain) -> Result<Box<dyn Slot + 'a>> {
         match self.function.width() {
-            _ if !self.is_small() => self.subject.slot(),
+            _ if !self.is_small() => self.subject.slot(domain),
             Width::U16 => Ok(Box::new(WholeArray::<u16> { source: self, cells: Vec::new(), overran: Vec::new() })),
             Width::U32 => Ok(Box::new(WholeArray::<u32> { source: self, cells: Vec::new(), overran: Vec::new() })),
         }
-    }
-
-    fn slot_in<'a>(&'a self, domain: &'a Domain) -> Result<Box<dyn Slot + 'a>> {
-        if self.is_small() { self.slot() } else { self.subject.slot_in(domain) }
     }
 }
 

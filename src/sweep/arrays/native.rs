@@ -9,7 +9,7 @@ use super::{ArrayFunction, Called, Geometry, Guarded, Overrun};
 use crate::Result;
 use crate::float::Bits;
 use crate::reference::Function;
-use crate::sweep::{Results, Slot, Source};
+use crate::sweep::{Domain, Results, Slot, Source};
 
 /// Must divide 65,536, so that only the last of several operands changes within a block.
 const BLOCK_LEN: usize = 1 << 14;
@@ -43,7 +43,7 @@ impl<I: Bits, O: Bits, F: Fn(&mut Arguments<I, O>) + Send + Sync> Source for Nat
         BLOCK_LEN
     }
 
-    fn slot(&self) -> Result<Box<dyn Slot + '_>> {
+    fn slot(&self, _: &Domain) -> Result<Box<dyn Slot + '_>> {
         Ok(Box::new(NativeSlot {
             function: self.function,
             call: &self.call,

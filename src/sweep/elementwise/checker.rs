@@ -46,7 +46,7 @@ impl<'a, Cell: reference::Cell> Oracle<Block> for Checker<'a, Cell> {
     type Slot = Slots<'a>;
 
     fn start(&self, block: &Block, spare: Option<Slots<'a>>) -> Result<Slots<'a>> {
-        let mut slots = spare.map_or_else(|| self.sources.try_map(|&source| source.slot_in(self.domain)), Ok)?;
+        let mut slots = spare.map_or_else(|| self.sources.try_map(|&source| source.slot(self.domain)), Ok)?;
         slots.start(&block.inputs, self.fill).map(|()| slots)
     }
 

@@ -33,12 +33,8 @@ pub trait Source: Send + Sync {
     }
 
     /// A buffer for one block in flight. A thread holds two, so that one fills while it checks the other.
-    fn slot(&self) -> Result<Box<dyn Slot + '_>>;
-
-    /// A slot that will be asked only for inputs of `domain`, tile by tile, and so may compute ahead.
-    fn slot_in<'a>(&'a self, _domain: &'a Domain) -> Result<Box<dyn Slot + 'a>> {
-        self.slot()
-    }
+    /// It will be asked only for inputs of `domain`, tile by tile, and so may compute ahead.
+    fn slot<'a>(&'a self, domain: &'a Domain) -> Result<Box<dyn Slot + 'a>>;
 }
 
 pub trait Slot {

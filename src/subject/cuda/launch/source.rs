@@ -76,20 +76,6 @@ impl ArrayFunction for LaunchSource {
     }
 }
 
-impl LaunchSource {
-    fn new_slot<'a>(&'a self, domain: Option<&'a Domain>) -> Result<Box<dyn Slot + 'a>> {
-        Ok(Box::new(LaunchSlot {
-            source: self,
-            domain,
-            stream: self.0.cuda.gpu()?.stream()?,
-            buffers: Some(Buffers::take(self.0.cuda)?),
-            held: None,
-            asked: 0..0,
-            overran: Vec::new(),
-        }))
-    }
-}
-
 impl Source for LaunchSource {
     fn code_hash(&self) -> String {
         self.0.launcher.code_hash()
@@ -103,13 +89,17 @@ impl Source for LaunchSource {
         MAX_THREADS
     }
 
-    fn slot(&self) -> Result<Box<dyn Slot + '_>> {
-        self.new_slot(None)
-    }
-
     /// The GPU can tell what is in range only if each operand has at most two runs.
-    fn slot_in<'a>(&'a self, domain: &'a Domain) -> Result<Box<dyn Slot + 'a>> {
-        self.new_slot(domain.patterns().iter().all(|runs| runs.len() <= 2).then_some(domain))
+    fn slot<'a>(&'a self, domain: &'a Domain) -> Result<Box<dyn Slot + 'a>> {
+        Ok(Box::new(LaunchSlot {
+            source: self,
+            domain: domain.patterns().iter().all(|runs| runs.len() <= 2).then_some(domain),
+            stream: self.0.cuda.gpu()?.stream()?,
+            buffers: Some(Buffers::take(self.0.cuda)?),
+            held: None,
+            asked: 0..0,
+            overran: Vec::new(),
+        }))
     }
 }
 

@@ -237,7 +237,7 @@ impl Source for Recorded {
         (0..self.planes).map(|plane| format!("lane {plane}")).collect()
     }
 
-    fn slot(&self) -> Result<Box<dyn Slot + '_>> {
+    fn slot(&self, _: &Domain) -> Result<Box<dyn Slot + '_>> {
         Ok(if self.width == Width::U16 { self.slot_of::<u16>() } else { self.slot_of::<u32>() })
     }
 }
@@ -319,7 +319,7 @@ impl Case {
         let sources = self.sides.map(|side| side as &dyn Source);
         let mut checker = Checker::<C>::new(&self.judge, &domain, sources, &self.further, PLANNED, level);
         checker.recorder = Recorder::with_quota(PLANNED, self.quota);
-        let mut slots = sources.try_map(|source| source.slot()).unwrap();
+        let mut slots = sources.try_map(|source| source.slot(&domain)).unwrap();
         for Block { inputs, .. } in &self.sides.subject.blocks {
             slots.start(inputs, checker.fill).unwrap();
             checker.recorder.enter_tile(inputs.clone());
