@@ -129,7 +129,7 @@ struct KernelSlot<'a> {
 }
 
 impl Slot for KernelSlot<'_> {
-    fn start(&mut self, inputs: Range<u64>, fill: u32) -> Result<()> {
+    fn start(&mut self, inputs: &Range<u64>, fill: u32) -> Result<()> {
         let KernelSource { kernel, lanes, width, .. } = self.source;
         let count = (inputs.end - inputs.start) as u32;
         self.lane_bytes = count as usize * width.bytes();
@@ -169,7 +169,7 @@ impl Slot for KernelSlot<'_> {
         Ok(())
     }
 
-    fn finish(&mut self) -> Result<Results<'_>> {
+    fn finish(&mut self, _: &Range<u64>, _: u32) -> Result<Results<'_>> {
         if self.source.kernel.launch_mode() != Launch::Graph {
             self.stream.wait()?;
             let Some(planes) = self.both_lanes()? else { return Ok(Results::of(self.first_lane())) };

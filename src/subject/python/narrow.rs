@@ -34,8 +34,6 @@ pub struct NarrowSlot<'a> {
     source: &'a PythonSource,
     domain: &'a Domain,
     region: SharedBuffer,
-    inputs: Range<u64>,
-    fill: u32,
     tile: Option<Arc<TileResults>>,
 }
 
@@ -48,17 +46,17 @@ impl<'a> NarrowSlot<'a> {
     }
 
     pub fn new(source: &'a PythonSource, domain: &'a Domain) -> Result<Self> {
-        Ok(Self { source, domain, region: source.region()?, inputs: 0..0, fill: 0, tile: None })
+        Ok(Self { source, domain, region: source.region()?, tile: None })
     }
 
-    fn compute(&mut self) -> Result<TileResults> {
-        let tile = self.domain.tile_of(self.inputs.start).expect("a block lies in its domain");
+    /// Computes the tile that has this input.
+    fn compute(&mut self, input: u64, fill: u32) -> Result<TileResults> {
+        let tile = self.domain.tile_of(input).expect("a block lies in its domain");
         let spans = self.domain.spans(tile);
         let row_starts = |span: &Range<u64>| (span.start / ROW * ROW..span.end).step_by(ROW as usize);
         let mut rows: Vec<u64> = spans.iter().flat_map(row_starts).collect();
         rows.dedup();
-        let request =
-            json!({"spec": self.source.spec, "fill": self.fill, "rows": rows, "columns": columns(self.domain)});
+        let request = json!({"spec": self.source.spec, "fill": fill, "rows": rows, "columns": columns(self.domain)});
         self.region.fill(request, &[])?;
         let (reply, bytes) = self.region.wait()?;
         let len = self.domain.count_in(&(tile..tile + 1)) as usize * self.source.width.bytes();
@@ -69,22 +67,16 @@ impl<'a> NarrowSlot<'a> {
 }
 
 impl Slot for NarrowSlot<'_> {
-    fn start(&mut self, inputs: Range<u64>, fill: u32) -> Result<()> {
-        self.inputs = inputs;
-        self.fill = fill;
-        Ok(())
-    }
-
-    fn finish(&mut self) -> Result<Results<'_>> {
-        let asker = Asker { thread: thread::current().id(), fill: self.fill };
+    fn finish(&mut self, inputs: &Range<u64>, fill: u32) -> Result<Results<'_>> {
+        let asker = Asker { thread: thread::current().id(), fill };
         let last = locked(&self.source.last_tiles.0).get(&asker).cloned();
         // A tile's first input always has it computed anew, so nothing is left over from an earlier sweep of it.
         let continues = |tile: &Arc<TileResults>| {
-            self.inputs.start > tile.spans[0].start && tile.spans.iter().any(|span| span.contains(&self.inputs.start))
+            inputs.start > tile.spans[0].start && tile.spans.iter().any(|span| span.contains(&inputs.start))
         };
         let tile = match last.filter(continues) {
             Some(tile) => tile,
-            None => Arc::new(self.compute()?),
+            None => Arc::new(self.compute(inputs.start, fill)?),
         };
         locked(&self.source.last_tiles.0).insert(asker, tile.clone());
 
@@ -92,7 +84,7 @@ impl Slot for NarrowSlot<'_> {
         let cell_bytes = self.source.width.bytes();
         let before =
             |input: u64| tile.spans.iter().map(|span| span.end.min(input).saturating_sub(span.start)).sum::<u64>();
-        let [start, end] = [self.inputs.start, self.inputs.end].map(|input| before(input) as usize * cell_bytes);
+        let [start, end] = [inputs.start, inputs.end].map(|input| before(input) as usize * cell_bytes);
         Ok(Results { bytes: &bytemuck::cast_slice(&tile.cells)[start..end], overran: &tile.overran })
     }
 }

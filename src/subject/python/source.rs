@@ -74,7 +74,7 @@ impl Source for PythonSource {
         }
         let is_whole = domain.numbering().inputs() == 1 << 32 && domain.count() == 1 << 32;
         let together = if self.is_on_a_gpu && is_whole && self.is_formula { BLOCKS_TOGETHER } else { 1 };
-        Ok(Box::new(PythonSlot { source: self, region: self.region()?, together, inputs: 0..0, overran: Vec::new() }))
+        Ok(Box::new(PythonSlot { source: self, region: self.region()?, together, overran: Vec::new() }))
     }
 }
 
@@ -107,22 +107,20 @@ struct PythonSlot<'a> {
     region: SharedBuffer,
     /// The subject is called on this many aligned blocks at once.
     together: u64,
-    inputs: Range<u64>,
     overran: Vec<u64>,
 }
 
 impl Slot for PythonSlot<'_> {
-    fn start(&mut self, inputs: Range<u64>, fill: u32) -> Result<()> {
+    fn start(&mut self, inputs: &Range<u64>, fill: u32) -> Result<()> {
         let count = inputs.end - inputs.start;
         let request = json!({"spec": self.source.spec, "first": inputs.start, "count": count, "fill": fill, "together": self.together});
-        self.inputs = inputs;
         self.region.fill(request, &[])
     }
 
-    fn finish(&mut self) -> Result<Results<'_>> {
+    fn finish(&mut self, inputs: &Range<u64>, _: u32) -> Result<Results<'_>> {
         let (reply, bytes) = self.region.wait()?;
-        self.overran = overruns(reply)?.into_iter().flat_map(|overrun| overrun.inputs(&self.inputs)).collect();
-        let len = (self.inputs.end - self.inputs.start) as usize * self.source.width.bytes();
+        self.overran = overruns(reply)?.into_iter().flat_map(|overrun| overrun.inputs(inputs)).collect();
+        let len = (inputs.end - inputs.start) as usize * self.source.width.bytes();
         Ok(Results { bytes: &bytes[..len], overran: &self.overran })
     }
 }

@@ -264,8 +264,8 @@ struct WholeArray<'a, Cell> {
 }
 
 impl<Cell: Bits> Slot for WholeArray<'_, Cell> {
-    fn start(&mut self, inputs: Range<u64>, fill: u32) -> Result<()> {
-        let inputs: Vec<u64> = inputs.collect();
+    fn finish(&mut self, inputs: &Range<u64>, fill: u32) -> Result<Results<'_>> {
+        let inputs: Vec<u64> = inputs.clone().collect();
         let answers = self.source.in_order(&inputs, &self.source.layouts[0])?;
         self.cells.clear();
         self.overran.clear();
@@ -274,10 +274,6 @@ impl<Cell: Bits> Slot for WholeArray<'_, Cell> {
             self.cells.push(Cell::truncate(bits.into()));
             self.overran.extend((answer == Some(Answer::Overran)).then_some(input));
         }
-        Ok(())
-    }
-
-    fn finish(&mut self) -> Result<Results<'_>> {
         Ok(Results { overran: &self.overran, ..Results::of(&self.cells) })
     }
 }

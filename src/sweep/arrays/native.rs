@@ -48,8 +48,6 @@ impl<I: Bits, O: Bits, F: Fn(&mut Arguments<I, O>) + Send + Sync> Source for Nat
             function: self.function,
             call: &self.call,
             arguments: Arguments::default(),
-            inputs: 0..0,
-            fill: 0,
             widened: Vec::new(),
             overran: Vec::new(),
         }))
@@ -84,23 +82,21 @@ struct NativeSlot<'a, I, O> {
     function: Function,
     call: &'a dyn Fn(&mut Arguments<I, O>),
     arguments: Arguments<I, O>,
-    inputs: Range<u64>,
-    fill: u32,
     /// Results of one byte, in the cells that the engine reads.
     widened: Vec<u16>,
     overran: Vec<u64>,
 }
 
 impl<I: Bits, O: Bits> NativeSlot<'_, I, O> {
-    /// Calls the function on the block, into an output that is filled with the low bits of `fill`.
-    fn call(&mut self, fill: u32) -> &[O] {
+    /// Calls the function on a block, into an output that is filled with the low bits of `fill`.
+    fn call(&mut self, inputs: &Range<u64>, fill: u32) -> &[O] {
         let function = self.function;
         let arity = function.op.arity() as usize;
-        let len = (self.inputs.end - self.inputs.start) as usize;
-        let first = function.operands(self.inputs.start);
+        let len = (inputs.end - inputs.start) as usize;
+        let first = function.operands(inputs.start);
         // The operands are written afresh for each call, since a function may overwrite them.
         for (which, operand) in self.arguments.operands.iter_mut().enumerate().take(arity) {
-            let elements = operand.reset(len, 0, I::truncate(first[which])).iter_mut().zip(self.inputs.clone());
+            let elements = operand.reset(len, 0, I::truncate(first[which])).iter_mut().zip(inputs.clone());
             match function.format.bits {
                 16 | 32 if which + 1 < arity => {}
                 16 | 32 if !function.numbering().has_sampled_operands() => {
@@ -111,18 +107,18 @@ impl<I: Bits, O: Bits> NativeSlot<'_, I, O> {
         }
         self.arguments.out.reset(len, 0, O::truncate(fill.into()));
         (self.call)(&mut self.arguments);
-        self.overran.extend(self.arguments.out.overrun().inputs(&self.inputs));
+        self.overran.extend(self.arguments.out.overrun().inputs(inputs));
         self.arguments.out.elements()
     }
 
     /// Every byte is some input's right result, so one that equals the fill is asked for again over another.
-    /// One that follows the fill both times was never written, and its cell keeps the engine's fill.
-    fn call_for_bytes(&mut self) {
+    /// One that follows the fill both times was never written, and its cell gets `unwritten`.
+    fn call_for_bytes(&mut self, inputs: &Range<u64>, unwritten: u16) {
         let mut cells = std::mem::take(&mut self.widened);
         cells.clear();
-        cells.resize((self.inputs.end - self.inputs.start) as usize, self.fill as u16);
+        cells.resize((inputs.end - inputs.start) as usize, unwritten);
         for fill in [0x1a, 0xe5] {
-            let bytes: &[u8] = bytemuck::cast_slice(self.call(fill.into()));
+            let bytes: &[u8] = bytemuck::cast_slice(self.call(inputs, fill.into()));
             for (cell, &byte) in cells.iter_mut().zip(bytes) {
                 *cell = if byte == fill { *cell } else { byte.into() };
             }
@@ -135,19 +131,13 @@ impl<I: Bits, O: Bits> NativeSlot<'_, I, O> {
 }
 
 impl<I: Bits, O: Bits> Slot for NativeSlot<'_, I, O> {
-    fn start(&mut self, inputs: Range<u64>, fill: u32) -> Result<()> {
-        self.inputs = inputs;
-        self.fill = fill;
-        Ok(())
-    }
-
-    fn finish(&mut self) -> Result<Results<'_>> {
+    fn finish(&mut self, inputs: &Range<u64>, fill: u32) -> Result<Results<'_>> {
         self.overran.clear();
         let results = if size_of::<O>() == 1 {
-            self.call_for_bytes();
+            self.call_for_bytes(inputs, fill as u16);
             Results::of(&self.widened)
         } else {
-            self.call(self.fill);
+            self.call(inputs, fill);
             Results::of(self.arguments.out.elements())
         };
         Ok(Results { overran: &self.overran, ..results })

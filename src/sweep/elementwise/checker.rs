@@ -95,7 +95,7 @@ impl<'a, Cell: reference::Cell> Checker<'a, Cell> {
     /// fill tells which: only an honest one comes back the same.
     pub fn block(&mut self, slots: &mut Slots, block: &Range<u64>, judged: Range<u64>) -> Result<()> {
         let poison = self.screen.poison;
-        let results = slots.finish()?;
+        let results = slots.finish(block, self.fill)?;
         let first = results.with(self.further, |own, further| BlockCells {
             block,
             cells: own.cells(),
@@ -108,7 +108,7 @@ impl<'a, Cell: reference::Cell> Checker<'a, Cell> {
 
         let kept = first.map(|side| Kept { cells: side.cells.to_vec(), overran: side.overran.to_vec() });
         slots.start(block, !self.fill)?;
-        let second = slots.finish()?;
+        let second = slots.finish(block, !self.fill)?;
         let first = kept.with(self.further, |Kept { cells, overran }, further| BlockCells {
             block,
             cells,

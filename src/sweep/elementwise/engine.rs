@@ -111,7 +111,7 @@ impl<'a> Engine<'a> {
 
         // A match leaves no row, and may still be another NaN or zero than the reference's.
         slots.start(&block.inputs, 0)?;
-        let results = slots.finish()?;
+        let results = slots.finish(&block.inputs, 0)?;
         let bits = |side: Results| side.cells::<C>()[(input - block.inputs.start) as usize].into();
         let want = match results.against {
             Some(against) => bits(against),

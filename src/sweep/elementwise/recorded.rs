@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::checker::Checker;
 use super::placements::{Placed, Places};
 use crate::reference::directed::TILE_INPUTS;
-use crate::reference::{Cell, Width, poison};
+use crate::reference::{Cell, Width};
 use crate::sweep::source::per_subject::Slots;
 use crate::sweep::space::domain::pieces;
 use crate::sweep::{Answer, Engine, LayoutResults, PerSubject, Recorder, Results, Slot, Tally};
@@ -61,11 +61,10 @@ impl Engine<'_> {
         spans: &[Range<u64>],
     ) -> Result<Tally> {
         let tile = self.domain.tile(recording.tile);
-        let playback = Playback { recording, poison: poison(self.judge.function.to), is_second_run: false };
+        let playback = Playback { recording, poison: checker.fill };
         let mut slots: Slots = PerSubject { subject: Box::new(playback), against: None };
         checker.recorder.enter_tile(tile.clone());
         for span in spans {
-            slots.start(&tile, checker.fill)?;
             checker.block(&mut slots, &tile, span.clone())?;
         }
         Ok(checker.recorder.finish())
@@ -89,23 +88,17 @@ impl Engine<'_> {
     }
 }
 
-/// A slot that gives a recording's first run when it is started on the poison, and else its second.
+/// A slot that gives a recording's first run when its fill is the poison, and else its second.
 struct Playback<'a> {
     recording: &'a Recording,
     poison: u32,
-    is_second_run: bool,
 }
 
 impl Slot for Playback<'_> {
-    fn start(&mut self, _: Range<u64>, fill: u32) -> Result<()> {
-        self.is_second_run = fill != self.poison;
-        Ok(())
-    }
-
-    fn finish(&mut self) -> Result<Results<'_>> {
+    fn finish(&mut self, _: &Range<u64>, fill: u32) -> Result<Results<'_>> {
         let Recording { cells, again, overran, .. } = self.recording;
         let missing = || Error::Unfinished("a result looks unwritten, and there is no second run to tell".into());
-        let cells = if self.is_second_run { again.as_ref().ok_or_else(missing)? } else { cells };
+        let cells = if fill != self.poison { again.as_ref().ok_or_else(missing)? } else { cells };
         Ok(Results { overran, ..Results::of(cells) })
     }
 }

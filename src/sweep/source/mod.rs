@@ -38,11 +38,13 @@ pub trait Source: Send + Sync {
 }
 
 pub trait Slot {
-    /// Fills each cell of the output with the low bits of `fill`, and begins to compute `inputs` into it.
-    fn start(&mut self, inputs: Range<u64>, fill: u32) -> Result<()>;
+    /// Comes before each [`Slot::finish`], with the same arguments, so that a subject can work in the background.
+    fn start(&mut self, _inputs: &Range<u64>, _fill: u32) -> Result<()> {
+        Ok(())
+    }
 
-    /// Waits for the results.
-    fn finish(&mut self) -> Result<Results<'_>>;
+    /// Gives the results for `inputs`, in an output whose cells were first filled with the low bits of `fill`.
+    fn finish(&mut self, inputs: &Range<u64>, fill: u32) -> Result<Results<'_>>;
 }
 
 /// What a subject gave for one block.
@@ -70,29 +72,21 @@ impl<'a> Results<'a> {
 pub struct Direct<Cell, F> {
     compute: F,
     placements: usize,
-    inputs: Range<u64>,
-    fill: Cell,
     cells: Vec<Cell>,
 }
 
 impl<'a, Cell: Bits, F: FnMut(u64, &mut [Cell]) -> Result<()> + 'a> Direct<Cell, F> {
     /// `compute` gets the block's first input, and the cells of every placement.
     pub fn slot(placements: usize, compute: F) -> Box<dyn Slot + 'a> {
-        Box::new(Self { compute, placements, inputs: 0..0, fill: Cell::default(), cells: Vec::new() })
+        Box::new(Self { compute, placements, cells: Vec::new() })
     }
 }
 
 impl<Cell: Bits, F: FnMut(u64, &mut [Cell]) -> Result<()>> Slot for Direct<Cell, F> {
-    fn start(&mut self, inputs: Range<u64>, fill: u32) -> Result<()> {
-        self.inputs = inputs;
-        self.fill = Cell::truncate(fill.into());
-        Ok(())
-    }
-
-    fn finish(&mut self) -> Result<Results<'_>> {
+    fn finish(&mut self, inputs: &Range<u64>, fill: u32) -> Result<Results<'_>> {
         self.cells.clear();
-        self.cells.resize((self.inputs.end - self.inputs.start) as usize * self.placements, self.fill);
-        (self.compute)(self.inputs.start, &mut self.cells)?;
+        self.cells.resize((inputs.end - inputs.start) as usize * self.placements, Cell::truncate(fill.into()));
+        (self.compute)(inputs.start, &mut self.cells)?;
         Ok(Results::of(&self.cells))
     }
 }

@@ -40,12 +40,12 @@ pub(crate) type Slots<'a> = PerSubject<Box<dyn Slot + 'a>>;
 
 impl Slots<'_> {
     pub(crate) fn start(&mut self, inputs: &Range<u64>, fill: u32) -> Result<()> {
-        self.subject.start(inputs.clone(), fill)?;
-        self.against.as_mut().map_or(Ok(()), |slot| slot.start(inputs.clone(), fill))
+        self.subject.start(inputs, fill)?;
+        self.against.as_mut().map_or(Ok(()), |slot| slot.start(inputs, fill))
     }
 
-    pub(crate) fn finish(&mut self) -> Result<PerSubject<Results<'_>>> {
-        let subject = self.subject.finish()?;
-        Ok(PerSubject { subject, against: self.against.as_mut().map(|slot| slot.finish()).transpose()? })
+    pub(crate) fn finish(&mut self, inputs: &Range<u64>, fill: u32) -> Result<PerSubject<Results<'_>>> {
+        let subject = self.subject.finish(inputs, fill)?;
+        Ok(PerSubject { subject, against: self.against.as_mut().map(|slot| slot.finish(inputs, fill)).transpose()? })
     }
 }

@@ -97,7 +97,6 @@ impl Source for LaunchSource {
             stream: self.0.cuda.gpu()?.stream()?,
             buffers: Some(Buffers::take(self.0.cuda)?),
             held: None,
-            asked: 0..0,
             overran: Vec::new(),
         }))
     }
@@ -112,7 +111,6 @@ struct LaunchSlot<'a> {
     /// It is `None` only while the slot is dropped.
     buffers: Option<Buffers>,
     held: Option<Held>,
-    asked: Range<u64>,
     overran: Vec<u64>,
 }
 
@@ -136,20 +134,16 @@ impl LaunchSlot<'_> {
     }
 
     /// From the first to the last of a call's inputs that are in range.
-    fn in_range(&self, inputs: &Range<u64>) -> Range<u64> {
-        let spans = self.domain.and_then(|domain| Some(domain.spans(domain.tile_of(self.asked.start)?)));
+    fn in_range(&self, asked: &Range<u64>, inputs: &Range<u64>) -> Range<u64> {
+        let spans = self.domain.and_then(|domain| Some(domain.spans(domain.tile_of(asked.start)?)));
         let clipped = spans.into_iter().flatten().map(|span| span.start.max(inputs.start)..span.end.min(inputs.end));
-        clipped
-            .filter(|span| !span.is_empty())
-            .reduce(|first, last| first.start..last.end)
-            .unwrap_or(self.asked.clone())
+        clipped.filter(|span| !span.is_empty()).reduce(|first, last| first.start..last.end).unwrap_or(asked.clone())
     }
 }
 
 impl Slot for LaunchSlot<'_> {
-    fn start(&mut self, inputs: Range<u64>, fill: u32) -> Result<()> {
-        let wanted = Held { inputs: self.call_for(&inputs), fill };
-        self.asked = inputs;
+    fn start(&mut self, asked: &Range<u64>, fill: u32) -> Result<()> {
+        let wanted = Held { inputs: self.call_for(asked), fill };
         if self.held.as_ref() == Some(&wanted) {
             return Ok(());
         }
@@ -157,7 +151,7 @@ impl Slot for LaunchSlot<'_> {
         let length = (wanted.inputs.end - wanted.inputs.start) as usize;
         let bytes = length * runner.function.width().bytes();
         assert!(bytes <= BLOCK_BYTES);
-        let in_range = self.in_range(&wanted.inputs);
+        let in_range = self.in_range(asked, &wanted.inputs);
         let Buffers { device, host } = self.buffers();
         let job = Job {
             starts: &[wanted.inputs.start],
@@ -178,12 +172,12 @@ impl Slot for LaunchSlot<'_> {
         Ok(())
     }
 
-    fn finish(&mut self) -> Result<Results<'_>> {
+    fn finish(&mut self, asked: &Range<u64>, _: u32) -> Result<Results<'_>> {
         self.stream.wait()?;
         let first = self.held.as_ref().expect("a slot is started before it is finished").inputs.start;
         let offset = |input: u64| (input - first) as usize * self.source.0.function.width().bytes();
         let held: &[u8] = bytemuck::cast_slice(self.buffers().host.as_slice());
-        Ok(Results { bytes: &held[offset(self.asked.start)..offset(self.asked.end)], overran: &self.overran })
+        Ok(Results { bytes: &held[offset(asked.start)..offset(asked.end)], overran: &self.overran })
     }
 }
 
