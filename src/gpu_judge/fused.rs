@@ -78,7 +78,7 @@ impl FusedFma {
         // The screen numbers its inputs in order, so each tile has only one of the directed set's pairs.
         let all = Domain::whole(function.op.name, function.numbering(), None, ROW * ROW)?;
         let directed = all.only(directed::triple_tiles(function.numbering(), all.axis(0), all.axis(1)), TILE_INPUTS);
-        let on_directed = Engine::new(&judge, &directed, reference.source());
+        let on_directed = Engine::new(&judge, &directed, reference);
         if let Some(row) = gpu_judge.run(&on_directed, reference, 0..directed.tiles(), &|_| ())?.tally.worst() {
             return Err(distrust(format!(
                 "its reference is {:#x}, not {:#x}, at {:#x?}",

@@ -125,7 +125,7 @@ impl Plan {
         self.open(cuda, resident).map(drop).or_else(|error| if self.is_optional { Ok(()) } else { Err(error) })
     }
 
-    /// Judges these tiles. The engine's subject must be `resident`'s source.
+    /// Judges these tiles. The engine's subject must be `resident`.
     pub fn run(
         &self,
         cuda: &'static Cuda,

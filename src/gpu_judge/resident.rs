@@ -40,11 +40,8 @@ impl Process {
     }
 }
 
-/// A subject that can leave its results on the GPU.
-pub trait Resident: Send + Sync {
-    /// The same subject, for inputs that are judged on the CPU. Its placements are its lanes.
-    fn source(&self) -> &dyn Source;
-
+/// A subject that can leave its results on the GPU. Its placements are its lanes.
+pub trait Resident: Source {
     fn process(&self) -> Process {
         Process::Own
     }

@@ -45,7 +45,7 @@ impl GpuJudge {
         Ok(Self { cuda, kernels, lanes, digests: digests::stored(function)? })
     }
 
-    /// Gives the same tally as [`Engine::run`]. The engine's subject must be `resident`'s source.
+    /// Gives the same tally as [`Engine::run`]. The engine's subject must be `resident`.
     pub fn run(
         &self,
         engine: &Engine,

@@ -63,7 +63,7 @@ impl Side {
 impl NumericSweep {
     pub fn engine(&self, backend: &'static Backend) -> Result<Engine<'_>> {
         if let Some(on_gpu) = &self.on_gpu {
-            return Ok(Engine::new(&self.judge, &self.domain, self.resident(on_gpu, backend)?.source()));
+            return Ok(Engine::new(&self.judge, &self.domain, self.resident(on_gpu, backend)?));
         }
         let function = self.judge.function;
         let sources = self.sides.try_map(|side| {

@@ -5,13 +5,8 @@ use super::source::Params;
 use crate::Result;
 use crate::gpu_judge::{Axes, BATCH_INPUTS, Batch, Resident};
 use crate::reference::directed::TILE_INPUTS;
-use crate::sweep::Source;
 
 impl Resident for KernelSource {
-    fn source(&self) -> &dyn Source {
-        self
-    }
-
     /// Tiles that follow one another share a launch.
     fn compute(&self, batch: &Batch) -> Result<Vec<u64>> {
         let cell_bytes = self.width.bytes();

@@ -8,7 +8,6 @@ mod source;
 
 use blocks::PythonBlocks;
 pub use options::PythonOptions;
-use resident::ResidentPython;
 use serde::Deserialize;
 use serde_json::json;
 use source::PythonSource;
@@ -79,7 +78,7 @@ impl Kind for Python {
     }
 
     fn open(&self, opening: Opening) -> Result<Box<dyn Source>> {
-        Ok(Box::new(Self::load(opening)?.laid_out))
+        Ok(Box::new(Self::load(opening)?))
     }
 
     fn takes_blocks(&self) -> bool {
@@ -104,15 +103,14 @@ impl Kind for Python {
 }
 
 impl Python {
-    fn load(opening: Opening) -> Result<ResidentPython> {
-        let Opening { function, options, backend, .. } = opening;
+    fn load(opening: Opening) -> Result<LaidOut<PythonSource>> {
+        let Opening { function, options, .. } = opening;
         let chosen_layouts = options.layouts.as_deref().map(Layout::list).transpose()?;
         let subject = Self::find(opening, function.numbering(), function.op.differentiated_by())?;
         let subject = PythonSource { is_formula: function.op.formula().is_some(), ..subject };
         let row_length = options.python.shape.unwrap_or(1) as usize;
         let layouts = layouts(chosen_layouts, &subject.framework)?;
-        let laid_out = LaidOut { subject: Box::new(subject.clone()), function, layouts, row_length };
-        Ok(ResidentPython { subject, laid_out, is_on_runs_gpu: options.python.is_on_gpu(backend.cuda.ordinal()) })
+        Ok(LaidOut { subject: Box::new(subject), function, layouts, row_length })
     }
 
     /// Has the runner import the callable. `gradient` is the place of the operand that it is differentiated by.
@@ -156,6 +154,7 @@ impl Python {
             code_hash: if code.is_empty() { String::new() } else { hash::of(code) },
             takes_grids: options.python.takes_grids(),
             is_on_a_gpu: options.python.is_on_a_gpu(),
+            is_on_runs_gpu: options.python.is_on_gpu(backend.cuda.ordinal()),
             is_formula: false,
             framework,
             last_tiles: Default::default(),

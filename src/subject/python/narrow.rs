@@ -14,16 +14,15 @@ use crate::backend::locked;
 use crate::sweep::{Domain, Results, Slot};
 
 /// The tile that each thread last had computed over each fill. A thread takes its runs in order, through either slot.
-#[derive(Clone, Default)]
-pub struct LastTiles(Arc<Mutex<HashMap<Asker, Arc<TileResults>>>>);
+pub type LastTiles = Mutex<HashMap<Asker, Arc<TileResults>>>;
 
 #[derive(PartialEq, Eq, Hash)]
-struct Asker {
+pub struct Asker {
     thread: ThreadId,
     fill: u32,
 }
 
-struct TileResults {
+pub struct TileResults {
     spans: Vec<Range<u64>>,
     /// The cells of the spans, one after another. The elements are wide enough to keep any cell aligned.
     cells: Vec<u32>,
@@ -69,7 +68,7 @@ impl<'a> NarrowSlot<'a> {
 impl Slot for NarrowSlot<'_> {
     fn finish(&mut self, inputs: &Range<u64>, fill: u32) -> Result<Results<'_>> {
         let asker = Asker { thread: thread::current().id(), fill };
-        let last = locked(&self.source.last_tiles.0).get(&asker).cloned();
+        let last = locked(&self.source.last_tiles).get(&asker).cloned();
         // A tile's first input always has it computed anew, so nothing is left over from an earlier sweep of it.
         let continues = |tile: &Arc<TileResults>| {
             inputs.start > tile.spans[0].start && tile.spans.iter().any(|span| span.contains(&inputs.start))
@@ -78,7 +77,7 @@ impl Slot for NarrowSlot<'_> {
             Some(tile) => tile,
             None => Arc::new(self.compute(inputs.start, fill)?),
         };
-        locked(&self.source.last_tiles.0).insert(asker, tile.clone());
+        locked(&self.source.last_tiles).insert(asker, tile.clone());
 
         let tile = self.tile.insert(tile);
         let cell_bytes = self.source.width.bytes();

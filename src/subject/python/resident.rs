@@ -5,23 +5,11 @@ use serde_json::json;
 use super::source::{PythonSource, ROW, columns, overruns};
 use crate::Result;
 use crate::gpu_judge::{Batch, Process, Resident};
-use crate::sweep::Source;
 use crate::sweep::arrays::LaidOut;
 
-pub struct ResidentPython {
-    pub subject: PythonSource,
-    pub laid_out: LaidOut<'static>,
-    /// Whether its arrays are on the GPU that `--gpu` names, where the judge is.
-    pub is_on_runs_gpu: bool,
-}
-
-impl Resident for ResidentPython {
-    fn source(&self) -> &dyn Source {
-        &self.laid_out
-    }
-
+impl Resident for LaidOut<PythonSource> {
     fn process(&self) -> Process {
-        if self.is_on_runs_gpu { Process::SameGpu } else { Process::OtherGpu }
+        if self.subject.is_on_runs_gpu { Process::SameGpu } else { Process::OtherGpu }
     }
 
     /// The whole batch is one call. Inputs that are in range take the places of those that are not.

@@ -24,7 +24,6 @@ const BLOCKS_TOGETHER: u64 = 16;
 /// The runner builds operands from rows of this many consecutive inputs.
 pub const ROW: u64 = 1 << 16;
 
-#[derive(Clone)]
 pub struct PythonSource {
     pub host: &'static Host,
     pub home: Home,
@@ -36,6 +35,8 @@ pub struct PythonSource {
     /// See [`PythonOptions::takes_grids`](super::PythonOptions::takes_grids).
     pub takes_grids: bool,
     pub is_on_a_gpu: bool,
+    /// Whether its arrays are on the GPU that `--gpu` names, where the judge is.
+    pub is_on_runs_gpu: bool,
     /// Whether its reference is a formula.
     pub is_formula: bool,
     pub framework: String,

@@ -40,8 +40,8 @@ pub struct Called {
     pub overruns: Vec<Overrun>,
 }
 
-pub struct LaidOut<'a> {
-    pub subject: Box<dyn ArrayFunction + 'a>,
+pub struct LaidOut<S: ?Sized> {
+    pub subject: Box<S>,
     pub function: Function,
     /// The first is the whole array.
     pub layouts: Vec<Layout>,
@@ -63,7 +63,7 @@ struct Answered {
     overruns: Vec<Overrun>,
 }
 
-impl LaidOut<'_> {
+impl<S: ArrayFunction + ?Sized> LaidOut<S> {
     fn is_small(&self) -> bool {
         self.function.numbering().inputs() <= MAX_LAID_OUT
     }
@@ -215,7 +215,7 @@ fn layered(sample: &Sample, layout: &Layout, arrangements: &[Arrangement], answe
     layers.into_iter().map(|answers| Placement { name: layout.describe(), answers, shuffled: true }).collect()
 }
 
-impl Source for LaidOut<'_> {
+impl<S: ArrayFunction + ?Sized> Source for LaidOut<S> {
     fn code_hash(&self) -> String {
         self.subject.code_hash()
     }
@@ -250,20 +250,20 @@ impl Source for LaidOut<'_> {
     fn slot<'a>(&'a self, domain: &'a Domain) -> Result<Box<dyn Slot + 'a>> {
         match self.function.width() {
             _ if !self.is_small() => self.subject.slot(domain),
-            Width::U16 => Ok(Box::new(WholeArray::<u16> { source: self, cells: Vec::new(), overran: Vec::new() })),
-            Width::U32 => Ok(Box::new(WholeArray::<u32> { source: self, cells: Vec::new(), overran: Vec::new() })),
+            Width::U16 => Ok(Box::new(WholeArray::<S, u16> { source: self, cells: Vec::new(), overran: Vec::new() })),
+            Width::U32 => Ok(Box::new(WholeArray::<S, u32> { source: self, cells: Vec::new(), overran: Vec::new() })),
         }
     }
 }
 
 /// The slot of a small sweep.
-struct WholeArray<'a, Cell> {
-    source: &'a LaidOut<'a>,
+struct WholeArray<'a, S: ?Sized, Cell> {
+    source: &'a LaidOut<S>,
     cells: Vec<Cell>,
     overran: Vec<u64>,
 }
 
-impl<Cell: Bits> Slot for WholeArray<'_, Cell> {
+impl<S: ArrayFunction + ?Sized, Cell: Bits> Slot for WholeArray<'_, S, Cell> {
     fn finish(&mut self, inputs: &Range<u64>, fill: u32) -> Result<Results<'_>> {
         let inputs: Vec<u64> = inputs.clone().collect();
         let answers = self.source.in_order(&inputs, &self.source.layouts[0])?;

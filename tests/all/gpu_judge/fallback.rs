@@ -6,7 +6,7 @@ use ulpsweep::plan::suite;
 use ulpsweep::reference::Function;
 use ulpsweep::report::JudgedOn;
 use ulpsweep::subject::{Options, Subject};
-use ulpsweep::sweep::{Domain, Engine, Judge, Rule, Source};
+use ulpsweep::sweep::{Domain, Engine, Judge, Rule, Slot, Source};
 
 use crate::support::{arguments, backend, cuda_builds};
 
@@ -21,11 +21,21 @@ fn sweep_of(op: &str, format: &str) -> (Judge, Domain) {
 /// A subject whose results the GPU's judge cannot reach.
 struct OutOfReach(Box<dyn Source>);
 
-impl Resident for OutOfReach {
-    fn source(&self) -> &dyn Source {
-        &*self.0
+impl Source for OutOfReach {
+    fn code_hash(&self) -> String {
+        self.0.code_hash()
     }
 
+    fn block_len(&self) -> usize {
+        self.0.block_len()
+    }
+
+    fn slot<'a>(&'a self, domain: &'a Domain) -> Result<Box<dyn Slot + 'a>> {
+        self.0.slot(domain)
+    }
+}
+
+impl Resident for OutOfReach {
     fn process(&self) -> Process {
         Process::OtherGpu
     }
@@ -40,7 +50,7 @@ fn a_judge_that_cannot_be_set_up_leaves_the_same_tally_and_its_reason() {
     let (judge, domain) = sweep_of("add", "f16");
     let (cpu, options) = (Subject::CPU, Options::default());
     let subject = OutOfReach(cpu.kind.open(cpu.opening(judge.function, &options, backend())).unwrap());
-    let engine = Engine::new(&judge, &domain, subject.source());
+    let engine = Engine::new(&judge, &domain, &subject);
     let run = |choice: Choice| {
         choice.plan(&judge, &domain, ONE_LANE, None).unwrap().run(&backend().cuda, &engine, &subject, 7..8, &|_| ())
     };

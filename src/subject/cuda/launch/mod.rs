@@ -16,13 +16,10 @@ mod runner;
 mod source;
 mod stream_check;
 
-use std::sync::Arc;
-
 use arrays::GuardedArrays;
 use blocks::LaunchBlocks;
 use launcher::{Array, Launcher, launcher_target};
 use runner::LaunchRunner;
-use source::{LaunchSource, ResidentLaunch};
 
 use super::microscaling::software_note;
 use crate::backend::Needs;
@@ -55,7 +52,7 @@ impl Kind for CudaLaunch {
     }
 
     fn open(&self, opening: Opening) -> Result<Box<dyn Source>> {
-        Ok(Box::new(load(opening)?.laid_out))
+        Ok(Box::new(load(opening)?))
     }
 
     fn note(&self, opening: Opening) -> Result<Option<String>> {
@@ -79,7 +76,7 @@ impl Kind for CudaLaunch {
     }
 }
 
-fn load(opening: Opening) -> Result<ResidentLaunch> {
+fn load(opening: Opening) -> Result<LaidOut<LaunchRunner>> {
     let Opening { function, options, backend, .. } = opening;
     let layouts = options.layouts.as_deref().map_or_else(|| Ok(Layout::defaults()), Layout::list)?;
     if layouts.iter().any(|layout| layout.strided) {
@@ -89,12 +86,7 @@ fn load(opening: Opening) -> Result<ResidentLaunch> {
     let out = Array { name: "out", element_type: function.to.names.c_type };
     let arrays: Vec<Array> = operands.into_iter().take(function.op.arity() as usize).chain([out]).collect();
     let image = backend.cuda.compile_cached(&GuardedArrays::build(opening)?)?;
-    let runner = Arc::new(LaunchRunner::new(
-        &backend.cuda,
-        function,
-        Launcher::build(opening, function.signature(), &arrays)?,
-        image,
-    ));
-    let laid_out = LaidOut { subject: Box::new(LaunchSource(runner.clone())), function, layouts, row_length: 1 };
-    Ok(ResidentLaunch { runner, laid_out })
+    let launcher = Launcher::build(opening, function.signature(), &arrays)?;
+    let subject = Box::new(LaunchRunner::new(&backend.cuda, function, launcher, image));
+    Ok(LaidOut { subject, function, layouts, row_length: 1 })
 }

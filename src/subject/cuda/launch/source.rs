@@ -1,7 +1,6 @@
 //! Gives a launcher's results to the engine and to the GPU's judge.
 
 use std::ops::Range;
-use std::sync::Arc;
 
 use super::arrays::{Job, MAX_CALLS, MAX_RUNS, Narrowing};
 use super::runner::LaunchRunner;
@@ -14,22 +13,11 @@ use crate::subject::cuda::source::{BLOCK_BYTES, Buffers, MAX_THREADS};
 use crate::sweep::arrays::{ArrayFunction, Called, Geometry, LaidOut};
 use crate::sweep::{Domain, Results, Slot, Source};
 
-pub struct LaunchSource(pub Arc<LaunchRunner>);
-
-pub struct ResidentLaunch {
-    pub runner: Arc<LaunchRunner>,
-    pub laid_out: LaidOut<'static>,
-}
-
 fn whole_array(length: usize) -> Geometry {
     Geometry { length, offsets: [0; 3], out_offset: 0, strides: [1; 3] }
 }
 
-impl Resident for ResidentLaunch {
-    fn source(&self) -> &dyn Source {
-        &self.laid_out
-    }
-
+impl Resident for LaidOut<LaunchRunner> {
     /// The whole batch is one call.
     fn compute(&self, batch: &Batch) -> Result<Vec<u64>> {
         let Batch { stream, domain, tiles, .. } = *batch;
@@ -45,26 +33,25 @@ impl Resident for ResidentLaunch {
             cells: batch.out.address(),
             fill: batch.fill,
         };
-        assert!(length * self.runner.function.width().bytes() <= batch.out.elements() * size_of::<u32>());
+        assert!(length * self.subject.function.width().bytes() <= batch.out.elements() * size_of::<u32>());
         // SAFETY: it has been checked that the results fit.
-        let overruns = unsafe { self.runner.run(&job, "whole", stream)? };
+        let overruns = unsafe { self.subject.run(&job, "whole", stream)? };
         Ok(overruns[0].inputs(&inputs).collect())
     }
 }
 
-impl ArrayFunction for LaunchSource {
+impl ArrayFunction for LaunchRunner {
     fn call(&self, inputs: &[u64], geometry: Geometry, layout: &str, fill: u32) -> Result<Called> {
-        let runner = &self.0;
-        let gpu = runner.cuda.gpu()?;
+        let gpu = self.cuda.gpu()?;
         let stream = gpu.stream()?;
         let mut called = Called { results: Vec::with_capacity(inputs.len()), overruns: Vec::new() };
         for starts in inputs.chunks(geometry.length * (MAX_RUNS / geometry.length).clamp(1, MAX_CALLS)) {
             let cells = gpu.device_buffer::<u32>(starts.len())?;
             let job = Job { starts, run_length: 1, geometry, narrowing: None, cells: cells.address(), fill };
             // SAFETY: there is a cell of the widest kind for each input.
-            called.overruns.extend(unsafe { runner.run(&job, layout, &stream)? });
+            called.overruns.extend(unsafe { self.run(&job, layout, &stream)? });
             let cells = stream.download(&cells)?;
-            match runner.function.width() {
+            match self.function.width() {
                 Width::U16 => {
                     let narrow: &[u16] = bytemuck::cast_slice(&cells);
                     called.results.extend(narrow[..starts.len()].iter().map(|&bits| u32::from(bits)));
@@ -76,13 +63,13 @@ impl ArrayFunction for LaunchSource {
     }
 }
 
-impl Source for LaunchSource {
+impl Source for LaunchRunner {
     fn code_hash(&self) -> String {
-        self.0.launcher.code_hash()
+        self.launcher.code_hash()
     }
 
     fn block_len(&self) -> usize {
-        BLOCK_BYTES / self.0.function.width().bytes()
+        BLOCK_BYTES / self.function.width().bytes()
     }
 
     fn threads(&self) -> usize {
@@ -92,10 +79,10 @@ impl Source for LaunchSource {
     /// The GPU can tell what is in range only if each operand has at most two runs.
     fn slot<'a>(&'a self, domain: &'a Domain) -> Result<Box<dyn Slot + 'a>> {
         Ok(Box::new(LaunchSlot {
-            source: self,
+            runner: self,
             domain: domain.patterns().iter().all(|runs| runs.len() <= 2).then_some(domain),
-            stream: self.0.cuda.gpu()?.stream()?,
-            buffers: Some(Buffers::take(self.0.cuda)?),
+            stream: self.cuda.gpu()?.stream()?,
+            buffers: Some(Buffers::take(self.cuda)?),
             held: None,
             overran: Vec::new(),
         }))
@@ -105,7 +92,7 @@ impl Source for LaunchSource {
 /// A range cuts a tile into many short runs, and a call for each would be slow. So a slot that knows its domain
 /// computes the whole aligned block around what it is asked for, and keeps that for the next runs.
 struct LaunchSlot<'a> {
-    source: &'a LaunchSource,
+    runner: &'a LaunchRunner,
     domain: Option<&'a Domain>,
     stream: Stream,
     /// It is `None` only while the slot is dropped.
@@ -128,7 +115,7 @@ impl LaunchSlot<'_> {
 
     /// The inputs of the call that answers the request.
     fn call_for(&self, asked: &Range<u64>) -> Range<u64> {
-        let block_len = self.source.block_len() as u64;
+        let block_len = self.runner.block_len() as u64;
         let start = asked.start / block_len * block_len;
         if self.domain.is_some() && asked.end - start <= block_len { start..start + block_len } else { asked.clone() }
     }
@@ -147,9 +134,8 @@ impl Slot for LaunchSlot<'_> {
         if self.held.as_ref() == Some(&wanted) {
             return Ok(());
         }
-        let runner = &self.source.0;
         let length = (wanted.inputs.end - wanted.inputs.start) as usize;
-        let bytes = length * runner.function.width().bytes();
+        let bytes = length * self.runner.function.width().bytes();
         assert!(bytes <= BLOCK_BYTES);
         let in_range = self.in_range(asked, &wanted.inputs);
         let Buffers { device, host } = self.buffers();
@@ -163,7 +149,7 @@ impl Slot for LaunchSlot<'_> {
         };
         // SAFETY: it has been checked that the results fit. The host buffer is read only after a wait, and `drop` waits too.
         let overruns = unsafe {
-            let overruns = runner.run(&job, "whole", &self.stream)?;
+            let overruns = self.runner.run(&job, "whole", &self.stream)?;
             self.stream.copy(host.address(), device.address(), bytes)?;
             overruns
         };
@@ -175,7 +161,7 @@ impl Slot for LaunchSlot<'_> {
     fn finish(&mut self, asked: &Range<u64>, _: u32) -> Result<Results<'_>> {
         self.stream.wait()?;
         let first = self.held.as_ref().expect("a slot is started before it is finished").inputs.start;
-        let offset = |input: u64| (input - first) as usize * self.source.0.function.width().bytes();
+        let offset = |input: u64| (input - first) as usize * self.runner.function.width().bytes();
         let held: &[u8] = bytemuck::cast_slice(self.buffers().host.as_slice());
         Ok(Results { bytes: &held[offset(asked.start)..offset(asked.end)], overran: &self.overran })
     }
@@ -184,7 +170,7 @@ impl Slot for LaunchSlot<'_> {
 impl Drop for LaunchSlot<'_> {
     fn drop(&mut self) {
         if let Some(buffers) = self.buffers.take().filter(|_| self.stream.wait().is_ok()) {
-            self.source.0.cuda.spares.give(buffers);
+            self.runner.cuda.spares.give(buffers);
         }
     }
 }

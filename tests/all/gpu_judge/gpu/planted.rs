@@ -40,7 +40,7 @@ impl Rig {
     /// A judge whose source has `old` replaced by `new`.
     fn gpu_with(&self, old: &str, new: &str) -> GpuJudge {
         let cuda = &backend().cuda;
-        let lanes = self.subject.source().placements().len();
+        let lanes = self.subject.placements().len();
         let mut build = Kernels::build(self.judge.function, lanes, cuda.arch_or_own(None).unwrap());
         let (_, text) = build.headers.iter_mut().find(|(_, text)| text.contains(old)).expect(old);
         *text = text.replacen(old, new, 1);
@@ -52,7 +52,7 @@ impl Rig {
     }
 
     fn engine(&self) -> Engine<'_> {
-        Engine::new(&self.judge, &self.domain, self.subject.source())
+        Engine::new(&self.judge, &self.domain, &*self.subject)
     }
 
     fn on_gpu(&self, gpu_judge: &GpuJudge) -> Result<Judged> {
@@ -179,7 +179,7 @@ fn a_wrong_subject_that_clears_the_judges_buffers_does_not_pass() {
         let scribbling = format!("[](unsigned thread) {{ {writes} }}(blockIdx.x * blockDim.x + threadIdx.x)");
         let subject: Subject = format!("cuda:{scribbling}, (b == T(2) ? T(4) : a + b)").parse().unwrap();
         let resident = subject.kind.open_resident(subject.opening(judge.function, &Options::default(), own)).unwrap();
-        match gpu_judge.run(&Engine::new(&judge, &domain, resident.source()), &*resident, 0..domain.tiles(), &|_| ()) {
+        match gpu_judge.run(&Engine::new(&judge, &domain, &*resident), &*resident, 0..domain.tiles(), &|_| ()) {
             Ok(judged) => assert!(judged.tally.rows.iter().any(|row| row.input == INPUT && row.verdict.fails())),
             Err(error) => assert!(error.to_string().contains("cannot be trusted"), "{error}"),
         }

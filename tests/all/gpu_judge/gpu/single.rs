@@ -146,7 +146,7 @@ fn the_predictions_of_nearly_all_tiles_of_every_op_are_certified() {
     for (function, image, resident) in opened {
         let judge = Judge { function, rule: Rule::default(), waivers: Vec::new() };
         let domain = Domain::new(function, None).unwrap();
-        let engine = Engine::new(&judge, &domain, resident.source());
+        let engine = Engine::new(&judge, &domain, &*resident);
         let gpu_judge = GpuJudge::open(cuda, function, 1, &image).unwrap();
         let uncertified = gpu_judge.run(&engine, &*resident, 0..domain.tiles(), &|_| ()).unwrap().uncertified_tiles;
         println!("{function}: {} tiles are not certified", uncertified.len());
