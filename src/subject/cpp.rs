@@ -45,8 +45,8 @@ impl Kind for Cpp {
             }
         };
         let code_hash = format!("{}+{types}", library.hash());
-        let entry = Entry { address: library.symbol("ulpsweep_batch")?, library, batch: true };
-        Ok(entry.into_source(opening.function, code_hash, None))
+        let address = library.symbol("ulpsweep_batch")?;
+        Ok(Entry { address, library, batch: true, function: opening.function, code_hash, layouts: None }.into_source())
     }
 }
 

@@ -8,7 +8,7 @@ use crate::backend::host::SharedLibrary;
 use crate::float::Bits;
 use crate::reference::Function;
 use crate::sweep::Source;
-use crate::sweep::arrays::{Arguments, LaidOut, Layout, Native};
+use crate::sweep::arrays::{Arguments, Layout, Native};
 use crate::{Error, Result};
 
 pub struct Library;
@@ -64,8 +64,8 @@ impl Kind for Library {
         }
         let library = backend.host.open_library(Path::new(file), subject.linkage(options).as_deref())?;
         let code_hash = library.hash();
-        let entry = Entry { address: library.symbol(symbol)?, library, batch };
-        Ok(entry.into_source(function, code_hash, batch.then_some(layouts)))
+        let layouts = batch.then_some(layouts);
+        Ok(Entry { address: library.symbol(symbol)?, library, batch, function, code_hash, layouts }.into_source())
     }
 }
 
@@ -75,43 +75,37 @@ pub(super) struct Entry {
     pub address: usize,
     /// Whether it takes arrays and a length, and not one input.
     pub batch: bool,
+    pub function: Function,
+    pub code_hash: String,
+    /// These are for a function whose loop is the user's own.
+    pub layouts: Option<Vec<Layout>>,
 }
 
 impl Entry {
-    /// `layouts` are for a function whose loop is the user's own.
-    pub fn into_source(self, function: Function, code_hash: String, layouts: Option<Vec<Layout>>) -> Box<dyn Source> {
-        fn for_operand<O: Bits>(bits: u32) -> Maker {
-            match bits {
-                8 => Entry::source_of::<u8, O>,
-                16 => Entry::source_of::<u16, O>,
-                32 => Entry::source_of::<u32, O>,
-                _ => Entry::source_of::<u64, O>,
-            }
-        }
-        type Maker = fn(Entry, Function, String, Option<Vec<Layout>>) -> Box<dyn Source>;
-        let make = match function.to.storage_bits() {
-            8 => for_operand::<u8>(function.format.storage_bits()),
-            16 => for_operand::<u16>(function.format.storage_bits()),
-            _ => for_operand::<u32>(function.format.storage_bits()),
-        };
-        make(self, function, code_hash, layouts)
-    }
-
-    fn source_of<I: Bits, O: Bits>(
-        self,
-        function: Function,
-        code_hash: String,
-        layouts: Option<Vec<Layout>>,
-    ) -> Box<dyn Source> {
-        let arity = function.op.arity() as usize;
-        let native = Native::new(function, code_hash, move |arguments| self.call::<I, O>(arity, arguments));
-        match layouts {
-            Some(layouts) => Box::new(LaidOut { subject: Box::new(native), function, layouts, row_length: 1 }),
-            None => Box::new(native),
+    pub fn into_source(self) -> Box<dyn Source> {
+        match self.function.to.storage_bits() {
+            8 => self.source_giving::<u8>(),
+            16 => self.source_giving::<u16>(),
+            _ => self.source_giving::<u32>(),
         }
     }
 
-    fn call<I: Bits, O: Bits>(&self, arity: usize, Arguments { operands, out }: &mut Arguments<I, O>) {
+    fn source_giving<O: Bits>(self) -> Box<dyn Source> {
+        match self.function.format.storage_bits() {
+            8 => self.source_of::<u8, O>(),
+            16 => self.source_of::<u16, O>(),
+            32 => self.source_of::<u32, O>(),
+            _ => self.source_of::<u64, O>(),
+        }
+    }
+
+    fn source_of<I: Bits, O: Bits>(mut self) -> Box<dyn Source> {
+        let layouts = self.layouts.take();
+        Native::<I, O>::new(self.function, self.code_hash.clone(), move |own| self.call(own)).into_source(layouts)
+    }
+
+    fn call<I: Bits, O: Bits>(&self, Arguments { operands, out }: &mut Arguments<I, O>) {
+        let arity = self.function.op.arity() as usize;
         let len = out.elements().len();
         assert!(operands[..arity].iter().all(|operand| operand.elements().len() == len));
         let [a, b, c] = operands.each_mut().map(|operand| operand.pointer().cast_const());

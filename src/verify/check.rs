@@ -146,7 +146,7 @@ impl Check {
         };
         let judge =
             Judge { function, rule, waivers: self.waivers.iter().enumerate().map(waiver).collect::<Result<_>>()? };
-        let source = (subject.open)(function)?;
+        let source = (subject.open)(function);
         let tally = Engine::new(&judge, &domain, &*source).run(0..domain.tiles(), &|_| ())?;
         Ok(Swept {
             subject: subject_name.into(),

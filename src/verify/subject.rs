@@ -6,7 +6,7 @@ use super::Number;
 use crate::Result;
 use crate::reference::Function;
 use crate::sweep::Source;
-use crate::sweep::arrays::{Arguments, LaidOut, Layout, Native};
+use crate::sweep::arrays::{Arguments, Layout, Native};
 
 /// A closure or a function that can be verified. `Shape` only tells these apart, and is always inferred.
 ///
@@ -43,10 +43,8 @@ pub struct Sweepable<'a> {
     pub(super) arity: u32,
     pub(super) operand: Described,
     pub(super) result: Described,
-    pub(super) open: Open<'a>,
+    pub(super) open: Box<dyn FnOnce(Function) -> Box<dyn Source + 'a> + 'a>,
 }
-
-type Open<'a> = Box<dyn FnOnce(Function) -> Result<Box<dyn Source + 'a>> + 'a>;
 
 /// What a [`Number`] says of itself.
 pub(super) struct Described {
@@ -60,25 +58,12 @@ impl Described {
     }
 }
 
-/// Whether the closure has a loop of its own, which layouts can find faults in.
-#[derive(PartialEq)]
-enum Takes {
-    Values,
-    Slices,
-}
-
 fn sweepable<'a, A: Number, R: Number>(
     arity: u32,
-    takes: Takes,
+    layouts: Option<Vec<Layout>>,
     call: impl Fn(&mut Arguments<A::Bits, R::Bits>) + Send + Sync + 'a,
 ) -> Sweepable<'a> {
-    let open = move |function| -> Result<Box<dyn Source + 'a>> {
-        let native = Native::new(function, String::new(), call);
-        if takes == Takes::Values {
-            return Ok(Box::new(native));
-        }
-        Ok(Box::new(LaidOut { subject: Box::new(native), function, layouts: Layout::defaults(), row_length: 1 }))
-    };
+    let open = move |function| Native::new(function, String::new(), call).into_source(layouts);
     Sweepable { arity, operand: Described::of::<A>(), result: Described::of::<R>(), open: Box::new(open) }
 }
 
@@ -96,7 +81,7 @@ macro_rules! subjects {
             F: Fn($(operand_type!($operand)),+) -> R + Send + Sync,
         {
             fn into_sweepable<'a>(self) -> Sweepable<'a> where Self: 'a {
-                sweepable::<A, R>($arity, Takes::Values, move |Arguments { operands: [$($operand,)+ ..], out }| {
+                sweepable::<A, R>($arity, None, move |Arguments { operands: [$($operand,)+ ..], out }| {
                     let out = out.elements_mut();
                     $(let $operand = &$operand.elements()[..out.len()];)+
                     for (i, out) in out.iter_mut().enumerate() {
@@ -111,7 +96,7 @@ macro_rules! subjects {
             F: Fn($(&[operand_type!($operand)],)+ &mut [R]) + Send + Sync,
         {
             fn into_sweepable<'a>(self) -> Sweepable<'a> where Self: 'a {
-                sweepable::<A, R>($arity, Takes::Slices, move |Arguments { operands: [$($operand,)+ ..], out }| {
+                sweepable::<A, R>($arity, Some(Layout::defaults()), move |Arguments { operands: [$($operand,)+ ..], out }| {
                     self($(cast_slice($operand.elements()),)+ cast_slice_mut(out.elements_mut()))
                 })
             }

@@ -2,10 +2,9 @@
 //!
 //! `I` is the unsigned type of its operands, and `O` that of its results.
 
-use std::marker::PhantomData;
 use std::ops::Range;
 
-use super::{ArrayFunction, Called, Geometry, Guarded, Overrun};
+use super::{ArrayFunction, Called, Geometry, Guarded, LaidOut, Layout, Overrun};
 use crate::Result;
 use crate::float::Bits;
 use crate::reference::Function;
@@ -21,20 +20,28 @@ pub struct Arguments<I, O> {
     pub out: Guarded<O>,
 }
 
-pub struct Native<I, O, F> {
+pub struct Native<'a, I, O> {
     function: Function,
     code_hash: String,
-    call: F,
-    types: PhantomData<fn(I) -> O>,
+    call: Box<Call<'a, I, O>>,
 }
 
-impl<I: Bits, O: Bits, F: Fn(&mut Arguments<I, O>) + Send + Sync> Native<I, O, F> {
-    pub fn new(function: Function, code_hash: String, call: F) -> Self {
-        Self { function, code_hash, call, types: PhantomData }
+type Call<'a, I, O> = dyn Fn(&mut Arguments<I, O>) + Send + Sync + 'a;
+
+impl<'a, I: Bits, O: Bits> Native<'a, I, O> {
+    pub fn new(function: Function, code_hash: String, call: impl Fn(&mut Arguments<I, O>) + Send + Sync + 'a) -> Self {
+        Self { function, code_hash, call: Box::new(call) }
+    }
+
+    /// `layouts` are for code that has a loop of its own, which they can find faults in.
+    pub fn into_source(self, layouts: Option<Vec<Layout>>) -> Box<dyn Source + 'a> {
+        let Some(layouts) = layouts else { return Box::new(self) };
+        let function = self.function;
+        Box::new(LaidOut::<dyn ArrayFunction> { subject: Box::new(self), function, layouts, row_length: 1 })
     }
 }
 
-impl<I: Bits, O: Bits, F: Fn(&mut Arguments<I, O>) + Send + Sync> Source for Native<I, O, F> {
+impl<I: Bits, O: Bits> Source for Native<'_, I, O> {
     fn code_hash(&self) -> String {
         self.code_hash.clone()
     }
@@ -44,17 +51,12 @@ impl<I: Bits, O: Bits, F: Fn(&mut Arguments<I, O>) + Send + Sync> Source for Nat
     }
 
     fn slot(&self, _: &Domain) -> Result<Box<dyn Slot + '_>> {
-        Ok(Box::new(NativeSlot {
-            function: self.function,
-            call: &self.call,
-            arguments: Arguments::default(),
-            widened: Vec::new(),
-            overran: Vec::new(),
-        }))
+        let arguments = Arguments::default();
+        Ok(Box::new(NativeSlot { native: self, arguments, widened: Vec::new(), overran: Vec::new() }))
     }
 }
 
-impl<I: Bits, O: Bits, F: Fn(&mut Arguments<I, O>) + Send + Sync> ArrayFunction for Native<I, O, F> {
+impl<I: Bits, O: Bits> ArrayFunction for Native<'_, I, O> {
     fn call(&self, inputs: &[u64], geometry: Geometry, _: &str, fill: u32) -> Result<Called> {
         let Geometry { length, offsets, out_offset, .. } = geometry;
         let arity = self.function.op.arity() as usize;
@@ -62,9 +64,8 @@ impl<I: Bits, O: Bits, F: Fn(&mut Arguments<I, O>) + Send + Sync> ArrayFunction 
         let mut called = Called { results: Vec::with_capacity(inputs.len()), overruns: Vec::new() };
         for inputs in inputs.chunks(length) {
             for (which, operand) in arguments.operands.iter_mut().enumerate().take(arity) {
-                for (element, &input) in
-                    operand.reset(length, offsets[which], I::truncate(fill.into())).iter_mut().zip(inputs)
-                {
+                let elements = operand.reset(length, offsets[which], I::truncate(fill.into()));
+                for (element, &input) in elements.iter_mut().zip(inputs) {
                     *element = I::truncate(self.function.operands(input)[which]);
                 }
             }
@@ -79,8 +80,7 @@ impl<I: Bits, O: Bits, F: Fn(&mut Arguments<I, O>) + Send + Sync> ArrayFunction 
 }
 
 struct NativeSlot<'a, I, O> {
-    function: Function,
-    call: &'a dyn Fn(&mut Arguments<I, O>),
+    native: &'a Native<'a, I, O>,
     arguments: Arguments<I, O>,
     /// Results of one byte, in the cells that the engine reads.
     widened: Vec<u16>,
@@ -90,7 +90,7 @@ struct NativeSlot<'a, I, O> {
 impl<I: Bits, O: Bits> NativeSlot<'_, I, O> {
     /// Calls the function on a block, into an output that is filled with the low bits of `fill`.
     fn call(&mut self, inputs: &Range<u64>, fill: u32) -> &[O] {
-        let function = self.function;
+        let function = self.native.function;
         let arity = function.op.arity() as usize;
         let len = (inputs.end - inputs.start) as usize;
         let first = function.operands(inputs.start);
@@ -106,7 +106,7 @@ impl<I: Bits, O: Bits> NativeSlot<'_, I, O> {
             }
         }
         self.arguments.out.reset(len, 0, O::truncate(fill.into()));
-        (self.call)(&mut self.arguments);
+        (self.native.call)(&mut self.arguments);
         self.overran.extend(self.arguments.out.overrun().inputs(inputs));
         self.arguments.out.elements()
     }
