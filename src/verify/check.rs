@@ -1,8 +1,8 @@
 //! What a closure is held to.
 
 use super::Swept;
-use super::subject::{Described, Sweepable};
-use crate::float::{Direction, Format, Rounding};
+use super::subject::Sweepable;
+use crate::float::{Direction, Rounding};
 use crate::reference::{Function, Op};
 use crate::sweep::{Class, Domain, Engine, InputRange, Judge, Rule, Waiver};
 use crate::{Error, Result};
@@ -166,8 +166,8 @@ impl Check {
             Meaning::Op(name) => Op::named(&Op::canonical_name(name))?,
             Meaning::Formula(text) => Op::defined(Op::UNNAMED, text)?,
         };
-        let to = format_of(&subject.result)?;
-        let usual = Function::new(op, format_of(&subject.operand)?);
+        let to = subject.result.clone()?;
+        let usual = Function::new(op, subject.operand.clone()?);
         let function = Function {
             to: if op.converts() || matches!(self.meaning, Meaning::Formula(_)) { to } else { usual.to },
             rounding: self.rounding,
@@ -184,17 +184,4 @@ impl Check {
         };
         Err(Error::Usage(refusal))
     }
-}
-
-fn format_of(number: &Described) -> Result<Format> {
-    let format = Format::stored(number.format).map_or_else(|| Format::named(number.format), Ok)?;
-    if format.storage_bits() != number.bits {
-        return Err(Error::Usage(format!(
-            "{} takes {} bits, and the type's `Bits` has {}",
-            format.name,
-            format.storage_bits(),
-            number.bits
-        )));
-    }
-    Ok(format)
 }

@@ -32,5 +32,5 @@ pub(crate) use outcome::Swept;
 /// ```
 pub fn verify<Shape>(check: impl Into<Check>, subject: impl Subject<Shape>) -> Outcome {
     let name = std::any::type_name_of_val(&subject);
-    Outcome::new(check.into().run(subject.into_sweepable(), name))
+    Outcome { swept: check.into().run(subject.into_sweepable(), name) }
 }

@@ -54,10 +54,6 @@ pub struct Difference {
 }
 
 impl Outcome {
-    pub(super) fn new(swept: Result<Swept>) -> Self {
-        Self { swept }
-    }
-
     /// Whether every input that was tried could be judged, and none failed.
     pub fn is_ok(&self) -> bool {
         self.swept.is_ok() && self.failing() == 0 && self.undecided() == 0

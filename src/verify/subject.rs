@@ -3,10 +3,11 @@
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::Number;
-use crate::Result;
+use crate::float::Format;
 use crate::reference::Function;
 use crate::sweep::Source;
 use crate::sweep::arrays::{Arguments, Layout, Native};
+use crate::{Error, Result};
 
 /// A closure or a function that can be verified. `Shape` only tells these apart, and is always inferred.
 ///
@@ -41,20 +42,18 @@ pub trait Subject<Shape> {
 /// A closure, with its types turned into data.
 pub struct Sweepable<'a> {
     pub(super) arity: u32,
-    pub(super) operand: Described,
-    pub(super) result: Described,
+    pub(super) operand: Result<Format>,
+    pub(super) result: Result<Format>,
     pub(super) open: Box<dyn FnOnce(Function) -> Box<dyn Source + 'a> + 'a>,
 }
 
-/// What a [`Number`] says of itself.
-pub(super) struct Described {
-    pub format: &'static str,
-    pub bits: u32,
-}
-
-impl Described {
-    fn of<N: Number>() -> Self {
-        Self { format: N::FORMAT, bits: 8 * size_of::<N::Bits>() as u32 }
+/// The format that a type says it holds. It is refused if that does not exist, or has another size.
+fn format_of<N: Number>() -> Result<Format> {
+    let format = Format::stored(N::FORMAT).map_or_else(|| Format::named(N::FORMAT), Ok)?;
+    let needed = format.storage_bits() as usize;
+    match 8 * size_of::<N::Bits>() {
+        bits if bits == needed => Ok(format),
+        bits => Err(Error::Usage(format!("{} takes {needed} bits, and the type's `Bits` has {bits}", format.name))),
     }
 }
 
@@ -64,7 +63,7 @@ fn sweepable<'a, A: Number, R: Number>(
     call: impl Fn(&mut Arguments<A::Bits, R::Bits>) + Send + Sync + 'a,
 ) -> Sweepable<'a> {
     let open = move |function| Native::new(function, String::new(), call).into_source(layouts);
-    Sweepable { arity, operand: Described::of::<A>(), result: Described::of::<R>(), open: Box::new(open) }
+    Sweepable { arity, operand: format_of::<A>(), result: format_of::<R>(), open: Box::new(open) }
 }
 
 /// Stands for `A` once for each operand.
