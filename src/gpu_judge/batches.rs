@@ -16,7 +16,7 @@ use crate::backend::cuda::{DeviceBuffer, Grid, Stream};
 use crate::backend::locked;
 use crate::reference::directed::TILE_INPUTS;
 use crate::reference::{Width, poison};
-use crate::sweep::{Answer, LayoutResults, PerSubject, Progress, Recording, Tally};
+use crate::sweep::{Answer, OtherLayouts, Progress, Recording, Tally};
 use crate::{Error, Result};
 
 const TILE_CELLS: usize = TILE_INPUTS as usize;
@@ -37,7 +37,7 @@ pub struct TileToJudge {
 pub struct SharedWork<'a> {
     pub counting: &'a Counting<'a>,
     pub resident: &'a dyn Resident,
-    pub further: &'a PerSubject<LayoutResults>,
+    pub further: &'a OtherLayouts,
     pub shortlist: &'a Mutex<Shortlist>,
     pub cpu_tiles: &'a CpuTiles<'a>,
     pub order: Vec<&'a [TileToJudge]>,

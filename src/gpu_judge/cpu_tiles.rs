@@ -9,11 +9,11 @@ use super::distrust;
 use super::shortlist::Shortlist;
 use crate::Result;
 use crate::backend::locked;
-use crate::sweep::{LayoutResults, PerSubject, Recording, Tally};
+use crate::sweep::{OtherLayouts, Recording, Tally};
 
 pub struct CpuTiles<'a> {
     counting: &'a Counting<'a>,
-    further: &'a PerSubject<LayoutResults>,
+    further: &'a OtherLayouts,
     waiting: AtomicUsize,
     tallies: Mutex<Vec<Result<Tally>>>,
 }
@@ -25,7 +25,7 @@ pub struct GpuTally {
 }
 
 impl<'a> CpuTiles<'a> {
-    pub fn new(counting: &'a Counting<'a>, further: &'a PerSubject<LayoutResults>) -> Self {
+    pub fn new(counting: &'a Counting<'a>, further: &'a OtherLayouts) -> Self {
         Self { counting, further, waiting: AtomicUsize::new(0), tallies: Mutex::default() }
     }
 

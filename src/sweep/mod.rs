@@ -33,7 +33,7 @@ pub use explain::describe::{describe_operands, describe_value};
 pub use explain::faults::Fault;
 pub use explain::intervals::Interval;
 pub use rule::{Class, Rule};
-pub use source::layout_results::{Answer, LayoutResults, Placement};
+pub use source::layout_results::{Answer, LayoutResults, OtherLayouts, Placement};
 pub use source::per_subject::PerSubject;
 pub use source::{Direct, Results, Slot, Source};
 pub use space::Space;

@@ -9,7 +9,7 @@ use crate::modules::Sweep;
 use crate::reference::Function;
 use crate::report::{Findings, Label};
 use crate::subject::{Opening, OptionGroup, Options, Subject};
-use crate::sweep::{Domain, Engine, Evaluation, Judge, LayoutResults, PerSubject, Progress, Source};
+use crate::sweep::{Domain, Engine, Evaluation, Judge, OtherLayouts, PerSubject, Progress, Source};
 use crate::{Result, hash};
 
 pub struct NumericSweep {
@@ -47,7 +47,7 @@ impl From<Plan> for OnGpu {
 /// The inputs that a sweep gives its subject, and their results in further placements.
 pub struct Replay {
     domain: Domain,
-    further: PerSubject<LayoutResults>,
+    further: OtherLayouts,
 }
 
 impl Side {

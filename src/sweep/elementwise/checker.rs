@@ -11,7 +11,8 @@ use crate::reference::simd::LANES;
 use crate::reference::{self, Level, Screen};
 use crate::sweep::source::per_subject::Slots;
 use crate::sweep::space::domain::{Block, pieces};
-use crate::sweep::{Answer, Domain, Judge, LayoutResults, Oracle, PerSubject, Recorder, Source, Tally};
+use crate::sweep::tally::shortlist::Shortlists;
+use crate::sweep::{Answer, Domain, Engine, Judge, Oracle, OtherLayouts, PerSubject, Recorder, Source, Tally};
 use crate::{Error, Result};
 
 /// A thread gives up after this many undecided inputs, since each has cost it every precision.
@@ -32,7 +33,7 @@ pub struct Checker<'a, Cell> {
     screen: Screen<Cell>,
     /// What the slots' outputs are to be filled with.
     pub fill: u32,
-    further: &'a PerSubject<LayoutResults>,
+    further: &'a OtherLayouts,
     /// The most planes that each side's slots may give.
     most_planes: PerSubject<usize>,
     places: Places,
@@ -56,23 +57,18 @@ impl<'a, Cell: reference::Cell> Oracle<Block> for Checker<'a, Cell> {
     }
 
     fn finish(self) -> Vec<Tally> {
-        vec![self.recorder.finish()]
+        vec![self.recorder.finish_with(self.bulk.shortlists)]
     }
 }
 
 impl<'a, Cell: reference::Cell> Checker<'a, Cell> {
-    /// `planned` is the whole sweep's count of inputs.
-    pub fn new(
-        judge: &'a Judge,
-        domain: &'a Domain,
-        sources: PerSubject<&'a dyn Source>,
-        further: &'a PerSubject<LayoutResults>,
-        planned: u64,
-        level: Level,
-    ) -> Self {
+    pub fn new(engine: Engine<'a>, further: &'a OtherLayouts, recorder: Recorder, level: Level) -> Self {
+        let Engine { judge, domain, sources } = engine;
         let to = judge.function.to;
         // A narrower result may have stray bits above it, which the screen would not see in a zero.
         let zeros_match = judge.rule.zero_any && to.has_negative_zero() && to.bits as usize == 8 * size_of::<Cell>();
+        let places = Places::new(sources.subject.placements(), &further.subject);
+        let shortlists = Shortlists::new(judge.function.numbering(), places.names(), recorder.quota);
         Self {
             judge,
             domain,
@@ -82,10 +78,10 @@ impl<'a, Cell: reference::Cell> Checker<'a, Cell> {
             fill: reference::poison(judge.function.to),
             further,
             most_planes: sources.map(|source| source.placements().len()),
-            places: Places::new(sources.subject.placements(), &further.subject),
-            bulk: Box::new(Bulk::new(judge, level, sources.against.is_none())),
+            places,
+            bulk: Box::new(Bulk::new(judge, level, sources.against.is_none(), shortlists)),
             undecided: Vec::new(),
-            recorder: Recorder::new(planned),
+            recorder,
         }
     }
 
@@ -187,7 +183,7 @@ impl<'a, Cell: reference::Cell> Checker<'a, Cell> {
         let mut simple = Marks(marks.0);
         simple.remove(&intricate);
         marks.remove(&simple);
-        self.bulk.judge(&self.places, &mut self.recorder, &written, &mut simple);
+        self.bulk.judge(&mut self.recorder, &written, &mut simple);
         marks.add(&simple);
 
         for position in marks.positions() {

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::checker::Checker;
 use crate::reference::{Cell, Level, Width};
 use crate::sweep::{
-    Capacity, Domain, Judge, LayoutResults, Mismatch, Oracle, PerSubject, Progress, Results, Source, Space, Tally,
-    drive,
+    Capacity, Domain, Judge, Mismatch, Oracle, OtherLayouts, PerSubject, Progress, Recorder, Results, Source, Space,
+    Tally, drive,
 };
 use crate::{Error, Result};
 
@@ -40,12 +40,7 @@ impl<'a> Engine<'a> {
     }
 
     /// As [`Engine::run`], for a caller that has [`Engine::run_layouts`] already.
-    pub fn run_with(
-        &self,
-        further: &PerSubject<LayoutResults>,
-        tiles: Range<u64>,
-        progress: Progress,
-    ) -> Result<Tally> {
+    pub fn run_with(&self, further: &OtherLayouts, tiles: Range<u64>, progress: Progress) -> Result<Tally> {
         let function = self.judge.function;
         if let Some(definition) = function.op.formula().filter(|_| self.sources.against.is_none()) {
             definition.prepare(function, self.domain.axis(function.op.arity() as usize - 1));
@@ -56,36 +51,22 @@ impl<'a> Engine<'a> {
         }
     }
 
-    fn run_in<C: Cell>(
-        &self,
-        further: &PerSubject<LayoutResults>,
-        tiles: Range<u64>,
-        progress: Progress,
-    ) -> Result<Tally> {
-        let checker = |planned: &[u64]| self.checker::<C>(further, planned[0]);
+    fn run_in<C: Cell>(&self, further: &OtherLayouts, tiles: Range<u64>, progress: Progress) -> Result<Tally> {
+        let checker = |planned: &[u64]| Checker::<C>::new(*self, further, Recorder::new(planned[0]), Level::best());
         Ok(drive(self.domain, tiles, self.capacity(), checker, progress)?.remove(0))
-    }
-
-    /// `planned` is the whole sweep's count of inputs.
-    pub(super) fn checker<'b, C: Cell>(
-        &'b self,
-        further: &'b PerSubject<LayoutResults>,
-        planned: u64,
-    ) -> Checker<'b, C> {
-        Checker::new(self.judge, self.domain, self.sources, further, planned, Level::best())
     }
 
     /// Judges one input of the domain. The subject gets the very calls that a sweep makes, with the same neighbours
     /// around the input, so a fault that depends on its place shows again. `further` is from [`Engine::run_layouts`].
-    pub fn evaluate(&self, input: u64, further: &PerSubject<LayoutResults>) -> Result<Evaluation> {
+    pub fn evaluate(&self, input: u64, further: &OtherLayouts) -> Result<Evaluation> {
         match self.judge.function.width() {
-            Width::U16 => self.evaluate_with(self.checker::<u16>(further, 1), input),
-            Width::U32 => self.evaluate_with(self.checker::<u32>(further, 1), input),
+            Width::U16 => self.evaluate_in::<u16>(input, further),
+            Width::U32 => self.evaluate_in::<u32>(input, further),
         }
     }
 
     /// Runs each subject in its other layouts.
-    pub fn run_layouts(&self) -> Result<PerSubject<LayoutResults>> {
+    pub fn run_layouts(&self) -> Result<OtherLayouts> {
         self.sources.try_map(|source| source.run_layouts(self.domain))
     }
 
@@ -95,17 +76,18 @@ impl<'a> Engine<'a> {
         Capacity { threads: least(|source| source.threads()), elements: least(|source| source.block_len()) }
     }
 
-    fn evaluate_with<C: Cell>(&self, mut checker: Checker<C>, input: u64) -> Result<Evaluation> {
+    fn evaluate_in<C: Cell>(&self, input: u64, further: &OtherLayouts) -> Result<Evaluation> {
         let function = self.judge.function;
         let blocks_of = |tile| self.domain.calls(tile, self.capacity().elements);
         let mut blocks = self.domain.tile_of(input).into_iter().flat_map(blocks_of);
         let block = blocks.find(|block| block.inputs.contains(&input));
         let block = block.ok_or_else(|| Error::Usage("this NaN alone cannot be given to a subject".into()))?;
 
+        let mut checker = Checker::<C>::new(*self, further, Recorder::new(1), Level::best());
         let mut slots = checker.start(&block, None)?;
         checker.recorder.enter_tile(self.domain.tile(block.tile));
         checker.block(&mut slots, &block.inputs, input..input + 1)?;
-        if let Some(row) = checker.recorder.finish().rows.pop() {
+        if let Some(row) = checker.finish()[0].rows.pop() {
             return Ok(Evaluation { want: row.want, got: Some(row.got), mismatch: Some(row) });
         }
 

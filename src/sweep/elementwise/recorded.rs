@@ -7,10 +7,10 @@ use rayon::prelude::*;
 use super::checker::Checker;
 use super::placements::{Placed, Places};
 use crate::reference::directed::TILE_INPUTS;
-use crate::reference::{Cell, Width};
+use crate::reference::{Cell, Level, Width};
 use crate::sweep::source::per_subject::Slots;
 use crate::sweep::space::domain::pieces;
-use crate::sweep::{Answer, Engine, LayoutResults, PerSubject, Recorder, Results, Slot, Tally};
+use crate::sweep::{Answer, Engine, LayoutResults, Oracle, OtherLayouts, PerSubject, Recorder, Results, Slot, Tally};
 use crate::{Error, Result};
 
 /// What a subject gave for every input of one tile. The cells of inputs that are out of range mean nothing.
@@ -38,36 +38,22 @@ impl Engine<'_> {
     pub fn judge_recording(
         &self,
         recording: &Recording,
-        further: &PerSubject<LayoutResults>,
+        further: &OtherLayouts,
         planned: u64,
         shares: u64,
     ) -> Result<Tally> {
-        let function = self.judge.function;
+        let tile = self.domain.tile(recording.tile);
+        let level = Level::best();
+        let recorder = || Recorder::new(planned);
         let spans = self.domain.spans(recording.tile);
         let share = TILE_INPUTS / shares;
         let spans: Vec<Range<u64>> = spans.into_iter().flat_map(|span| pieces(span, share)).collect();
         let shares: Vec<&[Range<u64>]> = spans.chunk_by(|one, next| one.start / share == next.start / share).collect();
-        let parts = shares.into_par_iter().map(|spans| match function.width() {
-            Width::U16 => self.judge_spans(self.checker::<u16>(further, planned), recording, spans),
-            Width::U32 => self.judge_spans(self.checker::<u32>(further, planned), recording, spans),
+        let parts = shares.into_par_iter().map(|spans| match self.judge.function.width() {
+            Width::U16 => recording.judge::<u16>(Checker::new(*self, further, recorder(), level), &tile, spans),
+            Width::U32 => recording.judge::<u32>(Checker::new(*self, further, recorder(), level), &tile, spans),
         });
         Ok(Tally::merged(parts.collect::<Result<Vec<_>>>()?, planned))
-    }
-
-    fn judge_spans<C: Cell>(
-        &self,
-        mut checker: Checker<C>,
-        recording: &Recording,
-        spans: &[Range<u64>],
-    ) -> Result<Tally> {
-        let tile = self.domain.tile(recording.tile);
-        let playback = Playback { recording, poison: checker.fill };
-        let mut slots: Slots = PerSubject { subject: Box::new(playback), against: None };
-        checker.recorder.enter_tile(tile.clone());
-        for span in spans {
-            checker.block(&mut slots, &tile, span.clone())?;
-        }
-        Ok(checker.recorder.finish())
     }
 
     /// Judges single inputs, which must be in rising order, against the exact reference. They are not counted among
@@ -85,6 +71,16 @@ impl Engine<'_> {
             places.judge(self.judge, &mut recorder, input, &answers, &[want]);
         }
         Ok(recorder.finish())
+    }
+}
+
+impl Recording {
+    fn judge<C: Cell>(&self, mut checker: Checker<C>, tile: &Range<u64>, spans: &[Range<u64>]) -> Result<Tally> {
+        let playback = Playback { recording: self, poison: checker.fill };
+        let mut slots: Slots = PerSubject { subject: Box::new(playback), against: None };
+        checker.recorder.enter_tile(tile.clone());
+        spans.iter().try_for_each(|span| checker.block(&mut slots, tile, span.clone()))?;
+        Ok(checker.finish().remove(0))
     }
 }
 

@@ -6,6 +6,8 @@
 
 use std::ops::Range;
 
+use crate::sweep::PerSubject;
+
 /// What a subject did with one input in one place.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Answer {
@@ -23,6 +25,9 @@ pub struct LayoutResults {
     pub inputs: Vec<u64>,
     pub placements: Vec<Placement>,
 }
+
+/// Those of a sweep's subject, and of the subject that it is compared with.
+pub type OtherLayouts = PerSubject<LayoutResults>;
 
 /// The answers from one layout.
 pub struct Placement {

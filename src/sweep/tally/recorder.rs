@@ -6,7 +6,6 @@ use super::histogram::{BinBatch, Binades, Profiler};
 use super::kept::Thresholds;
 use super::shortlist::Shortlists;
 use crate::hash::mix;
-use crate::reference::Numbering;
 use crate::sweep::verdict::Size;
 use crate::sweep::{Class, Corner, Distances, Mismatch, Quota, Region, Tally, Tile, Verdict, WaiverHits};
 
@@ -42,15 +41,13 @@ pub struct Recorder {
     tally: Tally,
     tile: Tile,
     planned: u64,
-    quota: Quota,
+    pub(crate) quota: Quota,
     thresholds: Thresholds,
     max_ulp: f64,
     trim_at: usize,
     /// The counts of every region by its index, or empty until one has any.
     regions: Vec<Region>,
     profiler: Option<Profiler>,
-    /// The rows that the vector path has put forward. They join the others at the end.
-    shortlists: Option<Box<Shortlists>>,
 }
 
 impl Recorder {
@@ -71,7 +68,6 @@ impl Recorder {
             trim_at: 2 * quota.worst,
             regions: Vec::new(),
             profiler: None,
-            shortlists: None,
         }
     }
 
@@ -163,19 +159,6 @@ impl Recorder {
         self.profiler.as_ref().map_or(0.0, |profiler| profiler.distances.max_rel)
     }
 
-    /// Lends the shortlists to the vector path, which must give them back. `names` are those of the placements.
-    pub(crate) fn take_shortlists(
-        &mut self,
-        numbering: Numbering,
-        names: impl FnOnce() -> Vec<String>,
-    ) -> Box<Shortlists> {
-        self.shortlists.take().unwrap_or_else(|| Box::new(Shortlists::new(numbering, names(), self.quota)))
-    }
-
-    pub(crate) fn return_shortlists(&mut self, shortlists: Box<Shortlists>) {
-        self.shortlists = Some(shortlists);
-    }
-
     /// Counts differences that [`Recorder::count_class`] must also be told of.
     #[inline(always)]
     pub(crate) fn record_totals(&mut self, totals: Totals, corner: Option<Corner>) {
@@ -219,13 +202,16 @@ impl Recorder {
         }
     }
 
+    /// Finishes it with the rows that the vector path has put forward too.
+    pub(crate) fn finish_with(mut self, shortlists: Shortlists) -> Tally {
+        self.tally.rows = shortlists.into_rows(self.tally.rows);
+        self.finish()
+    }
+
     pub fn finish(mut self) -> Tally {
         self.leave_tile();
         let mut rows = std::mem::take(&mut self.tally.rows);
-        match self.shortlists {
-            Some(shortlists) => rows = shortlists.into_rows(rows),
-            None => rows.sort_unstable_by_key(|row| row.input),
-        }
+        rows.sort_unstable_by_key(|row| row.input);
         self.quota.trim(&mut rows);
         let regions = self.regions.into_iter().enumerate().filter(|(_, region)| region.differing > 0);
         self.tally.regions = regions.map(|(index, region)| (Corner::at(index), region)).collect();

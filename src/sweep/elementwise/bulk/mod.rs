@@ -1,6 +1,6 @@
 //! Judges differences in vectors, for subjects that differ on billions of inputs.
 //!
-//! This is a fast path. [`Places::judge`] defines the tally, and `tests.rs` holds this equal to it. A lane that the
+//! This is a fast path. `Places::judge` defines the tally, and `tests.rs` holds this equal to it. A lane that the
 //! vectors cannot decide, or that has too few others beside it, is left to that judge.
 //!
 //! A *group* is [`LANES`] aligned inputs, one in each lane. A *stretch* is the lanes of a group whose operands share
@@ -35,7 +35,6 @@ use crate::hash::mix;
 use crate::reference::simd::LANES;
 use crate::reference::{Function, Level};
 use crate::sweep::elementwise::chunk::Marks;
-use crate::sweep::elementwise::placements::Places;
 use crate::sweep::tally::recorder::{Totals, digest_term, failing_term, fingerprint};
 use crate::sweep::tally::shortlist::Shortlists;
 use crate::sweep::{Binade, Corner, Judge, Recorder};
@@ -68,11 +67,12 @@ pub struct Bulk<'a> {
     planes: [Plane; 2],
     /// It is there only under `--ftz`.
     flushing: Option<Flushing>,
+    pub shortlists: Shortlists,
 }
 
 impl<'a> Bulk<'a> {
     /// `is_exact` tells whether the reference's results will be the correctly rounded ones.
-    pub fn new(judge: &'a Judge, level: Level, is_exact: bool) -> Self {
+    pub fn new(judge: &'a Judge, level: Level, is_exact: bool, shortlists: Shortlists) -> Self {
         let origin = match () {
             _ if judge.rule.against_subject => Origin::Want,
             _ if is_exact => Origin::NearWant,
@@ -83,23 +83,17 @@ impl<'a> Bulk<'a> {
             reference: Reference::new(level, judge.function, origin),
             planes: [Plane::new(judge), Plane::new(judge)],
             flushing: judge.rule.ftz.then(|| Flushing::new(level, judge.function, judge.rule)),
+            shortlists,
         }
     }
 
     /// Judges as many of the marked inputs as it can, and clears their marks.
-    pub fn judge<Cell: Bits>(
-        &mut self,
-        places: &Places,
-        recorder: &mut Recorder,
-        results: &Written<Cell>,
-        marks: &mut Marks,
-    ) {
+    pub fn judge<Cell: Bits>(&mut self, recorder: &mut Recorder, results: &Written<Cell>, marks: &mut Marks) {
         let is_dense = |words: &[u64; 2]| Mask::from_words(*words).count() >= DENSE;
         let words = marks.0.as_chunks_mut().0;
         if !results.first.is_multiple_of(LANES as u64) || !words.iter().any(is_dense) {
             return;
         }
-        let mut shortlists = recorder.take_shortlists(self.judge.function.numbering(), || places.names());
         for (words, start) in words.iter_mut().zip((0..).step_by(LANES)).filter(|(words, _)| is_dense(words)) {
             let mut padded = [None; 3];
             let [for_got, for_second, for_want] = &mut padded;
@@ -109,19 +103,12 @@ impl<'a> Bulk<'a> {
                 second: results.second.map(|cells| whole_group(&cells[start..], for_second)),
                 want: whole_group(&results.want[start..], for_want),
             };
-            *words = self.group(recorder, &mut shortlists, &group, Mask::from_words(*words)).words();
+            *words = self.group(recorder, &group, Mask::from_words(*words)).words();
         }
-        recorder.return_shortlists(shortlists);
     }
 
     /// Returns the suspects that it has left to the judge.
-    fn group<Cell: Bits>(
-        &mut self,
-        recorder: &mut Recorder,
-        shortlists: &mut Shortlists,
-        group: &Group<Cell>,
-        mut suspects: Mask,
-    ) -> Mask {
+    fn group<Cell: Bits>(&mut self, recorder: &mut Recorder, group: &Group<Cell>, mut suspects: Mask) -> Mask {
         let level = self.reference.level;
         let format = self.judge.function.to;
         let nan_bits = self.judge.rule.nan_bits;
@@ -141,20 +128,14 @@ impl<'a> Bulk<'a> {
         }
         while suspects.any() {
             let stretch = suspects.take(first_stretch(self.judge.function, group.first, suspects));
-            left |= if stretch.count() < DENSE { stretch } else { self.stretch(recorder, shortlists, group, stretch) };
+            left |= if stretch.count() < DENSE { stretch } else { self.stretch(recorder, group, stretch) };
         }
         left
     }
 
     /// Returns the lanes that it has left to the judge.
-    fn stretch<Cell: Bits>(
-        &mut self,
-        recorder: &mut Recorder,
-        shortlists: &mut Shortlists,
-        group: &Group<Cell>,
-        lanes: Mask,
-    ) -> Mask {
-        let Self { judge, reference, planes: [first, second], flushing } = self;
+    fn stretch<Cell: Bits>(&mut self, recorder: &mut Recorder, group: &Group<Cell>, lanes: Mask) -> Mask {
+        let Self { judge, reference, planes: [first, second], flushing, .. } = self;
         let level = reference.level;
         let mut unsure = first.judge(judge, reference, flushing.as_mut(), lanes);
 
@@ -193,18 +174,18 @@ impl<'a> Bulk<'a> {
         };
         recorder.record_totals(totals, Corner::of(self.judge.function.numbering(), group.first));
 
-        let max_ulp = shortlists.max_ulp();
+        let max_ulp = self.shortlists.max_ulp();
         let shares = [(first_worst, group.got), (second_worst, group.second.unwrap_or(group.got))];
         for ((plane, place), (lanes, cells)) in self.planes.iter().zip(0..).zip(shares) {
             if lanes.any() {
-                let Self { judge, reference, .. } = self;
+                let Self { judge, reference, shortlists, .. } = self;
                 let first = group.first;
                 let mut entry =
                     Entry { judge, reference, plane, place, cells, first, lanes, uneven, both_wrong, max_ulp };
                 vectorised!(level, entry.record(recorder, shortlists));
             }
         }
-        shortlists.prune_if_due();
+        self.shortlists.prune_if_due();
         unsure
     }
 

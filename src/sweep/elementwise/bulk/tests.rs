@@ -11,8 +11,8 @@ use crate::reference::{CATALOGUE, Cell, Function, Leeway, Level, Op, Width, pois
 use crate::sweep::elementwise::checker::Checker;
 use crate::sweep::elementwise::placements::{Placed, Places};
 use crate::sweep::{
-    Answer, Class, Direct, Domain, Judge, LayoutResults, PerSubject, Placement, Quota, Recorder, Rule, Slot, Source,
-    Tally, Waiver,
+    Answer, Class, Direct, Domain, Engine, Judge, LayoutResults, Oracle, PerSubject, Placement, Quota, Recorder, Rule,
+    Slot, Source, Tally, Waiver,
 };
 
 const CASES: u64 = 1000;
@@ -317,15 +317,15 @@ impl Case {
         let domain =
             Domain::whole(self.judge.function.op.name, self.judge.function.numbering(), None, 1 << 20).unwrap();
         let sources = self.sides.map(|side| side as &dyn Source);
-        let mut checker = Checker::<C>::new(&self.judge, &domain, sources, &self.further, PLANNED, level);
-        checker.recorder = Recorder::with_quota(PLANNED, self.quota);
+        let engine = Engine { judge: &self.judge, domain: &domain, sources };
+        let mut checker = Checker::<C>::new(engine, &self.further, Recorder::with_quota(PLANNED, self.quota), level);
         let mut slots = sources.try_map(|source| source.slot(&domain)).unwrap();
         for Block { inputs, .. } in &self.sides.subject.blocks {
             slots.start(inputs, checker.fill).unwrap();
             checker.recorder.enter_tile(inputs.clone());
             checker.block(&mut slots, inputs, inputs.clone()).unwrap();
         }
-        checker.recorder.finish()
+        checker.finish().remove(0)
     }
 }
 
