@@ -1,6 +1,6 @@
 //! Judges one block of results: screens it, judges dense suspects in vectors, and sends the rest to the judge.
 //!
-//! `Cell` is the unsigned type that holds one result.
+//! `C` is the unsigned type that holds one result.
 
 use std::ops::Range;
 
@@ -8,11 +8,11 @@ use super::bulk::{Bulk, Written};
 use super::chunk::{BlockCells, CHUNK_INPUTS, Chunk, Marks};
 use super::placements::{Placed, Places};
 use crate::reference::simd::LANES;
-use crate::reference::{self, Level, Screen};
+use crate::reference::{self, Cell, Level, Screen};
 use crate::sweep::source::per_subject::Slots;
 use crate::sweep::space::domain::{Block, pieces};
 use crate::sweep::tally::shortlist::Shortlists;
-use crate::sweep::{Answer, Domain, Engine, Judge, Oracle, OtherLayouts, PerSubject, Recorder, Source, Tally};
+use crate::sweep::{Answer, Domain, Engine, Judge, Oracle, OtherLayouts, PerSubject, Recorder, Results, Source, Tally};
 use crate::{Error, Result};
 
 /// A thread gives up after this many undecided inputs, since each has cost it every precision.
@@ -25,12 +25,12 @@ fn chunks(span: Range<u64>) -> impl Iterator<Item = Range<u64>> {
     all.filter(|chunk| !chunk.is_empty())
 }
 
-pub struct Checker<'a, Cell> {
+pub struct Checker<'a, C> {
     judge: &'a Judge,
     domain: &'a Domain,
     sources: PerSubject<&'a dyn Source>,
     level: Level,
-    screen: Screen<Cell>,
+    screen: Screen<C>,
     /// What the slots' outputs are to be filled with.
     pub fill: u32,
     further: &'a OtherLayouts,
@@ -43,7 +43,7 @@ pub struct Checker<'a, Cell> {
     pub recorder: Recorder,
 }
 
-impl<'a, Cell: reference::Cell> Oracle<Block> for Checker<'a, Cell> {
+impl<'a, C: Cell> Oracle<Block> for Checker<'a, C> {
     type Slot = Slots<'a>;
 
     fn start(&self, block: &Block, spare: Option<Slots<'a>>) -> Result<Slots<'a>> {
@@ -61,12 +61,12 @@ impl<'a, Cell: reference::Cell> Oracle<Block> for Checker<'a, Cell> {
     }
 }
 
-impl<'a, Cell: reference::Cell> Checker<'a, Cell> {
+impl<'a, C: Cell> Checker<'a, C> {
     pub fn new(engine: Engine<'a>, further: &'a OtherLayouts, recorder: Recorder, level: Level) -> Self {
         let Engine { judge, domain, sources } = engine;
         let to = judge.function.to;
         // A narrower result may have stray bits above it, which the screen would not see in a zero.
-        let zeros_match = judge.rule.zero_any && to.has_negative_zero() && to.bits as usize == 8 * size_of::<Cell>();
+        let zeros_match = judge.rule.zero_any && to.has_negative_zero() && to.bits as usize == 8 * size_of::<C>();
         let places = Places::new(sources.subject.placements(), &further.subject);
         let shortlists = Shortlists::new(judge.function.numbering(), places.names(), recorder.quota);
         Self {
@@ -92,40 +92,30 @@ impl<'a, Cell: reference::Cell> Checker<'a, Cell> {
     pub fn block(&mut self, slots: &mut Slots, block: &Range<u64>, judged: Range<u64>) -> Result<()> {
         let poison = self.screen.poison;
         let results = slots.finish(block, self.fill)?;
-        let first = results.with(self.further, |own, further| BlockCells {
-            block,
-            cells: own.cells(),
-            overran: own.overran,
-            again: None,
-            further,
-            poison,
-        });
+        let first =
+            results.with(self.further, |&results, further| BlockCells { block, results, again: None, further, poison });
         let Some(rest) = self.scan(&first, judged.clone())? else { return Ok(()) };
 
-        let kept = first.map(|side| Kept { cells: side.cells.to_vec(), overran: side.overran.to_vec() });
+        let kept = results.map(|side| Kept::<C> { cells: side.cells().to_vec(), overran: side.overran.to_vec() });
+        let kept = kept.map(|side| Results { overran: &side.overran, ..Results::of(&side.cells) });
         slots.start(block, !self.fill)?;
         let second = slots.finish(block, !self.fill)?;
-        let first = kept.with(self.further, |Kept { cells, overran }, further| BlockCells {
-            block,
-            cells,
-            overran,
-            again: None,
-            further,
-            poison,
-        });
+        let first =
+            kept.with(self.further, |&results, further| BlockCells { block, results, again: None, further, poison });
         let both = first.with(&second, |&first, second| BlockCells { again: Some(second.cells()), ..first });
         self.scan(&both, rest..judged.end).map(drop)
     }
 
     /// If there has been no second run, it stops before a chunk that holds the poison, and returns its first input.
-    fn scan(&mut self, results: &PerSubject<BlockCells<Cell>>, judged: Range<u64>) -> Result<Option<u64>> {
+    fn scan(&mut self, results: &PerSubject<BlockCells<C>>, judged: Range<u64>) -> Result<Option<u64>> {
         let len = results.subject.plane_len();
-        let fits =
-            results.with(&self.most_planes, |side, &most| (1..=most).any(|planes| side.cells.len() == planes * len));
+        let fits = results.with(&self.most_planes, |side, &most| {
+            (1..=most).any(|planes| side.results.cells::<C>().len() == planes * len)
+        });
         if fits.iter().any(|fits| !fits) {
             return Err(Error::Unfinished(format!("the subject gave the wrong number of results for {len} inputs")));
         }
-        let mut exact = [Cell::default(); CHUNK_INPUTS];
+        let mut exact = [C::default(); CHUNK_INPUTS];
         for inputs in chunks(judged) {
             let count = inputs.end - inputs.start;
             let chunk = results.map(|&of| Chunk { inputs: inputs.clone(), of });
@@ -151,7 +141,7 @@ impl<'a, Cell: reference::Cell> Checker<'a, Cell> {
     }
 
     /// Returns false, having judged nothing, if the chunk cannot be judged until the block has been run again.
-    fn chunk(&mut self, chunk: &PerSubject<Chunk<Cell>>, exact: &mut [Cell]) -> Result<bool> {
+    fn chunk(&mut self, chunk: &PerSubject<Chunk<C>>, exact: &mut [C]) -> Result<bool> {
         let mut marks = Marks::NONE;
         let has_suspects = self.mark_suspects(chunk, exact, &mut marks)?;
         // An intricate input needs more than the subject's first two planes and the reference's first to be judged.
@@ -203,12 +193,7 @@ impl<'a, Cell: reference::Cell> Checker<'a, Cell> {
     }
 
     /// Returns whether there are any. If the reference is the exact one, `exact` receives its results.
-    fn mark_suspects(
-        &mut self,
-        chunk: &PerSubject<Chunk<Cell>>,
-        exact: &mut [Cell],
-        marks: &mut Marks,
-    ) -> Result<bool> {
+    fn mark_suspects(&mut self, chunk: &PerSubject<Chunk<C>>, exact: &mut [C], marks: &mut Marks) -> Result<bool> {
         let PerSubject { subject, against } = chunk;
         let first = subject.inputs.start;
         let function = self.judge.function;
@@ -219,7 +204,7 @@ impl<'a, Cell: reference::Cell> Checker<'a, Cell> {
                 self.undecided = positions.into_iter().map(|position| first + position as u64).collect();
                 false
             }
-            None => !Cell::check(function, self.level, first, subject.first_plane(), exact)?,
+            None => !C::check(function, self.level, first, subject.first_plane(), exact)?,
         };
         let want = against.as_ref().map_or(&*exact, Chunk::first_plane);
         // The reference's own planes are screened too: its unwritten NaN would match any NaN.
@@ -228,7 +213,7 @@ impl<'a, Cell: reference::Cell> Checker<'a, Cell> {
     }
 
     /// The different results that another subject gives as the reference for one input.
-    fn references(&self, input: u64, against: &Chunk<Cell>) -> Result<Vec<u64>> {
+    fn references(&self, input: u64, against: &Chunk<C>) -> Result<Vec<u64>> {
         let fault = |what: &str| Error::Unfinished(format!("the reference wrote {what} input {input:#x}"));
         let bits = |placed: &Placed| match placed.answer {
             Answer::Written(bits) => Ok(u64::from(bits)),
@@ -242,8 +227,8 @@ impl<'a, Cell: reference::Cell> Checker<'a, Cell> {
 
     /// Judges an input that is not intricate.
     #[inline(always)]
-    fn judge_simple(&mut self, written: &Written<Cell>, at: usize) {
-        let placed = |place, plane: &[Cell]| Placed { place, answer: Answer::Written(plane[at].into() as u32) };
+    fn judge_simple(&mut self, written: &Written<C>, at: usize) {
+        let placed = |place, plane: &[C]| Placed { place, answer: Answer::Written(plane[at].into() as u32) };
         let answers = [placed(0, written.got), placed(1, written.second.unwrap_or(written.got))];
         let answers = &answers[..1 + usize::from(written.second.is_some())];
         let input = written.first + at as u64;
@@ -252,7 +237,7 @@ impl<'a, Cell: reference::Cell> Checker<'a, Cell> {
 }
 
 /// Marks the inputs that may be unwritten, or whose verdict depends on more answers than [`Written`] holds.
-fn mark_intricate<Cell: reference::Cell>(chunk: &PerSubject<Chunk<Cell>>, poisoned: bool, intricate: &mut Marks) {
+fn mark_intricate<C: Cell>(chunk: &PerSubject<Chunk<C>>, poisoned: bool, intricate: &mut Marks) {
     if poisoned {
         chunk.iter().for_each(|side| side.mark_poison(intricate));
     }
@@ -268,7 +253,7 @@ fn mark_intricate<Cell: reference::Cell>(chunk: &PerSubject<Chunk<Cell>>, poison
 }
 
 /// A copy of one side's results, which outlives a second run of its slot.
-struct Kept<Cell> {
-    cells: Vec<Cell>,
+struct Kept<C> {
+    cells: Vec<C>,
     overran: Vec<u64>,
 }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::placements::Placed;
 use crate::float::Bits;
-use crate::sweep::{Answer, Judge, LayoutResults};
+use crate::sweep::{Answer, Judge, LayoutResults, Results};
 
 /// The inputs that are screened at once. Their results and references stay in the first-level cache.
 pub const CHUNK_INPUTS: usize = 4096;
@@ -52,8 +52,7 @@ impl Marks {
 #[derive(Clone, Copy)]
 pub struct BlockCells<'a, Cell> {
     pub block: &'a Range<u64>,
-    pub cells: &'a [Cell],
-    pub overran: &'a [u64],
+    pub results: Results<'a>,
     /// The cells from a second run, over another fill.
     pub again: Option<&'a [Cell]>,
     pub further: &'a LayoutResults,
@@ -78,11 +77,11 @@ impl<'a, Cell: Bits> Chunk<'a, Cell> {
     }
 
     pub fn first_plane(&self) -> &'a [Cell] {
-        &self.of.cells[self.positions()]
+        &self.of.results.cells()[self.positions()]
     }
 
     pub fn planes(&self) -> impl Iterator<Item = &'a [Cell]> {
-        self.of.cells.chunks(self.of.plane_len()).map(|plane| &plane[self.positions()])
+        self.of.results.cells().chunks(self.of.plane_len()).map(|plane| &plane[self.positions()])
     }
 
     /// Marks the inputs that overran, or that have another answer in a further placement. Returns whether there are any.
@@ -90,7 +89,7 @@ impl<'a, Cell: Bits> Chunk<'a, Cell> {
         let further = self.of.further;
         let disagrees = |&index: &usize| !further.agrees(index, self.answer(0, further.inputs[index]));
         let disagreeing = further.indices(&self.inputs).filter(disagrees).map(|index| further.inputs[index]);
-        let overran = self.of.overran.iter().copied().filter(|input| self.inputs.contains(input));
+        let overran = self.of.results.overran.iter().copied().filter(|input| self.inputs.contains(input));
         let mut any = false;
         for input in disagreeing.chain(overran) {
             marks.set((input - self.inputs.start) as usize);
@@ -124,16 +123,17 @@ impl<'a, Cell: Bits> Chunk<'a, Cell> {
 
     /// A cell is unwritten if it holds the poison and the second run's does not.
     fn answer(&self, plane: usize, input: u64) -> Answer {
-        let BlockCells { block, cells, overran, again, poison, .. } = self.of;
+        let BlockCells { block, results, again, poison, .. } = self.of;
         let at = plane * self.of.plane_len() + (input - block.start) as usize;
         // The second run may have fewer planes, where its placements agreed.
         let follows_the_fill = || again.is_some_and(|again| again[at % again.len()] != poison);
-        if overran.contains(&input) {
+        let cell: Cell = results.cells()[at];
+        if results.overran.contains(&input) {
             Answer::Overran
-        } else if cells[at] == poison && follows_the_fill() {
+        } else if cell == poison && follows_the_fill() {
             Answer::Unwritten
         } else {
-            Answer::Written(cells[at].into() as u32)
+            Answer::Written(cell.into() as u32)
         }
     }
 
