@@ -12,7 +12,7 @@ use serde_with::{Bytes, serde_as};
 use crate::Result;
 use crate::float::{Bits, Direction, F32, FORMATS, Format, HALVES, Rounding};
 use crate::reference::directed::TILE_INPUTS;
-use crate::reference::{CATALOGUE, Cell, Function, Isa, Level, Vectorised, Width};
+use crate::reference::{CATALOGUE, Cell, Function, Level, Width};
 use crate::sweep::{Domain, digest_term};
 
 const STORED: &[u8] = include_bytes!("../../golden/digests.msgpack");
@@ -115,30 +115,23 @@ fn of_cells<C: Cell>(function: Function, first_input: u64) -> Result<u64> {
     let mut digest = 0u64;
     for offset in (0..TILE_INPUTS).step_by(CHUNK_INPUTS) {
         C::check(function, level, first_input + offset, &nothing, &mut results)?;
-        digest = digest.wrapping_add(level.run(Chunk { format: function.to, offset, results: &mut results }));
+        digest = digest.wrapping_add(level.call(
+            #[inline(always)]
+            || of_chunk(function.to, offset, &mut results),
+        ));
     }
     Ok(digest)
 }
 
-/// The work of hashing some results, which begin `offset` inputs into their tile.
-struct Chunk<'a, C> {
-    format: Format,
-    offset: u64,
-    results: &'a mut [C; CHUNK_INPUTS],
-}
-
-impl<C: Bits> Vectorised for Chunk<'_, C> {
-    type Output = u64;
-
-    #[inline(always)]
-    fn run(self, _: impl Isa) -> u64 {
-        if self.format.is_float() {
-            let [magnitude, max_number, nan] =
-                [self.format.magnitude(u64::MAX), self.format.max_number(), self.format.nan()].map(C::truncate);
-            self.results.iter_mut().for_each(|bits| *bits = if *bits & magnitude > max_number { nan } else { *bits });
-        }
-        let bytes: &[u8] = bytemuck::cast_slice(&self.results[..]);
-        let eights = bytes.as_chunks::<8>().0.iter().zip(self.offset * size_of::<C>() as u64 / 8..);
-        eights.map(|(&eight, place)| digest_term(place, u64::from_le_bytes(eight))).fold(0, u64::wrapping_add)
+/// Hashes some results, which begin `offset` inputs into their tile.
+#[inline(always)]
+fn of_chunk<C: Bits>(format: Format, offset: u64, results: &mut [C; CHUNK_INPUTS]) -> u64 {
+    if format.is_float() {
+        let [magnitude, max_number, nan] =
+            [format.magnitude(u64::MAX), format.max_number(), format.nan()].map(C::truncate);
+        results.iter_mut().for_each(|bits| *bits = if *bits & magnitude > max_number { nan } else { *bits });
     }
+    let bytes: &[u8] = bytemuck::cast_slice(&results[..]);
+    let eights = bytes.as_chunks::<8>().0.iter().zip(offset * size_of::<C>() as u64 / 8..);
+    eights.map(|(&eight, place)| digest_term(place, u64::from_le_bytes(eight))).fold(0, u64::wrapping_add)
 }

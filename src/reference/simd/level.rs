@@ -1,11 +1,11 @@
 //! Finds the instruction sets that this CPU has, and runs work on one of them.
 
-use super::Vectorised;
 #[cfg(target_arch = "aarch64")]
 use super::arm;
 use super::portable::Portable;
 #[cfg(target_arch = "x86_64")]
 use super::x86;
+use super::{Isa, Vectorised};
 
 /// An instruction set that this CPU has.
 #[derive(Clone, Copy, Debug)]
@@ -61,5 +61,22 @@ impl Level {
             #[cfg(target_arch = "aarch64")]
             Self::Neon => work.run(arm::Neon),
         }
+    }
+
+    /// As [`Level::run`], for work that needs nothing of the [`Isa`]. Mark the closure as `#[inline(always)]`.
+    #[inline(always)]
+    pub fn call<T>(self, work: impl FnOnce() -> T) -> T {
+        self.run(Closure(work))
+    }
+}
+
+struct Closure<F>(F);
+
+impl<T, F: FnOnce() -> T> Vectorised for Closure<F> {
+    type Output = T;
+
+    #[inline(always)]
+    fn run(self, _: impl Isa) -> T {
+        self.0()
     }
 }

@@ -1,7 +1,7 @@
 //! The fast test that spares plainly right results the full rule.
 
 use crate::float::{Bits, Format};
-use crate::reference::simd::{Isa, Level, Vectorised};
+use crate::reference::simd::Level;
 
 /// Tells results that match the reference from suspects, which the rule then looks at one by one.
 #[derive(Clone, Copy, Debug)]
@@ -42,29 +42,20 @@ impl<Cell: Bits> Screen<Cell> {
 
     /// Sets the bit of each suspect in `marks`, 64 results to a word. Returns whether there is one.
     pub fn mark(self, level: Level, got: &[Cell], want: &[Cell], marks: &mut [u64]) -> bool {
-        level.run(Mark { screen: self, got, want, marks })
+        level.call(
+            #[inline(always)]
+            move || self.mark_each(got, want, marks),
+        )
     }
-}
-
-/// The work of [`Screen::mark`].
-struct Mark<'a, Cell> {
-    screen: Screen<Cell>,
-    got: &'a [Cell],
-    want: &'a [Cell],
-    marks: &'a mut [u64],
-}
-
-impl<Cell: Bits> Vectorised for Mark<'_, Cell> {
-    type Output = bool;
 
     #[inline(always)]
-    fn run(self, _: impl Isa) -> bool {
-        assert!(self.got.len() == self.want.len() && self.got.len() <= self.marks.len() * 64);
+    fn mark_each(self, got: &[Cell], want: &[Cell], marks: &mut [u64]) -> bool {
+        assert!(got.len() == want.len() && got.len() <= marks.len() * 64);
         let mut any = false;
-        for ((got, want), marks) in self.got.chunks(64).zip(self.want.chunks(64)).zip(self.marks) {
+        for ((got, want), marks) in got.chunks(64).zip(want.chunks(64)).zip(marks) {
             let mut flags = [0u8; 64];
             for ((flag, &got), &want) in flags.iter_mut().zip(got).zip(want) {
-                *flag = if self.screen.suspects(got, want) { u8::MAX } else { 0 };
+                *flag = if self.suspects(got, want) { u8::MAX } else { 0 };
             }
             let word = packed(&flags);
             any |= word != 0;

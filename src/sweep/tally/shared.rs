@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use super::recorder::{Totals, failing_term};
-use crate::reference::{Isa, Level, Numbering, Vectorised};
+use crate::reference::{Level, Numbering};
 use crate::sweep::verdict::Size;
 use crate::sweep::{Binade, Class, Corner, Difference, REGION_BITS, Recorder, digest_term, sample_key};
 
@@ -91,32 +91,23 @@ impl SharedDifferences {
     }
 }
 
-/// Hashes the differences of one run.
-struct Hashing<'a> {
-    first_input: u64,
-    terms: &'a [Term],
-}
-
 struct Hashes {
     digest: u64,
     failing_digest: u64,
     least_sample_key: u64,
 }
 
-impl Vectorised for Hashing<'_> {
-    type Output = Hashes;
-
-    #[inline(always)]
-    fn run(self, _: impl Isa) -> Hashes {
-        let mut all = Hashes { digest: 0, failing_digest: 0, least_sample_key: u64::MAX };
-        for term in self.terms {
-            let input = self.first_input | u64::from(term.second);
-            all.digest = all.digest.wrapping_add(digest_term(input, term.digest.into()));
-            all.failing_digest = all.failing_digest.wrapping_add(failing_term(input));
-            all.least_sample_key = all.least_sample_key.min(sample_key(input));
-        }
-        all
+/// Hashes the differences of one run.
+#[inline(always)]
+fn hash(first_input: u64, terms: &[Term]) -> Hashes {
+    let mut all = Hashes { digest: 0, failing_digest: 0, least_sample_key: u64::MAX };
+    for term in terms {
+        let input = first_input | u64::from(term.second);
+        all.digest = all.digest.wrapping_add(digest_term(input, term.digest.into()));
+        all.failing_digest = all.failing_digest.wrapping_add(failing_term(input));
+        all.least_sample_key = all.least_sample_key.min(sample_key(input));
     }
+    all
 }
 
 /// Enters the runs of one first operand, which must come in rising order. Call [`RowRecorder::flush`] after the last.
@@ -150,7 +141,10 @@ impl<'a> RowRecorder<'a> {
         let placed = |difference: &Difference| Difference { input: first_input | difference.input, ..*difference };
         let differences = &shared.differences[run.members.clone()];
         let terms = &shared.terms[run.members.clone()];
-        let hashes = self.level.run(Hashing { first_input, terms });
+        let hashes = self.level.call(
+            #[inline(always)]
+            move || hash(first_input, terms),
+        );
 
         if self.pending.as_ref().is_some_and(|pending| pending.likeness != run.likeness) {
             self.flush();

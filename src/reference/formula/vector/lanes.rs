@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
+use crate::reference::Level;
 use crate::reference::formula::arithmetic::Lane;
-use crate::reference::{Isa, Level, Vectorised};
 
 /// `N` lanes, with each of their parts in an array of its own.
 #[derive(Clone)]
@@ -44,16 +44,7 @@ pub(super) use lanes;
 
 #[inline(never)]
 pub fn run<T>(level: Level, work: impl FnOnce() -> T) -> T {
-    struct Closure<F>(F);
-    impl<T, F: FnOnce() -> T> Vectorised for Closure<F> {
-        type Output = T;
-
-        #[inline(always)]
-        fn run(self, _: impl Isa) -> T {
-            self.0()
-        }
-    }
-    level.run(Closure(work))
+    level.call(work)
 }
 
 impl<const N: usize> LaneArray<N> {

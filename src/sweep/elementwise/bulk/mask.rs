@@ -2,9 +2,9 @@
 
 use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, Deref, DerefMut, Not, Range};
 
+use crate::reference::Level;
 use crate::reference::simd::LANES;
 use crate::reference::vector::screen::packed;
-use crate::reference::{Isa, Level, Vectorised};
 
 /// One value for each lane of a group. It is aligned so that no vector straddles two cache lines.
 #[repr(align(64))]
@@ -202,22 +202,15 @@ pub(super) use vectorised;
 
 #[inline(always)]
 pub fn run_at<T>(level: Level, mut work: impl FnMut() -> T) -> T {
-    dispatch(level, Work(&mut work))
-}
-
-#[inline(never)]
-fn dispatch<V: Vectorised>(level: Level, work: V) -> V::Output {
-    level.run(work)
+    dispatch(level, &mut work)
 }
 
 /// It borrows the closure, because copying one that has just been written stalls the processor.
-struct Work<'a, F>(&'a mut F);
-
-impl<T, F: FnMut() -> T> Vectorised for Work<'_, F> {
-    type Output = T;
-
-    #[inline(always)]
-    fn run(self, _: impl Isa) -> T {
-        self.0()
-    }
+#[inline(never)]
+#[expect(clippy::redundant_closure, reason = "a call through the reference itself need not be inlined")]
+fn dispatch<T>(level: Level, work: &mut impl FnMut() -> T) -> T {
+    level.call(
+        #[inline(always)]
+        || work(),
+    )
 }
