@@ -224,7 +224,7 @@ mod tests {
     use crate::modules::quantise::Part;
     use crate::modules::quantise::judges::PartJudge;
     use crate::modules::quantise::recipe::{Recipe, Scheme};
-    use crate::sweep::{Class, Domain, Rule, Waiver};
+    use crate::sweep::{Class, Domain, Rule, Space, Waiver};
 
     /// The subject loses the sign of zeros, and has seeded faults by the element, by the slot, and in one row only.
     fn spoiled(code: u8, greatest: u16, element: u16, slot: usize) -> u8 {
@@ -248,8 +248,8 @@ mod tests {
             let judge =
                 |part: Part| PartJudge::new(part.numbering(scheme, format), Rule::default(), vec![waiver.clone()]);
             let judges = Judges::new(scheme, judge(Part::Scales), judge(Part::Codes));
-            let pairs = Pairs::of(&domain(range));
-            let pattern = Pattern::of_tile(&pairs, 0, recipe.block_len(), usize::MAX).next().unwrap();
+            let pairs = Pairs::of(scheme, &domain(range));
+            let pattern = pairs.calls(0, usize::MAX).next().unwrap();
 
             let mut checker = CodeChecker::new();
             let [mut remembering, mut afresh] = [(); 2].map(|()| Recorder::new(1 << 31));

@@ -7,8 +7,8 @@
 //! | --- | --- |
 //! | `recipe` | the right scales and codes |
 //! | `part` | the two sweeps, each with its operands and results |
-//! | `pairs`, `space` | which pairs there are; their tiles and calls |
-//! | `pattern` | lays the pairs out in blocks |
+//! | `pairs` | which pairs there are, and their tiles |
+//! | `pattern` | lays the pairs of each call out in blocks |
 //! | `judges` | the verdict on one scale or one code |
 //! | `row` | the results for one greatest element |
 //! | `padding` | folds the results for an array's padding into its last row |
@@ -30,7 +30,6 @@ mod pattern;
 mod plan;
 mod recipe;
 mod row;
-mod space;
 mod sweep;
 mod zeros;
 

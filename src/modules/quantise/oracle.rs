@@ -74,7 +74,7 @@ impl<'a> QuantiserOracle<'a> {
         let first = pattern.blocks.greatest[0];
         // A row of zeros can only be a call's first.
         let of_zeros = match magnitude(first) {
-            0 => scales_of_zeros(quantiser, judges.format, pattern.block_len, first)?,
+            0 => scales_of_zeros(quantiser, pairs, first)?,
             _ => BTreeSet::new(),
         };
         self.scales.enter_tile(Pairs::inputs_of_tile(Part::Scales, first));

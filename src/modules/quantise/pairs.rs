@@ -14,44 +14,33 @@ const TILE_ROWS: u64 = 256;
 
 pub struct Pairs {
     pub format: Format,
+    pub block_len: usize,
     /// The bits of the greatest elements that are in range, in rising order.
     pub greatest: Vec<u16>,
     /// The runs of other elements that are in range.
     elements: Vec<Range<u64>>,
     /// The part of `greatest` that each tile has. No tile is empty.
-    tiles: Vec<Range<usize>>,
+    pub tiles: Vec<Vec<u16>>,
 }
 
 impl Pairs {
     pub fn in_range(scheme: Scheme, format: Format, range: Option<&InputRange>) -> Result<Self> {
         let part = Part::Codes;
-        Ok(Self::of(&Domain::whole(part.result_name(), part.numbering(scheme, format), range, u64::MAX)?))
+        Ok(Self::of(scheme, &Domain::whole(part.result_name(), part.numbering(scheme, format), range, u64::MAX)?))
     }
 
     /// Those in a domain of two operands.
-    pub fn of(domain: &Domain) -> Self {
+    pub fn of(scheme: Scheme, domain: &Domain) -> Self {
         let greatest: Vec<u16> = domain.axis(0).iter().cloned().flatten().map(|bits| bits as u16).collect();
-        let mut tiles = Vec::new();
-        let mut start = 0;
-        for rows in greatest.chunk_by(|&x, &y| u64::from(x) / TILE_ROWS == u64::from(y) / TILE_ROWS) {
-            tiles.push(start..start + rows.len());
-            start += rows.len();
-        }
-        Self { format: domain.numbering().signature.operand, greatest, elements: domain.axis(1).to_vec(), tiles }
-    }
-
-    pub fn tiles(&self) -> u64 {
-        self.tiles.len() as u64
-    }
-
-    /// The greatest elements of a tile.
-    pub fn rows(&self, tile: u64) -> &[u16] {
-        &self.greatest[self.tiles[tile as usize].clone()]
+        let tiles = greatest.chunk_by(|&x, &y| u64::from(x) / TILE_ROWS == u64::from(y) / TILE_ROWS);
+        let tiles = tiles.map(Vec::from).collect();
+        let format = domain.numbering().signature.operand;
+        Self { format, block_len: scheme.recipe.block_len(), greatest, elements: domain.axis(1).to_vec(), tiles }
     }
 
     /// The tile that has this greatest element, if it is in range.
     pub fn tile_of(&self, greatest: u16) -> Option<u64> {
-        (0..self.tiles()).find(|&tile| self.rows(tile).contains(&greatest))
+        self.tiles.iter().position(|rows| rows.contains(&greatest)).map(|tile| tile as u64)
     }
 
     /// The inputs of the tile that has this greatest element, whether they are in range or not.

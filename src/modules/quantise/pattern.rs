@@ -11,10 +11,12 @@
 
 use std::ops::Range;
 
+use super::Part;
 use super::pairs::Pairs;
 use super::recipe::SATURATING;
 use crate::hash::mix;
 use crate::subject::blocks::{Blocks, magnitude};
+use crate::sweep::Space;
 
 /// The label's name for these blocks. Change it whenever they change, so that `diff` does not compare rows across that.
 pub const INPUT_SET: &str = "blocks-2";
@@ -54,27 +56,39 @@ struct PairCount {
     magnitude: i16,
 }
 
-impl Pattern {
-    /// The calls that cover a tile. None has more than `capacity` elements.
-    pub fn of_tile(pairs: &Pairs, tile: u64, block_len: usize, capacity: usize) -> impl Iterator<Item = Self> {
-        let mut rest = pairs.rows(tile);
+impl Space for Pairs {
+    type Call = Pattern;
+
+    fn tiles(&self) -> u64 {
+        self.tiles.len() as u64
+    }
+
+    fn calls(&self, tile: u64, capacity: usize) -> impl Iterator<Item = Pattern> {
+        let mut rest = &self.tiles[tile as usize][..];
         std::iter::from_fn(move || {
-            let mut pattern = Self::new(pairs, *rest.last()?, block_len, mix(rest[0].into()));
+            let mut pattern = Pattern::new(self, *rest.last()?, mix(rest[0].into()));
             let rows;
             (rows, rest) = rest.split_at(rest.len().min(capacity / pattern.blocks.width()));
             pattern.blocks.greatest = rows.to_vec();
-            let are_finite = rows.iter().all(|&row| pairs.format.decode(row.into()).is_finite());
+            let are_finite = rows.iter().all(|&row| self.format.decode(row.into()).is_finite());
             pattern.blocks.per_block_fill = if are_finite { NAN_SCALE } else { TINY_SCALE };
             pattern.blocks.per_element_fill = CODE_FILLS[usize::from(rows[0]) % CODE_FILLS.len()];
             Some(pattern)
         })
     }
 
+    fn counts_in(&self, tiles: &Range<u64>) -> Vec<u64> {
+        let count = |part| tiles.clone().map(|tile| self.count(part, &self.tiles[tile as usize])).sum();
+        Part::BOTH.map(count).into()
+    }
+}
+
+impl Pattern {
     /// A pattern that has every element up to the magnitude of `most`. `seed` decides their positions.
-    fn new(pairs: &Pairs, most: u16, block_len: usize, seed: u64) -> Self {
+    fn new(pairs: &Pairs, most: u16, seed: u64) -> Self {
+        let Pairs { format, block_len, .. } = *pairs;
         let mut pattern =
             Self { blocks: Blocks::default(), block_len, positions: Vec::new(), cancelling: 0, fullest: Vec::new() };
-        let format = pairs.format;
         let size = format.decode(most.into()).abs().min(format.decode(format.max_finite()));
         let [greater, less] = [size * FAR, size / FAR].map(|value| format.round_by(SATURATING, value) as u16);
         for position in 0..block_len {
@@ -179,7 +193,6 @@ mod tests {
 
     use super::*;
     use crate::float::{F16, row};
-    use crate::modules::quantise::Part;
     use crate::modules::quantise::recipe::{Recipe, Scheme};
 
     fn pairs(range: &str) -> Pairs {
@@ -192,9 +205,10 @@ mod tests {
         for (range, block_len) in
             [("a=0x00fd..0x0102", 32), ("a=0x7ffe..0x8001", 16), ("a=-3..-2.99,b=-2.995..0.1", 32)]
         {
-            let pairs = pairs(range);
+            let mut pairs = pairs(range);
+            pairs.block_len = block_len;
             let mut rows = Vec::new();
-            for pattern in (0..pairs.tiles()).flat_map(|tile| Pattern::of_tile(&pairs, tile, block_len, 100_000)) {
+            for pattern in (0..pairs.tiles()).flat_map(|tile| pairs.calls(tile, 100_000)) {
                 assert!(pattern.blocks.count() <= 100_000);
                 assert_eq!([pattern.positions[0], *pattern.positions.last().unwrap()], [Some(POSITION_AT_ENDS); 2]);
                 assert!(pairs.has_element(*pattern.blocks.elements.last().unwrap()));

@@ -15,7 +15,7 @@ use crate::modules::{Matrix, Sweeps};
 use crate::reference::{Numbering, Signature};
 use crate::report::{Label, Numeric};
 use crate::subject::{Options, Subject};
-use crate::sweep::Rule;
+use crate::sweep::{Rule, Space};
 use crate::{Error, Result, shell};
 
 /// What comes before the element's format, and before the tensor's scale, in a label's variant.

@@ -10,7 +10,6 @@ use super::pairs::Pairs;
 use super::pattern::Pattern;
 use super::recipe::SATURATING;
 use super::row::Row;
-use super::space::PairsInBlocks;
 use crate::Result;
 use crate::backend::{Backend, Lazy, Needs, locked};
 use crate::modules::Sweep;
@@ -79,15 +78,11 @@ impl Pass {
         Ok(&**self.quantiser.get(|| self.open(backend))?)
     }
 
-    fn space<'a>(&self, pairs: &'a Pairs) -> PairsInBlocks<'a> {
-        PairsInBlocks { pairs, block_len: self.judges.scheme.recipe.block_len() }
-    }
-
     /// Judges both parts. `progress` is told of the inputs of the codes.
     fn run(&self, quantiser: &dyn BlockSubject, tiles: Range<u64>, progress: Progress) -> Result<Tallies> {
         let capacity = Capacity { threads: MAX_THREADS, elements: quantiser.capacity() };
         let oracle = |planned: &[u64]| QuantiserOracle::new(quantiser, &self.judges, &self.pairs, planned);
-        Ok(Tallies { of_parts: drive(&self.space(&self.pairs), tiles.clone(), capacity, oracle, progress)?, tiles })
+        Ok(Tallies { of_parts: drive(&self.pairs, tiles.clone(), capacity, oracle, progress)?, tiles })
     }
 
     /// Judges one input of `pairs`. The subject gets the very call that a sweep of them makes.
@@ -95,8 +90,7 @@ impl Pass {
         let [greatest, element] = pair;
         let tile = pairs.tile_of(greatest).expect("the input is one of the pairs");
         let with_row = |pattern: Pattern| Some((pattern.blocks.greatest.binary_search(&greatest).ok()?, pattern));
-        let (index, pattern) =
-            self.space(pairs).calls(tile, quantiser.capacity()).find_map(with_row).expect("a call has it");
+        let (index, pattern) = pairs.calls(tile, quantiser.capacity()).find_map(with_row).expect("a call has it");
 
         let mut oracle = QuantiserOracle::new(quantiser, &self.judges, pairs, &[1, 1]);
         let mut matched = None;
@@ -167,7 +161,7 @@ impl Sweep for QuantiseSweep {
         let pair = [operands[0], operands[operands.len() - 1]];
         let [greatest, element] = pair.map(|bits| bits as u16);
         let is_in_range = pairs.tile_of(greatest).is_some() && (part == Part::Scales || pairs.has_element(element));
-        let alone = Pairs::of(&Domain::single(judges.codes.numbering, &pair));
+        let alone = Pairs::of(judges.scheme, &Domain::single(judges.codes.numbering, &pair));
         let pairs = if is_in_range { pairs } else { &alone };
         self.pass.evaluate(self.pass.quantiser(backend)?, pairs, part, [greatest, element])
     }

@@ -6,9 +6,9 @@
 
 use std::collections::BTreeSet;
 
+use super::pairs::Pairs;
 use super::pattern::{NAN_SCALE, TINY_SCALE};
 use crate::Result;
-use crate::float::Format;
 use crate::hash::mix;
 use crate::subject::blocks::{BlockSubject, Blocks};
 
@@ -18,12 +18,8 @@ const BLOCK_COUNTS: [usize; 2] = [255, 4095];
 const GREATEST_ORDINARY: u64 = 256;
 
 /// Every scale that the subject gives to blocks that are full of `zero`, which has either sign.
-pub fn scales_of_zeros(
-    quantiser: &dyn BlockSubject,
-    format: Format,
-    block_len: usize,
-    zero: u16,
-) -> Result<BTreeSet<u8>> {
+pub fn scales_of_zeros(quantiser: &dyn BlockSubject, pairs: &Pairs, zero: u16) -> Result<BTreeSet<u8>> {
+    let Pairs { format, block_len, .. } = *pairs;
     let mut scales = BTreeSet::new();
     for count in BLOCK_COUNTS {
         for (turn, per_block_fill) in [(0, NAN_SCALE), (1, TINY_SCALE)] {
