@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::WaiverEntry;
 use crate::backend::Launch;
-use crate::float::{Direction, Format};
+use crate::float::{Direction, Format, HALVES};
 use crate::gpu_judge::Choice;
 use crate::subject::{Options, Subject};
 use crate::sweep::{InputRange, Rule};
@@ -78,6 +78,17 @@ impl Matrix<'_> {
         let is_itself =
             |subject: &Subject| self.against.as_ref() == Some(subject) && !(has_flags && subject.runs_on_gpu());
         [Subject::CPU, Subject::CUDA].into_iter().filter(|subject| !is_itself(subject)).collect()
+    }
+
+    /// Those of f16 and bf16 that were asked for. A range need make sense only in these.
+    pub fn halves(&self) -> Vec<Format> {
+        let is_named = |format: &Format| self.formats.is_empty() || self.formats.iter().any(|name| name == format.name);
+        HALVES.into_iter().filter(is_named).collect()
+    }
+
+    /// What the range adds to the command that replays a sweep.
+    pub fn range_option(&self) -> Option<String> {
+        self.range.clone().map(|range| format!("--range={}", String::from(range)))
     }
 
     pub fn launches_or(&self, default: &[Launch]) -> Vec<Launch> {

@@ -79,25 +79,14 @@ pub fn plan(site: &Site, matrix: &Matrix) -> Result<Sweeps> {
     let range = matrix.range.clone().map(String::from);
     let mut sweeps = Sweeps::new();
     for Form { op, reference, in_kernel } in FORMS {
-        for format in formats(matrix) {
-            let label = site.label(op, format.name, range.as_deref().unwrap_or_default(), 0, range_option(matrix));
+        for format in matrix.halves() {
+            let label = site.label(op, format.name, range.as_deref().unwrap_or_default(), 0, matrix.range_option());
             let code = Arc::new(Part::new(&unit, instance(in_kernel, format)));
             let kernel = format!("values_{in_kernel}_{}", type_name(format));
             sweeps.push(Values::sweep(label, Function::named(reference, format.name)?, matrix, options, code, kernel)?);
         }
     }
     Ok(sweeps)
-}
-
-/// A range need make sense only in the formats that were asked for.
-pub fn formats(matrix: &Matrix) -> Vec<Format> {
-    let is_chosen = |format: &Format| matrix.formats.is_empty() || matrix.formats.iter().any(|own| own == format.name);
-    HALVES.into_iter().filter(is_chosen).collect()
-}
-
-/// What the range adds to the command that replays a sweep.
-pub fn range_option(matrix: &Matrix) -> Option<String> {
-    matrix.range.clone().map(|range| format!("--range={}", String::from(range)))
 }
 
 pub struct Values {

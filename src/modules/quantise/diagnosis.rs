@@ -53,19 +53,9 @@ fn cancelling_block(tally: &Tally) -> Option<String> {
 }
 
 /// The greatest elements of the range that are finite and not zero.
-struct Inputs {
-    ordinary: Vec<u64>,
-    format: Format,
-}
-
-impl Inputs {
-    fn of(label: &Label, scheme: Scheme) -> Option<Self> {
-        let format = label.signature?.operand;
-        let range = label.numeric.as_ref()?.range.as_ref();
-        let pairs = Pairs::in_range(scheme, format, range).ok()?;
-        let ordinary = pairs.greatest.iter().map(|&bits| bits.into()).filter(|&bits| format.decode(bits).is_normal());
-        Some(Self { ordinary: ordinary.collect(), format })
-    }
+fn ordinary_inputs(label: &Label, scheme: Scheme, format: Format) -> Option<Vec<u64>> {
+    let pairs = Pairs::in_range(scheme, format, label.numeric.as_ref()?.range.as_ref()).ok()?;
+    Some(pairs.greatest.into_iter().map(u64::from).filter(|&bits| format.decode(bits).is_normal()).collect())
 }
 
 /// A sweep of scales keeps all of its rows, so an input that has none had the right scale.
@@ -85,10 +75,10 @@ fn missed_position(label: &Label, scheme: Scheme, tally: &Tally) -> Option<Strin
         return None;
     }
     // Among zeros, a missed element spoils every scale but the tiniest.
-    let Inputs { ordinary, format } = Inputs::of(label, scheme)?;
+    let format = label.signature?.operand;
     let greatest_tiny = (0..=u8::MAX.into()).rfind(|&scale| scheme.is_open_scale(TINIEST_BLOCK, scale))?;
     let is_spared = |&bits: &u64| scheme.scale(format.decode(bits)) > greatest_tiny && row_of(tally, bits).is_none();
-    if ordinary.iter().any(is_spared) {
+    if ordinary_inputs(label, scheme, format)?.iter().any(is_spared) {
         return None;
     }
     let element = if position + 1 == block_len { "last element".into() } else { format!("element {position}") };
@@ -142,7 +132,8 @@ fn models(asked: Scheme) -> [Vec<Model>; 3] {
 
 /// The models that give the subject's very scale for every ordinary block.
 fn other_scales(label: &Label, asked: Scheme, tally: &Tally) -> Option<String> {
-    let Inputs { ordinary: inputs, format } = Inputs::of(label, asked)?;
+    let format = label.signature?.operand;
+    let inputs = ordinary_inputs(label, asked, format)?;
     let magnitude = |bits: u64| format.decode(bits).abs();
     if !inputs.iter().any(|&bits| row_of(tally, bits).is_some_and(|row| row.verdict.fails())) {
         return None;

@@ -1,7 +1,7 @@
 //! `ulpsweep eval` for a block quantiser: one operand asks for a block's scale, and two for an element's code.
 
 use super::part::Part;
-use super::plan::{formats, scheme};
+use super::plan::scheme;
 use super::recipe::Scheme;
 use crate::float::Format;
 use crate::modules::{Evaluator, Matrix, Question};
@@ -10,7 +10,7 @@ use crate::{Error, Result};
 pub fn evaluator(matrices: &[Matrix]) -> Result<Box<dyn Evaluator>> {
     let matrix = &matrices[0];
     let scheme = scheme(matrix)?;
-    match (&formats(matrix)[..], matrices, &matrix.named_subjects[..]) {
+    match (&matrix.halves()[..], matrices, &matrix.named_subjects[..]) {
         (&[format], [_], [] | [_]) => Ok(Box::new(ScalesAndCodes { scheme, format })),
         _ => Err(Error::Usage("eval takes one --op, one --format, and at most one subject".into())),
     }

@@ -9,7 +9,7 @@ use super::recipe::{Recipe, SATURATING, Scheme};
 use super::sweep::{Pass, QuantiseSweep};
 use super::{MODULE, Part};
 use crate::backend::Launch;
-use crate::float::{Format, HALVES};
+use crate::float::Format;
 use crate::modules::waiver::waivers_for;
 use crate::modules::{Matrix, Sweeps};
 use crate::reference::{Numbering, Signature};
@@ -35,17 +35,11 @@ pub fn plan(matrix: &Matrix) -> Result<Sweeps> {
     let mut sweeps = Sweeps::new();
     for subject in subjects {
         let options = matrix.options(Launch::Host).for_subjects(&[subject]);
-        for format in formats(matrix) {
+        for format in matrix.halves() {
             sweeps.extend(Choice { matrix, scheme, format, subject, options: &options }.sweeps()?);
         }
     }
     Ok(sweeps)
-}
-
-/// The formats of the inputs.
-pub fn formats(matrix: &Matrix) -> Vec<Format> {
-    let is_named = |format: &Format| matrix.formats.is_empty() || matrix.formats.iter().any(|name| name == format.name);
-    HALVES.into_iter().filter(is_named).collect()
 }
 
 /// The one scheme that a matrix names. It refuses the options that mean nothing to a quantiser.
@@ -72,11 +66,8 @@ pub fn scheme(matrix: &Matrix) -> Result<Scheme> {
         (&[], &[only]) => only,
         (&[named], elements) if elements.contains(&named) => named,
         (_, elements) => {
-            let names: Vec<&str> = elements.iter().map(|format| format.name).collect();
-            return refuse(format!(
-                "say which one format the elements of {recipe} have, with --to: {}",
-                names.join(", ")
-            ));
+            let names = elements.iter().map(|format| format.name).collect::<Vec<_>>().join(", ");
+            return refuse(format!("say which one format the elements of {recipe} have, with --to: {names}"));
         }
     };
     let tensor_scale = matrix.tensor_scale.unwrap_or(1.0) as f32;
@@ -188,7 +179,7 @@ impl Choice<'_> {
         ];
         words.extend((scheme.tensor_scale != 1.0).then(|| format!("--{TENSOR_SCALE}{:?}", scheme.tensor_scale)));
         // A range decides the blocks, and so the position, that an input has.
-        words.extend(matrix.range.clone().map(|range| format!("--range={}", String::from(range))));
+        words.extend(matrix.range_option());
         words.push(subject.flag());
         words.extend(options.command_words());
         words.extend(self.steps().map(|steps| format!("--ulp={steps}")));

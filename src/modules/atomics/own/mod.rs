@@ -7,7 +7,7 @@ use std::sync::Arc;
 use code::OwnCode;
 
 use super::contention::{self, AtomicOp};
-use super::values::{self, Values};
+use super::values::Values;
 use super::{MODULE, Sweeps};
 use crate::backend::Launch;
 use crate::float::HALVES;
@@ -78,7 +78,7 @@ pub fn plan(subject: &Subject, matrix: &Matrix) -> Result<Sweeps> {
     let mut sweeps = Sweeps::new();
     for launch in matrix.launches_or(&[Launch::Host]) {
         let options = matrix.options(launch).for_subjects(&[subject]);
-        for format in values::formats(matrix) {
+        for format in matrix.halves() {
             let label = |op: &str, variant: String| {
                 let label = Label {
                     module: MODULE.name.into(),
@@ -88,7 +88,7 @@ pub fn plan(subject: &Subject, matrix: &Matrix) -> Result<Sweeps> {
                     launch: launch.to_string(),
                     ..Label::default()
                 };
-                scenario::label(label, subject, &options, values::range_option(matrix))
+                scenario::label(label, subject, &options, matrix.range_option())
             };
             let function = Function::named(form.meaning.reference, format.name)?;
             let code = Arc::new(OwnCode::new(subject, form, function, matrix.range.as_ref(), &options)?);
