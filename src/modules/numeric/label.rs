@@ -23,6 +23,7 @@ pub fn label(
         (reference == Reference::Filtered).then(|| "exhaustive".into()),
         range.cloned().map(String::from),
     ];
+    let numbers_all_inputs = format.bits < 64 && !function.numbering().has_sampled_operands();
     Label {
         module: MODULE.name.into(),
         op: op.name.into(),
@@ -32,11 +33,7 @@ pub fn label(
         signature: Some(function.signature()),
         numeric: Some(Numeric { rounding, range: range.cloned(), rule }),
         planned: domain.count(),
-        domain: if format.bits < 64 && !function.numbering().has_sampled_operands() {
-            function.numbering().inputs()
-        } else {
-            0
-        },
+        domain: if numbers_all_inputs { function.numbering().inputs() } else { 0 },
         input_set: input_set(domain),
         tiles: domain.tiles(),
         ..Label::default()

@@ -1,7 +1,7 @@
 //! From a matrix to numeric sweeps.
 
 use super::exhaustive::{self, ExhaustiveFma};
-use super::sweep::{NumericSweep, OnGpu, Side};
+use super::sweep::{NumericSweep, Side};
 use super::{functions, label};
 use crate::backend::Launch;
 use crate::float::Direction;
@@ -53,7 +53,7 @@ fn with_judge(matrix: &Matrix, sweep: NumericSweep, is_all_of_fma: bool) -> Box<
     let judge_note = choice.note(&sweep.judge, &sweep.domain, residence);
     match choice.plan(&sweep.judge, &sweep.domain, residence, options.gpu.arch.clone()) {
         Some(plan) if is_all_of_fma => Box::new(ExhaustiveFma::new(sweep, plan)),
-        plan => Box::new(NumericSweep { on_gpu: plan.map(OnGpu::from), judge_note, ..sweep }),
+        gpu_judge => Box::new(NumericSweep { gpu_judge, judge_note, ..sweep }),
     }
 }
 
@@ -151,15 +151,7 @@ fn sweep(matrix: &Matrix, function: Function, sides: PerSubject<Side>, reference
         ..label(function, &domain, range, rule, reference)
     };
     let judge = Judge { function, rule, waivers: waivers_for(matrix, &label, function.numbering(), options)? };
-    Ok(NumericSweep {
-        label: label.named(),
-        judge,
-        domain,
-        sides,
-        on_gpu: None,
-        judge_note: None,
-        replay: Default::default(),
-    })
+    Ok(NumericSweep::new(label.named(), judge, domain, sides))
 }
 
 /// The `ulpsweep eval` command that runs an input of the sweep again.

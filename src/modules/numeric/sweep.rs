@@ -18,11 +18,13 @@ pub struct NumericSweep {
     pub domain: Domain,
     pub sides: PerSubject<Side>,
     /// It is `None` if the CPU judges.
-    pub on_gpu: Option<OnGpu>,
+    pub gpu_judge: Option<Plan>,
     /// Why the GPU cannot judge it.
     pub judge_note: Option<String>,
     /// What `evaluate` needs for every input, worked out for the first.
     pub replay: Lazy<Replay>,
+    /// The subject as the GPU's judge runs it.
+    pub resident: Lazy<Box<dyn Resident>>,
 }
 
 /// The subject or the reference.
@@ -30,18 +32,6 @@ pub struct Side {
     pub subject: Subject,
     pub options: Options,
     source: Lazy<Box<dyn Source>>,
-}
-
-/// The judge on the GPU, and the subject as that runs it.
-pub struct OnGpu {
-    plan: Plan,
-    resident: Lazy<Box<dyn Resident>>,
-}
-
-impl From<Plan> for OnGpu {
-    fn from(plan: Plan) -> Self {
-        Self { plan, resident: Lazy::default() }
-    }
 }
 
 /// The inputs that a sweep gives its subject, and their results in further placements.
@@ -55,43 +45,42 @@ impl Side {
         Self { subject: subject.clone(), options, source: Lazy::default() }
     }
 
+    fn open(&self, function: Function, backend: &'static Backend) -> Result<Box<dyn Source>> {
+        self.subject.kind.open(self.opening(function, backend))
+    }
+
     fn opening(&self, function: Function, backend: &'static Backend) -> Opening<'_> {
         self.subject.opening(function, &self.options, backend)
     }
 }
 
 impl NumericSweep {
+    /// A sweep that the CPU judges.
+    pub fn new(label: Label, judge: Judge, domain: Domain, sides: PerSubject<Side>) -> Self {
+        let (replay, resident) = Default::default();
+        Self { label, judge, domain, sides, gpu_judge: None, judge_note: None, replay, resident }
+    }
+
     pub fn engine(&self, backend: &'static Backend) -> Result<Engine<'_>> {
-        if let Some(on_gpu) = &self.on_gpu {
-            return Ok(Engine::new(&self.judge, &self.domain, self.resident(on_gpu, backend)?));
+        if self.gpu_judge.is_some() {
+            return Ok(Engine::new(&self.judge, &self.domain, self.resident(backend)?));
         }
-        let function = self.judge.function;
-        let sources = self.sides.try_map(|side| {
-            let source = side.source.get(|| side.subject.kind.open(side.opening(function, backend)))?;
-            Ok(&**source)
-        })?;
+        let sources =
+            self.sides.try_map(|side| Ok(&**side.source.get(|| side.open(self.judge.function, backend))?))?;
         Ok(Engine { judge: &self.judge, domain: &self.domain, sources })
     }
 
     /// A sweep of just these operands, for which no input of this sweep has a number. Its subject is opened anew.
     fn reaching(&self, operands: &[u64]) -> Self {
         let function = self.judge.function.numbered(self.domain.numbering().reaching(operands));
-        Self {
-            label: self.label.clone(),
-            judge: Judge { function, ..self.judge.clone() },
-            domain: Domain::single(function.numbering(), operands),
-            sides: self.sides.map(|side| Side::new(&side.subject, side.options.clone())),
-            on_gpu: None,
-            judge_note: None,
-            replay: Lazy::default(),
-        }
+        let domain = Domain::single(function.numbering(), operands);
+        let sides = self.sides.map(|side| Side::new(&side.subject, side.options.clone()));
+        Self::new(self.label.clone(), Judge { function, ..self.judge.clone() }, domain, sides)
     }
 
-    fn resident<'a>(&self, on_gpu: &'a OnGpu, backend: &'static Backend) -> Result<&'a dyn Resident> {
+    fn resident(&self, backend: &'static Backend) -> Result<&dyn Resident> {
         let side = &self.sides.subject;
-        let opened =
-            on_gpu.resident.get(|| side.subject.kind.open_resident(side.opening(self.judge.function, backend)));
-        Ok(&**opened?)
+        Ok(&**self.resident.get(|| side.subject.kind.open_resident(side.opening(self.judge.function, backend)))?)
     }
 }
 
@@ -114,25 +103,22 @@ impl Sweep for NumericSweep {
     }
 
     fn prepare(&self, backend: &'static Backend) -> Result<String> {
-        if let Some(on_gpu) = &self.on_gpu {
+        if let Some(gpu_judge) = &self.gpu_judge {
             // The two compile side by side. A failure of the judge's is met again when it is opened.
-            let (resident, _) = rayon::join(|| self.resident(on_gpu, backend), || on_gpu.plan.image(&backend.cuda));
-            on_gpu.plan.prepare(&backend.cuda, resident?)?;
+            let (resident, _) = rayon::join(|| self.resident(backend), || gpu_judge.image(&backend.cuda));
+            gpu_judge.prepare(&backend.cuda, resident?)?;
         }
         Ok(joint_hash(self.engine(backend)?.sources.map(|source| source.code_hash())))
     }
 
     fn prepare_and_release(&self, backend: &'static Backend) -> Result<String> {
-        let hash = |side: &Side| Ok(side.subject.kind.open(side.opening(self.judge.function, backend))?.code_hash());
-        self.sides.try_map(hash).map(joint_hash)
+        self.sides.try_map(|side| Ok(side.open(self.judge.function, backend)?.code_hash())).map(joint_hash)
     }
 
     fn run(&self, backend: &'static Backend, tiles: Range<u64>, progress: Progress) -> Result<Findings> {
         let engine = self.engine(backend)?;
-        let mut found = match &self.on_gpu {
-            Some(on_gpu) => {
-                on_gpu.plan.run(&backend.cuda, &engine, self.resident(on_gpu, backend)?, tiles, progress)?
-            }
+        let mut found = match &self.gpu_judge {
+            Some(gpu_judge) => gpu_judge.run(&backend.cuda, &engine, self.resident(backend)?, tiles, progress)?,
             None => findings(&self.domain, engine.run(tiles, progress)?),
         };
         let side = &self.sides.subject;
@@ -173,7 +159,7 @@ impl Sweep for NumericSweep {
 
     fn builds(&self, backend: &'static Backend) -> Result<Vec<DeviceCode>> {
         let build = |side: &Side| side.subject.kind.build(side.opening(self.judge.function, backend)).transpose();
-        let judge = self.on_gpu.iter().map(|on_gpu| on_gpu.plan.build(&backend.cuda).map(DeviceCode::Cuda));
+        let judge = self.gpu_judge.iter().map(|gpu_judge| gpu_judge.build(&backend.cuda).map(DeviceCode::Cuda));
         self.sides.iter().filter_map(build).chain(judge).collect()
     }
 }
