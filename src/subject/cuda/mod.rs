@@ -58,32 +58,42 @@ impl BuiltIn {
             _ => None,
         }
     }
-
-    fn kernel(self, opening: Opening) -> Result<Kernel> {
-        let function = opening.function;
-        let missing = || Error::Usage(format!("there is no {}", opening.name()));
-        let expression = self.expression(function).ok_or_else(missing)?;
-        let includes = include_lines_for(function) + "#include \"ulpsweep/functions.cuh\"\n";
-        let features = Some(features::of_built_in(self, &expression));
-        Ok(Kernel { features, expression, includes, may_read_users_files: false })
-    }
 }
 
 impl CudaExpression {
-    fn kernel(self, opening: Opening) -> Result<Kernel> {
+    fn is_packed(self) -> bool {
+        matches!(self, Self::BuiltIn(BuiltIn::Packed) | Self::UsersPacked)
+    }
+
+    fn kernel(self, opening: Opening) -> Result<Build> {
+        let function = opening.function;
         if let Self::BuiltIn(built_in) = self {
-            return built_in.kernel(opening);
+            let missing = || Error::Usage(format!("there is no {}", opening.name()));
+            let expression = built_in.expression(function).ok_or_else(missing)?;
+            let includes = include_lines(function.signature(), false) + "#include \"ulpsweep/functions.cuh\"\n";
+            return build_of(&expression, includes, Some(features::of_built_in(built_in, &expression)), opening);
         }
-        let operands = if self == Self::UsersPacked { Operands::Packed } else { Operands::Native };
+        let operands = if self.is_packed() { Operands::Packed } else { Operands::Native };
+        let expression = Expression { function, operands, text: opening.argument.into() };
         let feature = opening.libcudacxx_feature().filter(|_| self == Self::UsersScalar);
         let compiler = &opening.options.compiler;
         let files = if feature.is_some() { compiler.include_lines() } else { users_code::include_lines(compiler) };
-        Ok(Kernel {
-            expression: Expression { function: opening.function, operands, text: opening.argument.into() },
-            includes: include_lines(opening.function.signature(), true) + &files?,
-            features: feature.map(|feature| vec![feature]),
-            may_read_users_files: true,
-        })
+        let includes = include_lines(function.signature(), true) + &files?;
+        build_of(&expression, includes, feature.map(|feature| vec![feature]), opening)
+    }
+
+    fn load(self, opening: Opening) -> Result<KernelSource> {
+        let cuda = &opening.backend.cuda;
+        let build = self.kernel(opening)?;
+        // The user's code may read files, whose changes the cache would not see.
+        let image = if matches!(self, Self::BuiltIn(_)) { cuda.compile_cached(&build) } else { cuda.compile(&build) };
+        let has_files = !opening.options.compiler.includes.is_empty();
+        let image = image.map_err(|error| if has_files { users_code::with_advice(error, USE_NVCC) } else { error })?;
+        let kernel = cuda.gpu()?.load(&image).and_then(|program| program.kernel("ulpsweep_sweep"));
+        let kernel =
+            kernel.map_err(|cause| Error::Unfinished(format!("this GPU cannot run the compiled kernel: {cause}")))?;
+        let lanes = if self.is_packed() { 2 } else { 1 };
+        Ok(KernelSource { cuda, kernel, lanes, width: opening.function.width(), code_hash: image.hash() })
     }
 }
 
@@ -100,17 +110,10 @@ impl Kind for CudaExpression {
     }
 
     fn reads(&self, _: &str) -> &'static [OptionGroup] {
+        use OptionGroup::{Arch, Flags, Include, Launch, Preprocessor};
         match self {
-            Self::BuiltIn(_) => {
-                &[OptionGroup::Flags, OptionGroup::Preprocessor, OptionGroup::Arch, OptionGroup::Launch]
-            }
-            _ => &[
-                OptionGroup::Flags,
-                OptionGroup::Preprocessor,
-                OptionGroup::Include,
-                OptionGroup::Arch,
-                OptionGroup::Launch,
-            ],
+            Self::BuiltIn(_) => &[Flags, Preprocessor, Arch, Launch],
+            _ => &[Flags, Preprocessor, Include, Arch, Launch],
         }
     }
 
@@ -127,66 +130,44 @@ impl Kind for CudaExpression {
     }
 
     fn build(&self, opening: Opening) -> Result<Option<DeviceCode>> {
-        Ok(Some(DeviceCode::Cuda(self.kernel(opening)?.build(opening)?)))
+        Ok(Some(DeviceCode::Cuda(self.kernel(opening)?)))
     }
 
     fn open(&self, opening: Opening) -> Result<Box<dyn Source>> {
-        let source = self.kernel(opening)?.load(opening)?;
+        let source = self.load(opening)?;
         source::Buffers::reserve(source.cuda, opening.function)?;
         Ok(Box::new(source))
     }
 
     fn residence(&self, options: &Options) -> Residence {
-        residence(matches!(self, Self::BuiltIn(BuiltIn::Packed) | Self::UsersPacked), options)
+        residence(self.is_packed(), options)
     }
 
     fn open_resident(&self, opening: Opening) -> Result<Box<dyn Resident>> {
-        Ok(Box::new(self.kernel(opening)?.load(opening)?))
+        Ok(Box::new(self.load(opening)?))
     }
 }
 
-/// What goes into `kernels/numeric.cu` for one subject.
-struct Kernel {
-    expression: Expression,
-    includes: String,
-    /// What it uses that some toolkits or GPUs lack, if the code is ours.
-    features: Option<Vec<Feature>>,
-    may_read_users_files: bool,
-}
-
-impl Kernel {
-    fn build(&self, opening: Opening) -> Result<Build> {
-        let options = opening.options;
-        let mut headers = self.expression.headers(self.includes.clone());
-        headers.push(("ulpsweep/functions.cuh".into(), include_str!("../../../kernels/functions.cuh").into()));
-        headers.push(("ulpsweep/special.cuh".into(), include_str!("../../../kernels/special.cuh").into()));
-        let build = Build {
-            name: opening.name(),
-            source: include_str!("../../../kernels/numeric.cu").into(),
-            headers,
-            options: self.expression.definitions(),
-            flags: options.compiler.arguments(),
-            arch: target(opening)?,
-            launch: options.gpu.launch,
-            link_arch: None,
-            built_in: self.features.is_some(),
-            features: self.features.clone().unwrap_or_default(),
-        };
-        Ok(if build.built_in { build } else { users_code::with_standard_headers(build) })
-    }
-
-    fn load(&self, opening: Opening) -> Result<KernelSource> {
-        let cuda = &opening.backend.cuda;
-        let build = self.build(opening)?;
-        let image = if self.may_read_users_files { cuda.compile(&build) } else { cuda.compile_cached(&build) };
-        let has_files = !opening.options.compiler.includes.is_empty();
-        let image = image.map_err(|error| if has_files { users_code::with_advice(error, USE_NVCC) } else { error })?;
-        let kernel = cuda.gpu()?.load(&image).and_then(|program| program.kernel("ulpsweep_sweep"));
-        let kernel =
-            kernel.map_err(|cause| Error::Unfinished(format!("this GPU cannot run the compiled kernel: {cause}")))?;
-        let lanes = if self.expression.operands == Operands::Packed { 2 } else { 1 };
-        Ok(KernelSource { cuda, kernel, lanes, width: opening.function.width(), code_hash: image.hash() })
-    }
+/// Puts an expression into `kernels/numeric.cu`. If the code is ours, `needs` has what it uses that some toolkits or
+/// GPUs lack.
+fn build_of(expression: &Expression, includes: String, needs: Option<Vec<Feature>>, opening: Opening) -> Result<Build> {
+    let options = opening.options;
+    let mut headers = expression.headers(includes);
+    headers.push(("ulpsweep/functions.cuh".into(), include_str!("../../../kernels/functions.cuh").into()));
+    headers.push(("ulpsweep/special.cuh".into(), include_str!("../../../kernels/special.cuh").into()));
+    let build = Build {
+        name: opening.name(),
+        source: include_str!("../../../kernels/numeric.cu").into(),
+        headers,
+        options: expression.definitions(),
+        flags: options.compiler.arguments(),
+        arch: target(opening)?,
+        launch: options.gpu.launch,
+        link_arch: None,
+        built_in: needs.is_some(),
+        features: needs.unwrap_or_default(),
+    };
+    Ok(if build.built_in { build } else { users_code::with_standard_headers(build) })
 }
 
 /// The architecture that a subject is built for. By default, the user's code gets the GPU's specific instructions too.
@@ -204,12 +185,8 @@ pub fn residence(is_packed: bool, options: &Options) -> Residence {
     }
 }
 
-/// Headers are most of a kernel's compile time, so one of ours gets only those that it needs.
-fn include_lines_for(function: Function) -> String {
-    include_lines(function.signature(), false)
-}
-
-/// Includes the headers of a function's formats and, if asked, all those that every toolkit has.
+/// Includes the headers of a function's formats and, if asked, all those that every toolkit has. Headers are most of a
+/// kernel's compile time, so one of ours gets only those that it needs.
 fn include_lines(Signature { operand, result, .. }: Signature, with_usual: bool) -> String {
     let is_used = |prefix: &str| [operand, result].iter().any(|own| own.names.c_type.starts_with(prefix));
     let usual = HEADERS.iter().filter(|(prefix, _)| with_usual || is_used(prefix));

@@ -7,7 +7,7 @@ use crate::backend::Launch;
 use crate::backend::cuda::{Build, DeviceBuffer, Gpu, Grid, HostBuffer, Image, Kernel, Stream};
 use crate::gpu_judge::Axes;
 use crate::reference::Function;
-use crate::subject::cuda::{self, include_lines_for};
+use crate::subject::cuda::{build_of, include_lines, users_code};
 use crate::subject::expression::{Expression, Operands};
 use crate::subject::{GpuOptions, Opening, Options};
 use crate::sweep::arrays::{Geometry, MAX_LENGTH, Overrun};
@@ -98,21 +98,17 @@ impl GuardedArrays {
     /// The kernels take the subject's architecture, and none of its flags.
     pub fn build(opening: Opening) -> Result<Build> {
         let function = opening.function;
-        let kernel = cuda::Kernel {
-            expression: Expression { function, operands: Operands::Native, text: "0.0f".into() },
-            includes: include_lines_for(function),
-            features: Some(Vec::new()),
-            may_read_users_files: false,
-        };
+        let expression = Expression { function, operands: Operands::Native, text: "0.0f".into() };
+        let includes = include_lines(function.signature(), false);
         // A launch mode can only be meant for the other side of the sweep.
         let gpu = GpuOptions { launch: Launch::Host, ..opening.options.gpu.clone() };
         let options = Options { gpu, ..Options::default() };
-        let mut build = kernel.build(Opening { options: &options, ..opening })?;
+        let mut build = build_of(&expression, includes, Some(Vec::new()), Opening { options: &options, ..opening })?;
         build.name = format!("the arrays of {function}");
         build.source += include_str!("../../../../kernels/arrays.cu");
         build.options.push(format!("-DULPSWEEP_THREAD_ELEMENTS={THREAD_ELEMENTS}"));
         // NVRTC takes a generic lambda for host code otherwise.
-        build.options.push(cuda::users_code::ALL_ON_DEVICE.into());
+        build.options.push(users_code::ALL_ON_DEVICE.into());
         Ok(build)
     }
 
