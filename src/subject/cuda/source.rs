@@ -57,16 +57,39 @@ impl Buffers {
         cuda.spares.reserve(slots, || Self::new(cuda))
     }
 
-    pub fn take(cuda: &'static Cuda) -> Result<Self> {
-        cuda.spares.take().map_or_else(|| Self::new(cuda), Ok)
-    }
-
     fn new(cuda: &'static Cuda) -> Result<Self> {
         let gpu = cuda.gpu()?;
         Ok(Self {
             device: gpu.device_buffer((HEADER_BYTES + 2 * BLOCK_BYTES) / size_of::<u32>())?,
             host: gpu.pinned_buffer((HEADER_BYTES + BLOCK_BYTES) / size_of::<u32>())?,
         })
+    }
+}
+
+/// A stream with its buffers, which are handed on when its work has ended well.
+pub(super) struct Transfer {
+    cuda: &'static Cuda,
+    pub stream: Stream,
+    /// It is `None` only while the transfer is dropped.
+    buffers: Option<Buffers>,
+}
+
+impl Transfer {
+    pub fn new(cuda: &'static Cuda) -> Result<Self> {
+        let stream = cuda.gpu()?.stream()?;
+        Ok(Self { cuda, stream, buffers: Some(cuda.spares.take().map_or_else(|| Buffers::new(cuda), Ok)?) })
+    }
+
+    pub fn buffers(&self) -> &Buffers {
+        self.buffers.as_ref().expect("a live transfer has buffers")
+    }
+}
+
+impl Drop for Transfer {
+    fn drop(&mut self) {
+        if let Some(buffers) = self.buffers.take().filter(|_| self.stream.wait().is_ok()) {
+            self.cuda.spares.give(buffers);
+        }
     }
 }
 
@@ -104,22 +127,14 @@ impl Source for KernelSource {
     }
 
     fn slot(&self, _: &Domain) -> Result<Box<dyn Slot + '_>> {
-        Ok(Box::new(KernelSlot {
-            source: self,
-            stream: self.cuda.gpu()?.stream()?,
-            buffers: Some(Buffers::take(self.cuda)?),
-            lane_bytes: 0,
-            planes: Vec::new(),
-            planes_bytes: 0,
-        }))
+        let transfer = Transfer::new(self.cuda)?;
+        Ok(Box::new(KernelSlot { source: self, transfer, lane_bytes: 0, planes: Vec::new(), planes_bytes: 0 }))
     }
 }
 
 struct KernelSlot<'a> {
     source: &'a KernelSource,
-    stream: Stream,
-    /// It is `None` only while the slot is dropped.
-    buffers: Option<Buffers>,
+    transfer: Transfer,
     /// The size of one lane's results for the block in flight.
     lane_bytes: usize,
     /// Results that are not read from the pinned buffer: those of both lanes, or of both replays of a graph.
@@ -134,7 +149,7 @@ impl Slot for KernelSlot<'_> {
         let count = (inputs.end - inputs.start) as u32;
         self.lane_bytes = count as usize * width.bytes();
         assert!(self.lane_bytes <= BLOCK_BYTES);
-        let Buffers { device, host } = self.buffers();
+        let Buffers { device, host } = self.transfer.buffers();
         let out = device.address() + HEADER_BYTES as u64;
         let params = Params {
             out,
@@ -154,11 +169,11 @@ impl Slot for KernelSlot<'_> {
             }
         };
         if kernel.launch_mode() != Launch::Graph {
-            return self.stream.submit(kernel.launch_mode(), work);
+            return self.transfer.stream.submit(kernel.launch_mode(), work);
         }
 
         let read = || Ok(self.both_lanes()?.unwrap_or_else(|| self.first_lane().to_vec()));
-        let mut replays = self.stream.submit_and_read(Launch::Graph, work, read)?;
+        let mut replays = self.transfer.stream.submit_and_read(Launch::Graph, work, read)?;
         replays.dedup();
         if replays.len() > 1 {
             // Each replay then needs a plane for every lane, or the planes would not line up with their names.
@@ -171,7 +186,7 @@ impl Slot for KernelSlot<'_> {
 
     fn finish(&mut self, _: &Range<u64>, _: u32) -> Result<Results<'_>> {
         if self.source.kernel.launch_mode() != Launch::Graph {
-            self.stream.wait()?;
+            self.transfer.stream.wait()?;
             let Some(planes) = self.both_lanes()? else { return Ok(Results::of(self.first_lane())) };
             self.keep(&planes);
         }
@@ -180,13 +195,9 @@ impl Slot for KernelSlot<'_> {
 }
 
 impl KernelSlot<'_> {
-    fn buffers(&self) -> &Buffers {
-        self.buffers.as_ref().expect("a live slot has buffers")
-    }
-
     /// The header and the first lane. The stream must have been waited for.
     fn copied(&self) -> &[u8] {
-        &bytemuck::cast_slice(self.buffers().host.as_slice())[..HEADER_BYTES + self.lane_bytes]
+        &bytemuck::cast_slice(self.transfer.buffers().host.as_slice())[..HEADER_BYTES + self.lane_bytes]
     }
 
     fn first_lane(&self) -> &[u8] {
@@ -198,20 +209,12 @@ impl KernelSlot<'_> {
         if self.copied()[HEADER_BYTES - 2..HEADER_BYTES] != [0, 0] {
             return Ok(None);
         }
-        let all = self.stream.download(&self.buffers().device)?;
+        let all = self.transfer.stream.download(&self.transfer.buffers().device)?;
         Ok(Some(bytemuck::cast_slice(&all)[HEADER_BYTES..][..self.lane_bytes * self.source.lanes].to_vec()))
     }
 
     fn keep(&mut self, planes: &[u8]) {
         self.planes = bytemuck::pod_collect_to_vec(planes);
         self.planes_bytes = planes.len();
-    }
-}
-
-impl Drop for KernelSlot<'_> {
-    fn drop(&mut self) {
-        if let Some(buffers) = self.buffers.take().filter(|_| self.stream.wait().is_ok()) {
-            self.source.cuda.spares.give(buffers);
-        }
     }
 }

@@ -5,11 +5,10 @@ use std::ops::Range;
 use super::arrays::{Job, MAX_CALLS, MAX_RUNS, Narrowing};
 use super::runner::LaunchRunner;
 use crate::Result;
-use crate::backend::cuda::Stream;
 use crate::gpu_judge::{Axes, Batch, Resident};
 use crate::reference::Width;
 use crate::reference::directed::TILE_INPUTS;
-use crate::subject::cuda::source::{BLOCK_BYTES, Buffers, MAX_THREADS};
+use crate::subject::cuda::source::{BLOCK_BYTES, Buffers, MAX_THREADS, Transfer};
 use crate::sweep::arrays::{ArrayFunction, Called, Geometry, LaidOut};
 use crate::sweep::{Domain, Results, Slot, Source};
 
@@ -78,14 +77,9 @@ impl Source for LaunchRunner {
 
     /// The GPU can tell what is in range only if each operand has at most two runs.
     fn slot<'a>(&'a self, domain: &'a Domain) -> Result<Box<dyn Slot + 'a>> {
-        Ok(Box::new(LaunchSlot {
-            runner: self,
-            domain: domain.patterns().iter().all(|runs| runs.len() <= 2).then_some(domain),
-            stream: self.cuda.gpu()?.stream()?,
-            buffers: Some(Buffers::take(self.cuda)?),
-            held: None,
-            overran: Vec::new(),
-        }))
+        let domain = domain.patterns().iter().all(|runs| runs.len() <= 2).then_some(domain);
+        let transfer = Transfer::new(self.cuda)?;
+        Ok(Box::new(LaunchSlot { runner: self, domain, transfer, held: None, overran: Vec::new() }))
     }
 }
 
@@ -94,9 +88,7 @@ impl Source for LaunchRunner {
 struct LaunchSlot<'a> {
     runner: &'a LaunchRunner,
     domain: Option<&'a Domain>,
-    stream: Stream,
-    /// It is `None` only while the slot is dropped.
-    buffers: Option<Buffers>,
+    transfer: Transfer,
     held: Option<Held>,
     overran: Vec<u64>,
 }
@@ -109,10 +101,6 @@ struct Held {
 }
 
 impl LaunchSlot<'_> {
-    fn buffers(&self) -> &Buffers {
-        self.buffers.as_ref().expect("a live slot has buffers")
-    }
-
     /// The inputs of the call that answers the request.
     fn call_for(&self, asked: &Range<u64>) -> Range<u64> {
         let block_len = self.runner.block_len() as u64;
@@ -138,7 +126,7 @@ impl Slot for LaunchSlot<'_> {
         let bytes = length * self.runner.function.width().bytes();
         assert!(bytes <= BLOCK_BYTES);
         let in_range = self.in_range(asked, &wanted.inputs);
-        let Buffers { device, host } = self.buffers();
+        let Buffers { device, host } = self.transfer.buffers();
         let job = Job {
             starts: &[wanted.inputs.start],
             run_length: length.next_power_of_two(),
@@ -149,8 +137,8 @@ impl Slot for LaunchSlot<'_> {
         };
         // SAFETY: it has been checked that the results fit. The host buffer is read only after a wait, and `drop` waits too.
         let overruns = unsafe {
-            let overruns = self.runner.run(&job, "whole", &self.stream)?;
-            self.stream.copy(host.address(), device.address(), bytes)?;
+            let overruns = self.runner.run(&job, "whole", &self.transfer.stream)?;
+            self.transfer.stream.copy(host.address(), device.address(), bytes)?;
             overruns
         };
         self.overran = overruns[0].inputs(&in_range).collect();
@@ -159,18 +147,10 @@ impl Slot for LaunchSlot<'_> {
     }
 
     fn finish(&mut self, asked: &Range<u64>, _: u32) -> Result<Results<'_>> {
-        self.stream.wait()?;
+        self.transfer.stream.wait()?;
         let first = self.held.as_ref().expect("a slot is started before it is finished").inputs.start;
         let offset = |input: u64| (input - first) as usize * self.runner.function.width().bytes();
-        let held: &[u8] = bytemuck::cast_slice(self.buffers().host.as_slice());
+        let held: &[u8] = bytemuck::cast_slice(self.transfer.buffers().host.as_slice());
         Ok(Results { bytes: &held[offset(asked.start)..offset(asked.end)], overran: &self.overran })
-    }
-}
-
-impl Drop for LaunchSlot<'_> {
-    fn drop(&mut self) {
-        if let Some(buffers) = self.buffers.take().filter(|_| self.stream.wait().is_ok()) {
-            self.runner.cuda.spares.give(buffers);
-        }
     }
 }
