@@ -70,41 +70,31 @@ const CCCL_RELEASES: [CcclRelease; 5] = [
 ];
 
 impl Feature {
-    /// What a message calls it.
-    fn description(self) -> &'static str {
-        match self {
-            Self::Tanh => "tanh in f16 and bf16",
-            Self::Bf16Intrinsics => "this bf16 intrinsic",
-            Self::NanMinMax => "a minimum or maximum that keeps NaNs",
-            Self::F16Exp2 => "the approximate exp2 in f16",
-            Self::F32Tanh => "the approximate tanh in f32",
-            Self::Bf16Fma => "fma in bf16",
-            Self::Bf16Saturation => "a saturating conversion to bf16",
-            Self::Microscaling => "a conversion of fp4, fp6 or e8m0",
-            Self::Libcudacxx => "libcu++",
-            Self::SmallAtomicRef => "atomic_ref of 8 and 16 bits",
-            Self::BitwiseFloatSwap => "a compare-and-swap of floats that compares their bits",
-            Self::Optional => "cuda::std::optional",
-            Self::Variant => "cuda::std::variant",
-            Self::HalfMath(_) => "this cuda::std function in f16 and bf16",
-            Self::VirtualSharedMemory => "CUB's virtual shared memory under NVRTC",
-        }
-    }
-
-    fn need(self) -> Need {
+    /// What a message calls it, and what it needs.
+    fn row(self) -> (&'static str, Need) {
+        use Need::{Arch, Cccl, CcclOtherThan, Cuda, Header, Sm80OrEmulation};
         let version = Version::new;
         match self {
-            Self::Tanh | Self::Microscaling => Need::Cuda(version(12, 8)),
-            Self::Bf16Intrinsics | Self::NanMinMax => Need::Sm80OrEmulation,
-            Self::F16Exp2 | Self::F32Tanh => Need::Arch(75),
-            Self::Bf16Fma | Self::Bf16Saturation => Need::Arch(80),
-            Self::Libcudacxx => Need::Header("cuda/atomic", version(2, 3)),
-            Self::SmallAtomicRef => Need::Cccl("cuda/atomic", version(2, 8)),
-            Self::BitwiseFloatSwap => Need::CcclOtherThan { broken: version(2, 5), mended: version(2, 7) },
-            Self::Optional => Need::Header("cuda/std/optional", version(2, 3)),
-            Self::Variant => Need::Header("cuda/std/variant", version(2, 5)),
-            Self::HalfMath(since) => Need::Cccl("cuda/std/cmath", since),
-            Self::VirtualSharedMemory => Need::Cccl("cub/util_vsmem.cuh", version(3, 0)),
+            Self::Tanh => ("tanh in f16 and bf16", Cuda(version(12, 8))),
+            Self::Bf16Intrinsics => ("this bf16 intrinsic", Sm80OrEmulation),
+            Self::NanMinMax => ("a minimum or maximum that keeps NaNs", Sm80OrEmulation),
+            Self::F16Exp2 => ("the approximate exp2 in f16", Arch(75)),
+            Self::F32Tanh => ("the approximate tanh in f32", Arch(75)),
+            Self::Bf16Fma => ("fma in bf16", Arch(80)),
+            Self::Bf16Saturation => ("a saturating conversion to bf16", Arch(80)),
+            Self::Microscaling => ("a conversion of fp4, fp6 or e8m0", Cuda(version(12, 8))),
+            Self::Libcudacxx => ("libcu++", Header("cuda/atomic", version(2, 3))),
+            Self::SmallAtomicRef => ("atomic_ref of 8 and 16 bits", Cccl("cuda/atomic", version(2, 8))),
+            Self::BitwiseFloatSwap => (
+                "a compare-and-swap of floats that compares their bits",
+                CcclOtherThan { broken: version(2, 5), mended: version(2, 7) },
+            ),
+            Self::Optional => ("cuda::std::optional", Header("cuda/std/optional", version(2, 3))),
+            Self::Variant => ("cuda::std::variant", Header("cuda/std/variant", version(2, 5))),
+            Self::HalfMath(since) => ("this cuda::std function in f16 and bf16", Cccl("cuda/std/cmath", since)),
+            Self::VirtualSharedMemory => {
+                ("CUB's virtual shared memory under NVRTC", Cccl("cub/util_vsmem.cuh", version(3, 0)))
+            }
         }
     }
 
@@ -113,8 +103,8 @@ impl Feature {
         let cuda = || toolkit.cuda_read_with(flags);
         let arch = arch.map(arch_number).transpose()?;
         let arch_below = |least: u32| arch.filter(|&number| number < least);
-        let what = self.description();
-        let lack = match self.need() {
+        let (what, need) = self.row();
+        let lack = match need {
             Need::Cuda(least) => {
                 (cuda() < least).then(|| format!("CUDA {least} or later, and the headers are those of {}", cuda()))
             }
