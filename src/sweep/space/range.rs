@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::float::Format;
-use crate::reference::{Signature, first_where};
+use crate::reference::{Op, Signature, first_where};
 use crate::{Error, Result};
 
 /// Limits on the operands, as the user wrote them: `-10..10`, `0x3c00..0x3fff`, `a=0..,b=1..2`, `finite`.
@@ -16,29 +16,10 @@ use crate::{Error, Result};
 #[serde(try_from = "String", into = "String")]
 pub struct InputRange {
     text: String,
-    limits: Vec<OperandLimit>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-struct OperandLimit {
-    /// The operand's place, or `None` if the limit holds for each.
-    operand: Option<usize>,
-    limit: Limit,
-}
-
-impl OperandLimit {
-    fn parse(text: &str) -> Option<Self> {
-        let place = |name: &str| ["a", "b", "c"].iter().position(|&operand| operand == name.trim());
-        // An `=` may also belong to `..=`.
-        match text.split_once('=').filter(|(name, _)| place(name).is_some()) {
-            Some((name, limit)) => Some(Self { operand: place(name), limit: Limit::parse(limit)? }),
-            None => Some(Self { operand: None, limit: Limit::parse(text)? }),
-        }
-    }
-
-    fn bounds(self, operand: usize) -> bool {
-        self.operand.is_none_or(|own| own == operand)
-    }
+    /// The limit of each operand, if it has one.
+    limits: [Option<Limit>; 3],
+    /// The place of the last operand that it names, or 0.
+    last_named: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -92,7 +73,7 @@ impl InputRange {
     /// For each operand, the patterns that it allows, in rising runs. `op` is the name to use in an error.
     pub(crate) fn axes(&self, op: &str, signature: Signature) -> Result<Vec<Vec<Range<u64>>>> {
         let arity = signature.arity as usize;
-        if self.limits.iter().any(|limit| limit.operand.is_some_and(|operand| operand >= arity)) {
+        if self.last_named >= arity {
             return Err(Error::Usage(format!("the range names an operand that {op} does not have")));
         }
         Ok((0..arity).map(|operand| self.runs(signature.operand, operand)).collect())
@@ -100,8 +81,7 @@ impl InputRange {
 
     /// The patterns that it allows for one operand, in rising runs.
     pub(crate) fn runs(&self, format: Format, operand: usize) -> Vec<Range<u64>> {
-        let own = self.limits.iter().find(|limit| limit.bounds(operand));
-        own.map_or_else(|| vec![0..format.patterns(); 1], |own| own.limit.runs(format))
+        self.limits[operand].map_or_else(|| vec![0..format.patterns(); 1], |limit| limit.runs(format))
     }
 
     /// The part of [`InputRange::runs`] whose values have these magnitudes.
@@ -125,17 +105,21 @@ impl std::str::FromStr for InputRange {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let limits: Option<Vec<_>> = text.split(',').map(OperandLimit::parse).collect();
-        // Two limits on one operand could mean their union or their overlap, so they are refused.
-        let distinct = |limits: &Vec<OperandLimit>| {
-            (0..3).all(|operand| limits.iter().filter(|limit| limit.bounds(operand)).count() <= 1)
-        };
-        let limits = limits.filter(distinct).ok_or_else(|| {
-            Error::Usage(format!(
-                "`{text}` is not a range; write `finite`, or LOW..HIGH in decimal or in hex bits, or one for each operand, as in a=0..1,b=2..4"
-            ))
-        })?;
-        Ok(Self { text: text.replace(' ', ""), limits })
+        let forms = "`finite`, or LOW..HIGH in decimal or in hex bits, or one for each operand, as in a=0..1,b=2..4";
+        let refusal = || Error::Usage(format!("`{text}` is not a range; write {forms}"));
+        let mut range = Self { text: text.replace(' ', ""), ..Self::default() };
+        for part in text.split(',') {
+            // An `=` may also belong to `..=`.
+            let (name, rest) = part.split_once('=').unwrap_or_default();
+            let named = Op::OPERANDS.iter().position(|&operand| operand == name.trim());
+            let (operands, limit) = named.map_or((0..3, part), |place| (place..place + 1, rest));
+            // Two limits on one operand could mean their union or their overlap, so they are refused.
+            let is_first = range.limits[operands.clone()].iter().all(Option::is_none);
+            let limit = Limit::parse(limit).filter(|_| is_first).ok_or_else(refusal)?;
+            range.last_named = range.last_named.max(operands.start);
+            range.limits[operands].fill(Some(limit));
+        }
+        Ok(range)
     }
 }
 
