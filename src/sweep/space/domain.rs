@@ -27,8 +27,8 @@ pub struct Domain {
     numbering: Numbering,
     /// For each operand, its runs of codes in rising order.
     axes: Vec<Vec<Range<u64>>>,
-    /// The same in bit patterns, where those are not the codes.
-    sampled_patterns: Option<Vec<Vec<Range<u64>>>>,
+    /// The same in bit patterns, which are the codes unless the operands are sampled.
+    patterns: Vec<Vec<Range<u64>>>,
     tile_inputs: u64,
     /// The numbers of its tiles in rising order, unless it has them all.
     listed: Option<Vec<u64>>,
@@ -76,16 +76,14 @@ impl Domain {
     }
 
     fn of_patterns(numbering: Numbering, patterns: Vec<Vec<Range<u64>>>, tile_inputs: u64) -> Self {
-        let plain =
-            Self { numbering, axes: patterns, sampled_patterns: None, tile_inputs, listed: None, has_own_tiles: false };
-        if !numbering.has_sampled_operands() {
-            return plain;
-        }
         let axis = |(runs, window): (&Vec<Range<u64>>, Window)| {
             runs.iter().map(|run| window.codes_in(run)).filter(|codes| !codes.is_empty()).collect()
         };
-        let axes = plain.axes.iter().zip(numbering.fit.windows).map(axis).collect();
-        Self { axes, sampled_patterns: Some(plain.axes), ..plain }
+        let axes = match numbering.has_sampled_operands() {
+            true => patterns.iter().zip(numbering.fit.windows).map(axis).collect(),
+            false => patterns.clone(),
+        };
+        Self { numbering, axes, patterns, tile_inputs, listed: None, has_own_tiles: false }
     }
 
     /// The domain of just these operands, in one tile.
@@ -97,8 +95,7 @@ impl Domain {
 
     /// What it has in these tiles of another size.
     pub fn only(&self, tiles: Vec<u64>, tile_inputs: u64) -> Self {
-        let sampled_patterns = self.sampled_patterns.clone();
-        Self { axes: self.axes.clone(), sampled_patterns, tile_inputs, listed: Some(tiles), ..*self }
+        Self { axes: self.axes.clone(), patterns: self.patterns.clone(), tile_inputs, listed: Some(tiles), ..*self }
     }
 
     /// Refuses a domain that has no input.
@@ -153,7 +150,7 @@ impl Domain {
 
     /// The runs of bit patterns of each operand.
     pub fn patterns(&self) -> &[Vec<Range<u64>>] {
-        self.sampled_patterns.as_ref().unwrap_or(&self.axes)
+        &self.patterns
     }
 
     /// How many inputs there are.
@@ -222,9 +219,8 @@ impl Domain {
     }
 
     pub fn tiles(&self) -> u64 {
-        self.listed
-            .as_ref()
-            .map_or_else(|| self.numbering.inputs().div_ceil(self.tile_inputs), |list| list.len() as u64)
+        let all = || self.numbering.inputs().div_ceil(self.tile_inputs);
+        self.listed.as_ref().map_or_else(all, |list| list.len() as u64)
     }
 
     /// A tile's inputs, whether they are in range or not.
