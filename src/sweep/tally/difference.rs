@@ -42,11 +42,13 @@ impl Recorder {
     pub(crate) fn record_alike(&mut self, numbering: Numbering, first: &Difference, last_input: u64, count: u64) {
         let Difference { input, got, want, verdict, waiver, .. } = *first;
         let operands = numbering.operands(input);
-        let one = BinBatch::of_one(numbering.signature.result, operands, verdict, got, want);
-        let distances =
-            Distances { above: one.distances.above * count, below: one.distances.below * count, ..one.distances };
+        let Verdict { class, waived, steps: max_steps, .. } = verdict;
+        let value = |bits| numbering.signature.result.decode(bits);
+        let one = if class.has_result() { Distances::between(value(got), value(want)) } else { Distances::default() };
+        let distances = Distances { above: one.above * count, below: one.below * count, ..one };
         let last = numbering.operands(last_input);
-        self.record_batch(Binades::of(numbering, &operands), BinBatch { count, last, distances, ..one });
+        let batch = BinBatch { class, waived, count, first: operands, last, max_steps, distances };
+        self.record_batch(Binades::of(numbering, &operands), batch);
         if let Some(index) = waiver {
             self.record_waiver(index, WaiverHits { count, steps: verdict.steps });
         }

@@ -7,9 +7,8 @@ use std::hash::{BuildHasherDefault, Hasher};
 
 use serde::{Deserialize, Serialize};
 
-use crate::float::Format;
 use crate::reference::{Numbering, OperandBits};
-use crate::sweep::{Binade, Class, StepBucket, Verdict};
+use crate::sweep::{Binade, Class, StepBucket};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Profile {
@@ -131,18 +130,6 @@ impl BinCount {
         self.last_bits = self.last_bits.max(other.last_bits);
         self.max_steps = self.max_steps.max(other.max_steps);
         self.max_abs = self.max_abs.max(other.max_abs);
-    }
-}
-
-impl BinBatch {
-    #[inline(always)]
-    pub fn of_one(result: Format, operands: OperandBits, verdict: Verdict, got: u64, want: u64) -> Self {
-        let distances = match verdict.class.has_result() {
-            true => Distances::between(result.decode(got), result.decode(want)),
-            false => Distances::default(),
-        };
-        let Verdict { class, waived, steps, .. } = verdict;
-        Self { class, waived, count: 1, first: operands, last: operands, max_steps: steps, distances }
     }
 }
 

@@ -41,18 +41,11 @@ pub struct KeptAs {
 
 /// What a further row of a class must beat to be kept.
 #[derive(Clone, Copy)]
-pub(crate) struct Threshold {
+struct Threshold {
     /// The size of the mildest of its worst rows, once there are as many as are kept.
-    pub size: Option<Size>,
+    size: Option<Size>,
     /// The greatest sample key that its sample takes.
-    pub sample_key: u64,
-}
-
-impl Threshold {
-    #[inline(always)]
-    pub fn admits(self, sample_key: u64, size: Size) -> bool {
-        sample_key <= self.sample_key || self.size.is_none_or(|own| size > own)
-    }
+    sample_key: u64,
 }
 
 pub(crate) struct Thresholds([Threshold; BUCKETS]);
@@ -60,14 +53,11 @@ pub(crate) struct Thresholds([Threshold; BUCKETS]);
 impl Thresholds {
     pub const OPEN: Self = Self([Threshold { size: None, sample_key: u64::MAX }; BUCKETS]);
 
+    /// Whether a row of the class of `verdict` would be kept, if it had this sample key and this size.
     #[inline(always)]
-    pub fn of(&self, verdict: &Verdict) -> Threshold {
-        self.0[bucket(verdict)]
-    }
-
-    #[inline(always)]
-    pub fn admit(&self, input: u64, verdict: &Verdict) -> bool {
-        self.of(verdict).admits(sample_key(input), verdict.size())
+    pub fn admit(&self, verdict: &Verdict, sample_key: u64, size: Size) -> bool {
+        let threshold = self.0[bucket(verdict)];
+        sample_key <= threshold.sample_key || threshold.size.is_none_or(|own| size > own)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::histogram::{BinBatch, Binades, Profiler};
-use super::kept::Thresholds;
+use super::kept::{Thresholds, sample_key};
 use super::shortlist::Shortlists;
 use crate::hash::mix;
 use crate::sweep::verdict::Size;
@@ -107,22 +107,17 @@ impl Recorder {
     /// the row may be kept.
     #[inline(always)]
     pub fn record(&mut self, input: u64, results: u64, verdict: Verdict, uneven: bool, row: impl FnOnce() -> Mismatch) {
-        let counts = &mut self.tally.counts;
-        counts.differing += 1;
-        counts.failing += u64::from(verdict.fails());
-        counts.waived += u64::from(verdict.waived);
-        counts.uneven += u64::from(uneven);
-        *counts.of_class(verdict.class) += 1;
-        self.tile.differing += 1;
-        self.tile.failing += u64::from(verdict.fails());
-        self.add_to_digests(digest_term(input, results), if verdict.fails() { failing_term(input) } else { 0 });
+        let (failing, failing_digest) = if verdict.fails() { (1, failing_term(input)) } else { (0, 0) };
+        let digest = digest_term(input, results);
+        self.record_totals(Totals { differing: 1, failing, uneven: uneven.into(), digest, failing_digest }, None);
+        self.count_class(verdict.class, verdict.waived, 1);
         self.offer(input, verdict, row);
     }
 
     /// Whether a row may be kept of some differences that have the class of `verdict`, and these extremes.
     #[inline(always)]
     pub(crate) fn may_keep(&self, verdict: &Verdict, least_sample_key: u64, greatest: Size, greatest_ulp: f64) -> bool {
-        greatest_ulp > self.max_ulp || self.thresholds.of(verdict).admits(least_sample_key, greatest)
+        greatest_ulp > self.max_ulp || self.thresholds.admit(verdict, least_sample_key, greatest)
     }
 
     /// Keeps the row of a difference that has been counted, if it is among the worst or the sampled so far.
@@ -132,15 +127,9 @@ impl Recorder {
         if loosest {
             self.max_ulp = verdict.ulp;
         }
-        if loosest || self.thresholds.admit(input, &verdict) {
+        if loosest || self.thresholds.admit(&verdict, sample_key(input), verdict.size()) {
             self.keep(row());
         }
-    }
-
-    #[inline(always)]
-    fn add_to_digests(&mut self, of_results: u64, of_failures: u64) {
-        self.tile.digest = self.tile.digest.wrapping_add(of_results);
-        self.tile.failing_digest = Some(self.tile.failing_digest.unwrap_or(0).wrapping_add(of_failures));
     }
 
     #[inline(always)]
@@ -169,7 +158,8 @@ impl Recorder {
         counts.uneven += uneven;
         self.tile.differing += differing;
         self.tile.failing += failing;
-        self.add_to_digests(digest, failing_digest);
+        self.tile.digest = self.tile.digest.wrapping_add(digest);
+        self.tile.failing_digest = Some(self.tile.failing_digest.unwrap_or(0).wrapping_add(failing_digest));
         self.record_region(corner, Region { differing, failing });
     }
 
