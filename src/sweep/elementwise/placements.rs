@@ -20,14 +20,6 @@ struct Place {
     shuffled: bool,
 }
 
-#[derive(Clone, Copy)]
-struct Worst {
-    verdict: Verdict,
-    place: usize,
-    got: u64,
-    want: u64,
-}
-
 impl Places {
     pub fn new(of_slots: Vec<String>, further: &LayoutResults) -> Self {
         let of_slots = of_slots.into_iter().map(|name| Place { name, shuffled: false });
@@ -56,7 +48,8 @@ impl Places {
             _ => None,
         };
 
-        let mut worst: Option<Worst> = None;
+        let mut worst: Option<Difference> = None;
+        let mut worst_place = 0;
         let mut digest = 0;
         let mut wrong_places = 0;
         for &Placed { place, answer } in counted {
@@ -79,27 +72,21 @@ impl Places {
                 is_wrong = true;
                 digest = mix(digest) ^ fingerprint(place, digested, want);
                 if worst.is_none_or(|other| verdict.severity() > other.verdict.severity()) {
-                    worst = Some(Worst { verdict, place, got, want });
+                    worst = Some(Difference { input, got, want, verdict, uneven, digest, waiver: None });
+                    worst_place = place;
                 }
             }
             wrong_places += u32::from(is_wrong && !self.0[place].shuffled);
         }
 
-        let Some(Worst { verdict, place, got, want }) = worst else { return };
-        let detail = || match &self.0[place] {
+        let Some(worst @ Difference { verdict, .. }) = worst else { return };
+        let detail = || match &self.0[worst_place] {
             _ if !uneven => String::new(),
             Place { name, shuffled: false } if wrong_places == 1 => only_in(name),
             Place { name, .. } => name.clone(),
         };
-        let waiver = if verdict.waived {
-            Waiver::first_covering(&judge.waivers, &operands, verdict.class, verdict.steps)
-        } else {
-            None
-        };
-        recorder.record_difference(
-            function.numbering(),
-            Difference { input, got, want, verdict, uneven, digest, waiver },
-            detail,
-        );
+        let covering = || Waiver::first_covering(&judge.waivers, &operands, verdict.class, verdict.steps);
+        let waiver = if verdict.waived { covering() } else { None };
+        recorder.record_difference(function.numbering(), Difference { digest, waiver, ..worst }, detail);
     }
 }
