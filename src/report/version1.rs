@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 use super::files::Disagreement;
 use super::rows::{MismatchRow, RegionRow, TileRow, WaiverRow};
 use super::{Label, Reference, Report, Row, Run, SummaryRow, SweepResult};
-use crate::float::Format;
 use crate::hash::mix;
+use crate::reference::Signature;
 use crate::sweep::{Class, Corner, Mismatch, Tile};
 
 const TILE_INPUTS: u64 = 1 << 20;
@@ -84,10 +84,8 @@ fn check_counts(sweep: &SweepResult) -> Checked {
 fn check_rows(sweep: &SweepResult) -> Checked {
     let tally = &sweep.findings.tally;
     require(tally.rows.is_sorted_by(|one, next| one.input < next.input), &[MismatchRow::FILE], "the order of rows")?;
-    let formats = Formats::of(&sweep.label);
-    require(formats.is_some() || sweep.label.arity() == 0, &[SummaryRow::FILE], "the formats")?;
-    if let Some(formats) = formats {
-        let sound = tally.rows.iter().all(|row| formats.explain(row, sweep.label.arity() as usize));
+    if let Some(signature) = sweep.label.signature {
+        let sound = tally.rows.iter().all(|row| is_consistent(row, signature));
         require(sound, &[MismatchRow::FILE, SummaryRow::FILE], "the operands or the error in a row")?;
     }
 
@@ -129,12 +127,12 @@ fn check_tiles(sweep: &SweepResult) -> Checked {
 }
 
 fn has_bounds_of_a_tile(tile: &Tile, label: &Label) -> bool {
-    let Some(formats) = Formats::of(label) else {
+    let Some(signature) = label.signature else {
         return tile.first_input == 0 && tile.last_input == label.planned.saturating_sub(1);
     };
     let size = if label.reference == Reference::Filtered { FILTERED_TILE_INPUTS } else { TILE_INPUTS };
     // The last pattern of an f64 is a NaN that no sweep has.
-    let last_input = 1u64.checked_shl(formats.operand.bits * label.arity()).unwrap_or(u64::MAX) - 1;
+    let last_input = 1u64.checked_shl(signature.operand.bits * signature.arity).unwrap_or(u64::MAX) - 1;
     tile.first_input.is_multiple_of(size)
         && tile.first_input <= last_input
         && tile.last_input == last_input.min(tile.first_input + (size - 1))
@@ -143,15 +141,14 @@ fn has_bounds_of_a_tile(tile: &Tile, label: &Label) -> bool {
 /// The digest of a tile that has just these rows. A row holds one result of each side, so there is none if the
 /// subject's placements disagreed, or if the reference was another subject, whose placements may have.
 fn digest(label: &Label, rows: &[Mismatch]) -> Option<u64> {
-    let formats = Formats::of(label);
     let exact = !matches!(label.reference, Reference::Subject(_));
-    if formats.is_some() && !exact || rows.iter().any(|row| row.uneven) {
+    if label.signature.is_some() && !exact || rows.iter().any(|row| row.uneven) {
         return None;
     }
-    let results = |row: &Mismatch| match formats {
+    let results = |row: &Mismatch| match label.signature {
         None => mix(row.got) ^ row.want,
         Some(_) if row.verdict.class == Class::Unwritten => row.want << 32 ^ u64::MAX,
-        Some(Formats { result, .. }) if result.is_nan(row.got) => row.want << 32 ^ result.nan(),
+        Some(Signature { result, .. }) if result.is_nan(row.got) => row.want << 32 ^ result.nan(),
         Some(_) => row.want << 32 ^ row.got,
     };
     let term = |row: &Mismatch| mix(row.input.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15) ^ results(row));
@@ -161,7 +158,7 @@ fn digest(label: &Label, rows: &[Mismatch]) -> Option<u64> {
 fn check_regions(sweep: &SweepResult) -> Checked {
     const FILES: &[&str] = &[RegionRow::FILE, SummaryRow::FILE];
     let tally = &sweep.findings.tally;
-    if sweep.label.arity() != 2 || Formats::of(&sweep.label).is_none_or(|formats| formats.operand.bits != 16) {
+    if sweep.label.signature.is_none_or(|signature| signature.arity != 2 || signature.operand.bits != 16) {
         return require(tally.regions.is_empty(), FILES, "the regions");
     }
     let differing = total(tally.regions.values().map(|region| region.differing));
@@ -169,11 +166,8 @@ fn check_regions(sweep: &SweepResult) -> Checked {
     let sums_agree = differing == tally.counts.differing.into() && failing == tally.counts.failing.into();
     require(sums_agree, FILES, "the counts of the regions")?;
     let is_corner = |bits: u64| bits.is_multiple_of(REGION_SIDE) && bits < 1 << 16;
-    require(
-        tally.regions.keys().all(|&Corner { a, b }| is_corner(a) && is_corner(b)),
-        FILES,
-        "the corner of a region",
-    )?;
+    let are_corners = tally.regions.keys().all(|&Corner { a, b }| is_corner(a) && is_corner(b));
+    require(are_corners, FILES, "the corner of a region")?;
 
     let mut kept: BTreeMap<Corner, Kept> = BTreeMap::new();
     for row in &tally.rows {
@@ -220,31 +214,17 @@ impl Kept {
     }
 }
 
-/// The formats of a numeric sweep.
-#[derive(Clone, Copy)]
-struct Formats {
-    operand: Format,
-    result: Format,
-}
-
-impl Formats {
-    /// A scenario has none.
-    fn of(label: &Label) -> Option<Self> {
-        label.signature.map(|signature| Self { operand: signature.operand, result: signature.result })
-    }
-
-    /// Whether a row's operands are those of its input, and its error is that of its results.
-    fn explain(self, row: &Mismatch, arity: usize) -> bool {
-        let operands = &row.operands[..arity];
-        // The inputs of f64 are numbered by a rotation of their bits.
-        let numbered = match self.operand.bits {
-            64 => row.input.count_ones() == operands[0].count_ones(),
-            bits => row.input == operands.iter().fold(0, |input, operand| input << bits | operand),
-        };
-        let measured = match row.verdict.class {
-            Class::Nan | Class::Unwritten => row.verdict.steps == -1 && row.verdict.ulp == f64::INFINITY,
-            _ => row.verdict.steps == self.result.steps(row.got, row.want) as i64,
-        };
-        numbered && measured
-    }
+/// Whether a row's operands are those of its input, and its error is that of its results.
+fn is_consistent(row: &Mismatch, signature: Signature) -> bool {
+    let operands = &row.operands[..signature.arity as usize];
+    // The inputs of f64 are numbered by a rotation of their bits.
+    let numbered = match signature.operand.bits {
+        64 => row.input.count_ones() == operands[0].count_ones(),
+        bits => row.input == operands.iter().fold(0, |input, operand| input << bits | operand),
+    };
+    let measured = match row.verdict.class {
+        Class::Nan | Class::Unwritten => row.verdict.steps == -1 && row.verdict.ulp == f64::INFINITY,
+        _ => row.verdict.steps == signature.result.steps(row.got, row.want) as i64,
+    };
+    numbered && measured
 }
