@@ -13,15 +13,6 @@ const KEY: &str = "ulpsweep.checksum";
 const PREFIX: &str = "ulpsweep-xxh3-128:";
 const DIGITS: usize = 32;
 
-/// What a file says about its own bytes.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Checksum {
-    Right,
-    Wrong,
-    /// Files of schema version 1 have none.
-    Absent,
-}
-
 /// The entry to write a file with. [`fill_in`] then replaces its zeros.
 pub fn blank_entry() -> KeyValue {
     KeyValue::new(KEY.into(), format!("{PREFIX}{}", "0".repeat(DIGITS)))
@@ -33,12 +24,9 @@ pub fn fill_in(file: &mut [u8]) {
     file[digits].copy_from_slice(checksum.as_bytes());
 }
 
-pub fn check(file: &[u8]) -> Checksum {
-    match find_digits(file) {
-        None => Checksum::Absent,
-        Some(digits) if of_all_but(file, &digits).as_bytes() == &file[digits.clone()] => Checksum::Right,
-        Some(_) => Checksum::Wrong,
-    }
+/// Whether a file's bytes match its checksum. It is `None` if there is none, as in schema version 1.
+pub fn matches(file: &[u8]) -> Option<bool> {
+    find_digits(file).map(|digits| of_all_but(file, &digits).as_bytes() == &file[digits])
 }
 
 /// The entry follows all data and statistics, so the last match is the entry even if a row holds the same text.

@@ -11,7 +11,7 @@ use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder};
 use serde::de::DeserializeOwned;
 
-use super::checksum::{self, Checksum};
+use super::checksum;
 use crate::{Error, Result};
 
 /// A batch is small, so that a jump to a sweep with few rows decodes few others.
@@ -45,12 +45,12 @@ pub(super) struct ParquetFile {
 impl ParquetFile {
     pub fn open(path: &Path) -> Result<Self> {
         let bytes = std::fs::read(path).map_err(|cause| Error::bad_file(path, cause))?;
-        let checksum = checksum::check(&bytes);
-        let file = Self { path: path.into(), bytes: bytes.into(), has_checksum: checksum == Checksum::Right };
+        let is_intact = checksum::matches(&bytes);
+        let file = Self { path: path.into(), bytes: bytes.into(), has_checksum: is_intact.is_some() };
         if !file.bytes.starts_with(MAGIC) || !file.bytes.ends_with(MAGIC) {
             return Err(file.unreadable("it does not begin and end as a Parquet file does"));
         }
-        if checksum == Checksum::Wrong {
+        if is_intact == Some(false) {
             return Err(Error::bad_file(path, "damaged: its bytes do not match its checksum"));
         }
         Ok(file)
