@@ -21,7 +21,7 @@ use std::ops::Range;
 
 use super::TILE_INPUTS;
 use super::sobol::{Point, part_of};
-use crate::float::{Format, power_of_two};
+use crate::float::power_of_two;
 use crate::hash::mix;
 use crate::reference::{Numbering, Scatter};
 
@@ -159,31 +159,17 @@ fn aimed_pairs(a: Axis, b: Axis) -> Vec<Pair> {
     let a_codes = a.codes();
     let b_codes = b.codes();
     let seeded = |seed: u64| Pair { a: pick(&a_codes, (mix(seed) >> 32) as u32), b: pick(&b_codes, mix(seed) as u32) };
-    let with_aim = |aim: ProductAim| {
-        let is_met =
-            move |pair: &Pair| aim.is_met(a.numbering.signature.operand, (a.value(pair.a) * b.value(pair.b)).abs());
-        (1..=TRIES_PER_AIM).map(seeded).filter(is_met).take(TILES_PER_AIM)
+    let format = a.numbering.signature.operand;
+    let binade = |bits: u64| bits >> format.mantissa_bits();
+    let is_tie = |product: f64| product != 0.0 && format.round(product.next_down()) != format.round(product.next_up());
+    let is_subnormal = |product| format.is_subnormal(format.round(product));
+    // It overflows, but by so little that an addend can bring it back.
+    let just_overflows = |product| binade(format.round(product / 2.0)) == binade(format.max_finite());
+    let with_aim = |aim: &dyn Fn(f64) -> bool| {
+        let is_met = |pair: &Pair| aim((a.value(pair.a) * b.value(pair.b)).abs());
+        (1..=TRIES_PER_AIM).map(seeded).filter(is_met).take(TILES_PER_AIM).collect::<Vec<_>>()
     };
-    [ProductAim::Tie, ProductAim::Subnormal, ProductAim::JustOverflowing].into_iter().flat_map(with_aim).collect()
-}
-
-#[derive(Clone, Copy)]
-enum ProductAim {
-    Tie,
-    Subnormal,
-    /// It overflows, but by so little that an addend can bring it back.
-    JustOverflowing,
-}
-
-impl ProductAim {
-    fn is_met(self, format: Format, product: f64) -> bool {
-        let binade = |bits: u64| bits >> format.mantissa_bits();
-        match self {
-            Self::Tie => product != 0.0 && format.round(product.next_down()) != format.round(product.next_up()),
-            Self::Subnormal => format.is_subnormal(format.round(product)),
-            Self::JustOverflowing => binade(format.round(product / 2.0)) == binade(format.max_finite()),
-        }
-    }
+    [with_aim(&is_tie), with_aim(&is_subnormal), with_aim(&just_overflows)].concat()
 }
 
 /// One pair for each visit to a cell. With the other pairs of their tiles, they continue Sobol's sequence in each cell.
