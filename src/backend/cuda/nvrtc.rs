@@ -138,14 +138,8 @@ impl Nvrtc {
         let (log, code) = unsafe {
             let texts = pointers(&header_texts);
             let names = pointers(&header_names);
-            let status = (self.create)(
-                &mut program,
-                source.as_ptr(),
-                c"kernel.cu".as_ptr(),
-                count,
-                texts.as_ptr(),
-                names.as_ptr(),
-            );
+            let file = c"kernel.cu".as_ptr();
+            let status = (self.create)(&mut program, source.as_ptr(), file, count, texts.as_ptr(), names.as_ptr());
             if status != 0 {
                 return Err(Error::Cuda { call: "nvrtcCreateProgram".into(), cause: format!("status {status}") });
             }

@@ -94,24 +94,12 @@ impl Stream {
         }
         // The driver reads as many as the function takes: only a parent takes the last two.
         let mut arguments = [argument(params), argument(&grid.blocks), argument(&grid.threads)];
-        let own = if kernel.launch_mode() == Launch::Device { Grid { blocks: 1, threads: 1 } } else { grid };
+        let Grid { blocks, threads } =
+            if kernel.launch_mode() == Launch::Device { Grid { blocks: 1, threads: 1 } } else { grid };
+        let arguments = arguments.as_mut_ptr();
         let function = kernel.function as sys::CUfunction;
         // SAFETY: the driver copies the arguments before it returns; the caller vouches for the rest.
-        unsafe {
-            driver!(cuLaunchKernel(
-                function,
-                own.blocks,
-                1,
-                1,
-                own.threads,
-                1,
-                1,
-                0,
-                self.0,
-                arguments.as_mut_ptr(),
-                null_mut()
-            ))
-        }
+        unsafe { driver!(cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, self.0, arguments, null_mut())) }
     }
 
     /// Sets every byte of `buffer`.

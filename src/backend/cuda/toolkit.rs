@@ -46,14 +46,8 @@ impl Toolkit {
         include.extend(matches(&include[0], "cccl"));
         let builtins = library(root, "libnvrtc-builtins.so.[0-9]*");
         let nvrtc = Nvrtc::load(&nvrtc_path, builtins.as_deref());
-        Some(nvrtc.map(|nvrtc| Self {
-            root: root.to_owned(),
-            nvrtc_path,
-            include,
-            nvrtc,
-            chosen,
-            files_hash: OnceLock::new(),
-        }))
+        let root = root.to_owned();
+        Some(nvrtc.map(|nvrtc| Self { root, nvrtc_path, include, nvrtc, chosen, files_hash: OnceLock::new() }))
     }
 
     /// A hash of the compiler, the linker and the headers, for the compile cache.
