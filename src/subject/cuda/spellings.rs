@@ -2,28 +2,17 @@
 
 use super::BuiltIn;
 use crate::reference::Function;
-use crate::subject::expression::{Expression, Operands};
+use crate::subject::expression::Expression;
+use crate::subject::expression::Operands::{self, Float, Native, Packed};
 
-#[derive(Clone, Copy)]
-struct Spelling {
-    operands: Operands,
-    text: &'static str,
-}
-
-const fn native(text: &'static str) -> Option<Spelling> {
-    Some(Spelling { operands: Operands::Native, text })
-}
-
-const fn float(text: &'static str) -> Option<Spelling> {
-    Some(Spelling { operands: Operands::Float, text })
-}
-
-const fn packed(text: &'static str) -> Option<Spelling> {
-    Some(Spelling { operands: Operands::Packed, text })
+/// Makes an expression of a text, whose operands have this type.
+fn spelling(function: Function, operands: Operands) -> impl Fn(&str) -> Option<Expression> {
+    move |text| Some(Expression { function, operands, text: text.into() })
 }
 
 /// What begins with `ulpsweep::` is in `kernels/functions.cuh` or `kernels/special.cuh`.
 pub fn of(subject: BuiltIn, function: Function) -> Option<Expression> {
+    let [native, float, packed] = [Native, Float, Packed].map(|operands| spelling(function, operands));
     #[rustfmt::skip]
     let [scalar, two_lanes, approximate] = match function.op.name {
         "neg"          => [native("__hneg(a)"),                       packed("__hneg2(a)"),                None],
@@ -134,16 +123,16 @@ pub fn of(subject: BuiltIn, function: Function) -> Option<Expression> {
         "fma"          => [native("__hfma(a, b, c)"),                 packed("__hfma2(a, b, c)"),          None],
         _ => return None,
     };
-    let Spelling { operands, text } = match subject {
-        BuiltIn::Scalar => scalar?,
-        BuiltIn::Packed => two_lanes?,
-        BuiltIn::Approximate => approximate?,
-    };
-    Some(Expression { function, operands, text: text.into() })
+    match subject {
+        BuiltIn::Scalar => scalar,
+        BuiltIn::Packed => two_lanes,
+        BuiltIn::Approximate => approximate,
+    }
 }
 
 /// The same for an op in f32, which has no packed form.
 pub fn in_f32(subject: BuiltIn, function: Function) -> Option<Expression> {
+    let float = spelling(function, Float);
     #[rustfmt::skip]
     let [library, approximate] = match function.op.name {
         "neg"          => [float("-a"),               None],
@@ -187,12 +176,11 @@ pub fn in_f32(subject: BuiltIn, function: Function) -> Option<Expression> {
         "ge"           => [float("a >= b"),           None],
         "fma"          => [float("fmaf(a, b, c)"),    None],
         // The other ops go through float in the halves too.
-        _ => return of(subject, function).filter(|expression| expression.operands == Operands::Float),
+        _ => return of(subject, function).filter(|expression| expression.operands == Float),
     };
-    let Spelling { operands, text } = match subject {
-        BuiltIn::Scalar => library?,
-        BuiltIn::Packed => return None,
-        BuiltIn::Approximate => approximate?,
-    };
-    Some(Expression { function, operands, text: text.into() })
+    match subject {
+        BuiltIn::Scalar => library,
+        BuiltIn::Packed => None,
+        BuiltIn::Approximate => approximate,
+    }
 }
