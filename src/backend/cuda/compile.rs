@@ -51,13 +51,6 @@ pub struct Image {
 }
 
 impl Image {
-    fn new(code: Vec<u8>, build: &Build) -> Result<Self> {
-        if !code.starts_with(ELF_MAGIC) && !code.ends_with(b"\0") {
-            return Err(Error::Unfinished(format!("the compiler made neither a cubin nor PTX of {}", build.name)));
-        }
-        Ok(Self { code, launch: build.launch })
-    }
-
     pub fn code(&self) -> &[u8] {
         &self.code
     }
@@ -130,8 +123,11 @@ impl Cuda {
         let link_arch = build.link_arch.clone().or_else(|| self.arch_to_link_for(build));
         let with_flags =
             |flags: &[String]| compile(&Build { flags: flags.into(), link_arch: link_arch.clone(), ..build.clone() });
-        let code = if build.built_in { compile_built_in(&build.flags, with_flags) } else { with_flags(&build.flags) };
-        Image::new(code?, build)
+        let code = if build.built_in { compile_built_in(&build.flags, with_flags) } else { with_flags(&build.flags) }?;
+        if !code.starts_with(ELF_MAGIC) && !code.ends_with(b"\0") {
+            return Err(Error::Unfinished(format!("the compiler made neither a cubin nor PTX of {}", build.name)));
+        }
+        Ok(Image { code, launch: build.launch })
     }
 
     /// Linking turns PTX into machine code, which runs only on the architecture that it was made for.

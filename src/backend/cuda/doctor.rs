@@ -8,11 +8,12 @@ impl Cuda {
     pub fn examine(&'static self) -> Vec<(&'static str, Result<String>)> {
         let mut parts = vec![("GPU", gpu(self)), ("NVRTC", nvrtc(self))];
         if let Ok(toolkit) = self.toolkit() {
+            let version = toolkit.header_version().unwrap_or_default();
             parts.extend([
-                ("headers", Ok(headers(toolkit))),
+                ("headers", Ok(format!("{version} in {}", toolkit.include[0].display()))),
                 ("host headers", host_headers(toolkit)),
                 ("CCCL", cccl(toolkit)),
-                ("device launch", device_launch(toolkit)),
+                ("device launch", toolkit.device_runtime().map(|runtime| runtime.archive.display().to_string())),
                 ("nvcc", toolkit.nvcc().map(|path| path.display().to_string())),
             ]);
         }
@@ -38,19 +39,11 @@ fn nvrtc(cuda: &'static Cuda) -> Result<String> {
     Ok(format!("{} at {}", toolkit.nvrtc_version(), toolkit.nvrtc_path.display()))
 }
 
-fn headers(toolkit: &Toolkit) -> String {
-    format!("{} in {}", toolkit.header_version().unwrap_or_default(), toolkit.include[0].display())
-}
-
 fn host_headers(toolkit: &Toolkit) -> Result<String> {
     match toolkit.header("crt/host_defines.h") {
         Some(path) => Ok(path.display().to_string()),
         None => Err(Error::Unavailable(format!("not found; run `{}`", toolkit.install_command(&[Package::Crt])))),
     }
-}
-
-fn device_launch(toolkit: &Toolkit) -> Result<String> {
-    Ok(toolkit.device_runtime()?.archive.display().to_string())
 }
 
 fn cccl(toolkit: &Toolkit) -> Result<String> {

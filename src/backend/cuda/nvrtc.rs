@@ -125,9 +125,9 @@ impl Nvrtc {
     ) -> Result<Vec<u8>> {
         // NVRTC 13.0's own cache ignores --use_fast_math and -ftz, and would hand back the wrong code.
         let no_cache = self.knows_no_cache.then_some("--no-cache");
-        let options = c_strings(options.iter().map(String::as_str).chain(no_cache))?;
-        let header_names = c_strings(headers.iter().map(|header| header.0))?;
-        let header_texts = c_strings(headers.iter().map(|header| header.1))?;
+        let options = options.iter().map(String::as_str).chain(no_cache).map(c_string).collect::<Result<Vec<_>>>()?;
+        let header_names = headers.iter().map(|header| c_string(header.0)).collect::<Result<Vec<_>>>()?;
+        let header_texts = headers.iter().map(|header| c_string(header.1)).collect::<Result<Vec<_>>>()?;
         let pointers = |strings: &[CString]| strings.iter().map(|s| s.as_ptr()).chain([null()]).collect::<Vec<_>>();
         let source = c_string(source)?;
         let count = headers.len() as c_int;
@@ -180,8 +180,4 @@ fn architectures(nvrtc: &'static Library) -> Result<Vec<u32>> {
         list(numbers.as_mut_ptr());
         Ok(numbers)
     }
-}
-
-fn c_strings<'a>(texts: impl Iterator<Item = &'a str>) -> Result<Vec<CString>> {
-    texts.map(c_string).collect()
 }

@@ -65,10 +65,6 @@ fn wheel_roots(site_packages: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 /// Where the user's Python looks for packages.
 fn python_folders() -> Vec<PathBuf> {
     let output = Command::new("python3").args(["-c", "import sys; print(*filter(None, sys.path), sep='\\n')"]).output();
-    output
-        .iter()
-        .flat_map(|output| std::str::from_utf8(&output.stdout))
-        .flat_map(str::lines)
-        .map(PathBuf::from)
-        .collect()
+    let texts = output.iter().flat_map(|output| std::str::from_utf8(&output.stdout));
+    texts.flat_map(str::lines).map(PathBuf::from).collect()
 }
