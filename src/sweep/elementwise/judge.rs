@@ -47,11 +47,6 @@ impl Judge {
         .unwrap_or(want)
     }
 
-    /// Whether nothing is asked at an input. Two subjects must agree even where there is no derivative.
-    fn asks_nothing(&self, operands: &OperandBits) -> bool {
-        !self.rule.against_subject && self.function.leeway(operands) == Some(Leeway::Any)
-    }
-
     /// Whether an input has several right results, and these are among them.
     fn leeway_admits(&self, operands: &OperandBits, results: [u64; 2]) -> bool {
         let function = self.function;
@@ -60,7 +55,8 @@ impl Judge {
             nearest.is_some_and(|nearest| function.to.decode(nearest) == function.to.decode(bits))
         };
         match function.leeway(operands) {
-            Some(Leeway::Any) => self.asks_nothing(operands),
+            // Two subjects must agree even where there is no derivative.
+            Some(Leeway::Any) => !self.rule.against_subject,
             Some(Leeway::Between { .. }) => results.into_iter().all(is_right),
             None => false,
         }
@@ -92,12 +88,8 @@ impl Judge {
         {
             class = Class::Within;
         }
-        Some(Verdict {
-            class,
-            steps,
-            ulp,
-            waived: Waiver::first_covering(&self.waivers, operands, class, steps).is_some(),
-        })
+        let waived = Waiver::first_covering(&self.waivers, operands, class, steps).is_some();
+        Some(Verdict { class, steps, ulp, waived })
     }
 
     /// Whether `--max-ulp` lets a difference pass. Like a tolerance in steps, it never passes a wrong sign.

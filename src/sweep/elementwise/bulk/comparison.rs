@@ -10,6 +10,7 @@ pub const CLASSES: [Class; 7] =
     [Class::Within, Class::Ulp, Class::Flush, Class::Sign, Class::Value, Class::Inf, Class::Nan];
 
 /// One plane's results for a group, and how they differ from the reference's.
+#[derive(Default)]
 pub struct Comparison {
     pub got: Decoded,
     /// The steps to the reference, which have a meaning only in lanes that have no NaN.
@@ -25,15 +26,6 @@ pub struct Comparison {
 }
 
 impl Comparison {
-    pub const EMPTY: Self = Self {
-        got: Decoded::EMPTY,
-        steps: Lanes([0; _]),
-        classes: [Mask::NONE; _],
-        differing: Mask::NONE,
-        nan: Mask::NONE,
-        finite: Mask::NONE,
-    };
-
     #[inline(always)]
     pub fn of_class(&self, class: Class) -> Mask {
         self.classes[class as usize]

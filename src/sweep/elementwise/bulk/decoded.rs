@@ -5,6 +5,7 @@ use crate::float::{Bits, F32, Format, OpenAnswers, power_of_two};
 use crate::reference::Level;
 use crate::reference::simd::LANES;
 
+#[derive(Default)]
 pub struct Decoded {
     /// The bit patterns, with one NaN standing for all unless the bits of NaNs count.
     pub bits: Lanes<u32>,
@@ -17,9 +18,6 @@ pub struct Decoded {
 }
 
 impl Decoded {
-    pub const EMPTY: Self =
-        Self { bits: Lanes([0; _]), values: Lanes([0.0; _]), nan: Mask::NONE, infinite: Mask::NONE, zero: Mask::NONE };
-
     /// Reads a group's cells. Their format has at most 32 bits.
     pub fn read<Cell: Bits>(&mut self, level: Level, format: Format, nan_bits: bool, cells: &[Cell; LANES]) {
         vectorised!(level, {

@@ -33,7 +33,7 @@ pub struct Flushing {
 impl Flushing {
     pub fn new(level: Level, function: Function, rule: Rule) -> Self {
         let exact = Reference::new(level, function, Origin::NearWant);
-        Self { rule: Rule { nan_bits: false, ..rule }, exact, comparison: Comparison::EMPTY }
+        Self { rule: Rule { nan_bits: false, ..rule }, exact, comparison: Comparison::default() }
     }
 
     /// Looks for excuses for the lanes `failing`, whose operands must share their binades.

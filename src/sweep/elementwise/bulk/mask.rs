@@ -10,6 +10,12 @@ use crate::reference::vector::screen::packed;
 #[repr(align(64))]
 pub struct Lanes<T>(pub [T; LANES]);
 
+impl<T: Copy + Default> Default for Lanes<T> {
+    fn default() -> Self {
+        Self([T::default(); _])
+    }
+}
+
 impl<T> Deref for Lanes<T> {
     type Target = [T; LANES];
 

@@ -18,7 +18,7 @@ pub struct Plane {
 
 impl Plane {
     pub fn new(judge: &Judge) -> Self {
-        Self { comparison: Comparison::EMPTY, by_waiver: vec![Mask::NONE; judge.waivers.len()], waived: Mask::NONE }
+        Self { comparison: Comparison::default(), by_waiver: vec![Mask::NONE; judge.waivers.len()], waived: Mask::NONE }
     }
 
     #[inline(always)]

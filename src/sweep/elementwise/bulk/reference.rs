@@ -97,7 +97,7 @@ impl Reference {
             level,
             function,
             inputs: Inputs::From(0),
-            want: Decoded::EMPTY,
+            want: Decoded::default(),
             spacing: Spacing::of(function.to),
             max_finite: function.to.decode(function.to.max_finite()),
             origin,
