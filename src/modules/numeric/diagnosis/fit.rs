@@ -46,12 +46,10 @@ pub fn best_model(case: &Case) -> Option<Explanation> {
     candidates.sort_by_key(|candidate| Reverse(candidate.rows.total().held));
     let sample = case.sample();
     let neighbours = neighbours(case);
-    let is_borne_out = |candidate: &Candidate| {
-        [OpenCases::Rounded, OpenCases::Answered]
-            .into_iter()
-            .any(|open| candidate.is_borne_out(case, &sample, &neighbours, open))
-    };
-    let best = candidates.into_iter().find(is_borne_out)?;
+    let is_borne_out = |own: &Candidate, open| own.is_borne_out(case, &sample, &neighbours, open);
+    let best = candidates
+        .iter()
+        .find(|own| is_borne_out(own, OpenCases::Rounded) || is_borne_out(own, OpenCases::Answered))?;
     Some(Explanation { fault: best.model.describe(), rows_explained: best.rows.total().held })
 }
 
@@ -86,23 +84,20 @@ impl Candidate {
     /// Scores each model on these rows.
     fn all(models: Vec<Model>, function: Function, rows: Vec<&Mismatch>) -> impl Iterator<Item = Self> {
         let true_values: Vec<Option<f64>> = rows.iter().map(|row| function.truth(row.operands).known()).collect();
-        models.into_iter().map(move |model| Self::from_rows(model, function, &rows, &true_values))
-    }
-
-    fn from_rows(model: Model, function: Function, rows: &[&Mismatch], true_values: &[Option<f64>]) -> Self {
         let to = function.to;
-        let mut scores = Scores::default();
-        for (row, &value) in rows.iter().zip(true_values) {
-            let written = row.verdict.class.has_result();
-            // Against another subject, a row's result may be the right one, or the right one may be unknown. No fault
-            // explains either.
-            let is_explained = value.is_some_and(|value| {
-                let wrong = !same(to, row.got, to.round_by(function.rounding, value));
-                wrong && model.predict(function, row.operands, value).is_some_and(|bits| same(to, row.got, bits))
-            });
-            scores.of_result(to, row.got).add(written && is_explained);
-        }
-        Self { model, rows: scores }
+        models.into_iter().map(move |model| {
+            let mut scores = Scores::default();
+            for (row, &value) in rows.iter().zip(&true_values) {
+                // Against another subject, a row's result may be the right one, or the right one may be unknown. No
+                // fault explains either.
+                let is_explained = value.is_some_and(|value| {
+                    let wrong = !same(to, row.got, to.round_by(function.rounding, value));
+                    wrong && model.predict(function, row.operands, value).is_some_and(|bits| same(to, row.got, bits))
+                });
+                scores.of_result(to, row.got).add(row.verdict.class.has_result() && is_explained);
+            }
+            Self { model, rows: scores }
+        })
     }
 
     /// Makes the second and the third test.
