@@ -68,7 +68,7 @@ impl<'a, C: Cell> Checker<'a, C> {
         // A narrower result may have stray bits above it, which the screen would not see in a zero.
         let zeros_match = judge.rule.zero_any && to.has_negative_zero() && to.bits as usize == 8 * size_of::<C>();
         let places = Places::new(sources.subject.placements(), &further.subject);
-        let shortlists = Shortlists::new(judge.function.numbering(), places.names(), recorder.quota);
+        let shortlists = Shortlists::new(judge.function.numbering(), places.names.clone(), recorder.quota);
         Self {
             judge,
             domain,

@@ -13,22 +13,16 @@ pub struct Placed {
 }
 
 /// A subject's placements by number: those of its slots, and then the further ones.
-pub struct Places(Vec<Place>);
-
-struct Place {
-    name: String,
-    shuffled: bool,
+pub struct Places {
+    pub names: Vec<String>,
+    shuffled: Vec<bool>,
 }
 
 impl Places {
-    pub fn new(of_slots: Vec<String>, further: &LayoutResults) -> Self {
-        let of_slots = of_slots.into_iter().map(|name| Place { name, shuffled: false });
-        let further = further.placements.iter().map(|own| Place { name: own.name.clone(), shuffled: own.shuffled });
-        Self(of_slots.chain(further).collect())
-    }
-
-    pub(crate) fn names(&self) -> Vec<String> {
-        self.0.iter().map(|place| place.name.clone()).collect()
+    pub fn new(mut names: Vec<String>, further: &LayoutResults) -> Self {
+        let shuffled = names.iter().map(|_| false).chain(further.placements.iter().map(|own| own.shuffled)).collect();
+        names.extend(further.placements.iter().map(|own| own.name.clone()));
+        Self { names, shuffled }
     }
 
     /// Records the input if any of `answers` differs from any of `wants`.
@@ -76,14 +70,14 @@ impl Places {
                     worst_place = place;
                 }
             }
-            wrong_places += u32::from(is_wrong && !self.0[place].shuffled);
+            wrong_places += u32::from(is_wrong && !self.shuffled[place]);
         }
 
         let Some(worst @ Difference { verdict, .. }) = worst else { return };
-        let detail = || match &self.0[worst_place] {
+        let detail = || match &self.names[worst_place] {
             _ if !uneven => String::new(),
-            Place { name, shuffled: false } if wrong_places == 1 => only_in(name),
-            Place { name, .. } => name.clone(),
+            name if wrong_places == 1 && !self.shuffled[worst_place] => only_in(name),
+            name => name.clone(),
         };
         let covering = || Waiver::first_covering(&judge.waivers, &operands, verdict.class, verdict.steps);
         let waiver = if verdict.waived { covering() } else { None };

@@ -39,10 +39,8 @@ impl Corner {
     }
 
     pub fn at(index: usize) -> Self {
-        Self {
-            a: ((index / REGIONS_PER_SIDE) as u64) << REGION_BITS,
-            b: ((index % REGIONS_PER_SIDE) as u64) << REGION_BITS,
-        }
+        let first = |region: usize| (region as u64) << REGION_BITS;
+        Self { a: first(index / REGIONS_PER_SIDE), b: first(index % REGIONS_PER_SIDE) }
     }
 }
 

@@ -7,8 +7,7 @@ use std::cmp::Reverse;
 
 use super::kept::sample_key;
 use crate::reference::Numbering;
-use crate::sweep::only_in;
-use crate::sweep::{Class, Mismatch, Quota, Verdict};
+use crate::sweep::{Class, Mismatch, Quota, Verdict, only_in};
 
 #[derive(Clone, Copy)]
 pub struct Candidate {

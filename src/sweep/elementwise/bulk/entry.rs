@@ -180,11 +180,8 @@ impl<Cell: Bits> Entry<'_, Cell> {
     /// Puts forward the differences whose sample keys the sample of their class may take.
     #[inline(always)]
     fn offer_sample(&mut self, shortlists: &mut Shortlists, kind: ClassLanes, least_sample_key: u64) {
-        let threshold = shortlists
-            .of(kind.class, kind.waived)
-            .sample
-            .threshold
-            .map_or(u64::MAX, |threshold| sample_key(threshold.input));
+        let last_taken = shortlists.of(kind.class, kind.waived).sample.threshold.as_ref();
+        let threshold = last_taken.map_or(u64::MAX, |last| sample_key(last.input));
         if least_sample_key <= threshold {
             let lanes = kind.lanes & lanes_where!(|lane| sample_key(self.input(lane)) <= threshold);
             shortlists.add_sampled(kind.class, kind.waived, self.candidates(ClassLanes { lanes, ..kind }));
