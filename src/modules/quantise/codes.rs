@@ -263,7 +263,7 @@ mod tests {
                 };
                 let codes = &Vec::from_iter((0..pattern.blocks.width()).map(code));
                 let scales = &vec![scale; pattern.positions.len()];
-                let row = Row { greatest, scales, codes, stray_write: None, other_block_len: None };
+                let row = Row { greatest, scales, codes };
                 checker.check(&judges, &pairs, &pattern, &row, &mut remembering);
                 CodeChecker::new().check(&judges, &pairs, &pattern, &row, &mut afresh);
             }

@@ -85,7 +85,7 @@ impl<'a> QuantiserOracle<'a> {
             let all = Rows { judges, pairs, pattern, results };
             for index in rows.clone() {
                 let row = all.get(index, &mut scratch);
-                self.check_scales(pattern, &row, &of_zeros);
+                self.check_scales(&all, &row, &of_zeros);
                 self.scales.count_inputs(1);
                 self.code_checker.check(judges, pairs, pattern, &row, &mut self.codes);
                 inspect(&row);
@@ -94,8 +94,10 @@ impl<'a> QuantiserOracle<'a> {
     }
 
     /// `of_zeros` are the scales that other calls gave to blocks of zeros.
-    fn check_scales(&mut self, pattern: &Pattern, row: &Row, of_zeros: &BTreeSet<u8>) {
-        let judges = self.judges;
+    fn check_scales(&mut self, all: &Rows, row: &Row, of_zeros: &BTreeSet<u8>) {
+        let Rows { judges, pattern, results, .. } = *all;
+        // Only a call's last row is blamed for it.
+        let stray_write = results.stray_write.filter(|_| pattern.blocks.greatest.last() == Some(&row.greatest));
         let first = row.scales[0];
         let of_first = judges.scale(row.greatest, first);
         let keeps_nan =
@@ -120,14 +122,14 @@ impl<'a> QuantiserOracle<'a> {
             wrongs.add(Wrong { block: 0, position: 0, judged: unmeasured(Class::Unwritten, NAN_SCALE, want()) });
             uneven = true;
         }
-        if row.stray_write.is_some() {
+        if stray_write.is_some() {
             wrongs.add(Wrong { block: 0, position: 0, judged: unmeasured(Class::Overrun, first, want()) });
         }
         let Some((worst, difference)) = wrongs.worst.zip(wrongs.difference(row.greatest.into(), uneven)) else {
             return;
         };
         self.scales.record_difference(judges.scales.numbering, difference, || {
-            match (row.other_block_len, row.stray_write) {
+            match (results.other_block_len, stray_write) {
                 (Some(block_len), _) => block_len_name(block_len),
                 (_, Some(StrayWrite::Outside(array))) => format!("the array `{array}`"),
                 (_, Some(StrayWrite::Input)) => INPUT.into(),

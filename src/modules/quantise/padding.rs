@@ -3,6 +3,8 @@
 //! The padding is copies of the last row, and an input counts once. So where a block's copies have different results, the
 //! worst of them stands for that block in the last row.
 
+use std::ops::Range;
+
 use super::judges::Judges;
 use super::pairs::Pairs;
 use super::pattern::{Block, Pattern};
@@ -35,20 +37,22 @@ struct Badness {
 impl Rows<'_> {
     pub fn get<'b>(&'b self, index: usize, scratch: &'b mut Scratch) -> Row<'b> {
         let Self { pattern, results, .. } = *self;
-        if index + 1 < pattern.blocks.greatest.len() || results.len == pattern.blocks.count() {
-            return Row::of(pattern, results, index, &mut scratch.codes);
+        let greatest = pattern.blocks.greatest[index];
+        let width = pattern.blocks.width();
+        let slots = index * width..(index + 1) * width;
+        let scales_of =
+            |slots: &Range<usize>| &results.per_block[slots.start / pattern.block_len..slots.end / pattern.block_len];
+        if slots.end < pattern.blocks.count() || slots.end == results.len {
+            return Row { greatest, scales: scales_of(&slots), codes: results.of_elements(slots, &mut scratch.codes) };
         }
         let mut unpacked = Vec::new();
-        let Row { greatest, scales, codes, stray_write, other_block_len } =
-            Row::of(pattern, results, index, &mut unpacked);
-        scales.clone_into(&mut scratch.scales);
-        codes.clone_into(&mut scratch.codes);
-        for start in (pattern.blocks.count()..results.len).step_by(pattern.blocks.width()) {
-            let end = results.len.min(start + pattern.blocks.width());
-            let scales = &results.per_block[start / pattern.block_len..end / pattern.block_len];
-            self.keep_worse(greatest, scales, results.of_elements(start..end, &mut unpacked), scratch);
+        scales_of(&slots).clone_into(&mut scratch.scales);
+        results.of_elements(slots, &mut unpacked).clone_into(&mut scratch.codes);
+        for start in (pattern.blocks.count()..results.len).step_by(width) {
+            let copy = start..results.len.min(start + width);
+            self.keep_worse(greatest, scales_of(&copy), results.of_elements(copy, &mut unpacked), scratch);
         }
-        Row { greatest, scales: &scratch.scales, codes: &scratch.codes, stray_write, other_block_len }
+        Row { greatest, scales: &scratch.scales, codes: &scratch.codes }
     }
 
     /// `scales` and `codes` are the results for one copy of the row, or of its end.

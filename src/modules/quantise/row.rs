@@ -1,9 +1,7 @@
 //! The results for one greatest element, and those among them that are wrong.
 
 use super::judges::Judged;
-use super::pattern::Pattern;
 use crate::hash::mix;
-use crate::subject::blocks::{BlockResults, StrayWrite};
 use crate::sweep::Difference;
 
 /// The results for the row of one greatest element, with one code in each byte.
@@ -11,21 +9,6 @@ pub struct Row<'a> {
     pub greatest: u16,
     pub scales: &'a [u8],
     pub codes: &'a [u8],
-    /// Only a call's last row tells of it.
-    pub stray_write: Option<StrayWrite>,
-    pub other_block_len: Option<usize>,
-}
-
-impl<'a> Row<'a> {
-    /// Packed codes are unpacked into `scratch`.
-    pub fn of(pattern: &Pattern, results: BlockResults<'a>, index: usize, scratch: &'a mut Vec<u8>) -> Self {
-        let width = pattern.blocks.width();
-        let codes = results.of_elements(index * width..(index + 1) * width, scratch);
-        let scales = &results.per_block[index * pattern.positions.len()..][..pattern.positions.len()];
-        let greatest = &pattern.blocks.greatest;
-        let stray_write = results.stray_write.filter(|_| index + 1 == greatest.len());
-        Self { greatest: greatest[index], scales, codes, stray_write, other_block_len: results.other_block_len }
-    }
 }
 
 /// One result that differs.
