@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde_json::json;
 
 use super::narrow::{LastTiles, NarrowSlot};
-use super::options::MAX_ROW_LENGTH;
+use super::options::{MAX_ROW_LENGTH, PythonOptions};
 use crate::Result;
 use crate::backend::host::{Home, Host, REGION_BYTES, REGIONS, SharedBuffer};
 use crate::reference::Width;
@@ -32,9 +32,7 @@ pub struct PythonSource {
     pub block_len: usize,
     pub width: Width,
     pub code_hash: String,
-    /// See [`PythonOptions::takes_grids`](super::PythonOptions::takes_grids).
-    pub takes_grids: bool,
-    pub is_on_a_gpu: bool,
+    pub options: PythonOptions,
     /// Whether its arrays are on the GPU that `--gpu` names, where the judge is.
     pub is_on_runs_gpu: bool,
     /// Whether its reference is a formula.
@@ -70,11 +68,11 @@ impl Source for PythonSource {
     }
 
     fn slot<'a>(&'a self, domain: &'a Domain) -> Result<Box<dyn Slot + 'a>> {
-        if self.takes_grids && NarrowSlot::serves(domain) {
+        if self.options.takes_grids() && NarrowSlot::serves(domain) {
             return Ok(Box::new(NarrowSlot::new(self, domain)?));
         }
         let is_whole = domain.numbering().inputs() == 1 << 32 && domain.count() == 1 << 32;
-        let together = if self.is_on_a_gpu && is_whole && self.is_formula { BLOCKS_TOGETHER } else { 1 };
+        let together = if self.options.is_on_a_gpu() && is_whole && self.is_formula { BLOCKS_TOGETHER } else { 1 };
         Ok(Box::new(PythonSlot { source: self, region: self.region()?, together, overran: Vec::new() }))
     }
 }
