@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use super::Output;
 use crate::float::{F16, F32};
-use crate::plan::{MODULES, suite};
+use crate::modules::MODULES;
+use crate::plan::suite;
 use crate::reference::{CATALOGUE, Function, Op};
 use crate::subject::{Subject, Usage};
 use crate::{Exit, Result};

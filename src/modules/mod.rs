@@ -1,7 +1,7 @@
 //! The families of sweeps. A [`Module`] turns a [`Matrix`] into [`Sweep`]s, and reports, diffs, shards and resuming then
 //! work for it.
 //!
-//! To add one, implement [`Sweep`] in a folder of its own, and list its [`Module`] in `plan::MODULES`.
+//! To add one, implement [`Sweep`] in a folder of its own, and name it below.
 
 pub mod atomics;
 mod checks;
@@ -18,3 +18,6 @@ pub use checks::Checks;
 pub use contract::{Evaluator, Module, Question, Sweep, Sweeps, not_one_function};
 pub use matrix::{Matrix, OwnWaivers, RuleChoice};
 pub use waiver::WaiverEntry;
+
+/// Every module. The first is the default.
+pub static MODULES: &[Module] = &[numeric::MODULE, quantise::MODULE, atomics::MODULE, hetero::MODULE, vsmem::MODULE];

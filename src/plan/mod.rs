@@ -15,7 +15,4 @@ pub use arguments::Arguments;
 pub use entry::Entry;
 pub use request::{Necessity, Planned, Request};
 
-use crate::modules::{Module, atomics, hetero, numeric, quantise, vsmem};
-
-/// Every module. The first is the default.
-pub static MODULES: &[Module] = &[numeric::MODULE, quantise::MODULE, atomics::MODULE, hetero::MODULE, vsmem::MODULE];
+use crate::modules::MODULES;

@@ -27,8 +27,9 @@ pub use supervisor::Supervisor;
 pub use worker::serve;
 
 use crate::backend::{Backend, Needs, Setup};
+use crate::modules::MODULES;
 use crate::modules::WaiverEntry;
-use crate::plan::{MODULES, Necessity, Planned, Request};
+use crate::plan::{Necessity, Planned, Request};
 use crate::report::{
     Findings, Label, LoadedSet, Report, Run, SCHEMA_VERSION, Status, SweepResult, WaiverUse, claim_folder, new_run_id,
 };

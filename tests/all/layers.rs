@@ -48,8 +48,8 @@ const MAY_NAME_CUDA: &[&str] = &[
     "modules/numeric/exhaustive.rs",
 ];
 
-/// The only files and folders whose code may name the quantiser: the module, and the lists of modules.
-const MAY_NAME_QUANTISER: &[&str] = &["modules/quantise", "modules/mod.rs", "plan/mod.rs"];
+/// The only files and folders whose code may name the quantiser: the module, and the list of modules.
+const MAY_NAME_QUANTISER: &[&str] = &["modules/quantise", "modules/mod.rs"];
 
 fn layer_of(name: &str) -> usize {
     let part = EXPORTS.iter().find(|(_, names)| names.contains(&name)).map_or(name, |(part, _)| part);
@@ -175,7 +175,7 @@ fn no_module_uses_another() {
     for path in sources(&root).filter(|path| *path != root.join("mod.rs")) {
         let text = std::fs::read_to_string(&path).unwrap();
         let used = &names_after("modules::", &text) | &names_after("super::", &text);
-        for module in ulpsweep::plan::MODULES.iter().filter(|module| !path.starts_with(root.join(module.name))) {
+        for module in ulpsweep::modules::MODULES.iter().filter(|module| !path.starts_with(root.join(module.name))) {
             assert!(!used.contains(module.name), "{} uses {}", path.display(), module.name);
         }
     }

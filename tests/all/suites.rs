@@ -135,7 +135,7 @@ fn the_nightly_suite_has_every_op_and_module_and_cites_its_tolerances() {
     let plan = suite::load("nightly", Arguments::default()).unwrap().plan().unwrap();
     let labels: Vec<_> = plan.iter().map(|planned| planned.sweep.label()).collect();
     // A quantiser is always the user's own.
-    for module in ulpsweep::plan::MODULES.iter().filter(|module| module.name != "quantise") {
+    for module in ulpsweep::modules::MODULES.iter().filter(|module| module.name != "quantise") {
         for op in (module.ops)() {
             let mut sweeps = labels.iter().filter(|label| label.module == module.name && label.op == op);
             assert!(sweeps.any(|label| label.subject == "cuda"), "{} {op}", module.name);
