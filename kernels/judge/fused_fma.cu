@@ -1,5 +1,6 @@
-// The screen for all of fma, whose results are too many even to store. It follows numeric.cu, and so has the subject in
-// line. It compares that with a reference for one `a`, some `b` and every `c`, and lists the suspects for the tally.
+// Checks all 2^48 inputs of fma, whose results are too many to store. So the subject and its check are fused into one
+// kernel: this file is appended to numeric.cu, and inlines the subject from there. A launch takes one `a`, some `b` and
+// every `c`, and lists the suspects, whose results differ from the reference. A `lane` is one half of a packed subject.
 //
 // The user's headers come before it, and suspects.cuh before those. So it keeps clear of names that are often macros.
 
@@ -62,7 +63,7 @@ struct Bracket {
     ULPSWEEP_FUNCTION unsigned low() const { return narrow(down[0], down[1], format); }
     ULPSWEEP_FUNCTION unsigned high() const { return narrow(up[0], up[1], format); }
 
-    // Elsewhere the odd end stands for all between: no tie of a narrower format is odd. Of two zeros, it is the upper.
+    // Elsewhere the result is rounded to odd, after which a second rounding does no harm. Of two zeros, the upper is right.
     ULPSWEEP_FUNCTION float odd(int i) const { return __float_as_uint(down[i]) & 1 ? down[i] : up[i]; }
     ULPSWEEP_FUNCTION unsigned right() const { return low() == high() ? low() : narrow(odd(0), odd(1), format); }
 };
@@ -116,7 +117,7 @@ ULPSWEEP_FUNCTION void screen(const FusedParams& p, Subject subject) {
     const unsigned end_b = min(p.end_b, first_b + unsigned(p.b_per_block));
     const Bits a = p.a;
     const Bits first_c = (blockIdx.x % C_PARTS * 256 + threadIdx.x) * HELD;
-    // Neighbours share a register, as the packed instructions that a scalar subject is turned into need them to. The
+    // Two neighbours share a register, so that the compiler can turn a scalar subject into packed instructions. The
     // shuffle changes nothing, but it keeps the compiler from packing them anew for each `b`.
     unsigned neighbours[HELD / 2];
 #pragma unroll
@@ -141,7 +142,7 @@ ULPSWEEP_FUNCTION void screen(const FusedParams& p, Subject subject) {
         if (any_votes_for(differences != 0)) checksum += list_suspects(p, b, first_c, got);
     }
     add_to(p.sums->checksum, checksum);
-    // Each thread adds its own count, so that one that the subject has ended is missed.
+    // Each thread adds its own count, so the total falls short if the subject ends a thread early.
     atomicAdd(&p.sums->compared, u64(compared));
 }
 
@@ -155,7 +156,7 @@ ULPSWEEP_KERNEL(ulpsweep_fused_subject, ulpsweep_judge::FusedParams, __launch_bo
     });
 }
 
-// A subject with one wrong result in each row, where c is b, and in one lane only.
+// A subject with one wrong result for each `b`, where c is b, and in one lane only.
 ULPSWEEP_KERNEL(ulpsweep_fused_planted, ulpsweep_judge::FusedParams, __launch_bounds__(256, 2)) {
     using ulpsweep_judge::Bits;
     ulpsweep_judge::screen(p, [](Bits a, Bits b, ushort2 neighbours, unsigned lane) {
@@ -166,7 +167,7 @@ ULPSWEEP_KERNEL(ulpsweep_fused_planted, ulpsweep_judge::FusedParams, __launch_bo
     });
 }
 
-// The reference as a subject, to be held to the CPU's digests.
+// The reference as a subject, so that its results can be compared with the CPU's.
 ULPSWEEP_KERNEL(ulpsweep_fused_reference, ulpsweep_numeric::Params) {
     const unsigned index = blockIdx.x * blockDim.x + threadIdx.x;
     if (index >= p.count) return;

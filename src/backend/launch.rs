@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// A second replay shows work that is right only the first time.
+/// A graph is replayed twice, to find a kernel that is right only the first time.
 const GRAPH_REPLAYS: usize = 2;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, clap::ValueEnum, strum::Display)]

@@ -1,6 +1,6 @@
 //! The candidates for a sweep's kept rows, and the thresholds that a suspect must reach for the GPU to return it.
 //!
-//! `src/sweep/kept.rs` keeps the worst rows, a random sample, and the row with the greatest finite error. Each
+//! `src/sweep/tally/kept.rs` keeps the worst rows, a random sample, and the row with the greatest finite error. Each
 //! threshold is the rank of a real row with enough others before it, so no row below it could be kept. The CPU judges
 //! the remaining candidates again, and `Tally::merged` makes the final choice.
 

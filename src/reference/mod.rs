@@ -1,8 +1,8 @@
 //! Correctly rounded results, computed on the CPU.
 //!
 //! A reference function gives a [`Truth`]: an f64 and a bound on its error. The result is decided only
-//! if the whole interval rounds to one value. Where it cannot, the function knows the answer exactly;
-//! evaluating every input shows that none is missed, and one that were would stop its sweep with an error.
+//! if the whole interval rounds to one value. Exact ties would never be decided so, and each function recognises its own.
+//! An input of a catalogue op that stayed undecided would stop its sweep with an error.
 //!
 //! | to find | read |
 //! | --- | --- |
@@ -41,7 +41,7 @@ use crate::float::power_of_two;
 
 /// The relative error allowed to an f64 formula.
 ///
-/// A call of `pxfm` is taken to be within 2^-52, and each other operation or constant is within 2^-53. The formulas do
+/// A call of the maths crate `pxfm` is taken to be within 2^-52, and each other operation or constant is within 2^-53. The formulas do
 /// not cancel, so these add up to a few times 2^-52, except where a function magnifies the error of its argument. That
 /// is worst in the negative tails of these two, just before the result rounds to zero in bf16:
 ///
@@ -50,7 +50,7 @@ use crate::float::power_of_two;
 /// gelu_tanh  exp(t) magnifies by |t| < 96, and t has 9 roundings:             864 * 2^-53 < 2^-43
 /// ```
 ///
-/// `pxfm`'s accuracy is not proved here. `every_one_operand_table_is_mpfrs` compares every result with MPFR's.
+/// `pxfm`'s accuracy is not proved here. A test compares every result of each one-operand op with MPFR's.
 const F64_FORMULA_ERROR: f64 = power_of_two(-42);
 
 /// What is known of an op's unrounded result.
@@ -96,7 +96,7 @@ impl Truth {
         if self.error == 0.0 {
             return Some(round(self.value));
         }
-        // Where both infinities round to one NaN, the ends of an unknown value would agree.
+        // In e4m3 both infinities round to a NaN, and there the ends of an unknown value would agree.
         let value = self.known()?;
         let low = round(value - self.error);
         let high = round(value + self.error);

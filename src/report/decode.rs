@@ -64,7 +64,7 @@ impl ParquetFile {
 
     /// Gives a cursor at the first row.
     pub fn cursor<T: DeserializeOwned>(&self) -> Result<Cursor<T>> {
-        let metadata = self.guarded(|| ArrowReaderMetadata::load(&self.bytes, Default::default()))?;
+        let metadata = self.blame_for_failure(|| ArrowReaderMetadata::load(&self.bytes, Default::default()))?;
         Ok(Cursor {
             file: self.clone(),
             metadata,
@@ -76,11 +76,14 @@ impl ParquetFile {
     }
 
     /// Takes a step of decoding, and blames this file for an error or a panic in it.
-    fn guarded<T, E: std::fmt::Display>(&self, step: impl FnOnce() -> std::result::Result<T, E>) -> Result<T> {
-        self.caught(step)?.map_err(|cause| self.unreadable(cause))
+    fn blame_for_failure<T, E: std::fmt::Display>(
+        &self,
+        step: impl FnOnce() -> std::result::Result<T, E>,
+    ) -> Result<T> {
+        self.blame_for_panic(step)?.map_err(|cause| self.unreadable(cause))
     }
 
-    fn caught<T>(&self, step: impl FnOnce() -> T) -> Result<T> {
+    fn blame_for_panic<T>(&self, step: impl FnOnce() -> T) -> Result<T> {
         without_panic(step).ok_or_else(|| self.unreadable("it cannot be decoded"))
     }
 
@@ -103,7 +106,7 @@ pub(super) struct Cursor<T> {
 }
 
 impl<T: DeserializeOwned> Cursor<T> {
-    /// Leaves all other columns undecoded. A file that lacks one of these is decoded whole, and so refused as usual.
+    /// Leaves all other columns undecoded. A file that lacks one of these is decoded whole, which names the lack.
     pub fn only_columns(mut self, names: &[&str]) -> Self {
         let indices: Option<Vec<usize>> = names.iter().map(|name| self.metadata.schema().index_of(name).ok()).collect();
         let mask = |indices| without_panic(|| ProjectionMask::roots(self.metadata.parquet_schema(), indices));
@@ -111,7 +114,7 @@ impl<T: DeserializeOwned> Cursor<T> {
         self
     }
 
-    /// Gives `None` at the end of the file, once it has had as many rows as its footer says.
+    /// Gives `None` at the end of the file, or an error if the file had fewer rows than its footer says.
     pub fn next_row(&mut self) -> Result<Option<T>> {
         while self.decoded.len() == 0 {
             match self.next_batch()? {
@@ -159,15 +162,15 @@ impl<T: DeserializeOwned> Cursor<T> {
             None => self.start_decoder()?,
         };
         let batches = self.batches.insert(batches);
-        let Some(batch) = self.file.guarded(|| batches.next().transpose())? else { return Ok(None) };
-        let rows = self.file.caught(|| serde_arrow::from_record_batch(&batch))?;
+        let Some(batch) = self.file.blame_for_failure(|| batches.next().transpose())? else { return Ok(None) };
+        let rows = self.file.blame_for_panic(|| serde_arrow::from_record_batch(&batch))?;
         rows.map(Some).map_err(|cause| {
             Error::bad_file(&self.file.path, format!("not a table of an ulpsweep report ({})", cause.message()))
         })
     }
 
     fn start_decoder(&self) -> Result<ParquetRecordBatchReader> {
-        self.file.guarded(|| {
+        self.file.blame_for_failure(|| {
             let builder =
                 ParquetRecordBatchReaderBuilder::new_with_metadata(self.file.bytes.clone(), self.metadata.clone())
                     .with_projection(self.columns.clone())

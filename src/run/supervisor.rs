@@ -23,7 +23,7 @@ pub struct Supervisor<'a> {
     plan: &'a [Planned],
     resources: Resources,
     worker: Option<Worker>,
-    /// The linkages that the worker may have loaded.
+    /// The keys of the user's libraries that the worker may have loaded, from `Sweep::linkages`.
     loaded: Vec<String>,
 }
 
@@ -46,10 +46,10 @@ impl<'a> Supervisor<'a> {
         let mut groups: BTreeMap<Vec<String>, Vec<u64>> = BTreeMap::new();
         positions.for_each(|at| groups.entry(self.plan[at as usize].sweep.linkages()).or_default().push(at));
         let mut hashes = BTreeMap::new();
-        // Those that load no library come last, so that their work is kept.
+        // Sweeps that load no library come last, so that the worker that has compiled them is the one that stays.
         for group in groups.into_values().rev() {
-            self.make_room_for(group[0]);
-            // If this crashes or hangs, each sweep prepares itself as it runs, and the culprit gets the row.
+            self.drop_worker_if_unfit_for(group[0]);
+            // If this crashes or hangs, each sweep prepares itself as it runs, and only the faulty one is reported as an error.
             if let Ok(Reply::Prepare(made)) = self.ask(&Order::Prepare(group.clone()), self.setup_time(), &mut |_| ()) {
                 hashes.extend(group.into_iter().zip(made));
             }
@@ -59,15 +59,15 @@ impl<'a> Supervisor<'a> {
 
     /// The code hash of one sweep, which no other sweep's crash can spoil.
     pub fn prepare_alone(&mut self, position: u64) -> Result<String> {
-        self.make_room_for(position);
+        self.drop_worker_if_unfit_for(position);
         match self.ask(&Order::Prepare(vec![position]), self.setup_time(), &mut |_| ())? {
             Reply::Prepare(mut made) => made.pop().ok_or_else(out_of_turn)?,
             _ => Err(out_of_turn()),
         }
     }
 
-    /// A library can change what the next one binds to, and cannot be unloaded.
-    fn make_room_for(&mut self, position: u64) {
+    /// A worker that has loaded other libraries is unfit: they cannot be unloaded, and can change what the next binds to.
+    fn drop_worker_if_unfit_for(&mut self, position: u64) {
         let linkages = self.plan[position as usize].sweep.linkages();
         if !linkages.is_empty() && linkages != self.loaded {
             self.worker.take_if(|_| !self.loaded.is_empty());
@@ -83,9 +83,9 @@ impl<'a> Supervisor<'a> {
     }
 
     /// Runs `sweep`, and fills in its findings or why it stopped. `progress` gets the inputs done so far.
-    /// Returns what the worker has loaded and not told of before.
+    /// `is_last` says that no more of its tiles will be run. Returns the files that the worker has newly loaded.
     pub fn run(&mut self, sweep: &mut SweepResult, is_last: bool, progress: &mut dyn FnMut(u64)) -> LoadedSet {
-        self.make_room_for(sweep.position);
+        self.drop_worker_if_unfit_for(sweep.position);
         let started = Instant::now();
         let reply = self.ask(
             &Order::Run { position: sweep.position, tiles: sweep.tiles.clone(), is_last },

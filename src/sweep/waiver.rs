@@ -10,12 +10,13 @@ pub struct Waiver {
     pub index: usize,
     pub inputs: Domain,
     pub class: Class,
-    /// It covers no result that is further than this from the reference.
+    /// It covers no result that is more than this many representable values from the reference.
     pub max_steps: Option<u64>,
 }
 
 impl Waiver {
     /// The index of the first waiver that covers a difference of this class and size at this input.
+    /// `steps` is -1 where a difference has no size, as for a NaN.
     #[inline(always)]
     pub fn first_covering(waivers: &[Self], operands: &OperandBits, class: Class, steps: i64) -> Option<usize> {
         let covers = |waiver: &&Self| {

@@ -9,7 +9,7 @@ use crate::Exit;
 use crate::diff::{ChangeKind, Diff, SweepDiff};
 use crate::report::{Label, Report, Status, SweepResult};
 
-/// The report may be [an outline](crate::report::ReportSource::outline).
+/// It needs only the counts and the worst rows, so [an outline](crate::report::ReportSource::outline) will do.
 pub fn report(report: &Report) -> String {
     let run = &report.run;
     let mut suite = TestSuite::new("ulpsweep");

@@ -82,7 +82,7 @@ impl Cuda {
         self.image(build, |build| self.code_from_pool(build))
     }
 
-    /// As [`Cuda::compile`], for sources that include no file of the user's. The code is kept on disk.
+    /// As [`Cuda::compile`], for sources that include no file of the user's. The compiled code is cached on disk.
     pub fn compile_cached(&'static self, build: &Build) -> Result<Image> {
         self.image(build, |build| self.through_cache(build, || self.code_from_pool(build)))
     }
@@ -134,7 +134,8 @@ impl Cuda {
         Image::new(code?, build)
     }
 
-    /// Linking turns PTX into machine code, which runs only on the architecture that it was made for.
+    /// Linking turns PTX into machine code, which runs only on the architecture that it was made for. That is this GPU's,
+    /// with a suffix as in `sm_90a` if the PTX was built with one.
     fn arch_to_link_for(&'static self, build: &Build) -> Option<String> {
         let links_ptx = build.launch == Launch::Device && build.gives_ptx();
         match links_ptx {

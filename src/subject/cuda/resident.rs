@@ -12,8 +12,9 @@ impl Resident for KernelSource {
         self
     }
 
-    /// Tiles that follow one another share a launch.
+    /// Tiles that follow one another share a launch. Our own kernel stores the results, so nothing can be overrun.
     fn compute(&self, batch: &Batch) -> Result<Vec<u64>> {
+        // A cell holds one result. A packed subject has two lanes, and each has its own run of cells.
         let cell_bytes = self.width.bytes();
         let lane_bytes = BATCH_INPUTS * cell_bytes;
         let used_bytes = (self.lanes - 1) * lane_bytes + batch.tiles.len() * TILE_INPUTS as usize * cell_bytes;
@@ -33,7 +34,7 @@ impl Resident for KernelSource {
                 is_ranged: batch.is_ranged.into(),
                 range: Axes::of(batch.domain),
             };
-            // SAFETY: the kernel writes only what has just been filled, and the judge keeps the buffer until it has waited.
+            // SAFETY: the kernel writes only what has just been filled, and the judge keeps the buffer until the stream is idle.
             unsafe { self.launch(batch.stream, &params)? };
             out += (count * cell_bytes) as u64;
         }

@@ -7,7 +7,7 @@ use super::operations::{Binary, Discrete};
 use super::pairs::PairFunction;
 use crate::float::Format;
 use crate::reference::formula::arithmetic::Endpoint::Small;
-use crate::reference::formula::arithmetic::{Arithmetic, Endpoint, HeadTail, Lane, PRECISIONS};
+use crate::reference::formula::arithmetic::{Arithmetic, Enclosure, Endpoint, HeadTail, PRECISIONS};
 
 /// A parsed formula.
 pub struct Formula {
@@ -135,7 +135,7 @@ impl Uses {
 #[derive(Default)]
 pub struct CachedConstant {
     pub in_pass: [OnceLock<Option<HeadTail>>; PRECISIONS.len()],
-    pub lane: OnceLock<Lane>,
+    pub lane: OnceLock<Enclosure>,
 }
 
 /// The cached limits of a node, for each pass, at infinity and at minus infinity.

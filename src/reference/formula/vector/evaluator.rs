@@ -14,7 +14,7 @@ use super::tight::tightest;
 use crate::reference::Level;
 use crate::reference::formula::arithmetic::Arithmetic::{Div, Mul};
 use crate::reference::formula::arithmetic::Endpoint::Small;
-use crate::reference::formula::arithmetic::{HeadTail, Interval, Lane, QUICK, power_by_squaring};
+use crate::reference::formula::arithmetic::{Enclosure, HeadTail, Interval, QUICK, power_by_squaring};
 use crate::reference::formula::evaluation::small_integer;
 use crate::reference::formula::graph::{Binary, Formula, Graph, HandCoded, Id, Method, Node, UnaryFunction};
 
@@ -38,11 +38,11 @@ impl<'a, const N: usize> VectorEvaluator<'a, N> {
         })
     }
 
-    fn constant(&self, id: Id) -> Option<Lane> {
+    fn constant(&self, id: Id) -> Option<Enclosure> {
         Some(*self.graph.constant(id)?.lane.get_or_init(|| tightest(self.graph, id, &[])))
     }
 
-    fn all(&self, lane: Lane) -> LaneVector<N> {
+    fn all(&self, lane: Enclosure) -> LaneVector<N> {
         lanes!(self.level, |_at| lane)
     }
 
@@ -80,8 +80,8 @@ impl<'a, const N: usize> VectorEvaluator<'a, N> {
         }
         let [yes, no] = [&**self.value(yes), &**self.value(no)];
         lanes!(level, |at| {
-            let taken = Lane::choose(test.at(at).head == 0.0, no.at(at), yes.at(at));
-            Lane::choose(test.at(at).is_signed(), taken, Lane::UNKNOWN)
+            let taken = Enclosure::choose(test.at(at).head == 0.0, no.at(at), yes.at(at));
+            Enclosure::choose(test.at(at).is_signed(), taken, Enclosure::UNKNOWN)
         })
     }
 
@@ -89,8 +89,8 @@ impl<'a, const N: usize> VectorEvaluator<'a, N> {
     fn powi(&self, base: &LaneVector<N>, n: i32) -> LaneVector<N> {
         let apply = |op, a: &LaneArray<N>, b: &LaneArray<N>| binary(self.level, Binary::Arithmetic(op), a, b);
         match n {
-            ..0 => apply(Div, &self.all(Lane::exact(1.0)), &self.powi(base, -n)),
-            0 => self.all(Lane::exact(1.0)),
+            ..0 => apply(Div, &self.all(Enclosure::exact(1.0)), &self.powi(base, -n)),
+            0 => self.all(Enclosure::exact(1.0)),
             _ => power_by_squaring(base, n, &|a, b| Some(apply(Mul, a, b))).expect("no product fails"),
         }
     }
@@ -121,13 +121,13 @@ impl UnaryFunction {
             if !taken.contains(&false) {
                 return value;
             }
-            rest = lanes!(level, |at| Lane::choose(taken[at], Lane::NAN, rest.at(at)));
+            rest = lanes!(level, |at| Enclosure::choose(taken[at], Enclosure::NAN, rest.at(at)));
             parts.push((taken, value));
         }
         let direct = self.apply_directly(level, &rest);
-        parts
-            .iter()
-            .fold(direct, |all, (taken, value)| lanes!(level, |at| Lane::choose(taken[at], value.at(at), all.at(at))))
+        parts.iter().fold(direct, |all, (taken, value)| {
+            lanes!(level, |at| Enclosure::choose(taken[at], value.at(at), all.at(at)))
+        })
     }
 
     fn apply_directly<const N: usize>(&self, level: Level, x: &LaneVector<N>) -> LaneVector<N> {
@@ -135,14 +135,14 @@ impl UnaryFunction {
             return LaneArray::shared(|at| self.apply_to_lane(x.at(at)));
         }
         let mut y = self.formula().apply_lanes(level, x);
-        if at_level!(level, x.count(Lane::is_exact)) == 0 {
+        if at_level!(level, x.count(Enclosure::is_exact)) == 0 {
             return y;
         }
         // An exact argument may have an exact result, and an infinite one may need a limit.
         for at in (0..N).filter(|&at| x.at(at).is_exact() && !x.at(at).head.is_nan()) {
             let head = x.at(at).head;
             if let Some(exact) = self.exactly(head) {
-                Rc::make_mut(&mut y).set(at, Lane::exact(exact));
+                Rc::make_mut(&mut y).set(at, Enclosure::exact(exact));
             } else if head.is_infinite() {
                 Rc::make_mut(&mut y).set(at, self.apply_plainly(x.at(at)));
             }
@@ -150,12 +150,12 @@ impl UnaryFunction {
         y
     }
 
-    fn apply_to_lane(&self, x: Lane) -> Lane {
+    fn apply_to_lane(&self, x: Enclosure) -> Enclosure {
         if x.head.is_nan() || !x.is_known() {
             return x;
         }
         if let Some(exact) = x.is_exact().then(|| self.exactly(x.head)).flatten() {
-            return Lane::exact(exact);
+            return Enclosure::exact(exact);
         }
         let quick = match self.method {
             Method::Monotone(monotone) => monotone.apply_to_lane(x),
@@ -167,13 +167,13 @@ impl UnaryFunction {
     }
 
     /// Encloses its value by the first pass of the plain reference.
-    fn apply_plainly(&self, x: Lane) -> Lane {
+    fn apply_plainly(&self, x: Enclosure) -> Enclosure {
         let [low, high] = x.bounds();
         let x = if x.is_exact() { x.head.into() } else { Interval::between(Small(low), Small(high)) };
         let Some(y) = self.apply_head_tail(&HeadTail::from(x), QUICK).and_then(|y| y.whole(QUICK)) else {
-            return Lane::UNKNOWN;
+            return Enclosure::UNKNOWN;
         };
-        y.exact().map_or_else(|| Lane::between(y.low.to_f64(false), y.high.to_f64(true)), Lane::exact)
+        y.exact().map_or_else(|| Enclosure::between(y.low.to_f64(false), y.high.to_f64(true)), Enclosure::exact)
     }
 }
 
@@ -186,14 +186,14 @@ fn pow<const N: usize>(level: Level, base: &LaneArray<N>, power: &LaneArray<N>) 
         let [a, b, size] = [base.at(at), power.at(at), size.at(at)];
         let is_unit = a.is_exact() && a.head.abs() == 1.0;
         match () {
-            _ if !a.is_signed() || !b.is_known() => Lane::UNKNOWN,
+            _ if !a.is_signed() || !b.is_known() => Enclosure::UNKNOWN,
             _ if a.is_exact() && b.is_exact() && (is_unit || a.is_special() || b.is_special()) => {
-                Lane::exact(f_pow(a.head, b.head))
+                Enclosure::exact(f_pow(a.head, b.head))
             }
-            _ if b.head == 0.0 => Lane::exact(1.0),
+            _ if b.head == 0.0 => Enclosure::exact(1.0),
             _ if a.head.is_nan() || a.head.is_sign_positive() || b.is_special() => size,
-            _ if !b.is_exact() => Lane::UNKNOWN,
-            _ if b.head.fract() != 0.0 => Lane::NAN,
+            _ if !b.is_exact() => Enclosure::UNKNOWN,
+            _ if b.head.fract() != 0.0 => Enclosure::NAN,
             _ if (0.5 * b.head).fract() != 0.0 => size.neg(),
             _ => size,
         }

@@ -6,9 +6,9 @@ use super::lanes::{LaneArray, LaneVector, at_level, lanes};
 use super::span::Span;
 use crate::float::power_of_two;
 use crate::reference::Level;
-use crate::reference::formula::arithmetic::lane::{LEAST_HEAD, MOST_HEAD, SLACK};
+use crate::reference::formula::arithmetic::enclosure::{LEAST_HEAD, MOST_HEAD, SLACK};
 use crate::reference::formula::arithmetic::precise::{self, F64Function, hull};
-use crate::reference::formula::arithmetic::{Lane, Monotone, QUICK};
+use crate::reference::formula::arithmetic::{Enclosure, Monotone, QUICK};
 use crate::reference::formula::graph::{Subdomain, reach};
 
 /// From here on, an exponential is beyond the range of a head.
@@ -42,16 +42,16 @@ pub fn select<const N: usize>(level: Level, subdomain: Subdomain, x: &LaneVector
     }
     let argument = match () {
         _ if centre != 0.0 => {
-            lanes!(level, |at| Lane::choose(taken[at], x.at(at).add(Lane::exact(-centre)), Lane::NAN))
+            lanes!(level, |at| Enclosure::choose(taken[at], x.at(at).add(Enclosure::exact(-centre)), Enclosure::NAN))
         }
-        _ if taken.contains(&false) => lanes!(level, |at| Lane::choose(taken[at], x.at(at), Lane::NAN)),
+        _ if taken.contains(&false) => lanes!(level, |at| Enclosure::choose(taken[at], x.at(at), Enclosure::NAN)),
         _ => x.clone(),
     };
     Some(Selected { argument, taken })
 }
 
 pub fn abs<const N: usize>(level: Level, x: &LaneArray<N>) -> LaneVector<N> {
-    lanes!(level, |at| Lane { head: x.at(at).head.abs(), ..x.at(at) })
+    lanes!(level, |at| Enclosure { head: x.at(at).head.abs(), ..x.at(at) })
 }
 
 /// Nearly every activation has an exponential, so it has code of its own.
@@ -84,51 +84,51 @@ pub fn exp<const N: usize>(level: Level, x: &LaneArray<N>) -> LaneVector<N> {
             [at_low[at], -precise::SLACK, between]
         };
         let is_narrow = (high - low <= power_of_two(-10)) & x.is_known();
-        let ordinary = Lane::choose(is_narrow, Lane::new(head, low_end, high_end, true), Lane::UNKNOWN);
+        let ordinary = Enclosure::choose(is_narrow, Enclosure::new(head, low_end, high_end, true), Enclosure::UNKNOWN);
 
-        let huge = Lane { head: MOST_HEAD, low: 0.0, high: f64::INFINITY };
-        let tiny = Lane { head: LEAST_HEAD, low: -1.0, high: 0.0 };
+        let huge = Enclosure { head: MOST_HEAD, low: 0.0, high: f64::INFINITY };
+        let tiny = Enclosure { head: LEAST_HEAD, low: -1.0, high: 0.0 };
         let is_far = x.is_signed() & (x.least_size() > FAR_EXPONENT);
-        let finite = Lane::choose(is_far, Lane::choose(x.head > 0.0, huge, tiny), ordinary);
-        let special = Lane { head: if x.head < 0.0 { 0.0 } else { x.head }, low: 0.0, high: 0.0 };
-        Lane::choose(x.head.is_finite(), finite, special)
+        let finite = Enclosure::choose(is_far, Enclosure::choose(x.head > 0.0, huge, tiny), ordinary);
+        let special = Enclosure { head: if x.head < 0.0 { 0.0 } else { x.head }, low: 0.0, high: 0.0 };
+        Enclosure::choose(x.head.is_finite(), finite, special)
     })
 }
 
 impl Monotone {
     /// It leaves what reaches across an edge of its domain to the plain reference.
-    pub fn apply_to_lane(self, x: Lane) -> Option<Lane> {
+    pub fn apply_to_lane(self, x: Enclosure) -> Option<Enclosure> {
         let [low, high] = x.bounds();
         let [least, most] = self.domain;
         if high < least || low > most {
-            return Some(Lane::NAN);
+            return Some(Enclosure::NAN);
         }
         if low < least || high > most {
             return None;
         }
         let at_low = (self.plain)(low);
         let at_high = if x.is_exact() { at_low } else { (self.plain)(high) };
-        hull([at_low, at_high]).map(|[low, high]| Lane::between(low, high))
+        hull([at_low, at_high]).map(|[low, high]| Enclosure::between(low, high))
     }
 }
 
 /// A slope of at most 1 keeps every value within the enclosure's width of the value at its start.
-pub fn sinusoid(plain: F64Function, x: Lane) -> Option<Lane> {
+pub fn sinusoid(plain: F64Function, x: Enclosure) -> Option<Enclosure> {
     let [low, high] = x.bounds();
     let y = Some(plain(low)).filter(|y| y.is_normal())?;
     let error = (high - low) / y.abs() * (1.0 + 4.0 * precise::SLACK) + precise::SLACK;
-    (error < 0.5).then(|| Lane::new(y, -error, error, true))
+    (error < 0.5).then(|| Enclosure::new(y, -error, error, true))
 }
 
 /// If both ends round to one integer, that is the value. Otherwise the value is known only to be within 1 of `x`.
-pub fn step(plain: F64Function, x: Lane) -> Lane {
+pub fn step(plain: F64Function, x: Enclosure) -> Enclosure {
     const LARGE: f64 = power_of_two(40);
     let Span { inner, outer } = Span::of(x, true);
     // An end of zero is open, so it stands for the numbers beside it.
     let inner = if inner == 0.0 { f64::MIN_POSITIVE.copysign(outer) } else { inner };
     if outer.abs() < 1024.0 * LARGE && plain(inner) == plain(outer) {
-        return Lane::exact(plain(inner));
+        return Enclosure::exact(plain(inner));
     }
     let error = (1.0 + x.low.abs().max(x.high.abs())) * (1.0 / x.head.abs() + SLACK) * 2.0;
-    Lane::new(x.head, x.low - error, x.high + error, true).only_if(x.is_signed() && inner.abs() > LARGE)
+    Enclosure::new(x.head, x.low - error, x.high + error, true).only_if(x.is_signed() && inner.abs() > LARGE)
 }

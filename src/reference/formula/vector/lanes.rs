@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::reference::formula::arithmetic::Lane;
+use crate::reference::formula::arithmetic::Enclosure;
 use crate::reference::{Isa, Level, Vectorised};
 
 /// `N` lanes, with each of their parts in an array of its own.
@@ -59,11 +59,11 @@ pub fn run<T>(level: Level, work: impl FnOnce() -> T) -> T {
 impl<const N: usize> LaneArray<N> {
     /// The lanes are written where they stay, since clearing or copying them would cost as much as computing them.
     #[inline(always)]
-    pub fn shared(lane: impl Fn(usize) -> Lane) -> LaneVector<N> {
+    pub fn shared(lane: impl Fn(usize) -> Enclosure) -> LaneVector<N> {
         let mut room = Rc::<Self>::new_uninit();
         let all = Rc::get_mut(&mut room).expect("it is new").as_mut_ptr();
         for at in 0..N {
-            let Lane { head, low, high } = lane(at);
+            let Enclosure { head, low, high } = lane(at);
             // SAFETY: `all` points to room for a `LaneArray` that nothing else refers to, and an assignment reads
             // nothing.
             unsafe { ((*all).heads[at], (*all).lows[at], (*all).highs[at]) = (head, low, high) };
@@ -73,12 +73,12 @@ impl<const N: usize> LaneArray<N> {
     }
 
     #[inline(always)]
-    pub fn at(&self, at: usize) -> Lane {
-        Lane { head: self.heads[at], low: self.lows[at], high: self.highs[at] }
+    pub fn at(&self, at: usize) -> Enclosure {
+        Enclosure { head: self.heads[at], low: self.lows[at], high: self.highs[at] }
     }
 
     #[inline(always)]
-    pub fn set(&mut self, at: usize, lane: Lane) {
+    pub fn set(&mut self, at: usize, lane: Enclosure) {
         self.heads[at] = lane.head;
         self.lows[at] = lane.low;
         self.highs[at] = lane.high;
@@ -86,7 +86,7 @@ impl<const N: usize> LaneArray<N> {
 
     /// How many lanes pass a test.
     #[inline(always)]
-    pub fn count(&self, test: impl Fn(Lane) -> bool) -> usize {
+    pub fn count(&self, test: impl Fn(Enclosure) -> bool) -> usize {
         let mut count = 0;
         for at in 0..N {
             count += usize::from(test(self.at(at)));

@@ -6,14 +6,14 @@ use super::lanes::{LaneArray, LaneVector, at_level, lanes};
 use super::span::Span;
 use crate::reference::Level;
 use crate::reference::formula::arithmetic::Arithmetic::{Add, Div, Mul};
-use crate::reference::formula::arithmetic::{F64Ends, Lane};
+use crate::reference::formula::arithmetic::{Enclosure, F64Ends};
 use crate::reference::formula::evaluation::rounded;
 use crate::reference::formula::graph::{Binary, Discrete};
 use crate::reference::plain::binary::nextafter;
 
 #[inline(always)]
-fn boolean(value: bool, is_known: bool) -> Lane {
-    Lane { head: if value { 1.0 } else { 0.0 }, low: 0.0, high: 0.0 }.only_if(is_known)
+fn boolean(value: bool, is_known: bool) -> Enclosure {
+    Enclosure { head: if value { 1.0 } else { 0.0 }, low: 0.0, high: 0.0 }.only_if(is_known)
 }
 
 pub fn discrete<const N: usize>(level: Level, op: Discrete, x: &LaneArray<N>) -> LaneVector<N> {
@@ -23,7 +23,7 @@ pub fn discrete<const N: usize>(level: Level, op: Discrete, x: &LaneArray<N>) ->
         Discrete::SignBit => lanes!(level, |at| boolean(x.at(at).head.is_sign_negative(), x.at(at).is_signed())),
         Discrete::Round(format) => lanes!(level, |at| {
             let Span { inner, outer } = Span::of(x.at(at), true);
-            rounded(format, F64Ends { low: inner, high: outer }).map_or(Lane::UNKNOWN, Lane::exact)
+            rounded(format, F64Ends { low: inner, high: outer }).map_or(Enclosure::UNKNOWN, Enclosure::exact)
         }),
     }
 }
@@ -48,7 +48,7 @@ pub fn binary<const N: usize>(level: Level, op: Binary, a: &LaneArray<N>, b: &La
                 let is_less = (excess.head < 0.0) | (excess.head == 0.0) & a.head.is_sign_negative();
                 let is_nan = excess.head.is_nan();
                 let takes_a = is_nan & (a.head.is_nan() != skips_nan) | !is_nan & (is_less == least);
-                Lane::choose(excess.is_signed(), Lane::choose(takes_a, a, b), Lane::UNKNOWN)
+                Enclosure::choose(excess.is_signed(), Enclosure::choose(takes_a, a, b), Enclosure::UNKNOWN)
             })
         }
         Binary::Fmod => of_exact(a, b, |a, b| a % b),
@@ -59,17 +59,17 @@ pub fn binary<const N: usize>(level: Level, op: Binary, a: &LaneArray<N>, b: &La
 
 /// A value with the sign of `a - b`, which is zero if they are equal and NaN if they are unordered.
 fn excess<const N: usize>(level: Level, a: &LaneArray<N>, b: &LaneArray<N>) -> LaneVector<N> {
-    if at_level!(level, a.count(Lane::is_exact) + b.count(Lane::is_exact)) == 2 * N {
+    if at_level!(level, a.count(Enclosure::is_exact) + b.count(Enclosure::is_exact)) == 2 * N {
         return lanes!(level, |at| {
             let [a, b] = [a.at(at).head, b.at(at).head];
-            Lane { head: if a == b { 0.0 } else { a - b }, low: 0.0, high: 0.0 }
+            Enclosure { head: if a == b { 0.0 } else { a - b }, low: 0.0, high: 0.0 }
         });
     }
     let difference = &*binary(level, Binary::Arithmetic(Add), a, &lanes!(level, |at| b.at(at).neg()));
     // Equal infinities have no difference.
     lanes!(level, |at| {
         let are_equal = (a.at(at).head == b.at(at).head) & a.at(at).head.is_infinite();
-        Lane::choose(are_equal, Lane::default(), difference.at(at))
+        Enclosure::choose(are_equal, Enclosure::default(), difference.at(at))
     })
 }
 
@@ -77,6 +77,6 @@ fn excess<const N: usize>(level: Level, a: &LaneArray<N>, b: &LaneArray<N>) -> L
 fn of_exact<const N: usize>(a: &LaneArray<N>, b: &LaneArray<N>, op: impl Fn(f64, f64) -> f64) -> LaneVector<N> {
     LaneArray::shared(|at| {
         let [a, b] = [a.at(at), b.at(at)];
-        if a.is_exact() && b.is_exact() { Lane::exact(op(a.head, b.head)) } else { Lane::UNKNOWN }
+        if a.is_exact() && b.is_exact() { Enclosure::exact(op(a.head, b.head)) } else { Enclosure::UNKNOWN }
     })
 }

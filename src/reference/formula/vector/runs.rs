@@ -9,7 +9,7 @@ use super::span::{Finish, Rounder, Span};
 use super::tables::{Cache, FACTORS, FactorBlock, PartTable};
 use super::tight::{is_tight, tightest};
 use crate::float::Format;
-use crate::reference::formula::arithmetic::{Goal, HeadTail, Lane};
+use crate::reference::formula::arithmetic::{Enclosure, Goal, HeadTail};
 use crate::reference::formula::graph::{Formula, Id, Node};
 use crate::reference::simd::LANES;
 use crate::reference::{Function, Level, OperandBits};
@@ -76,7 +76,7 @@ impl Rounded {
 
     /// The product that the formula is in the row of these operands, if it is one.
     fn product_at(&self, operands: OperandBits) -> Option<Product> {
-        let is_ordinary = |lane: Lane| lane.is_signed() && !lane.is_special();
+        let is_ordinary = |lane: Enclosure| lane.is_signed() && !lane.is_special();
         self.product.filter(|product| product.guard.is_none_or(|guard| is_ordinary(self.at_input(guard, operands))))
     }
 
@@ -151,7 +151,7 @@ impl Rounded {
     }
 
     /// The value of a node at one input.
-    fn at_input(&self, id: Id, operands: OperandBits) -> Lane {
+    fn at_input(&self, id: Id, operands: OperandBits) -> Enclosure {
         if self.is_given(id) {
             return self.given(id, operands);
         }
@@ -167,7 +167,7 @@ impl Rounded {
         graph.uses(id).only().is_some_and(is_given)
     }
 
-    fn given(&self, id: Id, operands: OperandBits) -> Lane {
+    fn given(&self, id: Id, operands: OperandBits) -> Enclosure {
         let graph = &self.formula.graph;
         let place = graph.uses(id).only().expect("it has one operand");
         match () {
@@ -195,7 +195,7 @@ impl Rounded {
         }
     }
 
-    pub(super) fn entry(&self, id: Id, bits: u64) -> Lane {
+    pub(super) fn entry(&self, id: Id, bits: u64) -> Enclosure {
         self.tables[id].entries.get(bits, || {
             let graph = &self.formula.graph;
             let x = self.format().decode(bits);
@@ -208,6 +208,6 @@ impl Rounded {
 
 /// An infinite operand may call for a limit, so it is left to the plain reference.
 #[inline(always)]
-fn operand(value: f64) -> Lane {
-    Lane { head: value, low: 0.0, high: 0.0 }.only_if(value.is_finite())
+fn operand(value: f64) -> Enclosure {
+    Enclosure { head: value, low: 0.0, high: 0.0 }.only_if(value.is_finite())
 }

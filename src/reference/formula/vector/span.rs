@@ -1,8 +1,8 @@
 //! The last step of the vector path: it rounds both ends of an enclosure, and takes the result if they agree.
 
 use crate::float::{Bits, power_of_two};
-use crate::reference::formula::arithmetic::lane::{SLACK, greater, lesser};
-use crate::reference::formula::arithmetic::{Goal, Lane, closeness};
+use crate::reference::formula::arithmetic::enclosure::{SLACK, greater, lesser};
+use crate::reference::formula::arithmetic::{Enclosure, Goal, closeness};
 
 /// What [`Rounder::round`] gives where the ends do not agree. Truncated to any width, it is still no valid result.
 pub const UNDECIDED: u64 = u64::MAX;
@@ -17,12 +17,12 @@ pub struct Span {
 impl Span {
     /// Rounding boundaries have even significands, so an open end at the head may step inward to an odd one.
     #[inline(always)]
-    pub fn of(lane: Lane, zero_has_sign: bool) -> Self {
-        let bits = lane.head.abs().to_bits();
-        let [least, most] = [lane.least_size(), lane.most_size()];
-        let inner = if lane.low >= 0.0 { greater(least, f64::from_bits(bits | 1)) } else { least };
-        let outer = if lane.high <= 0.0 { lesser(most, f64::from_bits(bits.wrapping_sub(1) | 1)) } else { most };
-        Self::finished(lane, lane.is_exact(), inner, outer, zero_has_sign)
+    pub fn of(value: Enclosure, zero_has_sign: bool) -> Self {
+        let bits = value.head.abs().to_bits();
+        let [least, most] = [value.least_size(), value.most_size()];
+        let inner = if value.low >= 0.0 { greater(least, f64::from_bits(bits | 1)) } else { least };
+        let outer = if value.high <= 0.0 { lesser(most, f64::from_bits(bits.wrapping_sub(1) | 1)) } else { most };
+        Self::finished(value, value.is_exact(), inner, outer, zero_has_sign)
     }
 
     /// A span such that [`Span::times`] of two gives a span of their product.
@@ -30,27 +30,27 @@ impl Span {
     /// An end is widened by 2^-48, which covers the product's rounding and the other factor's nudge. But the product of
     /// two heads of 22 bits is exact, and is a rounding boundary or at least 2^-44 from one. So an end at such a head
     /// stays there if the value is exact, and otherwise is nudged by 2^-50 toward the value.
-    pub fn factor(lane: Lane, zero_has_sign: bool) -> Self {
-        let size = lane.head.abs();
+    pub fn factor(value: Enclosure, zero_has_sign: bool) -> Self {
+        let size = value.head.abs();
         let is_short = size.to_bits().trailing_zeros() >= 53 - 22;
-        let mut inner = lane.least_size() * (1.0 - 4.0 * SLACK);
-        let mut outer = lane.most_size() * (1.0 + 4.0 * SLACK);
-        if is_short && lane.low >= 0.0 {
+        let mut inner = value.least_size() * (1.0 - 4.0 * SLACK);
+        let mut outer = value.most_size() * (1.0 + 4.0 * SLACK);
+        if is_short && value.low >= 0.0 {
             inner = inner.max(size * (1.0 + SLACK));
         }
-        if is_short && lane.high <= 0.0 {
+        if is_short && value.high <= 0.0 {
             outer = outer.min(size * (1.0 - SLACK));
         }
-        Self::finished(lane, is_short && lane.is_exact(), inner, outer, zero_has_sign)
+        Self::finished(value, is_short && value.is_exact(), inner, outer, zero_has_sign)
     }
 
     /// A value that is unknown, or whose sign is unknown and matters, spans all magnitudes.
     #[inline(always)]
-    fn finished(lane: Lane, is_head: bool, inner: f64, outer: f64, zero_has_sign: bool) -> Self {
-        let is_bounded = lane.is_signed() | lane.is_known() & !zero_has_sign;
-        let inner = if lane.is_signed() { inner.copysign(lane.head) } else { 0.0 };
-        let outer = if is_bounded { outer.copysign(lane.head) } else { f64::INFINITY };
-        Self { inner: if is_head { lane.head } else { inner }, outer: if is_head { lane.head } else { outer } }
+    fn finished(value: Enclosure, is_head: bool, inner: f64, outer: f64, zero_has_sign: bool) -> Self {
+        let is_bounded = value.is_signed() | value.is_known() & !zero_has_sign;
+        let inner = if value.is_signed() { inner.copysign(value.head) } else { 0.0 };
+        let outer = if is_bounded { outer.copysign(value.head) } else { f64::INFINITY };
+        Self { inner: if is_head { value.head } else { inner }, outer: if is_head { value.head } else { outer } }
     }
 
     /// If just one end is 0 times infinity, the product is left undecided.

@@ -4,13 +4,13 @@ use std::sync::OnceLock;
 
 use super::lanes::LaneArray;
 use super::span::Span;
-use crate::reference::formula::arithmetic::Lane;
+use crate::reference::formula::arithmetic::Enclosure;
 use crate::reference::simd::LANES;
 
 /// The values of one part.
 #[derive(Default)]
 pub struct PartTable {
-    pub entries: Cache<Lane>,
+    pub entries: Cache<Enclosure>,
     /// The entries again, for each aligned run of [`LANES`] patterns, if the part has the last operand.
     pub runs: LazyArray<OnceLock<Box<LaneArray<LANES>>>, RUNS>,
     /// The same as factors, for each aligned [`FACTORS`] patterns, if the formula is a product.

@@ -11,7 +11,7 @@ pub struct Point {
 }
 
 impl Point {
-    /// The point at this place in the sequence, with the bits flipped that are set in the halves of `flips`.
+    /// The point at this place in the sequence, with each coordinate XORed with one half of `flips`.
     pub fn nth(place: u32, flips: u64) -> Self {
         let mut a = 0;
         let mut direction = 1 << 31;

@@ -24,7 +24,7 @@ const INF: f64 = f64::INFINITY;
 ///
 /// `low` is at least -1, unless it is [`UNSIGNED`]. Then only the magnitude is known to be less than that at `high`.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Lane {
+pub struct Enclosure {
     pub head: f64,
     pub low: f64,
     pub high: f64,
@@ -46,7 +46,7 @@ fn either(test: bool, yes: f64, no: f64) -> f64 {
     if test { yes } else { no }
 }
 
-impl Lane {
+impl Enclosure {
     /// Nothing is known of it, not even whether it is a number.
     pub const UNKNOWN: Self = Self { head: 1.0, low: f64::NAN, high: f64::NAN };
     pub const NAN: Self = Self { head: f64::NAN, low: 0.0, high: 0.0 };
