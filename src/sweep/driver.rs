@@ -4,12 +4,13 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::time::{Duration, Instant};
 
 use super::{Space, Tally};
 use crate::{Error, Result};
 
-/// Progress is told after this many inputs. Telling of every small call would have the threads contend.
-const PROGRESS_INPUTS: u64 = 1 << 20;
+/// A thread tells its progress this often. Telling of every small call would have the threads contend.
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(20);
 
 /// Takes each count of inputs that have been checked.
 pub type Progress<'a> = &'a (dyn Fn(u64) + Sync);
@@ -76,12 +77,14 @@ fn stream<Call, O: Oracle<Call>>(
 ) -> Result<Vec<Tally>> {
     let mut in_flight = VecDeque::new();
     let mut unreported = 0;
+    let mut reported_at = Instant::now();
     for call in calls.by_ref().take(2) {
         in_flight.push_back((oracle.start(&call, None)?, call));
     }
     while let Some((mut slot, call)) = in_flight.pop_front() {
         unreported += oracle.judge(&call, &mut slot)?;
-        if unreported >= PROGRESS_INPUTS {
+        if reported_at.elapsed() >= PROGRESS_INTERVAL {
+            reported_at = Instant::now();
             progress(std::mem::take(&mut unreported));
         }
         if let Some(call) = calls.next() {

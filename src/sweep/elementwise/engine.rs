@@ -47,6 +47,7 @@ impl<'a> Engine<'a> {
         progress: Progress,
     ) -> Result<Tally> {
         let function = self.judge.function;
+        assert_eq!(function.fit, self.domain.numbering().fit, "the judge and the domain must number inputs alike");
         if let Some(definition) = function.op.formula().filter(|_| self.sources.against.is_none()) {
             definition.prepare(function, self.domain.axis(function.op.arity() as usize - 1));
         }

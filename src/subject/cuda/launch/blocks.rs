@@ -45,6 +45,8 @@ struct CallArrays {
     input: CallArray,
     per_element: CallArray,
     per_block: CallArray,
+    /// The size of the memory that they lie in, which is the same for every call.
+    bytes: usize,
 }
 
 /// The same bytes on the host and on the GPU.
@@ -97,6 +99,29 @@ impl CallArray {
 }
 
 impl CallArrays {
+    /// Lays out the arrays for a call. Each has room for the longest call of a launcher that does not pack its results
+    /// and has blocks of the mistaken length, so that those mistakes spoil only a guard.
+    fn new(function: &BlockFunction, is_packed: bool, blocks: &Blocks) -> Self {
+        let BlockFunction { block_len, per_block, per_element, mistaken, .. } = *function;
+        let most_blocks = MAX_CALL_ELEMENTS / mistaken.map_or(block_len, |own| own.block_len.min(block_len));
+        let mut end = 0;
+        let mut place = |name, bytes: usize, room: usize, fill| {
+            let start = end + GUARD;
+            end = (start + room + GUARD).next_multiple_of(GUARD);
+            // This fill changes from call to call, so no stray byte can always hide in a guard.
+            CallArray { name, guards: Guards { array: start..start + bytes, fill: blocks.per_element_fill }, fill }
+        };
+        let count = blocks.count();
+        let input = place("a", count * size_of::<u16>(), MAX_CALL_ELEMENTS * size_of::<u16>(), 0);
+        let mut output = |output: Option<Output>, results, most, fill| {
+            place(output.map_or("", |own| own.array), bytes_of(output, results), bytes_of(output, most), fill)
+        };
+        let stored = if is_packed { count / 2 } else { count };
+        let per_element = output(per_element, stored, MAX_CALL_ELEMENTS, blocks.per_element_fill);
+        let per_block = output(per_block, count / block_len, most_blocks, blocks.per_block_fill);
+        Self { input, per_element, per_block, bytes: end }
+    }
+
     fn outputs(&self) -> impl Iterator<Item = &CallArray> {
         [&self.per_element, &self.per_block].into_iter().filter(|output| !output.guards.array.is_empty())
     }
@@ -156,32 +181,11 @@ impl LaunchBlocks {
         })
     }
 
-    /// Lays out the arrays for `count` elements. Each starts where it would in the longest call.
-    fn arrays(&self, count: usize, blocks: &Blocks) -> CallArrays {
-        let BlockFunction { block_len, per_block, per_element, .. } = self.function;
-        let mut end = 0;
-        let mut place = |name, bytes: &dyn Fn(usize) -> usize, fill| {
-            let start = end + GUARD;
-            end = (start + bytes(MAX_CALL_ELEMENTS) + GUARD).next_multiple_of(GUARD);
-            // This fill changes from call to call, so no stray byte can always hide in a guard.
-            let guards = Guards { array: start..start + bytes(count), fill: blocks.per_element_fill };
-            CallArray { name, guards, fill }
-        };
-        let name = |output: Option<Output>| output.map_or("", |own| own.array);
-        let element_bytes = |count| bytes_of(per_element, count) / if self.is_packed { 2 } else { 1 };
-        CallArrays {
-            input: place("a", &|count| count * size_of::<u16>(), 0),
-            per_element: place(name(per_element), &element_bytes, blocks.per_element_fill),
-            per_block: place(name(per_block), &|count| bytes_of(per_block, count / block_len), blocks.per_block_fill),
-        }
-    }
-
-    fn mirror(&self) -> Result<Mirror> {
+    fn mirror(&self, bytes: usize) -> Result<Mirror> {
         if let Some(spare) = locked(&self.spare_mirrors).pop() {
             return Ok(spare);
         }
         let gpu = self.cuda.gpu()?;
-        let bytes = self.arrays(MAX_CALL_ELEMENTS, &Blocks::default()).per_block.guards.span().end;
         Ok(Mirror { host: gpu.pinned_buffer(bytes)?, device: gpu.device_buffer(bytes)? })
     }
 }
@@ -194,9 +198,9 @@ impl BlockSubject for LaunchBlocks {
     fn call(&self, blocks: &Blocks, read: &mut dyn FnMut(BlockResults)) -> Result<()> {
         let count = blocks.count();
         assert!(count <= MAX_CALL_ELEMENTS);
-        let arrays = self.arrays(count, blocks);
+        let arrays = CallArrays::new(&self.function, self.is_packed, blocks);
         let unchecked = Some(locked(&self.is_unchecked)).filter(|is_unchecked| **is_unchecked);
-        let mut mirror = self.mirror()?;
+        let mut mirror = self.mirror(arrays.bytes)?;
         let addresses: Vec<u64> = arrays.all().map(|array| mirror.addresses(array).start).collect();
         let gpu = self.cuda.gpu()?;
         let stream = gpu.stream()?;
@@ -237,6 +241,25 @@ impl BlockSubject for LaunchBlocks {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::float::{F16, row};
+    use crate::subject::blocks::MistakenLength;
+
+    #[test]
+    fn a_launcher_that_does_not_pack_or_has_shorter_blocks_stays_in_its_room() {
+        let output = Some(Output { plural: "", array: "", format: row("e2m1") });
+        let mistaken = Some(MistakenLength { block_len: 16, hint: "" });
+        let function = BlockFunction {
+            name: "".into(),
+            format: F16,
+            block_len: 32,
+            per_block: output,
+            per_element: output,
+            mistaken,
+        };
+        let CallArrays { per_element, per_block, bytes, .. } = CallArrays::new(&function, true, &Blocks::default());
+        assert!(per_element.guards.array.start + MAX_CALL_ELEMENTS <= per_block.guards.span().start);
+        assert!(per_block.guards.array.start + MAX_CALL_ELEMENTS / 16 <= bytes);
+    }
 
     #[test]
     fn the_written_results_tell_of_another_block_length() {
@@ -244,8 +267,9 @@ mod tests {
             let array =
                 |start, len| CallArray { name: "", guards: Guards { array: start..start + len, fill: 7 }, fill: 7 };
             let per_block = array(4 * GUARD, 1024 / block_len);
-            let arrays = CallArrays { input: array(GUARD, 0), per_element: array(GUARD, 1024), per_block };
-            let mut memory = vec![7; 6 * GUARD];
+            let arrays =
+                CallArrays { input: array(GUARD, 0), per_element: array(GUARD, 1024), per_block, bytes: 6 * GUARD };
+            let mut memory = vec![7; arrays.bytes];
             arrays.all().for_each(|array| array.guards.set(&mut memory));
             memory[GUARD..][..of_elements].fill(1);
             memory[4 * GUARD..][..of_blocks].fill(1);
