@@ -96,8 +96,10 @@ impl<'a, C: Cell> Checker<'a, C> {
             results.with(self.further, |&results, further| BlockCells { block, results, again: None, further, poison });
         let Some(rest) = self.scan(&first, judged.clone())? else { return Ok(()) };
 
-        let kept = results.map(|side| Kept::<C> { cells: side.cells().to_vec(), overran: side.overran.to_vec() });
-        let kept = kept.map(|side| Results { overran: &side.overran, ..Results::of(&side.cells) });
+        // The second run overwrites the first one's results, so they are copied.
+        let cells = results.map(|side| side.cells::<C>().to_vec());
+        let overran = results.map(|side| side.overran.to_vec());
+        let kept = cells.with(&overran, |cells, overran| Results { overran, ..Results::of(cells) });
         slots.start(block, !self.fill)?;
         let second = slots.finish(block, !self.fill)?;
         let first =
@@ -227,7 +229,7 @@ impl<'a, C: Cell> Checker<'a, C> {
 
     /// Judges an input that is not intricate.
     #[inline(always)]
-    fn judge_simple(&mut self, written: &Written<C>, at: usize) {
+    fn judge_simple(&mut self, written: &Written<[C]>, at: usize) {
         let placed = |place, plane: &[C]| Placed { place, answer: Answer::Written(plane[at].into() as u32) };
         let answers = [placed(0, written.got), placed(1, written.second.unwrap_or(written.got))];
         let answers = &answers[..1 + usize::from(written.second.is_some())];
@@ -250,10 +252,4 @@ fn mark_intricate<C: Cell>(chunk: &PerSubject<Chunk<C>>, poisoned: bool, intrica
         2 => chunk.subject.mark_further(intricate),
         _ => chunk.subject.mark_uneven(intricate),
     }
-}
-
-/// A copy of one side's results, which outlives a second run of its slot.
-struct Kept<C> {
-    cells: Vec<C>,
-    overran: Vec<u64>,
 }

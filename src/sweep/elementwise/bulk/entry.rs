@@ -9,13 +9,12 @@ use crate::reference::simd::LANES;
 use crate::sweep::tally::histogram::{BinBatch, Binades};
 use crate::sweep::tally::kept::sample_key;
 use crate::sweep::tally::shortlist::{Candidate, Detail, Shortlists};
-use crate::sweep::{Class, Distances, Judge, Recorder, StepBucket, WaiverHits};
+use crate::sweep::{Class, Distances, Recorder, StepBucket, WaiverHits};
 
 /// The differences of a stretch for which one plane has the worst result.
 pub struct Entry<'a, Cell> {
-    pub judge: &'a Judge,
     pub reference: &'a mut Reference,
-    pub plane: &'a Plane,
+    pub plane: &'a Plane<'a>,
     /// The plane's number.
     pub place: u8,
     /// The plane's results as they were written.
@@ -43,7 +42,7 @@ impl<Cell: Bits> Entry<'_, Cell> {
     #[inline(always)]
     pub fn record(&mut self, recorder: &mut Recorder, shortlists: &mut Shortlists) {
         let least_sample_key = (0..LANES).map(|lane| sample_key(self.input(lane))).fold(u64::MAX, u64::min);
-        let function = self.judge.function;
+        let function = self.plane.judge.function;
         let binades = Binades::of(function.numbering(), &function.operands(self.input(self.lanes.first())));
         let mut may_be_loosest = self.lanes & self.plane.comparison.finite;
         for class in CLASSES {
@@ -88,7 +87,7 @@ impl<Cell: Bits> Entry<'_, Cell> {
     #[inline(always)]
     fn record_batches(&self, recorder: &mut Recorder, binades: Binades, kind: ClassLanes) -> i64 {
         let ClassLanes { class, waived, lanes: mut rest } = kind;
-        let function = self.judge.function;
+        let function = self.plane.judge.function;
         let comparison = &self.plane.comparison;
         let mut most = -1;
         while rest.any() {
@@ -142,7 +141,7 @@ impl<Cell: Bits> Entry<'_, Cell> {
 
     #[inline(always)]
     fn record_waivers(&self, recorder: &mut Recorder) {
-        for (waiver, &covered) in self.judge.waivers.iter().zip(&self.plane.by_waiver) {
+        for (waiver, &covered) in self.plane.judge.waivers.iter().zip(&self.plane.by_waiver) {
             let lanes = self.lanes & covered;
             if lanes.any() {
                 recorder.record_waiver(waiver.index, WaiverHits { count: lanes.count(), steps: self.max_steps(lanes) });

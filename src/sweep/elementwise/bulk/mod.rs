@@ -43,28 +43,23 @@ use crate::sweep::{Binade, Corner, Judge, Recorder};
 const DENSE: u64 = 5;
 
 /// The results for consecutive inputs, all of which were written.
-pub struct Written<'a, Cell> {
+pub struct Written<'a, Cells: ?Sized> {
     /// The first input.
     pub first: u64,
-    pub got: &'a [Cell],
+    pub got: &'a Cells,
     /// The results of the subject's second plane, if it has one.
-    pub second: Option<&'a [Cell]>,
-    pub want: &'a [Cell],
+    pub second: Option<&'a Cells>,
+    pub want: &'a Cells,
 }
 
-/// The part of [`Written`] that is one group.
-struct Group<'a, Cell> {
-    first: u64,
-    got: &'a [Cell; LANES],
-    second: Option<&'a [Cell; LANES]>,
-    want: &'a [Cell; LANES],
-}
+/// The part of some results that is one group.
+type Group<'a, Cell> = Written<'a, [Cell; LANES]>;
 
 /// One thread's room for judging in vectors.
 pub struct Bulk<'a> {
     judge: &'a Judge,
     reference: Reference,
-    planes: [Plane; 2],
+    planes: [Plane<'a>; 2],
     /// It is there only under `--ftz`.
     flushing: Option<Flushing>,
     pub shortlists: Shortlists,
@@ -88,7 +83,7 @@ impl<'a> Bulk<'a> {
     }
 
     /// Judges as many of the marked inputs as it can, and clears their marks.
-    pub fn judge<Cell: Bits>(&mut self, recorder: &mut Recorder, results: &Written<Cell>, marks: &mut Marks) {
+    pub fn judge<Cell: Bits>(&mut self, recorder: &mut Recorder, results: &Written<[Cell]>, marks: &mut Marks) {
         let is_dense = |words: &[u64; 2]| Mask::from_words(*words).count() >= DENSE;
         let words = marks.0.as_chunks_mut().0;
         if !results.first.is_multiple_of(LANES as u64) || !words.iter().any(is_dense) {
@@ -135,9 +130,9 @@ impl<'a> Bulk<'a> {
 
     /// Returns the lanes that it has left to the judge.
     fn stretch<Cell: Bits>(&mut self, recorder: &mut Recorder, group: &Group<Cell>, lanes: Mask) -> Mask {
-        let Self { judge, reference, planes: [first, second], flushing, .. } = self;
+        let Self { reference, planes: [first, second], flushing, .. } = self;
         let level = reference.level;
-        let mut unsure = first.judge(judge, reference, flushing.as_mut(), lanes);
+        let mut unsure = first.judge(reference, flushing.as_mut(), lanes);
 
         // Planes that agree count as one, so the second is judged only where they do not.
         let mut uneven = Mask::NONE;
@@ -146,7 +141,7 @@ impl<'a> Bulk<'a> {
             uneven = lanes & vectorised!(level, lanes_where!(|lane| first[lane] != second[lane]));
         }
         if uneven.any() {
-            unsure |= second.judge(judge, reference, flushing.as_mut(), uneven);
+            unsure |= second.judge(reference, flushing.as_mut(), uneven);
         }
         let first_wrong = first.comparison.differing & !unsure;
         let second_wrong = second.comparison.differing & uneven & !unsure;
@@ -178,10 +173,9 @@ impl<'a> Bulk<'a> {
         let shares = [(first_worst, group.got), (second_worst, group.second.unwrap_or(group.got))];
         for ((plane, place), (lanes, cells)) in self.planes.iter().zip(0..).zip(shares) {
             if lanes.any() {
-                let Self { judge, reference, shortlists, .. } = self;
+                let Self { reference, shortlists, .. } = self;
                 let first = group.first;
-                let mut entry =
-                    Entry { judge, reference, plane, place, cells, first, lanes, uneven, both_wrong, max_ulp };
+                let mut entry = Entry { reference, plane, place, cells, first, lanes, uneven, both_wrong, max_ulp };
                 vectorised!(level, entry.record(recorder, shortlists));
             }
         }

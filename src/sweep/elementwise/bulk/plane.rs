@@ -9,16 +9,18 @@ use crate::reference::{Function, OperandBits};
 use crate::sweep::{Class, Judge, Waiver};
 
 /// The verdicts on one placement's results for a stretch.
-pub struct Plane {
+pub struct Plane<'a> {
+    pub judge: &'a Judge,
     pub comparison: Comparison,
     /// The lanes that each of the judge's waivers is the first to cover.
     pub by_waiver: Vec<Mask>,
     pub waived: Mask,
 }
 
-impl Plane {
-    pub fn new(judge: &Judge) -> Self {
-        Self { comparison: Comparison::default(), by_waiver: vec![Mask::NONE; judge.waivers.len()], waived: Mask::NONE }
+impl<'a> Plane<'a> {
+    pub fn new(judge: &'a Judge) -> Self {
+        let by_waiver = vec![Mask::NONE; judge.waivers.len()];
+        Self { judge, comparison: Comparison::default(), by_waiver, waived: Mask::NONE }
     }
 
     #[inline(always)]
@@ -27,15 +29,9 @@ impl Plane {
     }
 
     /// Judges some lanes of a stretch. Returns those that only the judge can decide. `flushing` is there under `--ftz`.
-    pub fn judge(
-        &mut self,
-        judge: &Judge,
-        reference: &mut Reference,
-        flushing: Option<&mut Flushing>,
-        lanes: Mask,
-    ) -> Mask {
+    pub fn judge(&mut self, reference: &mut Reference, flushing: Option<&mut Flushing>, lanes: Mask) -> Mask {
+        let Self { judge, comparison, .. } = self;
         let function = judge.function;
-        let comparison = &mut self.comparison;
         comparison.classify(&judge.rule, reference, lanes);
 
         let mut unsure = Mask::NONE;
