@@ -36,7 +36,7 @@ pub fn probe(backend: &'static Backend, needs: Needs, user_opens_gpu: bool) -> R
         }
         environment.nvrtc = toolkit.nvrtc_version().into();
         environment.headers = toolkit.header_version().unwrap_or_default();
-        environment.cccl = toolkit.cccl_version().unwrap_or_default();
+        environment.cccl = toolkit.cccl_version(&[]).unwrap_or_default();
     }
     Ok(environment)
 }

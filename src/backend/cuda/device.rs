@@ -76,7 +76,7 @@ impl Gpu {
         // SAFETY: the driver is given no length. An `Image` is always a whole cubin, whose header tells its length, or
         // PTX that ends in a NUL. The driver copies it.
         unsafe { driver!(cuModuleLoadData(&mut module, image.code().as_ptr().cast()))? };
-        Ok(Program { module: Arc::new(Module { gpu: self, handle: module as usize }), launch: image.launch() })
+        Ok(Program(Arc::new(Module { gpu: self, handle: module as usize, launch: image.launch() })))
     }
 }
 
@@ -90,6 +90,7 @@ fn kernel_module_version() -> String {
 struct Module {
     gpu: &'static Gpu,
     handle: usize,
+    launch: Launch,
 }
 
 impl Drop for Module {
@@ -101,10 +102,7 @@ impl Drop for Module {
 
 /// An [`Image`] on the GPU.
 #[derive(Clone)]
-pub struct Program {
-    module: Arc<Module>,
-    launch: Launch,
-}
+pub struct Program(Arc<Module>);
 
 /// A kernel that was declared with `ULPSWEEP_KERNEL`.
 #[derive(Clone)]
@@ -116,29 +114,29 @@ pub struct Kernel {
 
 impl Kernel {
     pub fn launch_mode(&self) -> Launch {
-        self.program.launch
+        self.program.0.launch
     }
 }
 
 impl Program {
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
-        self.module.gpu.bind()?;
-        let name = c_string(&if self.launch == Launch::Device { format!("{name}_parent") } else { name.to_owned() })?;
+        self.0.gpu.bind()?;
+        let name = c_string(&if self.0.launch == Launch::Device { format!("{name}_parent") } else { name.to_owned() })?;
         let mut function = null_mut();
         // SAFETY: the module is loaded, and the pointers are to live locals.
-        unsafe { driver!(cuModuleGetFunction(&mut function, self.module.handle as sys::CUmodule, name.as_ptr()))? };
+        unsafe { driver!(cuModuleGetFunction(&mut function, self.0.handle as sys::CUmodule, name.as_ptr()))? };
         Ok(Kernel { function: function as usize, program: self.clone() })
     }
 
     /// The address of a `__device__` or `__managed__` variable, valid while the program lives.
     pub fn address_of(&self, name: &str) -> Result<u64> {
-        self.module.gpu.bind()?;
+        self.0.gpu.bind()?;
         let name = c_string(name)?;
         let mut address = 0;
         let mut size = 0;
         // SAFETY: the module is loaded, and the pointers are to live locals.
         unsafe {
-            driver!(cuModuleGetGlobal_v2(&mut address, &mut size, self.module.handle as sys::CUmodule, name.as_ptr()))?
+            driver!(cuModuleGetGlobal_v2(&mut address, &mut size, self.0.handle as sys::CUmodule, name.as_ptr()))?
         };
         Ok(address)
     }

@@ -48,5 +48,5 @@ fn host_headers(toolkit: &Toolkit) -> Result<String> {
 
 fn cccl(toolkit: &Toolkit) -> Result<String> {
     Feature::Libcudacxx.check(toolkit, &[], None)?;
-    Ok(toolkit.cccl_version().unwrap_or_else(|| "older than 2.3".into()))
+    Ok(toolkit.cccl_version(&[]).unwrap_or_else(|| "older than 2.3".into()))
 }

@@ -92,7 +92,7 @@ impl Cuda {
     /// records only the toolkit's own.
     pub fn hash_with_cccl(&'static self, hash: String, flags: &[String]) -> Result<String> {
         // Early releases do not state their version.
-        let version = self.toolkit()?.cccl_version_with(flags).unwrap_or_else(|| "unknown".into());
+        let version = self.toolkit()?.cccl_version(flags).unwrap_or_else(|| "unknown".into());
         Ok(format!("{hash}+cccl-{version}"))
     }
 

@@ -113,13 +113,8 @@ impl Toolkit {
         Some(Version::of_cuda(number).to_string())
     }
 
-    /// The version of CUB and libcu++, if their headers are there.
-    pub fn cccl_version(&self) -> Option<String> {
-        self.cccl_version_with(&[])
-    }
-
-    /// The whole version of the CCCL that a build with these flags reads, such as `3.0.1`.
-    pub fn cccl_version_with(&self, flags: &[String]) -> Option<String> {
+    /// The whole version of CUB and libcu++ that a build with these flags reads, such as `3.0.1`.
+    pub fn cccl_version(&self, flags: &[String]) -> Option<String> {
         self.cccl_number(flags).map(|number| format!("{}.{}", Version::of_cccl(number), number % 1000))
     }
 

@@ -122,7 +122,7 @@ fn the_model_agrees_with_cub_at_every_size_and_nothing_else_passes_without_a_gpu
         assert_eq!(sweep.status(), if sweep.label.op == "policy" { Status::Pass } else { ran }, "{}", sweep.reason());
     }
     assert_eq!(report.sweeps.len(), 16 + 3 * 14);
-    assert_eq!(Some(report.run.environment.cccl), backend().cuda.toolkit().unwrap().cccl_version());
+    assert_eq!(Some(report.run.environment.cccl), backend().cuda.toolkit().unwrap().cccl_version(&[]));
 }
 
 #[test]
