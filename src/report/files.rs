@@ -32,12 +32,8 @@ impl ReportFiles {
         }
         let path = folder.join(Run::FILE);
         if !path.exists() {
-            let cause = if folder.is_dir() {
-                "not a finished ulpsweep report: it has no run.parquet"
-            } else {
-                "no such report folder"
-            };
-            return Err(Error::bad_file(folder, cause));
+            let unfinished = "not a finished ulpsweep report: it has no run.parquet";
+            return Err(Error::bad_file(folder, if folder.is_dir() { unfinished } else { "no such report folder" }));
         }
         let file = ParquetFile::open(&path)?;
         // The version is read alone first, since a newer one may have other columns.

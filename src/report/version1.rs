@@ -118,7 +118,7 @@ fn check_tiles(sweep: &SweepResult) -> Checked {
         let from_first = &tally.rows[tally.rows.partition_point(|row| row.input < tile.first_input)..];
         let rows = &from_first[..from_first.partition_point(|row| row.input <= tile.last_input)];
         placed += rows.len();
-        require(Kept::of(rows).fit(tile.differing, tile.failing), FILES, "the counts of a tile")?;
+        require(are_among(rows, tile.differing, tile.failing), FILES, "the counts of a tile")?;
         if rows.len() as u64 == tile.differing {
             require(digest(label, rows).is_none_or(|digest| digest == tile.digest), FILES, "the digest of a tile")?;
         }
@@ -169,15 +169,15 @@ fn check_regions(sweep: &SweepResult) -> Checked {
     let are_corners = tally.regions.keys().all(|&Corner { a, b }| is_corner(a) && is_corner(b));
     require(are_corners, FILES, "the corner of a region")?;
 
-    let mut kept: BTreeMap<Corner, Kept> = BTreeMap::new();
+    let mut kept: BTreeMap<Corner, Vec<&Mismatch>> = BTreeMap::new();
     for row in &tally.rows {
         let [a, b, _] = row.operands.map(|bits| bits - bits % REGION_SIDE);
-        kept.entry(Corner { a, b }).or_default().add(row);
+        kept.entry(Corner { a, b }).or_default().push(row);
     }
-    let fit = |(corner, kept): (&Corner, &Kept)| {
-        tally.regions.get(corner).is_some_and(|region| kept.fit(region.differing, region.failing))
+    let fit = |(corner, rows)| {
+        tally.regions.get(&corner).is_some_and(|region| are_among(rows, region.differing, region.failing))
     };
-    require(kept.iter().all(fit), &[RegionRow::FILE, MismatchRow::FILE], "the region that holds a row")
+    require(kept.into_iter().all(fit), &[RegionRow::FILE, MismatchRow::FILE], "the region that holds a row")
 }
 
 /// Holds the columns of the summary that follow from the counts and the rows to what they give.
@@ -189,29 +189,10 @@ fn check_measures(sweep: &SweepResult, stored: &SummaryRow) -> Checked {
     require(*stored == derived, &[SummaryRow::FILE, MismatchRow::FILE], "the worst input or the greatest error")
 }
 
-/// The counts of the rows that were kept of one tile or region.
-#[derive(Default)]
-struct Kept {
-    failing: u64,
-    passing: u64,
-}
-
-impl Kept {
-    fn of(rows: &[Mismatch]) -> Self {
-        let mut kept = Self::default();
-        rows.iter().for_each(|row| kept.add(row));
-        kept
-    }
-
-    fn add(&mut self, row: &Mismatch) {
-        self.failing += u64::from(row.verdict.fails());
-        self.passing += u64::from(!row.verdict.fails());
-    }
-
-    /// Whether they can be among this many differences and failures.
-    fn fit(&self, differing: u64, failing: u64) -> bool {
-        differing > 0 && failing <= differing && self.failing <= failing && self.passing <= differing - failing
-    }
+/// Whether the rows that were kept of one tile or region can be among this many differences and failures.
+fn are_among<'a>(rows: impl IntoIterator<Item = &'a Mismatch>, differing: u64, failing: u64) -> bool {
+    let (fail, pass): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| row.verdict.fails());
+    differing > 0 && failing <= differing && fail.len() as u64 <= failing && pass.len() as u64 <= differing - failing
 }
 
 /// Whether a row's operands are those of its input, and its error is that of its results.

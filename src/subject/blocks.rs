@@ -185,9 +185,8 @@ impl<'a> BlockResults<'a> {
             return &self.per_element[elements];
         }
         scratch.resize(elements.len(), 0);
-        for (two, byte) in
-            scratch.as_chunks_mut().0.iter_mut().zip(&self.per_element[elements.start / 2..elements.end / 2])
-        {
+        let bytes = &self.per_element[elements.start / 2..elements.end / 2];
+        for (two, byte) in scratch.as_chunks_mut().0.iter_mut().zip(bytes) {
             *two = [byte & 15, byte >> 4];
         }
         scratch

@@ -48,11 +48,8 @@ pub(super) fn input_set(domain: &Domain) -> String {
 pub fn findings(domain: &Domain, tally: Tally) -> Findings {
     let reason = || {
         let shown: Vec<String> = tally.undecided.iter().map(|&input| domain.numbering().show(input)).collect();
-        format!(
-            "the formula cannot be decided at {} input(s), such as {}; --range can leave them out",
-            tally.counts.undecided,
-            shown.join(", ")
-        )
+        let which = format!("{} input(s), such as {}", tally.counts.undecided, shown.join(", "));
+        format!("the formula cannot be decided at {which}; --range can leave them out")
     };
     Findings { inconclusive: (tally.counts.undecided > 0).then(reason), ..tally.into() }
 }

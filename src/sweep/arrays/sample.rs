@@ -26,11 +26,10 @@ impl Sample {
         let mut special = special_inputs(numbering);
         special.retain(|&input| domain.tile_of(input).is_some());
         let tiles = 0..domain.tiles();
+        let seeded = |tile| seeded_inputs(domain, tile);
         let mut inputs: Vec<u64> = match domain.count() <= SAMPLE_INPUTS {
             true => tiles.flat_map(|tile| domain.spans(tile)).flatten().collect(),
-            false => {
-                tiles.into_par_iter().flat_map_iter(|tile| seeded_inputs(domain, tile)).chain(special.clone()).collect()
-            }
+            false => tiles.into_par_iter().flat_map_iter(seeded).chain(special.clone()).collect(),
         };
         inputs.par_sort_unstable();
         inputs.dedup();
