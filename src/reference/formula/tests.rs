@@ -119,6 +119,30 @@ fn the_grammar_is_pythons() {
 }
 
 #[test]
+fn a_formula_may_be_spelled_as_in_python_or_c() {
+    for (typed, ours) in [
+        ("x * torch.sigmoid(1.702 * x)", "x * sigmoid(1.702 * x)"),
+        ("F.silu(x) + torch.nn.functional.gelu(x)", "silu(x) + gelu(x)"),
+        ("np.clip(np.exp(x), 0.5, np.pi) - ln(x)", "clamp(exp(x), 0.5, pi) - log(x)"),
+        ("0.5f*x*(1.f + erff(x*M_SQRT1_2))", "gelu(x)"),
+        ("__expf(x) * M_PI + fmaxf(x, 0) + std::tanh(x)", "exp(x) * pi + max(x, 0) + tanh(x)"),
+        ("(0.1f - 0.1) * 1e9 * x", "(f32(0.1) - 0.1) * 1e9 * x"),
+        // These libraries mean another function by the name.
+        ("torch.round(x) + 2 * jnp.round(x) + 4 * roundf(x)", "3 * rint(x) + 4 * round(x)"),
+        ("np.remainder(x, 3) + 4 * remainderf(x, 3)", "mod(x, 3) + 4 * remainder(x, 3)"),
+        ("jax.nn.gelu(x)", "gelu_tanh(x)"),
+        ("torch.max(sqrt(x), 1)", "maximum(sqrt(x), 1)"),
+        ("tl.maximum(sqrt(x), 1)", "max(sqrt(x), 1)"),
+    ] {
+        let [typed_formula, our_formula] = [typed, ours].map(|text| Formula::parse(text, F16).unwrap());
+        for x in [-2.5, -1.0, 0.5, 2.0, 2.5] {
+            let want = rounded(&our_formula, F16, x);
+            assert!(want.is_some() && rounded(&typed_formula, F16, x) == want, "{typed} at {x}");
+        }
+    }
+}
+
+#[test]
 fn an_error_names_its_cause_and_place() {
     let deep = "(".repeat(900);
     let long = "x+".repeat(900);
@@ -130,6 +154,12 @@ fn an_error_names_its_cause_and_place() {
         ("pow(x)", "expected `,` in `pow(u, v)`"),
         ("exp(x, 2)", "expected `)` in `exp(u)`"),
         ("2x", "`2x` is not a decimal number"),
+        ("1e39f", "`1e39f` is not a decimal number"),
+        ("x > 0 ? x : 0", "column 7 of the formula: for `test ? yes : no`, write `where(test, yes, no)`"),
+        ("2 * (x > 0 ? x : 0)", "write `where(test, yes, no)`"),
+        ("modf(x, 1)", "unknown function `modf`"),
+        ("mine.exp(x)", "unknown function `mine.exp`"),
+        ("x.exp()", "unknown function `x.exp`"),
         ("1e99999999999", "beyond 400"),
         (&deep, "nested more than 50 deep"),
         (&long, "the most is 1000"),

@@ -1,5 +1,6 @@
 //! Turns the text of a formula into a graph. A user's formula is also rewritten and regrouped, which keeps its value.
 
+mod libraries;
 mod names;
 mod parse;
 mod regroup;

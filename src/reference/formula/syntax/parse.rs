@@ -10,6 +10,7 @@
 
 use dashu_float::Repr;
 
+use super::libraries;
 use super::names::{CALLEES, Callee};
 use crate::float::F32;
 use crate::reference::formula::arithmetic::Arithmetic::{Add, Div, Mul};
@@ -25,6 +26,8 @@ const MAX_LENGTH: usize = 1000;
 const MAX_DEPTH: usize = 50;
 /// The largest exponent that a literal may be written with.
 const MAX_EXPONENT: i32 = 400;
+/// So many decimal places write any f32 exactly.
+const F32_DECIMALS: usize = 149;
 /// Each comes before any other that it begins with.
 const COMPARISONS: [&str; 6] = ["<=", ">=", "==", "!=", "<", ">"];
 
@@ -175,8 +178,9 @@ impl<'a> Parser<'a> {
         if start.starts_with(|c: char| c.is_ascii_digit() || c == '.') {
             return self.literal();
         }
-        let name_length = start.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(start.len());
-        match self.take(name_length) {
+        let is_in_name = |c: char| c.is_ascii_alphanumeric() || "_.:".contains(c);
+        let name = start[..start.find(|c| !is_in_name(c)).unwrap_or(start.len())].trim_end_matches(':');
+        match libraries::without_library(self.take(name.len())) {
             "x" | "a" => Ok(self.operand(0)),
             "b" => Ok(self.operand(1)),
             "c" => Ok(self.operand(2)),
@@ -187,7 +191,10 @@ impl<'a> Parser<'a> {
             "nan" => Ok(self.graph.number(f64::NAN)),
             "" if start.starts_with('(') => Ok(self.arguments("", 1)?[0]),
             "" => Err(self.expected("a number, a name or `(`")),
-            name => self.call(name, start),
+            name => match libraries::c_constant(name) {
+                Some(formula) => Ok(self.graph.read(formula, &[])),
+                None => self.call(name, start),
+            },
         }
     }
 
@@ -197,7 +204,7 @@ impl<'a> Parser<'a> {
 
     /// Reads the arguments of the function `name`. An error points at `start`, where the name began.
     fn call(&mut self, name: &str, start: &str) -> Result<Id> {
-        let Some(callee) = Callee::named(name) else {
+        let Some(callee) = libraries::callee(name) else {
             let unknown = match self.rest.starts_with('(') {
                 true => Error::unknown("function", name, CALLEES.iter().map(|&(name, _)| name)),
                 false => Error::unknown("name", name, ["x", "a", "b", "c", "pi", "e", "inf", "nan"]),
@@ -246,6 +253,10 @@ impl<'a> Parser<'a> {
             !(c.is_ascii_alphanumeric() || c == '.' || "+-".contains(c) && start[..at].ends_with(['e', 'E']))
         };
         let text = self.take(start.char_indices().find(ends).map_or(start.len(), |(at, _)| at));
+        // As in C, a suffix `f` means the nearest f32.
+        let single = text.strip_suffix(['f', 'F']).and_then(|digits| digits.parse::<f32>().ok());
+        let exact_digits = single.filter(|value| value.is_finite()).map(|value| format!("{value:.F32_DECIMALS$}"));
+        let text = exact_digits.as_deref().unwrap_or(text);
         if text.parse::<f64>().is_err() {
             return Err(self.error(start, format!("`{text}` is not a decimal number")));
         }
@@ -284,6 +295,9 @@ impl<'a> Parser<'a> {
     }
 
     fn expected(&self, what: &str) -> Error {
+        if self.rest.starts_with('?') {
+            return self.error(self.rest, "for `test ? yes : no`, write `where(test, yes, no)`");
+        }
         let found = self.rest.chars().next().map_or("the end".to_owned(), |c| format!("`{}`", c.escape_debug()));
         self.error(self.rest, format!("expected {what}, found {found}"))
     }
