@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
+
 use super::WaiverEntry;
 use crate::backend::Launch;
 use crate::float::{Direction, Format};
@@ -42,6 +44,8 @@ pub struct Matrix<'a> {
     pub cuda_flags: Vec<String>,
     pub launches: Vec<Launch>,
     pub rule: RuleChoice,
+    /// It supplies the range, the tolerances and the layouts that were not given.
+    pub preset: Option<Preset>,
     pub judge: Choice,
     /// Who promises the tolerance.
     pub source: String,
@@ -65,6 +69,15 @@ pub struct RuleChoice {
     /// The tolerance of every op that `of_ops` does not have.
     pub tolerance: Option<u32>,
     pub of_ops: BTreeMap<String, u32>,
+    /// Whether `--zero sign` was given, which a preset must not undo.
+    pub keeps_zero_sign: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Preset {
+    /// For kernels that compute in f32 and round once
+    Ml,
 }
 
 impl Matrix<'_> {

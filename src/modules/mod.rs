@@ -16,5 +16,5 @@ mod waiver;
 
 pub use checks::Checks;
 pub use contract::{Evaluator, Module, Question, Sweep, Sweeps, not_one_function};
-pub use matrix::{Matrix, OwnWaivers, RuleChoice};
+pub use matrix::{Matrix, OwnWaivers, Preset, RuleChoice};
 pub use waiver::WaiverEntry;

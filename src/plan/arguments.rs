@@ -13,6 +13,7 @@ use crate::backend::Launch;
 use crate::choice::{AnyCase, choice};
 use crate::float::Direction;
 use crate::gpu_judge::Choice;
+use crate::modules::Preset;
 use crate::subject::{OptionGroup, PythonOptions};
 use crate::sweep::InputRange;
 
@@ -104,7 +105,7 @@ pub struct Subjects {
     #[serde_as(as = "OneOrMany<_>")]
     pub on: Vec<String>,
     /// The arrays that a Python, batch or --cuda-launch subject is tried on: whole, reversed, shuffled, ragged, strided or LENGTH, each
-    /// with an optional +OFFSET [default: whole,reversed,whole+1,1021+3,15,1,shuffled,ragged]
+    /// with an optional +OFFSET; `sampled` is a quicker set [default: whole,reversed,whole+1,1021+3,15,1,shuffled,ragged]
     #[arg(long, value_name = "LIST")]
     pub layouts: Option<String>,
 }
@@ -145,6 +146,10 @@ pub struct Compiling {
 #[serde(default)]
 #[command(next_help_heading = "Rule")]
 pub struct Judging {
+    /// A range, tolerances and layouts that suit the op and the format; any option beside it overrides its part
+    #[arg(long, value_parser = choice::<Preset>())]
+    #[serde_as(as = "Option<AnyCase>")]
+    pub preset: Option<Preset>,
     /// The reference: exact, a built-in subject, or KIND:ARGUMENT such as table:FILE [default: exact]
     #[arg(long, value_name = "SUBJECT")]
     pub against: Option<String>,
@@ -262,7 +267,7 @@ impl Arguments {
         let Subjects { on: _, layouts } = &self.subjects;
         let PythonOptions { device, framework, shape, import_from } = &self.python;
         let Compiling { flag, include, include_dir, macros, arch, launch } = &self.compiling;
-        let Judging { against, ulp, max_ulp, atol, rtol, zero, nan, ftz, waive, judge: _ } = &self.judging;
+        let Judging { preset, against, ulp, max_ulp, atol, rtol, zero, nan, ftz, waive, judge: _ } = &self.judging;
         let InSuite { flag_sets, tolerance, ulp_per_unit, source: _, optional: _ } = &self.in_suite;
         let options = [
             ("to", OptionGroup::Function, !to.is_empty()),
@@ -287,6 +292,7 @@ impl Arguments {
             ("macro", OptionGroup::Preprocessor, !macros.is_empty()),
             ("arch", OptionGroup::Arch, arch.is_some()),
             ("launch", OptionGroup::Launch, !launch.is_empty()),
+            ("preset", OptionGroup::Preset, preset.is_some()),
             ("against", OptionGroup::Rule, against.is_some()),
             ("ulp", OptionGroup::Rule, ulp.is_some()),
             ("tolerance", OptionGroup::Rule, !tolerance.is_empty()),

@@ -21,6 +21,9 @@ pub struct Findings {
     /// The advice that its rows gave before a report's outline dropped them.
     #[serde(skip)]
     pub outlined_advice: Option<Advice>,
+    /// Whether those rows proved that `--preset ml` passes it.
+    #[serde(skip)]
+    pub outlined_passes_preset: Option<bool>,
 }
 
 /// Where results were compared with the reference. It never changes a tally, and `diff` ignores it.

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{ELEMENTWISE_MODULE, Findings, Label, Reference};
+use super::{ELEMENTWISE_MODULE, Findings, Label, Numeric, Reference};
 use crate::shell;
-use crate::sweep::{Advice, AdviceContext, Tally};
+use crate::sweep::{Advice, AdviceContext, MlPreset, Tally};
 
 /// A sweep's verdict. The variants run from the worst to the best, which is the order in which they are shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
@@ -64,7 +64,7 @@ impl SweepResult {
                 judged_on: findings().map(|part| part.judged_on).max().unwrap_or_default(),
                 note: findings().map(|part| part.note.clone()).max().unwrap_or_default(),
                 tally: Tally::merged(findings().map(|part| part.tally.clone()), first.label.planned),
-                outlined_advice: None,
+                ..Findings::default()
             },
             diagnosis: String::new(),
         }
@@ -98,15 +98,33 @@ impl SweepResult {
         self.findings.tally.counts.undecided > 0 || self.asked_nothing()
     }
 
+    /// Its settings, if it is a sweep of an elementwise op that ran all its tiles. In another module's results, one
+    /// step may be a gross error, which no tolerance should excuse.
+    fn whole_elementwise(&self) -> Option<&Numeric> {
+        let is_whole = self.stop.is_none() && self.tiles == (0..self.label.tiles);
+        self.label.numeric.as_ref().filter(|_| is_whole && self.label.module == ELEMENTWISE_MODULE)
+    }
+
+    /// Whether its results prove that it passes with `--preset ml` in place of its tolerances.
+    pub fn passes_preset(&self) -> bool {
+        if let Some(passes) = self.findings.outlined_passes_preset {
+            return passes;
+        }
+        let Some((numeric, function)) = self.whole_elementwise().zip(self.label.function()) else { return false };
+        let preset = MlPreset(function);
+        // A directed set is fitted to its range, so the preset's range would bring in inputs that were not tried.
+        let has_other_inputs = self.label.is_sampled() && numeric.range.is_none() && preset.range().is_some();
+        let is_comparable = function.exists() && !has_other_inputs && self.label.reference != Reference::Filtered;
+        is_comparable && preset.passes(&self.findings.tally, numeric.rule, numeric.range.as_ref())
+    }
+
     /// What would let a whole numeric sweep that fails pass.
     pub fn advice(&self) -> Option<Advice> {
         if self.findings.outlined_advice.is_some() {
             return self.findings.outlined_advice.clone();
         }
-        let Label { numeric, signature, tiles, reference, planned, domain, .. } = &self.label;
-        let numeric = numeric.as_ref().filter(|_| self.stop.is_none() && self.tiles == (0..*tiles))?;
-        // In another module's results, one step may be a gross error, which no tolerance should excuse.
-        let numeric = Some(numeric).filter(|_| self.label.module == ELEMENTWISE_MODULE)?;
+        let Label { signature, reference, planned, domain, .. } = &self.label;
+        let numeric = self.whole_elementwise()?;
         self.findings.tally.advice(AdviceContext {
             signature: (*signature)?,
             function: self.label.function().filter(|function| function.exists()),

@@ -39,6 +39,7 @@ impl SweepResult {
     pub(super) fn drop_details(&mut self) {
         self.findings.tally.rows = Vec::new();
         self.findings.outlined_advice = None;
+        self.findings.outlined_passes_preset = None;
         self.findings.tally.tiles = Vec::new();
         self.findings.tally.regions.clear();
         self.findings.outcomes = Vec::new();
@@ -63,8 +64,10 @@ impl SweepResult {
         rows.dedup();
         let profile = tally.profile.clone().filter(|_| tally.counts.failing > 0);
         let advice = self.advice();
+        let passes_preset = self.passes_preset();
         self.drop_details();
         self.findings.outlined_advice = advice;
+        self.findings.outlined_passes_preset = Some(passes_preset);
         self.findings.tally.rows = rows;
         self.findings.tally.profile = profile.or(self.findings.tally.profile.take());
     }

@@ -8,7 +8,7 @@ use crate::backend::host::SharedLibrary;
 use crate::float::Bits;
 use crate::reference::Function;
 use crate::sweep::Source;
-use crate::sweep::arrays::{Arguments, LaidOut, Layout, Native};
+use crate::sweep::arrays::{Arguments, LaidOut, Layout, LayoutSets, Native};
 use crate::{Error, Result};
 
 pub struct Library;
@@ -58,7 +58,7 @@ impl Kind for Library {
 
     fn open(&self, Opening { subject, argument, function, options, backend }: Opening) -> Result<Box<dyn Source>> {
         let Argument { file, symbol, batch } = Argument::parse(argument)?;
-        let layouts = options.layouts.as_deref().map_or_else(|| Ok(Layout::defaults()), Layout::list)?;
+        let layouts = LayoutSets::CONTIGUOUS.choose(options.layouts.as_deref())?;
         if batch && layouts.iter().any(|layout| layout.strided) {
             return Err(Error::Usage("a batch function is told no stride; leave `strided` out of --layouts".into()));
         }

@@ -16,6 +16,7 @@ pub enum OptionGroup {
     Sizes,
     OwnSubject,
     Rule,
+    Preset,
     Flags,
     /// Include folders and macros.
     Preprocessor,
@@ -30,7 +31,13 @@ impl OptionGroup {
     /// What a subject must be to read it, if it is for only some subjects.
     pub fn reader(self) -> Option<&'static str> {
         match self {
-            Self::Function | Self::TensorScale | Self::Range | Self::Sizes | Self::OwnSubject | Self::Rule => None,
+            Self::Function
+            | Self::TensorScale
+            | Self::Range
+            | Self::Sizes
+            | Self::OwnSubject
+            | Self::Rule
+            | Self::Preset => None,
             Self::Flags | Self::Preprocessor => Some("is compiled, such as `--on cuda`"),
             Self::Include => Some("is an expression or a statement: --cuda, --cuda-launch, --atomic or --cpp"),
             Self::Arch | Self::Launch => Some("is a CUDA kernel"),

@@ -6,6 +6,7 @@
 //! | part | job |
 //! | --- | --- |
 //! | `rule`, `verdict`, `waiver` | how a result may differ from the right one |
+//! | `preset` | the range and the rule of `--preset ml` |
 //! | `space` | which inputs there are |
 //! | `tally` | the counts, digests, histogram and kept rows of a sweep |
 //! | `driver` | the loop over tiles and threads |
@@ -17,6 +18,7 @@ pub mod arrays;
 mod driver;
 mod elementwise;
 mod explain;
+mod preset;
 mod rule;
 mod source;
 mod space;
@@ -32,6 +34,7 @@ pub use explain::advice::{Advice, AdviceContext};
 pub use explain::describe::{describe_operands, describe_value};
 pub use explain::faults::Fault;
 pub use explain::intervals::Interval;
+pub use preset::MlPreset;
 pub use rule::{Class, Rule};
 pub use source::layout_results::{Answer, LayoutResults, Placement};
 pub use source::per_subject::PerSubject;

@@ -4,4 +4,5 @@ pub mod diff_text;
 pub mod html;
 pub mod junit;
 pub mod listing;
+mod preset;
 pub mod text;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use indicatif::HumanCount;
 
 use super::listing::{Item, Listing};
+use super::preset;
 use crate::report::{Report, Status, SweepResult, WaiverUse};
 use crate::shell;
 use crate::sweep::Counts;
@@ -28,6 +29,8 @@ pub fn listing(report: &Report, all: bool) -> Listing {
     }
     items.extend(notes(report));
     items.extend(stale_waivers(report));
+    let gate = preset::for_run(report);
+    items.extend((!gate.is_empty()).then(|| item("advice", "", gate)));
     Listing { headline: headline(report), items }
 }
 
@@ -174,6 +177,7 @@ pub fn explanation(sweep: &SweepResult) -> Vec<String> {
     lines.extend(tally.describe_faults(sweep.label.signature));
     lines.extend(tally.describe_bias(sweep.label.rule()));
     lines.extend(sweep.advice().iter().flat_map(|advice| advice.describe(|options| shell::options(options.to_vec()))));
+    lines.extend(preset::for_sweep(sweep));
     lines
 }
 

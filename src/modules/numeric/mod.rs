@@ -23,7 +23,7 @@ pub const MODULE: Module = Module {
     about: "an op on every input, against the correctly rounded result",
     ops: || CATALOGUE.iter().map(|op| op.name.into()).collect(),
     formats: || FORMATS.iter().map(|format| format.name.into()).collect(),
-    reads: &[Function, Range, OwnSubject, Rule, Flags, Preprocessor, Include, Arch, Launch, Python, Layouts],
+    reads: &[Function, Range, OwnSubject, Rule, Preset, Flags, Preprocessor, Include, Arch, Launch, Python, Layouts],
     reads_for_any_subject: &[],
     plan: plan::plan,
     diagnose,

@@ -7,11 +7,11 @@ use crate::backend::Launch;
 use crate::float::Direction;
 use crate::gpu_judge::Choice;
 use crate::modules::waiver::waivers_for;
-use crate::modules::{Matrix, Sweep, Sweeps};
+use crate::modules::{Matrix, Preset, Sweep, Sweeps};
 use crate::reference::{Function, Op};
 use crate::report::{Label, Reference};
 use crate::subject::{GpuOptions, OptionGroup, Options, Subject};
-use crate::sweep::{Domain, Judge, PerSubject, Rule};
+use crate::sweep::{Domain, InputRange, Judge, MlPreset, PerSubject, Rule};
 use crate::{Error, Result, shell};
 
 pub fn plan(matrix: &Matrix) -> Result<Sweeps> {
@@ -119,6 +119,7 @@ fn sides(matrix: &Matrix, PerSubject { subject, against }: PerSubject<&Subject>,
     if is_compiled && !subject.runs_on_gpu() {
         options.compiler.flags = matrix.options.compiler.flags.clone();
     }
+    options.layouts = options.layouts.or(matrix.preset.map(|Preset::Ml| MlPreset::LAYOUTS.into()));
     let options = options.for_subjects(&[subject, against.unwrap_or(subject)]);
     let mut of_reference = options.clone();
     if is_compiled {
@@ -130,10 +131,34 @@ fn sides(matrix: &Matrix, PerSubject { subject, against }: PerSubject<&Subject>,
     }
 }
 
-fn sweep(matrix: &Matrix, function: Function, sides: PerSubject<Side>, reference: Reference) -> Result<NumericSweep> {
+/// The range that was given, or else the preset's. All of fma takes no limit on its last operand, so it gets none.
+fn range(matrix: &Matrix, function: Function) -> Option<InputRange> {
+    let preset = matrix.preset.filter(|_| !is_all_of_fma(matrix, function));
+    matrix.range.clone().or_else(|| preset.and_then(|Preset::Ml| MlPreset(function).range()))
+}
+
+/// The rule that was given, with each part that was left out taken from the preset, or else from the op.
+fn rule(matrix: &Matrix, function: Function, range: Option<&InputRange>) -> Rule {
     let tolerance = matrix.rule.of_ops.get(function.op.name).copied().or(matrix.rule.tolerance);
-    let rule = matrix.rule.rest.with_tolerance(tolerance, function).fitting(function)?;
-    let range = matrix.range.as_ref();
+    let mut rule = matrix.rule.rest.with_tolerance(tolerance, function);
+    let Some(Preset::Ml) = matrix.preset else { return rule };
+    let preset = MlPreset(function).rule(rule, range);
+    if tolerance.is_none() && matrix.rule.rest.max_ulp.is_none() {
+        rule.tolerance = preset.tolerance;
+        rule.max_ulp = preset.max_ulp;
+    }
+    // An absolute tolerance passes a zero of either sign.
+    if !matrix.rule.keeps_zero_sign {
+        rule.atol = rule.atol.or(preset.atol);
+        rule.zero_any = preset.zero_any;
+    }
+    rule
+}
+
+fn sweep(matrix: &Matrix, function: Function, sides: PerSubject<Side>, reference: Reference) -> Result<NumericSweep> {
+    let range = range(matrix, function);
+    let range = range.as_ref();
+    let rule = rule(matrix, function, range).fitting(function)?;
     let domain = match reference {
         Reference::Filtered => exhaustive::domain(function, range)?,
         _ => Domain::new(function, range)?,
@@ -173,7 +198,7 @@ fn replay(matrix: &Matrix, function: Function, sides: &PerSubject<Side>, rule: R
     options.extend(op.differentiated_by().map(|by| format!("--grad={}", Op::OPERANDS[by])));
     options.extend(matrix.arity.map(|arity| format!("--arity={arity}")));
     // A range decides the arrays, and so the neighbours, that an input has.
-    let range = matrix.range.clone().filter(|_| !is_all_of_fma(matrix, function));
+    let range = range(matrix, function).filter(|_| !is_all_of_fma(matrix, function));
     options.extend(range.map(|range| format!("--range={}", String::from(range))));
     options.push(sides.subject.subject.flag());
     options.extend(sides.against.iter().map(|side| format!("--against={}", side.subject)));

@@ -9,6 +9,7 @@ use crate::modules::Sweep;
 use crate::reference::Function;
 use crate::report::{Findings, Label};
 use crate::subject::{Opening, OptionGroup, Options, Subject};
+use crate::sweep::arrays::Layout;
 use crate::sweep::{Domain, Engine, Evaluation, Judge, LayoutResults, PerSubject, Progress, Source};
 use crate::{Result, hash};
 
@@ -136,6 +137,7 @@ impl Sweep for NumericSweep {
             None => findings(&self.domain, engine.run(tiles, progress)?),
         };
         let side = &self.sides.subject;
+        found.add_note(side.options.layouts.as_deref().and_then(Layout::note));
         found.add_note(self.judge_note.clone());
         found.add_note(side.subject.kind.note(side.opening(self.judge.function, backend))?);
         Ok(found)

@@ -19,13 +19,14 @@ use crate::backend::host::Home;
 use crate::gpu_judge::{Residence, Resident};
 use crate::reference::{F64_ROTATION, Numbering, Width};
 use crate::sweep::Source;
-use crate::sweep::arrays::{LaidOut, Layout};
+use crate::sweep::arrays::{LaidOut, Layout, LayoutSets};
 use crate::{Error, Result, hash};
 
 /// A block is a whole tile, so that Python's cost for each call is small beside the work.
 const BLOCK_LEN: u64 = 1 << 20;
 /// A JAX array has no offset, and a call costs ten times as much.
-const JAX_LAYOUTS: &str = "reversed,1021,31,shuffled";
+const JAX_LAYOUTS: LayoutSets =
+    LayoutSets { default: "reversed,1021,31,shuffled", sampled: "reversed,1021,31-sampled,shuffled" };
 
 pub struct Python;
 
@@ -106,11 +107,12 @@ impl Kind for Python {
 impl Python {
     fn load(opening: Opening) -> Result<ResidentPython> {
         let Opening { function, options, backend, .. } = opening;
-        let chosen_layouts = options.layouts.as_deref().map(Layout::list).transpose()?;
+        // A mistake in the list is told before the subject is imported, which is slow.
+        LayoutSets::CONTIGUOUS.choose(options.layouts.as_deref())?;
         let subject = Self::find(opening, function.numbering(), function.op.differentiated_by())?;
         let subject = PythonSource { is_formula: function.op.formula().is_some(), ..subject };
         let row_length = options.python.shape.unwrap_or(1) as usize;
-        let layouts = layouts(chosen_layouts, &subject.framework)?;
+        let layouts = layouts(options, &subject.framework)?;
         let laid_out = LaidOut { subject: Box::new(subject.clone()), function, layouts, row_length };
         Ok(ResidentPython { subject, laid_out, is_on_runs_gpu: options.python.is_on_gpu(backend.cuda.ordinal()) })
     }
@@ -163,14 +165,15 @@ impl Python {
     }
 }
 
-fn layouts(chosen: Option<Vec<Layout>>, framework: &str) -> Result<Vec<Layout>> {
-    match (chosen, framework) {
-        (Some(layouts), "jax") if !layouts.iter().all(Layout::is_plain) => Err(Error::Usage(
+fn layouts(options: &Options, framework: &str) -> Result<Vec<Layout>> {
+    let is_jax = framework == "jax";
+    let sets = if is_jax { JAX_LAYOUTS } else { LayoutSets::CONTIGUOUS };
+    let layouts = sets.choose(options.layouts.as_deref())?;
+    let refusal = match () {
+        _ if is_jax && !layouts.iter().all(Layout::is_plain) => {
             "a JAX array cannot start at an offset or have a stride; leave those, and `ragged`, out of --layouts"
-                .into(),
-        )),
-        (Some(layouts), _) => Ok(layouts),
-        (None, "jax") => Layout::list(JAX_LAYOUTS),
-        (None, _) => Ok(Layout::defaults()),
-    }
+        }
+        _ => return Ok(layouts),
+    };
+    Err(Error::Usage(refusal.into()))
 }

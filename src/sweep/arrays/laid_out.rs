@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::guarded::Overrun;
-use super::layout::{Geometry, Layout, Order};
+use super::layout::{Geometry, Layout, Order, SAMPLED_CALLS};
 use super::sample::Sample;
 use crate::Result;
 use crate::float::Bits;
@@ -107,7 +107,8 @@ impl LaidOut<'_> {
     fn shuffled(&self, sample: &Sample, layout: &Layout, seed: u64) -> Arrangement {
         let long = LONG_LENGTHS[usize::from(sample.inputs.len() > LONG_LENGTHS[0])];
         let geometry = self.geometry(layout, layout.length.unwrap_or(long));
-        let order = sample.shuffled(seed, geometry.length * MAX_SHUFFLED_CALLS);
+        let calls = if layout.order == Order::Sampled { SAMPLED_CALLS } else { MAX_SHUFFLED_CALLS };
+        let order = sample.shuffled(seed, geometry.length * calls);
         let elements = order.iter().copied().cycle().take(order.len().next_multiple_of(geometry.length)).collect();
         Arrangement { geometry, elements }
     }
@@ -183,7 +184,7 @@ impl LaidOut<'_> {
         let mut layouts: Vec<Layout> = Vec::new();
         for layout in &self.layouts {
             let layout = match layout.order {
-                Order::Ragged => layout.clone(),
+                Order::Ragged | Order::Sampled => layout.clone(),
                 _ if all => Layout { order: Order::Shuffled, ..layout.clone() },
                 _ => continue,
             };

@@ -6,11 +6,39 @@ const MOST_LAYOUTS: usize = 12;
 pub const MAX_LENGTH: usize = 1 << 20;
 const MAX_OFFSET: usize = 127;
 
-/// Reversing puts each input in the other lane of a pair. Arrays of 1021 have a body and a tail at every vector
-/// width, and those of 15 are all tail from a width of 16. A kernel that works on pairs has one tail element a call,
-/// so only arrays of 1 put every input there. Shuffling gives an input neighbours that are not like it.
-/// Ragged arrays have every other short tail.
-const DEFAULT: &str = "reversed,whole+1,1021+3,15,1,shuffled,ragged";
+/// Alone, this word stands for [`LayoutSets::sampled`]. After a length, as in `15-sampled`, it makes [`Order::Sampled`].
+const SAMPLED: &str = "sampled";
+/// A sampled layout makes this many calls at most.
+pub(super) const SAMPLED_CALLS: usize = 128;
+
+/// The lists of layouts that suit one kind of array.
+#[derive(Clone, Copy)]
+pub struct LayoutSets {
+    pub default: &'static str,
+    /// This leaves out the thousands of calls that put every input in a very short array.
+    pub sampled: &'static str,
+}
+
+impl LayoutSets {
+    /// Reversing puts each input in the other lane of a pair. Arrays of 1021 have a body and a tail at every vector
+    /// width, and those of 15 are all tail from a width of 16. A kernel that works on pairs has one tail element a call,
+    /// so only arrays of 1 put every input there. Shuffling gives an input neighbours that are not like it.
+    /// Ragged arrays have every other short tail.
+    pub const CONTIGUOUS: Self = Self {
+        default: "reversed,whole+1,1021+3,15,1,shuffled,ragged",
+        sampled: "reversed,1021+3,15-sampled,1-sampled,shuffled,ragged",
+    };
+
+    /// The whole array, and then the others that `text` lists, or else the default ones.
+    pub fn choose(self, text: Option<&str>) -> Result<Vec<Layout>> {
+        let expanded = |name| match name {
+            SAMPLED => self.sampled,
+            _ => name,
+        };
+        let names: Vec<&str> = text.unwrap_or(self.default).split(',').map(str::trim).map(expanded).collect();
+        Layout::list(&names.join(","))
+    }
+}
 
 #[derive(Clone, PartialEq)]
 pub struct Layout {
@@ -42,15 +70,23 @@ pub enum Order {
     Shuffled,
     /// Shuffled, in arrays of many lengths and alignments.
     Ragged,
+    /// Shuffled, in only [`SAMPLED_CALLS`] arrays.
+    Sampled,
 }
 
 impl Layout {
     pub fn defaults() -> Vec<Self> {
-        Self::list(DEFAULT).expect("the default layouts are valid")
+        LayoutSets::CONTIGUOUS.choose(None).expect("the default layouts are valid")
+    }
+
+    /// What the reader of a sweep must know of the layouts that `text` lists.
+    pub fn note(text: &str) -> Option<String> {
+        text.contains(SAMPLED)
+            .then(|| format!("layouts of very short arrays are sampled, with {SAMPLED_CALLS} calls of each length"))
     }
 
     /// The whole array, and then the others that `text` lists.
-    pub fn list(text: &str) -> Result<Vec<Self>> {
+    fn list(text: &str) -> Result<Vec<Self>> {
         let others = text.split(',').map(str::trim).filter(|&name| name != "whole");
         let names: Vec<&str> = std::iter::once("whole").chain(others).collect();
         if names.len() > MOST_LAYOUTS {
@@ -58,7 +94,7 @@ impl Layout {
         }
         let refusal = |name: &str| {
             Error::Usage(format!(
-                "`{name}` is not a layout; write whole, reversed, shuffled, ragged, strided or a length up to {MAX_LENGTH}, \
+                "`{name}` is not a layout; write whole, reversed, shuffled, ragged, strided, sampled or a length up to {MAX_LENGTH}, \
                  with an offset up to {MAX_OFFSET} if need be, as in 15+1"
             ))
         };
@@ -69,13 +105,17 @@ impl Layout {
         let (kind, offset) = name.split_once('+').unwrap_or((name, "0"));
         let offset = offset.parse().ok().filter(|&offset| offset <= MAX_OFFSET)?;
         let whole = Self { name: name.into(), length: None, offset, order: Order::Rising, strided: false };
+        let of_length = |text: &str| text.parse().ok().filter(|length| (1..=MAX_LENGTH).contains(length));
         Some(match kind {
             "whole" => whole,
             "reversed" => Self { order: Order::Reversed, ..whole },
             "shuffled" => Self { order: Order::Shuffled, ..whole },
             "ragged" => Self { order: Order::Ragged, ..whole },
             "strided" => Self { strided: true, ..whole },
-            _ => Self { length: Some(kind.parse().ok().filter(|length| (1..=MAX_LENGTH).contains(length))?), ..whole },
+            _ => match kind.split_once('-') {
+                Some((length, SAMPLED)) => Self { length: Some(of_length(length)?), order: Order::Sampled, ..whole },
+                _ => Self { length: Some(of_length(kind)?), ..whole },
+            },
         })
     }
 
@@ -95,9 +135,10 @@ impl Layout {
         let arrays = match (self.length, self.order) {
             (_, Order::Ragged) => "ragged arrays".into(),
             (Some(length), Order::Shuffled) => format!("shuffled arrays of {length}"),
+            (Some(length), Order::Sampled) => format!("sampled arrays of {length}"),
             (Some(length), _) => format!("arrays of {length}"),
             (None, Order::Shuffled) if self.strided => "the shuffled, strided array".into(),
-            (None, Order::Shuffled) => "the shuffled array".into(),
+            (None, Order::Shuffled | Order::Sampled) => "the shuffled array".into(),
             (None, Order::Reversed) => "the reversed array".into(),
             (None, Order::Rising) if self.strided => "the strided array".into(),
             (None, Order::Rising) => "the whole array".into(),

@@ -11,7 +11,7 @@ use super::chart::{self, Chart, Grid, Point, Series};
 use super::{Page, SweepLine, Table, Tone, run_facts, setup, shortlist, unjudged_warning};
 use crate::report::{OutcomeCount, ReportSource, Status, SweepResult, WaiverUse};
 use crate::sweep::{Bin, Class, Mismatch, Profile, Region};
-use crate::view::text;
+use crate::view::{preset, text};
 use crate::{Exit, Result};
 
 pub fn report_page(source: &dyn ReportSource) -> Result<String> {
@@ -40,6 +40,7 @@ pub fn report_page(source: &dyn ReportSource) -> Result<String> {
         warnings,
         before: vec![
             Table::new("Environment", &[], facts.map(|fact| vec![fact.name, fact.value])),
+            Table::new("Advice", &[], preset::for_run(report).into_iter().map(|line| vec![line])),
             waivers("Stale waivers, which matched nothing", report.stale_waivers()),
         ],
         after: vec![waivers("Waivers in use", report.waivers.iter().filter(|waiver| waiver.matched > 0))],

@@ -36,7 +36,10 @@ def options_for(row):
         options = {name: options[name] for name in ["zero", "ftz", "waive"]}
     if row.is_slow:
         del options["max_ulp"]
-        return {"all": {key: value for keys in options.values() for key, value in keys.items()}}
+        options = {"all": {key: value for keys in options.values() for key, value in keys.items()}}
+    if "module" not in row.keys:
+        # The preset's absolute tolerance is meant to excuse the results of a row that needs a smaller one.
+        options["preset"] = {"preset": "ml"} | ({"atol": row.atol} if row.atol < Row.atol else {})
     return options
 
 
@@ -125,8 +128,8 @@ def test_every_mutant_fails(row):
     new = Run(row, "new")
     for name, expression in wrong.items():
         # Any tolerance of a step excuses a wrong rounding.
-        for option, keys in ({"default": {}} if name == "rounds_low" else options).items():
-            new.add(f"{name}_under_{option}", expression, keys)
+        for option in ["default", "preset"] if name == "rounds_low" else options:
+            new.add(f"{name}_under_{option}", expression, options[option])
         new.add(f"gated_{name}", known_fault(row, expression) if row.gets_advice else expression)
     must_fail = [name[2:-1] for name in new.options]
     if loose:

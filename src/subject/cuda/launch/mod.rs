@@ -30,7 +30,7 @@ use crate::gpu_judge::{Residence, Resident};
 use crate::subject::blocks::{BlockFunction, BlockSubject};
 use crate::subject::{Kind, Opening, OptionGroup, Options, Usage};
 use crate::sweep::Source;
-use crate::sweep::arrays::{LaidOut, Layout};
+use crate::sweep::arrays::{LaidOut, LayoutSets};
 use crate::{Error, Result, shell};
 
 pub struct CudaLaunch;
@@ -81,7 +81,7 @@ impl Kind for CudaLaunch {
 
 fn load(opening: Opening) -> Result<ResidentLaunch> {
     let Opening { function, options, backend, .. } = opening;
-    let layouts = options.layouts.as_deref().map_or_else(|| Ok(Layout::defaults()), Layout::list)?;
+    let layouts = LayoutSets::CONTIGUOUS.choose(options.layouts.as_deref())?;
     if layouts.iter().any(|layout| layout.strided) {
         return Err(Error::Usage("a launcher is told no stride; leave `strided` out of --layouts".into()));
     }

@@ -16,7 +16,9 @@ pub use context::AdviceContext;
 use exclusion::Exclusion;
 use failures::{Failures, Split};
 use patch::ordinary_inputs;
-use results::{Probe, TypicalResults, step_at_one};
+pub use results::step_at_one;
+use results::{Probe, TypicalResults};
+pub use tolerance::most_atol;
 use tolerance::{Limits, MOST_RELATIVE_ERROR, Tolerance};
 
 use crate::sweep::{Class, Tally};

@@ -6,9 +6,9 @@ use super::AdviceContext;
 use super::patch::ORDINARY_MAGNITUDES;
 use crate::float::{Format, power_of_two};
 use crate::hash::mix;
-use crate::reference::OperandBits;
-use crate::sweep::Mismatch;
+use crate::reference::{Function, OperandBits, Signature};
 use crate::sweep::space::domain::{count, nth};
+use crate::sweep::{InputRange, Mismatch};
 
 /// Each estimate comes from this many inputs.
 const PROBES: u64 = 512;
@@ -45,14 +45,14 @@ pub struct TypicalResults {
 impl TypicalResults {
     /// `rows` stand in where the reference shows nothing, as when few results are not zero.
     pub fn new(rows: &[Mismatch], context: AdviceContext) -> Self {
-        let AdviceContext { signature, rule, .. } = context;
+        let AdviceContext { signature, function, rule, range, .. } = context;
         let result = signature.result;
         let of_row = |row: &Mismatch| Probe { operands: row.operands, magnitude: Some(result.decode(row.want).abs()) };
         let rows: Vec<Probe> = rows.iter().map(of_row).collect();
 
         // Half of a wide format's values are tiny, so small operands would decide the median of a whole range.
         let medians = [ORDINARY_MAGNITUDES, ORDINARY_MAGNITUDES.start..f64::INFINITY]
-            .map(|magnitudes| median(&probes(Some(magnitudes), context)));
+            .map(|magnitudes| median(&probes(Some(magnitudes), signature, function, range)));
         let typical = medians.into_iter().flatten().reduce(f64::min).or_else(|| median(&rows));
         let least_normal = power_of_two(result.min_exponent());
         let relative_step = step_at_one(result) * typical.map_or(1.0, |own| (least_normal / own).max(1.0));
@@ -67,7 +67,7 @@ impl TypicalResults {
             let is_significant = |probe: &&Probe| probe.magnitude.is_none_or(|own| own.is_finite() && own > negligible);
             probes.iter().filter(is_significant).copied().collect()
         };
-        let all = probes(None, context);
+        let all = probes(None, signature, function, range);
         let significant = significant_among(&all);
         let significant_share = significant.len() as f64 / PROBES as f64;
         let significant = [significant, significant_among(&rows)].into_iter().find(|own| !own.is_empty());
@@ -80,13 +80,22 @@ impl TypicalResults {
     }
 }
 
+/// The median magnitude of a function's results at the ordinary inputs of a range, if any is known, finite and not zero.
+pub fn ordinary_result(function: Function, range: Option<&InputRange>) -> Option<f64> {
+    median(&probes(Some(ORDINARY_MAGNITUDES), function.signature(), Some(function), range))
+}
+
 pub fn step_at_one(format: Format) -> f64 {
     power_of_two(-(format.mantissa_bits() as i32))
 }
 
 /// Seeded inputs from the sweep's range. Each operand keeps to these magnitudes, if its range has any of them.
-fn probes(magnitudes: Option<Range<f64>>, context: AdviceContext) -> Vec<Probe> {
-    let AdviceContext { signature, function, range, .. } = context;
+fn probes(
+    magnitudes: Option<Range<f64>>,
+    signature: Signature,
+    function: Option<Function>,
+    range: Option<&InputRange>,
+) -> Vec<Probe> {
     let range = range.cloned().unwrap_or_default();
     let axis = |operand: usize| {
         let within = magnitudes.clone().map(|own| range.runs_within(own, signature.operand, operand));

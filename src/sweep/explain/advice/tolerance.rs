@@ -2,10 +2,11 @@
 
 use super::AdviceContext;
 use super::patch::{Patch, ordinary_inputs};
-use super::results::TypicalResults;
+use super::results::{TypicalResults, ordinary_result};
 use crate::float::{Direction, power_of_two};
+use crate::reference::Function;
 use crate::sweep::explain::intervals::rounded_outward;
-use crate::sweep::{Class, StepBucket};
+use crate::sweep::{Class, InputRange, StepBucket};
 
 /// A tolerance is rounded up to this many significant digits.
 pub const DIGITS: usize = 3;
@@ -82,6 +83,11 @@ impl Limits {
     pub fn allow(self, size: GreatestError) -> bool {
         size.is_within_steps(self.steps) || size.is_within_distance(self.atol)
     }
+}
+
+/// The greatest absolute tolerance under which a function's ordinary results are still checked, if those are known.
+pub fn most_atol(function: Function, range: Option<&InputRange>) -> Option<f64> {
+    Some(rounded_outward(MOST_RELATIVE_ERROR * ordinary_result(function, range)?, DIGITS, false))
 }
 
 fn most_ulp(results: &TypicalResults) -> f64 {
