@@ -1,12 +1,13 @@
 //! One sweep's result, and the status that follows from it.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 use super::{ELEMENTWISE_MODULE, Findings, Label, Numeric, Reference};
 use crate::shell;
-use crate::sweep::{Advice, AdviceContext, MlPreset, Tally};
+use crate::sweep::{Advice, AdviceContext, Fault, MlPreset, Tally};
 
 /// A sweep's verdict. The variants run from the worst to the best, which is the order in which they are shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
@@ -80,6 +81,16 @@ impl SweepResult {
             None if counts.differing > 0 => Status::Within,
             None => Status::Pass,
         }
+    }
+
+    /// The class of failures that does most harm.
+    pub fn first_fault(&self) -> Option<Fault<'_>> {
+        self.findings.tally.faults(self.label.signature).into_iter().next()
+    }
+
+    /// Sweeps are shown in the order of this key: by their status, and then with the most harm first.
+    pub fn display_order(&self) -> impl Ord + use<> {
+        (self.status(), Reverse(self.first_fault().map(|fault| fault.harm)))
     }
 
     /// Code that has no hash never counts as the same.

@@ -19,7 +19,7 @@ pub fn for_run(report: &Report) -> Vec<String> {
     }
     // The preset is in some ways stricter than the default rule, so a sweep that passes now may be among the others.
     let judged = report.sweeps.iter().filter(|sweep| sweep.status().is_judged());
-    let (passed, others): (Vec<&SweepResult>, Vec<_>) = judged.partition(|sweep| sweep.passes_preset());
+    let (passed, mut others): (Vec<&SweepResult>, Vec<_>) = judged.partition(|sweep| sweep.passes_preset());
     let mended = passed.iter().filter(|sweep| sweep.status() == Status::Fail).count();
     if mended < 2 {
         return Vec::new();
@@ -27,6 +27,7 @@ pub fn for_run(report: &Report) -> Vec<String> {
     if others.is_empty() {
         return vec![format!("one gate for all: every sweep passes with {PRESET}")];
     }
+    others.sort_by_cached_key(|sweep| sweep.display_order());
     let mut lines = vec![format!("one gate for most: {mended} of the {failing} failing sweeps pass with {PRESET}")];
     lines.extend(others.iter().take(NAMED).map(|sweep| format!("it may fail {}", sweep.label.sweep)));
     lines.extend((others.len() > NAMED).then(|| format!("and {} more", others.len() - NAMED)));

@@ -23,7 +23,8 @@ pub fn closing_table(report: &Report, all: bool) -> String {
 
 pub fn listing(report: &Report, all: bool) -> Listing {
     let mut items = Vec::new();
-    for (status, sweeps) in by_status(report) {
+    for (status, mut sweeps) in by_status(report) {
+        sweeps.sort_by_cached_key(|sweep| sweep.display_order());
         let list = if status.is_judged() { judged_items } else { unjudged_items };
         items.extend(list(status, &sweeps, all));
     }
@@ -183,7 +184,6 @@ pub fn explanation(sweep: &SweepResult) -> Vec<String> {
 
 /// The explanation, and the command that replays the worst input of the first fault.
 pub fn details(sweep: &SweepResult) -> Vec<String> {
-    let replay =
-        sweep.findings.tally.faults(sweep.label.signature).first().map(|fault| sweep.label.replay_of(fault.worst));
+    let replay = sweep.first_fault().map(|fault| sweep.label.replay_of(fault.worst));
     explanation(sweep).into_iter().chain(replay.filter(|replay| !replay.is_empty())).collect()
 }

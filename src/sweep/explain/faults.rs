@@ -1,8 +1,10 @@
 //! What is wrong with a sweep's results and where, in words: each class that fails, and any bias of those that pass.
 
+use std::cmp::Reverse;
+
 use crate::names::grouped;
 use crate::reference::Signature;
-use crate::sweep::{Class, Interval, Mismatch, Profile, Rule, Tally};
+use crate::sweep::{Class, Gravity, Interval, Mismatch, Profile, Rule, Tally};
 
 /// An operand with more intervals than this is shown by one around them all.
 const INTERVALS_SHOWN: usize = 3;
@@ -13,43 +15,56 @@ const LOPSIDED: u64 = 3;
 /// Many steps among tiny values must not hide an absolute error that is this many times as great.
 const FAR_GREATER: f64 = 100.0;
 
+/// Orders faults, and sweeps by their first fault, from the mildest to the gravest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Harm {
+    pub gravity: Gravity,
+    /// The bits of the greatest absolute error at finite inputs, if any fail. They are ordered as the error is.
+    distance_bits: Option<u64>,
+}
+
 /// The failures of one class.
 pub struct Fault<'a> {
     pub class: Class,
+    pub harm: Harm,
     pub worst: &'a Mismatch,
-    /// The input that is the most steps off, if the worst is another whose absolute error is far greater.
+    /// The input that is the most steps off, if the worst is another that is graver or has a far greater absolute error.
     pub most_steps: Option<&'a Mismatch>,
     /// How many inputs fail, where, and by how much. A report of schema version 1 does not tell.
     pub extent: Option<String>,
 }
 
 impl Tally {
-    /// Each class that fails, with the one that does most harm first: a class that occurs at finite inputs comes before
-    /// one that does not, and then the one with the greater absolute error.
+    /// Each class that fails, with the one that does most harm first.
     pub fn faults(&self, signature: Option<Signature>) -> Vec<Fault<'_>> {
         let fault = |(class, _)| {
             let failing = self.rows.iter().filter(|row| row.verdict.class == class && row.verdict.fails());
             let by_steps = failing.clone().max_by_key(|row| row.rank())?;
-            let distance = |row: &Mismatch| {
-                let result = signature.filter(|_| class < Class::Value).map(|signature| signature.result);
-                result.map_or(0.0, |result| (result.decode(row.got) - result.decode(row.want)).abs())
-            };
-            let furthest = failing.max_by_key(|row| (distance(row).to_bits(), row.rank()))?;
-            let is_far_greater = distance(furthest) > FAR_GREATER * distance(by_steps);
-            let worst = if is_far_greater { furthest } else { by_steps };
-            let extent = self.profile.as_ref().zip(signature).map(|(profile, own)| profile.extent(own, class));
-            Some(Fault { class, worst, most_steps: is_far_greater.then_some(by_steps), extent })
+            let distance = |row: &Mismatch| row.distance(signature).unwrap_or(0.0);
+            let gravest = failing.max_by_key(|row| (row.gravity(signature), distance(row).to_bits(), row.rank()))?;
+            let gravity = gravest.gravity(signature);
+            let matters_more =
+                gravity > by_steps.gravity(signature) || distance(gravest) > FAR_GREATER * distance(by_steps);
+            let profile = self.profile.as_ref();
+            Some(Fault {
+                class,
+                harm: Harm {
+                    gravity,
+                    distance_bits: profile.and_then(|own| own.greatest_distance(class)).map(f64::to_bits),
+                },
+                worst: if matters_more { gravest } else { by_steps },
+                most_steps: (matters_more && class < Class::Value).then_some(by_steps),
+                extent: profile.zip(signature).map(|(profile, own)| profile.extent(own, class)),
+            })
         };
         let mut faults: Vec<Fault> = self.counts.classes().into_iter().filter_map(fault).collect();
-        if let Some(profile) = &self.profile {
-            faults.sort_by(|x, y| profile.harm(y.class).total_cmp(&profile.harm(x.class)));
-        }
+        faults.sort_by_key(|fault| Reverse(fault.harm));
         faults
     }
 
     /// The lines that tell of each fault and its worst input.
     pub fn describe_faults(&self, signature: Option<Signature>) -> Vec<String> {
-        let lines = |Fault { class, worst, most_steps, extent }: Fault| {
+        let lines = |Fault { class, worst, most_steps, extent, .. }: Fault| {
             let indent = if extent.is_some() { "  " } else { "" };
             let mut lines: Vec<String> = extent.iter().map(|extent| format!("{class}: {extent}")).collect();
             lines.push(format!("{indent}worst: {}", worst.describe(signature)));
@@ -88,10 +103,10 @@ impl Tally {
 }
 
 impl Profile {
-    /// The greatest absolute error of a class's failures at finite inputs, or -1 if it has none there.
-    fn harm(&self, class: Class) -> f64 {
+    /// The greatest absolute error of a class's failures at finite inputs, if it has any there.
+    fn greatest_distance(&self, class: Class) -> Option<f64> {
         let bins = self.once_each().filter(|(bin, _)| bin.sort.class == class && bin.sort.fails() && bin.sort.finite);
-        bins.map(|(_, count)| if class > Class::Value { f64::INFINITY } else { count.max_abs }).fold(-1.0, f64::max)
+        bins.map(|(_, count)| if class > Class::Value { f64::INFINITY } else { count.max_abs }).reduce(f64::max)
     }
 
     fn extent(&self, Signature { operand: format, arity, .. }: Signature, class: Class) -> String {

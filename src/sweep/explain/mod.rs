@@ -3,4 +3,5 @@
 pub mod advice;
 pub mod describe;
 pub mod faults;
+pub mod gravity;
 pub mod intervals;

@@ -82,7 +82,7 @@ pub fn scatter(
     }
     let mut caption = caption.to_owned();
     if points.len() < all {
-        caption += " Of points that lie close together, only the worst is drawn.";
+        caption += " Of close points, only the worst is drawn.";
     }
     points.sort_by_key(|point| point.series);
     points.retain(|point| (point.a, point.ulp, point.series) != (worst.a, worst.ulp, worst.series));

@@ -9,7 +9,7 @@ mod report;
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use chart::Chart;
 pub use diff::diff_page;
@@ -89,6 +89,7 @@ struct SweepLine {
     /// Each note is a paragraph.
     notes: Vec<String>,
     chart: Option<Chart>,
+    #[serde(serialize_with = "tables_with_rows")]
     tables: Vec<Table>,
     replay: String,
     setup: String,
@@ -106,6 +107,11 @@ impl Table {
     fn new(title: impl Into<String>, head: &'static [&'static str], rows: impl Iterator<Item = Vec<String>>) -> Self {
         Self { title: title.into(), head, rows: rows.collect() }
     }
+}
+
+/// Leaves out the tables that would not be shown, which keeps a page of many sweeps small.
+fn tables_with_rows<S: Serializer>(tables: &[Table], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(tables.iter().filter(|table| !table.rows.is_empty()))
 }
 
 impl Page {

@@ -68,6 +68,7 @@ function entry(sweep, order) {
     if (value === null) return "–";
     if (typeof value === "string") return element("span", { class: "name" }, value);
     if (value.strip) return strip(value);
+    if (page.columns[column] === "abs error") return value ? value.toExponential(1).replace("+", "") : "0";
     return value.tone ? badge(value) : number(value, page.columns[column] === "max ULP" ? 1e5 : 1e16);
   };
   const opener = element("button", { "aria-expanded": false }, name);

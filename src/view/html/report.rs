@@ -9,7 +9,7 @@ use serde_json::json;
 use super::axis::shortened;
 use super::chart::{self, Chart, Grid, Point, Series};
 use super::{Page, SweepLine, Table, Tone, run_facts, setup, shortlist, unjudged_warning};
-use crate::report::{OutcomeCount, ReportSource, Status, SweepResult, WaiverUse};
+use crate::report::{OutcomeCount, ReportSource, SweepResult, WaiverUse};
 use crate::sweep::{Bin, Class, Mismatch, Profile, Region};
 use crate::view::{preset, text};
 use crate::{Exit, Result};
@@ -18,10 +18,10 @@ pub fn report_page(source: &dyn ReportSource) -> Result<String> {
     let report = source.outline();
     let sharers = report.sweeps.iter().filter(|sweep| !sweep.findings.tally.rows.is_empty()).count().max(1);
     // Sweeps are fetched in the order in which they are stored, and only their lines are sorted.
-    let mut lines: BTreeMap<Status, Vec<SweepLine>> = BTreeMap::new();
+    let mut lines: BTreeMap<_, Vec<SweepLine>> = BTreeMap::new();
     for place in 0..report.sweeps.len() {
         let sweep = source.whole_sweep(place)?;
-        lines.entry(sweep.status()).or_default().push(sweep_line(&sweep, sharers));
+        lines.entry(sweep.display_order()).or_default().push(sweep_line(&sweep, sharers));
     }
     let warnings = [
         (!report.run.complete).then(|| "The run did not finish; `run --resume` continues it.".into()),
@@ -40,11 +40,11 @@ pub fn report_page(source: &dyn ReportSource) -> Result<String> {
         warnings,
         before: vec![
             Table::new("Environment", &[], facts.map(|fact| vec![fact.name, fact.value])),
-            Table::new("Advice", &[], preset::for_run(report).into_iter().map(|line| vec![line])),
             waivers("Stale waivers, which matched nothing", report.stale_waivers()),
+            Table::new("Advice", &[], preset::for_run(report).into_iter().map(|line| vec![line])),
         ],
         after: vec![waivers("Waivers in use", report.waivers.iter().filter(|waiver| waiver.matched > 0))],
-        columns: &["status", "sweep", "inputs", "differing", "failing", "max ULP", "seconds"],
+        columns: &["status", "sweep", "inputs", "differing", "failing", "class", "abs error", "max ULP", "seconds"],
         sweeps: lines.into_values().flatten().collect(),
         nights: Vec::new(),
     };
@@ -72,10 +72,26 @@ fn sweep_line(sweep: &SweepResult, sharers: usize) -> SweepLine {
     };
     let notes = (judged || sweep.has_gap()).then(|| text::counts(sweep)).into_iter();
     let explanation = text::explanation(sweep);
+    let fault = sweep.first_fault();
+    let class = fault.as_ref().map(|fault| fault.class.to_string());
+    let distance = match &fault {
+        Some(fault) => fault.worst.distance(label.signature),
+        None => tally.profile.as_ref().map(|profile| profile.distances.max_abs),
+    };
+    let gravity = fault.as_ref().filter(|_| label.signature.is_some()).map(|fault| fault.harm.gravity.to_string());
     SweepLine {
         badge: sweep.status().into(),
-        cells: json!([label.sweep, inputs, differing, failing, max_ulp, shortened(sweep.seconds)]),
-        remark: sweep.reason().into(),
+        cells: json!([
+            label.sweep,
+            inputs,
+            differing,
+            failing,
+            class,
+            distance.map(shortened),
+            max_ulp,
+            shortened(sweep.seconds)
+        ]),
+        remark: gravity.filter(|_| sweep.reason().is_empty()).unwrap_or_else(|| sweep.reason().into()),
         notes: notes.chain((!explanation.is_empty()).then(|| explanation.join("\n"))).collect(),
         chart: if tally.regions.is_empty() { scatter(sweep, sharers) } else { map(sweep, sharers) },
         tables: vec![
@@ -83,13 +99,18 @@ fn sweep_line(sweep: &SweepResult, sharers: usize) -> SweepLine {
             Table::new("Outcomes", &["outcome", "count", ""], sweep.findings.outcomes.iter().map(outcome)),
             distances(sweep),
         ],
-        replay: match tally.faults(label.signature).first().map(|fault| fault.worst).or(tally.worst()) {
+        replay: match worst(sweep) {
             Some(worst) => label.replay_of(worst),
             None if label.signature.is_none() => label.replay.clone(),
             None => String::new(),
         },
         setup: setup(label),
     }
+}
+
+/// The input that the sweep's line leads with.
+fn worst(sweep: &SweepResult) -> Option<&Mismatch> {
+    sweep.first_fault().map(|fault| fault.worst).or(sweep.findings.tally.worst())
 }
 
 /// How many inputs are how far off. It comes from the histogram, so it is exact however few rows were kept.
@@ -119,7 +140,9 @@ fn distances(sweep: &SweepResult) -> Table {
 fn worst_inputs(sweep: &SweepResult, sharers: usize) -> Table {
     let label = &sweep.label;
     let mut rows: Vec<&Mismatch> = sweep.findings.tally.rows.iter().collect();
-    rows.sort_by_key(|row| Reverse(row.verdict.severity()));
+    let first = worst(sweep);
+    let gravity = |row: &Mismatch| row.verdict.fails().then(|| row.gravity(label.signature));
+    rows.sort_by_cached_key(|&row| Reverse((Some(row) == first, gravity(row), row.verdict.severity())));
     let rows = shortlist(rows, sharers, |row| (row.verdict.class, row.verdict.waived)).into_iter();
     let results = |row: &Mismatch| {
         let class = format!("{}{}", row.verdict.class, if row.verdict.waived { ", waived" } else { "" });
@@ -139,10 +162,11 @@ fn worst_inputs(sweep: &SweepResult, sharers: usize) -> Table {
         ulp if ulp.is_finite() => format!("{ulp:e}"),
         _ => String::new(),
     };
-    let rows = rows.map(|row| [results(row), vec![steps(row), ulp(row)]].concat());
+    let distance = |row: &Mismatch| row.distance(label.signature).map_or(String::new(), |own| format!("{own:.2e}"));
+    let rows = rows.map(|row| [results(row), vec![distance(row), steps(row), ulp(row)]].concat());
     Table::new(
         "The worst inputs, and the worst of each class",
-        &["input", "got", "want", "class", "steps", "ULP"],
+        &["input", "got", "want", "class", "abs error", "steps", "ULP"],
         rows,
     )
 }
@@ -162,7 +186,7 @@ fn scatter(sweep: &SweepResult, sharers: usize) -> Option<Chart> {
         true => "The report kept only the worst inputs of each class, so others differ where nothing is drawn.",
         false => "Inputs that match the reference are not drawn.",
     };
-    let worst = point(tally.worst()?);
+    let worst = point(worst(sweep)?);
     chart::scatter(&sweep.label, SERIES, tally.rows.iter().map(point).collect(), worst, sharers, caption)
 }
 

@@ -15,6 +15,7 @@ use std::cmp::Ordering;
 pub use context::AdviceContext;
 use exclusion::Exclusion;
 use failures::{Failures, Split};
+pub use patch::Zone;
 use patch::ordinary_inputs;
 pub use results::step_at_one;
 use results::{Probe, TypicalResults};
