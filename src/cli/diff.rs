@@ -77,6 +77,7 @@ pub fn as_json(diff: &Diff) -> Value {
     json!({
         "old_run_id": diff.old_run().run_id,
         "new_run_id": diff.new_run().run_id,
+        "headline": diff_text::headline(diff),
         "regressions": diff.regressions(),
         "environment": diff_text::context(diff),
         "same_code": same_code.collect::<Value>(),

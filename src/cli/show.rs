@@ -55,6 +55,7 @@ pub fn as_json(report: &dyn ReportSource, folder: &Path) -> Value {
     let outline = report.outline();
     json!({
         "verdict": outline.conclusion().to_string(),
+        "headline": text::headline(outline),
         "report": folder.to_string_lossy(),
         "run": outline.run,
         "sweeps": report.summary_rows(),

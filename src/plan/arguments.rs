@@ -5,7 +5,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 use serde_with::{OneOrMany, serde_as};
 
 use super::own_subjects::OwnSubjects;
@@ -60,7 +61,7 @@ pub struct What {
     #[arg(long, value_delimiter = ',')]
     #[serde_as(as = "OneOrMany<_>")]
     pub format: Vec<String>,
-    /// For convert, --define and quantisers: the formats of the result [default: all for convert]
+    /// For convert, --define, --against and quantisers: the formats of the result [default: all for convert]
     #[arg(long, value_delimiter = ',', value_name = "FORMAT")]
     #[serde_as(as = "OneOrMany<_>")]
     pub to: Vec<String>,
@@ -107,7 +108,20 @@ pub struct Subjects {
     /// The arrays that a Python, batch or --cuda-launch subject is tried on: whole, reversed, shuffled, ragged, strided or LENGTH, each
     /// with an optional +OFFSET; `sampled` is a quicker set [default: whole,reversed,whole+1,1021+3,15,1,shuffled,ragged]
     #[arg(long, value_name = "LIST")]
+    #[serde(deserialize_with = "joined_layouts")]
     pub layouts: Option<String>,
+}
+
+/// A suite may give its layouts as a list of names and lengths, which becomes the text that the option takes.
+fn joined_layouts<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    fn text(value: Value) -> String {
+        match value {
+            Value::String(name) => name,
+            Value::Array(items) => items.into_iter().map(text).collect::<Vec<_>>().join(","),
+            other => other.to_string(),
+        }
+    }
+    Ok(Option::deserialize(deserializer)?.map(text))
 }
 
 #[serde_as]

@@ -51,6 +51,21 @@ impl Op {
         Self::of_recipe(name, Recipe { text: String::new(), arity, is_users: false, by: None })
     }
 
+    /// The same op as a formula, whose result may have any format.
+    pub fn as_formula(&'static self) -> Result<&'static Self> {
+        match self.formula() {
+            Some(_) => Ok(self),
+            None => {
+                Self::of_recipe(self.name, Recipe { text: self.call(), arity: self.arity(), is_users: false, by: None })
+            }
+        }
+    }
+
+    /// The formula that calls it on its operands.
+    fn call(&self) -> String {
+        format!("{}({})", self.name, Self::OPERANDS[..self.arity() as usize].join(", "))
+    }
+
     /// The op's derivative by the operand in this place. It has the op's name.
     pub fn gradient(&self, by: usize) -> Result<&'static Self> {
         let arity = self.arity();
@@ -62,7 +77,7 @@ impl Op {
         }
         let (text, is_users) = match self.formula().filter(|own| own.is_users() || own.text().is_empty()) {
             Some(definition) => (definition.text().into(), definition.is_users()),
-            None => (format!("{}({})", self.name, Self::OPERANDS[..arity as usize].join(", ")), false),
+            None => (self.call(), false),
         };
         Self::of_recipe(self.name, Recipe { text, arity, is_users, by: Some(by) })
     }

@@ -18,12 +18,17 @@ pub struct Findings {
     /// `diff` ignores it.
     #[serde(default)]
     pub note: String,
-    /// The advice that its rows gave before a report's outline dropped them.
+    /// It is `None` unless a report's outline has dropped its rows.
     #[serde(skip)]
-    pub outlined_advice: Option<Advice>,
-    /// Whether those rows proved that `--preset ml` passes it.
-    #[serde(skip)]
-    pub outlined_passes_preset: Option<bool>,
+    pub outlined: Option<Outlined>,
+}
+
+/// What a sweep's rows showed before they were dropped. Each field is the result of the sweep's method of that name.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Outlined {
+    pub advice: Option<Advice>,
+    pub passes_preset: bool,
+    pub nearer_side: Option<String>,
 }
 
 /// Where results were compared with the reference. It never changes a tally, and `diff` ignores it.

@@ -65,7 +65,7 @@ impl SweepResult {
                 judged_on: findings().map(|part| part.judged_on).max().unwrap_or_default(),
                 note: findings().map(|part| part.note.clone()).max().unwrap_or_default(),
                 tally: Tally::merged(findings().map(|part| part.tally.clone()), first.label.planned),
-                ..Findings::default()
+                outlined: None,
             },
             diagnosis: String::new(),
         }
@@ -118,8 +118,8 @@ impl SweepResult {
 
     /// Whether its results prove that it passes with `--preset ml` in place of its tolerances.
     pub fn passes_preset(&self) -> bool {
-        if let Some(passes) = self.findings.outlined_passes_preset {
-            return passes;
+        if let Some(outlined) = &self.findings.outlined {
+            return outlined.passes_preset;
         }
         let Some((numeric, function)) = self.whole_elementwise().zip(self.label.function()) else { return false };
         let preset = MlPreset(function);
@@ -131,8 +131,8 @@ impl SweepResult {
 
     /// What would let a whole numeric sweep that fails pass.
     pub fn advice(&self) -> Option<Advice> {
-        if self.findings.outlined_advice.is_some() {
-            return self.findings.outlined_advice.clone();
+        if let Some(outlined) = &self.findings.outlined {
+            return outlined.advice.clone();
         }
         let Label { signature, reference, planned, domain, .. } = &self.label;
         let numeric = self.whole_elementwise()?;
@@ -145,6 +145,16 @@ impl SweepResult {
             // All of fma takes no limit on its last operand.
             may_add_range: numeric.range.is_none() && planned == domain && *reference != Reference::Filtered,
         })
+    }
+
+    /// Where it fails against another subject, says which of the two is nearer to the exact value.
+    pub fn nearer_side(&self) -> Option<String> {
+        if let Some(outlined) = &self.findings.outlined {
+            return outlined.nearer_side.clone();
+        }
+        let is_comparison = self.label.module == ELEMENTWISE_MODULE && self.label.rule().against_subject;
+        let function = is_comparison.then(|| self.label.function())??;
+        function.exists().then(|| self.findings.tally.describe_nearer_side(function))?
     }
 
     /// The options that its advice suggests, as they are typed.

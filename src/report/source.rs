@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::findings::Outlined;
 use super::{Report, SummaryRow, SweepResult};
 use crate::Result;
 
@@ -38,8 +39,7 @@ impl SweepResult {
     /// Frees all that is not in `summary.parquet`.
     pub(super) fn drop_details(&mut self) {
         self.findings.tally.rows = Vec::new();
-        self.findings.outlined_advice = None;
-        self.findings.outlined_passes_preset = None;
+        self.findings.outlined = None;
         self.findings.tally.tiles = Vec::new();
         self.findings.tally.regions.clear();
         self.findings.outcomes = Vec::new();
@@ -63,11 +63,10 @@ impl SweepResult {
         rows.sort_by_key(|row| row.input);
         rows.dedup();
         let profile = tally.profile.clone().filter(|_| tally.counts.failing > 0);
-        let advice = self.advice();
-        let passes_preset = self.passes_preset();
+        let outlined =
+            Outlined { advice: self.advice(), passes_preset: self.passes_preset(), nearer_side: self.nearer_side() };
         self.drop_details();
-        self.findings.outlined_advice = advice;
-        self.findings.outlined_passes_preset = Some(passes_preset);
+        self.findings.outlined = Some(outlined);
         self.findings.tally.rows = rows;
         self.findings.tally.profile = profile.or(self.findings.tally.profile.take());
     }

@@ -176,6 +176,7 @@ pub fn explanation(sweep: &SweepResult) -> Vec<String> {
     lines.extend(tally.describe_loosest(sweep.label.signature));
     lines.extend(waived(sweep));
     lines.extend(tally.describe_faults(sweep.label.signature));
+    lines.extend(sweep.nearer_side());
     lines.extend(tally.describe_bias(sweep.label.rule()));
     lines.extend(sweep.advice().iter().flat_map(|advice| advice.describe(|options| shell::options(options.to_vec()))));
     lines.extend(preset::for_sweep(sweep));

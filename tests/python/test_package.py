@@ -46,6 +46,14 @@ def test_any_kind_of_callable_is_taken(fn, isolate):
     assert report and report.summary.select(["status", "inputs"]).to_pylist() == [{"status": "pass", "inputs": 65536}]
 
 
+def test_the_verdict_is_on_the_first_line_of_an_assertion():
+    report = verify(planted(1.5))
+    with pytest.raises(AssertionError, match=r"\AFAIL: 1 fail; 65,536 inputs"):
+        report.assert_ok()
+    with pytest.raises(AssertionError, match=r"\AREGRESSION"):
+        ulpsweep.diff(verify(planted(2.5)), report).assert_ok()
+
+
 def test_a_closures_fault_is_in_the_tables_the_assertion_and_the_replay():
     report = verify(planted(1.5))
     assert not report and report.verdict == "fail"

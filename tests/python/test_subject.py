@@ -190,3 +190,14 @@ def test_numpys_names_that_mean_another_op_are_diagnosed():
     assert run(f"--op round {options}", 1).only["diagnosis"].startswith("computes rint ")
     assert run(f"--op remainder --range a=3..3.1 {options}", 1).only["diagnosis"].startswith("computes mod ")
     assert run(f"--op reciprocal {options}", 0).only["op"] == "rcp"
+
+
+def test_a_suite_takes_layouts_as_a_list():
+    write("mine.py", "import numpy as np\nf = lambda x: x if len(x) == 7 else -x")
+    entry = '[[sweep]]\nop = "neg"\nformat = "f16"\npython = "mine.py:f"\nlayouts = {}'.format
+    write("suite.toml", entry('[1021, "8+1"]'))
+    assert run("--suite suite.toml", 0).only["flags"] == "--layouts=1021,8+1"
+    write("suite.toml", entry('["reversed", 7]'))
+    run("--suite suite.toml", 1)
+    write("suite.toml", entry("[1.5]"))
+    assert "`1.5` is not a layout" in command("run --suite suite.toml", 2).stderr

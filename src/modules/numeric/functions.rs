@@ -14,6 +14,10 @@ pub fn functions(matrix: &Matrix) -> Result<Vec<Function>> {
     let directions = if matrix.directions.is_empty() { &[Direction::Nearest] } else { &matrix.directions[..] };
     let ops = ops(matrix)?;
 
+    let converts = ops.iter().any(|op| op.converts());
+    let casts_result =
+        !matrix.targets.is_empty() && (matrix.formula.is_some() || matrix.against.is_some() && !converts);
+
     let mut functions = Vec::new();
     for &op in &ops {
         for &format in &formats {
@@ -24,9 +28,12 @@ pub fn functions(matrix: &Matrix) -> Result<Vec<Function>> {
                 functions.extend(
                     targets.iter().flat_map(|&to| directions.iter().map(move |&way| Function { to, ..rounded(way) })),
                 );
-            } else if matrix.formula.is_some() && !matrix.targets.is_empty() {
+            } else if casts_result {
                 let rounding = Rounding { direction: Direction::Nearest, saturate: matrix.saturate };
-                functions.extend(targets.iter().map(|&to| Function { to, rounding, ..Function::new(op, format) }));
+                for &to in targets {
+                    let op = if to == Function::new(op, format).to { op } else { op.as_formula()? };
+                    functions.push(Function { to, rounding, ..Function::new(op, format) });
+                }
             } else {
                 functions.push(rounded(Direction::Nearest));
             }
@@ -36,13 +43,11 @@ pub fn functions(matrix: &Matrix) -> Result<Vec<Function>> {
 
     let none = |test: fn(&Function) -> bool| !functions.iter().any(test);
     let unread = match () {
-        _ if !matrix.targets.is_empty() && matrix.formula.is_none() && !ops.iter().any(|op| op.converts()) => {
-            "--to needs --op convert, or --define"
+        _ if !matrix.targets.is_empty() && !casts_result && !converts => {
+            "--to needs --op convert, --define or --against"
         }
-        _ if matrix.formula.is_some()
-            && matrix.targets.iter().any(|to| !to.is_float() || to.is_scale() || to.bits > 32) =>
-        {
-            "a formula's result is a signed float of at most 32 bits"
+        _ if casts_result && matrix.targets.iter().any(|to| !to.is_float() || to.is_scale() || to.bits > 32) => {
+            "without --op convert, the format of --to is a signed float of at most 32 bits"
         }
         _ if !matrix.directions.is_empty() && none(|own| own.op.converts()) => "--rounding needs --op convert",
         _ if matrix.saturate && none(|own| own.rounding.saturate) => {

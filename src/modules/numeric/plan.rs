@@ -84,7 +84,7 @@ fn check(matrix: &Matrix) -> Result<()> {
         if matrix.ops == ["convert"] && (matrix.targets.is_empty() || matrix.targets.len() > 1 && !is_generic) {
             return refuse(format!("say which format {subject} converts to, with --to"));
         }
-        if matrix.formula.is_some() && matrix.targets.len() > 1 && !is_generic {
+        if matrix.ops != ["convert"] && matrix.targets.len() > 1 && !is_generic {
             return refuse(format!("say which one format {subject} gives, with --to"));
         }
     }
@@ -104,6 +104,9 @@ fn check_meaning_is_known(matrix: &Matrix, functions: &[Function]) -> Result<()>
     let refusal = match (built_in, opaque.map(|function| function.op.name)) {
         (Some(subject), _) if matrix.gradient.is_some() => {
             format!("{subject} computes no gradient; --grad needs your own subject, such as --python or --cuda")
+        }
+        (Some(subject), _) if functions.iter().any(|own| own.has_target() && !own.op.converts()) => {
+            format!("{subject} gives results in its operands' format; --to with --against needs your own subjects")
         }
         (Some(subject), Some(name)) => format!("{subject} has no op `{name}` of that arity; name your own subjects"),
         (None, Some(name)) if matrix.rule.rest.ftz => format!("--ftz needs the right results, and `{name}` has none"),

@@ -25,8 +25,9 @@ class Result:
     ok: bool
     """Whether the command's exit code is 0."""
 
-    def __init__(self, command: list[StrPath], ok: bool) -> None:
+    def __init__(self, command: list[StrPath], ok: bool, headline: str) -> None:
         self._command = command
+        self._headline = headline
         self.ok = ok
 
     def __bool__(self) -> bool:
@@ -37,10 +38,10 @@ class Result:
         return execute(self._command)[0]
 
     def assert_ok(self) -> None:
-        """Raises AssertionError, with the worst inputs and the commands that replay them, unless `ok`."""
+        """Raises AssertionError, unless `ok`. Its first line is the verdict, which pytest's summary shows."""
         __tracebackhide__ = True
         if not self.ok:
-            raise AssertionError(f"\n{self}")
+            raise AssertionError(f"{self._headline}\n{self}")
 
     def html(self) -> str:
         """One self-contained page."""
@@ -68,7 +69,7 @@ class Report(Result):
     def __init__(self, folder: StrPath) -> None:
         self.folder = Path(folder).absolute()
         shown, code = query("show", self.folder)
-        super().__init__(["show", self.folder], code == 0)
+        super().__init__(["show", self.folder], code == 0, shown["headline"])
         self.verdict: str = shown["verdict"]
 
     def table(self, name: str) -> pa.Table:
@@ -119,7 +120,7 @@ class Diff(Result):
         with tempfile.TemporaryDirectory() as scratch:
             shown, code = query(*command, "--out", scratch)
             self.changes: pa.Table = pq.read_table(os.path.join(scratch, "changes.parquet"))
-        super().__init__(command, code == 0)
+        super().__init__(command, code == 0, shown["headline"])
         self.regressions: int = shown["regressions"]
         self.environment: list[str] = shown["environment"]
         self.sweeps: list[dict[str, Any]] = shown["sweeps"]

@@ -5,3 +5,4 @@ pub mod describe;
 pub mod faults;
 pub mod gravity;
 pub mod intervals;
+mod nearer;
