@@ -72,5 +72,9 @@ pub fn setup_changes(old: &SweepResult, new: &SweepResult) -> Vec<SettingChange>
             (Setting::CodeHash, sweep.code_hash.clone()),
         ]
     };
-    SettingChange::between(settings(old), settings(new))
+    let mut changes = SettingChange::between(old.findings.version_settings(), new.findings.version_settings());
+    // A sweep that did not run, or that an earlier release ran, has recorded no versions.
+    changes.retain(|_| !old.findings.versions.is_empty() && !new.findings.versions.is_empty());
+    changes.extend(SettingChange::between(settings(old), settings(new)));
+    changes
 }

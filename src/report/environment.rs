@@ -39,6 +39,14 @@ pub enum Setting {
     Headers,
     #[strum(to_string = "CCCL")]
     Cccl,
+    #[strum(to_string = "PyTorch")]
+    PyTorch,
+    #[strum(to_string = "Triton")]
+    Triton,
+    #[strum(to_string = "JAX")]
+    Jax,
+    #[strum(to_string = "NumPy")]
+    NumPy,
     Subject,
     Reference,
     Flags,

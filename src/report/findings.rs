@@ -1,8 +1,10 @@
 //! What running a sweep, or some of its tiles, found.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
-use super::Label;
+use super::{Label, Setting};
 use crate::sweep::{Advice, Tally};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -18,6 +20,9 @@ pub struct Findings {
     /// `diff` ignores it.
     #[serde(default)]
     pub note: String,
+    /// The Python packages that its subjects ran on, such as `numpy 2.3.1, torch 2.11.0`.
+    #[serde(default)]
+    pub versions: String,
     /// It is `None` unless a report's outline has dropped its rows.
     #[serde(skip)]
     pub outlined: Option<Outlined>,
@@ -52,6 +57,26 @@ impl Findings {
     pub fn add_note(&mut self, note: Option<String>) {
         let Some(note) = note else { return };
         self.note = if self.note.is_empty() { note } else { format!("{note}; {}", self.note) };
+    }
+
+    /// Records these packages, each of which is a name, a space and a version.
+    pub fn with_versions<'a>(self, packages: impl IntoIterator<Item = &'a String>) -> Self {
+        let packages: BTreeSet<&str> = packages.into_iter().map(String::as_str).collect();
+        Self { versions: Vec::from_iter(packages).join(", "), ..self }
+    }
+
+    /// The version of each package that a report shows. It is empty for one that was not used.
+    pub fn version_settings(&self) -> [(Setting, String); 4] {
+        let packages = [
+            (Setting::PyTorch, "torch "),
+            (Setting::Triton, "triton "),
+            (Setting::Jax, "jax "),
+            (Setting::NumPy, "numpy "),
+        ];
+        packages.map(|(setting, name)| {
+            let versions: Vec<&str> = self.versions.split(", ").filter_map(|own| own.strip_prefix(name)).collect();
+            (setting, versions.join(", "))
+        })
     }
 
     /// Says that the checks passed without meeting what they are there to test, which keeps the run from passing.

@@ -198,6 +198,11 @@ pub trait BlockSubject: Send + Sync {
     /// A hash of the code that runs.
     fn code_hash(&self) -> String;
 
+    /// The packages that it runs on, each as its name, a space and its version.
+    fn versions(&self) -> &[String] {
+        &[]
+    }
+
     /// The most elements to ask for at once.
     fn capacity(&self) -> usize {
         MAX_CALL_ELEMENTS

@@ -184,3 +184,21 @@ def test_a_module_with_weights_runs_in_each_format_and_is_left_as_it_was(device,
     ulpsweep.verify(torch.nn.PReLU(init=-1.0).forward, "abs", "f32", **{**options, "range": "-2..-1"}).assert_ok()
     weight = module.weight
     assert (weight.dtype, weight.device.type, weight.requires_grad) == (torch.float32, "cpu", True)
+
+
+@pytest.mark.parametrize("framework", ["numpy", "torch", "jax"])
+def test_a_report_records_the_versions_of_the_framework_and_of_numpy(framework):
+    expected = {f"{name} {pytest.importorskip(name).__version__}" for name in (framework, "numpy")}
+    report = ulpsweep.verify(lambda x: -x, "neg", "f16", framework=framework, layouts="whole")
+    assert expected <= set(report.summary["versions"][0].as_py().split(", "))
+
+
+def test_a_diff_and_the_page_show_an_upgrade_of_triton():
+    pytest.importorskip("torch")
+    write("mine.py", "import torch\nimport triton\nf = torch.neg")
+    for version in "3.0", "3.1":
+        write("triton.py", f"__version__ = '{version}'")
+        run(f"--op neg --python mine.py:f --layouts whole --out {version}", 0)
+    assert "Triton: 3.0 -> 3.1 (in 2 sweeps)" in ulpsweep.diff("3.0", "3.1").environment
+    assert ulpsweep.diff("3.1", "3.1").environment == []
+    assert '["Triton","3.1"]' in ulpsweep.load("3.1").html()

@@ -140,7 +140,7 @@ impl Sweep for NumericSweep {
         found.add_note(side.options.layouts.as_deref().and_then(Layout::note));
         found.add_note(self.judge_note.clone());
         found.add_note(side.subject.kind.note(side.opening(self.judge.function, backend))?);
-        Ok(found)
+        Ok(found.with_versions(engine.sources.iter().flat_map(|source| source.versions())))
     }
 
     /// An input of the sweep is run as the sweep runs it. Any other is run alone.

@@ -152,7 +152,8 @@ impl Sweep for QuantiseSweep {
             None => pass.run(pass.quantiser(backend)?, tiles, &own_progress)?,
         };
         let tally = last.insert(tallies).of_parts[self.part as usize].clone();
-        Ok(Findings { note: pass.note(self.part, backend)?.unwrap_or_default(), ..tally.into() })
+        let findings = Findings { note: pass.note(self.part, backend)?.unwrap_or_default(), ..tally.into() };
+        Ok(findings.with_versions(pass.quantiser(backend)?.versions()))
     }
 
     fn shares_previous_run(&self) -> bool {

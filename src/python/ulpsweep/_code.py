@@ -9,6 +9,7 @@ from __future__ import annotations
 import ast
 import contextlib
 import hashlib
+import importlib.metadata
 import importlib.util
 import inspect
 import pkgutil
@@ -32,6 +33,23 @@ def is_platform(name: str) -> bool:
     """Whether a module belongs to Python or to a framework, whose version stands for its code."""
     package = name.partition(".")[0]
     return package in FRAMEWORK_PACKAGES or package in sys.stdlib_module_names
+
+
+def versions(framework: str) -> list[str]:
+    """Each package that a subject of this framework may run on, with its version, such as "torch 2.11.0"."""
+    names = {framework, "numpy"} | ({"triton"} if framework == "torch" else set())
+    return [f"{name} {version}" for name in sorted(names) if (version := version_of(name))]
+
+
+def version_of(name: str) -> str:
+    """A package such as Triton may be imported only when a kernel first runs, so the installed one counts till then."""
+    if name in sys.modules:
+        return str(getattr(sys.modules[name], "__version__", ""))
+    # PyTorch's nightly builds install Triton under a name of their own.
+    for distribution in (name, f"pytorch-{name}"):
+        with contextlib.suppress(importlib.metadata.PackageNotFoundError):
+            return importlib.metadata.version(distribution)
+    return ""
 
 
 def hashes(files: Iterable[Path]) -> list[str]:

@@ -91,7 +91,7 @@ class Server:
         try:
             sweep = self.sweeps.get(request["spec"]) or self.open(request["spec"])
             if not running:
-                return {"done": {"framework": sweep.framework, "code": sweep.code}}
+                return {"done": {"framework": sweep.framework, "code": sweep.code, "versions": sweep.versions}}
             with sweep.arrays.scope(), self.dynamo.answering(request["spec"]):
                 if "blocks" in request:
                     return {"done": self.run_blocks(sweep, request)}

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ._arrays import BufferReused, Numpy, Refusal
+from ._code import versions
 from ._dynamo import Dynamo
 from ._gradient import Gradient
 from ._numbering import Numbering
@@ -96,6 +97,7 @@ class Sweep:
         self.arrays = arrays
         self.np = arrays.np
         self.code = [*found.code, arrays.version] if found.code else []
+        self.versions = versions(framework)
         self.operand_dtype = arrays.dtype(spec.operand_dtype)
         self.result_dtype = arrays.dtype(spec.result_dtype)
         self.subject = dynamo.watching(arrays.fitted(found.subject, self.operand_dtype))

@@ -81,6 +81,9 @@ pub struct Measures {
     /// Reports from before 0.4.0 lack this column.
     #[serde(default)]
     pub note: String,
+    /// Reports from before 0.5.0 lack this column.
+    #[serde(default)]
+    pub versions: String,
     pub code_hash: String,
     pub position: u64,
     pub first_tile: u64,
@@ -126,6 +129,7 @@ impl SummaryRow {
             seconds: sweep.seconds,
             judge: sweep.findings.judged_on,
             note: sweep.findings.note.clone(),
+            versions: sweep.findings.versions.clone(),
             code_hash: sweep.code_hash.clone(),
             position: sweep.position,
             first_tile: sweep.tiles.start,
@@ -143,7 +147,18 @@ impl SummaryRow {
     /// Gives the sweep, still without what the other files hold.
     pub(in crate::report) fn into_result(self) -> SweepResult {
         let Measures {
-            status, reason, diagnosis, seconds, judge, note, code_hash, position, first_tile, end_tile, ..
+            status,
+            reason,
+            diagnosis,
+            seconds,
+            judge,
+            note,
+            versions,
+            code_hash,
+            position,
+            first_tile,
+            end_tile,
+            ..
         } = self.measures;
         let stop = matches!(status, Status::Skipped | Status::Error).then(|| (status, reason.clone()));
         let inconclusive = Some(reason).filter(|reason| stop.is_none() && !reason.is_empty());
@@ -154,7 +169,7 @@ impl SummaryRow {
         }
         let profile = self.profile.profile().filter(|_| counts.differing > 0);
         let tally = Tally { counts, profile, ..Tally::default() };
-        let findings = Findings { tally, inconclusive, judged_on: judge, note, ..Findings::default() };
+        let findings = Findings { tally, inconclusive, judged_on: judge, note, versions, ..Findings::default() };
         SweepResult {
             label: self.label,
             position,

@@ -68,6 +68,10 @@ impl BlockSubject for PythonBlocks {
         self.source.code_hash.clone()
     }
 
+    fn versions(&self) -> &[String] {
+        &self.source.versions
+    }
+
     fn capacity(&self) -> usize {
         let BlockFunction { block_len, per_block, per_element, .. } = self.function;
         let blocks_in_region = REGION_BYTES / (bytes_of(per_block, 1) + bytes_of(per_element, block_len));

@@ -59,6 +59,8 @@ struct Opened {
     framework: String,
     /// Versions, and hashes of source files. There are none for a callable that has no file.
     code: Vec<String>,
+    /// See [`Source::versions`].
+    versions: Vec<String>,
 }
 
 impl Kind for Python {
@@ -147,7 +149,7 @@ impl Python {
         let spec = spec.to_string();
         let home = Home { name: argument.home().into(), project: options.python.import_from.clone() };
         let reply = backend.host.ask_to_import(&home, &json!({"spec": spec}))?;
-        let Opened { framework, code } = serde_json::from_value(reply).map_err(std::io::Error::other)?;
+        let Opened { framework, code, versions } = serde_json::from_value(reply).map_err(std::io::Error::other)?;
 
         Ok(PythonSource {
             host: &backend.host,
@@ -160,6 +162,7 @@ impl Python {
             is_on_a_gpu: options.python.is_on_a_gpu(),
             is_formula: false,
             framework,
+            versions,
             last_tiles: Default::default(),
         })
     }

@@ -39,6 +39,7 @@ pub struct PythonSource {
     /// Whether its reference is a formula.
     pub is_formula: bool,
     pub framework: String,
+    pub versions: Vec<String>,
     pub last_tiles: LastTiles,
 }
 
@@ -63,6 +64,10 @@ pub fn columns(domain: &Domain) -> Vec<[u64; 2]> {
 impl Source for PythonSource {
     fn code_hash(&self) -> String {
         self.code_hash.clone()
+    }
+
+    fn versions(&self) -> &[String] {
+        &self.versions
     }
 
     fn block_len(&self) -> usize {

@@ -221,6 +221,10 @@ impl Source for LaidOut<'_> {
         self.subject.code_hash()
     }
 
+    fn versions(&self) -> &[String] {
+        self.subject.versions()
+    }
+
     fn block_len(&self) -> usize {
         if self.is_small() { MAX_LAID_OUT as usize } else { self.subject.block_len() }
     }

@@ -14,6 +14,11 @@ pub trait Source: Send + Sync {
     /// A hash of the code that runs, or of the recorded results.
     fn code_hash(&self) -> String;
 
+    /// The packages that it runs on, each as its name, a space and its version.
+    fn versions(&self) -> &[String] {
+        &[]
+    }
+
     /// The most inputs to ask for at once.
     fn block_len(&self) -> usize;
 

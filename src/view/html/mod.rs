@@ -130,6 +130,7 @@ impl Page {
 }
 
 /// One line of the table that describes a run.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Fact {
     name: String,
     value: String,

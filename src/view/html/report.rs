@@ -1,14 +1,14 @@
 //! The page of one run.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use indicatif::HumanCount;
 use serde_json::json;
 
 use super::axis::shortened;
 use super::chart::{self, Chart, Grid, Point, Series};
-use super::{Page, SweepLine, Table, Tone, run_facts, setup, shortlist, unjudged_warning};
+use super::{Fact, Page, SweepLine, Table, Tone, run_facts, setup, shortlist, unjudged_warning};
 use crate::report::{OutcomeCount, ReportSource, SweepResult, WaiverUse};
 use crate::sweep::{Bin, Class, Mismatch, Profile, Region};
 use crate::view::{preset, text};
@@ -29,7 +29,9 @@ pub fn report_page(source: &dyn ReportSource) -> Result<String> {
         unjudged_warning(report.sweeps.iter().map(SweepResult::status)),
     ];
     let warnings: Vec<String> = warnings.into_iter().flatten().collect();
-    let facts = run_facts(&report.run).into_iter().filter(|fact| !fact.value.is_empty());
+    let versions = report.sweeps.iter().flat_map(|sweep| sweep.findings.version_settings());
+    let versions: BTreeSet<_> = versions.map(|(setting, value)| Fact { name: setting.to_string(), value }).collect();
+    let facts = run_facts(&report.run).into_iter().chain(versions).filter(|fact| !fact.value.is_empty());
     let page = Page {
         headline: text::headline(report),
         tone: match report.conclusion().exit() {
