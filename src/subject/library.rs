@@ -8,7 +8,7 @@ use crate::backend::host::SharedLibrary;
 use crate::float::Bits;
 use crate::reference::Function;
 use crate::sweep::Source;
-use crate::sweep::arrays::{Arguments, LaidOut, Layout, LayoutSets, Native};
+use crate::sweep::arrays::{Arguments, LaidOut, Layout, Native};
 use crate::{Error, Result};
 
 pub struct Library;
@@ -58,14 +58,12 @@ impl Kind for Library {
 
     fn open(&self, Opening { subject, argument, function, options, backend }: Opening) -> Result<Box<dyn Source>> {
         let Argument { file, symbol, batch } = Argument::parse(argument)?;
-        let layouts = LayoutSets::CONTIGUOUS.choose(options.layouts.as_deref())?;
-        if batch && layouts.iter().any(|layout| layout.strided) {
-            return Err(Error::Usage("a batch function is told no stride; leave `strided` out of --layouts".into()));
-        }
+        let layouts =
+            batch.then(|| Layout::for_pointers(options.layouts.as_deref(), "a batch function")).transpose()?;
         let library = backend.host.open_library(Path::new(file), subject.linkage(options).as_deref())?;
         let code_hash = library.hash();
         let entry = Entry { address: library.symbol(symbol)?, library, batch };
-        Ok(entry.into_source(function, code_hash, batch.then_some(layouts)))
+        Ok(entry.into_source(function, code_hash, layouts))
     }
 }
 

@@ -202,3 +202,44 @@ def test_a_diff_and_the_page_show_an_upgrade_of_triton():
     assert "Triton: 3.0 -> 3.1 (in 2 sweeps)" in ulpsweep.diff("3.0", "3.1").environment
     assert ulpsweep.diff("3.1", "3.1").environment == []
     assert '["Triton","3.1"]' in ulpsweep.load("3.1").html()
+
+
+def neg_in_storage_order(x):
+    """It is right for contiguous and for gapped arrays, and wrong for a transposed one."""
+    out = x.clone()
+    out.as_strided((out.numel(),), (1,)).copy_(-x.reshape(-1))
+    return out
+
+
+def test_only_a_transposed_array_shows_a_result_in_storage_order():
+    pytest.importorskip("torch")
+    options = {"op": "neg", "format": "f16", "framework": "torch", "shape": 8}
+    ulpsweep.verify(neg_in_storage_order, layouts="reversed,1021,strided", **options).assert_ok()
+    for layouts in "transposed", "all":
+        report = ulpsweep.verify(neg_in_storage_order, layouts=layouts, **options)
+        assert report.verdict == "fail" and "transposed array" in str(report)
+        replay = next(line for line in str(report).splitlines() if line.lstrip().startswith("ulpsweep eval"))
+        assert not ulpsweep.replay(neg_in_storage_order, replay)
+
+
+@pytest.mark.parametrize("framework", ["numpy", "torch"])
+def test_sound_subjects_pass_when_transposed(framework):
+    xp = pytest.importorskip(framework)
+    options = {"format": "f16", "framework": framework, "shape": 12, "layouts": "transposed+1"}
+    ulpsweep.verify(lambda x, out: xp.negative(x, out=out), "neg", **options).assert_ok()
+    ulpsweep.verify(lambda a, b: a - b, "sub", range=(1, 1.25), **options).assert_ok()
+    if framework == "torch":
+        ulpsweep.verify(lambda x: x * x, "square", grad="a", range=(-8, 8), **options).assert_ok()
+
+
+@pytest.mark.parametrize(("framework", "has_strides"), [("numpy", True), ("jax", False)])
+def test_all_has_the_layouts_that_the_subject_can_take(framework, has_strides):
+    pytest.importorskip(framework)
+
+    def wrong_with_strides(x):
+        return -x if getattr(x, "strides", (2,)) == (2,) or len(x) == 1 else x
+
+    options = {"op": "neg", "format": "f16", "framework": framework, "range": (1, 2)}
+    assert ulpsweep.verify(wrong_with_strides, layouts="all", **options).verdict == ("fail" if has_strides else "pass")
+    with pytest.raises(ulpsweep.UsageError, match="transposed"):
+        ulpsweep.verify(wrong_with_strides, layouts="transposed", **options)

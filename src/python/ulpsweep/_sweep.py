@@ -54,6 +54,8 @@ class Geometry:
     offsets: Sequence[int] = (0, 0, 0)
     out_offset: int = 0
     strides: Sequence[int] = (1, 1, 1)
+    # Whether each operand is stored column by column.
+    transposed: Sequence[bool] = (False, False, False)
 
 
 def guards(np: Any, shape: tuple[int, int], fill: int, size: int) -> Any:
@@ -146,12 +148,16 @@ class Sweep:
     def operand_bits(self, inputs: Any) -> list[Any]:
         return self.numbering.operands(self.np, inputs)
 
-    def call(self, operands: Iterable[Any], out: Any, length: int, fill: int) -> Any:
-        """Calls the subject once. `out` is None unless it takes one."""
+    def call(self, operands: Iterable[Any], out: Any, geometry: Geometry, fill: int) -> Any:
+        """Calls the subject once. The operands are flat, in the order of memory. `out` is None unless it takes one."""
+        length = geometry.length
         row_length = self.spec.row_length
         shape = (length // row_length, row_length) if row_length else (length,)
         if row_length:
-            operands = [operand.reshape(shape) for operand in operands]
+            operands = [
+                operand.reshape(shape[::-1]).T if is_transposed else operand.reshape(shape)
+                for operand, is_transposed in zip(operands, geometry.transposed, strict=False)
+            ]
         if self.takes_out:
             out = out.reshape(shape) if row_length else out
             returned = self.subject(*operands, out=out)
@@ -214,9 +220,9 @@ class Sweep:
         """Calls the subject once. If it takes an output, that has a guard on both sides."""
         arrays = self.arrays
         if not self.takes_out:
-            return self.call(operands, None, count, fill), []
+            return self.call(operands, None, Geometry(count), fill), []
         room = arrays.filled(count + 2 * ALIGNMENT, fill, self.result_dtype)
-        result = self.call(operands, room[ALIGNMENT:-ALIGNMENT], count, fill)
+        result = self.call(operands, room[ALIGNMENT:-ALIGNMENT], Geometry(count), fill)
         filled = self.fill_bits((2, ALIGNMENT), fill)
         ends = self.np.empty_like(filled)
         arrays.download(room[:ALIGNMENT], ends[0])
@@ -226,7 +232,11 @@ class Sweep:
     def rows(self, inputs: Any, geometry: Geometry, fill: int, results: Any) -> Overruns:
         """Makes one call for each row of `inputs`."""
         arrays = self.arrays
-        placed = zip(self.operand_bits(inputs), geometry.offsets, geometry.strides, strict=False)
+        stored = [
+            self.by_columns(bits) if is_transposed else bits
+            for bits, is_transposed in zip(self.operand_bits(inputs), geometry.transposed, strict=False)
+        ]
+        placed = zip(stored, geometry.offsets, geometry.strides, strict=False)
         matrices = [
             GuardedRows(arrays, bits, offset, stride, fill, self.operand_dtype) for bits, offset, stride in placed
         ]
@@ -236,7 +246,7 @@ class Sweep:
         if self.takes_out:
             matrices.append(GuardedRows(arrays, gathered, geometry.out_offset, 1, fill, self.result_dtype))
             outs = matrices[-1].rows
-        calls = (self.call(row, out, inputs.shape[1], fill) for row, out in zip(operands, outs, strict=False))
+        calls = (self.call(row, out, geometry, fill) for row, out in zip(operands, outs, strict=False))
         gather = arrays.gather if self.reuses_buffers else arrays.gather_at_once
         try:
             gather(calls, gathered, self.result_dtype)
@@ -246,6 +256,10 @@ class Sweep:
         results[...] = gathered
         # The operands have guards too, since a subject that works in place has no other output.
         return listed(self.np.any([matrix.touched() for matrix in matrices], axis=0)) if arrays.is_writable else []
+
+    def by_columns(self, bits: Any) -> Any:
+        """Puts the elements of each call in the order in which a transposed array stores them."""
+        return bits.reshape(len(bits), -1, self.spec.row_length).swapaxes(1, 2).reshape(bits.shape)
 
     def fill_bits(self, shape: tuple[int, ...], fill: int) -> Any:
         size = self.result_dtype.itemsize

@@ -19,14 +19,14 @@ use crate::backend::host::Home;
 use crate::gpu_judge::{Residence, Resident};
 use crate::reference::{F64_ROTATION, Numbering, Width};
 use crate::sweep::Source;
-use crate::sweep::arrays::{LaidOut, Layout, LayoutSets};
+use crate::sweep::arrays::{LaidOut, Layout, LayoutSets, View};
 use crate::{Error, Result, hash};
 
 /// A block is a whole tile, so that Python's cost for each call is small beside the work.
 const BLOCK_LEN: u64 = 1 << 20;
 /// A JAX array has no offset, and a call costs ten times as much.
 const JAX_LAYOUTS: LayoutSets =
-    LayoutSets { default: "reversed,1021,31,shuffled", sampled: "reversed,1021,31-sampled,shuffled" };
+    LayoutSets { default: "reversed,1021,31,shuffled", sampled: "reversed,1021,31-sampled,shuffled", further: &[] };
 
 pub struct Python;
 
@@ -170,11 +170,16 @@ impl Python {
 
 fn layouts(options: &Options, framework: &str) -> Result<Vec<Layout>> {
     let is_jax = framework == "jax";
-    let sets = if is_jax { JAX_LAYOUTS } else { LayoutSets::CONTIGUOUS };
+    let has_rows = options.python.shape.is_some();
+    let further: &[&str] = if has_rows { &["strided", "transposed"] } else { &["strided"] };
+    let sets = if is_jax { JAX_LAYOUTS } else { LayoutSets { further, ..LayoutSets::CONTIGUOUS } };
     let layouts = sets.choose(options.layouts.as_deref())?;
     let refusal = match () {
         _ if is_jax && !layouts.iter().all(Layout::is_plain) => {
-            "a JAX array cannot start at an offset or have a stride; leave those, and `ragged`, out of --layouts"
+            "a JAX array cannot start at an offset or have a stride; leave those, `transposed` and `ragged` out of --layouts"
+        }
+        _ if !has_rows && layouts.iter().any(|layout| layout.view == View::Transposed) => {
+            "the layout `transposed` needs arrays of two dimensions; give the length of a row with --shape"
         }
         _ => return Ok(layouts),
     };

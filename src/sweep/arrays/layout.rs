@@ -17,6 +17,8 @@ pub struct LayoutSets {
     pub default: &'static str,
     /// This leaves out the thousands of calls that put every input in a very short array.
     pub sampled: &'static str,
+    /// What `all` adds to the default.
+    pub further: &'static [&'static str],
 }
 
 impl LayoutSets {
@@ -27,15 +29,17 @@ impl LayoutSets {
     pub const CONTIGUOUS: Self = Self {
         default: "reversed,whole+1,1021+3,15,1,shuffled,ragged",
         sampled: "reversed,1021+3,15-sampled,1-sampled,shuffled,ragged",
+        further: &[],
     };
 
     /// The whole array, and then the others that `text` lists, or else the default ones.
     pub fn choose(self, text: Option<&str>) -> Result<Vec<Layout>> {
         let expanded = |name| match name {
-            SAMPLED => self.sampled,
-            _ => name,
+            SAMPLED => vec![self.sampled],
+            "all" => [&[self.default], self.further].concat(),
+            _ => vec![name],
         };
-        let names: Vec<&str> = text.unwrap_or(self.default).split(',').map(str::trim).map(expanded).collect();
+        let names: Vec<&str> = text.unwrap_or(self.default).split(',').map(str::trim).flat_map(expanded).collect();
         Layout::list(&names.join(","))
     }
 }
@@ -49,7 +53,18 @@ pub struct Layout {
     /// The elements from an aligned address to each array.
     pub offset: usize,
     pub order: Order,
-    pub strided: bool,
+    pub view: View,
+}
+
+/// How the operands' elements lie in memory.
+#[derive(Clone, Copy, PartialEq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum View {
+    Contiguous,
+    /// With gaps between the elements.
+    Strided,
+    /// In two dimensions and without gaps, but column by column.
+    Transposed,
 }
 
 /// How the arrays of some calls lie in memory.
@@ -61,6 +76,8 @@ pub struct Geometry {
     pub out_offset: usize,
     /// The elements from one input of each operand to the next.
     pub strides: [usize; 3],
+    /// Whether each operand is stored column by column.
+    pub transposed: [bool; 3],
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -94,7 +111,7 @@ impl Layout {
         }
         let refusal = |name: &str| {
             Error::Usage(format!(
-                "`{name}` is not a layout; write whole, reversed, shuffled, ragged, strided, sampled or a length up to {MAX_LENGTH}, \
+                "`{name}` is not a layout; write whole, reversed, shuffled, ragged, strided, transposed, sampled, all or a length up to {MAX_LENGTH}, \
                  with an offset up to {MAX_OFFSET} if need be, as in 15+1"
             ))
         };
@@ -104,14 +121,15 @@ impl Layout {
     fn parse(name: &str) -> Option<Self> {
         let (kind, offset) = name.split_once('+').unwrap_or((name, "0"));
         let offset = offset.parse().ok().filter(|&offset| offset <= MAX_OFFSET)?;
-        let whole = Self { name: name.into(), length: None, offset, order: Order::Rising, strided: false };
+        let whole = Self { name: name.into(), length: None, offset, order: Order::Rising, view: View::Contiguous };
         let of_length = |text: &str| text.parse().ok().filter(|length| (1..=MAX_LENGTH).contains(length));
         Some(match kind {
             "whole" => whole,
             "reversed" => Self { order: Order::Reversed, ..whole },
             "shuffled" => Self { order: Order::Shuffled, ..whole },
             "ragged" => Self { order: Order::Ragged, ..whole },
-            "strided" => Self { strided: true, ..whole },
+            "strided" => Self { view: View::Strided, ..whole },
+            "transposed" => Self { view: View::Transposed, ..whole },
             _ => match kind.split_once('-') {
                 Some((length, SAMPLED)) => Self { length: Some(of_length(length)?), order: Order::Sampled, ..whole },
                 _ => Self { length: Some(of_length(kind)?), ..whole },
@@ -119,15 +137,27 @@ impl Layout {
         })
     }
 
+    /// The layouts of a subject that is given only addresses and a length. `subject` is what an error calls it.
+    pub fn for_pointers(text: Option<&str>, subject: &str) -> Result<Vec<Self>> {
+        let layouts = LayoutSets::CONTIGUOUS.choose(text)?;
+        match layouts.iter().find(|layout| layout.view != View::Contiguous) {
+            Some(Self { view, .. }) => {
+                Err(Error::Usage(format!("{subject} is told no stride; leave `{view}` out of --layouts")))
+            }
+            None => Ok(layouts),
+        }
+    }
+
     /// Whether every array is contiguous and aligned.
     pub fn is_plain(&self) -> bool {
-        self.offset == 0 && !self.strided && self.order != Order::Ragged
+        self.offset == 0 && self.view == View::Contiguous && self.order != Order::Ragged
     }
 
     /// The strides differ, so that a kernel cannot use one operand's for another.
     pub fn geometry(&self, length: usize) -> Geometry {
-        let strides = if self.strided { [2, 3, 5] } else { [1; 3] };
-        Geometry { length, offsets: [self.offset; 3], out_offset: self.offset, strides }
+        let strides = if self.view == View::Strided { [2, 3, 5] } else { [1; 3] };
+        let transposed = if self.view == View::Transposed { [true, false, true] } else { [false; 3] };
+        Geometry { length, offsets: [self.offset; 3], out_offset: self.offset, strides, transposed }
     }
 
     /// What the `detail` of a mismatch calls it.
@@ -137,10 +167,10 @@ impl Layout {
             (Some(length), Order::Shuffled) => format!("shuffled arrays of {length}"),
             (Some(length), Order::Sampled) => format!("sampled arrays of {length}"),
             (Some(length), _) => format!("arrays of {length}"),
-            (None, Order::Shuffled) if self.strided => "the shuffled, strided array".into(),
+            (None, Order::Shuffled) if self.view != View::Contiguous => format!("the shuffled, {} array", self.view),
             (None, Order::Shuffled | Order::Sampled) => "the shuffled array".into(),
             (None, Order::Reversed) => "the reversed array".into(),
-            (None, Order::Rising) if self.strided => "the strided array".into(),
+            (None, Order::Rising) if self.view != View::Contiguous => format!("the {} array", self.view),
             (None, Order::Rising) => "the whole array".into(),
         };
         if self.offset == 0 { arrays } else { format!("{arrays} at offset {}", self.offset) }

@@ -11,5 +11,5 @@ mod sample;
 
 pub use guarded::{Guarded, Guards, Overrun};
 pub use laid_out::{ArrayFunction, Called, LaidOut};
-pub use layout::{Geometry, Layout, LayoutSets, MAX_LENGTH};
+pub use layout::{Geometry, Layout, LayoutSets, MAX_LENGTH, View};
 pub use native::{Arguments, Native};

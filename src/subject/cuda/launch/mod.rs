@@ -30,8 +30,8 @@ use crate::gpu_judge::{Residence, Resident};
 use crate::subject::blocks::{BlockFunction, BlockSubject};
 use crate::subject::{Kind, Opening, OptionGroup, Options, Usage};
 use crate::sweep::Source;
-use crate::sweep::arrays::{LaidOut, LayoutSets};
-use crate::{Error, Result, shell};
+use crate::sweep::arrays::{LaidOut, Layout};
+use crate::{Result, shell};
 
 pub struct CudaLaunch;
 
@@ -81,10 +81,7 @@ impl Kind for CudaLaunch {
 
 fn load(opening: Opening) -> Result<ResidentLaunch> {
     let Opening { function, options, backend, .. } = opening;
-    let layouts = LayoutSets::CONTIGUOUS.choose(options.layouts.as_deref())?;
-    if layouts.iter().any(|layout| layout.strided) {
-        return Err(Error::Usage("a launcher is told no stride; leave `strided` out of --layouts".into()));
-    }
+    let layouts = Layout::for_pointers(options.layouts.as_deref(), "a launcher")?;
     let operands = ["a", "b", "c"].map(|name| Array { name, element_type: function.format.names.c_type });
     let out = Array { name: "out", element_type: function.to.names.c_type };
     let arrays: Vec<Array> = operands.into_iter().take(function.op.arity() as usize).chain([out]).collect();

@@ -22,7 +22,7 @@ pub struct ResidentLaunch {
 }
 
 fn whole_array(length: usize) -> Geometry {
-    Geometry { length, offsets: [0; 3], out_offset: 0, strides: [1; 3] }
+    Geometry { length, offsets: [0; 3], out_offset: 0, strides: [1; 3], transposed: [false; 3] }
 }
 
 impl Resident for ResidentLaunch {
