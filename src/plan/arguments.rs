@@ -5,7 +5,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 use serde_with::{OneOrMany, serde_as};
 
 use super::own_subjects::OwnSubjects;
@@ -13,6 +14,7 @@ use crate::backend::Launch;
 use crate::choice::{AnyCase, choice};
 use crate::float::Direction;
 use crate::gpu_judge::Choice;
+use crate::modules::Preset;
 use crate::subject::{OptionGroup, PythonOptions};
 use crate::sweep::InputRange;
 
@@ -59,7 +61,7 @@ pub struct What {
     #[arg(long, value_delimiter = ',')]
     #[serde_as(as = "OneOrMany<_>")]
     pub format: Vec<String>,
-    /// For convert, --define and quantisers: the formats of the result [default: all for convert]
+    /// For convert, --define, --against and quantisers: the formats of the result [default: all for convert]
     #[arg(long, value_delimiter = ',', value_name = "FORMAT")]
     #[serde_as(as = "OneOrMany<_>")]
     pub to: Vec<String>,
@@ -103,10 +105,24 @@ pub struct Subjects {
     #[arg(long, value_delimiter = ',', value_name = "SUBJECT")]
     #[serde_as(as = "OneOrMany<_>")]
     pub on: Vec<String>,
-    /// The arrays that a Python, batch or --cuda-launch subject is tried on: whole, reversed, shuffled, ragged, strided or LENGTH, each
-    /// with an optional +OFFSET [default: whole,reversed,whole+1,1021+3,15,1,shuffled,ragged]
+    /// The arrays that a Python, batch or --cuda-launch subject is tried on: whole, reversed, shuffled, ragged, strided, transposed or
+    /// LENGTH, each with an optional +OFFSET; `sampled` is a quicker set, and `all` has all that the subject can take
+    /// [default: whole,reversed,whole+1,1021+3,15,1,shuffled,ragged]
     #[arg(long, value_name = "LIST")]
+    #[serde(deserialize_with = "joined_layouts")]
     pub layouts: Option<String>,
+}
+
+/// A suite may give its layouts as a list of names and lengths, which becomes the text that the option takes.
+fn joined_layouts<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    fn text(value: Value) -> String {
+        match value {
+            Value::String(name) => name,
+            Value::Array(items) => items.into_iter().map(text).collect::<Vec<_>>().join(","),
+            other => other.to_string(),
+        }
+    }
+    Ok(Option::deserialize(deserializer)?.map(text))
 }
 
 #[serde_as]
@@ -145,6 +161,10 @@ pub struct Compiling {
 #[serde(default)]
 #[command(next_help_heading = "Rule")]
 pub struct Judging {
+    /// A range, tolerances and layouts that suit the op and the format; any option beside it overrides its part
+    #[arg(long, value_parser = choice::<Preset>())]
+    #[serde_as(as = "Option<AnyCase>")]
+    pub preset: Option<Preset>,
     /// The reference: exact, a built-in subject, or KIND:ARGUMENT such as table:FILE [default: exact]
     #[arg(long, value_name = "SUBJECT")]
     pub against: Option<String>,
@@ -262,7 +282,7 @@ impl Arguments {
         let Subjects { on: _, layouts } = &self.subjects;
         let PythonOptions { device, framework, shape, import_from } = &self.python;
         let Compiling { flag, include, include_dir, macros, arch, launch } = &self.compiling;
-        let Judging { against, ulp, max_ulp, atol, rtol, zero, nan, ftz, waive, judge: _ } = &self.judging;
+        let Judging { preset, against, ulp, max_ulp, atol, rtol, zero, nan, ftz, waive, judge: _ } = &self.judging;
         let InSuite { flag_sets, tolerance, ulp_per_unit, source: _, optional: _ } = &self.in_suite;
         let options = [
             ("to", OptionGroup::Function, !to.is_empty()),
@@ -287,6 +307,7 @@ impl Arguments {
             ("macro", OptionGroup::Preprocessor, !macros.is_empty()),
             ("arch", OptionGroup::Arch, arch.is_some()),
             ("launch", OptionGroup::Launch, !launch.is_empty()),
+            ("preset", OptionGroup::Preset, preset.is_some()),
             ("against", OptionGroup::Rule, against.is_some()),
             ("ulp", OptionGroup::Rule, ulp.is_some()),
             ("tolerance", OptionGroup::Rule, !tolerance.is_empty()),

@@ -58,13 +58,10 @@ impl Kind for Library {
 
     fn open(&self, Opening { subject, argument, function, options, backend }: Opening) -> Result<Box<dyn Source>> {
         let Argument { file, symbol, batch } = Argument::parse(argument)?;
-        let layouts = options.layouts.as_deref().map_or_else(|| Ok(Layout::defaults()), Layout::list)?;
-        if batch && layouts.iter().any(|layout| layout.strided) {
-            return Err(Error::Usage("a batch function is told no stride; leave `strided` out of --layouts".into()));
-        }
+        let layouts =
+            batch.then(|| Layout::for_pointers(options.layouts.as_deref(), "a batch function")).transpose()?;
         let library = backend.host.open_library(Path::new(file), subject.linkage(options).as_deref())?;
         let code_hash = library.hash();
-        let layouts = batch.then_some(layouts);
         Ok(Entry { address: library.symbol(symbol)?, library, batch, function, code_hash, layouts }.into_source())
     }
 }

@@ -6,6 +6,7 @@
 //! | part | job |
 //! | --- | --- |
 //! | `rule`, `verdict`, `waiver` | how a result may differ from the right one |
+//! | `preset` | the range and the rule of `--preset ml` |
 //! | `space` | which inputs there are |
 //! | `tally` | the counts, digests, histogram and kept rows of a sweep |
 //! | `driver` | the loop over tiles and threads |
@@ -17,6 +18,7 @@ pub mod arrays;
 mod driver;
 mod elementwise;
 mod explain;
+mod preset;
 mod rule;
 mod source;
 mod space;
@@ -30,8 +32,10 @@ pub use elementwise::judge::Judge;
 pub use elementwise::recorded::{Answered, Recording};
 pub use explain::advice::{Advice, AdviceContext};
 pub use explain::describe::{describe_operands, describe_value};
-pub use explain::faults::Fault;
+pub use explain::faults::{Fault, Harm};
+pub use explain::gravity::Gravity;
 pub use explain::intervals::Interval;
+pub use preset::MlPreset;
 pub use rule::{Class, Rule};
 pub use source::layout_results::{Answer, LayoutResults, OtherLayouts, Placement};
 pub use source::per_subject::PerSubject;

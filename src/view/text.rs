@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use indicatif::HumanCount;
 
 use super::listing::{Item, Listing};
+use super::preset;
 use crate::report::{Report, Status, SweepResult, WaiverUse};
 use crate::shell;
 use crate::sweep::Counts;
@@ -22,12 +23,15 @@ pub fn closing_table(report: &Report, all: bool) -> String {
 
 pub fn listing(report: &Report, all: bool) -> Listing {
     let mut items = Vec::new();
-    for (status, sweeps) in by_status(report) {
+    for (status, mut sweeps) in by_status(report) {
+        sweeps.sort_by_cached_key(|sweep| sweep.display_order());
         let list = if status.is_judged() { judged_items } else { unjudged_items };
         items.extend(list(status, &sweeps, all));
     }
     items.extend(notes(report));
     items.extend(stale_waivers(report));
+    let gate = preset::for_run(report);
+    items.extend((!gate.is_empty()).then(|| item("advice", "", gate)));
     Listing { headline: headline(report), items }
 }
 
@@ -172,14 +176,15 @@ pub fn explanation(sweep: &SweepResult) -> Vec<String> {
     lines.extend(tally.describe_loosest(sweep.label.signature));
     lines.extend(waived(sweep));
     lines.extend(tally.describe_faults(sweep.label.signature));
+    lines.extend(sweep.nearer_side());
     lines.extend(tally.describe_bias(sweep.label.rule()));
     lines.extend(sweep.advice().iter().flat_map(|advice| advice.describe(|options| shell::options(options.to_vec()))));
+    lines.extend(preset::for_sweep(sweep));
     lines
 }
 
 /// The explanation, and the command that replays the worst input of the first fault.
 pub fn details(sweep: &SweepResult) -> Vec<String> {
-    let replay =
-        sweep.findings.tally.faults(sweep.label.signature).first().map(|fault| sweep.label.replay_of(fault.worst));
+    let replay = sweep.first_fault().map(|fault| sweep.label.replay_of(fault.worst));
     explanation(sweep).into_iter().chain(replay.filter(|replay| !replay.is_empty())).collect()
 }

@@ -18,13 +18,14 @@ use crate::backend::host::Home;
 use crate::gpu_judge::{Residence, Resident};
 use crate::reference::{F64_ROTATION, Numbering, Width};
 use crate::sweep::Source;
-use crate::sweep::arrays::{LaidOut, Layout};
+use crate::sweep::arrays::{LaidOut, Layout, LayoutSets, View};
 use crate::{Error, Result, hash};
 
 /// A block is a whole tile, so that Python's cost for each call is small beside the work.
 const BLOCK_LEN: u64 = 1 << 20;
 /// A JAX array has no offset, and a call costs ten times as much.
-const JAX_LAYOUTS: &str = "reversed,1021,31,shuffled";
+const JAX_LAYOUTS: LayoutSets =
+    LayoutSets { default: "reversed,1021,31,shuffled", sampled: "reversed,1021,31-sampled,shuffled", further: &[] };
 
 pub struct Python;
 
@@ -57,6 +58,8 @@ struct Opened {
     framework: String,
     /// Versions, and hashes of source files. There are none for a callable that has no file.
     code: Vec<String>,
+    /// See [`Source::versions`].
+    versions: Vec<String>,
 }
 
 impl Kind for Python {
@@ -105,11 +108,12 @@ impl Kind for Python {
 impl Python {
     fn load(opening: Opening) -> Result<LaidOut<PythonSource>> {
         let Opening { function, options, .. } = opening;
-        let chosen_layouts = options.layouts.as_deref().map(Layout::list).transpose()?;
+        // A mistake in the list is told before the subject is imported, which is slow.
+        LayoutSets::CONTIGUOUS.choose(options.layouts.as_deref())?;
         let subject = Self::find(opening, function.numbering(), function.op.differentiated_by())?;
         let subject = PythonSource { is_formula: function.op.formula().is_some(), ..subject };
         let row_length = options.python.shape.unwrap_or(1) as usize;
-        let layouts = layouts(chosen_layouts, &subject.framework)?;
+        let layouts = layouts(options, &subject.framework)?;
         Ok(LaidOut { subject: Box::new(subject), function, layouts, row_length })
     }
 
@@ -143,7 +147,7 @@ impl Python {
         let spec = spec.to_string();
         let home = Home { name: argument.home().into(), project: options.python.import_from.clone() };
         let reply = backend.host.ask_to_import(&home, &json!({"spec": spec}))?;
-        let Opened { framework, code } = serde_json::from_value(reply).map_err(std::io::Error::other)?;
+        let Opened { framework, code, versions } = serde_json::from_value(reply).map_err(std::io::Error::other)?;
 
         Ok(PythonSource {
             host: &backend.host,
@@ -156,19 +160,26 @@ impl Python {
             is_on_runs_gpu: options.python.is_on_gpu(backend.cuda.ordinal()),
             is_formula: false,
             framework,
+            versions,
             last_tiles: Default::default(),
         })
     }
 }
 
-fn layouts(chosen: Option<Vec<Layout>>, framework: &str) -> Result<Vec<Layout>> {
-    match (chosen, framework) {
-        (Some(layouts), "jax") if !layouts.iter().all(Layout::is_plain) => Err(Error::Usage(
-            "a JAX array cannot start at an offset or have a stride; leave those, and `ragged`, out of --layouts"
-                .into(),
-        )),
-        (Some(layouts), _) => Ok(layouts),
-        (None, "jax") => Layout::list(JAX_LAYOUTS),
-        (None, _) => Ok(Layout::defaults()),
-    }
+fn layouts(options: &Options, framework: &str) -> Result<Vec<Layout>> {
+    let is_jax = framework == "jax";
+    let has_rows = options.python.shape.is_some();
+    let further: &[&str] = if has_rows { &["strided", "transposed"] } else { &["strided"] };
+    let sets = if is_jax { JAX_LAYOUTS } else { LayoutSets { further, ..LayoutSets::CONTIGUOUS } };
+    let layouts = sets.choose(options.layouts.as_deref())?;
+    let refusal = match () {
+        _ if is_jax && !layouts.iter().all(Layout::is_plain) => {
+            "a JAX array cannot start at an offset or have a stride; leave those, `transposed` and `ragged` out of --layouts"
+        }
+        _ if !has_rows && layouts.iter().any(|layout| layout.view == View::Transposed) => {
+            "the layout `transposed` needs arrays of two dimensions; give the length of a row with --shape"
+        }
+        _ => return Ok(layouts),
+    };
+    Err(Error::Usage(refusal.into()))
 }

@@ -9,7 +9,7 @@ mod report;
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use chart::Chart;
 pub use diff::diff_page;
@@ -89,6 +89,7 @@ struct SweepLine {
     /// Each note is a paragraph.
     notes: Vec<String>,
     chart: Option<Chart>,
+    #[serde(serialize_with = "tables_with_rows")]
     tables: Vec<Table>,
     replay: String,
     setup: String,
@@ -108,6 +109,11 @@ impl Table {
     }
 }
 
+/// Leaves out the tables that would not be shown, which keeps a page of many sweeps small.
+fn tables_with_rows<S: Serializer>(tables: &[Table], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(tables.iter().filter(|table| !table.rows.is_empty()))
+}
+
 impl Page {
     fn render(&self) -> String {
         // Without a `<`, nothing in the data can end its script element.
@@ -124,6 +130,7 @@ impl Page {
 }
 
 /// One line of the table that describes a run.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Fact {
     name: String,
     value: String,

@@ -28,7 +28,7 @@ use crate::subject::blocks::{BlockFunction, BlockSubject};
 use crate::subject::{Kind, Opening, OptionGroup, Options, Usage};
 use crate::sweep::Source;
 use crate::sweep::arrays::{LaidOut, Layout};
-use crate::{Error, Result, shell};
+use crate::{Result, shell};
 
 pub struct CudaLaunch;
 
@@ -78,10 +78,7 @@ impl Kind for CudaLaunch {
 
 fn load(opening: Opening) -> Result<LaidOut<LaunchRunner>> {
     let Opening { function, options, backend, .. } = opening;
-    let layouts = options.layouts.as_deref().map_or_else(|| Ok(Layout::defaults()), Layout::list)?;
-    if layouts.iter().any(|layout| layout.strided) {
-        return Err(Error::Usage("a launcher is told no stride; leave `strided` out of --layouts".into()));
-    }
+    let layouts = Layout::for_pointers(options.layouts.as_deref(), "a launcher")?;
     let operands = ["a", "b", "c"].map(|name| Array { name, element_type: function.format.names.c_type });
     let out = Array { name: "out", element_type: function.to.names.c_type };
     let arrays: Vec<Array> = operands.into_iter().take(function.op.arity() as usize).chain([out]).collect();

@@ -13,7 +13,7 @@ use crate::sweep::arrays::{ArrayFunction, Called, Geometry, LaidOut};
 use crate::sweep::{Domain, Results, Slot, Source};
 
 fn whole_array(length: usize) -> Geometry {
-    Geometry { length, offsets: [0; 3], out_offset: 0, strides: [1; 3] }
+    Geometry { length, offsets: [0; 3], out_offset: 0, strides: [1; 3], transposed: [false; 3] }
 }
 
 impl Resident for LaidOut<LaunchRunner> {
