@@ -23,7 +23,7 @@ struct Params {
 
 constexpr u32 WARP = 32;
 
-static_assert(sizeof(Task) == TASK_BYTES, "src/modules/hetero/rig.rs mirrors it");
+static_assert(sizeof(Task) == TASK_BYTES, "src/modules/hetero/fixture.rs mirrors it");
 static_assert(MAX_RANKS < WARP, "a step's threads are lanes of one warp");
 
 __device__ inline u64 now_ns() {

@@ -49,7 +49,7 @@ struct Call {
     u64 threads;  // of this step
 };
 
-static_assert(sizeof(Stage) == STAGE_BYTES && sizeof(Call) == CALL_BYTES, "src/modules/hetero/rig.rs mirrors these");
+static_assert(sizeof(Stage) == STAGE_BYTES && sizeof(Call) == CALL_BYTES, "src/modules/hetero/fixture.rs mirrors these");
 
 // Shows whether its destructor ran, even after its own bytes are dead.
 class Tracked {

@@ -102,12 +102,12 @@ struct Side<'a> {
 impl<'a> Side<'a> {
     fn new(tally: &'a Tally, rule: Rule) -> Self {
         let mut places: BTreeMap<Place, Vec<Errors>> = BTreeMap::new();
-        for (&Bin { operand, binade, sort }, own) in tally.profile.iter().flat_map(|profile| &profile.histogram) {
+        for (&Bin { operand, binade, sort }, own) in tally.stats.iter().flat_map(|stats| &stats.histogram) {
             let grade = Grade::of(rule, sort.class, sort.waived, own.max_steps);
             let place = Place { operand, binade, finite: sort.finite };
             places.entry(place).or_default().push(Errors { grade, steps: sort.steps, own });
         }
-        Self { tally, histogram: (tally.profile.is_some() || tally.counts.differing == 0).then_some(places) }
+        Self { tally, histogram: (tally.stats.is_some() || tally.counts.differing == 0).then_some(places) }
     }
 
     fn errors(&self) -> impl Iterator<Item = &Errors<'a>> {

@@ -15,7 +15,7 @@ use super::workspace::{Workspace, warp_for_each_piece};
 use crate::Result;
 use crate::backend::cuda::Stream;
 use crate::backend::locked;
-use crate::sweep::{self, BinCount, Binade, Corner, Distances, Profile, Region, Tally, Tile, WaiverHits};
+use crate::sweep::{self, BinCount, Binade, Corner, Distances, Region, Statistics, Tally, Tile, WaiverHits};
 
 /// Each input hashes to a number below this. A range of those numbers selects a random share of the candidates.
 const NUMBERS: u64 = 1 << 32;
@@ -227,7 +227,7 @@ impl<'a> Accumulator<'a> {
     fn tally_of(&self, counters: &Counters) -> Result<Tally> {
         let judge = self.counting.engine.judge;
         let mut tally = Tally::default();
-        let mut profile = Profile { distances: self.distances, histogram: BTreeMap::new() };
+        let mut stats = Statistics { distances: self.distances, histogram: BTreeMap::new() };
         for bin in counters.bins.iter().filter(|bin| bin.key != 0) {
             let sort = bin.sort();
             let key =
@@ -235,16 +235,16 @@ impl<'a> Accumulator<'a> {
             let Bin { count, not_first_bits, last_bits, max_abs, .. } = *bin;
             let counted =
                 BinCount { count, first_bits: !not_first_bits, last_bits, max_steps: bin.max_steps(), max_abs };
-            if profile.histogram.insert(key, counted).is_some() {
+            if stats.histogram.insert(key, counted).is_some() {
                 return Err(distrust("it has two bins for one sort of difference"));
             }
-            profile.distances.max_abs = profile.distances.max_abs.max(max_abs);
+            stats.distances.max_abs = stats.distances.max_abs.max(max_abs);
             if key.operand == 0 {
                 tally.counts.add_differences(sort, count);
             }
         }
         tally.counts.uneven = self.uneven;
-        tally.profile = (tally.counts.differing > 0).then_some(profile);
+        tally.stats = (tally.counts.differing > 0).then_some(stats);
         let regions = counters.regions.iter().enumerate().filter(|(_, counts)| counts.differing > 0);
         tally.regions = regions
             .map(|(index, &RegionCounts { differing, failing })| (Corner::at(index), Region { differing, failing }))

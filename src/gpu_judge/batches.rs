@@ -37,7 +37,7 @@ pub struct TileToJudge {
 pub struct SharedWork<'a> {
     pub counting: &'a Counting<'a>,
     pub resident: &'a dyn Resident,
-    pub further: &'a OtherLayouts,
+    pub layouts: &'a OtherLayouts,
     pub shortlist: &'a Mutex<Shortlist>,
     pub cpu_tiles: &'a CpuTiles<'a>,
     pub order: Vec<&'a [TileToJudge]>,
@@ -137,10 +137,10 @@ impl BatchRunner<'_, '_> {
         let overran = self.compute(tiles, &self.workspace.results, fill)?;
         let gathered = self.start_gathering(tiles)?;
         let mut certificates = self.certify(tiles, false)?;
-        let further = &self.sweep.further.subject;
+        let layouts = &self.sweep.layouts.subject;
         let results = gathered.into_iter().zip(self.workspace.gathered.as_slice());
-        let disagreeing = results.filter(|&(index, &got)| !further.agrees(index, Answer::Written(got)));
-        let disagreeing = disagreeing.map(|(index, _)| further.inputs[index]).collect();
+        let disagreeing = results.filter(|&(index, &got)| !layouts.agrees(index, Answer::Written(got)));
+        let disagreeing = disagreeing.map(|(index, _)| layouts.inputs[index]).collect();
         let ran_again = certificates.iter().any(|certificate| certificate.poisoned > 0);
         if ran_again {
             self.compute(tiles, &self.workspace.again, !fill)?;
@@ -185,12 +185,12 @@ impl BatchRunner<'_, '_> {
     /// Starts copying to pinned memory the results of the inputs that were also run in other placements. They are ready
     /// after the stream's next wait. Gives those inputs' indices in [`LayoutResults::inputs`].
     fn start_gathering(&mut self, tiles: &[TileToJudge]) -> Result<Vec<usize>> {
-        let further = &self.sweep.further.subject;
+        let layouts = &self.sweep.layouts.subject;
         let mut indices = Vec::new();
         for (tile, start) in tiles.iter().zip((0..).step_by(TILE_CELLS)) {
-            for index in further.indices(&(tile.first_input..tile.first_input + TILE_INPUTS)) {
+            for index in layouts.indices(&(tile.first_input..tile.first_input + TILE_INPUTS)) {
                 self.workspace.gathered.as_mut_slice()[indices.len()] =
-                    start + (further.inputs[index] - tile.first_input) as u32;
+                    start + (layouts.inputs[index] - tile.first_input) as u32;
                 indices.push(index);
             }
         }

@@ -8,7 +8,7 @@ use super::shortlist::Shortlist;
 use super::wire::{BUCKETS, Rule};
 use super::{GpuJudge, Kernels, distrust};
 use crate::Result;
-use crate::sweep::{Class, Corner, Engine, Profile, Quota, Tally};
+use crate::sweep::{Class, Corner, Engine, Quota, Statistics, Tally};
 
 pub struct Counting<'a> {
     pub kernels: &'a Kernels,
@@ -62,7 +62,7 @@ impl<'a> Counting<'a> {
         let mut counted = [0; BUCKETS];
         let mut kept = [0; BUCKETS];
         let bucket = |class: Class, waived: bool| class as usize * 2 + usize::from(waived);
-        for (bin, count) in tally.profile.iter().flat_map(Profile::once_each) {
+        for (bin, count) in tally.stats.iter().flat_map(Statistics::once_each) {
             counted[bucket(bin.sort.class, bin.sort.waived)] += count.count;
         }
         tally.rows.iter().for_each(|row| kept[bucket(row.verdict.class, row.verdict.waived)] += 1);
@@ -77,7 +77,7 @@ impl<'a> Counting<'a> {
     pub fn adds_up(&self, tally: &Tally) -> bool {
         let function = self.engine.judge.function;
         let counts = tally.counts;
-        let bins = || tally.profile.iter().flat_map(|profile| &profile.histogram);
+        let bins = || tally.stats.iter().flat_map(|stats| &stats.histogram);
         let in_bins_of =
             |operand| bins().filter(|(bin, _)| bin.operand == operand).map(|(_, bin)| bin.count).sum::<u64>();
         let regions = || tally.regions.values();

@@ -13,7 +13,7 @@ use crate::sweep::{OtherLayouts, Recording, Tally};
 
 pub struct CpuTiles<'a> {
     counting: &'a Counting<'a>,
-    further: &'a OtherLayouts,
+    layouts: &'a OtherLayouts,
     waiting: AtomicUsize,
     tallies: Mutex<Vec<Result<Tally>>>,
 }
@@ -25,8 +25,8 @@ pub struct GpuTally {
 }
 
 impl<'a> CpuTiles<'a> {
-    pub fn new(counting: &'a Counting<'a>, further: &'a OtherLayouts) -> Self {
-        Self { counting, further, waiting: AtomicUsize::new(0), tallies: Mutex::default() }
+    pub fn new(counting: &'a Counting<'a>, layouts: &'a OtherLayouts) -> Self {
+        Self { counting, layouts, waiting: AtomicUsize::new(0), tallies: Mutex::default() }
     }
 
     /// Queues a tile for the CPU. If the queue is full, the caller judges the tile itself, which bounds the memory
@@ -40,7 +40,7 @@ impl<'a> CpuTiles<'a> {
         let task = move || {
             let tally = match of_gpu {
                 Some(of_gpu) => self.confirm(&recording, of_gpu, shares),
-                None => self.counting.engine.judge_recording(&recording, self.further, self.counting.planned, shares),
+                None => self.counting.engine.judge_recording(&recording, self.layouts, self.counting.planned, shares),
             };
             self.keep(tally);
             self.waiting.fetch_sub(1, Relaxed);
@@ -53,7 +53,7 @@ impl<'a> CpuTiles<'a> {
     fn confirm(&self, recording: &Recording, GpuTally { counted, shortlist }: GpuTally, shares: u64) -> Result<Tally> {
         let Counting { engine, planned, .. } = self.counting;
         let (own, of_gpu) = rayon::join(
-            || engine.judge_recording(recording, self.further, *planned, shares),
+            || engine.judge_recording(recording, self.layouts, *planned, shares),
             || self.counting.with_rows(vec![counted.clone()], shortlist),
         );
         match own? == of_gpu? {

@@ -54,7 +54,7 @@ impl GpuJudge {
         progress: Progress,
     ) -> Result<Judged> {
         let domain = engine.domain;
-        let further = engine.run_layouts()?;
+        let layouts = engine.run_layouts()?;
         let tiles = self.describe(engine, tiles)?;
         // The few tiles at the ends of a one-operand range are left to the CPU.
         let is_edge = |tile: &TileToJudge| domain.numbering().signature.arity == 1 && tile.inputs < TILE_INPUTS;
@@ -64,11 +64,11 @@ impl GpuJudge {
         let batches: Vec<&[TileToJudge]> = tiles.chunks(BATCH_TILES).collect();
         let mut order: Vec<&[TileToJudge]> = scattered(batches.len()).map(|place| batches[place]).collect();
         bring_samples_forward(&mut order);
-        let cpu_tiles = CpuTiles::new(&counting, &further);
+        let cpu_tiles = CpuTiles::new(&counting, &layouts);
         let sweep = SharedWork {
             counting: &counting,
             resident,
-            further: &further,
+            layouts: &layouts,
             shortlist: &shortlist,
             cpu_tiles: &cpu_tiles,
             order,
@@ -84,7 +84,7 @@ impl GpuJudge {
         })?;
         let uncertified_tiles = std::mem::take(&mut *locked(&sweep.uncertified_tiles));
         parts.extend(cpu_tiles.finish()?);
-        let edges = edges.iter().map(|edge| engine.run_with(&further, edge.index..edge.index + 1, progress));
+        let edges = edges.iter().map(|edge| engine.run_with(&layouts, edge.index..edge.index + 1, progress));
         parts.extend(edges.collect::<Result<Vec<_>>>()?);
         Ok(Judged { tally: counting.with_rows(parts, shortlist)?, uncertified_tiles })
     }

@@ -15,7 +15,7 @@ use crate::{Error, Result, shell};
 
 /// A `[[waiver]]` table. Each optional key narrows it.
 #[serde_as]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct WaiverEntry {
     /// It is empty for a waiver from `--waive`, which is for every op of its entry.
@@ -43,9 +43,20 @@ impl WaiverEntry {
     /// Reads `CLASS` or `CLASS:RANGE`.
     pub fn of_option(text: &str) -> Result<Self> {
         let (class, range) = text.split_once(':').map_or((text, None), |(class, range)| (class, Some(range)));
-        let range = range.map(str::parse).transpose()?;
-        let waiver =
-            Self { range, class: Class::named(class)?, reason: "given with --waive".into(), ..Self::default() };
+        let waiver = Self {
+            op: String::new(),
+            format: None,
+            to: None,
+            rounding: None,
+            subject: None,
+            against: None,
+            flags: None,
+            range: range.map(str::parse).transpose()?,
+            class: Class::named(class)?,
+            max_steps: None,
+            reason: "given with --waive".into(),
+            optional: false,
+        };
         waiver.check().map(|()| waiver)
     }
 

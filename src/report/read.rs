@@ -144,10 +144,8 @@ fn check_sweep(files: &ReportFiles, sweep: &SweepResult, stored: &SummaryRow) ->
     if tally.tiles.iter().map(|tile| u128::from(tile.differing)).sum::<u128>() != u128::from(differing) {
         return Err(files.miscounted(TileRow::FILE, &counted()));
     }
-    for (profile, operand) in
-        tally.profile.iter().flat_map(|profile| (0..sweep.label.arity()).map(move |at| (profile, at)))
-    {
-        let bins = profile.histogram.iter().filter(|(bin, _)| u32::from(bin.operand) == operand);
+    for (stats, operand) in tally.stats.iter().flat_map(|stats| (0..sweep.label.arity()).map(move |at| (stats, at))) {
+        let bins = stats.histogram.iter().filter(|(bin, _)| u32::from(bin.operand) == operand);
         if bins.map(|(_, own)| u128::from(own.count)).sum::<u128>() != u128::from(differing) {
             return Err(files.miscounted(HistogramRow::FILE, &counted()));
         }

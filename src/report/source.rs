@@ -43,7 +43,7 @@ impl SweepResult {
         self.findings.tally.tiles = Vec::new();
         self.findings.tally.regions.clear();
         self.findings.outcomes = Vec::new();
-        self.findings.tally.profile.iter_mut().for_each(|profile| profile.histogram.clear());
+        self.findings.tally.stats.iter_mut().for_each(|stats| stats.histogram.clear());
     }
 
     /// Keeps only what [`ReportSource::outline`] promises.
@@ -62,12 +62,12 @@ impl SweepResult {
         let mut rows: Vec<_> = shown.into_iter().flatten().chain(of_classes).cloned().collect();
         rows.sort_by_key(|row| row.input);
         rows.dedup();
-        let profile = tally.profile.clone().filter(|_| tally.counts.failing > 0);
+        let stats = tally.stats.clone().filter(|_| tally.counts.failing > 0);
         let outlined =
             Outlined { advice: self.advice(), passes_preset: self.passes_preset(), nearer_side: self.nearer_side() };
         self.drop_details();
         self.findings.outlined = Some(outlined);
         self.findings.tally.rows = rows;
-        self.findings.tally.profile = profile.or(self.findings.tally.profile.take());
+        self.findings.tally.stats = stats.or(self.findings.tally.stats.take());
     }
 }

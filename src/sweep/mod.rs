@@ -45,7 +45,7 @@ pub use space::domain::Domain;
 pub use space::range::InputRange;
 pub use tally::binade::{Binade, StepBucket};
 pub use tally::difference::Difference;
-pub use tally::histogram::{Bin, BinCount, Distances, Profile, Sort};
+pub use tally::histogram::{Bin, BinCount, Distances, Sort, Statistics};
 pub use tally::kept::{KeptAs, Quota, sample_key};
 pub use tally::recorder::{Recorder, digest_term};
 pub use tally::region::{Corner, REGION_BITS, Region};

@@ -95,8 +95,8 @@ impl MlPreset {
             return tally.rows.iter().all(|row| recheck.passes_row(row, arity));
         }
         // Each difference is in one bin of every operand, so the bins of any one operand are proof enough.
-        let Some(profile) = &tally.profile else { return false };
-        let bins = |operand| profile.histogram.iter().filter(move |(bin, _)| usize::from(bin.operand) == operand);
+        let Some(stats) = &tally.stats else { return false };
+        let bins = |operand| stats.histogram.iter().filter(move |(bin, _)| usize::from(bin.operand) == operand);
         (0..arity).any(|operand| bins(operand).all(|(bin, count)| recheck.passes_bin(bin, count)))
     }
 }

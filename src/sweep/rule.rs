@@ -8,12 +8,11 @@ use crate::reference::Function;
 use crate::{Error, Result};
 
 /// How a result differs from the reference.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Class {
     /// Inside the tolerance: the only class that passes.
-    #[default]
     Within,
     /// Further from the reference than the tolerance allows.
     Ulp,

@@ -63,7 +63,7 @@ fn counting_in_vectors_equals_judging_each_input() {
 }
 
 #[test]
-fn the_profile_is_what_a_loop_over_every_input_gives() {
+fn the_statistics_are_what_a_loop_over_every_input_gives() {
     let (domain, tally) = noisy_tally(1, Rule { tolerance: 1, ..Rule::default() });
     let function = Function::named("mul", "bf16").unwrap();
     let format = function.to;
@@ -84,13 +84,13 @@ fn the_profile_is_what_a_loop_over_every_input_gives() {
             distances.max_rel = distances.max_rel.max(if want == 0.0 { 0.0 } else { (got - want).abs() / want.abs() });
         }
     }
-    let profile = tally.profile.unwrap();
+    let stats = tally.stats.unwrap();
     let mut found = BTreeMap::new();
-    for (bin, own) in profile.histogram.iter().filter(|(bin, _)| bin.operand == 1) {
+    for (bin, own) in stats.histogram.iter().filter(|(bin, _)| bin.operand == 1) {
         *found.entry((bin.binade, bin.sort.steps)).or_default() += own.count;
     }
     assert!(found == counts);
-    assert_eq!(profile.distances, distances);
+    assert_eq!(stats.distances, distances);
 }
 
 /// Gives the report of a truncating multiply, having held it to the same in one thread, and to the same in shards.

@@ -41,7 +41,7 @@ fn as_of_version(version: u32, sweep: &SweepResult) -> Tally {
         let mut reasons = Quota::of(sweep.label.planned).reasons(&tally.rows).into_iter();
         tally.rows.retain(|_| reasons.next().unwrap().worst);
         tally.tiles.iter_mut().for_each(|tile| tile.failing_digest = None);
-        tally.profile = None;
+        tally.stats = None;
     }
     tally
 }
@@ -103,7 +103,7 @@ fn a_damaged_foreign_or_newer_report_is_named_with_its_cause() {
         "bad/mismatches.parquet: rows are missing",
     );
     damaged(
-        &|| rewrite(|report| report.sweeps[0].findings.tally.profile.as_mut().unwrap().histogram.clear()),
+        &|| rewrite(|report| report.sweeps[0].findings.tally.stats.as_mut().unwrap().histogram.clear()),
         "bad/histogram.parquet: rows are missing",
     );
     damaged(&|| rewrite(|report| drop(report.sweeps.pop())), "bad/summary.parquet: rows are missing");

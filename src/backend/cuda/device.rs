@@ -76,7 +76,7 @@ impl Gpu {
         // SAFETY: the driver is given no length. An `Image` is always a whole cubin, whose header tells its length, or
         // PTX that ends in a NUL. The driver copies it.
         unsafe { driver!(cuModuleLoadData(&mut module, image.code().as_ptr().cast()))? };
-        Ok(Program(Arc::new(Module { gpu: self, handle: module as usize, launch: image.launch() })))
+        Ok(Program { module: Arc::new(Module { gpu: self, handle: module as usize, launch: image.launch() }) })
     }
 }
 
@@ -102,7 +102,9 @@ impl Drop for Module {
 
 /// An [`Image`] on the GPU.
 #[derive(Clone)]
-pub struct Program(Arc<Module>);
+pub struct Program {
+    module: Arc<Module>,
+}
 
 /// A kernel that was declared with `ULPSWEEP_KERNEL`.
 #[derive(Clone)]
@@ -114,29 +116,30 @@ pub struct Kernel {
 
 impl Kernel {
     pub fn launch_mode(&self) -> Launch {
-        self.program.0.launch
+        self.program.module.launch
     }
 }
 
 impl Program {
     pub fn kernel(&self, name: &str) -> Result<Kernel> {
-        self.0.gpu.bind()?;
-        let name = c_string(&if self.0.launch == Launch::Device { format!("{name}_parent") } else { name.to_owned() })?;
+        self.module.gpu.bind()?;
+        let name =
+            c_string(&if self.module.launch == Launch::Device { format!("{name}_parent") } else { name.to_owned() })?;
         let mut function = null_mut();
         // SAFETY: the module is loaded, and the pointers are to live locals.
-        unsafe { driver!(cuModuleGetFunction(&mut function, self.0.handle as sys::CUmodule, name.as_ptr()))? };
+        unsafe { driver!(cuModuleGetFunction(&mut function, self.module.handle as sys::CUmodule, name.as_ptr()))? };
         Ok(Kernel { function: function as usize, program: self.clone() })
     }
 
     /// The address of a `__device__` or `__managed__` variable, valid while the program lives.
     pub fn address_of(&self, name: &str) -> Result<u64> {
-        self.0.gpu.bind()?;
+        self.module.gpu.bind()?;
         let name = c_string(name)?;
         let mut address = 0;
         let mut size = 0;
         // SAFETY: the module is loaded, and the pointers are to live locals.
         unsafe {
-            driver!(cuModuleGetGlobal_v2(&mut address, &mut size, self.0.handle as sys::CUmodule, name.as_ptr()))?
+            driver!(cuModuleGetGlobal_v2(&mut address, &mut size, self.module.handle as sys::CUmodule, name.as_ptr()))?
         };
         Ok(address)
     }

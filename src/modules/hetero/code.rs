@@ -5,7 +5,7 @@ use std::thread;
 
 use strum::VariantNames;
 
-use super::rig::SIZES;
+use super::fixture::SIZES;
 use super::script::{MAX_RANKS, Scenario, Verb};
 use crate::backend::cuda::{Build, Cuda, Feature, Recipe, Unit};
 use crate::backend::host::{HostBuild, SharedLibrary};

@@ -6,9 +6,9 @@
 //! - An **assignment** gives each step a side. A sweep plays its scenario once for each.
 
 mod code;
+mod fixture;
 mod memory;
 mod play;
-mod rig;
 mod scenarios;
 mod script;
 mod sides;
@@ -19,8 +19,8 @@ use std::sync::Arc;
 use std::thread;
 
 use code::{Code, Objects};
+use fixture::Fixture;
 use memory::Memory;
-use rig::Rig;
 use script::{Round, Scenario};
 
 use crate::backend::cuda::{Attribute, Recipe};
@@ -164,7 +164,7 @@ impl Sweep for HeteroSweep {
 
     fn run(&self, backend: &'static Backend, _: Range<u64>, _: Progress) -> Result<Findings> {
         self.prepare(backend)?;
-        let rig = Rig::new(backend, self.code(backend), &self.scenario.object, self.memory)?;
-        play::play(&self.label, &self.scenario, rig)
+        let fixture = Fixture::new(backend, self.code(backend), &self.scenario.object, self.memory)?;
+        play::play(&self.label, &self.scenario, fixture)
     }
 }

@@ -5,7 +5,7 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::Duration;
 
-use super::rig::{DEVICE_LIMIT, Rig, StepResults};
+use super::fixture::{DEVICE_LIMIT, Fixture, StepResults};
 use super::script::{Flow, Round, Scenario, Step, Verb, call};
 use super::sides::{Assignment, RoundSides, Side};
 use super::tickets::{Contest, ENOUGH_OVERTAKINGS};
@@ -43,12 +43,12 @@ pub fn planned(scenario: &Scenario, with_device: bool) -> u64 {
 }
 
 /// A thread cannot be stopped, so one that hangs is left behind. The error then ends the worker process.
-pub fn play(label: &Label, scenario: &Scenario, rig: Arc<Rig>) -> Result<Findings> {
+pub fn play(label: &Label, scenario: &Scenario, fixture: Arc<Fixture>) -> Result<Findings> {
     let known_fault = scenario.known_fault;
     let (news, inbox) = mpsc::channel();
     let scenario = scenario.clone();
     thread::Builder::new().spawn(move || {
-        let played = rig.stream().and_then(|stream| Player { rig, stream, news: &news }.play(&scenario));
+        let played = fixture.stream().and_then(|stream| Player { fixture, stream, news: &news }.play(&scenario));
         news.send(News::Ended(played)).ok();
     })?;
 
@@ -90,7 +90,7 @@ pub fn play(label: &Label, scenario: &Scenario, rig: Arc<Rig>) -> Result<Finding
 }
 
 struct Player<'a> {
-    rig: Arc<Rig>,
+    fixture: Arc<Fixture>,
     stream: Option<Stream>,
     news: &'a Sender<News>,
 }
@@ -114,7 +114,7 @@ impl Player<'_> {
         }
         let footprint = self.ask(Verb::Footprint, Side::Host)?;
         for assignment in assignments(scenario, with_device) {
-            self.rig.reset();
+            self.fixture.reset();
             for (at, round) in scenario.rounds.iter().enumerate() {
                 let RoundSides { steps: sides, checker } = assignment.sides(scenario, at);
                 let place = format!("{assignment}: round {at}");
@@ -126,7 +126,8 @@ impl Player<'_> {
                 let place = format!("{place}, after {}", round.steps[round.steps.len() - 1]);
                 round.checks.iter().try_for_each(|&check| self.judge(&place, &[check], &[checker]))?;
             }
-            self.compare(self.rig.bytes_overrun(footprint), 0, format!("{assignment}: bytes written past the object"));
+            let overrun = self.fixture.bytes_overrun(footprint);
+            self.compare(overrun, 0, format!("{assignment}: bytes written past the object"));
         }
         Ok(())
     }
@@ -182,7 +183,7 @@ impl Player<'_> {
         self.news
             .send(News::Began(format!("{place}, {}", named.join(" with "))))
             .map_err(|_| Error::Unfinished(String::new()))?;
-        self.rig.perform(self.stream.as_ref(), steps, sides)
+        self.fixture.perform(self.stream.as_ref(), steps, sides)
     }
 
     fn compare(&self, got: u64, want: u64, what: String) {

@@ -35,10 +35,10 @@ pub struct Side {
     source: Lazy<Box<dyn Source>>,
 }
 
-/// The inputs that a sweep gives its subject, and their results in further placements.
+/// The inputs that a sweep gives its subject, and their results in the other layouts.
 pub struct Replay {
     domain: Domain,
-    further: OtherLayouts,
+    layouts: OtherLayouts,
 }
 
 impl Side {
@@ -58,7 +58,8 @@ impl Side {
 impl NumericSweep {
     /// A sweep that the CPU judges.
     pub fn new(label: Label, judge: Judge, domain: Domain, sides: PerSubject<Side>) -> Self {
-        let (replay, resident) = Default::default();
+        let replay = Lazy::default();
+        let resident = Lazy::default();
         Self { label, judge, domain, sides, gpu_judge: None, judge_note: None, replay, resident }
     }
 
@@ -138,8 +139,8 @@ impl Sweep for NumericSweep {
         let input = function.numbering().input(operands);
         let engine = self.engine(backend)?;
         let prepare =
-            |domain: Domain| Ok(Replay { further: Engine { domain: &domain, ..engine }.run_layouts()?, domain });
-        let evaluate = |replay: &Replay| Engine { domain: &replay.domain, ..engine }.evaluate(input, &replay.further);
+            |domain: Domain| Ok(Replay { layouts: Engine { domain: &domain, ..engine }.run_layouts()?, domain });
+        let evaluate = |replay: &Replay| Engine { domain: &replay.domain, ..engine }.evaluate(input, &replay.layouts);
         if self.domain.tile_of(input).is_none() {
             return evaluate(&prepare(Domain::single(function.numbering(), operands))?);
         }

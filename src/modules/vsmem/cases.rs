@@ -1,7 +1,7 @@
 //! The cases of one algorithm and item size, and the checks of each.
 
 use super::model::LINE;
-use super::trial::{Bench, BlockReport, Placement, Trial};
+use super::trial::{BlockReport, Fixture, Placement, Trial};
 use super::{Algorithm, Decision};
 use crate::Result;
 use crate::backend::Launch;
@@ -37,13 +37,13 @@ pub fn planned(algorithm: Algorithm, size: usize, launch: Launch) -> u64 {
 pub fn check(cuda: &'static Cuda, algorithm: Algorithm, size: usize, image: &Image, checks: &mut Checks) -> Result<()> {
     let decision = algorithm.decide(size);
     let tile_bytes = decision.tile as usize * size;
-    let bench = Bench::new(cuda.gpu()?, image, tile_bytes)?;
+    let fixture = Fixture::new(cuda.gpu()?, image, tile_bytes)?;
     for count in counts(size, decision) {
         let input = random_bytes(count * size);
-        let on_device = bench.input(&input)?;
+        let on_device = fixture.input(&input)?;
         let want = algorithm.output(size, &input);
         for placement in PLACEMENTS {
-            for (replay, trial) in (1..).zip(&bench.run(&on_device, count, placement)?) {
+            for (replay, trial) in (1..).zip(&fixture.run(&on_device, count, placement)?) {
                 let replay = if image.launch() == Launch::Graph { format!("replay {replay}, ") } else { String::new() };
                 let name = format!("{replay}item count {count}, storage offset {}", placement.offset);
                 let mut case = TrialChecks { checks, name, trial, decision, count, placement };

@@ -81,7 +81,8 @@ pub struct Trial {
     pub storage: Snapshot,
 }
 
-pub struct Bench {
+/// The kernels and the buffers that every case of a sweep uses.
+pub struct Fixture {
     gpu: &'static Gpu,
     stream: Stream,
     dispatch: Kernel,
@@ -90,7 +91,7 @@ pub struct Bench {
     guard: usize,
 }
 
-impl Bench {
+impl Fixture {
     /// Guards hold at least `tile_bytes`, so that a whole tile out of place fails a check and does not fault.
     pub fn new(gpu: &'static Gpu, image: &Image, tile_bytes: usize) -> Result<Self> {
         let program = gpu.load(image)?;

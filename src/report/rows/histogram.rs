@@ -40,7 +40,7 @@ impl Row for HistogramRow {
 
 impl HistogramRow {
     pub fn of_sweep<'a>(run_id: &'a str, sweep: &'a SweepResult) -> impl Iterator<Item = Self> {
-        let bins = sweep.findings.tally.profile.iter().flat_map(|profile| &profile.histogram);
+        let bins = sweep.findings.tally.stats.iter().flat_map(|stats| &stats.histogram);
         bins.map(move |(&Bin { operand, binade, sort }, count)| Self {
             run_id: run_id.into(),
             sweep: sweep.label.sweep.clone(),
@@ -67,7 +67,7 @@ impl DetailRow for HistogramRow {
     /// A row that fits nowhere is dropped, and the sums that the reader then checks refuse the report.
     fn add_to(self, sweep: &mut SweepResult) {
         let Self { class, waived, finite, count, max_steps, max_abs, .. } = self;
-        let (Some(profile), Some(signature)) = (&mut sweep.findings.tally.profile, sweep.label.signature) else {
+        let (Some(stats), Some(signature)) = (&mut sweep.findings.tally.stats, sweep.label.signature) else {
             return;
         };
         let Some(operand) = OPERANDS.iter().position(|&name| name == self.operand) else { return };
@@ -75,6 +75,6 @@ impl DetailRow for HistogramRow {
         let last_bits = self.last_bits as u64;
         let sort = Sort { class, waived, finite, steps: StepBucket::of(max_steps) };
         let bin = Bin { operand: operand as u8, binade: Binade::of(signature.operand, first_bits), sort };
-        profile.histogram.insert(bin, BinCount { count, first_bits, last_bits, max_steps, max_abs });
+        stats.histogram.insert(bin, BinCount { count, first_bits, last_bits, max_steps, max_abs });
     }
 }

@@ -65,7 +65,7 @@ impl MismatchRow {
     pub fn of_sweep<'a>(run_id: &'a str, sweep: &'a SweepResult) -> impl Iterator<Item = Self> {
         let tally = &sweep.findings.tally;
         // Shards of schema version 1 kept no sample, so a report that is merged from them has none.
-        let has_sample = tally.profile.is_some() || !tally.truncated();
+        let has_sample = tally.stats.is_some() || !tally.truncated();
         let rows = tally.rows.iter().zip(Quota::of(sweep.label.planned).reasons(&tally.rows));
         rows.map(move |(row, why)| {
             Self::new(run_id, &sweep.label, row, KeptAs { sampled: why.sampled && has_sample, ..why })

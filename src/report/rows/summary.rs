@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{ABSENT, OperandColumns, text_column};
 use crate::report::label::LabelColumns;
 use crate::report::{Findings, JudgedOn, Label, Row, Status, SweepResult};
-use crate::sweep::{Counts, Distances, Profile, Tally};
+use crate::sweep::{Counts, Distances, Statistics, Tally};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct SummaryRow {
@@ -18,13 +18,13 @@ pub struct SummaryRow {
     #[serde(flatten)]
     pub measures: Measures,
     #[serde(flatten)]
-    pub profile: ProfileColumns,
+    pub stats: StatisticsColumns,
 }
 
-/// The columns that come from a sweep's profile. They are null for a scenario, and schema version 1 lacks them.
+/// The columns that come from a sweep's statistics. They are null for a scenario, and schema version 1 lacks them.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct ProfileColumns {
+pub struct StatisticsColumns {
     above: Option<u64>,
     below: Option<u64>,
     max_abs: Option<f64>,
@@ -34,12 +34,12 @@ pub struct ProfileColumns {
     would_pass: String,
 }
 
-impl ProfileColumns {
+impl StatisticsColumns {
     fn new(sweep: &SweepResult) -> Self {
         let tally = &sweep.findings.tally;
         let matches_everywhere = sweep.label.signature.is_some() && tally.counts.differing == 0 && sweep.stop.is_none();
         let distances =
-            tally.profile.as_ref().map(|profile| profile.distances).or(matches_everywhere.then(Distances::default));
+            tally.stats.as_ref().map(|stats| stats.distances).or(matches_everywhere.then(Distances::default));
         Self {
             above: distances.map(|own| own.above),
             below: distances.map(|own| own.below),
@@ -50,11 +50,11 @@ impl ProfileColumns {
         }
     }
 
-    /// The profile, still without its histogram.
-    fn profile(&self) -> Option<Profile> {
+    /// The statistics, still without their histogram.
+    fn stats(&self) -> Option<Statistics> {
         let distances =
             Distances { above: self.above?, below: self.below?, max_abs: self.max_abs?, max_rel: self.max_rel? };
-        Some(Profile { distances, ..Profile::default() })
+        Some(Statistics { distances, ..Statistics::default() })
     }
 }
 
@@ -99,7 +99,7 @@ impl Row for SummaryRow {
             Self::fields_of::<LabelColumns>(),
             Self::fields_of::<Measures>(),
             Self::fields_of::<Counts>(),
-            Self::fields_of::<ProfileColumns>(),
+            Self::fields_of::<StatisticsColumns>(),
         ]
         .concat()
     }
@@ -140,7 +140,7 @@ impl SummaryRow {
             label: label.clone(),
             counts: tally.counts,
             measures,
-            profile: ProfileColumns::new(sweep),
+            stats: StatisticsColumns::new(sweep),
         }
     }
 
@@ -167,8 +167,8 @@ impl SummaryRow {
         if inconclusive.is_some() && self.label.signature.is_some() {
             counts.undecided = self.label.planned.saturating_sub(counts.settled());
         }
-        let profile = self.profile.profile().filter(|_| counts.differing > 0);
-        let tally = Tally { counts, profile, ..Tally::default() };
+        let stats = self.stats.stats().filter(|_| counts.differing > 0);
+        let tally = Tally { counts, stats, ..Tally::default() };
         let findings = Findings { tally, inconclusive, judged_on: judge, note, versions, ..Findings::default() };
         SweepResult {
             label: self.label,

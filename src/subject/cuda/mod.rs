@@ -65,7 +65,7 @@ impl CudaExpression {
         matches!(self, Self::BuiltIn(BuiltIn::Packed) | Self::UsersPacked)
     }
 
-    fn kernel(self, opening: Opening) -> Result<Build> {
+    fn kernel_build(self, opening: Opening) -> Result<Build> {
         let function = opening.function;
         if let Self::BuiltIn(built_in) = self {
             let missing = || Error::Usage(format!("there is no {}", opening.name()));
@@ -84,7 +84,7 @@ impl CudaExpression {
 
     fn load(self, opening: Opening) -> Result<KernelSource> {
         let cuda = &opening.backend.cuda;
-        let build = self.kernel(opening)?;
+        let build = self.kernel_build(opening)?;
         // The user's code may read files, whose changes the cache would not see.
         let image = if matches!(self, Self::BuiltIn(_)) { cuda.compile_cached(&build) } else { cuda.compile(&build) };
         let has_files = !opening.options.compiler.includes.is_empty();
@@ -130,7 +130,7 @@ impl Kind for CudaExpression {
     }
 
     fn build(&self, opening: Opening) -> Result<Option<DeviceCode>> {
-        Ok(Some(DeviceCode::Cuda(self.kernel(opening)?)))
+        Ok(Some(DeviceCode::Cuda(self.kernel_build(opening)?)))
     }
 
     fn open(&self, opening: Opening) -> Result<Box<dyn Source>> {

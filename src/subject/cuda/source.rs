@@ -162,7 +162,7 @@ impl Slot for KernelSlot<'_> {
         };
         let work = |stream: &Stream| {
             stream.fill(device, (HEADER_BYTES + self.lane_bytes * lanes).div_ceil(size_of::<u32>()), fill)?;
-            // SAFETY: it has been checked that the results fit. The host buffer is read only after a wait, and `drop` waits too.
+            // SAFETY: the results fit, as checked. The host buffer is read after a wait, and dropping a `Transfer` waits.
             unsafe {
                 self.source.launch(stream, &params)?;
                 stream.copy(host.address(), device.address(), HEADER_BYTES + self.lane_bytes)

@@ -1,4 +1,4 @@
-//! The inputs of a large sweep that are tried in further placements. The choice depends on the domain alone, so every
+//! The inputs of a large sweep that are tried in the other layouts. The choice depends on the domain alone, so every
 //! thread, shard and replay makes the same one.
 
 use rayon::prelude::*;

@@ -33,7 +33,7 @@ pub struct Checker<'a, C> {
     screen: Screen<C>,
     /// What the slots' outputs are to be filled with.
     pub fill: u32,
-    further: &'a OtherLayouts,
+    layouts: &'a OtherLayouts,
     /// The most planes that each side's slots may give.
     most_planes: PerSubject<usize>,
     places: Places,
@@ -62,12 +62,12 @@ impl<'a, C: Cell> Oracle<Block> for Checker<'a, C> {
 }
 
 impl<'a, C: Cell> Checker<'a, C> {
-    pub fn new(engine: Engine<'a>, further: &'a OtherLayouts, recorder: Recorder, level: Level) -> Self {
+    pub fn new(engine: Engine<'a>, layouts: &'a OtherLayouts, recorder: Recorder, level: Level) -> Self {
         let Engine { judge, domain, sources } = engine;
         let to = judge.function.to;
         // A narrower result may have stray bits above it, which the screen would not see in a zero.
         let zeros_match = judge.rule.zero_any && to.has_negative_zero() && to.bits as usize == 8 * size_of::<C>();
-        let places = Places::new(sources.subject.placements(), &further.subject);
+        let places = Places::new(sources.subject.placements(), &layouts.subject);
         let shortlists = Shortlists::new(judge.function.numbering(), places.names.clone(), recorder.quota);
         Self {
             judge,
@@ -76,7 +76,7 @@ impl<'a, C: Cell> Checker<'a, C> {
             level,
             screen: Screen::new(to, !judge.rule.nan_bits).with_zeros(zeros_match),
             fill: reference::poison(judge.function.to),
-            further,
+            layouts,
             most_planes: sources.map(|source| source.placements().len()),
             places,
             bulk: Box::new(Bulk::new(judge, level, sources.against.is_none(), shortlists)),
@@ -93,7 +93,7 @@ impl<'a, C: Cell> Checker<'a, C> {
         let poison = self.screen.poison;
         let results = slots.finish(block, self.fill)?;
         let first =
-            results.with(self.further, |&results, further| BlockCells { block, results, again: None, further, poison });
+            results.with(self.layouts, |&results, layouts| BlockCells { block, results, again: None, layouts, poison });
         let Some(rest) = self.scan(&first, judged.clone())? else { return Ok(()) };
 
         // The second run overwrites the first one's results, so they are copied.
@@ -103,7 +103,7 @@ impl<'a, C: Cell> Checker<'a, C> {
         slots.start(block, !self.fill)?;
         let second = slots.finish(block, !self.fill)?;
         let first =
-            kept.with(self.further, |&results, further| BlockCells { block, results, again: None, further, poison });
+            kept.with(self.layouts, |&results, layouts| BlockCells { block, results, again: None, layouts, poison });
         let both = first.with(&second, |&first, second| BlockCells { again: Some(second.cells()), ..first });
         self.scan(&both, rest..judged.end).map(drop)
     }
@@ -248,8 +248,8 @@ fn mark_intricate<C: Cell>(chunk: &PerSubject<Chunk<C>>, poisoned: bool, intrica
     }
     match chunk.subject.planes().count() {
         1 => {}
-        // Where two planes differ, even a further placement that agrees with the first counts in the digest.
-        2 => chunk.subject.mark_further(intricate),
+        // Where two planes differ, even another layout that agrees with the first counts in the digest.
+        2 => chunk.subject.mark_laid_out(intricate),
         _ => chunk.subject.mark_uneven(intricate),
     }
 }

@@ -55,7 +55,7 @@ pub struct BlockCells<'a, Cell> {
     pub results: Results<'a>,
     /// The cells from a second run, over another fill.
     pub again: Option<&'a [Cell]>,
-    pub further: &'a LayoutResults,
+    pub layouts: &'a LayoutResults,
     /// What the output was filled with for the first run.
     pub poison: Cell,
 }
@@ -84,11 +84,11 @@ impl<'a, Cell: Bits> Chunk<'a, Cell> {
         self.of.results.cells().chunks(self.of.plane_len()).map(|plane| &plane[self.positions()])
     }
 
-    /// Marks the inputs that overran, or that have another answer in a further placement. Returns whether there are any.
+    /// Marks the inputs that overran, or that have another answer in another layout. Returns whether there are any.
     pub fn mark_disagreements(&self, marks: &mut Marks) -> bool {
-        let further = self.of.further;
-        let disagrees = |&index: &usize| !further.agrees(index, self.answer(0, further.inputs[index]));
-        let disagreeing = further.indices(&self.inputs).filter(disagrees).map(|index| further.inputs[index]);
+        let layouts = self.of.layouts;
+        let disagrees = |&index: &usize| !layouts.agrees(index, self.answer(0, layouts.inputs[index]));
+        let disagreeing = layouts.indices(&self.inputs).filter(disagrees).map(|index| layouts.inputs[index]);
         let overran = self.of.results.overran.iter().copied().filter(|input| self.inputs.contains(input));
         let mut any = false;
         for input in disagreeing.chain(overran) {
@@ -98,10 +98,10 @@ impl<'a, Cell: Bits> Chunk<'a, Cell> {
         any
     }
 
-    /// Marks the inputs that have an answer in a further placement.
-    pub fn mark_further(&self, marks: &mut Marks) {
-        let further = self.of.further;
-        for input in &further.inputs[further.indices(&self.inputs)] {
+    /// Marks the inputs that have an answer in another layout.
+    pub fn mark_laid_out(&self, marks: &mut Marks) {
+        let layouts = self.of.layouts;
+        for input in &layouts.inputs[layouts.indices(&self.inputs)] {
             marks.set((input - self.inputs.start) as usize);
         }
     }
@@ -137,13 +137,13 @@ impl<'a, Cell: Bits> Chunk<'a, Cell> {
         }
     }
 
-    /// Every answer for one input. The further placements are numbered from `first_further`.
-    pub fn answers(&self, input: u64, first_further: usize, judge: &Judge) -> Vec<Placed> {
+    /// Every answer for one input. The other layouts are numbered from `first_layout`.
+    pub fn answers(&self, input: u64, first_layout: usize, judge: &Judge) -> Vec<Placed> {
         let planes = 0..self.planes().count();
         let mut answers: Vec<Placed> =
             planes.map(|place| Placed { place, answer: self.answer(place, input) }).collect();
-        let Ok(index) = self.of.further.inputs.binary_search(&input) else { return answers };
-        for (placement, place) in self.of.further.placements.iter().zip(first_further..) {
+        let Ok(index) = self.of.layouts.inputs.binary_search(&input) else { return answers };
+        for (placement, place) in self.of.layouts.placements.iter().zip(first_layout..) {
             let Some(answer) = placement.answers[index] else { continue };
             if !placement.shuffled || !answers.iter().any(|earlier| judge.alike(earlier.answer, answer)) {
                 answers.push(Placed { place, answer });

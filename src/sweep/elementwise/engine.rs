@@ -40,29 +40,29 @@ impl<'a> Engine<'a> {
     }
 
     /// As [`Engine::run`], for a caller that has [`Engine::run_layouts`] already.
-    pub fn run_with(&self, further: &OtherLayouts, tiles: Range<u64>, progress: Progress) -> Result<Tally> {
+    pub fn run_with(&self, layouts: &OtherLayouts, tiles: Range<u64>, progress: Progress) -> Result<Tally> {
         let function = self.judge.function;
         assert_eq!(function.fit, self.domain.numbering().fit, "the judge and the domain must number inputs alike");
         if let Some(definition) = function.op.formula().filter(|_| self.sources.against.is_none()) {
             definition.prepare(function, self.domain.axis(function.op.arity() as usize - 1));
         }
         match function.width() {
-            Width::U16 => self.run_in::<u16>(further, tiles, progress),
-            Width::U32 => self.run_in::<u32>(further, tiles, progress),
+            Width::U16 => self.run_in::<u16>(layouts, tiles, progress),
+            Width::U32 => self.run_in::<u32>(layouts, tiles, progress),
         }
     }
 
-    fn run_in<C: Cell>(&self, further: &OtherLayouts, tiles: Range<u64>, progress: Progress) -> Result<Tally> {
-        let checker = |planned: &[u64]| Checker::<C>::new(*self, further, Recorder::new(planned[0]), Level::best());
+    fn run_in<C: Cell>(&self, layouts: &OtherLayouts, tiles: Range<u64>, progress: Progress) -> Result<Tally> {
+        let checker = |planned: &[u64]| Checker::<C>::new(*self, layouts, Recorder::new(planned[0]), Level::best());
         Ok(drive(self.domain, tiles, self.capacity(), checker, progress)?.remove(0))
     }
 
     /// Judges one input of the domain. The subject gets the very calls that a sweep makes, with the same neighbours
-    /// around the input, so a fault that depends on its place shows again. `further` is from [`Engine::run_layouts`].
-    pub fn evaluate(&self, input: u64, further: &OtherLayouts) -> Result<Evaluation> {
+    /// around the input, so a fault that depends on its place shows again. `layouts` is from [`Engine::run_layouts`].
+    pub fn evaluate(&self, input: u64, layouts: &OtherLayouts) -> Result<Evaluation> {
         match self.judge.function.width() {
-            Width::U16 => self.evaluate_in::<u16>(input, further),
-            Width::U32 => self.evaluate_in::<u32>(input, further),
+            Width::U16 => self.evaluate_in::<u16>(input, layouts),
+            Width::U32 => self.evaluate_in::<u32>(input, layouts),
         }
     }
 
@@ -77,14 +77,14 @@ impl<'a> Engine<'a> {
         Capacity { threads: least(|source| source.threads()), elements: least(|source| source.block_len()) }
     }
 
-    fn evaluate_in<C: Cell>(&self, input: u64, further: &OtherLayouts) -> Result<Evaluation> {
+    fn evaluate_in<C: Cell>(&self, input: u64, layouts: &OtherLayouts) -> Result<Evaluation> {
         let function = self.judge.function;
         let blocks_of = |tile| self.domain.calls(tile, self.capacity().elements);
         let mut blocks = self.domain.tile_of(input).into_iter().flat_map(blocks_of);
         let block = blocks.find(|block| block.inputs.contains(&input));
         let block = block.ok_or_else(|| Error::Usage("this NaN alone cannot be given to a subject".into()))?;
 
-        let mut checker = Checker::<C>::new(*self, further, Recorder::new(1), Level::best());
+        let mut checker = Checker::<C>::new(*self, layouts, Recorder::new(1), Level::best());
         let mut slots = checker.start(&block, None)?;
         checker.recorder.enter_tile(self.domain.tile(block.tile));
         checker.block(&mut slots, &block.inputs, input..input + 1)?;

@@ -12,16 +12,16 @@ pub struct Placed {
     pub answer: Answer,
 }
 
-/// A subject's placements by number: those of its slots, and then the further ones.
+/// A subject's placements by number: those of its slots, and then its other layouts.
 pub struct Places {
     pub names: Vec<String>,
     shuffled: Vec<bool>,
 }
 
 impl Places {
-    pub fn new(mut names: Vec<String>, further: &LayoutResults) -> Self {
-        let shuffled = names.iter().map(|_| false).chain(further.placements.iter().map(|own| own.shuffled)).collect();
-        names.extend(further.placements.iter().map(|own| own.name.clone()));
+    pub fn new(mut names: Vec<String>, layouts: &LayoutResults) -> Self {
+        let shuffled = names.iter().map(|_| false).chain(layouts.placements.iter().map(|own| own.shuffled)).collect();
+        names.extend(layouts.placements.iter().map(|own| own.name.clone()));
         Self { names, shuffled }
     }
 

@@ -38,7 +38,7 @@ impl Engine<'_> {
     pub fn judge_recording(
         &self,
         recording: &Recording,
-        further: &OtherLayouts,
+        layouts: &OtherLayouts,
         planned: u64,
         shares: u64,
     ) -> Result<Tally> {
@@ -50,8 +50,8 @@ impl Engine<'_> {
         let spans: Vec<Range<u64>> = spans.into_iter().flat_map(|span| pieces(span, share)).collect();
         let shares: Vec<&[Range<u64>]> = spans.chunk_by(|one, next| one.start / share == next.start / share).collect();
         let parts = shares.into_par_iter().map(|spans| match self.judge.function.width() {
-            Width::U16 => recording.judge::<u16>(Checker::new(*self, further, recorder(), level), &tile, spans),
-            Width::U32 => recording.judge::<u32>(Checker::new(*self, further, recorder(), level), &tile, spans),
+            Width::U16 => recording.judge::<u16>(Checker::new(*self, layouts, recorder(), level), &tile, spans),
+            Width::U32 => recording.judge::<u32>(Checker::new(*self, layouts, recorder(), level), &tile, spans),
         });
         Ok(Tally::merged(parts.collect::<Result<Vec<_>>>()?, planned))
     }

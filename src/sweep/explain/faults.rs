@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use crate::names::grouped;
 use crate::reference::Signature;
-use crate::sweep::{Class, Gravity, Interval, Mismatch, Profile, Rule, Tally};
+use crate::sweep::{Class, Gravity, Interval, Mismatch, Rule, Statistics, Tally};
 
 /// An operand with more intervals than this is shown by one around them all.
 const INTERVALS_SHOWN: usize = 3;
@@ -45,16 +45,16 @@ impl Tally {
             let gravity = gravest.gravity(signature);
             let matters_more =
                 gravity > by_steps.gravity(signature) || distance(gravest) > FAR_GREATER * distance(by_steps);
-            let profile = self.profile.as_ref();
+            let stats = self.stats.as_ref();
             Some(Fault {
                 class,
                 harm: Harm {
                     gravity,
-                    distance_bits: profile.and_then(|own| own.greatest_distance(class)).map(f64::to_bits),
+                    distance_bits: stats.and_then(|own| own.greatest_distance(class)).map(f64::to_bits),
                 },
                 worst: if matters_more { gravest } else { by_steps },
                 most_steps: (matters_more && class < Class::Value).then_some(by_steps),
-                extent: profile.zip(signature).map(|(profile, own)| profile.extent(own, class)),
+                extent: stats.zip(signature).map(|(stats, own)| stats.extent(own, class)),
             })
         };
         let mut faults: Vec<Fault> = self.counts.classes().into_iter().filter_map(fault).collect();
@@ -76,7 +76,7 @@ impl Tally {
 
     /// What is systematic about the differences of a sweep that passes, if anything is.
     pub fn describe_bias(&self, rule: Rule) -> Option<String> {
-        let distances = self.profile.as_ref()?.distances;
+        let distances = self.stats.as_ref()?.distances;
         let share = |count: u64| count as f64 / self.counts.inputs as f64;
         // The distances include those of waived results, so they speak for the others only if those are few.
         let are_of_passes = (distances.above + distances.below) as f64 <= 1.01 * self.counts.within as f64;
@@ -102,7 +102,7 @@ impl Tally {
     }
 }
 
-impl Profile {
+impl Statistics {
     /// The greatest absolute error of a class's failures at finite inputs, if it has any there.
     fn greatest_distance(&self, class: Class) -> Option<f64> {
         let bins = self.once_each().filter(|(bin, _)| bin.sort.class == class && bin.sort.fails() && bin.sort.finite);

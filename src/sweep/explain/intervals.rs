@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::float::Format;
-use crate::sweep::{BinCount, Binade, Class, Profile};
+use crate::sweep::{BinCount, Binade, Class, Statistics};
 
 /// Some values of one operand. Its ends are operands that fail; not all between them need to.
 #[derive(Clone, Copy, Debug)]
@@ -13,7 +13,7 @@ pub struct Interval {
     pub high: u64,
 }
 
-impl Profile {
+impl Statistics {
     /// The intervals in rising order, with those of NaNs last.
     pub fn intervals(&self, format: Format, operand: u8, class: Class) -> Vec<Interval> {
         let mut binades: BTreeMap<Binade, BinCount> = BTreeMap::new();

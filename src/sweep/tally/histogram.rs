@@ -11,7 +11,7 @@ use crate::reference::{Numbering, OperandBits};
 use crate::sweep::{Binade, Class, StepBucket};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Profile {
+pub struct Statistics {
     pub distances: Distances,
     /// Each differing input is counted once for each of its operands.
     pub histogram: BTreeMap<Bin, BinCount>,
@@ -133,7 +133,7 @@ impl BinCount {
     }
 }
 
-impl Profile {
+impl Statistics {
     pub(crate) fn add(&mut self, other: Self) {
         self.distances.add(other.distances);
         for (bin, count) in other.histogram {
@@ -147,11 +147,11 @@ impl Profile {
     }
 }
 
-/// Builds one thread's profile.
+/// Builds one thread's statistics.
 #[derive(Default)]
-pub(crate) struct Profiler {
+pub(crate) struct StatisticsBuilder {
     pub distances: Distances,
-    /// A look-up in the profile's tree is too slow for every batch, so the bins are found by their keys.
+    /// A look-up in the tree of the statistics is too slow for every batch, so the bins are found by their keys.
     bins: HashMap<u64, (Bin, BinCount), BuildHasherDefault<KeyHasher>>,
 }
 
@@ -187,7 +187,7 @@ impl Hasher for KeyHasher {
     }
 }
 
-impl Profiler {
+impl StatisticsBuilder {
     #[inline(always)]
     pub fn record(&mut self, Binades { each, arity, finite }: Binades, batch: BinBatch) {
         self.distances.add(batch.distances);
@@ -208,7 +208,7 @@ impl Profiler {
         }
     }
 
-    pub fn finish(self) -> Profile {
-        Profile { distances: self.distances, histogram: self.bins.into_values().collect() }
+    pub fn finish(self) -> Statistics {
+        Statistics { distances: self.distances, histogram: self.bins.into_values().collect() }
     }
 }

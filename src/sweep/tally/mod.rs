@@ -17,7 +17,7 @@ use std::collections::BTreeMap;
 use kept::loosest;
 use serde::{Deserialize, Serialize};
 
-use super::{Class, Corner, Mismatch, Profile, Quota, Region, Sort};
+use super::{Class, Corner, Mismatch, Quota, Region, Sort, Statistics};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Counts {
@@ -130,7 +130,7 @@ pub struct Tally {
     /// What each waiver covered, by its index.
     pub waiver_hits: BTreeMap<usize, WaiverHits>,
     /// It is `None` for a scenario, for a sweep in which nothing differs, and in a report of schema version 1.
-    pub profile: Option<Profile>,
+    pub stats: Option<Statistics>,
     /// The first few inputs that a formula could not decide. A sweep's reason names them, and they are not stored.
     #[serde(skip)]
     pub undecided: Vec<u64>,
@@ -157,11 +157,11 @@ impl Tally {
     /// Joins the tallies of different inputs of a sweep that has `planned` inputs in all.
     pub fn merged(parts: impl IntoIterator<Item = Self>, planned: u64) -> Self {
         let mut all = Self::default();
-        let mut is_profiled = true;
+        let mut has_statistics = true;
         for part in parts {
-            match part.profile {
-                Some(profile) => all.profile.get_or_insert_default().add(profile),
-                None => is_profiled &= part.counts.differing == 0,
+            match part.stats {
+                Some(stats) => all.stats.get_or_insert_default().add(stats),
+                None => has_statistics &= part.counts.differing == 0,
             }
             all.counts.add(part.counts);
             all.rows.extend(part.rows);
@@ -174,7 +174,7 @@ impl Tally {
                 all.waiver_hits.entry(index).or_default().add(hits);
             }
         }
-        all.profile.take_if(|_| !is_profiled);
+        all.stats.take_if(|_| !has_statistics);
         Quota::of(planned).trim(&mut all.rows);
         all.rows.sort_unstable_by_key(|row| row.input);
         all.undecided.sort_unstable();

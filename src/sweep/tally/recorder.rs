@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::histogram::{BinBatch, Binades, Profiler};
+use super::histogram::{BinBatch, Binades, StatisticsBuilder};
 use super::kept::{Thresholds, sample_key};
 use super::shortlist::Shortlists;
 use crate::hash::mix;
@@ -47,7 +47,7 @@ pub struct Recorder {
     trim_at: usize,
     /// The counts of every region by its index, or empty until one has any.
     regions: Vec<Region>,
-    profiler: Option<Profiler>,
+    stats: Option<StatisticsBuilder>,
 }
 
 impl Recorder {
@@ -67,7 +67,7 @@ impl Recorder {
             max_ulp: -1.0,
             trim_at: 2 * quota.worst,
             regions: Vec::new(),
-            profiler: None,
+            stats: None,
         }
     }
 
@@ -134,18 +134,18 @@ impl Recorder {
 
     #[inline(always)]
     pub(crate) fn record_batch(&mut self, binades: Binades, batch: BinBatch) {
-        self.profiler.get_or_insert_default().record(binades, batch);
+        self.stats.get_or_insert_default().record(binades, batch);
     }
 
     #[inline(always)]
     pub(crate) fn record_distances(&mut self, distances: Distances) {
-        self.profiler.get_or_insert_default().distances.add(distances);
+        self.stats.get_or_insert_default().distances.add(distances);
     }
 
     /// The greatest distance so far, as a share of the reference.
     #[inline(always)]
     pub(crate) fn max_rel(&self) -> f64 {
-        self.profiler.as_ref().map_or(0.0, |profiler| profiler.distances.max_rel)
+        self.stats.as_ref().map_or(0.0, |stats| stats.distances.max_rel)
     }
 
     /// Counts differences that [`Recorder::count_class`] must also be told of.
@@ -205,7 +205,7 @@ impl Recorder {
         self.quota.trim(&mut rows);
         let regions = self.regions.into_iter().enumerate().filter(|(_, region)| region.differing > 0);
         self.tally.regions = regions.map(|(index, region)| (Corner::at(index), region)).collect();
-        self.tally.profile = self.profiler.map(Profiler::finish);
+        self.tally.stats = self.stats.map(StatisticsBuilder::finish);
         Tally { rows, ..Tally::merged([self.tally], self.planned) }
     }
 }

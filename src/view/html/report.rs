@@ -10,7 +10,7 @@ use super::axis::shortened;
 use super::chart::{self, Chart, Grid, Point, Series};
 use super::{Fact, Page, SweepLine, Table, Tone, run_facts, setup, shortlist, unjudged_warning};
 use crate::report::{OutcomeCount, ReportSource, SweepResult, WaiverUse};
-use crate::sweep::{Bin, Class, Mismatch, Profile, Region};
+use crate::sweep::{Bin, Class, Mismatch, Region, Statistics};
 use crate::view::{preset, text};
 use crate::{Exit, Result};
 
@@ -78,7 +78,7 @@ fn sweep_line(sweep: &SweepResult, sharers: usize) -> SweepLine {
     let class = fault.as_ref().map(|fault| fault.class.to_string());
     let distance = match &fault {
         Some(fault) => fault.worst.distance(label.signature),
-        None => tally.profile.as_ref().map(|profile| profile.distances.max_abs),
+        None => tally.stats.as_ref().map(|stats| stats.distances.max_abs),
     };
     let gravity = fault.as_ref().filter(|_| label.signature.is_some()).map(|fault| fault.harm.gravity.to_string());
     SweepLine {
@@ -119,7 +119,7 @@ fn worst(sweep: &SweepResult) -> Option<&Mismatch> {
 fn distances(sweep: &SweepResult) -> Table {
     let tally = &sweep.findings.tally;
     let mut counts: BTreeMap<_, u64> = BTreeMap::new();
-    for (Bin { sort, .. }, own) in tally.profile.iter().flat_map(Profile::once_each) {
+    for (Bin { sort, .. }, own) in tally.stats.iter().flat_map(Statistics::once_each) {
         // A few wide buckets tell more than many narrow ones, so each is four times as wide as the last.
         let least = match *sort.steps.steps().start() {
             steps @ ..4 => steps,
@@ -182,9 +182,7 @@ fn scatter(sweep: &SweepResult, sharers: usize) -> Option<Chart> {
         series: if row.verdict.fails() { 2 } else { row.verdict.waived.into() },
     };
     let caption = match tally.truncated() {
-        true if tally.profile.is_some() => {
-            "These are the worst inputs of each class, and an even sample of the others."
-        }
+        true if tally.stats.is_some() => "These are the worst inputs of each class, and an even sample of the others.",
         true => "The report kept only the worst inputs of each class, so others differ where nothing is drawn.",
         false => "Inputs that match the reference are not drawn.",
     };

@@ -135,7 +135,7 @@ impl Slot for LaunchSlot<'_> {
             cells: device.address(),
             fill,
         };
-        // SAFETY: it has been checked that the results fit. The host buffer is read only after a wait, and `drop` waits too.
+        // SAFETY: the results fit, as checked. The host buffer is read after a wait, and dropping a `Transfer` waits.
         let overruns = unsafe {
             let overruns = self.runner.run(&job, "whole", &self.transfer.stream)?;
             self.transfer.stream.copy(host.address(), device.address(), bytes)?;

@@ -1,4 +1,4 @@
-//! Enters one plane's differences in the recorder: their counts, their profile, and their candidates for rows.
+//! Enters one plane's differences in the recorder: their counts, their statistics, and their candidates for rows.
 
 use super::comparison::CLASSES;
 use super::mask::{Mask, lanes_where, vectorised};
@@ -118,7 +118,7 @@ impl<Cell: Bits> Entry<'_, Cell> {
         most
     }
 
-    /// Records what the batches leave out of the profile's distances.
+    /// Records what the batches leave out of the distances of the statistics.
     #[inline(always)]
     fn record_distances(&self, recorder: &mut Recorder) {
         let finite = self.lanes & self.plane.comparison.finite;

@@ -245,7 +245,7 @@ impl Source for Recorded {
 struct Case {
     judge: Judge,
     sides: PerSubject<Recorded>,
-    further: PerSubject<LayoutResults>,
+    layouts: PerSubject<LayoutResults>,
     /// It is small, so that a few thousand inputs meet the thresholds.
     quota: Quota,
 }
@@ -270,7 +270,7 @@ impl Case {
         let subject = random.recorded(function, &spans, planes);
         let against = has_against.then(|| random.recorded(function, &spans, against_planes));
 
-        // A further placement gives the first plane's result for half of its inputs.
+        // Another layout gives the first plane's result for half of its inputs.
         let mut inputs = Vec::new();
         let mut answers = Vec::new();
         for block in &subject.blocks {
@@ -279,23 +279,23 @@ impl Case {
                 answers.push(Some(Answer::Written((bits ^ random.below(2)) as u32)));
             }
         }
-        let further =
+        let layouts =
             LayoutResults { inputs, placements: vec![Placement { name: "tail".into(), answers, shuffled: false }] };
-        let further = PerSubject { subject: further, against: has_against.then(LayoutResults::default) };
+        let layouts = PerSubject { subject: layouts, against: has_against.then(LayoutResults::default) };
         let quota = Quota { worst: random.pick(&[1, 8, 100]), sampled: random.pick(&[1, 16]) };
-        Self { judge, sides: PerSubject { subject, against }, further, quota }
+        Self { judge, sides: PerSubject { subject, against }, layouts, quota }
     }
 
     fn by_the_judge(&self) -> Tally {
         let function = self.judge.function;
-        let further = &self.further.subject;
-        let places = Places::new(self.sides.subject.placements(), further);
+        let layouts = &self.layouts.subject;
+        let places = Places::new(self.sides.subject.placements(), layouts);
         let mut recorder = Recorder::with_quota(PLANNED, self.quota);
         for (index, block) in self.sides.subject.blocks.iter().enumerate() {
             recorder.enter_tile(block.inputs.clone());
             for input in block.inputs.clone() {
                 let own = block.results(input).map(|bits| Answer::Written(bits as u32));
-                let more = further.inputs.binary_search(&input).ok().and_then(|at| further.placements[0].answers[at]);
+                let more = layouts.inputs.binary_search(&input).ok().and_then(|at| layouts.placements[0].answers[at]);
                 let answers: Vec<_> =
                     own.chain(more).zip(0..).map(|(answer, place)| Placed { place, answer }).collect();
                 let mut wants = match &self.sides.against {
@@ -318,7 +318,7 @@ impl Case {
             Domain::whole(self.judge.function.op.name, self.judge.function.numbering(), None, 1 << 20).unwrap();
         let sources = self.sides.map(|side| side as &dyn Source);
         let engine = Engine { judge: &self.judge, domain: &domain, sources };
-        let mut checker = Checker::<C>::new(engine, &self.further, Recorder::with_quota(PLANNED, self.quota), level);
+        let mut checker = Checker::<C>::new(engine, &self.layouts, Recorder::with_quota(PLANNED, self.quota), level);
         let mut slots = sources.try_map(|source| source.slot(&domain)).unwrap();
         for Block { inputs, .. } in &self.sides.subject.blocks {
             slots.start(inputs, checker.fill).unwrap();

@@ -12,7 +12,7 @@ use crate::float::Format;
 use crate::reference::Signature;
 use crate::sweep::elementwise::judge::least_max_ulp;
 use crate::sweep::space::domain::count;
-use crate::sweep::{Binade, Class, InputRange, Interval, Mismatch, Profile, Quota, Sort, StepBucket, Tally};
+use crate::sweep::{Binade, Class, InputRange, Interval, Mismatch, Quota, Sort, Statistics, StepBucket, Tally};
 
 /// The sets of zones that may explain failures to which no one operand leads, with the narrowest first.
 const EXPLANATIONS: [&[Zone]; 5] = {
@@ -74,7 +74,7 @@ struct Family {
 }
 
 pub struct Failures<'a> {
-    profile: &'a Profile,
+    stats: &'a Statistics,
     signature: Signature,
     range: InputRange,
     /// The key is the class, and whether the inputs are finite.
@@ -82,9 +82,9 @@ pub struct Failures<'a> {
 }
 
 impl<'a> Failures<'a> {
-    pub fn new(tally: &Tally, profile: &'a Profile, AdviceContext { signature, range, .. }: AdviceContext) -> Self {
+    pub fn new(tally: &Tally, stats: &'a Statistics, AdviceContext { signature, range, .. }: AdviceContext) -> Self {
         let mut counts: BTreeMap<Sort, u64> = BTreeMap::new();
-        for (bin, own) in profile.once_each().filter(|(bin, _)| bin.sort.fails()) {
+        for (bin, own) in stats.once_each().filter(|(bin, _)| bin.sort.fails()) {
             *counts.entry(bin.sort).or_default() += own.count;
         }
         let mut kept: BTreeMap<Sort, Vec<Group>> = BTreeMap::new();
@@ -114,9 +114,9 @@ impl<'a> Failures<'a> {
                 // Just above a power of two, a step is two ULP of a true value below it.
                 None => greatest_ulp.min(2.0 * steps as f64 + 0.5).max(steps as f64),
             };
-            family.cut.extend(CutSort::new(profile, sort, signature.operand, max_ulp, rows));
+            family.cut.extend(CutSort::new(stats, sort, signature.operand, max_ulp, rows));
         }
-        Self { profile, signature, range: range.cloned().unwrap_or_default(), families }
+        Self { stats, signature, range: range.cloned().unwrap_or_default(), families }
     }
 
     /// How many failures are more than so many steps off, or have no distance. Wrong signs of zero are not counted.
@@ -127,12 +127,12 @@ impl<'a> Failures<'a> {
             _ => true,
         };
         let bins =
-            self.profile.once_each().filter(|(bin, own)| bin.sort.fails() && is_beyond(bin.sort.class, own.max_steps));
+            self.stats.once_each().filter(|(bin, own)| bin.sort.fails() && is_beyond(bin.sort.class, own.max_steps));
         bins.map(|(_, own)| own.count).sum()
     }
 
     pub fn has_waived_signs(&self) -> bool {
-        self.profile.once_each().any(|(bin, _)| bin.sort.waived && bin.sort.class == Class::Sign)
+        self.stats.once_each().any(|(bin, _)| bin.sort.waived && bin.sort.class == Class::Sign)
     }
 
     /// The failures of the class `flush`, which [`Failures::split`] leaves out.
@@ -297,7 +297,7 @@ impl Group {
 impl CutSort {
     /// `max_ulp` bounds the error of a failure of this sort that is so many steps off.
     fn new(
-        profile: &Profile,
+        stats: &Statistics,
         sort: Sort,
         format: Format,
         max_ulp: impl Fn(i64) -> f64,
@@ -305,7 +305,7 @@ impl CutSort {
     ) -> Option<Self> {
         let Sort { class, finite, .. } = sort;
         let mut bins: [Vec<Group>; 3] = Default::default();
-        for (bin, &own) in profile.histogram.iter().filter(|(bin, _)| bin.sort == sort) {
+        for (bin, &own) in stats.histogram.iter().filter(|(bin, _)| bin.sort == sort) {
             let operand = usize::from(bin.operand);
             let spans = std::array::from_fn(|at| (at == operand).then(|| Interval::of_bin(own, format)));
             let size =

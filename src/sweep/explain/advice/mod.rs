@@ -73,11 +73,11 @@ impl Tally {
     pub fn advice(&self, context: AdviceContext) -> Option<Advice> {
         let counts = self.counts;
         let can_pass = counts.unwritten + counts.overrun + counts.undecided == 0;
-        let profile = self.profile.as_ref().filter(|_| counts.failing > 0 && can_pass)?;
+        let stats = self.stats.as_ref().filter(|_| counts.failing > 0 && can_pass)?;
         // A range changes each input's neighbours, and so the results that depend on them.
         let context = AdviceContext { may_add_range: context.may_add_range && counts.uneven == 0, ..context };
 
-        let failures = Failures::new(self, profile, context);
+        let failures = Failures::new(self, stats, context);
         let results = TypicalResults::new(&self.rows, context);
         let loosest = Limits::loosest(context, &results);
         if failures.count_beyond(loosest.steps) as f64 > MOST_EXCUSED_SHARE * counts.inputs as f64 {

@@ -16,13 +16,13 @@ const ONE_WRONG: &str = "cuda:a == T(1) && b == T(2) ? T(4) : a + b";
 /// This is wrong on about half of the inputs.
 const MANY_WRONG: &str = "cuda:a - b";
 
-struct Rig {
+struct Fixture {
     judge: Judge,
     domain: Domain,
     subject: Box<dyn Resident>,
 }
 
-impl Rig {
+impl Fixture {
     fn new(subject: &str) -> Self {
         Self::in_range(subject, "a=0x3b80..0x3c9f")
     }
@@ -81,32 +81,32 @@ impl Rig {
 #[test]
 #[ignore = "needs a GPU"]
 fn a_tile_whose_screen_or_digest_is_wrong_goes_to_the_cpu() {
-    let rig = Rig::new(ONE_WRONG);
-    rig.assert_repaired(&rig.sound_gpu(), 0);
+    let fixture = Fixture::new(ONE_WRONG);
+    fixture.assert_repaired(&fixture.sound_gpu(), 0);
     // The prediction is wrong in just the way that the subject is.
     let colluding = format!("want.flip(i, (first | i) == {INPUT} ? 0x4400 : Op::predict(");
-    rig.assert_repaired(&rig.gpu_with("want.flip(i, Op::predict(", &colluding), 1);
+    fixture.assert_repaired(&fixture.gpu_with("want.flip(i, Op::predict(", &colluding), 1);
     let skipping = format!("if (piece_first == {INPUT}) return; Screened own;");
-    rig.assert_repaired(&rig.gpu_with("Screened own;", &skipping), 1);
-    rig.assert_repaired(&rig.gpu_with("is_suspect = is_swept", "is_suspect = (i != 0) & is_swept"), 1);
-    rig.assert_repaired(&rig.gpu_with("add_to(certificate.suspects, suspects);", ""), 1);
+    fixture.assert_repaired(&fixture.gpu_with("Screened own;", &skipping), 1);
+    fixture.assert_repaired(&fixture.gpu_with("is_suspect = is_swept", "is_suspect = (i != 0) & is_swept"), 1);
+    fixture.assert_repaired(&fixture.gpu_with("add_to(certificate.suspects, suspects);", ""), 1);
 
-    let mut stale = rig.sound_gpu();
+    let mut stale = fixture.sound_gpu();
     *stale.digests.get_mut(&0x3c00_0000).unwrap() ^= 1;
-    rig.assert_repaired(&stale, 1);
+    fixture.assert_repaired(&stale, 1);
 }
 
 #[test]
 #[ignore = "needs a GPU"]
 fn a_screen_that_overlooks_a_row_in_range_or_a_lane_goes_to_the_cpu() {
-    let narrow = Rig::in_range(ONE_WRONG, "a=0x3b80..0x3c9f,b=1..2");
+    let narrow = Fixture::in_range(ONE_WRONG, "a=0x3b80..0x3c9f,b=1..2");
     narrow.assert_repaired(&narrow.sound_gpu(), 0);
     narrow.assert_repaired(
         &narrow.gpu_with("u32 swept = 0;\n    for", "if (x.a() == 0x3c00) return 0; u32 swept = 0; for"),
         1,
     );
 
-    let packed = Rig::new("cuda-packed:T(a.x + b.x, a.y == __half(1) && b.y == __half(2) ? __half(4) : a.y + b.y)");
+    let packed = Fixture::new("cuda-packed:T(a.x + b.x, a.y == __half(1) && b.y == __half(2) ? __half(4) : a.y + b.y)");
     packed.assert_repaired(&packed.sound_gpu(), 0);
     packed.assert_repaired(&packed.gpu_with(" && shown[LANES - 1] == group.want", ""), 1);
     packed.assert_repaired(&packed.gpu_with("differences[0] | differences[LANES - 1]", "differences[0]"), 1);
@@ -115,13 +115,13 @@ fn a_screen_that_overlooks_a_row_in_range_or_a_lane_goes_to_the_cpu() {
 #[test]
 #[ignore = "needs a GPU"]
 fn a_tally_that_skips_or_miscounts_gives_no_verdict() {
-    let rare = Rig::new(ONE_WRONG);
+    let rare = Fixture::new(ONE_WRONG);
     rare.assert_refused("if (count == 0) return;", "if (count <= 1) return;");
     rare.assert_refused("failing += judged.verdict.fails();", "");
     rare.assert_refused("<= rule.tolerance) return Within;", "<= 1000) return Within;");
     rare.assert_refused("if (got == want ||", "if (true ||");
 
-    let common = Rig::new(MANY_WRONG);
+    let common = Fixture::new(MANY_WRONG);
     common.assert_refused("if (count == 0) return;", "if (count == 0 || piece == 5000) return;");
     common.assert_refused("differing += 1;", "differing += input != 0x3c104000;");
     common.assert_refused("digest += digest_term(input, judged.results);", "digest += judged.results;");
@@ -131,13 +131,13 @@ fn a_tally_that_skips_or_miscounts_gives_no_verdict() {
 #[test]
 #[ignore = "needs a GPU"]
 fn writes_over_the_judges_buffers_never_pass_a_wrong_subject() {
-    let rig = Rig::new(ONE_WRONG);
+    let fixture = Fixture::new(ONE_WRONG);
     let after_the_screen =
         |write: &str| format!("add_to(certificate.checksum, own.checksum); if (own.suspects) {write};");
     let screens_end = "add_to(certificate.checksum, own.checksum);";
-    rig.assert_repaired(&rig.gpu_with(screens_end, &after_the_screen("certificate = {}")), 1);
-    rig.assert_refused(screens_end, &after_the_screen("p.piece_counts[piece] = 0"));
-    rig.assert_refused(screens_end, &after_the_screen("p.list.entries[piece * PIECE_INPUTS].y = 0x42004200"));
+    fixture.assert_repaired(&fixture.gpu_with(screens_end, &after_the_screen("certificate = {}")), 1);
+    fixture.assert_refused(screens_end, &after_the_screen("p.piece_counts[piece] = 0"));
+    fixture.assert_refused(screens_end, &after_the_screen("p.list.entries[piece * PIECE_INPUTS].y = 0x42004200"));
 
     let after_the_tally = |write: &str| format!("share.post(p.sums[tile]); __syncwarp(); {write};");
     for write in [
@@ -147,7 +147,7 @@ fn writes_over_the_judges_buffers_never_pass_a_wrong_subject() {
         "p.candidates[0].got[0] = 0x4200",
         "for (Bin& bin : p.counters->bins) bin.key = 0",
     ] {
-        rig.assert_refused("share.post(p.sums[tile]);", &after_the_tally(write));
+        fixture.assert_refused("share.post(p.sums[tile]);", &after_the_tally(write));
     }
 }
 
@@ -162,7 +162,7 @@ fn clearing<T>(buffer: &DeviceBuffer<T>) -> String {
 fn a_wrong_subject_that_clears_the_judges_buffers_does_not_pass() {
     // These workspaces must serve no other test.
     let own = Backend::new(Default::default());
-    let Rig { judge, domain, .. } = Rig::new(ONE_WRONG);
+    let Fixture { judge, domain, .. } = Fixture::new(ONE_WRONG);
     let build = Kernels::build(judge.function, 1, own.cuda.arch_or_own(None).unwrap());
     let gpu_judge = GpuJudge::open(&own.cuda, judge.function, 1, &own.cuda.compile(&build).unwrap()).unwrap();
     let targets: [fn(&Workspace) -> String; 5] = [

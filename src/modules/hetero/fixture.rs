@@ -81,7 +81,7 @@ pub struct StepResults {
 
 /// Every thread that touches its memory holds it, so a stuck thread keeps that memory allocated.
 /// Nothing is allocated, loaded or freed between steps: each of those can wait for a running kernel.
-pub struct Rig {
+pub struct Fixture {
     stage: StageMemory,
     on_host: unsafe extern "C" fn(&Call, u32) -> u64,
     host_tasks: [Task; MAX_STEPS],
@@ -91,7 +91,7 @@ pub struct Rig {
 /// The memory of a [`Stage`].
 struct StageMemory {
     address: u64,
-    /// Dropping this frees the memory. A `__managed__` variable has no owner: the rig's kernel keeps it loaded.
+    /// Dropping this frees the memory. A `__managed__` variable has no owner: the fixture's kernel keeps it loaded.
     _owner: Option<Box<dyn Send + Sync>>,
 }
 
@@ -112,7 +112,7 @@ impl StageMemory {
     }
 }
 
-/// What a rig needs to make steps on the GPU.
+/// What a fixture needs to make steps on the GPU.
 struct Device {
     gpu: &'static Gpu,
     kernel: Kernel,
@@ -128,7 +128,7 @@ impl Device {
     /// Makes the first `count` tasks, and waits.
     fn launch(&self, stream: &Stream, count: usize) -> Result<()> {
         let params = Params { tasks: self.tasks.address(), limit_ns: DEVICE_LIMIT.as_nanos() as u64 };
-        // SAFETY: `Params` is the kernel's. The rig, which owns the tasks and the stage, outlives the wait.
+        // SAFETY: `Params` is the kernel's. The fixture, which owns the tasks and the stage, outlives the wait.
         unsafe { stream.launch(&self.kernel, Grid { blocks: count as u32, threads: 64 }, &params)? };
         stream.wait().map_err(|error| match self.tasks().iter().any(|task| task.gave_up.load(Acquire) != 0) {
             true => Error::Unfinished(format!("the limit of {} s ran out", DEVICE_LIMIT.as_secs())),
@@ -147,7 +147,7 @@ impl Task {
     }
 }
 
-impl Rig {
+impl Fixture {
     pub fn new(backend: &'static Backend, code: &Code, object: &str, memory: Memory) -> Result<Arc<Self>> {
         let cuda = &backend.cuda;
         let entry = entry_name(object);
@@ -164,7 +164,7 @@ impl Rig {
         Ok(Arc::new(Self { stage, on_host, host_tasks: Default::default(), device }))
     }
 
-    /// Makes a stream for the thread that calls [`Rig::perform`].
+    /// Makes a stream for the thread that calls [`Fixture::perform`].
     pub fn stream(&self) -> Result<Option<Stream>> {
         self.device.as_ref().map(|device| device.gpu.stream()).transpose()
     }
@@ -184,7 +184,7 @@ impl Rig {
     }
 
     /// Makes the steps up to a fence. It never returns if one hangs on the host, so the caller must be watched.
-    /// After an error, steps may still be under way, and the rig must not be used again.
+    /// After an error, steps may still be under way, and the fixture must not be used again.
     pub fn perform(
         self: &Arc<Self>,
         stream: Option<&Stream>,
@@ -216,7 +216,7 @@ impl Rig {
         let post = |(at, (step, side)): (usize, (&Step, &Side))| {
             let task = match side {
                 Side::Host => &self.host_tasks[at],
-                Side::Device => on_device.next().expect("only a rig with a device is given steps for it"),
+                Side::Device => on_device.next().expect("only a fixture with a device is given steps for it"),
             };
             let [a, b] = step.arguments;
             let call = [self.stage.address, step.verb as u64, a, b, step.message, rank, ranks];
@@ -247,10 +247,10 @@ impl Rig {
 
     /// Gives [`StepResults::early`] for each step.
     fn perform_together(self: &Arc<Self>, steps: &[Step], sides: &[Side], tasks: &[&Task]) -> Result<Vec<u64>> {
-        let rig = self.clone();
+        let fixture = self.clone();
         let blocks = sides.iter().filter(|&&side| side == Side::Device).count();
         // The launch gets a thread of its own, since under CUDA_LAUNCH_BLOCKING or a profiler a launch waits for its kernel.
-        let launch = move || rig.device.iter().try_for_each(|device| device.launch(&device.gpu.stream()?, blocks));
+        let launch = move || fixture.device.iter().try_for_each(|device| device.launch(&device.gpu.stream()?, blocks));
         let mut kernel = (blocks > 0).then(|| thread::Builder::new().spawn(launch)).transpose()?;
         let mut until_all = |task: &Task, word: fn(&Lane) -> &AtomicU64| -> Result<()> {
             while task.count(word) < task.lanes().len() {
@@ -270,8 +270,8 @@ impl Rig {
             }
             task.go.store(1, Release);
             for thread in (0..step.threads).filter(|_| sides[at] == Side::Host) {
-                let rig = self.clone();
-                thread::Builder::new().spawn(move || rig.work(at, thread))?;
+                let fixture = self.clone();
+                thread::Builder::new().spawn(move || fixture.work(at, thread))?;
             }
             until_all(task, if step.flow == Flow::Ends { |lane| &lane.done } else { |lane| &lane.entered })?;
         }
