@@ -2,9 +2,9 @@
 
 Usage: python scripts/benchmark.py [--program PATH] [SECTION...]
 
-It needs a GPU, PyTorch, Triton, JAX, torchao and gmpy2, and no Rust: it takes a built ulpsweep. A sweep's time leaves
-out start-up and compiling. It is the median of 3 runs, or of as many as the variable REPEATS says. The slowest
-sweeps run once.
+It needs a GPU, PyTorch, Triton, JAX, torchao, gmpy2, pytest and the Python package, and no Rust: it takes a built
+ulpsweep. A sweep's time leaves out start-up and compiling. It is the median of 3 runs, or of as many as the variable
+REPEATS says. The slowest sweeps run once.
 """
 
 import argparse
@@ -19,6 +19,7 @@ from typing import Any
 
 import torch
 
+import benchmark_verify
 from benchmark_peers import mpfr_seconds, script_seconds
 
 SUBJECTS = Path(__file__).resolve().with_name("benchmark_subjects.py")
@@ -175,6 +176,11 @@ def frameworks(ulpsweep: Ulpsweep) -> None:
     table(["subject on the GPU", "time"], [[name, shown(row)] for name, row in zip(PYTHON, rows, strict=True)])
 
 
+def verify(ulpsweep: Ulpsweep) -> None:
+    os.environ["ULPSWEEP_BIN"] = os.path.abspath(ulpsweep.program)
+    table(["a second `verify` of", "time", "its rival"], benchmark_verify.rows())
+
+
 def single(ulpsweep: Ulpsweep) -> None:
     built_in: Entry = {"op": SINGLE_OPS, "format": "f32", "on": "cuda"}
     own: Entry = {"op": SINGLE_OPS, "format": "f32", "cuda": "{op}f(a)"}
@@ -259,7 +265,7 @@ def nightly(ulpsweep: Ulpsweep) -> None:
 
 SECTIONS = {
     section.__name__: section
-    for section in (peer, sound, faulty, frameworks, single, fused, quantisers, all_of_fma, nightly)
+    for section in (peer, sound, faulty, frameworks, verify, single, fused, quantisers, all_of_fma, nightly)
 }
 
 

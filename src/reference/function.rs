@@ -101,6 +101,16 @@ impl Function {
         Width::of(self.to)
     }
 
+    /// The size of an element of an operand's array.
+    pub fn operand_bytes(self) -> usize {
+        self.format.bits.div_ceil(8) as usize
+    }
+
+    /// The size of an element of an array of results. A predicate's is a `bool`.
+    pub fn result_bytes(self) -> usize {
+        if self.op.predicate { 1 } else { self.to.bits.div_ceil(8) as usize }
+    }
+
     /// What the plain reference knows of the unrounded result.
     #[inline(always)]
     pub fn truth(self, [a, b, c]: OperandBits) -> Truth {

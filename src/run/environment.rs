@@ -1,6 +1,7 @@
 //! Describes this machine.
 
 use crate::Result;
+use crate::backend::host::{Caller, KnownGpu};
 use crate::backend::{Backend, Need, Needs};
 use crate::reference::simd::Level;
 use crate::report::Environment;
@@ -15,11 +16,15 @@ pub fn probe(backend: &'static Backend, needs: Needs, user_opens_gpu: bool) -> R
         cpu_features: Level::available().into_iter().map(Level::name).collect::<Vec<_>>().join(" "),
         ..Environment::default()
     };
+    let known_gpu = Caller::of_this_process().and_then(|caller| caller.known_gpu).filter(|_| user_opens_gpu);
     let gpu = if needs.cuda == Need::Gpu {
         let gpu = backend.cuda.gpu()?;
         // Making the context takes a while, and the compiles need not wait for it.
         std::thread::spawn(|| gpu.bind());
         Some(gpu)
+    } else if let Some(KnownGpu { gpu, gpu_arch, driver }) = known_gpu {
+        environment = Environment { gpu, gpu_arch, driver, ..environment };
+        None
     } else {
         // If it cannot be opened, the sweep's own row says so.
         user_opens_gpu.then(|| backend.cuda.gpu()).and_then(Result::ok)

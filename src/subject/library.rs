@@ -58,8 +58,11 @@ impl Kind for Library {
 
     fn open(&self, Opening { subject, argument, function, options, backend }: Opening) -> Result<Box<dyn Source>> {
         let Argument { file, symbol, batch } = Argument::parse(argument)?;
-        let layouts =
-            batch.then(|| Layout::for_pointers(options.layouts.as_deref(), "a batch function")).transpose()?;
+        let layouts = batch.then(|| Layout::for_pointers(options.layouts.as_deref(), "a batch function", &[]));
+        let layouts = layouts.transpose()?;
+        if layouts.iter().flatten().any(Layout::is_huge) {
+            return Err(Error::Usage("the layout `huge` is for launchers and Python subjects".into()));
+        }
         let library = backend.host.open_library(Path::new(file), subject.linkage(options).as_deref())?;
         let code_hash = library.hash();
         Ok(Entry { address: library.symbol(symbol)?, library, batch, function, code_hash, layouts }.into_source())

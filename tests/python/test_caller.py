@@ -1,12 +1,16 @@
 """`verify` runs a callable on the caller's thread, with the caller's settings, and its failures can be replayed."""
 
 import functools
+import gc
 import os
+import subprocess
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
 from conftest import replay_command, write
+from test_faults import DRIVER
 from test_frameworks import needs
 
 import ulpsweep
@@ -127,3 +131,59 @@ class Forgetful:
 def test_callables_with_equal_copies_are_kept_apart():
     assert not verify(Forgetful(1), against=Forgetful(-1))
     assert verify(Forgetful(1), against=Forgetful(1))
+
+
+def test_no_interpreter_is_started_for_a_callable(monkeypatch):
+    monkeypatch.setattr("sys.executable", "/no/such/python")
+    assert ulpsweep.verify(np.negative, "neg", "f16", layouts="whole")
+    assert not ulpsweep.verify(np.positive, "neg", "f16", layouts="whole")
+
+
+def children():
+    return "".join(own.read_text() for own in Path("/proc/self/task").glob("*/children")).split()
+
+
+def test_many_calls_leave_no_processes_descriptors_or_files(scratch, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(scratch))
+
+    def leftovers():
+        gc.collect()
+        files = [file for file in scratch.parent.rglob("*") if file.is_file() and file.name != "lock"]
+        return children(), len(os.listdir("/proc/self/fd")), files
+
+    def call(number):
+        assert ulpsweep.verify(lambda x: np.negative(x) if number else -x, "neg", "f16", layouts="whole")
+
+    call(0)
+    before = leftovers()
+    for number in range(20):
+        call(number)
+    assert leftovers() == before
+
+
+def test_a_gpu_is_opened_for_its_name_only_once(scratch, monkeypatch):
+    needs("torch")
+    monkeypatch.setattr("ulpsweep._known_gpus.RECORDED", {})
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(scratch))
+
+    def recorded(first_name, **options):
+        write("driver.cpp", DRIVER.replace("first", first_name))
+        subprocess.run(["c++", "-shared", "-fPIC", "-o", "libcuda.so.1", "driver.cpp"], check=True)
+        report = ulpsweep.verify(lambda x: -x, "neg", "f16", "cuda", layouts="whole", **options)
+        return report.run.select(["gpu", "gpu_arch"]).to_pylist()[0]
+
+    assert recorded("first") == recorded("renamed") == {"gpu": "first", "gpu_arch": "sm_88"}
+    assert recorded("renamed", gpu=1)["gpu"] == "second"
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "3")
+    assert recorded("renamed")["gpu"] == "renamed"
+
+
+def test_an_interrupt_leaves_no_process_and_the_next_call_works():
+    def interrupted(x):
+        raise KeyboardInterrupt
+
+    before = children()
+    with pytest.raises(KeyboardInterrupt):
+        ulpsweep.verify(interrupted, "neg", "f16")
+    assert children() == before
+    assert ulpsweep.verify(np.negative, "neg", "f16", layouts="whole")

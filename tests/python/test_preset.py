@@ -6,6 +6,7 @@ import runpy
 import numpy as np
 import pytest
 from conftest import ROOT, command, replay_command, run, write
+from test_frameworks import DEVICES
 
 import ulpsweep
 
@@ -29,16 +30,18 @@ def in_f32(function):
     return lambda *operands: function(*(operand.float() for operand in operands)).to(operands[0].dtype)
 
 
+@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("grad", [None, "a"])
 @pytest.mark.parametrize("op", ACTIVATIONS)
-def test_pytorchs_activations_pass(op, grad):
-    verify(ACTIVATIONS[op], op, grad=grad).assert_ok()
+def test_pytorchs_activations_pass(op, grad, device):
+    verify(ACTIVATIONS[op], op, device=device, grad=grad).assert_ok()
 
 
+@pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("name", FAULTS)
-def test_each_planted_fault_fails_in_both_formats(name):
+def test_each_planted_fault_fails_in_both_formats(name, device):
     op = max((op for op in ACTIVATIONS if name.startswith(op)), key=len)
-    assert statuses(verify(FAULTS[name], op)) == ["fail", "fail"]
+    assert statuses(verify(FAULTS[name], op, device=device)) == ["fail", "fail"]
 
 
 @pytest.mark.parametrize(

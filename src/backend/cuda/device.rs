@@ -51,6 +51,13 @@ impl Gpu {
         Ok(value)
     }
 
+    pub fn memory_bytes(&self) -> Result<usize> {
+        let mut bytes = 0;
+        // SAFETY: the device is valid, and the pointer is to a live local.
+        unsafe { driver!(cuDeviceTotalMem_v2(&mut bytes, self.device))? };
+        Ok(bytes)
+    }
+
     /// Makes the context current on this thread. Whatever makes a stream, buffer or program calls it.
     pub fn bind(&self) -> Result<()> {
         let context = *self.context.get(|| {

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
-use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -18,6 +18,7 @@ use rustix::io::{FdFlags, fcntl_setfd};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::caller::{self, Caller};
 use crate::backend::locked;
 use crate::{Error, Result};
 
@@ -38,6 +39,7 @@ const MODULES: &[(&str, &str)] = &[
     ("_numbering", include_str!("../../python/ulpsweep/_numbering.py")),
     ("_sweep", include_str!("../../python/ulpsweep/_sweep.py")),
     ("_grid", include_str!("../../python/ulpsweep/_grid.py")),
+    ("_huge", include_str!("../../python/ulpsweep/_huge.py")),
     ("_blocks", include_str!("../../python/ulpsweep/_blocks.py")),
     ("_runner", include_str!("../../python/ulpsweep/_runner.py")),
 ];
@@ -64,7 +66,8 @@ pub struct Interpreter {
     /// Whether it has computed results since it last told what it has loaded.
     has_run: AtomicBool,
     /// When this closes, even by a kill of the worker, the runner's guard ends it and all that it started.
-    _lifeline: ChildStdin,
+    /// It is `None` if the [`Caller`] answers.
+    _lifeline: Option<ChildStdin>,
 }
 
 /// One lock covers both fields, so that waiters queue in the order of their requests.
@@ -89,30 +92,12 @@ impl Interpreter {
     pub(super) fn start(home: &Home) -> Result<Self> {
         let (socket, theirs) = UnixStream::pair()?;
         let file = shared_file()?;
-        let inherited = [theirs.as_raw_fd(), file.as_raw_fd()];
-        let program = program();
-        let mut command = Command::new(&program);
-        command.args(["-u", "-c", BOOTSTRAP, &home.name]).arg(home.project.clone().unwrap_or_default());
-        command.args(inherited.map(|descriptor| descriptor.to_string()));
-        command.stdin(Stdio::piped()).process_group(0);
-        if std::env::var_os("XLA_PYTHON_CLIENT_PREALLOCATE").is_none() {
-            command.env("XLA_PYTHON_CLIENT_PREALLOCATE", "false");
-        }
-        let keep_open = move || -> io::Result<()> {
-            for descriptor in inherited {
-                // SAFETY: `theirs` and `file` stay open until this function returns, which is after the fork.
-                fcntl_setfd(unsafe { BorrowedFd::borrow_raw(descriptor) }, FdFlags::empty())?;
-            }
-            Ok(())
+        let descriptors = [theirs.as_fd(), file.as_fd()];
+        let mut process = match Caller::of_this_process().filter(|caller| caller.homes.contains(&home.name)) {
+            Some(caller) => caller.hand_over(&descriptors).map(|()| None)?,
+            None => Some(start_runner(home, &descriptors)?),
         };
-        // SAFETY: `fcntl` may be called between fork and exec, and the closure neither allocates nor locks.
-        unsafe { command.pre_exec(keep_open) };
-        let mut process = command.spawn().map_err(|cause| {
-            Error::Unavailable(format!("cannot start {}: {cause}; ULPSWEEP_PYTHON names another", program.display()))
-        })?;
-        let mut lifeline = process.stdin.take().expect("standard input is piped");
-        // If this fails, the process is dead, and reading will tell how.
-        lifeline.write_all(format!("{}\n", json!(MODULES)).as_bytes()).ok();
+        let lifeline = process.as_mut().and_then(|process| process.stdin.take());
 
         let (waiters, queue) = channel();
         let death = Arc::new(OnceLock::new());
@@ -230,8 +215,43 @@ impl Drop for SharedBuffer {
     }
 }
 
+/// Starts Python on the embedded runner, which inherits its socket and its shared memory.
+fn start_runner(home: &Home, descriptors: &[BorrowedFd; 2]) -> Result<Child> {
+    let inherited = descriptors.map(|descriptor| descriptor.as_raw_fd());
+    let program = program();
+    let mut command = Command::new(&program);
+    command.args(["-u", "-c", BOOTSTRAP, &home.name]).arg(home.project.clone().unwrap_or_default());
+    command.args(inherited.map(|descriptor| descriptor.to_string()));
+    command.stdin(Stdio::piped()).process_group(0).env_remove(caller::VARIABLE);
+    if std::env::var_os("XLA_PYTHON_CLIENT_PREALLOCATE").is_none() {
+        command.env("XLA_PYTHON_CLIENT_PREALLOCATE", "false");
+    }
+    let keep_open = move || -> io::Result<()> {
+        for descriptor in inherited {
+            // SAFETY: the descriptors are borrowed until this function returns, which is after the fork.
+            fcntl_setfd(unsafe { BorrowedFd::borrow_raw(descriptor) }, FdFlags::empty())?;
+        }
+        Ok(())
+    };
+    // SAFETY: `fcntl` may be called between fork and exec, and the closure neither allocates nor locks.
+    unsafe { command.pre_exec(keep_open) };
+    let mut process = command.spawn().map_err(|cause| {
+        Error::Unavailable(format!("cannot start {}: {cause}; ULPSWEEP_PYTHON names another", program.display()))
+    })?;
+    let input = process.stdin.as_mut().expect("standard input is piped");
+    // If this fails, the process is dead, and reading will tell how.
+    input.write_all(format!("{}\n", json!(MODULES)).as_bytes()).ok();
+    Ok(process)
+}
+
+/// Waits for the runner's process, and tells how it ended.
+fn ending(process: &mut Option<Child>) -> String {
+    let Some(process) = process else { return "in the process that called `verify`".into() };
+    process.wait().map_or_else(|cause| cause.to_string(), |status| status.to_string())
+}
+
 /// Gives each waiter its answer, until the interpreter is dropped.
-fn relay(socket: UnixStream, queue: Receiver<Sender<Reply>>, mut process: Child, death: &OnceLock<Error>) {
+fn relay(socket: UnixStream, queue: Receiver<Sender<Reply>>, mut process: Option<Child>, death: &OnceLock<Error>) {
     let mut lines = BufReader::new(socket).lines().map_while(io::Result::ok);
     for waiter in queue {
         let mut doing = String::new();
@@ -239,7 +259,7 @@ fn relay(socket: UnixStream, queue: Receiver<Sender<Reply>>, mut process: Child,
         let answer = loop {
             let Some(line) = lines.next() else {
                 let cause = death.get_or_init(|| {
-                    let status = process.wait().map_or_else(|cause| cause.to_string(), |status| status.to_string());
+                    let status = ending(&mut process);
                     Error::Unfinished(format!("Python ended ({status}) {doing}{last_words}").trim_end().into())
                 });
                 break Err(cause.clone());
@@ -257,7 +277,7 @@ fn relay(socket: UnixStream, queue: Receiver<Sender<Reply>>, mut process: Child,
         };
         waiter.send(answer).ok();
     }
-    process.wait().ok();
+    ending(&mut process);
 }
 
 fn shared_file() -> io::Result<File> {

@@ -1,5 +1,6 @@
 //! Runs the user's code on the host: the C++ compiler, shared libraries and Python interpreters.
 
+mod caller;
 mod compiler;
 mod interpreter;
 mod interpreter_pool;
@@ -8,6 +9,7 @@ mod shared_library;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
+pub use caller::{Caller, KnownGpu};
 pub use compiler::HostBuild;
 pub use interpreter::{Home, Interpreter, PythonFile, PythonLoaded, REGION_BYTES, REGIONS, SharedBuffer};
 use interpreter_pool::InterpreterPool;

@@ -11,6 +11,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+# This is more than PyTorch's allocator adds to the sizes of a few large arrays.
+ROUNDING_BYTES = 64 << 20
+
 
 class Refusal(Exception):
     """What is wrong needs no traceback. `kind` is a variant of `Line` in interpreter.rs."""
@@ -69,6 +72,8 @@ class Numpy:
 
     is_writable = True
     can_differentiate = False
+    # The memory of the GPU that the arrays are on, or 0 if that is not known.
+    gpu_bytes = 0
 
     def __init__(self, device: str) -> None:
         self.np = need("numpy")
@@ -115,8 +120,12 @@ class Numpy:
     def filled(self, length: int, fill: int, dtype: Any) -> Any:
         return self.np.full(length, fill % 256**dtype.itemsize, f"u{dtype.itemsize}").view(dtype)
 
+    def as_integers(self, array: Any) -> Any:
+        """A view of an array's bits."""
+        return self.np.asarray(array).view(f"u{array.dtype.itemsize}")
+
     def download(self, result: Any, cells: Any) -> None:
-        cells[...] = self.np.asarray(result).view(f"u{result.dtype.itemsize}")
+        cells[...] = self.as_integers(result)
 
     def snapshot(self, result: Any) -> Any:
         """A result that the subject's next call cannot change."""
@@ -151,6 +160,11 @@ class Numpy:
         """The backward pass to the operand in this place, which may be run many times. It keeps the operands."""
         raise NotImplementedError
 
+    @contextlib.contextmanager
+    def after_spare_memory(self, spare_bytes: int, all_bytes: int) -> Iterator[None]:
+        """On a GPU, the arrays that are made in this block come after some spare memory, all in one piece."""
+        yield
+
     def pin(self, region: Any) -> None:
         """Prepares shared memory for many downloads."""
 
@@ -172,6 +186,7 @@ class Torch(Numpy):
             if (self.device.index or 0) >= torch.cuda.device_count() or not torch.cuda.is_available():
                 raise Refusal("unavailable", f"PyTorch {torch.__version__} finds no device {device}")
             self.driver = ctypes.CDLL("libcuda.so.1")
+            self.gpu_bytes = torch.cuda.get_device_properties(self.device).total_memory
 
     def scope(self) -> contextlib.AbstractContextManager[object]:
         # Triton and extensions launch on the current device, wherever their operands are.
@@ -212,8 +227,11 @@ class Torch(Numpy):
             dtype
         )
 
+    def as_integers(self, array: Any) -> Any:
+        return array.view(self.integers[array.dtype.itemsize])
+
     def download(self, result: Any, cells: Any) -> None:
-        self.on_host(cells).copy_(result.view(self.integers[result.dtype.itemsize]))
+        self.on_host(cells).copy_(self.as_integers(result))
 
     def snapshot(self, result: Any) -> Any:
         return result.detach().clone()
@@ -241,8 +259,7 @@ class Torch(Numpy):
             self.download(self.torch.cat(list(by_storage.values())).view(cells.shape), cells)
 
     def cells(self, result: Any) -> Any:
-        size = result.dtype.itemsize
-        return result.view(self.integers[size]).to(self.device, self.integers[max(size, 2)]).contiguous()
+        return self.as_integers(result).to(self.device, self.integers[max(result.dtype.itemsize, 2)]).contiguous()
 
     def locate(self, cells: Any) -> OnGpu:
         return OnGpu(cells.data_ptr(), cells.nbytes, self.torch.cuda.current_stream().cuda_stream)
@@ -276,6 +293,21 @@ class Torch(Numpy):
             operands = [operand.clone() if operand.is_inference() else operand for operand in operands]
             originals = [operand.clone() for operand in operands]
             yield run
+
+    @contextlib.contextmanager
+    def after_spare_memory(self, spare_bytes: int, all_bytes: int) -> Iterator[None]:
+        if self.device.type == "cpu":
+            yield
+            return
+        # The allocator keeps a block that is freed, and cuts later arrays from it in order.
+        self.torch.cuda.empty_cache()
+        self.torch.empty(all_bytes + ROUNDING_BYTES, dtype=self.torch.uint8, device=self.device)
+        spare = self.torch.empty(spare_bytes, dtype=self.torch.uint8, device=self.device)
+        try:
+            yield
+        finally:
+            del spare
+            self.torch.cuda.empty_cache()
 
     def pin(self, region: Any) -> None:
         address = region.ctypes.data

@@ -1,7 +1,7 @@
 """Runs the program, and answers its requests for some callables in this process and on this thread.
 
-The program starts an interpreter for each subject as usual. One that is for a callable of this process only hands over
-its socket and its shared memory, and ends.
+For such a callable the program starts no interpreter, and hands over the socket and the shared memory that one would
+get. Its side is src/backend/host/caller.rs.
 """
 
 from __future__ import annotations
@@ -18,9 +18,11 @@ from dataclasses import dataclass
 from ._dynamo import Dynamo
 from ._pickling import search_path
 from ._program import execute
-from ._runner import HANDOVER, Server
+from ._runner import Server
 from ._subject import Found
 
+# The environment variable that tells the program of this process.
+HANDOVER = "ULPSWEEP_CALLER"
 # Unless this is "false" when JAX starts, JAX reserves most of the GPU's memory, and leaves too little for the program.
 PREALLOCATE = "XLA_PYTHON_CLIENT_PREALLOCATE"
 
@@ -35,8 +37,10 @@ class Location:
     here: Found | None = None
 
 
-def execute_with(subjects: Sequence[Location], arguments: Sequence[str]) -> tuple[str, int]:
-    """As `execute`, for a command that names these subjects."""
+def execute_with(
+    subjects: Sequence[Location], arguments: Sequence[str], known_gpu: Mapping[str, str] | None = None
+) -> tuple[str, int]:
+    """As `execute`, for a command that names these subjects. `known_gpu` is what an earlier run recorded of its GPU."""
     callables = {subject.argument: subject.here for subject in subjects if subject.here}
     environment = {"ULPSWEEP_PYTHON": sys.executable, "PYTHONPATH": os.pathsep.join(search_path())}
     if not callables:
@@ -48,7 +52,8 @@ def execute_with(subjects: Sequence[Location], arguments: Sequence[str]) -> tupl
         serve(ours, callables)
 
     with ours, theirs:
-        environment[HANDOVER] = json.dumps({"socket": theirs.fileno(), "homes": list(map(home_of, callables))})
+        caller = {"socket": theirs.fileno(), "homes": list(map(home_of, callables)), "known_gpu": known_gpu}
+        environment[HANDOVER] = json.dumps(caller)
         return execute(arguments, environment=environment, pass_fds=[theirs.fileno()], meanwhile=meanwhile)
 
 

@@ -21,15 +21,15 @@ from typing import Any
 from ._arrays import FRAMEWORKS, Numpy, Refusal
 from ._blocks import Call, run_on_blocks
 from ._dynamo import DISABLING_VARIABLE, Dynamo
+from ._gradient import Gradient
 from ._grid import Grid
+from ._huge import Huge, run_huge
 from ._judge_memory import JudgeMemory
 from ._loaded import Watch, never_use_cached_bytecode
 from ._project import import_from
 from ._subject import Found, find, framework_of
 from ._sweep import Overruns, Spec, Sweep
 
-# The environment variable that names a socket of the process that called `verify`, and the homes that it serves itself.
-HANDOVER = "ULPSWEEP_CALLER"
 # The start of the file name of each of the runner's modules, whether it is embedded or installed.
 OWN_FILES = os.path.join(os.path.dirname(__file__), "_") if "__file__" in globals() else "<ulpsweep"
 
@@ -91,13 +91,15 @@ class Server:
         try:
             sweep = self.sweeps.get(request["spec"]) or self.open(request["spec"])
             if not running:
-                return {"done": {"framework": sweep.framework, "code": sweep.code, "versions": sweep.versions}}
+                return {"done": description(sweep)}
             with sweep.arrays.scope(), self.dynamo.answering(request["spec"]):
                 if "blocks" in request:
                     return {"done": self.run_blocks(sweep, request)}
+                if "huge" in request:
+                    return {"done": self.run_huge(sweep, request)}
                 if "rows" in request:
                     return {"done": self.run_grid(sweep, request)}
-                return {"done": sweep.run(request, self.memory, self.begin)}
+                return {"done": sweep.run(request, self.region(sweep, request), self.begin)}
         except Refusal as refusal:
             return {refusal.kind: f"{self.doing}, {refusal}" if running else str(refusal)}
         except (Exception, SystemExit) as error:
@@ -108,16 +110,24 @@ class Server:
         self.begin(f"when given {sweep.framework} arrays")
         grid = self.grids.setdefault(request["spec"], Grid(sweep))
         if "judge_buffer" not in request:
-            start, size = request["region"]
-            return grid.to_host(request, sweep.np.frombuffer(self.memory, "u1", size, start))
+            return grid.to_host(request, self.region(sweep, request))
         self.judge_memory = self.judge_memory or JudgeMemory(int(sweep.spec.device.partition(":")[2]))
         return grid.to_gpu(request, self.judge_memory)
+
+    def run_huge(self, sweep: Sweep, request: dict[str, Any]) -> Overruns:
+        self.begin(f"when given {sweep.framework} arrays in the layout `huge` (--layouts chooses them)")
+        region = self.region(sweep, request)
+        return run_huge(sweep, Huge(**request["huge"]), request["count"], request["fill"], region)
 
     def run_blocks(self, sweep: Sweep, request: dict[str, Any]) -> dict[str, int]:
         """Answers a request for the results of whole blocks."""
         self.begin(f"when given {sweep.framework} arrays of blocks")
+        return run_on_blocks(sweep, Call(**request["blocks"]), self.region(sweep, request))
+
+    def region(self, sweep: Sweep, request: dict[str, Any]) -> Any:
+        """The bytes of the shared memory that belong to a request."""
         start, size = request["region"]
-        return run_on_blocks(sweep, Call(**request["blocks"]), sweep.np.frombuffer(self.memory, "u1", size, start))
+        return sweep.np.frombuffer(self.memory, "u1", size, start)
 
     def loaded(self) -> dict[str, object]:
         if self.watch is None:
@@ -138,6 +148,17 @@ class Server:
             self.arrays[framework, spec.device] = FRAMEWORKS[framework](spec.device)
         self.sweeps[text] = Sweep(spec, found, framework, self.arrays[framework, spec.device], self.dynamo)
         return self.sweeps[text]
+
+
+def description(sweep: Sweep) -> dict[str, object]:
+    """The fields of `Opened` in src/subject/python/mod.rs."""
+    return {
+        "framework": sweep.framework,
+        "code": sweep.code,
+        "versions": sweep.versions,
+        "gpu_bytes": sweep.arrays.gpu_bytes,
+        "is_differentiated": isinstance(sweep.subject, Gradient),
+    }
 
 
 def explain(error: BaseException) -> str:
@@ -166,10 +187,6 @@ def main() -> None:
     # A subject that parses arguments as it is imported must find none.
     sys.argv[:] = [home]
     guard(inherited)
-    handover = json.loads(os.environ.pop(HANDOVER, "{}"))
-    if home in handover.get("homes", []):
-        socket.send_fds(socket.socket(fileno=handover["socket"]), [b"\0"], inherited)
-        return
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     channel = socket.socket(fileno=inherited[0])
     # A child that is only forked must not hold the socket open either.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import mmap
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -119,10 +118,8 @@ class Sweep:
         self.kept: dict[tuple[int, int], tuple[Any, Overruns]] = {}
         self.reuses_buffers = self.takes_out
 
-    def run(self, request: dict[str, Any], memory: mmap.mmap, begin: Callable[[str], None]) -> Overruns:
+    def run(self, request: dict[str, Any], region: Any, begin: Callable[[str], None]) -> Overruns:
         """Answers a request for results, which go to the start of its region of the shared memory."""
-        start, size = request["region"]
-        region = self.np.frombuffer(memory, "u1", size, start)
         count, fill = request["count"], request["fill"]
         given = f"when given {self.framework} arrays"
         if (layout := request.get("layout")) is not None:

@@ -17,6 +17,7 @@ from ._arrays import Refusal
 from ._caller import Location, execute_with
 from ._code import hashes
 from ._dynamo import check_not_disabled
+from ._known_gpus import KnownGpu
 from ._pickling import module_source
 from ._program import StrPath, UsageError, flags
 from ._report import Report
@@ -68,6 +69,7 @@ def verify(
         raise TypeError(f"fn must be a callable or its name, not {type(fn).__name__}")
 
     stores = Stores()
+    gpu = KnownGpu(options.get("gpu"))
     with contextlib.ExitStack() as report_lifetime:
         # The stack unwinds in reverse, so a temporary report is gone by the time that this is called.
         report_lifetime.callback(stores.discard_unneeded)
@@ -87,10 +89,12 @@ def verify(
                 options["against"] = f"python:{reference.argument}"
 
             named = {"python": subject.argument, "op": op, "format": format, "device": device, "framework": framework}
-            execute_with(locations, ["run", *flags({**named, "out": os.fspath(out)}), *flags(options)])
+            execute_with(locations, ["run", *flags({**named, "out": os.fspath(out)}), *flags(options)], gpu.columns)
 
         ran_here = any(location.here for location in locations)
         report = ReportOfCallable(out, callable(fn), callable(against)) if ran_here else Report(out)
+        if str(device).startswith("cuda"):
+            gpu.remember(report)
         weakref.finalize(report, report_lifetime.pop_all().close)
     stores.discard_unneeded()
     return report

@@ -18,14 +18,17 @@ use crate::backend::host::Home;
 use crate::gpu_judge::{Residence, Resident};
 use crate::reference::{F64_ROTATION, Numbering, Width};
 use crate::sweep::Source;
-use crate::sweep::arrays::{LaidOut, Layout, LayoutSets, View};
+use crate::sweep::arrays::{Huge, LaidOut, Layout, LayoutSets, View};
 use crate::{Error, Result, hash};
 
 /// A block is a whole tile, so that Python's cost for each call is small beside the work.
 const BLOCK_LEN: u64 = 1 << 20;
 /// A JAX array has no offset, and a call costs ten times as much.
-const JAX_LAYOUTS: LayoutSets =
-    LayoutSets { default: "reversed,1021,31,shuffled", sampled: "reversed,1021,31-sampled,shuffled", further: &[] };
+const JAX_LAYOUTS: LayoutSets = LayoutSets {
+    default: "reversed,1021,31,shuffled",
+    sampled: "reversed,1021,31-sampled,shuffled",
+    added_by_all: &[],
+};
 
 pub struct Python;
 
@@ -60,6 +63,10 @@ struct Opened {
     code: Vec<String>,
     /// See [`Source::versions`].
     versions: Vec<String>,
+    /// The memory of the GPU that its arrays are on, if PyTorch has them there.
+    gpu_bytes: usize,
+    /// Whether its framework differentiates it, which takes many more arrays than its operands.
+    is_differentiated: bool,
 }
 
 impl Kind for Python {
@@ -113,7 +120,7 @@ impl Python {
         let subject = Self::find(opening, function.numbering(), function.op.differentiated_by())?;
         let subject = PythonSource { is_formula: function.op.formula().is_some(), ..subject };
         let row_length = options.python.shape.unwrap_or(1) as usize;
-        let layouts = layouts(options, &subject.framework)?;
+        let layouts = layouts(options, &subject, Huge::of(function, row_length))?;
         Ok(LaidOut { subject: Box::new(subject), function, layouts, row_length })
     }
 
@@ -147,7 +154,8 @@ impl Python {
         let spec = spec.to_string();
         let home = Home { name: argument.home().into(), project: options.python.import_from.clone() };
         let reply = backend.host.ask_to_import(&home, &json!({"spec": spec}))?;
-        let Opened { framework, code, versions } = serde_json::from_value(reply).map_err(std::io::Error::other)?;
+        let Opened { framework, code, versions, gpu_bytes, is_differentiated } =
+            serde_json::from_value(reply).map_err(std::io::Error::other)?;
 
         Ok(PythonSource {
             host: &backend.host,
@@ -161,20 +169,28 @@ impl Python {
             is_formula: false,
             framework,
             versions,
+            gpu_bytes,
+            is_differentiated,
             last_tiles: Default::default(),
         })
     }
 }
 
-fn layouts(options: &Options, framework: &str) -> Result<Vec<Layout>> {
-    let is_jax = framework == "jax";
+fn layouts(options: &Options, subject: &PythonSource, huge: Huge) -> Result<Vec<Layout>> {
+    let is_jax = subject.framework == "jax";
     let has_rows = options.python.shape.is_some();
-    let further: &[&str] = if has_rows { &["strided", "transposed"] } else { &["strided"] };
-    let sets = if is_jax { JAX_LAYOUTS } else { LayoutSets { further, ..LayoutSets::CONTIGUOUS } };
+    let mut added_by_all = vec!["strided"];
+    added_by_all.extend(has_rows.then_some("transposed"));
+    added_by_all.extend((huge.fits(subject.gpu_bytes) && !subject.is_differentiated).then_some("huge"));
+    let sets = if is_jax { JAX_LAYOUTS } else { LayoutSets { added_by_all: &added_by_all, ..LayoutSets::CONTIGUOUS } };
     let layouts = sets.choose(options.layouts.as_deref())?;
     let refusal = match () {
         _ if is_jax && !layouts.iter().all(Layout::is_plain) => {
             "a JAX array cannot start at an offset or have a stride; leave those, `transposed` and `ragged` out of --layouts"
+        }
+        _ if is_jax && layouts.iter().any(Layout::is_huge) => "the layout `huge` needs PyTorch's or NumPy's arrays",
+        _ if subject.is_differentiated && layouts.iter().any(Layout::is_huge) => {
+            "the layout `huge` has no room for a backward pass; give the backward kernel itself, and have it write to `out`"
         }
         _ if !has_rows && layouts.iter().any(|layout| layout.view == View::Transposed) => {
             "the layout `transposed` needs arrays of two dimensions; give the length of a row with --shape"

@@ -9,7 +9,7 @@ use super::options::{MAX_ROW_LENGTH, PythonOptions};
 use crate::Result;
 use crate::backend::host::{Home, Host, REGION_BYTES, REGIONS, SharedBuffer};
 use crate::reference::Width;
-use crate::sweep::arrays::{ArrayFunction, Called, Geometry, MAX_LENGTH, Overrun};
+use crate::sweep::arrays::{ArrayFunction, Called, Geometry, Huge, MAX_LENGTH, Overrun};
 use crate::sweep::{Domain, Results, Slot, Source};
 
 /// The calls that one request may ask for. Each has guards, which take memory.
@@ -39,6 +39,9 @@ pub struct PythonSource {
     pub is_formula: bool,
     pub framework: String,
     pub versions: Vec<String>,
+    /// The memory of its GPU, or 0 if that is not known.
+    pub gpu_bytes: usize,
+    pub is_differentiated: bool,
     pub last_tiles: LastTiles,
 }
 
@@ -98,6 +101,17 @@ impl ArrayFunction for PythonSource {
             called.overruns.resize(called.results.len() / length, Overrun::default());
         }
         Ok(called)
+    }
+
+    fn call_huge(&self, inputs: &[u64], huge: Huge, fill: u32) -> Result<Called> {
+        let mut region = self.region()?;
+        let request = json!({"spec": self.spec, "count": inputs.len(), "fill": fill, "huge": huge});
+        region.fill(request, bytemuck::cast_slice(inputs))?;
+        let (reply, bytes) = region.wait()?;
+        let results = bytemuck::cast_slice(bytes)[..Huge::EXTREMES * inputs.len()].to_vec();
+        let mut overruns = overruns(reply)?;
+        overruns.resize(Huge::EXTREMES, Overrun::default());
+        Ok(Called { results, overruns })
     }
 }
 

@@ -5,12 +5,13 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::guarded::Overrun;
+use super::huge::Huge;
 use super::layout::{Geometry, Layout, Order, SAMPLED_CALLS};
 use super::sample::Sample;
-use crate::Result;
 use crate::float::Bits;
 use crate::reference::{Function, Width, poison};
 use crate::sweep::{Answer, Domain, LayoutResults, Placement, Results, Slot, Source};
+use crate::{Error, Result};
 
 /// A function of up to this many inputs has every one of them tried in every layout.
 const MAX_LAID_OUT: u64 = 1 << 16;
@@ -31,6 +32,12 @@ pub trait ArrayFunction: Source {
     /// Makes one call for each `geometry.length` of `inputs`, into an output that is filled with the low bits of
     /// `fill`. `layout` is the name to use in an error.
     fn call(&self, inputs: &[u64], geometry: Geometry, layout: &str, fill: u32) -> Result<Called>;
+
+    /// Makes one call on `inputs`, repeated to fill huge arrays. It answers as [`ArrayFunction::call`] would for one
+    /// call for each of the [`Huge::EXTREMES`].
+    fn call_huge(&self, _inputs: &[u64], _huge: Huge, _fill: u32) -> Result<Called> {
+        Err(Error::Usage("this subject cannot take the layout `huge`".into()))
+    }
 }
 
 pub struct Called {
@@ -130,9 +137,16 @@ impl<S: ArrayFunction + ?Sized> LaidOut<S> {
         (2..=SHORT_RAGGED).chain(longer).enumerate().map(arrange).collect()
     }
 
+    /// The huge array counts as one short array for each of its extremes.
+    fn repeated(&self, sample: &Sample, layout: &Layout, seed: u64) -> Arrangement {
+        let period: Vec<usize> = sample.shuffled(seed, Huge::PERIOD).into_iter().cycle().take(Huge::PERIOD).collect();
+        Arrangement { geometry: layout.geometry(Huge::PERIOD), elements: period.repeat(Huge::EXTREMES) }
+    }
+
     fn arrangements(&self, sample: &Sample, layout: &Layout, seed: u64) -> Vec<Arrangement> {
         match layout.order {
             Order::Ragged => self.ragged(sample, layout, seed),
+            Order::Repeated => vec![self.repeated(sample, layout, seed)],
             _ => vec![self.shuffled(sample, layout, seed)],
         }
     }
@@ -158,17 +172,22 @@ impl<S: ArrayFunction + ?Sized> LaidOut<S> {
         let fill = poison(self.function.to);
         let width = if self.function.op.predicate { 8 } else { self.function.to.storage_bits() };
         let is_fill = |bits: u32| (bits ^ fill) << (32 - width) == 0;
-        let Called { results, overruns } = self.subject.call(&arranged, geometry, &layout.name, fill)?;
+        let call = |inputs: &[u64], fill| match layout.is_huge() {
+            true => self.subject.call_huge(&inputs[..Huge::PERIOD], Huge::of(self.function, self.row_length), fill),
+            false => self.subject.call(inputs, geometry, &layout.name, fill),
+        };
+        let Called { results, overruns } = call(&arranged, fill)?;
         let mut answers: Vec<Answer> = results.iter().map(|&bits| Answer::Written(bits)).collect();
 
         // A result that equals the fill may be honest. Its array is run again over another fill, and only an honest
         // result comes back the same.
-        let arrays = (0..results.len()).step_by(geometry.length).map(|start| start..start + geometry.length);
+        let each_call = if layout.is_huge() { results.len() } else { geometry.length };
+        let arrays = (0..results.len()).step_by(each_call).map(|start| start..start + each_call);
         let doubtful: Vec<usize> =
             arrays.filter(|array| results[array.clone()].iter().any(|&bits| is_fill(bits))).flatten().collect();
         if !doubtful.is_empty() {
             let repeated: Vec<u64> = doubtful.iter().map(|&at| arranged[at]).collect();
-            let again = self.subject.call(&repeated, geometry, &layout.name, !fill)?.results;
+            let again = call(&repeated, !fill)?.results;
             for (&at, second) in doubtful.iter().zip(again) {
                 if is_fill(results[at]) && second != results[at] {
                     answers[at] = Answer::Unwritten;
@@ -184,7 +203,7 @@ impl<S: ArrayFunction + ?Sized> LaidOut<S> {
         let mut layouts: Vec<Layout> = Vec::new();
         for layout in &self.layouts {
             let layout = match layout.order {
-                Order::Ragged | Order::Sampled => layout.clone(),
+                Order::Ragged | Order::Sampled | Order::Repeated => layout.clone(),
                 _ if all => Layout { order: Order::Shuffled, ..layout.clone() },
                 _ => continue,
             };

@@ -13,15 +13,15 @@ pub(super) const SAMPLED_CALLS: usize = 128;
 
 /// The lists of layouts that suit one kind of array.
 #[derive(Clone, Copy)]
-pub struct LayoutSets {
+pub struct LayoutSets<'a> {
     pub default: &'static str,
     /// This leaves out the thousands of calls that put every input in a very short array.
     pub sampled: &'static str,
     /// What `all` adds to the default.
-    pub further: &'static [&'static str],
+    pub added_by_all: &'a [&'static str],
 }
 
-impl LayoutSets {
+impl LayoutSets<'_> {
     /// Reversing puts each input in the other lane of a pair. Arrays of 1021 have a body and a tail at every vector
     /// width, and those of 15 are all tail from a width of 16. A kernel that works on pairs has one tail element a call,
     /// so only arrays of 1 put every input there. Shuffling gives an input neighbours that are not like it.
@@ -29,14 +29,14 @@ impl LayoutSets {
     pub const CONTIGUOUS: Self = Self {
         default: "reversed,whole+1,1021+3,15,1,shuffled,ragged",
         sampled: "reversed,1021+3,15-sampled,1-sampled,shuffled,ragged",
-        further: &[],
+        added_by_all: &[],
     };
 
     /// The whole array, and then the others that `text` lists, or else the default ones.
     pub fn choose(self, text: Option<&str>) -> Result<Vec<Layout>> {
         let expanded = |name| match name {
             SAMPLED => vec![self.sampled],
-            "all" => [&[self.default], self.further].concat(),
+            "all" => [&[self.default], self.added_by_all].concat(),
             _ => vec![name],
         };
         let names: Vec<&str> = text.unwrap_or(self.default).split(',').map(str::trim).flat_map(expanded).collect();
@@ -89,6 +89,8 @@ pub enum Order {
     Ragged,
     /// Shuffled, in only [`SAMPLED_CALLS`] arrays.
     Sampled,
+    /// Shuffled, and repeated to fill one [`Huge`](super::Huge) array.
+    Repeated,
 }
 
 impl Layout {
@@ -111,8 +113,8 @@ impl Layout {
         }
         let refusal = |name: &str| {
             Error::Usage(format!(
-                "`{name}` is not a layout; write whole, reversed, shuffled, ragged, strided, transposed, sampled, all or a length up to {MAX_LENGTH}, \
-                 with an offset up to {MAX_OFFSET} if need be, as in 15+1"
+                "`{name}` is not a layout; write whole, reversed, shuffled, ragged, strided, transposed, huge, \
+                 sampled, all or a length up to {MAX_LENGTH}, with an offset up to {MAX_OFFSET} if need be, as in 15+1"
             ))
         };
         names.into_iter().map(|name| Self::parse(name).ok_or_else(|| refusal(name))).collect()
@@ -128,6 +130,7 @@ impl Layout {
             "reversed" => Self { order: Order::Reversed, ..whole },
             "shuffled" => Self { order: Order::Shuffled, ..whole },
             "ragged" => Self { order: Order::Ragged, ..whole },
+            "huge" if offset == 0 => Self { order: Order::Repeated, ..whole },
             "strided" => Self { view: View::Strided, ..whole },
             "transposed" => Self { view: View::Transposed, ..whole },
             _ => match kind.split_once('-') {
@@ -138,14 +141,18 @@ impl Layout {
     }
 
     /// The layouts of a subject that is given only addresses and a length. `subject` is what an error calls it.
-    pub fn for_pointers(text: Option<&str>, subject: &str) -> Result<Vec<Self>> {
-        let layouts = LayoutSets::CONTIGUOUS.choose(text)?;
+    pub fn for_pointers(text: Option<&str>, subject: &str, added_by_all: &[&'static str]) -> Result<Vec<Self>> {
+        let layouts = LayoutSets { added_by_all, ..LayoutSets::CONTIGUOUS }.choose(text)?;
         match layouts.iter().find(|layout| layout.view != View::Contiguous) {
             Some(Self { view, .. }) => {
                 Err(Error::Usage(format!("{subject} is told no stride; leave `{view}` out of --layouts")))
             }
             None => Ok(layouts),
         }
+    }
+
+    pub fn is_huge(&self) -> bool {
+        self.order == Order::Repeated
     }
 
     /// Whether every array is contiguous and aligned.
@@ -164,6 +171,7 @@ impl Layout {
     pub fn describe(&self) -> String {
         let arrays = match (self.length, self.order) {
             (_, Order::Ragged) => "ragged arrays".into(),
+            (_, Order::Repeated) => "the huge array".into(),
             (Some(length), Order::Shuffled) => format!("shuffled arrays of {length}"),
             (Some(length), Order::Sampled) => format!("sampled arrays of {length}"),
             (Some(length), _) => format!("arrays of {length}"),

@@ -4,12 +4,14 @@
 //! the array function of code in this process.
 
 mod guarded;
+mod huge;
 mod laid_out;
 mod layout;
 mod native;
 mod sample;
 
 pub use guarded::{Guarded, Guards, Overrun};
+pub use huge::Huge;
 pub use laid_out::{ArrayFunction, Called, LaidOut};
 pub use layout::{Geometry, Layout, LayoutSets, MAX_LENGTH, View};
 pub use native::{Arguments, Native};

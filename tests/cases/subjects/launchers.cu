@@ -99,3 +99,13 @@ inline void forks(cudaStream_t stream, int64_t n, __half* out, __half* a, bool j
     cudaEventDestroy(event);
     cudaStreamDestroy(side);
 }
+
+__global__ void int_index_kernel(int64_t n, __half* out, const __half* a) {
+    const int i = blockIdx.x * 256 + threadIdx.x;
+    if (i < n) out[i] = __hneg(a[i]);
+}
+
+// Its index overflows in an array of more than 2^31 elements.
+inline void int_index(cudaStream_t stream, int64_t n, __half* out, __half* a) {
+    int_index_kernel<<<(n + 255) / 256, 256, 0, stream>>>(n, out, a);
+}

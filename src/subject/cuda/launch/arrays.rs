@@ -89,11 +89,6 @@ impl Job<'_> {
     }
 }
 
-/// The size of an element of the output. A predicate's is a `bool`.
-pub fn result_bytes(function: Function) -> usize {
-    if function.op.predicate { 1 } else { function.to.bits.div_ceil(8) as usize }
-}
-
 impl GuardedArrays {
     /// The kernels take the subject's architecture, and none of its flags.
     pub fn build(opening: Opening) -> Result<Build> {
@@ -106,6 +101,7 @@ impl GuardedArrays {
         let mut build = build_of(&expression, includes, Some(Vec::new()), Opening { options: &options, ..opening })?;
         build.name = format!("the arrays of {function}");
         build.source += include_str!("../../../../kernels/arrays.cu");
+        build.source += include_str!("../../../../kernels/huge.cu");
         build.options.push(format!("-DULPSWEEP_THREAD_ELEMENTS={THREAD_ELEMENTS}"));
         // NVRTC takes a generic lambda for host code otherwise.
         build.options.push(users_code::ALL_ON_DEVICE.into());
@@ -194,7 +190,7 @@ impl GuardedArrays {
     }
 
     fn element_bytes(&self, buffer: usize) -> usize {
-        if buffer == OUT { result_bytes(self.function) } else { self.function.format.bits.div_ceil(8) as usize }
+        if buffer == OUT { self.function.result_bytes() } else { self.function.operand_bytes() }
     }
 }
 

@@ -4,6 +4,7 @@
 //! | --- | --- |
 //! | `launcher` | builds the statement with nvcc, and calls it |
 //! | `arrays` | lays out operands and guards on the GPU, and reads the results back |
+//! | `huge` | does the same for the layout `huge` |
 //! | `runner` | calls the launcher on those arrays |
 //! | `stream_check` | checks that a launcher keeps to its stream |
 //! | `source` | serves the layouts, the engine and the GPU's judge |
@@ -11,6 +12,7 @@
 
 mod arrays;
 mod blocks;
+mod huge;
 mod launcher;
 mod runner;
 mod source;
@@ -23,11 +25,12 @@ use runner::LaunchRunner;
 
 use super::microscaling::software_note;
 use crate::backend::Needs;
+use crate::backend::cuda::Gpu;
 use crate::gpu_judge::{Residence, Resident};
 use crate::subject::blocks::{BlockFunction, BlockSubject};
 use crate::subject::{Kind, Opening, OptionGroup, Options, Usage};
 use crate::sweep::Source;
-use crate::sweep::arrays::{LaidOut, Layout};
+use crate::sweep::arrays::{Huge, LaidOut, Layout};
 use crate::{Result, shell};
 
 pub struct CudaLaunch;
@@ -78,7 +81,9 @@ impl Kind for CudaLaunch {
 
 fn load(opening: Opening) -> Result<LaidOut<LaunchRunner>> {
     let Opening { function, options, backend, .. } = opening;
-    let layouts = Layout::for_pointers(options.layouts.as_deref(), "a launcher")?;
+    let has_room = backend.cuda.gpu().and_then(Gpu::memory_bytes).is_ok_and(|bytes| Huge::of(function, 1).fits(bytes));
+    let added_by_all: &[&str] = if has_room { &["huge"] } else { &[] };
+    let layouts = Layout::for_pointers(options.layouts.as_deref(), "a launcher", added_by_all)?;
     let operands = ["a", "b", "c"].map(|name| Array { name, element_type: function.format.names.c_type });
     let out = Array { name: "out", element_type: function.to.names.c_type };
     let arrays: Vec<Array> = operands.into_iter().take(function.op.arity() as usize).chain([out]).collect();

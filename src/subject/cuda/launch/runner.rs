@@ -5,13 +5,14 @@
 
 use std::sync::Mutex;
 
-use super::arrays::{GuardedArrays, Job, Params, result_bytes};
+use super::arrays::{GuardedArrays, Job, Params};
+use super::huge::HugeArrays;
 use super::launcher::Launcher;
 use super::stream_check::{Watched, check_stream};
 use crate::backend::cuda::{Cuda, Image, Stream};
 use crate::backend::locked;
 use crate::reference::Function;
-use crate::sweep::arrays::Overrun;
+use crate::sweep::arrays::{Huge, Overrun};
 use crate::{Error, Result};
 
 /// The two fills of an output of bytes.
@@ -42,13 +43,14 @@ impl LaunchRunner {
         let mut buffers =
             kept.take().map_or_else(|| GuardedArrays::load(self.cuda.gpu()?, self.function, &self.image), Ok)?;
         let mut params = buffers.begin(job, stream)?;
-        let fills = if result_bytes(self.function) == 1 { &BYTE_FILLS[..] } else { &[job.fill] };
+        let fills = if self.function.result_bytes() == 1 { &BYTE_FILLS[..] } else { &[job.fill] };
         let mut overruns = Vec::new();
         for (run, &fill) in (0..).zip(fills) {
             params.out_fill = fill;
             params.is_second_run = run;
             buffers.lay_out(&params, job.calls(), stream)?;
-            self.call_all(&buffers, &params, job, stream).map_err(|error| in_layout(error, job, layout))?;
+            let called = self.call_all(&buffers, &params, job, stream);
+            called.map_err(|error| in_layout(error, job.geometry.length, layout))?;
             // SAFETY: the caller vouches for the cells.
             overruns = unsafe { buffers.read_back(&params, job.calls(), stream)? };
         }
@@ -57,6 +59,18 @@ impl LaunchRunner {
         }
         *kept = Some(buffers);
         Ok(overruns)
+    }
+
+    /// Makes the one call of the layout `huge`, and gives the extremes of its results.
+    pub fn run_huge(&self, inputs: &[u64], huge: Huge, fill: u32) -> Result<Vec<u32>> {
+        let _one_thread = locked(&self.buffers);
+        let gpu = self.cuda.gpu()?;
+        let stream = gpu.stream()?;
+        let arrays = HugeArrays::lay_out(gpu, self.function, &self.image, inputs, huge, fill)?;
+        // SAFETY: each array has this length, and the GPU is waited for whether or not the call fails.
+        let called = unsafe { self.launcher.call(&arrays.addresses(), huge.length(), &stream) };
+        called.and(gpu.wait()).map_err(|error| in_layout(error, huge.length(), "huge"))?;
+        arrays.extremes()
     }
 
     fn call_all(&self, buffers: &GuardedArrays, params: &Params, job: &Job, stream: &Stream) -> Result<()> {
@@ -70,19 +84,19 @@ impl LaunchRunner {
     fn check_stream(&self, buffers: &GuardedArrays, params: &Params, length: usize, stream: &Stream) -> Result<()> {
         let arrays = buffers.arrays(params, 0);
         let start = arrays[arrays.len() - 1];
-        let out = Watched { name: "out", addresses: start..start + (length * result_bytes(self.function)) as u64 };
+        let out = Watched { name: "out", addresses: start..start + (length * self.function.result_bytes()) as u64 };
         buffers.lay_out(params, 1, stream)?;
         // SAFETY: the arrays have this length, and lie in the buffers, which are borrowed until the check has returned.
         unsafe { check_stream(self.cuda.gpu()?, stream, &[out], || self.launcher.call(&arrays, length, stream)) }
     }
 }
 
-fn in_layout(error: Error, job: &Job, layout: &str) -> Error {
+fn in_layout(error: Error, length: usize, layout: &str) -> Error {
     let cause = match error {
         Error::Cuda { cause, .. } => cause,
         other => return other,
     };
     let place =
         if layout == "whole" { String::new() } else { format!(", in the layout `{layout}` (--layouts chooses them)") };
-    Error::Unfinished(format!("the launcher failed with n = {}{place}: {cause}", job.geometry.length))
+    Error::Unfinished(format!("the launcher failed with n = {length}{place}: {cause}"))
 }

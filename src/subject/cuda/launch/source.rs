@@ -9,7 +9,7 @@ use crate::gpu_judge::{Axes, Batch, Resident};
 use crate::reference::Width;
 use crate::reference::directed::TILE_INPUTS;
 use crate::subject::cuda::source::{BLOCK_BYTES, Buffers, MAX_THREADS, Transfer};
-use crate::sweep::arrays::{ArrayFunction, Called, Geometry, LaidOut};
+use crate::sweep::arrays::{ArrayFunction, Called, Geometry, Huge, LaidOut, Overrun};
 use crate::sweep::{Domain, Results, Slot, Source};
 
 fn whole_array(length: usize) -> Geometry {
@@ -59,6 +59,10 @@ impl ArrayFunction for LaunchRunner {
             }
         }
         Ok(called)
+    }
+
+    fn call_huge(&self, inputs: &[u64], huge: Huge, fill: u32) -> Result<Called> {
+        Ok(Called { results: self.run_huge(inputs, huge, fill)?, overruns: vec![Overrun::default(); Huge::EXTREMES] })
     }
 }
 
