@@ -105,8 +105,9 @@ pub struct Subjects {
     #[arg(long, value_delimiter = ',', value_name = "SUBJECT")]
     #[serde_as(as = "OneOrMany<_>")]
     pub on: Vec<String>,
-    /// The arrays that a Python, batch or --cuda-launch subject is tried on: whole, reversed, shuffled, ragged, strided, transposed or
-    /// LENGTH, each with an optional +OFFSET; `sampled` is a quicker set, and `all` has all that the subject can take
+    /// The arrays that a Python, batch or --cuda-launch subject is tried on: whole, reversed, shuffled, ragged,
+    /// strided, transposed or LENGTH, each with an optional +OFFSET, and huge; `sampled` is a quicker set, and `all` has
+    /// all that the subject and its device can take
     /// [default: whole,reversed,whole+1,1021+3,15,1,shuffled,ragged]
     #[arg(long, value_name = "LIST")]
     #[serde(deserialize_with = "joined_layouts")]

@@ -1,10 +1,12 @@
 """`verify` runs a callable on the caller's thread, with the caller's settings, and its failures can be replayed."""
 
+import contextlib
 import functools
 import gc
 import os
 import subprocess
 import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -139,8 +141,13 @@ def test_no_interpreter_is_started_for_a_callable(monkeypatch):
     assert not ulpsweep.verify(np.positive, "neg", "f16", layouts="whole")
 
 
-def children():
-    return "".join(own.read_text() for own in Path("/proc/self/task").glob("*/children")).split()
+def processes():
+    """Those that this test has started, directly or not. Only they have its cache in their environment."""
+    found = []
+    for file in Path("/proc").glob("[0-9]*/environ"):
+        with contextlib.suppress(OSError):
+            found += [file] if os.fsencode(os.environ["XDG_CACHE_HOME"]) in file.read_bytes() else []
+    return found
 
 
 def test_many_calls_leave_no_processes_descriptors_or_files(scratch, monkeypatch):
@@ -149,7 +156,7 @@ def test_many_calls_leave_no_processes_descriptors_or_files(scratch, monkeypatch
     def leftovers():
         gc.collect()
         files = [file for file in scratch.parent.rglob("*") if file.is_file() and file.name != "lock"]
-        return children(), len(os.listdir("/proc/self/fd")), files
+        return processes(), len(os.listdir("/proc/self/fd")), files
 
     def call(number):
         assert ulpsweep.verify(lambda x: np.negative(x) if number else -x, "neg", "f16", layouts="whole")
@@ -180,10 +187,13 @@ def test_a_gpu_is_opened_for_its_name_only_once(scratch, monkeypatch):
 
 def test_an_interrupt_leaves_no_process_and_the_next_call_works():
     def interrupted(x):
+        assert processes()
         raise KeyboardInterrupt
 
-    before = children()
     with pytest.raises(KeyboardInterrupt):
-        ulpsweep.verify(interrupted, "neg", "f16")
-    assert children() == before
+        ulpsweep.verify(interrupted, "neg", "f16", isolate=False)
+    # The worker ends a moment after the program does.
+    deadline = time.monotonic() + 10
+    while processes():
+        assert time.monotonic() < deadline
     assert ulpsweep.verify(np.negative, "neg", "f16", layouts="whole")

@@ -80,14 +80,6 @@ def test_what_cannot_be_pickled_runs_here_and_outlives_an_error():
         verify(neg, isolate=True)
 
 
-def test_an_interrupt_reaches_the_caller():
-    def neg(x):
-        raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        verify(neg, isolate=False)
-
-
 def test_a_crash_is_a_row_and_spares_the_caller():
     report = verify(lambda x: os.abort(), isolate=True)
     assert report.verdict == "error" and "SIGABRT" in report.summary["reason"][0].as_py()

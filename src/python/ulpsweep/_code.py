@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import functools
 import hashlib
 import importlib.metadata
 import importlib.util
@@ -23,6 +24,7 @@ from pathlib import Path
 FRAMEWORK_PACKAGES = {"torch", "triton", "jax", "jaxlib", "flax", "numpy", "scipy", "ml_dtypes"}
 
 
+@functools.cache
 def is_installed_file(file: str) -> bool:
     """Whether a file is Python's or a package's, and so not the user's work in progress."""
     in_packages = "/site-packages/" in file or "/dist-packages/" in file

@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 StrPath = str | os.PathLike[str]
 
@@ -69,9 +69,16 @@ def execute(
     return printed.rstrip(), code
 
 
-def query(*arguments: StrPath) -> tuple[dict[str, Any], int]:
+class Answer(NamedTuple):
+    """What a command prints with `--json`, and its exit code."""
+
+    shown: dict[str, Any]
+    code: int
+
+
+def query(*arguments: StrPath) -> Answer:
     printed, code = execute(["--json", *arguments])
-    return json.loads(printed), code
+    return Answer(json.loads(printed), code)
 
 
 def flags(options: Mapping[str, object]) -> list[str]:

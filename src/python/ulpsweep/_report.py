@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ._program import StrPath, UsageError, execute, query
+from ._program import Answer, StrPath, UsageError, execute, query
 from ._store import Stores
 
 if TYPE_CHECKING:
@@ -66,9 +66,10 @@ class Result:
 class Report(Result):
     """A run. It is `ok` if it finished, verified something, and no sweep failed or had an error."""
 
-    def __init__(self, folder: StrPath) -> None:
+    def __init__(self, folder: StrPath, answer: Answer | None = None) -> None:
+        """`answer` is that of the run that has just written the folder. Without one, the files are read and checked."""
         self.folder = Path(folder).absolute()
-        shown, code = query("show", self.folder)
+        shown, code = answer or query("show", self.folder)
         super().__init__(["show", self.folder], code == 0, shown["headline"])
         self.verdict: str = shown["verdict"]
 

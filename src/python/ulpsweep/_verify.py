@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import keyword
 import os
 import shlex
@@ -19,7 +20,7 @@ from ._code import hashes
 from ._dynamo import check_not_disabled
 from ._known_gpus import KnownGpu
 from ._pickling import module_source
-from ._program import StrPath, UsageError, flags
+from ._program import Answer, StrPath, UsageError, flags
 from ._report import Report
 from ._store import Stores
 from ._subject import CALLER, CALLERS_REFERENCE, Found, Subject, framework_of, is_installed, load
@@ -89,10 +90,12 @@ def verify(
                 options["against"] = f"python:{reference.argument}"
 
             named = {"python": subject.argument, "op": op, "format": format, "device": device, "framework": framework}
-            execute_with(locations, ["run", *flags({**named, "out": os.fspath(out)}), *flags(options)], gpu.columns)
+            arguments = ["--json", "run", *flags({**named, "out": os.fspath(out)}), *flags(options)]
+            printed, code = execute_with(locations, arguments, gpu.columns)
 
         ran_here = any(location.here for location in locations)
-        report = ReportOfCallable(out, callable(fn), callable(against)) if ran_here else Report(out)
+        answer = Answer(json.loads(printed), code)
+        report = ReportOfCallable(out, answer, callable(fn), callable(against)) if ran_here else Report(out, answer)
         if str(device).startswith("cuda"):
             gpu.remember(report)
         weakref.finalize(report, report_lifetime.pop_all().close)
@@ -103,8 +106,8 @@ def verify(
 class ReportOfCallable(Report):
     """The report of a callable that ran in this process. It also prints how to replay each failure here."""
 
-    def __init__(self, folder: StrPath, is_subject_callable: bool, is_reference_callable: bool) -> None:
-        super().__init__(folder)
+    def __init__(self, folder: StrPath, answer: Answer, is_subject_callable: bool, is_reference_callable: bool) -> None:
+        super().__init__(folder, answer)
         self._subject = "fn" if is_subject_callable else "None"
         self._reference = ", against" if is_reference_callable else ""
 
