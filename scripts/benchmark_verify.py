@@ -50,7 +50,13 @@ def own_calls_seconds() -> float:
 def pytest_seconds(tests: str) -> float:
     """The second run finds its kernels in Triton's cache."""
     command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", f"{ACTIVATIONS}::{tests}"]
-    return second_call_seconds(functools.partial(subprocess.run, command, stdout=subprocess.DEVNULL, check=True))
+
+    def run() -> None:
+        ran = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+        if ran.returncode:
+            raise SystemExit(f"a check has failed:\n{ran.stdout}")
+
+    return second_call_seconds(run)
 
 
 def rows() -> list[list[str]]:

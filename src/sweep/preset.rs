@@ -54,7 +54,10 @@ impl MlPreset {
     pub fn rule(self, rule: Rule, range: Option<&InputRange>) -> Rule {
         let function = self.0;
         let rule = Rule { tolerance: 0, max_ulp: None, atol: None, rtol: None, ..rule };
-        let inexact = || Rule { atol: Some(self.atol(range)), ..rule };
+        let inexact = || match self.atol(range) {
+            None => Rule { zero_any: true, ..rule },
+            atol => Rule { atol, ..rule },
+        };
         match () {
             _ if self.is_unchanged() => rule,
             _ if self.is_exact() => Rule { zero_any: true, ..rule },
@@ -65,12 +68,13 @@ impl MlPreset {
         }
     }
 
-    /// It shrinks where the results are so small that it would leave them unchecked.
-    fn atol(self, range: Option<&InputRange>) -> f64 {
+    /// It shrinks where the results are so small that it would leave them unchecked. So there is none if their size is
+    /// not known.
+    fn atol(self, range: Option<&InputRange>) -> Option<f64> {
         let Function { op, to, .. } = self.0;
         let is_from_result = op.differentiated_by().is_some() && GRADIENTS_FROM_RESULT.contains(&op.name);
         let atol = if is_from_result { ATOL.max(step_at_one(to)) } else { ATOL };
-        most_atol(self.0, range).map_or(atol, |most| most.min(atol))
+        most_atol(self.0, range).map(|most| most.min(atol))
     }
 
     /// Whether the tally proves that the preset passes every result of a sweep that had this rule and range.

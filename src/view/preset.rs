@@ -2,7 +2,7 @@
 
 use crate::report::{Report, Status, SweepResult};
 
-const PRESET: &str = "--preset ml and no other tolerance";
+const PRESET: &str = "--preset ml in place of the tolerances";
 /// At most this many of the sweeps that the preset may fail are named.
 const NAMED: usize = 3;
 

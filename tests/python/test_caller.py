@@ -197,3 +197,10 @@ def test_an_interrupt_leaves_no_process_and_the_next_call_works():
     while processes():
         assert time.monotonic() < deadline
     assert ulpsweep.verify(np.negative, "neg", "f16", layouts="whole")
+
+
+def test_a_named_side_has_a_new_interpreter_beside_a_callable_of_its_package(monkeypatch):
+    options = {"op": "abs", "format": "f16", "layouts": "whole", "range": (1, 2)}
+    monkeypatch.setattr(np, "fabs", np.negative)
+    assert ulpsweep.verify("numpy:fabs", against=np.absolute, **options)
+    assert ulpsweep.verify(np.absolute, against="python:numpy:fabs", **options)

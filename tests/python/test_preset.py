@@ -158,3 +158,12 @@ def test_a_run_of_many_failing_sweeps_suggests_one_gate():
     for printed in command("run --suite suite.toml --out mixed", 1).stdout, command("show mixed", 1).stdout:
         assert "4 of the 4 failing sweeps pass with --preset ml" in printed and "one gate for all" not in printed
         assert "it may fail numeric/silu/f16/1..2/python:activations.py:silu_truncates" in printed
+
+
+def test_small_results_of_an_op_that_has_only_a_name_are_checked():
+    def reference(x):
+        return (x.double() * 1e-7).to(x.dtype)
+
+    options = {"op": "mine", "arity": 1, "format": "bf16", "framework": "torch", "against": reference}
+    assert statuses(verify(lambda x: x * 0, range=(-8, 8), **options)) == ["fail"]
+    verify(in_f32(lambda x: x * 1e-7), range=(-8, 8), **options).assert_ok()

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ._arrays import Refusal
-from ._caller import Location, execute_with
+from ._caller import Location, execute_with, home_of
 from ._code import hashes
 from ._dynamo import check_not_disabled
 from ._known_gpus import KnownGpu
@@ -80,11 +80,16 @@ def verify(
 
         with contextlib.ExitStack() as run_lifetime:
             subject = run_lifetime.enter_context(located(fn, CALLER, isolate, stores, folder))
+            against = options.get("against")
+            if isinstance(against, str) and shares_home(subject, against.removeprefix("python:")) and callable(fn):
+                subject = without_copy(fn, CALLER)
             locations = [subject]
-            if callable(against := options.get("against")):
+            if callable(against):
                 reference = run_lifetime.enter_context(located(against, CALLERS_REFERENCE, isolate, stores, folder))
                 if reference.here and reference.argument == subject.argument and against is not fn:
                     # Equal copies may come from callables that differ in what pickling leaves out.
+                    reference = without_copy(against, CALLERS_REFERENCE)
+                elif isinstance(fn, str) and shares_home(reference, fn):
                     reference = without_copy(against, CALLERS_REFERENCE)
                 locations.append(reference)
                 options["against"] = f"python:{reference.argument}"
@@ -182,6 +187,11 @@ def located(fn: Subject | str, fallback: str, isolate: bool | None, stores: Stor
                 yield without_copy(fn, fallback)
             else:
                 yield Location(f"{file}:{name}", None if isolate else Found(fn, None, [*hashes([file]), name]))
+
+
+def shares_home(location: Location, named: str) -> bool:
+    """Whether a subject that is given by its name would run in this process too, beside this callable."""
+    return location.here is not None and home_of(location.argument) == home_of(named)
 
 
 def without_copy(fn: Subject, module: str) -> Location:

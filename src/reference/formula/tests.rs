@@ -149,6 +149,7 @@ fn an_error_names_its_cause_and_place() {
     for (text, want) in [
         ("", "column 1 of the formula: expected a number, a name or `(`, found the end"),
         ("x * sigmod(x)", "column 5 of the formula: unknown function `sigmod`; did you mean `sigmoid`?"),
+        ("np.max(x, 0)", "unknown function `np.max`"),
         ("x + y", "column 5 of the formula: unknown name `y`"),
         ("x × 2", "column 3 of the formula: expected an operator, found `×`"),
         ("pow(x)", "expected `,` in `pow(u, v)`"),

@@ -18,7 +18,8 @@ const LIBRARIES: &[Library] = &[
     },
     Library {
         prefixes: &["numpy.", "np.", "jax.numpy.", "jnp."],
-        differences: &[("round", "rint"), ("remainder", "mod")],
+        // NumPy's `min` and `max` reduce along an axis. They keep a prefix, so that no function of ours matches.
+        differences: &[("round", "rint"), ("remainder", "mod"), ("min", "np.min"), ("max", "np.max")],
     },
     Library { prefixes: &["jax.nn."], differences: &[("gelu", "gelu_tanh")] },
     Library { prefixes: &["tl.math.", "tl."], differences: &[("minimum", "min"), ("maximum", "max")] },
