@@ -78,6 +78,10 @@ pub struct What {
     /// An op of your own, as a formula in a, b and c: 'silu(a) * b'; --op then only names it
     #[arg(long, value_name = "FORMULA", allow_hyphen_values = true)]
     pub define: Option<String>,
+    /// A scalar of the formula or of the op, with one sweep for each value: cap=30,50; may be repeated
+    #[arg(long, value_name = "NAME=VALUES")]
+    #[serde(deserialize_with = "listed_parameters")]
+    pub param: Vec<String>,
     /// The op's derivative by this operand; PyTorch and JAX subjects are differentiated, and any other is the derivative
     #[arg(long, value_name = "OPERAND", value_parser = choice::<Operand>())]
     #[serde_as(as = "Option<AnyCase>")]
@@ -116,14 +120,24 @@ pub struct Subjects {
 
 /// A suite may give its layouts as a list of names and lengths, which becomes the text that the option takes.
 fn joined_layouts<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
-    fn text(value: Value) -> String {
-        match value {
-            Value::String(name) => name,
-            Value::Array(items) => items.into_iter().map(text).collect::<Vec<_>>().join(","),
-            other => other.to_string(),
-        }
+    Ok(Option::deserialize(deserializer)?.map(joined))
+}
+
+/// A suite may give its parameters as the option's text, as a list of such texts, or as a table of values.
+fn listed_parameters<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    Ok(match Value::deserialize(deserializer)? {
+        Value::Object(table) => table.into_iter().map(|(name, values)| format!("{name}={}", joined(values))).collect(),
+        Value::Array(texts) => texts.into_iter().map(joined).collect(),
+        text => vec![joined(text)],
+    })
+}
+
+fn joined(value: Value) -> String {
+    match value {
+        Value::String(text) => text,
+        Value::Array(items) => items.into_iter().map(joined).collect::<Vec<_>>().join(","),
+        other => other.to_string(),
     }
-    Ok(Option::deserialize(deserializer)?.map(text))
 }
 
 #[serde_as]
@@ -274,6 +288,7 @@ impl Arguments {
             saturate,
             exhaustive,
             define,
+            param,
             grad,
             arity,
             tensor_scale,
@@ -291,6 +306,7 @@ impl Arguments {
             ("saturate", OptionGroup::Function, *saturate),
             ("exhaustive", OptionGroup::Function, *exhaustive),
             ("define", OptionGroup::Function, define.is_some()),
+            ("param", OptionGroup::Parameters, !param.is_empty()),
             ("grad", OptionGroup::Function, grad.is_some()),
             ("arity", OptionGroup::Function, arity.is_some()),
             ("tensor-scale", OptionGroup::TensorScale, tensor_scale.is_some()),

@@ -10,6 +10,7 @@ use super::{Arguments, MODULES};
 use crate::float::Format;
 use crate::modules::{Matrix, Module, OwnWaivers, RuleChoice, WaiverEntry, atomics};
 use crate::names::{Kind, tidy};
+use crate::reference::Parameters;
 use crate::subject::{CompilerOptions, GpuOptions, Options, Subject};
 use crate::sweep::Rule;
 use crate::{Error, Result};
@@ -43,7 +44,8 @@ impl Entry {
         if names.is_empty() { Ok(vec![&MODULES[0]]) } else { names.iter().map(find).collect() }
     }
 
-    /// One matrix, or one for each op where a subject holds `{op}`. Their names and options have been checked.
+    /// One matrix for each combination of the parameters, and for each op where a subject holds `{op}`. Their names
+    /// and options have been checked.
     pub fn matrices<'a>(&self) -> Result<Vec<Matrix<'a>>> {
         let matrices = self.unchecked_matrices()?;
         let modules = self.modules()?;
@@ -63,15 +65,22 @@ impl Entry {
         // A formula's name is the user's own.
         let typed_ops = if what.define.is_some() { what.op.clone() } else { list(&what.op, tidy) };
         let is_templated = self.subject_texts().iter().chain(&judging.against).any(|text| text.contains(OP_PLACE));
-        if is_templated && !typed_ops.is_empty() {
-            return typed_ops.iter().map(|op| self.matrix(std::slice::from_ref(op), op)).collect();
+        let mut matrices = Vec::new();
+        for parameters in Parameters::combinations(&what.param)? {
+            if is_templated && !typed_ops.is_empty() {
+                for op in &typed_ops {
+                    matrices.push(self.matrix(std::slice::from_ref(op), op, parameters.clone())?);
+                }
+            } else {
+                matrices.push(self.matrix(&typed_ops, OP_PLACE, parameters)?);
+            }
         }
-        Ok(vec![self.matrix(&typed_ops, OP_PLACE)?])
+        Ok(matrices)
     }
 
     /// `filling` takes the place of `{op}`. It is the name that was typed, which the user's library may know better
     /// than ours.
-    fn matrix<'a>(&self, typed_ops: &[String], filling: &str) -> Result<Matrix<'a>> {
+    fn matrix<'a>(&self, typed_ops: &[String], filling: &str, parameters: Parameters) -> Result<Matrix<'a>> {
         let Arguments { what, subjects, python, compiling, judging, in_suite, .. } = &self.arguments;
         let op_name = |typed: &String| if what.define.is_some() { typed.clone() } else { Kind::Op.canonical(typed) };
         let subject = |text: &String| -> Result<Subject> {
@@ -124,6 +133,7 @@ impl Entry {
                 gpu: GpuOptions { arch: compiling.arch.clone(), ..GpuOptions::default() },
                 python: python.resolved(self.origin.is_some().then_some(&self.folder)),
                 layouts: subjects.layouts.as_deref().map(str::to_lowercase),
+                parameters,
             },
             cuda_flags: Vec::new(),
             launches: compiling.launch.clone(),

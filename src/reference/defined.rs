@@ -51,6 +51,10 @@ impl Op {
         Self::of_recipe(name, Recipe { text: String::new(), arity, is_users: false, by: None })
     }
 
+    pub fn is_opaque(&self) -> bool {
+        self.formula().is_some_and(|definition| definition.text().is_empty())
+    }
+
     /// The same op as a formula, whose result may have any format.
     pub fn as_formula(&'static self) -> Result<&'static Self> {
         match self.formula() {

@@ -22,6 +22,7 @@ mod function;
 pub mod inputs;
 mod leeway;
 mod op;
+mod parameters;
 mod plain;
 pub mod simd;
 pub mod single;
@@ -34,6 +35,7 @@ pub use inputs::directed;
 pub use inputs::numbering::{F64_ROTATION, Fit, Numbering, OperandBits, Scatter, Signature, first_where};
 pub use leeway::Leeway;
 pub use op::{Method, Op, Prediction};
+pub use parameters::{Parameter, Parameters};
 pub use simd::{Isa, Level, Vectorised};
 pub use vector::screen::Screen;
 

@@ -2,6 +2,7 @@
 
 use super::defined::Definition;
 use super::formula::syntax::Callee;
+use super::parameters::Parametrised;
 use super::single::shape::{Shape, ShapeAt};
 use super::vector::driver::RowCheck;
 use super::{CATALOGUE, Truth};
@@ -33,6 +34,7 @@ pub struct Op {
     /// Whether its f64 formula magnifies the error of an argument below -1, and so keeps a wide error bound in f32.
     pub(super) magnifies_in_tail: bool,
     pub(super) basic: Option<Basic>,
+    pub(super) parametrised: Option<Parametrised>,
 }
 
 /// Whether `kernels/judge/` has a struct `op_NAME` that predicts an op's results, so that the GPU can judge it.
@@ -99,6 +101,7 @@ impl Op {
             is_monotonic: |_| false,
             magnifies_in_tail: false,
             basic: None,
+            parametrised: None,
         }
     }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::float::{Format, Rounding};
-use crate::reference::{Function, Op, Signature};
+use crate::reference::{Function, Op, Parameters, Signature};
 use crate::sweep::{InputRange, Mismatch, Rule};
 use crate::{Error, Result};
 
@@ -118,9 +118,10 @@ impl Label {
     pub(crate) fn function(&self) -> Option<Function> {
         let rounding = self.numeric.as_ref()?.rounding;
         let signature = self.signature?;
+        let parameters = Parameters::in_variant(&self.variant);
         let op = match &self.reference {
-            Reference::Formula(text) => Op::defined(&self.op, text),
-            _ => Op::named(&self.op),
+            Reference::Formula(text) => Op::defined_at(&self.op, text, &parameters),
+            _ => Op::named(&self.op).and_then(|op| op.at(&parameters)),
         };
         let mut op = op.ok().filter(|op| op.arity() == signature.arity)?;
         if let Some(operand) = self.variant.strip_prefix(Self::GRADIENT) {

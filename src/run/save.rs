@@ -4,6 +4,7 @@ use std::path::Path;
 
 use crate::backend::{Backend, Needs, Setup};
 use crate::modules::numeric;
+use crate::reference::Parameters;
 use crate::report::{
     Label, LoadedSet, Reference, Report, Run, SCHEMA_VERSION, SweepResult, WaiverUse, claim_folder, new_run_id,
 };
@@ -61,7 +62,7 @@ fn sweep_result(Swept { subject, judge, range, domain, tally, seconds, .. }: &Sw
     // A closure cannot be named on a command line, so there is no command that replays it.
     let label = Label {
         subject: format!("rust:{subject}"),
-        ..numeric::label(judge.function, domain, range.as_ref(), judge.rule, reference)
+        ..numeric::label(judge.function, &Parameters::default(), domain, range.as_ref(), judge.rule, reference)
     };
     SweepResult {
         position: 0,

@@ -53,7 +53,7 @@ impl Kind for Cpp {
 fn compile(opening: Opening, flags: &[String]) -> Result<Built> {
     let Opening { subject, argument, function, options, backend } = opening;
     let expression = Expression { function, operands: Operands::Native, text: argument.into() };
-    let mut headers = expression.headers(options.compiler.include_lines()?);
+    let mut headers = expression.headers(options.compiler.include_lines()?, &options.parameters);
     headers.push(("ulpsweep/host_types.hpp".into(), own_types()));
     let mut build = HostBuild {
         name: opening.name(),

@@ -1,7 +1,7 @@
 //! Fits an expression into `kernels/subject.h`, for NVRTC or the host's compiler.
 
 use crate::float::{FORMATS, Format};
-use crate::reference::{Function, Signature};
+use crate::reference::{Function, Parameters, Signature};
 
 /// The template that [`own_type`] uses. A source may hold this text more than once.
 pub const SMALL_FLOAT: &str = include_str!("../../kernels/small_float.h");
@@ -31,12 +31,12 @@ pub fn returning(text: &str) -> String {
 
 impl Expression {
     /// The name and the text of each header that holds the expression. `includes` go before it.
-    pub fn headers(&self, includes: String) -> Vec<(String, String)> {
+    pub fn headers(&self, includes: String, parameters: &Parameters) -> Vec<(String, String)> {
         let headers = [
             ("subject.h", include_str!("../../kernels/subject.h").into()),
             ("subject_types.h", self.types()),
             ("subject_includes.h", includes),
-            ("subject_expression.h", returning(&self.text)),
+            ("subject_expression.h", parameters.constants() + &returning(&self.text)),
         ];
         headers.map(|(name, text)| (format!("ulpsweep/{name}"), text)).into()
     }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::{PythonOptions, Subject};
 use crate::backend::Launch;
+use crate::reference::Parameters;
 use crate::{Error, Result, shell};
 
 /// A group of options that a module or a kind of subject either reads or does not.
@@ -11,6 +12,7 @@ use crate::{Error, Result, shell};
 pub enum OptionGroup {
     /// What says more of a numeric op: a formula, a target, a rounding, or all of fma.
     Function,
+    Parameters,
     TensorScale,
     Range,
     Sizes,
@@ -32,6 +34,7 @@ impl OptionGroup {
     pub fn reader(self) -> Option<&'static str> {
         match self {
             Self::Function
+            | Self::Parameters
             | Self::TensorScale
             | Self::Range
             | Self::Sizes
@@ -54,6 +57,7 @@ pub struct Options {
     pub python: PythonOptions,
     /// The lengths and offsets of the arrays that a subject is tried on, as `--layouts` lists them.
     pub layouts: Option<String>,
+    pub parameters: Parameters,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -80,6 +84,7 @@ impl Options {
             gpu: if is_read(OptionGroup::Arch) { self.gpu } else { GpuOptions::default() },
             python: if is_read(OptionGroup::Python) { self.python } else { PythonOptions::default() },
             layouts: self.layouts.filter(|_| is_read(OptionGroup::Layouts)),
+            parameters: self.parameters,
         }
     }
 

@@ -122,7 +122,7 @@ fn it_says_how_many_inputs_it_tested_and_explains() {
 fn a_fault_in_one_lane_is_named_and_one_in_both_is_not() {
     let function = Function::named("exp", "f16").unwrap();
     let domain = Domain::new(function, None).unwrap();
-    let label = label(function, &domain, None, Rule::default(), Reference::Exact);
+    let label = label(function, &Default::default(), &domain, None, Rule::default(), Reference::Exact);
     let diagnosed = |errors: [u16; 2]| {
         let subject =
             planted("exp", 2, |input, lane, right| Some(right ^ if input % 97 == 0 { errors[lane] } else { 0 }));

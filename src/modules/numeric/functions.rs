@@ -65,12 +65,16 @@ pub fn functions(matrix: &Matrix) -> Result<Vec<Function>> {
 }
 
 fn ops(matrix: &Matrix) -> Result<Vec<&'static Op>> {
+    let parameters = &matrix.options.parameters;
     let ops: Vec<&Op> = match (&matrix.formula, matrix.arity, &matrix.ops[..]) {
         (_, Some(arity), names) => with_arity(matrix, arity, names)?,
+        (None, _, []) if !parameters.is_empty() => return Err(Error::Usage("--param needs --op or --define".into())),
         (None, _, []) => CATALOGUE.iter().filter(|op| op.quick).collect(),
-        (None, _, names) => names.iter().flat_map(|name| Op::named(name)).collect(),
-        (Some(formula), _, []) => vec![Op::defined(Op::UNNAMED, formula)?],
-        (Some(formula), _, [name]) => vec![Op::defined(name, formula)?],
+        (None, _, names) => {
+            names.iter().flat_map(|name| Op::named(name)).map(|op| op.at(parameters)).collect::<Result<_>>()?
+        }
+        (Some(formula), _, []) => vec![Op::defined_at(Op::UNNAMED, formula, parameters)?],
+        (Some(formula), _, [name]) => vec![Op::defined_at(name, formula, parameters)?],
         _ => return Err(Error::Usage("--define gives one op, so --op can give it only one name".into())),
     };
     match matrix.gradient {
@@ -82,7 +86,7 @@ fn ops(matrix: &Matrix) -> Result<Vec<&'static Op>> {
     }
 }
 
-/// A name keeps its meaning if the catalogue has it with that many operands.
+/// A name keeps its meaning if the catalogue has it with that many operands, and with those parameters.
 fn with_arity(matrix: &Matrix, arity: u32, names: &[String]) -> Result<Vec<&'static Op>> {
     let refusal = match () {
         _ if !(1..=3).contains(&arity) => "--arity is 1, 2 or 3",
@@ -90,7 +94,10 @@ fn with_arity(matrix: &Matrix, arity: u32, names: &[String]) -> Result<Vec<&'sta
         _ if matrix.against.is_none() => "--arity needs --against, since a name alone tells no right result",
         _ if names.is_empty() => "--arity needs a name for the op, with --op",
         _ => {
-            let ours = |name| Op::named(name).ok().filter(|op| op.arity() == arity);
+            let ours = |name| {
+                let op = Op::named(name).and_then(|op| op.at(&matrix.options.parameters));
+                op.ok().filter(|op| op.arity() == arity)
+            };
             return names.iter().map(|name| ours(name).map_or_else(|| Op::opaque(name, arity), Ok)).collect();
         }
     };

@@ -2,13 +2,14 @@
 
 use super::MODULE;
 use crate::float::Direction;
-use crate::reference::{Function, Op};
+use crate::reference::{Function, Op, Parameter, Parameters};
 use crate::report::{Findings, Label, Numeric, Reference};
 use crate::sweep::{Domain, InputRange, Rule, Tally};
 
 /// The label of a sweep, still without its subject, its replay command and its name.
 pub fn label(
     function: Function,
+    parameters: &Parameters,
     domain: &Domain,
     range: Option<&InputRange>,
     rule: Rule,
@@ -21,14 +22,14 @@ pub fn label(
         (rounding.direction != Direction::Nearest).then(|| rounding.direction.to_string()),
         rounding.saturate.then(|| "saturate".into()),
         (reference == Reference::Filtered).then(|| "exhaustive".into()),
-        range.cloned().map(String::from),
     ];
+    let variant = variant.into_iter().flatten().chain(parameters.iter().map(Parameter::to_string));
     let numbers_all_inputs = format.bits < 64 && !function.numbering().has_sampled_operands();
     Label {
         module: MODULE.name.into(),
         op: op.name.into(),
         format: format.name.into(),
-        variant: variant.into_iter().flatten().collect::<Vec<_>>().join(","),
+        variant: variant.chain(range.cloned().map(String::from)).collect::<Vec<_>>().join(","),
         reference,
         signature: Some(function.signature()),
         numeric: Some(Numeric { rounding, range: range.cloned(), rule }),

@@ -100,10 +100,13 @@ fn check(matrix: &Matrix) -> Result<()> {
 fn check_meaning_is_known(matrix: &Matrix, functions: &[Function]) -> Result<()> {
     let subjects = matrix.subjects();
     let built_in = subjects.iter().chain(&matrix.against).find(|subject| !subject.is_custom());
-    let opaque = functions.iter().find(|own| own.op.formula().is_some_and(|formula| formula.text().is_empty()));
+    let opaque = functions.iter().find(|own| own.op.is_opaque());
     let refusal = match (built_in, opaque.map(|function| function.op.name)) {
         (Some(subject), _) if matrix.gradient.is_some() => {
             format!("{subject} computes no gradient; --grad needs your own subject, such as --python or --cuda")
+        }
+        (Some(subject), _) if !matrix.options.parameters.is_empty() => {
+            format!("{subject} takes no parameters; --param needs your own subject, such as --python or --cuda")
         }
         (Some(subject), _) if functions.iter().any(|own| own.has_target() && !own.op.converts()) => {
             format!("{subject} gives results in its operands' format; --to with --against needs your own subjects")
@@ -176,7 +179,7 @@ fn sweep(matrix: &Matrix, function: Function, sides: PerSubject<Side>, reference
         flags: options.summary(),
         source: matrix.source.clone(),
         replay: replay(matrix, function, &sides, rule),
-        ..label(function, &domain, range, rule, reference)
+        ..label(function, &options.parameters, &domain, range, rule, reference)
     };
     let judge = Judge { function, rule, waivers: waivers_for(matrix, &label, function.numbering(), options)? };
     Ok(NumericSweep::new(label.named(), judge, domain, sides))
@@ -190,6 +193,7 @@ fn replay(matrix: &Matrix, function: Function, sides: &PerSubject<Side>, rule: R
     options.extend((rounding.direction != Direction::Nearest).then(|| format!("--rounding={}", rounding.direction)));
     options.extend(rounding.saturate.then(|| "--saturate".into()));
     options.extend(matrix.formula.iter().map(|formula| format!("--define={formula}")));
+    options.extend(matrix.options.parameters.iter().map(|parameter| format!("--param={parameter}")));
     options.extend(op.differentiated_by().map(|by| format!("--grad={}", Op::OPERANDS[by])));
     options.extend(matrix.arity.map(|arity| format!("--arity={arity}")));
     // A range decides the arrays, and so the neighbours, that an input has.

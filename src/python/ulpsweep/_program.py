@@ -81,6 +81,10 @@ def query(*arguments: StrPath) -> Answer:
     return Answer(json.loads(printed), code)
 
 
+def listed(value: object) -> Sequence[object]:
+    return value if isinstance(value, tuple | list) else [value]
+
+
 def flags(options: Mapping[str, object]) -> list[str]:
     """Keywords as command-line options. The program checks their names and values."""
     words = []
@@ -89,8 +93,10 @@ def flags(options: Mapping[str, object]) -> list[str]:
             value = "..".join("" if end is None else str(end) for end in value)
         elif key == "layouts" and isinstance(value, tuple | list):
             value = ",".join(map(str, value))
+        elif key == "param" and isinstance(value, Mapping):
+            value = [f"{name}={','.join(map(str, listed(values)))}" for name, values in value.items()]
         flag = "--" + key.replace("_", "-")
-        for item in value if isinstance(value, tuple | list) else [value]:
+        for item in listed(value):
             if item is not None and item is not False:
                 words.append(flag if item is True else f"{flag}={item}")
     return words

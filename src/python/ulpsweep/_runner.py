@@ -158,6 +158,7 @@ def description(sweep: Sweep) -> dict[str, object]:
         "versions": sweep.versions,
         "gpu_bytes": sweep.arrays.gpu_bytes,
         "is_differentiated": isinstance(sweep.subject, Gradient),
+        "unread_parameters": [name for name in sweep.spec.parameters if name not in sweep.keywords],
     }
 
 

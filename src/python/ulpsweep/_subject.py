@@ -136,6 +136,15 @@ def framework_of(subject: Subject, module: types.ModuleType | None, device: str)
     return "numpy" if device == "cpu" else "torch"
 
 
+def keywords_of(subject: Subject, parameters: dict[str, float]) -> dict[str, float]:
+    """The parameters that it names. A function that does not tell, as PyTorch's built-in ones do not, gets them all."""
+    try:
+        named = inspect.signature(getattr(subject, "forward", subject)).parameters
+    except (TypeError, ValueError):
+        return parameters
+    return {name: value for name, value in parameters.items() if name in named}
+
+
 def takes_out(subject: Subject) -> bool:
     """Whether it writes to an array that it is given, in place of returning one."""
     try:

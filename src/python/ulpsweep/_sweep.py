@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ from ._code import versions
 from ._dynamo import Dynamo
 from ._gradient import Gradient
 from ._numbering import Numbering
-from ._subject import Found, takes_out
+from ._subject import Found, keywords_of, takes_out
 
 # In elements. Arrays start at a multiple of it, plus their offset. That many elements before an array are its guard.
 ALIGNMENT = 128
@@ -43,6 +44,7 @@ class Spec:
     row_length: int | None
     # The place of the operand that the op is differentiated by.
     gradient: int | None
+    parameters: dict[str, float]
 
 
 @dataclass
@@ -101,7 +103,9 @@ class Sweep:
         self.versions = versions(framework)
         self.operand_dtype = arrays.dtype(spec.operand_dtype)
         self.result_dtype = arrays.dtype(spec.result_dtype)
-        self.subject = dynamo.watching(arrays.fitted(found.subject, self.operand_dtype))
+        self.keywords = keywords_of(found.subject, spec.parameters)
+        subject = arrays.fitted(found.subject, self.operand_dtype)
+        self.subject = dynamo.watching(functools.partial(subject, **self.keywords) if self.keywords else subject)
         self.takes_out = takes_out(found.subject)
         if self.takes_out and not arrays.is_writable:
             raise Refusal("usage", "a JAX array cannot be written, so the subject cannot take `out`")

@@ -51,8 +51,8 @@ def verify(
             the commands that replay its failures. False keeps no copy. True runs the copy in a new interpreter,
             where a crash or a hang is only an error row, and this process's settings do not apply.
         options: Any other option of `ulpsweep run`, such as `preset="ml"`, `rtol=1e-2`, `range=(-8, 8)`,
-            `waive="nan"`, `to="e4m3"`, `define="silu(a) * b"` or `grad="a"`. `against` may be a second callable,
-            which takes the same arrays.
+            `waive="nan"`, `to="e4m3"`, `define="silu(a) * b"`, `param={"cap": [30, 50]}` or `grad="a"`. `against` may
+            be a second callable, which takes the same arrays.
 
     A failure is returned, not raised: see `Report.ok` and `Report.assert_ok`.
     """

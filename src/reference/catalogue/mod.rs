@@ -189,7 +189,8 @@ catalogue![
             GateSlope("sigmoid(sqrt(8 / pi) * (x + 0.044715 * x^3)) \
             * (1 + sqrt(8 / pi) * (x + 0.134145 * x^3) * sigmoid(-(sqrt(8 / pi) * (x + 0.044715 * x^3))))")))
             .magnifies_in_tail(),
-    unary("softplus", Gpu, unary::softplus, MONOTONIC, defined("relu(x) + log1p(exp(-abs(x)))", Slope("sigmoid(x)"))),
+    unary("softplus", Gpu, unary::softplus, MONOTONIC, defined("relu(x) + log1p(exp(-abs(x)))", Slope("sigmoid(x)")))
+        .parameters(&["beta=1", "threshold=20"], "where(beta * x > threshold, x, softplus(beta * x) / beta)"),
     unary("mish", Gpu, unary::mish, LIKE_SILU,
         defined("x * tanh(softplus(x))",
             Slope("where(isinf(x), x > 0, tanh(softplus(x)) + x * sigmoid(x) / cosh(softplus(x))^2)"))
@@ -198,8 +199,10 @@ catalogue![
 
     // Where the shape of a formula is unknown, the binade holds a kink or millions of ties.
     formula!("relu6", Gpu, "clamp(x, 0, 6)", |x| within(x, 4.0..8.0, Unknown), Derived).strict(),
-    formula!("leaky_relu", Gpu, "where(x > 0, x, x / 100)", |x| within(x, 0.0..power_of_two(-118), Unknown), Derived),
-    formula!("elu", Gpu, "where(x > 0, x, expm1(x))", MONOTONIC, Derived),
+    formula!("leaky_relu", Gpu, "where(x > 0, x, x / 100)", |x| within(x, 0.0..power_of_two(-118), Unknown), Derived)
+        .parameters(&["negative_slope=0.01"], "where(x > 0, x, negative_slope * x)"),
+    formula!("elu", Gpu, "where(x > 0, x, expm1(x))", MONOTONIC, Derived)
+        .parameters(&["alpha=1"], "where(x > 0, x, alpha * expm1(x))"),
     formula!("selu", Gpu, "1.0507009873554804934193349852946 * where(x > 0, x, 1.6732632423543772848170429916717 * expm1(x))",
         MONOTONIC, Derived),
     formula!("hardsigmoid", Gpu, "clamp(x + 3, 0, 6) / 6", |x| within(x, power_of_two(-6)..4.0, Unknown), Derived),
@@ -212,15 +215,18 @@ catalogue![
         GateSlope("sigmoid(1.702 * x) * (1 + 1.702 * x * sigmoid(-1.702 * x))")),
     formula!("sign", Gpu, "where(x > 0, 1, where(x < 0, -1, maximum(x, 0)))", MONOTONIC, Derived).strict(),
     formula!("square", Gpu, "x * x", MONOTONIC, Derived),
-    formula!("logit", Gpu, "where(isinf(x), nan, log(x / (1 - x)))", MONOTONIC, Slope("1 / (x * (1 - x))")),
+    formula!("logit", Gpu, "where(isinf(x), nan, log(x / (1 - x)))", MONOTONIC, Slope("1 / (x * (1 - x))"))
+        .parameters(&["eps=0"], "logit(clamp(x, eps, f32(1 - eps)))"),
 
     class_test("isnan", Gpu, |x| Truth::boolean(x.is_nan()), Discrete::IsNan),
     class_test("isinf", Gpu, |x| Truth::boolean(x.is_infinite()), Discrete::IsInf),
     class_test("signbit", Gpu, |x| Truth::boolean(x.is_sign_negative()), Discrete::SignBit),
 
     // f64 has more than 2p + 2 bits, so its rounding of these four never changes the final one.
-    binary::<Add>("add", Gpu, |a, b, _| Truth::exact(a + b), ALWAYS, expands("a + b")).basic(Basic::Add),
-    binary::<Sub>("sub", Gpu, |a, b, _| Truth::exact(a - b), ALWAYS, expands("a - b")).basic(Basic::Sub),
+    binary::<Add>("add", Gpu, |a, b, _| Truth::exact(a + b), ALWAYS, expands("a + b")).basic(Basic::Add)
+        .parameters(&["alpha=1"], "a + alpha * b"),
+    binary::<Sub>("sub", Gpu, |a, b, _| Truth::exact(a - b), ALWAYS, expands("a - b")).basic(Basic::Sub)
+        .parameters(&["alpha=1"], "a - alpha * b"),
     binary::<Mul>("mul", Gpu, |a, b, _| Truth::exact(a * b), ALWAYS, expands("a * b")).basic(Basic::Mul),
     binary::<Div>("div", Gpu, |a, b, _| Truth::exact(a / b), ALWAYS, expands("a / b")).basic(Basic::Div),
 

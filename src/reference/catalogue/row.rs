@@ -6,6 +6,7 @@
 use crate::reference::formula::graph::{Discrete, PairFunction, UnaryFunction};
 use crate::reference::formula::syntax::Callee;
 use crate::reference::op::{Basic, PlainPair, Prediction};
+use crate::reference::parameters::Parametrised;
 use crate::reference::single::shape::ShapeAt;
 use crate::reference::vector::driver::{self, VectorForm};
 use crate::reference::{Method, Op, Truth};
@@ -139,6 +140,12 @@ impl Op {
 
     pub(super) const fn basic(mut self, basic: Basic) -> Self {
         self.basic = Some(basic);
+        self
+    }
+
+    /// Gives it PyTorch's parameters, each with its default, and the formula that it is when `--param` sets any.
+    pub(super) const fn parameters(mut self, defaults: &'static [&'static str], formula: &'static str) -> Self {
+        self.parametrised = Some(Parametrised { defaults, formula });
         self
     }
 

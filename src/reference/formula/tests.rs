@@ -130,6 +130,8 @@ fn a_formula_may_be_spelled_as_in_python_or_c() {
         // These libraries mean another function by the name.
         ("torch.round(x) + 2 * jnp.round(x) + 4 * roundf(x)", "3 * rint(x) + 4 * round(x)"),
         ("np.remainder(x, 3) + 4 * remainderf(x, 3)", "mod(x, 3) + 4 * remainder(x, 3)"),
+        ("e = exp(-x); t=1 + e; t = t * t; x / t", "x / (1 + exp(-x))^2"),
+        ("max = x == 2; max(max, 0.25) + (max <= 0)", "max(x == 2, 0.25) + (x != 2)"),
         ("jax.nn.gelu(x)", "gelu_tanh(x)"),
         ("torch.max(sqrt(x), 1)", "maximum(sqrt(x), 1)"),
         ("tl.maximum(sqrt(x), 1)", "max(sqrt(x), 1)"),
@@ -146,9 +148,17 @@ fn a_formula_may_be_spelled_as_in_python_or_c() {
 fn an_error_names_its_cause_and_place() {
     let deep = "(".repeat(900);
     let long = "x+".repeat(900);
+    let doubling = format!("t = x; {}t", "t = t * t; ".repeat(60));
     for (text, want) in [
         ("", "column 1 of the formula: expected a number, a name or `(`, found the end"),
         ("x * sigmod(x)", "column 5 of the formula: unknown function `sigmod`; did you mean `sigmoid`?"),
+        ("t = x * x; x + 1", "the formula never uses `t`"),
+        ("t = x; t = 2 * x; t", "the formula never uses `t`"),
+        ("total = x; totl", "column 12 of the formula: unknown name `totl`; did you mean `total`?"),
+        ("t = t + x; t", "unknown name `t`"),
+        ("b = 2; x * b", "`b` is an operand"),
+        ("t = x * x", "expected an operator, or `;` and then the result"),
+        (&doubling, "with its names written out, this is over 1000 bytes long"),
         ("np.max(x, 0)", "unknown function `np.max`"),
         ("x + y", "column 5 of the formula: unknown name `y`"),
         ("x × 2", "column 3 of the formula: expected an operator, found `×`"),

@@ -152,7 +152,7 @@ impl Kind for CudaExpression {
 /// GPUs lack.
 fn build_of(expression: &Expression, includes: String, needs: Option<Vec<Feature>>, opening: Opening) -> Result<Build> {
     let options = opening.options;
-    let mut headers = expression.headers(includes);
+    let mut headers = expression.headers(includes, &options.parameters);
     headers.push(("ulpsweep/functions.cuh".into(), include_str!("../../../kernels/functions.cuh").into()));
     headers.push(("ulpsweep/special.cuh".into(), include_str!("../../../kernels/special.cuh").into()));
     let build = Build {

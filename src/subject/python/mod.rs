@@ -9,14 +9,14 @@ mod source;
 use blocks::PythonBlocks;
 pub use options::PythonOptions;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Map, Value, json};
 use source::PythonSource;
 
 use super::blocks::{BlockFunction, BlockSubject};
 use super::{Kind, Opening, OptionGroup, Options, Usage};
 use crate::backend::host::Home;
 use crate::gpu_judge::{Residence, Resident};
-use crate::reference::{F64_ROTATION, Numbering, Width};
+use crate::reference::{F64_ROTATION, Numbering, Parameter, Width};
 use crate::sweep::Source;
 use crate::sweep::arrays::{Huge, LaidOut, Layout, LayoutSets, View};
 use crate::{Error, Result, hash};
@@ -67,6 +67,8 @@ struct Opened {
     gpu_bytes: usize,
     /// Whether its framework differentiates it, which takes many more arrays than its operands.
     is_differentiated: bool,
+    /// The parameters that it has no keyword for.
+    unread_parameters: Vec<String>,
 }
 
 impl Kind for Python {
@@ -119,6 +121,10 @@ impl Python {
         LayoutSets::CONTIGUOUS.choose(options.layouts.as_deref())?;
         let subject = Self::find(opening, function.numbering(), function.op.differentiated_by())?;
         let subject = PythonSource { is_formula: function.op.formula().is_some(), ..subject };
+        // Any other op knows the names of its parameters, and has refused a misspelt one.
+        if let Some(name) = subject.unread_parameters.first().filter(|_| function.op.is_opaque()) {
+            return Err(Error::Usage(format!("{} has no parameter `{name}`", opening.argument)));
+        }
         let row_length = options.python.shape.unwrap_or(1) as usize;
         let layouts = layouts(options, &subject, Huge::of(function, row_length))?;
         Ok(LaidOut { subject: Box::new(subject), function, layouts, row_length })
@@ -150,11 +156,12 @@ impl Python {
             "block_len": block_len,
             "gradient": gradient,
             "row_length": options.python.shape,
+            "parameters": options.parameters.iter().map(keyword).collect::<Map<_, _>>(),
         });
         let spec = spec.to_string();
         let home = Home { name: argument.home().into(), project: options.python.import_from.clone() };
         let reply = backend.host.ask_to_import(&home, &json!({"spec": spec}))?;
-        let Opened { framework, code, versions, gpu_bytes, is_differentiated } =
+        let Opened { framework, code, versions, gpu_bytes, is_differentiated, unread_parameters } =
             serde_json::from_value(reply).map_err(std::io::Error::other)?;
 
         Ok(PythonSource {
@@ -171,9 +178,14 @@ impl Python {
             versions,
             gpu_bytes,
             is_differentiated,
+            unread_parameters,
             last_tiles: Default::default(),
         })
     }
+}
+
+fn keyword(Parameter { name, value, is_integer }: &Parameter) -> (String, Value) {
+    (name.clone(), if *is_integer { json!(*value as i32) } else { json!(f64::from(*value)) })
 }
 
 fn layouts(options: &Options, subject: &PythonSource, huge: Huge) -> Result<Vec<Layout>> {

@@ -42,6 +42,7 @@ pub struct PythonSource {
     /// The memory of its GPU, or 0 if that is not known.
     pub gpu_bytes: usize,
     pub is_differentiated: bool,
+    pub unread_parameters: Vec<String>,
     pub last_tiles: LastTiles,
 }
 

@@ -5,7 +5,7 @@ mod gpu;
 use std::path::PathBuf;
 
 use ulpsweep::backend::Launch;
-use ulpsweep::reference::Function;
+use ulpsweep::reference::{Function, Parameters};
 use ulpsweep::subject::{Options, Subject};
 
 use crate::support::{Scratch, backend, cuda_build, cuda_options, repository};
@@ -44,6 +44,8 @@ fn the_standard_headers_compile_with_every_toolkit() {
     compiles("gelu(a)", "bf16", &shipped);
     compiles("everything(a)", "f16", &standard);
     compiles("std::exp(float(a) * M_LN2) + int64_t(1)", "f16", &bare);
+    let with_cap = Options { parameters: Parameters::in_variant("cap=30,eps=1e-6"), ..bare.clone() };
+    compiles("cap * std::tanh(std::min(float(a), cap) / cap)", "f16", &with_cap);
 
     let scratch = Scratch::new();
     scratch.write("host.cu", "#include <vector>\nvoid launch() { std::vector<int> sizes(3); }");
@@ -66,6 +68,8 @@ fn a_launcher_is_built_or_nvcc_is_asked_for_with_every_toolkit() {
     options.compiler.flags.push("-lineinfo".into());
     let [first, second] = [(); 2].map(|()| open(&subject, &options).unwrap());
     assert_eq!(first, second);
+    let with_length = Options { parameters: Parameters::in_variant("half=0.5"), ..options.clone() };
+    open("cuda-launch:launch_gelu(out, a, n * half, stream)", &with_length).unwrap();
 
     let scratch = Scratch::new();
     scratch.write("a folder/extra.h", "static_assert(TERMS == 3 && __CUDA_ARCH_LIST__ == 800);");

@@ -93,6 +93,8 @@ ON_THE_CPU = [
     Row("predicate", NUMPY, "e4m3", {"op": "ne"}, "1.0 * (a != b)", span(a=(0.5, 8), b=3),
         harmless=("nan_in_a_box", "too_great", "wrong_sign"), gets_advice=False),
     Row("scaled cast", NUMPY, "bf16", {"define": "a * b", "to": "e4m3"}, "a * b", span(a=(1, 4), b=3)),
+    Row("parameter", NUMPY, "bf16", {"define": "root = sqrt(x); k * root", "param": "k=3"}, "3 * sqrt(a)",
+        span(a=(0.25, 16))),
     Row("against", SCALAR, "bf16", {"op": "sqrt", "against": "cpu"}, "sqrt(a)", span(a=(0.25, 16))),
     Row("gradient", BATCH, "bf16", {"op": "log", "grad": "a"}, "1 / a", span(a=(0.25, 16))),
     Row("gradient at subnormals", Table(), "f16", {"define": "x * log(x)", "grad": "a"}, "log(a) + 1",

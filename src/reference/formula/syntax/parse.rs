@@ -1,6 +1,7 @@
 //! Turns the text of a formula into nodes of a graph, by recursive descent.
 //!
 //! ```text
+//! whole   = {name "=" formula ";"} formula
 //! formula = sum [("<" | "<=" | ">" | ">=" | "==" | "!=") sum]
 //! sum     = product {("+" | "-") product}
 //! product = factor {("*" | "/") factor}
@@ -12,6 +13,7 @@ use dashu_float::Repr;
 
 use super::libraries;
 use super::names::{CALLEES, Callee};
+use super::steps::Steps;
 use crate::float::F32;
 use crate::reference::formula::arithmetic::Arithmetic::{Add, Div, Mul};
 use crate::reference::formula::arithmetic::{Arithmetic, Endpoint};
@@ -20,7 +22,7 @@ use crate::reference::formula::graph::{
 };
 use crate::{Error, Result};
 
-/// The most bytes of text. With [`MAX_DEPTH`], it bounds the depth of every recursion over a graph.
+/// The most bytes of text, with each name of a step written out. With [`MAX_DEPTH`], it bounds the depth of every recursion over a graph.
 const MAX_LENGTH: usize = 1000;
 /// The deepest nesting of brackets, signs and powers.
 const MAX_DEPTH: usize = 50;
@@ -43,7 +45,7 @@ pub enum Author {
 /// Parses a built-in formula, as it stands.
 pub fn parse(text: &str) -> Result<Formula> {
     let mut graph = Graph::new(F32);
-    let root = graph.read_whole(text, Author::BuiltIn)?;
+    let root = graph.read_whole(text, Author::BuiltIn, &[])?;
     Ok(Formula { graph, root })
 }
 
@@ -62,19 +64,19 @@ impl UnaryFunction {
 }
 
 impl Graph {
-    /// Adds a formula in the graph's own operands.
-    pub fn read_whole(&mut self, text: &str, author: Author) -> Result<Id> {
+    /// Adds a formula in the graph's own operands. It must name each of `parameters`, which all stand for 1.
+    pub fn read_whole(&mut self, text: &str, author: Author, parameters: &[&str]) -> Result<Id> {
         if text.len() > MAX_LENGTH {
             return Err(Error::Usage(format!("the formula is {} bytes long; the most is {MAX_LENGTH}", text.len())));
         }
-        Parser { graph: self, operands: None, author, text, rest: text.trim_start(), depth: 0 }.whole()
+        let mut parser = Parser::new(self, None, author, text);
+        parameters.iter().for_each(|name| parser.steps.define(name, parser.graph.number(1.0), name.len()));
+        parser.whole()
     }
 
     /// Adds a built-in formula, with these nodes for its `a`, `b` and `c`.
     pub fn read(&mut self, text: &'static str, operands: &[Id]) -> Id {
-        let operands = Some(operands);
-        let parser = Parser { graph: self, operands, author: Author::BuiltIn, text, rest: text, depth: 0 };
-        parser.whole().expect("the catalogue's formulas parse")
+        Parser::new(self, Some(operands), Author::BuiltIn, text).whole().expect("the catalogue's formulas parse")
     }
 }
 
@@ -87,12 +89,55 @@ struct Parser<'a> {
     /// What is still to be read. It never starts with a space.
     rest: &'a str,
     depth: usize,
+    steps: Steps<'a>,
 }
 
 impl<'a> Parser<'a> {
+    fn new(graph: &'a mut Graph, operands: Option<&'a [Id]>, author: Author, text: &'a str) -> Self {
+        Self { graph, operands, author, text, rest: text.trim_start(), depth: 0, steps: Steps::default() }
+    }
+
     fn whole(mut self) -> Result<Id> {
-        let root = self.formula()?;
-        if self.rest.is_empty() { Ok(root) } else { Err(self.expected("an operator")) }
+        while let Some(name) = self.defined_name()? {
+            let (value, length) = self.statement()?;
+            self.eat(&[";"]).ok_or_else(|| self.expected("an operator, or `;` and then the result"))?;
+            self.steps.define(name, value, length);
+        }
+        let (root, _) = self.statement()?;
+        if !self.rest.is_empty() {
+            return Err(self.expected("an operator"));
+        }
+        match self.steps.unused() {
+            Some(name) => Err(Error::Usage(format!("the formula never uses `{name}`"))),
+            None => Ok(root),
+        }
+    }
+
+    /// Consumes `name =`, if that comes next.
+    fn defined_name(&mut self) -> Result<Option<&'a str>> {
+        let length = self.rest.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(self.rest.len());
+        let (name, after) = self.rest.split_at(length);
+        let is_assigned = after.trim_start().strip_prefix('=').is_some_and(|value| !value.starts_with('='));
+        if !is_assigned || !name.starts_with(|c: char| !c.is_ascii_digit()) {
+            return Ok(None);
+        }
+        if ["x", "a", "b", "c"].contains(&name) {
+            return Err(self.error(self.rest, format!("`{name}` is an operand; give the step another name")));
+        }
+        self.take(length);
+        self.eat(&["="]);
+        Ok(Some(name))
+    }
+
+    /// Reads a step's value or the result. It also gives the length that it would have with its names written out.
+    fn statement(&mut self) -> Result<(Id, usize)> {
+        let start = self.rest;
+        let value = self.formula()?;
+        let length = start.len() - self.rest.len() + self.steps.take_added_length();
+        if length > MAX_LENGTH {
+            return Err(self.error(start, format!("with its names written out, this is over {MAX_LENGTH} bytes long")));
+        }
+        Ok((value, length))
     }
 
     fn push(&mut self, node: Node) -> Id {
@@ -180,7 +225,13 @@ impl<'a> Parser<'a> {
         }
         let is_in_name = |c: char| c.is_ascii_alphanumeric() || "_.:".contains(c);
         let name = start[..start.find(|c| !is_in_name(c)).unwrap_or(start.len())].trim_end_matches(':');
-        match libraries::without_library(self.take(name.len())) {
+        self.take(name.len());
+        if !self.rest.starts_with('(')
+            && let Some(step) = self.steps.value_of(name)
+        {
+            return Ok(step);
+        }
+        match libraries::without_library(name) {
             "x" | "a" => Ok(self.operand(0)),
             "b" => Ok(self.operand(1)),
             "c" => Ok(self.operand(2)),
@@ -207,7 +258,10 @@ impl<'a> Parser<'a> {
         let Some(callee) = libraries::callee(name) else {
             let unknown = match self.rest.starts_with('(') {
                 true => Error::unknown("function", name, CALLEES.iter().map(|&(name, _)| name)),
-                false => Error::unknown("name", name, ["x", "a", "b", "c", "pi", "e", "inf", "nan"]),
+                false => {
+                    let constants = ["x", "a", "b", "c", "pi", "e", "inf", "nan"];
+                    Error::unknown("name", name, constants.into_iter().chain(self.steps.names()))
+                }
             };
             return Err(self.error(start, unknown));
         };

@@ -6,9 +6,9 @@ use std::fmt::Display;
 use crate::backend::cuda::{NvccBuild, Stream, names_target};
 use crate::backend::host::SharedLibrary;
 use crate::reference::Signature;
-use crate::subject::Opening;
 use crate::subject::cuda::{include_lines, target};
 use crate::subject::expression::byte_types;
+use crate::subject::{Opening, Options};
 use crate::{Error, Result};
 
 /// `ulpsweep_launch` in `kernels/launcher.cu`.
@@ -34,7 +34,7 @@ impl Launcher {
         let Opening { argument: statement, options, backend, .. } = opening;
         let build = NvccBuild {
             name: opening.name(),
-            source: source(statement, signature, arrays, &options.compiler.include_lines()?),
+            source: source(statement, signature, arrays, options)?,
             arch: launcher_target(opening)?,
             include_dirs: options.compiler.include_dirs.clone(),
             macros: options.compiler.macros.clone(),
@@ -82,20 +82,21 @@ pub fn names(statement: &str, name: &str) -> bool {
     statement.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name)
 }
 
-fn source(statement: &str, signature: Signature, arrays: &[Array], users_files: &str) -> String {
+fn source(statement: &str, signature: Signature, arrays: &[Array], options: &Options) -> Result<String> {
     let pointer = |(index, Array { name, element_type }): (usize, &Array)| {
         format!("{element_type}* {name} = static_cast<{element_type}*>(ulpsweep_arrays[{index}]);\n")
     };
-    [
+    let parts = [
         "#include <cstdint>\n",
         &include_lines(signature, true),
         &byte_types(signature),
-        users_files,
+        &options.compiler.include_lines()?,
         "static void ulpsweep_statement(void* const* ulpsweep_arrays, int64_t n, cudaStream_t stream) {\n",
         &format!("using T = {};\n", arrays[0].element_type),
         &arrays.iter().enumerate().map(pointer).collect::<String>(),
+        &options.parameters.constants(),
         &format!("#line 1 \"statement\"\n{statement}\n;}}\n#line 1 \"launcher.cu\"\n"),
         include_str!("../../../../kernels/launcher.cu"),
-    ]
-    .concat()
+    ];
+    Ok(parts.concat())
 }
