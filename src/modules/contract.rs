@@ -59,7 +59,7 @@ pub struct Question {
 
 /// The error for options that name more or less than one function to evaluate.
 pub fn not_one_function() -> Error {
-    let one = "one numeric --op, one --format that has it, for convert one --to, and at most one subject";
+    let one = "one numeric --op, one --format that has it, for convert one --to, one value of a --param, and at most one subject";
     Error::Usage(format!("eval takes {one}"))
 }
 

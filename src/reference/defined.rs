@@ -25,10 +25,19 @@ struct Recipe<Text> {
     /// It is empty for an opaque op.
     text: Text,
     arity: u32,
-    /// Whether the user wrote the text.
-    is_users: bool,
+    origin: Origin,
     /// The place of the operand that it is differentiated by.
     by: Option<usize>,
+}
+
+/// Where a formula's text comes from.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Origin {
+    /// The op's name says what it is.
+    Name,
+    /// It is an op of the catalogue, at some values of its parameters.
+    Parameters,
+    User,
 }
 
 /// A definition on one pair of formats.
@@ -43,12 +52,21 @@ pub(super) struct Prepared {
 impl Op {
     /// The op that a formula defines.
     pub fn defined(name: &str, text: &str) -> Result<&'static Self> {
-        Self::of_recipe(name, Recipe { text: text.into(), arity: arity_of(text), is_users: true, by: None })
+        Self::of_text(name, text, Origin::User)
+    }
+
+    pub(super) fn of_text(name: &str, text: &str, origin: Origin) -> Result<&'static Self> {
+        Self::of_recipe(name, Recipe { text: text.into(), arity: arity_of(text), origin, by: None })
     }
 
     /// An op of which only the name and the arity are known, so that only another subject can be its reference.
     pub fn opaque(name: &str, arity: u32) -> Result<&'static Self> {
-        Self::of_recipe(name, Recipe { text: String::new(), arity, is_users: false, by: None })
+        Self::of_recipe(name, Recipe { text: String::new(), arity, origin: Origin::Name, by: None })
+    }
+
+    /// Whether it is an op of the catalogue that has been given parameters.
+    pub fn has_parameters(&self) -> bool {
+        self.formula().is_some_and(|definition| definition.recipe.origin == Origin::Parameters)
     }
 
     pub fn is_opaque(&self) -> bool {
@@ -59,9 +77,7 @@ impl Op {
     pub fn as_formula(&'static self) -> Result<&'static Self> {
         match self.formula() {
             Some(_) => Ok(self),
-            None => {
-                Self::of_recipe(self.name, Recipe { text: self.call(), arity: self.arity(), is_users: false, by: None })
-            }
+            None => Self::of_text(self.name, &self.call(), Origin::Name),
         }
     }
 
@@ -79,11 +95,11 @@ impl Op {
         if by >= arity as usize {
             return Err(Error::Usage(format!("{} has no operand {}", self.name, Self::OPERANDS[by])));
         }
-        let (text, is_users) = match self.formula().filter(|own| own.is_users() || own.text().is_empty()) {
-            Some(definition) => (definition.text().into(), definition.is_users()),
-            None => (self.call(), false),
+        let (text, origin) = match self.formula().filter(|own| own.recipe.origin != Origin::Name || self.is_opaque()) {
+            Some(definition) => (definition.text().into(), definition.recipe.origin),
+            None => (self.call(), Origin::Name),
         };
-        Self::of_recipe(self.name, Recipe { text, arity, is_users, by: Some(by) })
+        Self::of_recipe(self.name, Recipe { text, arity, origin, by: Some(by) })
     }
 
     /// Like the catalogue's ops it lives as long as the process, so the same name and recipe always give the same op,
@@ -98,8 +114,8 @@ impl Op {
             return Ok(op);
         }
         recipe.formula(F32, OneSided::Right)?;
-        let Recipe { text, arity, is_users, by } = recipe;
-        let recipe = Recipe { text: &*text.leak(), arity, is_users, by };
+        let Recipe { text, arity, origin, by } = recipe;
+        let recipe = Recipe { text: &*text.leak(), arity, origin, by };
         let definition = Box::leak(Box::new(Definition { recipe, ..Definition::new("") }));
         let name = name.to_owned().leak();
         let op = Box::leak(Box::new(Self::new(name, Prediction::NoGpu, Method::Defined(definition), None)));
@@ -126,11 +142,11 @@ impl Op {
 impl<Text: AsRef<str>> Recipe<Text> {
     fn formula(&self, format: Format, side: OneSided) -> Result<Formula> {
         let formula = match self.text.as_ref() {
-            "" if !self.is_users => Formula::unknown(format),
+            "" if self.origin == Origin::Name => Formula::unknown(format),
             text => Formula::parse(text, format)?,
         };
         match self.by {
-            Some(by) => formula.differentiated(Derivative { by, side, trusts_nan: !self.is_users }),
+            Some(by) => formula.differentiated(Derivative { by, side, trusts_nan: self.origin != Origin::User }),
             None => Ok(formula),
         }
     }
@@ -139,7 +155,7 @@ impl<Text: AsRef<str>> Recipe<Text> {
 impl Definition {
     /// A row of the catalogue. `text` must parse.
     pub(super) const fn new(text: &'static str) -> Self {
-        let recipe = Recipe { text, arity: arity_of(text), is_users: false, by: None };
+        let recipe = Recipe { text, arity: arity_of(text), origin: Origin::Name, by: None };
         Self { recipe, prepared: [const { OnceLock::new() }; _] }
     }
 
@@ -149,7 +165,7 @@ impl Definition {
     }
 
     pub fn is_users(&self) -> bool {
-        self.recipe.is_users
+        self.recipe.origin == Origin::User
     }
 
     #[inline(always)]
@@ -162,12 +178,12 @@ impl Definition {
         let shape = |format: Format| (format.bits, format.mantissa_bits(), format.min_exponent());
         let row = |format: Format| FORMATS.iter().take_while(|&&other| shape(other) != shape(format)).count();
         self.prepared[row(format)].get_or_init(Box::default)[row(to)].get_or_init(|| {
-            let Recipe { arity, is_users, by, .. } = self.recipe;
+            let Recipe { arity, origin, by, .. } = self.recipe;
             let formula = |side| self.recipe.formula(format, side).expect("a definition has been checked");
             let [left, right] = [OneSided::Left, OneSided::Right].map(formula);
             let rounded = |formula| Rounded::new(formula, arity, Goal { format: to, zero_has_sign: by.is_none() });
             Box::new(Prepared {
-                chooses_between_zeros: is_users && arity == 1 || right.chooses_between_zeros(),
+                chooses_between_zeros: origin == Origin::User && arity == 1 || right.chooses_between_zeros(),
                 left: (!left.is_same(&right)).then(|| rounded(left)),
                 own: rounded(right),
             })
@@ -192,8 +208,8 @@ impl Definition {
     /// Fills in the results of the inputs from `first` on. Returns the positions of those that cannot be decided.
     pub fn fill<Cell: Bits>(&self, function: Function, level: Level, first: u64, results: &mut [Cell]) -> Vec<usize> {
         let own = &self.prepared(function).own;
-        let Recipe { text, arity, is_users, by } = self.recipe;
-        let is_row = !is_users && by.is_none() && !text.is_empty();
+        let Recipe { text, arity, origin, by } = self.recipe;
+        let is_row = origin == Origin::Name && by.is_none() && !text.is_empty();
         let has_shape = is_row && arity == 1 && function.is_single() && function.to == function.format;
         if has_shape && super::single::fill_formula(function, first, results, &|x| own.formula.estimate(x)) {
             return Vec::new();

@@ -4,6 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::Op;
+use super::defined::Origin;
 use super::formula::Formula;
 use crate::{Error, Result};
 
@@ -111,6 +112,11 @@ impl Parameters {
         Self(all)
     }
 
+    /// The steps that define them in a formula.
+    fn steps(&self) -> String {
+        self.iter().map(|own| format!("{} = {:?}f; ", own.name, own.value)).collect()
+    }
+
     /// The statements that declare them in C++.
     pub fn constants(&self) -> String {
         let declare = |own: &Parameter| format!("[[maybe_unused]] constexpr float {} = {:?}f;\n", own.name, own.value);
@@ -124,8 +130,7 @@ impl Op {
         let names: Vec<&str> = parameters.iter().map(|own| own.name.as_str()).collect();
         // An error's column must count in the text that the user wrote.
         Formula::check(formula, &names)?;
-        let steps: String = parameters.iter().map(|own| format!("{} = {:?}f; ", own.name, own.value)).collect();
-        Self::defined(name, &(steps + formula))
+        Self::defined(name, &(parameters.steps() + formula))
     }
 
     /// An op of the catalogue at these values of its parameters. The others keep their defaults.
@@ -146,7 +151,8 @@ impl Op {
             )));
         }
         let unchanged = defaults.iter().filter(|own| !given.has(&own.name));
-        Self::defined_at(self.name, formula, &unchanged.fold(given.clone(), |all, own| all.with(own.clone())))
+        let all = unchanged.fold(given.clone(), |all, own| all.with(own.clone()));
+        Self::of_text(self.name, &(all.steps() + formula), Origin::Parameters)
     }
 }
 

@@ -1,5 +1,7 @@
 """`--param` reaches the reference and each kind of subject, and a subject that ignores it fails."""
 
+import functools
+
 import numpy as np
 import pytest
 from conftest import command, replay_command, run, write
@@ -48,7 +50,7 @@ def test_compiled_code_gets_a_constant_and_a_failure_replays_and_regresses():
         ("leaky_relu", F.leaky_relu, "negative_slope=0.2,-3"),
         ("elu", F.elu, "alpha=0.5"),
         ("softplus", F.softplus, "beta=0.3,4"),
-        ("softplus", F.softplus, ["beta=2", "threshold=1"]),
+        ("softplus", F.softplus, ["beta=2,0.1", "threshold=1"]),
         ("logit", lambda x, eps: torch.logit(x.float(), eps).to(x.dtype), "eps=0.01"),
     ],
 )
@@ -66,10 +68,38 @@ def test_alpha_scales_the_second_operand(op):
     assert not ulpsweep.verify(lambda a, b, alpha: getattr(torch, op)(b, a, alpha=alpha), op, **options)
 
 
-def test_a_module_is_not_given_a_keyword_that_it_does_not_name():
-    options = {"preset": "ml", "layouts": "whole", "param": {"alpha": 0.5}}
-    assert ulpsweep.verify(torch.nn.ELU(0.5), "elu", **options)
-    assert not ulpsweep.verify(torch.nn.ELU(), "elu", **options)
+def test_a_value_that_is_built_in_or_bound_is_left_as_it_is():
+    options = {"preset": "ml", "layouts": "whole", "param": {"alpha": np.array([0.5])}}
+    for with_alpha in torch.nn.ELU, lambda alpha: functools.partial(F.elu, alpha=alpha):
+        assert ulpsweep.verify(with_alpha(0.5), "elu", **options)
+        report = ulpsweep.verify(with_alpha(1.0), "elu", **options)
+        assert not report and "takes no keyword `alpha`" in str(report)
+
+
+def test_a_wrapper_passes_it_on():
+    class Elu(torch.nn.Module):
+        def forward(self, x, alpha=1.0):
+            return F.elu(x, alpha)
+
+    options = {"preset": "ml", "layouts": "whole", "param": "alpha=0.5", "isolate": False}
+    for wrapped in torch.compile(Elu(), backend="eager"), lambda *args, **kwargs: F.elu(*args, **kwargs):
+        ulpsweep.verify(wrapped, "elu", "f16", **options).assert_ok()
+
+
+def test_two_functions_that_keep_their_defaults_are_not_compared():
+    with pytest.raises(ulpsweep.UsageError, match="must have the parameter `alpha`"):
+        ulpsweep.verify(lambda x, alpha: F.elu(x), "elu", param="alpha=0.5", against=lambda x: F.elu(x))
+
+
+@pytest.mark.parametrize(
+    ("alpha", "expression", "diagnosis"),
+    [
+        (1, "a > 0 ? float(a) : a == 0 ? 0.f : expm1f(a)", "loses the sign of zero"),
+        (0.5, "a > 0 ? float(a) : expm1f(a)", "keeps the default parameters of elu"),
+    ],
+)
+def test_a_fault_is_diagnosed(alpha, expression, diagnosis):
+    assert diagnosis in run(f"--op elu --format f16 --param alpha={alpha} --cpp '{expression}'", 1).only["diagnosis"]
 
 
 def test_the_subject_and_the_reference_have_the_same_f32():
@@ -88,12 +118,12 @@ def test_both_sides_of_against_get_it_and_a_misspelt_name_is_refused():
     options = {"op": "capped", "arity": 1, "format": "bf16", "layouts": "whole", "against": soft_cap}
     assert ulpsweep.verify(lambda x, cap: soft_cap(x, cap), param="cap=50", **options)
     assert not ulpsweep.verify(lambda x, cap: soft_cap(x, 30), param="cap=50", **options)
-    with pytest.raises(ulpsweep.UsageError, match="has no parameter `cpa`"):
+    with pytest.raises(ulpsweep.UsageError, match="must have the parameter `cpa`"):
         ulpsweep.verify(lambda x, cap=30: soft_cap(x, cap), param="cpa=50", **options)
 
 
 def test_the_nearer_side_is_told_at_the_parameters_value():
-    options = {"layouts": "whole", "param": "alpha=0.5", "against": lambda x: F.elu(x)}
+    options = {"layouts": "whole", "param": "alpha=0.5", "against": lambda x, alpha: F.elu(x)}
     report = ulpsweep.verify(F.elu, "elu", "f16", **options)
     assert "nearer to the exact value: the subject at" in str(report) and "the reference at" not in str(report)
 

@@ -11,7 +11,7 @@ use crate::report::{Findings, Label};
 use crate::subject::{Opening, OptionGroup, Options, Subject};
 use crate::sweep::arrays::Layout;
 use crate::sweep::{Domain, Engine, Evaluation, Judge, OtherLayouts, PerSubject, Progress, Source};
-use crate::{Result, hash};
+use crate::{Error, Result, hash};
 
 pub struct NumericSweep {
     pub label: Label,
@@ -110,7 +110,13 @@ impl Sweep for NumericSweep {
             let (resident, _) = rayon::join(|| self.resident(backend), || gpu_judge.image(&backend.cuda));
             gpu_judge.prepare(&backend.cuda, resident?)?;
         }
-        Ok(joint_hash(self.engine(backend)?.sources.map(|source| source.code_hash())))
+        let sources = self.engine(backend)?.sources;
+        // Two subjects that both keep a default would agree, whatever the parameter's value is.
+        let unread = sources.iter().flat_map(|source| source.unread_parameters()).next();
+        if let Some(name) = unread.filter(|_| sources.against.is_some()) {
+            return Err(Error::Usage(format!("with --against, each Python function must have the parameter `{name}`")));
+        }
+        Ok(joint_hash(sources.map(|source| source.code_hash())))
     }
 
     fn prepare_and_release(&self, backend: &'static Backend) -> Result<String> {
@@ -125,6 +131,9 @@ impl Sweep for NumericSweep {
         };
         let side = &self.sides.subject;
         found.add_note(side.options.layouts.as_deref().and_then(Layout::note));
+        for name in engine.sources.subject.unread_parameters() {
+            found.add_note(Some(format!("the subject takes no keyword `{name}`, and must have its value built in")));
+        }
         found.add_note(self.judge_note.clone());
         found.add_note(side.subject.kind.note(side.opening(self.judge.function, backend))?);
         Ok(found.with_versions(engine.sources.iter().flat_map(|source| source.versions())))

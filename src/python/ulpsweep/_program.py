@@ -10,7 +10,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 StrPath = str | os.PathLike[str]
@@ -81,8 +81,8 @@ def query(*arguments: StrPath) -> Answer:
     return Answer(json.loads(printed), code)
 
 
-def listed(value: object) -> Sequence[object]:
-    return value if isinstance(value, tuple | list) else [value]
+def joined(values: object) -> str:
+    return ",".join(map(str, values)) if isinstance(values, Iterable) and not isinstance(values, str) else str(values)
 
 
 def flags(options: Mapping[str, object]) -> list[str]:
@@ -92,11 +92,11 @@ def flags(options: Mapping[str, object]) -> list[str]:
         if key == "range" and isinstance(value, tuple | list):
             value = "..".join("" if end is None else str(end) for end in value)
         elif key == "layouts" and isinstance(value, tuple | list):
-            value = ",".join(map(str, value))
+            value = joined(value)
         elif key == "param" and isinstance(value, Mapping):
-            value = [f"{name}={','.join(map(str, listed(values)))}" for name, values in value.items()]
+            value = [f"{name}={joined(values)}" for name, values in value.items()]
         flag = "--" + key.replace("_", "-")
-        for item in listed(value):
+        for item in value if isinstance(value, tuple | list) else [value]:
             if item is not None and item is not False:
                 words.append(flag if item is True else f"{flag}={item}")
     return words

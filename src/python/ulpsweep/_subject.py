@@ -137,12 +137,18 @@ def framework_of(subject: Subject, module: types.ModuleType | None, device: str)
 
 
 def keywords_of(subject: Subject, parameters: dict[str, float]) -> dict[str, float]:
-    """The parameters that it names. A function that does not tell, as PyTorch's built-in ones do not, gets them all."""
+    """The parameters that it takes. One that does not tell, as PyTorch's built-in functions do not, takes them all."""
+    # `torch.compile` keeps the module that it wraps under this name.
+    subject = getattr(subject, "_orig_mod", subject)
+    # A value that the user has bound is what their code runs with.
+    bound = subject.keywords if isinstance(subject, functools.partial) else {}
+    unbound = {name: value for name, value in parameters.items() if name not in bound}
     try:
         named = inspect.signature(getattr(subject, "forward", subject)).parameters
     except (TypeError, ValueError):
-        return parameters
-    return {name: value for name, value in parameters.items() if name in named}
+        return unbound
+    takes_any = any(own.kind is own.VAR_KEYWORD for own in named.values())
+    return {name: value for name, value in unbound.items() if takes_any or name in named}
 
 
 def takes_out(subject: Subject) -> bool:

@@ -190,7 +190,7 @@ catalogue![
             * (1 + sqrt(8 / pi) * (x + 0.134145 * x^3) * sigmoid(-(sqrt(8 / pi) * (x + 0.044715 * x^3))))")))
             .magnifies_in_tail(),
     unary("softplus", Gpu, unary::softplus, MONOTONIC, defined("relu(x) + log1p(exp(-abs(x)))", Slope("sigmoid(x)")))
-        .parameters(&["beta=1", "threshold=20"], "where(beta * x > threshold, x, softplus(beta * x) / beta)"),
+        .parameters(&["beta=1", "threshold=20"], "where(f32(beta * x) > threshold, x, softplus(beta * x) / beta)"),
     unary("mish", Gpu, unary::mish, LIKE_SILU,
         defined("x * tanh(softplus(x))",
             Slope("where(isinf(x), x > 0, tanh(softplus(x)) + x * sigmoid(x) / cosh(softplus(x))^2)"))

@@ -121,10 +121,6 @@ impl Python {
         LayoutSets::CONTIGUOUS.choose(options.layouts.as_deref())?;
         let subject = Self::find(opening, function.numbering(), function.op.differentiated_by())?;
         let subject = PythonSource { is_formula: function.op.formula().is_some(), ..subject };
-        // Any other op knows the names of its parameters, and has refused a misspelt one.
-        if let Some(name) = subject.unread_parameters.first().filter(|_| function.op.is_opaque()) {
-            return Err(Error::Usage(format!("{} has no parameter `{name}`", opening.argument)));
-        }
         let row_length = options.python.shape.unwrap_or(1) as usize;
         let layouts = layouts(options, &subject, Huge::of(function, row_length))?;
         Ok(LaidOut { subject: Box::new(subject), function, layouts, row_length })

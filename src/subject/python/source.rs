@@ -67,6 +67,10 @@ impl Source for PythonSource {
         &self.versions
     }
 
+    fn unread_parameters(&self) -> &[String] {
+        &self.unread_parameters
+    }
+
     fn block_len(&self) -> usize {
         self.block_len
     }

@@ -244,6 +244,10 @@ impl<S: ArrayFunction + ?Sized> Source for LaidOut<S> {
         self.subject.versions()
     }
 
+    fn unread_parameters(&self) -> &[String] {
+        self.subject.unread_parameters()
+    }
+
     fn block_len(&self) -> usize {
         if self.is_small() { MAX_LAID_OUT as usize } else { self.subject.block_len() }
     }

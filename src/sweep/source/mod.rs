@@ -19,6 +19,11 @@ pub trait Source: Send + Sync {
         &[]
     }
 
+    /// The names of the sweep's parameters that it is known not to be given.
+    fn unread_parameters(&self) -> &[String] {
+        &[]
+    }
+
     /// The most inputs to ask for at once.
     fn block_len(&self) -> usize;
 

@@ -50,7 +50,7 @@ pub fn best_model(case: &Case) -> Option<Explanation> {
     let best = candidates
         .iter()
         .find(|own| is_borne_out(own, OpenCases::Rounded) || is_borne_out(own, OpenCases::Answered))?;
-    Some(Explanation { fault: best.model.describe(), rows_explained: best.rows.total().held })
+    Some(Explanation { fault: best.model.describe(function), rows_explained: best.rows.total().held })
 }
 
 /// A quick look at a few rows, since there are many other ops. Results that are all alike could come from any of them.

@@ -134,7 +134,7 @@ impl Model {
         matches!(self, Self::Rounds { .. } | Self::TiesAway { .. } | Self::RoundsTwice { .. } | Self::RoundsF64(_))
     }
 
-    pub fn describe(self) -> String {
+    pub fn describe(self, function: Function) -> String {
         match self {
             Self::Rounds { direction: Direction::Nearest, .. } => "rounds to nearest".into(),
             Self::Rounds { direction: Direction::Zero, .. } => "rounds toward zero".into(),
@@ -149,6 +149,9 @@ impl Model {
             Self::DoesNotSaturate => "does not saturate".into(),
             Self::LosesSignOfZero => "loses the sign of zero".into(),
             Self::OtherVariant { other, .. } => format!("is the other fp{} variant, {}", other.bits, other.name),
+            Self::Computes(op) if op.name == function.op.name && function.op.has_parameters() => {
+                format!("keeps the default parameters of {}", op.name)
+            }
             Self::Computes(op) => format!("computes {}", op.name),
         }
     }
