@@ -89,9 +89,11 @@ ULPSWEEP_KERNEL(ulpsweep_read_back, ulpsweep_arrays::Params) {
         after |= is_changed && is_after;
     };
     // Every byte is some input's right result. One that equals the fill is left open, and a second run settles it.
+    // If that run writes the byte, then so did the first, whose fill was the complement of the second's.
     const auto keep = [&](Result bits, unsigned place) {
         const bool is_open = sizeof(Result) == 1 && bits == Result(p.out_fill);
-        if (!p.is_second_run || p.cells[place] == Cell(p.cell_fill)) p.cells[place] = is_open ? p.cell_fill : bits;
+        const Result first = p.is_second_run ? Result(~p.out_fill) : bits;
+        if (!p.is_second_run || p.cells[place] == Cell(p.cell_fill)) p.cells[place] = is_open ? p.cell_fill : first;
     };
     walk(p, check, keep);
     before = __syncthreads_or(before);

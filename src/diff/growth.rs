@@ -13,7 +13,7 @@ use crate::sweep::{Bin, BinCount, Binade, Class, Mismatch, Quota, Rule, StepBuck
 enum Grade {
     /// It is within the tolerance in steps.
     Tolerated,
-    /// It is further off, and passes by `--atol`, `--rtol` or `--ftz`.
+    /// It is further off, and passes by `--atol`, `--rtol`, `--ftz` or `--compute-type`.
     Excused,
     Waived,
     Failing,
@@ -255,7 +255,7 @@ fn ceilings(label: &Label, old: &Side) -> [Magnitude; GRADES] {
     // The distance of a result that passes by a relative tolerance tells only how large the result is.
     let tolerated = Magnitude { distance: 0.0, ..ceilings[Grade::Tolerated as usize] };
     ceilings[Grade::Tolerated as usize].distance = f64::INFINITY;
-    if rule.rtol.is_some() {
+    if rule.rtol.is_some() || rule.compute_type.is_some() {
         ceilings[Grade::Excused as usize].distance = f64::INFINITY;
     }
     ceilings.map(|ceiling| ceiling.max(tolerated))

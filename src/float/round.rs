@@ -19,6 +19,8 @@ pub enum Direction {
     Up,
     /// Toward negative infinity
     Down,
+    /// To either neighbour at random, and more often to the nearer
+    Stochastic,
 }
 
 /// How a value is brought into a format.
@@ -33,7 +35,8 @@ impl Direction {
     #[inline(always)]
     fn to_integer(self, value: f64) -> f64 {
         match self {
-            Self::Nearest => value.round_ties_even(),
+            // The likelier neighbour stands for both.
+            Self::Nearest | Self::Stochastic => value.round_ties_even(),
             Self::Zero => value.trunc(),
             Self::Up => value.ceil(),
             Self::Down => value.floor(),

@@ -82,6 +82,8 @@ impl Choice {
 fn obstacle(judge: &Judge, lanes: usize) -> Option<String> {
     if !Kernels::predict(judge.function) {
         Some("the GPU can predict only the built-in ops, in their own formats, and no gradient".into())
+    } else if judge.rule.compute_type.is_some() || judge.function.is_stochastic() {
+        Some("the GPU takes neither --compute-type nor --rounding stochastic".into())
     } else if lanes * judge.function.width().bytes() > size_of::<u32>() {
         Some("the GPU takes at most 32 bits of results for each input".into())
     } else {

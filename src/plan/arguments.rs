@@ -61,11 +61,11 @@ pub struct What {
     #[arg(long, value_delimiter = ',')]
     #[serde_as(as = "OneOrMany<_>")]
     pub format: Vec<String>,
-    /// For convert, --define, --against and quantisers: the formats of the result [default: all for convert]
+    /// For convert, --define, --against, stochastic rounding and quantisers: the formats of the result [default: all for convert]
     #[arg(long, value_delimiter = ',', value_name = "FORMAT")]
     #[serde_as(as = "OneOrMany<_>")]
     pub to: Vec<String>,
-    /// For convert: the directions of rounding [default: nearest]
+    /// For convert: the directions of rounding. Any op or formula takes stochastic too [default: nearest]
     #[arg(long, value_delimiter = ',', value_parser = choice::<Direction>())]
     #[serde_as(as = "OneOrMany<AnyCase>")]
     pub rounding: Vec<Direction>,
@@ -114,12 +114,12 @@ pub struct Subjects {
     /// all that the subject and its device can take
     /// [default: whole,reversed,whole+1,1021+3,15,1,shuffled,ragged]
     #[arg(long, value_name = "LIST")]
-    #[serde(deserialize_with = "joined_layouts")]
+    #[serde(deserialize_with = "joined_text")]
     pub layouts: Option<String>,
 }
 
-/// A suite may give its layouts as a list of names and lengths, which becomes the text that the option takes.
-fn joined_layouts<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+/// A suite may give a number, or a list of names and numbers, which becomes the text that the option takes.
+fn joined_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
     Ok(Option::deserialize(deserializer)?.map(joined))
 }
 
@@ -195,6 +195,14 @@ pub struct Judging {
     /// A relative tolerance: finite results within atol + rtol * |reference| pass too
     #[arg(long, value_name = "R")]
     pub rtol: Option<f64>,
+    /// Results pass too if working the formula out in this type could give them: f32, f16, bf16, f64, or a number of
+    /// significant bits
+    #[arg(long, value_name = "TYPE")]
+    #[serde(deserialize_with = "joined_text")]
+    pub compute_type: Option<String>,
+    /// For --rounding stochastic: each chance may be off by 2^-N, as it is with N random bits [default: 20]
+    #[arg(long, value_name = "N")]
+    pub random_bits: Option<u32>,
     /// Whether +0 and -0 differ [default: sign]
     #[arg(long, value_parser = choice::<Zero>())]
     #[serde_as(as = "Option<AnyCase>")]
@@ -298,7 +306,21 @@ impl Arguments {
         let Subjects { on: _, layouts } = &self.subjects;
         let PythonOptions { device, framework, shape, import_from } = &self.python;
         let Compiling { flag, include, include_dir, macros, arch, launch } = &self.compiling;
-        let Judging { preset, against, ulp, max_ulp, atol, rtol, zero, nan, ftz, waive, judge: _ } = &self.judging;
+        let Judging {
+            preset,
+            against,
+            ulp,
+            max_ulp,
+            atol,
+            rtol,
+            compute_type,
+            random_bits,
+            zero,
+            nan,
+            ftz,
+            waive,
+            judge: _,
+        } = &self.judging;
         let InSuite { flag_sets, tolerance, ulp_per_unit, source: _, optional: _ } = &self.in_suite;
         let options = [
             ("to", OptionGroup::Function, !to.is_empty()),
@@ -332,6 +354,8 @@ impl Arguments {
             ("atol", OptionGroup::Rule, atol.is_some()),
             ("max-ulp", OptionGroup::Rule, max_ulp.is_some()),
             ("rtol", OptionGroup::Rule, rtol.is_some()),
+            ("compute-type", OptionGroup::ComputeType, compute_type.is_some()),
+            ("random-bits", OptionGroup::ComputeType, random_bits.is_some()),
             ("zero", OptionGroup::Rule, zero.is_some()),
             ("waive", OptionGroup::Rule, !waive.is_empty()),
             ("nan", OptionGroup::Rule, nan.is_some()),

@@ -99,6 +99,8 @@ impl Entry {
             max_ulp: judging.max_ulp,
             atol: judging.atol,
             rtol: judging.rtol,
+            compute_type: judging.compute_type.as_deref().map(str::parse).transpose()?,
+            random_bits: judging.random_bits,
             zero_any: judging.zero == Some(Zero::Any) || what.grad.is_some(),
             nan_bits: judging.nan == Some(Nan::Bits),
             ftz: judging.ftz,

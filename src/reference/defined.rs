@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use super::formula::{Derivative, Formula, Goal, OneSided, Rounded};
+use super::formula::{Derivative, Formula, Goal, OneSided, Rounded, Steps};
 use super::simd::LANES;
 use super::{Function, Level, Method, Op, OperandBits, Prediction, Truth};
 use crate::float::{Bits, F32, FORMATS, Format};
@@ -79,6 +79,18 @@ impl Op {
             Some(_) => Ok(self),
             None => Self::of_text(self.name, &self.call(), Origin::Name),
         }
+    }
+
+    /// The steps of its formula, as that is written. It must not be opaque or a gradient.
+    pub(super) fn steps(&self) -> &Steps {
+        self.steps.get_or_init(|| {
+            let text = match self.formula() {
+                Some(definition) => definition.text().into(),
+                None if self.converts() => Self::OPERANDS[0].into(),
+                None => self.call(),
+            };
+            Steps::new(&Formula::as_written(&text).expect("a definition has been checked"), self.arity() as usize)
+        })
     }
 
     /// The formula that calls it on its operands.

@@ -42,9 +42,24 @@ impl Function {
         Ok(Self::new(Op::named(op)?, Format::named(format)?))
     }
 
+    /// The same function, with its op as a formula if the op's own reference lacks this result or this rounding.
+    pub fn with_formula_if_needed(self) -> Result<Self> {
+        let is_needed = !self.op.converts() && (self.has_target() || self.is_stochastic());
+        Ok(if is_needed { Self { op: self.op.as_formula()?, ..self } } else { self })
+    }
+
     /// Whether there is a reference for it.
     pub fn exists(self) -> bool {
         let Rounding { direction, saturate } = self.rounding;
+        if self.is_stochastic() {
+            let nearest = Self { rounding: Rounding { direction: Direction::Nearest, saturate }, ..self };
+            let has_any_result = self.op.converts() || self.op.formula().is_some();
+            return has_any_result
+                && self.format.bits < 64
+                && self.to.is_small()
+                && !self.to.is_scale()
+                && nearest.exists();
+        }
         match self.op.converts() {
             true if self.to.is_small() => self.format != self.to,
             true => self.format.is_small() && self.to.bits < 64 && !saturate,
@@ -56,6 +71,11 @@ impl Function {
             false if self.is_single() => self.rounding == Rounding::default(),
             false => self.format.has_ops() && direction == Direction::Nearest && (!saturate || self.format.bits < 16),
         }
+    }
+
+    #[inline(always)]
+    pub fn is_stochastic(self) -> bool {
+        self.rounding.direction == Direction::Stochastic
     }
 
     /// Whether it is an op in f32, as opposed to a conversion from f32 or an op in a small format.
@@ -179,20 +199,8 @@ impl Function {
             return false;
         }
         let operands = self.operands(first);
-        let last = operands[self.op.arity() as usize - 1];
-        let stride = self.numbering().code_stride();
-        let bits = |lane: usize| last + lane as u64 * stride;
-        let format = self.format;
-        // An aligned run of integers is evenly spaced, and so is one of finite floats that lies in one binade.
-        let is_in_one_binade = 1 << format.mantissa_bits() >= LANES as u64 * stride;
-        let start = format.decode(last);
-        if start.is_finite() && (is_in_one_binade || !format.is_float()) {
-            let spacing = format.decode(bits(1)) - start;
-            (0..LANES).for_each(|lane| values[lane] = start + f64::from(lane as i32) * spacing);
-        } else {
-            (0..LANES).for_each(|lane| values[lane] = format.decode(bits(lane)));
-        }
-        let [a, b] = [format.decode(operands[0]), format.decode(operands[1])];
+        self.fill_last_operands(first, values);
+        let [a, b] = [self.format.decode(operands[0]), self.format.decode(operands[1])];
         match self.op.basic {
             Some(Basic::Add) => change(values, |b| a + b),
             Some(Basic::Sub) => change(values, |b| a - b),
@@ -204,6 +212,28 @@ impl Function {
             None => {}
         }
         true
+    }
+
+    /// Fills in the values of the last operand of the inputs from `first` on, which is a multiple of [`LANES`].
+    #[inline(always)]
+    pub(super) fn fill_last_operands(self, first: u64, values: &mut [f64; LANES]) {
+        let format = self.format;
+        let last_of = |input: u64| self.operands(input)[self.op.arity() as usize - 1];
+        if self.numbering().has_sampled_operands() {
+            return (0..LANES).for_each(|lane| values[lane] = format.decode(last_of(first + lane as u64)));
+        }
+        let last = last_of(first);
+        let stride = self.numbering().code_stride();
+        let bits = |lane: usize| last + lane as u64 * stride;
+        // An aligned run of integers is evenly spaced, and so is one of finite floats that lies in one binade.
+        let is_in_one_binade = 1 << format.mantissa_bits() >= LANES as u64 * stride;
+        let start = format.decode(last);
+        if start.is_finite() && (is_in_one_binade || !format.is_float()) {
+            let spacing = format.decode(bits(1)) - start;
+            (0..LANES).for_each(|lane| values[lane] = start + f64::from(lane as i32) * spacing);
+        } else {
+            (0..LANES).for_each(|lane| values[lane] = format.decode(bits(lane)));
+        }
     }
 
     /// [`Cell::check`](super::Cell::check) for results of up to 16 bits.

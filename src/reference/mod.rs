@@ -13,9 +13,11 @@
 //! | the vector forms of the ops, and the instruction sets that they are compiled for | [`vector`] and [`simd`] |
 //! | the ops in f32 | [`single`] |
 //! | formulas and gradients | [`formula`] and [`Leeway`] |
+//! | what a kernel that rounds each step may give | [`Computation`] |
 
 mod catalogue;
 mod cell;
+mod computation;
 mod defined;
 pub mod formula;
 mod function;
@@ -30,6 +32,8 @@ pub mod vector;
 
 pub use catalogue::CATALOGUE;
 pub use cell::{Cell, Width, poison};
+pub use computation::{Computation, ComputedGroups};
+pub use formula::{ComputeType, Possible};
 pub use function::Function;
 pub use inputs::directed;
 pub use inputs::numbering::{F64_ROTATION, Fit, Numbering, OperandBits, Scatter, Signature, first_where};

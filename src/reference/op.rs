@@ -1,6 +1,9 @@
 //! An op: a mathematical operation that has one right answer for each input.
 
+use std::sync::OnceLock;
+
 use super::defined::Definition;
+use super::formula::Steps;
 use super::formula::syntax::Callee;
 use super::parameters::Parametrised;
 use super::single::shape::{Shape, ShapeAt};
@@ -35,6 +38,8 @@ pub struct Op {
     pub(super) magnifies_in_tail: bool,
     pub(super) basic: Option<Basic>,
     pub(super) parametrised: Option<Parametrised>,
+    /// They are listed when a compute type first needs them.
+    pub(super) steps: OnceLock<Steps>,
 }
 
 /// Whether `kernels/judge/` has a struct `op_NAME` that predicts an op's results, so that the GPU can judge it.
@@ -102,6 +107,7 @@ impl Op {
             magnifies_in_tail: false,
             basic: None,
             parametrised: None,
+            steps: OnceLock::new(),
         }
     }
 

@@ -127,10 +127,9 @@ impl Label {
         if let Some(operand) = self.variant.strip_prefix(Self::GRADIENT) {
             op = op.gradient(Op::OPERANDS.iter().position(|name| operand.starts_with(name))?).ok()?;
         }
-        if !op.converts() && signature.result != Function::new(op, signature.operand).to {
-            op = op.as_formula().ok()?;
-        }
-        Some(Function { to: signature.result, rounding, ..Function::new(op, signature.operand) })
+        Function { to: signature.result, rounding, ..Function::new(op, signature.operand) }
+            .with_formula_if_needed()
+            .ok()
     }
 
     /// Whether it tries only a directed set, and not every input in its range.

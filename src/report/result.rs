@@ -167,7 +167,7 @@ impl SweepResult {
         match self.stop.as_ref().map(|(_, reason)| reason).or(self.findings.inconclusive.as_ref()) {
             Some(reason) => reason,
             None if self.asked_nothing() => {
-                "every input is unconstrained: any result matches where there is no derivative, or under a zero or NaN scale"
+                "every input is unconstrained: it has no derivative, a zero or NaN scale, or a compute type that could give nearly anything"
             }
             None => "",
         }

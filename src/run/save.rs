@@ -27,7 +27,13 @@ impl Outcome {
     /// ```
     pub fn save(&self, folder: impl AsRef<Path>) -> Result<()> {
         let swept = self.swept.as_ref().map_err(Error::clone)?;
-        let sweep = super::diagnosed(sweep_result(swept));
+        let mut sweeps = vec![super::diagnosed(sweep_result(swept))];
+        if swept.judge.function.is_stochastic() {
+            let label = numeric::frequency_label(&sweeps[0].label);
+            let findings = numeric::frequency_findings(&label, &swept.frequencies);
+            let diagnosis = String::new();
+            sweeps.push(SweepResult { position: 1, tiles: 0..1, label, findings, diagnosis, ..sweeps[0].clone() });
+        }
         let time = chrono::Utc::now();
         let run = Run {
             run_id: new_run_id(time),
@@ -38,19 +44,19 @@ impl Outcome {
             seconds: swept.seconds,
             shard: 1,
             shards: 1,
-            plan_hash: super::plan_hash([&sweep.label], &[]),
-            plan_sweeps: 1,
+            plan_hash: super::plan_hash(sweeps.iter().map(|sweep| &sweep.label), &[]),
+            plan_sweeps: sweeps.len() as u64,
             environment: super::probe(Backend::new(Setup::default()), Needs::NOTHING, false)?,
         };
         let _lock = claim_folder(folder.as_ref(), false)?;
         let used = |(waiver, range): (&Waiver, &String)| WaiverUse {
             class: waiver.class,
             range: range.clone(),
-            ..WaiverUse::known_fault(&sweep.label, "given in Rust")
+            ..WaiverUse::known_fault(&sweeps[0].label, "given in Rust")
         };
         let mut waivers: Vec<WaiverUse> = swept.judge.waivers.iter().zip(&swept.waived_ranges).map(used).collect();
-        WaiverUse::credit(&mut waivers, &sweep);
-        Report { run, sweeps: vec![sweep], waivers, loaded: LoadedSet::new() }.write(folder.as_ref())
+        WaiverUse::credit(&mut waivers, &sweeps[0]);
+        Report { run, sweeps, waivers, loaded: LoadedSet::new() }.write(folder.as_ref())
     }
 }
 

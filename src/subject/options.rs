@@ -18,6 +18,7 @@ pub enum OptionGroup {
     Sizes,
     OwnSubject,
     Rule,
+    ComputeType,
     Preset,
     Flags,
     /// Include folders and macros.
@@ -40,6 +41,7 @@ impl OptionGroup {
             | Self::Sizes
             | Self::OwnSubject
             | Self::Rule
+            | Self::ComputeType
             | Self::Preset => None,
             Self::Flags | Self::Preprocessor => Some("is compiled, such as `--on cuda`"),
             Self::Include => Some("is an expression or a statement: --cuda, --cuda-launch, --atomic or --cpp"),

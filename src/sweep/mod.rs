@@ -30,6 +30,7 @@ pub use driver::{Capacity, Oracle, Progress, drive};
 pub use elementwise::engine::{Engine, Evaluation};
 pub use elementwise::judge::Judge;
 pub use elementwise::recorded::{Answered, Recording};
+pub use elementwise::stochastic::{FrequencyVerdict, Stochastic};
 pub use explain::advice::{Advice, AdviceContext};
 pub use explain::describe::{describe_operands, describe_value};
 pub use explain::faults::{Fault, Harm};

@@ -61,6 +61,7 @@ impl MlPreset {
         match () {
             _ if self.is_unchanged() => rule,
             _ if self.is_exact() => Rule { zero_any: true, ..rule },
+            _ if function.is_stochastic() => inexact(),
             _ if function.to == F32 => Rule { tolerance: STEPS_IN_F32, ..inexact() },
             // Two sound kernels may round to either side of the true value.
             _ if rule.against_subject => Rule { tolerance: 1, ..inexact() },

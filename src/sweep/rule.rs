@@ -1,10 +1,12 @@
 //! The rule that sorts a result into a class.
 
+use std::ops::RangeInclusive;
+
 use serde::{Deserialize, Serialize};
 
-use crate::float::{Direction, Format};
+use crate::float::{Direction, F32, Format};
 use crate::names::tidy;
-use crate::reference::Function;
+use crate::reference::{ComputeType, Function};
 use crate::{Error, Result};
 
 /// How a result differs from the reference.
@@ -70,6 +72,10 @@ pub struct Rule {
     /// A finite result passes too if it is within `atol + rtol * |reference|` of the reference.
     pub atol: Option<f64>,
     pub rtol: Option<f64>,
+    /// A result passes too if it is within the tolerance of one that this type's arithmetic could give.
+    pub compute_type: Option<ComputeType>,
+    /// The chances of a stochastic rounding must be right to this many bits.
+    pub random_bits: Option<u32>,
     /// Whether +0 and -0 are the same.
     pub zero_any: bool,
     /// Whether NaNs must also agree in sign and payload.
@@ -85,9 +91,18 @@ pub struct Rule {
 const TWICE_ROUNDED_ULP: f64 = 0.501;
 
 impl Rule {
+    pub const RANDOM_BITS: RangeInclusive<u32> = 2..=24;
+    /// It leaves room for a kernel that holds its random numbers and its fractions in f32.
+    pub const DEFAULT_RANDOM_BITS: u32 = 20;
+
     /// The rule with the tolerance that was chosen, or else the op's own. An integer or a boolean has none, and a
-    /// scaled cast must round to nearest, as a conversion must.
+    /// scaled cast must round to nearest, as a conversion must. A stochastic rounding must give a neighbour of a value
+    /// that was computed in f32.
     pub fn with_tolerance(self, chosen: Option<u32>, function: Function) -> Self {
+        if function.is_stochastic() {
+            let compute_type = self.compute_type.or((!function.op.converts()).then_some(ComputeType::Format(F32)));
+            return Self { tolerance: chosen.unwrap_or(0), compute_type, ..self };
+        }
         match chosen.or(self.max_ulp.map(|_| 0)).filter(|_| function.to.is_float()) {
             Some(tolerance) => Self { tolerance, ..self },
             None if function.is_scaled_cast() => {
@@ -105,19 +120,32 @@ impl Rule {
         }
     }
 
-    /// Refuses `--max-ulp` for a directed rounding: the nearest value would pass, and that is the usual fault.
+    /// Refuses the options that have no meaning for this function.
     pub fn fitting(self, function: Function) -> Result<Self> {
-        match self.max_ulp {
-            Some(_) if function.rounding.direction != Direction::Nearest => Err(Error::Usage(
-                "--max-ulp cannot tell which way a result was rounded; use --ulp with --rounding".into(),
-            )),
-            _ => Ok(self),
-        }
+        let op = function.op;
+        let refusal = match self.compute_type {
+            // The nearest value would pass, and that is the usual fault.
+            _ if self.max_ulp.is_some() && function.rounding.direction != Direction::Nearest => {
+                "--max-ulp cannot tell which way a result was rounded; use --ulp with --rounding".into()
+            }
+            _ if function.is_stochastic() && (self.against_subject || op.differentiated_by().is_some()) => {
+                "--rounding stochastic takes neither --against nor --grad".into()
+            }
+            Some(_) if self.against_subject => "--compute-type needs the exact reference, and not --against".into(),
+            Some(_) if op.differentiated_by().is_some() => {
+                "--compute-type cannot know the steps of a backward pass; give them with --define, and no --grad".into()
+            }
+            Some(_) if op.converts() || op.predicate => {
+                format!("--compute-type does not apply to {}, which has no arithmetic", op.name)
+            }
+            _ => return Ok(self),
+        };
+        Err(Error::Usage(refusal))
     }
 
     /// Whether the steps and the ULP of a difference are all that can let it pass.
     pub(super) fn is_only_by_size(self) -> bool {
-        !self.ftz && self.atol.is_none() && self.rtol.is_none()
+        !self.ftz && self.atol.is_none() && self.rtol.is_none() && self.compute_type.is_none()
     }
 
     /// Whether the sign of a zero counts. It cannot in a format that has only one zero.
@@ -145,6 +173,9 @@ impl Rule {
             _ if self.max_ulp.is_some_and(|ulp| !ulp.is_finite() || ulp < 0.5) => {
                 "--max-ulp must be a finite number of at least 0.5, which is the error of correct rounding"
             }
+            _ if self.random_bits.is_some_and(|bits| !Self::RANDOM_BITS.contains(&bits)) => {
+                "--random-bits must be from 2 to 24"
+            }
             _ => return Ok(self),
         };
         Err(Error::Usage(refusal.into()))
@@ -156,6 +187,8 @@ impl Rule {
             self.max_ulp.map(|ulp| format!("--max-ulp={ulp:?}")),
             self.atol.map(|atol| format!("--atol={atol:?}")),
             self.rtol.map(|rtol| format!("--rtol={rtol:?}")),
+            self.compute_type.map(|own| format!("--compute-type={own}")),
+            self.random_bits.map(|bits| format!("--random-bits={bits}")),
             self.zero_any.then(|| "--zero=any".into()),
             self.nan_bits.then(|| "--nan=bits".into()),
             self.ftz.then(|| "--ftz".into()),
@@ -171,6 +204,8 @@ impl Rule {
                 ("--atol", distance) => rule.atol = Some(distance.parse().ok()?),
                 ("--rtol", share) => rule.rtol = Some(share.parse().ok()?),
                 ("--max-ulp", ulp) => rule.max_ulp = Some(ulp.parse().ok()?),
+                ("--compute-type", name) => rule.compute_type = Some(name.parse().ok()?),
+                ("--random-bits", bits) => rule.random_bits = Some(bits.parse().ok()?),
                 ("--zero", "any") => rule.zero_any = true,
                 ("--nan", "bits") => rule.nan_bits = true,
                 ("--ftz", "") => rule.ftz = true,

@@ -4,7 +4,7 @@ use super::Swept;
 use super::subject::Sweepable;
 use crate::float::{Direction, Rounding};
 use crate::reference::{Function, Op};
-use crate::sweep::{Class, Domain, Engine, InputRange, Judge, Rule, Waiver};
+use crate::sweep::{Class, Domain, Engine, InputRange, Judge, Rule, Stochastic, Waiver};
 use crate::{Error, Result};
 
 /// An op or a formula, with the inputs to try and the error to allow.
@@ -29,6 +29,7 @@ pub struct Check {
     range: Option<String>,
     ulp: Option<u32>,
     rule: Rule,
+    compute_type: Option<String>,
     rounding: Rounding,
     waivers: Vec<Waived>,
 }
@@ -58,6 +59,7 @@ impl Check {
             range: None,
             ulp: None,
             rule: Rule::default(),
+            compute_type: None,
             rounding: Rounding::default(),
             waivers: Vec::new(),
         }
@@ -102,6 +104,19 @@ impl Check {
         self
     }
 
+    /// Also allows a result that working the formula out in this type could give, as where its terms cancel. The type
+    /// is `f32`, `f16`, `bf16`, `f64`, or a number of significant bits.
+    pub fn compute_type(self, name: &str) -> Self {
+        Self { compute_type: Some(name.into()), ..self }
+    }
+
+    /// Lets each chance of a stochastic rounding be off by 2 to the power of minus `bits`, as it is with that many random
+    /// bits. The default is 20.
+    pub fn random_bits(mut self, bits: u32) -> Self {
+        self.rule.random_bits = Some(bits);
+        self
+    }
+
     /// Takes +0 and -0 for the same.
     pub fn any_zero(mut self) -> Self {
         self.rule.zero_any = true;
@@ -120,7 +135,7 @@ impl Check {
         self
     }
 
-    /// Says which way a conversion is meant to round.
+    /// Says which way a conversion is meant to round. Any op or formula may round stochastically too.
     pub fn rounding(mut self, direction: Direction) -> Self {
         self.rounding.direction = direction;
         self
@@ -136,7 +151,9 @@ impl Check {
         let started = std::time::Instant::now();
         let function = self.function(&subject)?;
         self.rule.refuse_both(self.ulp.is_some_and(|steps| steps > 0))?;
-        let rule = self.rule.with_tolerance(self.ulp, function).fitting(function)?.checked()?;
+        let compute_type = self.compute_type.as_deref().map(str::parse).transpose()?;
+        let rule =
+            Rule { compute_type, ..self.rule }.with_tolerance(self.ulp, function).fitting(function)?.checked()?;
         let range: Option<InputRange> = self.range.as_deref().map(str::parse).transpose()?;
         let domain = Domain::new(function, range.as_ref())?.not_empty()?;
         let function = function.numbered(domain.numbering());
@@ -147,7 +164,11 @@ impl Check {
         let judge =
             Judge { function, rule, waivers: self.waivers.iter().enumerate().map(waiver).collect::<Result<_>>()? };
         let source = (subject.open)(function);
-        let tally = Engine::new(&judge, &domain, &*source).run(0..domain.tiles(), &|_| ())?;
+        let engine = Engine::new(&judge, &domain, &*source);
+        let Stochastic { tally, frequencies } = match function.is_stochastic() {
+            true => engine.run_stochastic(&|_| ())?,
+            false => Stochastic { tally: engine.run(0..domain.tiles(), &|_| ())?, frequencies: Default::default() },
+        };
         Ok(Swept {
             subject: subject_name.into(),
             #[cfg(feature = "full")]
@@ -156,6 +177,7 @@ impl Check {
             range,
             domain,
             tally,
+            frequencies,
             seconds: started.elapsed().as_secs_f64(),
         })
     }
@@ -172,7 +194,8 @@ impl Check {
             to: if op.converts() || matches!(self.meaning, Meaning::Formula(_)) { to } else { usual.to },
             rounding: self.rounding,
             ..usual
-        };
+        }
+        .with_formula_if_needed()?;
         let refusal = if op.arity() != subject.arity {
             format!("{} takes {} operand(s), and the closure takes {}", op.name, op.arity(), subject.arity)
         } else if function.to != to {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use crate::Result;
-use crate::sweep::{AdviceContext, Class, Domain, InputRange, Judge, Mismatch, Tally};
+use crate::sweep::{AdviceContext, Class, Domain, FrequencyVerdict, InputRange, Judge, Mismatch, Tally};
 
 /// What [`verify`](super::verify) found. Printing it gives the counts and the worst input.
 ///
@@ -32,6 +32,8 @@ pub(crate) struct Swept {
     pub range: Option<InputRange>,
     pub domain: Domain,
     pub tally: Tally,
+    /// It is empty unless the rounding is stochastic.
+    pub frequencies: FrequencyVerdict,
     pub seconds: f64,
 }
 
@@ -54,9 +56,16 @@ pub struct Difference {
 }
 
 impl Outcome {
-    /// Whether every input that was tried could be judged, and none failed.
+    /// Whether some inputs were judged, none failed and none was undecided. A stochastic rounding must also have been shown
+    /// to have no bias.
     pub fn is_ok(&self) -> bool {
-        self.swept.is_ok() && self.failing() == 0 && self.undecided() == 0
+        let is_unproved = self.swept.as_ref().is_ok_and(|swept| swept.frequencies.proves_nothing);
+        self.inputs() > 0 && self.failing() == 0 && self.undecided() == 0 && !self.is_biased() && !is_unproved
+    }
+
+    /// Whether a stochastic rounding chose some neighbours too often or too seldom.
+    pub fn is_biased(&self) -> bool {
+        self.swept.as_ref().is_ok_and(|swept| swept.frequencies.biases().next().is_some())
     }
 
     /// Panics with the printed outcome, unless [it is ok](Outcome::is_ok).
@@ -88,6 +97,12 @@ impl Outcome {
     /// How many inputs a formula could not be rounded at. They keep the outcome from being ok.
     pub fn undecided(&self) -> u64 {
         self.measure(|tally| tally.counts.undecided)
+    }
+
+    /// How many inputs do not count as judged, since the [compute type](super::Check::compute_type) could give nearly
+    /// anything there.
+    pub fn unconstrained(&self) -> u64 {
+        self.measure(|tally| tally.counts.unconstrained)
     }
 
     /// The greatest finite error of a differing result, in ULP.
@@ -128,13 +143,13 @@ impl Swept {
 
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Swept { judge, tally, range, domain, .. } = match &self.swept {
+        let Swept { judge, tally, frequencies, range, domain, .. } = match &self.swept {
             Ok(swept) => swept,
             Err(error) => return write!(f, "error: {error}"),
         };
         let verdict = match () {
             _ if self.is_ok() => "pass",
-            _ if self.failing() > 0 => "fail",
+            _ if self.failing() > 0 || self.is_biased() => "fail",
             _ => "inconclusive",
         };
         let signature = judge.function.signature();
@@ -152,8 +167,8 @@ impl fmt::Display for Outcome {
         let advice = tally.advice(setup).map(|own| own.describe(|options| options.join(" "))).unwrap_or_default();
         let loosest = tally.describe_loosest(Some(signature));
         let faults = tally.describe_faults(Some(signature));
-        let mut lines = loosest.into_iter().chain(faults).chain(tally.describe_bias(judge.rule)).chain(advice);
-        lines.try_for_each(|line| write!(f, "\n{line}"))
+        let lines = loosest.into_iter().chain(faults).chain(tally.describe_bias(judge.rule)).chain(advice);
+        lines.chain(frequencies.describe()).try_for_each(|line| write!(f, "\n{line}"))
     }
 }
 

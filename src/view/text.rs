@@ -93,9 +93,9 @@ fn judged_items(status: Status, sweeps: &[&SweepResult], all: bool) -> Vec<Item>
         let tally = &sweep.findings.tally;
         match tally.worst_waived() {
             Some(row) => Some(1.0 + row.verdict.steps.max(0) as f64),
-            None => {
-                tally.describe_bias(sweep.label.rule()).map(|_| tally.counts.within as f64 / tally.counts.inputs as f64)
-            }
+            None => tally
+                .describe_bias(sweep.label.rule())
+                .map(|_| tally.counts.within as f64 / tally.counts.compared() as f64),
         }
     };
     let mut telling: Vec<(f64, &SweepResult)> =

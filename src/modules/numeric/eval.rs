@@ -4,42 +4,64 @@ use super::functions;
 use crate::float::Format;
 use crate::modules::{Evaluator, Matrix, Question, not_one_function};
 use crate::reference::{Function, Leeway, Op, OperandBits};
+use crate::sweep::Judge;
 use crate::{Error, Result};
 
 pub fn evaluator(matrices: &[Matrix]) -> Result<Box<dyn Evaluator>> {
     match (&functions(&matrices[0])?[..], matrices) {
-        (&[function], [_]) => Ok(Box::new(Elementwise(function))),
+        (&[function], [matrix]) => Ok(Box::new(Elementwise(Judge {
+            function,
+            rule: matrix.rule.rest.with_tolerance(None, function).fitting(function)?,
+            waivers: Vec::new(),
+        }))),
         _ => Err(not_one_function()),
     }
 }
 
-struct Elementwise(Function);
+struct Elementwise(Judge);
+
+impl Elementwise {
+    /// Which results are right beside the reference's, if any.
+    fn also_right(&self, operands: &OperandBits) -> Option<String> {
+        let Function { to, rounding, .. } = self.0.function;
+        let show = |value: f64| to.show(to.round_by(rounding, value));
+        if self.0.function.is_stochastic() {
+            return Some("either neighbour of the unrounded value matches".into());
+        }
+        if let Some((computation, name)) = self.0.computation().zip(self.0.rule.compute_type) {
+            let possible = computation.possible(operands);
+            let [low, high] = [possible.low, possible.high].map(show);
+            let numbers = if low == high { low } else { format!("{low} to {high}") };
+            let or_nan = if possible.may_be_nan && !possible.is_nan() { ", or NaN" } else { "" };
+            let weak = if computation.is_unconstrained(possible) { ", so the input is unconstrained" } else { "" };
+            return Some(format!("--compute-type {name} could give {numbers}{or_nan}{weak}"));
+        }
+        Some(match self.0.function.leeway(operands)? {
+            Leeway::Any => "there is no derivative, so anything matches the exact reference".into(),
+            Leeway::Between { low, high } => format!("at this kink, {} to {} match", show(low), show(high)),
+        })
+    }
+}
 
 impl Evaluator for Elementwise {
     fn operand_format(&self) -> Format {
-        self.0.format
+        self.0.function.format
     }
 
     fn question(&self, operands: &[u64]) -> Result<Question> {
-        let Function { op, format, to, rounding, .. } = self.0;
+        let function @ Function { op, format, to, .. } = self.0.function;
         if operands.len() != op.arity() as usize {
             return Err(Error::Usage(format!("{} takes {} operand(s), not {}", op.name, op.arity(), operands.len())));
         }
-        let target = if self.0.has_target() { format!(" to {}", to.name) } else { String::new() };
+        let target = if function.has_target() { format!(" to {}", to.name) } else { String::new() };
         let gradient = op.differentiated_by().map(|by| format!("d/d{} ", Op::OPERANDS[by])).unwrap_or_default();
-        let also_right = self.0.leeway(&padded(operands)).map(|leeway| match leeway {
-            Leeway::Any => "there is no derivative, so anything matches the exact reference".into(),
-            Leeway::Between { low, high } => {
-                let [low, high] = [low, high].map(|end| to.show(to.round_by(rounding, end)));
-                format!("at this kink, {low} to {high} match")
-            }
-        });
+        let also_right = self.also_right(&padded(operands));
         let title = format!("{gradient}{} {}{target}", op.name, format.name);
-        Ok(Question { op: op.name, signature: self.0.signature(), title, also_right })
+        Ok(Question { op: op.name, signature: function.signature(), title, also_right })
     }
 
     fn exact(&self, operands: &[u64]) -> Result<u64> {
-        self.0.exact(padded(operands))
+        self.0.function.exact(padded(operands))
     }
 }
 

@@ -12,11 +12,15 @@ pub fn functions(matrix: &Matrix) -> Result<Vec<Function>> {
     let formats: Vec<Format> = if matrix.formats.is_empty() { HALVES.into() } else { named.collect() };
     let targets = if matrix.targets.is_empty() { FORMATS } else { &matrix.targets };
     let directions = if matrix.directions.is_empty() { &[Direction::Nearest] } else { &matrix.directions[..] };
+    let is_stochastic = directions.contains(&Direction::Stochastic);
+    // Any other direction narrows only the conversions.
+    let mut directions_of_ops = vec![Direction::Nearest, Direction::Stochastic];
+    directions_of_ops.retain(|own| if is_stochastic { directions.contains(own) } else { *own == Direction::Nearest });
     let ops = ops(matrix)?;
 
     let converts = ops.iter().any(|op| op.converts());
-    let casts_result =
-        !matrix.targets.is_empty() && (matrix.formula.is_some() || matrix.against.is_some() && !converts);
+    let may_cast_ops = (matrix.against.is_some() || is_stochastic) && !converts;
+    let casts_result = !matrix.targets.is_empty() && (matrix.formula.is_some() || may_cast_ops);
 
     let mut functions = Vec::new();
     for &op in &ops {
@@ -28,14 +32,18 @@ pub fn functions(matrix: &Matrix) -> Result<Vec<Function>> {
                 functions.extend(
                     targets.iter().flat_map(|&to| directions.iter().map(move |&way| Function { to, ..rounded(way) })),
                 );
-            } else if casts_result {
-                let rounding = Rounding { direction: Direction::Nearest, saturate: matrix.saturate };
-                for &to in targets {
-                    let op = if to == Function::new(op, format).to { op } else { op.as_formula()? };
-                    functions.push(Function { to, rounding, ..Function::new(op, format) });
+                continue;
+            }
+            for &direction in &directions_of_ops {
+                if casts_result {
+                    let rounding = Rounding { direction, saturate: matrix.saturate };
+                    for &to in targets {
+                        functions
+                            .push(Function { to, rounding, ..Function::new(op, format) }.with_formula_if_needed()?);
+                    }
+                } else {
+                    functions.push(rounded(direction).with_formula_if_needed()?);
                 }
-            } else {
-                functions.push(rounded(Direction::Nearest));
             }
         }
     }
@@ -44,12 +52,18 @@ pub fn functions(matrix: &Matrix) -> Result<Vec<Function>> {
     let none = |test: fn(&Function) -> bool| !functions.iter().any(test);
     let unread = match () {
         _ if !matrix.targets.is_empty() && !casts_result && !converts => {
-            "--to needs --op convert, --define or --against"
+            "--to needs --op convert, --define, --against or --rounding stochastic"
         }
         _ if casts_result && matrix.targets.iter().any(|to| !to.is_float() || to.is_scale() || to.bits > 32) => {
             "without --op convert, the format of --to is a signed float of at most 32 bits"
         }
-        _ if !matrix.directions.is_empty() && none(|own| own.op.converts()) => "--rounding needs --op convert",
+        _ if is_stochastic && none(|own| own.is_stochastic()) => {
+            "--rounding stochastic needs operands of at most 32 bits, and results in a signed float of at most 16"
+        }
+        _ if !is_stochastic && matrix.rule.rest.random_bits.is_some() => "--random-bits needs --rounding stochastic",
+        _ if !is_stochastic && !matrix.directions.is_empty() && none(|own| own.op.converts()) => {
+            "--rounding needs --op convert, unless it is stochastic"
+        }
         _ if matrix.saturate && none(|own| own.rounding.saturate) => {
             "--saturate needs a conversion to a small float, or an op in fp8"
         }

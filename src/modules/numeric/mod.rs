@@ -6,11 +6,13 @@ mod exhaustive;
 mod functions;
 mod label;
 mod plan;
+mod stochastic;
 mod sweep;
 
 pub use diagnosis::diagnose;
 use functions::functions;
 pub use label::{findings, label};
+pub use stochastic::{frequency_findings, frequency_label};
 
 use super::Module;
 use crate::float::FORMATS;
@@ -29,6 +31,7 @@ pub const MODULE: Module = Module {
         Range,
         OwnSubject,
         Rule,
+        ComputeType,
         Preset,
         Flags,
         Preprocessor,

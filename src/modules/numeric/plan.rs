@@ -2,12 +2,12 @@
 
 use super::exhaustive::{self, ExhaustiveFma};
 use super::sweep::{NumericSweep, Side};
-use super::{functions, label};
+use super::{functions, label, stochastic};
 use crate::backend::Launch;
 use crate::float::Direction;
 use crate::gpu_judge::Choice;
 use crate::modules::waiver::waivers_for;
-use crate::modules::{Matrix, Preset, Sweep, Sweeps};
+use crate::modules::{Matrix, Preset, Sweeps};
 use crate::reference::{Function, Op};
 use crate::report::{Label, Reference};
 use crate::subject::{GpuOptions, OptionGroup, Options, Subject};
@@ -35,15 +35,15 @@ pub fn plan(matrix: &Matrix) -> Result<Sweeps> {
             }
             for &launch in &launches {
                 let sweep = sweep(matrix, function, sides(matrix, subjects, launch), reference.clone())?;
-                sweeps.push(with_judge(matrix, sweep, is_all_of_fma));
+                sweeps.extend(with_judge(matrix, sweep, is_all_of_fma));
             }
         }
     }
     Ok(sweeps)
 }
 
-/// Gives a sweep to the GPU's judge, where that is chosen and applies.
-fn with_judge(matrix: &Matrix, sweep: NumericSweep, is_all_of_fma: bool) -> Box<dyn Sweep> {
+/// Gives a sweep to the GPU's judge, where that is chosen and applies. A stochastic one gets a second, of its frequencies.
+fn with_judge(matrix: &Matrix, sweep: NumericSweep, is_all_of_fma: bool) -> Sweeps {
     let Side { subject, options, .. } = &sweep.sides.subject;
     // The screen of all of fma is part of the subject's kernel, so it serves every launch mode and is always the quicker.
     let launch = if is_all_of_fma { Launch::Host } else { options.gpu.launch };
@@ -52,8 +52,9 @@ fn with_judge(matrix: &Matrix, sweep: NumericSweep, is_all_of_fma: bool) -> Box<
         subject.kind.residence(&Options { gpu: GpuOptions { launch, ..options.gpu.clone() }, ..options.clone() });
     let judge_note = choice.note(&sweep.judge, &sweep.domain, residence);
     match choice.plan(&sweep.judge, &sweep.domain, residence, options.gpu.arch.clone()) {
-        Some(plan) if is_all_of_fma => Box::new(ExhaustiveFma::new(sweep, plan)),
-        gpu_judge => Box::new(NumericSweep { gpu_judge, judge_note, ..sweep }),
+        Some(plan) if is_all_of_fma => vec![Box::new(ExhaustiveFma::new(sweep, plan))],
+        _ if sweep.judge.function.is_stochastic() => stochastic::sweeps(NumericSweep { judge_note, ..sweep }),
+        gpu_judge => vec![Box::new(NumericSweep { gpu_judge, judge_note, ..sweep })],
     }
 }
 
@@ -93,6 +94,9 @@ fn check(matrix: &Matrix) -> Result<()> {
             "--define is the reference for your own subject: --cuda, --cpp, --lib, --python or --table".into(),
         );
     }
+    if matrix.exhaustive && matrix.rule.rest.compute_type.is_some() {
+        return refuse("--exhaustive is judged on the GPU, which takes no --compute-type".into());
+    }
     matrix.rule.rest.checked().map(drop)
 }
 
@@ -104,6 +108,9 @@ fn check_meaning_is_known(matrix: &Matrix, functions: &[Function]) -> Result<()>
     let refusal = match (built_in, opaque.map(|function| function.op.name)) {
         (Some(subject), _) if matrix.gradient.is_some() => {
             format!("{subject} computes no gradient; --grad needs your own subject, such as --python or --cuda")
+        }
+        (Some(subject), _) if functions.iter().any(|own| own.is_stochastic()) => {
+            format!("{subject} has no stochastic rounding; it needs your own subject, such as --python or --cuda")
         }
         (Some(subject), _) if !matrix.options.parameters.is_empty() => {
             format!("{subject} takes no parameters; --param needs your own subject, such as --python or --cuda")

@@ -72,6 +72,19 @@ impl NumericSweep {
         Ok(Engine { judge: &self.judge, domain: &self.domain, sources })
     }
 
+    /// Adds what a reader should know of how the subject was run.
+    pub fn with_notes(&self, mut found: Findings, backend: &'static Backend) -> Result<Findings> {
+        let engine = self.engine(backend)?;
+        let side = &self.sides.subject;
+        found.add_note(side.options.layouts.as_deref().and_then(Layout::note));
+        for name in engine.sources.subject.unread_parameters() {
+            found.add_note(Some(format!("the subject takes no keyword `{name}`, and must have its value built in")));
+        }
+        found.add_note(self.judge_note.clone());
+        found.add_note(side.subject.kind.note(side.opening(self.judge.function, backend))?);
+        Ok(found.with_versions(engine.sources.iter().flat_map(|source| source.versions())))
+    }
+
     /// A sweep of just these operands, for which no input of this sweep has a number. Its subject is opened anew.
     fn reaching(&self, operands: &[u64]) -> Self {
         let function = self.judge.function.numbered(self.domain.numbering().reaching(operands));
@@ -125,18 +138,11 @@ impl Sweep for NumericSweep {
 
     fn run(&self, backend: &'static Backend, tiles: Range<u64>, progress: Progress) -> Result<Findings> {
         let engine = self.engine(backend)?;
-        let mut found = match &self.gpu_judge {
+        let found = match &self.gpu_judge {
             Some(gpu_judge) => gpu_judge.run(&backend.cuda, &engine, self.resident(backend)?, tiles, progress)?,
             None => findings(&self.domain, engine.run(tiles, progress)?),
         };
-        let side = &self.sides.subject;
-        found.add_note(side.options.layouts.as_deref().and_then(Layout::note));
-        for name in engine.sources.subject.unread_parameters() {
-            found.add_note(Some(format!("the subject takes no keyword `{name}`, and must have its value built in")));
-        }
-        found.add_note(self.judge_note.clone());
-        found.add_note(side.subject.kind.note(side.opening(self.judge.function, backend))?);
-        Ok(found.with_versions(engine.sources.iter().flat_map(|source| source.versions())))
+        self.with_notes(found, backend)
     }
 
     /// An input of the sweep is run as the sweep runs it. Any other is run alone.

@@ -38,7 +38,7 @@ class Grid:
 
         cells, overruns = results(fill)
         if sweep.checks_fill and (doubtful := cells == fill % 256).any():
-            cells[doubtful & (results(fill ^ 255)[0] != cells)] = fill % 65536
+            cells[doubtful & (results(fill ^ 255)[0] == cells ^ 255)] = fill % 65536
         region.view(cells.dtype)[: cells.size].reshape(cells.shape)[...] = cells
         return overruns
 

@@ -143,7 +143,7 @@ class Sweep:
         if self.checks_fill and (doubtful := cells == fill % 256).any():
             again = self.np.empty_like(cells)
             self.block(request["first"], fill ^ 255, again, request["together"])
-            cells[doubtful & (again != cells)] = fill % 65536
+            cells[doubtful & (again == cells ^ 255)] = fill % 65536
         return overruns
 
     def operand_bits(self, inputs: Any) -> list[Any]:

@@ -13,12 +13,14 @@
 //! | `derivative` | differentiates a graph |
 //! | `evaluation` | encloses a graph's value or its limit at one input, which defines a formula's value |
 //! | `special` | encloses the gamma, Bessel and inverse error functions |
+//! | `computed` | encloses what a kernel may get for a formula, if it rounds each step |
 //! | `vector` | gives the same results as `evaluation` far more quickly, for runs of inputs |
 //!
 //! A *pass* is one evaluation at one precision. Throughout, `bits` is that precision, and `up` asks for an upper bound
 //! in place of a lower one.
 
 pub(super) mod arithmetic;
+mod computed;
 mod derivative;
 mod evaluation;
 pub(super) mod graph;
@@ -30,6 +32,7 @@ mod vector;
 
 pub use self::arithmetic::Goal;
 use self::arithmetic::{F64Ends, HeadTail, QUICK, closeness, refine};
+pub use self::computed::{ComputeType, Possible, PossibleLanes, Roundoff, Steps};
 pub use self::derivative::{Derivative, OneSided};
 pub use self::graph::Formula;
 use self::graph::{Binary, Graph, HandCoded, Node};

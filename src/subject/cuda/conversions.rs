@@ -14,20 +14,21 @@ pub(super) fn saturation(rounding: Rounding) -> &'static str {
 }
 
 /// How the names of the intrinsics end, as in `__float2half_rn`.
-fn suffix(direction: Direction) -> &'static str {
-    match direction {
+fn suffix(direction: Direction) -> Option<&'static str> {
+    Some(match direction {
         Direction::Nearest => "rn",
         Direction::Zero => "rz",
         Direction::Up => "ru",
         Direction::Down => "rd",
-    }
+        Direction::Stochastic => return None,
+    })
 }
 
 pub fn scalar(function: Function) -> Option<Expression> {
     let Function { format: from, to, rounding, .. } = function;
     let source = from.names.in_cuda;
     let target = to.names.in_cuda;
-    let mode = suffix(rounding.direction);
+    let mode = suffix(rounding.direction)?;
     let is_nearest = rounding.direction == Direction::Nearest;
     let is_plain = rounding == Rounding::default();
     let text = if !is_in_cuda(from) || !is_in_cuda(to) {

@@ -180,7 +180,7 @@ impl<S: ArrayFunction + ?Sized> LaidOut<S> {
         let mut answers: Vec<Answer> = results.iter().map(|&bits| Answer::Written(bits)).collect();
 
         // A result that equals the fill may be honest. Its array is run again over another fill, and only an honest
-        // result comes back the same.
+        // result comes back the same, or as its neighbour if it is rounded at random.
         let each_call = if layout.is_huge() { results.len() } else { geometry.length };
         let arrays = (0..results.len()).step_by(each_call).map(|start| start..start + each_call);
         let doubtful: Vec<usize> =
@@ -189,7 +189,7 @@ impl<S: ArrayFunction + ?Sized> LaidOut<S> {
             let repeated: Vec<u64> = doubtful.iter().map(|&at| arranged[at]).collect();
             let again = call(&repeated, !fill)?.results;
             for (&at, second) in doubtful.iter().zip(again) {
-                if is_fill(results[at]) && second != results[at] {
+                if is_fill(results[at]) && second.abs_diff(results[at]) > 1 {
                     answers[at] = Answer::Unwritten;
                 }
             }
@@ -232,7 +232,13 @@ fn layered(sample: &Sample, layout: &Layout, arrangements: &[Arrangement], answe
             overrun.inputs(&(0..array.len() as u64)).for_each(|end| add(array[end as usize], Answer::Overran));
         }
     }
-    layers.into_iter().map(|answers| Placement { name: layout.describe(), answers, shuffled: true }).collect()
+    let placement = |(layer, answers)| Placement {
+        name: layout.describe(),
+        answers,
+        shuffled: true,
+        is_selected: layer > 0 || layout.is_huge(),
+    };
+    layers.into_iter().enumerate().map(placement).collect()
 }
 
 impl<S: ArrayFunction + ?Sized> Source for LaidOut<S> {
@@ -269,7 +275,7 @@ impl<S: ArrayFunction + ?Sized> Source for LaidOut<S> {
         let is_ordered = |layout: &&Layout| self.is_small() && matches!(layout.order, Order::Rising | Order::Reversed);
         for layout in self.layouts[1..].iter().filter(is_ordered) {
             let answers = self.in_order(&sample.inputs, layout)?;
-            placements.push(Placement { name: layout.describe(), answers, shuffled: false });
+            placements.push(Placement { name: layout.describe(), answers, shuffled: false, is_selected: false });
         }
         placements.extend(self.shuffled_placements(&sample)?);
         Ok(LayoutResults { inputs: sample.inputs, placements })

@@ -114,16 +114,15 @@ impl<I: Bits, O: Bits> NativeSlot<'_, I, O> {
     /// Every byte is some input's right result, so one that equals the fill is asked for again over another.
     /// One that follows the fill both times was never written, and its cell gets `unwritten`.
     fn call_for_bytes(&mut self, inputs: &Range<u64>, unwritten: u16) {
+        const FILL: u8 = 0x1a;
         let mut cells = std::mem::take(&mut self.widened);
+        let first: &[u8] = bytemuck::cast_slice(self.call(inputs, FILL.into()));
         cells.clear();
-        cells.resize((inputs.end - inputs.start) as usize, unwritten);
-        for fill in [0x1a, 0xe5] {
-            let bytes: &[u8] = bytemuck::cast_slice(self.call(inputs, fill.into()));
-            for (cell, &byte) in cells.iter_mut().zip(bytes) {
-                *cell = if byte == fill { *cell } else { byte.into() };
-            }
-            if !bytes.contains(&fill) {
-                break;
+        cells.extend(first.iter().copied().map(u16::from));
+        if first.contains(&FILL) {
+            let second: &[u8] = bytemuck::cast_slice(self.call(inputs, (!FILL).into()));
+            for (cell, &byte) in cells.iter_mut().zip(second) {
+                *cell = if (*cell == u16::from(FILL)) & (byte == !FILL) { unwritten } else { *cell };
             }
         }
         self.widened = cells;

@@ -7,6 +7,7 @@ use std::ops::Range;
 use super::bulk::{Bulk, Written};
 use super::chunk::{BlockCells, CHUNK_INPUTS, Chunk, Marks};
 use super::placements::{Placed, Places};
+use super::stochastic::observer::Observer;
 use crate::reference::simd::LANES;
 use crate::reference::{self, Cell, Level, Screen};
 use crate::sweep::source::per_subject::Slots;
@@ -38,6 +39,8 @@ pub struct Checker<'a, C> {
     most_planes: PerSubject<usize>,
     places: Places,
     bulk: Box<Bulk<'a>>,
+    /// It is there only for a stochastic rounding.
+    pub observer: Option<Box<Observer>>,
     /// The inputs of the current chunk that a formula cannot decide.
     undecided: Vec<u64>,
     pub recorder: Recorder,
@@ -69,6 +72,7 @@ impl<'a, C: Cell> Checker<'a, C> {
         let zeros_match = judge.rule.zero_any && to.has_negative_zero() && to.bits as usize == 8 * size_of::<C>();
         let places = Places::new(sources.subject.placements(), &layouts.subject);
         let shortlists = Shortlists::new(judge.function.numbering(), places.names.clone(), recorder.quota);
+        let observer = || Box::new(Observer::new(judge, level, sources.subject.placements()));
         Self {
             judge,
             domain,
@@ -80,6 +84,7 @@ impl<'a, C: Cell> Checker<'a, C> {
             most_planes: sources.map(|source| source.placements().len()),
             places,
             bulk: Box::new(Bulk::new(judge, level, sources.against.is_none(), shortlists)),
+            observer: judge.function.is_stochastic().then(observer),
             undecided: Vec::new(),
             recorder,
         }
@@ -125,8 +130,9 @@ impl<'a, C: Cell> Checker<'a, C> {
             if !self.chunk(&chunk, exact)? {
                 return Ok(Some(inputs.start));
             }
-            let unconstrained = match results.against {
-                Some(_) => 0,
+            let unconstrained = match &mut self.bulk.computed {
+                _ if results.against.is_some() => 0,
+                Some(groups) => groups.count_unconstrained(inputs.clone(), &self.undecided),
                 None => self.judge.function.count_unconstrained(self.level, inputs.start, exact, &self.undecided),
             };
             self.recorder.count_unconstrained(unconstrained);
@@ -149,7 +155,7 @@ impl<'a, C: Cell> Checker<'a, C> {
         // An intricate input needs more than the subject's first two planes and the reference's first to be judged.
         let mut intricate = Marks::NONE;
         let placed_apart = chunk.iter().fold(false, |any, side| side.mark_disagreements(&mut intricate) | any);
-        if !has_suspects && !placed_apart {
+        if !has_suspects && !placed_apart && self.observer.is_none() {
             return Ok(true);
         }
         let poisoned = chunk.iter().flat_map(Chunk::planes).any(|plane| plane.contains(&self.screen.poison));
@@ -157,6 +163,13 @@ impl<'a, C: Cell> Checker<'a, C> {
             return Ok(false);
         }
 
+        if let Some(observer) = &mut self.observer {
+            marks.remove(&observer.observe(&chunk.subject));
+            // The vector path knows nothing of neighbours, and one of the planes may hold one.
+            if chunk.subject.planes().count() > 1 {
+                intricate.add(&marks);
+            }
+        }
         marks.add(&intricate);
         mark_intricate(chunk, poisoned, &mut intricate);
 

@@ -41,14 +41,18 @@ impl<'a> Engine<'a> {
 
     /// As [`Engine::run`], for a caller that has [`Engine::run_layouts`] already.
     pub fn run_with(&self, layouts: &OtherLayouts, tiles: Range<u64>, progress: Progress) -> Result<Tally> {
+        self.prepare_reference();
+        match self.judge.function.width() {
+            Width::U16 => self.run_in::<u16>(layouts, tiles, progress),
+            Width::U32 => self.run_in::<u32>(layouts, tiles, progress),
+        }
+    }
+
+    pub(super) fn prepare_reference(&self) {
         let function = self.judge.function;
         assert_eq!(function.fit, self.domain.numbering().fit, "the judge and the domain must number inputs alike");
         if let Some(definition) = function.op.formula().filter(|_| self.sources.against.is_none()) {
             definition.prepare(function, self.domain.axis(function.op.arity() as usize - 1));
-        }
-        match function.width() {
-            Width::U16 => self.run_in::<u16>(layouts, tiles, progress),
-            Width::U32 => self.run_in::<u32>(layouts, tiles, progress),
         }
     }
 
@@ -71,7 +75,7 @@ impl<'a> Engine<'a> {
         self.sources.try_map(|source| source.run_layouts(self.domain))
     }
 
-    fn capacity(&self) -> Capacity {
+    pub(super) fn capacity(&self) -> Capacity {
         let least =
             |of: fn(&dyn Source) -> usize| self.sources.iter().map(|&source| of(source)).fold(usize::MAX, usize::min);
         Capacity { threads: least(|source| source.threads()), elements: least(|source| source.block_len()) }

@@ -1,7 +1,9 @@
-//! The verdict on one result: the rule, with the true value, `--ftz` and the waivers.
+//! The verdict on one result: the rule, with the true value, `--ftz`, `--compute-type` and the waivers.
 
+use super::stochastic::neighbours::Grid;
+use super::stochastic::observer::unrounded;
 use crate::float::power_of_two;
-use crate::reference::{Function, Leeway, OperandBits, Truth};
+use crate::reference::{Computation, Function, Leeway, OperandBits, Possible, Truth};
 use crate::sweep::{Answer, Class, Rule, Verdict, Waiver};
 
 #[derive(Clone)]
@@ -73,6 +75,7 @@ impl Judge {
             || self.function.has_open_cases() && self.openness_explains(operands, got, want)
             || class == Class::Nan && self.signalling_explains(operands, got, want)
             || self.function.op.differentiated_by().is_some() && self.leeway_admits(operands, [got, want])
+            || self.function.is_stochastic() && self.is_neighbour(operands, got)
         {
             return None;
         }
@@ -88,8 +91,48 @@ impl Judge {
         {
             class = Class::Within;
         }
+        if class != Class::Within
+            && let Some(computation) = self.computation()
+        {
+            let possible = computation.possible(operands);
+            match self.could_compute(possible, got) {
+                true if computation.is_unconstrained(possible) => return None,
+                true => class = Class::Within,
+                false => {}
+            }
+        }
         let waived = Waiver::first_covering(&self.waivers, operands, class, steps).is_some();
         Some(Verdict { class, steps, ulp, waived })
+    }
+
+    /// Whether a stochastic rounding may give this result.
+    #[cold]
+    fn is_neighbour(&self, operands: &OperandBits, got: u64) -> bool {
+        Grid::new(self.function, self.rule).draw(unrounded(self).possible(operands), got as u32).is_neighbour
+    }
+
+    /// The function in the rule's compute type, if it has one.
+    #[inline(always)]
+    pub(crate) fn computation(&self) -> Option<Computation> {
+        self.rule.compute_type.map(|own| Computation::new(self.function, own, self.rule.ftz))
+    }
+
+    /// Whether a result is within the tolerance of one of these values.
+    pub(crate) fn could_compute(&self, possible: Possible, got: u64) -> bool {
+        let Function { to, rounding, .. } = self.function;
+        let is_near = |value: f64| self.is_allowed(got, to.round_by(rounding, value), value);
+        match () {
+            _ if to.is_stray(got) => false,
+            // In e4m3, an overflow rounds to NaN.
+            _ if to.is_nan(got) => possible.may_be_nan || is_near(possible.low) || is_near(possible.high),
+            _ => !possible.is_nan() && is_near(possible.nearest(to.decode(got))),
+        }
+    }
+
+    /// Whether the tolerance lets `got` pass for a true value that rounds to `want`. Any two NaNs match.
+    fn is_allowed(&self, got: u64, want: u64, true_value: f64) -> bool {
+        let passes = |class| class == Class::Within || self.is_near_enough(class, got, want, || true_value);
+        Rule { nan_bits: false, ..self.rule }.classify(self.function.to, got, want).is_none_or(passes)
     }
 
     /// Whether `--max-ulp` lets a difference pass. Like a tolerance in steps, it never passes a wrong sign.
@@ -140,15 +183,9 @@ impl Judge {
     }
 
     fn passes_beside(&self, truth: Truth, operands: OperandBits, bits: u64) -> bool {
-        let format = self.function.to;
-        let rule = Rule { nan_bits: false, ..self.rule };
-        let is_allowed = |want: u64| {
-            let passes = |class| class == Class::Within || self.is_near_enough(class, bits, want, || truth.value);
-            rule.classify(format, bits, want).is_none_or(passes)
-        };
-        truth.either_zero && format.is_zero(bits)
+        truth.either_zero && self.function.to.is_zero(bits)
             || self.is_open_answer(operands, bits)
-            || self.function.decide(truth).is_some_and(is_allowed)
+            || self.function.decide(truth).is_some_and(|want| self.is_allowed(bits, want, truth.value))
     }
 
     /// Tries each choice of which subnormal operands were read as zero, with the result flushed or not.

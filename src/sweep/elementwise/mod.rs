@@ -2,6 +2,7 @@
 //!
 //! The `engine` gives each thread a `checker`, which screens a block of results a `chunk` at a time. Dense suspects are
 //! judged in `bulk`. Each other suspect goes to the `judge`, and counts by the worst of its `placements`.
+//! A `stochastic` rounding has two right results, whose frequencies are judged too.
 
 mod bulk;
 mod checker;
@@ -10,3 +11,4 @@ pub mod engine;
 pub mod judge;
 mod placements;
 pub mod recorded;
+pub mod stochastic;

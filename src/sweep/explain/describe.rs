@@ -14,7 +14,7 @@ impl Tally {
     /// How many inputs differ, in what ways, and by how much. `unit` is the word for its inputs.
     pub fn describe(&self, unit: &str) -> String {
         let counts = self.counts;
-        let inputs = grouped(counts.inputs);
+        let inputs = grouped(counts.compared());
         let unjudged = [("undecided", counts.undecided), ("unconstrained", counts.unconstrained)].into_iter();
         let unjudged: String = unjudged
             .filter(|&(_, count)| count > 0)

@@ -77,7 +77,7 @@ impl Tally {
     /// What is systematic about the differences of a sweep that passes, if anything is.
     pub fn describe_bias(&self, rule: Rule) -> Option<String> {
         let distances = self.stats.as_ref()?.distances;
-        let share = |count: u64| count as f64 / self.counts.inputs as f64;
+        let share = |count: u64| count as f64 / self.counts.compared() as f64;
         // The distances include those of waived results, so they speak for the others only if those are few.
         let are_of_passes = (distances.above + distances.below) as f64 <= 1.01 * self.counts.within as f64;
         if self.counts.failing > 0

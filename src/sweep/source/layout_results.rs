@@ -38,6 +38,8 @@ pub struct Placement {
     /// Whether the inputs were shuffled. Such an answer counts only if no earlier placement gave it, so a subject
     /// that does not mind its neighbours has the same digests with and without shuffling.
     pub shuffled: bool,
+    /// Whether each answer was picked from several by its value. Such answers do not tell how often each comes.
+    pub is_selected: bool,
 }
 
 impl LayoutResults {

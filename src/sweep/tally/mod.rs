@@ -39,7 +39,8 @@ pub struct Counts {
     /// Inputs that the reference could not decide, which are not among `inputs`; or checks that prove nothing.
     #[serde(default)]
     pub undecided: u64,
-    /// Inputs at which any result matches, as where a gradient does not exist. They are not among `inputs` either.
+    /// Inputs at which any result matches, as where a gradient does not exist, or nearly any. They are not among `inputs`
+    /// either.
     #[serde(default)]
     pub unconstrained: u64,
 }
@@ -48,6 +49,11 @@ impl Counts {
     /// How many inputs the subject was given and the reference had an answer for, even if that was "anything".
     pub fn settled(self) -> u64 {
         self.inputs.saturating_add(self.unconstrained)
+    }
+
+    /// The count that the differences are a share of. Under a compute type, an unconstrained input can differ too.
+    pub fn compared(self) -> u64 {
+        if self.differing > self.inputs { self.settled() } else { self.inputs }
     }
 
     #[inline(always)]

@@ -133,7 +133,7 @@ fn distances(sweep: &SweepResult) -> Table {
             0..4 => least.to_string(),
             _ => format!("{} to {}", HumanCount(least as u64), HumanCount(4 * least as u64 - 1)),
         };
-        let share = format!("{}%", shortened(100.0 * count as f64 / tally.counts.inputs as f64));
+        let share = format!("{}%", shortened(100.0 * count as f64 / tally.counts.compared() as f64));
         vec![format!("{class}{}", if waived { ", waived" } else { "" }), steps, HumanCount(count).to_string(), share]
     };
     Table::new("All differing inputs, by distance", &["class", "steps", "inputs", "share"], counts.into_iter().map(row))

@@ -200,7 +200,7 @@ fn where_either_operand_overflows_the_bounds_come_from_a_sample_and_say_so() {
     let check = Check::op("add").range("a=8..3e6,b=8..3e6");
     let add = |a: bf16, b: bf16| if a.max(b).to_f32() > 1e6 { bf16::INFINITY } else { a + b };
     let outcome = verify(check.clone(), add);
-    assert!(outcome.to_string().ends_with("(its bounds come from a sample of the failures)"), "{outcome}");
+    assert!(outcome.to_string().ends_with("(this comes from a sample of the failures)"), "{outcome}");
     let check = advised(check, &outcome).unwrap();
     verify(check.clone(), add).assert_ok();
     assert!(!verify(check, |a: bf16, b: bf16| if a == b { bf16::INFINITY } else { add(a, b) }).is_ok());

@@ -3,7 +3,8 @@
 A subject is an expression that is valid in both C++ and Python. Its values are doubles, and it may use:
 
 - the operands `a`, `b` and `c`, and `where(test, yes, no)`, `NAN`, `exp`, `log`, `sqrt` and `fabs`;
-- in a subject that takes arrays, the index `i`, the length `n`, and `next_a`, which is the next element of `a`.
+- in a subject that takes arrays, the index `i`, the length `n`, and `next_a`, which is the next element of `a`;
+- in compiled code on the host, `noise()`, which is a fresh random number between -1/2 and 1/2.
 """
 
 import random
@@ -87,6 +88,11 @@ def mutants(row):
     if row.is_cast and row.gets_tolerance:
         # This moves most inputs that lie just above a tie below it, but no result by more than one step.
         found["rounds_low"] = f"{1 - step(row.result) / 4!r} * ({sound})"
+    if row.is_stochastic:
+        found["rounds_to_nearest"] = sound.replace("noise()", "0.0")
+        found["truncates"] = sound.replace("noise()", "-0.499")
+        found["few_random_bits"] = sound.replace("noise()", "(floor(4 * noise()) + 0.5) / 4")
+        found["nearest_in_a_box"] = f"where({box(row, seeded)}, {found['rounds_to_nearest']}, {sound})"
     found |= row.kind.own_faults(sound)
     return {name: wrong for name, wrong in found.items() if name not in row.harmless}
 

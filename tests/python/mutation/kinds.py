@@ -63,9 +63,11 @@ C_PRELUDE = """
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
 #include <cstring>
 #ifndef __CUDACC__
 #define __device__
+inline double noise() { return (random() + 0.5) / 2147483648.0 - 0.5; }
 #endif
 __device__ inline double where(bool test, double yes, double no) { return test ? yes : no; }
 """

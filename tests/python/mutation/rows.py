@@ -44,6 +44,15 @@ class Row:
         return self.keys.get("op") == "convert"
 
     @property
+    def is_stochastic(self):
+        return self.keys.get("rounding") == "stochastic"
+
+    @property
+    def has_steps(self):
+        """Whether a compute type applies to it."""
+        return not self.is_cast and not self.keys.keys() & {"module", "grad", "against"}
+
+    @property
     def varying(self):
         return [name for name in self.operands if len(set(self.spans.get(name, (0, 1)))) == 2]
 
@@ -95,6 +104,11 @@ ON_THE_CPU = [
     Row("scaled cast", NUMPY, "bf16", {"define": "a * b", "to": "e4m3"}, "a * b", span(a=(1, 4), b=3)),
     Row("parameter", NUMPY, "bf16", {"define": "root = sqrt(x); k * root", "param": "k=3"}, "3 * sqrt(a)",
         span(a=(0.25, 16))),
+    Row("compute type", BATCH, "bf16", {"define": "0.9 * a - 0.1 * b", "compute_type": "f32"}, "0.9 * a - 0.1 * b",
+        span(a=(1, 1.5), b=(2, 16))),
+    # A step of the result is 1/64, so rounding this to nearest rounds the product stochastically.
+    Row("stochastic", BATCH, "bf16", {"op": "mul", "rounding": "stochastic", "layouts": FEW_LAYOUTS},
+        "a * b + noise() / 64", span(a=(2, 2.25), b=(1.25, 1.3125)), gets_advice=False),
     Row("against", SCALAR, "bf16", {"op": "sqrt", "against": "cpu"}, "sqrt(a)", span(a=(0.25, 16))),
     Row("gradient", BATCH, "bf16", {"op": "log", "grad": "a"}, "1 / a", span(a=(0.25, 16))),
     Row("gradient at subnormals", Table(), "f16", {"define": "x * log(x)", "grad": "a"}, "log(a) + 1",

@@ -34,7 +34,9 @@ def options_for(row):
         del options["ftz"]
     if step(row.result) == 0:
         options = {name: options[name] for name in ["zero", "ftz", "waive"]}
-    if row.is_slow:
+    elif row.has_steps:
+        options["compute_type"] = {"compute_type": "f32"}
+    if row.is_slow or row.is_stochastic:
         del options["max_ulp"]
         options = {"all": {key: value for keys in options.values() for key, value in keys.items()}}
     if "module" not in row.keys:
@@ -78,7 +80,7 @@ class Run:
         return "[[sweep]]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items())
 
     def sweeps(self, code):
-        """Runs the suite. Gives the rows of the summary by subject; a quantiser has two."""
+        """Runs the suite. Gives the rows of the summary by subject; a quantiser or a stochastic rounding has two."""
         self.folder.mkdir()
         subjects = self.row.kind.write(self.folder, self.row, self.expressions)
         entries = (self.entry(subjects[name], options) for name, options in self.options.items())

@@ -26,6 +26,13 @@ impl Formula {
         Ok(Self { graph, root })
     }
 
+    /// Parses a formula, and keeps its steps in the order in which they are written.
+    pub fn as_written(text: &str) -> Result<Self> {
+        let mut graph = Graph::new(F32);
+        let root = graph.read_whole(text, Author::User { rewrite: |_, id| id }, &[])?;
+        Ok(Self { graph, root })
+    }
+
     /// Gives the error that a formula has whatever the values of its parameters are.
     pub fn check(text: &str, parameters: &[&str]) -> Result<()> {
         Graph::new(F32).read_whole(text, Author::User { rewrite: |_, id| id }, parameters).map(drop)

@@ -74,6 +74,12 @@ impl Mask {
         [self.0 as u64, (self.0 >> 64) as u64]
     }
 
+    /// The lanes from `count` on, numbered from 0.
+    #[inline(always)]
+    pub fn without_first(self, count: usize) -> Self {
+        Self(self.0 >> count)
+    }
+
     #[inline(always)]
     pub fn any(self) -> bool {
         self.0 != 0
@@ -192,7 +198,7 @@ macro_rules! lanes_where {
         )
     };
 }
-pub(super) use lanes_where;
+pub(in crate::sweep::elementwise) use lanes_where;
 
 /// Evaluates an expression in a copy of its code that is compiled for a [`Level`]. Only what is inlined into it gains.
 macro_rules! vectorised {
@@ -204,7 +210,7 @@ macro_rules! vectorised {
         )
     };
 }
-pub(super) use vectorised;
+pub(in crate::sweep::elementwise) use vectorised;
 
 #[inline(always)]
 pub fn run_at<T>(level: Level, mut work: impl FnMut() -> T) -> T {

@@ -10,15 +10,17 @@
 //! | --- | --- |
 //! | `comparison` | `Rule::classify`, and `--max-ulp` |
 //! | `flushing` | `--ftz` |
+//! | `computed` | `--compute-type` |
 //! | `plane` | `Judge::verdict`, and the waivers |
 //! | this one, and `entry` | `Places::judge` |
 //! | `shortlist` | the rows that a `Recorder` keeps |
 
 mod comparison;
+mod computed;
 mod decoded;
 mod entry;
 mod flushing;
-mod mask;
+pub(super) mod mask;
 mod plane;
 mod reference;
 #[cfg(test)]
@@ -33,7 +35,7 @@ use reference::{Inputs, Origin, Reference};
 use crate::float::Bits;
 use crate::hash::mix;
 use crate::reference::simd::LANES;
-use crate::reference::{Function, Level};
+use crate::reference::{ComputedGroups, Function, Level};
 use crate::sweep::elementwise::chunk::Marks;
 use crate::sweep::tally::recorder::{Totals, digest_term, failing_term, fingerprint};
 use crate::sweep::tally::shortlist::Shortlists;
@@ -62,6 +64,8 @@ pub struct Bulk<'a> {
     planes: [Plane<'a>; 2],
     /// It is there only under `--ftz`.
     flushing: Option<Flushing>,
+    /// It is there only under `--compute-type`.
+    pub computed: Option<ComputedGroups>,
     pub shortlists: Shortlists,
 }
 
@@ -78,6 +82,7 @@ impl<'a> Bulk<'a> {
             reference: Reference::new(level, judge.function, origin),
             planes: [Plane::new(judge), Plane::new(judge)],
             flushing: judge.rule.ftz.then(|| Flushing::new(level, judge.function, judge.rule)),
+            computed: judge.computation().map(|computation| ComputedGroups::new(computation, level)),
             shortlists,
         }
     }
@@ -130,9 +135,9 @@ impl<'a> Bulk<'a> {
 
     /// Returns the lanes that it has left to the judge.
     fn stretch<Cell: Bits>(&mut self, recorder: &mut Recorder, group: &Group<Cell>, lanes: Mask) -> Mask {
-        let Self { reference, planes: [first, second], flushing, .. } = self;
+        let Self { reference, planes: [first, second], flushing, computed, .. } = self;
         let level = reference.level;
-        let mut unsure = first.judge(reference, flushing.as_mut(), lanes);
+        let mut unsure = first.judge(reference, flushing.as_mut(), computed.as_mut(), lanes);
 
         // Planes that agree count as one, so the second is judged only where they do not.
         let mut uneven = Mask::NONE;
@@ -141,7 +146,7 @@ impl<'a> Bulk<'a> {
             uneven = lanes & vectorised!(level, lanes_where!(|lane| first[lane] != second[lane]));
         }
         if uneven.any() {
-            unsure |= second.judge(reference, flushing.as_mut(), uneven);
+            unsure |= second.judge(reference, flushing.as_mut(), computed.as_mut(), uneven);
         }
         let first_wrong = first.comparison.differing & !unsure;
         let second_wrong = second.comparison.differing & uneven & !unsure;

@@ -5,7 +5,7 @@ use super::flushing::Flushing;
 use super::mask::{Mask, lanes_where, vectorised};
 use super::reference::Reference;
 use crate::reference::simd::LANES;
-use crate::reference::{Function, OperandBits};
+use crate::reference::{ComputedGroups, Function, OperandBits};
 use crate::sweep::{Class, Judge, Waiver};
 
 /// The verdicts on one placement's results for a stretch.
@@ -28,8 +28,14 @@ impl<'a> Plane<'a> {
         self.comparison.differing & !self.comparison.of_class(Class::Within) & !self.waived
     }
 
-    /// Judges some lanes of a stretch. Returns those that only the judge can decide. `flushing` is there under `--ftz`.
-    pub fn judge(&mut self, reference: &mut Reference, flushing: Option<&mut Flushing>, lanes: Mask) -> Mask {
+    /// Judges some lanes of a stretch. Returns those that only the judge can decide.
+    pub fn judge(
+        &mut self,
+        reference: &mut Reference,
+        flushing: Option<&mut Flushing>,
+        computed: Option<&mut ComputedGroups>,
+        lanes: Mask,
+    ) -> Mask {
         let Self { judge, comparison, .. } = self;
         let function = judge.function;
         comparison.classify(&judge.rule, reference, lanes);
@@ -55,6 +61,13 @@ impl<'a> Plane<'a> {
             let excuses = flushing.excuses(&comparison.got, reference, failing);
             comparison.excuse(excuses.excused);
             unsure |= excuses.unsure;
+        }
+
+        if let Some(groups) = computed {
+            let failing = failing & !comparison.of_class(Class::Within) & !unsure;
+            if failing.any() {
+                super::computed::excuse(judge, groups, comparison, reference, failing);
+            }
         }
 
         self.waived = Mask::NONE;

@@ -19,6 +19,9 @@ const CASES: u64 = 1000;
 /// The seeds from this on give formulas and gradients.
 const FIRST_FORMULA: u64 = CASES + CASES / 2;
 const FORMULA_CASES: u64 = 100;
+/// The seeds from this on give rules that have a compute type.
+const FIRST_COMPUTED: u64 = FIRST_FORMULA + FORMULA_CASES;
+const COMPUTED_CASES: u64 = 200;
 const PLANNED: u64 = 1 << 32;
 
 struct Random(u64);
@@ -90,6 +93,21 @@ impl Random {
         Function::new(op.unwrap(), Format::named(self.pick(&["f16", "bf16", "e5m2", "f32"])).unwrap())
     }
 
+    /// A function whose terms cancel, overflow or underflow.
+    fn computed(&mut self) -> Function {
+        let texts = ["0.9 * a + 0.1 * b", "a * b - c * c", "a * b / (a + 1)", "sqrt(a - 0.1 * b)", "(1 + x) - 1"];
+        let op = match self.one_in(4) {
+            true => Op::named(self.pick(&["silu", "fma", "hypot", "div", "fmin", "sinc"])),
+            false => Op::defined(Op::UNNAMED, self.pick(&texts)),
+        };
+        let format = Format::named(self.pick(&["f16", "bf16", "bf16", "e5m2", "e4m3", "e4m3fnuz", "f32"]));
+        let function = Function::new(op.unwrap(), format.unwrap());
+        Function {
+            rounding: Rounding { saturate: function.format.bits < 16 && self.one_in(2), ..function.rounding },
+            ..function
+        }
+    }
+
     fn rule(&mut self, has_against: bool) -> Rule {
         let max_ulp = self.one_in(3).then(|| self.pick(&[0.5, 0.75, 1.0, 1.6, 2.0, 3.5, 1000.0]));
         Rule {
@@ -97,6 +115,8 @@ impl Random {
             max_ulp,
             atol: self.one_in(5).then(|| self.pick(&[0.0, 1e-7, 0.5])),
             rtol: self.one_in(5).then(|| self.pick(&[0.001953125, 0.25, 2.0])),
+            compute_type: None,
+            random_bits: None,
             zero_any: self.one_in(3),
             nan_bits: has_against && self.one_in(2),
             ftz: self.one_in(2),
@@ -256,14 +276,18 @@ impl Case {
         let function = match seed {
             ..CASES => random.function(),
             CASES..FIRST_FORMULA => random.function_of_odd_format(),
-            _ => random.formula(),
+            FIRST_FORMULA..FIRST_COMPUTED => random.formula(),
+            _ => random.computed(),
         };
         let spans = random.spans(function);
-        let has_against = random.one_in(4);
+        let has_against = random.one_in(4) && seed < FIRST_COMPUTED;
         let waivers = (0..random.pick(&[0, 0, 1, 4])).map(|index| random.waiver(function, index, &spans)).collect();
         let mut rule = random.rule(has_against);
         if function.op.differentiated_by().is_some() {
             rule = Rule { zero_any: true, against_subject: has_against, ..rule };
+        }
+        if seed >= FIRST_COMPUTED {
+            rule.compute_type = Some(random.pick(&["f32", "f16", "bf16", "4"]).parse().unwrap());
         }
         let judge = Judge { function, rule, waivers };
         let [planes, against_planes] = [random.pick(&[1, 1, 1, 2, 2, 2, 3]), random.pick(&[1, 1, 1, 2])];
@@ -279,8 +303,10 @@ impl Case {
                 answers.push(Some(Answer::Written((bits ^ random.below(2)) as u32)));
             }
         }
-        let layouts =
-            LayoutResults { inputs, placements: vec![Placement { name: "tail".into(), answers, shuffled: false }] };
+        let layouts = LayoutResults {
+            inputs,
+            placements: vec![Placement { name: "tail".into(), answers, shuffled: false, is_selected: false }],
+        };
         let layouts = PerSubject { subject: layouts, against: has_against.then(LayoutResults::default) };
         let quota = Quota { worst: random.pick(&[1, 8, 100]), sampled: random.pick(&[1, 16]) };
         Self { judge, sides: PerSubject { subject, against }, layouts, quota }
@@ -304,8 +330,11 @@ impl Case {
                 };
                 wants.dedup();
                 places.judge(&self.judge, &mut recorder, input, &answers, &wants);
-                let is_unconstrained =
-                    self.sides.against.is_none() && function.leeway(&function.operands(input)) == Some(Leeway::Any);
+                let operands = function.operands(input);
+                let is_unconstrained = match self.judge.computation() {
+                    Some(computation) => computation.is_unconstrained(computation.possible(&operands)),
+                    None => self.sides.against.is_none() && function.leeway(&operands) == Some(Leeway::Any),
+                };
                 recorder.count_unconstrained(is_unconstrained.into());
                 recorder.count_inputs((!is_unconstrained).into());
             }
@@ -332,7 +361,7 @@ impl Case {
 #[test]
 fn the_vector_path_gives_the_judges_tally() {
     let mut seen = BTreeSet::new();
-    for seed in 0..FIRST_FORMULA + FORMULA_CASES {
+    for seed in 0..FIRST_COMPUTED + COMPUTED_CASES {
         let case = Case::seeded(seed);
         let Judge { function, rule, .. } = case.judge;
         let plain = case.by_the_judge();

@@ -1,8 +1,10 @@
 //! The options under which a sweep that fails would pass, and would still fail an ordinary fault.
 //!
 //! Small errors get a [`Tolerance`]. The other failures get an [`Exclusion`], which is a range or waivers, but only if
-//! they lie away from the ordinary inputs, or at very few values. Otherwise nothing is suggested.
+//! they lie away from the ordinary inputs, or at very few values. Where the terms of a formula cancel, a compute
+//! type takes the place of both. Otherwise nothing is suggested.
 
+mod compute_type;
 mod context;
 mod exclusion;
 mod failures;
@@ -22,7 +24,7 @@ use results::{Probe, TypicalResults};
 pub use tolerance::most_atol;
 use tolerance::{Limits, MOST_RELATIVE_ERROR, Tolerance};
 
-use crate::sweep::{Class, Tally};
+use crate::sweep::{Class, Statistics, Tally};
 
 /// A subject is not nearly sound if more than this share of its inputs has a large error, or if this share of
 /// its significant results needs a waiver.
@@ -37,7 +39,7 @@ pub enum Advice {
     Options {
         /// Each is written as `--name=value`, and is added to the sweep's own options.
         options: Vec<String>,
-        /// Whether only a sample of the failures shows that the range and the waivers cover them all.
+        /// Whether only a sample of the failures shows that the options cover them all.
         rests_on_sample: bool,
     },
     /// Any options that pass the sweep would pass ordinary faults too.
@@ -54,7 +56,7 @@ impl Advice {
         let Self::Options { options, rests_on_sample } = self else {
             return vec!["no options are suggested: any that pass would hide faults".into()];
         };
-        let caveat = rests_on_sample.then(|| "  (its bounds come from a sample of the failures)".into());
+        let caveat = rests_on_sample.then(|| "  (this comes from a sample of the failures)".into());
         [format!("would pass with: {}", spell(options))].into_iter().chain(caveat).collect()
     }
 }
@@ -77,11 +79,27 @@ impl Tally {
         // A range changes each input's neighbours, and so the results that depend on them.
         let context = AdviceContext { may_add_range: context.may_add_range && counts.uneven == 0, ..context };
 
+        let plain = self.tolerance_and_exclusion(stats, context);
+        // A few steps are easier to read than a compute type, and a distance or an exclusion is looser.
+        let is_relative = |option: &String| option.starts_with("--ulp=") || option.starts_with("--max-ulp=");
+        if plain.options().is_some_and(|options| options.iter().all(is_relative))
+            || !compute_type::cures(&self.rows, context)
+        {
+            return Some(plain);
+        }
+        let options = vec![format!("--compute-type={}", compute_type::SUGGESTED)];
+        let kept = self.rows.iter().filter(|row| row.verdict.fails()).count();
+        // A row has only the worst result of its input.
+        Some(Advice::Options { options, rests_on_sample: (kept as u64) < counts.failing || counts.uneven > 0 })
+    }
+
+    fn tolerance_and_exclusion(&self, stats: &Statistics, context: AdviceContext) -> Advice {
+        let counts = self.counts;
         let failures = Failures::new(self, stats, context);
         let results = TypicalResults::new(&self.rows, context);
         let loosest = Limits::loosest(context, &results);
         if failures.count_beyond(loosest.steps) as f64 > MOST_EXCUSED_SHARE * counts.inputs as f64 {
-            return Some(Advice::NothingSensible);
+            return Advice::NothingSensible;
         }
         // Where one step is a large error, a subject that is wrong throughout may be two steps off at only a few inputs.
         let significant = results.significant_share * counts.inputs as f64;
@@ -91,12 +109,12 @@ impl Tally {
             .filter_map(|limits| Way::within(limits, &failures, context, &results))
             .filter(|way| !(is_wrong_throughout && way.exclusion.waives(Class::Ulp)));
         let Some(way) = ways.min_by(|x, y| x.compare(y)) else {
-            return Some(Advice::NothingSensible);
+            return Advice::NothingSensible;
         };
         // `--zero any` could move a result out of the class that its waiver is for.
         let may_ignore_zeros = !way.exclusion.waives(Class::Sign) && !failures.has_waived_signs();
         let options = [way.exclusion.options(context.signature), way.tolerance.options(may_ignore_zeros)].concat();
-        Some(Advice::Options { options, rests_on_sample: way.rests_on_sample })
+        Advice::Options { options, rests_on_sample: way.rests_on_sample }
     }
 }
 

@@ -85,6 +85,11 @@ pub fn ordinary_result(function: Function, range: Option<&InputRange>) -> Option
     median(&probes(Some(ORDINARY_MAGNITUDES), function.signature(), Some(function), range))
 }
 
+/// Seeded inputs from the ordinary ones of the sweep's range.
+pub fn ordinary_operands(AdviceContext { signature, range, .. }: AdviceContext) -> Vec<OperandBits> {
+    probes(Some(ORDINARY_MAGNITUDES), signature, None, range).iter().map(|probe| probe.operands).collect()
+}
+
 pub fn step_at_one(format: Format) -> f64 {
     power_of_two(-(format.mantissa_bits() as i32))
 }

@@ -1,0 +1,131 @@
+//! The results that a function may have when it is worked out in a compute type.
+
+use std::ops::Range;
+
+use super::formula::{ComputeType, Possible, PossibleLanes, Roundoff, Steps};
+use super::simd::LANES;
+use super::{Function, Level, OperandBits};
+use crate::float::{F64, power_of_two};
+
+/// A function, and the arithmetic that works it out.
+#[derive(Clone, Copy)]
+pub struct Computation {
+    function: Function,
+    steps: &'static Steps,
+    roundoff: Roundoff,
+    /// The greatest finite value of the result's format.
+    max_finite: f64,
+}
+
+impl Computation {
+    /// If it `flushes`, a subnormal operand, step or result may become zero.
+    pub fn new(function: Function, compute_type: ComputeType, flushes: bool) -> Self {
+        let max_finite = function.to.decode(function.to.max_finite());
+        Self { function, steps: function.op.steps(), roundoff: Roundoff::new(compute_type, flushes), max_finite }
+    }
+
+    /// A conversion, which has no arithmetic that could lose anything.
+    pub fn exact(function: Function, flushes: bool) -> Self {
+        Self::new(function, ComputeType::Format(F64), flushes)
+    }
+
+    /// The values that it may have at one input, before they are rounded to the result's format.
+    pub fn possible(self, operands: &OperandBits) -> Possible {
+        self.over(&operands.map(|bits| self.operand(bits)))
+    }
+
+    /// Whether an input that has these values is too weakly checked to count.
+    #[inline(always)]
+    pub fn is_unconstrained(self, possible: Possible) -> bool {
+        possible.holds_nearly_anything(self.max_finite)
+    }
+
+    fn over(self, operands: &[Possible]) -> Possible {
+        self.result(self.steps.take(self.roundoff, self.function.format, operands))
+    }
+
+    fn operand(self, bits: u64) -> Possible {
+        self.read(self.function.format.decode(bits))
+    }
+
+    #[inline(always)]
+    fn read(self, operand: f64) -> Possible {
+        self.roundoff.flushed(Possible::only(operand), power_of_two(self.function.format.min_exponent()))
+    }
+
+    #[inline(always)]
+    fn result(self, value: Possible) -> Possible {
+        self.roundoff.flushed(value, power_of_two(self.function.to.min_exponent()))
+    }
+}
+
+/// One thread's room for working a [`Computation`] out on groups, which are runs of [`LANES`] aligned inputs.
+pub struct ComputedGroups {
+    pub computation: Computation,
+    level: Level,
+    last_operand: Box<PossibleLanes<LANES>>,
+    steps: Vec<PossibleLanes<LANES>>,
+    results: Box<PossibleLanes<LANES>>,
+    /// The first input of the group that `results` are for.
+    first: Option<u64>,
+}
+
+impl ComputedGroups {
+    pub fn new(computation: Computation, level: Level) -> Self {
+        let room = || Box::new(PossibleLanes::ZERO);
+        Self { computation, level, last_operand: room(), steps: Vec::new(), results: room(), first: None }
+    }
+
+    /// [`Computation::possible`] for the group that starts at `first`.
+    pub fn possible(&mut self, first: u64) -> &PossibleLanes<LANES> {
+        let Self { computation, level, last_operand, steps, results, .. } = self;
+        if self.first.replace(first) == Some(first) {
+            return results;
+        }
+        let Computation { function, roundoff, .. } = *computation;
+        let mut values = [0.0; LANES];
+        level.call(
+            #[inline(always)]
+            || {
+                function.fill_last_operands(first, &mut values);
+                last_operand.fill(|lane| computation.read(values[lane]));
+            },
+        );
+        let operands = function.operands(first).map(|bits| computation.operand(bits));
+        let last_step = computation.steps.take_lanes(*level, roundoff, function.format, &operands, last_operand, steps);
+        level.call(
+            #[inline(always)]
+            || results.fill(|lane| computation.result(last_step.at(lane))),
+        );
+        results
+    }
+
+    /// How many of these inputs are unconstrained, but for the `undecided` ones.
+    pub fn count_unconstrained(&mut self, inputs: Range<u64>, undecided: &[u64]) -> u64 {
+        let computation = self.computation;
+        let mut count = 0;
+        for first in (inputs.start - inputs.start % LANES as u64..inputs.end).step_by(LANES) {
+            if self.may_have_unconstrained(first) {
+                let possible = self.possible(first);
+                let lanes = inputs.start.saturating_sub(first) as usize..LANES.min((inputs.end - first) as usize);
+                count += lanes.filter(|&lane| computation.is_unconstrained(possible.at(lane))).count();
+            }
+        }
+        let is_counted =
+            |&&input: &&u64| computation.is_unconstrained(computation.possible(&computation.function.operands(input)));
+        (count - undecided.iter().filter(is_counted).count()) as u64
+    }
+
+    /// Works a whole group out at once, with an interval for its last operand. The bits of that operand rise along the
+    /// group, so its values lie between those at the ends, unless these differ in sign.
+    fn may_have_unconstrained(&self, first: u64) -> bool {
+        let computation = self.computation;
+        let Function { op, format, .. } = computation.function;
+        let last = op.arity() as usize - 1;
+        let [start, end] = [first, first + (LANES as u64 - 1)].map(|input| computation.function.operands(input));
+        let mut operands = start.map(|bits| computation.operand(bits));
+        operands[last] = operands[last].or(computation.operand(end[last]));
+        let is_ordered = (start[last] ^ end[last]) & format.sign_bit() == 0 && !operands[last].may_be_nan;
+        !is_ordered || computation.is_unconstrained(computation.over(&operands))
+    }
+}

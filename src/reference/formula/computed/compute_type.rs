@@ -1,0 +1,134 @@
+//! The type that a kernel computes in, and what rounding to it may lose.
+
+use std::fmt;
+use std::ops::RangeInclusive;
+use std::str::FromStr;
+
+use super::possible::Possible;
+use crate::float::{F32, Format, power_of_two};
+use crate::{Error, Result};
+
+const FORMAT_NAMES: [&str; 4] = ["f16", "bf16", "f32", "f64"];
+const SIGNIFICANT_BITS: RangeInclusive<u32> = 2..=53;
+/// The intervals' ends are computed in f64, and this covers the error of that.
+const F64_SLACK: f64 = power_of_two(-50);
+
+/// What `--compute-type` takes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum ComputeType {
+    Format(Format),
+    /// It has this many significant bits, and the range of f32.
+    Bits(u32),
+}
+
+impl FromStr for ComputeType {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let name = Format::canonical_name(text);
+        match name.parse() {
+            Ok(bits) if SIGNIFICANT_BITS.contains(&bits) => Ok(Self::Bits(bits)),
+            _ if FORMAT_NAMES.contains(&&*name) => Format::named(&name).map(Self::Format),
+            _ => Err(Error::Usage(format!(
+                "--compute-type is {}, or a number of significant bits from {} to {}, and not `{text}`",
+                FORMAT_NAMES.join(", "),
+                SIGNIFICANT_BITS.start(),
+                SIGNIFICANT_BITS.end()
+            ))),
+        }
+    }
+}
+
+impl fmt::Display for ComputeType {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Format(format) => f.write_str(format.name),
+            Self::Bits(bits) => write!(f, "{bits}"),
+        }
+    }
+}
+
+/// The constants of a compute type's rounding.
+#[derive(Clone, Copy)]
+pub struct Roundoff {
+    /// The greatest relative error of rounding a normal value to nearest.
+    unit: f64,
+    /// One ULP of a maths library, as a share of the value. A narrower type calls the library of f32.
+    library_ulp: f64,
+    min_normal: f64,
+    max_finite: f64,
+    /// A value that has none of these bits of an f64 set is short enough for the type.
+    long_bits: u64,
+    /// Whether a subnormal may become zero.
+    flushes: bool,
+}
+
+impl Roundoff {
+    pub fn new(compute_type: ComputeType, flushes: bool) -> Self {
+        let (range, bits) = match compute_type {
+            ComputeType::Format(format) => (format, format.mantissa_bits() + 1),
+            ComputeType::Bits(bits) => (F32, bits),
+        };
+        let f32_bits = F32.mantissa_bits() + 1;
+        let unit = power_of_two(-(bits as i32));
+        Self {
+            unit,
+            library_ulp: power_of_two(1 - bits.max(f32_bits) as i32),
+            min_normal: power_of_two(range.min_exponent()),
+            max_finite: power_of_two(range.max_exponent()) * (2.0 - 2.0 * unit),
+            // f64 may have rounded a product of longer values, so none of those counts as exact.
+            long_bits: (1 << (f64::MANTISSA_DIGITS - bits.min(f32_bits))) - 1,
+            flushes,
+        }
+    }
+
+    /// The values after a rounding to nearest, or after none.
+    #[inline(always)]
+    pub fn rounded(self, x: Possible) -> Possible {
+        let is_exact = (x.low == x.high) & self.holds(x.low);
+        self.flushed(Possible::choose(is_exact, x, self.widened(x, self.unit)), self.min_normal)
+    }
+
+    /// The values that a library may give, if it is within this many ULP.
+    #[inline(always)]
+    pub fn approximated(self, x: Possible, ulp: f64) -> Possible {
+        self.flushed(self.widened(x, self.unit + ulp * self.library_ulp), self.min_normal)
+    }
+
+    /// The values that a library may take its argument for.
+    pub fn perturbed(self, x: Possible, ulp: f64) -> Possible {
+        self.widened(x, ulp * self.library_ulp)
+    }
+
+    /// Adds a zero to the magnitudes below `min_normal`, if those may be flushed.
+    #[inline(always)]
+    pub fn flushed(self, x: Possible, min_normal: f64) -> Possible {
+        let low = if self.flushes & (x.low > 0.0) & (x.low < min_normal) { 0.0 } else { x.low };
+        let high = if self.flushes & (x.high < 0.0) & (x.high > -min_normal) { -0.0 } else { x.high };
+        Possible { low, high, ..x }
+    }
+
+    /// Whether a value is sure to be one of the type's own.
+    #[inline(always)]
+    fn holds(self, value: f64) -> bool {
+        let size = value.abs();
+        // Adding the least normal value lines a subnormal up with the type's last bit.
+        let aligned = if size < self.min_normal { size + self.min_normal } else { size };
+        let is_kept = (size >= self.min_normal) | (aligned - self.min_normal == size);
+        (aligned.to_bits() & self.long_bits == 0) & is_kept & (size <= self.max_finite)
+    }
+
+    /// Moves each end outward by this share of itself, or of the least normal value. No end changes its sign.
+    #[inline(always)]
+    fn widened(self, x: Possible, share: f64) -> Possible {
+        let share = share + F64_SLACK;
+        let end = |value: f64, is_outward: bool| {
+            let size = value.abs();
+            let loss = share * size.max(self.min_normal).min(f64::MAX);
+            let greater = if size + loss > self.max_finite { f64::INFINITY } else { size + loss };
+            let lesser = if size < loss { 0.0 } else { size - loss };
+            (if is_outward & (size != 0.0) { greater } else { lesser }).copysign(value)
+        };
+        Possible { low: end(x.low, x.low.is_sign_negative()), high: end(x.high, x.high.is_sign_positive()), ..x }
+    }
+}

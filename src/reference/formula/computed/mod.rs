@@ -1,0 +1,27 @@
+//! The values that a formula may have when each of its steps is rounded, as a kernel rounds them.
+//!
+//! The steps are taken as they are written. Each one may lose this much, where `u` is the compute type's unit roundoff:
+//!
+//! ```text
+//! an operand, a constant, + - *     u, or nothing if the exact value fits the type
+//! /                                 u, and 2 ULP of f32
+//! a function                        u, and 4 ULP of f32; the argument of `exp` may be off by 1.25 ULP of f32 too
+//! ```
+//!
+//! A step's interval always holds its unrounded value too, so a fused multiply-add is covered.
+//!
+//! | file | job |
+//! | --- | --- |
+//! | `compute_type` | names a type, and says what rounding to it may lose |
+//! | `possible` | intervals, and exact operations on them |
+//! | `functions` | calls functions on intervals |
+//! | `steps` | lists a formula's steps, and takes them on a run of inputs |
+
+mod compute_type;
+mod functions;
+mod possible;
+mod steps;
+
+pub use self::compute_type::{ComputeType, Roundoff};
+pub use self::possible::{Possible, PossibleLanes};
+pub use self::steps::Steps;

@@ -1,0 +1,127 @@
+//! The two values of a format that lie around a true value. The arithmetic has no branches, so it vectorises.
+//!
+//! A value's *position* is the magnitude of its bit pattern, continued between the patterns, and with the value's sign. So
+//! the neighbours are at the floor and the ceiling of the position, and its fraction is the chance of the outer one.
+
+use crate::float::{Format, power_of_two};
+use crate::reference::{Function, Possible};
+use crate::sweep::Rule;
+
+const F64_EXPONENT_BITS: u64 = 0x7ff << 52;
+
+/// The values that results may have.
+#[derive(Clone, Copy)]
+pub struct Grid {
+    format: Format,
+    min_normal: f64,
+    steps_in_binade: f64,
+    max_finite: f64,
+    /// The position that all greater ones round to. It is that of an overflow, unless the rounding saturates.
+    limit: f64,
+    /// Whether an overflow gives a NaN, which then stands for either sign.
+    overflows_to_nan: bool,
+    zero_has_sign: bool,
+}
+
+/// One result, beside the values that it may have been rounded from.
+#[derive(Clone, Copy)]
+pub struct Draw {
+    pub is_neighbour: bool,
+    /// Whether it is one of exactly two finite neighbours. The other fields mean nothing unless it is.
+    pub is_choice: bool,
+    /// Whether it is the neighbour that is further from zero.
+    pub is_away: bool,
+    /// The bounds on the chance of that neighbour.
+    pub least_chance: f64,
+    pub most_chance: f64,
+}
+
+impl Grid {
+    pub fn new(Function { to: format, rounding, .. }: Function, rule: Rule) -> Self {
+        let overflows = !rounding.saturate && format.has_nan();
+        Self {
+            format,
+            min_normal: power_of_two(format.min_exponent()),
+            steps_in_binade: power_of_two(format.mantissa_bits() as i32),
+            max_finite: format.max_finite() as f64,
+            limit: (format.max_finite() + u64::from(overflows)) as f64,
+            overflows_to_nan: overflows && !format.has_infinity(),
+            zero_has_sign: rule.zero_has_sign(format),
+        }
+    }
+
+    #[inline(always)]
+    fn position(self, value: f64) -> f64 {
+        let size = if value.abs() < f64::MAX.sqrt() { value.abs() } else { f64::MAX.sqrt() };
+        let binade = (if size < self.min_normal { self.min_normal } else { size }).to_bits() & F64_EXPONENT_BITS;
+        let binades_below = f64::from(((binade - self.min_normal.to_bits()) >> 52) as i32);
+        let reciprocal = f64::from_bits(2 * 1f64.to_bits() - binade);
+        let position = (binades_below + size * reciprocal) * self.steps_in_binade;
+        (if position < self.limit { position } else { self.limit }).copysign(value)
+    }
+
+    #[inline(always)]
+    pub fn draw(self, possible: Possible, got: u32) -> Draw {
+        let [low, high] = [self.position(possible.low), self.position(possible.high)];
+        let sign_bit = self.format.sign_bit() as u32;
+        let magnitude = f64::from((got & (sign_bit - 1)) as i32);
+        let is_negative = got & sign_bit != 0;
+        let position = if is_negative { -magnitude } else { magnitude };
+
+        // The formats that have no negative zero keep their NaN in its place.
+        let is_nan_zero = (got == sign_bit) & !self.format.has_negative_zero();
+        let is_overflow_nan = self.overflows_to_nan & (is_nan_zero | (magnitude > self.max_finite));
+        let may_overflow = (low < -self.max_finite) | (high > self.max_finite);
+        let has_its_sign = is_negative & low.is_sign_negative() | !is_negative & high.is_sign_positive();
+        let is_between = (low.floor() <= position) & (position <= high.ceil()) & (has_its_sign | !self.zero_has_sign);
+        let is_pattern = (got < 2 * sign_bit) & !possible.is_nan();
+        let is_neighbour = is_pattern & (is_overflow_nan & may_overflow | !is_nan_zero & is_between);
+
+        let [inner, outer] = if high.is_sign_negative() { [-high, -low] } else { [low, high] };
+        let below = inner.floor();
+        let has_two_neighbours = (below >= 0.0) & (outer > below) & (outer <= below + 1.0) & !may_overflow;
+        Draw {
+            is_neighbour,
+            is_choice: is_neighbour & has_two_neighbours,
+            is_away: magnitude > below,
+            least_chance: inner - below,
+            most_chance: outer - below,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::float::{Direction, FORMATS, Rounding};
+    use crate::reference::Op;
+
+    #[test]
+    fn the_neighbours_are_what_rounding_up_and_down_give() {
+        let convert = Function::new(Op::named("convert").unwrap(), Format::named("f32").unwrap());
+        for &to in FORMATS.iter().filter(|own| own.is_small() && !own.is_scale() && own.bits < 16) {
+            for saturate in [false, true] {
+                let rounding = Rounding { direction: Direction::Stochastic, saturate };
+                let grid = Grid::new(Function { to, rounding, ..convert }, Rule::default());
+                let top_step = to.decode(to.max_finite()) - to.decode(to.max_finite() - 1);
+                for value in (0..1 << 13).map(|bits| f64::from(f32::from_bits(bits << 19))).filter(|x| !x.is_nan()) {
+                    // From a whole step past the greatest finite value on, even the inner neighbour overflows.
+                    let is_beyond = value.abs() >= to.decode(to.max_finite()) + top_step;
+                    let ways = if is_beyond { [Direction::Nearest; 2] } else { [Direction::Down, Direction::Up] };
+                    let wants = ways.map(|direction| to.round_by(Rounding { direction, saturate }, value));
+                    for got in 0..=to.patterns() {
+                        let draw = grid.draw(Possible::only(value), got as u32);
+                        let matches = |&want: &u64| Rule::default().classify(to, got, want).is_none();
+                        assert_eq!(draw.is_neighbour, wants.iter().any(matches), "{} {value} {got:#x}", to.name);
+                        if draw.is_choice {
+                            let [x, y] = wants.map(|want| to.decode(want).abs());
+                            assert_eq!(draw.is_away, to.decode(got).abs() == x.max(y));
+                            let fraction = (value.abs() - x.min(y)) / (x - y).abs();
+                            assert_eq!([draw.least_chance, draw.most_chance], [fraction; 2]);
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
