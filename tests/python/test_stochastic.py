@@ -8,7 +8,7 @@ import ulpsweep
 
 torch = pytest.importorskip("torch")
 
-TO_BF16 = {"to": "bf16", "rounding": "stochastic", "range": (1, 1.5), "layouts": "whole,1021+3"}
+TO_BF16 = {"to": "bf16", "rounding": "stochastic", "range": (1, 1.5), "layouts": "whole,1021+3", "framework": "torch"}
 TO_E4M3 = {"to": "e4m3", "rounding": "stochastic", "range": (0.0625, 0.124), "layouts": "whole", "framework": "numpy"}
 
 
@@ -23,7 +23,7 @@ def to_bf16(x, mask=0xFFFF, generator=None):
 
 
 def test_a_sound_cast_passes_alike_on_each_night():
-    first, second = (ulpsweep.verify(lambda x: to_bf16(x), "convert", "f32", **TO_BF16) for _ in range(2))
+    first, second = (ulpsweep.verify(to_bf16, "convert", "f32", **TO_BF16) for _ in range(2))
     assert statuses(first) == ["pass", "pass"]
     assert ulpsweep.diff(first, second).sweeps == []
 
@@ -44,14 +44,15 @@ def test_a_bias_fails_and_is_named(subject, cause):
         report.assert_ok()
 
 
-@pytest.mark.parametrize("unwritten", [0, 1])
+@pytest.mark.parametrize("unwritten", [False, True])
 def test_a_byte_that_equals_the_fill_by_chance_is_told_from_an_unwritten_one(unwritten):
     generator = np.random.default_rng(0)
 
     def cast(x, out):
         bits = x.view(np.uint16) + generator.integers(16, size=x.shape, dtype=np.uint16)
         codes = ((bits - ((127 - 7) << 7)) >> 4).astype(np.uint8).view(ml_dtypes.float8_e4m3fn)
-        out[unwritten:] = codes[unwritten:]
+        is_written = (x != 0.1015625) | (not unwritten)
+        out[is_written] = codes[is_written]
 
     results, _ = ulpsweep.verify(cast, "convert", "bf16", **TO_E4M3).summary.to_pylist()
     assert (results["status"], results["unwritten"] > 0) == (("fail", True) if unwritten else ("pass", False))
