@@ -51,7 +51,7 @@ pub enum ChangeKind {
     Unproven,
     /// Different, and neither plainly worse nor plainly better.
     Changed,
-    /// A sweep fails on other inputs than were tried before, and its fault may well be an old one.
+    /// A sweep fails on other inputs or random numbers than were tried before, and its fault may well be an old one.
     Incomparable,
     /// A sweep tried other inputs than before, and does not fail.
     Resampled,

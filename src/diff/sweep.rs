@@ -14,6 +14,11 @@ pub fn compare(label: &Label, old: Option<&SweepResult>, new: Option<&SweepResul
             changes.push(of_whole(change_of_verdict(old, new)));
             return changes;
         }
+        // The rows of a bias are random counts of whichever group was the worst, so they cannot show whether it grew.
+        if label.is_of_frequencies() && [old, new].iter().all(|sweep| sweep.status() == Status::Fail) {
+            changes.push(of_whole(ChangeKind::Incomparable));
+            return changes;
+        }
         // Fewer checks is lost coverage, and with more, the old ones' numbers may have moved.
         if new.findings.tally.counts.settled() < old.findings.tally.counts.settled() {
             changes.insert(0, of_whole(ChangeKind::Vanished));

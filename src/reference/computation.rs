@@ -1,8 +1,11 @@
 //! The results that a function may have when it is worked out in a compute type.
+//!
+//! One interval holds them all. An overflow or a flush is a jump, though, and that interval also holds what is jumped
+//! over. So a result must also lie in the interval of one *alternative*, in which each kind of jump is made always or never.
 
 use std::ops::Range;
 
-use super::formula::{ComputeType, Possible, PossibleLanes, Roundoff, Steps};
+use super::formula::{ComputeType, Flush, Possible, PossibleLanes, Roundoff, Steps};
 use super::simd::LANES;
 use super::{Function, Level, OperandBits};
 use crate::float::{F64, power_of_two};
@@ -13,6 +16,8 @@ pub struct Computation {
     function: Function,
     steps: &'static Steps,
     roundoff: Roundoff,
+    operand_flush: Flush,
+    result_flush: Flush,
     /// The greatest finite value of the result's format.
     max_finite: f64,
 }
@@ -21,7 +26,30 @@ impl Computation {
     /// If it `flushes`, a subnormal operand, step or result may become zero.
     pub fn new(function: Function, compute_type: ComputeType, flushes: bool) -> Self {
         let max_finite = function.to.decode(function.to.max_finite());
-        Self { function, steps: function.op.steps(), roundoff: Roundoff::new(compute_type, flushes), max_finite }
+        let flush = if flushes { Flush::Maybe } else { Flush::Never };
+        let roundoff = Roundoff::new(compute_type, flushes);
+        Self { function, steps: function.op.steps(), roundoff, operand_flush: flush, result_flush: flush, max_finite }
+    }
+
+    /// The likelier ones come first.
+    fn alternatives(self) -> impl Iterator<Item = Self> {
+        // Each bit of a choice says whether one of the operands, the steps and the result is flushed.
+        let choices = if self.operand_flush == Flush::Maybe { 0..8 } else { 0..1 };
+        let bounded = choices.rev().map(move |choice| {
+            let flush = |bit: u32| if choice >> bit & 1 == 1 { Flush::Always } else { Flush::Never };
+            let roundoff = self.roundoff.bounded(flush(1) == Flush::Always);
+            Self { operand_flush: flush(0), roundoff, result_flush: flush(2), ..self }
+        });
+        let unflushed =
+            move |roundoff| Self { operand_flush: Flush::Never, roundoff, result_flush: Flush::Never, ..self };
+        bounded.chain(self.roundoff.stored_in_f32().map(unflushed)).chain([unflushed(self.roundoff.unbounded())])
+    }
+
+    /// Whether `passes` holds of the values at one input, and of those of an alternative unless the input is unconstrained.
+    pub fn admits(self, operands: &OperandBits, passes: impl Fn(Possible) -> bool) -> bool {
+        let possible = self.possible(operands);
+        passes(possible)
+            && (self.is_unconstrained(possible) || self.alternatives().any(|own| passes(own.possible(operands))))
     }
 
     /// A conversion, which has no arithmetic that could lose anything.
@@ -50,12 +78,12 @@ impl Computation {
 
     #[inline(always)]
     fn read(self, operand: f64) -> Possible {
-        self.roundoff.flushed(Possible::only(operand), power_of_two(self.function.format.min_exponent()))
+        self.operand_flush.apply(Possible::only(operand), power_of_two(self.function.format.min_exponent()))
     }
 
     #[inline(always)]
     fn result(self, value: Possible) -> Possible {
-        self.roundoff.flushed(value, power_of_two(self.function.to.min_exponent()))
+        self.result_flush.apply(self.roundoff.stored(value), power_of_two(self.function.to.min_exponent()))
     }
 }
 
@@ -68,12 +96,29 @@ pub struct ComputedGroups {
     results: Box<PossibleLanes<LANES>>,
     /// The first input of the group that `results` are for.
     first: Option<u64>,
+    alternatives: Vec<Self>,
 }
 
 impl ComputedGroups {
     pub fn new(computation: Computation, level: Level) -> Self {
         let room = || Box::new(PossibleLanes::ZERO);
-        Self { computation, level, last_operand: room(), steps: Vec::new(), results: room(), first: None }
+        Self {
+            computation,
+            level,
+            last_operand: room(),
+            steps: Vec::new(),
+            results: room(),
+            first: None,
+            alternatives: Vec::new(),
+        }
+    }
+
+    /// The room for each alternative, as [`Computation::admits`] tries them.
+    pub fn alternatives(&mut self) -> &mut [Self] {
+        if self.alternatives.is_empty() {
+            self.alternatives = self.computation.alternatives().map(|own| Self::new(own, self.level)).collect();
+        }
+        &mut self.alternatives
     }
 
     /// [`Computation::possible`] for the group that starts at `first`.

@@ -33,7 +33,7 @@ pub mod vector;
 pub use catalogue::CATALOGUE;
 pub use cell::{Cell, Width, poison};
 pub use computation::{Computation, ComputedGroups};
-pub use formula::{ComputeType, Possible};
+pub use formula::{ComputeType, Possible, PossibleLanes};
 pub use function::Function;
 pub use inputs::directed;
 pub use inputs::numbering::{F64_ROTATION, Fit, Numbering, OperandBits, Scatter, Signature, first_where};

@@ -92,6 +92,12 @@ impl fmt::Display for Reference {
 impl Label {
     /// In a gradient's variant, the operand's name follows this.
     pub(crate) const GRADIENT: &str = "grad-";
+    /// It ends the variant of the sweep that judges how often a stochastic rounding chose each neighbour.
+    pub(crate) const FREQUENCIES: &str = ",frequencies";
+
+    pub fn is_of_frequencies(&self) -> bool {
+        self.variant.ends_with(Self::FREQUENCIES)
+    }
 
     /// Fills in `sweep` from the other fields, such as `numeric/sin/bf16/cuda[--use_fast_math]`.
     pub fn named(mut self) -> Self {

@@ -103,6 +103,9 @@ impl Rule {
             let compute_type = self.compute_type.or((!function.op.converts()).then_some(ComputeType::Format(F32)));
             return Self { tolerance: chosen.unwrap_or(0), compute_type, ..self };
         }
+        if self.random_bits.is_some() {
+            return Self { random_bits: None, ..self }.with_tolerance(chosen, function);
+        }
         match chosen.or(self.max_ulp.map(|_| 0)).filter(|_| function.to.is_float()) {
             Some(tolerance) => Self { tolerance, ..self },
             None if function.is_scaled_cast() => {

@@ -150,6 +150,10 @@ fn describe(sweep: &SweepDiff, Change { kind, scope, regresses }: &Change) -> St
                 state(sweep.new)
             )
         }
+        Scope::Sweep if *kind == ChangeKind::Incomparable && sweep.label.is_of_frequencies() => {
+            "it was biased in both runs, and they cannot show whether that grew; allow a known bias with --random-bits"
+                .into()
+        }
         Scope::Sweep if *kind == ChangeKind::Incomparable => format!(
             "it fails on other inputs than the old run tried, so its fault may be an old one; record a new baseline (was {}; is {})",
             state(sweep.old),

@@ -68,6 +68,46 @@ fn each_usual_fault_is_a_bias_although_every_result_is_a_neighbour() {
 }
 
 #[test]
+fn biases_at_even_and_odd_patterns_do_not_cancel() {
+    // The mask is one bit short, so the last rounding breaks ties to even.
+    let kernel = |x: f32, random: u32, _| bf16::from_f32(f32::from_bits((x.to_bits() + (random & 0x7fff)) & !0x7fff));
+    assert_biased(sweep(convert(RANGE), kernel), " patterns");
+}
+
+#[test]
+fn a_tiny_update_may_not_move_a_value_often() {
+    let draws = AtomicU64::new(0);
+    let update = |wrong_below: f32| {
+        let check = Check::formula("a + 0.001 * b").rounding(Direction::Stochastic).range("a=1.25..1.5,b=1e-9..1");
+        verify(check, |a: bf16, b: bf16| match b.to_f32() < wrong_below {
+            true => bf16::from_bits(a.to_bits() - 1),
+            false => round(a.to_f32() + 0.001 * b.to_f32(), mix(draws.fetch_add(1, Relaxed)) as u32),
+        })
+    };
+    update(0.0).assert_ok();
+    assert_biased(update(1e-5), "moves to a neighbour");
+}
+
+#[test]
+fn a_distance_that_is_allowed_moves_the_chances() {
+    let shifted = |check| sweep(check, |x, random, _| round(x + 1e-4, random));
+    // Near a result, the shift also gives the neighbour beyond it, which is one step from the nearest.
+    let check = || convert(RANGE).ulp(1);
+    assert_biased(shifted(check().atol(1e-6)), "discarded fraction");
+    shifted(check().atol(1.1e-4)).assert_ok();
+}
+
+#[test]
+fn a_flush_allows_zero_and_nothing_on_the_way_to_it() {
+    let flushed = |subnormal: u16| {
+        let kernel = move |x: f32, random, _| if x.is_normal() { round(x, random) } else { bf16::from_bits(subnormal) };
+        sweep(convert("0x00700000..0x008fffff").ftz(), kernel)
+    };
+    flushed(0).assert_ok();
+    assert_eq!(flushed(1).failing(), 1 << 20);
+}
+
+#[test]
 fn too_few_random_bits_fail_unless_they_are_declared() {
     // Half of the last random bit is added too, so the mean over all fractions is right.
     let with_six_bits = |check| sweep(check, |x, random, _| round(x, random & 0xfc00 | 0x200));
@@ -102,7 +142,7 @@ fn a_formula_is_rounded_from_what_f32_could_give() {
         })
     };
     update(0xffff).assert_ok();
-    assert_biased(update(0xe000), "--random-bits");
+    assert_biased(update(0xfc00), "--random-bits");
 
     let sum = verify(Check::op("add").rounding(Direction::Stochastic).range("a=1,b=0..1"), |a: f16, b: f16| a + b);
     let scratch = Scratch::new();
@@ -139,22 +179,45 @@ fn two_nights_of_a_sound_library_are_alike_and_a_bias_is_a_regression() {
     for gate in ["changes", "failures"] {
         scratch.run(&format!("diff first biased --gate {gate}")).exits(1);
     }
+    // A bias that was known may have grown, so neither gate passes it.
+    night("more-biased", "6", "0", 1);
+    scratch.run("diff biased more-biased --gate failures").exits(3).prints("biased in both runs");
     let replay = biased.sweeps[1].label.replay.strip_prefix("ulpsweep ").unwrap();
     scratch.run(replay).exits(1).prints("roundings away from zero among");
     assert!(night("lost", "15", "1", 1).sweeps[0].findings.tally.counts.unwritten > 0);
 }
 
 #[test]
+fn a_tail_that_rounds_to_nearest_fails_under_the_preset() {
+    let scratch = Scratch::new();
+    let source = r"
+        #include <stddef.h>
+        #include <stdint.h>
+        #include <stdlib.h>
+        void cast(const uint32_t *a, uint16_t *out, size_t n) {
+            for (size_t i = 0; i < n; i++) out[i] = (a[i] + (i < n - n % VECTOR ? random() & 0xffff : 0x8000)) >> 16;
+        }";
+    for (vector, code) in [(1, 0), (4, 1)] {
+        scratch.library("cast.so", source, &[&format!("-DVECTOR={vector}")]);
+        let options = "--op convert --format f32 --to bf16 --rounding stochastic --range 1..1.25 --preset ml";
+        scratch.sweep(&format!("{options} --lib ./cast.so:cast:batch"), code);
+    }
+}
+
+#[test]
 fn shards_merge_to_the_verdict_of_a_whole_run() {
     let scratch = Scratch::new();
-    let options =
-        format!("run --op convert --format f32 --to bf16 --rounding nearest,stochastic --range {RANGE} --cpp a");
+    let options = format!(
+        "run --op convert --format f32 --to bf16 --rounding nearest,stochastic --random-bits 16 --range {RANGE} --cpp a"
+    );
     for shard in 1..=2 {
         scratch.run(&format!("{options} --shard {shard}/2 --out part{shard}"));
     }
     scratch.run("merge part1 part2 --out whole").exits(1);
     let statuses: Vec<Status> = scratch.report("whole").sweeps.iter().map(|sweep| sweep.status()).collect();
     assert_eq!(statuses, [Status::Pass, Status::Pass, Status::Fail]);
+    let replay = scratch.report("whole").sweeps[0].label.replay.replace("ulpsweep ", "");
+    scratch.run(&format!("{replay} 1.001")).exits(0);
     scratch.run("eval --op convert --format f32 --to bf16 --rounding stochastic --cpp 'a + 0.007f' 1.001").exits(0);
     scratch.run("eval --op convert --format f32 --to bf16 --rounding stochastic --cpp 'a + 0.014f' 1.001").exits(1);
 }

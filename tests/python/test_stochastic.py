@@ -33,7 +33,7 @@ def test_a_sound_cast_passes_alike_on_each_night():
     [
         (lambda x: to_bf16(x, 0), "always rounds toward zero"),
         (lambda x: x.bfloat16(), "not random"),
-        (lambda x: to_bf16(x, 0xF000), "would pass with --random-bits"),
+        (lambda x: to_bf16(x, 0xFC00), "would pass with --random-bits"),
         (lambda x: to_bf16(x, generator=torch.Generator().manual_seed(0)), "the same seed in every call"),
     ],
 )
@@ -42,6 +42,17 @@ def test_a_bias_fails_and_is_named(subject, cause):
     assert statuses(report) == ["pass", "fail"]
     with pytest.raises(AssertionError, match=cause):
         report.assert_ok()
+
+
+def test_the_preset_excuses_the_tail_of_gelu_but_not_a_bias():
+    def verify(mask):
+        def gelu(x):
+            return to_bf16(torch.nn.functional.gelu(x.float(), approximate="tanh"), mask)
+
+        return ulpsweep.verify(gelu, "gelu_tanh", "bf16", rounding="stochastic", preset="ml", layouts="whole")
+
+    verify(0xFFFF).assert_ok()
+    assert statuses(verify(0x7FFF))[1] == "fail"
 
 
 @pytest.mark.parametrize("unwritten", [False, True])

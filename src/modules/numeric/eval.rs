@@ -1,7 +1,7 @@
 //! Single inputs of an elementwise function, for `ulpsweep eval`.
 
 use super::functions;
-use crate::float::Format;
+use crate::float::{Direction, Format, Rounding};
 use crate::modules::{Evaluator, Matrix, Question, not_one_function};
 use crate::reference::{Function, Leeway, Op, OperandBits};
 use crate::sweep::Judge;
@@ -26,7 +26,10 @@ impl Elementwise {
         let Function { to, rounding, .. } = self.0.function;
         let show = |value: f64| to.show(to.round_by(rounding, value));
         if self.0.function.is_stochastic() {
-            return Some("either neighbour of the unrounded value matches".into());
+            let possible = self.0.unrounded().possible(operands);
+            let toward = |direction, value| to.show(to.round_by(Rounding { direction, ..rounding }, value));
+            let [low, high] = [toward(Direction::Down, possible.low), toward(Direction::Up, possible.high)];
+            return (low != high).then(|| format!("a stochastic rounding could give {low} to {high}"));
         }
         if let Some((computation, name)) = self.0.computation().zip(self.0.rule.compute_type) {
             let possible = computation.possible(operands);

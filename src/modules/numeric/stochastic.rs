@@ -16,7 +16,6 @@ use crate::sweep::{Evaluation, FrequencyVerdict, Progress, Stochastic};
 
 struct StochasticSweep {
     label: Label,
-    is_of_frequencies: bool,
     shared: Arc<Shared>,
 }
 
@@ -28,16 +27,13 @@ struct Shared {
 pub fn sweeps(sweep: NumericSweep) -> Sweeps {
     let labels = [Label { tiles: 1, ..sweep.label.clone() }, frequency_label(&sweep.label)];
     let shared = Arc::new(Shared { sweep, found: Lazy::default() });
-    let sweep = |(label, is_of_frequencies)| -> Box<dyn Sweep> {
-        Box::new(StochasticSweep { label, is_of_frequencies, shared: shared.clone() })
-    };
-    labels.into_iter().zip([false, true]).map(sweep).collect()
+    labels.map(|label| -> Box<dyn Sweep> { Box::new(StochasticSweep { label, shared: shared.clone() }) }).into()
 }
 
 /// The label of the frequencies of the sweep that has this label. They are a list of checks, as a scenario is.
 pub fn frequency_label(of_results: &Label) -> Label {
     let label = Label {
-        variant: format!("{},frequencies", of_results.variant),
+        variant: of_results.variant.clone() + Label::FREQUENCIES,
         replay: of_results.replay.replacen("ulpsweep eval", "ulpsweep run", 1),
         planned: FrequencyVerdict::CHECKS as u64,
         domain: 0,
@@ -83,16 +79,16 @@ impl Sweep for StochasticSweep {
 
     fn run(&self, backend: &'static Backend, _: Range<u64>, progress: Progress) -> Result<Findings> {
         let Shared { sweep, found } = &*self.shared;
-        let progress = if self.is_of_frequencies { &|_| () } else { progress };
+        let progress = if self.label.is_of_frequencies() { &|_| () } else { progress };
         let found = found.get(|| sweep.engine(backend)?.run_stochastic(progress))?;
-        match self.is_of_frequencies {
+        match self.label.is_of_frequencies() {
             true => Ok(frequency_findings(&self.label, &found.frequencies)),
             false => sweep.with_notes(findings(&sweep.domain, found.tally.clone()), backend),
         }
     }
 
     fn shares_previous_run(&self) -> bool {
-        self.is_of_frequencies
+        self.label.is_of_frequencies()
     }
 
     fn evaluate(&self, backend: &'static Backend, operands: &[u64]) -> Result<Evaluation> {

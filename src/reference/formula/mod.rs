@@ -32,7 +32,7 @@ mod vector;
 
 pub use self::arithmetic::Goal;
 use self::arithmetic::{F64Ends, HeadTail, QUICK, closeness, refine};
-pub use self::computed::{ComputeType, Possible, PossibleLanes, Roundoff, Steps};
+pub use self::computed::{ComputeType, Flush, Possible, PossibleLanes, Roundoff, Steps};
 pub use self::derivative::{Derivative, OneSided};
 pub use self::graph::Formula;
 use self::graph::{Binary, Graph, HandCoded, Node};

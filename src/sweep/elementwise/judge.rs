@@ -1,7 +1,6 @@
 //! The verdict on one result: the rule, with the true value, `--ftz`, `--compute-type` and the waivers.
 
 use super::stochastic::neighbours::Grid;
-use super::stochastic::observer::unrounded;
 use crate::float::power_of_two;
 use crate::reference::{Computation, Function, Leeway, OperandBits, Possible, Truth};
 use crate::sweep::{Answer, Class, Rule, Verdict, Waiver};
@@ -93,13 +92,12 @@ impl Judge {
         }
         if class != Class::Within
             && let Some(computation) = self.computation()
+            && self.could_compute(computation, operands, got)
         {
-            let possible = computation.possible(operands);
-            match self.could_compute(possible, got) {
-                true if computation.is_unconstrained(possible) => return None,
-                true => class = Class::Within,
-                false => {}
+            if computation.is_unconstrained(computation.possible(operands)) {
+                return None;
             }
+            class = Class::Within;
         }
         let waived = Waiver::first_covering(&self.waivers, operands, class, steps).is_some();
         Some(Verdict { class, steps, ulp, waived })
@@ -108,7 +106,8 @@ impl Judge {
     /// Whether a stochastic rounding may give this result.
     #[cold]
     fn is_neighbour(&self, operands: &OperandBits, got: u64) -> bool {
-        Grid::new(self.function, self.rule).draw(unrounded(self).possible(operands), got as u32).is_neighbour
+        let grid = Grid::new(self.function, self.rule);
+        self.unrounded().admits(operands, |possible| grid.is_neighbour(possible, got as u32))
     }
 
     /// The function in the rule's compute type, if it has one.
@@ -117,8 +116,18 @@ impl Judge {
         self.rule.compute_type.map(|own| Computation::new(self.function, own, self.rule.ftz))
     }
 
+    /// The arithmetic whose result a stochastic rounding rounds. A conversion's operand is exact.
+    pub(crate) fn unrounded(&self) -> Computation {
+        self.computation().unwrap_or_else(|| Computation::exact(self.function, self.rule.ftz))
+    }
+
+    /// Whether a result is within the tolerance of one that the computation could give.
+    pub(crate) fn could_compute(&self, computation: Computation, operands: &OperandBits, got: u64) -> bool {
+        computation.admits(operands, |possible| self.is_near_any(possible, got))
+    }
+
     /// Whether a result is within the tolerance of one of these values.
-    pub(crate) fn could_compute(&self, possible: Possible, got: u64) -> bool {
+    pub(super) fn is_near_any(&self, possible: Possible, got: u64) -> bool {
         let Function { to, rounding, .. } = self.function;
         let is_near = |value: f64| self.is_allowed(got, to.round_by(rounding, value), value);
         match () {

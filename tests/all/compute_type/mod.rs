@@ -60,6 +60,27 @@ fn an_overflow_of_the_compute_type_is_unconstrained_and_is_no_pass_by_itself() {
 }
 
 #[test]
+fn a_flush_an_overflow_or_an_underflow_allows_no_value_on_the_way() {
+    let product = |scale: f32| {
+        let check = Check::formula("a * b").range("a=0x0300..0x0310,b=8..1000").compute_type("f32").ftz();
+        verify(check, move |a: f16, b: f16| f16::from_f32(scale * a.to_f32() * b.to_f32())).is_ok()
+    };
+    assert_eq!([1.0, 0.0, 0.5].map(product), [true, true, false]);
+
+    for (formula, range) in
+        [("a / sqrt(b * b)", "a=1e20..1e21,b=1e20..1e21"), ("b * b * a", "a=1e30..1e31,b=1e-25..1e-24")]
+    {
+        let scaled = |scale: f64| {
+            verify(Check::formula(formula).range(range).compute_type("f32"), move |a: bf16, b: bf16| {
+                let [a, b] = [a, b].map(bf16::to_f64);
+                bf16::from_f64(scale * if b > 1.0 { a / b } else { b * b * a })
+            })
+        };
+        assert_eq!([1.0, 0.0, 0.37].map(|scale| scaled(scale).is_ok()), [true, true, false], "{formula}");
+    }
+}
+
+#[test]
 fn advice_offers_it_only_where_it_is_the_cure() {
     let scratch = Scratch::new();
     let advice = |options: &str| scratch.sweep(options, 1).sweeps[0].would_pass().unwrap_or_default();

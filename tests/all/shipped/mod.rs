@@ -45,7 +45,7 @@ fn the_standard_headers_compile_with_every_toolkit() {
     compiles("everything(a)", "f16", &standard);
     compiles("std::exp(float(a) * M_LN2) + int64_t(1)", "f16", &bare);
     let with_cap = Options { parameters: Parameters::in_variant("cap=30,eps=1e-6"), ..bare.clone() };
-    compiles("cap * std::tanh(std::min(float(a), cap) / cap)", "f16", &with_cap);
+    compiles("cap * std::tanh(std::fmin(float(a), cap) / cap)", "f16", &with_cap);
 
     let scratch = Scratch::new();
     scratch.write("host.cu", "#include <vector>\nvoid launch() { std::vector<int> sizes(3); }");

@@ -92,6 +92,7 @@ def mutants(row):
         found["rounds_to_nearest"] = sound.replace("noise()", "0.0")
         found["truncates"] = sound.replace("noise()", "-0.499")
         found["few_random_bits"] = sound.replace("noise()", "(floor(4 * noise()) + 0.5) / 4")
+        found["ties_to_even"] = f"floor(128 * ({sound.replace('noise()', '(noise() + 0.5) / 2')})) / 128"
         found["nearest_in_a_box"] = f"where({box(row, seeded)}, {found['rounds_to_nearest']}, {sound})"
     found |= row.kind.own_faults(sound)
     return {name: wrong for name, wrong in found.items() if name not in row.harmless}

@@ -36,6 +36,9 @@ def options_for(row):
         options = {name: options[name] for name in ["zero", "ftz", "waive"]}
     elif row.has_steps:
         options["compute_type"] = {"compute_type": "f32"}
+    if row.is_stochastic:
+        # A distance moves the chances too, so a greater one is meant to excuse a small bias.
+        options["rtol"] = {"rtol": 1e-5}
     if row.is_slow or row.is_stochastic:
         del options["max_ulp"]
         options = {"all": {key: value for keys in options.values() for key, value in keys.items()}}

@@ -48,6 +48,26 @@ impl fmt::Display for ComputeType {
     }
 }
 
+/// Whether subnormals become zero.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Flush {
+    Never,
+    Maybe,
+    Always,
+}
+
+impl Flush {
+    /// The values after that has happened to the magnitudes below `min_normal`.
+    #[inline(always)]
+    pub fn apply(self, x: Possible, min_normal: f64) -> Possible {
+        let end = |value: f64, is_inner: bool| {
+            let is_flushed = (self == Self::Always) | (self == Self::Maybe) & is_inner;
+            if is_flushed & (value.abs() < min_normal) { 0f64.copysign(value) } else { value }
+        };
+        Possible { low: end(x.low, x.low > 0.0), high: end(x.high, x.high < 0.0), ..x }
+    }
+}
+
 /// The constants of a compute type's rounding.
 #[derive(Clone, Copy)]
 pub struct Roundoff {
@@ -59,11 +79,16 @@ pub struct Roundoff {
     max_finite: f64,
     /// A value that has none of these bits of an f64 set is short enough for the type.
     long_bits: u64,
-    /// Whether a subnormal may become zero.
-    flushes: bool,
+    /// It is never [`Flush::Always`], since a fused product is not flushed.
+    flush: Flush,
+    /// Once it is [stored](Roundoff::stored), a smaller magnitude is zero.
+    zero_below: f64,
+    /// Once it is stored, a greater magnitude is infinite.
+    infinite_above: f64,
 }
 
 impl Roundoff {
+    /// Each step may or may not overflow, underflow and, if it `flushes`, be flushed.
     pub fn new(compute_type: ComputeType, flushes: bool) -> Self {
         let (range, bits) = match compute_type {
             ComputeType::Format(format) => (format, format.mantissa_bits() + 1),
@@ -78,34 +103,56 @@ impl Roundoff {
             max_finite: power_of_two(range.max_exponent()) * (2.0 - 2.0 * unit),
             // f64 may have rounded a product of longer values, so none of those counts as exact.
             long_bits: (1 << (f64::MANTISSA_DIGITS - bits.min(f32_bits))) - 1,
-            flushes,
+            flush: if flushes { Flush::Maybe } else { Flush::Never },
+            zero_below: 0.0,
+            infinite_above: f64::INFINITY,
         }
+    }
+
+    /// The same precision, in which no step leaves the range.
+    pub fn unbounded(self) -> Self {
+        Self { min_normal: f64::MIN_POSITIVE, max_finite: f64::MAX, flush: Flush::Never, ..self }
+    }
+
+    /// The same type, in which every step that is stored keeps to the range, and to the normal values if it `flushes`.
+    pub fn bounded(self, flushes: bool) -> Self {
+        let (flush, zero_below) = match flushes {
+            true => (Flush::Maybe, self.min_normal),
+            false => (Flush::Never, 2.0 * self.unit * self.min_normal),
+        };
+        Self { flush, zero_below, infinite_above: self.max_finite, ..self }
+    }
+
+    /// The same type, in a kernel that stores its steps in f32. It is `None` unless that holds more.
+    pub fn stored_in_f32(self) -> Option<Self> {
+        let Self { zero_below, infinite_above, .. } = Self::new(ComputeType::Format(F32), false).bounded(false);
+        let own = self.bounded(false);
+        (zero_below < own.zero_below).then_some(Self { zero_below, infinite_above, ..own })
+    }
+
+    /// The values of a step as any operation but a sum finds them. A sum may be fused with it.
+    #[inline(always)]
+    pub fn stored(self, x: Possible) -> Possible {
+        let end = |value: f64| if value.abs() > self.infinite_above { f64::INFINITY.copysign(value) } else { value };
+        Flush::Always.apply(Possible { low: end(x.low), high: end(x.high), ..x }, self.zero_below)
     }
 
     /// The values after a rounding to nearest, or after none.
     #[inline(always)]
     pub fn rounded(self, x: Possible) -> Possible {
         let is_exact = (x.low == x.high) & self.holds(x.low);
-        self.flushed(Possible::choose(is_exact, x, self.widened(x, self.unit)), self.min_normal)
+        self.flush.apply(Possible::choose(is_exact, x, self.widened(x, self.unit)), self.min_normal)
     }
 
     /// The values that a library may give, if it is within this many ULP.
     #[inline(always)]
     pub fn approximated(self, x: Possible, ulp: f64) -> Possible {
-        self.flushed(self.widened(x, self.unit + ulp * self.library_ulp), self.min_normal)
+        self.flush.apply(self.widened(x, self.unit + ulp * self.library_ulp), self.min_normal)
     }
 
     /// The values that a library may take its argument for.
     pub fn perturbed(self, x: Possible, ulp: f64) -> Possible {
         self.widened(x, ulp * self.library_ulp)
-    }
-
-    /// Adds a zero to the magnitudes below `min_normal`, if those may be flushed.
-    #[inline(always)]
-    pub fn flushed(self, x: Possible, min_normal: f64) -> Possible {
-        let low = if self.flushes & (x.low > 0.0) & (x.low < min_normal) { 0.0 } else { x.low };
-        let high = if self.flushes & (x.high < 0.0) & (x.high > -min_normal) { -0.0 } else { x.high };
-        Possible { low, high, ..x }
     }
 
     /// Whether a value is sure to be one of the type's own.

@@ -22,6 +22,6 @@ mod functions;
 mod possible;
 mod steps;
 
-pub use self::compute_type::{ComputeType, Roundoff};
+pub use self::compute_type::{ComputeType, Flush, Roundoff};
 pub use self::possible::{Possible, PossibleLanes};
 pub use self::steps::Steps;

@@ -132,7 +132,7 @@ impl Steps {
                     let [x, y] = [&earlier[x], &earlier[y]];
                     match op {
                         Add => fill!(|at| roundoff.rounded(x.at(at).plus(y.at(at)))),
-                        Mul => fill!(|at| roundoff.rounded(x.at(at).times(y.at(at)))),
+                        Mul => fill!(|at| product(roundoff, x.at(at), y.at(at))),
                         Div => fill!(|at| quotient(roundoff, x.at(at), y.at(at))),
                     }
                 }
@@ -157,9 +157,15 @@ fn is_abs(function: &UnaryFunction) -> bool {
     function.hand_coded == Some(HandCoded::Abs)
 }
 
+#[inline(always)]
+fn product(roundoff: Roundoff, x: Possible, y: Possible) -> Possible {
+    roundoff.rounded(roundoff.stored(x).times(roundoff.stored(y)))
+}
+
 /// Even a fast division is exact if its divisor is a power of two.
 #[inline(always)]
 fn quotient(roundoff: Roundoff, x: Possible, y: Possible) -> Possible {
+    let [x, y] = [roundoff.stored(x), roundoff.stored(y)];
     let is_power_of_two = (y.low == y.high) & (y.low.to_bits() << 12 == 0);
     let exact = x.over(y);
     Possible::choose(is_power_of_two, roundoff.rounded(exact), roundoff.approximated(exact, DIVISION_ULP))
@@ -171,9 +177,10 @@ impl Operation {
         &self,
         roundoff: Roundoff,
         format: Format,
-        step: impl Fn(StepId) -> Possible,
+        fused: impl Fn(StepId) -> Possible,
         operand: impl Fn(usize) -> Possible,
     ) -> Possible {
+        let step = |id| roundoff.stored(fused(id));
         let node = match *self {
             Self::Constant(value) => return roundoff.rounded(value),
             Self::Defined { function, argument, value } => {
@@ -188,7 +195,7 @@ impl Operation {
         match *node {
             Node::Operand(place) => roundoff.rounded(operand(place)),
             Node::Pi | Node::Number(_) | Node::Unit | Node::Unknown => Possible::ANYTHING,
-            Node::Neg(x) => step(x).negated(),
+            Node::Neg(x) => fused(x).negated(),
             Node::Call(function, x) => match function.method {
                 _ if is_abs(function) => step(x).abs(),
                 Method::Step(_) => call(function, step(x)),
@@ -199,11 +206,11 @@ impl Operation {
             },
             Node::Discrete(op, x) => step(x).discrete(op),
             Node::Where { test, yes, no } => step(test).select(step(yes), step(no)),
-            Node::Binary(op, x, y) => {
-                let [x, y] = [step(x), step(y)];
+            Node::Binary(op, left, right) => {
+                let [x, y] = [step(left), step(right)];
                 match op {
-                    Binary::Arithmetic(Add) => roundoff.rounded(x.plus(y)),
-                    Binary::Arithmetic(Mul) => roundoff.rounded(x.times(y)),
+                    Binary::Arithmetic(Add) => roundoff.rounded(fused(left).plus(fused(right))),
+                    Binary::Arithmetic(Mul) => product(roundoff, x, y),
                     Binary::Arithmetic(Div) => quotient(roundoff, x, y),
                     Binary::Pow => roundoff.approximated(pow(x, y), FUNCTION_ULP),
                     Binary::Extreme { least: false, skips_nan } => x.maximum(y, skips_nan),

@@ -1,10 +1,11 @@
-//! The vector form of `--compute-type`. It rules most lanes out at once, and asks `Judge::could_compute` of the others.
+//! The vector form of `--compute-type`. It rules most lanes out at once, and asks `Judge::is_near_any` of the others.
 
 use super::comparison::Comparison;
 use super::mask::{Mask, lanes_where, vectorised};
 use super::reference::Reference;
 use crate::float::power_of_two;
-use crate::reference::ComputedGroups;
+use crate::reference::simd::LANES;
+use crate::reference::{ComputedGroups, PossibleLanes};
 use crate::sweep::Judge;
 
 /// Lets those of the `failing` lanes pass whose results the compute type could give.
@@ -42,14 +43,28 @@ pub fn excuse(
             & vectorised!(reference.level, lanes_where!(|lane| possible.at(lane).may_be_nan | overflows(lane)));
     }
 
-    let mut excused = Mask::NONE;
-    let mut unconstrained = Mask::NONE;
-    for lane in (candidates & failing).lanes() {
-        if judge.could_compute(possible.at(lane), got.bits[lane].into()) {
-            let kind = if computation.is_unconstrained(possible.at(lane)) { &mut unconstrained } else { &mut excused };
-            *kind |= Mask::span(lane..lane + 1);
-        }
-    }
+    let passing = |possible: &PossibleLanes<LANES>, lanes: Mask| {
+        lanes.filter(|lane| judge.is_near_any(possible.at(lane), got.bits[lane].into()))
+    };
+    let passed = passing(possible, candidates & failing);
+    let unconstrained = passed.filter(|lane| computation.is_unconstrained(possible.at(lane)));
+    let excused = admitted(groups, first, passed & !unconstrained, passing);
     comparison.excuse(excused);
     comparison.accept(unconstrained);
+}
+
+/// Those of some lanes that pass in any alternative of a computation. `passing` gives those that pass in one.
+pub fn admitted(
+    groups: &mut ComputedGroups,
+    first: u64,
+    lanes: Mask,
+    passing: impl Fn(&PossibleLanes<LANES>, Mask) -> Mask,
+) -> Mask {
+    let mut left = lanes;
+    for alternative in groups.alternatives() {
+        if left.any() {
+            left = left & !passing(alternative.possible(first), left);
+        }
+    }
+    lanes & !left
 }

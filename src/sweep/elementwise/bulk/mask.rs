@@ -74,6 +74,11 @@ impl Mask {
         [self.0 as u64, (self.0 >> 64) as u64]
     }
 
+    /// Those of its lanes that pass a test, which is made for each in turn.
+    pub fn filter(self, test: impl Fn(usize) -> bool) -> Self {
+        Self(self.lanes().fold(0, |kept, lane| kept | u128::from(test(lane)) << lane))
+    }
+
     /// The lanes from `count` on, numbered from 0.
     #[inline(always)]
     pub fn without_first(self, count: usize) -> Self {

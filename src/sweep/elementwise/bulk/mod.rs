@@ -16,7 +16,7 @@
 //! | `shortlist` | the rows that a `Recorder` keeps |
 
 mod comparison;
-mod computed;
+pub(super) mod computed;
 mod decoded;
 mod entry;
 mod flushing;

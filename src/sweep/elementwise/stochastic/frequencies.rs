@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::neighbours::Draw;
+use super::neighbours::{Draw, Side};
 use crate::float::power_of_two;
 
 /// Chances are summed as integers, in units of this.
@@ -12,8 +12,7 @@ pub const CHANCE_UNIT: f64 = power_of_two(-30);
 pub const GROUPS_IN_BINADE: usize = 16;
 /// The distances have this many binades below one half. Smaller ones join the last.
 const DISTANCE_BINADES: usize = 24;
-/// This many groups hold the fractions below one half, and as many hold the others.
-pub const GROUPS_IN_HALF: usize = GROUPS_IN_BINADE * DISTANCE_BINADES;
+pub const FRACTION_GROUPS: usize = GROUPS_IN_BINADE * DISTANCE_BINADES;
 /// The bits of an f64 above this one hold its binade and its group in that.
 const GROUP_SHIFT: u32 = 52 - GROUPS_IN_BINADE.ilog2();
 const LEAST_DISTANCE: f64 = power_of_two(-1 - DISTANCE_BINADES as i32);
@@ -25,7 +24,12 @@ const BINADES: usize = (128 - LEAST_EXPONENT) as usize;
 /// A second call would give the same choices by chance at most once in e to the power of this.
 const LEAST_RANDOMNESS: f64 = 128.0;
 
-/// Some results that each had two neighbours to choose from.
+/// Every group is counted apart for each [`Side`], and for even and odd neighbours. A final rounding to even errs in
+/// opposite directions at the two.
+pub const KINDS: usize = 2 * Side::ALL.len();
+pub type ByKind = [Choices; KINDS];
+
+/// Some results that were each a choice between neighbours.
 #[derive(Clone, Copy, Default)]
 pub struct Choices {
     pub count: u64,
@@ -58,45 +62,40 @@ impl Choices {
         self.least += other.least;
         self.most += other.most;
     }
-
-    pub fn total<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
-        let mut total = Self::default();
-        parts.into_iter().for_each(|&part| total.add(part));
-        total
-    }
 }
 
-/// 0 for a fraction below one half, and 1 for the others. The usual faults err in opposite directions in the two.
+/// The place of a draw in a [`ByKind`].
 #[inline(always)]
-pub fn half_of(draw: Draw) -> usize {
-    usize::from(draw.least_chance + draw.most_chance >= 1.0)
+pub fn kind_of(draw: Draw) -> usize {
+    2 * draw.side as usize + usize::from(draw.is_odd)
 }
 
 #[inline(always)]
 pub fn fraction_group(draw: Draw) -> usize {
     let fraction = (draw.least_chance + draw.most_chance) / 2.0;
     let distance = if fraction < 0.5 { fraction } else { 1.0 - fraction };
+    let distance = if draw.side == Side::NearlyExact { draw.most_chance } else { distance };
     let group = (distance.to_bits() >> GROUP_SHIFT).saturating_sub(LEAST_DISTANCE.to_bits() >> GROUP_SHIFT);
-    half_of(draw) * GROUPS_IN_HALF + (group as usize).min(GROUPS_IN_HALF - 1)
+    (group as usize).min(FRACTION_GROUPS - 1)
 }
 
-/// The distance from the nearer neighbour at which a half's group of this number begins.
+/// The distance from the nearer neighbour at which a group of [`fraction_group`] begins.
 pub fn distance_of(group: usize) -> f64 {
     if group == 0 { 0.0 } else { f64::from_bits(LEAST_DISTANCE.to_bits() + ((group as u64) << GROUP_SHIFT)) }
 }
 
-/// Each binade of each sign has one group for each half.
+/// Each binade of each sign is a group.
 #[inline(always)]
-pub fn binade_group(value: f64, draw: Draw) -> usize {
+pub fn binade_group(value: f64) -> usize {
     let exponent = (value.to_bits() >> 52 & 0x7ff) as i64 - 1023;
     let binade = (exponent - i64::from(LEAST_EXPONENT)).clamp(0, BINADES as i64 - 1) as usize;
-    (usize::from(value.is_sign_negative()) * BINADES + binade) * 2 + half_of(draw)
+    usize::from(value.is_sign_negative()) * BINADES + binade
 }
 
 /// The value nearest to zero in a group of [`binade_group`].
 pub fn binade_start(group: usize) -> f64 {
-    let size = power_of_two((group / 2 % BINADES) as i32 + LEAST_EXPONENT);
-    if group / 2 < BINADES { size } else { -size }
+    let size = power_of_two((group % BINADES) as i32 + LEAST_EXPONENT);
+    if group < BINADES { size } else { -size }
 }
 
 /// The choices that were made in one tile.
@@ -110,34 +109,39 @@ pub struct TileChoices {
 
 pub struct Frequencies {
     /// One for each [`fraction_group`].
-    pub fractions: Vec<Choices>,
+    pub fractions: Vec<ByKind>,
     /// One for each [`binade_group`].
-    pub binades: Vec<Choices>,
-    /// One for each half, by the name of a lane or a layout.
-    pub places: BTreeMap<String, [Choices; 2]>,
+    pub binades: Vec<ByKind>,
+    /// One for each lane or layout, by its name.
+    pub places: BTreeMap<String, ByKind>,
     pub tiles: BTreeMap<u64, TileChoices>,
 }
 
 impl Default for Frequencies {
     fn default() -> Self {
         Self {
-            fractions: vec![Choices::default(); 2 * GROUPS_IN_HALF],
-            binades: vec![Choices::default(); 4 * BINADES],
+            fractions: vec![ByKind::default(); FRACTION_GROUPS],
+            binades: vec![ByKind::default(); 2 * BINADES],
             places: BTreeMap::new(),
             tiles: BTreeMap::new(),
         }
     }
 }
 
+pub fn add_each(own: &mut [Choices], others: &[Choices]) {
+    own.iter_mut().zip(others).for_each(|(own, &other)| own.add(other));
+}
+
 impl Frequencies {
     pub fn add(&mut self, other: Self) {
-        let add_all = |own: &mut [Choices], others: &[Choices]| own.iter_mut().zip(others).for_each(|(x, &y)| x.add(y));
-        add_all(&mut self.fractions, &other.fractions);
-        add_all(&mut self.binades, &other.binades);
-        for (name, halves) in other.places {
-            add_all(self.places.entry(name).or_default(), &halves);
-        }
+        add_each(self.fractions.as_flattened_mut(), other.fractions.as_flattened());
+        add_each(self.binades.as_flattened_mut(), other.binades.as_flattened());
+        other.places.iter().for_each(|(name, choices)| self.add_in_place(name, choices));
         self.tiles.extend(other.tiles);
+    }
+
+    pub fn add_in_place(&mut self, name: &str, choices: &ByKind) {
+        add_each(self.places.entry(name.into()).or_default(), choices);
     }
 
     /// The tile whose choices are least likely to come twice, unless that could still happen by chance.

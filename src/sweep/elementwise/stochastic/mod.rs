@@ -26,11 +26,14 @@ use crate::Result;
 use crate::reference::{Level, poison};
 use crate::sweep::source::per_subject::Slots;
 use crate::sweep::space::domain::Block;
-use crate::sweep::{Engine, Oracle, OtherLayouts, Progress, Recorder, Tally, drive};
+use crate::sweep::{Engine, LayoutResults, Oracle, OtherLayouts, Progress, Recorder, Tally, drive};
 
 /// A smaller sweep is repeated until it has this many results, or has made [`MOST_PASSES`].
 const LEAST_RESULTS: u64 = 1 << 24;
 const MOST_PASSES: u64 = 1 << 10;
+/// The other layouts are repeated until each has this many results, or has had [`MOST_ROUNDS`].
+const LEAST_IN_LAYOUT: usize = 1 << 13;
+const MOST_ROUNDS: usize = 32;
 
 /// What a sweep of stochastic rounding found.
 #[derive(Clone)]
@@ -54,7 +57,10 @@ impl Engine<'_> {
         let fill = poison(self.judge.function.to);
         let tiles = 0..self.domain.tiles();
         let Pass { mut tally, mut frequencies } = self.pass(&layouts, tiles.clone(), fill, progress)?;
-        frequencies.places.extend(observer::count_layouts(self.judge, &layouts.subject));
+        observer::count_layouts(self.judge, &layouts.subject, &mut frequencies);
+        for _ in 1..rounds(&layouts.subject) {
+            observer::count_layouts(self.judge, &self.run_layouts()?.subject, &mut frequencies);
+        }
 
         let no_layouts = self.sources.map(|_| Default::default());
         let mut is_repeated = false;
@@ -84,6 +90,13 @@ impl Engine<'_> {
         let tally = drive(self.domain, tiles, self.capacity(), oracle, progress)?.remove(0);
         Ok(Pass { tally, frequencies: total.into_inner().unwrap_or_else(PoisonError::into_inner) })
     }
+}
+
+/// How often to run the layouts that gave these results.
+fn rounds(layouts: &LayoutResults) -> usize {
+    let counted = layouts.placements.iter().filter(|placement| !placement.is_selected);
+    let fewest = counted.map(|placement| placement.answers.iter().flatten().count()).min();
+    fewest.map_or(1, |count| LEAST_IN_LAYOUT.div_ceil(count.max(1)).min(MOST_ROUNDS))
 }
 
 /// One thread's checker, which adds its frequencies to those of the others at the end.

@@ -21,17 +21,36 @@ pub struct Grid {
     /// Whether an overflow gives a NaN, which then stands for either sign.
     overflows_to_nan: bool,
     zero_has_sign: bool,
+    /// The subject's unrounded value may be off by the rule's distances, which moves its chances.
+    atol: f64,
+    rtol: f64,
+}
+
+/// Where a value lies among the results.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Side {
+    /// Its discarded fraction is below one half. The usual faults err in opposite directions in the two halves.
+    Lower,
+    Upper,
+    /// It may be a result itself, or lie just to either side of that.
+    NearlyExact,
+}
+
+impl Side {
+    pub const ALL: [Self; 3] = [Self::Lower, Self::Upper, Self::NearlyExact];
 }
 
 /// One result, beside the values that it may have been rounded from.
 #[derive(Clone, Copy)]
 pub struct Draw {
-    pub is_neighbour: bool,
-    /// Whether it is one of exactly two finite neighbours. The other fields mean nothing unless it is.
+    /// Whether the result was chosen from known finite ones. The other fields mean nothing unless it was.
     pub is_choice: bool,
-    /// Whether it is the neighbour that is further from zero.
+    pub side: Side,
+    /// Whether the inner neighbour, or the nearly exact result, has an odd bit pattern.
+    pub is_odd: bool,
+    /// Whether it is the neighbour that is further from zero, or is not the nearly exact result.
     pub is_away: bool,
-    /// The bounds on the chance of that neighbour.
+    /// The bounds on the chance of that.
     pub least_chance: f64,
     pub most_chance: f64,
 }
@@ -47,6 +66,8 @@ impl Grid {
             limit: (format.max_finite() + u64::from(overflows)) as f64,
             overflows_to_nan: overflows && !format.has_infinity(),
             zero_has_sign: rule.zero_has_sign(format),
+            atol: rule.atol.unwrap_or(0.0),
+            rtol: rule.rtol.unwrap_or(0.0),
         }
     }
 
@@ -61,31 +82,66 @@ impl Grid {
     }
 
     #[inline(always)]
-    pub fn draw(self, possible: Possible, got: u32) -> Draw {
-        let [low, high] = [self.position(possible.low), self.position(possible.high)];
+    fn position_of_result(self, got: u32) -> f64 {
         let sign_bit = self.format.sign_bit() as u32;
         let magnitude = f64::from((got & (sign_bit - 1)) as i32);
-        let is_negative = got & sign_bit != 0;
-        let position = if is_negative { -magnitude } else { magnitude };
+        if got & sign_bit != 0 { -magnitude } else { magnitude }
+    }
 
-        // The formats that have no negative zero keep their NaN in its place.
-        let is_nan_zero = (got == sign_bit) & !self.format.has_negative_zero();
-        let is_overflow_nan = self.overflows_to_nan & (is_nan_zero | (magnitude > self.max_finite));
+    /// Whether a result is one of the format's patterns, and not the NaN that some formats have in place of -0.
+    #[inline(always)]
+    fn has_position(self, got: u32) -> bool {
+        let sign_bit = self.format.sign_bit() as u32;
+        (got < 2 * sign_bit) & ((got != sign_bit) | self.format.has_negative_zero())
+    }
+
+    /// Whether a result is a neighbour of one of these values.
+    #[inline(always)]
+    pub fn is_neighbour(self, possible: Possible, got: u32) -> bool {
+        let [low, high] = [self.position(possible.low), self.position(possible.high)];
+        let position = self.position_of_result(got);
+        let is_negative = position.is_sign_negative();
+        let is_pattern = got < 2 * self.format.sign_bit() as u32;
+        let is_overflow_nan = self.overflows_to_nan & (!self.has_position(got) | (position.abs() > self.max_finite));
         let may_overflow = (low < -self.max_finite) | (high > self.max_finite);
         let has_its_sign = is_negative & low.is_sign_negative() | !is_negative & high.is_sign_positive();
         let is_between = (low.floor() <= position) & (position <= high.ceil()) & (has_its_sign | !self.zero_has_sign);
-        let is_pattern = (got < 2 * sign_bit) & !possible.is_nan();
-        let is_neighbour = is_pattern & (is_overflow_nan & may_overflow | !is_nan_zero & is_between);
+        is_pattern & !possible.is_nan() & (is_overflow_nan & may_overflow | self.has_position(got) & is_between)
+    }
 
-        let [inner, outer] = if high.is_sign_negative() { [-high, -low] } else { [low, high] };
+    /// Whether some result lies between the neighbours of the least of these values and those of the greatest.
+    #[inline(always)]
+    pub fn has_room_for_a_jump(self, possible: Possible) -> bool {
+        self.position(possible.high).floor() - self.position(possible.low).ceil() > 1.0
+    }
+
+    #[inline(always)]
+    pub fn draw(self, possible: Possible, got: u32) -> Draw {
+        let slack = |value: f64| self.atol + self.rtol * value.abs();
+        let low = self.position(possible.low - slack(possible.low));
+        let high = self.position(possible.high + slack(possible.high));
+        let position = self.position_of_result(got);
+        let is_finite =
+            (low > -self.limit) & (high < self.limit) & (low >= -self.max_finite) & (high <= self.max_finite);
+        let is_candidate = self.has_position(got) & is_finite & (low.floor() <= position) & (position <= high.ceil());
+
+        let [inner, outer] = if high <= 0.0 { [-high, -low] } else { [low, high] };
         let below = inner.floor();
-        let has_two_neighbours = (below >= 0.0) & (outer > below) & (outer <= below + 1.0) & !may_overflow;
+        let has_two_neighbours = (below >= 0.0) & (outer > below) & (outer <= below + 1.0);
+
+        let exact = low.floor() + 1.0;
+        let from_exact = if exact - low > high - exact { exact - low } else { high - exact };
+        let is_nearly_exact = (high > exact) & (from_exact < 0.5);
+
+        let is_away = if is_nearly_exact { position != exact } else { position.abs() > below };
+        let half = if inner + outer >= 2.0 * below + 1.0 { Side::Upper } else { Side::Lower };
         Draw {
-            is_neighbour,
-            is_choice: is_neighbour & has_two_neighbours,
-            is_away: magnitude > below,
-            least_chance: inner - below,
-            most_chance: outer - below,
+            is_choice: is_candidate & (has_two_neighbours | is_nearly_exact),
+            side: if is_nearly_exact { Side::NearlyExact } else { half },
+            is_odd: (got & 1 == 1) != is_away,
+            is_away,
+            least_chance: if is_nearly_exact { 0.0 } else { inner - below },
+            most_chance: if is_nearly_exact { from_exact } else { outer - below },
         }
     }
 }
@@ -112,10 +168,12 @@ mod tests {
                     for got in 0..=to.patterns() {
                         let draw = grid.draw(Possible::only(value), got as u32);
                         let matches = |&want: &u64| Rule::default().classify(to, got, want).is_none();
-                        assert_eq!(draw.is_neighbour, wants.iter().any(matches), "{} {value} {got:#x}", to.name);
+                        let is_neighbour = grid.is_neighbour(Possible::only(value), got as u32);
+                        assert_eq!(is_neighbour, wants.iter().any(matches), "{} {value} {got:#x}", to.name);
                         if draw.is_choice {
                             let [x, y] = wants.map(|want| to.decode(want).abs());
                             assert_eq!(draw.is_away, to.decode(got).abs() == x.max(y));
+                            assert_eq!(draw.is_odd, to.round(x.min(y)) % 2 == 1);
                             let fraction = (value.abs() - x.min(y)) / (x - y).abs();
                             assert_eq!([draw.least_chance, draw.most_chance], [fraction; 2]);
                         }

@@ -1,13 +1,14 @@
 //! Sees every result of a stochastic subject. It counts the choices, and clears the suspects that are neighbours.
 
-use std::collections::BTreeMap;
+use rayon::prelude::*;
 
-use super::frequencies::{CHANCE_UNIT, Choices, Frequencies, binade_group, fraction_group, half_of};
+use super::frequencies::{ByKind, CHANCE_UNIT, Choices, Frequencies, KINDS, binade_group, fraction_group, kind_of};
 use super::neighbours::Grid;
 use crate::float::Bits;
 use crate::hash::mix;
 use crate::reference::simd::LANES;
-use crate::reference::{Computation, ComputedGroups, Level, Possible};
+use crate::reference::{ComputedGroups, Level, Possible, PossibleLanes};
+use crate::sweep::elementwise::bulk::computed::admitted;
 use crate::sweep::elementwise::bulk::mask::{Lanes, Mask, lanes_where, vectorised};
 use crate::sweep::elementwise::chunk::{Chunk, Marks};
 use crate::sweep::{Answer, Judge, LayoutResults};
@@ -31,12 +32,16 @@ pub struct Observer {
 #[derive(Default)]
 struct DrawLanes {
     is_neighbour: Lanes<u8>,
+    /// Whether an alternative of the computation must have that neighbour too.
+    may_jump: Lanes<u8>,
     count: Lanes<u32>,
     away: Lanes<u32>,
     least: Lanes<u32>,
     most: Lanes<u32>,
-    fraction_group: Lanes<u32>,
-    binade_group: Lanes<u32>,
+    kind: Lanes<u32>,
+    /// These are places in the flattened tables.
+    by_fraction: Lanes<u32>,
+    by_binade: Lanes<u32>,
 }
 
 impl DrawLanes {
@@ -62,17 +67,12 @@ impl DrawLanes {
     }
 }
 
-/// The arithmetic whose result is rounded. A conversion's operand is exact.
-pub fn unrounded(judge: &Judge) -> Computation {
-    judge.computation().unwrap_or_else(|| Computation::exact(judge.function, judge.rule.ftz))
-}
-
 impl Observer {
     pub fn new(judge: &Judge, level: Level, places: Vec<String>) -> Self {
         Self {
             level,
             grid: Grid::new(judge.function, judge.rule),
-            groups: ComputedGroups::new(unrounded(judge), level),
+            groups: ComputedGroups::new(judge.unrounded(), level),
             places,
             lanes: DrawLanes::default(),
             tile: 0,
@@ -84,40 +84,42 @@ impl Observer {
     pub fn observe<Cell: Bits>(&mut self, chunk: &Chunk<Cell>) -> Marks {
         let inputs = &chunk.inputs;
         let mut neighbours = Marks([u64::MAX; _]);
-        let mut halves = vec![[Choices::default(); 2]; self.places.len()];
+        let mut by_plane = vec![ByKind::default(); self.places.len()];
         // A chunk that starts within a group also ends in it.
         let skipped = inputs.start as usize % LANES;
         for (words, start) in neighbours.0.as_chunks_mut::<2>().0.iter_mut().zip((0..).step_by(LANES)) {
-            for (plane, halves) in chunk.planes().zip(&mut halves).filter(|(plane, _)| start < plane.len()) {
+            for (plane, of_plane) in chunk.planes().zip(&mut by_plane).filter(|(plane, _)| start < plane.len()) {
                 let mut got = [NO_RESULT; LANES];
                 got[skipped..].iter_mut().zip(&plane[start..]).for_each(|(got, &cell)| *got = cell.into() as u32);
-                let found = self.group(inputs.start - skipped as u64 + start as u64, &got, halves);
+                let found = self.group(inputs.start - skipped as u64 + start as u64, &got, of_plane);
                 *words = (Mask::from_words(*words) & found.without_first(skipped)).words();
             }
         }
-        for (name, halves) in self.places.iter().zip(halves) {
-            let own = self.frequencies.places.entry(name.clone()).or_default();
-            own.iter_mut().zip(halves).for_each(|(own, half)| own.add(half));
-        }
+        self.places.iter().zip(&by_plane).for_each(|(name, choices)| self.frequencies.add_in_place(name, choices));
         neighbours
     }
 
     /// Counts one plane's results for the group that starts at `first`, and gives the lanes that hold a neighbour.
-    fn group(&mut self, first: u64, got: &[u32; LANES], halves: &mut [Choices; 2]) -> Mask {
+    fn group(&mut self, first: u64, got: &[u32; LANES], of_plane: &mut ByKind) -> Mask {
         let Self { level, grid, groups, lanes, tile, frequencies, .. } = self;
         let grid = *grid;
+        let computation = groups.computation;
         let possible = groups.possible(first);
-        vectorised!(*level, {
+        let [neighbours, may_jump] = vectorised!(*level, {
             for (lane, &got) in got.iter().enumerate() {
                 let draw = grid.draw(possible.at(lane), got);
                 let choices = Choices::of(draw);
-                lanes.is_neighbour[lane] = draw.is_neighbour.into();
+                lanes.is_neighbour[lane] = grid.is_neighbour(possible.at(lane), got).into();
+                lanes.may_jump[lane] = (grid.has_room_for_a_jump(possible.at(lane))
+                    & !computation.is_unconstrained(possible.at(lane)))
+                .into();
                 lanes.count[lane] = choices.count as u32;
                 lanes.away[lane] = choices.away as u32;
                 lanes.least[lane] = choices.least as u32;
                 lanes.most[lane] = choices.most as u32;
-                lanes.fraction_group[lane] = fraction_group(draw) as u32;
-                lanes.binade_group[lane] = binade_group(possible.at(lane).low, draw) as u32;
+                lanes.kind[lane] = kind_of(draw) as u32;
+                lanes.by_fraction[lane] = (fraction_group(draw) * KINDS + kind_of(draw)) as u32;
+                lanes.by_binade[lane] = (binade_group(possible.at(lane).low) * KINDS + kind_of(draw)) as u32;
             }
             let lanes = &*lanes;
             let chosen = lanes_where!(|lane| lanes.count[lane] != 0);
@@ -128,34 +130,37 @@ impl Observer {
                     total.add(lanes.choices(lane));
                     randomness += u64::from(lanes.least[lane].min((1.0 / CHANCE_UNIT) as u32 - lanes.most[lane]));
                 }
-                lanes.count_in(&mut frequencies.fractions, chosen, total, |lane| lanes.fraction_group[lane]);
-                lanes.count_in(&mut frequencies.binades, chosen, total, |lane| lanes.binade_group[lane]);
-                lanes.count_in(halves, chosen, total, |lane| lanes.binade_group[lane] % 2);
+                lanes.count_in(frequencies.fractions.as_flattened_mut(), chosen, total, |lane| lanes.by_fraction[lane]);
+                lanes.count_in(frequencies.binades.as_flattened_mut(), chosen, total, |lane| lanes.by_binade[lane]);
+                lanes.count_in(of_plane, chosen, total, |lane| lanes.kind[lane]);
 
                 let [low, high] = lanes_where!(|lane| lanes.away[lane] != 0).words();
                 let of_tile = frequencies.tiles.entry(*tile).or_default();
                 of_tile.digest = of_tile.digest.wrapping_add(mix(mix(first ^ mix(low)) ^ high));
                 of_tile.randomness += randomness;
             }
-            lanes_where!(|lane| lanes.is_neighbour[lane] != 0)
-        })
+            [lanes_where!(|lane| lanes.is_neighbour[lane] != 0), lanes_where!(|lane| lanes.may_jump[lane] != 0)]
+        });
+        let passing = |possible: &PossibleLanes<LANES>, lanes: Mask| {
+            lanes & vectorised!(*level, lanes_where!(|lane| grid.is_neighbour(possible.at(lane), got[lane])))
+        };
+        neighbours & !may_jump | admitted(groups, first, neighbours & may_jump, passing)
     }
 }
 
 /// Counts the choices that were made in each of the other layouts.
-pub fn count_layouts(judge: &Judge, layouts: &LayoutResults) -> BTreeMap<String, [Choices; 2]> {
+pub fn count_layouts(judge: &Judge, layouts: &LayoutResults, frequencies: &mut Frequencies) {
     let grid = Grid::new(judge.function, judge.rule);
-    let computation = unrounded(judge);
+    let computation = judge.unrounded();
     let possible_at = |&input: &u64| computation.possible(&judge.function.operands(input));
-    let possible: Vec<Possible> = layouts.inputs.iter().map(possible_at).collect();
-    let mut places: BTreeMap<String, [Choices; 2]> = BTreeMap::new();
+    let possible: Vec<Possible> = layouts.inputs.par_iter().map(possible_at).collect();
     for placement in layouts.placements.iter().filter(|placement| !placement.is_selected) {
-        let halves = places.entry(placement.name.clone()).or_default();
+        let mut choices = ByKind::default();
         for (&possible, &answer) in possible.iter().zip(&placement.answers) {
             let Some(Answer::Written(got)) = answer else { continue };
             let draw = grid.draw(possible, got);
-            halves[half_of(draw)].add(Choices::of(draw));
+            choices[kind_of(draw)].add(Choices::of(draw));
         }
+        frequencies.add_in_place(&placement.name, &choices);
     }
-    places
 }

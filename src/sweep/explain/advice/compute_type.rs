@@ -22,7 +22,7 @@ pub fn cures(rows: &[Mismatch], context: AdviceContext) -> bool {
     let Some(computation) = judge.computation() else { return false };
 
     let failures = || rows.iter().filter(|row| row.verdict.fails());
-    let passes = |row: &Mismatch| judge.could_compute(computation.possible(&row.operands), row.got);
+    let passes = |row: &Mismatch| judge.could_compute(computation, &row.operands, row.got);
     if !failures().any(|row| row.verdict.class <= Class::Sign) || !failures().all(passes) {
         return false;
     }

@@ -114,7 +114,9 @@ impl Tally {
         // `--zero any` could move a result out of the class that its waiver is for.
         let may_ignore_zeros = !way.exclusion.waives(Class::Sign) && !failures.has_waived_signs();
         let options = [way.exclusion.options(context.signature), way.tolerance.options(may_ignore_zeros)].concat();
-        Advice::Options { options, rests_on_sample: way.rests_on_sample }
+        // Another run of a random subject may fail at other inputs.
+        let is_random = context.function.is_some_and(|own| own.is_stochastic());
+        Advice::Options { options, rests_on_sample: way.rests_on_sample || is_random }
     }
 }
 
