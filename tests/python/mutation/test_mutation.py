@@ -113,6 +113,9 @@ def test_every_mutant_fails(row):
     nearly_sound = known_fault(row, row.sound) if row.gets_advice else row.sound
     # Under this tolerance a result that is too great still passes, and only a gate can object.
     loose = {"rtol": 0.5, "waive": ["nan"]} if 0 < step(row.result) < 0.01 else None
+    if row.is_stochastic:
+        # So great a distance would leave no frequencies to judge.
+        loose = {"ulp": 64}
 
     old = Run(row, "old")
     for name, keys in options.items():
