@@ -85,18 +85,20 @@ pub fn headline(diff: &Diff) -> String {
         Exit::Failed => "REGRESSION",
         _ => "CANNOT TELL",
     };
-    let tried_others =
+    let is_uncompared =
         |sweep: &&SweepDiff| matches!(sweep.changes.gravest, Some(ChangeKind::Incomparable | ChangeKind::Resampled));
-    let resampled = diff.changed().filter(tried_others).count();
-    let on_other_inputs = if resampled > 0 { format!(", {resampled} tried other inputs") } else { String::new() };
+    let uncompared = diff.changed().filter(is_uncompared).count();
+    let biased = diff.changed().filter(is_uncompared).filter(|sweep| sweep.label.is_of_frequencies()).count();
+    let part = |count: usize, why: &str| if count > 0 { format!(", {count} {why}") } else { String::new() };
+    let why_uncompared = part(uncompared - biased, "tried other inputs") + &part(biased, "biased in both runs");
     let sweeps = if regressed == 1 { "sweep" } else { "sweeps" };
     let others = match diff.gate {
         Gate::Changes => "improved or added",
         Gate::Failures => "changed with no new failure or greater error",
     };
     format!(
-        "{verdict}: {regressed} {sweeps} regressed, {} {others}{on_other_inputs}, {} unchanged",
-        changed - regressed - resampled,
+        "{verdict}: {regressed} {sweeps} regressed, {} {others}{why_uncompared}, {} unchanged",
+        changed - regressed - uncompared,
         diff.sweeps.len() - changed
     )
 }

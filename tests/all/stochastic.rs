@@ -91,10 +91,9 @@ fn a_tiny_update_may_not_move_a_value_often() {
 #[test]
 fn a_distance_that_is_allowed_moves_the_chances() {
     let shifted = |check| sweep(check, |x, random, _| round(x + 1e-4, random));
-    // Near a result, the shift also gives the neighbour beyond it, which is one step from the nearest.
-    let check = || convert(RANGE).ulp(1);
-    assert_biased(shifted(check().atol(1e-6)), "discarded fraction");
-    shifted(check().atol(1.1e-4)).assert_ok();
+    assert_biased(shifted(convert(RANGE).atol(1e-6).ulp(1)), "discarded fraction");
+    let allowed = shifted(convert(RANGE).atol(1.1e-4));
+    assert!(allowed.is_ok() && allowed.differing() == 0, "{allowed}");
 }
 
 #[test]
@@ -124,6 +123,18 @@ fn a_result_that_is_no_neighbour_fails_at_its_input() {
     assert_eq!((exact.failing(), exact.worst().unwrap().operands), (1, vec![1.5]));
     // The bits of a NaN that is nearly an infinity are truncated to that.
     assert!(sweep(convert("0x7f7f0000..0x7f80ffff"), |x, random, _| round(x, random)).failing() > 0);
+}
+
+#[test]
+fn a_wrong_result_in_one_round_of_the_layouts_fails() {
+    for wrong_call in [1500, 2500] {
+        let calls = AtomicU64::new(0);
+        let outcome = verify(convert("1.003..1.0031"), |x: &[f32], out: &mut [bf16]| {
+            let is_wrong = x.len() == 1 && calls.fetch_add(1, Relaxed) == wrong_call;
+            out.iter_mut().zip(x).for_each(|(out, &x)| *out = if is_wrong { bf16::NAN } else { round(x, 0) });
+        });
+        assert_eq!(outcome.failing(), 1, "{outcome}");
+    }
 }
 
 #[test]
@@ -181,7 +192,7 @@ fn two_nights_of_a_sound_library_are_alike_and_a_bias_is_a_regression() {
     }
     // A bias that was known may have grown, so neither gate passes it.
     night("more-biased", "6", "0", 1);
-    scratch.run("diff biased more-biased --gate failures").exits(3).prints("biased in both runs");
+    scratch.run("diff biased more-biased --gate failures").exits(3).prints("1 biased in both runs");
     let replay = biased.sweeps[1].label.replay.strip_prefix("ulpsweep ").unwrap();
     scratch.run(replay).exits(1).prints("roundings away from zero among");
     assert!(night("lost", "15", "1", 1).sweeps[0].findings.tally.counts.unwritten > 0);

@@ -42,6 +42,7 @@ def test_a_bias_fails_and_is_named(subject, cause):
     assert statuses(report) == ["pass", "fail"]
     with pytest.raises(AssertionError, match=cause):
         report.assert_ok()
+    assert report.mismatches["detail"][0].as_py() in report.plot().axes[0].texts[0].get_text()
 
 
 def test_the_preset_excuses_the_tail_of_gelu_but_not_a_bias():
@@ -51,7 +52,9 @@ def test_the_preset_excuses_the_tail_of_gelu_but_not_a_bias():
 
         return ulpsweep.verify(gelu, "gelu_tanh", "bf16", rounding="stochastic", preset="ml", layouts="whole")
 
-    verify(0xFFFF).assert_ok()
+    first, second = verify(0xFFFF), verify(0xFFFF)
+    first.assert_ok()
+    assert ulpsweep.diff(first, second).sweeps == []
     assert statuses(verify(0x7FFF))[1] == "fail"
 
 

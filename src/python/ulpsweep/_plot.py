@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from ._report import Report
 
 MOST_PANELS = 4
+MOST_DETAILS = 8
 # Beyond this and its inverse, which only f64 inputs reach, matplotlib's scales overflow.
 LARGEST = 1e90
 # A class has one colour in every panel, and the one that passes is grey.
@@ -47,6 +48,9 @@ def plot(report: Report, name: str | None) -> Figure:
         axes.set_title(f"{sweep['sweep']}\n{counts}", fontsize=10, parse_math=False)
         own = pc.field("sweep") == sweep["sweep"]
         if not sweep["differing"] or not sweep["arity"]:
+            # A list of checks has no inputs to draw, so its first failures are written out.
+            details = report.mismatches.filter(own)["detail"].to_pylist()[:MOST_DETAILS]
+            axes.text(0, 1, "\n".join(details), verticalalignment="top", fontsize=9, wrap=True, parse_math=False)
             axes.set_axis_off()
         elif (regions := report.table("regions").filter(own)).num_rows:
             heat_map(axes, regions)

@@ -81,6 +81,15 @@ fn a_flush_an_overflow_or_an_underflow_allows_no_value_on_the_way() {
 }
 
 #[test]
+fn a_kernel_of_f16_may_overflow_as_f16_or_as_f32_but_gives_nothing_between() {
+    let quotient = |scale: f32| {
+        let check = Check::formula("a / (b * b)").range("a=1000..1010,b=300..1000").compute_type("f16");
+        verify(check, move |a: f16, b: f16| f16::from_f32(scale * a.to_f32() / b.to_f32().powi(2))).is_ok()
+    };
+    assert_eq!([1.0, 0.0, 0.5].map(quotient), [true, true, false]);
+}
+
+#[test]
 fn advice_offers_it_only_where_it_is_the_cure() {
     let scratch = Scratch::new();
     let advice = |options: &str| scratch.sweep(options, 1).sweeps[0].would_pass().unwrap_or_default();

@@ -123,11 +123,11 @@ impl Roundoff {
         Self { flush, zero_below, infinite_above: self.max_finite, ..self }
     }
 
-    /// The same type, in a kernel that stores its steps in f32. It is `None` unless that holds more.
+    /// The same losses, in a kernel whose steps overflow and underflow only as f32 does. It is `None` unless f32 is wider.
     pub fn stored_in_f32(self) -> Option<Self> {
         let Self { zero_below, infinite_above, .. } = Self::new(ComputeType::Format(F32), false).bounded(false);
         let own = self.bounded(false);
-        (zero_below < own.zero_below).then_some(Self { zero_below, infinite_above, ..own })
+        (zero_below < own.zero_below).then_some(Self { zero_below, infinite_above, max_finite: infinite_above, ..own })
     }
 
     /// The values of a step as any operation but a sum finds them. A sum may be fused with it.

@@ -52,15 +52,14 @@ struct Pass {
 impl Engine<'_> {
     /// Judges the whole domain of a function that rounds stochastically. `progress` is told of each input once.
     pub fn run_stochastic(&self, progress: Progress) -> Result<Stochastic> {
-        let layouts = self.run_layouts()?;
         self.prepare_reference();
+        let mut frequencies = Frequencies::default();
+        let layouts = self.repeat_layouts(&mut frequencies)?;
         let fill = poison(self.judge.function.to);
         let tiles = 0..self.domain.tiles();
-        let Pass { mut tally, mut frequencies } = self.pass(&layouts, tiles.clone(), fill, progress)?;
-        observer::count_layouts(self.judge, &layouts.subject, &mut frequencies);
-        for _ in 1..rounds(&layouts.subject) {
-            observer::count_layouts(self.judge, &self.run_layouts()?.subject, &mut frequencies);
-        }
+        let first = self.pass(&layouts, tiles.clone(), fill, progress)?;
+        let mut tally = first.tally;
+        frequencies.add(first.frequencies);
 
         let no_layouts = self.sources.map(|_| Default::default());
         let mut is_repeated = false;
@@ -78,6 +77,19 @@ impl Engine<'_> {
             }
         }
         Ok(Stochastic { tally, frequencies: FrequencyVerdict::of(&frequencies, self.judge.rule, is_repeated) })
+    }
+
+    /// Runs the other layouts and counts their choices. Gives the last round, which is the first to have a failure if any has.
+    fn repeat_layouts(&self, frequencies: &mut Frequencies) -> Result<OtherLayouts> {
+        let mut round = 0;
+        loop {
+            let layouts = self.run_layouts()?;
+            observer::count_layouts(self.judge, &layouts.subject, frequencies);
+            round += 1;
+            if round >= rounds(&layouts.subject) || observer::has_failure(self.judge, &layouts.subject) {
+                return Ok(layouts);
+            }
+        }
     }
 
     fn pass(&self, layouts: &OtherLayouts, tiles: Range<u64>, fill: u32, progress: Progress) -> Result<Pass> {

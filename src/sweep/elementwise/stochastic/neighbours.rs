@@ -8,6 +8,8 @@ use crate::reference::{Function, Possible};
 use crate::sweep::Rule;
 
 const F64_EXPONENT_BITS: u64 = 0x7ff << 52;
+/// It is beyond every result, and far from overflowing f64.
+const HUGE: f64 = power_of_two(512);
 
 /// The values that results may have.
 #[derive(Clone, Copy)]
@@ -21,7 +23,7 @@ pub struct Grid {
     /// Whether an overflow gives a NaN, which then stands for either sign.
     overflows_to_nan: bool,
     zero_has_sign: bool,
-    /// The subject's unrounded value may be off by the rule's distances, which moves its chances.
+    /// The subject's unrounded value may be off by the rule's distances.
     atol: f64,
     rtol: f64,
 }
@@ -73,12 +75,20 @@ impl Grid {
 
     #[inline(always)]
     fn position(self, value: f64) -> f64 {
-        let size = if value.abs() < f64::MAX.sqrt() { value.abs() } else { f64::MAX.sqrt() };
+        let size = if value.abs() < HUGE { value.abs() } else { HUGE };
         let binade = (if size < self.min_normal { self.min_normal } else { size }).to_bits() & F64_EXPONENT_BITS;
         let binades_below = f64::from(((binade - self.min_normal.to_bits()) >> 52) as i32);
         let reciprocal = f64::from_bits(2 * 1f64.to_bits() - binade);
         let position = (binades_below + size * reciprocal) * self.steps_in_binade;
         (if position < self.limit { position } else { self.limit }).copysign(value)
+    }
+
+    /// The least and the greatest position that the subject may have rounded.
+    #[inline(always)]
+    fn ends(self, possible: Possible) -> [f64; 2] {
+        // A subtraction keeps the sign of a zero, where an addition would not.
+        let lowered = |value: f64| value - (self.atol + self.rtol * value.abs().min(HUGE));
+        [self.position(lowered(possible.low)), self.position(-lowered(-possible.high))]
     }
 
     #[inline(always)]
@@ -98,7 +108,7 @@ impl Grid {
     /// Whether a result is a neighbour of one of these values.
     #[inline(always)]
     pub fn is_neighbour(self, possible: Possible, got: u32) -> bool {
-        let [low, high] = [self.position(possible.low), self.position(possible.high)];
+        let [low, high] = self.ends(possible);
         let position = self.position_of_result(got);
         let is_negative = position.is_sign_negative();
         let is_pattern = got < 2 * self.format.sign_bit() as u32;
@@ -117,9 +127,7 @@ impl Grid {
 
     #[inline(always)]
     pub fn draw(self, possible: Possible, got: u32) -> Draw {
-        let slack = |value: f64| self.atol + self.rtol * value.abs();
-        let low = self.position(possible.low - slack(possible.low));
-        let high = self.position(possible.high + slack(possible.high));
+        let [low, high] = self.ends(possible);
         let position = self.position_of_result(got);
         let is_finite =
             (low > -self.limit) & (high < self.limit) & (low >= -self.max_finite) & (high <= self.max_finite);

@@ -164,3 +164,22 @@ pub fn count_layouts(judge: &Judge, layouts: &LayoutResults, frequencies: &mut F
         frequencies.add_in_place(&placement.name, &choices);
     }
 }
+
+/// Whether any answer in the other layouts fails.
+pub fn has_failure(judge: &Judge, layouts: &LayoutResults) -> bool {
+    let grid = Grid::new(judge.function, judge.rule);
+    let computation = judge.unrounded();
+    layouts.inputs.par_iter().enumerate().any(|(index, &input)| {
+        let operands = judge.function.operands(input);
+        let possible = computation.possible(&operands);
+        let fails = |got: u32| {
+            let verdict = |want| judge.verdict(&operands, got.into(), want);
+            judge.function.exact(operands).ok().and_then(verdict).is_some_and(|verdict| verdict.fails())
+        };
+        layouts.placements.iter().filter_map(|placement| placement.answers[index]).any(|answer| match answer {
+            Answer::Written(got) if grid.is_neighbour(possible, got) && !grid.has_room_for_a_jump(possible) => false,
+            Answer::Written(got) => fails(got),
+            Answer::Unwritten | Answer::Overran => true,
+        })
+    })
+}
