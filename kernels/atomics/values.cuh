@@ -1,18 +1,20 @@
 // Applies one atomic to a cell that holds `a`, with the operand `b`, in four places: each half of a word,
 // in global and in shared memory.
 //
-// The result is what the cell then holds. If anything else is amiss, it is a marker that cannot match the
-// reference, and that src/modules/atomics/values.rs turns back into words.
+// The result is what the cell then holds. If anything else is amiss, it is an error code that cannot match the
+// reference. src/modules/atomics/values.rs turns that code into a message.
 //
 // An `Atomic` has `is_packed` and `nans`. `takes(a, b)` says whether it may be given these, and
-// `apply(word, half, before, operands)` runs it. The last two are whole words, with the input in the given half.
+// `apply(word, half, before, operands)` runs it. `before` and `operands` are 32-bit words that hold `a` and `b` in
+// the given half.
 #pragma once
 
 #include "ulpsweep/bits.h"
 #include "ulpsweep/launch.cuh"
 
+// The atomic returned a wrong old value, changed the other half, differed between the four places, or retried too often.
 enum Fault : unsigned { None, WrongOld, Neighbour, Uneven, GaveUp };
-// Which operands make a NaN of the right result.
+// This says which NaN operands make the right result a NaN.
 enum class Nans { AsInSums, Both, Either };
 
 struct F16 {
@@ -27,7 +29,7 @@ struct Bf16 {
     static constexpr unsigned infinity = 0x7f80;
 };
 
-// The start of that of kernels/numeric.cu. The range is left out: an atomic that minds it has it compiled in.
+// These are the first fields of `Params` in kernels/numeric.cu. An atomic that needs the range has it compiled in.
 struct Params {
     unsigned short* out;
     unsigned long long first;
@@ -42,7 +44,7 @@ __device__ bool is_nan(unsigned bits) {
     return (bits & 0x7fff) > F::infinity;
 }
 
-// It rests on the operands alone: a marker must not trust the code under test.
+// This reads only the operands, so that the choice of an error code does not depend on the code under test.
 template <Nans nans, class F>
 __device__ bool gives_nan(unsigned a, unsigned b) {
     if (nans == Nans::Both) return is_nan<F>(a) && is_nan<F>(b);
@@ -66,8 +68,8 @@ __device__ __forceinline__ Trial try_at(unsigned* word, unsigned half, unsigned 
     // Over a sweep the neighbour takes every value, so an atomic that adds zero to it is caught at -0.
     unsigned neighbour = a ^ 0xa5c3, other_operand = b ^ 0x396e;
     if (Atomic::is_packed) {
-        // The other lane stays in the range, which bounds each operand by itself. It differs from this lane wherever
-        // the value beside this one is in the range, so that an atomic that swaps its lanes is caught.
+        // The other lane's operands must be in the range too. They differ from this lane's whenever `a ^ 1` or `b ^ 1`
+        // is in the range, so that an atomic that swaps its lanes is caught.
         if (!Atomic::takes(neighbour, b)) neighbour = Atomic::takes(a ^ 1, b) ? a ^ 1 : a;
         if (!Atomic::takes(a, other_operand)) other_operand = Atomic::takes(a, b ^ 1) ? b ^ 1 : b;
     }
@@ -103,11 +105,11 @@ __device__ __forceinline__ unsigned short evaluate(unsigned* global, unsigned* s
 // After an odd count, that word ends one result past the count, which is still inside the buffer.
 template <class Atomic, class F>
 __device__ __forceinline__ void sweep(const Params& p) {
-    __shared__ unsigned room[BLOCK_THREADS];
+    __shared__ unsigned shared_words[BLOCK_THREADS];
     const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
     if (2 * thread >= p.count) return;
     unsigned* const word = reinterpret_cast<unsigned*>(p.out) + thread;
     const unsigned input = p.first + 2 * thread;
-    const unsigned low = evaluate<Atomic, F>(word, room + threadIdx.x, input);
-    *word = evaluate<Atomic, F>(word, room + threadIdx.x, input + 1) << 16 | low;
+    const unsigned low = evaluate<Atomic, F>(word, shared_words + threadIdx.x, input);
+    *word = evaluate<Atomic, F>(word, shared_words + threadIdx.x, input + 1) << 16 | low;
 }

@@ -1,7 +1,7 @@
 // The histogram, the regions and the waivers' hits, which add up in the GPU's memory over many launches.
 //
-// Neighbouring differences mostly belong to the same few bins. So a warp first gathers them into lots, of which each
-// thread holds one, and only whole lots go to memory.
+// Neighbouring differences mostly belong to the same few bins. So a warp first combines the differences that have one
+// key into a group. Each thread holds the totals of one group, and only those totals go to memory.
 #pragma once
 #include "ulpsweep/judge/rule.cuh"
 
@@ -9,12 +9,13 @@ namespace ulpsweep_judge {
 
 // An entry of a hash table. All of it starts as zeros, so each field is a sum or a maximum.
 struct Bin {
-    // From the top: a set bit, the operand's place, its binade, the bucket of steps, and then as `Bin::sort` in
-    // src/gpu_judge/wire.rs reads them: finite, waived and the class.
+    // From its highest bit down, the key holds a 1 that marks the entry as used, the operand's index, its binade, the
+    // bucket of steps, the flags finite and waived, and the class. `Bin` in src/gpu_judge/wire.rs reads them.
     u32 key;
     u32 max_steps_plus_one;
     u64 count;
-    u64 not_first_bits;
+    // The complement of the operand's least bit pattern, so that a maximum finds the minimum.
+    u64 inverted_first_bits;
     u64 last_bits;
     u64 max_abs_bits;
 };
@@ -38,19 +39,19 @@ constexpr bool HAS_REGIONS = ARITY == 2 && From::bits == 16;
 JUDGE_INLINE u32 step_bucket(Steps steps) { return steps <= 15 ? steps + 1 : 44 - __clz(u32(steps)); }
 
 // Differences that share their class, waiver, bucket of steps, binades and region.
-struct Lot {
-    // From the bottom: three bits of class, four of waiver, and what else tells lots apart.
+struct Group {
+    // The lowest three bits hold the class, and the next four the waiver. The rest are set by `Groups::key_of`.
     u32 key = 0;
     u32 count = 0;
     u32 max_steps_plus_one = 0;
     u64 max_abs_bits = 0;
-    Operands not_first = {};
+    Operands inverted_first = {};
     Operands last = {};
 
     JUDGE_INLINE u32 of_class() const { return key & 7; }
     JUDGE_INLINE u32 waiver() const { return key >> 3 & 15; }
 
-    JUDGE_INLINE void post(Counters& counters) const {
+    JUDGE_INLINE void flush(Counters& counters) const {
         const bool is_finite = From::is_finite(last.a()) && From::is_finite(last.b()) && From::is_finite(last.c());
         const u32 sort = step_bucket(Steps(max_steps_plus_one) - 1) << 5 | is_finite << 4 | (waiver() != 0) << 3 | of_class();
 #pragma unroll
@@ -59,7 +60,7 @@ struct Lot {
             if (!bin) continue;
             atomicAdd(&bin->count, u64(count));
             raise_to(bin->max_steps_plus_one, max_steps_plus_one);
-            raise_to(bin->not_first_bits, ~u64(From::Bits(~not_first.bits[operand])));
+            raise_to(bin->inverted_first_bits, ~u64(From::Bits(~inverted_first.bits[operand])));
             raise_to(bin->last_bits, u64(last.bits[operand]));
             raise_to(bin->max_abs_bits, max_abs_bits);
         }
@@ -86,7 +87,7 @@ struct Lot {
     }
 };
 
-// What a thread has to do with the lot that is being added to.
+// Whether a thread adds a difference to the current group, and whether it holds that group's totals.
 struct Role {
     bool is_member;
     bool is_holder;
@@ -99,15 +100,15 @@ struct Role {
     }
 };
 
-// The lots of one warp. All of its differences must share `a`, unless that is their only operand.
-struct Lots {
-    Lot own;
+// The groups of one warp. All of its differences must share `a`, unless that is their only operand.
+struct Groups {
+    Group own;
     u32 used = 0;
 
     static JUDGE_INLINE u32 key_of(Operands x, const Verdict& verdict) {
         u32 place = From::binade(x.bits[ARITY - 1]);
         if (HAS_REGIONS) place = place << 10 | x.b() >> REGION_BITS;
-        // Only the suspects of all of fma come from more than one `b`. Their buckets of steps need a bit less.
+        // The key needs the binade of `b` too, since in a sweep of all 2^48 triples one warp may see several values of `b`.
         if (ARITY == 3 && !IS_WIDE) place = place << 10 | From::binade(x.b());
         return place << (IS_WIDE ? 13 : 12) | step_bucket(verdict.steps) << 7 | verdict.waiver << 3 | verdict.of_class;
     }
@@ -123,7 +124,7 @@ struct Lots {
 
             bool is_holder = own.count != 0 && own.key == key;
             if (votes_for(is_holder) == 0) {
-                if (used == WARP) post(counters);
+                if (used == WARP) flush(counters);
                 is_holder = own_lane() == used++;
             }
             const Role role{is_member, is_holder};
@@ -131,19 +132,19 @@ struct Lots {
             role.raise(own.max_abs_bits, bits_of(distance));
 #pragma unroll
             for (u32 operand = ARITY > 1; operand < ARITY; ++operand) {
-                role.raise(own.not_first.bits[operand], From::Bits(~x.bits[operand]));
+                role.raise(own.inverted_first.bits[operand], From::Bits(~x.bits[operand]));
                 role.raise(own.last.bits[operand], x.bits[operand]);
             }
             if (is_holder) {
                 own.key = key;
                 own.count += __popc(members);
-                if (ARITY > 1) own.not_first.bits[0] = ~(own.last.bits[0] = x.a());
+                if (ARITY > 1) own.inverted_first.bits[0] = ~(own.last.bits[0] = x.a());
             }
         }
     }
 
-    JUDGE_INLINE void post(Counters& counters) {
-        if (own.count != 0) own.post(counters);
+    JUDGE_INLINE void flush(Counters& counters) {
+        if (own.count != 0) own.flush(counters);
         *this = {};
     }
 };

@@ -124,7 +124,7 @@ struct Share {
         return distance;
     }
 
-    JUDGE_INLINE void post(TileSums& sums) const {
+    JUDGE_INLINE void flush(TileSums& sums) const {
         add_to(sums.seen, seen);
         add_to(sums.checksum, checksum);
         add_to(sums.referred, referred);
@@ -149,7 +149,7 @@ JUDGE_INLINE void tally(const TallyParams& p) {
     if (count == 0) return;
 
     Share share;
-    Lots lots;
+    Groups groups;
 #pragma unroll 1
     for (u32 done = 0; done < count; done += WARP) {
         // A thread that is past the end judges the last suspect again, and counts nothing.
@@ -168,11 +168,11 @@ JUDGE_INLINE void tally(const TallyParams& p) {
         }
         const bool differs = is_present && judged.verdict.of_class != Match && !judged.verdict.is_referred;
         const double distance = differs ? share.count(input, judged, suspect.want) : 0;
-        lots.add(*p.counters, differs, x, judged.verdict, distance);
+        groups.add(*p.counters, differs, x, judged.verdict, distance);
     }
     if (!p.counters) return;
-    lots.post(*p.counters);
-    share.post(p.sums[tile]);
+    groups.flush(*p.counters);
+    share.flush(p.sums[tile]);
 }
 
 }  // namespace ulpsweep_judge

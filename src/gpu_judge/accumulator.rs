@@ -232,9 +232,9 @@ impl<'a> Accumulator<'a> {
             let sort = bin.sort();
             let key =
                 sweep::Bin { operand: bin.operand(), binade: Binade::of(judge.function.format, bin.last_bits), sort };
-            let Bin { count, not_first_bits, last_bits, max_abs, .. } = *bin;
+            let Bin { count, inverted_first_bits, last_bits, max_abs, .. } = *bin;
             let counted =
-                BinCount { count, first_bits: !not_first_bits, last_bits, max_steps: bin.max_steps(), max_abs };
+                BinCount { count, first_bits: !inverted_first_bits, last_bits, max_steps: bin.max_steps(), max_abs };
             if stats.histogram.insert(key, counted).is_some() {
                 return Err(distrust("it has two bins for one sort of difference"));
             }

@@ -173,7 +173,7 @@ shared! {
         key: u32,
         max_steps_plus_one: u32,
         count: u64,
-        not_first_bits: u64,
+        inverted_first_bits: u64,
         last_bits: u64,
         max_abs: f64,
     }

@@ -131,6 +131,16 @@ fn flags_form_a_matrix_and_the_command_line_adds_to_it() {
 }
 
 #[test]
+fn a_scenario_of_a_suite_file_replays_without_the_options_of_python() {
+    let scratch = Scratch::new();
+    let plan = suite::load(repository("golden/suites/nightly.toml").to_str().unwrap(), Arguments::default());
+    for planned in plan.unwrap().plan().unwrap() {
+        assert!(!planned.sweep.label().replay.contains("--import-from"), "{}", planned.sweep.label().replay);
+    }
+    scratch.run("run --module hetero --op atomic --format i8 --on cpu --import-from .", 2);
+}
+
+#[test]
 fn the_nightly_suite_has_every_op_and_module_and_cites_its_tolerances() {
     let plan = suite::load("nightly", Arguments::default()).unwrap().plan().unwrap();
     let labels: Vec<_> = plan.iter().map(|planned| planned.sweep.label()).collect();

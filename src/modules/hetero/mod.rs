@@ -55,7 +55,7 @@ fn names(of: fn(&Scenario) -> &'static str) -> Vec<String> {
 }
 
 fn plan(matrix: &Matrix) -> Result<Vec<Box<dyn Sweep>>> {
-    let device_options = matrix.options(Launch::Host);
+    let device_options = matrix.options(Launch::Host).for_subjects(&[&Subject::CUDA]);
     let codes: Vec<Arc<Code>> =
         Objects::grouped(&scenarios::all(), &device_options).into_iter().map(Code::new).collect();
     let mut host_options = device_options.clone();

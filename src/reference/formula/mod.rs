@@ -41,7 +41,7 @@ use crate::float::{F32, Format, power_of_two};
 use crate::reference::Op;
 
 impl Formula {
-    /// A formula of which no value is known.
+    /// A placeholder whose value is undecided at every input.
     pub fn unknown(format: Format) -> Self {
         let mut graph = Graph::new(format);
         let root = graph.push(Node::Unknown);
@@ -55,15 +55,15 @@ impl Formula {
         refine(|bits| self.head_tail(&operands, bits)?.whole(bits), |value| goal.key(value), closeness(goal.format))
     }
 
-    /// The value of a formula of one operand to within 2^-40 of itself, if the first pass tells that much. A value far
-    /// beyond the range of f32 is first moved to nearer that range.
+    /// The value of a formula of one operand with a relative error of at most 2^-40, if the first pass is that accurate.
+    /// Its magnitude is first clamped to between 2^-200 and 2^200, which changes no rounding to f32.
     pub fn estimate(&self, x: f64) -> Option<f64> {
         let F64Ends { low, high } = self.enclose(&x.into(), QUICK)?.f64_ends();
         let [low, high] = [low, high].map(|end| end.abs().clamp(power_of_two(-200), power_of_two(200)).copysign(end));
         (low.is_nan() || high - low <= low.abs() * power_of_two(-40)).then(|| low.midpoint(high))
     }
 
-    /// Whether it takes a least or a greatest value anywhere, which of +0 and -0 may be either.
+    /// Whether it has a minimum or a maximum anywhere. Given +0 and -0, those may give either.
     pub fn chooses_between_zeros(&self) -> bool {
         self.graph.nodes().any(|node| match node {
             Node::Binary(op, ..) => matches!(op, Binary::Extreme { .. }),

@@ -13,11 +13,12 @@ use crate::backend::host::SharedBuffer;
 use crate::backend::locked;
 use crate::sweep::{Domain, Results, Slot};
 
-/// The tile that each thread last had computed over each fill. A thread takes its runs in order, through either slot.
-pub type LastTiles = Mutex<HashMap<Asker, Arc<TileResults>>>;
+/// The latest tile of each thread, for each value that outputs are filled with. A thread asks for a tile's runs in
+/// order, but its two slots take turns, so they share this cache.
+pub type LastTiles = Mutex<HashMap<CacheKey, Arc<TileResults>>>;
 
 #[derive(PartialEq, Eq, Hash)]
-pub struct Asker {
+pub struct CacheKey {
     thread: ThreadId,
     fill: u32,
 }
@@ -26,9 +27,11 @@ pub struct TileResults {
     spans: Vec<Range<u64>>,
     /// The cells of the spans, one after another. The elements are wide enough to keep any cell aligned.
     cells: Vec<u32>,
+    /// The inputs at those ends of the array beyond which the subject wrote.
     overran: Vec<u64>,
 }
 
+/// The slot of a sweep whose range keeps only part of each row. A row is the inputs that differ only in the last operand.
 pub struct NarrowSlot<'a> {
     source: &'a PythonSource,
     domain: &'a Domain,
@@ -37,7 +40,7 @@ pub struct NarrowSlot<'a> {
 }
 
 impl<'a> NarrowSlot<'a> {
-    /// Whether a domain's rows are cut. Spread or scattered operands are also built most quickly row by row.
+    /// Whether a domain keeps only part of each row, or is a directed set, whose operands are built most quickly by rows.
     pub fn serves(domain: &Domain) -> bool {
         let numbering = domain.numbering();
         let has_rows = numbering.signature.arity > 1 && numbering.signature.operand.patterns() == ROW;
@@ -67,8 +70,8 @@ impl<'a> NarrowSlot<'a> {
 
 impl Slot for NarrowSlot<'_> {
     fn finish(&mut self, inputs: &Range<u64>, fill: u32) -> Result<Results<'_>> {
-        let asker = Asker { thread: thread::current().id(), fill };
-        let last = locked(&self.source.last_tiles).get(&asker).cloned();
+        let key = CacheKey { thread: thread::current().id(), fill };
+        let last = locked(&self.source.last_tiles).get(&key).cloned();
         // A tile's first input always has it computed anew, so nothing is left over from an earlier sweep of it.
         let continues = |tile: &Arc<TileResults>| {
             inputs.start > tile.spans[0].start && tile.spans.iter().any(|span| span.contains(&inputs.start))
@@ -77,7 +80,7 @@ impl Slot for NarrowSlot<'_> {
             Some(tile) => tile,
             None => Arc::new(self.compute(inputs.start, fill)?),
         };
-        locked(&self.source.last_tiles).insert(asker, tile.clone());
+        locked(&self.source.last_tiles).insert(key, tile.clone());
 
         let tile = self.tile.insert(tile);
         let cell_bytes = self.source.width.bytes();

@@ -9,7 +9,8 @@ use crate::float::{Format, exponent_of, power_of_two};
 /// The values of one sign from a power of two up to the next. Each zero, each infinity, and the NaNs of each sign have
 /// a bin of their own. Bins are ordered by value, with the NaNs outermost.
 ///
-/// The number is 0 for +0, and rises with the magnitude. That of a negative bin is the complement of its mirror's.
+/// The number is 0 for +0, and rises with the magnitude. A negative bin has the bitwise complement of the
+/// number of the positive bin of the same magnitude.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Binade(i16);
 
@@ -91,10 +92,10 @@ pub struct StepBucket(pub(crate) u8);
 
 impl StepBucket {
     pub const EXACT: i64 = 15;
-    /// The distances that come after the exact ones have this many bits.
+    /// The length in bits of 16, which is the least distance that has no bucket of its own.
     const FIRST_BITS: u32 = 5;
 
-    /// `steps` is -1 for a difference that has no distance.
+    /// `steps` is -1 where there is no distance, as between a NaN and a number.
     #[inline(always)]
     pub fn of(steps: i64) -> Self {
         let bits = u32::BITS - (steps as u32).leading_zeros();

@@ -10,7 +10,9 @@ use crate::reference::formula::graph::{Discrete, Lowering, PairFunction, UnaryFu
 /// Something that a formula may call.
 pub enum Callee {
     Unary(UnaryFunction),
+    /// A piecewise constant function of one argument, such as a rounding to a format.
     Discrete(Discrete),
+    /// A function of two or three arguments.
     Pair(PairFunction),
 }
 

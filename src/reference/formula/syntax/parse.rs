@@ -22,15 +22,16 @@ use crate::reference::formula::graph::{
 };
 use crate::{Error, Result};
 
-/// The most bytes of text, with each name of a step written out. With [`MAX_DEPTH`], it bounds the depth of every recursion over a graph.
+/// The most bytes of text, once each name that the formula defines is replaced by its definition. With [`MAX_DEPTH`], it
+/// bounds the depth of every recursion over a graph.
 const MAX_LENGTH: usize = 1000;
 /// The deepest nesting of brackets, signs and powers.
 const MAX_DEPTH: usize = 50;
 /// The largest exponent that a literal may be written with.
 const MAX_EXPONENT: i32 = 400;
-/// So many decimal places write any f32 exactly.
+/// Every f32 can be written exactly with this many decimal places.
 const F32_DECIMALS: usize = 149;
-/// Each comes before any other that it begins with.
+/// Longer tokens come before their prefixes, so `<=` is tried before `<`.
 const COMPARISONS: [&str; 6] = ["<=", ">=", "==", "!=", "<", ">"];
 
 /// Who wrote a formula.
@@ -38,7 +39,7 @@ const COMPARISONS: [&str; 6] = ["<=", ">=", "==", "!=", "<", ">"];
 pub enum Author {
     /// Each new node is passed to `rewrite`, which may replace it.
     User { rewrite: fn(&mut Graph, Id) -> Id },
-    /// It is read as it stands, and may name `unit`, which is [`Node::Unit`].
+    /// It is not rewritten. It may name `unit`, an unknown number between -1 and 1 for the terms that a series leaves out.
     BuiltIn,
 }
 
@@ -165,7 +166,7 @@ impl<'a> Parser<'a> {
         };
         let test = match comparison {
             _ if a != b => self.push(Node::Binary(Binary::Compare(comparison), a, b)),
-            // No enclosure shows that an inexact value equals itself.
+            // Interval arithmetic cannot prove that an inexact value equals itself, so that comparison is simplified here.
             Relation::Less => self.graph.number(0.0),
             Relation::AtMost | Relation::Equal => self.graph.read("1 - isnan(a)", &[a]),
         };
@@ -268,7 +269,7 @@ impl<'a> Parser<'a> {
         let arguments = self.arguments(name, callee.arity())?;
         let function = match callee {
             Callee::Unary(function) => return Ok(self.push(Node::Call(function, arguments[0]))),
-            // The sign of a NaN that arithmetic gives depends on the processor, so only an operand's counts.
+            // The sign of a NaN that arithmetic gives depends on the processor, so it counts only in an operand.
             &Callee::Discrete(op @ Discrete::SignBit) if !matches!(self.graph.node(arguments[0]), Node::Operand(_)) => {
                 let sign = self.push(Node::Discrete(op, arguments[0]));
                 return Ok(self.graph.read("where(isnan(a), 0, b)", &[arguments[0], sign]));
@@ -287,7 +288,7 @@ impl<'a> Parser<'a> {
         Ok(value)
     }
 
-    /// Reads so many formulas in brackets. `name` is empty for brackets that only group.
+    /// Reads `count` formulas in brackets, with commas between them. `name` is empty for brackets that only group.
     fn arguments(&mut self, name: &str, count: usize) -> Result<Vec<Id>> {
         let shape = ["u", "u, v", "u, v, w"][count - 1];
         let hint = if name.is_empty() { String::new() } else { format!(" in `{name}({shape})`") };

@@ -1,12 +1,13 @@
 //! Regroups a product of several operands, so that the factors of each operand form one part that can be tabulated.
 //!
 //! `b * a * sigmoid(a)` becomes `(a * sigmoid(a)) * b`. Products and quotients of real numbers, signed zeros,
-//! infinities and NaNs are associative, so no value changes, except that the new parts may have limits.
+//! infinities and NaNs are associative, so no value changes. But a new part, such as `exp(a) / a`, takes its limit
+//! at an infinite operand, where the product as it was written gave NaN.
 
 use crate::reference::formula::arithmetic::Arithmetic::{Div, Mul};
 use crate::reference::formula::graph::{Binary, Graph, Id, Node};
 
-/// A graph may use one product many times, so its factors can be far more than its nodes.
+/// Expanding stops at about this many factors. Shared nodes can make their number exponential in the graph's size.
 const MAX_FACTORS: usize = 64;
 
 #[derive(Clone, Copy)]
@@ -17,7 +18,7 @@ struct Factor {
 
 impl Graph {
     /// A node of the same value. If this is a product of factors that have one operand each, the result is a product or
-    /// a quotient whose second child has the last operand, and whose first has the others.
+    /// a quotient whose second child depends only on the last operand, and whose first depends on the others.
     pub fn regrouped(&mut self, id: Id) -> Id {
         let factors = self.factors(id);
         if self.uses(id).is_mixed() && factors.iter().all(|factor| !self.uses(factor.id).is_mixed()) {
@@ -62,7 +63,7 @@ impl Graph {
         })
     }
 
-    /// The factor as one that multiplies.
+    /// The factor's node, or its reciprocal if it is a divisor.
     fn undivided(&mut self, factor: Factor) -> Id {
         if factor.divides { self.read("1 / a", &[factor.id]) } else { factor.id }
     }

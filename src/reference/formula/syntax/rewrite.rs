@@ -1,4 +1,4 @@
-//! Replaces the parts of a formula that cancel, overflow or hide an exact result.
+//! Replaces the parts of a formula that cancel, that overflow, or whose exact values interval arithmetic cannot prove.
 
 use std::sync::LazyLock;
 
@@ -6,8 +6,7 @@ use super::parse::parse;
 use crate::reference::formula::arithmetic::Arithmetic::{Add, Mul};
 use crate::reference::formula::graph::{Binary, Formula, Graph, Id, Node, SlopeRule, UnaryFunction, defined};
 
-/// Patterns that cancel, overflow or hide an exact result, each with a formula of the very same value.
-/// Adding 0 keeps the sign that a zero had.
+/// Each pattern, with a formula of the very same value. A `+ 0` or a `0 -` makes a zero +0, as it is in the pattern.
 #[rustfmt::skip]
 pub static REWRITES: [UnaryFunction; 12] = [
     rewrite("log(1 + exp(x))", "softplus(x)"),

@@ -1,14 +1,15 @@
 //! The two values of a format that lie around a true value. The arithmetic has no branches, so it vectorises.
 //!
-//! A value's *position* is the magnitude of its bit pattern, continued between the patterns, and with the value's sign. So
-//! the neighbours are at the floor and the ceiling of the position, and its fraction is the chance of the outer one.
+//! A value's *position* is its bit pattern without the sign bit, read as an integer. It is interpolated linearly between
+//! the format's values, and is given the value's sign.
+//! So the neighbours are at the floor and the ceiling of the position, and its fraction is the chance of the outer one.
 
 use crate::float::{Format, power_of_two};
 use crate::reference::{Function, Possible};
 use crate::sweep::Rule;
 
 const F64_EXPONENT_BITS: u64 = 0x7ff << 52;
-/// It is beyond every result, and far from overflowing f64.
+/// Magnitudes are clamped to this bound, which exceeds every finite result and is far from overflowing f64.
 const HUGE: f64 = power_of_two(512);
 
 /// The values that results may have.
@@ -23,7 +24,7 @@ pub struct Grid {
     /// Whether an overflow gives a NaN, which then stands for either sign.
     overflows_to_nan: bool,
     zero_has_sign: bool,
-    /// The subject's unrounded value may be off by the rule's distances.
+    /// The subject's unrounded value may differ from the true one by these absolute and relative tolerances.
     atol: f64,
     rtol: f64,
 }
@@ -31,10 +32,11 @@ pub struct Grid {
 /// Where a value lies among the results.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Side {
-    /// Its discarded fraction is below one half. The usual faults err in opposite directions in the two halves.
+    /// Its discarded fraction is below one half. Rounding to nearest biases the two halves in opposite directions, so they
+    /// are counted apart.
     Lower,
     Upper,
-    /// It may be a result itself, or lie just to either side of that.
+    /// The interval that holds it also holds a value of the format, so it may lie on either side of that value.
     NearlyExact,
 }
 
@@ -45,12 +47,13 @@ impl Side {
 /// One result, beside the values that it may have been rounded from.
 #[derive(Clone, Copy)]
 pub struct Draw {
-    /// Whether the result was chosen from known finite ones. The other fields mean nothing unless it was.
+    /// Whether the result is a finite neighbour whose chance can be bounded. The other fields mean nothing unless it was.
     pub is_choice: bool,
     pub side: Side,
     /// Whether the inner neighbour, or the nearly exact result, has an odd bit pattern.
     pub is_odd: bool,
-    /// Whether it is the neighbour that is further from zero, or is not the nearly exact result.
+    /// Whether the result was rounded away from zero. For [`Side::NearlyExact`], whether it differs from that value of the
+    /// format.
     pub is_away: bool,
     /// The bounds on the chance of that.
     pub least_chance: f64,
@@ -119,7 +122,7 @@ impl Grid {
         is_pattern & !possible.is_nan() & (is_overflow_nan & may_overflow | self.has_position(got) & is_between)
     }
 
-    /// Whether some result lies between the neighbours of the least of these values and those of the greatest.
+    /// Whether the interval holds three or more values of the format. An overflow or a flush may then have jumped over some.
     #[inline(always)]
     pub fn has_room_for_a_jump(self, possible: Possible) -> bool {
         self.position(possible.high).floor() - self.position(possible.low).ceil() > 1.0
