@@ -21,17 +21,15 @@
 
 #define ULPSWEEP_FUNCTION static inline
 #include "ulpsweep/subject.h"
+#include "ulpsweep/subject_element.h"
 
 #if !defined(ULPSWEEP_CUDA_TYPES) && (defined(CCCL_VERSION) || defined(_LIBCUDACXX_CUDA_API_VERSION))
 #error "libcu++ would take these types for floats, so it needs CUDA's own"
 #endif
 
-using ulpsweep_array = const ulpsweep_raw<ULPSWEEP_SCALAR>*;
-
-extern "C" void ulpsweep_batch(ULPSWEEP_TAKEN(ulpsweep_array a, ulpsweep_array b, ulpsweep_array c),
-                               ulpsweep_unsigned<ULPSWEEP_RESULT_BITS / 8>::type* out, size_t count) {
-    for (size_t i = 0; i < count; ++i) {
-        const auto operand = [i](ulpsweep_array array) { return ulpsweep_cast<ULPSWEEP_SCALAR>(array[i]); };
-        out[i] = ulpsweep_bits(ulpsweep_subject(ULPSWEEP_TAKEN(operand(a), operand(b), operand(c))));
-    }
+extern "C" void ulpsweep_batch(void* const* addresses, size_t count) {
+    // The compiler knows that writing a result does not change this copy.
+    void* arrays[ULPSWEEP_ARRAYS];
+    memcpy(arrays, addresses, sizeof arrays);
+    for (size_t at = 0; at < count; ++at) ulpsweep_element(arrays, at);
 }

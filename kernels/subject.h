@@ -7,6 +7,9 @@
 #include "ulpsweep/subject_types.h"
 #include "ulpsweep/subject_includes.h"
 
+#ifdef ULPSWEEP_NAMED_OPERANDS
+ULPSWEEP_FUNCTION auto ulpsweep_subject(ULPSWEEP_NAMED_OPERANDS) {
+#else
 ULPSWEEP_FUNCTION auto ulpsweep_subject(ULPSWEEP_OPERAND a
 #if ULPSWEEP_ARITY > 1
                                         , ULPSWEEP_OPERAND b
@@ -15,6 +18,7 @@ ULPSWEEP_FUNCTION auto ulpsweep_subject(ULPSWEEP_OPERAND a
                                         , ULPSWEEP_OPERAND c
 #endif
 ) {
+#endif
     using T [[maybe_unused]] = ULPSWEEP_OPERAND;
 #include "ulpsweep/subject_expression.h"
 }
@@ -32,28 +36,6 @@ ULPSWEEP_FUNCTION To ulpsweep_cast(From from) {
     memcpy(static_cast<void*>(&to), &from, sizeof to);
     return to;
 }
-
-// The bits of a result. An unsigned integer of the result's size is its bits already; all else is converted.
-ULPSWEEP_FUNCTION ulpsweep_raw<ULPSWEEP_RESULT> ulpsweep_bits(ulpsweep_raw<ULPSWEEP_RESULT> bits) { return bits; }
-#ifdef ULPSWEEP_BYTE_RESULT
-// CUDA's constructors of one byte always saturate, and e8m0's rounds up, which is not the expression's doing.
-ULPSWEEP_FUNCTION unsigned char ulpsweep_bits(double value) {
-    return ulpsweep_byte_result(value, ULPSWEEP_SATURATE, false).bits;
-}
-#ifndef __CUDACC__
-ULPSWEEP_FUNCTION unsigned char ulpsweep_bits(long double value) { return ulpsweep_bits(double(value)); }
-#endif
-ULPSWEEP_FUNCTION unsigned char ulpsweep_bits(ULPSWEEP_RESULT value) { return ulpsweep_cast<unsigned char>(value); }
-template <class Value>
-ULPSWEEP_FUNCTION unsigned char ulpsweep_bits(Value value) {
-    return ulpsweep_bits(double(static_cast<float>(value)));
-}
-#else
-template <class Value>
-ULPSWEEP_FUNCTION ulpsweep_raw<ULPSWEEP_RESULT> ulpsweep_bits(Value value) {
-    return ulpsweep_cast<ulpsweep_raw<ULPSWEEP_RESULT>>(static_cast<ULPSWEEP_RESULT>(value));
-}
-#endif
 
 // Of three values, those that the subject takes.
 #if ULPSWEEP_ARITY == 1

@@ -15,7 +15,7 @@ use std::time::Instant;
 use rayon::prelude::*;
 use ulpsweep::Result;
 use ulpsweep::float::F32;
-use ulpsweep::reference::{CATALOGUE, Cell, Function, Level, Op, single};
+use ulpsweep::reference::{CATALOGUE, Cell, Function, Level, Op, operand_bits, single};
 
 const RUN_INPUTS: usize = 4096;
 /// An undecided input is slow, so the search of an op ends when this many runs have had one.
@@ -55,7 +55,7 @@ fn search(op: &'static Op, stride: usize) -> Search {
     let level = Level::best();
     let hard = Mutex::new(BTreeMap::new());
     let plain = |input| {
-        let result = function.exact([input, 0, 0])? as u32;
+        let result = function.exact(operand_bits(&[input]))? as u32;
         if single::is_hard(op, input) {
             hard.lock().expect("no thread has panicked").insert(input, result);
         }

@@ -8,6 +8,7 @@ import itertools
 import random
 import sys
 from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 import gmpy2
 
@@ -56,7 +57,7 @@ def formula_rows(seed: int, fmt: Format) -> list[list[str]]:
 
 def write(name: str, about: str, parts: list[list[list[str]]]) -> None:
     lines = ["\t".join(row) + "\n" for rows in parts for row in rows]
-    header = f"# scripts/make_golden_formulas.py, {gmpy2.mpfr_version()}: {about}\n"
+    header = f"# scripts/{Path(sys.argv[0]).name}, {gmpy2.mpfr_version()}: {about}\n"
     (GOLDEN / f"{name}.tsv").write_text(header + "".join(lines))
 
 

@@ -30,6 +30,8 @@ INFIX: dict[str, Callable[..., object]] = {
     "/": operator.truediv,
 }
 COMPARISONS: dict[str, Callable[..., bool]] = {"<": operator.lt, ">=": operator.ge}
+# The fifth hides the constant of its name.
+NAMES = "abcdefgh"
 CONSTANTS = ["0.5", "1", "2", "3", "0.1", "1.702"]
 
 Value = Callable[[Sequence[mpfr]], mpfr]
@@ -81,7 +83,7 @@ def random_formula(choices: random.Random, arity: int, depth: int, may_round: bo
             constant = choices.choice(CONSTANTS)
             return Formula(constant, lambda _: mpfr(constant))
         place = choices.randrange(arity)
-        return Formula("abc"[place], lambda operands: operands[place])
+        return Formula(NAMES[place], lambda operands: operands[place])
 
     def parts(count: int) -> list[Formula]:
         return [random_formula(choices, arity, depth - 1, may_round) for _ in range(count)]

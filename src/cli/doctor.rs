@@ -60,7 +60,8 @@ impl Args {
         arguments.what.format.push("f16".into());
         arguments.subjects.on.push("cuda".into());
         let request = Request::single(arguments);
-        let evaluation = Supervisor::new(&request, &request.plan()?, self.resources).evaluate(vec![0x3c00, 0x4000])?;
+        let evaluation =
+            Supervisor::new(&request, &request.plan()?, self.resources).evaluate(0, vec![0x3c00, 0x4000])?;
         match evaluation.mismatch {
             None => Ok("compiled, ran, and found that 1 + 2 = 3".into()),
             Some(wrong) => Err(Error::Unfinished(format!("the GPU gave {:#06x} for 1 + 2 in f16", wrong.got))),

@@ -72,7 +72,7 @@ impl ChangeKind {
 #[derive(Clone)]
 pub enum Scope {
     Sweep,
-    Input(InputChange),
+    Input(Box<InputChange>),
     Range(RangeChange),
 }
 

@@ -186,7 +186,7 @@ impl<'a> Growth<'a> {
     /// The place of each operand of a row, unless it is a scenario's.
     fn places_of(&self, row: &Mismatch) -> Option<Vec<Place>> {
         let signature = self.label.signature?;
-        let binades = row.operands[..signature.arity as usize].iter().map(|&bits| Binade::of(signature.operand, bits));
+        let binades = signature.operands().zip(row.operands).map(|(operand, bits)| Binade::of(operand.format, bits));
         let finite = binades.clone().all(Binade::is_finite);
         Some(binades.zip(0..).map(|(binade, operand)| Place { operand, binade, finite }).collect())
     }

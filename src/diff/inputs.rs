@@ -59,7 +59,7 @@ fn input_change(label: &Label, rows: Pair<&Mismatch>, gate: Gate) -> Option<Chan
         Gate::Changes => kind.is_for_the_worse(),
         Gate::Failures => input.began_to_fail() || input.became_graver(),
     };
-    Some(Change { kind, scope: Scope::Input(input), regresses })
+    Some(Change { kind, scope: Scope::Input(input.into()), regresses })
 }
 
 fn kind_between_rows(label: &Label, old: &Mismatch, new: &Mismatch) -> Option<ChangeKind> {

@@ -35,6 +35,11 @@ struct ChangeRow {
     new_ulp: Option<f64>,
     old_differing: u64,
     new_differing: u64,
+    d_bits: Option<i64>,
+    e_bits: Option<i64>,
+    f_bits: Option<i64>,
+    g_bits: Option<i64>,
+    h_bits: Option<i64>,
 }
 
 impl Row for ChangeRow {
@@ -93,6 +98,11 @@ impl Diff<'_> {
             new_ulp: None,
             old_differing: differing(sweep.old),
             new_differing: differing(sweep.new),
+            d_bits: None,
+            e_bits: None,
+            f_bits: None,
+            g_bits: None,
+            h_bits: None,
         };
         match &change.scope {
             Scope::Sweep => of_sweep,
@@ -113,7 +123,9 @@ fn input_row(sweep: &SweepDiff, input: &InputChange, of_sweep: ChangeRow) -> Cha
     let latest = input.latest();
     let old = input.old.as_ref();
     let new = input.new.as_ref();
-    let [a_bits, b_bits, c_bits] = OperandColumns::new(sweep.label, &latest.operands).bits;
+    let operands = OperandColumns::new(sweep.label, &latest.operands);
+    let [a_bits, b_bits, c_bits] = operands.bits;
+    let [d_bits, e_bits, f_bits, g_bits, h_bits] = operands.later_bits;
     // A side that has no row gave the wanted result.
     let result_bits = |side: Option<&Mismatch>| side.map_or(latest.want, |row| row.got) as i64;
     let class = |side: Option<&Mismatch>| side.map_or("match".into(), |row| row.verdict.class.to_string());
@@ -124,6 +136,11 @@ fn input_row(sweep: &SweepDiff, input: &InputChange, of_sweep: ChangeRow) -> Cha
         a_bits,
         b_bits,
         c_bits,
+        d_bits,
+        e_bits,
+        f_bits,
+        g_bits,
+        h_bits,
         old_bits: result_bits(old),
         new_bits: result_bits(new),
         want_bits: latest.want as i64,

@@ -69,7 +69,7 @@ impl Format {
     }
 
     #[inline(always)]
-    const fn is_signed_integer(self) -> bool {
+    pub const fn is_signed_integer(self) -> bool {
         matches!(self.encoding, Encoding::Integer { signed: true })
     }
 
@@ -91,6 +91,16 @@ impl Format {
     /// Whether it is a small format that has the catalogue's ops, whose results may be negative, zero or NaN.
     pub const fn has_ops(self) -> bool {
         self.is_small() && !self.has_open_cases()
+    }
+
+    /// Whether a formula's operand may be in it. That takes one, two or four whole bytes.
+    pub const fn is_operand(self) -> bool {
+        self.bits.is_multiple_of(8) && self.bits <= 32
+    }
+
+    /// Whether a formula's result may be in it.
+    pub fn is_result(self) -> bool {
+        self.bits <= 32 && !self.is_scale() && self != BOOL
     }
 
     /// The bits that a value takes up in memory.
@@ -121,9 +131,14 @@ impl Format {
     }
 
     /// The values of an integer format, from its least to its greatest.
-    pub(super) fn integer_range(self) -> RangeInclusive<f64> {
+    pub fn integer_range(self) -> RangeInclusive<f64> {
         let least = if self.is_signed_integer() { -(self.sign_bit() as f64) } else { 0.0 };
         least..=least + (self.patterns() - 1) as f64
+    }
+
+    /// Its greatest finite value.
+    pub fn greatest_value(self) -> f64 {
+        if self.is_float() { self.decode(self.max_finite()) } else { *self.integer_range().end() }
     }
 
     /// The exact value of a bit pattern. A NaN keeps its sign, and a [stray](Format::is_stray) byte gives one too.

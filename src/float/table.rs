@@ -41,6 +41,8 @@ pub const FORMATS: &[Format] = &[
     format!("e2m1",      4, float(1, 1, AllFinite),        "float4_e2m1fn",   "__nv_fp4_e2m1",       "__nv_fp4x2_e2m1", "__NV_E2M1", ["e2m1fn", "fp4_e2m1", "fp4"]),
     format!("f32",      32, ieee(23, 127),                 "float32",         "float",               "float2",          "float",     ["float", "fp32", "single"]),
     format!("f64",      64, ieee(52, 1023),                "float64",         "double",              "double2",         "double",    ["double", "fp64"]),
+    format!("i8",        8, SIGNED,                        "int8",            "signed char",         "char2",           "",          []),
+    format!("u8",        8, UNSIGNED,                      "uint8",           "unsigned char",       "uchar2",          "",          []),
     format!("i16",      16, SIGNED,                        "int16",           "short",               "short2",          "short",     []),
     format!("u16",      16, UNSIGNED,                      "uint16",          "unsigned short",      "ushort2",         "ushort",    []),
     format!("i32",      32, SIGNED,                        "int32",           "int",                 "int2",            "int",       []),

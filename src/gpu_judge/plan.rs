@@ -116,6 +116,12 @@ impl Plan {
         self.image.get(|| cuda.compile_cached(&self.build(cuda)?))
     }
 
+    /// Makes this process's context on the GPU, unless the subject's results cannot reach it.
+    pub fn make_context(cuda: &'static Cuda, resident: &dyn Resident) -> Result<()> {
+        resident.process().check_reach(cuda)?;
+        cuda.gpu()?.bind()
+    }
+
     /// Loads the judge, unless the subject's results cannot reach it.
     pub fn open(&self, cuda: &'static Cuda, resident: &dyn Resident) -> Result<&GpuJudge> {
         resident.process().check_reach(cuda)?;

@@ -29,7 +29,7 @@ impl Checks {
         self.recorder.count_inputs(1);
         if got != want {
             let verdict = Verdict { waived, ..Verdict::unmeasured(Class::Value) };
-            let row = || Mismatch { input, operands: [0; 3], got, want, verdict, uneven: false, detail: what() };
+            let row = || Mismatch { input, operands: [0; _], got, want, verdict, uneven: false, detail: what() };
             self.recorder.record(input, mix(got) ^ want, verdict, false, row);
         }
     }

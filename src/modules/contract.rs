@@ -33,12 +33,13 @@ pub struct Module {
     pub evaluator: Option<ChooseEvaluator>,
 }
 
-/// Gives the evaluator of the one function that the matrices name.
-pub type ChooseEvaluator = fn(&[Matrix]) -> Result<Box<dyn Evaluator>>;
+/// Gives an evaluator for each result of the one function that the matrices name.
+pub type ChooseEvaluator = fn(&[Matrix]) -> Result<Vec<Box<dyn Evaluator>>>;
 
 /// What `ulpsweep eval` must know in order to replay single inputs.
 pub trait Evaluator {
-    fn operand_format(&self) -> Format;
+    /// The format of the operand in this place. There is one for any place.
+    fn operand_format(&self, place: usize) -> Format;
 
     /// What is computed from these operands. It fails if they are not an input.
     fn question(&self, operands: &[u64]) -> Result<Question>;

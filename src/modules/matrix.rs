@@ -8,6 +8,7 @@ use super::WaiverEntry;
 use crate::backend::Launch;
 use crate::float::{Direction, Format, HALVES};
 use crate::gpu_judge::Choice;
+use crate::reference::Declared;
 use crate::subject::{Options, Subject};
 use crate::sweep::{InputRange, Rule};
 
@@ -25,8 +26,10 @@ pub struct Matrix<'a> {
     pub exhaustive: bool,
     /// The definition of the user's own op.
     pub formula: Option<String>,
-    /// The place of the operand that each op is differentiated by.
-    pub gradient: Option<usize>,
+    pub operands: Vec<Declared>,
+    pub results: Vec<Declared>,
+    /// The name of the operand that each op is differentiated by.
+    pub gradient: Option<String>,
     /// How many operands the ops have, if their names need not be ours.
     pub arity: Option<u32>,
     /// The scale of the whole tensor in NVFP4.

@@ -75,17 +75,24 @@ pub struct What {
     /// For fma: all 2^48 triples in place of the directed set; needs a CUDA subject
     #[arg(long)]
     pub exhaustive: bool,
-    /// An op of your own, as a formula in a, b and c: 'silu(a) * b'; --op then only names it
+    /// An op of your own, as a formula in a, b and c: 'silu(a) * b', or with several results 'a + b, a - b'; --op then only names it
     #[arg(long, value_name = "FORMULA", allow_hyphen_values = true)]
     pub define: Option<String>,
+    /// Up to 8 names for the operands, in the order of the call, each with an optional format: q:i8,scale:f16
+    #[arg(long, value_delimiter = ',', value_name = "NAME[:FORMAT]")]
+    #[serde_as(as = "OneOrMany<_>")]
+    pub operands: Vec<String>,
+    /// The same for the results of a formula. One that has an operand's name is written over it [default: out0,out1,...]
+    #[arg(long, value_delimiter = ',', value_name = "NAME[:FORMAT]")]
+    #[serde_as(as = "OneOrMany<_>")]
+    pub results: Vec<String>,
     /// A scalar of the formula or of the op, with one sweep for each value: cap=30,50; may be repeated
     #[arg(long, value_name = "NAME=VALUES")]
     #[serde(deserialize_with = "listed_parameters")]
     pub param: Vec<String>,
     /// The op's derivative by this operand; PyTorch and JAX subjects are differentiated, and any other is the derivative
-    #[arg(long, value_name = "OPERAND", value_parser = choice::<Operand>())]
-    #[serde_as(as = "Option<AnyCase>")]
-    pub grad: Option<Operand>,
+    #[arg(long, value_name = "OPERAND")]
+    pub grad: Option<String>,
     /// With --against: how many operands the op has, so that --op may be any name
     #[arg(long, value_name = "N")]
     pub arity: Option<u32>,
@@ -242,15 +249,6 @@ pub enum Nan {
     Bits,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Operand {
-    #[value(alias = "x")]
-    A,
-    B,
-    C,
-}
-
 /// The keys that only a suite has.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, clap::Args)]
 #[serde(default)]
@@ -296,6 +294,8 @@ impl Arguments {
             saturate,
             exhaustive,
             define,
+            operands,
+            results,
             param,
             grad,
             arity,
@@ -328,6 +328,8 @@ impl Arguments {
             ("saturate", OptionGroup::Function, *saturate),
             ("exhaustive", OptionGroup::Function, *exhaustive),
             ("define", OptionGroup::Function, define.is_some()),
+            ("operands", OptionGroup::Operands, !operands.is_empty()),
+            ("results", OptionGroup::Operands, !results.is_empty()),
             ("param", OptionGroup::Parameters, !param.is_empty()),
             ("grad", OptionGroup::Function, grad.is_some()),
             ("arity", OptionGroup::Function, arity.is_some()),

@@ -6,7 +6,8 @@ use std::ops::RangeInclusive;
 
 use crate::float::Format;
 use crate::modules::Matrix;
-use crate::reference::{Function, Op, Signature, first_where};
+use crate::reference::runs::first_where;
+use crate::reference::{Function, Op, Signature};
 use crate::sweep::Domain;
 use crate::{Error, Result};
 

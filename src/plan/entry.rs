@@ -10,7 +10,7 @@ use super::{Arguments, MODULES};
 use crate::float::Format;
 use crate::modules::{Matrix, Module, OwnWaivers, RuleChoice, WaiverEntry, atomics};
 use crate::names::{Kind, tidy};
-use crate::reference::Parameters;
+use crate::reference::{Declared, Parameters};
 use crate::subject::{CompilerOptions, GpuOptions, Options, Subject};
 use crate::sweep::Rule;
 use crate::{Error, Result};
@@ -123,7 +123,9 @@ impl Entry {
             saturate: what.saturate,
             exhaustive: what.exhaustive,
             formula: what.define.clone(),
-            gradient: what.grad.map(|operand| operand as usize),
+            operands: declared("--operands", &what.operands)?,
+            results: declared("--results", &what.results)?,
+            gradient: what.grad.clone(),
             arity: what.arity,
             tensor_scale: what.tensor_scale,
             range: what.range.clone(),
@@ -189,6 +191,10 @@ impl Entry {
             None => error,
         }
     }
+}
+
+fn declared(option: &str, typed: &[String]) -> Result<Vec<Declared>> {
+    if typed.is_empty() { Ok(Vec::new()) } else { Declared::list(option, &typed.join(",")) }
 }
 
 /// The names in a list. In a suite, one string may hold several, unless it is a subject with an argument.

@@ -45,7 +45,7 @@ pub struct Filter {
 impl Filter {
     pub fn of(matrix: &Matrix, modules: Vec<String>) -> Self {
         let named = |axis, names| Named { axis, names };
-        let are_ours = matrix.formula.is_none() && matrix.arity.is_none();
+        let are_ours = matrix.formula.is_none() && matrix.arity.is_none() && matrix.operands.is_empty();
         let ops = matrix.ops.iter().chain(matrix.rule.of_ops.keys()).filter(|_| are_ours);
         // The atomics module checks the op of the user's own atomic, which may be one that CUDA lacks.
         let ops = ops.filter(|_| matrix.named_subjects.iter().all(|subject| subject.atomic().is_none()));

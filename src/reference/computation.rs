@@ -7,8 +7,8 @@ use std::ops::Range;
 
 use super::formula::{ComputeType, Flush, Possible, PossibleLanes, Roundoff, Steps};
 use super::simd::LANES;
-use super::{Function, Level, OperandBits};
-use crate::float::{F64, power_of_two};
+use super::{Function, Level, MOST_OPERANDS, OperandBits};
+use crate::float::{F64, Format, power_of_two};
 
 /// A function, and the arithmetic that works it out.
 #[derive(Clone, Copy)]
@@ -25,7 +25,7 @@ pub struct Computation {
 impl Computation {
     /// If it `flushes`, a subnormal operand, step or result may become zero.
     pub fn new(function: Function, compute_type: ComputeType, flushes: bool) -> Self {
-        let max_finite = function.to.decode(function.to.max_finite());
+        let max_finite = function.to.greatest_value();
         let flush = if flushes { Flush::Maybe } else { Flush::Never };
         let roundoff = Roundoff::new(compute_type, flushes);
         Self { function, steps: function.op.steps(), roundoff, operand_flush: flush, result_flush: flush, max_finite }
@@ -59,32 +59,45 @@ impl Computation {
 
     /// The values that it may have at one input, before they are rounded to the result's format.
     pub fn possible(self, operands: &OperandBits) -> Possible {
-        self.over(&operands.map(|bits| self.operand(bits)))
+        self.over(&self.operands(operands))
     }
 
     /// Whether an input that has these values is too weakly checked to count.
     #[inline(always)]
     pub fn is_unconstrained(self, possible: Possible) -> bool {
-        possible.holds_nearly_anything(self.max_finite)
+        possible.holds_nearly_anything(self.max_finite) | possible.may_be_nan & !self.function.to.is_float()
     }
 
     fn over(self, operands: &[Possible]) -> Possible {
         self.result(self.steps.take(self.roundoff, self.function.format, operands))
     }
 
-    fn operand(self, bits: u64) -> Possible {
-        self.read(self.function.format.decode(bits))
+    /// The values that each operand may be read as.
+    fn operands(self, operands: &OperandBits) -> [Possible; MOST_OPERANDS] {
+        let signature = self.function.signature();
+        let mut values = [Possible::NAN; _];
+        for place in signature.places() {
+            let format = signature.format(place);
+            values[place] = self.read(format, format.decode(operands[place]));
+        }
+        values
     }
 
     #[inline(always)]
-    fn read(self, operand: f64) -> Possible {
-        self.operand_flush.apply(Possible::only(operand), power_of_two(self.function.format.min_exponent()))
+    fn read(self, format: Format, operand: f64) -> Possible {
+        self.operand_flush.apply(Possible::only(operand), least_normal(format))
     }
 
     #[inline(always)]
     fn result(self, value: Possible) -> Possible {
-        self.result_flush.apply(self.roundoff.stored(value), power_of_two(self.function.to.min_exponent()))
+        self.result_flush.apply(self.roundoff.stored(value), least_normal(self.function.to))
     }
+}
+
+/// It is 0 for an integer format, in which nothing is flushed.
+#[inline(always)]
+fn least_normal(format: Format) -> f64 {
+    if format.is_float() { power_of_two(format.min_exponent()) } else { 0.0 }
 }
 
 /// One thread's room for working a [`Computation`] out on groups, which are runs of [`LANES`] aligned inputs.
@@ -128,15 +141,16 @@ impl ComputedGroups {
             return results;
         }
         let Computation { function, roundoff, .. } = *computation;
+        let format = function.numbering().last_format();
         let mut values = [0.0; LANES];
         level.call(
             #[inline(always)]
             || {
                 function.fill_last_operands(first, &mut values);
-                last_operand.fill(|lane| computation.read(values[lane]));
+                last_operand.fill(|lane| computation.read(format, values[lane]));
             },
         );
-        let operands = function.operands(first).map(|bits| computation.operand(bits));
+        let operands = computation.operands(&function.operands(first));
         let last_step = computation.steps.take_lanes(*level, roundoff, function.format, &operands, last_operand, steps);
         level.call(
             #[inline(always)]
@@ -165,11 +179,11 @@ impl ComputedGroups {
     /// group, so its values lie between those at the ends, unless these differ in sign.
     fn may_have_unconstrained(&self, first: u64) -> bool {
         let computation = self.computation;
-        let Function { op, format, .. } = computation.function;
-        let last = op.arity() as usize - 1;
+        let last = computation.function.signature().last();
+        let format = computation.function.signature().format(last);
         let [start, end] = [first, first + (LANES as u64 - 1)].map(|input| computation.function.operands(input));
-        let mut operands = start.map(|bits| computation.operand(bits));
-        operands[last] = operands[last].or(computation.operand(end[last]));
+        let mut operands = computation.operands(&start);
+        operands[last] = operands[last].or(computation.read(format, format.decode(end[last])));
         let is_ordered = (start[last] ^ end[last]) & format.sign_bit() == 0 && !operands[last].may_be_nan;
         !is_ordered || computation.is_unconstrained(computation.over(&operands))
     }

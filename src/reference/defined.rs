@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
-use super::formula::{Derivative, Formula, Goal, OneSided, Rounded, Steps};
+use super::formula::{Derivative, Formula, Goal, OneSided, Reading, Rounded, Steps};
 use super::simd::LANES;
-use super::{Function, Level, Method, Op, OperandBits, Prediction, Truth};
+use super::{Function, Interface, Level, Method, OPERAND_NAMES, Op, OperandBits, Prediction, Truth};
 use crate::float::{Bits, F32, FORMATS, Format};
 use crate::{Error, Result};
 
@@ -20,7 +20,7 @@ pub struct Definition {
 type ByFormat<T> = [OnceLock<Box<T>>; FORMATS.len()];
 
 /// All that decides what a defined op means.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy)]
 struct Recipe<Text> {
     /// It is empty for an opaque op.
     text: Text,
@@ -28,15 +28,17 @@ struct Recipe<Text> {
     origin: Origin,
     /// The place of the operand that it is differentiated by.
     by: Option<usize>,
+    interface: &'static Interface,
 }
 
 /// Where a formula's text comes from.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Origin {
     /// The op's name says what it is.
     Name,
     /// It is an op of the catalogue, at some values of its parameters.
     Parameters,
+    /// The user wrote it. Only such a text has the names of the interface, where the others have `a`, `b` and `c`.
     User,
 }
 
@@ -52,16 +54,38 @@ pub(super) struct Prepared {
 impl Op {
     /// The op that a formula defines.
     pub fn defined(name: &str, text: &str) -> Result<&'static Self> {
-        Self::of_text(name, text, Origin::User)
+        Self::of_text(name, text, Origin::User, Interface::UNNAMED)
     }
 
-    pub(super) fn of_text(name: &str, text: &str, origin: Origin) -> Result<&'static Self> {
-        Self::of_recipe(name, Recipe { text: text.into(), arity: arity_of(text), origin, by: None })
+    pub(super) fn of_text(
+        name: &str,
+        text: &str,
+        origin: Origin,
+        interface: &'static Interface,
+    ) -> Result<&'static Self> {
+        let arity = if interface.operands.is_empty() { arity_of(text) } else { interface.operands.len() as u32 };
+        Self::of_recipe(name, Recipe { text: text.into(), arity, origin, by: None, interface })
     }
 
     /// An op of which only the name and the arity are known, so that only another subject can be its reference.
-    pub fn opaque(name: &str, arity: u32) -> Result<&'static Self> {
-        Self::of_recipe(name, Recipe { text: String::new(), arity, origin: Origin::Name, by: None })
+    pub fn opaque(name: &str, arity: u32, interface: &'static Interface) -> Result<&'static Self> {
+        Self::of_recipe(name, Recipe { text: String::new(), arity, origin: Origin::Name, by: None, interface })
+    }
+
+    /// An op of the catalogue, with these names and formats. It is then a formula.
+    pub fn with_interface(&'static self, interface: &'static Interface) -> Result<&'static Self> {
+        let arity = self.arity() as usize;
+        let refusal = match interface.operands.len() {
+            _ if interface == Interface::UNNAMED => return Ok(self),
+            _ if self.predicate || self.converts() => "takes neither --operands nor --results".into(),
+            _ if interface.results.len() > 1 => "has one result, and --results names more".into(),
+            count if count != 0 && count != arity => format!("has {arity} operand(s), and --operands names {count}"),
+            _ => {
+                let Recipe { text, origin, .. } = self.recipe();
+                return Self::of_text(self.name, &text, origin, interface);
+            }
+        };
+        Err(Error::Usage(format!("{} {refusal}; write it as a formula, with --define", self.name)))
     }
 
     /// Whether it is an op of the catalogue that has been given parameters.
@@ -77,60 +101,67 @@ impl Op {
     pub fn as_formula(&'static self) -> Result<&'static Self> {
         match self.formula() {
             Some(_) => Ok(self),
-            None => Self::of_text(self.name, &self.call(), Origin::Name),
+            None => Self::of_text(self.name, &self.call(), Origin::Name, Interface::UNNAMED),
         }
     }
 
     /// The steps of its formula, as that is written. It must not be opaque or a gradient.
     pub(super) fn steps(&self) -> &Steps {
         self.steps.get_or_init(|| {
-            let text = match self.formula() {
-                Some(definition) => definition.text().into(),
-                None if self.converts() => Self::OPERANDS[0].into(),
-                None => self.call(),
-            };
-            Steps::new(&Formula::as_written(&text).expect("a definition has been checked"), self.arity() as usize)
+            let mut recipe = self.recipe();
+            match self.formula() {
+                Some(definition) => recipe.text = definition.text().into(),
+                None if self.converts() => recipe.text = OPERAND_NAMES[0].into(),
+                None => {}
+            }
+            let formula = Formula::as_written(&recipe.text, &recipe.reading()).expect("a definition has been checked");
+            Steps::new(&formula, self.arity() as usize)
         })
     }
 
     /// The formula that calls it on its operands.
     fn call(&self) -> String {
-        format!("{}({})", self.name, Self::OPERANDS[..self.arity() as usize].join(", "))
+        format!("{}({})", self.name, OPERAND_NAMES[..self.arity() as usize].join(", "))
     }
 
-    /// The op's derivative by the operand in this place. It has the op's name.
-    pub fn gradient(&self, by: usize) -> Result<&'static Self> {
-        let arity = self.arity();
-        if self.predicate || self.converts() {
-            return Err(Error::Usage(format!("{} has no gradient", self.name)));
-        }
-        if by >= arity as usize {
-            return Err(Error::Usage(format!("{} has no operand {}", self.name, Self::OPERANDS[by])));
-        }
+    /// It as a formula. An op whose name says what it is becomes a call of that name.
+    fn recipe(&self) -> Recipe<String> {
         let (text, origin) = match self.formula().filter(|own| own.recipe.origin != Origin::Name || self.is_opaque()) {
             Some(definition) => (definition.text().into(), definition.recipe.origin),
             None => (self.call(), Origin::Name),
         };
-        Self::of_recipe(self.name, Recipe { text, arity, origin, by: Some(by) })
+        Recipe { text, arity: self.arity(), origin, by: None, interface: self.interface }
+    }
+
+    /// The op's derivative by the operand in this place. It has the op's name.
+    pub fn gradient(&self, by: usize) -> Result<&'static Self> {
+        if self.predicate || self.converts() {
+            return Err(Error::Usage(format!("{} has no gradient", self.name)));
+        }
+        if by >= self.arity() as usize {
+            return Err(Error::Usage(format!("{} has no operand {}", self.name, OPERAND_NAMES[by])));
+        }
+        Self::of_recipe(self.name, Recipe { by: Some(by), ..self.recipe() })
     }
 
     /// Like the catalogue's ops it lives as long as the process, so the same name and recipe always give the same op,
     /// and asking again costs no memory.
     fn of_recipe(name: &str, recipe: Recipe<String>) -> Result<&'static Self> {
-        static DEFINED: Mutex<BTreeMap<(String, Recipe<String>), &'static Op>> = Mutex::new(BTreeMap::new());
+        static DEFINED: Mutex<BTreeMap<String, &'static Op>> = Mutex::new(BTreeMap::new());
 
         // A panic cannot leave the map half changed, so a poisoned lock is as good as any.
         let mut defined = DEFINED.lock().unwrap_or_else(PoisonError::into_inner);
-        let key = (name.to_owned(), recipe.clone());
+        let Recipe { ref text, arity, origin, by, interface } = recipe;
+        let key = format!("{name:?} {text:?} {arity} {origin:?} {by:?} {interface:?}");
         if let Some(op) = defined.get(&key) {
             return Ok(op);
         }
         recipe.formula(F32, OneSided::Right)?;
-        let Recipe { text, arity, origin, by } = recipe;
-        let recipe = Recipe { text: &*text.leak(), arity, origin, by };
+        let recipe = Recipe { text: &*recipe.text.leak(), arity, origin, by, interface };
         let definition = Box::leak(Box::new(Definition { recipe, ..Definition::new("") }));
         let name = name.to_owned().leak();
-        let op = Box::leak(Box::new(Self::new(name, Prediction::NoGpu, Method::Defined(definition), None)));
+        let op = Self { interface, ..Self::new(name, Prediction::NoGpu, Method::Defined(definition), None) };
+        let op = Box::leak(Box::new(op));
         defined.insert(key, op);
         Ok(op)
     }
@@ -152,10 +183,15 @@ impl Op {
 }
 
 impl<Text: AsRef<str>> Recipe<Text> {
+    fn reading(&self) -> Reading {
+        let operands = if self.origin == Origin::User { self.interface.operand_names() } else { Vec::new() };
+        Reading { operands, result: self.interface.result }
+    }
+
     fn formula(&self, format: Format, side: OneSided) -> Result<Formula> {
         let formula = match self.text.as_ref() {
             "" if self.origin == Origin::Name => Formula::unknown(format),
-            text => Formula::parse(text, format)?,
+            text => Formula::parse_as(text, format, &self.reading())?,
         };
         match self.by {
             Some(by) => formula.differentiated(Derivative { by, side, trusts_nan: self.origin != Origin::User }),
@@ -167,7 +203,8 @@ impl<Text: AsRef<str>> Recipe<Text> {
 impl Definition {
     /// A row of the catalogue. `text` must parse.
     pub(super) const fn new(text: &'static str) -> Self {
-        let recipe = Recipe { text, arity: arity_of(text), origin: Origin::Name, by: None };
+        let recipe =
+            Recipe { text, arity: arity_of(text), origin: Origin::Name, by: None, interface: Interface::UNNAMED };
         Self { recipe, prepared: [const { OnceLock::new() }; _] }
     }
 
@@ -185,15 +222,18 @@ impl Definition {
         self.recipe.arity
     }
 
-    pub(super) fn prepared(&self, Function { format, to, .. }: Function) -> &Prepared {
+    pub(super) fn prepared(&self, function: Function) -> &Prepared {
+        let Function { format, to, .. } = function;
         // Numbers are quicker to compare than names.
-        let shape = |format: Format| (format.bits, format.mantissa_bits(), format.min_exponent());
+        let shape =
+            |format: Format| (format.bits, format.mantissa_bits(), format.min_exponent(), format.is_signed_integer());
         let row = |format: Format| FORMATS.iter().take_while(|&&other| shape(other) != shape(format)).count();
         self.prepared[row(format)].get_or_init(Box::default)[row(to)].get_or_init(|| {
             let Recipe { arity, origin, by, .. } = self.recipe;
             let formula = |side| self.recipe.formula(format, side).expect("a definition has been checked");
             let [left, right] = [OneSided::Left, OneSided::Right].map(formula);
-            let rounded = |formula| Rounded::new(formula, arity, Goal { format: to, zero_has_sign: by.is_none() });
+            let goal = Goal { format: to, zero_has_sign: by.is_none() && to.is_float() };
+            let rounded = |formula| Rounded::new(formula, function.signature(), goal);
             Box::new(Prepared {
                 chooses_between_zeros: origin == Origin::User && arity == 1 || right.chooses_between_zeros(),
                 left: (!left.is_same(&right)).then(|| rounded(left)),
@@ -220,7 +260,7 @@ impl Definition {
     /// Fills in the results of the inputs from `first` on. Returns the positions of those that cannot be decided.
     pub fn fill<Cell: Bits>(&self, function: Function, level: Level, first: u64, results: &mut [Cell]) -> Vec<usize> {
         let own = &self.prepared(function).own;
-        let Recipe { text, arity, origin, by } = self.recipe;
+        let Recipe { text, arity, origin, by, .. } = self.recipe;
         let is_row = origin == Origin::Name && by.is_none() && !text.is_empty();
         let has_shape = is_row && arity == 1 && function.is_single() && function.to == function.format;
         if has_shape && super::single::fill_formula(function, first, results, &|x| own.formula.estimate(x)) {
@@ -236,7 +276,7 @@ impl Definition {
 }
 
 /// How many operands a formula takes, which the last of `a`, `b` and `c` that it names decides.
-pub(super) const fn arity_of(text: &str) -> u32 {
+pub const fn arity_of(text: &str) -> u32 {
     const fn is_in_name(bytes: &[u8], at: usize) -> bool {
         at < bytes.len() && (bytes[at].is_ascii_alphanumeric() || bytes[at] == b'_')
     }

@@ -14,7 +14,7 @@ use crate::{Error, Result};
 #[derive(Clone, Copy)]
 pub struct Function {
     pub op: &'static Op,
-    /// The format of the operands.
+    /// The format of the operands, unless the op's interface lists them.
     pub format: Format,
     /// The format of the result.
     pub to: Format,
@@ -61,11 +61,15 @@ impl Function {
                 && nearest.exists();
         }
         match self.op.converts() {
+            true if [self.format, self.to].iter().any(|own| !own.is_float() && own.bits == 8) => false,
             true if self.to.is_small() => self.format != self.to,
             true => self.format.is_small() && self.to.bits < 64 && !saturate,
             false if self.op.formula().is_some() => {
-                let from = self.format.has_ops() || self.format == F32;
-                let to = self.to.is_small() && !self.to.is_scale() || self.to == F32;
+                let from = match self.op.interface.operands {
+                    [] => self.format.has_ops() || self.format == F32,
+                    listed => listed.iter().all(|operand| operand.format.is_operand()),
+                };
+                let to = self.to.is_result();
                 from && to && direction == Direction::Nearest && (!saturate || self.to.is_small())
             }
             false if self.is_single() => self.rounding == Rounding::default(),
@@ -92,12 +96,14 @@ impl Function {
     /// Whether it is a formula whose result is cast to a format that is shorter or coarser than the operands'.
     pub fn is_scaled_cast(self) -> bool {
         let Self { op, format, to, .. } = self;
-        op.formula().is_some() && (to.bits < format.bits || to.mantissa_bits() < format.mantissa_bits())
+        op.formula().is_some()
+            && to.is_float()
+            && (to.bits < format.bits || to.mantissa_bits() < format.mantissa_bits())
     }
 
     #[inline(always)]
     pub fn signature(self) -> Signature {
-        Signature { operand: self.format, result: self.to, arity: self.op.arity() }
+        Signature { operand: self.format, result: self.to, arity: self.op.arity(), interface: self.op.interface }
     }
 
     #[inline(always)]
@@ -121,7 +127,7 @@ impl Function {
         Width::of(self.to)
     }
 
-    /// The size of an element of an operand's array.
+    /// The size of an element of an operand's array, if the signature is not mixed.
     pub fn operand_bytes(self) -> usize {
         self.format.bits.div_ceil(8) as usize
     }
@@ -133,7 +139,8 @@ impl Function {
 
     /// What the plain reference knows of the unrounded result.
     #[inline(always)]
-    pub fn truth(self, [a, b, c]: OperandBits) -> Truth {
+    pub fn truth(self, operands: OperandBits) -> Truth {
+        let [a, b, c, ..] = operands;
         let value = |bits| self.format.decode(bits);
         match self.op.reference {
             Method::Unary(truth) if self.is_single() => single::truth(self.op, value(a), truth(value(a))),
@@ -142,7 +149,7 @@ impl Function {
             Method::Binary { plain, .. } => plain(value(a), value(b), self.format),
             Method::Ternary { plain, .. } => plain(value(a), value(b), value(c)),
             Method::Convert => Truth::exact(if self.to.is_scale() { value(a).abs() } else { value(a) }),
-            Method::Defined(definition) => definition.truth(self, [a, b, c]),
+            Method::Defined(definition) => definition.truth(self, operands),
         }
     }
 
@@ -176,9 +183,21 @@ impl Function {
     #[inline(always)]
     pub fn may_take_either_zero(self, operands: &OperandBits) -> bool {
         if self.op.formula().is_some() {
-            return operands.iter().any(|&bits| self.format.is_negative_zero(bits));
+            return self.signature().any(operands, Format::is_negative_zero);
         }
-        operands.iter().all(|&bits| self.format.magnitude(bits) == 0)
+        !self.signature().any(operands, |format, bits| format.magnitude(bits) != 0)
+    }
+
+    /// These operands, with each choice of their subnormals read as zero. The first has none, and the last has all.
+    pub fn flushed_readings(self, operands: OperandBits) -> impl Iterator<Item = OperandBits> {
+        let signature = self.signature();
+        let is_subnormal = |&place: &usize| signature.format(place).is_subnormal(operands[place]);
+        // A choice has a bit for each operand that is read as zero.
+        let subnormal = signature.places().filter(is_subnormal).fold(0u32, |all, place| all | 1 << place);
+        (0..=subnormal).filter(move |choice| choice & !subnormal == 0).map(move |choice| {
+            let flushed = |place: usize| signature.format(place).flushed(operands[place]);
+            std::array::from_fn(|place| if choice >> place & 1 == 1 { flushed(place) } else { operands[place] })
+        })
     }
 
     /// Fills in the unrounded results of the inputs from `first` on, which is a multiple of [`LANES`]. Returns false,
@@ -216,17 +235,17 @@ impl Function {
 
     /// Fills in the values of the last operand of the inputs from `first` on, which is a multiple of [`LANES`].
     #[inline(always)]
-    pub(super) fn fill_last_operands(self, first: u64, values: &mut [f64; LANES]) {
-        let format = self.format;
+    pub fn fill_last_operands(self, first: u64, values: &mut [f64; LANES]) {
+        let format = self.numbering().last_format();
         let last_of = |input: u64| self.operands(input)[self.op.arity() as usize - 1];
         if self.numbering().has_sampled_operands() {
             return (0..LANES).for_each(|lane| values[lane] = format.decode(last_of(first + lane as u64)));
         }
         let last = last_of(first);
-        let stride = self.numbering().code_stride();
+        let stride = self.numbering().code_stride(first);
         let bits = |lane: usize| last + lane as u64 * stride;
         // An aligned run of integers is evenly spaced, and so is one of finite floats that lies in one binade.
-        let is_in_one_binade = 1 << format.mantissa_bits() >= LANES as u64 * stride;
+        let is_in_one_binade = (last ^ bits(LANES - 1)) >> format.mantissa_bits() == 0;
         let start = format.decode(last);
         if start.is_finite() && (is_in_one_binade || !format.is_float()) {
             let spacing = format.decode(bits(1)) - start;
@@ -277,7 +296,7 @@ impl Function {
     pub fn exact(self, operands: OperandBits) -> Result<u64> {
         self.decide(self.truth(operands)).ok_or_else(|| {
             let shown: Vec<_> =
-                operands[..self.op.arity() as usize].iter().map(|&bits| self.format.hex(bits)).collect();
+                self.signature().operands().zip(operands).map(|(own, bits)| own.format.hex(bits)).collect();
             Error::Unfinished(format!("the reference cannot decide {self} at {}", shown.join(" ")))
         })
     }

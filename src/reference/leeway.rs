@@ -1,4 +1,4 @@
-//! The inputs at which a gradient has more than one right result.
+//! The inputs that have more than one right result, in a gradient or in a formula whose result is an integer.
 
 use std::collections::BTreeSet;
 
@@ -10,20 +10,26 @@ use crate::float::{Bits, F32, Format, Rounding};
 /// Which results are right at an input that has several.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Leeway {
-    /// There is no derivative, so nothing is asked.
+    /// There is no derivative, or the value is a NaN that no integer stands for, so nothing is asked.
     Any,
     /// It is a kink. These are its one-sided derivatives, and all from the one to the other is right.
     Between { low: f64, high: f64 },
 }
 
 impl Function {
-    /// It is `None` wherever there is just one right result, which is everywhere but in a gradient.
+    /// Whether any of its inputs may have some.
     #[inline(always)]
-    pub fn leeway(self, operands: &OperandBits) -> Option<Leeway> {
-        self.op.differentiated_by().and_then(|_| self.leeway_of_gradient(*operands))
+    pub fn has_leeway(self) -> bool {
+        self.op.formula().is_some() && (self.op.differentiated_by().is_some() || !self.to.is_float())
     }
 
-    fn leeway_of_gradient(self, operands: OperandBits) -> Option<Leeway> {
+    /// It is `None` wherever there is just one right result.
+    #[inline(always)]
+    pub fn leeway(self, operands: &OperandBits) -> Option<Leeway> {
+        if self.has_leeway() { self.find_leeway(*operands) } else { None }
+    }
+
+    fn find_leeway(self, operands: OperandBits) -> Option<Leeway> {
         let prepared = self.op.formula()?.prepared(self);
         let right = prepared.own.value(operands)?;
         if right.is_nan() {
@@ -59,16 +65,25 @@ impl Function {
 
     /// How many of the inputs from `first` on have [`Leeway::Any`], given their exact results and those that have none.
     pub fn count_unconstrained<Cell: Bits>(self, level: Level, first: u64, exact: &[Cell], undecided: &[u64]) -> u64 {
-        let Some(gradient) = self.op.formula().filter(|_| self.op.differentiated_by().is_some()) else { return 0 };
+        let Some(definition) = self.op.formula().filter(|_| self.has_leeway()) else { return 0 };
         if !self.to.is_infinite(self.to.round(f64::INFINITY)) {
-            // A format with no infinity gives an overflow the same result as a NaN, so f32 must tell them apart.
+            // A format with no infinity gives a NaN the same result as some numbers, so f32 must tell them apart.
             let in_f32 = Self { to: F32, rounding: Rounding::default(), ..self };
             let mut results = vec![0u32; exact.len()];
-            let positions = gradient.fill(in_f32, level, first, &mut results);
+            let positions = definition.fill(in_f32, level, first, &mut results);
             let undecided: Vec<u64> = positions.iter().map(|&at| first + at as u64).chain(undecided.to_vec()).collect();
             return count_nans(F32, first, &results, &undecided);
         }
         count_nans(self.to, first, exact, undecided)
+    }
+
+    /// Which inputs of an aligned run of a formula have a NaN for their value.
+    pub fn nan_lanes(self, level: Level, first: u64) -> [bool; LANES] {
+        let in_f32 = Self { to: F32, rounding: Rounding::default(), ..self };
+        let mut results = [0u32; LANES];
+        let undecided = self.op.formula().expect("it is a formula").fill(in_f32, level, first, &mut results);
+        undecided.into_iter().for_each(|lane| results[lane] = 0);
+        results.map(|bits| F32.is_nan(bits.into()))
     }
 
     /// Which inputs of an aligned run of a gradient may be kinks, or if `with_nan`, may have no derivative either.

@@ -9,6 +9,7 @@
 //! | all that is known of each op | `catalogue` |
 //! | what an op means | `plain` |
 //! | an op on a format | [`Function`] |
+//! | the names and formats of operands and results | [`Signature`] |
 //! | how inputs are numbered, and which are swept | [`inputs`] |
 //! | the vector forms of the ops, and the instruction sets that they are compiled for | [`vector`] and [`simd`] |
 //! | the ops in f32 | [`single`] |
@@ -26,6 +27,7 @@ mod leeway;
 mod op;
 mod parameters;
 mod plain;
+mod signature;
 pub mod simd;
 pub mod single;
 pub mod vector;
@@ -33,13 +35,18 @@ pub mod vector;
 pub use catalogue::CATALOGUE;
 pub use cell::{Cell, Width, poison};
 pub use computation::{Computation, ComputedGroups};
+pub use defined::arity_of;
 pub use formula::{ComputeType, Possible, PossibleLanes};
 pub use function::Function;
 pub use inputs::directed;
-pub use inputs::numbering::{F64_ROTATION, Fit, Numbering, OperandBits, Scatter, Signature, first_where};
+pub use inputs::numbering::{F64_ROTATION, Fit, Numbering, Scatter};
+pub use inputs::runs;
 pub use leeway::Leeway;
 pub use op::{Method, Op, Prediction};
 pub use parameters::{Parameter, Parameters};
+pub use signature::{
+    Declared, Interface, MOST_OPERANDS, OPERAND_NAMES, OperandBits, Signature, Variable, operand_bits, usual_format,
+};
 pub use simd::{Isa, Level, Vectorised};
 pub use vector::screen::Screen;
 

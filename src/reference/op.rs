@@ -8,7 +8,7 @@ use super::formula::syntax::Callee;
 use super::parameters::Parametrised;
 use super::single::shape::{Shape, ShapeAt};
 use super::vector::driver::RowCheck;
-use super::{CATALOGUE, Truth};
+use super::{CATALOGUE, Interface, Truth};
 use crate::float::Format;
 use crate::{Error, Result};
 
@@ -19,6 +19,8 @@ pub type PlainPair = fn(f64, f64, Format) -> Truth;
 pub struct Op {
     pub name: &'static str,
     pub reference: Method,
+    /// Only a formula has names of its own for its operands and its results.
+    pub interface: &'static Interface,
     /// The default tolerance, in steps.
     pub tolerance: u32,
     /// Whether the result is a boolean.
@@ -85,8 +87,6 @@ impl Op {
     /// The name of a formula that the user has given none.
     pub const UNNAMED: &str = "defined";
 
-    pub const OPERANDS: [&str; 3] = ["a", "b", "c"];
-
     pub(super) const fn new(
         name: &'static str,
         prediction: Prediction,
@@ -96,6 +96,7 @@ impl Op {
         Self {
             name,
             reference,
+            interface: Interface::UNNAMED,
             tolerance: 1,
             predicate: false,
             may_signal: false,

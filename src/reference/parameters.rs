@@ -3,13 +3,14 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::Op;
 use super::defined::Origin;
 use super::formula::Formula;
+use super::signature::{RESERVED_NAMES, is_identifier};
+use super::{Interface, Op};
 use crate::{Error, Result};
 
-/// The operands' names, and those that a launcher or a Python subject is given beside them.
-const RESERVED: [&str; 8] = ["a", "b", "c", "x", "out", "n", "stream", "T"];
+/// The names that operands have by default.
+const OPERANDS: [&str; 4] = ["a", "b", "c", "x"];
 /// The most sweeps that the values of the parameters may make of one.
 const MOST_COMBINATIONS: usize = 1024;
 
@@ -41,10 +42,9 @@ impl FromStr for Parameter {
         let refuse = |cause: &str| Error::Usage(format!("--param {text}: {cause}"));
         let (name, digits) = text.split_once('=').ok_or_else(|| refuse("expected NAME=VALUE, as in cap=30,50"))?;
         let [name, digits] = [name, digits].map(str::trim);
-        let is_name = name.starts_with(|c: char| !c.is_ascii_digit())
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-        if !is_name || RESERVED.contains(&name) {
-            return Err(refuse(&format!("a name is an identifier other than {}", RESERVED.join(", "))));
+        let reserved = [OPERANDS, RESERVED_NAMES].concat();
+        if !is_identifier(name) || reserved.contains(&name) {
+            return Err(refuse(&format!("a name is an identifier other than {}", reserved.join(", "))));
         }
         let is_in_range = |value: &f32| value.is_finite() && (*value != 0.0 || digits.parse() == Ok(0f64));
         let value = digits.parse().ok().filter(is_in_range);
@@ -89,7 +89,7 @@ impl Parameters {
         Ok(all)
     }
 
-    /// Those among the words of a sweep's variant. The words of a range name operands, and so are not parameters.
+    /// Those among the words of a sweep's variant, from which its range has been cut.
     pub fn in_variant(variant: &str) -> Self {
         Self(variant.split(',').flat_map(str::parse).collect())
     }
@@ -102,7 +102,11 @@ impl Parameters {
         self.0.is_empty()
     }
 
-    fn has(&self, name: &str) -> bool {
+    pub fn names(&self) -> Vec<&str> {
+        self.iter().map(|own| own.name.as_str()).collect()
+    }
+
+    pub fn has(&self, name: &str) -> bool {
         self.iter().any(|own| own.name == name)
     }
 
@@ -126,11 +130,19 @@ impl Parameters {
 
 impl Op {
     /// The op that a formula defines at these values of its parameters. It must use each of them.
-    pub fn defined_at(name: &str, formula: &str, parameters: &Parameters) -> Result<&'static Self> {
-        let names: Vec<&str> = parameters.iter().map(|own| own.name.as_str()).collect();
+    pub fn defined_at(
+        name: &str,
+        formula: &str,
+        parameters: &Parameters,
+        interface: &'static Interface,
+    ) -> Result<&'static Self> {
         // An error's column must count in the text that the user wrote.
-        Formula::check(formula, &names)?;
-        Self::defined(name, &(parameters.steps() + formula))
+        let results = Formula::count_results(formula, &interface.operand_names(), &parameters.names())?;
+        let named = interface.results.len().max(1);
+        if results != named {
+            return Err(Error::Usage(format!("the formula has {results} result(s), and {named} is expected")));
+        }
+        Self::of_text(name, &(parameters.steps() + formula), Origin::User, interface)
     }
 
     /// An op of the catalogue at these values of its parameters. The others keep their defaults.
@@ -143,16 +155,15 @@ impl Op {
         };
         let defaults = Parameters(defaults.iter().map(|text| text.parse()).collect::<Result<_>>()?);
         if let Some(Parameter { name, .. }) = given.iter().find(|own| !defaults.has(&own.name)) {
-            let known: Vec<&str> = defaults.iter().map(|own| own.name.as_str()).collect();
             return Err(Error::Usage(format!(
                 "{} has no parameter `{name}`; it has {}",
                 self.name,
-                known.join(" and ")
+                defaults.names().join(" and ")
             )));
         }
         let unchanged = defaults.iter().filter(|own| !given.has(&own.name));
         let all = unchanged.fold(given.clone(), |all, own| all.with(own.clone()));
-        Self::of_text(self.name, &(all.steps() + formula), Origin::Parameters)
+        Self::of_text(self.name, &(all.steps() + formula), Origin::Parameters, Interface::UNNAMED)
     }
 }
 

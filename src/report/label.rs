@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::float::{Format, Rounding};
-use crate::reference::{Function, Op, Parameters, Signature};
+use crate::reference::{Declared, Function, Interface, MOST_OPERANDS, Op, Parameters, Signature, Variable};
 use crate::sweep::{InputRange, Mismatch, Rule};
 use crate::{Error, Result};
 
@@ -122,16 +122,17 @@ impl Label {
 
     /// What a numeric sweep computes, unless only another subject defines that.
     pub(crate) fn function(&self) -> Option<Function> {
-        let rounding = self.numeric.as_ref()?.rounding;
+        let Numeric { rounding, ref range, .. } = *self.numeric.as_ref()?;
         let signature = self.signature?;
-        let parameters = Parameters::in_variant(&self.variant);
+        let range = range.clone().map(String::from).unwrap_or_default();
+        let parameters = Parameters::in_variant(self.variant.strip_suffix(&range)?);
         let op = match &self.reference {
-            Reference::Formula(text) => Op::defined_at(&self.op, text, &parameters),
-            _ => Op::named(&self.op).and_then(|op| op.at(&parameters)),
+            Reference::Formula(text) => Op::defined_at(&self.op, text, &parameters, signature.interface),
+            _ => Op::named(&self.op).and_then(|op| op.at(&parameters)?.with_interface(signature.interface)),
         };
         let mut op = op.ok().filter(|op| op.arity() == signature.arity)?;
-        if let Some(operand) = self.variant.strip_prefix(Self::GRADIENT) {
-            op = op.gradient(Op::OPERANDS.iter().position(|name| operand.starts_with(name))?).ok()?;
+        if let Some(rest) = self.variant.strip_prefix(Self::GRADIENT) {
+            op = op.gradient(signature.place_of(rest.split(',').next()?)?).ok()?;
         }
         Function { to: signature.result, rounding, ..Function::new(op, signature.operand) }
             .with_formula_if_needed()
@@ -141,7 +142,7 @@ impl Label {
     /// Whether it tries only a directed set, and not every input in its range.
     pub fn is_sampled(&self) -> bool {
         let Some((signature, numeric)) = self.signature.zip(self.numeric.as_ref()) else { return false };
-        let is_too_large = signature.operand.bits * signature.arity > 32;
+        let is_too_large = signature.input_bits() > 32;
         is_too_large && u128::from(self.planned) < numeric.range.clone().unwrap_or_default().inputs(signature)
     }
 
@@ -154,7 +155,7 @@ impl Label {
     pub fn replay_of(&self, row: &Mismatch) -> String {
         let takes_input = self.numeric.is_some() && !self.replay.is_empty();
         let Some(signature) = self.signature.filter(|_| takes_input) else { return self.replay.clone() };
-        let operands = row.operands.iter().take(signature.arity as usize).map(|&bits| signature.operand.hex(bits));
+        let operands = signature.operands().zip(row.operands).map(|(operand, bits)| operand.format.hex(bits));
         [self.replay.clone()].into_iter().chain(operands).collect::<Vec<_>>().join(" ")
     }
 }
@@ -179,6 +180,13 @@ pub(super) struct LabelColumns {
     rule: String,
     source: String,
     arity: u32,
+    /// Reports from before 0.5.0 lack these three columns.
+    #[serde(default)]
+    operands: String,
+    #[serde(default)]
+    results: String,
+    #[serde(default)]
+    result: String,
     planned: u64,
     domain: u64,
     /// Reports from before 0.5.0 lack this column.
@@ -191,7 +199,11 @@ pub(super) struct LabelColumns {
 impl From<Label> for LabelColumns {
     fn from(label: Label) -> Self {
         let numeric = label.numeric.as_ref();
+        let interface = label.signature.map_or(Interface::UNNAMED, |signature| signature.interface);
         Self {
+            operands: Variable::text(interface.operands),
+            results: Variable::text(interface.results),
+            result: interface.result_name().unwrap_or_default().into(),
             result_format: label.signature.map(|signature| signature.result.name.into()).unwrap_or_default(),
             rounding: numeric.map(|own| own.rounding.direction.to_string()).unwrap_or_default(),
             saturate: numeric.is_some_and(|own| own.rounding.saturate),
@@ -224,11 +236,18 @@ impl TryFrom<LabelColumns> for Label {
     fn try_from(columns: LabelColumns) -> Result<Self> {
         let unreadable = |column: &str| Error::Usage(format!("the {column} of {} cannot be read", columns.sweep));
         let format = |name: &str| Format::stored(name).ok_or_else(|| unreadable("format"));
+        let list = |text: &str| if text.is_empty() { Ok(Vec::new()) } else { Declared::list("the column", text) };
+        let [operands, results] = [list(&columns.operands)?, list(&columns.results)?];
+        let result = results.iter().position(|own| own.name == columns.result).unwrap_or(0);
+        let arities = if operands.is_empty() { 1..=MOST_OPERANDS } else { operands.len()..=operands.len() };
         let signature = match columns.arity {
             0 => None,
-            arity @ 1..=3 => {
-                Some(Signature { operand: format(&columns.format)?, result: format(&columns.result_format)?, arity })
-            }
+            arity if arities.contains(&(arity as usize)) => Some(Signature {
+                operand: format(&columns.format)?,
+                result: format(&columns.result_format)?,
+                arity,
+                interface: Interface::new(&operands, &results, result)?,
+            }),
             _ => return Err(unreadable("arity")),
         };
         let reference = Reference::from_column(columns.reference);

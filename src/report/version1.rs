@@ -171,7 +171,7 @@ fn check_regions(sweep: &SweepResult) -> Checked {
 
     let mut kept: BTreeMap<Corner, Vec<&Mismatch>> = BTreeMap::new();
     for row in &tally.rows {
-        let [a, b, _] = row.operands.map(|bits| bits - bits % REGION_SIDE);
+        let [a, b, ..] = row.operands.map(|bits| bits - bits % REGION_SIDE);
         kept.entry(Corner { a, b }).or_default().push(row);
     }
     let fit = |(corner, rows)| {

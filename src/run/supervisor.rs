@@ -75,8 +75,8 @@ impl<'a> Supervisor<'a> {
         }
     }
 
-    pub fn evaluate(&mut self, operands: Vec<u64>) -> Result<Evaluation> {
-        match self.ask(&Order::Eval(operands), self.resources.timeout, &mut |_| ())? {
+    pub fn evaluate(&mut self, position: u64, operands: Vec<u64>) -> Result<Evaluation> {
+        match self.ask(&Order::Eval { position, operands }, self.resources.timeout, &mut |_| ())? {
             Reply::Eval(evaluation) => Ok(evaluation),
             _ => Err(out_of_turn()),
         }

@@ -50,8 +50,11 @@ pub enum Order {
         /// Whether no more of the sweep will be asked for, so that it can be let go.
         is_last: bool,
     },
-    /// An input of the plan's first sweep.
-    Eval(Vec<u64>),
+    /// One input of the sweep in this position.
+    Eval {
+        position: u64,
+        operands: Vec<u64>,
+    },
 }
 
 /// Each order gets any number of `Progress`, and then the reply of its name or `Failed`.
@@ -132,7 +135,9 @@ impl Worker<'_> {
                 self.sweeps[position as usize].take_if(|_| is_last);
                 reply
             }
-            Order::Eval(operands) => sweep_at(&self.sweeps, 0)?.evaluate(backend, &operands).map(Reply::Eval),
+            Order::Eval { position, operands } => {
+                sweep_at(&self.sweeps, position)?.evaluate(backend, &operands).map(Reply::Eval)
+            }
         }
     }
 

@@ -50,7 +50,7 @@ pub struct MistakenLength {
 impl BlockFunction {
     /// Results come back as raw bits, so the subject's framework or toolkit needs a type only for the elements.
     pub fn signature(&self) -> Signature {
-        Signature { operand: self.format, result: self.format, arity: 1 }
+        Signature::new(self.format, self.format, 1)
     }
 }
 

@@ -3,13 +3,13 @@
 //! It gets our own half types wherever it compiles with them, so that its results do not depend on what is installed.
 //! Only an expression that needs more of CUDA is compiled against CUDA's headers.
 
-use super::expression::{Expression, Operands, SMALL_FLOAT, own_type};
-use super::library::Entry;
+use super::expression::{Expression, Operands, SMALL_FLOAT, own_type, with_signature};
 use super::{Kind, Opening, OptionGroup, Options, Usage};
 use crate::backend::compile_built_in;
 use crate::backend::host::{HostBuild, SharedLibrary};
 use crate::float::{FORMATS, Format};
 use crate::sweep::Source;
+use crate::sweep::arrays::{Arguments, Guarded, Native};
 use crate::{Error, Result, shell};
 
 pub struct Cpp;
@@ -34,10 +34,14 @@ impl Kind for Cpp {
         (!options.compiler.flags.is_empty()).then(|| format!("flags {}", shell::join(options.command_words())))
     }
 
+    fn takes_any_signature(&self) -> bool {
+        true
+    }
+
     fn open(&self, opening: Opening) -> Result<Box<dyn Source>> {
         let flags = opening.options.compiler.arguments();
         let Built { library, types } = match opening.libcudacxx_feature() {
-            None => compile(opening, &flags)?,
+            None => compile(opening, &flags).map_err(|error| with_signature(error, opening.function.signature()))?,
             Some(feature) => {
                 opening.backend.cuda.check_features(&[feature], &flags, None)?;
                 opening.backend.cuda.host_headers()?;
@@ -46,7 +50,13 @@ impl Kind for Cpp {
         };
         let code_hash = format!("{}+{types}", library.hash());
         let address = library.symbol("ulpsweep_batch")?;
-        Ok(Entry { address, library, batch: true, function: opening.function, code_hash, layouts: None }.into_source())
+        // SAFETY: the type is that of the function in `kernels/numeric.cpp`, and the library is never unloaded.
+        let batch = unsafe { std::mem::transmute::<usize, extern "C" fn(*const *mut u8, usize)>(address) };
+        let call = move |Arguments { arrays, length }: &mut Arguments| {
+            let addresses: Vec<*mut u8> = arrays.iter_mut().map(Guarded::pointer).collect();
+            library.enter(|| batch(addresses.as_ptr(), *length));
+        };
+        Ok(Native::new(opening.function, code_hash, call).into_source(None))
     }
 }
 
@@ -54,6 +64,7 @@ fn compile(opening: Opening, flags: &[String]) -> Result<Built> {
     let Opening { subject, argument, function, options, backend } = opening;
     let expression = Expression { function, operands: Operands::Native, text: argument.into() };
     let mut headers = expression.headers(options.compiler.include_lines()?, &options.parameters);
+    headers.push(expression.element_header());
     headers.push(("ulpsweep/host_types.hpp".into(), own_types()));
     let mut build = HostBuild {
         name: opening.name(),

@@ -38,6 +38,11 @@ pub trait Kind: Sync {
         true
     }
 
+    /// Whether it takes a signature that is not [simple](crate::reference::Signature::is_simple).
+    fn takes_any_signature(&self) -> bool {
+        false
+    }
+
     /// The user's own code is taken to be whatever the user says.
     fn implements(&self, _function: Function) -> bool {
         true

@@ -70,19 +70,19 @@ impl Kind for Library {
 }
 
 /// A function in a loaded library.
-pub(super) struct Entry {
-    pub library: SharedLibrary,
-    pub address: usize,
+struct Entry {
+    library: SharedLibrary,
+    address: usize,
     /// Whether it takes arrays and a length, and not one input.
-    pub batch: bool,
-    pub function: Function,
-    pub code_hash: String,
+    batch: bool,
+    function: Function,
+    code_hash: String,
     /// These are for a function whose loop is the user's own.
-    pub layouts: Option<Vec<Layout>>,
+    layouts: Option<Vec<Layout>>,
 }
 
 impl Entry {
-    pub fn into_source(self) -> Box<dyn Source> {
+    fn into_source(self) -> Box<dyn Source> {
         match self.function.to.storage_bits() {
             8 => self.source_giving::<u8>(),
             16 => self.source_giving::<u16>(),
@@ -101,15 +101,14 @@ impl Entry {
 
     fn source_of<I: Bits, O: Bits>(mut self) -> Box<dyn Source> {
         let layouts = self.layouts.take();
-        Native::<I, O>::new(self.function, self.code_hash.clone(), move |own| self.call(own)).into_source(layouts)
+        Native::new(self.function, self.code_hash.clone(), move |own| self.call::<I, O>(own)).into_source(layouts)
     }
 
-    fn call<I: Bits, O: Bits>(&self, Arguments { operands, out }: &mut Arguments<I, O>) {
+    fn call<I: Bits, O: Bits>(&self, Arguments { arrays, length }: &mut Arguments) {
         let arity = self.function.op.arity() as usize;
-        let len = out.elements().len();
-        assert!(operands[..arity].iter().all(|operand| operand.elements().len() == len));
-        let [a, b, c] = operands.each_mut().map(|operand| operand.pointer().cast_const());
-        let results = out.pointer();
+        let len = *length;
+        let [a, b, c] = [0, 1, 2].map(|place| arrays[place.min(arity - 1)].pointer().cast::<I>().cast_const());
+        let results = arrays[arity].pointer().cast::<O>();
         macro_rules! call {
             ($($operand:ident: $type:ty),+) => {
                 if self.batch {

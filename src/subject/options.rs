@@ -12,6 +12,8 @@ use crate::{Error, Result, shell};
 pub enum OptionGroup {
     /// What says more of a numeric op: a formula, a target, a rounding, or all of fma.
     Function,
+    /// The names and formats of operands and results.
+    Operands,
     Parameters,
     TensorScale,
     Range,
@@ -35,6 +37,7 @@ impl OptionGroup {
     pub fn reader(self) -> Option<&'static str> {
         match self {
             Self::Function
+            | Self::Operands
             | Self::Parameters
             | Self::TensorScale
             | Self::Range

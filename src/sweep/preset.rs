@@ -38,16 +38,19 @@ impl MlPreset {
     }
 
     pub fn range(self) -> Option<InputRange> {
-        let Function { op, format, .. } = self.0;
+        if self.is_unchanged() {
+            return None;
+        }
+        let op = self.0.op;
         // A derivative often has the square of an operand.
         let factors = op.arity() + u32::from(op.differentiated_by().is_some());
         let exponent = PRODUCT_EXPONENT / factors;
-        let text = match () {
-            _ if self.is_unchanged() => return None,
-            _ if self.is_exact() || format.decode(format.max_finite()) < 10f64.powi(exponent as i32) => "finite".into(),
-            _ => format!("-1e{exponent}..1e{exponent}"),
+        let limit = |format: Format| match format.greatest_value() < 10f64.powi(exponent as i32) {
+            false if format.is_float() && !self.is_exact() => format!("-1e{exponent}..1e{exponent}"),
+            _ => "finite".into(),
         };
-        text.parse().ok()
+        let signature = self.0.signature();
+        InputRange::text_of(signature, signature.operands().map(|operand| limit(operand.format))).parse().ok()
     }
 
     /// Gives `rule` the preset's tolerances in place of its own, for a sweep of `range`.
@@ -59,7 +62,7 @@ impl MlPreset {
             atol => Rule { atol, ..rule },
         };
         match () {
-            _ if self.is_unchanged() => rule,
+            _ if self.is_unchanged() || !function.to.is_float() => rule,
             _ if self.is_exact() => Rule { zero_any: true, ..rule },
             _ if function.is_stochastic() => inexact(),
             _ if function.to == F32 => Rule { tolerance: STEPS_IN_F32, ..inexact() },
@@ -93,7 +96,7 @@ impl MlPreset {
             rule: self.rule(rule, range.or(own_range.as_ref())),
             result: self.0.to,
             is_finite_only: own_range.is_some(),
-            runs: own_range.unwrap_or_default().runs(self.0.format, 0),
+            runs: own_range.unwrap_or_default().axes(self.0.op.name, self.0.signature()).unwrap_or_default(),
         };
         let arity = self.0.op.arity() as usize;
         if !tally.truncated() {
@@ -112,18 +115,18 @@ struct Recheck {
     result: Format,
     /// Whether the range leaves out every input that has an infinity or a NaN.
     is_finite_only: bool,
-    /// The patterns that the range allows, which are the same for each operand.
-    runs: Vec<Range<u64>>,
+    /// The patterns that the range allows for each operand.
+    runs: Vec<Vec<Range<u64>>>,
 }
 
 impl Recheck {
-    fn leaves_out(&self, first_bits: u64, last_bits: u64) -> bool {
-        self.runs.iter().all(|run| last_bits < run.start || run.end <= first_bits)
+    fn leaves_out(&self, operand: usize, first_bits: u64, last_bits: u64) -> bool {
+        self.runs[operand].iter().all(|run| last_bits < run.start || run.end <= first_bits)
     }
 
     fn passes_row(&self, row: &Mismatch, arity: usize) -> bool {
         let Mismatch { got, want, verdict, .. } = *row;
-        if verdict.waived || row.operands[..arity].iter().any(|&bits| self.leaves_out(bits, bits)) {
+        if verdict.waived || (0..arity).any(|place| self.leaves_out(place, row.operands[place], row.operands[place])) {
             return true;
         }
         let is_exact = verdict.ulp == self.result.ulps(self.result.decode(got), self.result.decode(want));
@@ -135,8 +138,9 @@ impl Recheck {
     }
 
     /// A bin does not tell the error in ULP, so only its steps and its distance can pass it.
-    fn passes_bin(&self, Bin { sort, .. }: &Bin, count: &BinCount) -> bool {
-        let is_left_out = self.is_finite_only && !sort.finite || self.leaves_out(count.first_bits, count.last_bits);
+    fn passes_bin(&self, &Bin { operand, sort, .. }: &Bin, count: &BinCount) -> bool {
+        let is_left_out =
+            self.is_finite_only && !sort.finite || self.leaves_out(operand.into(), count.first_bits, count.last_bits);
         let is_close = sort.class <= Class::Sign && self.rule.atol.is_some_and(|atol| count.max_abs <= atol);
         let is_near = sort.class <= Class::Flush && (1..=self.rule.tolerance.into()).contains(&count.max_steps);
         // `--ftz` may have passed a NaN or an infinity, whose distance a bin does not hold.

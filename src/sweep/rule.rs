@@ -109,8 +109,10 @@ impl Rule {
         match chosen.or(self.max_ulp.map(|_| 0)).filter(|_| function.to.is_float()) {
             Some(tolerance) => Self { tolerance, ..self },
             None if function.is_scaled_cast() => {
-                Self { tolerance: 0, max_ulp: function.is_single().then_some(TWICE_ROUNDED_ULP), ..self }
+                let has_wide_operand = function.signature().operands().any(|operand| operand.format.bits == 32);
+                Self { tolerance: 0, max_ulp: has_wide_operand.then_some(TWICE_ROUNDED_ULP), ..self }
             }
+            None if function.op.formula().is_some() && !function.to.is_float() => Self { tolerance: 0, ..self },
             None => Self { tolerance: function.op.tolerance, ..self },
         }
     }

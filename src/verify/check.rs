@@ -2,8 +2,8 @@
 
 use super::Swept;
 use super::subject::Sweepable;
-use crate::float::{Direction, Rounding};
-use crate::reference::{Function, Op};
+use crate::float::{Direction, Format, Rounding};
+use crate::reference::{Declared, Function, Interface, Op, Parameters, usual_format};
 use crate::sweep::{Class, Domain, Engine, InputRange, Judge, Rule, Stochastic, Waiver};
 use crate::{Error, Result};
 
@@ -26,6 +26,7 @@ use crate::{Error, Result};
 #[must_use]
 pub struct Check {
     meaning: Meaning,
+    operands: Option<String>,
     range: Option<String>,
     ulp: Option<u32>,
     rule: Rule,
@@ -56,6 +57,7 @@ impl Check {
     fn new(meaning: Meaning) -> Self {
         Self {
             meaning,
+            operands: None,
             range: None,
             ulp: None,
             rule: Rule::default(),
@@ -74,6 +76,20 @@ impl Check {
     /// A formula in `x`, such as `x * sigmoid(1.702 * x)`.
     pub fn formula(text: &str) -> Self {
         Self::new(Meaning::Formula(text.into()))
+    }
+
+    /// Names the operands of the formula, in the order of the closure's arguments: `q,scale`. Their formats are those of
+    /// the closure's types. More than three operands need names.
+    ///
+    /// ```
+    /// use half::f16;
+    /// use ulpsweep::{Check, verify};
+    ///
+    /// let dequantise = |q: i8, scale: f16| f16::from_f32(f32::from(q) * scale.to_f32());
+    /// verify(Check::formula("q * scale").operands("q,scale"), dequantise).assert_ok();
+    /// ```
+    pub fn operands(self, names: &str) -> Self {
+        Self { operands: Some(names.into()), ..self }
     }
 
     /// Tries only these inputs: `finite`, `-8..8`, `0x3c00..0x3fff` or `a=0..1,b=2..4`. Both ends are included.
@@ -182,22 +198,44 @@ impl Check {
         })
     }
 
+    /// The names and formats of the operands, if they are not `a`, `b` and `c` in one format.
+    fn interface(&self, formats: &[Format]) -> Result<&'static Interface> {
+        let is_formula = matches!(self.meaning, Meaning::Formula(_));
+        let is_usual = formats.iter().all(|&own| own == formats[0]) && (formats[0].is_float() || !is_formula);
+        let names = match &self.operands {
+            Some(names) => Declared::list("Check::operands", names)?,
+            None if is_usual && formats.len() <= 3 => return Ok(Interface::UNNAMED),
+            None if formats.len() <= 3 => Declared::by_default(formats.len()),
+            None => {
+                return Err(Error::Usage("more than three operands need names; give them with Check::operands".into()));
+            }
+        };
+        let operands: Vec<Declared> = names.iter().zip(formats).map(|(own, &format)| own.or_format(format)).collect();
+        if names.len() != formats.len() || operands.iter().zip(formats).any(|(own, &format)| own.format != Some(format))
+        {
+            let taken: Vec<&str> = formats.iter().map(|format| format.name).collect();
+            let given = Declared::text(&names);
+            return Err(Error::Usage(format!("the operands are {given}, and the closure takes {}", taken.join(","))));
+        }
+        Interface::new(&operands, &[], 0)
+    }
+
     /// The op on the closure's formats, if the closure has the shape of that op.
     fn function(&self, subject: &Sweepable) -> Result<Function> {
+        let formats = subject.operands.clone()?;
+        let interface = self.interface(&formats)?;
         let op = match &self.meaning {
-            Meaning::Op(name) => Op::named(&Op::canonical_name(name))?,
-            Meaning::Formula(text) => Op::defined(Op::UNNAMED, text)?,
+            Meaning::Op(name) => Op::named(&Op::canonical_name(name))?.with_interface(interface)?,
+            Meaning::Formula(text) => Op::defined_at(Op::UNNAMED, text, &Parameters::default(), interface)?,
         };
         let to = subject.result.clone()?;
-        let usual = Function::new(op, subject.operand.clone()?);
-        let function = Function {
-            to: if op.converts() || matches!(self.meaning, Meaning::Formula(_)) { to } else { usual.to },
-            rounding: self.rounding,
-            ..usual
-        }
-        .with_formula_if_needed()?;
-        let refusal = if op.arity() != subject.arity {
-            format!("{} takes {} operand(s), and the closure takes {}", op.name, op.arity(), subject.arity)
+        let usual = Function::new(op, usual_format(&formats));
+        let has_any_result =
+            op.converts() || interface != Interface::UNNAMED || matches!(self.meaning, Meaning::Formula(_));
+        let function = Function { to: if has_any_result { to } else { usual.to }, rounding: self.rounding, ..usual }
+            .with_formula_if_needed()?;
+        let refusal = if op.arity() as usize != formats.len() {
+            format!("{} takes {} operand(s), and the closure takes {}", op.name, op.arity(), formats.len())
         } else if function.to != to {
             format!("{function} gives {}, and the closure gives {}", function.to.name, to.name)
         } else if !function.exists() {

@@ -6,7 +6,7 @@ use crate::float::Bits;
 
 /// A type that holds one value of a format.
 ///
-/// It is implemented for `half`'s `f16` and `bf16`, for `f32`, `f64`, `i16`, `u16`, `i32` and `u32`, and for `bool` as
+/// It is implemented for `half`'s `f16` and `bf16`, for `f32` and `f64`, for the integers of 8 to 32 bits, and for `bool` as
 /// the result of a predicate. Implement it for a type of your own, such as an fp8:
 ///
 /// ```
@@ -59,7 +59,7 @@ macro_rules! numbers {
         }
     )+};
 }
-numbers!(f16: u16, bf16: u16, f32: u32, f64: u64, i16: u16, u16: u16, i32: u32, u32: u32);
+numbers!(f16: u16, bf16: u16, f32: u32, f64: u64, i8: u8, u8: u8, i16: u16, u16: u16, i32: u32, u32: u32);
 
 impl Number for bool {
     const FORMAT: &str = "bool";

@@ -131,7 +131,12 @@ impl Swept {
         let function = self.judge.function;
         let operand_bits = row.operands[..function.op.arity() as usize].to_vec();
         Difference {
-            operands: operand_bits.iter().map(|&bits| function.format.decode(bits)).collect(),
+            operands: function
+                .signature()
+                .operands()
+                .zip(row.operands)
+                .map(|(own, bits)| own.format.decode(bits))
+                .collect(),
             operand_bits,
             got: function.to.decode(row.got),
             want: function.to.decode(row.want),

@@ -6,17 +6,17 @@ use super::Number;
 use crate::float::Format;
 use crate::reference::Function;
 use crate::sweep::Source;
-use crate::sweep::arrays::{Arguments, Layout, Native};
+use crate::sweep::arrays::{Arguments, Guarded, Layout, Native};
 use crate::{Error, Result};
 
 /// A closure or a function that can be verified. `Shape` only tells these apart, and is always inferred.
 ///
 /// | shape | for |
 /// | --- | --- |
-/// | `Fn(A) -> R`, `Fn(A, A) -> R`, `Fn(A, A, A) -> R` | one input at a time |
-/// | `Fn(&[A], &mut [R])`, and likewise with two or three operands | whole slices, all of one length |
+/// | `Fn(A) -> R`, `Fn(A, B) -> R`, and so on up to eight operands | one input at a time |
+/// | `Fn(&[A], &mut [R])`, and likewise up to eight operands | whole slices, all of one length |
 ///
-/// `A` and `R` are [`Number`]s, and the elements of slices must be [`bytemuck::Pod`] too. A function over slices is also
+/// The operands and `R` are [`Number`]s, and the elements of slices must be [`bytemuck::Pod`] too. A function over slices is also
 /// tried on short, odd, unaligned and shuffled ones. A result that it does not write fails, and so does a write outside
 /// its output.
 ///
@@ -41,8 +41,7 @@ pub trait Subject<Shape> {
 
 /// A closure, with its types turned into data.
 pub struct Sweepable<'a> {
-    pub(super) arity: u32,
-    pub(super) operand: Result<Format>,
+    pub(super) operands: Result<Vec<Format>>,
     pub(super) result: Result<Format>,
     pub(super) open: Box<dyn FnOnce(Function) -> Box<dyn Source + 'a> + 'a>,
 }
@@ -57,51 +56,54 @@ fn format_of<N: Number>() -> Result<Format> {
     }
 }
 
-fn sweepable<'a, A: Number, R: Number>(
-    arity: u32,
+fn sweepable<'a, R: Number>(
+    operands: Vec<Result<Format>>,
     layouts: Option<Vec<Layout>>,
-    call: impl Fn(&mut Arguments<A::Bits, R::Bits>) + Send + Sync + 'a,
+    call: impl Fn(&[Guarded], &mut [R::Bits]) + Send + Sync + 'a,
 ) -> Sweepable<'a> {
-    let open = move |function| Native::new(function, String::new(), call).into_source(layouts);
-    Sweepable { arity, operand: format_of::<A>(), result: format_of::<R>(), open: Box::new(open) }
-}
-
-/// Stands for `A` once for each operand.
-macro_rules! operand_type {
-    ($operand:ident) => {
-        A
+    let on_arguments = move |arguments: &mut Arguments| {
+        let (out, operands) = arguments.arrays.split_last_mut().expect("a closure has a result");
+        call(operands, out.elements_mut());
     };
+    let open = move |function| Native::new(function, String::new(), on_arguments).into_source(layouts);
+    Sweepable { operands: operands.into_iter().collect(), result: format_of::<R>(), open: Box::new(open) }
 }
 
 macro_rules! subjects {
-    ($arity:literal: $($operand:ident),+) => {
-        impl<A: Number, R: Number, F> Subject<fn($(operand_type!($operand)),+) -> [R; 0]> for F
+    ($($operand:ident: $Type:ident),+) => {
+        impl<$($Type: Number,)+ R: Number, Closure> Subject<fn($($Type),+) -> [R; 0]> for Closure
         where
-            F: Fn($(operand_type!($operand)),+) -> R + Send + Sync,
+            Closure: Fn($($Type),+) -> R + Send + Sync,
         {
             fn into_sweepable<'a>(self) -> Sweepable<'a> where Self: 'a {
-                sweepable::<A, R>($arity, None, move |Arguments { operands: [$($operand,)+ ..], out }| {
-                    let out = out.elements_mut();
-                    $(let $operand = &$operand.elements()[..out.len()];)+
-                    for (i, out) in out.iter_mut().enumerate() {
-                        *out = self($(A::from_bits($operand[i])),+).to_bits();
+                sweepable::<R>(vec![$(format_of::<$Type>()),+], None, move |operands, out| {
+                    let [$($operand),+] = operands else { unreachable!("the arity has been checked") };
+                    $(let $operand = &$operand.elements::<$Type::Bits>()[..out.len()];)+
+                    for (at, out) in out.iter_mut().enumerate() {
+                        *out = self($($Type::from_bits($operand[at])),+).to_bits();
                     }
                 })
             }
         }
 
-        impl<A: Number + Pod, R: Number + Pod, F> Subject<fn($(operand_type!($operand)),+) -> [R; 1]> for F
+        impl<$($Type: Number + Pod,)+ R: Number + Pod, Closure> Subject<fn($($Type),+) -> [R; 1]> for Closure
         where
-            F: Fn($(&[operand_type!($operand)],)+ &mut [R]) + Send + Sync,
+            Closure: Fn($(&[$Type],)+ &mut [R]) + Send + Sync,
         {
             fn into_sweepable<'a>(self) -> Sweepable<'a> where Self: 'a {
-                sweepable::<A, R>($arity, Some(Layout::defaults()), move |Arguments { operands: [$($operand,)+ ..], out }| {
-                    self($(cast_slice($operand.elements()),)+ cast_slice_mut(out.elements_mut()))
+                sweepable::<R>(vec![$(format_of::<$Type>()),+], Some(Layout::defaults()), move |operands, out| {
+                    let [$($operand),+] = operands else { unreachable!("the arity has been checked") };
+                    self($(cast_slice($operand.elements::<$Type::Bits>()),)+ cast_slice_mut(out))
                 })
             }
         }
     };
 }
-subjects!(1: a);
-subjects!(2: a, b);
-subjects!(3: a, b, c);
+subjects!(a: A);
+subjects!(a: A, b: B);
+subjects!(a: A, b: B, c: C);
+subjects!(a: A, b: B, c: C, d: D);
+subjects!(a: A, b: B, c: C, d: D, e: E);
+subjects!(a: A, b: B, c: C, d: D, e: E, f: F);
+subjects!(a: A, b: B, c: C, d: D, e: E, f: F, g: G);
+subjects!(a: A, b: B, c: C, d: D, e: E, f: F, g: G, h: H);

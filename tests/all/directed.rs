@@ -19,7 +19,7 @@ fn domain(op: &str, format: &str, range: &str) -> Domain {
 /// The operands of every input.
 fn operands(domain: &Domain) -> Vec<[u64; 3]> {
     let inputs = (0..domain.tiles()).flat_map(|tile| domain.spans(tile)).flatten();
-    inputs.map(|input| domain.numbering().operands(input)).collect()
+    inputs.map(|input| domain.numbering().operands(input)).map(|[a, b, c, ..]| [a, b, c]).collect()
 }
 
 /// A fraction from 0 to 1.

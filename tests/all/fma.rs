@@ -8,7 +8,7 @@ fn the_directed_set_catches_an_fma_that_goes_through_f32() {
         Scratch::new().sweep("--op fma --format f16 --on cpu --ulp 0 --range a=0x5000..0x53ff,c=0x2f00..0x2fff", 1);
     let sweep = &report.sweeps[0];
     assert!(sweep.label.is_sampled() && !report.summary().next().unwrap().measures.exhaustive);
-    assert!(sweep.findings.tally.rows.iter().any(|row| row.operands == [0x520b, 0x00e9, 0x2ff6]));
+    assert!(sweep.findings.tally.rows.iter().any(|row| row.operands[..3] == [0x520b, 0x00e9, 0x2ff6]));
     assert!(sweep.diagnosis.starts_with("rounds twice, through f32"), "{}", sweep.diagnosis);
     let whole = Scratch::new().run("eval --op fma --format f16 --on cpu 0x520b 0x00e9 0x2ff6").exits(0);
     whole.prints("want 0x3001").prints("got 0x3000");
@@ -42,7 +42,7 @@ mod gpu {
         assert!(found.counts == all.counts && found.rows == all.rows && found.counts.inputs == 2 << 32);
         assert_eq!(filtered.label.reference.to_string(), "gpu-filter+exact");
         let narrow = scratch.sweep(&format!("{planted},b=0x00e9 --exhaustive"), 1);
-        assert!(narrow.sweeps[0].findings.tally.rows.iter().any(|row| row.operands == [0x520b, 0x00e9, 0x2ff6]));
+        assert!(narrow.sweeps[0].findings.tally.rows.iter().any(|row| row.operands[..3] == [0x520b, 0x00e9, 0x2ff6]));
 
         (1..=2).for_each(|k| drop(scratch.run(&format!("run {planted} --exhaustive --shard {k}/2 --out s{k}"))));
         scratch.run("merge s1 s2 --out merged").exits(1);

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 use ulpsweep::float::{Direction, FORMATS, Format, Rounding, power_of_two};
 use ulpsweep::hash::mix;
-use ulpsweep::reference::{CATALOGUE, Function, Op};
+use ulpsweep::reference::{CATALOGUE, Function, Op, operand_bits};
 
 use crate::support::{exact_table, tsv};
 
@@ -50,7 +50,8 @@ fn special_and_seeded_inputs_give_mpfrs_results() {
         let grid = (0..signed.len().pow(arity))
             .map(|i| [1, 2, 3].map(|k| signed[i / signed.len().pow(arity.saturating_sub(k)) % signed.len()]));
         let seeded = (1..=20_000).map(|i| [0, 16, 32].map(|shift| (mix(i) >> shift) % format.patterns()));
-        let results: Vec<u16> = grid.chain(seeded).map(|operands| function.exact(operands).unwrap() as u16).collect();
+        let results: Vec<u16> =
+            grid.chain(seeded).map(|operands| function.exact(operand_bits(&operands)).unwrap() as u16).collect();
         vec![function.op.name.into(), format.name.into(), digest(&results)]
     });
 }
@@ -90,7 +91,8 @@ fn conversions_give_mpfrs_results_at_every_boundary_in_every_direction() {
     check("golden/conversions.tsv", conversions(), |function| {
         let Function { format, to, rounding, .. } = function;
         let inputs = if format.bits > 16 { boundaries(format, to) } else { (0..format.patterns()).collect() };
-        let results: Vec<u32> = inputs.into_iter().map(|bits| function.exact([bits, 0, 0]).unwrap() as u32).collect();
+        let results: Vec<u32> =
+            inputs.into_iter().map(|bits| function.exact(operand_bits(&[bits])).unwrap() as u32).collect();
         let Rounding { direction, saturate } = rounding;
         vec![format.name.into(), to.name.into(), direction.to_string(), saturate.to_string(), digest(&results)]
     });

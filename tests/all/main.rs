@@ -35,6 +35,7 @@ mod quantise;
 mod reference;
 mod resume;
 mod shipped;
+mod signatures;
 mod single;
 mod small_formats;
 mod small_formats_cuda;

@@ -1,7 +1,7 @@
 //! fp4, fp6, e8m0 and AMD's fp8, on the subjects that need no GPU.
 
 use ulpsweep::float::{Format, row};
-use ulpsweep::reference::{Function, Op};
+use ulpsweep::reference::{Function, Op, operand_bits};
 use ulpsweep::report::{Report, Status};
 use ulpsweep::sweep::Class;
 
@@ -55,8 +55,9 @@ fn an_open_case_takes_each_documented_answer_and_no_other() {
     for (to, operand, documented) in cases {
         let function = conversion("bf16", to);
         let judge = ulpsweep::sweep::Judge { function, rule: Default::default(), waivers: Vec::new() };
-        let want = function.exact([operand, 0, 0]).unwrap();
-        let matching = (0..=u8::MAX).filter(|&got| judge.verdict(&[operand, 0, 0], got.into(), want).is_none());
+        let want = function.exact(operand_bits(&[operand])).unwrap();
+        let matching =
+            (0..=u8::MAX).filter(|&got| judge.verdict(&operand_bits(&[operand]), got.into(), want).is_none());
         assert_eq!(matching.collect::<Vec<_>>(), documented, "{operand:#x} to {to}");
     }
 }

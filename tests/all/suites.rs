@@ -3,7 +3,7 @@
 use ulpsweep::plan::{Arguments, Request, suite};
 use ulpsweep::report::Status;
 
-use crate::support::{Scratch, arguments, exact_table, timeless};
+use crate::support::{Scratch, arguments, exact_table, repository, timeless};
 
 const SUITE: &str = r#"[[sweep]]
 op = ["exp", "cbrt"]
@@ -132,12 +132,10 @@ fn flags_form_a_matrix_and_the_command_line_adds_to_it() {
 
 #[test]
 fn a_scenario_of_a_suite_file_replays_without_the_options_of_python() {
-    let scratch = Scratch::new();
     let plan = suite::load(repository("golden/suites/nightly.toml").to_str().unwrap(), Arguments::default());
     for planned in plan.unwrap().plan().unwrap() {
         assert!(!planned.sweep.label().replay.contains("--import-from"), "{}", planned.sweep.label().replay);
     }
-    scratch.run("run --module hetero --op atomic --format i8 --on cpu --import-from .", 2);
 }
 
 #[test]

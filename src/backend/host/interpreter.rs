@@ -22,7 +22,7 @@ use super::caller::{self, Caller};
 use crate::backend::locked;
 use crate::{Error, Result};
 
-pub const REGION_BYTES: usize = 9 << 20;
+pub const REGION_BYTES: usize = 13 << 20;
 /// The shared memory has this many regions. Only those that are used take memory.
 pub const REGIONS: usize = 128;
 
@@ -36,6 +36,7 @@ const MODULES: &[(&str, &str)] = &[
     ("_dynamo", include_str!("../../python/ulpsweep/_dynamo.py")),
     ("_gradient", include_str!("../../python/ulpsweep/_gradient.py")),
     ("_subject", include_str!("../../python/ulpsweep/_subject.py")),
+    ("_signature", include_str!("../../python/ulpsweep/_signature.py")),
     ("_numbering", include_str!("../../python/ulpsweep/_numbering.py")),
     ("_sweep", include_str!("../../python/ulpsweep/_sweep.py")),
     ("_grid", include_str!("../../python/ulpsweep/_grid.py")),

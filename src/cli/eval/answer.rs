@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::float::Format;
 use crate::modules::Question;
-use crate::reference::{Op, Signature};
+use crate::reference::OPERAND_NAMES;
 use crate::sweep::{Evaluation, describe_operands};
 
 pub struct Evaluated {
@@ -41,10 +41,15 @@ impl Evaluated {
     }
 
     pub fn as_json(&self) -> Value {
-        let Signature { operand: format, result: to, .. } = self.question.signature;
-        let mut object = json!({"op": self.question.op, "format": format.name});
-        for (name, &bits) in Op::OPERANDS.iter().zip(&self.operands) {
-            insert_number(&mut object, name, format, bits);
+        let signature = self.question.signature;
+        let to = signature.result;
+        let mut object = json!({"op": self.question.op, "format": signature.operand.name});
+        if let Some(name) = signature.interface.result_name() {
+            object["result"] = name.into();
+        }
+        // As in a report's columns, the keys go by place, so that no operand's name can clash with another key.
+        for (place, &bits) in self.operands.iter().enumerate() {
+            insert_number(&mut object, OPERAND_NAMES[place], signature.format(place), bits);
         }
         insert_number(&mut object, "want", to, self.evaluation.want);
         if let Some(got) = self.evaluation.got {

@@ -12,7 +12,7 @@ use operands::{Notation, OperandReader};
 
 use super::Output;
 use crate::modules::not_one_function;
-use crate::plan::{Arguments, Request};
+use crate::plan::{Arguments, Planned, Request};
 use crate::run::{Resources, Supervisor};
 use crate::sweep::Evaluation;
 use crate::{Error, Exit, Result};
@@ -45,32 +45,45 @@ impl Args {
         let modules = entry.modules()?;
         let is_one_module = modules.iter().all(|module| module.name == modules[0].name);
         let choose_evaluator = modules[0].evaluator.filter(|_| is_one_module).ok_or_else(not_one_function)?;
-        let evaluator = choose_evaluator(&matrices)?;
-        if plan.iter().filter(|planned| !planned.sweep.shares_previous_run()).count() > 1 {
+        let evaluators = choose_evaluator(&matrices)?;
+        // A module may follow the sweep of a result with others that share its run.
+        let results = plan.iter().map(|planned| planned.sweep.label().signature.map(|own| own.interface.result));
+        let position_of = |result| results.clone().position(|own| own == Some(result)).unwrap_or(0) as u64;
+        let is_first = |planned: &&Planned| {
+            !planned.sweep.shares_previous_run()
+                && planned.sweep.label().signature.is_none_or(|own| own.interface.result == 0)
+        };
+        if plan.iter().filter(is_first).count() > 1 {
             return Err(not_one_function());
         }
 
         let mut supervisor = has_subject.then(|| Supervisor::new(&request, &plan, self.resources));
-        let mut reader = OperandReader { format: evaluator.operand_format(), notation: self.notation() };
+        let formats = std::array::from_fn(|place| evaluators[0].operand_format(place));
+        let mut reader = OperandReader { formats, notation: self.notation() };
         self.answer_all(output, |line| {
-            let Some(operands) = reader.read(line)? else { return Ok(None) };
-            let question = evaluator.question(&operands)?;
-            let evaluation = match &mut supervisor {
-                Some(supervisor) => supervisor.evaluate(operands.clone())?,
-                None => Evaluation { want: evaluator.exact(&operands)?, got: None, mismatch: None },
+            let Some(operands) = reader.read(line)? else { return Ok(Vec::new()) };
+            let answer = |result: usize| {
+                let evaluator = &evaluators[result];
+                let question = evaluator.question(&operands)?;
+                let evaluation = match &mut supervisor {
+                    Some(supervisor) => supervisor.evaluate(position_of(result), operands.clone())?,
+                    None => Evaluation { want: evaluator.exact(&operands)?, got: None, mismatch: None },
+                };
+                Ok(Evaluated { question, operands: operands.clone(), evaluation })
             };
-            Ok(Some(Evaluated { question, operands, evaluation }))
+            (0..evaluators.len()).map(answer).collect()
         })
     }
 
-    /// Prints the answer to each input. `answer_of` gives none for a blank line.
-    fn answer_all(&self, output: Output, mut answer_of: impl FnMut(&str) -> Result<Option<Evaluated>>) -> Result<Exit> {
+    /// Prints the answers to each input. `answers_of` gives one for each result, and none for a blank line.
+    fn answer_all(&self, output: Output, mut answers_of: impl FnMut(&str) -> Result<Vec<Evaluated>>) -> Result<Exit> {
         // It stays `None` until an input has been evaluated, so that no input at all is not a pass.
         let mut exit = None;
         let mut answer_line = |line: &str| {
-            let Some(answer) = answer_of(line)? else { return Ok(()) };
-            exit = exit.max(Some(if answer.fails() { Exit::Failed } else { Exit::Clean }));
-            output.print(|| answer.as_text(), || answer.as_json())
+            answers_of(line)?.iter().try_for_each(|answer| {
+                exit = exit.max(Some(if answer.fails() { Exit::Failed } else { Exit::Clean }));
+                output.print(|| answer.as_text(), || answer.as_json())
+            })
         };
         if self.operands.is_empty() {
             for_each_line_of_stdin(answer_line)?;

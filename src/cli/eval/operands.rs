@@ -2,6 +2,7 @@
 
 use super::negatives::MINUS;
 use crate::float::Format;
+use crate::reference::MOST_OPERANDS;
 use crate::{Error, Result};
 
 /// What is known of the operands that have no `0x`.
@@ -16,7 +17,8 @@ pub enum Notation {
 }
 
 pub struct OperandReader {
-    pub format: Format,
+    /// The format of the operand in each place. Any further word is read in the last of them.
+    pub formats: [Format; MOST_OPERANDS],
     pub notation: Notation,
 }
 
@@ -28,14 +30,15 @@ impl OperandReader {
         if words.is_empty() {
             return Ok(None);
         }
-        if self.notation == Notation::Unknown && words.iter().any(|word| self.is_plainly_decimal(word)) {
+        let formats = self.formats;
+        let typed = words.iter().zip(0..).map(|(word, place)| (formats[usize::min(place, MOST_OPERANDS - 1)], word));
+        if self.notation == Notation::Unknown && typed.clone().any(|(format, word)| is_plainly_decimal(format, word)) {
             self.notation = Notation::Values;
         }
-        words.iter().map(|word| self.operand(word)).collect::<Result<_>>().map(Some)
+        typed.map(|(format, word)| self.operand(format, word)).collect::<Result<_>>().map(Some)
     }
 
-    fn operand(&self, word: &str) -> Result<u64> {
-        let format = self.format;
+    fn operand(&self, format: Format, word: &str) -> Result<u64> {
         if self.notation == Notation::Bits {
             return format.parse_bits(word);
         }
@@ -48,22 +51,22 @@ impl OperandReader {
         };
         // People write 4000 for a value far more often than 0400 or 3e00.
         let is_plain_integer = !word.starts_with('0') && !word.contains(['e', 'E']);
-        if self.looks_like_bits(word) && !(is_plain_integer && self.notation == Notation::Values) {
+        if looks_like_bits(format, word) && !(is_plain_integer && self.notation == Notation::Values) {
             let as_value = format!("for the value, write it with a point, as in {}", with_point(value));
             return Err(Error::Usage(format!("`{word}` could be hex bits or a decimal value; {as_bits}; {as_value}")));
         }
         format.parse(word)
     }
+}
 
-    /// Whether a dump of bit patterns could hold this word: it has their width, or is padded with zeros.
-    fn looks_like_bits(&self, word: &str) -> bool {
-        let is_padded = word.len() > 1 && word.starts_with('0');
-        is_bare_hex(word) && (is_padded || word.len() == self.format.hex_digits())
-    }
+/// Whether a dump of bit patterns could hold this word: it has their width, or is padded with zeros.
+fn looks_like_bits(format: Format, word: &str) -> bool {
+    let is_padded = word.len() > 1 && word.starts_with('0');
+    is_bare_hex(word) && (is_padded || word.len() == format.hex_digits())
+}
 
-    fn is_plainly_decimal(&self, word: &str) -> bool {
-        word.parse::<f64>().is_ok() && !self.looks_like_bits(word)
-    }
+fn is_plainly_decimal(format: Format, word: &str) -> bool {
+    word.parse::<f64>().is_ok() && !looks_like_bits(format, word)
 }
 
 fn is_bare_hex(word: &str) -> bool {

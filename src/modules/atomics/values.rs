@@ -190,7 +190,7 @@ mod tests {
         for format in HALVES {
             let read = |got, want| {
                 let verdict = Verdict::unmeasured(Rule::default().classify(format, got, want).unwrap());
-                let row = Mismatch { input: 0, operands: [0; 3], got, want, verdict, uneven: false, detail: "".into() };
+                let row = Mismatch { input: 0, operands: [0; _], got, want, verdict, uneven: false, detail: "".into() };
                 marked(format, &row)
             };
             for code in 4..20 {

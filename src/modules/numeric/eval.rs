@@ -3,19 +3,19 @@
 use super::functions;
 use crate::float::{Direction, Format, Rounding};
 use crate::modules::{Evaluator, Matrix, Question, not_one_function};
-use crate::reference::{Function, Leeway, Op, OperandBits};
+use crate::reference::{Function, Leeway, OperandBits, operand_bits};
 use crate::sweep::Judge;
 use crate::{Error, Result};
 
-pub fn evaluator(matrices: &[Matrix]) -> Result<Box<dyn Evaluator>> {
-    match (&functions(&matrices[0])?[..], matrices) {
-        (&[function], [matrix]) => Ok(Box::new(Elementwise(Judge {
-            function,
-            rule: matrix.rule.rest.with_tolerance(None, function).fitting(function)?,
-            waivers: Vec::new(),
-        }))),
-        _ => Err(not_one_function()),
-    }
+pub fn evaluator(matrices: &[Matrix]) -> Result<Vec<Box<dyn Evaluator>>> {
+    let functions = functions(&matrices[0])?;
+    let is_one_call = functions.iter().filter(|function| function.op.interface.result == 0).count() == 1;
+    let ([matrix], true) = (matrices, is_one_call) else { return Err(not_one_function()) };
+    let of_result = |function: Function| -> Result<Box<dyn Evaluator>> {
+        let rule = matrix.rule.rest.with_tolerance(None, function).fitting(function)?;
+        Ok(Box::new(Elementwise(Judge { function, rule, waivers: Vec::new() })))
+    };
+    functions.into_iter().map(of_result).collect()
 }
 
 struct Elementwise(Judge);
@@ -40,6 +40,7 @@ impl Elementwise {
             return Some(format!("--compute-type {name} could give {numbers}{or_nan}{weak}"));
         }
         Some(match self.0.function.leeway(operands)? {
+            Leeway::Any if !to.is_float() => "the value is a NaN, so any integer matches the exact reference".into(),
             Leeway::Any => "there is no derivative, so anything matches the exact reference".into(),
             Leeway::Between { low, high } => format!("at this kink, {} to {} match", show(low), show(high)),
         })
@@ -47,8 +48,8 @@ impl Elementwise {
 }
 
 impl Evaluator for Elementwise {
-    fn operand_format(&self) -> Format {
-        self.0.function.format
+    fn operand_format(&self, place: usize) -> Format {
+        self.0.function.signature().format(place)
     }
 
     fn question(&self, operands: &[u64]) -> Result<Question> {
@@ -57,17 +58,15 @@ impl Evaluator for Elementwise {
             return Err(Error::Usage(format!("{} takes {} operand(s), not {}", op.name, op.arity(), operands.len())));
         }
         let target = if function.has_target() { format!(" to {}", to.name) } else { String::new() };
-        let gradient = op.differentiated_by().map(|by| format!("d/d{} ", Op::OPERANDS[by])).unwrap_or_default();
-        let also_right = self.also_right(&padded(operands));
-        let title = format!("{gradient}{} {}{target}", op.name, format.name);
+        let gradient =
+            op.differentiated_by().map(|by| format!("d/d{} ", function.signature().name(by))).unwrap_or_default();
+        let also_right = self.also_right(&operand_bits(operands));
+        let result = op.interface.result_name().map(|name| format!("{name} of ")).unwrap_or_default();
+        let title = format!("{result}{gradient}{} {}{target}", op.name, format.name);
         Ok(Question { op: op.name, signature: function.signature(), title, also_right })
     }
 
     fn exact(&self, operands: &[u64]) -> Result<u64> {
-        self.0.function.exact(padded(operands))
+        self.0.function.exact(operand_bits(operands))
     }
-}
-
-fn padded(operands: &[u64]) -> OperandBits {
-    std::array::from_fn(|place| operands.get(place).copied().unwrap_or(0))
 }

@@ -1,12 +1,34 @@
 //! The functions that a matrix names: each op in each format, with each target and rounding.
 
-use crate::float::{Direction, FORMATS, Format, HALVES, Rounding};
+use super::interface::{Lists, differentiated_place};
+use crate::float::{Direction, F32, FORMATS, Format, HALVES, Rounding};
 use crate::modules::Matrix;
-use crate::reference::{CATALOGUE, Function, Op};
+use crate::reference::{CATALOGUE, Function, Interface, Op};
 use crate::{Error, Result};
 
 /// Without any op, they are those of the quick suite.
 pub fn functions(matrix: &Matrix) -> Result<Vec<Function>> {
+    let functions = match Lists::of(matrix)? {
+        Some(lists) => lists.functions(matrix)?,
+        None => usual_functions(matrix)?,
+    };
+    let is_stochastic = matrix.directions.contains(&Direction::Stochastic);
+    let none = |test: fn(&Function) -> bool| !functions.iter().any(test);
+    let unread = match () {
+        _ if is_stochastic && none(|own| own.is_stochastic()) => {
+            "--rounding stochastic needs operands of at most 32 bits, and results in a signed float of at most 16"
+        }
+        _ if !is_stochastic && matrix.rule.rest.random_bits.is_some() => "--random-bits needs --rounding stochastic",
+        _ if matrix.saturate && none(|own| own.rounding.saturate) => {
+            "--saturate needs a conversion to a small float, or an op in fp8"
+        }
+        _ => return Ok(functions),
+    };
+    Err(Error::Usage(unread.into()))
+}
+
+/// The functions whose operands are `a`, `b` and `c`, and that have one result.
+fn usual_functions(matrix: &Matrix) -> Result<Vec<Function>> {
     // Names that are not ours belong to another module of the matrix.
     let named = matrix.formats.iter().flat_map(|name| Format::named(name));
     let formats: Vec<Format> = if matrix.formats.is_empty() { HALVES.into() } else { named.collect() };
@@ -54,18 +76,14 @@ pub fn functions(matrix: &Matrix) -> Result<Vec<Function>> {
         _ if !matrix.targets.is_empty() && !casts_result && !converts => {
             "--to needs --op convert, --define, --against or --rounding stochastic"
         }
-        _ if casts_result && matrix.targets.iter().any(|to| !to.is_float() || to.is_scale() || to.bits > 32) => {
-            "without --op convert, the format of --to is a signed float of at most 32 bits"
+        _ if casts_result && matrix.targets.iter().any(|to| !to.is_result()) => {
+            "without --op convert, the format of --to has at most 32 bits, and is not e8m0"
         }
-        _ if is_stochastic && none(|own| own.is_stochastic()) => {
-            "--rounding stochastic needs operands of at most 32 bits, and results in a signed float of at most 16"
+        _ if converts && formats.iter().chain(&matrix.targets).any(|own| !own.is_float() && own.bits == 8) => {
+            "convert has no integers of 8 bits; write the conversion as a formula, such as --define x --format f16 --to i8"
         }
-        _ if !is_stochastic && matrix.rule.rest.random_bits.is_some() => "--random-bits needs --rounding stochastic",
         _ if !is_stochastic && !matrix.directions.is_empty() && none(|own| own.op.converts()) => {
             "--rounding needs --op convert, unless it is stochastic"
-        }
-        _ if matrix.saturate && none(|own| own.rounding.saturate) => {
-            "--saturate needs a conversion to a small float, or an op in fp8"
         }
         _ if matrix.exhaustive && none(|own| own.op.arity() == 3 && own.op.formula().is_none() && !own.is_single()) => {
             "--exhaustive needs --op fma in f16 or bf16; all else is always exhaustive, or has too many inputs"
@@ -87,15 +105,17 @@ fn ops(matrix: &Matrix) -> Result<Vec<&'static Op>> {
         (None, _, names) => {
             names.iter().flat_map(|name| Op::named(name)).map(|op| op.at(parameters)).collect::<Result<_>>()?
         }
-        (Some(formula), _, []) => vec![Op::defined_at(Op::UNNAMED, formula, parameters)?],
-        (Some(formula), _, [name]) => vec![Op::defined_at(name, formula, parameters)?],
+        (Some(formula), _, []) => vec![Op::defined_at(Op::UNNAMED, formula, parameters, Interface::UNNAMED)?],
+        (Some(formula), _, [name]) => vec![Op::defined_at(name, formula, parameters, Interface::UNNAMED)?],
         _ => return Err(Error::Usage("--define gives one op, so --op can give it only one name".into())),
     };
-    match matrix.gradient {
+    match &matrix.gradient {
         Some(_) if matrix.formula.is_none() && matrix.ops.is_empty() => {
             Err(Error::Usage("--grad needs --op or --define".into()))
         }
-        Some(by) => ops.into_iter().map(|op| op.gradient(by)).collect(),
+        Some(name) => {
+            ops.into_iter().map(|op| op.gradient(differentiated_place(Function::new(op, F32), name)?)).collect()
+        }
         None => Ok(ops),
     }
 }
@@ -112,7 +132,10 @@ fn with_arity(matrix: &Matrix, arity: u32, names: &[String]) -> Result<Vec<&'sta
                 let op = Op::named(name).and_then(|op| op.at(&matrix.options.parameters));
                 op.ok().filter(|op| op.arity() == arity)
             };
-            return names.iter().map(|name| ours(name).map_or_else(|| Op::opaque(name, arity), Ok)).collect();
+            return names
+                .iter()
+                .map(|name| ours(name).map_or_else(|| Op::opaque(name, arity, Interface::UNNAMED), Ok))
+                .collect();
         }
     };
     Err(Error::Usage(refusal.into()))

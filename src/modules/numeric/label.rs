@@ -2,7 +2,7 @@
 
 use super::MODULE;
 use crate::float::Direction;
-use crate::reference::{Function, Op, Parameter, Parameters};
+use crate::reference::{Function, Parameter, Parameters, Variable};
 use crate::report::{Findings, Label, Numeric, Reference};
 use crate::sweep::{Domain, InputRange, Rule, Tally};
 
@@ -17,14 +17,17 @@ pub fn label(
 ) -> Label {
     let Function { op, format, to, rounding, .. } = function;
     let variant = [
-        op.differentiated_by().map(|by| format!("{}{}", Label::GRADIENT, Op::OPERANDS[by])),
+        op.differentiated_by().map(|by| format!("{}{}", Label::GRADIENT, function.signature().name(by))),
+        op.interface.result_name().map(|name| format!("result-{name}")),
+        (!op.interface.operands.is_empty()).then(|| format!("({})", Variable::text(op.interface.operands))),
         function.has_target().then(|| format!("to-{}", to.name)),
         (rounding.direction != Direction::Nearest).then(|| rounding.direction.to_string()),
         rounding.saturate.then(|| "saturate".into()),
         (reference == Reference::Filtered).then(|| "exhaustive".into()),
     ];
     let variant = variant.into_iter().flatten().chain(parameters.iter().map(Parameter::to_string));
-    let numbers_all_inputs = format.bits < 64 && !function.numbering().has_sampled_operands();
+    let numbers_all_inputs =
+        format.bits < 64 && !function.numbering().has_sampled_operands() && function.fit.groups.is_none();
     Label {
         module: MODULE.name.into(),
         op: op.name.into(),

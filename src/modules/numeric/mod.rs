@@ -4,8 +4,10 @@ mod diagnosis;
 mod eval;
 mod exhaustive;
 mod functions;
+mod interface;
 mod label;
 mod plan;
+mod results;
 mod stochastic;
 mod sweep;
 
@@ -27,6 +29,7 @@ pub const MODULE: Module = Module {
     formats: || FORMATS.iter().map(|format| format.name.into()).collect(),
     reads: &[
         Function,
+        Operands,
         Parameters,
         Range,
         OwnSubject,

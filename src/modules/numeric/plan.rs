@@ -2,13 +2,13 @@
 
 use super::exhaustive::{self, ExhaustiveFma};
 use super::sweep::{NumericSweep, Side};
-use super::{functions, label, stochastic};
+use super::{functions, label, results, stochastic};
 use crate::backend::Launch;
 use crate::float::Direction;
 use crate::gpu_judge::Choice;
 use crate::modules::waiver::waivers_for;
 use crate::modules::{Matrix, Preset, Sweeps};
-use crate::reference::{Function, Op};
+use crate::reference::{Function, Variable};
 use crate::report::{Label, Reference};
 use crate::subject::{GpuOptions, OptionGroup, Options, Subject};
 use crate::sweep::{Domain, InputRange, Judge, MlPreset, PerSubject, Rule};
@@ -18,13 +18,18 @@ pub fn plan(matrix: &Matrix) -> Result<Sweeps> {
     let functions = functions(matrix)?;
     check(matrix)?;
     check_meaning_is_known(matrix, &functions)?;
+    check_signature_is_taken(matrix, &functions)?;
     let mut sweeps = Sweeps::new();
     for subject in &matrix.subjects() {
         let subjects = PerSubject { subject, against: matrix.against.as_ref() };
         // A launcher starts its own kernels, so it runs once whatever the modes are.
         let takes_modes = subjects.iter().any(|side| side.reads(OptionGroup::Launch));
         let launches = if takes_modes { matrix.launches_or(&[Launch::Host]) } else { vec![Launch::Host] };
-        for &function in functions.iter().filter(|&&own| subjects.iter().all(|side| side.kind.implements(own))) {
+        for of_one_call in functions.chunk_by(|_, next| next.op.interface.result > 0) {
+            let function = of_one_call[0];
+            if !subjects.iter().all(|side| side.kind.implements(function)) {
+                continue;
+            }
             let reference = reference(matrix, function);
             let is_all_of_fma = is_all_of_fma(matrix, function);
             if is_all_of_fma && (!subject.runs_on_gpu() || matrix.against.is_some()) {
@@ -34,8 +39,14 @@ pub fn plan(matrix: &Matrix) -> Result<Sweeps> {
                 return Err(Error::Usage("--exhaustive needs a CUDA subject, and the exact reference".into()));
             }
             for &launch in &launches {
-                let sweep = sweep(matrix, function, sides(matrix, subjects, launch), reference.clone())?;
-                sweeps.extend(with_judge(matrix, sweep, is_all_of_fma));
+                let sweep = |&own| sweep(matrix, own, sides(matrix, subjects, launch), reference.clone());
+                let of_results = of_one_call.iter().map(sweep).collect::<Result<Vec<_>>>()?;
+                // A stochastic rounding repeats its passes as often as each result needs.
+                if of_results.len() > 1 && !of_one_call.iter().any(|own| own.is_stochastic()) {
+                    sweeps.extend(results::sweeps(of_results));
+                } else {
+                    sweeps.extend(of_results.into_iter().flat_map(|sweep| with_judge(matrix, sweep, is_all_of_fma)));
+                }
             }
         }
     }
@@ -106,6 +117,11 @@ fn check_meaning_is_known(matrix: &Matrix, functions: &[Function]) -> Result<()>
     let built_in = subjects.iter().chain(&matrix.against).find(|subject| !subject.is_custom());
     let opaque = functions.iter().find(|own| own.op.is_opaque());
     let refusal = match (built_in, opaque.map(|function| function.op.name)) {
+        (Some(subject), _) if !matrix.operands.is_empty() || !matrix.results.is_empty() => {
+            format!(
+                "{subject} has no names for its operands; --operands needs your own subject, such as --python or --cuda"
+            )
+        }
         (Some(subject), _) if matrix.gradient.is_some() => {
             format!("{subject} computes no gradient; --grad needs your own subject, such as --python or --cuda")
         }
@@ -121,6 +137,20 @@ fn check_meaning_is_known(matrix: &Matrix, functions: &[Function]) -> Result<()>
         (Some(subject), Some(name)) => format!("{subject} has no op `{name}` of that arity; name your own subjects"),
         (None, Some(name)) if matrix.rule.rest.ftz => format!("--ftz needs the right results, and `{name}` has none"),
         _ => return Ok(()),
+    };
+    Err(Error::Usage(refusal))
+}
+
+fn check_signature_is_taken(matrix: &Matrix, functions: &[Function]) -> Result<()> {
+    let Some(function) = functions.iter().find(|own| !own.signature().is_simple()) else { return Ok(()) };
+    let signature = function.signature();
+    let subjects = matrix.subjects();
+    let refusal = match subjects.iter().chain(&matrix.against).find(|own| !own.kind.takes_any_signature()) {
+        Some(subject) => format!("{subject} cannot take {signature}; --python, --cuda, --cuda-launch and --cpp can"),
+        None if matrix.launches.iter().any(|&launch| launch != Launch::Host) => {
+            format!("a kernel for {signature} is launched only from the host, so it takes no other --launch")
+        }
+        None => return Ok(()),
     };
     Err(Error::Usage(refusal))
 }
@@ -196,12 +226,22 @@ fn sweep(matrix: &Matrix, function: Function, sides: PerSubject<Side>, reference
 fn replay(matrix: &Matrix, function: Function, sides: &PerSubject<Side>, rule: Rule) -> String {
     let Function { op, format, to, rounding, .. } = function;
     let mut options = vec![format!("--op={}", op.name), format!("--format={}", format.name)];
-    options.extend(function.has_target().then(|| format!("--to={}", to.name)));
-    options.extend((rounding.direction != Direction::Nearest).then(|| format!("--rounding={}", rounding.direction)));
-    options.extend(rounding.saturate.then(|| "--saturate".into()));
+    let lists = [("operands", op.interface.operands), ("results", op.interface.results)];
+    options.extend(
+        lists.iter().filter(|(_, all)| !all.is_empty()).map(|(name, all)| format!("--{name}={}", Variable::text(all))),
+    );
+    // A gradient has its operand's format by default.
+    let needs_target = function.has_target() || op.differentiated_by().is_some() && function.signature().is_mixed();
+    options.extend((needs_target && op.interface.results.is_empty()).then(|| format!("--to={}", to.name)));
+    // The command evaluates every result, and some of those may be rounded in another way than this one.
+    let is_stochastic = op.interface.results.len() > 1 && matrix.directions == [Direction::Stochastic];
+    let direction = if is_stochastic { Direction::Stochastic } else { rounding.direction };
+    options.extend((direction != Direction::Nearest).then(|| format!("--rounding={direction}")));
+    options
+        .extend((rounding.saturate || op.interface.results.len() > 1 && matrix.saturate).then(|| "--saturate".into()));
     options.extend(matrix.formula.iter().map(|formula| format!("--define={formula}")));
     options.extend(matrix.options.parameters.iter().map(|parameter| format!("--param={parameter}")));
-    options.extend(op.differentiated_by().map(|by| format!("--grad={}", Op::OPERANDS[by])));
+    options.extend(op.differentiated_by().map(|by| format!("--grad={}", function.signature().name(by))));
     options.extend(matrix.arity.map(|arity| format!("--arity={arity}")));
     // A range decides the arrays, and so the neighbours, that an input has.
     let range = range(matrix, function).filter(|_| !is_all_of_fma(matrix, function));
@@ -209,6 +249,13 @@ fn replay(matrix: &Matrix, function: Function, sides: &PerSubject<Side>, rule: R
     options.push(sides.subject.subject.flag());
     options.extend(sides.against.iter().map(|side| format!("--against={}", side.subject)));
     options.extend(sides.subject.options.command_words());
+    if op.interface.results.len() > 1 {
+        // Each result has defaults of its own, so the command has the options as they were given.
+        options.extend(matrix.preset.map(|Preset::Ml| "--preset=ml".into()));
+        options.extend(matrix.rule.tolerance.map(|steps| format!("--ulp={steps}")));
+        options.extend(matrix.rule.rest.options());
+        return shell::command("eval", options);
+    }
     let needs_tolerance = rule.tolerance != op.tolerance || function.is_scaled_cast();
     options.extend((needs_tolerance && rule.max_ulp.is_none()).then(|| format!("--ulp={}", rule.tolerance)));
     options.extend(rule.options());

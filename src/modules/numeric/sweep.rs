@@ -119,8 +119,10 @@ impl Sweep for NumericSweep {
 
     fn prepare(&self, backend: &'static Backend) -> Result<String> {
         if let Some(gpu_judge) = &self.gpu_judge {
-            // The two compile side by side. A failure of the judge's is met again when it is opened.
-            let (resident, _) = rayon::join(|| self.resident(backend), || gpu_judge.image(&backend.cuda));
+            // The subject and the context are made while the judge compiles.
+            // A failure of the judge's or of the context is met again when the judge is opened.
+            let open = || self.resident(backend).inspect(|&resident| _ = Plan::make_context(&backend.cuda, resident));
+            let (resident, _) = rayon::join(open, || gpu_judge.image(&backend.cuda));
             gpu_judge.prepare(&backend.cuda, resident?)?;
         }
         let sources = self.engine(backend)?.sources;

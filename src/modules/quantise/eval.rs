@@ -7,11 +7,11 @@ use crate::float::Format;
 use crate::modules::{Evaluator, Matrix, Question};
 use crate::{Error, Result};
 
-pub fn evaluator(matrices: &[Matrix]) -> Result<Box<dyn Evaluator>> {
+pub fn evaluator(matrices: &[Matrix]) -> Result<Vec<Box<dyn Evaluator>>> {
     let matrix = &matrices[0];
     let scheme = scheme(matrix)?;
     match (&matrix.halves()[..], matrices, &matrix.named_subjects[..]) {
-        (&[format], [_], [] | [_]) => Ok(Box::new(ScalesAndCodes { scheme, format })),
+        (&[format], [_], [] | [_]) => Ok(vec![Box::new(ScalesAndCodes { scheme, format })]),
         _ => Err(Error::Usage("eval takes one --op, one --format, and at most one subject".into())),
     }
 }
@@ -22,7 +22,7 @@ struct ScalesAndCodes {
 }
 
 impl Evaluator for ScalesAndCodes {
-    fn operand_format(&self) -> Format {
+    fn operand_format(&self, _: usize) -> Format {
         self.format
     }
 

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use super::recipe::{SATURATING, Scheme};
 use crate::float::{F64, Format, exponent_of, power_of_two};
-use crate::reference::{Function, Numbering, Op};
+use crate::reference::{Function, Numbering, Op, operand_bits};
 use crate::sweep::{Class, Judge, Rule, Verdict, Waiver};
 
 /// NVFP4's default `--max-ulp`. Libraries multiply by reciprocals in f32, and five roundings of 2^-24 each move a value
@@ -51,7 +51,7 @@ impl PartJudge {
     #[inline]
     fn verdict(&self, true_value: f64, is_strict: bool, got: u64, want: u64) -> Option<Verdict> {
         let conversion = if is_strict { &self.strict_conversion } else { &self.conversion };
-        conversion.verdict(&[true_value.to_bits(), 0, 0], got, want)
+        conversion.verdict(&operand_bits(&[true_value.to_bits()]), got, want)
     }
 
     /// For each waiver, whether its range has this greatest element.
@@ -63,7 +63,8 @@ impl PartJudge {
     /// Applies the first waiver that covers a verdict on this pair.
     #[inline(always)]
     pub fn waive(&self, [a, b]: [u16; 2], got: u64, want: u64, verdict: Verdict) -> Judged {
-        let waiver = Waiver::first_covering(&self.waivers, &[a.into(), b.into(), 0], verdict.class, verdict.steps);
+        let waiver =
+            Waiver::first_covering(&self.waivers, &operand_bits(&[a.into(), b.into()]), verdict.class, verdict.steps);
         Judged { got, want, verdict: Verdict { waived: waiver.is_some(), ..verdict }, waiver }
     }
 }

@@ -40,8 +40,8 @@ impl Part {
     /// The formats and the numbering of its inputs and results.
     pub fn numbering(self, scheme: Scheme, format: Format) -> Numbering {
         Numbering::in_order(match self {
-            Self::Scales => Signature { operand: format, result: scheme.recipe.scale_format(), arity: 1 },
-            Self::Codes => Signature { operand: format, result: scheme.element, arity: 2 },
+            Self::Scales => Signature::new(format, scheme.recipe.scale_format(), 1),
+            Self::Codes => Signature::new(format, scheme.element, 2),
         })
     }
 

@@ -56,12 +56,17 @@ def plot(report: Report, name: str | None) -> Figure:
             heat_map(axes, regions)
         else:
             errors(axes, report.mismatches.filter(own), sweep)
-        for column, operand in enumerate("abc"[:operands]):
+        for column, operand in enumerate(operand_names(sweep)[:operands]):
             bins = report.histogram.filter(own & (pc.field("operand") == operand))
             by_binade(figure.add_subplot(grid[1, column]), bins, operand)
     # A notebook shows the returned figure; were pyplot to keep it, it would show twice.
     pyplot.close(figure)
     return figure
+
+
+def operand_names(sweep: dict[str, Any]) -> list[str]:
+    listed = sweep.get("operands") or "a,b,c"
+    return [operand.partition(":")[0] for operand in listed.split(",")]
 
 
 def errors(axes: Axes, rows: pa.Table, sweep: dict[str, Any]) -> None:

@@ -97,6 +97,8 @@ class Server:
                     return {"done": self.run_blocks(sweep, request)}
                 if "huge" in request:
                     return {"done": self.run_huge(sweep, request)}
+                if "layout" in request:
+                    return {"done": sweep.run_layout(request, self.region(sweep, request), self.begin)}
                 if "rows" in request:
                     return {"done": self.run_grid(sweep, request)}
                 return {"done": sweep.run(request, self.region(sweep, request), self.begin)}

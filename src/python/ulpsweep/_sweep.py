@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import functools
-import itertools
-from collections.abc import Callable, Iterable, Sequence
+import operator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ from ._code import versions
 from ._dynamo import Dynamo
 from ._gradient import Gradient
 from ._numbering import Numbering
+from ._signature import Signature, Variable
 from ._subject import Found, keywords_of, takes_out
 
 # In elements. Arrays start at a multiple of it, plus their offset. That many elements before an array are its guard.
@@ -37,8 +38,11 @@ class Spec:
     device: str
     # The fields of a `Numbering`.
     numbering: dict[str, Any]
+    # That of the operands, or of the usual one if they differ.
     operand_dtype: str
-    result_dtype: str
+    # The name and the dtype of each.
+    operands: list[dict[str, str]]
+    results: list[dict[str, str]]
     cell_bytes: int
     block_len: int
     row_length: int | None
@@ -102,7 +106,9 @@ class Sweep:
         self.code = [*found.code, arrays.version] if found.code else []
         self.versions = versions(framework)
         self.operand_dtype = arrays.dtype(spec.operand_dtype)
-        self.result_dtype = arrays.dtype(spec.result_dtype)
+        self.signature = Signature(arrays, framework, spec.operands, spec.results)
+        self.result_dtype = self.signature.results[0].dtype
+        self.declared = found.subject
         self.keywords = keywords_of(found.subject, spec.parameters)
         subject = arrays.fitted(found.subject, self.operand_dtype)
         self.subject = dynamo.watching(functools.partial(subject, **self.keywords) if self.keywords else subject)
@@ -114,7 +120,7 @@ class Sweep:
             self.subject = Gradient(arrays, self.subject, spec.gradient)
         # A byte cannot hold the program's fill. In a bool that the subject allocates, it is wrong anyway.
         self.checks_fill = self.result_dtype.itemsize == 1 and (
-            self.takes_out or (spec.result_dtype != "bool" and arrays.is_writable)
+            self.takes_out or (spec.results[0]["dtype"] != "bool" and arrays.is_writable)
         )
         # The operands of the first call of each length.
         self.first_calls: dict[int, list[Any]] = {}
@@ -122,19 +128,20 @@ class Sweep:
         self.kept: dict[tuple[int, int], tuple[Any, Overruns]] = {}
         self.reuses_buffers = self.takes_out
 
-    def run(self, request: dict[str, Any], region: Any, begin: Callable[[str], None]) -> Overruns:
-        """Answers a request for results, which go to the start of its region of the shared memory."""
-        count, fill = request["count"], request["fill"]
+    def run_layout(self, request: dict[str, Any], region: Any, begin: Callable[[str], None]) -> list[Overruns]:
+        """Answers a request whose operands are in its region of the shared memory. The results take their place."""
         given = f"when given {self.framework} arrays"
-        if (layout := request.get("layout")) is not None:
-            chosen = f"{given} in the layout `{layout}` (--layouts chooses them)"
-            begin(given if layout == "whole" else chosen)
-            geometry = Geometry(**request["geometry"])
-            inputs = region.view("u8")[:count].reshape(-1, geometry.length).copy()
-            results = region.view("u4")[:count].reshape(inputs.shape)
-            return self.rows(inputs, geometry, fill, results)
+        layout = request["layout"]
+        begin(given if layout == "whole" else f"{given} in the layout `{layout}` (--layouts chooses them)")
+        geometry = Geometry(**request["geometry"])
+        shape = (request["count"] // geometry.length, geometry.length)
+        operands = [bits.copy() for bits in packed(region, self.signature.operands, shape)]
+        return self.rows(operands, geometry, request["fill"], packed(region, self.signature.results, shape))
 
-        begin(given)
+    def run(self, request: dict[str, Any], region: Any, begin: Callable[[str], None]) -> Overruns:
+        """Answers a request for consecutive inputs, whose results go to the start of its region."""
+        count, fill = request["count"], request["fill"]
+        begin(f"when given {self.framework} arrays")
         cells = region.view(f"u{self.spec.cell_bytes}")[: self.spec.block_len]
         self.arrays.pin(cells)
         cells = cells[:count]
@@ -149,8 +156,11 @@ class Sweep:
     def operand_bits(self, inputs: Any) -> list[Any]:
         return self.numbering.operands(self.np, inputs)
 
-    def call(self, operands: Iterable[Any], out: Any, geometry: Geometry, fill: int) -> Any:
-        """Calls the subject once. The operands are flat, in the order of memory. `out` is None unless it takes one."""
+    def call(self, operands: Sequence[Any], outs: Sequence[Any], geometry: Geometry, fill: int) -> Sequence[Any]:
+        """Calls the subject once, and gives each result. All arrays are flat, in the order of memory.
+
+        `outs` is empty unless the subject takes `out`.
+        """
         length = geometry.length
         row_length = self.spec.row_length
         shape = (length // row_length, row_length) if row_length else (length,)
@@ -159,25 +169,24 @@ class Sweep:
                 operand.reshape(shape[::-1]).T if is_transposed else operand.reshape(shape)
                 for operand, is_transposed in zip(operands, geometry.transposed, strict=False)
             ]
-        if self.takes_out:
-            out = out.reshape(shape) if row_length else out
-            returned = self.subject(*operands, out=out)
-            result = returned if isinstance(returned, self.arrays.array_type) else out
-        else:
-            if length > 1 and self.arrays.is_writable:
-                # An allocator hands out what was freed last. Without this, an element that the subject never
-                # writes could hold the right result of an earlier call.
-                self.arrays.filled(length, fill, self.result_dtype)
-            result = self.subject(*operands)
-        if not isinstance(result, self.arrays.array_type):
-            raise Refusal("failed", f"it returned {type(result).__name__}, not a {self.framework} array")
-        if result.dtype != self.result_dtype:
-            raise Refusal(
-                "failed", f"it returned dtype {result.dtype}, not {self.result_dtype}; results are never cast"
-            )
-        if result.shape != shape:
-            raise Refusal("failed", f"it returned shape {tuple(result.shape)}, not {shape}")
-        return result.reshape(-1) if row_length else result
+            outs = [out.reshape(shape) for out in outs]
+        if length > 1 and not outs and self.arrays.is_writable:
+            # An allocator hands out what was freed last. Without this, an element that the subject never
+            # writes could hold the right result of an earlier call.
+            [self.arrays.filled(length, fill, result.dtype) for result in self.signature.results]
+        try:
+            returned = self.call_with_outs(operands, outs) if outs else self.subject(*operands)
+        except TypeError:
+            self.signature.check_takes(self.declared, [*self.keywords, *(["out"] if outs else [])])
+            raise
+        results = self.signature.results_in(returned, operands, shape)
+        return [result.reshape(-1) for result in results] if row_length else results
+
+    def call_with_outs(self, operands: Sequence[Any], outs: Sequence[Any]) -> Any:
+        """What the subject returns counts in place of `out`, if it is of the same kind."""
+        out, kind = (outs[0], self.arrays.array_type) if len(outs) == 1 else (tuple(outs), tuple)
+        returned = self.subject(*operands, out=out)
+        return returned if isinstance(returned, kind) else out
 
     def block(self, first: int, fill: int, cells: Any, together: int) -> Overruns:
         """Evaluates consecutive inputs in one call. If they are a whole block, that call has `together` blocks."""
@@ -187,7 +196,7 @@ class Sweep:
             length = count + -count % PADDING
             padded = np.empty((1, length + -length % row_length), cells.dtype)
             inputs = np.uint64(first) + np.arange(padded.size, dtype="u8").reshape(padded.shape) % count
-            overruns = self.rows(inputs, Geometry(padded.size), fill, padded)
+            (overruns,) = self.rows(self.operand_bits(inputs), Geometry(padded.size), fill, [padded])
             cells[:] = padded[0, :count]
             return overruns
 
@@ -221,50 +230,74 @@ class Sweep:
         """Calls the subject once. If it takes an output, that has a guard on both sides."""
         arrays = self.arrays
         if not self.takes_out:
-            return self.call(operands, None, Geometry(count), fill), []
+            return self.call(operands, [], Geometry(count), fill)[0], []
         room = arrays.filled(count + 2 * ALIGNMENT, fill, self.result_dtype)
-        result = self.call(operands, room[ALIGNMENT:-ALIGNMENT], Geometry(count), fill)
-        filled = self.fill_bits((2, ALIGNMENT), fill)
+        (result,) = self.call(operands, [room[ALIGNMENT:-ALIGNMENT]], Geometry(count), fill)
+        filled = self.fill_bits((2, ALIGNMENT), fill, self.result_dtype)
         ends = self.np.empty_like(filled)
         arrays.download(room[:ALIGNMENT], ends[0])
         arrays.download(room[-ALIGNMENT:], ends[1])
         return result, listed((ends != filled).any(axis=1)[None])
 
-    def rows(self, inputs: Any, geometry: Geometry, fill: int, results: Any) -> Overruns:
-        """Makes one call for each row of `inputs`."""
-        arrays = self.arrays
-        stored = [
-            self.by_columns(bits) if is_transposed else bits
-            for bits, is_transposed in zip(self.operand_bits(inputs), geometry.transposed, strict=False)
+    def rows(self, bits: Sequence[Any], geometry: Geometry, fill: int, results: Sequence[Any]) -> list[Overruns]:
+        """Makes one call for each row of the operands' `bits`. It fills in each result, and gives its overruns."""
+        arrays, signature = self.arrays, self.signature
+        placed = zip(bits, signature.operands, geometry.offsets, geometry.strides, geometry.transposed, strict=False)
+        operands = [
+            GuardedRows(arrays, self.by_columns(own) if is_transposed else own, offset, stride, fill, operand.dtype)
+            for own, operand, offset, stride, is_transposed in placed
         ]
-        placed = zip(stored, geometry.offsets, geometry.strides, strict=False)
-        matrices = [
-            GuardedRows(arrays, bits, offset, stride, fill, self.operand_dtype) for bits, offset, stride in placed
+        gathered = [self.fill_bits(bits[0].shape, fill, result.dtype) for result in signature.results]
+        outs = [
+            GuardedRows(arrays, cells, geometry.out_offset, 1, fill, result.dtype)
+            for cells, result in zip(gathered, signature.results, strict=True)
+            if self.takes_out
         ]
-        operands = zip(*(matrix.rows for matrix in matrices), strict=True)
-        gathered = self.fill_bits(inputs.shape, fill)
-        outs: Iterable[Any] = itertools.repeat(None)
-        if self.takes_out:
-            matrices.append(GuardedRows(arrays, gathered, geometry.out_offset, 1, fill, self.result_dtype))
-            outs = matrices[-1].rows
-        calls = (self.call(row, out, geometry, fill) for row, out in zip(operands, outs, strict=False))
-        gather = arrays.gather if self.reuses_buffers else arrays.gather_at_once
+        arity = len(operands)
+        rows = zip(*(matrix.rows for matrix in [*operands, *outs]), strict=True)
         try:
-            gather(calls, gathered, self.result_dtype)
+            self.gather((self.call(row[:arity], row[arity:], geometry, fill) for row in rows), gathered)
         except BufferReused:
             self.reuses_buffers = True
-            return self.rows(inputs, geometry, fill, results)
-        results[...] = gathered
+            return self.rows(bits, geometry, fill, results)
+        for result, cells in zip(results, gathered, strict=True):
+            result[...] = cells
+        if not arrays.is_writable:
+            return [[] for _ in results]
         # The operands have guards too, since a subject that works in place has no other output.
-        return listed(self.np.any([matrix.touched() for matrix in matrices], axis=0)) if arrays.is_writable else []
+        touched = self.np.any([matrix.touched() for matrix in operands], axis=0)
+        return [listed(touched | out.touched()) for out in outs] or [listed(touched) for _ in results]
+
+    def gather(self, calls: Iterator[Sequence[Any]], gathered: Sequence[Any]) -> None:
+        """Copies each result of each call to its row of `gathered`."""
+        arrays = self.arrays
+        if len(gathered) == 1:
+            gather = arrays.gather if self.reuses_buffers else arrays.gather_at_once
+            return gather(map(operator.itemgetter(0), calls), gathered[0], self.result_dtype)
+        # No name keeps a call's own results, so their memory is free again before the next call.
+        kept = list(map(lambda results: [arrays.snapshot(result) for result in results], calls))  # noqa: C417
+        for results, cells, own in zip(zip(*kept, strict=True), gathered, self.signature.results, strict=True):
+            arrays.gather_at_once(iter(results), cells, own.dtype)
 
     def by_columns(self, bits: Any) -> Any:
         """Puts the elements of each call in the order in which a transposed array stores them."""
         return bits.reshape(len(bits), -1, self.spec.row_length).swapaxes(1, 2).reshape(bits.shape)
 
-    def fill_bits(self, shape: tuple[int, ...], fill: int) -> Any:
-        size = self.result_dtype.itemsize
+    def fill_bits(self, shape: tuple[int, ...], fill: int, dtype: Any) -> Any:
+        size = dtype.itemsize
         return self.np.full(shape, fill % 256**size, f"u{size}")
+
+
+def packed(region: Any, variables: Sequence[Variable], shape: tuple[int, int]) -> list[Any]:
+    """Views of arrays of bits that lie one after another in a region. Each starts at a multiple of 8 bytes."""
+    views = []
+    start = 0
+    for variable in variables:
+        size = variable.dtype.itemsize
+        end = start + shape[0] * shape[1] * size
+        views.append(region[start:end].view(f"u{size}").reshape(shape))
+        start = end + -end % 8
+    return views
 
 
 def listed(touched: Any) -> Overruns:

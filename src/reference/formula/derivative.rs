@@ -10,6 +10,7 @@ use super::graph::{
     Binary, Discrete, FMOD_SLOPES, Formula, Graph, Id, NEXTAFTER_SLOPES, Node, POW_SLOPES, PairCall, Relation,
     SlopeRule, Slopes, UnaryFunction,
 };
+use crate::reference::MOST_OPERANDS;
 use crate::{Error, Result};
 
 /// The side of an input that a derivative is taken from.
@@ -87,7 +88,7 @@ impl Differentiator<'_> {
     /// The slope, but unknown where it is NaN although the value and the operands are finite.
     fn unknown_if_nan(&mut self, value: Id, slope: Id) -> Id {
         let mut are_finite = self.graph.read("1 - isinf(a)", &[value]);
-        for place in 0..3 {
+        for place in 0..MOST_OPERANDS {
             if self.graph.uses(value).has(place) {
                 let operand = self.graph.push(Node::Operand(place));
                 are_finite = self.graph.read("where(abs(a) < inf, b, 0)", &[operand, are_finite]);

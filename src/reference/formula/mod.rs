@@ -36,6 +36,7 @@ pub use self::computed::{ComputeType, Flush, Possible, PossibleLanes, Roundoff, 
 pub use self::derivative::{Derivative, OneSided};
 pub use self::graph::Formula;
 use self::graph::{Binary, Graph, HandCoded, Node};
+pub use self::syntax::Reading;
 pub use self::vector::Rounded;
 use crate::float::{F32, Format, power_of_two};
 use crate::reference::Op;
@@ -50,8 +51,8 @@ impl Formula {
 
     /// An f64 near the true value that rounds to the same result; NaN where the formula is undefined; or `None` if
     /// that cannot be decided.
-    pub fn evaluate(&self, operands: [f64; 3], goal: Goal) -> Option<f64> {
-        let operands = operands.map(HeadTail::from);
+    pub fn evaluate(&self, operands: impl IntoIterator<Item = f64>, goal: Goal) -> Option<f64> {
+        let operands: Vec<HeadTail> = operands.into_iter().map(HeadTail::from).collect();
         refine(|bits| self.head_tail(&operands, bits)?.whole(bits), |value| goal.key(value), closeness(goal.format))
     }
 

@@ -228,7 +228,8 @@ fn every_op_of_the_catalogue_has_its_meaning_in_a_formula() {
             for operands in values(0).flat_map(|a| values(1).flat_map(move |b| values(2).map(move |c| [a, b, c]))) {
                 let goal = Goal { format, zero_has_sign: true };
                 let got = formula.evaluate(operands.map(|bits| format.decode(bits)), goal).map(|y| format.round(y));
-                let want = format.round(function.to.decode(function.exact(operands).unwrap()));
+                let want = format
+                    .round(function.to.decode(function.exact(crate::reference::operand_bits(&operands)).unwrap()));
                 assert_eq!(got, Some(want), "{text} in {} at {operands:x?}", format.name);
             }
         }
@@ -241,7 +242,10 @@ fn every_gradient_of_the_catalogue_is_decided_at_special_operands() {
         for (by, format) in [0, 1].into_iter().flat_map(|by| HALVES.map(|format| (by, format))) {
             let function = crate::reference::Function::new(op.gradient(by).unwrap(), format);
             for operands in telling_values(format).flat_map(|a| telling_values(format).map(move |b| [a, b, 0])) {
-                assert!(function.exact(operands).is_ok(), "{function} by {by} at {operands:x?}");
+                assert!(
+                    function.exact(crate::reference::operand_bits(&operands)).is_ok(),
+                    "{function} by {by} at {operands:x?}"
+                );
             }
         }
     }

@@ -20,7 +20,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use super::numbering::first_where;
+use super::runs::first_where;
 
 pub const CODE_BITS: u32 = 16;
 

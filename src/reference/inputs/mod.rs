@@ -3,3 +3,4 @@
 pub mod directed;
 pub mod f32_operands;
 pub mod numbering;
+pub mod runs;

@@ -3,26 +3,20 @@
 //! An *input* is one number that holds a *code* for each operand, with `a` in its highest bits. A code is the operand's
 //! bit pattern, except where an op in f32 has several operands. There it has 16 bits, and chooses one of the values of
 //! [`f32_operands`]. A directed set of triples also has a [`Scatter`], which reorders the pairs of `a` and `b`.
+//!
+//! A mixed signature of more than 32 bits is different. Its inputs are places in a list of [`Groups`], and its codes are
+//! bit patterns.
 
 use std::ops::Range;
 
+use super::directed::Groups;
 use super::f32_operands::{self, Window};
-use crate::float::{F32, Format};
+use crate::float::{Bits, F32, Format};
+use crate::reference::{OperandBits, Signature, operand_bits};
 
 /// An f64 input is its bits, rotated left by this many. Consecutive inputs then share their low 40 bits, and
 /// step through every rounding boundary of the small formats.
 pub const F64_ROTATION: u32 = 24;
-
-/// The bits of `a`, `b` and `c`. Those that an op does not take are 0.
-pub type OperandBits = [u64; 3];
-
-/// The formats that a function takes and gives.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Signature {
-    pub operand: Format,
-    pub result: Format,
-    pub arity: u32,
-}
 
 /// Gives each input of a signature its operands, and the other way round.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -37,6 +31,7 @@ pub struct Fit {
     /// The values of each operand, where an op in f32 has several.
     pub windows: [Window; 3],
     pub scatter: Option<Scatter>,
+    pub groups: Option<&'static Groups>,
 }
 
 /// A reordering of the pairs of `a` and `b`, which moves the 16 pairs of a tile apart.
@@ -63,13 +58,13 @@ impl Scatter {
 
     /// The codes of the input that, in order, would have these. The last four bits of `b` move up by its stride.
     #[inline(always)]
-    fn apply(self, [a, b, c]: OperandBits) -> OperandBits {
+    fn apply(self, [a, b, c]: [u64; 3]) -> [u64; 3] {
         let row = b & 15;
         let block = b & !((16 << self.b_stride_bits) - 1);
         [a ^ self.flips(row), block | row << self.b_stride_bits | (b - block) >> Self::ROW_BITS, c]
     }
 
-    fn undo(self, [a, b, c]: OperandBits) -> OperandBits {
+    fn undo(self, [a, b, c]: [u64; 3]) -> [u64; 3] {
         let row = b >> self.b_stride_bits & 15;
         let block = b & !((16 << self.b_stride_bits) - 1);
         let offset = b & ((1 << self.b_stride_bits) - 1);
@@ -97,15 +92,6 @@ impl Fit {
     }
 }
 
-/// The first of `range` that passes `test`, which all after it pass too; or else its end.
-pub fn first_where(mut range: Range<u64>, test: impl Fn(u64) -> bool) -> u64 {
-    while !range.is_empty() {
-        let middle = range.start.midpoint(range.end);
-        range = if test(middle) { range.start..middle } else { middle + 1..range.end };
-    }
-    range.start
-}
-
 impl Numbering {
     pub fn in_order(signature: Signature) -> Self {
         Self { signature, fit: Fit::default() }
@@ -114,36 +100,49 @@ impl Numbering {
     /// Whether its operands are only those of [`f32_operands`].
     #[inline(always)]
     pub fn has_sampled_operands(self) -> bool {
-        self.signature.operand.bits == F32.bits && self.signature.operand.is_float() && self.signature.arity > 1
+        let Signature { operand, arity, .. } = self.signature;
+        operand.bits == F32.bits && operand.is_float() && arity > 1 && !self.signature.is_mixed()
     }
 
-    /// The width of one operand's code.
+    /// The width of the last operand's code, which is that of every code unless the signature is mixed.
     #[inline(always)]
     pub fn code_bits(self) -> u32 {
-        if self.has_sampled_operands() { f32_operands::CODE_BITS } else { self.signature.operand.bits }
+        if self.has_sampled_operands() { f32_operands::CODE_BITS } else { self.last_format().bits }
     }
 
-    /// How many codes an operand has.
+    /// How many codes the last operand has.
     #[inline(always)]
     pub fn codes_per_operand(self) -> u64 {
-        if self.has_sampled_operands() { 1 << f32_operands::CODE_BITS } else { self.signature.operand.patterns() }
+        if self.has_sampled_operands() { 1 << f32_operands::CODE_BITS } else { self.last_format().patterns() }
+    }
+
+    #[inline(always)]
+    pub fn last_format(self) -> Format {
+        self.signature.format(self.signature.last())
     }
 
     /// How many inputs have a number.
     pub fn inputs(self) -> u64 {
-        self.codes_per_operand().pow(self.signature.arity)
+        match self.fit.groups {
+            Some(groups) => groups.inputs(),
+            None if self.signature.is_mixed() => 2u64.saturating_pow(self.signature.input_bits()),
+            None => self.codes_per_operand().pow(self.signature.arity),
+        }
     }
 
     /// Whether a sweep takes only a directed set of its operands, unless it is asked for more.
     pub fn is_directed(self) -> bool {
-        self.has_sampled_operands() || self.inputs() > 1 << 32
+        self.signature.input_bits() > 32
     }
 
     /// The codes of an input's operands. Those that the op does not take are 0.
     #[inline(always)]
     pub fn codes(self, input: u64) -> OperandBits {
+        if self.signature.is_mixed() {
+            return self.mixed_operands(input);
+        }
         let code = |place: u32| input >> (place * self.code_bits()) & (self.codes_per_operand() - 1);
-        match self.signature.arity {
+        operand_bits(&match self.signature.arity {
             1 if self.signature.operand.bits == 64 => [input.rotate_right(F64_ROTATION), 0, 0],
             1 => [input, 0, 0],
             2 => [code(1), code(0), 0],
@@ -151,7 +150,20 @@ impl Numbering {
                 Some(scatter) => scatter.apply([code(2), code(1), code(0)]),
                 None => [code(2), code(1), code(0)],
             },
+        })
+    }
+
+    fn mixed_operands(self, mut input: u64) -> OperandBits {
+        if let Some(groups) = self.fit.groups {
+            return groups.operands(input);
         }
+        let mut operands = OperandBits::default();
+        for place in self.signature.places().rev() {
+            let bits = self.signature.format(place).bits;
+            operands[place] = input & ((1 << bits) - 1);
+            input >>= bits;
+        }
+        operands
     }
 
     /// The operands of an input.
@@ -161,7 +173,22 @@ impl Numbering {
         if !self.has_sampled_operands() {
             return codes;
         }
-        [0, 1, 2].map(|operand| self.operand_with_code(operand, codes[operand]))
+        let mut operands = OperandBits::default();
+        self.signature.places().for_each(|place| operands[place] = self.operand_with_code(place, codes[place]));
+        operands
+    }
+
+    /// Fills an array with the operand in this place of each input.
+    pub fn fill_operand<Element: Bits>(self, place: usize, inputs: &[u64], array: &mut [Element]) {
+        let elements = array.iter_mut().zip(inputs);
+        if let Some(groups) = self.fit.groups {
+            elements.for_each(|(element, &input)| *element = Element::truncate(groups.operand(input, place)));
+        } else if self.signature.is_mixed() {
+            let later_bits: u32 = self.signature.operands().skip(place + 1).map(|own| own.format.bits).sum();
+            elements.for_each(|(element, &input)| *element = Element::truncate(input >> later_bits));
+        } else {
+            elements.for_each(|(element, &input)| *element = Element::truncate(self.operands(input)[place]));
+        }
     }
 
     /// The bits that a code gives to the operand in this place. They rise with the code.
@@ -180,16 +207,19 @@ impl Numbering {
 
     /// An input's operands, as a message names them.
     pub fn show(self, input: u64) -> String {
-        let operands = self.operands(input).map(|bits| self.signature.operand.show(bits));
-        match self.signature.arity {
-            1 => operands[0].clone(),
-            arity => format!("[{}]", operands[..arity as usize].join(", ")),
-        }
+        let operands = self.signature.operands().zip(self.operands(input));
+        let shown: Vec<String> = operands.map(|(operand, bits)| operand.format.show(bits)).collect();
+        if shown.len() == 1 { shown.concat() } else { format!("[{}]", shown.join(", ")) }
     }
 
-    /// The input that has these codes.
+    /// The input that has these codes. Where groups have none, it is the first input.
     pub fn input_with_codes(self, codes: &[u64]) -> u64 {
-        let joined = |codes: &[u64]| codes.iter().fold(0, |input, code| input << self.code_bits() | code);
+        if let Some(groups) = self.fit.groups {
+            return groups.input(codes).unwrap_or(0);
+        }
+        let width =
+            |place| if self.signature.is_mixed() { self.signature.format(place).bits } else { self.code_bits() };
+        let joined = |codes: &[u64]| (0..codes.len()).fold(0, |input, place| input << width(place) | codes[place]);
         match (self.fit.scatter, codes) {
             _ if self.signature.operand.bits == 64 => codes[0].rotate_left(F64_ROTATION),
             (Some(scatter), &[a, b, c]) => joined(&scatter.undo([a, b, c])),
@@ -197,9 +227,9 @@ impl Numbering {
         }
     }
 
-    /// The input that has these operands. If no input has them, it is one that has nearby operands.
+    /// The input that has these operands. If no input has them, it is another, which has nearby ones in f32.
     pub fn input(self, operands: &[u64]) -> u64 {
-        let mut codes = [0; 3];
+        let mut codes = OperandBits::default();
         for (operand, &bits) in operands.iter().enumerate() {
             codes[operand] = self.code_at_most(operand, bits);
         }
@@ -213,7 +243,8 @@ impl Numbering {
 
     /// The numbering in order that fills these runs of bit patterns of each operand.
     pub fn filling(self, patterns: &[Vec<Range<u64>>]) -> Self {
-        let mut fit = Fit::default();
+        let has_groups = self.signature.is_mixed() && self.is_directed();
+        let mut fit = Fit { groups: has_groups.then(|| Groups::filling(self.signature, patterns)), ..Fit::default() };
         for (window, runs) in fit.windows.iter_mut().zip(patterns).filter(|_| self.has_sampled_operands()) {
             *window = Window::filling(runs);
         }
@@ -230,10 +261,14 @@ impl Numbering {
         Self { fit: Fit { scatter, ..self.fit }, ..self }
     }
 
-    /// How far apart the last codes of consecutive inputs are. It is 1 except in f64, whose inputs are rotated.
+    /// How far apart the last codes are, in the aligned run of [`LANES`](crate::reference::simd::LANES) that has this input.
     #[inline(always)]
-    pub fn code_stride(self) -> u64 {
-        if self.signature.operand.bits == 64 { 1u64.rotate_right(F64_ROTATION) } else { 1 }
+    pub fn code_stride(self, input: u64) -> u64 {
+        match self.fit.groups {
+            Some(groups) => groups.stride(input),
+            None if self.signature.operand.bits == 64 => 1u64.rotate_right(F64_ROTATION),
+            None => 1,
+        }
     }
 }
 
@@ -249,11 +284,11 @@ mod tests {
         for seed in 0..1000 {
             let operands = [1, 2, 3].map(|operand| mix(4 * seed + operand) >> 32);
             let reaching = numbering.reaching(&operands);
-            assert_eq!(reaching.operands(reaching.input(&operands)), operands);
+            assert_eq!(reaching.operands(reaching.input(&operands))[..3], operands);
 
             let input = mix(seed) >> 16;
-            assert_eq!(numbering.input(&numbering.operands(input)), input);
-            assert_eq!(numbering.reaching(&numbering.operands(input)).fit, Fit::default());
+            assert_eq!(numbering.input(&numbering.operands(input)[..3]), input);
+            assert_eq!(numbering.reaching(&numbering.operands(input)[..3]).fit, Fit::default());
         }
     }
 
@@ -263,7 +298,7 @@ mod tests {
             let scatter = Scatter { a_stride_bits: seed % 7, b_stride_bits: seed / 7 % 7 };
             let numbering = Function::named("fma", "f16").unwrap().numbering().scattered(Some(scatter));
             let input = mix(seed.into()) >> 16;
-            assert_eq!(numbering.input(&numbering.operands(input)), input);
+            assert_eq!(numbering.input(&numbering.operands(input)[..3]), input);
         }
     }
 }

@@ -41,7 +41,7 @@ pub fn fill<Cell: Bits>(op: &Op, first: u64, results: &mut [Cell], plain: &impl 
 /// [`fill`] for a row of the catalogue that is a formula of one operand. `estimate` gives its value to within 2^-40,
 /// or nothing. Returns false if the results are still to be filled in, since there is no shortcut or one is undecided.
 pub fn fill_formula<Cell: Bits>(function: Function, first: u64, results: &mut [Cell], estimate: Estimate) -> bool {
-    let plain = &|input| Ok(Cell::truncate(function.exact([input, 0, 0])?));
+    let plain = &|input| Ok(Cell::truncate(function.exact(function.operands(input))?));
     match (function.op.shape)(F32.decode(first)) {
         Shape::Unknown => false,
         shape => Run { first, results, formula: estimate, shape, plain }.fill().is_ok(),

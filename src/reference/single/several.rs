@@ -10,7 +10,7 @@ use crate::Result;
 use crate::float::{Bits, F32, power_of_two};
 use crate::reference::op::{Basic, PlainPair};
 use crate::reference::plain::binary;
-use crate::reference::{Function, Method, Op, Truth};
+use crate::reference::{Function, Method, Op, Truth, operand_bits};
 
 /// What is known of the unrounded result of an op of two operands. `in_f32` is its plain reference.
 pub fn truth(op: &Op, in_f32: PlainPair, a: f64, b: f64) -> Truth {
@@ -22,7 +22,7 @@ pub fn truth(op: &Op, in_f32: PlainPair, a: f64, b: f64) -> Truth {
 /// be the same.
 pub fn fill<Cell: Bits>(function: Function, first: u64, results: &mut [Cell]) -> Result<()> {
     let last = function.op.arity() as usize - 1;
-    let [a, b, _] = function.operands(first).map(|bits| F32.decode(bits));
+    let [a, b, ..] = function.operands(first).map(|bits| F32.decode(bits));
     let first_code = function.numbering().codes(first)[last] as usize;
     let lasts = &function.fit.windows[last].values(first_code..first_code + results.len());
     let row = Row { function, is_monotonic: (function.op.is_monotonic)(a) };
@@ -84,7 +84,7 @@ impl Row {
 #[cold]
 fn settled(op: &Op, a: f64, b: f64) -> Truth {
     let formula = Op::defined(op.name, &format!("{}(a, b)", op.name)).expect("a formula can call any op");
-    Function::new(formula, F32).truth([round(a), round(b), 0])
+    Function::new(formula, F32).truth(operand_bits(&[round(a), round(b)]))
 }
 
 /// A quotient of two f32 values is a tie, or else at least 2^-49 of itself from one. Below 2^-26 its arctangent is

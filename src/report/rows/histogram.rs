@@ -7,8 +7,6 @@ use super::DetailRow;
 use crate::report::{Row, SweepResult};
 use crate::sweep::{Bin, BinCount, Binade, Class, Sort, StepBucket};
 
-const OPERANDS: [&str; 3] = ["a", "b", "c"];
-
 #[derive(Serialize, Deserialize)]
 pub struct HistogramRow {
     run_id: String,
@@ -44,7 +42,7 @@ impl HistogramRow {
         bins.map(move |(&Bin { operand, binade, sort }, count)| Self {
             run_id: run_id.into(),
             sweep: sweep.label.sweep.clone(),
-            operand: OPERANDS[usize::from(operand)].into(),
+            operand: sweep.label.signature.map_or("", |signature| signature.name(operand.into())).into(),
             sign: if binade.is_negative() { -1 } else { 1 },
             binade: binade.exponent().map(i64::from),
             low: *binade.ends().start(),
@@ -70,11 +68,11 @@ impl DetailRow for HistogramRow {
         let (Some(stats), Some(signature)) = (&mut sweep.findings.tally.stats, sweep.label.signature) else {
             return;
         };
-        let Some(operand) = OPERANDS.iter().position(|&name| name == self.operand) else { return };
+        let Some(operand) = signature.place_of(&self.operand) else { return };
         let first_bits = self.first_bits as u64;
         let last_bits = self.last_bits as u64;
         let sort = Sort { class, waived, finite, steps: StepBucket::of(max_steps) };
-        let bin = Bin { operand: operand as u8, binade: Binade::of(signature.operand, first_bits), sort };
+        let bin = Bin { operand: operand as u8, binade: Binade::of(signature.format(operand), first_bits), sort };
         stats.histogram.insert(bin, BinCount { count, first_bits, last_bits, max_steps, max_abs });
     }
 }

@@ -92,7 +92,7 @@ impl CpuSource {
         scratch.resize(out.len(), 0.0);
         let values = &mut scratch[..];
         let row = || self.last_operands(first, out.len());
-        let [a_bits, b_bits, _] = self.function.operands(first).map(|bits| bits as u16);
+        let [a_bits, b_bits, ..] = self.function.operands(first).map(|bits| bits as u16);
         let value = |bits| if format == F16 { f16::from_bits(bits).to_f32() } else { bf16::from_bits(bits).to_f32() };
         let a = value(a_bits);
         match self.spelling {

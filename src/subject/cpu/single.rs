@@ -9,22 +9,20 @@ use crate::sweep::Source;
 use crate::sweep::arrays::{Arguments, Guarded, Native};
 
 pub fn source(function: Function, code_hash: String, spelling: Spelling) -> Box<dyn Source> {
-    if !function.op.predicate {
-        let call = move |Arguments { operands, out }: &mut Arguments<u32, u32>| {
-            compute(spelling, operands, cast_slice_mut(out.elements_mut()));
-        };
-        return Box::new(Native::new(function, code_hash, call));
-    }
-    let call = move |Arguments { operands, out }: &mut Arguments<u32, u16>| {
-        let mut values = vec![0.0; out.elements().len()];
+    let call = move |Arguments { arrays, length }: &mut Arguments| {
+        let (out, operands) = arrays.split_last_mut().expect("an op has a result");
+        if !function.op.predicate {
+            return compute(spelling, operands, cast_slice_mut(out.elements_mut::<u32>()));
+        }
+        let mut values = vec![0.0; *length];
         compute(spelling, operands, &mut values);
-        each(&values, out.elements_mut(), |value| (value != 0.0).into());
+        each(&values, out.elements_mut::<u16>(), |value| (value != 0.0).into());
     };
     Box::new(Native::new(function, code_hash, call))
 }
 
 /// Only the last operand changes within a block.
-fn compute(spelling: Spelling, operands: &[Guarded<u32>; 3], results: &mut [f32]) {
+fn compute(spelling: Spelling, operands: &[Guarded], results: &mut [f32]) {
     let operand = |place: usize| cast_slice::<u32, f32>(operands[place].elements());
     let a = operand(0)[0];
     match spelling {

@@ -6,6 +6,7 @@ use super::{BuiltIn, microscaling};
 use crate::backend::cuda::{Feature, Version};
 use crate::float::{BF16, Format};
 use crate::reference::Function;
+use crate::reference::OPERAND_NAMES;
 use crate::subject::Opening;
 use crate::subject::expression::{Expression, Operands};
 
@@ -53,7 +54,7 @@ impl Opening<'_> {
     /// What an expression of the `libcudacxx` suite needs. Such an expression is a bare call of the op's namesake, and counts as ours.
     pub fn libcudacxx_feature(self) -> Option<Feature> {
         let Opening { argument, function, options, .. } = self;
-        let operands = ["a", "b", "c"][..function.op.arity() as usize].join(", ");
+        let operands = OPERAND_NAMES[..function.op.arity() as usize].join(", ");
         let is_ours = options.compiler.includes == [Path::new("cuda/std/cmath")]
             && function.format.bits == 16
             && argument == format!("cuda::std::{}({operands})", function.op.name);

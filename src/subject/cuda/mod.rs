@@ -2,9 +2,11 @@
 
 mod atomic;
 mod conversions;
+mod copies;
 pub(super) mod features;
 mod launch;
 mod microscaling;
+mod on_arrays;
 mod resident;
 mod source;
 mod spellings;
@@ -14,7 +16,7 @@ pub use atomic::Atomic;
 pub use launch::CudaLaunch;
 pub use source::KernelSource;
 
-use super::expression::{Expression, Operands};
+use super::expression::{Expression, Operands, with_signature};
 use super::{Kind, Opening, OptionGroup, Options, Usage};
 use crate::backend::cuda::{Build, Feature};
 use crate::backend::{DeviceCode, Launch, Needs};
@@ -79,7 +81,12 @@ impl CudaExpression {
         let compiler = &opening.options.compiler;
         let files = if feature.is_some() { compiler.include_lines() } else { users_code::include_lines(compiler) };
         let includes = include_lines(function.signature(), true) + &files?;
-        build_of(&expression, includes, feature.map(|feature| vec![feature]), opening)
+        let mut build = build_of(&expression, includes, feature.map(|feature| vec![feature]), opening)?;
+        if !function.signature().is_simple() {
+            build.source = on_arrays::SOURCE.into();
+            build.headers.push(expression.element_header());
+        }
+        Ok(build)
     }
 
     fn load(self, opening: Opening) -> Result<KernelSource> {
@@ -87,6 +94,7 @@ impl CudaExpression {
         let build = self.kernel_build(opening)?;
         // The user's code may read files, whose changes the cache would not see.
         let image = if matches!(self, Self::BuiltIn(_)) { cuda.compile_cached(&build) } else { cuda.compile(&build) };
+        let image = image.map_err(|error| with_signature(error, opening.function.signature()));
         let has_files = !opening.options.compiler.includes.is_empty();
         let image = image.map_err(|error| if has_files { users_code::with_advice(error, USE_NVCC) } else { error })?;
         let kernel = cuda.gpu()?.load(&image).and_then(|program| program.kernel("ulpsweep_sweep"));
@@ -121,6 +129,10 @@ impl Kind for CudaExpression {
         Needs::CUDA_GPU
     }
 
+    fn takes_any_signature(&self) -> bool {
+        *self == Self::UsersScalar
+    }
+
     fn implements(&self, function: Function) -> bool {
         if let Self::BuiltIn(built_in) = self { built_in.expression(function).is_some() } else { true }
     }
@@ -135,6 +147,9 @@ impl Kind for CudaExpression {
 
     fn open(&self, opening: Opening) -> Result<Box<dyn Source>> {
         let source = self.load(opening)?;
+        if !opening.function.signature().is_simple() {
+            return Ok(on_arrays::source(opening.function, source));
+        }
         source::Buffers::reserve(source.cuda, opening.function)?;
         Ok(Box::new(source))
     }
@@ -187,8 +202,8 @@ pub fn residence(is_packed: bool, options: &Options) -> Residence {
 
 /// Includes the headers of a function's formats and, if asked, all those that every toolkit has. Headers are most of a
 /// kernel's compile time, so one of ours gets only those that it needs.
-fn include_lines(Signature { operand, result, .. }: Signature, with_usual: bool) -> String {
-    let is_used = |prefix: &str| [operand, result].iter().any(|own| own.names.c_type.starts_with(prefix));
+fn include_lines(signature: Signature, with_usual: bool) -> String {
+    let is_used = |prefix: &str| signature.arrays().iter().any(|own| own.format.names.c_type.starts_with(prefix));
     let usual = HEADERS.iter().filter(|(prefix, _)| with_usual || is_used(prefix));
     let newer = NEWER_HEADERS.iter().filter(|(prefix, _)| is_used(prefix));
     usual.chain(newer).map(|(_, header)| format!("#include <{header}>\n")).collect()

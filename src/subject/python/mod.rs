@@ -16,7 +16,7 @@ use super::blocks::{BlockFunction, BlockSubject};
 use super::{Kind, Opening, OptionGroup, Options, Usage};
 use crate::backend::host::Home;
 use crate::gpu_judge::{Residence, Resident};
-use crate::reference::{F64_ROTATION, Numbering, Parameter, Width};
+use crate::reference::{F64_ROTATION, Numbering, Parameter, Variable, Width};
 use crate::sweep::Source;
 use crate::sweep::arrays::{Huge, LaidOut, Layout, LayoutSets, View};
 use crate::{Error, Result, hash};
@@ -93,6 +93,10 @@ impl Kind for Python {
         Ok(Box::new(Self::load(opening)?))
     }
 
+    fn takes_any_signature(&self) -> bool {
+        true
+    }
+
     fn takes_blocks(&self) -> bool {
         true
     }
@@ -122,8 +126,9 @@ impl Python {
         let subject = Self::find(opening, function.numbering(), function.op.differentiated_by())?;
         let subject = PythonSource { is_formula: function.op.formula().is_some(), ..subject };
         let row_length = options.python.shape.unwrap_or(1) as usize;
-        let layouts = layouts(options, &subject, Huge::of(function, row_length))?;
-        Ok(LaidOut { subject: Box::new(subject), function, layouts, row_length })
+        let huge = function.signature().is_simple().then(|| Huge::of(function, row_length));
+        let layouts = layouts(options, &subject, huge)?;
+        Ok(LaidOut::new(Box::new(subject), function, layouts, row_length))
     }
 
     /// Has the runner import the callable. `gradient` is the place of the operand that it is differentiated by.
@@ -147,7 +152,8 @@ impl Python {
                 "scatter": fit.scatter,
             },
             "operand_dtype": signature.operand.names.dtype,
-            "result_dtype": signature.result.names.dtype,
+            "operands": signature.operands().map(described).collect::<Vec<_>>(),
+            "results": signature.results().into_iter().map(described).collect::<Vec<_>>(),
             "cell_bytes": width.bytes(),
             "block_len": block_len,
             "gradient": gradient,
@@ -164,6 +170,7 @@ impl Python {
             host: &backend.host,
             home,
             spec,
+            numbering,
             block_len,
             width,
             code_hash: if code.is_empty() { String::new() } else { hash::of(code) },
@@ -180,18 +187,28 @@ impl Python {
     }
 }
 
+fn described(Variable { name, format }: Variable) -> Value {
+    json!({"name": name, "dtype": format.names.dtype})
+}
+
 fn keyword(Parameter { name, value, is_integer }: &Parameter) -> (String, Value) {
     (name.clone(), if *is_integer { json!(*value as i32) } else { json!(f64::from(*value)) })
 }
 
-fn layouts(options: &Options, subject: &PythonSource, huge: Huge) -> Result<Vec<Layout>> {
+/// `huge` is `None` if the signature cannot take that layout.
+fn layouts(options: &Options, subject: &PythonSource, huge: Option<Huge>) -> Result<Vec<Layout>> {
     let is_jax = subject.framework == "jax";
     let has_rows = options.python.shape.is_some();
     let mut added_by_all = vec!["strided"];
     added_by_all.extend(has_rows.then_some("transposed"));
-    added_by_all.extend((huge.fits(subject.gpu_bytes) && !subject.is_differentiated).then_some("huge"));
+    added_by_all.extend(
+        (huge.is_some_and(|huge| huge.fits(subject.gpu_bytes)) && !subject.is_differentiated).then_some("huge"),
+    );
     let sets = if is_jax { JAX_LAYOUTS } else { LayoutSets { added_by_all: &added_by_all, ..LayoutSets::CONTIGUOUS } };
     let layouts = sets.choose(options.layouts.as_deref())?;
+    if huge.is_none() {
+        Huge::refuse_among(&layouts)?;
+    }
     let refusal = match () {
         _ if is_jax && !layouts.iter().all(Layout::is_plain) => {
             "a JAX array cannot start at an offset or have a stride; leave those, `transposed` and `ragged` out of --layouts"

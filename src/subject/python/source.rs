@@ -6,17 +6,18 @@ use serde_json::json;
 
 use super::narrow::{LastTiles, NarrowSlot};
 use super::options::{MAX_ROW_LENGTH, PythonOptions};
-use crate::Result;
 use crate::backend::host::{Home, Host, REGION_BYTES, REGIONS, SharedBuffer};
-use crate::reference::Width;
-use crate::sweep::arrays::{ArrayFunction, Called, Geometry, Huge, MAX_LENGTH, Overrun};
+use crate::float::BOOL;
+use crate::reference::{MOST_OPERANDS, Numbering, Variable, Width};
+use crate::sweep::arrays::{ArrayFunction, Called, Geometry, Huge, MAX_LENGTH, Overrun, fill_operand};
 use crate::sweep::{Domain, Results, Slot, Source};
+use crate::{Error, Result};
 
 /// The calls that one request may ask for. Each has guards, which take memory.
 const MAX_CALLS: usize = 4096;
 
-// The inputs of the longest array must fit in a region.
-const _: () = assert!((MAX_LENGTH + MAX_ROW_LENGTH) * size_of::<u64>() <= REGION_BYTES);
+// The longest arrays of three f32 must fit in a region.
+const _: () = assert!((MAX_LENGTH + MAX_ROW_LENGTH) * 3 * size_of::<f32>() < REGION_BYTES);
 
 /// A formula is judged by the CPU, one block at a time. On a GPU, calls that short would cost more than their work.
 const BLOCKS_TOGETHER: u64 = 16;
@@ -29,6 +30,7 @@ pub struct PythonSource {
     pub home: Home,
     /// The runner's `Spec`, as JSON.
     pub spec: String,
+    pub numbering: Numbering,
     pub block_len: usize,
     pub width: Width,
     pub code_hash: String,
@@ -91,21 +93,42 @@ impl Source for PythonSource {
 }
 
 impl ArrayFunction for PythonSource {
-    fn call(&self, inputs: &[u64], geometry: Geometry, layout: &str, fill: u32) -> Result<Called> {
-        let length = geometry.length;
+    /// The region holds the arrays of the operands, one after another, and then gets those of the results in their place.
+    fn call(&self, inputs: &[u64], geometry: Geometry, layout: &str, fill: u32) -> Result<Vec<Called>> {
+        let signature = self.numbering.signature;
+        let operand_sizes: Vec<usize> = signature.operands().map(|operand| operand.bytes()).collect();
+        let result_sizes: Vec<usize> = signature.results().into_iter().map(result_bytes).collect();
+        let input_bytes = usize::max(operand_sizes.iter().sum(), result_sizes.iter().sum());
+        let most = (REGION_BYTES - MOST_OPERANDS * size_of::<u64>()) / input_bytes;
+        if geometry.length > most {
+            return Err(Error::Usage(format!(
+                "the layout `{layout}` is too long; arrays of {signature} have at most {most} elements"
+            )));
+        }
+
         let mut region = self.region()?;
-        let mut called = Called { results: Vec::new(), overruns: Vec::new() };
-        for inputs in inputs.chunks(length * (MAX_LENGTH / length).clamp(1, MAX_CALLS)) {
+        let mut all = vec![Called::default(); result_sizes.len()];
+        for inputs in inputs.chunks(geometry.length * (most.min(MAX_LENGTH) / geometry.length).clamp(1, MAX_CALLS)) {
             let count = inputs.len();
+            let places = packed(&operand_sizes, count);
+            let mut operands = vec![0u64; places[places.len() - 1].end.div_ceil(size_of::<u64>())];
+            let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut operands);
+            for (operand, place) in places.into_iter().enumerate() {
+                fill_operand(self.numbering, operand, inputs, &mut bytes[place]);
+            }
             let request =
                 json!({"spec": self.spec, "count": count, "fill": fill, "layout": layout, "geometry": geometry});
-            region.fill(request, bytemuck::cast_slice(inputs))?;
+            region.fill(request, bytes)?;
             let (reply, bytes) = region.wait()?;
-            called.results.extend_from_slice(&bytemuck::cast_slice(bytes)[..count]);
-            called.overruns.extend(overruns(reply)?);
-            called.overruns.resize(called.results.len() / length, Overrun::default());
+            let of_results: Vec<Vec<Overrun>> = serde_json::from_value(reply).map_err(std::io::Error::other)?;
+            for (result, (place, overruns)) in packed(&result_sizes, count).into_iter().zip(of_results).enumerate() {
+                let called = &mut all[result];
+                called.extend(&bytes[place], result_sizes[result]);
+                called.overruns.extend(overruns);
+                called.overruns.resize(called.results.len() / geometry.length, Overrun::default());
+            }
         }
-        Ok(called)
+        Ok(all)
     }
 
     fn call_huge(&self, inputs: &[u64], huge: Huge, fill: u32) -> Result<Called> {
@@ -118,6 +141,21 @@ impl ArrayFunction for PythonSource {
         overruns.resize(Huge::EXTREMES, Overrun::default());
         Ok(Called { results, overruns })
     }
+}
+
+/// A predicate's result is a `bool`, which takes one byte in every framework.
+fn result_bytes(result: Variable) -> usize {
+    if result.format == BOOL { 1 } else { result.bytes() }
+}
+
+/// Where arrays of `count` elements of these sizes lie in a region. Each starts at a multiple of 8 bytes.
+fn packed(sizes: &[usize], count: usize) -> Vec<Range<usize>> {
+    let place = |end: &mut usize, size: &usize| {
+        let start = end.next_multiple_of(size_of::<u64>());
+        *end = start + count * size;
+        Some(start..*end)
+    };
+    sizes.iter().scan(0, place).collect()
 }
 
 /// The runner lists none if every call stayed inside its arrays.

@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use crate::float::Bits;
 
-/// The elements on each side that are filled and checked. A vector or a tile that runs over an end meets them first.
-const GUARD: usize = 256;
-/// Spare elements beyond each guard, so that an overrun that goes on past the guard does not wreck the heap.
-const SLACK: usize = 8192;
+/// The bytes on each side that are filled and checked. A vector or a tile that runs over an end meets them first.
+const GUARD: usize = 1024;
+/// Spare bytes beyond each guard, so that an overrun that goes on past the guard does not wreck the heap.
+const SLACK: usize = 32 << 10;
 /// Arrays start at a multiple of this many bytes, plus their offset.
-const ALIGNMENT: usize = 256;
+pub const ALIGNMENT: usize = 256;
 
 /// The ends of an array beyond which a subject wrote.
 #[derive(Clone, Copy, Default, PartialEq, serde::Deserialize)]
@@ -61,36 +61,40 @@ impl<T: Bits, const LEN: usize> Guards<T, LEN> {
     }
 }
 
-/// An array that owns its memory and its guards.
+/// An array of bytes that owns its memory and its guards.
 #[derive(Default)]
-pub struct Guarded<T> {
-    memory: Vec<T>,
-    guards: Guards<T, GUARD>,
+pub struct Guarded {
+    memory: Vec<u8>,
+    guards: Guards<u8, GUARD>,
 }
 
-impl<T: Bits> Guarded<T> {
-    /// Makes it `len` elements long, sets those to `fill`, and sets the guards.
-    pub fn reset(&mut self, len: usize, offset: usize, fill: T) -> &mut [T] {
+impl Guarded {
+    /// Makes it `len` bytes long, at `offset` bytes from an aligned address, and sets the guards from `fill`.
+    pub fn reset(&mut self, len: usize, offset: usize, fill: u8) -> &mut [u8] {
         let margin = SLACK + GUARD;
         self.memory.resize(self.memory.len().max(margin + ALIGNMENT + offset + len + margin), fill);
         let start = margin + self.memory[margin..].as_ptr().align_offset(ALIGNMENT) + offset;
         self.guards = Guards { array: start..start + len, fill };
         self.guards.set(&mut self.memory);
-        self.elements_mut().fill(fill);
         self.elements_mut()
     }
 
-    pub fn elements(&self) -> &[T] {
-        &self.memory[self.guards.array.clone()]
+    pub fn elements<Element: Bits>(&self) -> &[Element] {
+        bytemuck::cast_slice(&self.memory[self.guards.array.clone()])
     }
 
-    pub fn elements_mut(&mut self) -> &mut [T] {
-        &mut self.memory[self.guards.array.clone()]
+    pub fn elements_mut<Element: Bits>(&mut self) -> &mut [Element] {
+        bytemuck::cast_slice_mut(&mut self.memory[self.guards.array.clone()])
     }
 
     /// The first element's address, through which the guards can be reached too.
-    pub fn pointer(&mut self) -> *mut T {
+    pub fn pointer(&mut self) -> *mut u8 {
         self.memory.as_mut_ptr().wrapping_add(self.guards.array.start)
+    }
+
+    /// The array with both its guards.
+    pub fn with_guards(&mut self) -> &mut [u8] {
+        &mut self.memory[self.guards.span()]
     }
 
     pub fn overrun(&self) -> Overrun {

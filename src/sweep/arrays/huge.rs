@@ -2,7 +2,9 @@
 //!
 //! Its arrays repeat a short list of inputs. The results stay on the device, and only their extremes come back.
 
+use super::Layout;
 use crate::reference::Function;
+use crate::{Error, Result};
 
 /// The first index that a signed 32-bit integer cannot hold.
 const OVERFLOW: usize = 1 << 31;
@@ -34,6 +36,12 @@ impl Huge {
         let spare_bytes = OVERFLOW * function.operand_bytes().max(function.result_bytes());
         let input_bytes = function.op.arity() as usize * function.operand_bytes() + function.result_bytes();
         Self { repeats, spare_bytes, bytes: spare_bytes + repeats * Self::PERIOD * input_bytes }
+    }
+
+    /// Refuses the layouts of a signature that is not simple, if this is among them.
+    pub fn refuse_among(layouts: &[Layout]) -> Result<()> {
+        let cause = "the layout `huge` takes up to three float operands of one format, and one result that has no name";
+        if layouts.iter().any(Layout::is_huge) { Err(Error::Usage(cause.into())) } else { Ok(()) }
     }
 
     pub fn length(self) -> usize {

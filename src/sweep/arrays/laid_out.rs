@@ -8,7 +8,11 @@ use super::guarded::Overrun;
 use super::huge::Huge;
 use super::layout::{Geometry, Layout, Order, SAMPLED_CALLS};
 use super::sample::Sample;
+use super::shared_calls::sources_of_results;
+use super::tile_slot::{LastTiles, TileSlot};
 use crate::float::Bits;
+use crate::hash::mix;
+use crate::reference::directed::TILE_INPUTS;
 use crate::reference::{Function, Width, poison};
 use crate::sweep::{Answer, Domain, LayoutResults, Placement, Results, Slot, Source};
 use crate::{Error, Result};
@@ -30,8 +34,13 @@ const MOST_ANSWERS: usize = 8;
 /// A subject that can be called on any inputs, in any order. Its slots take consecutive inputs of a large sweep.
 pub trait ArrayFunction: Source {
     /// Makes one call for each `geometry.length` of `inputs`, into an output that is filled with the low bits of
-    /// `fill`. `layout` is the name to use in an error.
-    fn call(&self, inputs: &[u64], geometry: Geometry, layout: &str, fill: u32) -> Result<Called>;
+    /// `fill`. `layout` is the name to use in an error. It answers for each of the signature's results.
+    fn call(&self, inputs: &[u64], geometry: Geometry, layout: &str, fill: u32) -> Result<Vec<Called>>;
+
+    /// What [`ArrayFunction::call`] gives for the result in this place.
+    fn call_for(&self, result: usize, inputs: &[u64], geometry: Geometry, layout: &str, fill: u32) -> Result<Called> {
+        Ok(self.call(inputs, geometry, layout, fill)?.swap_remove(result))
+    }
 
     /// Makes one call on `inputs`, repeated to fill huge arrays. It answers as [`ArrayFunction::call`] would for one
     /// call for each of the [`Huge::EXTREMES`].
@@ -40,6 +49,7 @@ pub trait ArrayFunction: Source {
     }
 }
 
+#[derive(Clone, Default)]
 pub struct Called {
     /// One for each input.
     pub results: Vec<u32>,
@@ -54,6 +64,7 @@ pub struct LaidOut<S: ?Sized> {
     pub layouts: Vec<Layout>,
     /// Every length is rounded up to a multiple of this.
     pub row_length: usize,
+    pub(super) last_tiles: LastTiles,
 }
 
 /// Some arrays of one geometry, one after another. Each element is an index into a list of inputs.
@@ -63,19 +74,23 @@ struct Arrangement {
 }
 
 /// What a subject did with an arrangement.
-struct Answered {
+pub(super) struct Answered {
     /// One for each element.
-    answers: Vec<Answer>,
+    pub answers: Vec<Answer>,
     /// One for each array.
-    overruns: Vec<Overrun>,
+    pub overruns: Vec<Overrun>,
 }
 
 impl<S: ArrayFunction + ?Sized> LaidOut<S> {
+    pub fn new(subject: Box<S>, function: Function, layouts: Vec<Layout>, row_length: usize) -> Self {
+        Self { subject, function, layouts, row_length, last_tiles: LastTiles::default() }
+    }
+
     fn is_small(&self) -> bool {
         self.function.numbering().inputs() <= MAX_LAID_OUT
     }
 
-    fn geometry(&self, layout: &Layout, length: usize) -> Geometry {
+    pub(super) fn geometry(&self, layout: &Layout, length: usize) -> Geometry {
         layout.geometry(length.next_multiple_of(self.row_length))
     }
 
@@ -128,10 +143,13 @@ impl<S: ArrayFunction + ?Sized> LaidOut<S> {
         let arity = self.function.op.arity();
         let arrange = |(turn, length): (usize, usize)| {
             // Each bit of the choice says whether one array is aligned. The output's is the lowest.
-            let choice = (turn + turn / 16) % (2 << arity);
+            let choice = if arity > 3 { mix(turn as u64) as usize } else { (turn + turn / 16) % (2 << arity) };
             let offset = |bit: usize| layout.offset + (choice >> bit & 1) * (1 + turn % 7);
-            let geometry =
-                Geometry { offsets: [1, 2, 3].map(offset), out_offset: offset(0), ..self.geometry(layout, length) };
+            let geometry = Geometry {
+                offsets: std::array::from_fn(|place| offset(place + 1)),
+                out_offset: offset(0),
+                ..self.geometry(layout, length)
+            };
             Arrangement { geometry, elements: order.by_ref().take(geometry.length * RAGGED_CALLS_EACH).collect() }
         };
         (2..=SHORT_RAGGED).chain(longer).enumerate().map(arrange).collect()
@@ -167,16 +185,20 @@ impl<S: ArrayFunction + ?Sized> LaidOut<S> {
     }
 
     fn run(&self, inputs: &[u64], arrangement: &Arrangement, layout: &Layout) -> Result<Answered> {
-        let geometry = arrangement.geometry;
         let arranged: Vec<u64> = arrangement.elements.iter().map(|&index| inputs[index]).collect();
-        let fill = poison(self.function.to);
+        self.answers(&arranged, arrangement.geometry, layout)
+    }
+
+    /// Makes one call for each `geometry.length` of the `arranged` inputs.
+    pub(super) fn answers(&self, arranged: &[u64], geometry: Geometry, layout: &Layout) -> Result<Answered> {
+        let fill = first_fill(self.function);
         let width = if self.function.op.predicate { 8 } else { self.function.to.storage_bits() };
         let is_fill = |bits: u32| (bits ^ fill) << (32 - width) == 0;
         let call = |inputs: &[u64], fill| match layout.is_huge() {
             true => self.subject.call_huge(&inputs[..Huge::PERIOD], Huge::of(self.function, self.row_length), fill),
-            false => self.subject.call(inputs, geometry, &layout.name, fill),
+            false => self.subject.call_for(self.function.op.interface.result, inputs, geometry, &layout.name, fill),
         };
-        let Called { results, overruns } = call(&arranged, fill)?;
+        let Called { results, overruns } = call(arranged, fill)?;
         let mut answers: Vec<Answer> = results.iter().map(|&bits| Answer::Written(bits)).collect();
 
         // A result that equals the fill may be honest. Its array is run again over another fill, and only an honest
@@ -213,6 +235,11 @@ impl<S: ArrayFunction + ?Sized> LaidOut<S> {
         }
         layouts
     }
+}
+
+/// What outputs are first filled with. It is the same for all results of a formula, since they share their calls.
+pub(super) fn first_fill(function: Function) -> u32 {
+    poison(function.signature().results()[0].format)
 }
 
 /// Takes every element of one layout. An input's different answers go to different placements of one name.
@@ -255,7 +282,11 @@ impl<S: ArrayFunction + ?Sized> Source for LaidOut<S> {
     }
 
     fn block_len(&self) -> usize {
-        if self.is_small() { MAX_LAID_OUT as usize } else { self.subject.block_len() }
+        match () {
+            _ if self.is_small() => MAX_LAID_OUT as usize,
+            _ if self.function.signature().is_simple() => self.subject.block_len(),
+            _ => TILE_INPUTS as usize,
+        }
     }
 
     fn threads(&self) -> usize {
@@ -281,9 +312,14 @@ impl<S: ArrayFunction + ?Sized> Source for LaidOut<S> {
         Ok(LayoutResults { inputs: sample.inputs, placements })
     }
 
+    fn of_each_result(&self, functions: &[Function]) -> Vec<Box<dyn Source + '_>> {
+        sources_of_results(self, functions)
+    }
+
     fn slot<'a>(&'a self, domain: &'a Domain) -> Result<Box<dyn Slot + 'a>> {
         match self.function.width() {
-            _ if !self.is_small() => self.subject.slot(domain),
+            _ if !self.is_small() && self.function.signature().is_simple() => self.subject.slot(domain),
+            _ if !self.is_small() => Ok(Box::new(TileSlot::new(self, domain))),
             Width::U16 => Ok(Box::new(WholeArray::<S, u16> { source: self, cells: Vec::new(), overran: Vec::new() })),
             Width::U32 => Ok(Box::new(WholeArray::<S, u32> { source: self, cells: Vec::new(), overran: Vec::new() })),
         }

@@ -1,5 +1,6 @@
 //! How inputs are cut into arrays. Kernels take other paths in a vector's tail and at odd addresses.
 
+use crate::reference::MOST_OPERANDS;
 use crate::{Error, Result};
 
 const MOST_LAYOUTS: usize = 12;
@@ -68,16 +69,16 @@ pub enum View {
 }
 
 /// How the arrays of some calls lie in memory.
-#[derive(Clone, Copy, serde::Serialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, serde::Serialize)]
 pub struct Geometry {
     pub length: usize,
     /// The elements from an aligned address to each operand.
-    pub offsets: [usize; 3],
+    pub offsets: [usize; MOST_OPERANDS],
     pub out_offset: usize,
     /// The elements from one input of each operand to the next.
-    pub strides: [usize; 3],
+    pub strides: [usize; MOST_OPERANDS],
     /// Whether each operand is stored column by column.
-    pub transposed: [bool; 3],
+    pub transposed: [bool; MOST_OPERANDS],
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -93,7 +94,19 @@ pub enum Order {
     Repeated,
 }
 
+impl Geometry {
+    /// Every array is aligned, and has no gaps.
+    pub fn contiguous(length: usize) -> Self {
+        Self { length, offsets: [0; _], out_offset: 0, strides: [1; _], transposed: [false; _] }
+    }
+}
+
 impl Layout {
+    /// The layouts of a subject that has no loop of its own.
+    pub fn only_whole() -> Vec<Self> {
+        Self::list("whole").expect("it is a layout")
+    }
+
     pub fn defaults() -> Vec<Self> {
         LayoutSets::CONTIGUOUS.choose(None).expect("the default layouts are valid")
     }
@@ -160,11 +173,11 @@ impl Layout {
         self.offset == 0 && self.view == View::Contiguous && self.order != Order::Ragged
     }
 
-    /// The strides differ, so that a kernel cannot use one operand's for another.
+    /// The strides of neighbouring operands differ, so that a kernel cannot use one operand's for another.
     pub fn geometry(&self, length: usize) -> Geometry {
-        let strides = if self.view == View::Strided { [2, 3, 5] } else { [1; 3] };
-        let transposed = if self.view == View::Transposed { [true, false, true] } else { [false; 3] };
-        Geometry { length, offsets: [self.offset; 3], out_offset: self.offset, strides, transposed }
+        let strides = if self.view == View::Strided { [2, 3, 5, 4, 2, 3, 5, 4] } else { [1; _] };
+        let transposed = std::array::from_fn(|place| self.view == View::Transposed && place.is_multiple_of(2));
+        Geometry { length, offsets: [self.offset; _], out_offset: self.offset, strides, transposed }
     }
 
     /// What the `detail` of a mismatch calls it.

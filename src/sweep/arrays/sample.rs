@@ -3,10 +3,11 @@
 
 use rayon::prelude::*;
 
+use crate::float::Format;
 use crate::hash::mix;
+use crate::reference::runs::nth;
 use crate::reference::{Numbering, OperandBits};
 use crate::sweep::Domain;
-use crate::sweep::space::domain::nth;
 
 /// An array of this many inputs has neighbours further apart than a 16-bit index can reach.
 const SAMPLE_INPUTS: u64 = 1 << 18;
@@ -65,9 +66,12 @@ fn shuffle(items: &mut [usize], seed: u64) {
 }
 
 fn special_inputs(numbering: Numbering) -> Vec<u64> {
-    let values = numbering.signature.operand.special_values();
+    if let Some(groups) = numbering.fit.groups {
+        return groups.special_inputs();
+    }
     let mut combinations: Vec<Vec<u64>> = vec![Vec::new()];
-    for _ in 0..numbering.signature.arity {
+    for operand in numbering.signature.operands() {
+        let values = operand.format.special_values();
         let extended = |start: &Vec<u64>| values.iter().map(|&last| [&start[..], &[last]].concat()).collect::<Vec<_>>();
         combinations = combinations.iter().flat_map(extended).collect();
     }
@@ -82,6 +86,10 @@ fn seeded_inputs(domain: &Domain, tile: u64) -> Vec<u64> {
     let pick = |number: u64| {
         let random = mix(tile << 32 | number);
         let input = nth(&spans, random % in_range.max(1))?;
+        // Groups have such cases already, and an input that is moved would seldom be in one.
+        if numbering.fit.groups.is_some() {
+            return Some(input);
+        }
         let aimed = aim(numbering, numbering.operands(input), mix(random));
         let aimed = numbering.input(&aimed[..numbering.signature.arity as usize]);
         Some(if domain.tile_of(aimed).is_some() { aimed } else { input })
@@ -91,18 +99,21 @@ fn seeded_inputs(domain: &Domain, tile: u64) -> Vec<u64> {
 
 /// Moves some inputs to cases that chance seldom meets.
 fn aim(numbering: Numbering, mut operands: OperandBits, random: u64) -> OperandBits {
-    let format = numbering.signature.operand;
-    let last = numbering.signature.arity as usize - 1;
-    let digits = if format.is_float() { format.mantissa_bits() } else { format.bits - 1 };
+    let signature = numbering.signature;
+    let last = signature.last();
+    let format = signature.format(last);
+    let digits = |own: Format| if own.is_float() { own.mantissa_bits() } else { own.bits - 1 };
     match random % 8 {
         // Short mantissas give ties, integers and exact results.
         0..3 => {
-            for (operand, seed) in operands.iter_mut().zip(1..) {
-                *operand &= u64::MAX << (mix(random ^ seed) % u64::from(digits + 1));
+            for (place, seed) in signature.places().zip(1..) {
+                operands[place] &= u64::MAX << (mix(random ^ seed) % u64::from(digits(signature.format(place)) + 1));
             }
         }
         // Operands of one magnitude cancel, or compare equal.
-        3 => operands[last] = format.magnitude(operands[0]) | operands[last] & format.sign_bit(),
+        3 if signature.format(0) == format => {
+            operands[last] = format.magnitude(operands[0]) | operands[last] & format.sign_bit()
+        }
         _ => {}
     }
     operands

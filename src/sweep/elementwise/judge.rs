@@ -1,7 +1,7 @@
 //! The verdict on one result: the rule, with the true value, `--ftz`, `--compute-type` and the waivers.
 
 use super::stochastic::neighbours::Grid;
-use crate::float::power_of_two;
+use crate::float::{Format, power_of_two};
 use crate::reference::{Computation, Function, Leeway, OperandBits, Possible, Truth};
 use crate::sweep::{Answer, Class, Rule, Verdict, Waiver};
 
@@ -73,7 +73,7 @@ impl Judge {
         if format.is_zero(got) && format.is_zero(want) && truth().either_zero
             || self.function.has_open_cases() && self.openness_explains(operands, got, want)
             || class == Class::Nan && self.signalling_explains(operands, got, want)
-            || self.function.op.differentiated_by().is_some() && self.leeway_admits(operands, [got, want])
+            || self.function.has_leeway() && self.leeway_admits(operands, [got, want])
             || self.function.is_stochastic() && self.is_neighbour(operands, got)
         {
             return None;
@@ -132,6 +132,8 @@ impl Judge {
         let is_near = |value: f64| self.is_allowed(got, to.round_by(rounding, value), value);
         match () {
             _ if to.is_stray(got) => false,
+            // No integer stands for a NaN, so a kernel may give any.
+            _ if !to.is_float() && possible.may_be_nan => true,
             // In e4m3, an overflow rounds to NaN.
             _ if to.is_nan(got) => possible.may_be_nan || is_near(possible.low) || is_near(possible.high),
             _ => !possible.is_nan() && is_near(possible.nearest(to.decode(got))),
@@ -167,11 +169,11 @@ impl Judge {
 
     /// An op that ignores a NaN may still give one if it is signalling: IEEE 754 asks for that, and C leaves it open.
     fn signalling_explains(&self, operands: &OperandBits, got: u64, want: u64) -> bool {
-        let Function { op, format, to, .. } = self.function;
+        let Function { op, to, .. } = self.function;
         let right = |bits| self.function.decide(self.function.truth(*operands)) == Some(bits);
         op.may_signal
             && !self.rule.nan_bits
-            && operands.iter().any(|&bits| format.is_signalling(bits))
+            && self.function.signature().any(operands, Format::is_signalling)
             && (to.is_nan(got) && !to.is_nan(want) && right(want) || to.is_nan(want) && !to.is_nan(got) && right(got))
     }
 
@@ -199,11 +201,8 @@ impl Judge {
 
     /// Tries each choice of which subnormal operands were read as zero, with the result flushed or not.
     fn passes_by_flushing(&self, operands: &OperandBits, bits: u64) -> bool {
-        let input = self.function.format;
         let result = self.function.to;
-        (0..1 << self.function.op.arity()).any(|choice| {
-            let read: OperandBits =
-                std::array::from_fn(|i| if choice >> i & 1 == 1 { input.flushed(operands[i]) } else { operands[i] });
+        self.function.flushed_readings(*operands).any(|read| {
             let truth = self.function.truth(read);
             if truth.known().is_none() || self.function.leeway(&read) == Some(Leeway::Any) {
                 return read != *operands && self.may_lack_derivative(operands, &read, bits);
@@ -216,14 +215,18 @@ impl Judge {
     }
 
     /// Whether a gradient could come out so, where its operands are `read` as some that have no known derivative. It is
-    /// then a NaN, the infinity on the side of the true gradient, or the gradient's limit.
+    /// then a NaN, the infinity on the side of the true gradient, or the gradient's limit. An integer may be anything
+    /// where its formula gives a NaN.
     fn may_lack_derivative(&self, operands: &OperandBits, read: &OperandBits, bits: u64) -> bool {
         let function = self.function;
         let infinity =
             || function.to.round_by(function.rounding, f64::INFINITY.copysign(function.truth(*operands).value));
         let is_its_limit =
             || function.gradient_toward_zero(read).is_some_and(|limit| self.passes_beside(limit, *read, bits));
-        function.op.differentiated_by().is_some() && (function.to.is_nan(bits) || bits == infinity() || is_its_limit())
+        match function.op.differentiated_by() {
+            Some(_) => function.to.is_nan(bits) || bits == infinity() || is_its_limit(),
+            None => function.leeway(read) == Some(Leeway::Any),
+        }
     }
 
     /// Whether these results are different values, although the input is a kink and so both may be right.
@@ -236,8 +239,10 @@ impl Judge {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::reference::operand_bits;
 
-    fn class(op: &str, format: &str, ftz: bool, operands: OperandBits, got: u64) -> Option<Class> {
+    fn class(op: &str, format: &str, ftz: bool, operands: [u64; 3], got: u64) -> Option<Class> {
+        let operands = operand_bits(&operands);
         let function = Function::named(op, format).unwrap();
         let judge = Judge { function, rule: Rule { tolerance: 1, ftz, ..Rule::default() }, waivers: Vec::new() };
         judge.verdict(&operands, got, function.exact(operands).unwrap()).map(|verdict| verdict.class)
@@ -270,7 +275,11 @@ mod tests {
         }
         let function = Function::named("fmin", "f16").unwrap();
         let rule = Rule { nan_bits: true, ..Rule::default() };
-        assert!(Judge { function, rule, waivers: Vec::new() }.verdict(&[0x7c01, 0x3c00, 0], 0x7e00, 0x3c00).is_some());
+        assert!(
+            Judge { function, rule, waivers: Vec::new() }
+                .verdict(&operand_bits(&[0x7c01, 0x3c00]), 0x7e00, 0x3c00)
+                .is_some()
+        );
         assert_eq!(class("copysign", "f16", false, [0x3c00, 0x7c01, 0], 0x7e00), Some(Class::Nan));
         assert_eq!(class("fmin", "e4m3", false, [0x38, 0x7f, 0], 0x7f), Some(Class::Nan));
     }

@@ -2,7 +2,8 @@
 //!
 //! The `engine` gives each thread a `checker`, which screens a block of results a `chunk` at a time. Dense suspects are
 //! judged in `bulk`. Each other suspect goes to the `judge`, and counts by the worst of its `placements`.
-//! A `stochastic` rounding has two right results, whose frequencies are judged too.
+//! A `stochastic` rounding has two right results, whose frequencies are judged too. The results of one formula are swept
+//! `together`.
 
 mod bulk;
 mod checker;
@@ -12,3 +13,4 @@ pub mod judge;
 mod placements;
 pub mod recorded;
 pub mod stochastic;
+mod together;

@@ -41,7 +41,7 @@ impl Tally {
 
     /// The greatest error with its input, for an op in f32. There it is the usual measure of a function.
     pub fn describe_loosest(&self, signature: Option<Signature>) -> Option<String> {
-        let is_in_f32 = signature.is_some_and(|own| own.operand == F32 && own.result == F32);
+        let is_in_f32 = signature.is_some_and(|own| own.operand == F32 && own.result == F32 && !own.is_mixed());
         let row = self.loosest().filter(|_| is_in_f32)?;
         Some(format!("greatest error: {} at {}", describe_ulp(row.verdict.ulp), row.describe(signature)))
     }
@@ -81,9 +81,8 @@ impl Mismatch {
 }
 
 pub fn describe_operands(signature: Option<Signature>, operands: &[u64]) -> String {
-    let Some(Signature { operand, arity, .. }) = signature else { return String::new() };
-    let named = ["a", "b", "c"].iter().zip(operands).take(arity as usize);
-    named.map(|(name, &bits)| format!("{name} = {}", operand.show(bits))).collect::<Vec<_>>().join(", ")
+    let named = signature.into_iter().flat_map(Signature::operands).zip(operands);
+    named.map(|(own, &bits)| format!("{} = {}", own.name, own.format.show(bits))).collect::<Vec<_>>().join(", ")
 }
 
 /// Bits in hex and in decimal.

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use crate::names::grouped;
-use crate::reference::Signature;
+use crate::reference::{Signature, Variable};
 use crate::sweep::{Class, Gravity, Interval, Mismatch, Rule, Statistics, Tally};
 
 /// An operand with more intervals than this is shown by one around them all.
@@ -109,10 +109,10 @@ impl Statistics {
         bins.map(|(_, count)| if class > Class::Value { f64::INFINITY } else { count.max_abs }).reduce(f64::max)
     }
 
-    fn extent(&self, Signature { operand: format, arity, .. }: Signature, class: Class) -> String {
+    fn extent(&self, signature: Signature, class: Class) -> String {
         let bins = || self.once_each().filter(|(bin, _)| bin.sort.class == class && bin.sort.fails());
         let count: u64 = bins().map(|(_, own)| own.count).sum();
-        let place = |(operand, name): (u8, &str)| {
+        let place = |(operand, Variable { name, format }): (u8, Variable)| {
             let (nans, mut intervals): (Vec<Interval>, _) =
                 self.intervals(format, operand, class).into_iter().partition(|own| own.is_nan(format));
             let mut note = String::new();
@@ -123,7 +123,7 @@ impl Statistics {
             let parts = intervals.iter().map(|interval| interval.describe(format, name) + &note);
             parts.chain(nans.first().map(|nan| nan.describe(format, name))).collect::<Vec<_>>().join(" or ")
         };
-        let places: Vec<String> = (0..arity as u8).zip(["a", "b", "c"]).map(place).collect();
+        let places: Vec<String> = (0..).zip(signature.operands()).map(place).collect();
         let size = match bins().map(|(_, own)| own.max_abs).fold(0.0, f64::max) {
             0.0 if class == Class::Sign => "; all are zeros".into(),
             0.0 => String::new(),

@@ -37,12 +37,12 @@ impl Mismatch {
 
     /// A scenario's checks have no operands, and each counts as an ordinary input.
     pub fn gravity(&self, signature: Option<Signature>) -> Gravity {
-        let Some(Signature { operand: format, arity, .. }) = signature else { return Gravity::OrdinaryInput };
-        let operands = &self.operands[..arity as usize];
-        let is_ordinary = operands.iter().all(|&bits| Zone::of(Binade::of(format, bits)) == Zone::Ordinary);
+        let Some(own) = signature else { return Gravity::OrdinaryInput };
+        let zone = |place: usize| Zone::of_operand(own, place, Binade::of(own.format(place), self.operands[place]));
+        let is_ordinary = own.places().all(|place| zone(place) == Zone::Ordinary);
         // A huge operand explains an infinity or a NaN, but not a finite result that is wrong.
         let greatest = if self.verdict.class >= Class::Inf { HUGE_OPERAND } else { f64::MAX };
-        let is_moderate = operands.iter().all(|&bits| format.decode(bits).abs() <= greatest);
+        let is_moderate = own.places().all(|place| own.format(place).decode(self.operands[place]).abs() <= greatest);
         match self.distance(signature) {
             _ if !self.verdict.class.has_result() => Gravity::Memory,
             Some(0.0) => Gravity::SignOfZero,

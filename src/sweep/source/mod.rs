@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use crate::Result;
 use crate::float::Bits;
+use crate::reference::Function;
 use crate::sweep::{Domain, LayoutResults};
 
 /// A subject, ready to run.
@@ -40,6 +41,12 @@ pub trait Source: Send + Sync {
     /// Evaluates some or all inputs of `domain` in other layouts than the long, aligned arrays of its slots.
     fn run_layouts(&self, _domain: &Domain) -> Result<LayoutResults> {
         Ok(LayoutResults::default())
+    }
+
+    /// A source for each result of the formula that it was opened for, in order. They share their calls if each is asked
+    /// for the same inputs in turn. Only a subject that takes any signature has them.
+    fn of_each_result(&self, _functions: &[Function]) -> Vec<Box<dyn Source + '_>> {
+        Vec::new()
     }
 
     /// A buffer for one block in flight. A thread holds two, so that one fills while it checks the other.

@@ -7,6 +7,7 @@ use super::range::InputRange;
 use crate::hash::mix;
 use crate::reference::directed::{self, TILE_INPUTS};
 use crate::reference::inputs::f32_operands::Window;
+use crate::reference::runs::{count, holds, nth};
 use crate::reference::{F64_ROTATION, Fit, Function, Numbering, OperandBits};
 use crate::{Error, Result};
 
@@ -53,7 +54,8 @@ impl Domain {
     fn directed(self) -> Self {
         let numbering = self.numbering;
         match &self.axes[..] {
-            _ if numbering.code_bits() * numbering.signature.arity <= 32 => self,
+            _ if numbering.fit.groups.is_some() => self.only((0..self.tiles()).collect(), TILE_INPUTS),
+            _ if numbering.signature.is_mixed() || numbering.code_bits() * numbering.signature.arity <= 32 => self,
             [a, b, _] => match self.few_triples() {
                 Some(all) => self.only(all, TILE_INPUTS),
                 None => {
@@ -103,7 +105,8 @@ impl Domain {
         if self.count() > 0 {
             return Ok(self);
         }
-        Err(Error::Usage(format!("the range holds no {} input", self.numbering.signature.operand.name)))
+        let empty = self.patterns.iter().position(Vec::is_empty).unwrap_or(0);
+        Err(Error::Usage(format!("the range holds no {} input", self.numbering.signature.format(empty).name)))
     }
 
     fn few_triples(&self) -> Option<Vec<u64>> {
@@ -161,7 +164,8 @@ impl Domain {
     /// How many inputs lie in these tiles. Where inputs are numbered in order, it is worked out apart from
     /// [`Domain::spans`], to check it.
     pub fn count_in(&self, tiles: &Range<u64>) -> u64 {
-        let is_in_order = self.numbering.signature.operand.bits < 64 && self.numbering.fit.scatter.is_none();
+        let Numbering { signature, fit } = self.numbering;
+        let is_in_order = signature.operand.bits < 64 && fit.scatter.is_none() && fit.groups.is_none();
         let between = |inputs: Range<u64>| self.count_below(inputs.end) - self.count_below(inputs.start);
         match self.listed {
             None => between(tiles.start * self.tile_inputs..tiles.end * self.tile_inputs),
@@ -191,12 +195,12 @@ impl Domain {
         if self.listed.is_none() {
             // A position is then a number whose digits are positions on the axes. All of fma has too many spans to walk.
             let input = |mut position: u64| {
-                let mut codes = vec![0; self.axes.len()];
+                let codes = &mut OperandBits::default()[..self.axes.len()];
                 for (code, runs) in codes.iter_mut().zip(&self.axes).rev() {
                     *code = nth(runs, position % count(runs))?;
                     position /= count(runs);
                 }
-                Some(self.numbering.input_with_codes(&codes))
+                Some(self.numbering.input_with_codes(codes))
             };
             return positions.filter_map(input).collect();
         }
@@ -233,6 +237,9 @@ impl Domain {
     pub fn spans(&self, index: u64) -> Vec<Range<u64>> {
         let tile = self.tile(index);
         let (last, fixed) = self.axes.split_last().expect("an op has an operand");
+        if let Some(groups) = self.numbering.fit.groups {
+            return joined(groups.spans(tile, last));
+        }
         let clipped =
             |run: Range<u64>| Some(run.start.max(tile.start)..run.end.min(tile.end)).filter(|run| !run.is_empty());
         if self.numbering.signature.operand.bits == 64 {
@@ -271,25 +278,6 @@ impl Space for Domain {
 pub fn pieces(span: Range<u64>, len: u64) -> impl Iterator<Item = Range<u64>> {
     (span.start / len..span.end.div_ceil(len))
         .map(move |i| span.start.max(i * len)..span.end.min((i * len).saturating_add(len)))
-}
-
-fn holds(runs: &[Range<u64>], bits: u64) -> bool {
-    runs.iter().any(|run| run.contains(&bits))
-}
-
-/// The member of `runs` that has `skipped` others before it.
-pub(crate) fn nth(runs: &[Range<u64>], mut skipped: u64) -> Option<u64> {
-    for run in runs {
-        if skipped < run.end - run.start {
-            return Some(run.start + skipped);
-        }
-        skipped -= run.end - run.start;
-    }
-    None
-}
-
-pub(crate) fn count(runs: &[Range<u64>]) -> u64 {
-    runs.iter().map(|run| run.end - run.start).sum()
 }
 
 /// Rising runs, with those that touch made one.
@@ -338,7 +326,8 @@ mod tests {
         assert_eq!(domain.tiles(), 3);
         for tile in 0..3 {
             let listed: Vec<u64> = domain.spans(tile).into_iter().flatten().collect();
-            let wanted: Vec<u64> = domain.tile(tile).filter(|i| domain.contains(&[i >> 16, i & 0xffff, 0])).collect();
+            let wanted: Vec<u64> =
+                domain.tile(tile).filter(|i| domain.contains(&domain.numbering.operands(*i))).collect();
             assert_eq!(listed, wanted);
             assert_eq!(domain.count_in(&(tile..tile + 1)), wanted.len() as u64);
         }

@@ -1,25 +1,24 @@
 //! The ranges of operands that `--range` and waivers name.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 use crate::float::Format;
-use crate::reference::{Op, Signature, first_where};
+use crate::reference::{Signature, runs};
 use crate::{Error, Result};
 
 /// Limits on the operands, as the user wrote them: `-10..10`, `0x3c00..0x3fff`, `a=0..,b=1..2`, `finite`.
 ///
 /// Both ends are included. Decimal ends bound the value, and leave out NaNs; hex ends bound the bit
-/// pattern. A limit that names no operand holds for each.
+/// pattern. A limit that names no operand holds for each that has none of its own.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct InputRange {
     text: String,
-    /// The limit of each operand, if it has one.
-    limits: [Option<Limit>; 3],
-    /// The place of the last operand that it names, or 0.
-    last_named: usize,
+    /// The limits by the names of their operands. The one that names none has the empty name.
+    limits: BTreeMap<String, Limit>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -53,51 +52,54 @@ impl Limit {
 
     /// The patterns that it allows, in rising runs.
     fn runs(self, format: Format) -> Vec<Range<u64>> {
-        let runs = match self {
-            Self::Bits(low, high) => vec![low..high.saturating_add(1).min(format.patterns()); 1],
-            Self::Values(low, high) => {
-                let part_in_range = |run: Range<u64>| {
-                    let falls = format.is_float() && run.start > 0;
-                    let (sign, low, high) = if falls { (-1.0, -high, -low) } else { (1.0, low, high) };
-                    let start = first_where(run.clone(), |bits| sign * format.decode(bits) >= low);
-                    start..first_where(run, |bits| sign * format.decode(bits) > high)
-                };
-                format.number_runs().map(part_in_range).collect()
+        match self {
+            Self::Bits(low, high) => {
+                let run = low..high.saturating_add(1).min(format.patterns());
+                Some(run).filter(|run| !run.is_empty()).into_iter().collect()
             }
-        };
-        runs.into_iter().filter(|run| !run.is_empty()).collect()
+            Self::Values(low, high) => runs::between(format, low, high),
+        }
     }
 }
 
 impl InputRange {
-    /// For each operand, the patterns that it allows, in rising runs. `op` is the name to use in an error.
-    pub(crate) fn axes(&self, op: &str, signature: Signature) -> Result<Vec<Vec<Range<u64>>>> {
-        let arity = signature.arity as usize;
-        if self.last_named >= arity {
-            return Err(Error::Usage(format!("the range names an operand that {op} does not have")));
+    /// The text that gives each operand its limit.
+    pub(crate) fn text_of(signature: Signature, limits: impl Iterator<Item = String>) -> String {
+        let mut limits: Vec<String> = limits.collect();
+        if limits.iter().all(|own| *own == limits[0]) {
+            return limits.swap_remove(0);
         }
-        Ok((0..arity).map(|operand| self.runs(signature.operand, operand)).collect())
+        let named = signature.operands().zip(limits).map(|(operand, limit)| format!("{}={limit}", operand.name));
+        named.collect::<Vec<_>>().join(",")
     }
 
-    /// The patterns that it allows for one operand, in rising runs.
-    pub(crate) fn runs(&self, format: Format, operand: usize) -> Vec<Range<u64>> {
-        self.limits[operand].map_or_else(|| vec![0..format.patterns(); 1], |limit| limit.runs(format))
+    /// For each operand, the patterns that it allows, in rising runs. `op` is the name to use in an error.
+    pub(crate) fn axes(&self, op: &str, signature: Signature) -> Result<Vec<Vec<Range<u64>>>> {
+        if let Some(name) = self.limits.keys().find(|name| !name.is_empty() && signature.place_of(name).is_none()) {
+            let known: Vec<&str> = signature.operands().map(|operand| operand.name).collect();
+            return Err(Error::Usage(format!(
+                "the range names an operand that {op} does not have: `{name}` is not among {}",
+                known.join(", ")
+            )));
+        }
+        Ok(signature.places().map(|place| self.runs(signature, place)).collect())
+    }
+
+    /// The patterns that it allows for the operand in this place, in rising runs.
+    pub(crate) fn runs(&self, signature: Signature, place: usize) -> Vec<Range<u64>> {
+        let format = signature.format(place);
+        let limit = self.limits.get(signature.name(place)).or(self.limits.get(""));
+        limit.map_or_else(|| vec![0..format.patterns(); 1], |limit| limit.runs(format))
     }
 
     /// The part of [`InputRange::runs`] whose values have these magnitudes.
-    pub(crate) fn runs_within(&self, magnitudes: Range<f64>, format: Format, operand: usize) -> Vec<Range<u64>> {
-        let (least, greatest) = (magnitudes.start, magnitudes.end.next_down());
-        let of_each_sign = [Limit::Values(least, greatest), Limit::Values(-greatest, -least)];
-        let allowed = self.runs(format, operand);
-        let overlaps = |run: Range<u64>| allowed.iter().map(move |own| own.start.max(run.start)..own.end.min(run.end));
-        let runs = of_each_sign.into_iter().flat_map(|limit| limit.runs(format));
-        runs.flat_map(overlaps).filter(|run| !run.is_empty()).collect()
+    pub(crate) fn runs_within(&self, magnitudes: Range<f64>, signature: Signature, place: usize) -> Vec<Range<u64>> {
+        runs::within(&self.runs(signature, place), signature.format(place), magnitudes)
     }
 
     /// How many inputs it allows, whether or not a sweep could try them all.
-    pub fn inputs(&self, Signature { operand: format, arity, .. }: Signature) -> u128 {
-        let patterns = |operand| self.runs(format, operand).iter().map(|run| u128::from(run.end - run.start)).sum();
-        (0..arity as usize).map(patterns).fold(1, u128::saturating_mul)
+    pub fn inputs(&self, signature: Signature) -> u128 {
+        signature.places().map(|place| runs::count(&self.runs(signature, place)).into()).fold(1, u128::saturating_mul)
     }
 }
 
@@ -110,14 +112,12 @@ impl std::str::FromStr for InputRange {
         let mut range = Self { text: text.replace(' ', ""), ..Self::default() };
         for part in text.split(',') {
             // An `=` may also belong to `..=`.
-            let (name, rest) = part.split_once('=').unwrap_or_default();
-            let named = Op::OPERANDS.iter().position(|&operand| operand == name.trim());
-            let (operands, limit) = named.map_or((0..3, part), |place| (place..place + 1, rest));
+            let (name, limit) = part.split_once('=').filter(|(name, _)| !name.contains('.')).unwrap_or(("", part));
+            let limit = Limit::parse(limit).ok_or_else(refusal)?;
             // Two limits on one operand could mean their union or their overlap, so they are refused.
-            let is_first = range.limits[operands.clone()].iter().all(Option::is_none);
-            let limit = Limit::parse(limit).filter(|_| is_first).ok_or_else(refusal)?;
-            range.last_named = range.last_named.max(operands.start);
-            range.limits[operands].fill(Some(limit));
+            if range.limits.insert(name.trim().into(), limit).is_some() {
+                return Err(refusal());
+            }
         }
         Ok(range)
     }
@@ -153,7 +153,7 @@ mod tests {
 
     #[test]
     fn unclear_ranges_are_refused() {
-        for text in ["", "2..1", "0x10..5", "nan..1", "x=1..2", "0..1,2..3", "a=0..1,a=2..3", "1...5", "0,5..1"] {
+        for text in ["", "2..1", "0x10..5", "nan..1", "0..1,2..3", "a=0..1,a=2..3", "1...5", "0,5..1"] {
             assert!(text.parse::<InputRange>().is_err(), "{text}");
         }
     }

@@ -7,7 +7,7 @@ use std::hash::{BuildHasherDefault, Hasher};
 
 use serde::{Deserialize, Serialize};
 
-use crate::reference::{Numbering, OperandBits};
+use crate::reference::{MOST_OPERANDS, Numbering, OperandBits};
 use crate::sweep::{Binade, Class, StepBucket};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -74,7 +74,7 @@ pub(crate) struct BinBatch {
 #[derive(Clone, Copy)]
 pub(crate) struct Binades {
     /// Only the first `arity` have a meaning.
-    each: [Binade; 3],
+    each: [Binade; MOST_OPERANDS],
     arity: usize,
     /// Whether every operand is finite.
     finite: bool,
@@ -83,11 +83,11 @@ pub(crate) struct Binades {
 impl Binades {
     #[inline(always)]
     pub fn of(numbering: Numbering, operands: &OperandBits) -> Self {
-        let arity = numbering.signature.arity as usize;
-        let binade = |operand: usize| Binade::of(numbering.signature.operand, operands[operand]);
-        let a = binade(0);
-        let each = [a, if arity > 1 { binade(1) } else { a }, if arity > 2 { binade(2) } else { a }];
-        Self { each, arity, finite: each.iter().all(|binade| binade.is_finite()) }
+        let signature = numbering.signature;
+        let mut each = [Binade::of(signature.format(0), operands[0]); _];
+        (1..signature.arity as usize)
+            .for_each(|place| each[place] = Binade::of(signature.format(place), operands[place]));
+        Self { each, arity: signature.arity as usize, finite: each.iter().all(|binade| binade.is_finite()) }
     }
 }
 

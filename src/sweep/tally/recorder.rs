@@ -222,7 +222,7 @@ mod tests {
         let class = if input % 50_000 == 1 { Class::Sign } else { [Class::Within, Class::Ulp][random as usize % 2] };
         let verdict =
             Verdict { class, steps: (random >> 8) as i64 % 5, ulp: (random >> 16 & 0xfff) as f64, waived: false };
-        Mismatch { input, operands: [0; 3], got: random >> 48, want: 0, verdict, uneven: false, detail: String::new() }
+        Mismatch { input, operands: [0; _], got: random >> 48, want: 0, verdict, uneven: false, detail: String::new() }
     }
 
     fn tally(tiles: impl Iterator<Item = u64>) -> Tally {

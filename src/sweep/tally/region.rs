@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::reference::Numbering;
+use crate::reference::{Numbering, Signature};
 
 /// A region is the pairs of 16-bit operands that agree but for this many low bits of each.
 pub const REGION_BITS: u32 = 9;
@@ -25,12 +25,17 @@ pub struct Region {
 impl Corner {
     pub const COUNT: usize = REGIONS_PER_SIDE * REGIONS_PER_SIDE;
 
+    /// Whether a function has a map, which takes two floats of one 16-bit format.
+    #[inline(always)]
+    pub fn are_counted(signature: Signature) -> bool {
+        signature.arity == 2 && signature.operand.bits == 16 && !signature.is_mixed()
+    }
+
     /// The corner of the region that holds an input, if the function has a map.
     #[inline(always)]
     pub fn of(numbering: Numbering, input: u64) -> Option<Self> {
         let first = |operand: u64| operand >> REGION_BITS << REGION_BITS;
-        let has_map = numbering.signature.arity == 2 && numbering.signature.operand.bits == 16;
-        has_map.then(|| Self { a: first(input >> 16), b: first(input & 0xffff) })
+        Self::are_counted(numbering.signature).then(|| Self { a: first(input >> 16), b: first(input & 0xffff) })
     }
 
     #[inline(always)]

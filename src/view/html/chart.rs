@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::Tone;
 use super::axis::{Axis, shortened};
 use crate::report::Label;
-use crate::sweep::REGION_BITS;
+use crate::sweep::{Corner, REGION_BITS};
 
 const POINTS_IN_CHART: usize = 3000;
 const POINTS_IN_PAGE: usize = 30_000;
@@ -58,7 +58,7 @@ pub fn scatter(
     sharers: usize,
     caption: &str,
 ) -> Option<Chart> {
-    let mut axis = Axis::whole(label.signature?.operand);
+    let mut axis = Axis::whole(label.signature?.format(0));
     if label.planned < label.domain {
         axis = axis.around(points.iter().map(|point| point.a));
     }
@@ -81,6 +81,9 @@ pub fn scatter(
         points = grid.into_values().collect();
     }
     let mut caption = caption.to_owned();
+    if let Some(first) = label.signature?.interface.operands.first() {
+        caption += &format!(" The first operand, a, is `{}`.", first.name);
+    }
     if points.len() < all {
         caption += " Of close points, only the worst is drawn.";
     }
@@ -104,7 +107,7 @@ pub struct Grid<T> {
 impl<T: Clone + Default> Grid<T> {
     /// Only pairs of 16-bit operands are counted by region.
     pub fn new(label: &Label, sharers: usize) -> Option<Self> {
-        let format = label.signature.filter(|signature| signature.arity == 2 && signature.operand.bits == 16)?.operand;
+        let format = label.signature.filter(|&signature| Corner::are_counted(signature))?.operand;
         let side = (1 << (CELLS_IN_PAGE / sharers).max(64).isqrt().ilog2()).min(1 << (format.bits - REGION_BITS));
         Some(Self { axis: Axis::whole(format), side, cells: vec![T::default(); side * side] })
     }

@@ -152,7 +152,7 @@ fn map(label: &Label, comparison: &Comparison, sharers: usize) -> Option<Chart> 
     }
     for change in &comparison.changes {
         if let Some(input) = change.input() {
-            let [a, b, _] = input.latest().operands;
+            let [a, b, ..] = input.latest().operands;
             mark(grid.at(a, b), if change.kind.is_for_the_worse() { regressed } else { improved });
         } else if let Some(range) = change.range()
             && change.kind.is_for_the_worse()

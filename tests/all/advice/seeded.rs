@@ -3,6 +3,7 @@
 use half::{bf16, f16};
 use ulpsweep::hash::mix;
 use ulpsweep::reference::Function;
+use ulpsweep::reference::operand_bits;
 use ulpsweep::{Check, Class, Number, Outcome, verify};
 
 #[derive(Clone, Copy)]
@@ -120,7 +121,7 @@ impl Sweep {
                     _ => bits,
                 }
             };
-            flaws.iter().fold(function.exact(operands).unwrap(), with_flaw)
+            flaws.iter().fold(function.exact(operand_bits(&operands)).unwrap(), with_flaw)
         };
         let outcome = (self.verify)(check, &subject);
         assert!(outcome.error().is_none(), "{outcome}");

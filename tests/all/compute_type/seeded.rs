@@ -2,7 +2,7 @@
 
 use ulpsweep::float::{F32, Format};
 use ulpsweep::hash::mix;
-use ulpsweep::reference::{Function, Op, OperandBits};
+use ulpsweep::reference::{Function, OPERAND_NAMES, Op, OperandBits};
 use ulpsweep::sweep::{Judge, Rule};
 
 const FORMULAS: u64 = 400;
@@ -81,7 +81,7 @@ enum Arithmetic {
 impl Term {
     fn text(&self) -> String {
         match self {
-            Self::Operand(place) => Op::OPERANDS[*place].into(),
+            Self::Operand(place) => OPERAND_NAMES[*place].into(),
             Self::Constant(text) => (*text).into(),
             Self::Call(call, x) => format!("{}({})", call.name, x.text()),
             Self::Binary("min", x, y) => format!("min({}, {})", x.text(), y.text()),
@@ -127,7 +127,8 @@ fn failures(arithmetic: Arithmetic, compute_type: Option<&str>) -> Vec<String> {
             for place in 0..op.arity() as usize {
                 operands[place] = random.operand(format, operands[place.saturating_sub(1)]);
             }
-            let got = format.round(term.value(operands.map(|bits| format.decode(bits) as f32), arithmetic).into());
+            let got = format
+                .round(term.value([0, 1, 2].map(|place| format.decode(operands[place]) as f32), arithmetic).into());
             let verdict = judge.verdict(&operands, got, function.exact(operands).ok()?)?;
             verdict.fails().then(|| format!("{} in {} at {operands:x?} gave {got:x}", term.text(), format.name))
         })

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use ulpsweep::float::{Format, HALVES};
-use ulpsweep::reference::{CATALOGUE, Function, Level, Op};
+use ulpsweep::reference::{CATALOGUE, Function, Level, Op, operand_bits};
 
 use crate::golden::digest;
 use crate::support::{hex, tsv};
@@ -18,7 +18,7 @@ fn check_gradients(is_chosen: impl Fn(&Op) -> bool) {
     let functions = ops().filter(|op| is_chosen(op)).flat_map(|op| HALVES.map(|format| (op, format)));
     let row = |(op, format): (&Op, Format)| {
         let function = Function::new(op.gradient(0).unwrap(), format);
-        let result = |bits| signless(format, function.exact([bits, 0, 0]).unwrap()) as u16;
+        let result = |bits| signless(format, function.exact(operand_bits(&[bits])).unwrap()) as u16;
         let results: Vec<u16> = (0..function.numbering().inputs()).into_par_iter().map(result).collect();
         vec![op.name.into(), format.name.into(), digest(&results)]
     };

@@ -19,7 +19,7 @@ fn counts(report: &Report) -> Counts {
 
 /// Finds the row of an input, and tells what was wanted and what came.
 fn want_and_got(report: &Report, operands: [u64; 3]) -> [u64; 2] {
-    let row = report.sweeps[0].findings.tally.rows.iter().find(|row| row.operands == operands).unwrap();
+    let row = report.sweeps[0].findings.tally.rows.iter().find(|row| row.operands[..3] == operands).unwrap();
     [row.want, row.got]
 }
 

@@ -1,7 +1,7 @@
 //! Formulas as people write them out must be decided at every input, and have the right limits.
 
 use ulpsweep::float::{BF16, F16, Format, HALVES};
-use ulpsweep::reference::{Function, Leeway, Level, Op};
+use ulpsweep::reference::{Function, Leeway, Level, Op, operand_bits};
 
 use super::counts;
 use crate::support::Scratch;
@@ -109,7 +109,8 @@ fn a_rational_root_or_power_decides_its_ties() {
 fn a_gradient_at_two_infinities_or_two_zeros_is_not_taken_from_one_branch() {
     for format in HALVES {
         let root_two = format.decode(format.round(2f64.sqrt()));
-        let leeway = |text, a: f64, b: f64| function(text, true, format).leeway(&[a, b, 0.0].map(|x| format.round(x)));
+        let leeway =
+            |text, a: f64, b: f64| function(text, true, format).leeway(&operand_bits(&[a, b].map(|x| format.round(x))));
         let is_kink = |text, x, least: f64, most: f64| match leeway(text, x, 0.0) {
             Some(Leeway::Between { low, high }) => (low - least).abs() < 1e-6 && (high - most).abs() < 1e-6,
             _ => false,

@@ -108,7 +108,7 @@ fn disagreement(function: Function, library: &Library) -> Option<String> {
                         && (theirs.least_ulp..=theirs.greatest_ulp).contains(&ours.ulp)
                 });
                 let predicts_it = Rule::default().classify(function.to, theirs.predicted.into(), want).is_none();
-                if theirs.operands != operands || !predicts_it || !has_same_verdict && theirs.is_referred == 0 {
+                if theirs.operands != operands[..3] || !predicts_it || !has_same_verdict && theirs.is_referred == 0 {
                     return Some(format!("{function} under {:?}, given {got:#x}: {ours:?}, {theirs:x?}", judge.rule));
                 }
             }

@@ -3,6 +3,7 @@
 use ulpsweep::float::{F16, F32};
 use ulpsweep::plan::{Arguments, suite};
 use ulpsweep::reference::Function;
+use ulpsweep::reference::operand_bits;
 use ulpsweep::report::{Label, Status};
 use ulpsweep::sweep::Domain;
 
@@ -28,7 +29,7 @@ fn the_fast_exponentials_are_held_to_their_growing_bounds_at_every_number() {
         for label in sweeps_of(op) {
             let tolerance = f64::from(label.rule().tolerance);
             for run in domain(&label).axis(0) {
-                let result = Function::named(op, "f32").unwrap().exact([run.start, 0, 0]).unwrap();
+                let result = Function::named(op, "f32").unwrap().exact(operand_bits(&[run.start])).unwrap();
                 let is_flat = result == 0 || result == F32.infinity();
                 assert_eq!(tolerance, bound(run.start), "{}", label.sweep);
                 assert!(tolerance == bound(run.end - 1) || is_flat, "{}", label.sweep);
@@ -46,7 +47,8 @@ fn the_fast_division_gets_divisors_of_both_signs_and_the_fast_logarithms_get_eve
     let divisions: Vec<Domain> = sweeps_of("div").iter().map(domain).collect();
     for (divisor, has_bound) in [(0x0080_0000, true), (0x4000_0000, true), (0x7e80_0000, true), (0x7f00_0000, false)] {
         for sign in [0, F32.sign_bit()] {
-            let is_swept = divisions.iter().any(|domain| domain.contains(&[0x3f80_0000, divisor | sign, 0]));
+            let is_swept =
+                divisions.iter().any(|domain| domain.contains(&operand_bits(&[0x3f80_0000, divisor | sign])));
             assert_eq!(is_swept, has_bound, "{:#x}", divisor | sign);
         }
     }

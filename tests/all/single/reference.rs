@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 use ulpsweep::float::F32;
 use ulpsweep::hash::mix;
-use ulpsweep::reference::{CATALOGUE, Cell, Function, Level, single};
+use ulpsweep::reference::{CATALOGUE, Cell, Function, Level, operand_bits, single};
 
 use crate::golden::digest;
 use crate::support::{hex, tsv};
@@ -20,7 +20,7 @@ fn functions() -> Vec<Function> {
 }
 
 fn plain(function: Function, input: u64) -> u32 {
-    function.exact([input, 0, 0]).unwrap() as u32
+    function.exact(operand_bits(&[input])).unwrap() as u32
 }
 
 /// The results that a sweep takes for right.

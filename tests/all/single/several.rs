@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use ulpsweep::float::F32;
 use ulpsweep::hash::mix;
 use ulpsweep::reference::inputs::f32_operands::Window;
-use ulpsweep::reference::{CATALOGUE, Cell, Function, Level, Op, Width};
+use ulpsweep::reference::{CATALOGUE, Cell, Function, Level, Op, Width, operand_bits};
 use ulpsweep::sweep::Domain;
 use ulpsweep::{Check, verify};
 
@@ -29,8 +29,9 @@ fn special_and_seeded_inputs_give_mpfrs_results() {
         // Every other input has operands from 2^-15 to 2^17, where few results are trivial.
         let moderate = |seed: u64, code: u64| if seed % 2 == 1 { code } else { (code & 0x8fff) + 0x3800 };
         let seeded = (1..=20_000).map(|seed| [0, 16, 32].map(|shift| moderate(seed, mix(seed) >> shift & 0xffff)));
-        let results =
-            grid.chain(seeded).map(|codes| function.exact(codes.map(|code| Window::WHOLE.bits(code))).unwrap() as u32);
+        let results = grid
+            .chain(seeded)
+            .map(|codes| function.exact(operand_bits(&codes.map(|code| Window::WHOLE.bits(code)))).unwrap() as u32);
         vec![function.op.name.to_owned(), digest(&results.collect::<Vec<_>>())]
     };
     let wrong: Vec<_> = functions().into_par_iter().map(row).filter(|row| !golden.contains(row)).collect();
@@ -46,7 +47,7 @@ fn ties_and_near_ties_give_mpfrs_results() {
         let function = Function::new(Op::named(&case[0]).unwrap(), F32);
         let mut operands = [0; 3];
         operands.iter_mut().zip(case[1].split(',')).for_each(|(bits, text)| *bits = hex(text));
-        assert_eq!(function.exact(operands).unwrap(), hex(&case[2]), "{case:?}");
+        assert_eq!(function.exact(operand_bits(&operands)).unwrap(), hex(&case[2]), "{case:?}");
     });
 }
 

@@ -3,6 +3,7 @@
 use ulpsweep::float::{Format, HALVES};
 use ulpsweep::plan::{Arguments, suite};
 use ulpsweep::reference::Function;
+use ulpsweep::reference::operand_bits;
 use ulpsweep::report::Label;
 use ulpsweep::sweep::Domain;
 
@@ -41,7 +42,7 @@ fn lgamma_is_judged_just_where_it_has_a_bound() {
         let domain = |label: &Label| Domain::new(function, label.numeric.as_ref().unwrap().range.as_ref()).unwrap();
         let domains: Vec<_> = sweeps.iter().map(domain).collect();
         for bits in 0..1 << 16 {
-            let is_judged = domains.iter().any(|domain| domain.contains(&[bits, 0, 0]));
+            let is_judged = domains.iter().any(|domain| domain.contains(&operand_bits(&[bits])));
             assert_eq!(is_judged, !(-10.001..=-2.264).contains(&format.decode(bits)), "{bits:#x}");
         }
     }

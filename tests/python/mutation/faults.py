@@ -2,7 +2,7 @@
 
 A subject is an expression that is valid in both C++ and Python. Its values are doubles, and it may use:
 
-- the operands `a`, `b` and `c`, and `where(test, yes, no)`, `NAN`, `exp`, `log`, `sqrt` and `fabs`;
+- the operands `a`, `b` and `c`, in Python `d` too, and `where(test, yes, no)`, `NAN`, `exp`, `log`, `sqrt` and `fabs`;
 - in a subject that takes arrays, the index `i`, the length `n`, and `next_a`, which is the next element of `a`;
 - in compiled code on the host, `noise()`, which is a fresh random number between -1/2 and 1/2.
 """
@@ -26,6 +26,7 @@ DTYPES = {
     "e3m2": ml_dtypes.float6_e3m2fn,
     "e2m1": ml_dtypes.float4_e2m1fn,
     "e8m0": ml_dtypes.float8_e8m0fnu,
+    "i8": np.int8,
     "i16": np.int16,
     "u16": np.uint16,
     "i32": np.int32,
@@ -56,7 +57,7 @@ def box(row, seeded):
         sign = 1 if operand in row.spans else seeded.choice([1, -1])
         ratio = min(BOX_RATIO, (high / low) ** 0.1)
         # The ends of a span are left to `known_fault`.
-        start = rounded(low * (high / low) ** seeded.uniform(0.15, 0.75), row.format)
+        start = rounded(low * (high / low) ** seeded.uniform(0.15, 0.75), row.format_of(operand))
         tests.append(f"({sign} * {operand} >= {start!r}) & ({sign} * {operand} <= {start * ratio!r})")
     return " & ".join(tests)
 

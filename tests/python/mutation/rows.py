@@ -26,10 +26,16 @@ class Row:
     gets_tolerance: bool = False
     # An absolute tolerance that is far below its results.
     atol: float = 1e-6
+    # Whether its range is too large to be swept whole, although every operand is limited.
+    is_directed: bool = False
 
     @property
     def operands(self):
-        return "abc"[: max(place + 1 for place, name in enumerate("abc") if name in self.spans or self.names(name))]
+        return "abcd"[: max(place + 1 for place, name in enumerate("abcd") if name in self.spans or self.names(name))]
+
+    def format_of(self, operand):
+        listed = dict(own.split(":") for own in self.keys.get("operands", "").split(",") if ":" in own)
+        return listed.get(operand, self.format)
 
     def names(self, operand):
         return operand in "".join(letter if letter.isalpha() else " " for letter in self.sound).split()
@@ -37,7 +43,8 @@ class Row:
     @property
     def is_slow(self):
         """Such a row gets all the options at once, and not each alone."""
-        return self.kind.is_slow or (self.format in ("f16", "bf16", "f32") and len(self.spans) < len(self.operands))
+        is_open = self.format in ("f16", "bf16", "f32") and len(self.spans) < len(self.operands)
+        return self.kind.is_slow or is_open or self.is_directed
 
     @property
     def is_cast(self):
@@ -106,6 +113,15 @@ ON_THE_CPU = [
         span(a=(0.25, 16))),
     Row("compute type", BATCH, "bf16", {"define": "0.9 * a - 0.1 * b", "compute_type": "f32"}, "0.9 * a - 0.1 * b",
         span(a=(1, 1.5), b=(2, 16))),
+    Row("mixed operands", NUMPY, "f16", {"define": "a * b", "operands": "a:i8,b"}, "a * b",
+        span(a=(2, 100), b=(2, 2.03125))),
+    Row("four operands", NUMPY, "bf16", {"define": "a * b + c * d", "operands": "a,b:f32,c:e4m3,d"}, "a * b + c * d",
+        span(a=(2, 2.25), b=3, c=(2, 8), d=(0.125, 0.1875))),
+    Row("mixed, directed", NUMPY, "bf16", {"define": "a * b", "operands": "a:f32,b"}, "a * b",
+        span(a=(2, 2.25), b=3), is_directed=True),
+    Row("integer result", NUMPY, "bf16", {"define": "a * b", "to": "i8"}, "a * b", span(a=(8, 32), b=3), **NO_NAN),
+    Row("several results", Python("second_of_two", framework="numpy", layouts=FEW_LAYOUTS), "bf16",
+        {"define": "a + b, a * b", "results": "sum:f32,product"}, "a * b", span(a=(2, 2.5), b=(2, 2.5))),
     # A step of the result is 1/64, so rounding this to nearest rounds the product stochastically.
     Row("stochastic", BATCH, "bf16", {"op": "mul", "rounding": "stochastic", "layouts": FEW_LAYOUTS},
         "a * b + noise() / 64", span(a=(2, 2.25), b=(1.25, 1.3125)), gets_advice=False),

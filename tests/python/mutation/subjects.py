@@ -11,7 +11,7 @@ def evaluator(text):
 
     @np.errstate(all="ignore")
     def evaluate(*operands, **more):
-        values = dict(zip("abc", (np.asarray(operand).astype("f8") for operand in operands), strict=False))
+        values = dict(zip("abcd", (np.asarray(operand).astype("f8") for operand in operands), strict=False))
         a = values["a"].ravel()
         place = {"n": a.size, "i": np.arange(a.size), "next_a": np.concatenate([a[1:], a[:1]])}
         return eval(code, NAMES, values | place | more)
@@ -27,6 +27,12 @@ def cast(values, dtype):
 def with_numpy(text, dtype):
     evaluate = evaluator(text)
     return lambda *operands: cast(evaluate(*operands), dtype)
+
+
+def second_of_two(text, dtype):
+    """Its first result is always the sound `a + b`."""
+    first, second = with_numpy("a + b", "float32"), with_numpy(text, dtype)
+    return lambda *operands: (first(*operands), second(*operands))
 
 
 def with_torch(text, dtype):

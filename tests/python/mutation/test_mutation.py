@@ -83,7 +83,7 @@ class Run:
         return "[[sweep]]\n" + "".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items())
 
     def sweeps(self, code):
-        """Runs the suite. Gives the rows of the summary by subject; a quantiser or a stochastic rounding has two."""
+        """Runs the suite. Gives the rows of the summary by subject; some subjects have two."""
         self.folder.mkdir()
         subjects = self.row.kind.write(self.folder, self.row, self.expressions)
         entries = (self.entry(subjects[name], options) for name, options in self.options.items())
@@ -143,7 +143,8 @@ def test_every_mutant_fails(row):
     if loose:
         new.add("gated_growth", known_fault(row, too_great(row)) if row.gets_advice else too_great(row), loose)
     for twin, subject in advised.items():
-        (sweep,) = before[twin]
+        # Of several results, the last has the faults.
+        sweep = before[twin][-1]
         assert sweep["would_pass"], f"the nearly sound subject `{twin}` got no advice"
         advice = keys_of(sweep["would_pass"])
         new.add(twin, subject, advice)

@@ -1,7 +1,7 @@
 //! The usual ways to get a result wrong, each as a model that predicts every result.
 
 use crate::float::{BF16, Direction, F16, F32, FORMATS, Format, Rounding, power_of_two};
-use crate::reference::{CATALOGUE, Function, Op, OperandBits, Truth};
+use crate::reference::{CATALOGUE, Function, Interface, Op, OperandBits, Truth};
 
 #[derive(Clone, Copy)]
 pub enum Model {
@@ -105,7 +105,10 @@ impl Model {
     }
 
     fn other_variants(function: Function) -> Vec<Self> {
-        let has_variants = |format: &Format| format.storage_bits() == 8 && !format.is_scale();
+        if function.op.interface != Interface::UNNAMED {
+            return Vec::new();
+        }
+        let has_variants = |format: &Format| format.storage_bits() == 8 && format.is_float() && !format.is_scale();
         let saturate = function.rounding.saturate;
         let mut models = Vec::new();
         for mistaken in [function.to, function.format].into_iter().filter(has_variants) {
@@ -126,7 +129,8 @@ impl Model {
         let own = function.op;
         let alike =
             move |op: &&Op| op.arity() == own.arity() && op.predicate == own.predicate && !std::ptr::eq(*op, own);
-        CATALOGUE.iter().filter(move |op| !op.converts() && !own.converts()).filter(alike).map(Self::Computes)
+        let has_peers = !own.converts() && function.format.is_float() && !function.signature().is_mixed();
+        CATALOGUE.iter().filter(move |op| has_peers && !op.converts()).filter(alike).map(Self::Computes)
     }
 
     /// Whether it names a way of rounding. The other models only describe the special results that they change.
@@ -173,7 +177,7 @@ impl Model {
             Self::RoundsTwice { through } => round(through.decode(through.round(true_value))),
             Self::RoundsF64(formula) => round(formula(function.format.decode(operands[0])).value),
             Self::Flushes { inputs, outputs } => {
-                let read = if inputs { operands.map(|bits| function.format.flushed(bits)) } else { operands };
+                let read = if inputs { function.flushed_readings(operands).last()? } else { operands };
                 let value = if read == operands { true_value } else { function.truth(read).known()? };
                 let is_tiny = match outputs.filter(|_| to.is_float()) {
                     None => false,

@@ -2,7 +2,6 @@
 
 use super::{Case, Explanation, MANY};
 use crate::float::Format;
-use crate::reference::OperandBits;
 use crate::sweep::{Tally, lane_name, only_in};
 
 /// A bound is worth naming if this share of the inputs lies below it, and this share of those beyond it differs.
@@ -29,18 +28,20 @@ pub fn large_operand(case: &Case) -> Option<Explanation> {
     if !all_judged || counts.differing < MANY as u64 {
         return None;
     }
-    let sample: Vec<OperandBits> = case.sample().into_iter().map(|input| function.operands(input)).collect();
+    let sample = case.sample();
     let share = |count: usize| count as f64 / sample.len() as f64;
     (0..function.op.arity() as usize).find_map(|operand| {
         let bound = least_magnitude(case, operand).filter(|bound| bound.is_finite())?;
-        let magnitudes = || sample.iter().map(|operands| function.format.decode(operands[operand]).abs());
-        let below = share(magnitudes().filter(|&magnitude| magnitude < bound).count());
-        let beyond = share(magnitudes().filter(|&magnitude| magnitude >= bound).count());
+        let format = function.signature().format(operand);
+        let magnitude_of = |&input: &u64| format.decode(function.operands(input)[operand]).abs();
+        let magnitudes: Vec<f64> = sample.iter().map(magnitude_of).collect();
+        let below = share(magnitudes.iter().filter(|&&magnitude| magnitude < bound).count());
+        let beyond = share(magnitudes.iter().filter(|&&magnitude| magnitude >= bound).count());
         let dense = counts.differing as f64 >= NOTABLE_SHARE * beyond * counts.inputs as f64;
         let no_accident = (1.0 - below).powf(counts.differing as f64) < BY_CHANCE;
-        let name = ["a", "b", "c"][operand];
+        let name = function.signature().name(operand);
         (below >= NOTABLE_SHARE && dense && no_accident).then(|| Explanation {
-            fault: format!("wrong only where |{name}| is at least {}", shown(function.format, bound)),
+            fault: format!("wrong only where |{name}| is at least {}", shown(format, bound)),
             rows_explained: case.tally.rows.len(),
         })
     })
@@ -58,7 +59,7 @@ fn least_magnitude(case: &Case, operand: usize) -> Option<f64> {
         _ => return None,
     };
     // A NaN has no magnitude. It counts as zero, so that no bound is named.
-    let magnitudes = patterns.into_iter().map(|bits| function.format.decode(bits).abs());
+    let magnitudes = patterns.into_iter().map(|bits| function.signature().format(operand).decode(bits).abs());
     magnitudes.map(|magnitude| if magnitude.is_nan() { 0.0 } else { magnitude }).reduce(f64::min)
 }
 

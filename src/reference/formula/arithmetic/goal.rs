@@ -17,6 +17,9 @@ impl Goal {
     /// Two values give the same result if they have the same key. That holds under saturation too.
     pub fn key(self, value: f64) -> u64 {
         let bits = self.format.round(value);
+        if !self.format.is_float() {
+            return bits;
+        }
         if self.format.is_zero(bits) && !(self.zero_has_sign && self.format.has_negative_zero()) {
             return 0;
         }

@@ -21,7 +21,7 @@ pub type Id = usize;
 /// One step of a formula. A decimal with a fraction is a quotient of two integers.
 #[derive(Clone, PartialEq)]
 pub enum Node {
-    /// `a`, `b` or `c`, counted from 0.
+    /// The operand in this place, counted from 0.
     Operand(usize),
     Pi,
     /// An integer, an infinity or NaN.

@@ -13,28 +13,48 @@ pub use self::parse::parse;
 use self::rewrite::rewritten;
 #[cfg(test)]
 pub use self::{names::CALLEES, rewrite::REWRITES};
-use super::graph::{Formula, Graph};
-use crate::Result;
+use super::graph::{Formula, Graph, Id};
 use crate::float::{F32, Format};
+use crate::{Error, Result};
+
+/// How a formula's text is to be read.
+#[derive(Default)]
+pub struct Reading {
+    /// The names of its operands. It is empty if they are `a`, `b` and `c`.
+    pub operands: Vec<&'static str>,
+    /// The place of the result that is wanted.
+    pub result: usize,
+}
+
+impl Reading {
+    fn read(&self, text: &str, graph: &mut Graph, rewrite: fn(&mut Graph, Id) -> Id) -> Result<Id> {
+        let results = graph.read_whole(text, Author::User { rewrite }, &self.operands, &[])?;
+        results.get(self.result).copied().ok_or_else(|| Error::Usage("the formula has too few results".into()))
+    }
+}
 
 impl Formula {
-    /// Parses a formula whose operands are in `format`.
+    /// Parses a formula in `a`, `b` and `c`, which are in `format`.
     pub fn parse(text: &str, format: Format) -> Result<Self> {
+        Self::parse_as(text, format, &Reading::default())
+    }
+
+    pub fn parse_as(text: &str, format: Format, reading: &Reading) -> Result<Self> {
         let mut graph = Graph::new(format);
-        let whole = graph.read_whole(text, Author::User { rewrite: rewritten }, &[])?;
+        let whole = reading.read(text, &mut graph, rewritten)?;
         let root = graph.regrouped(whole);
         Ok(Self { graph, root })
     }
 
     /// Parses a formula, and keeps its steps in the order in which they are written.
-    pub fn as_written(text: &str) -> Result<Self> {
+    pub fn as_written(text: &str, reading: &Reading) -> Result<Self> {
         let mut graph = Graph::new(F32);
-        let root = graph.read_whole(text, Author::User { rewrite: |_, id| id }, &[])?;
+        let root = reading.read(text, &mut graph, |_, id| id)?;
         Ok(Self { graph, root })
     }
 
-    /// Gives the error that a formula has whatever the values of its parameters are.
-    pub fn check(text: &str, parameters: &[&str]) -> Result<()> {
-        Graph::new(F32).read_whole(text, Author::User { rewrite: |_, id| id }, parameters).map(drop)
+    /// How many results a formula has, or the error that it has whatever the values of its parameters are.
+    pub fn count_results(text: &str, operands: &[&str], parameters: &[&str]) -> Result<usize> {
+        Ok(Graph::new(F32).read_whole(text, Author::User { rewrite: |_, id| id }, operands, parameters)?.len())
     }
 }

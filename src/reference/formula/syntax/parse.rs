@@ -1,7 +1,7 @@
 //! Turns the text of a formula into nodes of a graph, by recursive descent.
 //!
 //! ```text
-//! whole   = {name "=" formula ";"} formula
+//! whole   = {name "=" formula ";"} formula {"," formula}
 //! formula = sum [("<" | "<=" | ">" | ">=" | "==" | "!=") sum]
 //! sum     = product {("+" | "-") product}
 //! product = factor {("*" | "/") factor}
@@ -34,6 +34,8 @@ const F32_DECIMALS: usize = 149;
 /// Longer tokens come before their prefixes, so `<=` is tried before `<`.
 const COMPARISONS: [&str; 6] = ["<=", ">=", "==", "!=", "<", ">"];
 
+const DEFAULT_NAMES: [&str; 4] = ["x", "a", "b", "c"];
+
 /// Who wrote a formula.
 #[derive(Clone, Copy)]
 pub enum Author {
@@ -46,7 +48,7 @@ pub enum Author {
 /// Parses a built-in formula, as it stands.
 pub fn parse(text: &str) -> Result<Formula> {
     let mut graph = Graph::new(F32);
-    let root = graph.read_whole(text, Author::BuiltIn, &[])?;
+    let root = graph.read_whole(text, Author::BuiltIn, &[], &[])?[0];
     Ok(Formula { graph, root })
 }
 
@@ -65,19 +67,22 @@ impl UnaryFunction {
 }
 
 impl Graph {
-    /// Adds a formula in the graph's own operands. It must name each of `parameters`, which all stand for 1.
-    pub fn read_whole(&mut self, text: &str, author: Author, parameters: &[&str]) -> Result<Id> {
+    /// Adds a formula in the graph's own operands. Gives its results.
+    ///
+    /// `names` are those of the operands, unless they are `a`, `b` and `c`. The text must use each of `parameters`. They
+    /// are listed only when a text is checked, where their values do not matter, so each stands for 1.
+    pub fn read_whole(&mut self, text: &str, author: Author, names: &[&str], parameters: &[&str]) -> Result<Vec<Id>> {
         if text.len() > MAX_LENGTH {
             return Err(Error::Usage(format!("the formula is {} bytes long; the most is {MAX_LENGTH}", text.len())));
         }
-        let mut parser = Parser::new(self, None, author, text);
+        let mut parser = Parser { names, ..Parser::new(self, None, author, text) };
         parameters.iter().for_each(|name| parser.steps.define(name, parser.graph.number(1.0), name.len()));
         parser.whole()
     }
 
     /// Adds a built-in formula, with these nodes for its `a`, `b` and `c`.
     pub fn read(&mut self, text: &'static str, operands: &[Id]) -> Id {
-        Parser::new(self, Some(operands), Author::BuiltIn, text).whole().expect("the catalogue's formulas parse")
+        Parser::new(self, Some(operands), Author::BuiltIn, text).whole().expect("the catalogue's formulas parse")[0]
     }
 }
 
@@ -85,6 +90,8 @@ struct Parser<'a> {
     graph: &'a mut Graph,
     /// What stands for `a`, `b` and `c`, unless they are the graph's own operands.
     operands: Option<&'a [Id]>,
+    /// The names of the operands, unless they are `a`, `b` and `c`.
+    names: &'a [&'a str],
     author: Author,
     text: &'a str,
     /// What is still to be read. It never starts with a space.
@@ -95,22 +102,25 @@ struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     fn new(graph: &'a mut Graph, operands: Option<&'a [Id]>, author: Author, text: &'a str) -> Self {
-        Self { graph, operands, author, text, rest: text.trim_start(), depth: 0, steps: Steps::default() }
+        Self { graph, operands, names: &[], author, text, rest: text.trim_start(), depth: 0, steps: Steps::default() }
     }
 
-    fn whole(mut self) -> Result<Id> {
+    fn whole(mut self) -> Result<Vec<Id>> {
         while let Some(name) = self.defined_name()? {
             let (value, length) = self.statement()?;
             self.eat(&[";"]).ok_or_else(|| self.expected("an operator, or `;` and then the result"))?;
             self.steps.define(name, value, length);
         }
-        let (root, _) = self.statement()?;
+        let mut results = vec![self.statement()?.0];
+        while self.eat(&[","]).is_some() {
+            results.push(self.statement()?.0);
+        }
         if !self.rest.is_empty() {
             return Err(self.expected("an operator"));
         }
         match self.steps.unused() {
             Some(name) => Err(Error::Usage(format!("the formula never uses `{name}`"))),
-            None => Ok(root),
+            None => Ok(results),
         }
     }
 
@@ -122,7 +132,8 @@ impl<'a> Parser<'a> {
         if !is_assigned || !name.starts_with(|c: char| !c.is_ascii_digit()) {
             return Ok(None);
         }
-        if ["x", "a", "b", "c"].contains(&name) {
+        // Without a list of operands, the names that a text has decide how many there are.
+        if self.names.is_empty() && DEFAULT_NAMES.contains(&name) {
             return Err(self.error(self.rest, format!("`{name}` is an operand; give the step another name")));
         }
         self.take(length);
@@ -232,10 +243,15 @@ impl<'a> Parser<'a> {
         {
             return Ok(step);
         }
+        if !self.rest.starts_with('(')
+            && let Some(place) = self.names.iter().position(|&own| own == name)
+        {
+            return Ok(self.operand(place));
+        }
         match libraries::without_library(name) {
-            "x" | "a" => Ok(self.operand(0)),
-            "b" => Ok(self.operand(1)),
-            "c" => Ok(self.operand(2)),
+            "x" | "a" if self.names.is_empty() => Ok(self.operand(0)),
+            "b" if self.names.is_empty() => Ok(self.operand(1)),
+            "c" if self.names.is_empty() => Ok(self.operand(2)),
             "pi" => Ok(self.push(Node::Pi)),
             "e" => Ok(self.graph.read("exp(1)", &[])),
             "unit" if matches!(self.author, Author::BuiltIn) => Ok(self.push(Node::Unit)),
@@ -260,8 +276,10 @@ impl<'a> Parser<'a> {
             let unknown = match self.rest.starts_with('(') {
                 true => Error::unknown("function", name, CALLEES.iter().map(|&(name, _)| name)),
                 false => {
-                    let constants = ["x", "a", "b", "c", "pi", "e", "inf", "nan"];
-                    Error::unknown("name", name, constants.into_iter().chain(self.steps.names()))
+                    let operands = if self.names.is_empty() { &DEFAULT_NAMES } else { self.names };
+                    let known = operands.iter().copied().chain(["pi", "e", "inf", "nan"]).chain(self.steps.names());
+                    let unknown = Error::unknown("name", name, known);
+                    Error::Usage(format!("{unknown}\n--operands names the operands, and --param the scalars."))
                 }
             };
             return Err(self.error(start, unknown));
@@ -352,6 +370,12 @@ impl<'a> Parser<'a> {
     fn expected(&self, what: &str) -> Error {
         if self.rest.starts_with('?') {
             return self.error(self.rest, "for `test ? yes : no`, write `where(test, yes, no)`");
+        }
+        if self.rest.starts_with(['&', '%']) {
+            return self.error(self.rest, "for the low bits of an integer, write `mod(q, 16)` in place of `q & 15`");
+        }
+        if self.text.contains(">>") && self.rest.starts_with('>') {
+            return self.error(self.rest, "for `q >> 4`, write `floor(q / 16)`");
         }
         let found = self.rest.chars().next().map_or("the end".to_owned(), |c| format!("`{}`", c.escape_debug()));
         self.error(self.rest, format!("expected {what}, found {found}"))

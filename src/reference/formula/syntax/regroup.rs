@@ -4,6 +4,7 @@
 //! infinities and NaNs are associative, so no value changes. But a new part, such as `exp(a) / a`, takes its limit
 //! at an infinite operand, where the product as it was written gave NaN.
 
+use crate::reference::MOST_OPERANDS;
 use crate::reference::formula::arithmetic::Arithmetic::{Div, Mul};
 use crate::reference::formula::graph::{Binary, Graph, Id, Node};
 
@@ -48,7 +49,7 @@ impl Graph {
     fn product_by_operand(&mut self, factors: &[Factor]) -> Option<Factor> {
         let first = factors.iter().filter_map(|factor| self.uses(factor.id).only()).min()?;
         let mut parts = Vec::new();
-        for operand in first..3 {
+        for operand in first..MOST_OPERANDS {
             let is_own = |factor: &&Factor| self.uses(factor.id).only().unwrap_or(first) == operand;
             let own: Vec<Factor> = factors.iter().filter(is_own).copied().collect();
             parts.extend(self.product(own));

@@ -5,7 +5,7 @@
 //! | this one | chooses the quickest way for a formula and its formats |
 //! | `runs` | encloses a run of consecutive inputs, or one, from tables and operands |
 //! | `product` | finds the formulas that are a product of two tables |
-//! | `tables`, `tight` | hold the values of each *part*, which is a subformula of one operand of a small format |
+//! | `tables`, `tight` | hold the values of each *part*, which is a subformula of one operand of up to 16 bits |
 //! | `evaluator`, `functions`, `operations`, `lanes` | evaluate the rest of the formula, on a run of inputs at once |
 //! | `span` | rounds an enclosure, and multiplies the enclosures of two parts |
 
@@ -34,12 +34,12 @@ use crate::reference::{Function, Level, OperandBits};
 
 impl Rounded {
     fn has_few_inputs(&self) -> bool {
-        self.format().is_small() && self.last == 0
+        self.signature.format(0).bits <= 16 && self.last == 0
     }
 
     /// Fills the tables for these patterns of the last operand in parallel, so that no thread waits for them later.
     pub fn prepare(&self, function: Function, patterns: &[Range<u64>]) {
-        if self.is_tabulated() {
+        if self.is_tabulated(self.last) {
             let parts = self.formula.graph.parts(self.formula.root, self.last);
             let patterns = patterns.par_iter().cloned().flatten();
             patterns.for_each(|bits| parts.iter().for_each(|&part| _ = self.entry(part, bits)));
@@ -65,11 +65,19 @@ impl Rounded {
     }
 
     fn plain_value(&self, operands: OperandBits) -> Option<f64> {
-        self.formula.evaluate(operands.map(|bits| self.format().decode(bits)), self.goal)
+        let value = |place| self.signature.format(place).decode(operands[place]);
+        self.formula.evaluate(self.signature.places().map(value), self.goal)
     }
 
     /// Fills in the results of the inputs from `first` on. Returns the positions of those that cannot be decided.
     pub fn fill<Cell: Bits>(&self, function: Function, level: Level, first: u64, results: &mut [Cell]) -> Vec<usize> {
+        if !function.to.is_float() && function.to.bits as usize == 8 * size_of::<Cell>() {
+            // Every pattern of such a cell is a result, and the mark of an undecided one needs another.
+            let mut wide = vec![0u64; results.len()];
+            let undecided = self.fill(function, level, first, &mut wide);
+            results.iter_mut().zip(wide).for_each(|(result, bits)| *result = Cell::truncate(bits));
+            return undecided;
+        }
         self.finish_each(function, level, first, results, Rounder::new(self.goal, function.rounding.saturate));
 
         let open = Cell::truncate(UNDECIDED);

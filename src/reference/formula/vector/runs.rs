@@ -8,15 +8,15 @@ use super::product::Product;
 use super::span::{Finish, Rounder, Span};
 use super::tables::{Cache, FACTORS, FactorBlock, PartTable};
 use super::tight::{is_tight, tightest};
-use crate::float::Format;
 use crate::reference::formula::arithmetic::{Enclosure, Goal, HeadTail};
 use crate::reference::formula::graph::{Formula, Id, Node};
 use crate::reference::simd::LANES;
-use crate::reference::{Function, Level, OperandBits};
+use crate::reference::{Function, Level, MOST_OPERANDS, OperandBits, Signature};
 
 /// A formula on one pair of formats, with the values that have been worked out so far.
 pub struct Rounded {
     pub formula: Formula,
+    pub(super) signature: Signature,
     pub(super) goal: Goal,
     /// The place of the last operand, which is the one that changes within a run of inputs.
     pub(super) last: usize,
@@ -25,27 +25,33 @@ pub struct Rounded {
     pub(super) rounder: Rounder,
     /// There is one for each node, and only those of parts are ever filled.
     tables: Vec<PartTable>,
-    /// The value at each input, if there is one operand of a small format.
+    /// The value at each input, if there is one operand of up to 16 bits.
     pub(super) values: Cache<Option<f64>>,
 }
 
 impl Rounded {
-    pub fn new(formula: Formula, arity: u32, goal: Goal) -> Self {
+    pub fn new(formula: Formula, signature: Signature, goal: Goal) -> Self {
         let Formula { graph, root } = &formula;
-        let last = arity as usize - 1;
-        let product = Product::of(graph, *root, last).filter(|_| graph.format.is_small());
+        let last = signature.last();
+        let product = Product::of(graph, *root, last).filter(|_| signature.format(last).bits <= 16);
         let tables = (0..graph.size()).map(|_| PartTable::default()).collect();
         let rounder = Rounder::new(goal, false);
-        Self { formula, goal, last, product, level: Level::best(), rounder, tables, values: Cache::default() }
+        Self {
+            formula,
+            signature,
+            goal,
+            last,
+            product,
+            level: Level::best(),
+            rounder,
+            tables,
+            values: Cache::default(),
+        }
     }
 
-    pub(super) fn format(&self) -> Format {
-        self.formula.graph.format
-    }
-
-    /// Whether its parts of one operand come from tables.
-    pub(super) fn is_tabulated(&self) -> bool {
-        self.format().is_small() && self.last > 0
+    /// Whether the parts that have only the operand in this place come from tables.
+    pub(super) fn is_tabulated(&self, place: usize) -> bool {
+        self.signature.format(place).bits <= 16 && self.last > 0
     }
 
     /// Gives `finish` a span for each input from `first` on.
@@ -59,7 +65,8 @@ impl Rounded {
     ) {
         while !results.is_empty() {
             let product = self.product_at(function.operands(first));
-            let piece_len = if product.is_some() { self.factors_at_once() } else { LANES };
+            let piece_len =
+                if product.is_some() && function.fit.groups.is_none() { self.factors_at_once() } else { LANES };
             let skipped = (first % piece_len as u64) as usize;
             let (piece, rest) = results.split_at_mut(results.len().min(piece_len - skipped));
             match product {
@@ -107,7 +114,7 @@ impl Rounded {
         let len = self.factors_at_once();
         let [page, skipped] = [operands[self.last] as usize / len, operands[self.last] as usize % len];
         let FactorBlock { inner, outer } = self.tables[product.of_column].factors.get(page).get_or_init(|| {
-            let factor = |bits| self.factor(product.of_column, [bits as u64; 3]);
+            let factor = |bits| self.factor(product.of_column, [bits as u64; _]);
             (page * len..(page + 1) * len).map(factor).collect()
         });
         let of_row = self.factor(product.of_row, operands);
@@ -121,7 +128,7 @@ impl Rounded {
     }
 
     fn factors_at_once(&self) -> usize {
-        FACTORS.min(self.format().patterns() as usize)
+        FACTORS.min(self.signature.format(self.last).patterns() as usize)
     }
 
     #[inline(always)]
@@ -163,18 +170,26 @@ impl Rounded {
     /// change within a run, or is that operand itself.
     fn is_given(&self, id: Id) -> bool {
         let graph = &self.formula.graph;
-        let is_given = |place| self.is_tabulated() || place != self.last || matches!(graph.node(id), Node::Operand(_));
+        let is_given =
+            |place| self.is_tabulated(place) || place != self.last || matches!(graph.node(id), Node::Operand(_));
         graph.uses(id).only().is_some_and(is_given)
     }
 
     fn given(&self, id: Id, operands: OperandBits) -> Enclosure {
         let graph = &self.formula.graph;
         let place = graph.uses(id).only().expect("it has one operand");
+        let value = || self.signature.format(place).decode(operands[place]);
         match () {
-            _ if self.is_tabulated() => self.entry(id, operands[place]),
-            _ if place == self.last => operand(self.format().decode(operands[place])),
-            _ => tightest(graph, id, &operands.map(|bits| self.format().decode(bits).into())),
+            _ if self.is_tabulated(place) => self.entry(id, operands[place]),
+            _ if place == self.last => operand(value()),
+            _ if matches!(graph.node(id), Node::Operand(_)) && value().is_finite() => operand(value()),
+            _ => self.tightest(id, value()),
         }
+    }
+
+    /// The value of a part, where its one operand has this value.
+    fn tightest(&self, id: Id, x: f64) -> Enclosure {
+        tightest(&self.formula.graph, id, &[x; MOST_OPERANDS].map(HeadTail::from))
     }
 
     fn given_in_run(&self, function: Function, level: Level, first: u64, id: Id) -> LaneVector<LANES> {
@@ -184,24 +199,26 @@ impl Rounded {
             let lane = self.given(id, operands);
             return lanes!(level, |_at| lane);
         }
-        if self.is_tabulated() {
+        if self.is_tabulated(self.last) {
             let run = || Box::new(Rc::unwrap_or_clone(LaneArray::shared(|at| self.entry(id, bits + at as u64))));
             let run = self.tables[id].runs.get(bits as usize / LANES).get_or_init(run);
             return lanes!(level, |at| run.at(at));
         }
-        match function.is_single() && !function.numbering().has_sampled_operands() {
-            true => lanes!(level, |at| operand(f32::from_bits(bits as u32 + at as u32).into())),
-            false => LaneArray::shared(|at| self.given(id, function.operands(first + at as u64))),
+        if function.is_single() && self.last == 0 {
+            return lanes!(level, |at| operand(f32::from_bits(bits as u32 + at as u32).into()));
         }
+        let mut values = [0.0; LANES];
+        at_level!(level, function.fill_last_operands(first, &mut values));
+        lanes!(level, |at| operand(values[at]))
     }
 
     pub(super) fn entry(&self, id: Id, bits: u64) -> Enclosure {
         self.tables[id].entries.get(bits, || {
             let graph = &self.formula.graph;
-            let x = self.format().decode(bits);
+            let x = self.signature.format(graph.uses(id).only().expect("it has one operand")).decode(bits);
             let given = |id| matches!(graph.node(id), Node::Operand(_)).then(|| LaneArray::<1>::shared(|_| operand(x)));
             let quick = VectorEvaluator::new(self.level, graph, &given).value(id).at(0);
-            if is_tight(quick) { quick } else { tightest(graph, id, &[x; 3].map(HeadTail::from)) }
+            if is_tight(quick) { quick } else { self.tightest(id, x) }
         })
     }
 }
@@ -209,5 +226,5 @@ impl Rounded {
 /// An infinite operand may call for a limit, so it is left to the plain reference.
 #[inline(always)]
 fn operand(value: f64) -> Enclosure {
-    Enclosure { head: value, low: 0.0, high: 0.0 }.only_if(value.is_finite())
+    Enclosure { head: value, low: 0.0, high: 0.0 }.only_if(!value.is_infinite())
 }

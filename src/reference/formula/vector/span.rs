@@ -1,6 +1,6 @@
 //! The last step of the vector path: it rounds both ends of an enclosure, and takes the result if they agree.
 
-use crate::float::{Bits, power_of_two};
+use crate::float::{Bits, F32, Format, power_of_two};
 use crate::reference::formula::arithmetic::enclosure::{SLACK, greater, lesser};
 use crate::reference::formula::arithmetic::{Enclosure, Goal, closeness};
 
@@ -85,11 +85,48 @@ pub struct Rounder {
     least_signed: i64,
     closeness: f64,
     least_step: f64,
+    /// It is there only for an integer format. The other fields are then those of f32, and serve [`Rounder::is_tight`].
+    integers: Option<Integers>,
+}
+
+/// The values of an integer format.
+#[derive(Clone, Copy)]
+struct Integers {
+    least: f64,
+    greatest: f64,
+    mask: u64,
+}
+
+impl Integers {
+    /// Adding this leaves a value's nearest integer in the low bits, in two's complement.
+    const MAGIC: f64 = 1.5 * power_of_two(52);
+    /// All greater magnitudes are beyond every integer format.
+    const BEYOND: f64 = power_of_two(33);
+
+    fn of(format: Format) -> Self {
+        let (least, greatest) = format.integer_range().into_inner();
+        Self { least, greatest, mask: format.patterns() - 1 }
+    }
+
+    /// The magnitudes are compared before they are clamped, since a span that starts at zero may have either sign.
+    #[inline(always)]
+    fn round(self, Span { inner, outer }: Span) -> u64 {
+        let nearest = |end: f64| lesser(end.abs(), Self::BEYOND) + Self::MAGIC;
+        let clamped = lesser(greater(outer, self.least), self.greatest);
+        let bits = if inner.is_nan() { 0 } else { (clamped + Self::MAGIC).to_bits() & self.mask };
+        let is_clamped = (inner >= self.greatest) | (inner < self.least);
+        let ends_agree = (is_clamped | (nearest(inner) == nearest(outer))) & (inner.is_nan() == outer.is_nan());
+        if ends_agree { bits } else { UNDECIDED }
+    }
 }
 
 impl Rounder {
     pub fn new(Goal { format, .. }: Goal, saturate: bool) -> Self {
+        let integers = (!format.is_float()).then(|| Integers::of(format));
+        let closeness = closeness(format);
+        let format = if format.is_float() { format } else { F32 };
         Self {
+            integers,
             min_normal: power_of_two(format.min_exponent()),
             overflow: power_of_two(format.max_exponent() + 1),
             dropped_bits: (52 - format.mantissa_bits()).into(),
@@ -98,7 +135,7 @@ impl Rounder {
             nan: format.nan(),
             sign_bit: format.sign_bit(),
             least_signed: (!format.has_negative_zero()).into(),
-            closeness: closeness(format),
+            closeness,
             least_step: power_of_two(format.min_exponent() - format.mantissa_bits() as i32),
         }
     }
@@ -107,6 +144,9 @@ impl Rounder {
     #[inline(always)]
     pub fn round(self, Span { inner, outer }: Span) -> u64 {
         const F64_EXPONENT_FIELD: u64 = 0x7ff << 52;
+        if let Some(integers) = self.integers {
+            return integers.round(Span { inner, outer });
+        }
         let least = lesser(inner.abs(), self.overflow);
         let most = lesser(outer.abs(), self.overflow);
         let binade = greater(least, self.min_normal).to_bits() & F64_EXPONENT_FIELD;

@@ -19,8 +19,8 @@
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
-use super::TILE_INPUTS;
 use super::sobol::{Point, part_of};
+use super::{MODERATE, ORDINARY, TILE_INPUTS};
 use crate::float::power_of_two;
 use crate::hash::mix;
 use crate::reference::{Numbering, Scatter};
@@ -31,11 +31,8 @@ const TILES_PER_AIM: usize = 64;
 /// A range may hold no product of some kind, so the search for each kind ends after this many pairs.
 const TRIES_PER_AIM: u64 = 1 << 17;
 
-/// Most of the data that kernels meet has these magnitudes.
-const ORDINARY: Range<f64> = power_of_two(-4)..power_of_two(4);
 const VISITS_PER_ORDINARY_CELL: usize = 6;
 const NEARLY_ORDINARY: Range<f64> = power_of_two(-8)..power_of_two(8);
-const MODERATE: Range<f64> = power_of_two(-16)..power_of_two(16);
 const VISITS_ANYWHERE: u32 = 1024;
 /// Some visits find no tile that is new and in range, so the rounds of visits need an end of their own.
 const MOST_ROUNDS: u32 = 256;

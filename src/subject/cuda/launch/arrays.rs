@@ -125,7 +125,7 @@ impl GuardedArrays {
     /// Makes room for a job, and gives the parameters that the other methods take until the next one.
     pub fn begin(&mut self, job: &Job, stream: &Stream) -> Result<Params> {
         assert!(job.calls() <= MAX_CALLS && job.run_length.is_power_of_two());
-        let Geometry { length, offsets: [a, b, c], out_offset, .. } = job.geometry;
+        let Geometry { length, offsets: [a, b, c, ..], out_offset, .. } = job.geometry;
         let leads = [a, b, c, out_offset].map(|offset| GUARD + offset);
         let pitch = (leads.into_iter().fold(0, usize::max) + length + GUARD).next_multiple_of(GUARD);
         let mut buffers = [0; 4];

@@ -8,12 +8,14 @@
 //! | `runner` | calls the launcher on those arrays |
 //! | `stream_check` | checks that a launcher keeps to its stream |
 //! | `source` | serves the layouts, the engine and the GPU's judge |
+//! | `on_copies` | serves the signatures whose arrays the host fills |
 //! | `blocks` | serves the sweeps whose arrays are of whole blocks |
 
 mod arrays;
 mod blocks;
 mod huge;
 mod launcher;
+mod on_copies;
 mod runner;
 mod source;
 mod stream_check;
@@ -27,7 +29,9 @@ use super::microscaling::software_note;
 use crate::backend::Needs;
 use crate::backend::cuda::Gpu;
 use crate::gpu_judge::{Residence, Resident};
+use crate::reference::Variable;
 use crate::subject::blocks::{BlockFunction, BlockSubject};
+use crate::subject::expression::with_signature;
 use crate::subject::{Kind, Opening, OptionGroup, Options, Usage};
 use crate::sweep::Source;
 use crate::sweep::arrays::{Huge, LaidOut, Layout};
@@ -54,8 +58,17 @@ impl Kind for CudaLaunch {
         (!options.compiler.flags.is_empty()).then(|| format!("nvcc {}", shell::join(options.command_words())))
     }
 
+    fn takes_any_signature(&self) -> bool {
+        true
+    }
+
     fn open(&self, opening: Opening) -> Result<Box<dyn Source>> {
-        Ok(Box::new(load(opening)?))
+        if opening.function.signature().is_simple() {
+            return Ok(Box::new(load(opening)?));
+        }
+        let layouts = Layout::for_pointers(opening.options.layouts.as_deref(), "a launcher", &[])?;
+        Huge::refuse_among(&layouts)?;
+        Ok(on_copies::source(&opening.backend.cuda, opening.function, launcher(opening)?, layouts))
     }
 
     fn note(&self, opening: Opening) -> Result<Option<String>> {
@@ -84,11 +97,14 @@ fn load(opening: Opening) -> Result<LaidOut<LaunchRunner>> {
     let has_room = backend.cuda.gpu().and_then(Gpu::memory_bytes).is_ok_and(|bytes| Huge::of(function, 1).fits(bytes));
     let added_by_all: &[&str] = if has_room { &["huge"] } else { &[] };
     let layouts = Layout::for_pointers(options.layouts.as_deref(), "a launcher", added_by_all)?;
-    let operands = ["a", "b", "c"].map(|name| Array { name, element_type: function.format.names.c_type });
-    let out = Array { name: "out", element_type: function.to.names.c_type };
-    let arrays: Vec<Array> = operands.into_iter().take(function.op.arity() as usize).chain([out]).collect();
     let image = backend.cuda.compile_cached(&GuardedArrays::build(opening)?)?;
-    let launcher = Launcher::build(opening, function.signature(), &arrays)?;
-    let subject = Box::new(LaunchRunner::new(&backend.cuda, function, launcher, image));
-    Ok(LaidOut { subject, function, layouts, row_length: 1 })
+    let subject = Box::new(LaunchRunner::new(&backend.cuda, function, launcher(opening)?, image));
+    Ok(LaidOut::new(subject, function, layouts, 1))
+}
+
+fn launcher(opening: Opening) -> Result<Launcher> {
+    let signature = opening.function.signature();
+    let array = |own: &Variable| Array { name: own.name, element_type: own.format.names.c_type };
+    let arrays: Vec<Array> = signature.arrays().iter().map(array).collect();
+    Launcher::build(opening, signature, &arrays).map_err(|error| with_signature(error, signature))
 }

@@ -91,7 +91,7 @@ impl LaunchRunner {
     }
 }
 
-fn in_layout(error: Error, length: usize, layout: &str) -> Error {
+pub fn in_layout(error: Error, length: usize, layout: &str) -> Error {
     let cause = match error {
         Error::Cuda { cause, .. } => cause,
         other => return other,

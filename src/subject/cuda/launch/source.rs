@@ -12,10 +12,6 @@ use crate::subject::cuda::source::{BLOCK_BYTES, Buffers, MAX_THREADS, Transfer};
 use crate::sweep::arrays::{ArrayFunction, Called, Geometry, Huge, LaidOut, Overrun};
 use crate::sweep::{Domain, Results, Slot, Source};
 
-fn whole_array(length: usize) -> Geometry {
-    Geometry { length, offsets: [0; 3], out_offset: 0, strides: [1; 3], transposed: [false; 3] }
-}
-
 impl Resident for LaidOut<LaunchRunner> {
     /// The whole batch is one call.
     fn compute(&self, batch: &Batch) -> Result<Vec<u64>> {
@@ -27,7 +23,7 @@ impl Resident for LaidOut<LaunchRunner> {
         let job = Job {
             starts: &starts,
             run_length: TILE_INPUTS as usize,
-            geometry: whole_array(length),
+            geometry: Geometry::contiguous(length),
             narrowing: batch.is_ranged.then(|| Narrowing { range: Axes::of(domain), stand_in: inputs.start }),
             cells: batch.out.address(),
             fill: batch.fill,
@@ -40,7 +36,7 @@ impl Resident for LaidOut<LaunchRunner> {
 }
 
 impl ArrayFunction for LaunchRunner {
-    fn call(&self, inputs: &[u64], geometry: Geometry, layout: &str, fill: u32) -> Result<Called> {
+    fn call(&self, inputs: &[u64], geometry: Geometry, layout: &str, fill: u32) -> Result<Vec<Called>> {
         let gpu = self.cuda.gpu()?;
         let stream = gpu.stream()?;
         let mut called = Called { results: Vec::with_capacity(inputs.len()), overruns: Vec::new() };
@@ -58,7 +54,7 @@ impl ArrayFunction for LaunchRunner {
                 Width::U32 => called.results.extend(cells),
             }
         }
-        Ok(called)
+        Ok(vec![called])
     }
 
     fn call_huge(&self, inputs: &[u64], huge: Huge, fill: u32) -> Result<Called> {
@@ -134,7 +130,7 @@ impl Slot for LaunchSlot<'_> {
         let job = Job {
             starts: &[wanted.inputs.start],
             run_length: length.next_power_of_two(),
-            geometry: whole_array(length),
+            geometry: Geometry::contiguous(length),
             narrowing: self.domain.map(|domain| Narrowing { range: Axes::of(domain), stand_in: in_range.start }),
             cells: device.address(),
             fill,

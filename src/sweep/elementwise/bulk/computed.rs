@@ -26,7 +26,7 @@ pub fn excuse(
     let steps = f64::from(rule.tolerance).max(rule.max_ulp.unwrap_or(0.0)) + 1.0;
     let share = 2.0 * (steps * power_of_two(-(function.to.mantissa_bits() as i32)) + rule.rtol.unwrap_or(0.0));
     let distance = rule.atol.unwrap_or(0.0) + share * power_of_two(function.to.min_exponent());
-    let max_finite = function.to.decode(function.to.max_finite());
+    let max_finite = function.to.greatest_value();
     let near = vectorised!(
         reference.level,
         lanes_where!(|lane| {

@@ -4,8 +4,9 @@ use super::comparison::Comparison;
 use super::decoded::Decoded;
 use super::mask::{Mask, lanes_where, vectorised};
 use super::reference::{Inputs, Origin, Reference};
+use crate::float::Format;
 use crate::reference::simd::LANES;
-use crate::reference::{Cell, Function, Level, OperandBits, Width};
+use crate::reference::{Cell, Function, Level, Width};
 use crate::sweep::{Class, Rule};
 
 /// What `--ftz` makes of some failures.
@@ -41,10 +42,9 @@ impl Flushing {
         let function = reference.function;
         let arity = function.op.arity() as usize;
         let operands = function.operands(reference.inputs.at(failing.first()));
-        let subnormal =
-            (0..arity).filter(|&i| function.format.is_subnormal(operands[i])).fold(0, |all, i| all | 1 << i);
         // With no subnormal operand, only a result can have been flushed.
-        let lanes = if subnormal == 0 { failing & (got.zero | reference.want.zero) } else { failing };
+        let has_subnormal = function.signature().any(&operands, Format::is_subnormal);
+        let lanes = if has_subnormal { failing } else { failing & (got.zero | reference.want.zero) };
         if !lanes.any() {
             return Excuses::default();
         }
@@ -52,20 +52,24 @@ impl Flushing {
         let sides = [got, &reference.want];
         let mut rightness = [Rightness::default(); 2];
         let mut unsure = Mask::NONE;
-        // A choice has a bit for each operand that is read as zero.
-        for choice in (0..1 << arity).filter(|choice| choice & !subnormal == 0) {
-            let is_flushed = |i: usize| choice >> i & 1 == 1;
-            let read: OperandBits =
-                std::array::from_fn(|i| if is_flushed(i) { function.format.flushed(operands[i]) } else { operands[i] });
-            let input = function.numbering().input(&read[..arity]);
-            let inputs = if is_flushed(arity - 1) { Inputs::Only(input) } else { Inputs::From(group_of(input)) };
+        // Other operands would lie in another group, whose lanes are not these.
+        if has_subnormal && function.fit.groups.is_some() {
+            return Excuses { excused: Mask::NONE, unsure: lanes };
+        }
+        for read in function.flushed_readings(operands) {
+            let input = match read == operands {
+                true => reference.inputs.at(failing.first()),
+                false => function.numbering().input(&read[..arity]),
+            };
+            let is_last_flushed = read[arity - 1] != operands[arity - 1];
+            let inputs = if is_last_flushed { Inputs::Only(input) } else { Inputs::From(group_of(input)) };
             // The window of a narrow range of f32 may have no zero.
             if !function.numbering().reaches(&read[..arity]) || self.enter(inputs).is_err() {
                 return Excuses { excused: Mask::NONE, unsure: lanes };
             }
             for (side, right) in sides.into_iter().zip(&mut rightness) {
                 let passing = self.passing(side, lanes);
-                *if choice == 0 { &mut right.plainly } else { &mut right.by_flushing } |= passing;
+                *if read == operands { &mut right.plainly } else { &mut right.by_flushing } |= passing;
                 if function.may_take_either_zero(&read) {
                     unsure |= side.zero & self.exact.want.zero & !passing;
                 }

@@ -223,12 +223,11 @@ fn whole_group<'a, Cell: Bits>(cells: &'a [Cell], room: &'a mut Option<[Cell; LA
 ///
 /// Only the last operand changes within a group, and its bits rise. So if two lanes share a binade, all between do.
 fn first_stretch(function: Function, first: u64, lanes: Mask) -> Mask {
-    let last_operand = function.op.arity() as usize - 1;
-    let least = function.numbering().codes(first)[last_operand];
-    let bits = |lane: usize| {
-        function.numbering().operand_with_code(last_operand, least + lane as u64 * function.numbering().code_stride())
-    };
-    let binade = |lane: usize| Binade::of(function.format, bits(lane));
+    let numbering = function.numbering();
+    let last = numbering.signature.last();
+    let least = numbering.codes(first)[last];
+    let bits = |lane: usize| numbering.operand_with_code(last, least + lane as u64 * numbering.code_stride(first));
+    let binade = |lane: usize| Binade::of(numbering.last_format(), bits(lane));
     let own = binade(lanes.first());
     if own == binade(lanes.last()) {
         return lanes;

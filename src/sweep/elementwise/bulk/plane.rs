@@ -4,6 +4,7 @@ use super::comparison::Comparison;
 use super::flushing::Flushing;
 use super::mask::{Mask, lanes_where, vectorised};
 use super::reference::Reference;
+use crate::float::Format;
 use crate::reference::simd::LANES;
 use crate::reference::{ComputedGroups, Function, OperandBits};
 use crate::sweep::{Class, Judge, Waiver};
@@ -43,7 +44,7 @@ impl<'a> Plane<'a> {
         let mut unsure = Mask::NONE;
         // Signalling NaNs have the lower patterns, so a stretch that has one begins with one.
         let operands = function.operands(reference.inputs.at(lanes.first()));
-        if function.op.may_signal && operands.iter().any(|&bits| function.format.is_signalling(bits)) {
+        if function.op.may_signal && function.signature().any(&operands, Format::is_signalling) {
             unsure |= comparison.of_class(Class::Nan);
         }
         if function.may_take_either_zero(&operands) {
@@ -54,6 +55,12 @@ impl<'a> Plane<'a> {
         }
         if function.op.differentiated_by().is_some() {
             unsure |= with_leeway(judge, comparison, reference, &operands);
+        } else if function.has_leeway() && !judge.rule.against_subject {
+            let is_nan = function.nan_lanes(reference.level, reference.inputs.at(0));
+            comparison.accept(vectorised!(reference.level, lanes_where!(|lane| is_nan[lane])));
+            // A subnormal that is read as zero may give a NaN too.
+            let may_flush = judge.rule.ftz && function.signature().any(&operands, Format::is_subnormal);
+            unsure |= comparison.differing & Mask::all_if(may_flush);
         }
 
         let failing = comparison.differing & !comparison.of_class(Class::Within) & !unsure;
@@ -157,8 +164,7 @@ fn with_leeway(judge: &Judge, comparison: &mut Comparison, reference: &Reference
     if !judge.rule.against_subject && !overflows_to_nan {
         comparison.accept(reference.want.nan);
     }
-    if !comparison.differing.any() || judge.rule.ftz && operands.iter().any(|&bits| function.format.is_subnormal(bits))
-    {
+    if !comparison.differing.any() || judge.rule.ftz && function.signature().any(operands, Format::is_subnormal) {
         return comparison.differing;
     }
     let possible = function.possible_leeway(reference.level, reference.inputs.at(0), overflows_to_nan);
@@ -187,7 +193,7 @@ fn in_range(waiver: &Waiver, reference: &Reference) -> Mask {
     if !(0..last).all(is_in_range) {
         return Mask::NONE;
     }
-    let stride = function.numbering().code_stride();
+    let stride = function.numbering().code_stride(reference.inputs.at(0));
     let lanes_below = |code: u64| code.saturating_sub(codes[last]).div_ceil(stride).min(LANES as u64) as usize;
     let runs = waiver.inputs.axis(last).iter();
     runs.fold(Mask::NONE, |lanes, run| lanes | Mask::span(lanes_below(run.start)..lanes_below(run.end)))

@@ -8,9 +8,9 @@ use super::patch::{Nearness, Patch, Zone, most_singled_out, ordinary_inputs};
 use super::results::Probe;
 use super::tolerance::DIGITS;
 use crate::float::Format;
-use crate::reference::Signature;
+use crate::reference::{MOST_OPERANDS, Signature};
 use crate::sweep::explain::intervals::{bound, rounded_outward};
-use crate::sweep::{Class, Interval};
+use crate::sweep::{Class, InputRange, Interval};
 
 /// At most this many ordinary inputs are waived one by one, and fewer where the range has few.
 const MOST_ORDINARY_INPUTS: usize = 16;
@@ -31,31 +31,31 @@ pub struct Exclusion {
 impl Exclusion {
     /// It is `None` if that takes too many waivers.
     pub fn of(mut failures: Vec<Beyond>, context: AdviceContext) -> Option<Self> {
-        let format = context.signature.operand;
+        let signature = context.signature;
         let ordinary = failures.iter().filter(|own| own.cause == Cause::Unknown).count();
         if ordinary > most_singled_out(ordinary_inputs(context), MOST_ORDINARY_INPUTS) {
             return None;
         }
-        let range = BoundedRange::around(&failures, format).filter(|range| {
+        let range = BoundedRange::around(&failures, signature).filter(|range| {
             let outside: Vec<Beyond> =
-                failures.iter().filter(|own| range.leaves_out(&own.patch, format)).copied().collect();
+                failures.iter().filter(|own| range.leaves_out(&own.patch, signature)).copied().collect();
             // One waiver is as short as a range, and gives up fewer checks.
             context.may_add_range
-                && (outside.iter().all(|own| !own.patch.finite) || waivers(&outside, format).len() > 1)
+                && (outside.iter().all(|own| !own.patch.finite) || waivers(&outside, signature).len() > 1)
         });
-        failures.retain(|own| !range.is_some_and(|range| range.leaves_out(&own.patch, format)));
-        let waivers = waivers(&failures, format);
+        failures.retain(|own| !range.is_some_and(|range| range.leaves_out(&own.patch, signature)));
+        let waivers = waivers(&failures, signature);
         (waivers.len() <= MOST_WAIVERS).then_some(Self { range, waivers })
     }
 
-    pub fn covers(&self, patch: &Patch, format: Format) -> bool {
-        self.range.is_some_and(|range| range.leaves_out(patch, format))
-            || self.waivers.iter().any(|waiver| waiver.holds(patch, format))
+    pub fn covers(&self, patch: &Patch, signature: Signature) -> bool {
+        self.range.is_some_and(|range| range.leaves_out(patch, signature))
+            || self.waivers.iter().any(|waiver| waiver.holds(patch, signature))
     }
 
     /// Adds one waiver around those of these failures that the range does not leave out.
-    pub fn waive_flushes(&mut self, flushes: impl Iterator<Item = Patch>, format: Format) {
-        let hull = flushes.filter(|patch| !self.covers(patch, format)).reduce(|all, next| all.with(next, format));
+    pub fn waive_flushes(&mut self, flushes: impl Iterator<Item = Patch>, signature: Signature) {
+        let hull = flushes.filter(|patch| !self.covers(patch, signature)).reduce(|all, next| all.with(next, signature));
         self.waivers.extend(hull);
     }
 
@@ -68,21 +68,21 @@ impl Exclusion {
     }
 
     /// Whether a waiver could pass a wrong result at this input.
-    pub fn waives_at(&self, probe: &Probe, Signature { operand, result, .. }: Signature) -> bool {
+    pub fn waives_at(&self, probe: &Probe, signature: Signature) -> bool {
         let spans = probe.operands.map(|bits| Some(Interval::point(bits)));
-        let applies = |waiver: &&Patch| waiver.class != Class::Flush || probe.has_subnormal_result(result);
-        self.waivers.iter().filter(applies).any(|waiver| waiver.encloses(spans, operand))
+        let applies = |waiver: &&Patch| waiver.class != Class::Flush || probe.has_subnormal_result(signature.result);
+        self.waivers.iter().filter(applies).any(|waiver| waiver.encloses(spans, signature))
     }
 
     pub fn options(&self, signature: Signature) -> Vec<String> {
         let range = self.range.map(|range| format!("--range={}", range.text(signature)));
-        let waiver = |patch: &Patch| format!("--waive={}", patch.waiver(signature.operand, signature.arity));
+        let waiver = |patch: &Patch| format!("--waive={}", patch.waiver(signature));
         range.into_iter().chain(self.waivers.iter().map(waiver)).collect()
     }
 }
 
 /// A few patches that hold these failures. Among ordinary inputs, they keep to the values that fail.
-fn waivers(failures: &[Beyond], format: Format) -> Vec<Patch> {
+fn waivers(failures: &[Beyond], signature: Signature) -> Vec<Patch> {
     let mut classes: BTreeMap<Class, BTreeMap<Cause, Vec<Patch>>> = BTreeMap::new();
     for own in failures {
         classes.entry(own.patch.class).or_default().entry(own.cause).or_default().push(own.patch);
@@ -96,11 +96,11 @@ fn waivers(failures: &[Beyond], format: Format) -> Vec<Patch> {
                     Cause::Value(operand) => (operand, [Nearness::Touching, merge[1]]),
                     Cause::Unknown => (0, MERGES[0]),
                 };
-                let others = (0..3).filter(|&operand| operand != first).map(|operand| (operand, in_others));
+                let others = signature.places().filter(|&operand| operand != first).map(|operand| (operand, in_others));
                 Patch::merged(
                     patches.clone(),
                     &[(first, in_cause)].into_iter().chain(others).collect::<Vec<_>>(),
-                    format,
+                    signature,
                 )
             };
             merged = by_cause.iter().flat_map(of_cause).collect();
@@ -116,18 +116,19 @@ fn waivers(failures: &[Beyond], format: Format) -> Vec<Patch> {
 /// The finite inputs whose operands lie between bounds. A bound that is `None` is the greatest finite magnitude.
 #[derive(Clone, Copy, Default)]
 struct BoundedRange {
-    low: [Option<f64>; 3],
-    high: [Option<f64>; 3],
+    low: [Option<f64>; MOST_OPERANDS],
+    high: [Option<f64>; MOST_OPERANDS],
 }
 
 impl BoundedRange {
     /// The widest one without the failures whose cause is large or not finite. It is `None` if there are none.
-    fn around(failures: &[Beyond], format: Format) -> Option<Self> {
+    fn around(failures: &[Beyond], signature: Signature) -> Option<Self> {
         let mut range = Self::default();
         for Beyond { patch, cause } in failures.iter().filter(|own| own.patch.finite) {
             let &Cause::Extreme(at) = cause else { continue };
             let Some(span) = patch.spans[at] else { continue };
-            match patch.binade(at, format).map(Zone::of) {
+            let format = signature.format(at);
+            match patch.binade(at, signature).map(|binade| Zone::of_operand(signature, at, binade)) {
                 Some(Zone::LargePositive) => {
                     let high = rounded_outward(format.decode(span.low).next_down(), DIGITS, false);
                     range.high[at] = Some(range.high[at].map_or(high, |own| own.min(high)));
@@ -139,11 +140,12 @@ impl BoundedRange {
                 _ => {}
             }
         }
-        failures.iter().any(|own| range.leaves_out(&own.patch, format)).then_some(range)
+        failures.iter().any(|own| range.leaves_out(&own.patch, signature)).then_some(range)
     }
 
-    fn leaves_out(self, patch: &Patch, format: Format) -> bool {
+    fn leaves_out(self, patch: &Patch, signature: Signature) -> bool {
         let is_outside = |(at, span): (usize, &Option<Interval>)| {
+            let format = signature.format(at);
             span.is_some_and(|span| {
                 self.low[at].is_some_and(|low| format.decode(span.high) < low)
                     || self.high[at].is_some_and(|high| format.decode(span.low) > high)
@@ -152,20 +154,16 @@ impl BoundedRange {
         !patch.finite || patch.spans.iter().enumerate().any(is_outside)
     }
 
-    fn text(self, Signature { operand: format, arity, .. }: Signature) -> String {
-        let end = |own: Option<f64>, sign: &str| match own {
+    fn text(self, signature: Signature) -> String {
+        let end = |format: Format, own: Option<f64>, sign: &str| match own {
             Some(value) => format!("{value:?}"),
             None if format.is_float() => format!("{sign}{}", bound(format, format.max_finite(), true)),
             None => String::new(),
         };
         let limit = |at: usize| match (self.low[at], self.high[at]) {
             (None, None) => "finite".into(),
-            (low, high) => format!("{}..{}", end(low, "-"), end(high, "")),
+            (low, high) => format!("{}..{}", end(signature.format(at), low, "-"), end(signature.format(at), high, "")),
         };
-        let limits: Vec<String> = (0..arity as usize).map(limit).collect();
-        if limits.iter().all(|own| *own == limits[0]) {
-            return limits[0].clone();
-        }
-        limits.iter().zip(["a", "b", "c"]).map(|(limit, name)| format!("{name}={limit}")).collect::<Vec<_>>().join(",")
+        InputRange::text_of(signature, signature.places().map(limit))
     }
 }

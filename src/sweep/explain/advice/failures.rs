@@ -8,10 +8,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::AdviceContext;
 use super::patch::{Patch, Zone, most_singled_out};
 use super::tolerance::{GreatestError, Group, Limits};
-use crate::float::Format;
-use crate::reference::Signature;
+use crate::reference::runs::count;
+use crate::reference::{MOST_OPERANDS, Signature};
 use crate::sweep::elementwise::judge::least_max_ulp;
-use crate::sweep::space::domain::count;
 use crate::sweep::{Binade, Class, InputRange, Interval, Mismatch, Quota, Sort, Statistics, StepBucket, Tally};
 
 /// The sets of zones that may explain failures to which no one operand leads, with the narrowest first.
@@ -62,7 +61,7 @@ struct CutSort {
     /// All of them together.
     whole: Group,
     /// The bins of each operand. In the other operands, each is as wide as `whole`.
-    bins: [Vec<Group>; 3],
+    bins: [Vec<Group>; MOST_OPERANDS],
     sample: Vec<Group>,
 }
 
@@ -114,7 +113,7 @@ impl<'a> Failures<'a> {
                 // Just above a power of two, a step is two ULP of a true value below it.
                 None => greatest_ulp.min(2.0 * steps as f64 + 0.5).max(steps as f64),
             };
-            family.cut.extend(CutSort::new(stats, sort, signature.operand, max_ulp, rows));
+            family.cut.extend(CutSort::new(stats, sort, signature, max_ulp, rows));
         }
         Self { stats, signature, range: range.cloned().unwrap_or_default(), families }
     }
@@ -148,7 +147,7 @@ impl<'a> Failures<'a> {
             let slabs = self.split_cut(&family.cut, limits, &mut split)?;
             let (tolerated, mut beyond): (Vec<Group>, _) = family.inputs.iter().partition(|own| limits.allow(own.size));
             split.tolerated.extend(tolerated);
-            beyond.retain(|own| !slabs.iter().any(|slab| slab.patch.holds(&own.patch, self.signature.operand)));
+            beyond.retain(|own| !slabs.iter().any(|slab| slab.patch.holds(&own.patch, self.signature)));
             split.beyond.extend(slabs);
             split.beyond.extend(self.with_causes(&beyond));
         }
@@ -157,10 +156,10 @@ impl<'a> Failures<'a> {
 
     /// Adds the bins that are within the limits to `split`, and gives patches that hold all other failures.
     fn split_cut(&self, sorts: &[CutSort], limits: Limits, split: &mut Split) -> Option<Vec<Beyond>> {
-        let format = self.signature.operand;
+        let signature = self.signature;
         let (mild, grave): (Vec<&CutSort>, Vec<&CutSort>) = sorts.iter().partition(|own| limits.allow(own.whole.size));
         split.tolerated.extend(mild.iter().flat_map(|sort| &sort.bins[0]));
-        let Some(hull) = grave.iter().map(|sort| sort.whole.patch).reduce(|all, next| all.with(next, format)) else {
+        let Some(hull) = grave.iter().map(|sort| sort.whole.patch).reduce(|all, next| all.with(next, signature)) else {
             return Some(Vec::new());
         };
         let bins = |operand: usize| grave.iter().flat_map(move |sort| &sort.bins[operand]);
@@ -198,9 +197,11 @@ impl<'a> Failures<'a> {
         } else {
             (EXPLANATIONS[EXPLANATIONS.len() - 1], NOT_FINITE)
         };
-        let is_extreme = |binade: Binade| zones.contains(&Zone::of(binade)) && extremity(binade) >= least;
         let slabs = self.operands().flat_map(|operand| {
-            let extreme = bins(operand).filter(move |bin| bin.patch.binade(operand, format).is_some_and(is_extreme));
+            let is_extreme = move |binade| {
+                zones.contains(&Zone::of_operand(signature, operand, binade)) && extremity(binade) >= least
+            };
+            let extreme = bins(operand).filter(move |bin| bin.patch.binade(operand, signature).is_some_and(is_extreme));
             extreme.map(move |bin| slab(operand, bin))
         });
         Some(slabs.collect())
@@ -222,7 +223,7 @@ impl<'a> Failures<'a> {
     fn few_values(&self, inputs: &[Group]) -> Option<FewValues> {
         let of_operand = |operand: usize| {
             let values: BTreeSet<u64> = inputs.iter().filter_map(|own| Some(own.patch.spans[operand]?.low)).collect();
-            let in_range = count(&self.range.runs(self.signature.operand, operand));
+            let in_range = count(&self.range.runs(self.signature, operand));
             let are_few = values.len() <= most_singled_out(in_range, FEW_VALUES)
                 && values.len() as u64 * RANGE_TO_VALUES <= in_range;
             are_few.then_some(FewValues { operand, values })
@@ -235,7 +236,8 @@ impl<'a> Failures<'a> {
     fn sole_cause<'g, I: Iterator<Item = &'g Group>>(&self, groups_of: impl Fn(usize) -> I) -> Option<usize> {
         let rank = |operand: usize| {
             let unusual = |own: &Group| {
-                own.patch.binade(operand, self.signature.operand).filter(|&own| Zone::of(own) != Zone::Ordinary)
+                let binade = own.patch.binade(operand, self.signature);
+                binade.filter(|&own| Zone::of_operand(self.signature, operand, own) != Zone::Ordinary)
             };
             let binades: BTreeSet<Binade> = groups_of(operand).map(unusual).collect::<Option<_>>()?;
             Some((binades.iter().any(|binade| binade.is_finite()), binades.len(), operand))
@@ -250,8 +252,10 @@ impl<'a> Failures<'a> {
 
     fn most_extreme(&self, input: &Group, zones: &[Zone]) -> Option<Extreme> {
         let extreme = |operand: usize| {
-            let binade = input.patch.binade(operand, self.signature.operand)?;
-            zones.contains(&Zone::of(binade)).then(|| Extreme { extremity: extremity(binade), operand })
+            let binade = input.patch.binade(operand, self.signature)?;
+            zones
+                .contains(&Zone::of_operand(self.signature, operand, binade))
+                .then(|| Extreme { extremity: extremity(binade), operand })
         };
         self.operands().filter_map(extreme).max()
     }
@@ -282,10 +286,11 @@ fn extremity(binade: Binade) -> i32 {
 }
 
 impl Group {
-    fn of_row(row: &Mismatch, Signature { operand, result, arity }: Signature) -> Self {
+    fn of_row(row: &Mismatch, signature: Signature) -> Self {
+        let Signature { result, arity, .. } = signature;
         let verdict = row.verdict;
         let class = verdict.class;
-        let finite = row.operands[..arity as usize].iter().all(|&bits| operand.decode(bits).is_finite());
+        let finite = !signature.any(&row.operands, |format, bits| !format.decode(bits).is_finite());
         let spans = std::array::from_fn(|at| (at < arity as usize).then(|| Interval::point(row.operands[at])));
         let [got, want] = [row.got, row.want].map(|bits| result.decode(bits));
         let max_ulp = least_max_ulp(verdict.ulp, verdict.steps, verdict.ulp == result.ulps(got, want));
@@ -299,22 +304,22 @@ impl CutSort {
     fn new(
         stats: &Statistics,
         sort: Sort,
-        format: Format,
+        signature: Signature,
         max_ulp: impl Fn(i64) -> f64,
         sample: Vec<Group>,
     ) -> Option<Self> {
         let Sort { class, finite, .. } = sort;
-        let mut bins: [Vec<Group>; 3] = Default::default();
+        let mut bins: [Vec<Group>; MOST_OPERANDS] = Default::default();
         for (bin, &own) in stats.histogram.iter().filter(|(bin, _)| bin.sort == sort) {
             let operand = usize::from(bin.operand);
-            let spans = std::array::from_fn(|at| (at == operand).then(|| Interval::of_bin(own, format)));
+            let spans = std::array::from_fn(|at| (at == operand).then(|| Interval::of_bin(own, signature.format(at))));
             let size =
                 GreatestError { class, steps: own.max_steps, distance: own.max_abs, max_ulp: max_ulp(own.max_steps) };
             bins[operand].push(Group { patch: Patch { class, finite, spans }, size });
         }
         let hull = |operand: usize| {
             let patches = bins[operand].iter().map(|bin| bin.patch);
-            patches.reduce(|all, next| all.with(next, format))?.spans[operand]
+            patches.reduce(|all, next| all.with(next, signature))?.spans[operand]
         };
         let steps = bins[0].iter().map(|bin| bin.size.steps).max()?;
         let distance = bins[0].iter().map(|bin| bin.size.distance).fold(0.0, f64::max);

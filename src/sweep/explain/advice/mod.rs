@@ -126,11 +126,11 @@ impl Way {
         let Split { mut tolerated, beyond, rests_on_sample } = failures.split(limits)?;
         let weight = if beyond.iter().any(|own| own.patch.class <= Class::Sign) { EXCLUSION_WEIGHT } else { 1.0 };
         let mut exclusion = Exclusion::of(beyond, context)?;
-        tolerated.retain(|group| !exclusion.covers(&group.patch, context.signature.operand));
+        tolerated.retain(|group| !exclusion.covers(&group.patch, context.signature));
         let tolerance = Tolerance::tightest(&tolerated, limits, context, results)?;
         // A waiver of the class `flush` passes only a zero for a subnormal, so it is tighter than any `--atol`.
         let flushes = failures.flushes().filter(|group| !tolerance.passes(group.size)).map(|group| group.patch);
-        exclusion.waive_flushes(flushes, context.signature.operand);
+        exclusion.waive_flushes(flushes, context.signature);
         let looseness = weight * tolerance.looseness(context, results);
         // A distance may pass any number of tiny results as long as there are ordinary inputs, which stay checked.
         let atol = tolerance.atol.filter(|_| ordinary_inputs(context) == 0);

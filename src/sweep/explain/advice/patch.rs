@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::AdviceContext;
 use crate::float::{Format, power_of_two};
-use crate::sweep::space::domain::count;
+use crate::reference::runs::count;
+use crate::reference::{MOST_OPERANDS, Signature, Variable};
 use crate::sweep::{Binade, Class, Interval};
 
 /// An operand is ordinary if its exponent is one of these: its magnitude is at least 1/64, and below 16.
@@ -25,7 +26,13 @@ pub enum Zone {
 }
 
 impl Zone {
-    pub fn of(binade: Binade) -> Self {
+    /// Every value of a formula's integer operand is ordinary, since quantised data takes them all.
+    pub fn of_operand(signature: Signature, place: usize, binade: Binade) -> Self {
+        let is_integer = signature.interface.operands.get(place).is_some_and(|own| !own.format.is_float());
+        if is_integer { Self::Ordinary } else { Self::of(binade) }
+    }
+
+    fn of(binade: Binade) -> Self {
         let is_small = binade.is_finite() && binade.exponent().is_none_or(|own| own < ORDINARY_EXPONENTS.start);
         match binade.exponent() {
             Some(exponent) if ORDINARY_EXPONENTS.contains(&exponent) => Self::Ordinary,
@@ -40,7 +47,7 @@ impl Zone {
 /// How many inputs of the sweep's range have only ordinary operands.
 pub fn ordinary_inputs(AdviceContext { signature, range, .. }: AdviceContext) -> u64 {
     let range = range.cloned().unwrap_or_default();
-    let values = |operand| count(&range.runs_within(ORDINARY_MAGNITUDES, signature.operand, operand));
+    let values = |operand| count(&range.runs_within(ORDINARY_MAGNITUDES, signature, operand));
     (0..signature.arity as usize).map(values).fold(1, u64::saturating_mul)
 }
 
@@ -56,7 +63,7 @@ pub struct Patch {
     /// Whether every operand of each of these failures is finite.
     pub finite: bool,
     /// The interval of each operand. It is `None` for one that may be anything, or that the op does not take.
-    pub spans: [Option<Interval>; 3],
+    pub spans: [Option<Interval>; MOST_OPERANDS],
 }
 
 /// How near two intervals must be to become one.
@@ -87,20 +94,20 @@ impl Nearness {
 }
 
 impl Patch {
-    pub fn binade(&self, operand: usize, format: Format) -> Option<Binade> {
-        self.spans[operand].map(|span| Binade::of(format, span.low))
+    pub fn binade(&self, operand: usize, signature: Signature) -> Option<Binade> {
+        self.spans[operand].map(|span| Binade::of(signature.format(operand), span.low))
     }
 
     /// Whether a waiver of this patch covers the failures of the other.
-    pub fn holds(&self, other: &Self, format: Format) -> bool {
-        self.class == other.class && self.encloses(other.spans, format)
+    pub fn holds(&self, other: &Self, signature: Signature) -> bool {
+        self.class == other.class && self.encloses(other.spans, signature)
     }
 
-    pub fn encloses(&self, spans: [Option<Interval>; 3], format: Format) -> bool {
-        let holds = |(own, other): (&Option<Interval>, Option<Interval>)| {
-            own.is_none_or(|own| other.is_some_and(|other| own.holds(other, format)))
+    pub fn encloses(&self, spans: [Option<Interval>; MOST_OPERANDS], signature: Signature) -> bool {
+        let holds = |at: usize| {
+            self.spans[at].is_none_or(|own| spans[at].is_some_and(|other| own.holds(other, signature.format(at))))
         };
-        self.spans.iter().zip(spans).all(holds)
+        signature.places().all(holds)
     }
 
     /// The same patch, with the other's interval for one operand.
@@ -110,16 +117,17 @@ impl Patch {
     }
 
     /// The least patch that holds both.
-    pub fn with(self, other: Self, format: Format) -> Self {
-        let spans = std::array::from_fn(|at| self.spans[at]?.with(other.spans[at]?, format));
+    pub fn with(self, other: Self, signature: Signature) -> Self {
+        let spans = std::array::from_fn(|at| self.spans[at]?.with(other.spans[at]?, signature.format(at)));
         Self { finite: self.finite && other.finite, spans, ..self }
     }
 
     /// Joins the patches that are near enough in each operand. The operands are taken in the order of `nearness`.
-    pub fn merged(mut patches: Vec<Self>, nearness: &[(usize, Nearness)], format: Format) -> Vec<Self> {
+    pub fn merged(mut patches: Vec<Self>, nearness: &[(usize, Nearness)], signature: Signature) -> Vec<Self> {
         let Some((&(operand, near), rest)) = nearness.split_first() else {
-            return patches.into_iter().reduce(|all, next| all.with(next, format)).into_iter().collect();
+            return patches.into_iter().reduce(|all, next| all.with(next, signature)).into_iter().collect();
         };
+        let format = signature.format(operand);
         patches.sort_by_cached_key(|patch| patch.spans[operand].map(|span| span.start(format)));
         let mut runs: Vec<Vec<Self>> = Vec::new();
         let mut reach = None;
@@ -136,15 +144,17 @@ impl Patch {
                 }
             }
         }
-        runs.into_iter().flat_map(|run| Self::merged(run, rest, format)).collect()
+        runs.into_iter().flat_map(|run| Self::merged(run, rest, signature)).collect()
     }
 
     /// Its waiver, as `--waive` takes it.
-    pub fn waiver(&self, format: Format, arity: u32) -> String {
-        let limit = |(span, name): (&Option<Interval>, &str)| {
-            span.map(|span| if arity == 1 { span.limit(format) } else { format!("{name}={}", span.limit(format)) })
+    pub fn waiver(&self, signature: Signature) -> String {
+        let limit = |(span, Variable { name, format }): (&Option<Interval>, Variable)| {
+            span.map(
+                |span| if signature.arity == 1 { span.limit(format) } else { format!("{name}={}", span.limit(format)) },
+            )
         };
-        let limits: Vec<String> = self.spans.iter().zip(["a", "b", "c"]).filter_map(limit).collect();
+        let limits: Vec<String> = self.spans.iter().zip(signature.operands()).filter_map(limit).collect();
         if limits.is_empty() { self.class.to_string() } else { format!("{}:{}", self.class, limits.join(",")) }
     }
 }

@@ -6,8 +6,8 @@ use super::AdviceContext;
 use super::patch::ORDINARY_MAGNITUDES;
 use crate::float::{Format, power_of_two};
 use crate::hash::mix;
+use crate::reference::runs::{count, nth};
 use crate::reference::{Function, OperandBits, Signature};
-use crate::sweep::space::domain::{count, nth};
 use crate::sweep::{InputRange, Mismatch};
 
 /// Each estimate comes from this many inputs.
@@ -103,14 +103,15 @@ fn probes(
 ) -> Vec<Probe> {
     let range = range.cloned().unwrap_or_default();
     let axis = |operand: usize| {
-        let within = magnitudes.clone().map(|own| range.runs_within(own, signature.operand, operand));
-        within.filter(|runs| !runs.is_empty()).unwrap_or_else(|| range.runs(signature.operand, operand))
+        let within = magnitudes.clone().map(|own| range.runs_within(own, signature, operand));
+        within.filter(|runs| !runs.is_empty()).unwrap_or_else(|| range.runs(signature, operand))
     };
     let axes: Vec<_> = (0..signature.arity as usize).map(axis).collect();
     let probe = |number: u64| {
         let mut operands = OperandBits::default();
         for (at, runs) in axes.iter().enumerate() {
-            operands[at] = nth(runs, mix(3 * number + at as u64).checked_rem(count(runs))?)?;
+            operands[at] =
+                nth(runs, mix(u64::from(signature.arity.max(3)) * number + at as u64).checked_rem(count(runs))?)?;
         }
         let right = function.and_then(|function| function.decide(function.truth(operands)));
         Some(Probe { operands, magnitude: right.map(|bits| signature.result.decode(bits).abs()) })

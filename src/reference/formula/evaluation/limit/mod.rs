@@ -8,6 +8,7 @@ use std::rc::Rc;
 
 use self::series::{Expansion, GrowthRate, SeriesTerm};
 use crate::float::power_of_two;
+use crate::reference::MOST_OPERANDS;
 use crate::reference::formula::arithmetic::Arithmetic::{Add, Div, Mul};
 use crate::reference::formula::arithmetic::Endpoint::Small;
 use crate::reference::formula::arithmetic::{Goal, HeadTail, Interval, closeness, refine};
@@ -26,7 +27,7 @@ pub fn limit(graph: &Graph, id: Id, negative: bool, bits: usize) -> Option<Inter
     // If the series does not tell the side, the zero takes the sign that the value has just beyond every format's
     // range.
     let is_negative_far_out = || {
-        let far: [HeadTail; 3] = std::array::from_fn(|_| (sign * power_of_two(128)).into());
+        let far: [HeadTail; MOST_OPERANDS] = std::array::from_fn(|_| (sign * power_of_two(128)).into());
         graph.value(id, &far, bits)?.whole(bits)?.is_negative()
     };
     let side = series.sign().filter(|side| side.is_ne());
