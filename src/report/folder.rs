@@ -4,6 +4,9 @@ use std::fs::{self, File, TryLockError};
 use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 
+use rayon::prelude::*;
+
+use super::parquet::Draft;
 use super::rows::{HistogramRow, LoadedRow, MismatchRow, OutcomeRow, RegionRow, TileRow, WaiverRow};
 use super::{Report, Row, Run, SummaryRow, write_table};
 use crate::{Error, Result};
@@ -37,29 +40,46 @@ impl Report {
         if !self.run.complete && folder.join(Run::FILE).exists() {
             write_table(folder, [self.run.clone()])?;
         }
+        // A small file takes most of its time to set up its columns and to reach the disk, so all are written at once.
+        let (details, (summary, run)) = rayon::join(
+            || self.write_details(folder),
+            || {
+                rayon::join(
+                    || Draft::write(folder, self.summary().map(Ok)),
+                    || Draft::write(folder, std::iter::once(Ok(self.run.clone()))),
+                )
+            },
+        );
+        details?;
+        summary?.publish()?;
+        run?.publish()
+    }
+
+    /// Writes every file but the summary and the run.
+    fn write_details(&self, folder: &Path) -> Result<()> {
         let id = &self.run.run_id;
-        let mismatches = self.sweeps.iter().flat_map(|sweep| MismatchRow::of_sweep(id, sweep));
-        let tiles = self
-            .sweeps
-            .iter()
+        let sweeps = || self.sweeps.iter();
+        let tiles = sweeps()
             .flat_map(|sweep| sweep.findings.tally.tiles.iter().map(|tile| TileRow::new(id, &sweep.label, tile)));
-        let regions = self.sweeps.iter().flat_map(|sweep| {
+        let regions = sweeps().flat_map(|sweep| {
             sweep.findings.tally.regions.iter().map(|(corner, region)| RegionRow::new(id, &sweep.label, corner, region))
         });
-        let outcomes = self
-            .sweeps
-            .iter()
+        let outcomes = sweeps()
             .flat_map(|sweep| sweep.findings.outcomes.iter().map(|outcome| OutcomeRow::new(id, &sweep.label, outcome)));
         let waivers = self.waivers.iter().map(|waiver| WaiverRow { run_id: id.clone(), waiver: waiver.clone() });
-        write_table(folder, mismatches)?;
-        write_table(folder, tiles)?;
-        write_table(folder, regions)?;
-        write_table(folder, outcomes)?;
-        write_table(folder, self.sweeps.iter().flat_map(|sweep| HistogramRow::of_sweep(id, sweep)))?;
-        write_table(folder, waivers)?;
-        write_table(folder, self.loaded.iter().map(|loaded| LoadedRow { run_id: id.clone(), loaded: loaded.clone() }))?;
-        write_table(folder, self.summary())?;
-        write_table(folder, [self.run.clone()])
+        let loaded = self.loaded.iter().map(|loaded| LoadedRow { run_id: id.clone(), loaded: loaded.clone() });
+        let writers: [Box<dyn FnOnce() -> Result<()> + Send>; _] = [
+            Box::new(|| write_table(folder, sweeps().flat_map(|sweep| MismatchRow::of_sweep(id, sweep)))),
+            Box::new(|| write_table(folder, tiles)),
+            Box::new(|| write_table(folder, regions)),
+            Box::new(|| write_table(folder, outcomes)),
+            Box::new(|| write_table(folder, sweeps().flat_map(|sweep| HistogramRow::of_sweep(id, sweep)))),
+            Box::new(|| write_table(folder, waivers)),
+            Box::new(|| write_table(folder, loaded)),
+        ];
+        // If several fail, the error is that of the first in this list, whichever thread was quicker.
+        let written: Vec<Result<()>> = writers.into_par_iter().map(|write| write()).collect();
+        written.into_iter().collect()
     }
 
     pub fn summary(&self) -> impl Iterator<Item = SummaryRow> {

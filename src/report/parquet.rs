@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_schema::{DataType, Field, FieldRef, Schema};
@@ -47,13 +47,32 @@ pub fn write_table<R: Row>(folder: &Path, rows: impl IntoIterator<Item = R>) -> 
 
 /// Does what [`write_table`] does, but writes nothing if one of the rows cannot be made.
 pub fn try_write_table<R: Row>(folder: &Path, rows: impl Iterator<Item = Result<R>>) -> Result<()> {
-    let path = folder.join(R::FILE);
-    let draft = folder.join(format!(".{}.tmp", R::FILE));
-    let written = write_file(&draft, rows).and_then(|()| Ok(std::fs::rename(&draft, &path)?));
-    written.map_err(|cause| {
-        std::fs::remove_file(&draft).ok();
-        Error::write(path, cause)
-    })
+    Draft::write(folder, rows)?.publish()
+}
+
+/// A whole table under a hidden name. Its file is removed unless it is published.
+pub(super) struct Draft {
+    hidden: PathBuf,
+    published: PathBuf,
+}
+
+impl Draft {
+    pub fn write<R: Row>(folder: &Path, rows: impl Iterator<Item = Result<R>>) -> Result<Self> {
+        let draft = Self { hidden: folder.join(format!(".{}.tmp", R::FILE)), published: folder.join(R::FILE) };
+        write_file(&draft.hidden, rows).map_err(|cause| Error::write(&draft.published, cause))?;
+        Ok(draft)
+    }
+
+    /// Gives the table its own name, in place of any file that has it.
+    pub fn publish(self) -> Result<()> {
+        std::fs::rename(&self.hidden, &self.published).map_err(|cause| Error::write(&self.published, cause))
+    }
+}
+
+impl Drop for Draft {
+    fn drop(&mut self) {
+        std::fs::remove_file(&self.hidden).ok();
+    }
 }
 
 fn write_file<R: Row>(path: &Path, mut rows: impl Iterator<Item = Result<R>>) -> std::result::Result<(), Failure> {
