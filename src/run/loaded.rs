@@ -61,14 +61,11 @@ impl Watch {
 
     /// The loader's name for a library may be a symbolic link, which can be pointed elsewhere, so it is kept too.
     fn add_own(&mut self, names: Vec<PathBuf>, mapped: &Mapped) {
-        for name in names {
-            if self.known.contains(&name) {
-                continue;
-            }
+        let new: Vec<PathBuf> = names.into_iter().filter(|name| self.known.insert(name.clone())).collect();
+        self.news.par_extend(new.par_iter().map(|name| {
             let is_what_ran = name.canonicalize().is_ok_and(|file| mapped.present.contains(&file));
-            self.news.insert(if is_what_ran { Loaded::file(&name) } else { Loaded::replaced(&name) });
-            self.known.insert(name);
-        }
+            if is_what_ran { Loaded::file(name) } else { Loaded::replaced(name) }
+        }));
         // The program's version is part of the environment, and the hash of a built-in subject covers its code.
         if let Ok(program) = fs::read_link("/proc/self/exe") {
             self.known.insert(program.to_string_lossy().trim_end_matches(Mapped::DELETED).into());
