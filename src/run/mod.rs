@@ -114,7 +114,9 @@ impl Job {
             }
             progress.end(sweep);
         }
-        drop((progress, supervisor));
+        drop(progress);
+        // The worker ends while the report is written, and is waited for when this function returns.
+        let _ending_worker = supervisor.dismiss();
         report.sweeps = report.sweeps.into_par_iter().map(diagnosed).collect();
 
         for (waiver, earlier) in report.waivers.iter_mut().zip(&journal.carried.waivers) {

@@ -72,6 +72,12 @@ impl WorkerProcess {
         &self.worker.socket
     }
 
+    /// Kills the worker's group, and does not wait for it to end.
+    pub fn kill(&self) {
+        // The guard has not been waited for yet, so the group's number cannot have gone to another.
+        kill_process_group(Pid::from_child(&self.guard.process), Signal::KILL).ok();
+    }
+
     /// Ends the worker if it still runs, and tells how it ended.
     pub fn end(&mut self) -> io::Result<ExitStatus> {
         self.worker.end()
@@ -93,8 +99,7 @@ impl Read for WorkerProcess {
 }
 
 impl Drop for WorkerProcess {
-    /// The guard has not been waited for yet, so the group's number cannot have gone to another.
     fn drop(&mut self) {
-        kill_process_group(Pid::from_child(&self.guard.process), Signal::KILL).ok();
+        self.kill();
     }
 }

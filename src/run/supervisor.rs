@@ -110,6 +110,11 @@ impl<'a> Supervisor<'a> {
         newly_loaded
     }
 
+    /// Kills the worker. Dropping the result waits for it to end, which is slow if it has a context on a GPU.
+    pub(super) fn dismiss(self) -> Option<WorkerProcess> {
+        self.worker.map(BufReader::into_inner).inspect(WorkerProcess::kill)
+    }
+
     pub fn may_skip(&self, sweep: &SweepResult) -> bool {
         self.plan[sweep.position as usize].necessity != Necessity::Required
     }
