@@ -1,5 +1,6 @@
 """PyTorch, Triton and JAX. On the CPU these run where the framework is installed; `-m gpu` runs the rest."""
 
+import gc
 import importlib.util
 
 import pytest
@@ -243,3 +244,44 @@ def test_all_has_the_layouts_that_the_subject_can_take(framework, has_strides):
     assert ulpsweep.verify(wrong_with_strides, layouts="all", **options).verdict == ("fail" if has_strides else "pass")
     with pytest.raises(ulpsweep.UsageError, match="transposed"):
         ulpsweep.verify(wrong_with_strides, layouts="transposed", **options)
+
+
+@pytest.mark.parametrize("threshold", [700, 0])
+def test_short_torch_calls_hold_back_the_cycle_collector_only_while_they_last(threshold):
+    needs("torch", "cpu")
+    seen = set()
+
+    def neg(x):
+        seen.add(gc.get_threshold()[0])
+        return -x
+
+    def interrupted(x):
+        raise KeyboardInterrupt
+
+    original = gc.get_threshold()
+    options = {"op": "neg", "format": "f16", "framework": "torch", "layouts": "15", "isolate": False}
+    gc.set_threshold(threshold, 9, 8)
+    try:
+        ulpsweep.verify(neg, **options).assert_ok()
+        with pytest.raises(KeyboardInterrupt):
+            ulpsweep.verify(interrupted, **options)
+        assert gc.get_threshold()[:2] == (threshold, 9)
+    finally:
+        gc.set_threshold(*original)
+    assert min(seen) > threshold if threshold else seen == {0}
+
+
+@pytest.mark.parametrize("can_skip_tracking", [True, False])
+def test_autograd_does_not_take_the_operands_of_short_calls_for_views(can_skip_tracking, monkeypatch):
+    needs("torch", "cpu")
+    import torch
+
+    if not can_skip_tracking:
+        monkeypatch.delattr(torch._C, "_AutoDispatchBelowADInplaceOrView")
+    one = torch.ones((), dtype=torch.float16, requires_grad=True)
+
+    def neg(x):
+        # PyTorch refuses this for a view that `unbind` has made.
+        return x.mul_(one).neg_().detach()
+
+    ulpsweep.verify(neg, "neg", "f16", framework="torch", layouts="1021+1", isolate=False).assert_ok()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import copy
 import ctypes
+import gc
 import importlib
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,6 +14,8 @@ from typing import Any
 
 # This is more than PyTorch's allocator adds to the sizes of a few large arrays.
 ROUNDING_BYTES = 64 << 20
+# This is more than the tensors of all the calls of one request.
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 class Refusal(Exception):
@@ -65,6 +68,18 @@ def check_can_be_copied(module: Any) -> None:
     if any(getattr(part, "_compiled_call_impl", None) for part in module.modules()):
         cause = "a copy of a module that was compiled in place would run eagerly"
         raise Refusal("usage", f"{cause}; give torch.compile(module), or a function that calls the module")
+
+
+@contextlib.contextmanager
+def collecting_seldom() -> Iterator[None]:
+    """Thousands of live tensors would set off Python's cycle collector, which then walks all of PyTorch's objects."""
+    young, *older = gc.get_threshold()
+    # A threshold of zero means that the user has turned the collector off.
+    gc.set_threshold(young and max(young, OBJECTS_BETWEEN_COLLECTIONS), *older)
+    try:
+        yield
+    finally:
+        gc.set_threshold(young, *older)
 
 
 class Numpy:
@@ -218,8 +233,17 @@ class Torch(Numpy):
         return (uploaded + wrapped(addend, dtype.itemsize)).view(dtype)
 
     def rows(self, matrix: Any, columns: slice, dtype: Any) -> Iterable[Any]:
-        # Views that `unbind` makes can be neither changed in place nor differentiated as freely as these.
-        return (row.detach() for row in matrix.view(dtype)[:, columns].unbind())
+        # No tensor is made until the first is asked for, so that they live only while the results are gathered.
+        yield from self.unbound(matrix.view(dtype)[:, columns])
+
+    def unbound(self, matrix: Any) -> Any:
+        """Its rows. Autograd does not know them as views, so they can be changed in place and differentiated freely."""
+        untracked = getattr(self.torch._C, "_AutoDispatchBelowADInplaceOrView", None)
+        if untracked is None:
+            return [row.detach() for row in matrix.unbind()]
+        # This takes less than half the time, since it makes each tensor once.
+        with untracked():
+            return matrix.unbind()
 
     def filled(self, length: int, fill: int, dtype: Any) -> Any:
         size = dtype.itemsize
@@ -236,6 +260,7 @@ class Torch(Numpy):
     def snapshot(self, result: Any) -> Any:
         return result.detach().clone()
 
+    @collecting_seldom()
     def gather(self, results: Iterator[Any], cells: Any, dtype: Any) -> None:
         integer = self.integers[dtype.itemsize]
         gathered = self.torch.empty(cells.shape, dtype=integer, device=self.device)
@@ -243,6 +268,7 @@ class Torch(Numpy):
             row.copy_(next(results).view(integer))
         self.download(gathered, cells)
 
+    @collecting_seldom()
     def gather_at_once(self, results: Iterator[Any], cells: Any, dtype: Any) -> None:
         if dtype.itemsize == 1:
             # Joining bools may change their bytes, and not every version can join fp8.
