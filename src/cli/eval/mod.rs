@@ -22,7 +22,7 @@ pub struct Args {
     /// Hex bits (0x3e00), decimal values (1.5) or hex floats (0x1.8p0); with none, one input a line is read from
     /// standard input
     #[arg(value_name = "OPERAND")]
-    operands: Vec<String>,
+    words: Vec<String>,
     /// Read every operand as hex bits, with or without 0x
     #[arg(long)]
     bits: bool,
@@ -85,10 +85,10 @@ impl Args {
                 output.print(|| answer.as_text(), || answer.as_json())
             })
         };
-        if self.operands.is_empty() {
+        if self.words.is_empty() {
             for_each_line_of_stdin(answer_line)?;
         } else {
-            answer_line(&self.operands.join(" "))?;
+            answer_line(&self.words.join(" "))?;
         }
         let fix = "give the operands as arguments, or one input a line on standard input";
         exit.ok_or_else(|| Error::Usage(format!("there is no input to evaluate; {fix}")))
@@ -97,7 +97,7 @@ impl Args {
     fn notation(&self) -> Notation {
         if self.bits {
             Notation::Bits
-        } else if self.operands.is_empty() {
+        } else if self.words.is_empty() {
             Notation::Unknown
         } else {
             Notation::Values

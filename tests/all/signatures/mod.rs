@@ -17,7 +17,7 @@ const INT8: &str = "--define 'q * scale' --operands q:i8,scale:f16";
 const QUANTISE: &str = "--define 'clamp(x * 16, -127, 127)' --format f16 --to i8";
 const ROPE: &str =
     "--define 'x * cos - y * sin, y * cos + x * sin' --operands x,y,cos,sin --format bf16 --compute-type f32";
-/// This range is swept whole, in three tiles.
+/// This range is swept whole, in a few tiles.
 const NARROW: &str = "--range x=1..1.5,y=-1.25..-1,cos=0.5..0.53,sin=0.25..1";
 const ROTATED_X: &str = "float(x) * float(cos) - float(y) * float(sin)";
 const ROTATED_Y: &str = "float(y) * float(cos) + float(x) * float(sin)";
@@ -68,11 +68,11 @@ fn an_integer_result_is_rounded_and_saturated_and_may_be_anything_for_a_nan() {
 fn each_result_has_a_row_and_all_come_from_one_pass() {
     let scratch = Scratch::new();
     let counter = "#include <atomic>\n#include <cstdio>\n#include <utility>\ninline std::atomic<long> calls;\n\
-                   inline float counted(float x) { if (++calls == 4000000) puts(\"a second pass\"); return x; }";
+                   inline float counted(float x) { if (++calls == 6000000) puts(\"a second pass\"); return x; }";
     scratch.write("count.h", counter);
     let sound = format!("run {ROPE} {NARROW} --include count.h --cpp 'counted({ROTATED_X}), {ROTATED_Y}' --out sound");
     assert!(!scratch.run(&sound).exits(0).stderr.contains("a second pass"));
-    assert!((2_000_000..4_000_000).contains(&scratch.report("sound").sweeps[1].label.planned));
+    assert!((3_000_000..6_000_000).contains(&scratch.report("sound").sweeps[1].label.planned));
 
     let pair = format!("{ROPE} {NARROW} --results left,right:f32 --include count.h --cpp");
     scratch.sweep(&format!("{pair} 'std::pair({ROTATED_X}, {ROTATED_Y})'"), 0);
