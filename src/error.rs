@@ -79,6 +79,15 @@ impl Error {
         Self::Usage(format!("unknown {kind} `{name}`; {hint}"))
     }
 
+    /// Adds a line of advice to a compiler's messages.
+    #[cfg(feature = "full")]
+    pub(crate) fn with_advice(self, advice: &str) -> Self {
+        match self {
+            Self::Compile { what, log } => Self::Compile { what, log: format!("{}\n{advice}", log.trim_end()) },
+            other => other,
+        }
+    }
+
     pub fn exit(&self) -> Exit {
         match self {
             Self::Usage(_) | Self::BadFile { .. } | Self::Compile { .. } => Exit::BadInput,

@@ -65,6 +65,10 @@ const OPS: &[KnownName] = &[
     known("gt", &["greater"]),
     known("ge", &["greater_equal"]),
     known("convert", &["cast"]),
+    known("var", &["variance"]),
+    known("rms_norm", &["rmsnorm"]),
+    known("layer_norm", &["layernorm"]),
+    known("log_softmax", &["logsoftmax"]),
 ];
 
 /// Functions that are not ops of ours, though each is only a letter or two from one.

@@ -39,7 +39,7 @@ constexpr bool HAS_REGIONS = ARITY == 2 && From::bits == 16;
 JUDGE_INLINE u32 step_bucket(Steps steps) { return steps <= 15 ? steps + 1 : 44 - __clz(u32(steps)); }
 
 // Differences that share their class, waiver, bucket of steps, binades and region.
-struct Group {
+struct DifferenceGroup {
     // The lowest three bits hold the class, and the next four the waiver. The rest are set by `Groups::key_of`.
     u32 key = 0;
     u32 count = 0;
@@ -102,7 +102,7 @@ struct Role {
 
 // The groups of one warp. All of its differences must share `a`, unless that is their only operand.
 struct Groups {
-    Group own;
+    DifferenceGroup own;
     u32 used = 0;
 
     static JUDGE_INLINE u32 key_of(Operands x, const Verdict& verdict) {

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use clap::Command;
 
 /// The options that take a list and split it themselves.
-const UNDELIMITED: [&str; 3] = ["layouts", "sizes", "range"];
+const UNDELIMITED: [&str; 4] = ["layouts", "lengths", "sizes", "range"];
 
 /// Joins each word that ends in a comma to the next, where it is the value of an option that takes a list.
 pub fn rejoined(program: &Command, arguments: Vec<OsString>) -> Vec<OsString> {

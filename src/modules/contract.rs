@@ -24,6 +24,8 @@ pub struct Module {
     pub reads: &'static [OptionGroup],
     /// Those of `reads` that apply whatever the subject is.
     pub reads_for_any_subject: &'static [OptionGroup],
+    /// Whether a matrix that names no module is for this one. The default module takes any that no other does.
+    pub is_implied: fn(&Matrix) -> bool,
     /// Its sweeps for a matrix. It must be quick and touch neither files nor the GPU. It may give more ops, formats and
     /// subjects than were asked for, since they are filtered afterwards.
     pub plan: fn(&Matrix) -> Result<Sweeps>,
@@ -41,6 +43,12 @@ pub trait Evaluator {
     /// The format of the operand in this place. There is one for any place.
     fn operand_format(&self, place: usize) -> Format;
 
+    /// Whether its operands are whole rows. It is then given the numbers of a
+    /// [`RowInput`](crate::sweep::rows::RowInput) in place of operands.
+    fn takes_rows(&self) -> bool {
+        false
+    }
+
     /// What is computed from these operands. It fails if they are not an input.
     fn question(&self, operands: &[u64]) -> Result<Question>;
 
@@ -50,10 +58,12 @@ pub trait Evaluator {
 
 /// What `ulpsweep eval` says of one input beside its results.
 pub struct Question {
-    pub op: &'static str,
+    pub op: String,
     pub signature: Signature,
     /// The op with its formats, such as `d/da exp f16`.
     pub title: String,
+    /// The input in words, if it is not one value for each operand.
+    pub input: Option<String>,
     /// Which results are right beside the reference's, if any.
     pub also_right: Option<String>,
 }

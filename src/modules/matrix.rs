@@ -8,9 +8,10 @@ use super::WaiverEntry;
 use crate::backend::Launch;
 use crate::float::{Direction, Format, HALVES};
 use crate::gpu_judge::Choice;
-use crate::reference::Declared;
+use crate::reference::{Declared, usual_format};
 use crate::subject::{Options, Subject};
 use crate::sweep::{InputRange, Rule};
+use crate::{Error, Result};
 
 /// An empty list stands for the module's default.
 #[derive(Clone, Default)]
@@ -32,6 +33,11 @@ pub struct Matrix<'a> {
     pub gradient: Option<String>,
     /// How many operands the ops have, if their names need not be ours.
     pub arity: Option<u32>,
+    /// The lengths of rows, as they were typed.
+    pub lengths: Option<String>,
+    pub multiple_of: Option<u32>,
+    /// The names of the operands that have one value for each column.
+    pub per_column: Vec<String>,
     /// The scale of the whole tensor in NVFP4.
     pub tensor_scale: Option<f64>,
     pub range: Option<InputRange>,
@@ -100,6 +106,19 @@ impl Matrix<'_> {
     pub fn halves(&self) -> Vec<Format> {
         let is_named = |format: &Format| self.formats.is_empty() || self.formats.iter().any(|name| name == format.name);
         HALVES.into_iter().filter(is_named).collect()
+    }
+
+    /// The formats that the sweeps of these operands are listed under.
+    pub fn formats_of(&self, operands: &[Declared]) -> Result<Vec<Format>> {
+        let all: Option<Vec<Format>> = operands.iter().map(|operand| operand.format).collect();
+        match all.filter(|all| !all.is_empty()).map(|all| usual_format(&all)) {
+            Some(usual) if self.formats.iter().all(|name| name == usual.name) => Ok(vec![usual]),
+            Some(_) => Err(Error::Usage(
+                "every operand has its own format, so --format has none to give; --to gives the result's".into(),
+            )),
+            None if self.formats.is_empty() => Ok(HALVES.into()),
+            None => self.formats.iter().map(|name| Format::named(name)).collect(),
+        }
     }
 
     /// What the range adds to the command that replays a sweep.

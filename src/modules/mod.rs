@@ -10,7 +10,9 @@ pub mod hetero;
 mod matrix;
 pub mod numeric;
 pub mod quantise;
+pub mod rows;
 mod scenario;
+mod sides;
 pub mod vsmem;
 mod waiver;
 
@@ -20,4 +22,5 @@ pub use matrix::{Matrix, OwnWaivers, Preset, RuleChoice};
 pub use waiver::WaiverEntry;
 
 /// Every module. The first is the default.
-pub static MODULES: &[Module] = &[numeric::MODULE, quantise::MODULE, atomics::MODULE, hetero::MODULE, vsmem::MODULE];
+pub static MODULES: &[Module] =
+    &[numeric::MODULE, rows::MODULE, quantise::MODULE, atomics::MODULE, hetero::MODULE, vsmem::MODULE];

@@ -49,7 +49,7 @@ pub struct Arguments {
 #[serde(default)]
 #[command(next_help_heading = "What to sweep")]
 pub struct What {
-    /// Families of sweeps [default: numeric]
+    /// Families of sweeps [default: numeric, or that of the op]
     #[arg(long, value_delimiter = ',')]
     #[serde_as(as = "OneOrMany<_>")]
     pub module: Vec<String>,
@@ -96,6 +96,17 @@ pub struct What {
     /// With --against: how many operands the op has, so that --op may be any name
     #[arg(long, value_name = "N")]
     pub arity: Option<u32>,
+    /// The lengths of the rows, such as 1..512,4096 [default: 1..512, those around each power of two, and model sizes]
+    #[arg(long, value_name = "LIST")]
+    #[serde(deserialize_with = "joined_text")]
+    pub lengths: Option<String>,
+    /// For rows: each length, and each number of rows, is a multiple of this
+    #[arg(long, value_name = "N")]
+    pub multiple_of: Option<u32>,
+    /// For rows: these operands have one value for each column, as a weight or a bias does
+    #[arg(long, value_delimiter = ',', value_name = "OPERAND")]
+    #[serde_as(as = "OneOrMany<_>")]
+    pub per_column: Vec<String>,
     /// For the quantise module's nvfp4: the scale of the whole tensor, which multiplies each block's [default: 1]
     #[arg(long, value_name = "SCALE")]
     pub tensor_scale: Option<f64>,
@@ -299,6 +310,9 @@ impl Arguments {
             param,
             grad,
             arity,
+            lengths,
+            multiple_of,
+            per_column,
             tensor_scale,
             range,
             sizes,
@@ -333,6 +347,9 @@ impl Arguments {
             ("param", OptionGroup::Parameters, !param.is_empty()),
             ("grad", OptionGroup::Function, grad.is_some()),
             ("arity", OptionGroup::Function, arity.is_some()),
+            ("lengths", OptionGroup::Rows, lengths.is_some()),
+            ("multiple-of", OptionGroup::Rows, multiple_of.is_some()),
+            ("per-column", OptionGroup::Rows, !per_column.is_empty()),
             ("tensor-scale", OptionGroup::TensorScale, tensor_scale.is_some()),
             ("range", OptionGroup::Range, range.is_some()),
             ("sizes", OptionGroup::Sizes, sizes.is_some()),

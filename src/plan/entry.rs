@@ -35,13 +35,20 @@ impl From<Arguments> for Entry {
 }
 
 impl Entry {
+    /// Those that were named, or else those that its ops and options imply.
     pub fn modules(&self) -> Result<Vec<&'static Module>> {
         let find = |name: &String| {
             let found = MODULES.iter().find(|module| module.name == name);
             found.ok_or_else(|| Error::unknown("module", name, MODULES.iter().map(|module| module.name)))
         };
         let names = list(&self.arguments.what.module, tidy);
-        if names.is_empty() { Ok(vec![&MODULES[0]]) } else { names.iter().map(find).collect() }
+        if !names.is_empty() {
+            return names.iter().map(find).collect();
+        }
+        let implied = |matrix| MODULES.iter().find(|module| (module.is_implied)(matrix)).unwrap_or(&MODULES[0]).name;
+        let matrices = self.unchecked_matrices()?;
+        let implied: Vec<&str> = matrices.iter().map(implied).collect();
+        Ok(MODULES.iter().filter(|module| implied.contains(&module.name)).collect())
     }
 
     /// One matrix for each combination of the parameters, and for each op where a subject holds `{op}`. Their names
@@ -127,6 +134,9 @@ impl Entry {
             results: declared("--results", &what.results)?,
             gradient: what.grad.clone(),
             arity: what.arity,
+            lengths: what.lengths.clone(),
+            multiple_of: what.multiple_of,
+            per_column: list(&what.per_column, |name| name.trim().into()),
             tensor_scale: what.tensor_scale,
             range: what.range.clone(),
             sizes: what.sizes.clone(),

@@ -96,7 +96,7 @@ impl Computation {
 
 /// It is 0 for an integer format, in which nothing is flushed.
 #[inline(always)]
-fn least_normal(format: Format) -> f64 {
+pub(super) fn least_normal(format: Format) -> f64 {
     if format.is_float() { power_of_two(format.min_exponent()) } else { 0.0 }
 }
 

@@ -15,6 +15,7 @@
 //! | the ops in f32 | [`single`] |
 //! | formulas and gradients | [`formula`] and [`Leeway`] |
 //! | what a kernel that rounds each step may give | [`Computation`] |
+//! | the same for a formula of whole rows | [`RowFunction`] |
 
 mod catalogue;
 mod cell;
@@ -27,15 +28,17 @@ mod leeway;
 mod op;
 mod parameters;
 mod plain;
+mod row_function;
 mod signature;
 pub mod simd;
 pub mod single;
 pub mod vector;
 
-pub use catalogue::CATALOGUE;
+pub use catalogue::{CATALOGUE, ROW_OPS};
 pub use cell::{Cell, Width, poison};
 pub use computation::{Computation, ComputedGroups};
 pub use defined::arity_of;
+pub use formula::graph::{Extent, Reduction, RowOp};
 pub use formula::{ComputeType, Possible, PossibleLanes};
 pub use function::Function;
 pub use inputs::directed;
@@ -44,6 +47,7 @@ pub use inputs::runs;
 pub use leeway::Leeway;
 pub use op::{Method, Op, Prediction};
 pub use parameters::{Parameter, Parameters};
+pub use row_function::{Row, RowComputation, RowDefinition, RowFunction};
 pub use signature::{
     Declared, Interface, MOST_OPERANDS, OPERAND_NAMES, OperandBits, Signature, Variable, operand_bits, usual_format,
 };

@@ -110,14 +110,16 @@ impl Parameters {
         self.iter().any(|own| own.name == name)
     }
 
-    fn with(&self, another: Parameter) -> Self {
-        let mut all = [&self.0[..], &[another]].concat();
+    /// These, with another in place of any of its name.
+    pub fn with(&self, another: Parameter) -> Self {
+        let mut all: Vec<Parameter> = self.iter().filter(|own| own.name != another.name).cloned().collect();
+        all.push(another);
         all.sort_by(|first, second| first.name.cmp(&second.name));
         Self(all)
     }
 
     /// The steps that define them in a formula.
-    fn steps(&self) -> String {
+    pub(super) fn steps(&self) -> String {
         self.iter().map(|own| format!("{} = {:?}f; ", own.name, own.value)).collect()
     }
 

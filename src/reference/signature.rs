@@ -96,6 +96,19 @@ impl Declared {
         OPERAND_NAMES.iter().take(count).map(|&name| Self { name: name.into(), format: None }).collect()
     }
 
+    /// It as a result, with its format filled in. One that is written over an operand must have that operand's format.
+    pub fn as_result(&self, operands: &[Self], usual: Format) -> Result<Self> {
+        let overwritten = operands.iter().find(|own| own.name == self.name).and_then(|own| own.format);
+        let result = self.or_format(overwritten.unwrap_or(usual));
+        match overwritten.is_some_and(|own| Some(own) != result.format) {
+            true => Err(Error::Usage(format!(
+                "the result `{}` is written over its operand, so it must have that format",
+                self.name
+            ))),
+            false => Ok(result),
+        }
+    }
+
     /// It, with this format unless it has its own.
     pub fn or_format(&self, format: Format) -> Self {
         Self { format: self.format.or(Some(format)), ..self.clone() }
@@ -122,6 +135,12 @@ impl Variable {
     /// The size of an element of its array.
     pub fn bytes(self) -> usize {
         self.format.storage_bits() as usize / 8
+    }
+}
+
+impl From<Variable> for Declared {
+    fn from(Variable { name, format }: Variable) -> Self {
+        Self { name: name.into(), format: Some(format) }
     }
 }
 

@@ -95,6 +95,9 @@ impl Label {
     /// It ends the variant of the sweep that judges how often a stochastic rounding chose each neighbour.
     pub(crate) const FREQUENCIES: &str = ",frequencies";
 
+    /// It ends a replay command that takes an input's number, and not its operands.
+    pub(crate) const BY_NUMBER: &str = "--input";
+
     pub fn is_of_frequencies(&self) -> bool {
         self.variant.ends_with(Self::FREQUENCIES)
     }
@@ -143,6 +146,10 @@ impl Label {
     pub fn is_sampled(&self) -> bool {
         let Some((signature, numeric)) = self.signature.zip(self.numeric.as_ref()) else { return false };
         let is_too_large = signature.input_bits() > 32;
+        // Another module's inputs are more than their operands, and its range may be of other operands.
+        if self.module != ELEMENTWISE_MODULE {
+            return self.domain == 0 && is_too_large;
+        }
         is_too_large && u128::from(self.planned) < numeric.range.clone().unwrap_or_default().inputs(signature)
     }
 
@@ -153,6 +160,9 @@ impl Label {
 
     /// The command that runs one of its rows again.
     pub fn replay_of(&self, row: &Mismatch) -> String {
+        if self.replay.ends_with(&format!(" {}", Self::BY_NUMBER)) {
+            return format!("{} {}", self.replay, row.input);
+        }
         let takes_input = self.numeric.is_some() && !self.replay.is_empty();
         let Some(signature) = self.signature.filter(|_| takes_input) else { return self.replay.clone() };
         let operands = signature.operands().zip(row.operands).map(|(operand, bits)| operand.format.hex(bits));

@@ -3,13 +3,15 @@
 use std::path::Path;
 
 use crate::backend::{Backend, Needs, Setup};
-use crate::modules::numeric;
+use crate::modules::{numeric, rows};
 use crate::reference::Parameters;
 use crate::report::{
-    Label, LoadedSet, Reference, Report, Run, SCHEMA_VERSION, SweepResult, WaiverUse, claim_folder, new_run_id,
+    Findings, Label, LoadedSet, Reference, Report, Run, SCHEMA_VERSION, SweepResult, WaiverUse, claim_folder,
+    new_run_id,
 };
-use crate::sweep::Waiver;
-use crate::verify::Swept;
+use crate::sweep::rows::RowJudge;
+use crate::sweep::{Judge, Waiver};
+use crate::verify::{Judged, Swept};
 use crate::{Error, Outcome, Result};
 
 impl Outcome {
@@ -28,9 +30,11 @@ impl Outcome {
     pub fn save(&self, folder: impl AsRef<Path>) -> Result<()> {
         let swept = self.swept.as_ref().map_err(Error::clone)?;
         let mut sweeps = vec![super::diagnosed(sweep_result(swept))];
-        if swept.judge.function.is_stochastic() {
+        if let Judged::Elements { judge, frequencies, .. } = &swept.judged
+            && judge.function.is_stochastic()
+        {
             let label = numeric::frequency_label(&sweeps[0].label);
-            let findings = numeric::frequency_findings(&label, &swept.frequencies);
+            let findings = numeric::frequency_findings(&label, frequencies);
             let diagnosis = String::new();
             sweeps.push(SweepResult { position: 1, tiles: 0..1, label, findings, diagnosis, ..sweeps[0].clone() });
         }
@@ -54,22 +58,31 @@ impl Outcome {
             range: range.clone(),
             ..WaiverUse::known_fault(&sweeps[0].label, "given in Rust")
         };
-        let mut waivers: Vec<WaiverUse> = swept.judge.waivers.iter().zip(&swept.waived_ranges).map(used).collect();
+        let (Judged::Elements { judge: Judge { waivers, .. }, .. }
+        | Judged::Rows { judge: RowJudge { waivers, .. }, .. }) = &swept.judged;
+        let mut waivers: Vec<WaiverUse> = waivers.iter().zip(&swept.waived_ranges).map(used).collect();
         WaiverUse::credit(&mut waivers, &sweeps[0]);
         Report { run, sweeps, waivers, loaded: LoadedSet::new() }.write(folder.as_ref())
     }
 }
 
-fn sweep_result(Swept { subject, judge, range, domain, tally, seconds, .. }: &Swept) -> SweepResult {
-    let reference = match judge.function.op.formula() {
-        Some(definition) if definition.is_users() => Reference::Formula(definition.text().into()),
-        _ => Reference::Exact,
+fn sweep_result(Swept { subject, judged, range, tally, seconds, .. }: &Swept) -> SweepResult {
+    let (label, findings) = match judged {
+        Judged::Elements { judge, domain, .. } => {
+            let reference = match judge.function.op.formula() {
+                Some(definition) if definition.is_users() => Reference::Formula(definition.text().into()),
+                _ => Reference::Exact,
+            };
+            let label =
+                numeric::label(judge.function, &Parameters::default(), domain, range.as_ref(), judge.rule, reference);
+            (label, numeric::findings(domain, tally.clone()))
+        }
+        Judged::Rows { judge, space } => {
+            (rows::label(judge, space, range.as_ref()), Findings { note: space.describe(), ..tally.clone().into() })
+        }
     };
     // A closure cannot be named on a command line, so there is no command that replays it.
-    let label = Label {
-        subject: format!("rust:{subject}"),
-        ..numeric::label(judge.function, &Parameters::default(), domain, range.as_ref(), judge.rule, reference)
-    };
+    let label = Label { subject: format!("rust:{subject}"), ..label };
     SweepResult {
         position: 0,
         tiles: 0..label.tiles,
@@ -77,7 +90,7 @@ fn sweep_result(Swept { subject, judge, range, domain, tally, seconds, .. }: &Sw
         stop: None,
         code_hash: String::new(),
         seconds: *seconds,
-        findings: numeric::findings(domain, tally.clone()),
+        findings,
         diagnosis: String::new(),
     }
 }

@@ -1,6 +1,5 @@
 //! Fits an expression into `kernels/subject.h`, for NVRTC or the host's compiler.
 
-use super::cuda::users_code::with_advice;
 use crate::Error;
 use crate::float::{FORMATS, Format};
 use crate::reference::{Function, Interface, Parameters, Signature, Variable};
@@ -160,7 +159,7 @@ fn results_function(count: usize) -> String {
 pub fn with_signature(error: Error, signature: Signature) -> Error {
     match signature.interface == Interface::UNNAMED {
         true => error,
-        false => with_advice(error, &format!("The code is compiled for {signature}.")),
+        false => error.with_advice(&format!("The code is compiled for {signature}.")),
     }
 }
 

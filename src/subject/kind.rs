@@ -4,8 +4,9 @@ use super::blocks::{BlockFunction, BlockSubject};
 use super::{OptionGroup, Options, Subject};
 use crate::backend::{Backend, DeviceCode, Needs};
 use crate::gpu_judge::{Residence, Resident};
-use crate::reference::Function;
+use crate::reference::{Function, RowFunction};
 use crate::sweep::Source;
+use crate::sweep::rows::RowSubject;
 use crate::{Error, Result};
 
 pub trait Kind: Sync {
@@ -77,6 +78,16 @@ pub trait Kind: Sync {
     /// Opens a subject that has [`Kind::takes_blocks`].
     fn open_blocks(&self, opening: Opening<&BlockFunction>) -> Result<Box<dyn BlockSubject>> {
         Err(Error::Usage(format!("{} takes no blocks", opening.name())))
+    }
+
+    /// Whether it can be a [`RowSubject`].
+    fn takes_rows(&self, _argument: &str) -> bool {
+        false
+    }
+
+    /// Opens a subject that has [`Kind::takes_rows`].
+    fn open_rows(&self, opening: Opening<&RowFunction>) -> Result<Box<dyn RowSubject>> {
+        Err(Error::Usage(format!("{} takes no rows", opening.name())))
     }
 
     /// What it compiles for a GPU, if anything.

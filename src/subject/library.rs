@@ -6,10 +6,13 @@ use std::path::Path;
 use super::{Kind, Opening, OptionGroup, Options, Usage};
 use crate::backend::host::SharedLibrary;
 use crate::float::Bits;
-use crate::reference::Function;
+use crate::reference::{Function, RowFunction};
 use crate::sweep::Source;
-use crate::sweep::arrays::{Arguments, Layout, Native};
+use crate::sweep::arrays::{Arguments, Guarded, Layout, Native};
+use crate::sweep::rows::RowSubject;
 use crate::{Error, Result};
+
+const MOST_ROW_ARRAYS: usize = 6;
 
 pub struct Library;
 
@@ -66,6 +69,50 @@ impl Kind for Library {
         let library = backend.host.open_library(Path::new(file), subject.linkage(options).as_deref())?;
         let code_hash = library.hash();
         Ok(Entry { address: library.symbol(symbol)?, library, batch, function, code_hash, layouts }.into_source())
+    }
+
+    fn takes_rows(&self, argument: &str) -> bool {
+        Argument::parse(argument).is_ok_and(|argument| argument.batch)
+    }
+
+    fn open_rows(&self, opening: Opening<&RowFunction>) -> Result<Box<dyn RowSubject>> {
+        let Opening { subject, argument, function, options, backend } = opening;
+        let Argument { file, symbol, .. } = Argument::parse(argument)?;
+        if function.extents.len() > MOST_ROW_ARRAYS {
+            return Err(Error::Usage(format!("a library's function takes at most {MOST_ROW_ARRAYS} arrays")));
+        }
+        let library = backend.host.open_library(Path::new(file), subject.linkage(options).as_deref())?;
+        Ok(Box::new(RowEntry { address: library.symbol(symbol)?, library }))
+    }
+}
+
+/// A function of a loaded library that takes a pointer to each array, and then the number of rows and their length.
+struct RowEntry {
+    library: SharedLibrary,
+    address: usize,
+}
+
+impl RowSubject for RowEntry {
+    fn call(&self, Arguments { arrays, length }: &mut Arguments, rows: usize) -> Result<()> {
+        let pointers: Vec<*mut u8> = arrays.iter_mut().map(Guarded::pointer).collect();
+        macro_rules! call {
+            ($([$($pointer:ident)+])+) => {
+                match pointers[..] {
+                    $([$($pointer),+] => {
+                        transmute::<usize, extern "C" fn($($pointer: *mut u8,)+ usize, usize)>(self.address)($($pointer,)+ rows, *length)
+                    })+
+                    _ => unreachable!("the number of arrays has been checked"),
+                }
+            };
+        }
+        // SAFETY: each array has its extent for so many rows, and the user named this function as one with the documented
+        // signature. If it has another, it harms only this worker process, whose crash becomes an error row.
+        self.library.enter(|| unsafe { call!([a] [a b] [a b c] [a b c d] [a b c d e] [a b c d e f]) });
+        Ok(())
+    }
+
+    fn code_hash(&self) -> String {
+        self.library.hash()
     }
 }
 

@@ -89,6 +89,10 @@ impl Subject {
         self.kind.reads(&self.argument).contains(&setting)
     }
 
+    pub fn takes_rows(&self) -> bool {
+        self.kind.takes_rows(&self.argument)
+    }
+
     /// What its kind needs in order to open it.
     pub fn opening<'a, F>(&'a self, function: F, options: &'a Options, backend: &'static Backend) -> Opening<'a, F> {
         Opening { subject: self, argument: &self.argument, function, options, backend }

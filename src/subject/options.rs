@@ -15,6 +15,8 @@ pub enum OptionGroup {
     /// The names and formats of operands and results.
     Operands,
     Parameters,
+    /// The lengths of rows, and the shapes of their operands.
+    Rows,
     TensorScale,
     Range,
     Sizes,
@@ -39,6 +41,7 @@ impl OptionGroup {
             Self::Function
             | Self::Operands
             | Self::Parameters
+            | Self::Rows
             | Self::TensorScale
             | Self::Range
             | Self::Sizes

@@ -12,6 +12,7 @@
 //! | `driver` | the loop over tiles and threads |
 //! | `source`, [`arrays`] | an elementwise subject, and the layouts that its arrays are tried in |
 //! | `elementwise` | the oracle of elementwise functions |
+//! | [`rows`] | the space and the oracle of functions of whole rows |
 //! | `explain` | a tally in words, and advice on it |
 
 pub mod arrays;
@@ -19,6 +20,7 @@ mod driver;
 mod elementwise;
 mod explain;
 mod preset;
+pub mod rows;
 mod rule;
 mod source;
 mod space;

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::elementwise::judge::least_max_ulp;
 use super::explain::advice::{most_atol, step_at_one};
+use super::rule::least_max_ulp;
 use super::{Bin, BinCount, Class, InputRange, Mismatch, Rule, Tally};
 use crate::float::{F32, Format};
 use crate::reference::Function;

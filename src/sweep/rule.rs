@@ -90,6 +90,13 @@ pub struct Rule {
 /// near a tie of that format that the first rounding lands on it.
 const TWICE_ROUNDED_ULP: f64 = 0.501;
 
+/// The least `--max-ulp` that passes an error. The step below a power of two is only half a ULP, but where the true value
+/// needs no rounding, it counts in full.
+#[inline(always)]
+pub(crate) fn least_max_ulp(ulp: f64, steps: i64, is_exact: bool) -> f64 {
+    if is_exact { ulp.max(steps as f64) } else { ulp }
+}
+
 impl Rule {
     pub const RANDOM_BITS: RangeInclusive<u32> = 2..=24;
     /// It leaves room for a kernel that holds its random numbers and its fractions in f32.
@@ -102,6 +109,11 @@ impl Rule {
         if function.is_stochastic() {
             let compute_type = self.compute_type.or((!function.op.converts()).then_some(ComputeType::Format(F32)));
             return Self { tolerance: chosen.unwrap_or(0), compute_type, ..self };
+        }
+        // Arithmetic on integers has no negative zero.
+        let has_only_integers = function.signature().operands().all(|operand| !operand.format.is_float());
+        if has_only_integers && function.op.formula().is_some() && function.to.is_float() && !self.zero_any {
+            return Self { zero_any: true, ..self }.with_tolerance(chosen, function);
         }
         if self.random_bits.is_some() {
             return Self { random_bits: None, ..self }.with_tolerance(chosen, function);
@@ -162,6 +174,22 @@ impl Rule {
     #[inline(always)]
     fn is_close(self, got: f64, want: f64) -> bool {
         (got - want).abs() <= self.atol.unwrap_or(0.0) + self.rtol.unwrap_or(0.0) * want.abs()
+    }
+
+    /// Whether `--max-ulp` lets a difference pass. Like a tolerance in steps, it never passes a wrong sign.
+    #[inline(always)]
+    pub(super) fn is_near_enough(
+        self,
+        format: Format,
+        class: Class,
+        got: u64,
+        want: u64,
+        origin: impl Fn() -> f64,
+    ) -> bool {
+        let Some(most) = self.max_ulp.filter(|_| class <= Class::Flush) else { return false };
+        let origin = origin();
+        let ulp = format.ulps(format.decode(got), origin);
+        least_max_ulp(ulp, format.steps(got, want) as i64, origin == format.decode(want)) <= most
     }
 
     pub fn checked(self) -> Result<Self> {

@@ -5,6 +5,7 @@ use std::cmp::Reverse;
 use serde::{Deserialize, Serialize};
 
 use super::Class;
+use crate::float::Format;
 use crate::reference::OperandBits;
 
 /// How one result differs from the reference.
@@ -39,6 +40,18 @@ impl Verdict {
     /// A failure that has no size.
     pub fn unmeasured(class: Class) -> Self {
         Self { class, steps: -1, ulp: f64::INFINITY, waived: false }
+    }
+
+    /// A difference of this class, with its size. `origin` gives the value that its ULP are measured from.
+    #[inline(always)]
+    pub(super) fn measured(class: Class, format: Format, got: u64, want: u64, origin: impl Fn() -> f64) -> Self {
+        let steps = if class == Class::Nan { -1 } else { format.steps(got, want) as i64 };
+        let ulp = match class {
+            Class::Nan | Class::Inf => f64::INFINITY,
+            Class::Value => steps as f64,
+            _ => format.ulps(format.decode(got), origin()),
+        };
+        Self { class, steps, ulp, waived: false }
     }
 
     #[inline(always)]

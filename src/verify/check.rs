@@ -1,10 +1,12 @@
 //! What a closure is held to.
 
-use super::Swept;
-use super::subject::Sweepable;
+use super::subject::{EachRow, Sweepable};
+use super::{Judged, Swept};
 use crate::float::{Direction, Format, Rounding};
-use crate::reference::{Declared, Function, Interface, Op, Parameters, usual_format};
-use crate::sweep::{Class, Domain, Engine, InputRange, Judge, Rule, Stochastic, Waiver};
+use crate::reference::formula::Formula;
+use crate::reference::{Declared, Function, Interface, Numbering, Op, Parameters, RowDefinition, RowOp, usual_format};
+use crate::sweep::rows::{Lengths, RowEngine, RowJudge, RowSpace};
+use crate::sweep::{Class, Domain, Engine, InputRange, Judge, PerSubject, Rule, Space, Stochastic, Tally, Waiver};
 use crate::{Error, Result};
 
 /// An op or a formula, with the inputs to try and the error to allow.
@@ -27,6 +29,8 @@ use crate::{Error, Result};
 pub struct Check {
     meaning: Meaning,
     operands: Option<String>,
+    per_column: Vec<String>,
+    lengths: Option<String>,
     range: Option<String>,
     ulp: Option<u32>,
     rule: Rule,
@@ -58,6 +62,8 @@ impl Check {
         Self {
             meaning,
             operands: None,
+            per_column: Vec::new(),
+            lengths: None,
             range: None,
             ulp: None,
             rule: Rule::default(),
@@ -90,6 +96,25 @@ impl Check {
     /// ```
     pub fn operands(self, names: &str) -> Self {
         Self { operands: Some(names.into()), ..self }
+    }
+
+    /// For an op that acts along a row, tries only these lengths: `1..512,4096`.
+    ///
+    /// ```
+    /// use half::bf16;
+    /// use ulpsweep::{Check, verify};
+    ///
+    /// let sum = |row: &[bf16], out: &mut [bf16]| out[0] = bf16::from_f32(row.iter().map(|x| x.to_f32()).sum());
+    /// verify(Check::op("sum").lengths("1..40"), sum).assert_ok();
+    /// ```
+    pub fn lengths(self, lengths: &str) -> Self {
+        Self { lengths: Some(lengths.into()), ..self }
+    }
+
+    /// Says that all rows share this operand, as they share a weight.
+    pub fn per_column(mut self, operand: &str) -> Self {
+        self.per_column.push(operand.into());
+        self
     }
 
     /// Tries only these inputs: `finite`, `-8..8`, `0x3c00..0x3fff` or `a=0..1,b=2..4`. Both ends are included.
@@ -165,37 +190,90 @@ impl Check {
 
     pub(super) fn run(self, subject: Sweepable, subject_name: &str) -> Result<Swept> {
         let started = std::time::Instant::now();
-        let function = self.function(&subject)?;
         self.rule.refuse_both(self.ulp.is_some_and(|steps| steps > 0))?;
-        let compute_type = self.compute_type.as_deref().map(str::parse).transpose()?;
-        let rule =
-            Rule { compute_type, ..self.rule }.with_tolerance(self.ulp, function).fitting(function)?.checked()?;
+        let rule = Rule { compute_type: self.compute_type.as_deref().map(str::parse).transpose()?, ..self.rule };
         let range: Option<InputRange> = self.range.as_deref().map(str::parse).transpose()?;
-        let domain = Domain::new(function, range.as_ref())?.not_empty()?;
-        let function = function.numbered(domain.numbering());
+        let sweep = if self.is_of_rows() { Self::sweep_rows } else { Self::sweep_elements };
+        let (judged, tally) = sweep(&self, subject, rule, range.as_ref())?;
+        Ok(Swept {
+            subject: subject_name.into(),
+            #[cfg(feature = "full")]
+            waived_ranges: self.waivers.into_iter().map(|waived| waived.range).collect(),
+            judged,
+            range,
+            tally,
+            seconds: started.elapsed().as_secs_f64(),
+        })
+    }
+
+    fn is_of_rows(&self) -> bool {
+        let names_row_op = match &self.meaning {
+            Meaning::Op(name) => RowOp::named(&Op::canonical_name(name)).is_some(),
+            Meaning::Formula(text) => Formula::is_of_rows(text),
+        };
+        names_row_op || self.lengths.is_some() || !self.per_column.is_empty()
+    }
+
+    /// `op` is the name to use in an error.
+    fn waivers(&self, op: &str, numbering: Numbering) -> Result<Vec<Waiver>> {
         let waiver = |(index, Waived { class, range }): (usize, &Waived)| {
-            let inputs = Domain::whole(function.op.name, function.numbering(), Some(&range.parse()?), u64::MAX)?;
+            let inputs = Domain::whole(op, numbering, Some(&range.parse()?), u64::MAX)?;
             Ok(Waiver { index, inputs, class: class.waivable()?, max_steps: None })
         };
-        let judge =
-            Judge { function, rule, waivers: self.waivers.iter().enumerate().map(waiver).collect::<Result<_>>()? };
-        let source = (subject.open)(function);
+        self.waivers.iter().enumerate().map(waiver).collect()
+    }
+
+    fn sweep_elements(&self, subject: Sweepable, rule: Rule, range: Option<&InputRange>) -> Result<(Judged, Tally)> {
+        let function = self.function(&subject)?;
+        let rule = rule.with_tolerance(self.ulp, function).fitting(function)?.checked()?;
+        let domain = Domain::new(function, range)?.not_empty()?;
+        let function = function.numbered(domain.numbering());
+        let judge = Judge { function, rule, waivers: self.waivers(function.op.name, function.numbering())? };
+        let source = subject.into_source(function);
         let engine = Engine::new(&judge, &domain, &*source);
         let Stochastic { tally, frequencies } = match function.is_stochastic() {
             true => engine.run_stochastic(&|_| ())?,
             false => Stochastic { tally: engine.run(0..domain.tiles(), &|_| ())?, frequencies: Default::default() },
         };
-        Ok(Swept {
-            subject: subject_name.into(),
-            #[cfg(feature = "full")]
-            waived_ranges: self.waivers.into_iter().map(|waived| waived.range).collect(),
-            judge,
-            range,
-            domain,
-            tally,
-            frequencies,
-            seconds: started.elapsed().as_secs_f64(),
-        })
+        Ok((Judged::Elements { judge, domain, frequencies }, tally))
+    }
+
+    fn sweep_rows(&self, closure: Sweepable, rule: Rule, range: Option<&InputRange>) -> Result<(Judged, Tally)> {
+        let formats = closure.operands.clone()?;
+        let (name, formula) = match &self.meaning {
+            Meaning::Op(name) => (Op::canonical_name(name), None),
+            Meaning::Formula(text) => (Op::UNNAMED.into(), Some(text.clone())),
+        };
+        let format = usual_format(&formats);
+        let definition = RowDefinition {
+            name,
+            formula,
+            format,
+            operands: self.interface(&formats)?.operands.iter().map(|&own| own.into()).collect(),
+            per_column: self.per_column.clone(),
+            results: Vec::new(),
+            target: Some(closure.result.clone()?).filter(|&to| to != format),
+            saturate: self.rounding.saturate,
+            parameters: Parameters::default(),
+            gradient: None,
+        };
+        let function = definition.functions()?.swap_remove(0);
+        let takes_its_arrays = closure.takes_slices && function.extents.len() == formats.len() + 1;
+        if !takes_its_arrays || self.rounding.direction != Direction::Nearest {
+            let signature = function.signature;
+            return Err(Error::Usage(format!(
+                "{function} needs a closure over the slices of one row that rounds to nearest, as {signature}"
+            )));
+        }
+        let lengths = Lengths::new(self.lengths.as_deref(), None)?;
+        let space = RowSpace::new(&function, &lengths, range)?;
+        let subject = EachRow { closure, extents: function.extents.clone() };
+        let rule = RowJudge::rule_for(&function, rule.checked()?, self.ulp);
+        let judge = RowJudge { function, rule, waivers: self.waivers(&definition.name, space.reported)? };
+        let engine =
+            RowEngine { judge: &judge, space: &space, subjects: PerSubject { subject: &subject, against: None } };
+        let tally = engine.run(0..space.tiles(), &|_| ())?;
+        Ok((Judged::Rows { judge, space }, tally))
     }
 
     /// The names and formats of the operands, if they are not `a`, `b` and `c` in one format.

@@ -10,7 +10,7 @@ pub use number::Number;
 pub use outcome::{Difference, Outcome};
 pub use subject::Subject;
 
-pub(crate) use outcome::Swept;
+pub(crate) use outcome::{Judged, Swept};
 
 /// Runs `subject` on every input, and compares each result with the correctly rounded one.
 ///
@@ -18,7 +18,7 @@ pub(crate) use outcome::Swept;
 /// there are only the catalogue's ops of one operand.
 ///
 /// `check` is the name of an op, as `ulpsweep list` shows them, or a [`Check`] for a formula, a range or a tolerance.
-/// `subject` is [a closure of one to three operands, or over slices](Subject). Its types choose the formats. It runs in
+/// `subject` is [a closure of up to eight operands, or over slices](Subject). Its types choose the formats. It runs in
 /// this process, on rayon's threads, and a panic in it is passed on.
 ///
 /// ```

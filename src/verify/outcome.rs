@@ -3,6 +3,8 @@
 use std::fmt;
 
 use crate::Result;
+use crate::reference::Signature;
+use crate::sweep::rows::{RowJudge, RowSpace, diagnose};
 use crate::sweep::{AdviceContext, Class, Domain, FrequencyVerdict, InputRange, Judge, Mismatch, Tally};
 
 /// What [`verify`](super::verify) found. Printing it gives the counts and the worst input.
@@ -28,20 +30,31 @@ pub(crate) struct Swept {
     /// The range of each of the judge's waivers, as it was written.
     #[cfg(feature = "full")]
     pub waived_ranges: Vec<String>,
-    pub judge: Judge,
+    pub judged: Judged,
     pub range: Option<InputRange>,
-    pub domain: Domain,
     pub tally: Tally,
-    /// It is empty unless the rounding is stochastic.
-    pub frequencies: FrequencyVerdict,
     pub seconds: f64,
+}
+
+/// What a sweep tried, and what judged it.
+pub(crate) enum Judged {
+    Elements {
+        judge: Judge,
+        domain: Domain,
+        /// It is empty unless the rounding is stochastic.
+        frequencies: FrequencyVerdict,
+    },
+    Rows {
+        judge: RowJudge,
+        space: RowSpace,
+    },
 }
 
 /// One input whose result is not the correctly rounded one.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Difference {
-    /// The bit pattern of each operand.
+    /// The bit pattern of each operand. A row has the two values of its pattern, and its length.
     pub operand_bits: Vec<u64>,
     /// The value of each operand.
     pub operands: Vec<f64>,
@@ -59,13 +72,13 @@ impl Outcome {
     /// Whether some inputs were judged, none failed and none was undecided. A stochastic rounding must also have been shown
     /// to have no bias.
     pub fn is_ok(&self) -> bool {
-        let is_unproved = self.swept.as_ref().is_ok_and(|swept| swept.frequencies.proves_nothing);
+        let is_unproved = self.frequencies().is_some_and(|own| own.proves_nothing);
         self.inputs() > 0 && self.failing() == 0 && self.undecided() == 0 && !self.is_biased() && !is_unproved
     }
 
     /// Whether a stochastic rounding chose some neighbours too often or too seldom.
     pub fn is_biased(&self) -> bool {
-        self.swept.as_ref().is_ok_and(|swept| swept.frequencies.biases().next().is_some())
+        self.frequencies().is_some_and(|own| own.biases().next().is_some())
     }
 
     /// Panics with the printed outcome, unless [it is ok](Outcome::is_ok).
@@ -121,59 +134,90 @@ impl Outcome {
         self.swept.iter().flat_map(|swept| swept.tally.rows.iter().map(|row| swept.difference(row)))
     }
 
+    fn frequencies(&self) -> Option<&FrequencyVerdict> {
+        match &self.swept.as_ref().ok()?.judged {
+            Judged::Elements { frequencies, .. } => Some(frequencies),
+            Judged::Rows { .. } => None,
+        }
+    }
+
     fn measure<T: Default>(&self, of: impl Fn(&Tally) -> T) -> T {
         self.swept.as_ref().map(|swept| of(&swept.tally)).unwrap_or_default()
     }
 }
 
 impl Swept {
+    /// That of the tally's rows.
+    fn signature(&self) -> Signature {
+        match &self.judged {
+            Judged::Elements { judge, .. } => judge.function.signature(),
+            Judged::Rows { space, .. } => space.reported.signature,
+        }
+    }
+
     fn difference(&self, row: &Mismatch) -> Difference {
-        let function = self.judge.function;
-        let operand_bits = row.operands[..function.op.arity() as usize].to_vec();
+        let signature = self.signature();
         Difference {
-            operands: function
-                .signature()
-                .operands()
-                .zip(row.operands)
-                .map(|(own, bits)| own.format.decode(bits))
-                .collect(),
-            operand_bits,
-            got: function.to.decode(row.got),
-            want: function.to.decode(row.want),
+            operands: signature.operands().zip(row.operands).map(|(own, bits)| own.format.decode(bits)).collect(),
+            operand_bits: row.operands[..signature.arity as usize].to_vec(),
+            got: signature.result.decode(row.got),
+            want: signature.result.decode(row.want),
             class: row.verdict.class,
             ulp: row.verdict.ulp,
+        }
+    }
+
+    /// The counts, and then a line for each thing that there is to say of them.
+    fn lines(&self) -> Vec<String> {
+        let Self { judged, tally, range, .. } = self;
+        let signature = self.signature();
+        let faults = tally.describe_faults(Some(signature));
+        match judged {
+            Judged::Elements { judge, domain, frequencies } => {
+                let is_sampled = u128::from(domain.count()) < range.clone().unwrap_or_default().inputs(signature);
+                let counts = format!(
+                    "{}: {}",
+                    judge.function,
+                    tally.describe(if is_sampled { "chosen inputs" } else { "inputs" })
+                );
+                let setup = AdviceContext {
+                    signature,
+                    function: Some(judge.function),
+                    rule: judge.rule,
+                    direction: judge.function.rounding.direction,
+                    range: range.as_ref(),
+                    may_add_range: range.is_none() && !is_sampled,
+                };
+                let advice =
+                    tally.advice(setup).map(|own| own.describe(|options| options.join(" "))).unwrap_or_default();
+                let errors = tally
+                    .describe_loosest(Some(signature))
+                    .into_iter()
+                    .chain(faults)
+                    .chain(tally.describe_bias(judge.rule));
+                [counts].into_iter().chain(errors).chain(advice).chain(frequencies.describe()).collect()
+            }
+            Judged::Rows { judge, space } => {
+                let counts = format!("{}: {}", judge.function, tally.describe("rows"));
+                let diagnosis =
+                    (tally.counts.failing > 0).then(|| format!("diagnosis: {}", diagnose(judge, space, tally)));
+                [counts].into_iter().chain(diagnosis).chain(faults).chain([space.describe()]).collect()
+            }
         }
     }
 }
 
 impl fmt::Display for Outcome {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let Swept { judge, tally, frequencies, range, domain, .. } = match &self.swept {
-            Ok(swept) => swept,
-            Err(error) => return write!(f, "error: {error}"),
-        };
         let verdict = match () {
             _ if self.is_ok() => "pass",
             _ if self.failing() > 0 || self.is_biased() => "fail",
             _ => "inconclusive",
         };
-        let signature = judge.function.signature();
-        let is_sampled = u128::from(domain.count()) < range.clone().unwrap_or_default().inputs(signature);
-        let unit = if is_sampled { "chosen inputs" } else { "inputs" };
-        write!(f, "{verdict}: {}: {}", judge.function, tally.describe(unit))?;
-        let setup = AdviceContext {
-            signature,
-            function: Some(judge.function),
-            rule: judge.rule,
-            direction: judge.function.rounding.direction,
-            range: range.as_ref(),
-            may_add_range: range.is_none() && !is_sampled,
-        };
-        let advice = tally.advice(setup).map(|own| own.describe(|options| options.join(" "))).unwrap_or_default();
-        let loosest = tally.describe_loosest(Some(signature));
-        let faults = tally.describe_faults(Some(signature));
-        let lines = loosest.into_iter().chain(faults).chain(tally.describe_bias(judge.rule)).chain(advice);
-        lines.chain(frequencies.describe()).try_for_each(|line| write!(f, "\n{line}"))
+        match &self.swept {
+            Ok(swept) => write!(f, "{verdict}: {}", swept.lines().join("\n")),
+            Err(error) => write!(f, "error: {error}"),
+        }
     }
 }
 

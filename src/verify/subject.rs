@@ -1,12 +1,15 @@
 //! The shapes of closure that can be verified.
 
+use std::ops::Range;
+
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::Number;
 use crate::float::Format;
-use crate::reference::Function;
+use crate::reference::{Extent, Function, MOST_OPERANDS};
 use crate::sweep::Source;
-use crate::sweep::arrays::{Arguments, Guarded, Layout, Native};
+use crate::sweep::arrays::{Arguments, Layout, Native};
+use crate::sweep::rows::RowSubject;
 use crate::{Error, Result};
 
 /// A closure or a function that can be verified. `Shape` only tells these apart, and is always inferred.
@@ -18,7 +21,7 @@ use crate::{Error, Result};
 ///
 /// The operands and `R` are [`Number`]s, and the elements of slices must be [`bytemuck::Pod`] too. A function over slices is also
 /// tried on short, odd, unaligned and shuffled ones. A result that it does not write fails, and so does a write outside
-/// its output.
+/// its output. For an op that acts along a row, the slices are one row, and the output may have one element.
 ///
 /// ```
 /// use half::bf16;
@@ -43,7 +46,50 @@ pub trait Subject<Shape> {
 pub struct Sweepable<'a> {
     pub(super) operands: Result<Vec<Format>>,
     pub(super) result: Result<Format>,
-    pub(super) open: Box<dyn FnOnce(Function) -> Box<dyn Source + 'a> + 'a>,
+    /// Whether it has a loop of its own.
+    pub(super) takes_slices: bool,
+    /// It takes the bytes of each operand, and those of the result.
+    call: Box<Call<'a>>,
+}
+
+type Call<'a> = dyn Fn(&[&[u8]], &mut [u8]) + Send + Sync + 'a;
+
+impl<'a> Sweepable<'a> {
+    pub(super) fn into_source(self, function: Function) -> Box<dyn Source + 'a> {
+        let layouts = self.takes_slices.then(Layout::defaults);
+        let on_arguments = move |arguments: &mut Arguments| self.call_on(arguments, |_, bytes| 0..bytes);
+        Native::new(function, String::new(), on_arguments).into_source(layouts)
+    }
+
+    /// `part` is given the place and the size of an array, and chooses the bytes of it that the closure gets.
+    fn call_on(&self, arguments: &mut Arguments, part: impl Fn(usize, usize) -> Range<usize>) {
+        let (out, operands) = arguments.arrays.split_last_mut().expect("a closure has a result");
+        let mut slices: [&[u8]; MOST_OPERANDS] = Default::default();
+        for (place, array) in operands.iter().enumerate() {
+            slices[place] = &array.elements()[part(place, array.elements::<u8>().len())];
+        }
+        let out: &mut [u8] = out.elements_mut();
+        let of_out = part(operands.len(), out.len());
+        (self.call)(&slices[..operands.len()], &mut out[of_out]);
+    }
+}
+
+/// A closure over slices, which is called on one row at a time.
+pub(super) struct EachRow<'a> {
+    pub closure: Sweepable<'a>,
+    pub extents: Vec<Extent>,
+}
+
+impl RowSubject for EachRow<'_> {
+    fn call(&self, arguments: &mut Arguments, rows: usize) -> Result<()> {
+        for row in 0..rows {
+            self.closure.call_on(arguments, |place, bytes| match self.extents[place] {
+                Extent::PerColumn => 0..bytes,
+                _ => row * (bytes / rows)..(row + 1) * (bytes / rows),
+            });
+        }
+        Ok(())
+    }
 }
 
 /// The format that a type says it holds. It is refused if that does not exist, or has another size.
@@ -58,15 +104,11 @@ fn format_of<N: Number>() -> Result<Format> {
 
 fn sweepable<'a, R: Number>(
     operands: Vec<Result<Format>>,
-    layouts: Option<Vec<Layout>>,
-    call: impl Fn(&[Guarded], &mut [R::Bits]) + Send + Sync + 'a,
+    takes_slices: bool,
+    call: impl Fn(&[&[u8]], &mut [R::Bits]) + Send + Sync + 'a,
 ) -> Sweepable<'a> {
-    let on_arguments = move |arguments: &mut Arguments| {
-        let (out, operands) = arguments.arrays.split_last_mut().expect("a closure has a result");
-        call(operands, out.elements_mut());
-    };
-    let open = move |function| Native::new(function, String::new(), on_arguments).into_source(layouts);
-    Sweepable { operands: operands.into_iter().collect(), result: format_of::<R>(), open: Box::new(open) }
+    let call = Box::new(move |operands: &[&[u8]], out: &mut [u8]| call(operands, cast_slice_mut(out)));
+    Sweepable { operands: operands.into_iter().collect(), result: format_of::<R>(), takes_slices, call }
 }
 
 macro_rules! subjects {
@@ -76,9 +118,9 @@ macro_rules! subjects {
             Closure: Fn($($Type),+) -> R + Send + Sync,
         {
             fn into_sweepable<'a>(self) -> Sweepable<'a> where Self: 'a {
-                sweepable::<R>(vec![$(format_of::<$Type>()),+], None, move |operands, out| {
+                sweepable::<R>(vec![$(format_of::<$Type>()),+], false, move |operands, out| {
                     let [$($operand),+] = operands else { unreachable!("the arity has been checked") };
-                    $(let $operand = &$operand.elements::<$Type::Bits>()[..out.len()];)+
+                    $(let $operand = &cast_slice::<u8, $Type::Bits>($operand)[..out.len()];)+
                     for (at, out) in out.iter_mut().enumerate() {
                         *out = self($($Type::from_bits($operand[at])),+).to_bits();
                     }
@@ -91,9 +133,9 @@ macro_rules! subjects {
             Closure: Fn($(&[$Type],)+ &mut [R]) + Send + Sync,
         {
             fn into_sweepable<'a>(self) -> Sweepable<'a> where Self: 'a {
-                sweepable::<R>(vec![$(format_of::<$Type>()),+], Some(Layout::defaults()), move |operands, out| {
+                sweepable::<R>(vec![$(format_of::<$Type>()),+], true, move |operands, out| {
                     let [$($operand),+] = operands else { unreachable!("the arity has been checked") };
-                    self($(cast_slice($operand.elements::<$Type::Bits>()),)+ cast_slice_mut(out))
+                    self($(cast_slice($operand),)+ cast_slice_mut(out))
                 })
             }
         }

@@ -89,6 +89,14 @@ def test_out_is_a_tuple_of_guarded_arrays(missed, beyond, classes):
     assert statuses(report)["low"] == "pass"
 
 
+def test_in_out_a_result_in_place_is_its_operand():
+    def step(p, g, out):
+        np.subtract(p, g, out=out[1])
+        p += g
+
+    ulpsweep.verify(step, define="p + g, p - g", operands="p,g", results="p,d", format="f16", range="1..1.1").assert_ok()
+
+
 def test_a_wrong_signature_shows_both_calls():
     expected = "The sweep expects f(q: uint8, s: float16) -> (low: float16, high: float16)"
     for subject, cause in [

@@ -42,6 +42,7 @@ const MODULES: &[(&str, &str)] = &[
     ("_grid", include_str!("../../python/ulpsweep/_grid.py")),
     ("_huge", include_str!("../../python/ulpsweep/_huge.py")),
     ("_blocks", include_str!("../../python/ulpsweep/_blocks.py")),
+    ("_rows", include_str!("../../python/ulpsweep/_rows.py")),
     ("_runner", include_str!("../../python/ulpsweep/_runner.py")),
 ];
 const BOOTSTRAP: &str = include_str!("bootstrap.py");
@@ -193,6 +194,14 @@ impl SharedBuffer {
         self.interpreter.has_run.store(true, Relaxed);
         self.pending = Some(self.interpreter.ask(&request));
         Ok(())
+    }
+
+    /// The region, for inputs that are put there before a request.
+    pub fn bytes(&mut self) -> Result<&mut [u8]> {
+        self.wait()?;
+        // SAFETY: the region lies inside the mapping. No request of this holder is pending, and none can be sent while
+        // the region is borrowed.
+        Ok(unsafe { std::slice::from_raw_parts_mut(self.start(), REGION_BYTES) })
     }
 
     fn start(&self) -> *mut u8 {

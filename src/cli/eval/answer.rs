@@ -19,8 +19,8 @@ impl Evaluated {
     }
 
     pub fn as_text(&self) -> String {
-        let Question { signature, title, also_right, .. } = &self.question;
-        let operands = describe_operands(Some(*signature), &self.operands);
+        let Question { signature, title, input, also_right, .. } = &self.question;
+        let operands = input.clone().unwrap_or_else(|| describe_operands(Some(*signature), &self.operands));
         let want = signature.result.show(self.evaluation.want);
         let also_right = also_right.as_ref().map(|text| format!(" ({text})")).unwrap_or_default();
         let got = self.subject_text().map(|got| format!(", got {got}")).unwrap_or_default();
@@ -47,8 +47,11 @@ impl Evaluated {
         if let Some(name) = signature.interface.result_name() {
             object["result"] = name.into();
         }
+        if let Some(input) = &self.question.input {
+            object["input"] = input.as_str().into();
+        }
         // As in a report's columns, the keys go by place, so that no operand's name can clash with another key.
-        for (place, &bits) in self.operands.iter().enumerate() {
+        for (place, &bits) in self.operands.iter().enumerate().filter(|_| self.question.input.is_none()) {
             insert_number(&mut object, OPERAND_NAMES[place], signature.format(place), bits);
         }
         insert_number(&mut object, "want", to, self.evaluation.want);

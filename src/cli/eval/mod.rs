@@ -15,14 +15,18 @@ use crate::modules::not_one_function;
 use crate::plan::{Arguments, Planned, Request};
 use crate::run::{Resources, Supervisor};
 use crate::sweep::Evaluation;
+use crate::sweep::rows::RowInput;
 use crate::{Error, Exit, Result};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Hex bits (0x3e00), decimal values (1.5) or hex floats (0x1.8p0); with none, one input a line is read from
-    /// standard input
+    /// standard input. A row is one word, such as 1,2.5,0*14
     #[arg(value_name = "OPERAND")]
     words: Vec<String>,
+    /// For rows: the input of this number in the sweep, as the report's column `input` has it
+    #[arg(long, value_name = "NUMBER", conflicts_with = "words")]
+    input: Option<u64>,
     /// Read every operand as hex bits, with or without 0x
     #[arg(long)]
     bits: bool,
@@ -61,7 +65,15 @@ impl Args {
         let formats = std::array::from_fn(|place| evaluators[0].operand_format(place));
         let mut reader = OperandReader { formats, notation: self.notation() };
         self.answer_all(output, |line| {
-            let Some(operands) = reader.read(line)? else { return Ok(Vec::new()) };
+            let operands = match (self.input, evaluators[0].takes_rows()) {
+                (Some(input), true) => Some(RowInput::Numbered(input).encoded()),
+                (Some(_), false) => {
+                    return Err(Error::Usage("--input is for rows; give the operands themselves".into()));
+                }
+                (None, true) => reader.read_rows(line)?.map(|rows| RowInput::Given(rows).encoded()),
+                (None, false) => reader.read(line)?,
+            };
+            let Some(operands) = operands else { return Ok(Vec::new()) };
             let answer = |result: usize| {
                 let evaluator = &evaluators[result];
                 let question = evaluator.question(&operands)?;
@@ -85,7 +97,7 @@ impl Args {
                 output.print(|| answer.as_text(), || answer.as_json())
             })
         };
-        if self.words.is_empty() {
+        if self.words.is_empty() && self.input.is_none() {
             for_each_line_of_stdin(answer_line)?;
         } else {
             answer_line(&self.words.join(" "))?;

@@ -33,7 +33,7 @@ pub fn protect_negative_operands(program: &Command, mut arguments: Vec<OsString>
 
 /// Whether the text after a hyphen begins with a number, even a malformed one, and so is not an option's name.
 fn is_number(text: &str) -> bool {
-    let first = text.split([',', ';', ' ']).next().unwrap_or_default();
+    let first = text.split([',', ';', ' ', '*']).next().unwrap_or_default();
     let is_inf_or_nan = first.starts_with(char::is_alphabetic) && first.parse::<f64>().is_ok();
     is_inf_or_nan || first.starts_with(|start: char| start.is_ascii_digit() || start == '.')
 }

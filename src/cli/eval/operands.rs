@@ -3,6 +3,7 @@
 use super::negatives::MINUS;
 use crate::float::Format;
 use crate::reference::MOST_OPERANDS;
+use crate::sweep::rows::RowInput;
 use crate::{Error, Result};
 
 /// What is known of the operands that have no `0x`.
@@ -36,6 +37,29 @@ impl OperandReader {
             self.notation = Notation::Values;
         }
         typed.map(|(format, word)| self.operand(format, word)).collect::<Result<_>>().map(Some)
+    }
+
+    /// The elements of each row on the line, or `None` if the line is blank. Commas separate the elements of a row, and
+    /// `v*n` is `n` copies of `v`.
+    pub fn read_rows(&self, line: &str) -> Result<Option<Vec<Vec<u64>>>> {
+        let line = line.replace(MINUS, "-").replace('\u{feff}', " ").replace(", ", ",");
+        let words = line.split(|c: char| c.is_whitespace() || c == ';').filter(|word| !word.is_empty());
+        let row = |(place, word): (usize, &str)| {
+            let mut elements = Vec::new();
+            for run in unquoted(word).trim_matches(['[', ']']).split(',') {
+                let (value, copies) = run.split_once('*').unwrap_or((run, "1"));
+                let fits = |copies: &usize| (1..=RowInput::LONGEST - elements.len()).contains(copies);
+                let most = RowInput::LONGEST;
+                let refusal = || Error::Usage(format!("`{run}` is not VALUE*COPIES, in a row of 1 to {most} elements"));
+                let copies = copies.parse().ok().filter(fits).ok_or_else(refusal)?;
+                elements.extend(std::iter::repeat_n(
+                    self.operand(self.formats[place.min(MOST_OPERANDS - 1)], value)?,
+                    copies,
+                ));
+            }
+            Ok(elements)
+        };
+        Ok(Some(words.enumerate().map(row).collect::<Result<Vec<_>>>()?).filter(|rows| !rows.is_empty()))
     }
 
     fn operand(&self, format: Format, word: &str) -> Result<u64> {

@@ -34,6 +34,7 @@ pub const MODULE: Module = Module {
         OptionGroup::Launch,
     ],
     reads_for_any_subject: &[],
+    is_implied: |_| false,
     plan,
     diagnose: |_, _| String::new(),
     evaluator: None,

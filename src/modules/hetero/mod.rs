@@ -39,6 +39,7 @@ pub const MODULE: Module = Module {
     reads: &[OptionGroup::Flags, OptionGroup::Preprocessor, OptionGroup::Arch],
     // Even `cpu` is compiled here.
     reads_for_any_subject: &[OptionGroup::Preprocessor],
+    is_implied: |_| false,
     plan,
     diagnose: |_, _| String::new(),
     evaluator: None,

@@ -63,7 +63,7 @@ impl Evaluator for Elementwise {
         let also_right = self.also_right(&operand_bits(operands));
         let result = op.interface.result_name().map(|name| format!("{name} of ")).unwrap_or_default();
         let title = format!("{result}{gradient}{} {}{target}", op.name, format.name);
-        Ok(Question { op: op.name, signature: function.signature(), title, also_right })
+        Ok(Question { op: op.name.into(), signature: function.signature(), title, input: None, also_right })
     }
 
     fn exact(&self, operands: &[u64]) -> Result<u64> {

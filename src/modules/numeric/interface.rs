@@ -1,9 +1,9 @@
 //! The functions of a matrix whose operands or results have names or formats of their own.
 
-use crate::float::{Direction, Format, HALVES, Rounding};
+use crate::float::{Direction, Format, Rounding};
 use crate::modules::Matrix;
 use crate::reference::formula::Formula;
-use crate::reference::{Declared, Function, Interface, MOST_OPERANDS, Op, arity_of, usual_format};
+use crate::reference::{Declared, Function, Interface, MOST_OPERANDS, Op, arity_of};
 use crate::{Error, Result};
 
 /// The operands and the results as the user listed them, with the defaults of their names filled in.
@@ -51,7 +51,7 @@ impl Lists {
             if matrix.targets.is_empty() { vec![None] } else { matrix.targets.iter().copied().map(Some).collect() };
         let directions = if matrix.directions.is_empty() { &[Direction::Nearest] } else { &matrix.directions[..] };
         let mut functions = Vec::new();
-        for format in self.formats(matrix)? {
+        for format in matrix.formats_of(&self.operands)? {
             for &target in &targets {
                 for &direction in directions {
                     functions.extend(self.of_one_call(matrix, format, target, direction)?);
@@ -63,6 +63,8 @@ impl Lists {
 
     fn check(&self, matrix: &Matrix) -> Result<()> {
         let is_directed = |direction: &Direction| !matches!(direction, Direction::Nearest | Direction::Stochastic);
+        let has_format =
+            |own: &Declared| own.format.is_some() || self.operands.iter().any(|operand| operand.name == own.name);
         refuse(match () {
             _ if matrix.formula.is_none() && matrix.ops.len() != 1 => {
                 "--operands and --results need --define or one --op"
@@ -71,24 +73,14 @@ impl Lists {
             _ if matrix.arity.is_some() => "--operands says how many operands there are, in place of --arity",
             _ if matrix.exhaustive => "--exhaustive needs --op fma, with neither --operands nor --results",
             _ if matrix.directions.iter().any(is_directed) => "--rounding needs --op convert, unless it is stochastic",
+            _ if !matrix.targets.is_empty() && !self.results.is_empty() && self.results.iter().all(has_format) => {
+                "every result has its own format or that of its operand, so --to has none to give"
+            }
             _ if matrix.gradient.is_some() && !self.results.is_empty() => {
                 "--grad needs one result, and takes no --results"
             }
             _ => return Ok(()),
         })
-    }
-
-    /// The formats that the sweeps are listed under.
-    fn formats(&self, matrix: &Matrix) -> Result<Vec<Format>> {
-        let all: Option<Vec<Format>> = self.operands.iter().map(|operand| operand.format).collect();
-        match all.filter(|all| !all.is_empty()).map(|all| usual_format(&all)) {
-            Some(usual) if matrix.formats.iter().all(|name| name == usual.name) => Ok(vec![usual]),
-            Some(_) => {
-                refuse("every operand has its own format, so --format has none to give; --to gives the result's")
-            }
-            None if matrix.formats.is_empty() => Ok(HALVES.into()),
-            None => matrix.formats.iter().map(|name| Format::named(name)).collect(),
-        }
     }
 
     /// A function for each result. `format` is for the operands that have none, and `target` for the results.
@@ -100,25 +92,11 @@ impl Lists {
         direction: Direction,
     ) -> Result<Vec<Function>> {
         let operands: Vec<Declared> = self.operands.iter().map(|own| own.or_format(format)).collect();
-        let format_of = |name: &str| match &operands[..] {
-            [] => Declared::by_default(matrix.formula.as_deref().map_or(3, arity_of) as usize)
-                .iter()
-                .any(|own| own.name == name)
-                .then_some(format),
-            listed => listed.iter().find(|own| own.name == name)?.format,
-        };
-        let mut results = Vec::new();
-        for result in &self.results {
-            let overwritten = format_of(&result.name);
-            let result = result.or_format(overwritten.or(target).unwrap_or(format));
-            if overwritten.is_some_and(|own| Some(own) != result.format) {
-                return refuse(format!(
-                    "the result `{}` is written over its operand, so it must have that format",
-                    result.name
-                ));
-            }
-            results.push(result);
-        }
+        let by_default = Declared::by_default(matrix.formula.as_deref().map_or(3, arity_of) as usize);
+        let named = if operands.is_empty() { &by_default } else { &operands };
+        let named: Vec<Declared> = named.iter().map(|own| own.or_format(format)).collect();
+        let results = self.results.iter().map(|own| own.as_result(&named, target.unwrap_or(format)));
+        let results: Vec<Declared> = results.collect::<Result<_>>()?;
 
         let mut functions = Vec::new();
         for place in 0..results.len().max(1) {

@@ -45,6 +45,7 @@ pub const MODULE: Module = Module {
         Layouts,
     ],
     reads_for_any_subject: &[],
+    is_implied: |_| false,
     plan: plan::plan,
     diagnose,
     evaluator: Some(eval::evaluator),

@@ -6,6 +6,7 @@ use super::{functions, label, results, stochastic};
 use crate::backend::Launch;
 use crate::float::Direction;
 use crate::gpu_judge::Choice;
+use crate::modules::sides::options_of_sides;
 use crate::modules::waiver::waivers_for;
 use crate::modules::{Matrix, Preset, Sweeps};
 use crate::reference::{Function, Variable};
@@ -16,9 +17,9 @@ use crate::{Error, Result, shell};
 
 pub fn plan(matrix: &Matrix) -> Result<Sweeps> {
     let functions = functions(matrix)?;
+    check_signature_is_taken(matrix, &functions)?;
     check(matrix)?;
     check_meaning_is_known(matrix, &functions)?;
-    check_signature_is_taken(matrix, &functions)?;
     let mut sweeps = Sweeps::new();
     for subject in &matrix.subjects() {
         let subjects = PerSubject { subject, against: matrix.against.as_ref() };
@@ -102,7 +103,7 @@ fn check(matrix: &Matrix) -> Result<()> {
     }
     if matrix.formula.is_some() && (matrix.against.is_some() || !subjects.iter().all(Subject::is_custom)) {
         return refuse(
-            "--define is the reference for your own subject: --cuda, --cpp, --lib, --python or --table".into(),
+            "--define is the reference for your own subject: --cuda, --cpp, --lib, --python or --table. It takes no --against".into(),
         );
     }
     if matrix.exhaustive && matrix.rule.rest.compute_type.is_some() {
@@ -145,7 +146,8 @@ fn check_signature_is_taken(matrix: &Matrix, functions: &[Function]) -> Result<(
     let Some(function) = functions.iter().find(|own| !own.signature().is_simple()) else { return Ok(()) };
     let signature = function.signature();
     let subjects = matrix.subjects();
-    let refusal = match subjects.iter().chain(&matrix.against).find(|own| !own.kind.takes_any_signature()) {
+    let is_unfit = |own: &&Subject| own.is_custom() && !own.kind.takes_any_signature();
+    let refusal = match subjects.iter().chain(&matrix.against).find(is_unfit) {
         Some(subject) => format!("{subject} cannot take {signature}; --python, --cuda, --cuda-launch and --cpp can"),
         None if matrix.launches.iter().any(|&launch| launch != Launch::Host) => {
             format!("a kernel for {signature} is launched only from the host, so it takes no other --launch")
@@ -156,22 +158,10 @@ fn check_signature_is_taken(matrix: &Matrix, functions: &[Function]) -> Result<(
 }
 
 /// Flags go to one side, so that `--flag=--use_fast_math --against cuda` shows what they change.
-fn sides(matrix: &Matrix, PerSubject { subject, against }: PerSubject<&Subject>, launch: Launch) -> PerSubject<Side> {
-    let is_compiled = subject.reads(OptionGroup::Flags);
+fn sides(matrix: &Matrix, subjects: PerSubject<&Subject>, launch: Launch) -> PerSubject<Side> {
     let mut options = matrix.options(launch);
-    if is_compiled && !subject.runs_on_gpu() {
-        options.compiler.flags = matrix.options.compiler.flags.clone();
-    }
     options.layouts = options.layouts.or(matrix.preset.map(|Preset::Ml| MlPreset::LAYOUTS.into()));
-    let options = options.for_subjects(&[subject, against.unwrap_or(subject)]);
-    let mut of_reference = options.clone();
-    if is_compiled {
-        of_reference.compiler.flags.clear();
-    }
-    PerSubject {
-        subject: Side::new(subject, options),
-        against: against.map(|against| Side::new(against, of_reference)),
-    }
+    subjects.with(&options_of_sides(matrix, subjects, options), |subject, own| Side::new(subject, own.clone()))
 }
 
 /// The range that was given, or else the preset's. All of fma takes no limit on its last operand, so it gets none.

@@ -3,15 +3,16 @@
 use std::ops::Range;
 
 use super::findings;
+use crate::Result;
 use crate::backend::{Backend, DeviceCode, Lazy, Needs};
 use crate::gpu_judge::{Plan, Resident};
 use crate::modules::Sweep;
+use crate::modules::sides::{check_parameters_are_read, joint_hash, note_on_unread_parameter};
 use crate::reference::Function;
 use crate::report::{Findings, Label};
 use crate::subject::{Opening, OptionGroup, Options, Subject};
 use crate::sweep::arrays::Layout;
 use crate::sweep::{Domain, Engine, Evaluation, Judge, OtherLayouts, PerSubject, Progress, Source};
-use crate::{Error, Result, hash};
 
 pub struct NumericSweep {
     pub label: Label,
@@ -78,7 +79,7 @@ impl NumericSweep {
         let side = &self.sides.subject;
         found.add_note(side.options.layouts.as_deref().and_then(Layout::note));
         for name in engine.sources.subject.unread_parameters() {
-            found.add_note(Some(format!("the subject takes no keyword `{name}`, and must have its value built in")));
+            found.add_note(Some(note_on_unread_parameter(name)));
         }
         found.add_note(self.judge_note.clone());
         found.add_note(side.subject.kind.note(side.opening(self.judge.function, backend))?);
@@ -96,15 +97,6 @@ impl NumericSweep {
     fn resident(&self, backend: &'static Backend) -> Result<&dyn Resident> {
         let side = &self.sides.subject;
         Ok(&**self.resident.get(|| side.subject.kind.open_resident(side.opening(self.judge.function, backend)))?)
-    }
-}
-
-/// It is empty if either side's code has no hash.
-fn joint_hash(PerSubject { subject, against }: PerSubject<String>) -> String {
-    match against {
-        Some(against) if subject.is_empty() || against.is_empty() => String::new(),
-        Some(against) => hash::of([&subject, &against]),
-        None => subject,
     }
 }
 
@@ -126,11 +118,7 @@ impl Sweep for NumericSweep {
             gpu_judge.prepare(&backend.cuda, resident?)?;
         }
         let sources = self.engine(backend)?.sources;
-        // Two subjects that both keep a default would agree, whatever the parameter's value is.
-        let unread = sources.iter().flat_map(|source| source.unread_parameters()).next();
-        if let Some(name) = unread.filter(|_| sources.against.is_some()) {
-            return Err(Error::Usage(format!("with --against, each Python function must have the parameter `{name}`")));
-        }
+        check_parameters_are_read(sources.map(|source| source.unread_parameters()))?;
         Ok(joint_hash(sources.map(|source| source.code_hash())))
     }
 

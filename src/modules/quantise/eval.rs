@@ -30,7 +30,7 @@ impl Evaluator for ScalesAndCodes {
         let part = Part::of(self.format, operands)?;
         let signature = part.numbering(self.scheme, self.format).signature;
         let title = format!("{} {} to {}", part.result_name(), self.format.name, signature.result.name);
-        Ok(Question { op: part.result_name(), signature, title, also_right: None })
+        Ok(Question { op: part.result_name().into(), signature, title, input: None, also_right: None })
     }
 
     fn exact(&self, operands: &[u64]) -> Result<u64> {

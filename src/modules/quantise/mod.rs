@@ -47,6 +47,7 @@ pub const MODULE: Module = Module {
     formats: || HALVES.iter().map(|format| format.name.into()).collect(),
     reads: &[Function, TensorScale, Range, OwnSubject, Rule, Flags, Preprocessor, Include, Arch, Python],
     reads_for_any_subject: &[],
+    is_implied: |_| false,
     plan: plan::plan,
     diagnose: diagnosis::diagnose,
     evaluator: Some(eval::evaluator),

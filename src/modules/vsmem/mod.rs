@@ -30,6 +30,7 @@ pub const MODULE: Module = Module {
     formats: Vec::new,
     reads: &[OptionGroup::Sizes, OptionGroup::Flags, OptionGroup::Preprocessor, OptionGroup::Arch, OptionGroup::Launch],
     reads_for_any_subject: &[],
+    is_implied: |_| false,
     plan,
     diagnose: |_, _| String::new(),
     evaluator: None,

@@ -31,7 +31,7 @@ class BufferReused(Exception):
 
 
 class NoBackward(Exception):
-    """The subject's result is not an array of its operands' shape, so it cannot be given an incoming gradient."""
+    """The subject's result is not an array of the incoming gradient's shape."""
 
     def __init__(self, result: object) -> None:
         self.result = result
@@ -119,6 +119,11 @@ class Numpy:
         aligned = room[-room.ctypes.data % 256 :][: bits.nbytes].view(bits.dtype).reshape(bits.shape)
         aligned[...] = bits
         return aligned
+
+    @contextlib.contextmanager
+    def mirrored(self, memory: Any) -> Iterator[Any]:
+        """Some bytes of the host, on the device. Changes go back. If arrays cannot be written, it is the host's own."""
+        yield memory
 
     def operand(self, uploaded: Any, addend: int, dtype: Any) -> Any:
         """A new array, whose bits are a sum."""
@@ -229,6 +234,13 @@ class Torch(Numpy):
         # The driver has taken memory that is not pinned by the time that this returns, so there is no need to wait.
         return self.on_host(bits).to(self.device, copy=True, non_blocking=True)
 
+    @contextlib.contextmanager
+    def mirrored(self, memory: Any) -> Iterator[Any]:
+        on_host = self.on_host(memory)
+        on_device = on_host.to(self.device, non_blocking=True)
+        yield on_device
+        on_host.copy_(on_device)
+
     def operand(self, uploaded: Any, addend: int, dtype: Any) -> Any:
         return (uploaded + wrapped(addend, dtype.itemsize)).view(dtype)
 
@@ -304,7 +316,7 @@ class Torch(Numpy):
             # Either pass may overwrite the operands or what it has saved, so each run starts from the beginning.
             leaf = operands[place].detach().requires_grad_()
             result = subject(*operands[:place], leaf, *operands[place + 1 :])
-            if not isinstance(result, torch.Tensor) or result.shape != leaf.shape:
+            if not isinstance(result, torch.Tensor) or result.shape != incoming.shape:
                 raise NoBackward(result)
             if not result.requires_grad:
                 fix = "wrap it in a torch.autograd.Function or, if it is the derivative itself, have it write to `out`"
@@ -412,9 +424,13 @@ class Jax(Numpy):
     @contextlib.contextmanager
     def backward(self, subject: Callable[..., Any], operands: Sequence[Any], place: int) -> Iterator[Backward]:
         result, pull = self.jax.vjp(lambda x: subject(*operands[:place], x, *operands[place + 1 :]), operands[place])
-        if not isinstance(result, self.array_type) or result.shape != operands[place].shape:
-            raise NoBackward(result)
-        yield lambda incoming: pull(incoming.astype(result.dtype))[0]
+
+        def run(incoming: Any) -> Any:
+            if not isinstance(result, self.array_type) or result.shape != incoming.shape:
+                raise NoBackward(result)
+            return pull(incoming.astype(result.dtype))[0]
+
+        yield run
 
 
 FRAMEWORKS = {"numpy": Numpy, "torch": Torch, "jax": Jax}

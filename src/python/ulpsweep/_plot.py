@@ -97,7 +97,7 @@ def errors(axes: Axes, rows: pa.Table, sweep: dict[str, Any]) -> None:
     axes.locator_params(axis="x", numticks=9)
     # Labels in the linear stretch would print over that of zero.
     axes.set_xticks([tick for tick in axes.get_xticks() if tick == 0 or least <= abs(tick) <= 4 * most])
-    operand = "input" if sweep["arity"] == 1 else "first operand"
+    operand = sweep.get("operands", "").partition(":")[0] or ("input" if sweep["arity"] == 1 else "first operand")
     axes.set(xlabel=operand + kept, ylabel="error in ULP")
     axes.legend(fontsize=8, loc="center left", bbox_to_anchor=(1, 0.5))
 

@@ -91,10 +91,10 @@ def flags(options: Mapping[str, object]) -> list[str]:
     for key, value in options.items():
         if key == "range" and isinstance(value, tuple | list):
             value = "..".join("" if end is None else str(end) for end in value)
-        elif key == "layouts" and isinstance(value, tuple | list):
+        elif key in ("layouts", "lengths") and isinstance(value, tuple | list | range):
             value = joined(value)
         elif key in ("operands", "results") and isinstance(value, Mapping):
-            value = [f"{name}:{format}" if format else name for name, format in value.items()]
+            value = [f"{name}:{getattr(format, '__name__', format)}" if format else name for name, format in value.items()]
         elif key == "param" and isinstance(value, Mapping):
             value = [f"{name}={joined(values)}" for name, values in value.items()]
         flag = "--" + key.replace("_", "-")

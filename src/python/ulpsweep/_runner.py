@@ -27,6 +27,7 @@ from ._huge import Huge, run_huge
 from ._judge_memory import JudgeMemory
 from ._loaded import Watch, never_use_cached_bytecode
 from ._project import import_from
+from ._rows import RowCall, run_on_rows
 from ._subject import Found, find, framework_of
 from ._sweep import Overruns, Spec, Sweep
 
@@ -95,6 +96,8 @@ class Server:
             with sweep.arrays.scope(), self.dynamo.answering(request["spec"]):
                 if "blocks" in request:
                     return {"done": self.run_blocks(sweep, request)}
+                if "along_rows" in request:
+                    return {"done": self.run_rows(sweep, request)}
                 if "huge" in request:
                     return {"done": self.run_huge(sweep, request)}
                 if "layout" in request:
@@ -125,6 +128,13 @@ class Server:
         """Answers a request for the results of whole blocks."""
         self.begin(f"when given {sweep.framework} arrays of blocks")
         return run_on_blocks(sweep, Call(**request["blocks"]), self.region(sweep, request))
+
+    def run_rows(self, sweep: Sweep, request: dict[str, Any]) -> dict[str, int]:
+        call = RowCall(**request["along_rows"])
+        shapes = " and ".join(str(own["shape"]) for own in call.arrays[: len(sweep.signature.operands)])
+        self.begin(f"when given {sweep.framework} arrays of shape {shapes}")
+        run_on_rows(sweep, call, self.region(sweep, request))
+        return {}
 
     def region(self, sweep: Sweep, request: dict[str, Any]) -> Any:
         """The bytes of the shared memory that belong to a request."""

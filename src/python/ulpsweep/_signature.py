@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import inspect
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from ._arrays import Numpy, Refusal
 from ._subject import Subject
+
+REDUCES = "; a kernel that reduces along a row needs a row op, such as --op sum, or a formula that has one"
 
 
 @dataclass
@@ -32,37 +35,41 @@ class Signature:
         self.operands = [Variable(own["name"], arrays.dtype(own["dtype"])) for own in operands]
         self.results = [Variable(own["name"], arrays.dtype(own["dtype"])) for own in results]
         names = [operand.name for operand in self.operands]
-        # The place of the operand that each result is written over. It is empty unless every result has one.
-        self.overwritten = [names.index(own.name) for own in self.results if own.name in names]
-        if len(self.overwritten) < len(self.results):
-            self.overwritten = []
+        # The place of the operand that a result is written over, by the result's place.
+        self.overwritten = {place: names.index(own.name) for place, own in enumerate(self.results) if own.name in names}
 
     def __str__(self) -> str:
         results = ", ".join(map(str, self.results))
         return f"f({', '.join(map(str, self.operands))}) -> {results if len(self.results) == 1 else f'({results})'}"
 
     def results_in(self, returned: Any, operands: Sequence[Any], shape: tuple[int, ...]) -> Sequence[Any]:
-        """The results of a call that has returned this. One that works in place may return nothing."""
-        if returned is None and self.overwritten:
-            return [operands[place] for place in self.overwritten]
-        if len(self.results) == 1:
-            returned = (returned,)
-        elif not isinstance(returned, tuple | list):
-            raise self.refusal(f"it returned {type(returned).__name__}, not a tuple of {len(self.results)} arrays")
-        elif len(returned) != len(self.results):
-            raise self.refusal(f"it returned {len(returned)} results, not {len(self.results)}")
-        for result, own in zip(returned, self.results, strict=True):
+        """The results of an elementwise call that has returned this."""
+        results = self.listed(returned, operands)
+        for result, own in zip(results, self.results, strict=True):
             if not (isinstance(result, self.array_type) and result.dtype == own.dtype and result.shape == shape):
-                raise self.wrong_result(result, own, shape)
-        return returned  # type: ignore[no-any-return]
+                is_reduced = hasattr(result, "shape") and math.prod(result.shape) < math.prod(shape)
+                raise self.wrong_result(result, own, shape, REDUCES if is_reduced else "")
+        return results
 
-    def wrong_result(self, result: Any, own: Variable, shape: tuple[int, ...]) -> Refusal:
+    def listed(self, returned: Any, operands: Sequence[Any]) -> Sequence[Any]:
+        """Each result of a call that has returned this. One that works in place may return nothing."""
+        if returned is None and len(self.overwritten) == len(self.results):
+            return [operands[place] for place in self.overwritten.values()]
+        if len(self.results) == 1:
+            return (returned,)
+        if not isinstance(returned, tuple | list):
+            raise self.refusal(f"it returned {type(returned).__name__}, not a tuple of {len(self.results)} arrays")
+        if len(returned) != len(self.results):
+            raise self.refusal(f"it returned {len(returned)} results, not {len(self.results)}")
+        return returned
+
+    def wrong_result(self, result: Any, own: Variable, shape: tuple[int, ...], hint: str = "") -> Refusal:
         start = "it returned" if len(self.results) == 1 else f"for `{own.name}` it returned"
         if not isinstance(result, self.array_type):
-            return self.refusal(f"{start} {type(result).__name__}, not a {self.framework} array")
+            return self.refusal(f"{start} {type(result).__name__}, not a {self.framework} array{hint}")
         if result.dtype != own.dtype:
             return self.refusal(f"{start} dtype {result.dtype}, not {own.dtype}; results are never cast")
-        return self.refusal(f"{start} shape {tuple(result.shape)}, not {shape}")
+        return self.refusal(f"{start} shape {tuple(result.shape)}, not {shape}{hint}")
 
     def check_takes(self, subject: Subject, keywords: Sequence[str]) -> None:
         """Explains a `TypeError` of a call with these keywords, if the subject's parameters do not fit it."""

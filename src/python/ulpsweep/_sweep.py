@@ -174,16 +174,21 @@ class Sweep:
             # An allocator hands out what was freed last. Without this, an element that the subject never
             # writes could hold the right result of an earlier call.
             [self.arrays.filled(length, fill, result.dtype) for result in self.signature.results]
+        results = self.signature.results_in(self.invoke(operands, outs), operands, shape)
+        return [result.reshape(-1) for result in results] if row_length else results
+
+    def invoke(self, operands: Sequence[Any], outs: Sequence[Any]) -> Any:
+        """What one call of the subject returns."""
         try:
-            returned = self.call_with_outs(operands, outs) if outs else self.subject(*operands)
+            return self.call_with_outs(operands, outs) if outs else self.subject(*operands)
         except TypeError:
             self.signature.check_takes(self.declared, [*self.keywords, *(["out"] if outs else [])])
             raise
-        results = self.signature.results_in(returned, operands, shape)
-        return [result.reshape(-1) for result in results] if row_length else results
 
     def call_with_outs(self, operands: Sequence[Any], outs: Sequence[Any]) -> Any:
         """What the subject returns counts in place of `out`, if it is of the same kind."""
+        if overwritten := self.signature.overwritten:
+            outs = [operands[overwritten[place]] if place in overwritten else own for place, own in enumerate(outs)]
         out, kind = (outs[0], self.arrays.array_type) if len(outs) == 1 else (tuple(outs), tuple)
         returned = self.subject(*operands, out=out)
         return returned if isinstance(returned, kind) else out

@@ -41,6 +41,7 @@ def verify(
 
     Args:
         fn: Takes one array for each operand and returns one of the same shape, in the result's dtype.
+            For an op that acts along a row, such as "softmax", the arrays are `[rows, n]`.
             It may also be "MODULE:FUNCTION" or "FILE.py:FUNCTION".
         op: What it computes; `ulpsweep list` has the names. With `define`, it only names the formula.
         format: Of the operands: one name or several. By default, "f16" and "bf16".

@@ -1,10 +1,14 @@
 //! Every op, one row each, with all that the reference knows of it. `row` says what each column means.
+//!
+//! The ops that act along a row of an array are in `along_rows`.
 
+mod along_rows;
 #[macro_use]
 mod row;
 
 use pxfm::*;
 
+pub use self::along_rows::ROW_OPS;
 use self::row::*;
 use super::defined::{Definition, arity_of};
 use super::formula::arithmetic::precise;

@@ -45,6 +45,21 @@ impl Formula {
     }
 }
 
+impl Graph {
+    /// The derivative of a node by the operand in this place, unless it is zero everywhere. At a kink it has no known
+    /// value, but its steps may give anything between the two one-sided derivatives.
+    pub(super) fn either_slope(&mut self, id: Id, by: usize) -> Result<Option<Id>> {
+        let mut slope_from = |side| {
+            let derivative = Derivative { by, side, trusts_nan: true };
+            Differentiator { graph: self, derivative, known: HashMap::new() }.beside(id).map(|own| own.slope)
+        };
+        Ok(match (slope_from(OneSided::Left)?, slope_from(OneSided::Right)?) {
+            (Some(left), Some(right)) if left != right => Some(self.read("where(unit, a, b)", &[left, right])),
+            (left, right) => left.or(right),
+        })
+    }
+}
+
 /// A node's value and its derivative, in the limit as the input is approached from one side.
 #[derive(Clone, Copy)]
 struct Beside {

@@ -11,6 +11,7 @@
 //! | `graph` | says what a formula is made of |
 //! | `syntax` | turns text into a graph |
 //! | `derivative` | differentiates a graph |
+//! | `backward` | differentiates a graph of whole rows |
 //! | `evaluation` | encloses a graph's value or its limit at one input, which defines a formula's value |
 //! | `special` | encloses the gamma, Bessel and inverse error functions |
 //! | `computed` | encloses what a kernel may get for a formula, if it rounds each step |
@@ -20,6 +21,7 @@
 //! in place of a lower one.
 
 pub(super) mod arithmetic;
+mod backward;
 mod computed;
 mod derivative;
 mod evaluation;
@@ -32,7 +34,10 @@ mod vector;
 
 pub use self::arithmetic::Goal;
 use self::arithmetic::{F64Ends, HeadTail, QUICK, closeness, refine};
-pub use self::computed::{ComputeType, Flush, Possible, PossibleLanes, Roundoff, Steps};
+pub use self::backward::Backward;
+pub use self::computed::{
+    ComputeType, Flush, Grouped, Possible, PossibleLanes, Reduced, Roundoff, RowSteps, RowValues, Run, Steps,
+};
 pub use self::derivative::{Derivative, OneSided};
 pub use self::graph::Formula;
 use self::graph::{Binary, Graph, HandCoded, Node};

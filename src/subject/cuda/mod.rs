@@ -96,7 +96,7 @@ impl CudaExpression {
         let image = if matches!(self, Self::BuiltIn(_)) { cuda.compile_cached(&build) } else { cuda.compile(&build) };
         let image = image.map_err(|error| with_signature(error, opening.function.signature()));
         let has_files = !opening.options.compiler.includes.is_empty();
-        let image = image.map_err(|error| if has_files { users_code::with_advice(error, USE_NVCC) } else { error })?;
+        let image = image.map_err(|error| if has_files { error.with_advice(USE_NVCC) } else { error })?;
         let kernel = cuda.gpu()?.load(&image).and_then(|program| program.kernel("ulpsweep_sweep"));
         let kernel =
             kernel.map_err(|cause| Error::Unfinished(format!("this GPU cannot run the compiled kernel: {cause}")))?;

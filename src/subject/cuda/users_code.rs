@@ -3,7 +3,7 @@
 use crate::backend::cuda::Build;
 use crate::subject::CompilerOptions;
 pub use crate::subject::expression::returning;
-use crate::{Error, Result};
+use crate::Result;
 
 macro_rules! stand_ins {
     ($($file:literal: $names:literal,)+) => {
@@ -52,12 +52,4 @@ pub fn with_standard_headers(mut build: Build) -> Build {
     build.flags.retain(|flag| flag != ALL_ON_DEVICE && flag != "-default-device");
     build.options.push(ALL_ON_DEVICE.into());
     build
-}
-
-/// Adds a line of advice to a compiler's messages.
-pub fn with_advice(error: Error, advice: &str) -> Error {
-    match error {
-        Error::Compile { what, log } => Error::Compile { what, log: format!("{}\n{advice}", log.trim_end()) },
-        other => other,
-    }
 }

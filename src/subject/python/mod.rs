@@ -4,10 +4,12 @@ mod blocks;
 mod narrow;
 mod options;
 mod resident;
+mod rows;
 mod source;
 
 use blocks::PythonBlocks;
 pub use options::PythonOptions;
+use rows::PythonRows;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use source::PythonSource;
@@ -16,9 +18,10 @@ use super::blocks::{BlockFunction, BlockSubject};
 use super::{Kind, Opening, OptionGroup, Options, Usage};
 use crate::backend::host::Home;
 use crate::gpu_judge::{Residence, Resident};
-use crate::reference::{F64_ROTATION, Numbering, Parameter, Variable, Width};
+use crate::reference::{F64_ROTATION, Numbering, Parameter, RowFunction, Variable, Width};
 use crate::sweep::Source;
 use crate::sweep::arrays::{Huge, LaidOut, Layout, LayoutSets, View};
+use crate::sweep::rows::RowSubject;
 use crate::{Error, Result, hash};
 
 /// A block is a whole tile, so that Python's cost for each call is small beside the work.
@@ -103,6 +106,14 @@ impl Kind for Python {
 
     fn open_blocks(&self, opening: Opening<&BlockFunction>) -> Result<Box<dyn BlockSubject>> {
         Ok(Box::new(PythonBlocks::open(opening)?))
+    }
+
+    fn takes_rows(&self, _: &str) -> bool {
+        true
+    }
+
+    fn open_rows(&self, opening: Opening<&RowFunction>) -> Result<Box<dyn RowSubject>> {
+        Ok(Box::new(PythonRows::open(opening)?))
     }
 
     fn residence(&self, options: &Options) -> Residence {

@@ -37,10 +37,23 @@ pub struct Guards<T, const LEN: usize> {
 }
 
 impl<T: Bits, const LEN: usize> Guards<T, LEN> {
+    /// Whether each index has an odd number of set bits. Each aligned run of 2, 4, 8 or more is then one half and its
+    /// opposite, so the pattern serves a subject's elements of any size.
+    const IS_ODD: [bool; LEN] = {
+        let mut all = [false; LEN];
+        let mut at = 1;
+        while at < LEN {
+            all[at] = at.count_ones() % 2 == 1;
+            at += 1;
+        }
+        all
+    };
+
     /// What this element of a guard holds. The fill and its complement take turns, so that clearing or setting a bit
     /// changes one of them. Which of them is next to the array depends on its length.
+    #[inline(always)]
     pub fn element(&self, at: usize) -> T {
-        if (self.array.len() + at).is_multiple_of(2) { self.fill } else { !self.fill }
+        if Self::IS_ODD[at] == (self.array.len().count_ones() % 2 == 1) { self.fill } else { !self.fill }
     }
 
     /// The array with both its guards.

@@ -16,4 +16,5 @@ pub use guarded::{ALIGNMENT, Guarded, Guards, Overrun};
 pub use huge::Huge;
 pub use laid_out::{ArrayFunction, Called, LaidOut};
 pub use layout::{Geometry, Layout, LayoutSets, MAX_LENGTH, View};
+pub(crate) use native::with_element;
 pub use native::{Arguments, Native, fill_operand};

@@ -26,6 +26,7 @@ macro_rules! with_element {
         $work
     }};
 }
+pub(crate) use with_element;
 
 /// Fills the bytes of an aligned array with the operand in this place of each input.
 pub fn fill_operand(numbering: Numbering, place: usize, inputs: &[u64], array: &mut [u8]) {
@@ -48,7 +49,7 @@ impl Called {
 pub struct Arguments {
     /// Those of [`Signature::arrays`](crate::reference::Signature::arrays): the operands, and then the results.
     pub arrays: Vec<Guarded>,
-    /// The elements of each.
+    /// The elements of each, or of each of its rows.
     pub length: usize,
 }
 

@@ -12,13 +12,6 @@ pub struct Judge {
     pub waivers: Vec<Waiver>,
 }
 
-/// The least `--max-ulp` that passes an error. The step below a power of two is only half a ULP, but where the true value
-/// needs no rounding, it counts in full.
-#[inline(always)]
-pub(crate) fn least_max_ulp(ulp: f64, steps: i64, is_exact: bool) -> f64 {
-    if is_exact { ulp.max(steps as f64) } else { ulp }
-}
-
 impl Judge {
     /// Which NaN came back is no difference, so one NaN stands for all in digests.
     #[inline(always)]
@@ -79,13 +72,8 @@ impl Judge {
             return None;
         }
         let origin = || if self.rule.against_subject { format.decode(want) } else { truth().value };
-        let (steps, ulp) = match class {
-            Class::Nan => (-1, f64::INFINITY),
-            Class::Value => (format.steps(got, want) as i64, format.steps(got, want) as f64),
-            Class::Inf => (format.steps(got, want) as i64, f64::INFINITY),
-            _ => (format.steps(got, want) as i64, format.ulps(format.decode(got), origin())),
-        };
-        if self.is_near_enough(class, got, want, origin)
+        let Verdict { steps, ulp, .. } = Verdict::measured(class, format, got, want, origin);
+        if self.rule.is_near_enough(format, class, got, want, origin)
             || self.rule.ftz && class != Class::Within && self.flushing_explains(operands, got, want)
         {
             class = Class::Within;
@@ -142,18 +130,10 @@ impl Judge {
 
     /// Whether the tolerance lets `got` pass for a true value that rounds to `want`. Any two NaNs match.
     fn is_allowed(&self, got: u64, want: u64, true_value: f64) -> bool {
-        let passes = |class| class == Class::Within || self.is_near_enough(class, got, want, || true_value);
+        let passes = |class| {
+            class == Class::Within || self.rule.is_near_enough(self.function.to, class, got, want, || true_value)
+        };
         Rule { nan_bits: false, ..self.rule }.classify(self.function.to, got, want).is_none_or(passes)
-    }
-
-    /// Whether `--max-ulp` lets a difference pass. Like a tolerance in steps, it never passes a wrong sign.
-    #[inline(always)]
-    fn is_near_enough(&self, class: Class, got: u64, want: u64, origin: impl Fn() -> f64) -> bool {
-        let Some(most) = self.rule.max_ulp.filter(|_| class <= Class::Flush) else { return false };
-        let format = self.function.to;
-        let origin = origin();
-        let ulp = format.ulps(format.decode(got), origin);
-        least_max_ulp(ulp, format.steps(got, want) as i64, origin == format.decode(want)) <= most
     }
 
     /// Whether the result is left open here, and each side gives one of the documented answers.

@@ -17,6 +17,10 @@ impl<T> PerSubject<T> {
         std::iter::once(&self.subject).chain(&self.against)
     }
 
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        std::iter::once(&mut self.subject).chain(&mut self.against)
+    }
+
     pub fn map<'a, U>(&'a self, change: impl Fn(&'a T) -> U) -> PerSubject<U> {
         PerSubject { subject: change(&self.subject), against: self.against.as_ref().map(change) }
     }

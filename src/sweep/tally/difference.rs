@@ -1,7 +1,7 @@
 //! Enters differing inputs in every part of a tally.
 
 use super::histogram::{BinBatch, Binades};
-use crate::reference::Numbering;
+use crate::reference::{Numbering, OperandBits};
 use crate::sweep::{Corner, Distances, Mismatch, Recorder, Region, Verdict, WaiverHits};
 
 /// The worst result of an input that has been judged.
@@ -37,16 +37,46 @@ impl Recorder {
         self.record_alike(numbering, &difference, input, 1);
     }
 
+    /// As [`Recorder::record_difference`], for an input whose number does not tell its operands.
+    pub fn record_at(
+        &mut self,
+        numbering: Numbering,
+        operands: OperandBits,
+        difference: Difference,
+        detail: impl FnOnce() -> String,
+    ) {
+        let Difference { input, got, want, verdict, uneven, digest, .. } = difference;
+        self.record(input, digest, verdict, uneven, || Mismatch {
+            input,
+            operands,
+            got,
+            want,
+            verdict,
+            uneven,
+            detail: detail(),
+        });
+        self.record_in_bins(numbering, &difference, [operands; 2], 1);
+    }
+
     /// Enters `count` differences in the histogram and the waivers' counts. They share their bins with `first`.
     #[inline(always)]
     pub(crate) fn record_alike(&mut self, numbering: Numbering, first: &Difference, last_input: u64, count: u64) {
-        let Difference { input, got, want, verdict, waiver, .. } = *first;
-        let operands = numbering.operands(input);
+        self.record_in_bins(numbering, first, [numbering.operands(first.input), numbering.operands(last_input)], count);
+    }
+
+    #[inline(always)]
+    fn record_in_bins(
+        &mut self,
+        numbering: Numbering,
+        first: &Difference,
+        [operands, last]: [OperandBits; 2],
+        count: u64,
+    ) {
+        let Difference { got, want, verdict, waiver, .. } = *first;
         let Verdict { class, waived, steps: max_steps, .. } = verdict;
         let value = |bits| numbering.signature.result.decode(bits);
         let one = if class.has_result() { Distances::between(value(got), value(want)) } else { Distances::default() };
         let distances = Distances { above: one.above * count, below: one.below * count, ..one };
-        let last = numbering.operands(last_input);
         let batch = BinBatch { class, waived, count, first: operands, last, max_steps, distances };
         self.record_batch(Binades::of(numbering, &operands), batch);
         if let Some(index) = waiver {

@@ -115,7 +115,7 @@ fn what_has_no_gradient_is_refused() {
         ("--op exp --grad a --cpp a --against cpu", "cpu computes no gradient"),
         ("--op exp --grad b --cpp a", "exp has no operand b"),
         ("--op isnan --grad a --cpp a", "isnan has no gradient"),
-        ("--op exp --grad d --cpp a", "--grad"),
+        ("--op exp --grad d --cpp a", "exp has no operand d"),
         ("--grad a --cpp a", "--grad needs --op or --define"),
         ("--op exp --grad a --zero sign --cpp a", "never counts"),
         ("--op fma --grad a --exhaustive --cuda a", "--exhaustive needs --op fma"),

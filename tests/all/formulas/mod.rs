@@ -145,7 +145,7 @@ fn bad_formulas_and_arities_are_refused() {
         ("--define 'where(a, b)' --cpp a", "expected `,` in `where(u, v, w)`"),
         ("--define 'unit' --cpp a", "unknown name `unit`"),
         ("--define '' --cpp a", "found the end"),
-        ("--define a --to i32 --cpp a", "float of at most 32 bits"),
+        ("--define a --to f64 --cpp a", "has at most 32 bits"),
         ("--define a --to f32 --saturate --cpp a", "--saturate needs"),
         ("--define 'a * b * c' --exhaustive --cuda a", "--exhaustive needs --op fma"),
         ("--op swiglu --to e4m3 --cpp a", "--to needs"),

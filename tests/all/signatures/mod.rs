@@ -62,6 +62,10 @@ fn an_integer_result_is_rounded_and_saturated_and_may_be_anything_for_a_nan() {
     scratch.sweep("--define 'q + z' --operands q:i16,z:u8 --to i16 --cpp 'q + z > 32767 ? 32767 : q + z'", 0);
     scratch.sweep("--define 'q + z' --operands q:i16,z:u8 --to i16 --cpp 'q + z'", 1);
     scratch.sweep("--define 'mod(a, 16)' --format i8 --cpp 'a & 15'", 0);
+    scratch.sweep("--define 'q * z' --operands q:i8,z:i8 --to f32 --cpp 'q * z'", 0);
+    let divides =
+        "run --define a/s --operands a:f16,s:f32 --to i8 --range a=1..2,s=0.02..0.020001 --cpp 'rintf(float(a) / s)'";
+    scratch.run(divides).exits(1).prints("would pass with: --compute-type f32");
 }
 
 #[test]

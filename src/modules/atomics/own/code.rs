@@ -71,8 +71,7 @@ impl OwnCode {
 
     fn loaded(&self, cuda: &'static Cuda) -> Result<&Loaded> {
         self.loaded.get(|| {
-            let image =
-                cuda.compile(&self.build(cuda)?).map_err(|error| users_code::with_advice(error, &self.advice()))?;
+            let image = cuda.compile(&self.build(cuda)?).map_err(|error| error.with_advice(&self.advice()))?;
             Ok(Loaded { program: cuda.gpu()?.load(&image).map_err(unfit)?, hash: image.hash() })
         })
     }

@@ -28,6 +28,10 @@ pub fn diagnose(label: &Label, tally: &Tally) -> String {
     if tally.rows.is_empty() {
         return String::new();
     }
+    if place::depends_on_neighbours(tally) {
+        let fix = "A kernel that acts along a row needs a row op, such as --op softmax, or a formula that has one";
+        return format!("most results depend on the rest of their array. {fix}");
+    }
     let Some(function) = label.function() else { return String::new() };
     let Some(domain) = domain_of(label, function) else { return String::new() };
     let case = Case { function: function.numbered(domain.numbering()), domain, tally };

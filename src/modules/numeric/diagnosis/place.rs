@@ -19,6 +19,13 @@ pub fn one_lane(case: &Case) -> Option<Explanation> {
     fits.then(|| Explanation { fault: format!("wrong in {place}"), rows_explained: rows.len() })
 }
 
+/// Whether most inputs fail, and have other results in other arrays. The lanes of a packed subject are no arrays.
+pub fn depends_on_neighbours(tally: &Tally) -> bool {
+    let Tally { rows, counts, .. } = tally;
+    let is_in_lanes = rows.iter().any(|row| row.detail.contains(&lane_name(0)) || row.detail.contains(&lane_name(1)));
+    rows.len() >= MANY && !is_in_lanes && counts.failing.min(counts.uneven) > counts.inputs / 2
+}
+
 /// Fits if an operand is large wherever anything differs, and much differs where it is large.
 pub fn large_operand(case: &Case) -> Option<Explanation> {
     let function = case.function;

@@ -155,6 +155,24 @@ impl Roundoff {
         self.widened(x, ulp * self.library_ulp)
     }
 
+    /// The values of a sum of so many terms, if they are added in any order. `magnitude` is the sum of their magnitudes.
+    ///
+    /// The error is at most `terms * unit * magnitude`, however many terms there are (Rump, 2012). A sum of subnormals is
+    /// exact, unless it is flushed.
+    #[inline(always)]
+    pub fn summed(self, exact: Possible, magnitude: f64, terms: f64) -> Possible {
+        let flushed = if self.flush == Flush::Never { 0.0 } else { self.min_normal };
+        let loss = terms * ((self.unit + F64_SLACK) * magnitude + flushed);
+        let end = |value: f64| if value.abs() > self.max_finite { f64::INFINITY.copysign(value) } else { value };
+        Possible { low: end(exact.low - loss).min(exact.low), high: end(exact.high + loss).max(exact.high), ..exact }
+    }
+
+    /// Whether a partial sum of such terms may overflow.
+    #[inline(always)]
+    pub fn sum_may_overflow(self, magnitude: f64, terms: f64) -> bool {
+        magnitude * (1.0 + terms * self.unit) > self.max_finite
+    }
+
     /// Whether a value is sure to be one of the type's own.
     #[inline(always)]
     fn holds(self, value: f64) -> bool {

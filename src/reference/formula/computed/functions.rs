@@ -55,6 +55,9 @@ fn sinusoid(plain: F64Function, x: Possible) -> Possible {
 
 /// The values of C's `pow`.
 pub fn pow(base: Possible, power: Possible) -> Possible {
+    if power.single() == Some(2.0) {
+        return base.squared();
+    }
     if let (Some(base), Some(power)) = (base.single(), power.single()) {
         return Possible::only(f_pow(base, power));
     }

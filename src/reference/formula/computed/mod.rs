@@ -6,6 +6,7 @@
 //! an operand, a constant, + - *     u, or nothing if the exact value fits the type
 //! /                                 u, and 2 ULP of f32
 //! a function                        u, and 4 ULP of f32; the argument of `exp` may be off by 1.25 ULP of f32 too
+//! a sum of n terms along a row      n * u * sum(abs(terms))
 //! ```
 //!
 //! A step's interval always holds its unrounded value too, so a fused multiply-add is covered.
@@ -16,12 +17,15 @@
 //! | `possible` | intervals, and exact operations on them |
 //! | `functions` | calls functions on intervals |
 //! | `steps` | lists a formula's steps, and takes them on a run of inputs |
+//! | `row_steps` | takes them on a whole row |
 
 mod compute_type;
 mod functions;
 mod possible;
+mod row_steps;
 mod steps;
 
 pub use self::compute_type::{ComputeType, Flush, Roundoff};
 pub use self::possible::{Possible, PossibleLanes};
+pub use self::row_steps::{Grouped, Reduced, RowSteps, RowValues, Run};
 pub use self::steps::Steps;

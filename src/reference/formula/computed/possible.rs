@@ -111,6 +111,18 @@ impl Possible {
         if self.has_zero() { ends.or(Self::only(0.0)) } else { ends }
     }
 
+    pub fn squared(self) -> Self {
+        let Self { low, high, may_be_nan } = self.abs();
+        Self { low: low * low, high: high * high, may_be_nan }
+    }
+
+    /// The magnitude of its greater finite end, or zero if it has none.
+    #[inline(always)]
+    pub fn finite_magnitude(self) -> f64 {
+        let of_end = |end: f64| if end.is_finite() { end.abs() } else { 0.0 };
+        of_end(self.low).max(of_end(self.high))
+    }
+
     #[inline(always)]
     pub fn plus(self, other: Self) -> Self {
         let infinities_meet = (self.low + other.high).is_nan() | (self.high + other.low).is_nan();

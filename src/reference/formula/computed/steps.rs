@@ -7,7 +7,9 @@ use crate::float::Format;
 use crate::reference::Level;
 use crate::reference::formula::arithmetic::Arithmetic::{Add, Div, Mul};
 use crate::reference::formula::arithmetic::QUICK;
-use crate::reference::formula::graph::{Binary, Formula, Graph, HandCoded, Id, Method, Node, UnaryFunction};
+use crate::reference::formula::graph::{
+    Binary, Formula, Graph, HandCoded, Id, Method, Node, Reduction, RowCall, RowMethod, RowValue, UnaryFunction,
+};
 
 /// The error of a fast division, such as CUDA's `__fdividef` and Triton's `/`.
 const DIVISION_ULP: f64 = 2.0;
@@ -17,9 +19,9 @@ const FUNCTION_ULP: f64 = 4.0;
 const EXP_ARGUMENT_ULP: f64 = 1.25;
 
 /// The place of a step in its list.
-type StepId = usize;
+pub(super) type StepId = usize;
 
-enum Operation {
+pub(super) enum Operation {
     Constant(Possible),
     /// A node whose children are steps. If it is a call, its function is not a formula.
     Node(Node),
@@ -29,6 +31,9 @@ enum Operation {
         argument: StepId,
         value: StepId,
     },
+    /// The length of a row. Only [`RowSteps`](super::RowSteps) takes this step and the next.
+    Length,
+    Reduce(Reduction, StepId),
 }
 
 struct Step {
@@ -51,6 +56,10 @@ impl Steps {
         own
     }
 
+    pub(super) fn into_operations(self) -> Vec<Operation> {
+        self.steps.into_iter().map(|step| step.operation).collect()
+    }
+
     /// Adds the steps of a formula. If it is a function's, `argument` stands for its operand.
     fn add_formula(&mut self, Formula { graph, root }: &Formula, argument: Option<StepId>) -> StepId {
         self.add_node(graph, *root, argument, &mut vec![None; graph.size()])
@@ -61,7 +70,18 @@ impl Steps {
         if let Some(step) = added[id].or(argument.filter(|_| matches!(node, Node::Operand(_)))) {
             return step;
         }
-        let step = if is_literal(graph, node) {
+        let row_value = if let Node::Operand(place) = *node { graph.row_value(place) } else { None };
+        let step = if let Some(value) = row_value {
+            let mut step_of = |id| self.add_node(graph, id, None, added);
+            let operation = match value {
+                RowValue::Length => Operation::Length,
+                RowValue::Call(RowCall { op, argument, body, .. }) => match op.method {
+                    RowMethod::Reduces(reduction) => Operation::Reduce(reduction, step_of(argument)),
+                    RowMethod::Defined(_) => return step_of(body.expect("the parser has read its formula")),
+                },
+            };
+            Step { operation, varies: true }
+        } else if is_literal(graph, node) {
             let value = graph.value(id, &[], QUICK).and_then(|value| value.whole(QUICK));
             let value = value.map_or(Possible::ANYTHING, |value| of_enclosure(&value));
             Step { operation: Operation::Constant(value), varies: false }
@@ -173,7 +193,8 @@ fn quotient(roundoff: Roundoff, x: Possible, y: Possible) -> Possible {
 
 impl Operation {
     /// Its values, given those of the earlier steps and of the operands.
-    fn apply(
+    #[inline]
+    pub(super) fn apply(
         &self,
         roundoff: Roundoff,
         format: Format,
@@ -190,6 +211,7 @@ impl Operation {
                 return exact
                     .map_or(step(value), |y| by_steps.map_or(Possible::only(y), |own| own.or(Possible::only(y))));
             }
+            Self::Length | Self::Reduce(..) => return Possible::ANYTHING,
             Self::Node(ref node) => node,
         };
         match *node {

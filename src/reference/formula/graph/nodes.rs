@@ -5,7 +5,9 @@ use std::sync::OnceLock;
 use super::methods::{HandCoded, Method, SlopeRule, Subdomain};
 use super::operations::{Binary, Discrete};
 use super::pairs::PairFunction;
+use super::row_ops::RowOp;
 use crate::float::Format;
+use crate::reference::MOST_OPERANDS;
 use crate::reference::formula::arithmetic::Endpoint::Small;
 use crate::reference::formula::arithmetic::{Arithmetic, Enclosure, Endpoint, HeadTail, PRECISIONS};
 
@@ -21,7 +23,7 @@ pub type Id = usize;
 /// One step of a formula. A decimal with a fraction is a quotient of two integers.
 #[derive(Clone, PartialEq)]
 pub enum Node {
-    /// The operand in this place, counted from 0.
+    /// The operand in this place, counted from 0. The places from [`MOST_OPERANDS`] on stand for [`RowValue`]s.
     Operand(usize),
     Pi,
     /// An integer, an infinity or NaN.
@@ -105,7 +107,7 @@ impl Node {
 
 /// A set of operands, with a bit for each.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Uses(u8);
+pub struct Uses(u128);
 
 impl Uses {
     pub fn is_constant(self) -> bool {
@@ -127,7 +129,7 @@ impl Uses {
     }
 
     pub fn has(self, operand: usize) -> bool {
-        self.0 >> operand & 1 == 1
+        self.0.unbounded_shr(operand as u32) & 1 == 1
     }
 }
 
@@ -148,6 +150,22 @@ pub struct PairCall {
     pub operands: [Id; 2],
 }
 
+/// A value that depends on a whole row. The rest of a formula takes it for one more operand, and so is elementwise.
+#[derive(Clone, Copy, PartialEq)]
+pub enum RowValue {
+    Length,
+    Call(RowCall),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct RowCall {
+    pub op: &'static RowOp,
+    pub argument: Id,
+    pub parameter: Option<Id>,
+    /// The op's formula at this argument, unless the op is a reduction.
+    pub body: Option<Id>,
+}
+
 /// A node, and what is known of it.
 struct NodeInfo {
     node: Node,
@@ -159,13 +177,15 @@ struct NodeInfo {
 
 pub struct Graph {
     entries: Vec<NodeInfo>,
+    /// Each comes after those that it depends on.
+    row_values: Vec<RowValue>,
     /// The format of the operands, which `nextafter` steps in.
     pub format: Format,
 }
 
 impl Graph {
     pub fn new(format: Format) -> Self {
-        Self { entries: Vec::new(), format }
+        Self { entries: Vec::new(), row_values: Vec::new(), format }
     }
 
     pub fn size(&self) -> usize {
@@ -227,6 +247,29 @@ impl Graph {
         let constant = uses.is_constant().then(Box::default);
         self.entries.push(NodeInfo { node, uses, pair_call: None, constant, limits: OnceLock::new() });
         self.size() - 1
+    }
+
+    /// The operand that stands for a value of the whole row. It is unknown once there are too many of those.
+    pub fn push_row_value(&mut self, value: RowValue) -> Id {
+        let index = self.row_values.iter().position(|&own| own == value).unwrap_or_else(|| {
+            self.row_values.push(value);
+            self.row_values.len() - 1
+        });
+        self.push(if self.has_too_many_row_values() { Node::Unknown } else { Node::Operand(MOST_OPERANDS + index) })
+    }
+
+    pub fn has_too_many_row_values(&self) -> bool {
+        self.places() > u128::BITS as usize
+    }
+
+    /// How many places its operands and its values of a whole row take.
+    pub fn places(&self) -> usize {
+        MOST_OPERANDS + self.row_values.len()
+    }
+
+    /// What the operand in this place stands for, unless it is a real one.
+    pub fn row_value(&self, place: usize) -> Option<RowValue> {
+        Some(self.row_values[place.checked_sub(MOST_OPERANDS)?])
     }
 
     pub fn number(&mut self, value: f64) -> Id {

@@ -14,7 +14,14 @@ struct Library {
 const LIBRARIES: &[Library] = &[
     Library {
         prefixes: &["torch.nn.functional.", "torch.special.", "torch.", "F."],
-        differences: &[("round", "rint"), ("remainder", "mod"), ("min", "minimum"), ("max", "maximum")],
+        // PyTorch's `var` divides by n - 1. It keeps a prefix, so that ours does not match.
+        differences: &[
+            ("round", "rint"),
+            ("remainder", "mod"),
+            ("min", "minimum"),
+            ("max", "maximum"),
+            ("var", "torch.var"),
+        ],
     },
     Library {
         prefixes: &["numpy.", "np.", "jax.numpy.", "jnp."],

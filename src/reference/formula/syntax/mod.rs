@@ -13,7 +13,7 @@ pub use self::parse::parse;
 use self::rewrite::rewritten;
 #[cfg(test)]
 pub use self::{names::CALLEES, rewrite::REWRITES};
-use super::graph::{Formula, Graph, Id};
+use super::graph::{Formula, Graph, Id, RowOp};
 use crate::float::{F32, Format};
 use crate::{Error, Result};
 
@@ -51,6 +51,32 @@ impl Formula {
         let mut graph = Graph::new(F32);
         let root = reading.read(text, &mut graph, |_, id| id)?;
         Ok(Self { graph, root })
+    }
+
+    /// Parses a formula of whole rows, as it is written. Gives its graph and its results.
+    ///
+    /// The text must use each of `parameters`, which all stand for 1.
+    pub fn of_rows(text: &str, operands: &[&str], parameters: &[&str]) -> Result<(Graph, Vec<Id>)> {
+        let mut graph = Graph::new(F32);
+        let results = graph.read_whole(text, Author::UserOfRows, operands, parameters)?;
+        Ok((graph, results))
+    }
+
+    /// Whether a text calls a row op, or uses the length `n` without defining it as a step. The text need not parse.
+    pub fn is_of_rows(text: &str) -> bool {
+        let is_in_name = |c: char| c.is_ascii_alphanumeric() || "_.".contains(c);
+        let mut defines_n = false;
+        let mut rest = text;
+        while let Some(start) = rest.find(is_in_name) {
+            let length = rest[start..].find(|c| !is_in_name(c)).unwrap_or(rest.len() - start);
+            let name = libraries::without_library(&rest[start..start + length]);
+            rest = rest[start + length..].trim_start();
+            defines_n |= name == "n" && rest.starts_with('=') && !rest.starts_with("==");
+            if name == "n" && !defines_n || rest.starts_with('(') && RowOp::named(name).is_some() {
+                return true;
+            }
+        }
+        false
     }
 
     /// How many results a formula has, or the error that it has whatever the values of its parameters are.

@@ -15,10 +15,12 @@ use super::libraries;
 use super::names::{CALLEES, Callee};
 use super::steps::Steps;
 use crate::float::F32;
+use crate::reference::ROW_OPS;
 use crate::reference::formula::arithmetic::Arithmetic::{Add, Div, Mul};
 use crate::reference::formula::arithmetic::{Arithmetic, Endpoint};
 use crate::reference::formula::graph::{
-    Binary, Discrete, Formula, Graph, Id, LocalFormula, Lowering, Node, PairCall, Relation, UnaryFunction,
+    Binary, Discrete, Formula, Graph, Id, LocalFormula, Lowering, Node, PairCall, Relation, RowCall, RowMethod, RowOp,
+    RowValue, UnaryFunction,
 };
 use crate::{Error, Result};
 
@@ -41,6 +43,8 @@ const DEFAULT_NAMES: [&str; 4] = ["x", "a", "b", "c"];
 pub enum Author {
     /// Each new node is passed to `rewrite`, which may replace it.
     User { rewrite: fn(&mut Graph, Id) -> Id },
+    /// The formula is of whole rows. It is not rewritten.
+    UserOfRows,
     /// It is not rewritten. It may name `unit`, an unknown number between -1 and 1 for the terms that a series leaves out.
     BuiltIn,
 }
@@ -84,6 +88,19 @@ impl Graph {
     pub fn read(&mut self, text: &'static str, operands: &[Id]) -> Id {
         Parser::new(self, Some(operands), Author::BuiltIn, text).whole().expect("the catalogue's formulas parse")[0]
     }
+
+    /// Adds a formula of a row op, in which these names stand for these nodes. `more` are beside its `x` and its parameter.
+    pub fn read_for_row_op(&mut self, text: &'static str, call: RowCall, more: &[(&'static str, Id)]) -> Id {
+        let parameter = call.op.parameter.map(|own| own.name).zip(call.parameter);
+        let named = [("x", call.argument)].into_iter().chain(parameter).chain(more.iter().copied());
+        let (names, nodes): (Vec<&str>, Vec<Id>) = named.unzip();
+        let parser = Parser { names: &names, ..Parser::new(self, Some(&nodes), Author::BuiltIn, text) };
+        parser.whole().expect("the catalogue's formulas parse")[0]
+    }
+}
+
+fn default_of_row_parameter(name: &str) -> Option<&'static str> {
+    Some(ROW_OPS.iter().flat_map(|op| op.parameter).find(|own| own.name == name)?.default)
 }
 
 struct Parser<'a> {
@@ -255,14 +272,17 @@ impl<'a> Parser<'a> {
             "pi" => Ok(self.push(Node::Pi)),
             "e" => Ok(self.graph.read("exp(1)", &[])),
             "unit" if matches!(self.author, Author::BuiltIn) => Ok(self.push(Node::Unit)),
+            "n" if self.is_of_rows() => Ok(self.graph.push_row_value(RowValue::Length)),
             "inf" => Ok(self.graph.number(f64::INFINITY)),
             "nan" => Ok(self.graph.number(f64::NAN)),
             "" if start.starts_with('(') => Ok(self.arguments("", 1)?[0]),
             "" => Err(self.expected("a number, a name or `(`")),
-            name => match libraries::c_constant(name) {
-                Some(formula) => Ok(self.graph.read(formula, &[])),
-                None => self.call(name, start),
-            },
+            name => {
+                match libraries::c_constant(name).or(default_of_row_parameter(name).filter(|_| self.is_of_rows())) {
+                    Some(formula) => Ok(self.graph.read(formula, &[])),
+                    None => self.call(name, start),
+                }
+            }
         }
     }
 
@@ -270,8 +290,29 @@ impl<'a> Parser<'a> {
         self.operands.map_or_else(|| self.graph.push(Node::Operand(place)), |operands| operands[place])
     }
 
+    fn is_of_rows(&self) -> bool {
+        !matches!(self.author, Author::User { .. })
+    }
+
+    fn row_call(&mut self, op: &'static RowOp, start: &str) -> Result<Id> {
+        if !self.is_of_rows() {
+            return Err(self.error(start, format!("`{}` acts along a row, and this sweep is elementwise", op.name)));
+        }
+        let argument = self.arguments(op.name, 1)?[0];
+        let parameter =
+            op.parameter.map(|own| self.steps.value_of(own.name).unwrap_or_else(|| self.graph.read(own.default, &[])));
+        let mut call = RowCall { op, argument, parameter, body: None };
+        if let RowMethod::Defined(text) = op.method {
+            call.body = Some(self.graph.read_for_row_op(text, call, &[]));
+        }
+        Ok(self.graph.push_row_value(RowValue::Call(call)))
+    }
+
     /// Reads the arguments of the function `name`. An error points at `start`, where the name began.
     fn call(&mut self, name: &str, start: &str) -> Result<Id> {
+        if let Some(op) = RowOp::named(name).filter(|_| self.rest.starts_with('(')) {
+            return self.row_call(op, start);
+        }
         let Some(callee) = libraries::callee(name) else {
             let unknown = match self.rest.starts_with('(') {
                 true => Error::unknown("function", name, CALLEES.iter().map(|&(name, _)| name)),
@@ -376,6 +417,9 @@ impl<'a> Parser<'a> {
         }
         if self.text.contains(">>") && self.rest.starts_with('>') {
             return self.error(self.rest, "for `q >> 4`, write `floor(q / 16)`");
+        }
+        if self.text.contains("//") && self.rest.starts_with('/') {
+            return self.error(self.rest, "for `q // 16`, write `floor(q / 16)`");
         }
         let found = self.rest.chars().next().map_or("the end".to_owned(), |c| format!("`{}`", c.escape_debug()));
         self.error(self.rest, format!("expected {what}, found {found}"))

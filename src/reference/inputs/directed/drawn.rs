@@ -18,10 +18,9 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::groups::{GROUP_INPUTS, Group};
-use super::{MODERATE, ORDINARY};
+use super::pool::Pool;
 use crate::float::Format;
 use crate::hash::mix;
-use crate::reference::inputs::runs::{count, holds, nth, within};
 use crate::reference::{MOST_OPERANDS, OperandBits};
 
 const EVERY_VALUE: u64 = 1 << 16;
@@ -45,16 +44,6 @@ enum Aim {
     Ordinary,
     Moderate,
     Anywhere,
-}
-
-/// The values that one operand is drawn from. None of its lists is empty.
-struct Pool<'a> {
-    format: Format,
-    all: &'a [Range<u64>],
-    moderate: Vec<Range<u64>>,
-    ordinary: Vec<Range<u64>>,
-    /// The format's special values, and the ends of the range.
-    special: Vec<u64>,
 }
 
 /// No operand's runs may be empty.
@@ -94,7 +83,7 @@ impl Aim {
             let random = mix(seed.wrapping_add(place as u64));
             let chance = mix(random);
             operands[place] = match self {
-                Self::EveryValueOf(own) if own == place => pool.in_turn(turn, random),
+                Self::EveryValueOf(own) if own == place => pool.in_turn(turn, EVERY_VALUE, random),
                 Self::SpecialPair { first, .. } if first == place => pool.special(turn),
                 Self::SpecialPair { first, second } if second == place => {
                     pool.special(turn / pools[first].special.len() as u64)
@@ -109,7 +98,7 @@ impl Aim {
                     pool.near(pools[earlier].format.decode(operands[earlier]), random)
                 }
                 Self::Moderate => pool.pick(&pool.moderate, random),
-                Self::Anywhere => pool.pick(pool.all, random),
+                Self::Anywhere => pool.pick(&pool.all, random),
                 _ => pool.pick(&pool.ordinary, random),
             };
         }
@@ -121,52 +110,7 @@ impl Aim {
     }
 }
 
-impl<'a> Pool<'a> {
-    fn new(format: Format, all: &'a [Range<u64>]) -> Self {
-        // Every value of an integer is ordinary. A range that has none of some magnitudes stands in for them.
-        let narrowed = |runs: &[Range<u64>], magnitudes| {
-            let own = Some(within(runs, format, magnitudes)).filter(|own| format.is_float() && !own.is_empty());
-            own.unwrap_or_else(|| runs.to_vec())
-        };
-        let moderate = narrowed(all, MODERATE);
-        let ends = all.iter().flat_map(|run| [run.start, run.end - 1]);
-        let mut special: Vec<u64> = format.special_values().into_iter().chain(ends).collect();
-        special.retain(|&bits| holds(all, bits));
-        special.sort_unstable();
-        special.dedup();
-        Self { format, all, ordinary: narrowed(&moderate, ORDINARY), moderate, special }
-    }
-
-    /// A seeded member of `runs`. Half the values of 32 bits have few digits, as exact results and ties need.
-    fn pick(&self, runs: &[Range<u64>], random: u64) -> u64 {
-        let bits = nth(runs, random % count(runs)).expect("it is below the count");
-        let chance = mix(!random);
-        let shortened = match self.format.is_float() {
-            _ if self.format.bits < 32 || chance.is_multiple_of(2) => bits,
-            true => bits & u64::MAX << ((chance >> 8) % u64::from(self.format.mantissa_bits() + 1)),
-            false => self.format.round(self.format.decode(bits) / (1u64 << ((chance >> 8) % 32)) as f64),
-        };
-        if holds(runs, shortened) { shortened } else { bits }
-    }
-
-    fn special(&self, number: u64) -> u64 {
-        self.special[(number % self.special.len() as u64) as usize]
-    }
-
-    /// In [`EVERY_VALUE`] turns, it gives every value, or one from each of that many equal parts.
-    fn in_turn(&self, turn: u64, random: u64) -> u64 {
-        let all = count(self.all);
-        let position = turn * all / EVERY_VALUE + random % (all / EVERY_VALUE).max(1);
-        nth(self.all, position).expect("it is below the count")
-    }
-
-    /// A value of either sign that has this magnitude or is a step from it, or an ordinary one if that is out of range.
-    fn near(&self, value: f64, random: u64) -> u64 {
-        let signed = if random & 1 == 0 { value } else { -value };
-        let bits = self.format.round(signed).wrapping_add_signed([0, 0, 1, -1][(random >> 1) as usize % 4]);
-        if holds(self.all, bits) { bits } else { self.pick(&self.ordinary, random) }
-    }
-
+impl Pool {
     /// The group that has these operands. This is the pool of the last, which is in this place.
     fn group_around(&self, mut operands: OperandBits, last: usize, is_close: bool) -> Group {
         let bits = operands[last];

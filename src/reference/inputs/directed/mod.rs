@@ -5,6 +5,7 @@
 mod doubles;
 mod drawn;
 mod groups;
+mod pool;
 mod sobol;
 mod triples;
 
@@ -12,6 +13,7 @@ use std::ops::Range;
 
 pub use doubles::{f64_tiles, f64_tiles_across};
 pub use groups::Groups;
+pub use pool::Pool;
 pub use triples::{TRIPLE_TILES, scatter_for, triple_tiles};
 
 use crate::float::power_of_two;

@@ -23,7 +23,8 @@ pub struct Array {
 pub struct Launcher {
     library: SharedLibrary,
     entry: Entry,
-    arrays: usize,
+    /// How many addresses and counts it takes.
+    words: usize,
     /// Whether the statement names `stream`. One that does not is free to use any.
     pub takes_stream: bool,
 }
@@ -31,10 +32,20 @@ pub struct Launcher {
 impl Launcher {
     /// The statement's `T` is the element type of the first array.
     pub fn build<F: Copy + Display>(opening: Opening<F>, signature: Signature, arrays: &[Array]) -> Result<Self> {
+        Self::build_with_counts(opening, signature, arrays, &[])
+    }
+
+    /// `counts` names further integers beside `n`. A call gives their values after the addresses of the arrays.
+    pub fn build_with_counts<F: Copy + Display>(
+        opening: Opening<F>,
+        signature: Signature,
+        arrays: &[Array],
+        counts: &[&str],
+    ) -> Result<Self> {
         let Opening { argument: statement, options, backend, .. } = opening;
         let build = NvccBuild {
             name: opening.name(),
-            source: source(statement, signature, arrays, options)?,
+            source: source(statement, signature, arrays, counts, options)?,
             arch: launcher_target(opening)?,
             include_dirs: options.compiler.include_dirs.clone(),
             macros: options.compiler.macros.clone(),
@@ -44,7 +55,7 @@ impl Launcher {
         // SAFETY: the type is that of the function in `kernels/launcher.cu`, and the library is never unloaded.
         let entry = unsafe { std::mem::transmute::<usize, Entry>(library.symbol("ulpsweep_launch")?) };
         let takes_stream = names(statement, "stream");
-        Ok(Self { library, entry, arrays: arrays.len(), takes_stream })
+        Ok(Self { library, entry, words: arrays.len() + counts.len(), takes_stream })
     }
 
     pub fn code_hash(&self) -> String {
@@ -57,7 +68,7 @@ impl Launcher {
     /// Each address must be of device memory that is as large as the statement expects, and that stays allocated until
     /// the whole GPU has been waited for.
     pub unsafe fn call(&self, addresses: &[u64], length: usize, stream: &Stream) -> Result<()> {
-        assert_eq!(addresses.len(), self.arrays);
+        assert_eq!(addresses.len(), self.words);
         // SAFETY: there is an address for each array, and the caller vouches for them. A statement that misbehaves harms
         // only this worker process. What it gives back is null, or a C string that lasts until this thread's next call.
         unsafe {
@@ -82,7 +93,15 @@ pub fn names(statement: &str, name: &str) -> bool {
     statement.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name)
 }
 
-fn source(statement: &str, signature: Signature, arrays: &[Array], options: &Options) -> Result<String> {
+fn source(
+    statement: &str,
+    signature: Signature,
+    arrays: &[Array],
+    counts: &[&str],
+    options: &Options,
+) -> Result<String> {
+    let count =
+        |(index, name)| format!("const int64_t {name} = reinterpret_cast<int64_t>(ulpsweep_arrays[{index}]);\n");
     let pointer = |(index, Array { name, element_type }): (usize, &Array)| {
         format!("{element_type}* {name} = static_cast<{element_type}*>(ulpsweep_arrays[{index}]);\n")
     };
@@ -94,6 +113,7 @@ fn source(statement: &str, signature: Signature, arrays: &[Array], options: &Opt
         "static void ulpsweep_statement(void* const* ulpsweep_arrays, int64_t n, cudaStream_t stream) {\n",
         &format!("using T = {};\n", arrays[0].element_type),
         &arrays.iter().enumerate().map(pointer).collect::<String>(),
+        &(arrays.len()..).zip(counts).map(count).collect::<String>(),
         &options.parameters.constants(),
         &format!("#line 1 \"statement\"\n{statement}\n;}}\n#line 1 \"launcher.cu\"\n"),
         include_str!("../../../../kernels/launcher.cu"),

@@ -8,7 +8,7 @@
 //! | `runner` | calls the launcher on those arrays |
 //! | `stream_check` | checks that a launcher keeps to its stream |
 //! | `source` | serves the layouts, the engine and the GPU's judge |
-//! | `on_copies` | serves the signatures whose arrays the host fills |
+//! | `on_copies` | serves rows, and the signatures whose arrays the host fills |
 //! | `blocks` | serves the sweeps whose arrays are of whole blocks |
 
 mod arrays;
@@ -20,21 +20,25 @@ mod runner;
 mod source;
 mod stream_check;
 
+use std::fmt::Display;
+
 use arrays::GuardedArrays;
 use blocks::LaunchBlocks;
 use launcher::{Array, Launcher, launcher_target};
+use on_copies::OnCopies;
 use runner::LaunchRunner;
 
 use super::microscaling::software_note;
 use crate::backend::Needs;
 use crate::backend::cuda::Gpu;
 use crate::gpu_judge::{Residence, Resident};
-use crate::reference::Variable;
+use crate::reference::{RowFunction, Signature, Variable};
 use crate::subject::blocks::{BlockFunction, BlockSubject};
 use crate::subject::expression::with_signature;
 use crate::subject::{Kind, Opening, OptionGroup, Options, Usage};
 use crate::sweep::Source;
 use crate::sweep::arrays::{Huge, LaidOut, Layout};
+use crate::sweep::rows::RowSubject;
 use crate::{Result, shell};
 
 pub struct CudaLaunch;
@@ -68,7 +72,18 @@ impl Kind for CudaLaunch {
         }
         let layouts = Layout::for_pointers(opening.options.layouts.as_deref(), "a launcher", &[])?;
         Huge::refuse_among(&layouts)?;
-        Ok(on_copies::source(&opening.backend.cuda, opening.function, launcher(opening)?, layouts))
+        let signature = opening.function.signature();
+        let subject = OnCopies::new(&opening.backend.cuda, signature, launcher(opening, signature, &[])?);
+        Ok(subject.into_source(opening.function, layouts))
+    }
+
+    fn takes_rows(&self, _: &str) -> bool {
+        true
+    }
+
+    fn open_rows(&self, opening: Opening<&RowFunction>) -> Result<Box<dyn RowSubject>> {
+        let signature = opening.function.signature;
+        Ok(Box::new(OnCopies::new(&opening.backend.cuda, signature, launcher(opening, signature, &["rows"])?)))
     }
 
     fn note(&self, opening: Opening) -> Result<Option<String>> {
@@ -98,13 +113,13 @@ fn load(opening: Opening) -> Result<LaidOut<LaunchRunner>> {
     let added_by_all: &[&str] = if has_room { &["huge"] } else { &[] };
     let layouts = Layout::for_pointers(options.layouts.as_deref(), "a launcher", added_by_all)?;
     let image = backend.cuda.compile_cached(&GuardedArrays::build(opening)?)?;
-    let subject = Box::new(LaunchRunner::new(&backend.cuda, function, launcher(opening)?, image));
+    let subject =
+        Box::new(LaunchRunner::new(&backend.cuda, function, launcher(opening, function.signature(), &[])?, image));
     Ok(LaidOut::new(subject, function, layouts, 1))
 }
 
-fn launcher(opening: Opening) -> Result<Launcher> {
-    let signature = opening.function.signature();
+fn launcher<F: Copy + Display>(opening: Opening<F>, signature: Signature, counts: &[&str]) -> Result<Launcher> {
     let array = |own: &Variable| Array { name: own.name, element_type: own.format.names.c_type };
     let arrays: Vec<Array> = signature.arrays().iter().map(array).collect();
-    Launcher::build(opening, signature, &arrays).map_err(|error| with_signature(error, signature))
+    Launcher::build_with_counts(opening, signature, &arrays, counts).map_err(|error| with_signature(error, signature))
 }

@@ -1,4 +1,4 @@
-//! A launcher whose signature is not simple. The host fills its arrays, and checks their guards.
+//! A launcher whose arrays the host fills and checks: one that takes rows, or whose signature is not simple.
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -6,23 +6,46 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::launcher::Launcher;
 use super::runner::in_layout;
 use super::stream_check::{Watched, check_stream};
+use crate::Result;
 use crate::backend::cuda::Cuda;
-use crate::reference::Function;
+use crate::reference::{Function, Signature};
 use crate::subject::cuda::copies::DeviceRoom;
 use crate::sweep::Source;
 use crate::sweep::arrays::{Arguments, Layout, Native};
+use crate::sweep::rows::RowSubject;
 
-pub fn source(cuda: &'static Cuda, function: Function, launcher: Launcher, layouts: Vec<Layout>) -> Box<dyn Source> {
-    let signature = function.signature();
-    let code_hash = launcher.code_hash();
-    let room = DeviceRoom::default();
-    let needs_stream_check = AtomicBool::new(launcher.takes_stream);
-    let call = move |arguments: &mut Arguments, layout: &str| {
+pub struct OnCopies {
+    cuda: &'static Cuda,
+    signature: Signature,
+    launcher: Launcher,
+    room: DeviceRoom,
+    needs_stream_check: AtomicBool,
+}
+
+impl OnCopies {
+    pub fn new(cuda: &'static Cuda, signature: Signature, launcher: Launcher) -> Self {
+        let needs_stream_check = AtomicBool::new(launcher.takes_stream);
+        Self { cuda, signature, launcher, room: DeviceRoom::default(), needs_stream_check }
+    }
+
+    pub fn into_source(self, function: Function, layouts: Vec<Layout>) -> Box<dyn Source> {
+        let code_hash = self.launcher.code_hash();
+        let call = move |arguments: &mut Arguments, layout: &str| {
+            self.launch(arguments, &[]).map_err(|error| in_layout(error, arguments.length, layout))
+        };
+        Native::fallible(function, code_hash, call).into_source(Some(layouts))
+    }
+
+    /// `counts` are those that the launcher was built to take.
+    fn launch(&self, arguments: &mut Arguments, counts: &[u64]) -> Result<()> {
+        let Self { cuda, signature, launcher, room, needs_stream_check } = self;
         let gpu = cuda.gpu()?;
         let length = arguments.length;
-        let called = room.with_copies(gpu, arguments, |copies| {
-            // SAFETY: each array has this length, and lasts until the whole GPU has been waited for.
-            unsafe { launcher.call(&copies.addresses, length, &copies.stream)? };
+        let sizes: Vec<u64> = arguments.arrays.iter().map(|array| array.elements::<u8>().len() as u64).collect();
+        room.with_copies(gpu, arguments, |copies| {
+            let words = [&copies.addresses, counts].concat();
+            // SAFETY: each array has the size that the signature gives it, and lasts until the whole GPU has been waited for.
+            unsafe { launcher.call(&words, length, &copies.stream)? };
             if !needs_stream_check.swap(false, Relaxed) {
                 return Ok(());
             }
@@ -31,15 +54,21 @@ pub fn source(cuda: &'static Cuda, function: Function, launcher: Launcher, layou
             copies.upload()?;
             let watched = signature.results().into_iter().zip(signature.result_arrays()).map(|(result, place)| {
                 let start = copies.addresses[place];
-                Watched { name: result.name, addresses: start..start + (length * result.bytes()) as u64 }
+                Watched { name: result.name, addresses: start..start + sizes[place] }
             });
             let watched: Vec<Watched> = watched.collect();
             // SAFETY: as above, and the watched arrays are among those.
-            unsafe {
-                check_stream(gpu, &copies.stream, &watched, || launcher.call(&copies.addresses, length, &copies.stream))
-            }
-        });
-        called.map_err(|error| in_layout(error, length, layout))
-    };
-    Native::fallible(function, code_hash, call).into_source(Some(layouts))
+            unsafe { check_stream(gpu, &copies.stream, &watched, || launcher.call(&words, length, &copies.stream)) }
+        })
+    }
+}
+
+impl RowSubject for OnCopies {
+    fn call(&self, arguments: &mut Arguments, rows: usize) -> Result<()> {
+        self.launch(arguments, &[rows as u64]).map_err(|error| in_layout(error, arguments.length, "whole"))
+    }
+
+    fn code_hash(&self) -> String {
+        self.launcher.code_hash()
+    }
 }

@@ -23,7 +23,7 @@ pub fn cures(rows: &[Mismatch], context: AdviceContext) -> bool {
 
     let failures = || rows.iter().filter(|row| row.verdict.fails());
     let passes = |row: &Mismatch| judge.could_compute(computation, &row.operands, row.got);
-    if !failures().any(|row| row.verdict.class <= Class::Sign) || !failures().all(passes) {
+    if !failures().any(|row| row.verdict.class <= Class::Value) || !failures().all(passes) {
         return false;
     }
     let ordinary = ordinary_operands(context);

@@ -10,7 +10,7 @@ use super::patch::{Patch, Zone, most_singled_out};
 use super::tolerance::{GreatestError, Group, Limits};
 use crate::reference::runs::count;
 use crate::reference::{MOST_OPERANDS, Signature};
-use crate::sweep::elementwise::judge::least_max_ulp;
+use crate::sweep::rule::least_max_ulp;
 use crate::sweep::{Binade, Class, InputRange, Interval, Mismatch, Quota, Sort, Statistics, StepBucket, Tally};
 
 /// The sets of zones that may explain failures to which no one operand leads, with the narrowest first.

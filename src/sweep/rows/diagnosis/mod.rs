@@ -1,0 +1,66 @@
+//! Tests the usual faults of row kernels against what a sweep found. No explanation is better than a wrong one.
+//!
+//! `models` says what each fault would give, and `lengths` which lengths fail.
+
+mod lengths;
+mod models;
+
+pub use lengths::describe_failing_lengths;
+use models::{Failure, Model};
+
+use super::given::RowInput;
+use super::judge::RowJudge;
+use super::oracle::column_of;
+use super::space::RowSpace;
+use crate::names::grouped;
+use crate::reference::Extent;
+use crate::sweep::{Class, Mismatch, Tally, sample_key};
+
+/// About this many of the failures are tested.
+const MOST_TESTED: usize = 400;
+/// Fewer failures than this can fit a model by chance.
+const MANY: usize = 16;
+/// A model must explain this share of the failures that it can be tested on.
+const EXPLAINED_SHARE: f64 = 0.95;
+
+/// The fault that fits, if any does, and the lengths that fail. It is empty if nothing fails.
+pub fn diagnose(judge: &RowJudge, space: &RowSpace, tally: &Tally) -> String {
+    let failures = tested_failures(judge, space, tally);
+    // With another subject as the reference, either may be the one that is wrong.
+    let models = if judge.rule.against_subject { Vec::new() } else { Model::all(judge) };
+    let fault = models.iter().find_map(|model| fit(model, judge, &failures)).or_else(|| wrong_tail(judge, &failures));
+    let parts: Vec<String> = fault.into_iter().chain(describe_failing_lengths(&space.lengths, tally)).collect();
+    parts.join("; ")
+}
+
+/// The rows with the least sample keys are spread evenly over the failures of their class.
+fn tested_failures(judge: &RowJudge, space: &RowSpace, tally: &Tally) -> Vec<Failure> {
+    let mut rows: Vec<&Mismatch> = tally.rows.iter().filter(|row| row.verdict.fails()).collect();
+    rows.sort_unstable_by_key(|row| sample_key(row.input));
+    let failure = |own: &Mismatch| {
+        let row = RowInput::Numbered(own.input).find(&judge.function, space).ok()?.row;
+        Some(Failure { row, column: column_of(own), got: own.got, class: own.verdict.class })
+    };
+    rows.into_iter().take(MOST_TESTED).flat_map(failure).collect()
+}
+
+fn fit(model: &Model, judge: &RowJudge, failures: &[Failure]) -> Option<String> {
+    let testable: Vec<&Failure> = failures.iter().filter(|own| model.can_be_tested_on(own)).collect();
+    let most_missed = ((1.0 - EXPLAINED_SHARE) * testable.len() as f64) as usize;
+    let is_missed = |own: &&&Failure| !own.class.has_result() || !model.explains(judge, own);
+    let missed = testable.iter().filter(is_missed).take(most_missed + 1).count();
+    let [explained, tested] = [testable.len() - missed, testable.len()].map(|count| grouped(count as u64));
+    (testable.len() >= MANY && missed <= most_missed)
+        .then(|| format!("{model} (explains {explained} of the {tested} failing rows tested)"))
+}
+
+/// Fits if every wrong result lies after the last whole tile of some size.
+fn wrong_tail(judge: &RowJudge, failures: &[Failure]) -> Option<String> {
+    let has_columns = judge.function.extents[judge.function.result_array()] == Extent::PerElement;
+    let is_in_tail =
+        |own: &Failure, tile: usize| own.column >= own.row.columns.length / tile * tile && own.class != Class::Overrun;
+    let has_whole_tiles = |tile: usize| failures.iter().filter(|own| own.row.columns.length > tile).count() >= MANY;
+    let tile =
+        models::tiles().find(|&tile| has_whole_tiles(tile) && failures.iter().all(|own| is_in_tail(own, tile)))?;
+    has_columns.then(|| format!("a tail is lost: only the results after the last multiple of {tile} are wrong"))
+}

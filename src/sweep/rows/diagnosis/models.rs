@@ -1,0 +1,169 @@
+//! The usual faults of row kernels, each as the results that it could give.
+
+use std::fmt;
+
+use crate::float::{F16, F32, Format, HALVES, power_of_two};
+use crate::reference::formula::{Reduced, Roundoff};
+use crate::reference::{ComputeType, Parameter, Possible, Reduction, Row, RowComputation, RowDefinition, RowFunction};
+use crate::sweep::Class;
+use crate::sweep::rows::RowJudge;
+
+/// The values that libraries give `eps`. The last three are the machine epsilons of f32, f16 and bf16.
+const USUAL_EPS: [f64; 12] =
+    [0.0, 1e-12, 1e-9, 1e-8, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3, power_of_two(-23), power_of_two(-10), power_of_two(-7)];
+/// A narrow accumulator could give nearly anything in a long row, so it is tested only where it loses at most this share.
+const MOST_LOST: f64 = 0.25;
+
+/// One wrong result.
+pub struct Failure {
+    pub row: Row,
+    pub column: usize,
+    pub got: u64,
+    pub class: Class,
+}
+
+/// The sizes of the vectors, warps and tiles that a row may be cut into.
+pub fn tiles() -> impl Iterator<Item = usize> {
+    (1..=12).map(|exponent| 1 << exponent)
+}
+
+pub enum Model {
+    /// It computes this function instead, which has another `eps`.
+    OtherEps(f32, Box<RowFunction>),
+    /// A sum of squared deviations is divided by n - 1.
+    Corrected,
+    /// The reductions go on to the next multiple of `tile`.
+    Padded {
+        tile: usize,
+        padding: Padding,
+    },
+    /// The reductions stop at the last multiple of this.
+    LostTail(usize),
+    LostLast,
+    NoMaximum,
+    SquaresInHalf,
+    OnePassVariance,
+    Accumulates(Format),
+}
+
+#[derive(Clone, Copy)]
+pub enum Padding {
+    Zeros,
+    /// The mean divides by the padded length too.
+    ZerosInLength,
+    LastElement,
+}
+
+impl Model {
+    /// Those that allow fewer results come first.
+    pub fn all(judge: &RowJudge) -> Vec<Self> {
+        let function = &judge.function;
+        let with_eps = |eps: f64| {
+            let value = eps as f32;
+            let parameters =
+                function.definition.parameters.with(Parameter { name: "eps".into(), value, is_integer: false });
+            let functions = RowDefinition { parameters, ..function.definition.clone() }.functions().ok()?;
+            Some(Self::OtherEps(value, Box::new(functions.into_iter().nth(function.signature.interface.result)?)))
+        };
+        let paddings = [Padding::Zeros, Padding::ZerosInLength, Padding::LastElement];
+        let padded = tiles().flat_map(|tile| paddings.map(|padding| Self::Padded { tile, padding }));
+        let format = function.signature.format(function.swept_operand());
+        let narrow = HALVES.into_iter().filter(|&own| own == format || !HALVES.contains(&format));
+        let mut all: Vec<Self> = USUAL_EPS.into_iter().flat_map(with_eps).collect();
+        all.extend([Self::Corrected, Self::LostLast].into_iter().chain(tiles().map(Self::LostTail)).chain(padded));
+        all.extend(
+            [Self::NoMaximum, Self::SquaresInHalf, Self::OnePassVariance]
+                .into_iter()
+                .chain(narrow.map(Self::Accumulates)),
+        );
+        all
+    }
+
+    pub fn can_be_tested_on(&self, failure: &Failure) -> bool {
+        let Self::Accumulates(format) = self else { return true };
+        failure.row.columns.length as f64 * power_of_two(-1 - format.mantissa_bits() as i32) <= MOST_LOST
+    }
+
+    pub fn explains(&self, judge: &RowJudge, Failure { row, column, got, .. }: &Failure) -> bool {
+        let function = if let Self::OtherEps(_, function) = self { function } else { &judge.function };
+        let group = row.columns.runs[row.columns.runs.partition_point(|run| run.columns.end <= *column)].group;
+        let mut computation = RowComputation::new(function, judge.compute_type(), judge.rule.ftz);
+        computation.take_with(&self.as_seen(row), |reduced| self.reduce(reduced));
+        judge.passes(computation.possible(group, *column), *got)
+    }
+
+    /// The row as the kernel's reductions see it.
+    fn as_seen(&self, row: &Row) -> Row {
+        let mut seen = row.clone();
+        let Row { columns, values } = &mut seen;
+        let length = columns.length;
+        match *self {
+            Self::Padded { tile, padding } => {
+                let padded = length.next_multiple_of(tile);
+                let last = values[columns.runs[columns.runs.len() - 1].group];
+                values.push(if matches!(padding, Padding::LastElement) { last } else { Default::default() });
+                columns.counts.push((padded - length) as f64);
+                columns.length = if matches!(padding, Padding::ZerosInLength) { padded } else { length };
+            }
+            Self::LostTail(_) | Self::LostLast => {
+                let kept = if let Self::LostTail(tile) = *self { length / tile * tile } else { length - 1 };
+                for run in &columns.runs {
+                    columns.counts[run.group] -= run.columns.end.saturating_sub(run.columns.start.max(kept)) as f64;
+                }
+            }
+            _ => {}
+        }
+        seen
+    }
+
+    fn reduce(&self, Reduced { reduction, possible, magnitude, terms, is_of_squares, uncentred }: Reduced) -> Possible {
+        let in_format = |format| Roundoff::new(ComputeType::Format(format), false);
+        match (self, uncentred) {
+            (Self::NoMaximum, _) if reduction == Reduction::Greatest => Possible::only(0.0),
+            (Self::Corrected, Some(_)) => possible.times(Possible::only(terms / (terms - 1.0))),
+            // The squares and the mean's square are each summed.
+            (Self::OnePassVariance, Some(squares)) => in_format(F32).summed(possible, 4.0 * squares, terms + 1.0),
+            (Self::SquaresInHalf, _) if is_of_squares => {
+                let underflow = terms * power_of_two(F16.min_exponent() - 1 - F16.mantissa_bits() as i32);
+                let Possible { low, high, .. } = in_format(F16).summed(possible, magnitude, 2.0);
+                Possible { low: (low - underflow).max(0.0), high: high + underflow, ..possible }
+            }
+            (&Self::Accumulates(format), _) if reduction != Reduction::Greatest => {
+                let roundoff = in_format(format);
+                // Partial sums may overflow with both signs.
+                let may_overflow = roundoff.sum_may_overflow(magnitude, terms);
+                if may_overflow {
+                    Possible::ANYTHING
+                } else {
+                    roundoff.rounded(roundoff.summed(possible, magnitude, terms + 1.0))
+                }
+            }
+            _ => possible,
+        }
+    }
+}
+
+impl fmt::Display for Model {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::OtherEps(eps, _) => write!(f, "it has another eps; --param eps={eps:e} fits"),
+            Self::Corrected => f.write_str("the variance is taken over n - 1"),
+            Self::Padded { tile, padding } => {
+                let what = match padding {
+                    Padding::Zeros => "zeros",
+                    Padding::ZerosInLength => "zeros, which count in n too",
+                    Padding::LastElement => "copies of its last element",
+                };
+                write!(f, "padding is counted: the row is filled up to a multiple of {tile} with {what}")
+            }
+            Self::LostTail(tile) => {
+                write!(f, "a tail is lost: the elements after the last multiple of {tile} are left out")
+            }
+            Self::LostLast => f.write_str("a tail is lost: the last element is left out"),
+            Self::NoMaximum => f.write_str("no maximum is subtracted before the exponential"),
+            Self::SquaresInHalf => f.write_str("squares overflow or underflow: they, or their sum, are held in f16"),
+            Self::OnePassVariance => f.write_str("the variance is taken in one pass, as mean(x^2) - mean(x)^2"),
+            Self::Accumulates(format) => write!(f, "it accumulates in {}", format.name),
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! Sweeps of functions that act along a row, such as a softmax or a norm.
+//!
+//! A row has too many values to sweep, but a row that is made of two values does not. So an input is a *pattern* with its
+//! two values `a` and `b`, and a length.
+//!
+//! | file | job |
+//! | --- | --- |
+//! | `lengths` | which lengths are tried |
+//! | `space` | the calls that each length gets, and the numbers of their rows |
+//! | `patterns` | the row that a number stands for |
+//! | `given` | rows that the user writes out |
+//! | `arrays` | puts rows into a subject's arrays |
+//! | `judge` | the verdict on one result |
+//! | `oracle` | the verdict on each row of a call |
+//! | `diagnosis` | the fault that fits, and the lengths that fail |
+
+mod arrays;
+mod diagnosis;
+mod given;
+mod judge;
+mod lengths;
+mod oracle;
+mod patterns;
+mod space;
+
+pub use arrays::{MOST_CALL_BYTES, RowSubject};
+pub use diagnosis::{describe_failing_lengths, diagnose};
+pub use given::RowInput;
+pub use judge::RowJudge;
+pub use lengths::Lengths;
+pub use oracle::RowEngine;
+pub use space::RowSpace;

@@ -1,0 +1,366 @@
+//! Makes the row that an input's number stands for.
+//!
+//! The patterns are those of the *swept* operand, which is the first that has a value for each element. Every other
+//! operand gets a seeded value for each group of columns.
+
+use std::fmt;
+
+use super::space::Call;
+use crate::hash::mix;
+use crate::reference::directed::Pool;
+use crate::reference::formula::Run;
+use crate::reference::runs::{count, within};
+use crate::reference::{Extent, OperandBits, Row, RowFunction};
+use crate::sweep::InputRange;
+use crate::{Error, Result};
+
+/// An operand of 32 bits gets this many evenly spaced values in place of all.
+const MOST_VALUES: u64 = 1 << 16;
+/// Up to this length, one value visits every column. A longer row has [`VISITED_OF_LONG_ROW`] visited.
+const EVERY_COLUMN_UP_TO: usize = 512;
+const VISITED_OF_LONG_ROW: usize = 16;
+/// The visitor has such a magnitude. Its exponential overflows f32, so a maximum that misses it shows. Its square fits f16.
+const VISITOR: std::ops::Range<f64> = 96.0..240.0;
+/// An ordinary row has up to this many different values.
+const ORDINARY_GROUPS: usize = 31;
+/// The spread of an ordinary row, and its mean as a multiple of that. The small spreads let a norm's `eps` show.
+const SPREADS: [f64; 8] = [1.0, 1.0, 1.0, 4.0, 32.0, 0.0625, 0.003, 0.0001];
+const MEANS: [f64; 8] = [0.0, 0.0, 0.0, 0.0, 1.0, -1.0, 16.0, -100.0];
+/// Kernels order their products differently, so an operand that is not swept keeps to magnitudes that cannot overflow.
+const GREATEST_UNSWEPT: f64 = 1e18;
+
+/// How the rows of a call are chosen.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Series {
+    /// Each value is `a` in each kind of row.
+    Whole,
+    /// One value visits the columns of a row of zeros, and then each kind of row has seeded values.
+    Sampled,
+    Ordinary,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Pattern {
+    /// `a` is everywhere.
+    Constant,
+    /// `a` is in one column, and `b` in the others.
+    OneAmongMany { column: usize },
+    /// One of the two values comes before `split`, and the other from there on.
+    TwoRuns { split: usize, starts_with_a: bool },
+    /// Seeded values at one scale. `a` is the first, and `b` the last.
+    Ordinary,
+    /// The user has written the row out.
+    Given,
+}
+
+/// What `b` is, beside `a`.
+#[derive(Clone, Copy)]
+enum Partner {
+    Zero,
+    /// It is so many steps from `a`, or from `-a`.
+    Near {
+        is_negated: bool,
+        steps: i64,
+    },
+    Swamped,
+    EightLess,
+    Masked,
+    Seeded,
+}
+
+const PARTNERS: [Partner; 10] = [
+    Partner::Zero,
+    Partner::Near { is_negated: true, steps: 0 },
+    Partner::Near { is_negated: false, steps: 1 },
+    Partner::Near { is_negated: false, steps: -1 },
+    Partner::Near { is_negated: true, steps: 1 },
+    Partner::Near { is_negated: true, steps: -1 },
+    Partner::Swamped,
+    Partner::EightLess,
+    Partner::Masked,
+    Partner::Seeded,
+];
+/// The kinds of row are the constant one, and each partner in each of the two other patterns.
+const KINDS: u64 = 1 + 2 * PARTNERS.len() as u64;
+
+/// A stream of seeded numbers.
+struct Seeded(u64);
+
+impl Seeded {
+    fn next(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        mix(self.0)
+    }
+
+    fn below(&mut self, end: usize) -> usize {
+        (self.next() % end as u64) as usize
+    }
+
+    /// It is nearly normal, with a variance of 1.
+    fn normal(&mut self) -> f64 {
+        let quarters = bytemuck::cast::<u64, [u16; 4]>(self.next());
+        (quarters.into_iter().map(f64::from).sum::<f64>() / 65536.0 - 2.0) * 3f64.sqrt()
+    }
+}
+
+pub struct Patterns {
+    /// There is one for each operand.
+    pools: Vec<Pool>,
+    extents: Vec<Extent>,
+    swept: usize,
+    /// The place of a backward pass's incoming gradient.
+    incoming: Option<usize>,
+    /// The positive and the negative values that visit the columns.
+    visitors: [Vec<std::ops::Range<u64>>; 2],
+}
+
+impl Patterns {
+    pub fn new(function: &RowFunction, range: Option<&InputRange>) -> Result<Self> {
+        let signature = function.signature;
+        let incoming = function.gradient.map(|_| signature.last());
+        let mut axes = range.cloned().unwrap_or_default().axes(&function.definition.name, signature)?;
+        if let Some(place) = incoming {
+            axes[place] = InputRange::default().runs(signature, place);
+        }
+        if let Some(place) = axes.iter().position(Vec::is_empty) {
+            return Err(Error::Usage(format!("the range holds no value of `{}`", signature.interface.operands[place])));
+        }
+        let pools: Vec<Pool> = signature.operands().zip(&axes).map(|(own, runs)| Pool::new(own.format, runs)).collect();
+        let swept = function.swept_operand();
+        let Pool { format, all, ordinary, .. } = &pools[swept];
+        let visitors = [false, true].map(|is_negative| {
+            let mut runs = within(all, *format, VISITOR);
+            runs.retain(|run| (format.decode(run.start) < 0.0) == is_negative);
+            if runs.is_empty() { ordinary.clone() } else { runs }
+        });
+        Ok(Self { pools, extents: function.extents.clone(), swept, incoming, visitors })
+    }
+
+    pub fn has_every_value(&self) -> bool {
+        count(&self.pools[self.swept].all) <= MOST_VALUES
+    }
+
+    fn values(&self) -> u64 {
+        count(&self.pools[self.swept].all).min(MOST_VALUES)
+    }
+
+    /// How many rows [`Series::Whole`] needs.
+    pub fn whole_rows(&self, length: usize) -> usize {
+        (self.values() * if length == 1 { 1 } else { KINDS }) as usize
+    }
+
+    /// How many rows of [`Series::Sampled`] have a visitor.
+    pub fn position_rows(length: usize) -> usize {
+        2 * if length <= EVERY_COLUMN_UP_TO { length } else { VISITED_OF_LONG_ROW }
+    }
+
+    pub fn of<'a>(&'a self, call: &'a Call) -> CallRows<'a> {
+        let mut seeded = Seeded(mix(!call.first_input));
+        let mut row = Row::default();
+        let groups = if call.series == Series::Ordinary { call.length.min(ORDINARY_GROUPS) } else { 2 };
+        if call.series == Series::Ordinary {
+            let mut group = 0;
+            for column in 0..call.length {
+                // No two neighbours are in one group, and each group has a column.
+                group = if column < groups { column } else { (group + 1 + seeded.below(groups - 1)) % groups };
+                row.columns.runs.push(Run { group, columns: column..column + 1 });
+            }
+            row.columns.count(groups);
+        }
+        // The columns of a pattern's groups change from row to row, so only an ordinary call can vary a weight.
+        let mut shared = vec![OperandBits::default(); groups];
+        for (place, pool) in
+            self.pools.iter().enumerate().filter(|&(place, _)| self.extents[place] == Extent::PerColumn)
+        {
+            let constant = pool.pick(&pool.ordinary, seeded.next());
+            for values in &mut shared {
+                values[place] = if call.series == Series::Ordinary { weight(pool, &mut seeded) } else { constant };
+            }
+        }
+        row.values = shared;
+        CallRows { patterns: self, call, row }
+    }
+}
+
+/// The rows of one call, which it makes one at a time.
+pub struct CallRows<'a> {
+    patterns: &'a Patterns,
+    call: &'a Call,
+    row: Row,
+}
+
+/// A row, and what a report says of it.
+pub struct MadeRow<'a> {
+    pub row: &'a Row,
+    pub pattern: Pattern,
+    pub a: u64,
+    pub b: u64,
+}
+
+impl CallRows<'_> {
+    pub fn row(&mut self, index: usize) -> MadeRow<'_> {
+        let Self { patterns, call, .. } = *self;
+        let Patterns { pools, extents, swept, incoming, .. } = patterns;
+        let mut seeded = Seeded(mix(call.first_input + index as u64));
+        let turn = call.skipped + index as u64;
+        let is_visited = call.series == Series::Sampled && turn < Patterns::position_rows(call.length) as u64;
+        let pattern = match call.series {
+            Series::Ordinary => self.ordinary(&mut seeded),
+            Series::Sampled if is_visited => self.visited(turn as usize, &mut seeded),
+            Series::Sampled => self.of_kind(turn % KINDS, sampled(&pools[*swept], &mut seeded), &mut seeded),
+            Series::Whole => {
+                let a = pools[*swept].in_turn(turn % patterns.values(), patterns.values(), seeded.next());
+                self.of_kind(turn / patterns.values() % KINDS, a, &mut seeded)
+            }
+        };
+        for (place, pool) in pools.iter().enumerate().filter(|(place, _)| place != swept) {
+            let of_row = pool.pick(&pool.ordinary, seeded.next());
+            for values in &mut self.row.values {
+                values[place] = match extents[place] {
+                    Extent::PerColumn => continue,
+                    Extent::PerRow => of_row,
+                    _ if is_visited || pattern == Pattern::Ordinary || *incoming == Some(place) => {
+                        pool.pick(&pool.ordinary, seeded.next())
+                    }
+                    _ => beside(pool, pools[*swept].format.decode(values[*swept]), &mut seeded),
+                };
+            }
+        }
+        let Row { columns, values } = &self.row;
+        let last = if pattern == Pattern::Ordinary { columns.runs[call.length - 1].group } else { 1 };
+        MadeRow { row: &self.row, pattern, a: values[0][*swept], b: values[last][*swept] }
+    }
+
+    fn ordinary(&mut self, seeded: &mut Seeded) -> Pattern {
+        let Patterns { pools, swept, .. } = self.patterns;
+        let pool = &pools[*swept];
+        let spread = if pool.format.is_float() { SPREADS[seeded.below(SPREADS.len())] } else { 32.0 };
+        let mean = spread * MEANS[seeded.below(MEANS.len())];
+        let most = pool.format.greatest_value();
+        for values in &mut self.row.values {
+            let value = (mean + spread * seeded.normal()).clamp(-most, most);
+            values[*swept] = pool.or_ordinary(pool.format.round(value), seeded.next());
+        }
+        Pattern::Ordinary
+    }
+
+    fn visited(&mut self, turn: usize, seeded: &mut Seeded) -> Pattern {
+        let length = self.call.length;
+        // The ends of a long row come first, and then the columns on both sides of where a tile may end.
+        let column = match turn / 2 {
+            visit if length <= EVERY_COLUMN_UP_TO => visit,
+            visit @ 0..2 => visit,
+            visit @ 2..4 => length + 1 - visit,
+            visit @ 4..12 => {
+                let tile = [32, 256, 1024, 4096][visit / 2 - 2];
+                ((length - 1) / tile * tile).max(1) - visit % 2
+            }
+            _ => seeded.below(length),
+        };
+        let pool = &self.patterns.pools[self.patterns.swept];
+        let a = pool.pick(&self.patterns.visitors[turn % 2], seeded.next());
+        self.set(Pattern::OneAmongMany { column }, a, pool.or_ordinary(0, seeded.next()))
+    }
+
+    fn of_kind(&mut self, kind: u64, a: u64, seeded: &mut Seeded) -> Pattern {
+        let length = self.call.length;
+        if kind == 0 || length == 1 {
+            return self.set(Pattern::Constant, a, a);
+        }
+        let pattern = match kind % 2 {
+            1 => Pattern::OneAmongMany { column: seeded.below(length) },
+            _ => {
+                // Two halves of opposite signs cancel.
+                let split = if seeded.below(4) == 0 { length / 2 } else { 1 + seeded.below(length - 1) };
+                Pattern::TwoRuns { split, starts_with_a: seeded.below(2) == 0 }
+            }
+        };
+        let b = PARTNERS[(kind as usize - 1) / 2].beside(&self.patterns.pools[self.patterns.swept], a, seeded);
+        self.set(pattern, a, b)
+    }
+
+    /// Lays out a pattern in which `a` is the first group, and `b` the second.
+    fn set(&mut self, pattern: Pattern, a: u64, b: u64) -> Pattern {
+        let length = self.call.length;
+        let pattern = if length == 1 { Pattern::Constant } else { pattern };
+        let (first_group, ends) = match pattern {
+            Pattern::OneAmongMany { column } => (1, [column, column + 1, length]),
+            Pattern::TwoRuns { split, starts_with_a } => (usize::from(!starts_with_a), [split, length, length]),
+            _ => (0, [length; 3]),
+        };
+        let Row { columns, values } = &mut self.row;
+        columns.runs.clear();
+        let mut start = 0;
+        for (place, end) in ends.into_iter().enumerate() {
+            columns.runs.extend((start < end).then_some(Run { group: (first_group + place) % 2, columns: start..end }));
+            start = end;
+        }
+        columns.count(2);
+        values[0][self.patterns.swept] = a;
+        values[1][self.patterns.swept] = if pattern == Pattern::Constant { a } else { b };
+        pattern
+    }
+}
+
+impl Partner {
+    /// One that is out of range gives way to an ordinary value.
+    fn beside(self, pool: &Pool, a: u64, seeded: &mut Seeded) -> u64 {
+        let format = pool.format;
+        let value = format.decode(a);
+        let bits = match self {
+            Self::Zero => 0,
+            Self::Near { is_negated, steps } => {
+                format.round(if is_negated { -value } else { value }).wrapping_add_signed(steps)
+            }
+            Self::Swamped => format.round(value / 512.0),
+            Self::EightLess => format.round(value - 8.0),
+            Self::Masked if format.has_infinity() => format.round(f64::NEG_INFINITY),
+            Self::Masked => format.round(-format.greatest_value()),
+            Self::Seeded => sampled(pool, seeded),
+        };
+        pool.or_ordinary(bits, seeded.next())
+    }
+}
+
+/// Half of the values are ordinary.
+fn sampled(pool: &Pool, seeded: &mut Seeded) -> u64 {
+    match seeded.below(8) {
+        0 => pool.special(seeded.next()),
+        1 => pool.pick(&pool.all, seeded.next()),
+        2 | 3 => pool.pick(&pool.moderate, seeded.next()),
+        _ => pool.pick(&pool.ordinary, seeded.next()),
+    }
+}
+
+/// A value for an operand that is not swept, where the swept one has this value.
+fn beside(pool: &Pool, swept: f64, seeded: &mut Seeded) -> u64 {
+    let bits = match seeded.below(16) {
+        0 => pool.near(swept, seeded.next()),
+        1..5 => sampled(pool, seeded),
+        _ => return pool.pick(&pool.ordinary, seeded.next()),
+    };
+    let size = pool.format.decode(bits).abs();
+    if size.is_finite() && size > GREATEST_UNSWEPT { pool.pick(&pool.ordinary, seeded.next()) } else { bits }
+}
+
+/// A weight is never infinite or NaN, since that could spoil every row of its call.
+fn weight(pool: &Pool, seeded: &mut Seeded) -> u64 {
+    match seeded.below(16) {
+        0 => pool.or_ordinary(0, seeded.next()),
+        1..4 => pool.pick(&pool.moderate, seeded.next()),
+        _ => pool.pick(&pool.ordinary, seeded.next()),
+    }
+}
+
+impl fmt::Display for Pattern {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match *self {
+            Self::Constant => f.write_str("constant: a everywhere"),
+            Self::OneAmongMany { column } => write!(f, "one among many: a in column {column}, and b elsewhere"),
+            Self::TwoRuns { split, starts_with_a: true } => write!(f, "two runs: {split} of a, and then b"),
+            Self::TwoRuns { split, starts_with_a: false } => write!(f, "two runs: {split} of b, and then a"),
+            Self::Ordinary => f.write_str("ordinary: seeded values, the first a and the last b"),
+            Self::Given => f.write_str("as given"),
+        }
+    }
+}
