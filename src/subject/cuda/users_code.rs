@@ -1,9 +1,9 @@
 //! Lets NVRTC compile files that were written for nvcc. `kernels/standard/` stands in for the standard library.
 
+use crate::Result;
 use crate::backend::cuda::Build;
 use crate::subject::CompilerOptions;
 pub use crate::subject::expression::returning;
-use crate::Result;
 
 macro_rules! stand_ins {
     ($($file:literal: $names:literal,)+) => {

@@ -10,7 +10,7 @@
 //! | `patterns` | the row that a number stands for |
 //! | `given` | rows that the user writes out |
 //! | `arrays` | puts rows into a subject's arrays |
-//! | `judge` | the verdict on one result |
+//! | `judge`, `screen` | the verdict on one result; the fast way to see that it matches |
 //! | `oracle` | the verdict on each row of a call |
 //! | `diagnosis` | the fault that fits, and the lengths that fail |
 
@@ -21,6 +21,7 @@ mod judge;
 mod lengths;
 mod oracle;
 mod patterns;
+mod screen;
 mod space;
 
 pub use arrays::{MOST_CALL_BYTES, RowSubject};

@@ -6,11 +6,12 @@ use super::arrays::{RowArrays, RowSubject};
 use super::given::{Found, RowInput};
 use super::judge::{Judged, RowJudge};
 use super::patterns::MadeRow;
+use super::screen::Screen;
 use super::space::{Call, RowSpace};
 use crate::Result;
 use crate::float::Bits;
 use crate::hash::mix;
-use crate::reference::{Extent, OperandBits, Row, RowComputation, operand_bits, poison};
+use crate::reference::{Extent, OperandBits, Possible, Row, RowComputation, operand_bits, poison};
 use crate::sweep::arrays::with_element;
 use crate::sweep::{
     Capacity, Class, Difference, Evaluation, Mismatch, Oracle, PerSubject, Progress, Recorder, Tally, Verdict, Waiver,
@@ -141,6 +142,7 @@ struct Checker<'a> {
     array: usize,
     extent: Extent,
     greatest_result: f64,
+    screen: Screen,
     /// The bits that mark a result as unwritten, if no number has them.
     unwritten: Option<u64>,
     /// The results that each group had last. A sound kernel gives all columns of a group the same.
@@ -159,6 +161,7 @@ impl<'a> Checker<'a> {
             array,
             extent: function.extents[array],
             greatest_result: to.greatest_value(),
+            screen: Screen::new(to),
             unwritten,
             last: Vec::new(),
         }
@@ -223,16 +226,24 @@ impl<'a> Checker<'a> {
     }
 
     #[inline(always)]
-    fn check_result(
+    fn check_result(&self, results: Results, group: usize, column: usize, made: &MadeRow, checked: &mut Checked) {
+        let possible = self.computation.possible(group, column);
+        let is_constrained = !possible.may_be_nan & !possible.holds_nearly_anything(self.greatest_result);
+        if !(is_constrained & self.screen.passes(possible, results.got)) || self.judge.rule.against_subject {
+            self.judge_result(results, possible, column, made, checked);
+        }
+    }
+
+    #[inline(never)]
+    fn judge_result(
         &self,
         Results { got, other }: Results,
-        group: usize,
+        possible: Possible,
         column: usize,
         made: &MadeRow,
         checked: &mut Checked,
     ) {
         let judge = self.judge;
-        let possible = self.computation.possible(group, column);
         if Some(got) == self.unwritten && !self.has_nan(made.row) {
             let verdict = Verdict::unmeasured(Class::Unwritten);
             return checked.add(Judged { got, want: judge.typical(possible), verdict }, column);

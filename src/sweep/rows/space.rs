@@ -168,7 +168,7 @@ fn whole_lengths(lengths: &[usize]) -> Vec<usize> {
     let nearest = |wanted: usize| lengths.iter().find(|&&own| own >= wanted).or(lengths.last()).copied();
     let mut whole: Vec<usize> = WHOLE_LENGTHS.into_iter().flat_map(nearest).collect();
     whole.dedup();
-    whole.retain(|&length| length <= 2 * WHOLE_LENGTHS[2]);
+    whole.retain(|&length| length < 3 * WHOLE_LENGTHS[2] / 2);
     whole.extend(lengths.first().filter(|&&shortest| whole.is_empty() && shortest <= LONGEST_WHOLE));
     whole
 }

@@ -163,8 +163,9 @@ impl Roundoff {
     pub fn summed(self, exact: Possible, magnitude: f64, terms: f64) -> Possible {
         let flushed = if self.flush == Flush::Never { 0.0 } else { self.min_normal };
         let loss = terms * ((self.unit + F64_SLACK) * magnitude + flushed);
-        let end = |value: f64| if value.abs() > self.max_finite { f64::INFINITY.copysign(value) } else { value };
-        Possible { low: end(exact.low - loss).min(exact.low), high: end(exact.high + loss).max(exact.high), ..exact }
+        let [low, high] = [exact.low - loss, exact.high + loss];
+        let low = if low < -self.max_finite { f64::NEG_INFINITY } else { low };
+        Possible { low, high: if high > self.max_finite { f64::INFINITY } else { high }, ..exact }
     }
 
     /// Whether a partial sum of such terms may overflow.

@@ -141,8 +141,15 @@ impl Sum {
 
     #[inline(always)]
     fn add(&mut self, term: Possible, count: f64) {
-        self.exact = self.exact.plus(Possible { low: term.low * count, high: term.high * count, ..term });
-        self.magnitude += term.finite_magnitude() * count;
+        let all = Possible { low: term.low * count, high: term.high * count, ..term };
+        let [low, high] = [self.exact.low + all.low, self.exact.high + all.high];
+        if (low + high).is_finite() {
+            self.exact = Possible { low, high, may_be_nan: self.exact.may_be_nan | all.may_be_nan };
+            self.magnitude += if -all.low > all.high { -all.low } else { all.high };
+        } else {
+            self.exact = self.exact.plus(all);
+            self.magnitude += all.finite_magnitude();
+        }
         self.terms += count;
         self.has_negative_term |= term.low < 0.0;
     }

@@ -121,6 +121,9 @@ impl Model {
         match (self, uncentred) {
             (Self::NoMaximum, _) if reduction == Reduction::Greatest => Possible::only(0.0),
             (Self::Corrected, Some(_)) => possible.times(Possible::only(terms / (terms - 1.0))),
+            (Self::OnePassVariance, Some(squares)) if in_format(F32).sum_may_overflow(squares, terms) => {
+                Possible::ANYTHING
+            }
             // The squares and the mean's square are each summed.
             (Self::OnePassVariance, Some(squares)) => in_format(F32).summed(possible, 4.0 * squares, terms + 1.0),
             (Self::SquaresInHalf, _) if is_of_squares => {
