@@ -19,6 +19,7 @@ from typing import Any
 
 import torch
 
+import benchmark_rows
 import benchmark_verify
 from benchmark_peers import mpfr_seconds, script_seconds
 
@@ -177,7 +178,6 @@ def frameworks(ulpsweep: Ulpsweep) -> None:
 
 
 def verify(ulpsweep: Ulpsweep) -> None:
-    os.environ["ULPSWEEP_BIN"] = os.path.abspath(ulpsweep.program)
     table(["a second `verify` of", "time", "its rival"], benchmark_verify.rows())
 
 
@@ -240,6 +240,23 @@ def quantisers(ulpsweep: Ulpsweep) -> None:
     table(["quantiser of bf16", "differing codes", "time"], rows)
 
 
+def along_rows(ulpsweep: Ulpsweep) -> None:
+    ops = ["sum", "softmax", "layer_norm", "cumsum"]
+    in_torch = SUBJECTS.with_name("row_subjects.py")
+    subjects: dict[str, Entry] = {f"PyTorch's {op}": {"op": op, "python": f"{in_torch}:torch_{op}"} for op in ops}
+    subjects["its softmax, given as log_softmax"] = {"op": "log_softmax", "python": f"{in_torch}:torch_softmax"}
+    entries = [{**entry, "format": "f16", "device": "cuda"} for entry in subjects.values()]
+    # A narrow sweep of each has PyTorch load its kernels first.
+    narrow = [{**entry, "range": "1", "lengths": "5,33,128,4096,131072"} for entry in entries]
+    swept = ulpsweep.sweeps([*narrow, *entries])[len(entries) :]
+    calls = benchmark_rows.calls_of_a_sweep()
+    rows = [
+        [name, f"{row['failing']:,}", shown(row), f"{benchmark_rows.script_seconds(row['op'], calls):.3f} s"]
+        for name, row in zip(subjects, swept, strict=True)
+    ]
+    table(["f16 rows", "failing rows", "ulpsweep", "the script"], rows)
+
+
 def all_of_fma(ulpsweep: Ulpsweep) -> None:
     subjects: dict[str, Entry] = {
         "`cuda`": {"on": "cuda"},
@@ -265,7 +282,7 @@ def nightly(ulpsweep: Ulpsweep) -> None:
 
 SECTIONS = {
     section.__name__: section
-    for section in (peer, sound, faulty, frameworks, verify, single, fused, quantisers, all_of_fma, nightly)
+    for section in (peer, sound, faulty, frameworks, verify, single, fused, quantisers, along_rows, all_of_fma, nightly)
 }
 
 
@@ -278,6 +295,7 @@ def main() -> None:
         parser.error(f"unknown section: {', '.join(unknown)}")
 
     ulpsweep = Ulpsweep(arguments.program)
+    os.environ["ULPSWEEP_BIN"] = os.path.abspath(ulpsweep.program)
     found = ulpsweep.run("--on", "cuda", "--op", "neg")["run"]
     print(f"{found['gpu']}, driver {found['driver']}, NVRTC {found['nvrtc']}, PyTorch {torch.__version__}")
     print(f"{found['cpu']}, {os.cpu_count()} threads")

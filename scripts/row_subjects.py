@@ -1,4 +1,4 @@
-"""How PyTorch and JAX spell the ops that act along a row. Each subject is `torch_OP` or `jax_OP`."""
+"""How PyTorch spells each op that acts along a row."""
 
 from typing import Any
 

@@ -34,6 +34,7 @@ mod places;
 mod quantise;
 mod reference;
 mod resume;
+mod rows;
 mod shipped;
 mod signatures;
 mod single;

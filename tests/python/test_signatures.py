@@ -94,7 +94,9 @@ def test_in_out_a_result_in_place_is_its_operand():
         np.subtract(p, g, out=out[1])
         p += g
 
-    ulpsweep.verify(step, define="p + g, p - g", operands="p,g", results="p,d", format="f16", range="1..1.1").assert_ok()
+    ulpsweep.verify(
+        step, define="p + g, p - g", operands="p,g", results="p,d", format="f16", range="1..1.1"
+    ).assert_ok()
 
 
 def test_a_wrong_signature_shows_both_calls():

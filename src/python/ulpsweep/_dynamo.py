@@ -53,7 +53,7 @@ class Dynamo:
         except Exception as error:
             if self.is_strict and isinstance(error, self.module.exc.FailOnRecompileLimitHit):
                 cause = f"torch.compile needs over {MOST_COMPILATIONS} versions of a function, and would run it eagerly"
-                fix = "allow dynamic shapes, name fewer lengths in --layouts or --lengths, or raise Dynamo's recompile_limit"
+                fix = "allow dynamic shapes, name fewer --layouts or --lengths, or raise Dynamo's recompile_limit"
                 raise Refusal("failed", f"{cause}; {fix}") from None
             raise
         finally:

@@ -94,7 +94,9 @@ def flags(options: Mapping[str, object]) -> list[str]:
         elif key in ("layouts", "lengths") and isinstance(value, tuple | list | range):
             value = joined(value)
         elif key in ("operands", "results") and isinstance(value, Mapping):
-            value = [f"{name}:{getattr(format, '__name__', format)}" if format else name for name, format in value.items()]
+            value = [
+                f"{name}:{getattr(format, '__name__', format)}" if format else name for name, format in value.items()
+            ]
         elif key == "param" and isinstance(value, Mapping):
             value = [f"{name}={joined(values)}" for name, values in value.items()]
         flag = "--" + key.replace("_", "-")

@@ -41,13 +41,15 @@ def run_on_rows(sweep: Sweep, call: RowCall, region: Any) -> None:
         if not arrays.is_writable:
             operands = arrays.upload(operands)
         elif not sweep.takes_out:
-            # An allocator hands out what was freed last, so a result that is never written is not a right one by chance.
+            # An allocator hands out what was freed last, so a result that is never written is not right by chance.
             [arrays.filled(math.prod(out.shape), STALE, out.dtype) for out in outs]
 
         if call.gradient is not None and arrays.can_differentiate and not sweep.takes_out:
             results = [gradient_of(sweep, operands, call.gradient)]
         else:
-            results = shaped(sweep, signature.listed(sweep.invoke(operands, outs if sweep.takes_out else []), operands), outs)
+            results = shaped(
+                sweep, signature.listed(sweep.invoke(operands, outs if sweep.takes_out else []), operands), outs
+            )
         for result, out in zip(results, outs, strict=True):
             arrays.as_integers(out)[...] = arrays.as_integers(result)
 

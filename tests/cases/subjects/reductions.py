@@ -1,10 +1,9 @@
 """Row kernels with the faults that shipped ones have had. Each has a sound twin, whose name lacks the fault."""
 
-import functools
-
 import numpy as np
 
 F32 = np.float32
+LEAST_F32 = np.finfo(F32).min
 
 
 def wide(x):
@@ -24,7 +23,7 @@ def rms_norm_with_small_eps(x):
     return rms_norm(x, eps=1e-6)
 
 
-def softmax(x, warp=1, shift=functools.partial(np.max, axis=-1, keepdims=True)):
+def softmax(x, warp=1, shift=lambda x: x.max(-1, keepdims=True)):
     """The lanes of a warp that lie past the row's end read its last element."""
     weights = np.exp(wide(x) - shift(wide(x)))
     padding = weights[:, -1:].repeat(-x.shape[-1] % warp, -1)
@@ -56,7 +55,7 @@ def row_sum_at_some_lengths(x):
     return row_sum(x[:, 1:] if 241 <= x.shape[-1] <= 255 else x)
 
 
-def layer_norm(x, variance=functools.partial(np.var, axis=-1, keepdims=True)):
+def layer_norm(x, variance=lambda x: x.var(-1, keepdims=True)):
     centred = wide(x) - wide(x).mean(-1, keepdims=True)
     return (centred / np.sqrt(variance(wide(x)) + F32(1e-5))).astype(x.dtype)
 
@@ -69,7 +68,7 @@ def layer_norm_with_correction(x):
     return layer_norm(x, lambda x: np.var(x, -1, keepdims=True) * F32(x.shape[-1]) / F32(x.shape[-1] - 1))
 
 
-def weighted_mean(scores, values, start=float(np.finfo(F32).min)):
+def weighted_mean(scores, values, start=LEAST_F32):
     """Attention for one query, as an online softmax over tiles of 16."""
     greatest = np.full(len(scores), start, F32)
     total, out = np.zeros_like(greatest), np.zeros_like(greatest)

@@ -85,6 +85,7 @@ NUMPY = Python("with_numpy", framework="numpy", layouts=FEW_LAYOUTS)
 SQRT = {"op": "sqrt"}
 HYPOT = "sqrt(a * a + b * b)"
 FMA = {"op": "fma"}
+ALONG_ROWS = {"module": "rows", "lengths": "3,17"}
 NO_NAN = {"harmless": ("nan_in_a_box",), "gets_advice": False}
 
 ON_THE_CPU = [
@@ -132,6 +133,11 @@ ON_THE_CPU = [
     Row("quantiser", Python("mx_quantiser", framework="numpy"), "bf16",
         {"module": "quantise", "op": "mx_floor", "to": "e4m3"}, "b", span(a=(3, 3.5), b=(0.25, 3)),
         harmless=("ignores_a", "neighbours_operand", "lost_tail"), gets_advice=False),
+    Row("norm", Python("along_rows", framework="numpy"), "bf16", {**ALONG_ROWS, "op": "rms_norm"},
+        "a / sqrt(mean(a * a) + 1e-5)", span(a=(2, 4)), gets_advice=False),
+    Row("weighted sum", Python("summed_along_rows", framework="numpy"), "f16",
+        {**ALONG_ROWS, "define": "sum(a * b)", "per_column": "b"}, "a * b", span(a=(2, 2.25), b=(0.5, 2)),
+        gets_advice=False),
     Row("f64 to f16", BATCH, "f64", {"op": "convert", "to": "f16"}, "a", span(a=(1, 1.125)), gets_tolerance=True),
     Row("f64 to f16, narrow", BATCH, "f64", {"op": "convert", "to": "f16"}, "a", span(a=(1.5005, 1.5006)),
         harmless=("neighbours_operand",)),

@@ -29,6 +29,23 @@ def with_numpy(text, dtype):
     return lambda *operands: cast(evaluate(*operands), dtype)
 
 
+def along_rows(text, dtype):
+    """`mean` acts along a row, and `i`, `n` and `next_a` are those of a row."""
+    evaluate = evaluator(text)
+
+    def subject(a, *others):
+        row = {"i": np.arange(a.shape[1]), "n": a.shape[1], "next_a": np.roll(a.astype("f8"), -1, 1)}
+        return cast(evaluate(a, *others, mean=lambda x: x.mean(1, keepdims=True), **row), dtype)
+
+    return subject
+
+
+def summed_along_rows(text, dtype):
+    """The expression is the term of each element."""
+    terms = along_rows(text, "float64")
+    return lambda *operands: cast(terms(*operands).sum(1), dtype)
+
+
 def second_of_two(text, dtype):
     """Its first result is always the sound `a + b`."""
     first, second = with_numpy("a + b", "float32"), with_numpy(text, dtype)

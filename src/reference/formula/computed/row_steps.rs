@@ -51,6 +51,8 @@ pub struct Reduced {
     pub reduction: Reduction,
     /// The values that it may have in a sound kernel.
     pub possible: Possible,
+    /// Its values if no addition is rounded.
+    pub exact: Possible,
     /// The sum of the magnitudes of its terms.
     pub magnitude: f64,
     pub terms: f64,
@@ -161,7 +163,7 @@ impl Sum {
         if !has_negative_term && possible.low < 0.0 {
             possible.low = 0.0;
         }
-        Reduced { reduction, possible, magnitude, terms, is_of_squares: false, uncentred: None }
+        Reduced { reduction, possible, exact, magnitude, terms, is_of_squares: false, uncentred: None }
     }
 }
 
@@ -277,6 +279,7 @@ fn greatest(row: &Grouped, terms: &StepValues) -> Reduced {
     Reduced {
         reduction: Reduction::Greatest,
         possible,
+        exact: possible,
         magnitude: 0.0,
         terms: 0.0,
         is_of_squares: false,

@@ -5,6 +5,8 @@
 mod lengths;
 mod models;
 
+use std::collections::HashSet;
+
 pub use lengths::describe_failing_lengths;
 use models::{Failure, Model};
 
@@ -28,25 +30,32 @@ pub fn diagnose(judge: &RowJudge, space: &RowSpace, tally: &Tally) -> String {
     let failures = tested_failures(judge, space, tally);
     // With another subject as the reference, either may be the one that is wrong.
     let models = if judge.rule.against_subject { Vec::new() } else { Model::all(judge) };
-    let fault = models.iter().find_map(|model| fit(model, judge, &failures)).or_else(|| wrong_tail(judge, &failures));
+    let fitting = |share| models.iter().find_map(|model| fit(model, judge, &failures, share));
+    // Tiles of two sizes differ only at some lengths, so a model that explains every failure is looked for first.
+    let fault = fitting(1.0).or_else(|| fitting(EXPLAINED_SHARE)).or_else(|| wrong_tail(judge, &failures));
     let parts: Vec<String> = fault.into_iter().chain(describe_failing_lengths(&space.lengths, tally)).collect();
     parts.join("; ")
 }
 
-/// The rows with the least sample keys are spread evenly over the failures of their class.
+/// The rows with the least sample keys are spread evenly over the failures. Nearly all of those have the lengths that are
+/// swept whole, so the first of each other length comes before them.
 fn tested_failures(judge: &RowJudge, space: &RowSpace, tally: &Tally) -> Vec<Failure> {
     let mut rows: Vec<&Mismatch> = tally.rows.iter().filter(|row| row.verdict.fails()).collect();
     rows.sort_unstable_by_key(|row| sample_key(row.input));
+    let mut lengths = HashSet::new();
+    let mut is_first =
+        |row: &Mismatch| lengths.len() < MOST_TESTED / 2 && lengths.insert(RowSpace::length_of(row.input));
+    let (first, others): (Vec<_>, Vec<_>) = rows.into_iter().partition(|row| is_first(row));
     let failure = |own: &Mismatch| {
         let row = RowInput::Numbered(own.input).find(&judge.function, space).ok()?.row;
         Some(Failure { row, column: column_of(own), got: own.got, class: own.verdict.class })
     };
-    rows.into_iter().take(MOST_TESTED).flat_map(failure).collect()
+    first.into_iter().chain(others).take(MOST_TESTED).flat_map(failure).collect()
 }
 
-fn fit(model: &Model, judge: &RowJudge, failures: &[Failure]) -> Option<String> {
+fn fit(model: &Model, judge: &RowJudge, failures: &[Failure], share: f64) -> Option<String> {
     let testable: Vec<&Failure> = failures.iter().filter(|own| model.can_be_tested_on(own)).collect();
-    let most_missed = ((1.0 - EXPLAINED_SHARE) * testable.len() as f64) as usize;
+    let most_missed = ((1.0 - share) * testable.len() as f64) as usize;
     let is_missed = |own: &&&Failure| !own.class.has_result() || !model.explains(judge, own);
     let missed = testable.iter().filter(is_missed).take(most_missed + 1).count();
     let [explained, tested] = [testable.len() - missed, testable.len()].map(|count| grouped(count as u64));

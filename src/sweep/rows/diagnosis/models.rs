@@ -43,6 +43,10 @@ pub enum Model {
     NoMaximum,
     SquaresInHalf,
     OnePassVariance,
+    /// It adds in f32, and rounds each whole sum.
+    RoundsSums(Format),
+    /// It adds in f32, and rounds every step, as a chain of a framework's ops does.
+    RoundsSteps(Format),
     Accumulates(Format),
 }
 
@@ -71,11 +75,9 @@ impl Model {
         let narrow = HALVES.into_iter().filter(|&own| own == format || !HALVES.contains(&format));
         let mut all: Vec<Self> = USUAL_EPS.into_iter().flat_map(with_eps).collect();
         all.extend([Self::Corrected, Self::LostLast].into_iter().chain(tiles().map(Self::LostTail)).chain(padded));
-        all.extend(
-            [Self::NoMaximum, Self::SquaresInHalf, Self::OnePassVariance]
-                .into_iter()
-                .chain(narrow.map(Self::Accumulates)),
-        );
+        all.extend([Self::NoMaximum, Self::SquaresInHalf, Self::OnePassVariance]);
+        let in_narrow_format = [Self::RoundsSums, Self::RoundsSteps, Self::Accumulates];
+        all.extend(in_narrow_format.into_iter().flat_map(|model| narrow.clone().map(model)));
         all
     }
 
@@ -87,9 +89,19 @@ impl Model {
     pub fn explains(&self, judge: &RowJudge, Failure { row, column, got, .. }: &Failure) -> bool {
         let function = if let Self::OtherEps(_, function) = self { function } else { &judge.function };
         let group = row.columns.runs[row.columns.runs.partition_point(|run| run.columns.end <= *column)].group;
-        let mut computation = RowComputation::new(function, judge.compute_type(), judge.rule.ftz);
+        let compute_type =
+            if let Self::RoundsSteps(own) = *self { ComputeType::Format(own) } else { judge.compute_type() };
+        let mut computation = RowComputation::new(function, compute_type, judge.rule.ftz);
         computation.take_with(&self.as_seen(row), |reduced| self.reduce(reduced));
-        judge.passes(computation.possible(group, *column), *got)
+        let possible = computation.possible(group, *column);
+        // A model of rounding may allow a wide range of results. A model of another formula then proves nothing.
+        let is_of_formula = matches!(
+            self,
+            Self::OtherEps(..) | Self::Corrected | Self::Padded { .. } | Self::LostTail(_) | Self::LostLast
+        );
+        let is_vague = judge.allows_anything(possible)
+            || is_of_formula && possible.low == -possible.high && possible.has_infinity();
+        !is_vague && judge.passes(possible, *got)
     }
 
     /// The row as the kernel's reductions see it.
@@ -116,7 +128,10 @@ impl Model {
         seen
     }
 
-    fn reduce(&self, Reduced { reduction, possible, magnitude, terms, is_of_squares, uncentred }: Reduced) -> Possible {
+    fn reduce(
+        &self,
+        Reduced { reduction, possible, exact, magnitude, terms, is_of_squares, uncentred }: Reduced,
+    ) -> Possible {
         let in_format = |format| Roundoff::new(ComputeType::Format(format), false);
         match (self, uncentred) {
             (Self::NoMaximum, _) if reduction == Reduction::Greatest => Possible::only(0.0),
@@ -130,6 +145,9 @@ impl Model {
                 let underflow = terms * power_of_two(F16.min_exponent() - 1 - F16.mantissa_bits() as i32);
                 let Possible { low, high, .. } = in_format(F16).summed(possible, magnitude, 2.0);
                 Possible { low: (low - underflow).max(0.0), high: high + underflow, ..possible }
+            }
+            (&(Self::RoundsSums(format) | Self::RoundsSteps(format)), _) if reduction != Reduction::Greatest => {
+                in_format(format).rounded(in_format(F32).summed(exact, magnitude, terms))
             }
             (&Self::Accumulates(format), _) if reduction != Reduction::Greatest => {
                 let roundoff = in_format(format);
@@ -166,6 +184,8 @@ impl fmt::Display for Model {
             Self::NoMaximum => f.write_str("no maximum is subtracted before the exponential"),
             Self::SquaresInHalf => f.write_str("squares overflow or underflow: they, or their sum, are held in f16"),
             Self::OnePassVariance => f.write_str("the variance is taken in one pass, as mean(x^2) - mean(x)^2"),
+            Self::RoundsSums(format) => write!(f, "a sum is rounded to {} before it is used", format.name),
+            Self::RoundsSteps(format) => write!(f, "its steps are rounded to {}", format.name),
             Self::Accumulates(format) => write!(f, "it accumulates in {}", format.name),
         }
     }

@@ -206,18 +206,26 @@ fn packed_predicates_device_launches_and_shards_are_judged_alike() {
 /// What a scenario meets may vary from run to run, so only the sweeps of inputs are compared.
 #[test]
 #[ignore = "needs a GPU"]
-fn the_nightly_suite_is_judged_alike_with_and_without_fast_math() {
-    for (flags, code) in [("", 0), ("--flag=--use_fast_math", 1)] {
-        let scratch = Scratch::new();
-        // The file lacks the suite `f32`, which would take the CPU many minutes.
-        let suite = repository("golden/suites/nightly.toml");
-        let [on_gpu, on_cpu] = ["gpu", "cpu"]
-            .map(|judge| timeless(scratch.sweep(&format!("--suite {suite:?} {flags} --judge {judge}"), code)));
-        let judged_on_gpu = on_gpu.iter().filter(|sweep| sweep.findings.judged_on == JudgedOn::Gpu).count();
-        assert!(on_gpu.len() == on_cpu.len() && judged_on_gpu > 100);
-        for (mut on_gpu, on_cpu) in on_gpu.into_iter().zip(on_cpu) {
-            on_gpu.findings.judged_on = JudgedOn::Cpu;
-            assert!(on_gpu.label.signature.is_none() || on_gpu == on_cpu, "{}", on_cpu.label.sweep);
-        }
+fn the_nightly_suite_is_judged_alike() {
+    compare_judges_on_nightly_suite("", 0);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn the_nightly_suite_is_judged_alike_with_fast_math() {
+    compare_judges_on_nightly_suite("--flag=--use_fast_math", 1);
+}
+
+fn compare_judges_on_nightly_suite(flags: &str, code: i32) {
+    let scratch = Scratch::new();
+    // The file lacks the suite `f32`, which would take the CPU many minutes.
+    let suite = repository("golden/suites/nightly.toml");
+    let [on_gpu, on_cpu] = ["gpu", "cpu"]
+        .map(|judge| timeless(scratch.sweep(&format!("--suite {suite:?} {flags} --judge {judge}"), code)));
+    let judged_on_gpu = on_gpu.iter().filter(|sweep| sweep.findings.judged_on == JudgedOn::Gpu).count();
+    assert!(on_gpu.len() == on_cpu.len() && judged_on_gpu > 100);
+    for (mut on_gpu, on_cpu) in on_gpu.into_iter().zip(on_cpu) {
+        on_gpu.findings.judged_on = JudgedOn::Cpu;
+        assert!(on_gpu.label.signature.is_none() || on_gpu == on_cpu, "{}", on_cpu.label.sweep);
     }
 }
