@@ -34,6 +34,8 @@ pub struct Matrix<'a> {
     pub arity: Option<u32>,
     /// The scale of the whole tensor in NVFP4.
     pub tensor_scale: Option<f64>,
+    /// How many elements share a scale, as it was typed.
+    pub block: Option<String>,
     pub range: Option<InputRange>,
     /// The item sizes of the vsmem module, as they were typed.
     pub sizes: Option<String>,

@@ -15,6 +15,7 @@ use crate::choice::{AnyCase, choice};
 use crate::float::Direction;
 use crate::gpu_judge::Choice;
 use crate::modules::Preset;
+use crate::subject::blocks::is_whole_row;
 use crate::subject::{OptionGroup, PythonOptions};
 use crate::sweep::InputRange;
 
@@ -99,6 +100,10 @@ pub struct What {
     /// For the quantise module's nvfp4: the scale of the whole tensor, which multiplies each block's [default: 1]
     #[arg(long, value_name = "SCALE")]
     pub tensor_scale: Option<f64>,
+    /// For quantisers: how many elements share a scale, or `row` for a whole row of --shape [default: the recipe's]
+    #[arg(long, value_name = "N|row")]
+    #[serde(deserialize_with = "joined_text")]
+    pub block: Option<String>,
     /// Only these inputs: finite, LOW..HIGH, in decimal or hex bits, or a=LOW..HIGH,b=LOW..HIGH
     #[arg(long, allow_hyphen_values = true)]
     pub range: Option<InputRange>,
@@ -300,6 +305,7 @@ impl Arguments {
             grad,
             arity,
             tensor_scale,
+            block,
             range,
             sizes,
         } = &self.what;
@@ -334,11 +340,17 @@ impl Arguments {
             ("grad", OptionGroup::Function, grad.is_some()),
             ("arity", OptionGroup::Function, arity.is_some()),
             ("tensor-scale", OptionGroup::TensorScale, tensor_scale.is_some()),
+            ("block", OptionGroup::Block, block.is_some()),
             ("range", OptionGroup::Range, range.is_some()),
             ("sizes", OptionGroup::Sizes, sizes.is_some()),
             ("device", OptionGroup::Python, device.is_some()),
             ("framework", OptionGroup::Python, framework.is_some()),
-            ("shape", OptionGroup::Python, shape.is_some()),
+            // A block that is a row has that length whatever the subject is.
+            (
+                "shape",
+                if block.as_deref().is_some_and(is_whole_row) { OptionGroup::Block } else { OptionGroup::Python },
+                shape.is_some(),
+            ),
             ("import-from", OptionGroup::Python, import_from.is_some()),
             ("layouts", OptionGroup::Layouts, layouts.is_some()),
             ("flag", OptionGroup::Flags, !flag.is_empty()),

@@ -128,6 +128,7 @@ impl Entry {
             gradient: what.grad.clone(),
             arity: what.arity,
             tensor_scale: what.tensor_scale,
+            block: what.block.clone(),
             range: what.range.clone(),
             sizes: what.sizes.clone(),
             named_subjects: self.subject_texts().iter().map(subject).collect::<Result<_>>()?,

@@ -1,7 +1,7 @@
 //! A subject that takes an array of whole blocks, and gives a result for each block, for each element, or both.
 
 use std::fmt;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use crate::Result;
 use crate::float::Format;
@@ -9,6 +9,10 @@ use crate::reference::Signature;
 
 /// The most elements that one call may have.
 pub const MAX_CALL_ELEMENTS: usize = 1 << 23;
+/// The most slots that the pattern of one call may have.
+pub const MAX_SLOTS: usize = 1 << 21;
+/// The lengths that a block may have.
+pub const BLOCK_LENS: RangeInclusive<usize> = 8..=1 << 16;
 
 /// The sign's bit in an f16 or a bf16.
 pub const SIGN: u16 = 0x8000;
@@ -58,6 +62,11 @@ impl fmt::Display for BlockFunction {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{} in {}", self.name, self.format.name)
     }
+}
+
+/// Whether the text of `--block` makes each row of an array one block.
+pub fn is_whole_row(block: &str) -> bool {
+    block.trim().eq_ignore_ascii_case("row")
 }
 
 /// The size of so many results of an output, which is 0 if there is no such output.
@@ -111,7 +120,10 @@ impl Blocks {
 
     /// Adds slots that hold `element` in every row.
     pub fn push_constant(&mut self, element: u16, slots: usize) {
-        (0..slots).for_each(|_| self.push(element, ALWAYS, 0));
+        let width = self.width() + slots;
+        self.elements.resize(width, element);
+        self.thresholds.resize(width, ALWAYS);
+        self.signs.resize(width, 0);
     }
 
     /// How many slots a row has.

@@ -16,6 +16,7 @@ pub enum OptionGroup {
     Operands,
     Parameters,
     TensorScale,
+    Block,
     Range,
     Sizes,
     OwnSubject,
@@ -40,6 +41,7 @@ impl OptionGroup {
             | Self::Operands
             | Self::Parameters
             | Self::TensorScale
+            | Self::Block
             | Self::Range
             | Self::Sizes
             | Self::OwnSubject

@@ -160,7 +160,7 @@ impl Rule {
     }
 
     #[inline(always)]
-    fn is_close(self, got: f64, want: f64) -> bool {
+    pub(crate) fn is_close(self, got: f64, want: f64) -> bool {
         (got - want).abs() <= self.atol.unwrap_or(0.0) + self.rtol.unwrap_or(0.0) * want.abs()
     }
 

@@ -144,7 +144,7 @@ def test_a_suite_takes_text_a_list_or_a_table(param):
         ("--define 'k = 3; k * x' --param k=2 --cpp a", "never uses `k`"),
         ("--define 'k * y' --param k=2 --cpp a", "column 5 of the formula"),
         ("--param k=2", "--param needs --op or --define"),
-        ("--module quantise --param k=2", "--param does not apply"),
+        ("--module quantise --param k=2", "no parameter `k`; it has least"),
         ("--suite quick --param k=2", "--param"),
     ],
 )

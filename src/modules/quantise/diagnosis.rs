@@ -3,17 +3,19 @@
 //! It reads only the label and the tally, so a merged or resumed run gets the same answer as an unbroken one.
 
 use super::Part;
-use super::oracle::{INPUT, block_len_name, position_name};
+use super::models::{Model, Sample, floors, models};
+use super::options::read_label;
+use super::oracle::{INPUT, OTHER_ORDER, block_len_name, position_name};
+use super::order::ordinary_scale;
 use super::pairs::Pairs;
-use super::pattern::{CANCELLING_BLOCK, POSITION_AT_ENDS};
-use super::plan::read_label;
-use super::recipe::{Recipe, SATURATING, Scheme};
-use crate::float::{Direction, Format, HALVES, Rounding, power_of_two};
+use super::pattern::{CANCELLING_BLOCK, POSITION_AT_ENDS, is_always_tried};
+use super::recipe::{Recipe, Scheme};
+use crate::float::{F32, Format, power_of_two};
 use crate::report::Label;
 use crate::subject::blocks::magnitude;
 use crate::sweep::{Class, Mismatch, Tally, only_in};
 
-/// A greatest magnitude that has the least scale in every scheme.
+/// A greatest magnitude that has the least scale in every scheme without a floor.
 const TINIEST_BLOCK: f64 = power_of_two(-200);
 
 /// The explanation that fits, or an empty string.
@@ -21,12 +23,13 @@ pub fn diagnose(label: &Label, tally: &Tally) -> String {
     let explain = || match read_label(label).filter(|_| tally.counts.failing > 0)? {
         (Part::Scales, scheme) => other_blocks(tally)
             .or_else(|| changed_input(tally))
+            .or_else(|| other_order(label, scheme, tally))
             .or_else(|| cancelling_block(tally))
             .or_else(|| missed_position(label, scheme, tally))
             .or_else(|| other_scales(label, scheme, tally)),
-        (Part::Codes, scheme) => {
-            cancelling_block(tally).or_else(|| wrong_codes(scheme.element, tally).map(String::from))
-        }
+        (Part::Codes, scheme) => cancelling_block(tally)
+            .or_else(|| divided_zeros(tally))
+            .or_else(|| wrong_codes(scheme.element, tally).map(String::from)),
     };
     explain().unwrap_or_default()
 }
@@ -42,6 +45,23 @@ fn other_blocks(tally: &Tally) -> Option<String> {
 
 fn changed_input(tally: &Tally) -> Option<String> {
     tally.rows.iter().any(|row| row.detail == INPUT).then(|| "changes its input".into())
+}
+
+/// Whether most ordinary blocks that fail are from calls that have their scales elsewhere. A few calls may seem so by
+/// chance, since a block that has a choice of scales can stand in for another.
+fn other_order(label: &Label, scheme: Scheme, tally: &Tally) -> Option<String> {
+    let format = label.signature?.operand;
+    let is_ordinary = |row: &&Mismatch| ordinary_scale(scheme, format.decode(row.operands[0])).is_some();
+    let failing = tally.rows.iter().filter(|row| row.verdict.fails()).filter(is_ordinary);
+    let fits = 2 * failing.clone().filter(|row| row.detail == OTHER_ORDER).count() > failing.count();
+    fits.then(|| "stores its scales in another order than their blocks, so turn off any swizzling".into())
+}
+
+/// Whether every failure that was kept is a NaN in a block of zeros.
+fn divided_zeros(tally: &Tally) -> Option<String> {
+    let mut failing = tally.rows.iter().filter(|row| row.verdict.fails());
+    let fits = failing.all(|row| magnitude(row.operands[0] as u16) == 0 && row.verdict.class == Class::Nan);
+    fits.then(|| "turns a block of zeros into NaNs, as dividing by a scale of zero does".into())
 }
 
 /// Whether every failure that was kept is in the block whose sum is zero, and some of those inputs are right elsewhere.
@@ -65,10 +85,14 @@ fn row_of(tally: &Tally, bits: u64) -> Option<&Mismatch> {
 
 /// Whether the scale is too small whenever the greatest element is in one position, and otherwise right.
 fn missed_position(label: &Label, scheme: Scheme, tally: &Tally) -> Option<String> {
-    let is_only_in = |row: &Mismatch, position| row.detail == only_in(&position_name(position)) && row.got < row.want;
+    // The block then seems to hold only zeros, and many give such a block the f32 scale 1.
+    let is_one = |scale: u64| scheme.recipe == Recipe::Absmax && scale == F32.round(1.0);
+    let is_only_in = |row: &Mismatch, position| {
+        row.detail == only_in(&position_name(position)) && (row.got < row.want || is_one(row.got))
+    };
     let failing = || tally.rows.iter().filter(|row| row.verdict.fails() && row.verdict.class != Class::Nan);
     let first = failing().next()?;
-    let block_len = scheme.recipe.block_len();
+    let block_len = scheme.block_len;
     let position = (0..block_len).find(|&position| is_only_in(first, position))?;
     // A fault at either end of an array shows in this position too, but only in one row of each call.
     if position == POSITION_AT_ENDS && failing().count() as u64 <= label.tiles {
@@ -76,9 +100,9 @@ fn missed_position(label: &Label, scheme: Scheme, tally: &Tally) -> Option<Strin
     }
     // Among zeros, a missed element spoils every scale but the tiniest.
     let format = label.signature?.operand;
-    let greatest_tiny = (0..=u8::MAX.into()).rfind(|&scale| scheme.is_open_scale(TINIEST_BLOCK, scale))?;
-    let is_spared = |&bits: &u64| scheme.scale(format.decode(bits)) > greatest_tiny && row_of(tally, bits).is_none();
-    if ordinary_inputs(label, scheme, format)?.iter().any(is_spared) {
+    let is_telling = |scale: u64| scale > scheme.floor_scale() && !is_one(scale);
+    let is_spared = |&bits: &u64| is_telling(scheme.scale(format.decode(bits))) && row_of(tally, bits).is_none();
+    if is_always_tried(block_len, position) && ordinary_inputs(label, scheme, format)?.iter().any(is_spared) {
         return None;
     }
     let element = if position + 1 == block_len { "last element".into() } else { format!("element {position}") };
@@ -87,83 +111,54 @@ fn missed_position(label: &Label, scheme: Scheme, tally: &Tally) -> Option<Strin
         .then(|| format!("leaves a block's {element} out of its greatest magnitude"))
 }
 
-/// Another way to get a scale from a block's greatest magnitude.
-struct Model {
-    name: String,
-    scale: Box<dyn Fn(f64) -> u64>,
-}
-
-fn model(name: impl Into<String>, scale: impl Fn(f64) -> u64 + 'static) -> Model {
-    Model { name: name.into(), scale: Box::new(scale) }
-}
-
-/// The groups of models, the likeliest first.
-fn models(asked: Scheme) -> [Vec<Model>; 3] {
-    let scale_format = asked.recipe.scale_format();
-    let following = |name: String, scheme: Scheme| model(name, move |greatest| scheme.scale(greatest));
-    let twice = |through: Format| {
-        let direction = if asked.recipe.is_mx() { Direction::Up } else { Direction::Nearest };
-        let divisor = asked.greatest_element() * f64::from(asked.tensor_scale);
-        model(format!("rounds its scale twice, first to {}", through.name), move |greatest| {
-            scale_format
-                .round_by(Rounding { direction, ..SATURATING }, through.decode(through.round(greatest / divisor)))
-        })
-    };
-    let twice =
-        HALVES.into_iter().filter(|_| matches!(asked.recipe, Recipe::MxRceil | Recipe::Nvfp4)).map(twice).collect();
-    if asked.recipe.is_mx() {
-        let recipes = Recipe::ALL.into_iter().filter(|recipe| recipe.is_mx());
-        let with_recipe = |recipe| following(format!("follows the recipe {recipe}"), Scheme { recipe, ..asked });
-        let with_element =
-            |&element: &Format| following(format!("scales for {} elements", element.name), Scheme { element, ..asked });
-        return [recipes.map(with_recipe).collect(), twice, asked.recipe.elements().iter().map(with_element).collect()];
-    }
-    let directed = |(name, direction)| {
-        model(format!("rounds its scale {name}"), move |greatest| {
-            scale_format.round_by(Rounding { direction, ..SATURATING }, asked.true_scale(greatest))
-        })
-    };
-    let tensor_scales =
-        [("has no tensor scale", 1.0), ("takes the tensor scale's reciprocal", asked.tensor_scale.recip())];
-    let tensor_scales =
-        tensor_scales.map(|(name, tensor_scale)| following(name.into(), Scheme { tensor_scale, ..asked }));
-    [[("up", Direction::Up), ("down", Direction::Zero)].map(directed).into(), twice, tensor_scales.into()]
-}
-
 /// The models that give the subject's very scale for every ordinary block.
 fn other_scales(label: &Label, asked: Scheme, tally: &Tally) -> Option<String> {
     let format = label.signature?.operand;
-    let inputs = ordinary_inputs(label, asked, format)?;
+    let mut inputs = ordinary_inputs(label, asked, format)?;
+    inputs.sort_by_key(|&bits| format.magnitude(bits));
     let magnitude = |bits: u64| format.decode(bits).abs();
-    if !inputs.iter().any(|&bits| row_of(tally, bits).is_some_and(|row| row.verdict.fails())) {
-        return None;
-    }
+    let fails = |bits: &&u64| row_of(tally, **bits).is_some_and(|row| row.verdict.fails());
+    let failing: Vec<u64> = inputs.iter().filter(fails).copied().collect();
+    let sample = |bits: u64| {
+        let scale = row_of(tally, bits).map_or_else(|| asked.scale(magnitude(bits)), |row| row.got);
+        Sample { greatest: magnitude(bits), scale: asked.recipe.scale_format().decode(scale) }
+    };
     // A subject has the same freedom in the tiniest blocks under a model as under the recipe.
-    let is_tiny = |scale: u64| asked.is_open_scale(TINIEST_BLOCK, scale);
-    let fits = |model: &&Model| {
+    let unfloored = Scheme { least: 0.0, ..asked };
+    let is_tiny = |scale: u64| scale <= asked.recipe.greatest_tiny_scale();
+    let fits = |model: &Model| {
         inputs.iter().all(|&bits| {
             let predicted = (model.scale)(magnitude(bits));
             let want = asked.scale(magnitude(bits));
+            let is_open = |got: u64| {
+                is_tiny(predicted) && (predicted < got || got == 0) && unfloored.is_open_scale(TINIEST_BLOCK, got)
+            };
             match row_of(tally, bits) {
-                Some(row) => !row.uneven && (row.got == predicted || predicted < row.got && is_tiny(row.got)),
-                None => predicted == want || (predicted.max(want)..=u8::MAX.into()).any(is_tiny),
+                Some(row) => !row.uneven && (asked.are_near(row.got, predicted) || is_open(row.got)),
+                None => asked.are_near(predicted, want) || is_tiny(predicted.max(want)),
             }
         })
     };
     let names =
-        |group: Vec<Model>| group.iter().filter(fits).map(|model| model.name.clone()).collect::<Vec<_>>().join(", or ");
-    models(asked).into_iter().map(names).find(|names| !names.is_empty())
+        |group: Vec<Model>| Vec::from_iter(group.into_iter().filter(fits).map(|model| model.name)).join(", or ");
+    let middle = sample(*failing.get(failing.len() / 2)?);
+    models(asked, middle).into_iter().map(names).find(|names| !names.is_empty()).or_else(|| {
+        // Some floor would explain any one scale that is too great.
+        let ends = [failing[0], failing[failing.len() - 1]].map(|bits| unfloored.scale(magnitude(bits)));
+        let floor = floors(asked, sample(inputs[0]).scale).find(fits).filter(|_| ends[0] != ends[1]);
+        floor.map(|model| model.name)
+    })
 }
 
 /// The usual fault of a cast that explains every failure that was kept.
 fn wrong_codes(element: Format, tally: &Tally) -> Option<&'static str> {
     let all = |test: &dyn Fn(&Mismatch) -> bool| tally.rows.iter().filter(|row| row.verdict.fails()).all(test);
-    let size = |bits| element.magnitude(bits);
+    let size = |bits| element.decode(bits).abs();
     let is_one_step = |row: &Mismatch| row.verdict.steps == 1 && row.verdict.class != Class::Sign;
     let is_smaller = |row: &Mismatch| is_one_step(row) && size(row.got) < size(row.want);
     Some(match () {
-        _ if all(&|row| row.got == 0 && size(row.want) == 0) => "gives +0 for -0, which --zero any allows",
-        _ if all(&|row| !element.decode(row.got).is_finite() && size(row.want) == element.max_finite()) => {
+        _ if all(&|row| row.got == 0 && size(row.want) == 0.0) => "gives +0 for -0, which --zero any allows",
+        _ if all(&|row| !element.decode(row.got).is_finite() && size(row.want) == element.greatest_value()) => {
             "does not saturate"
         }
         _ if all(&|row| is_one_step(row) && row.verdict.ulp == 0.5 && !is_smaller(row)) => "rounds ties away from zero",

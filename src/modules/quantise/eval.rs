@@ -1,7 +1,7 @@
 //! `ulpsweep eval` for a block quantiser: one operand asks for a block's scale, and two for an element's code.
 
+use super::options::scheme;
 use super::part::Part;
-use super::plan::scheme;
 use super::recipe::Scheme;
 use crate::float::Format;
 use crate::modules::{Evaluator, Matrix, Question};

@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::judges::Judges;
 use super::pairs::Pairs;
 use super::pattern::{Block, Pattern};
-use super::row::Row;
+use super::row::{Row, scales_in};
 use crate::subject::blocks::BlockResults;
 
 /// Reads the rows of one call.
@@ -22,7 +22,7 @@ pub struct Rows<'a> {
 /// Holds the results of a row that cannot be read in place.
 #[derive(Default)]
 pub struct Scratch {
-    scales: Vec<u8>,
+    scales: Vec<u32>,
     codes: Vec<u8>,
 }
 
@@ -36,27 +36,30 @@ struct Badness {
 
 impl Rows<'_> {
     pub fn get<'b>(&'b self, index: usize, scratch: &'b mut Scratch) -> Row<'b> {
-        let Self { pattern, results, .. } = *self;
+        let Self { judges, pattern, results, .. } = *self;
         let greatest = pattern.blocks.greatest[index];
         let width = pattern.blocks.width();
         let slots = index * width..(index + 1) * width;
-        let scales_of =
-            |slots: &Range<usize>| &results.per_block[slots.start / pattern.block_len..slots.end / pattern.block_len];
+        let scales_of = |slots: &Range<usize>| {
+            scales_in(results, judges.scheme, slots.start / pattern.block_len..slots.end / pattern.block_len)
+        };
+        scratch.scales.clear();
+        scratch.scales.extend(scales_of(&slots));
         if slots.end < pattern.blocks.count() || slots.end == results.len {
-            return Row { greatest, scales: scales_of(&slots), codes: results.of_elements(slots, &mut scratch.codes) };
+            return Row { greatest, scales: &scratch.scales, codes: results.of_elements(slots, &mut scratch.codes) };
         }
         let mut unpacked = Vec::new();
-        scales_of(&slots).clone_into(&mut scratch.scales);
         results.of_elements(slots, &mut unpacked).clone_into(&mut scratch.codes);
         for start in (pattern.blocks.count()..results.len).step_by(width) {
             let copy = start..results.len.min(start + width);
-            self.keep_worse(greatest, scales_of(&copy), results.of_elements(copy, &mut unpacked), scratch);
+            let scales = Vec::from_iter(scales_of(&copy));
+            self.keep_worse(greatest, &scales, results.of_elements(copy, &mut unpacked), scratch);
         }
         Row { greatest, scales: &scratch.scales, codes: &scratch.codes }
     }
 
     /// `scales` and `codes` are the results for one copy of the row, or of its end.
-    fn keep_worse(&self, greatest: u16, scales: &[u8], codes: &[u8], kept: &mut Scratch) {
+    fn keep_worse(&self, greatest: u16, scales: &[u32], codes: &[u8], kept: &mut Scratch) {
         if kept.scales.ends_with(scales) && kept.codes.ends_with(codes) {
             return;
         }
@@ -76,7 +79,7 @@ impl Rows<'_> {
         }
     }
 
-    fn badness(&self, greatest: u16, block: Block, scale: u8, codes: &[u8]) -> Badness {
+    fn badness(&self, greatest: u16, block: Block, scale: u32, codes: &[u8]) -> Badness {
         let Self { judges, pairs, pattern, .. } = *self;
         let of_scale = judges.scale(greatest, scale).filter(|_| !judges.keeps_nan(greatest, codes[block.position]));
         let mut badness = Badness {
@@ -84,9 +87,10 @@ impl Rows<'_> {
             code_fails: false,
             differs: of_scale.is_some(),
         };
+        let scaling = judges.scaling(greatest, scale);
         for (slot, &got) in (block.index * pattern.block_len..).zip(codes) {
             let element = pattern.blocks.element(greatest, slot);
-            if let Some(verdict) = judges.code(element, scale, got).filter(|_| pairs.has_element(element)) {
+            if let Some(verdict) = judges.code(element, scaling, got).filter(|_| pairs.has_element(element)) {
                 badness.differs = true;
                 badness.code_fails |= judges.codes.waive([greatest, element], got.into(), 0, verdict).verdict.fails();
             }

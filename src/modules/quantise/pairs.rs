@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Part;
+use super::positions::{Scout, scouts};
 use super::recipe::Scheme;
 use crate::Result;
 use crate::float::Format;
@@ -21,6 +22,8 @@ pub struct Pairs {
     elements: Vec<Range<u64>>,
     /// The part of `greatest` that each tile has. No tile is empty.
     pub tiles: Vec<Vec<u16>>,
+    /// There are some only if the blocks are long.
+    pub scouts: Vec<Scout>,
 }
 
 impl Pairs {
@@ -33,9 +36,10 @@ impl Pairs {
     pub fn of(scheme: Scheme, domain: &Domain) -> Self {
         let greatest: Vec<u16> = domain.axis(0).iter().cloned().flatten().map(|bits| bits as u16).collect();
         let tiles = greatest.chunk_by(|&x, &y| u64::from(x) / TILE_ROWS == u64::from(y) / TILE_ROWS);
-        let tiles = tiles.map(Vec::from).collect();
+        let tiles: Vec<Vec<u16>> = tiles.map(Vec::from).collect();
         let format = domain.numbering().signature.operand;
-        Self { format, block_len: scheme.recipe.block_len(), greatest, elements: domain.axis(1).to_vec(), tiles }
+        let scouts = scouts(scheme, format, &tiles);
+        Self { format, block_len: scheme.block_len, greatest, elements: domain.axis(1).to_vec(), tiles, scouts }
     }
 
     /// The tile that has this greatest element, if it is in range.

@@ -4,11 +4,13 @@
 //! else is zero, so that only the greatest can give the right scale. Then comes one in which the greatest's negative
 //! cancels it, which a subject may take for empty. In the rest, the other positions take the other elements one after
 //! another. A row ends with its last elements, so that the very end of an array is judged whatever the range is.
+//! A row of long blocks has its greatest element only at the ends of a block and in some seeded positions.
 //!
 //! The greatest elements of one call are neighbours, and most have the same scale. A subject that mixed up its blocks
 //! would pass on those. So *bystanders* stand among them: blocks of some other magnitude, which are not judged. Two in
 //! each row are a few binades away, since a narrow range has only one scale. The others come from the range.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::Part;
@@ -25,24 +27,50 @@ pub const INPUT_SET: &str = "blocks-2";
 const BYSTANDER_ODDS: u64 = 8;
 /// Two bystanders are this many times greater and less than a tile's last row. A tile spans at most two binades.
 const FAR: f64 = 16.0;
+/// A row has the greatest element among zeros in every position of a block of up to this length.
+const LONGEST_SHORT_BLOCK: usize = 128;
+/// The fewest blocks of zeros and the greatest element that a row has. The far bystanders stand among the first three.
+const FEWEST_LONE_BLOCKS: usize = 3;
 /// The position of the greatest element in the first and in the last block of a row.
 pub const POSITION_AT_ENDS: usize = 0;
 /// What a row's `detail` calls the block in which the greatest element's negative cancels it.
 pub const CANCELLING_BLOCK: &str = "a block whose sum is zero";
 
-/// This is a NaN in both formats of scales, and so is wrong even for a block of zeros.
+/// This is a NaN in every format of scales, if each byte has it, and so is wrong even for a block of zeros.
 pub const NAN_SCALE: u8 = 0xff;
 /// This is wrong for an infinity, for a NaN, and for the great values that share their tile.
 pub const TINY_SCALE: u8 = 0x05;
 /// Any byte is some element's right code, so calls take turns.
 const CODE_FILLS: [u8; 3] = [0x05, 0x0a, 0xc3];
 
+pub fn is_long(block_len: usize) -> bool {
+    block_len > LONGEST_SHORT_BLOCK
+}
+
+/// Whether every row has its greatest element among zeros in this position.
+pub fn is_always_tried(block_len: usize, position: usize) -> bool {
+    !is_long(block_len) || position == 0 || position == block_len - 1
+}
+
+/// The positions that the greatest element takes in one block after another, without end.
+fn positions_in_turn(block_len: usize, seed: u64) -> impl Iterator<Item = usize> {
+    (0..).map(move |turn: usize| match turn {
+        _ if !is_long(block_len) => turn % block_len,
+        0 => 0,
+        1 => block_len - 1,
+        _ => mix(!seed ^ turn as u64) as usize % block_len,
+    })
+}
+
 /// The blocks of one call.
+#[derive(Default)]
 pub struct Pattern {
     pub blocks: Blocks,
     pub block_len: usize,
     /// For each block of a row, the position of its greatest element. A bystander has none.
     pub positions: Vec<Option<usize>>,
+    /// How many different positions the greatest element takes among zeros.
+    pub lone_positions: usize,
     /// The index of the block whose sum is zero.
     pub cancelling: usize,
     /// For each block of a row, the pairs that it has in the row of the tile's last element.
@@ -87,27 +115,29 @@ impl Pattern {
     /// A pattern that has every element up to the magnitude of `most`. `seed` decides their positions.
     fn new(pairs: &Pairs, most: u16, seed: u64) -> Self {
         let Pairs { format, block_len, .. } = *pairs;
-        let mut pattern =
-            Self { blocks: Blocks::default(), block_len, positions: Vec::new(), cancelling: 0, fullest: Vec::new() };
+        let mut pattern = Self { block_len, ..Self::default() };
         let size = format.decode(most.into()).abs().min(format.decode(format.max_finite()));
         let [greater, less] = [size * FAR, size / FAR].map(|value| format.round_by(SATURATING, value) as u16);
-        for position in 0..block_len {
+        // Long blocks get about as many slots for this as the longest short ones do.
+        let lone_blocks = (LONGEST_SHORT_BLOCK.pow(2) / block_len).clamp(FEWEST_LONE_BLOCKS, block_len);
+        let mut positions = positions_in_turn(block_len, seed);
+        for (turn, position) in positions.by_ref().take(lone_blocks).enumerate() {
             pattern.add_block(position, &mut std::iter::empty());
             // One far bystander has an odd index, and the other an even one.
-            match position {
+            match turn {
                 0 => pattern.add_bystander(greater),
                 1 => {}
                 2 => pattern.add_bystander(less),
                 _ => pattern.maybe_add_bystander(pairs, seed),
             }
         }
+        pattern.lone_positions = BTreeSet::from_iter(pattern.judged().map(|block| block.position)).len();
         pattern.add_cancelling_block();
         let elements: Vec<u16> = pairs.elements_beside(most).flatten().map(|bits| bits as u16).collect();
         let (elements, last) = elements.split_at(elements.len().saturating_sub(block_len - 1));
         let mut elements = std::iter::repeat_n(0, seed as usize % block_len).chain(elements.iter().copied()).peekable();
-        let mut positions = (0..block_len).cycle();
         while elements.peek().is_some() {
-            pattern.add_block(positions.next().expect("a cycle has no end"), &mut elements);
+            pattern.add_block(positions.next().expect("they have no end"), &mut elements);
             pattern.maybe_add_bystander(pairs, seed);
         }
         // A row has an odd number of blocks. Then the calls' lengths are not all round, and a kernel's tail is tried too.
@@ -189,22 +219,24 @@ pub struct Block {
 
 #[cfg(test)]
 mod tests {
-    use std::collections::BTreeSet;
-
     use super::*;
     use crate::float::{F16, row};
     use crate::modules::quantise::recipe::{Recipe, Scheme};
 
     fn pairs(range: &str) -> Pairs {
-        let scheme = Scheme { recipe: Recipe::MxFloor, element: row("e4m3"), tensor_scale: 1.0 };
+        let scheme = Scheme::plain(Recipe::MxFloor, row("e4m3"));
         Pairs::in_range(scheme, F16, Some(&range.parse().unwrap())).unwrap()
     }
 
     #[test]
     fn the_judged_blocks_hold_every_pair_and_nothing_greater() {
-        for (range, block_len) in
-            [("a=0x00fd..0x0102", 32), ("a=0x7ffe..0x8001", 16), ("a=-3..-2.99,b=-2.995..0.1", 32)]
-        {
+        for (range, block_len) in [
+            ("a=0x00fd..0x0102", 32),
+            ("a=0x7ffe..0x8001", 16),
+            ("a=-3..-2.99,b=-2.995..0.1", 32),
+            ("a=0x0100", 100),
+            ("a=0x08fe..0x0901", 1001),
+        ] {
             let mut pairs = pairs(range);
             pairs.block_len = block_len;
             let mut rows = Vec::new();
@@ -216,7 +248,8 @@ mod tests {
                     let element =
                         |block: Block, at: usize| pattern.blocks.element(greatest, block.index * block_len + at);
                     assert!(pattern.judged().all(|block| element(block, block.position) == greatest));
-                    assert_eq!(BTreeSet::from_iter(pattern.judged().map(|block| block.position)).len(), block_len);
+                    let tried = BTreeSet::from_iter(pattern.judged().map(|block| block.position));
+                    assert!((0..block_len).all(|at| tried.contains(&at) || !is_always_tried(block_len, at)));
 
                     let held = pattern.judged().flat_map(|block| (0..block_len).map(move |at| element(block, at)));
                     let held = BTreeSet::from_iter(held.filter(|&bits| pairs.has_element(bits)));

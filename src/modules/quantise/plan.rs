@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::judges::{Judges, NEAR_TIE, PartJudge};
+use super::judges::{Judges, PartJudge};
+use super::options::{TO, has_whole_rows, scheme, settings};
 use super::pairs::Pairs;
 use super::pattern::INPUT_SET;
 use super::recipe::{Recipe, SATURATING, Scheme};
@@ -12,15 +13,11 @@ use crate::backend::Launch;
 use crate::float::Format;
 use crate::modules::waiver::waivers_for;
 use crate::modules::{Matrix, Sweeps};
-use crate::reference::{Numbering, Signature};
+use crate::reference::{Numbering, Parameter, Signature};
 use crate::report::{Label, Numeric};
 use crate::subject::{Options, Subject};
 use crate::sweep::{Rule, Space};
 use crate::{Error, Result, shell};
-
-/// What comes before the element's format, and before the tensor's scale, in a label's variant.
-const TO: &str = "to-";
-const TENSOR_SCALE: &str = "tensor-scale=";
 
 pub fn plan(matrix: &Matrix) -> Result<Sweeps> {
     // Ops that are not ours belong to another module of the matrix.
@@ -34,62 +31,14 @@ pub fn plan(matrix: &Matrix) -> Result<Sweeps> {
     }
     let mut sweeps = Sweeps::new();
     for subject in subjects {
-        let options = matrix.options(Launch::Host).for_subjects(&[subject]);
+        let mut options = matrix.options(Launch::Host).for_subjects(&[subject]);
+        // Without a shape, a subject gets one block in each row.
+        options.python.shape.take_if(|_| has_whole_rows(matrix));
         for format in matrix.halves() {
             sweeps.extend(Choice { matrix, scheme, format, subject, options: &options }.sweeps()?);
         }
     }
     Ok(sweeps)
-}
-
-/// The one scheme that a matrix names. It refuses the options that mean nothing to a quantiser.
-pub fn scheme(matrix: &Matrix) -> Result<Scheme> {
-    let refuse = |cause: String| Err(Error::Usage(cause));
-    let unread = [
-        ("--define", matrix.formula.is_some()),
-        ("--grad", matrix.gradient.is_some()),
-        ("--arity", matrix.arity.is_some()),
-        ("--rounding", !matrix.directions.is_empty()),
-        ("--saturate", matrix.saturate),
-        ("--exhaustive", matrix.exhaustive),
-        ("--against", matrix.against.is_some()),
-        ("--ftz", matrix.rule.rest.ftz),
-    ];
-    if let Some((flag, _)) = unread.into_iter().find(|&(_, is_given)| is_given) {
-        return refuse(format!("{flag} does not apply to the {} module", MODULE.name));
-    }
-    let recipes: Vec<Recipe> = matrix.ops.iter().flat_map(|op| op.parse()).collect();
-    let [recipe] = recipes[..] else {
-        return refuse(format!("say which one recipe the quantiser follows, with --op: {}", (MODULE.ops)().join(", ")));
-    };
-    let element = match (&matrix.targets[..], recipe.elements()) {
-        (&[], &[only]) => only,
-        (&[named], elements) if elements.contains(&named) => named,
-        (_, elements) => {
-            let names = elements.iter().map(|format| format.name).collect::<Vec<_>>().join(", ");
-            return refuse(format!("say which one format the elements of {recipe} have, with --to: {names}"));
-        }
-    };
-    let tensor_scale = matrix.tensor_scale.unwrap_or(1.0) as f32;
-    if matrix.tensor_scale.is_some() && recipe.is_mx() {
-        return refuse(format!("--tensor-scale needs --op {}; MX has none", Recipe::Nvfp4));
-    }
-    if !tensor_scale.is_normal() || tensor_scale < 0.0 {
-        return refuse("--tensor-scale must be positive, and a normal number in f32".into());
-    }
-    Ok(Scheme { recipe, element, tensor_scale })
-}
-
-/// The part and the scheme that a label was made for.
-pub fn read_label(label: &Label) -> Option<(Part, Scheme)> {
-    let words = || label.variant.split(',');
-    let after = |prefix: &str| words().find_map(|word| word.strip_prefix(prefix));
-    let scheme = Scheme {
-        recipe: label.op.parse().ok()?,
-        element: Format::named(after(TO)?).ok()?,
-        tensor_scale: after(TENSOR_SCALE).unwrap_or("1").parse().ok()?,
-    };
-    Some((words().next()?.parse().ok()?, scheme))
 }
 
 /// One subject on one format of inputs.
@@ -129,30 +78,42 @@ impl Choice<'_> {
         chosen.of_ops.get(&self.scheme.recipe.to_string()).copied().or(chosen.tolerance)
     }
 
-    /// No error is allowed unless the user allows it, but for NVFP4's near ties.
+    /// No error is allowed unless the user allows it, but for near ties.
     fn rule(&self) -> Result<Rule> {
         let rest = self.matrix.rule.rest.checked()?;
-        let near_ties = (!self.scheme.recipe.is_mx() && self.steps().is_none()).then_some(NEAR_TIE);
+        let near_ties = self.scheme.recipe.near_tie().filter(|_| self.steps().is_none());
         Ok(Rule { tolerance: self.steps().unwrap_or(0), max_ulp: rest.max_ulp.or(near_ties), ..rest })
+    }
+
+    /// The rule for the scales, where the codes have this one.
+    fn rule_of_scales(&self, of_codes: Rule) -> Rule {
+        let recipe = self.scheme.recipe;
+        match recipe {
+            Recipe::Nvfp4 => of_codes,
+            // An absolute tolerance that suits the codes would pass nearly any scale.
+            Recipe::Absmax => {
+                let tolerance = if self.steps() == Some(0) { 0 } else { of_codes.tolerance.max(recipe.scale_steps()) };
+                Rule { tolerance, rtol: of_codes.rtol, ..Rule::default() }
+            }
+            // One step of an MX scale is all that tells the recipes apart, so no tolerance applies to it.
+            _ => Rule::default(),
+        }
     }
 
     fn label(&self, part: Part, pairs: &Pairs, rule: Rule) -> Label {
         let Self { matrix, scheme, format, subject, options } = *self;
-        let variant = [
-            Some(part.to_string()),
-            Some(format!("{TO}{}", scheme.element.name)),
-            (scheme.tensor_scale != 1.0).then(|| format!("{TENSOR_SCALE}{:?}", scheme.tensor_scale)),
-            matrix.range.clone().map(String::from),
-        ];
-        // One step of an MX scale is all that tells the recipes apart, so no tolerance applies to it.
-        let rule = if part == Part::Scales && scheme.recipe.is_mx() { Rule::default() } else { rule };
+        let mut variant = vec![part.to_string(), format!("{TO}{}", scheme.element.name)];
+        variant.extend(settings(scheme));
+        variant.extend(options.parameters.iter().map(Parameter::to_string));
+        variant.extend(matrix.range.clone().map(String::from));
+        let rule = if part == Part::Scales { self.rule_of_scales(rule) } else { rule };
         // A greatest element of either sign is paired with each element of either sign, up to its own magnitude.
         let all_pairs = format.patterns() * (format.sign_bit() + 1);
         let label = Label {
             module: MODULE.name.into(),
             op: scheme.recipe.to_string(),
             format: format.name.into(),
-            variant: variant.into_iter().flatten().collect::<Vec<_>>().join(","),
+            variant: variant.join(","),
             subject: subject.name(),
             flags: options.summary(),
             source: matrix.source.clone(),
@@ -177,7 +138,8 @@ impl Choice<'_> {
             format!("--format={}", format.name),
             format!("--to={}", scheme.element.name),
         ];
-        words.extend((scheme.tensor_scale != 1.0).then(|| format!("--{TENSOR_SCALE}{:?}", scheme.tensor_scale)));
+        words.extend(settings(scheme).map(|setting| format!("--{setting}")));
+        words.extend(options.parameters.iter().map(|parameter| format!("--param={parameter}")));
         // A range decides the blocks, and so the position, that an input has.
         words.extend(matrix.range_option());
         words.push(subject.flag());

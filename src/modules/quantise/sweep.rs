@@ -8,7 +8,7 @@ use super::judges::Judges;
 use super::oracle::QuantiserOracle;
 use super::pairs::Pairs;
 use super::pattern::Pattern;
-use super::recipe::SATURATING;
+use super::recipe::{Recipe, SATURATING, Scheme};
 use super::row::Row;
 use crate::Result;
 use crate::backend::{Backend, Lazy, Needs, locked};
@@ -25,6 +25,15 @@ const MAX_THREADS: usize = 32;
 /// A quantiser for MX may be swept as one for NVFP4 by mistake, and the other way round.
 const AS_NVFP4: MistakenLength = MistakenLength { block_len: 16, hint: "nvfp4's, so try --op nvfp4" };
 const AS_MX: MistakenLength = MistakenLength { block_len: 32, hint: "MX's, so try an --op such as mx_floor" };
+
+fn mistaken_length(scheme: Scheme) -> Option<MistakenLength> {
+    match scheme.recipe {
+        recipe if scheme.block_len != recipe.block_len() => None,
+        Recipe::Absmax => None,
+        Recipe::Nvfp4 => Some(AS_MX),
+        _ => Some(AS_NVFP4),
+    }
+}
 
 pub struct QuantiseSweep {
     pub label: Label,
@@ -58,10 +67,10 @@ impl Pass {
         let function = BlockFunction {
             name: scheme.recipe.to_string(),
             format,
-            block_len: scheme.recipe.block_len(),
+            block_len: scheme.block_len,
             per_block: Some(Output { plural: "scales", array: "scales", format: scheme.recipe.scale_format() }),
             per_element: Some(Output { plural: "codes", array: "out", format: scheme.element }),
-            mistaken: Some(if scheme.recipe.is_mx() { AS_NVFP4 } else { AS_MX }),
+            mistaken: mistaken_length(scheme),
         };
         self.subject.kind.open_blocks(self.subject.opening(&function, &self.options, backend))
     }
@@ -114,7 +123,8 @@ impl Pass {
         let mut slots = pattern.judged().flat_map(|block| pattern.slots(block));
         let slot = slots.find(|&slot| pattern.blocks.element(row.greatest, slot) == element).expect("the row has it");
         let got = row.codes[slot];
-        let want = self.judges.table(row.scales[slot / block_len]).map_or(got, |table| table[usize::from(element)]);
+        let scaling = self.judges.scaling(row.greatest, row.scales[slot / block_len]);
+        let want = self.judges.want(element, scaling).unwrap_or(got);
         Evaluation { want: want.into(), got: Some(got.into()), mismatch: None }
     }
 }

@@ -6,11 +6,12 @@
 
 use std::collections::BTreeSet;
 
-use super::pairs::Pairs;
+use super::judges::Judges;
 use super::pattern::{NAN_SCALE, TINY_SCALE};
+use super::row::scales_in;
 use crate::Result;
 use crate::hash::mix;
-use crate::subject::blocks::{BlockSubject, Blocks};
+use crate::subject::blocks::{BlockSubject, Blocks, MAX_SLOTS};
 
 /// Allocators treat small and large arrays differently, so there is a pair of calls with each of these many blocks.
 const BLOCK_COUNTS: [usize; 2] = [255, 4095];
@@ -18,10 +19,11 @@ const BLOCK_COUNTS: [usize; 2] = [255, 4095];
 const GREATEST_ORDINARY: u64 = 256;
 
 /// Every scale that the subject gives to blocks that are full of `zero`, which has either sign.
-pub fn scales_of_zeros(quantiser: &dyn BlockSubject, pairs: &Pairs, zero: u16) -> Result<BTreeSet<u8>> {
-    let Pairs { format, block_len, .. } = *pairs;
+pub fn scales_of_zeros(quantiser: &dyn BlockSubject, judges: &Judges, zero: u16) -> Result<BTreeSet<u32>> {
+    let Judges { format, scheme, .. } = *judges;
+    let block_len = scheme.block_len;
     let mut scales = BTreeSet::new();
-    for count in BLOCK_COUNTS {
+    for count in BLOCK_COUNTS.map(|count| count.min(MAX_SLOTS / block_len)) {
         for (turn, per_block_fill) in [(0, NAN_SCALE), (1, TINY_SCALE)] {
             let is_zero = |block: usize| mix(block as u64) % 2 == turn;
             let ordinary = |block: usize| format.round((1 + mix(block as u64) / 2 % GREATEST_ORDINARY) as f64) as u16;
@@ -30,7 +32,8 @@ pub fn scales_of_zeros(quantiser: &dyn BlockSubject, pairs: &Pairs, zero: u16) -
                 blocks.push_constant(if is_zero(block) { zero } else { ordinary(block) }, block_len);
             }
             quantiser.call(&blocks, &mut |results| {
-                scales.extend((0..count).filter(|&block| is_zero(block)).map(|block| results.per_block[block]));
+                let all = scales_in(results, scheme, 0..count).enumerate();
+                scales.extend(all.filter(|&(block, _)| is_zero(block)).map(|(_, scale)| scale));
             })?;
         }
     }

@@ -11,8 +11,8 @@ from ._arrays import Jax, Refusal, Torch
 from ._sweep import Sweep
 
 MAGNITUDE = 0x7FFF
-# The program's patterns and lists of greatest elements are never longer than this.
-MOST_SLOTS = 1 << 17
+# Only the patterns of long blocks have more slots than this, and no list of greatest elements is longer.
+USUAL_SLOTS = 1 << 17
 
 
 @dataclass
@@ -92,10 +92,22 @@ def checked(sweep: Sweep, call: Call, outputs: list[Output], returned: Any, leng
     if any(size not in output.counts(length) for output, size in sizes):
         given = " and ".join(f"{size} {output.plural}" for output, size in sizes)
         blocks = f"{length // call.block_len} blocks of {call.block_len}"
-        if call.mistaken and count(results[0]) * call.mistaken["block_len"] == length:
-            blocks += "; blocks of {block_len} are {hint}".format(**call.mistaken)
-        raise Refusal("failed", f"it returned {given} for {length} elements, which are {blocks}")
+        hint = explain_count(call, count(results[0]), length)
+        raise Refusal("failed", f"it returned {given} for {length} elements, which are {blocks}{hint}")
     return results
+
+
+def explain_count(call: Call, per_block: int, length: int) -> str:
+    """The likely reason why a subject gave this many results for the blocks of an array, if that count is wrong."""
+    blocks = length // call.block_len
+    if per_block in (0, blocks):
+        return ""
+    if call.mistaken and per_block * call.mistaken["block_len"] == length:
+        return "; blocks of {block_len} are {hint}".format(**call.mistaken)
+    causes = [f"--block {length // per_block} would fit"] if length % per_block == 0 else []
+    if per_block > blocks:
+        causes.append("if they are swizzled or padded, return one for each block, in the order of the blocks")
+    return "".join(f"; {cause}" for cause in causes)
 
 
 def has_changed(arrays: Any, array: Any, original: Any) -> bool:
@@ -129,7 +141,8 @@ def expand_in_jax(sweep: Sweep, call: Call, inputs: Any) -> Any:
     units = math.ceil(call.rows * call.width / call.unit)
     length = min(call.unit << (units - 1).bit_length(), call.capacity)
     parts = np.split(inputs, call.rows + call.width * np.arange(3))
-    uploaded = sweep.arrays.upload(np.stack([np.resize(part, MOST_SLOTS) for part in parts]))
+    slots = max(USUAL_SLOTS, 1 << (call.width - 1).bit_length())
+    uploaded = sweep.arrays.upload(np.stack([np.resize(part, slots) for part in parts]))
     return jax_expander(sweep.arrays)(uploaded, call.rows, call.width, length, sweep.operand_dtype)
 
 

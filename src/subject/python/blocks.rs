@@ -81,7 +81,7 @@ impl BlockSubject for PythonBlocks {
     fn call(&self, blocks: &Blocks, read: &mut dyn FnMut(BlockResults)) -> Result<()> {
         let BlockFunction { block_len, per_block, per_element, mistaken, .. } = self.function;
         // The results of the elements come at the start of the region.
-        let per_block_offset = bytes_of(per_element, self.capacity());
+        let per_block_offset = bytes_of(per_element, self.capacity()).next_multiple_of(size_of::<u32>());
         let outputs = [
             describe(per_block, block_len, per_block_offset, blocks.per_block_fill),
             describe(per_element, 1, 0, blocks.per_element_fill),

@@ -2,17 +2,19 @@
 //!
 //! They are sorted into runs once. Entering them for one first operand then costs only their digests.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use super::recorder::{Totals, failing_term};
+use crate::float::Format;
 use crate::reference::{Level, Numbering};
 use crate::sweep::verdict::Size;
-use crate::sweep::{Binade, Class, Corner, Difference, REGION_BITS, Recorder, digest_term, sample_key};
+use crate::sweep::{Binade, Class, Corner, Difference, REGION_BITS, Recorder, Verdict, digest_term, sample_key};
 
 /// Differences in rising order. The input of each is only its second operand.
 #[derive(Default)]
 pub struct SharedDifferences {
-    differences: Vec<Difference>,
+    /// The error of each difference, in ULP.
+    errors: Vec<f64>,
     /// What the digests need of each difference. It is kept apart so that a whole row of them fits in the CPU's cache.
     terms: Vec<Term>,
     runs: Vec<Run>,
@@ -27,6 +29,8 @@ struct Term {
 /// Neighbours that have one [`Likeness`].
 pub struct Run {
     likeness: Likeness,
+    /// The others differ from it only in their terms and their errors.
+    first: Difference,
     members: Range<usize>,
     greatest_size: Size,
     /// The greatest finite error among them, or -1 if there is none.
@@ -45,9 +49,20 @@ struct Likeness {
     waiver: Option<usize>,
 }
 
+impl Run {
+    #[inline(always)]
+    fn add_member(&mut self, ulp: f64) {
+        self.members.end += 1;
+        self.greatest_size.ulp_bits = self.greatest_size.ulp_bits.max(ulp.to_bits());
+        if ulp > self.greatest_ulp && ulp.is_finite() {
+            self.greatest_ulp = ulp;
+        }
+    }
+}
+
 impl SharedDifferences {
     pub fn clear(&mut self) {
-        self.differences.clear();
+        self.errors.clear();
         self.terms.clear();
         self.runs.clear();
     }
@@ -64,21 +79,45 @@ impl SharedDifferences {
             steps: verdict.steps,
             waiver,
         };
-        let index = self.differences.len();
-        let ulp = if verdict.ulp.is_finite() { verdict.ulp } else { -1.0 };
-        match self.runs.last_mut().filter(|run| run.likeness == likeness) {
-            Some(run) => {
-                run.members.end += 1;
-                run.greatest_size = run.greatest_size.max(verdict.size());
-                run.greatest_ulp = run.greatest_ulp.max(ulp);
-            }
-            None => {
-                let members = index..index + 1;
-                self.runs.push(Run { likeness, members, greatest_size: verdict.size(), greatest_ulp: ulp });
-            }
+        if self.runs.last().is_none_or(|run| run.likeness != likeness) {
+            let members = self.terms.len()..self.terms.len();
+            self.runs.push(Run {
+                likeness,
+                first: difference,
+                members,
+                greatest_size: verdict.size(),
+                greatest_ulp: -1.0,
+            });
         }
+        self.runs.last_mut().expect("there is a run").add_member(verdict.ulp);
         self.terms.push(Term { second: input as u32, digest: digest as u32 });
-        self.differences.push(difference);
+        self.errors.push(verdict.ulp);
+    }
+
+    /// The operands that follow this finite one, and are in its binade and its region of the map.
+    pub fn neighbours(format: Format, second: u16) -> RangeInclusive<u16> {
+        let binade_bits = format.magnitude(second.into()).max(1).ilog2().min(format.mantissa_bits());
+        second + 1..=second | ((1 << binade_bits.min(REGION_BITS)) - 1)
+    }
+
+    /// Adds differences that are like the last but for these errors, and tells how many there were. They are those of
+    /// its first [`SharedDifferences::neighbours`], and each has a digest that is `digest_step` more than the one before.
+    #[inline(always)]
+    pub fn extend(&mut self, errors: impl Iterator<Item = f64>, digest_step: u32) -> usize {
+        let (Some(run), Some(&last)) = (self.runs.last_mut(), self.terms.last()) else { return 0 };
+        let start = self.errors.len();
+        self.errors.extend(errors);
+        let added = &self.errors[start..];
+        added.iter().for_each(|&ulp| run.add_member(ulp));
+        let term = |at: u32| Term { second: last.second + at, digest: last.digest.wrapping_add(at * digest_step) };
+        self.terms.extend((1..added.len() as u32 + 1).map(term));
+        added.len()
+    }
+
+    fn member(&self, run: &Run, index: usize) -> Difference {
+        let Term { second, digest } = self.terms[index];
+        let verdict = Verdict { ulp: self.errors[index], ..run.first.verdict };
+        Difference { input: second.into(), digest: digest.into(), verdict, ..run.first }
     }
 
     pub fn runs(&self) -> &[Run] {
@@ -139,7 +178,6 @@ impl<'a> RowRecorder<'a> {
     pub fn record(&mut self, shared: &SharedDifferences, run: &Run, detail: impl Fn(&Difference) -> String) {
         let Self { first_input, .. } = *self;
         let placed = |difference: &Difference| Difference { input: first_input | difference.input, ..*difference };
-        let differences = &shared.differences[run.members.clone()];
         let terms = &shared.terms[run.members.clone()];
         let hashes = self.level.call(
             #[inline(always)]
@@ -150,7 +188,7 @@ impl<'a> RowRecorder<'a> {
             self.flush();
         }
         let pending = self.pending.get_or_insert_with(|| {
-            let first = placed(&differences[0]);
+            let first = placed(&run.first);
             Pending { likeness: run.likeness, first, last_input: 0, count: 0, digest: 0, failing_digest: 0 }
         });
         pending.last_input = first_input | u64::from(terms[terms.len() - 1].second);
@@ -160,9 +198,9 @@ impl<'a> RowRecorder<'a> {
 
         if self.recorder.may_keep(&pending.first.verdict, hashes.least_sample_key, run.greatest_size, run.greatest_ulp)
         {
-            for difference in differences {
-                let own = placed(difference);
-                self.recorder.offer(own.input, own.verdict, || own.row(self.numbering, detail(difference)));
+            for difference in run.members.clone().map(|index| shared.member(run, index)) {
+                let own = placed(&difference);
+                self.recorder.offer(own.input, own.verdict, || own.row(self.numbering, detail(&difference)));
             }
         }
     }
@@ -184,7 +222,6 @@ impl<'a> RowRecorder<'a> {
 mod tests {
     use super::*;
     use crate::hash::mix;
-    use crate::sweep::Verdict;
 
     fn seeded(second: u64) -> Difference {
         let random = mix(second / 50);

@@ -11,7 +11,7 @@ use crate::backend::cuda::{Cuda, DeviceBuffer, HostBuffer, Stream};
 use crate::backend::locked;
 use crate::subject::Opening;
 use crate::subject::blocks::{
-    BlockFunction, BlockResults, BlockSubject, Blocks, MAX_CALL_ELEMENTS, Output, StrayWrite, bytes_of,
+    BLOCK_LENS, BlockFunction, BlockResults, BlockSubject, Blocks, MAX_CALL_ELEMENTS, Output, StrayWrite, bytes_of,
 };
 use crate::sweep::arrays::{Guards, Overrun};
 use crate::{Error, Result};
@@ -20,6 +20,8 @@ use crate::{Error, Result};
 const GUARD: usize = 1 << 16;
 /// A statement that has this name in place of the elements' output writes two results to a byte.
 const PACKED: &str = "packed";
+/// The macro that tells the user's code how many elements a block has.
+const BLOCK_LEN_MACRO: &str = "ULPSWEEP_BLOCK_LEN";
 
 pub struct LaunchBlocks {
     cuda: &'static Cuda,
@@ -100,10 +102,10 @@ impl CallArray {
 
 impl CallArrays {
     /// Lays out the arrays for a call. Each has room for the longest call of a launcher that does not pack its results
-    /// and has blocks of the mistaken length, so that those mistakes spoil only a guard.
+    /// and has the shortest blocks, so that those mistakes spoil only a guard.
     fn new(function: &BlockFunction, is_packed: bool, blocks: &Blocks) -> Self {
-        let BlockFunction { block_len, per_block, per_element, mistaken, .. } = *function;
-        let most_blocks = MAX_CALL_ELEMENTS / mistaken.map_or(block_len, |own| own.block_len.min(block_len));
+        let BlockFunction { block_len, per_block, per_element, .. } = *function;
+        let most_blocks = MAX_CALL_ELEMENTS / BLOCK_LENS.start();
         let mut end = 0;
         let mut place = |name, bytes: usize, room: usize, fill| {
             let start = end + GUARD;
@@ -166,11 +168,13 @@ impl LaunchBlocks {
         }
         let of_output = |Output { array, format, .. }| Array {
             name: array,
-            element_type: if format.bits <= 8 { "uint8_t" } else { format.names.c_type },
+            element_type: if format.bits <= 8 && format.is_float() { "uint8_t" } else { format.names.c_type },
         };
         let mut arrays = vec![Array { name: "a", element_type: function.format.names.c_type }];
         arrays.extend(function.per_element.into_iter().chain(function.per_block).map(of_output));
-        let launcher = Launcher::build(opening, function.signature(), &arrays)?;
+        let mut options = opening.options.clone();
+        options.compiler.macros.push(format!("{BLOCK_LEN_MACRO}={}", function.block_len));
+        let launcher = Launcher::build(Opening { options: &options, ..opening }, function.signature(), &arrays)?;
         Ok(Self {
             cuda: &opening.backend.cuda,
             is_unchecked: Mutex::new(launcher.takes_stream),
