@@ -36,17 +36,53 @@ fn assert_faults_are_caught(report: &Report) {
     assert_eq!(Vec::from_iter(sound.iter().map(|sweep| sweep.status())), [Status::Pass; 2]);
 }
 
-#[test]
-#[ignore = "needs NVRTC"]
-fn a_launchers_faults_are_caught_in_a_mock_drivers_memory() {
-    let machine = Machine::with_driver_flags(Version::new(13, 0), 90, &["-DHOST_MEMORY"]).with_real_toolkit();
-    let statement = |fault: &str| format!("mx_on_host<{fault}>(a, scales, out, n)");
-    write_faults(&machine.0, statement);
+/// An entry's statement and keys for an absmax quantiser. `function` is one of those in `quantisers.cu`.
+fn absmax(function: &str, fault: &str, keys: &str) -> [String; 2] {
+    let statement = format!("{function}<{fault}>(a, scales, out, n, ULPSWEEP_BLOCK_LEN, least, stream)");
+    [statement, format!("op = 'absmax'\nparam = 'least=1e-4'\n{keys}")]
+}
+
+fn borrowed(entries: &[[String; 2]]) -> Vec<(&str, &str)> {
+    entries.iter().map(|[statement, keys]| (&**statement, &**keys)).collect()
+}
+
+fn passes(sweep: &ulpsweep::report::SweepResult) -> bool {
+    matches!(sweep.status(), Status::Pass | Status::Within)
+}
+
+/// A machine whose mock driver keeps its memory on the host.
+fn mock_machine() -> Machine {
+    Machine::with_driver_flags(Version::new(13, 0), 90, &["-DHOST_MEMORY"]).with_real_toolkit()
+}
+
+/// Runs the suite that has been written, which must fail.
+fn run_on_mock(machine: &Machine) -> Report {
     // CUDA's runtime cannot start on the mock, and would report that after each call.
     let source = std::fs::read_to_string(machine.0.path("q.cu")).unwrap();
     machine.0.write("q.cu", source + "#define cudaGetLastError() cudaSuccess\n");
     machine.run("run --suite suite.toml --out out").exits(1);
-    assert_faults_are_caught(&machine.report());
+    machine.report()
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn a_launchers_faults_are_caught_in_a_mock_drivers_memory() {
+    let machine = mock_machine();
+    write_faults(&machine.0, |fault| format!("mx_on_host<{fault}>(a, scales, out, n)"));
+    assert_faults_are_caught(&run_on_mock(&machine));
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn a_launcher_writes_f32_scales_for_whole_rows_in_a_mock_drivers_memory() {
+    let machine = mock_machine();
+    let keys = "to = 'i8'\nblock = 'row'\nshape = 300\nformat = 'bf16'\nrange = 'a=1..1.1'";
+    // The host cannot keep to a stream, so the statement names none.
+    let entry = |fault| absmax("absmax_on_host", fault, keys).map(|text| text.replace("stream", "0"));
+    write_suite(&machine.0, &borrowed(&["misses_last", "sound"].map(entry)));
+    let report = run_on_mock(&machine);
+    assert!(report.sweeps[0].diagnosis.contains("last element"), "{}", report.sweeps[0].diagnosis);
+    assert!(report.sweeps[1..].iter().all(passes));
 }
 
 mod gpu {
@@ -67,6 +103,28 @@ mod gpu {
         assert!(report.sweeps.iter().all(|sweep| sweep.status() == Status::Pass));
         let inputs = report.sweeps.iter().map(|sweep| sweep.findings.tally.counts.settled());
         assert_eq!(Vec::from_iter(inputs), [65_536, 2_147_549_184].repeat(4));
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn sound_absmax_launchers_pass_on_every_pair_for_groups_and_for_rows() {
+        let entries = ["to = 'e4m3'", "to = 'i8'\nblock = 'row'"].map(|keys| absmax("absmax", "sound", keys));
+        let report = launch(&Scratch::new(), &borrowed(&entries), 0);
+        assert!(report.sweeps.iter().all(passes));
+        let inputs = report.sweeps.iter().map(|sweep| sweep.findings.tally.counts.settled());
+        assert_eq!(Vec::from_iter(inputs), [65_536, 2_147_549_184].repeat(4));
+    }
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn an_absmax_launchers_missed_element_and_unwritten_scale_are_caught() {
+        let keys = |range| format!("to = 'e4m3'\nformat = 'bf16'\nrange = '{range}'");
+        let entries = [("misses_last", "a=1..3"), ("skips_zeros", "a=0")];
+        let entries = entries.map(|(fault, range)| absmax("absmax", fault, &keys(range)));
+        let report = launch(&Scratch::new(), &borrowed(&entries), 1);
+        let [missed, _, skipped, _] = &report.sweeps[..] else { panic!("there are two sweeps for each") };
+        assert!(missed.diagnosis.contains("last element"), "{}", missed.diagnosis);
+        assert_eq!(skipped.findings.tally.counts.unwritten, 2);
     }
 
     #[test]

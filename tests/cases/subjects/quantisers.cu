@@ -69,3 +69,33 @@ template <class T>
 void nvfp4(const T* a, uint8_t* scales, uint8_t* packed, int64_t n, cudaStream_t stream) {
     nvfp4_kernel<<<(n / 16 + 255) / 256, 256, 0, stream>>>(a, scales, packed, n / 16);
 }
+
+// Absmax with a floor, for blocks of any length. Its codes are int8 or e4m3, by the type of `out`.
+template <Fault fault, class T, class Code>
+__host__ __device__ void absmax_block(const T* a, float* scale, Code* out, int length, float least) {
+    constexpr bool is_int8 = Code(-1) < 0;
+    const float most = greatest(a, fault == misses_last ? length - 1 : length);
+    const float own = (most < least ? least : most) * (1 / (is_int8 ? 127.0f : 448.0f));
+    if (fault != skips_zeros || most != 0) *scale = own;
+    for (int i = 0; i < length; i++) {
+        const float value = float(a[i]) * (1 / own);
+        if constexpr (is_int8) out[i] = Code(rintf(fminf(fmaxf(value, -128), 127)));
+        else out[i] = __nv_cvt_float_to_fp8(value, __NV_SATFINITE, __NV_E4M3);
+    }
+}
+
+template <Fault fault, class T, class Code>
+__global__ void absmax_kernel(const T* a, float* scales, Code* out, int64_t blocks, int length, float least) {
+    const int64_t block = blockIdx.x * int64_t(blockDim.x) + threadIdx.x;
+    if (block < blocks) absmax_block<fault>(a + block * length, scales + block, out + block * length, length, least);
+}
+
+template <Fault fault, class T, class Code>
+void absmax(const T* a, float* scales, Code* out, int64_t n, int length, float least, cudaStream_t stream) {
+    absmax_kernel<fault><<<(n / length + 31) / 32, 32, 0, stream>>>(a, scales, out, n / length, length, least);
+}
+
+template <Fault fault, class T, class Code>
+void absmax_on_host(const T* a, float* scales, Code* out, int64_t n, int length, float least, cudaStream_t) {
+    for (int64_t at = 0; at < n; at += length) absmax_block<fault>(a + at, scales + at / length, out + at, length, least);
+}

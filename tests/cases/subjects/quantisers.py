@@ -32,13 +32,13 @@ def through_bf16(values):
     return values.astype(ml_dtypes.bfloat16).astype("f4")
 
 
-def mx(recipe, to, greatest=greatest, cast=cast, first=unchanged, least=-127):
+def mx(recipe, to, greatest=greatest, cast=cast, first=unchanged, least=-127, block=32):
     element = ELEMENTS[to]
     info = ml_dtypes.finfo(element)
     top = int(np.log2(float(info.max)))
 
     def quantise(x):
-        blocks = x.reshape(-1, 32).astype("f4")
+        blocks = x.reshape(-1, block).astype("f4")
         most = greatest(blocks).astype("f8")
         exponent = {
             "floor": lambda: np.floor(np.log2(most)) - top,
@@ -57,7 +57,7 @@ def pack(codes):
     return bits[:, ::2] | bits[:, 1::2] << 4
 
 
-def nv(tensor_scale=1, first=unchanged, cast=cast, by_reciprocal=False):
+def nv(tensor_scale=1, first=unchanged, cast=cast, by_reciprocal=False, greatest=greatest):
     def quantise(x):
         blocks = x.reshape(-1, 16).astype("f4")
         scales = np.minimum(first(greatest(blocks) / np.float32(6 * tensor_scale)), 448).astype(ELEMENTS["e4m3"])
@@ -233,3 +233,115 @@ gives_floats = changed(floor_e4m3, lambda scales, codes: (scales.astype("f4"), c
 def takes_tiles(x):
     assert x.shape[0] % 128 == 0 and x.shape[1] == 96
     return floor_e4m3(x)
+
+
+# Quantisers whose scale is an f32. Each takes a row of its array for a block, unless it is given a length.
+
+F32 = np.float32
+CODES = {**ELEMENTS, "e4m3fnuz": ml_dtypes.float8_e4m3fnuz, "e5m2fnuz": ml_dtypes.float8_e5m2fnuz, "i8": np.int8}
+
+
+def to_code(values, element):
+    return np.clip(np.rint(values), -128, 127).astype(element) if element == np.int8 else cast(values, element)
+
+
+def dividing(blocks, largest, most):
+    scales = largest / most
+    return scales, blocks / np.where(scales == 0, 1, scales)
+
+
+def by_reciprocals(blocks, largest, most):
+    scales = largest * (1 / most)
+    return scales, blocks * np.where(scales == 0, 0, 1 / scales)
+
+
+def by_multiplier(blocks, largest, most):
+    multipliers = np.where(largest == 0, 1, most / largest)
+    return 1 / multipliers, blocks * multipliers
+
+
+def absmax(to="e4m3", way=dividing, greatest=greatest, cast=to_code, most=None, floor=0, block=None):
+    element = CODES[to]
+    most = F32(most or (127 if to == "i8" else float(ml_dtypes.finfo(element).max)))
+
+    def quantise(x):
+        blocks = x.reshape(-1, block or x.shape[1]).astype("f4")
+        scales, values = way(blocks, np.maximum(greatest(blocks), F32(floor)), most)
+        return cast(values, element), scales
+
+    return quantise
+
+
+def scaled_by(change):
+    """Its codes agree with the scales that it has changed."""
+    return lambda blocks, largest, most: dividing(blocks, change(largest / most), F32(1))
+
+
+def without(position):
+    return lambda blocks: greatest(np.delete(blocks, position, axis=1))
+
+
+def swizzled(scales):
+    """The order of CUTLASS's tiles of 128 rows by 4 blocks. Any last, partial tile stays as it is."""
+    scales = scales.flatten()
+    tiles = scales[: len(scales) // 512 * 512].reshape(-1, 4, 32, 4)
+    tiles[...] = tiles.transpose(0, 2, 1, 3).reshape(tiles.shape).copy()
+    return scales
+
+
+for way in [dividing, by_reciprocals, by_multiplier]:
+    globals().update({f"{way.__name__}_{to}": absmax(to, way) for to in CODES})
+fp8 = absmax()
+fp8_in_64s = absmax(block=64)
+floored = absmax(way=by_multiplier, floor=1e-4)
+floored_as_vllm = absmax(way=scaled_by(lambda scales: np.maximum(scales, F32(1 / (448 * 512)))))
+i8_ties_away = absmax("i8", cast=lambda values, element: to_code(values * F32(1 + 2**-22), element))
+
+fp8_truncates = absmax(cast=truncating)
+i8_truncates = absmax("i8", cast=lambda values, element: values.astype(element))
+fp8_codes_through_f16 = absmax(cast=lambda values, element: cast(values.astype("f2").astype("f4"), element))
+i8_codes_through_f16 = absmax("i8", cast=lambda values, element: to_code(values.astype("f2"), element))
+scale_through_bf16 = absmax(way=scaled_by(through_bf16))
+scale_five_steps_up = absmax(way=scaled_by(lambda scales: (scales.view("u4") + 5).view("f4")))
+scale_is_a_power_of_two = absmax(
+    way=scaled_by(lambda scales: np.exp2(np.ceil(np.log2(scales.astype("f8")))).astype("f4"))
+)
+fp8_by_240 = absmax(most=240)
+i8_by_128 = absmax("i8", most=128)
+gives_multipliers = changed(fp8, lambda codes, scales: (codes, 1 / scales))
+fp8_misses_last = absmax(way=by_multiplier, greatest=without(-1))
+misses_last_of_128 = absmax(greatest=without(-1), block=128)
+fp8_misses_777 = absmax(way=by_reciprocals, greatest=without(777))
+fp8_forgets_abs_at_777 = absmax(greatest=lambda b: np.maximum(without(777)(b), b[:, 777:778]))
+fp8_takes_the_next_scale = absmax(greatest=lambda blocks: np.roll(greatest(blocks), 1))
+fp8_swizzled = changed(absmax(way=by_reciprocals, block=128), lambda codes, scales: (codes, swizzled(scales)))
+divides_zeros = absmax(way=lambda blocks, largest, most: (largest / most, blocks / (largest / most)))
+overflows_for_zeros = absmax(way=by_reciprocals, floor=2**-126)
+zeros_get_infinity = absmax(way=scaled_by(lambda scales: np.where(scales == 0, np.inf, scales)))
+floored_but_for_zeros = absmax(greatest=lambda b: np.maximum(greatest(b), F32(1e-4)) * (greatest(b) != 0))
+i8_loses_nans = absmax("i8", greatest=lambda blocks: greatest(np.nan_to_num(blocks, nan=0, posinf=np.inf)))
+
+mx_in_128s = mx("rceil", "e4m3", block=128)
+mx_in_1000s = mx("floor", "e2m1", block=1000)
+mx_floored = mx("rceil", "e4m3", greatest=lambda blocks: np.maximum(greatest(blocks), F32(1e-4)))
+nvfp4_floored = nv(greatest=lambda blocks: np.maximum(greatest(blocks), 1))
+mx_swizzled = changed(floor_e4m3, lambda scales, codes: (swizzled(scales), codes))
+nvfp4_swizzled = changed(nvfp4, lambda scales, codes: (swizzled(scales), codes))
+
+
+def takes_least(x, least):
+    return absmax(floor=least)(x)
+
+
+def takes_rows_of_4096(x):
+    assert x.shape[1] == 4096
+    return fp8(x)
+
+
+KEPT_F32_SCALES = np.zeros((1 << 16, 1), "f4")
+
+
+def fp8_skips_zeros(x):
+    codes, scales = fp8(x)
+    np.copyto(KEPT_F32_SCALES[: len(x)], scales, where=scales != 0)
+    return codes, KEPT_F32_SCALES[: len(x)]

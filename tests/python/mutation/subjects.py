@@ -87,19 +87,29 @@ def jax_backward(text, dtype):
     return lambda a: op(a)
 
 
-def mx_quantiser(text, dtype):
-    """The recipe `mx_floor`.
-
-    The expression gives the value to encode for an element `b`, whose block's greatest is `a`.
-    """
+def quantiser(text, dtype, scales_of, scale_dtype):
+    """The expression gives the value to encode for an element `b`, whose block's greatest is `a`."""
     evaluate = evaluator(text)
     most = float(ml_dtypes.finfo(dtype).max)
 
     @np.errstate(all="ignore")
     def quantise(blocks):
         greatest = np.abs(blocks.astype("f8")).max(axis=1, keepdims=True)
-        scales = np.exp2(np.clip(np.floor(np.log2(greatest)) - np.floor(np.log2(most)), -127, 127))
+        scales = scales_of(greatest, most)
         values = evaluate(np.repeat(greatest, blocks.shape[1]), blocks.ravel()).reshape(blocks.shape)
-        return scales.astype(ml_dtypes.float8_e8m0fnu), np.clip(values / scales, -most, most).astype(dtype)
+        return scales.astype(scale_dtype), np.clip(values / scales, -most, most).astype(dtype)
 
     return quantise
+
+
+def mx_quantiser(text, dtype):
+    """The recipe `mx_floor`."""
+
+    def scales_of(greatest, most):
+        return np.exp2(np.clip(np.floor(np.log2(greatest)) - np.floor(np.log2(most)), -127, 127))
+
+    return quantiser(text, dtype, scales_of, ml_dtypes.float8_e8m0fnu)
+
+
+def absmax_quantiser(text, dtype):
+    return quantiser(text, dtype, np.divide, np.float32)
