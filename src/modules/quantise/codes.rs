@@ -11,7 +11,7 @@ use super::pattern::{Block, CANCELLING_BLOCK, Pattern};
 use super::row::{Row, Wrong, Wrongs};
 use super::tables::{Table, Tables};
 use crate::subject::blocks::{SIGN, magnitude};
-use crate::sweep::{Recorder, RowRecorder, SharedDifferences};
+use crate::sweep::{Class, Recorder, RowRecorder, SharedDifferences};
 
 /// Codes are screened this many at a time, in one vector.
 const LANES: usize = 16;
@@ -231,7 +231,7 @@ impl RowJudge<'_> {
     ) -> usize {
         let Self { judges, pattern, row, .. } = *self;
         let Scaling::By(divisor) = scaled.scaling else { return 0 };
-        if !judges.format.decode(element.into()).is_finite() {
+        if judged.verdict.class == Class::Within || !judges.format.decode(element.into()).is_finite() {
             return 0;
         }
         let got = judged.got as u8;
@@ -287,7 +287,7 @@ mod tests {
     use crate::modules::quantise::Part;
     use crate::modules::quantise::judges::PartJudge;
     use crate::modules::quantise::recipe::{Recipe, Scheme};
-    use crate::sweep::{Class, Domain, Rule, Space, Waiver};
+    use crate::sweep::{Domain, Rule, Space, Waiver};
 
     /// The subject loses the sign of zeros, and has seeded faults by the element, by the slot, and in one row only.
     fn spoiled(code: u8, greatest: u16, element: u16, slot: usize) -> u8 {

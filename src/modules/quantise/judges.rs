@@ -173,8 +173,12 @@ impl Judges {
         // The open cases are at the infinities, and at the least integer.
         let is_plain = next.is_finite() && (to.is_float() || u64::from(got) != to.sign_bit());
         let is_measured = verdict.class != Class::Within && verdict.ulp.is_finite();
-        let near =
-            if is_plain && is_measured { self.codes.conversion.rule.max_ulp.unwrap_or(0.0) } else { f64::INFINITY };
+        let near = match verdict.class {
+            _ if !is_plain || !is_measured => f64::INFINITY,
+            // However small its error is, a wrong sign never passes.
+            Class::Sign => f64::NEG_INFINITY,
+            _ => self.codes.conversion.rule.max_ulp.unwrap_or(0.0),
+        };
         let most = self.scheme.greatest_element();
         let got = to.decode(got.into());
         let error =
