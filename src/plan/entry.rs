@@ -138,6 +138,7 @@ impl Entry {
             multiple_of: what.multiple_of,
             per_column: list(&what.per_column, |name| name.trim().into()),
             tensor_scale: what.tensor_scale,
+            block: what.block.clone(),
             range: what.range.clone(),
             sizes: what.sizes.clone(),
             named_subjects: self.subject_texts().iter().map(subject).collect::<Result<_>>()?,

@@ -18,6 +18,7 @@ pub enum OptionGroup {
     /// The lengths of rows, and the shapes of their operands.
     Rows,
     TensorScale,
+    Block,
     Range,
     Sizes,
     OwnSubject,
@@ -43,6 +44,7 @@ impl OptionGroup {
             | Self::Parameters
             | Self::Rows
             | Self::TensorScale
+            | Self::Block
             | Self::Range
             | Self::Sizes
             | Self::OwnSubject

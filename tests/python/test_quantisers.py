@@ -305,7 +305,7 @@ def test_a_subject_that_breaks_the_contract_is_an_error():
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ("--op mx_floor --to e4m3 --python q.py:f", "it needs --module quantise"),
+        ("--op absmax --python q.py:f", "with --to: e4m3"),
         ("--module quantise --python q.py:f", "say which one recipe"),
         ("--module quantise --op mx_floor --python q.py:f", "with --to: e4m3, e5m2, e2m3, e3m2, e2m1"),
         ("--module quantise --op nvfp4 --to e4m3 --python q.py:f", "with --to: e2m1"),

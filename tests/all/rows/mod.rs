@@ -182,6 +182,20 @@ fn a_stored_report_opens_whole_and_its_suite_tries_the_same_rows() {
     assert_eq!(Diff::new(&stored, &today, Gate::Changes).unwrap().changed().count(), 0);
 }
 
+#[test]
+#[ignore = "needs NVRTC"]
+fn a_launcher_gets_its_rows_and_its_weights_in_a_mock_drivers_memory() {
+    let machine = crate::quantise::mock_machine();
+    // CUDA's runtime cannot start on the mock, and would report that after each call.
+    machine.0.write("mock.h", "#define cudaGetLastError() cudaSuccess\n");
+    let options = format!("--define 'x * w' --operands x,w --per-column w {FEW} --include mock.h");
+    for (column, code) in [("at % n", 0), ("at % n % 32", 1)] {
+        let statement =
+            format!("for (int64_t at = 0; at < rows * n; at++) out[at] = float(x[at]) * float(w[{column}])");
+        machine.run(&format!("run {options} --cuda-launch '{statement}'")).exits(code);
+    }
+}
+
 mod gpu {
     use super::*;
 
