@@ -9,8 +9,7 @@ use crate::report::{
     Findings, Label, LoadedSet, Reference, Report, Run, SCHEMA_VERSION, SweepResult, WaiverUse, claim_folder,
     new_run_id,
 };
-use crate::sweep::rows::RowJudge;
-use crate::sweep::{Judge, Waiver};
+use crate::sweep::Waiver;
 use crate::verify::{Judged, Swept};
 use crate::{Error, Outcome, Result};
 
@@ -58,8 +57,10 @@ impl Outcome {
             range: range.clone(),
             ..WaiverUse::known_fault(&sweeps[0].label, "given in Rust")
         };
-        let (Judged::Elements { judge: Judge { waivers, .. }, .. }
-        | Judged::Rows { judge: RowJudge { waivers, .. }, .. }) = &swept.judged;
+        let waivers = match &swept.judged {
+            Judged::Elements { judge, .. } => &judge.waivers,
+            Judged::Rows { judge, .. } => &judge.waivers,
+        };
         let mut waivers: Vec<WaiverUse> = waivers.iter().zip(&swept.waived_ranges).map(used).collect();
         WaiverUse::credit(&mut waivers, &sweeps[0]);
         Report { run, sweeps, waivers, loaded: LoadedSet::new() }.write(folder.as_ref())

@@ -235,7 +235,7 @@ impl Check {
             true => engine.run_stochastic(&|_| ())?,
             false => Stochastic { tally: engine.run(0..domain.tiles(), &|_| ())?, frequencies: Default::default() },
         };
-        Ok((Judged::Elements { judge, domain, frequencies }, tally))
+        Ok((Judged::Elements { judge: Box::new(judge), domain, frequencies }, tally))
     }
 
     fn sweep_rows(&self, closure: Sweepable, rule: Rule, range: Option<&InputRange>) -> Result<(Judged, Tally)> {
@@ -273,7 +273,7 @@ impl Check {
         let engine =
             RowEngine { judge: &judge, space: &space, subjects: PerSubject { subject: &subject, against: None } };
         let tally = engine.run(0..space.tiles(), &|_| ())?;
-        Ok((Judged::Rows { judge, space }, tally))
+        Ok((Judged::Rows { judge: Box::new(judge), space }, tally))
     }
 
     /// The names and formats of the operands, if they are not `a`, `b` and `c` in one format.

@@ -39,13 +39,13 @@ pub(crate) struct Swept {
 /// What a sweep tried, and what judged it.
 pub(crate) enum Judged {
     Elements {
-        judge: Judge,
+        judge: Box<Judge>,
         domain: Domain,
         /// It is empty unless the rounding is stochastic.
         frequencies: FrequencyVerdict,
     },
     Rows {
-        judge: RowJudge,
+        judge: Box<RowJudge>,
         space: RowSpace,
     },
 }

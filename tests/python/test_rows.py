@@ -107,6 +107,17 @@ def test_a_subject_that_is_not_differentiated_is_the_backward_pass():
 
     ulpsweep.verify(backward, "mean", grad="x", **FEW).assert_ok()
     assert not ulpsweep.verify(lambda x, dy: backward(x, dy[::-1]), "mean", grad="x", **FEW).ok
+    in_bf16 = FEW | {"format": "bf16", "grad": "x"}
+    assert not ulpsweep.verify(lambda x, dy: backward(x, dy.astype("f2")), "mean", **in_bf16).ok
+    ulpsweep.verify(lambda x, dy: backward(x, abs(dy)), "mean", **in_bf16 | {"range": "1..2,dy=3..4"}).assert_ok()
+
+
+def test_a_result_may_be_an_operand_that_another_result_replaces():
+    def subject(x, r):
+        x += r
+        return -x, x
+
+    ulpsweep.verify(subject, define="t = f16(x + r); -t, t", operands="x,r", results="x,r", **FEW).assert_ok()
 
 
 def test_several_results_may_be_in_place_or_one_for_each_row():

@@ -50,6 +50,9 @@ def run_on_rows(sweep: Sweep, call: RowCall, region: Any) -> None:
             results = shaped(
                 sweep, signature.listed(sweep.invoke(operands, outs if sweep.takes_out else []), operands), outs
             )
+        if signature.overwritten and len(results) > 1:
+            # One result may lie where another is about to go.
+            results = [arrays.snapshot(result) for result in results]
         for result, out in zip(results, outs, strict=True):
             arrays.as_integers(out)[...] = arrays.as_integers(result)
 

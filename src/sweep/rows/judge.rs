@@ -27,11 +27,13 @@ impl RowJudge {
         let to = function.signature.result;
         let from = function.signature.format(function.swept_operand());
         let selects = function.definition.formula.is_none() && ["amax", "amin"].contains(&&*function.definition.name);
+        // Integers are added exactly, as they are in f64.
+        let has_floats = function.signature.arrays().iter().any(|array| array.format.is_float());
         let narrows = to.bits < from.bits && to.bits < 16;
         let usual = u32::from(!selects && !narrows && rule.max_ulp.is_none());
         Rule {
             tolerance: if to.is_float() { chosen.unwrap_or(usual) } else { 0 },
-            compute_type: rule.compute_type.or(Some(ComputeType::Format(F32))),
+            compute_type: rule.compute_type.or(Some(ComputeType::Format(if has_floats { F32 } else { F64 }))),
             // The sign of a zero depends on what a sum starts from.
             zero_any: true,
             ..rule
@@ -60,7 +62,11 @@ impl RowJudge {
     /// The result that stands for all of these values.
     pub fn typical(&self, possible: Possible) -> u64 {
         let middle = possible.low.midpoint(possible.high);
-        self.rounded(if middle.is_finite() || possible.is_nan() { middle } else { possible.nearest(0.0) })
+        self.rounded(match () {
+            _ if middle.is_finite() => middle,
+            _ if possible.may_be_nan => f64::NAN,
+            _ => possible.nearest(0.0),
+        })
     }
 
     /// The results of a row, as f64 gives them. Unless terms cancel to far below its precision, they are correctly rounded.

@@ -7,8 +7,8 @@ use crate::{Error, Result};
 /// The vocabulary of the largest models fits in a row of this length.
 pub const LONGEST: usize = 1 << 18;
 const MOST_LENGTHS: usize = 8192;
-/// By default every length up to this is tried.
-const EACH_UP_TO: usize = 512;
+/// By default every length up to this is tried, and one value visits each column of such a row.
+pub const SHORT: usize = 512;
 /// Beyond those, these powers of two are tried, each with its two neighbours.
 const EXPONENTS: std::ops::RangeInclusive<u32> = 9..=17;
 /// The widths, and the sizes of the vocabularies, of common models.
@@ -30,8 +30,8 @@ impl Lengths {
     /// `list` is as in `1..512,4096`, where a range has both of its ends.
     pub fn new(list: Option<&str>, multiple_of: Option<u32>) -> Result<Self> {
         let multiple_of = multiple_of.unwrap_or(1) as usize;
-        if !(1..=EACH_UP_TO).contains(&multiple_of) {
-            return Err(Error::Usage(format!("--multiple-of is from 1 to {EACH_UP_TO}")));
+        if !(1..=SHORT).contains(&multiple_of) {
+            return Err(Error::Usage(format!("--multiple-of is from 1 to {SHORT}")));
         }
         let Some(list) = list else { return Ok(Self { listed: Vec::new(), multiple_of }) };
         let refuse = |cause: String| Error::Usage(format!("--lengths {list}: {cause}"));
@@ -66,7 +66,7 @@ impl Lengths {
         let step = self.multiple_of;
         let around = |power: usize| [power - step, power, power + step];
         let long = EXPONENTS.flat_map(|exponent| around(1 << exponent)).chain(MODEL_SIZES);
-        let mut all: Vec<usize> = (1..=EACH_UP_TO).chain(long).map(|own| own.max(1).next_multiple_of(step)).collect();
+        let mut all: Vec<usize> = (1..=SHORT).chain(long).map(|own| own.max(1).next_multiple_of(step)).collect();
         all.sort_unstable();
         all.dedup();
         all

@@ -5,7 +5,9 @@
 
 use std::fmt;
 
+use super::lengths::SHORT;
 use super::space::Call;
+use crate::float::power_of_two;
 use crate::hash::mix;
 use crate::reference::directed::Pool;
 use crate::reference::formula::Run;
@@ -16,8 +18,7 @@ use crate::{Error, Result};
 
 /// An operand of 32 bits gets this many evenly spaced values in place of all.
 const MOST_VALUES: u64 = 1 << 16;
-/// Up to this length, one value visits every column. A longer row has [`VISITED_OF_LONG_ROW`] visited.
-const EVERY_COLUMN_UP_TO: usize = 512;
+/// One value visits every column of a [`SHORT`] row, and this many of any other.
 const VISITED_OF_LONG_ROW: usize = 16;
 /// The visitor has such a magnitude. Its exponential overflows f32, so a maximum that misses it shows. Its square fits f16.
 const VISITOR: std::ops::Range<f64> = 96.0..240.0;
@@ -28,6 +29,8 @@ const SPREADS: [f64; 8] = [1.0, 1.0, 1.0, 4.0, 32.0, 0.0625, 0.003, 0.0001];
 const MEANS: [f64; 8] = [0.0, 0.0, 0.0, 0.0, 1.0, -1.0, 16.0, -100.0];
 /// Kernels order their products differently, so an operand that is not swept keeps to magnitudes that cannot overflow.
 const GREATEST_UNSWEPT: f64 = 1e18;
+/// A factor's exponent reaches this far on both sides, which is well beyond the range of f16.
+const FACTOR_EXPONENT: usize = 32;
 
 /// How the rows of a call are chosen.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,6 +39,8 @@ pub enum Series {
     Whole,
     /// One value visits the columns of a row of zeros, and then each kind of row has seeded values.
     Sampled,
+    /// One value visits both ends of a row. Then come masked rows, and some of seeded kinds.
+    Few,
     Ordinary,
 }
 
@@ -83,6 +88,9 @@ const PARTNERS: [Partner; 10] = [
 /// The kinds of row are the constant one, and each partner in each of the two other patterns.
 const KINDS: u64 = 1 + 2 * PARTNERS.len() as u64;
 
+/// This kind and the next have the partner [`Partner::Masked`].
+const FIRST_MASKED_KIND: u64 = KINDS - 4;
+
 /// A stream of seeded numbers.
 struct Seeded(u64);
 
@@ -115,11 +123,15 @@ pub struct Patterns {
 }
 
 impl Patterns {
+    /// How many rows [`Series::Few`] needs.
+    pub const FEW_ROWS: usize = 12;
+
     pub fn new(function: &RowFunction, range: Option<&InputRange>) -> Result<Self> {
         let signature = function.signature;
         let incoming = function.gradient.map(|_| signature.last());
-        let mut axes = range.cloned().unwrap_or_default().axes(&function.definition.name, signature)?;
-        if let Some(place) = incoming {
+        let range = range.cloned().unwrap_or_default();
+        let mut axes = range.axes(&function.definition.name, signature)?;
+        if let Some(place) = incoming.filter(|&place| !range.names(signature.name(place))) {
             axes[place] = InputRange::default().runs(signature, place);
         }
         if let Some(place) = axes.iter().position(Vec::is_empty) {
@@ -151,7 +163,7 @@ impl Patterns {
 
     /// How many rows of [`Series::Sampled`] have a visitor.
     pub fn position_rows(length: usize) -> usize {
-        2 * if length <= EVERY_COLUMN_UP_TO { length } else { VISITED_OF_LONG_ROW }
+        2 * if length <= SHORT { length } else { VISITED_OF_LONG_ROW }
     }
 
     pub fn of<'a>(&'a self, call: &'a Call) -> CallRows<'a> {
@@ -174,7 +186,7 @@ impl Patterns {
         {
             let constant = pool.pick(&pool.ordinary, seeded.next());
             for values in &mut shared {
-                values[place] = if call.series == Series::Ordinary { weight(pool, &mut seeded) } else { constant };
+                values[place] = if call.series == Series::Ordinary { factor(pool, &mut seeded) } else { constant };
             }
         }
         row.values = shared;
@@ -203,10 +215,21 @@ impl CallRows<'_> {
         let Patterns { pools, extents, swept, incoming, .. } = patterns;
         let mut seeded = Seeded(mix(call.first_input + index as u64));
         let turn = call.skipped + index as u64;
-        let is_visited = call.series == Series::Sampled && turn < Patterns::position_rows(call.length) as u64;
+        let is_visited = match call.series {
+            Series::Sampled => turn < Patterns::position_rows(call.length) as u64,
+            Series::Few => turn < 4,
+            _ => false,
+        };
         let pattern = match call.series {
             Series::Ordinary => self.ordinary(&mut seeded),
-            Series::Sampled if is_visited => self.visited(turn as usize, &mut seeded),
+            Series::Sampled if is_visited => {
+                self.visited(visited_column(call.length, turn as usize / 2, &mut seeded), turn, &mut seeded)
+            }
+            Series::Few if is_visited => self.visited(if turn < 2 { 0 } else { call.length - 1 }, turn, &mut seeded),
+            Series::Few => {
+                let kind = if turn < 8 { FIRST_MASKED_KIND + turn % 2 } else { seeded.next() % KINDS };
+                self.of_kind(kind, pools[*swept].pick(&pools[*swept].ordinary, seeded.next()), &mut seeded)
+            }
             Series::Sampled => self.of_kind(turn % KINDS, sampled(&pools[*swept], &mut seeded), &mut seeded),
             Series::Whole => {
                 let a = pools[*swept].in_turn(turn % patterns.values(), patterns.values(), seeded.next());
@@ -214,14 +237,13 @@ impl CallRows<'_> {
             }
         };
         for (place, pool) in pools.iter().enumerate().filter(|(place, _)| place != swept) {
-            let of_row = pool.pick(&pool.ordinary, seeded.next());
+            let of_row = if is_visited { pool.pick(&pool.ordinary, seeded.next()) } else { factor(pool, &mut seeded) };
             for values in &mut self.row.values {
                 values[place] = match extents[place] {
                     Extent::PerColumn => continue,
                     Extent::PerRow => of_row,
-                    _ if is_visited || pattern == Pattern::Ordinary || *incoming == Some(place) => {
-                        pool.pick(&pool.ordinary, seeded.next())
-                    }
+                    _ if is_visited || pattern == Pattern::Ordinary => pool.pick(&pool.ordinary, seeded.next()),
+                    _ if *incoming == Some(place) => factor(pool, &mut seeded),
                     _ => beside(pool, pools[*swept].format.decode(values[*swept]), &mut seeded),
                 };
             }
@@ -244,21 +266,10 @@ impl CallRows<'_> {
         Pattern::Ordinary
     }
 
-    fn visited(&mut self, turn: usize, seeded: &mut Seeded) -> Pattern {
-        let length = self.call.length;
-        // The ends of a long row come first, and then the columns on both sides of where a tile may end.
-        let column = match turn / 2 {
-            visit if length <= EVERY_COLUMN_UP_TO => visit,
-            visit @ 0..2 => visit,
-            visit @ 2..4 => length + 1 - visit,
-            visit @ 4..12 => {
-                let tile = [32, 256, 1024, 4096][visit / 2 - 2];
-                ((length - 1) / tile * tile).max(1) - visit % 2
-            }
-            _ => seeded.below(length),
-        };
+    /// The visitor's sign changes from turn to turn.
+    fn visited(&mut self, column: usize, turn: u64, seeded: &mut Seeded) -> Pattern {
         let pool = &self.patterns.pools[self.patterns.swept];
-        let a = pool.pick(&self.patterns.visitors[turn % 2], seeded.next());
+        let a = pool.pick(&self.patterns.visitors[turn as usize % 2], seeded.next());
         self.set(Pattern::OneAmongMany { column }, a, pool.or_ordinary(0, seeded.next()))
     }
 
@@ -322,6 +333,20 @@ impl Partner {
     }
 }
 
+/// The ends of a long row come first, and then the columns on both sides of where a tile may end.
+fn visited_column(length: usize, visit: usize, seeded: &mut Seeded) -> usize {
+    match visit {
+        _ if length <= SHORT => visit,
+        0..2 => visit,
+        2..4 => length + 1 - visit,
+        4..12 => {
+            let tile = [32, 256, 1024, 4096][visit / 2 - 2];
+            ((length - 1) / tile * tile).max(1) - visit % 2
+        }
+        _ => seeded.below(length),
+    }
+}
+
 /// Half of the values are ordinary.
 fn sampled(pool: &Pool, seeded: &mut Seeded) -> u64 {
     match seeded.below(8) {
@@ -343,11 +368,16 @@ fn beside(pool: &Pool, swept: f64, seeded: &mut Seeded) -> u64 {
     if size.is_finite() && size > GREATEST_UNSWEPT { pool.pick(&pool.ordinary, seeded.next()) } else { bits }
 }
 
-/// A weight is never infinite or NaN, since that could spoil every row of its call.
-fn weight(pool: &Pool, seeded: &mut Seeded) -> u64 {
+/// A weight or an incoming gradient. It is never infinite or NaN, since that would spoil whole rows.
+fn factor(pool: &Pool, seeded: &mut Seeded) -> u64 {
     match seeded.below(16) {
         0 => pool.or_ordinary(0, seeded.next()),
-        1..4 => pool.pick(&pool.moderate, seeded.next()),
+        1 => {
+            let magnitude = power_of_two(seeded.below(2 * FACTOR_EXPONENT) as i32 - FACTOR_EXPONENT as i32);
+            let most = pool.format.greatest_value();
+            pool.or_ordinary(pool.format.round((magnitude * seeded.normal()).clamp(-most, most)), seeded.next())
+        }
+        2..4 => pool.pick(&pool.moderate, seeded.next()),
         _ => pool.pick(&pool.ordinary, seeded.next()),
     }
 }

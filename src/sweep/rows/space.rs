@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::arrays::MOST_CALL_BYTES;
-use super::lengths::Lengths;
+use super::lengths::{Lengths, SHORT};
 use super::patterns::{Patterns, Series};
 use crate::hash::mix;
 use crate::reference::{Declared, Extent, Interface, Numbering, RowFunction, Signature};
@@ -108,15 +108,12 @@ impl RowSpace {
             list.add(Series::Ordinary, 1, each);
             list.add(Series::Sampled, Patterns::position_rows(length) + growth * sampled_rows(length), each);
             let is_whole = whole.contains(&length);
-            // Libraries have other kernels for a few rows.
-            let few: &[usize] = if is_whole {
-                &[1, 2, 3]
-            } else if length > 512 && length.is_power_of_two() {
-                &[1]
-            } else {
-                &[]
-            };
-            few.iter().for_each(|&rows| list.add(Series::Ordinary, 4 * rows, rows));
+            // Libraries have other kernels for a few rows, which split a long row among many blocks.
+            let few = if is_whole { 3 } else { usize::from(length > SHORT) };
+            for rows in 1..=few {
+                list.add(Series::Ordinary, 2 * rows, rows);
+                list.add(Series::Few, Patterns::FEW_ROWS, rows);
+            }
             if is_whole {
                 let rows = patterns.whole_rows(length);
                 list.add(Series::Whole, rows, rows.div_ceil(rows.div_ceil(most_rows)));

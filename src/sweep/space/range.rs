@@ -85,6 +85,11 @@ impl InputRange {
         Ok(signature.places().map(|place| self.runs(signature, place)).collect())
     }
 
+    /// Whether it has a limit of this operand's own.
+    pub(crate) fn names(&self, operand: &str) -> bool {
+        self.limits.contains_key(operand)
+    }
+
     /// The patterns that it allows for the operand in this place, in rising runs.
     pub(crate) fn runs(&self, signature: Signature, place: usize) -> Vec<Range<u64>> {
         let format = signature.format(place);

@@ -50,6 +50,12 @@ fn each_fault_of_places_fails_and_replays() {
         scratch.run(&format!("run {NORM} {FEW} --lib k.so:rms_norm:batch --out out")).exits(1).prints(shown);
         assert_replays_fail(&scratch, &scratch.report("out"));
     }
+    // A kernel for a few long rows has a tail of its own.
+    with_kernels("SKIPPED=rows<4&&n>999&&i>=n/8*8")
+        .sweep("--op sum --format bf16 --lengths 2,1024,1025 --lib k.so:sum:batch", 1);
+    // A weight need not fit in f16.
+    with_kernels("WEIGHT=(w[i]&0x7fff)<0x3300?0:w[i]")
+        .sweep(&format!("{NORM} --format bf16 --lengths 1..40 --range x=1..2 --lib k.so:rms_norm:batch"), 1);
     // A CUDA grid has at most 65,535 blocks in its second dimension.
     with_kernels("ROW=row%65535").sweep("--op sum --format bf16 --lengths 2 --lib k.so:sum:batch", 1);
     with_kernels("SKIPPED=i==90")
@@ -148,6 +154,19 @@ fn a_mistake_is_named() {
     }
     // These stay elementwise.
     scratch.sweep("--define 'n = 2 * x; sum = n + 1; sum' --op mean --format f16 --cpp '2 * float(a) + 1'", 0);
+}
+
+#[test]
+fn a_fault_that_no_model_has_gets_no_model() {
+    let only_lengths =
+        |outcome: ulpsweep::Outcome| assert!(outcome.to_string().contains("diagnosis: it fails at"), "{outcome}");
+    let check = |op: &str| Check::op(op).lengths("2,3,600");
+    let from_zero = |x: &[f16], out: &mut [f16]| out[0] = x.iter().fold(f16::ZERO, |most, &x| most.max(x));
+    only_lengths(verify(check("amax").range("-2..2"), from_zero));
+    let slightly_great = |x: &[f16], out: &mut [f32]| out[0] = 1.00002 * x.iter().map(|x| x.to_f32()).sum::<f32>();
+    only_lengths(verify(check("sum").range("1..2"), slightly_great));
+    let off_by_one = |x: &[i8], out: &mut [i32]| out[0] = x.iter().map(|&x| i32::from(x)).sum::<i32>() | 1;
+    only_lengths(verify(Check::op("sum").lengths("4096").range("100..127"), off_by_one));
 }
 
 #[test]

@@ -8,6 +8,7 @@ use crate::reference::defined::arity_of;
 use crate::reference::formula::graph::{Discrete, Lowering, PairFunction, UnaryFunction};
 
 /// Something that a formula may call.
+#[expect(clippy::large_enum_variant, reason = "the catalogue builds these at compile time, where nothing can be boxed")]
 pub enum Callee {
     Unary(UnaryFunction),
     /// A piecewise constant function of one argument, such as a rounding to a format.

@@ -24,6 +24,7 @@ const MOST_TESTED: usize = 400;
 const MANY: usize = 16;
 /// A model must explain this share of the failures that it can be tested on.
 const EXPLAINED_SHARE: f64 = 0.95;
+const EXPLAINED_LENGTHS: f64 = 0.8;
 
 /// The fault that fits, if any does, and the lengths that fail. It is empty if nothing fails.
 pub fn diagnose(judge: &RowJudge, space: &RowSpace, tally: &Tally) -> String {
@@ -53,14 +54,27 @@ fn tested_failures(judge: &RowJudge, space: &RowSpace, tally: &Tally) -> Vec<Fai
     first.into_iter().chain(others).take(MOST_TESTED).flat_map(failure).collect()
 }
 
+/// Fits if the model explains this share of the failures, and some at nearly every length that they have.
 fn fit(model: &Model, judge: &RowJudge, failures: &[Failure], share: f64) -> Option<String> {
-    let testable: Vec<&Failure> = failures.iter().filter(|own| model.can_be_tested_on(own)).collect();
+    let testable: Vec<&Failure> = failures.iter().filter(|own| model.can_be_tested_on(judge, own)).collect();
     let most_missed = ((1.0 - share) * testable.len() as f64) as usize;
-    let is_missed = |own: &&&Failure| !own.class.has_result() || !model.explains(judge, own);
-    let missed = testable.iter().filter(is_missed).take(most_missed + 1).count();
-    let [explained, tested] = [testable.len() - missed, testable.len()].map(|count| grouped(count as u64));
-    (testable.len() >= MANY && missed <= most_missed)
-        .then(|| format!("{model} (explains {explained} of the {tested} failing rows tested)"))
+    let mut explained = Vec::new();
+    for (tested, &failure) in (1..).zip(&testable) {
+        explained.extend((failure.class.has_result() && model.explains(judge, failure)).then_some(failure));
+        if tested - explained.len() > most_missed {
+            return None;
+        }
+    }
+    let lengths = |all: &[&Failure]| all.iter().map(|own| own.row.columns.length).collect::<HashSet<_>>().len() as f64;
+    let is_needless = |finer: Model| {
+        explained.iter().filter(|own| finer.explains(judge, own)).count() as f64
+            >= EXPLAINED_SHARE * explained.len() as f64
+    };
+    let fits = testable.len() >= MANY.max(failures.len() / 10)
+        && lengths(&explained) >= EXPLAINED_LENGTHS * lengths(&testable)
+        && !model.finer().is_some_and(is_needless);
+    let [explained, tested] = [explained.len(), testable.len()].map(|count| grouped(count as u64));
+    fits.then(|| format!("{model} (explains {explained} of the {tested} failing rows tested)"))
 }
 
 /// Fits if every wrong result lies after the last whole tile of some size.

@@ -4,7 +4,9 @@ use std::fmt;
 
 use crate::float::{F16, F32, Format, HALVES, power_of_two};
 use crate::reference::formula::{Reduced, Roundoff};
-use crate::reference::{ComputeType, Parameter, Possible, Reduction, Row, RowComputation, RowDefinition, RowFunction};
+use crate::reference::{
+    ComputeType, OperandBits, Parameter, Possible, Reduction, Row, RowComputation, RowDefinition, RowFunction,
+};
 use crate::sweep::Class;
 use crate::sweep::rows::RowJudge;
 
@@ -13,6 +15,8 @@ const USUAL_EPS: [f64; 12] =
     [0.0, 1e-12, 1e-9, 1e-8, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3, power_of_two(-23), power_of_two(-10), power_of_two(-7)];
 /// A narrow accumulator could give nearly anything in a long row, so it is tested only where it loses at most this share.
 const MOST_LOST: f64 = 0.25;
+/// A finer type has this many more bits than a format.
+const FINER_BITS: u32 = 3;
 
 /// One wrong result.
 pub struct Failure {
@@ -28,6 +32,7 @@ pub fn tiles() -> impl Iterator<Item = usize> {
 }
 
 pub enum Model {
+    Flushes,
     /// It computes this function instead, which has another `eps`.
     OtherEps(f32, Box<RowFunction>),
     /// A sum of squared deviations is divided by n - 1.
@@ -47,6 +52,8 @@ pub enum Model {
     RoundsSums(Format),
     /// It adds in f32, and rounds every step, as a chain of a framework's ops does.
     RoundsSteps(Format),
+    /// The same, to this many significant bits.
+    RoundsStepsTo(u32),
     Accumulates(Format),
 }
 
@@ -71,9 +78,10 @@ impl Model {
         };
         let paddings = [Padding::Zeros, Padding::ZerosInLength, Padding::LastElement];
         let padded = tiles().flat_map(|tile| paddings.map(|padding| Self::Padded { tile, padding }));
-        let format = function.signature.format(function.swept_operand());
-        let narrow = HALVES.into_iter().filter(|&own| own == format || !HALVES.contains(&format));
-        let mut all: Vec<Self> = USUAL_EPS.into_iter().flat_map(with_eps).collect();
+        let formats = [function.signature.format(function.swept_operand()), function.signature.result];
+        let narrow = HALVES.into_iter().filter(|own| formats.contains(own));
+        let mut all = vec![Self::Flushes];
+        all.extend(USUAL_EPS.into_iter().flat_map(with_eps));
         all.extend([Self::Corrected, Self::LostLast].into_iter().chain(tiles().map(Self::LostTail)).chain(padded));
         all.extend([Self::NoMaximum, Self::SquaresInHalf, Self::OnePassVariance]);
         let in_narrow_format = [Self::RoundsSums, Self::RoundsSteps, Self::Accumulates];
@@ -81,17 +89,41 @@ impl Model {
         all
     }
 
-    pub fn can_be_tested_on(&self, failure: &Failure) -> bool {
-        let Self::Accumulates(format) = self else { return true };
-        failure.row.columns.length as f64 * power_of_two(-1 - format.mantissa_bits() as i32) <= MOST_LOST
+    /// It cannot be tested on a row for which it would allow nearly anything.
+    pub fn can_be_tested_on(&self, judge: &RowJudge, Failure { row, .. }: &Failure) -> bool {
+        let length = row.columns.length;
+        match *self {
+            Self::LostTail(tile) => length >= tile,
+            Self::LostLast => length > 1,
+            Self::OnePassVariance => {
+                let swept = judge.function.swept_operand();
+                let square =
+                    |values: &OperandBits| judge.function.signature.format(swept).decode(values[swept]).powi(2);
+                row.values.iter().all(|values| square(values) * length as f64 <= F32.greatest_value())
+            }
+            Self::Accumulates(format) => length as f64 * power_of_two(-1 - format.mantissa_bits() as i32) <= MOST_LOST,
+            _ => true,
+        }
+    }
+
+    /// A model of rounding explains any smaller error too. So this one, which loses far less, must not fit as well.
+    pub fn finer(&self) -> Option<Self> {
+        let (Self::RoundsSums(format) | Self::RoundsSteps(format) | Self::Accumulates(format)) = self else {
+            return None;
+        };
+        Some(Self::RoundsStepsTo(format.mantissa_bits() + 1 + FINER_BITS))
     }
 
     pub fn explains(&self, judge: &RowJudge, Failure { row, column, got, .. }: &Failure) -> bool {
         let function = if let Self::OtherEps(_, function) = self { function } else { &judge.function };
         let group = row.columns.runs[row.columns.runs.partition_point(|run| run.columns.end <= *column)].group;
-        let compute_type =
-            if let Self::RoundsSteps(own) = *self { ComputeType::Format(own) } else { judge.compute_type() };
-        let mut computation = RowComputation::new(function, compute_type, judge.rule.ftz);
+        let compute_type = match *self {
+            Self::RoundsSteps(format) => ComputeType::Format(format),
+            Self::RoundsStepsTo(bits) => ComputeType::Bits(bits),
+            _ => judge.compute_type(),
+        };
+        let mut computation =
+            RowComputation::new(function, compute_type, judge.rule.ftz || matches!(self, Self::Flushes));
         computation.take_with(&self.as_seen(row), |reduced| self.reduce(reduced));
         let possible = computation.possible(group, *column);
         // A model of rounding may allow a wide range of results. A model of another formula then proves nothing.
@@ -136,8 +168,8 @@ impl Model {
         match (self, uncentred) {
             (Self::NoMaximum, _) if reduction == Reduction::Greatest => Possible::only(0.0),
             (Self::Corrected, Some(_)) => possible.times(Possible::only(terms / (terms - 1.0))),
-            (Self::OnePassVariance, Some(squares)) if in_format(F32).sum_may_overflow(squares, terms) => {
-                Possible::ANYTHING
+            (Self::RoundsStepsTo(_), _) if reduction != Reduction::Greatest => {
+                in_format(F32).summed(exact, magnitude, terms)
             }
             // The squares and the mean's square are each summed.
             (Self::OnePassVariance, Some(squares)) => in_format(F32).summed(possible, 4.0 * squares, terms + 1.0),
@@ -167,6 +199,7 @@ impl Model {
 impl fmt::Display for Model {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
+            Self::Flushes => f.write_str("it flushes subnormals to zero, which --ftz allows"),
             Self::OtherEps(eps, _) => write!(f, "it has another eps; --param eps={eps:e} fits"),
             Self::Corrected => f.write_str("the variance is taken over n - 1"),
             Self::Padded { tile, padding } => {
@@ -186,6 +219,7 @@ impl fmt::Display for Model {
             Self::OnePassVariance => f.write_str("the variance is taken in one pass, as mean(x^2) - mean(x)^2"),
             Self::RoundsSums(format) => write!(f, "a sum is rounded to {} before it is used", format.name),
             Self::RoundsSteps(format) => write!(f, "its steps are rounded to {}", format.name),
+            Self::RoundsStepsTo(bits) => write!(f, "its steps are rounded to {bits} bits"),
             Self::Accumulates(format) => write!(f, "it accumulates in {}", format.name),
         }
     }
