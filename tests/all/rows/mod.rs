@@ -160,7 +160,7 @@ fn a_mistake_is_named() {
 fn a_fault_that_no_model_has_gets_no_model() {
     let only_lengths =
         |outcome: ulpsweep::Outcome| assert!(outcome.to_string().contains("diagnosis: it fails at"), "{outcome}");
-    let check = |op: &str| Check::op(op).lengths("2,3,600");
+    let check = |op: &str| Check::op(op).lengths("2,3,4096");
     let from_zero = |x: &[f16], out: &mut [f16]| out[0] = x.iter().fold(f16::ZERO, |most, &x| most.max(x));
     only_lengths(verify(check("amax").range("-2..2"), from_zero));
     let slightly_great = |x: &[f16], out: &mut [f32]| out[0] = 1.00002 * x.iter().map(|x| x.to_f32()).sum::<f32>();

@@ -13,8 +13,11 @@ const SEVERAL: usize = 8;
 
 /// `tried` is in rising order. It is `None` if nothing fails.
 pub fn describe_failing_lengths(tried: &[usize], tally: &Tally) -> Option<String> {
-    let failing = tally.tiles.iter().filter(|tile| tile.failing > 0).map(|tile| RowSpace::length_of(tile.first_input));
-    Some(format!("it fails at {}", described(tried, &failing.collect())?))
+    Some(format!("it fails at {}", described(tried, &failing_lengths(tally))?))
+}
+
+pub fn failing_lengths(tally: &Tally) -> BTreeSet<usize> {
+    tally.tiles.iter().filter(|tile| tile.failing > 0).map(|tile| RowSpace::length_of(tile.first_input)).collect()
 }
 
 fn described(tried: &[usize], failing: &BTreeSet<usize>) -> Option<String> {

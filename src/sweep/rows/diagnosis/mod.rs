@@ -8,6 +8,7 @@ mod models;
 use std::collections::HashSet;
 
 pub use lengths::describe_failing_lengths;
+use lengths::failing_lengths;
 use models::{Failure, Model};
 
 use super::given::RowInput;
@@ -30,7 +31,9 @@ const EXPLAINED_LENGTHS: f64 = 0.8;
 pub fn diagnose(judge: &RowJudge, space: &RowSpace, tally: &Tally) -> String {
     let failures = tested_failures(judge, space, tally);
     // With another subject as the reference, either may be the one that is wrong.
-    let models = if judge.rule.against_subject { Vec::new() } else { Model::all(judge) };
+    let mut models = if judge.rule.against_subject { Vec::new() } else { Model::all(judge) };
+    let failing = failing_lengths(tally);
+    models.retain(|model| model.tile().is_none_or(|tile| failing.iter().all(|length| length % tile != 0)));
     let fitting = |share| models.iter().find_map(|model| fit(model, judge, &failures, share));
     // Tiles of two sizes differ only at some lengths, so a model that explains every failure is looked for first.
     let fault = fitting(1.0).or_else(|| fitting(EXPLAINED_SHARE)).or_else(|| wrong_tail(judge, &failures));

@@ -89,6 +89,11 @@ impl Model {
         all
     }
 
+    /// A kernel that has this fault is right at every multiple of its tile.
+    pub fn tile(&self) -> Option<usize> {
+        if let Self::Padded { tile, .. } | Self::LostTail(tile) = *self { Some(tile) } else { None }
+    }
+
     /// It cannot be tested on a row for which it would allow nearly anything.
     pub fn can_be_tested_on(&self, judge: &RowJudge, Failure { row, .. }: &Failure) -> bool {
         let length = row.columns.length;
