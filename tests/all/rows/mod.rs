@@ -165,6 +165,10 @@ fn a_fault_that_no_model_has_gets_no_model() {
     only_lengths(verify(check("amax").range("-2..2"), from_zero));
     let slightly_great = |x: &[f16], out: &mut [f32]| out[0] = 1.00002 * x.iter().map(|x| x.to_f32()).sum::<f32>();
     only_lengths(verify(check("sum").range("1..2"), slightly_great));
+    let overflows_early = |x: &[bf16], out: &mut [bf16]| {
+        out[0] = bf16::from_f32((x.iter().map(|x| (16.0 * x.to_f32()).powi(2)).sum::<f32>() / 256.0).sqrt());
+    };
+    only_lengths(verify(check("l2_norm").range("1..1e19"), overflows_early));
     let off_by_one = |x: &[i8], out: &mut [i32]| out[0] = x.iter().map(|&x| i32::from(x)).sum::<i32>() | 1;
     only_lengths(verify(Check::op("sum").lengths("4096").range("100..127"), off_by_one));
 }

@@ -157,7 +157,7 @@ impl Roundoff {
 
     /// The values of a sum of so many terms, if they are added in any order. `magnitude` is the sum of their magnitudes.
     ///
-    /// The error is at most `terms * unit * magnitude`, however many terms there are (Rump, 2012). A sum of subnormals is
+    /// The error is at most `terms * unit * magnitude`, however many terms there are. A sum of subnormals is
     /// exact, unless it is flushed.
     #[inline(always)]
     pub fn summed(self, exact: Possible, magnitude: f64, terms: f64) -> Possible {

@@ -15,6 +15,8 @@ const USUAL_EPS: [f64; 12] =
     [0.0, 1e-12, 1e-9, 1e-8, 1e-7, 1e-6, 1e-5, 1e-4, 1e-3, power_of_two(-23), power_of_two(-10), power_of_two(-7)];
 /// A narrow accumulator could give nearly anything in a long row, so it is tested only where it loses at most this share.
 const MOST_LOST: f64 = 0.25;
+/// Beyond this, a sum of squares is near to overflowing f32, and an overflow fits many models.
+const HUGE: f64 = 1e15;
 /// A finer type has this many more bits than a format.
 const FINER_BITS: u32 = 3;
 
@@ -97,15 +99,13 @@ impl Model {
     /// It cannot be tested on a row for which it would allow nearly anything.
     pub fn can_be_tested_on(&self, judge: &RowJudge, Failure { row, .. }: &Failure) -> bool {
         let length = row.columns.length;
+        let swept = judge.function.swept_operand();
+        let size = |values: &OperandBits| judge.function.signature.format(swept).decode(values[swept]).abs();
         match *self {
+            Self::NoMaximum => true,
+            _ if row.values.iter().map(size).any(|size| size.is_finite() && size > HUGE) => false,
             Self::LostTail(tile) => length >= tile,
             Self::LostLast => length > 1,
-            Self::OnePassVariance => {
-                let swept = judge.function.swept_operand();
-                let square =
-                    |values: &OperandBits| judge.function.signature.format(swept).decode(values[swept]).powi(2);
-                row.values.iter().all(|values| square(values) * length as f64 <= F32.greatest_value())
-            }
             Self::Accumulates(format) => length as f64 * power_of_two(-1 - format.mantissa_bits() as i32) <= MOST_LOST,
             _ => true,
         }
