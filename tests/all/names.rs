@@ -44,7 +44,7 @@ fn only_a_slip_gets_a_suggestion() {
     for (typed, meant) in [("sigmod", "sigmoid"), ("sqtr", "sqrt"), ("expp", "exp"), ("gelu-tanh", "gelu_tanh")] {
         scratch.run(&format!("run --op {typed}")).exits(2).complains(&format!("did you mean `{meant}`"));
     }
-    let ops = "sind cot coth celu glu reglu erfi erfcinv cotpi i1 i0e xlog1py prelu hardtanh softmax";
+    let ops = "sind cot coth celu glu reglu erfi erfcinv cotpi i1 i0e xlog1py prelu hardtanh softmin";
     let others =
         ["--format e4m3b11fnuz", "--format e3m4", "--format float8_e4m3", "--format f8", "--on tpu", "--on npu"];
     for option in ops.split(' ').map(|op| format!("--op {op}")).chain(others.map(String::from)) {

@@ -189,6 +189,15 @@ impl RowSteps {
         self.0[self.0.len() - 1].detail == Detail::Column
     }
 
+    pub fn has_exponential(&self) -> bool {
+        self.0.iter().any(|step| match step.operation {
+            Operation::Node(Node::Call(function, _)) | Operation::Defined { function, .. } => {
+                function.name.starts_with("exp")
+            }
+            _ => false,
+        })
+    }
+
     /// Takes every step. `operand` is given a group and the place of an operand. `reduce` gives the values of a reduction.
     #[inline]
     pub fn take(

@@ -85,7 +85,8 @@ impl Model {
         let mut all = vec![Self::Flushes];
         all.extend(USUAL_EPS.into_iter().flat_map(with_eps));
         all.extend([Self::Corrected, Self::LostLast].into_iter().chain(tiles().map(Self::LostTail)).chain(padded));
-        all.extend([Self::NoMaximum, Self::SquaresInHalf, Self::OnePassVariance]);
+        all.extend(function.steps.has_exponential().then_some(Self::NoMaximum));
+        all.extend([Self::SquaresInHalf, Self::OnePassVariance]);
         let in_narrow_format = [Self::RoundsSums, Self::RoundsSteps, Self::Accumulates];
         all.extend(in_narrow_format.into_iter().flat_map(|model| narrow.clone().map(model)));
         all
