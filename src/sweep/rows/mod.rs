@@ -7,14 +7,16 @@
 //! | --- | --- |
 //! | `lengths` | which lengths are tried |
 //! | `space` | the calls that each length gets, and the numbers of their rows |
-//! | `patterns` | the row that a number stands for |
+//! | `patterns`, `values` | the row that a number stands for; the values that it is made of |
 //! | `given` | rows that the user writes out |
 //! | `arrays` | puts rows into a subject's arrays |
 //! | `judge`, `screen` | the verdict on one result; the fast way to see that it matches |
-//! | `oracle` | the verdict on each row of a call |
+//! | `checker` | the verdict on one row |
+//! | `oracle` | calls the subjects, and counts the rows |
 //! | `diagnosis` | the fault that fits, and the lengths that fail |
 
 mod arrays;
+mod checker;
 mod diagnosis;
 mod given;
 mod judge;
@@ -23,6 +25,7 @@ mod oracle;
 mod patterns;
 mod screen;
 mod space;
+mod values;
 
 pub use arrays::{MOST_CALL_BYTES, RowSubject};
 pub use diagnosis::{describe_failing_lengths, diagnose};

@@ -7,7 +7,7 @@ use std::fmt;
 
 use super::lengths::SHORT;
 use super::space::Call;
-use crate::float::power_of_two;
+use super::values::{PARTNERS, Seeded, beside, factor, sampled};
 use crate::hash::mix;
 use crate::reference::directed::Pool;
 use crate::reference::formula::Run;
@@ -27,10 +27,6 @@ const ORDINARY_GROUPS: usize = 31;
 /// The spread of an ordinary row, and its mean as a multiple of that. The small spreads let a norm's `eps` show.
 const SPREADS: [f64; 8] = [1.0, 1.0, 1.0, 4.0, 32.0, 0.0625, 0.003, 0.0001];
 const MEANS: [f64; 8] = [0.0, 0.0, 0.0, 0.0, 1.0, -1.0, 16.0, -100.0];
-/// Kernels order their products differently, so an operand that is not swept keeps to magnitudes that cannot overflow.
-const GREATEST_UNSWEPT: f64 = 1e18;
-/// A factor's exponent reaches this far on both sides, which is well beyond the range of f16.
-const FACTOR_EXPONENT: usize = 32;
 
 /// How the rows of a call are chosen.
 #[derive(Clone, Copy, PartialEq)]
@@ -58,58 +54,11 @@ pub enum Pattern {
     Given,
 }
 
-/// What `b` is, beside `a`.
-#[derive(Clone, Copy)]
-enum Partner {
-    Zero,
-    /// It is so many steps from `a`, or from `-a`.
-    Near {
-        is_negated: bool,
-        steps: i64,
-    },
-    Swamped,
-    EightLess,
-    Masked,
-    Seeded,
-}
-
-const PARTNERS: [Partner; 10] = [
-    Partner::Zero,
-    Partner::Near { is_negated: true, steps: 0 },
-    Partner::Near { is_negated: false, steps: 1 },
-    Partner::Near { is_negated: false, steps: -1 },
-    Partner::Near { is_negated: true, steps: 1 },
-    Partner::Near { is_negated: true, steps: -1 },
-    Partner::Swamped,
-    Partner::EightLess,
-    Partner::Masked,
-    Partner::Seeded,
-];
 /// The kinds of row are the constant one, and each partner in each of the two other patterns.
 const KINDS: u64 = 1 + 2 * PARTNERS.len() as u64;
 
-/// This kind and the next have the partner [`Partner::Masked`].
+/// This kind and the next have a mask as their `b`.
 const FIRST_MASKED_KIND: u64 = KINDS - 4;
-
-/// A stream of seeded numbers.
-struct Seeded(u64);
-
-impl Seeded {
-    fn next(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        mix(self.0)
-    }
-
-    fn below(&mut self, end: usize) -> usize {
-        (self.next() % end as u64) as usize
-    }
-
-    /// It is nearly normal, with a variance of 1.
-    fn normal(&mut self) -> f64 {
-        let quarters = bytemuck::cast::<u64, [u16; 4]>(self.next());
-        (quarters.into_iter().map(f64::from).sum::<f64>() / 65536.0 - 2.0) * 3f64.sqrt()
-    }
-}
 
 pub struct Patterns {
     /// There is one for each operand.
@@ -313,26 +262,6 @@ impl CallRows<'_> {
     }
 }
 
-impl Partner {
-    /// One that is out of range gives way to an ordinary value.
-    fn beside(self, pool: &Pool, a: u64, seeded: &mut Seeded) -> u64 {
-        let format = pool.format;
-        let value = format.decode(a);
-        let bits = match self {
-            Self::Zero => 0,
-            Self::Near { is_negated, steps } => {
-                format.round(if is_negated { -value } else { value }).wrapping_add_signed(steps)
-            }
-            Self::Swamped => format.round(value / 512.0),
-            Self::EightLess => format.round(value - 8.0),
-            Self::Masked if format.has_infinity() => format.round(f64::NEG_INFINITY),
-            Self::Masked => format.round(-format.greatest_value()),
-            Self::Seeded => sampled(pool, seeded),
-        };
-        pool.or_ordinary(bits, seeded.next())
-    }
-}
-
 /// The ends of a long row come first, and then the columns on both sides of where a tile may end.
 fn visited_column(length: usize, visit: usize, seeded: &mut Seeded) -> usize {
     match visit {
@@ -344,41 +273,6 @@ fn visited_column(length: usize, visit: usize, seeded: &mut Seeded) -> usize {
             ((length - 1) / tile * tile).max(1) - visit % 2
         }
         _ => seeded.below(length),
-    }
-}
-
-/// Half of the values are ordinary.
-fn sampled(pool: &Pool, seeded: &mut Seeded) -> u64 {
-    match seeded.below(8) {
-        0 => pool.special(seeded.next()),
-        1 => pool.pick(&pool.all, seeded.next()),
-        2 | 3 => pool.pick(&pool.moderate, seeded.next()),
-        _ => pool.pick(&pool.ordinary, seeded.next()),
-    }
-}
-
-/// A value for an operand that is not swept, where the swept one has this value.
-fn beside(pool: &Pool, swept: f64, seeded: &mut Seeded) -> u64 {
-    let bits = match seeded.below(16) {
-        0 => pool.near(swept, seeded.next()),
-        1..5 => sampled(pool, seeded),
-        _ => return pool.pick(&pool.ordinary, seeded.next()),
-    };
-    let size = pool.format.decode(bits).abs();
-    if size.is_finite() && size > GREATEST_UNSWEPT { pool.pick(&pool.ordinary, seeded.next()) } else { bits }
-}
-
-/// A weight or an incoming gradient. It is never infinite or NaN, since that would spoil whole rows.
-fn factor(pool: &Pool, seeded: &mut Seeded) -> u64 {
-    match seeded.below(16) {
-        0 => pool.or_ordinary(0, seeded.next()),
-        1 => {
-            let magnitude = power_of_two(seeded.below(2 * FACTOR_EXPONENT) as i32 - FACTOR_EXPONENT as i32);
-            let most = pool.format.greatest_value();
-            pool.or_ordinary(pool.format.round((magnitude * seeded.normal()).clamp(-most, most)), seeded.next())
-        }
-        2..4 => pool.pick(&pool.moderate, seeded.next()),
-        _ => pool.pick(&pool.ordinary, seeded.next()),
     }
 }
 

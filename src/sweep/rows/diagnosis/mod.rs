@@ -11,9 +11,9 @@ pub use lengths::describe_failing_lengths;
 use lengths::failing_lengths;
 use models::{Failure, Model};
 
+use super::checker::column_of;
 use super::given::RowInput;
 use super::judge::RowJudge;
-use super::oracle::column_of;
 use super::space::RowSpace;
 use crate::names::grouped;
 use crate::reference::Extent;
