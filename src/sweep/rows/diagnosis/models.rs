@@ -130,7 +130,7 @@ impl Model {
         };
         let mut computation =
             RowComputation::new(function, compute_type, judge.rule.ftz || matches!(self, Self::Flushes));
-        computation.take_with(&self.as_seen(row), |reduced| self.reduce(reduced));
+        computation.take_with(&self.as_seen(row), |reduced| self.reduce(reduced, row.columns.length));
         let possible = computation.possible(group, *column);
         // A model of rounding may allow a wide range of results. A model of another formula then proves nothing.
         let is_of_formula = matches!(
@@ -169,10 +169,15 @@ impl Model {
     fn reduce(
         &self,
         Reduced { reduction, possible, exact, magnitude, terms, is_of_squares, uncentred }: Reduced,
+        length: usize,
     ) -> Possible {
         let in_format = |format| Roundoff::new(ComputeType::Format(format), false);
         match (self, uncentred) {
             (Self::NoMaximum, _) if reduction == Reduction::Greatest => Possible::only(0.0),
+            // More terms would only widen the bound, and so explain any small error.
+            (Self::Padded { .. }, _) if reduction != Reduction::Greatest => {
+                in_format(F32).summed(exact, magnitude, length as f64 + 1.0)
+            }
             (Self::Corrected, Some(_)) => possible.times(Possible::only(terms / (terms - 1.0))),
             (Self::RoundsStepsTo(_), _) if reduction != Reduction::Greatest => {
                 in_format(F32).summed(exact, magnitude, terms)
