@@ -179,8 +179,8 @@ impl Model {
                 in_format(F32).summed(exact, magnitude, length as f64 + 1.0)
             }
             (Self::Corrected, Some(_)) => possible.times(Possible::only(terms / (terms - 1.0))),
-            (Self::RoundsStepsTo(_), _) if reduction != Reduction::Greatest => {
-                in_format(F32).summed(exact, magnitude, terms)
+            (&Self::RoundsStepsTo(bits), _) if reduction != Reduction::Greatest => {
+                Roundoff::new(ComputeType::Bits(bits), false).rounded(in_format(F32).summed(exact, magnitude, terms))
             }
             // The squares and the mean's square are each summed.
             (Self::OnePassVariance, Some(squares)) => in_format(F32).summed(possible, 4.0 * squares, terms + 1.0),
