@@ -138,7 +138,9 @@ def test_a_failing_sweep_says_so_only_if_the_preset_passes_it():
         return HINT in str(report)
 
     assert hinted(F.gelu, "gelu")
-    assert not hinted(F.gelu, "gelu", range="finite")
+    # This overflows beyond the preset's own range. PyTorch's gelu does that too, but only on some CPUs.
+    assert hinted(lambda x: F.gelu(x * 2 / 2), "gelu")
+    assert not hinted(lambda x: F.gelu(x * 2 / 2), "gelu", range="finite")
     # Its results that are one step off pass the default rule, and fail the preset.
     assert not hinted(FAULTS["silu_truncates"], "silu")
     assert not hinted(FAULTS["softplus_overflows"], "softplus")
