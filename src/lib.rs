@@ -37,7 +37,7 @@
 pub use error::{Error, Result};
 pub use float::Direction;
 pub use sweep::Class;
-pub use verify::{Check, Difference, Number, Outcome, Subject, verify};
+pub use verify::{AttentionShape, Check, Difference, Number, Outcome, ProductShape, Subject, verify};
 
 /// The examples of the manual's page run as tests.
 #[cfg(doctest)]

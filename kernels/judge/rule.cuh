@@ -1,34 +1,11 @@
 // The fast path of the rule. `Rule::classify`, `Judge::verdict` and `Places::judge` in src/sweep/ define it, and every
 // sweep holds this to them. It serves only the exact reference, whose result always passes.
 #pragma once
+#include "ulpsweep/judge/classify.cuh"
 #include "ulpsweep/judge/op.cuh"
 #include "ulpsweep/judge/suspects.cuh"
-#include "ulpsweep/range.h"
 
 namespace ulpsweep_judge {
-
-// The classes have Rust's numbers. The GPU has no overruns, and gives that number to a suspect that matches after all.
-enum Class : u32 { Within, Ulp, Flush, Sign, Value, Inf, Nan, Unwritten, Match };
-
-struct Waiver {
-    ulpsweep_range inputs;
-    u32 of_class;
-    // It has every bit set if any distance is covered, and even a difference that has none.
-    u32 max_steps;
-};
-
-struct Rule {
-    // It is negative if the option was not given.
-    double max_ulp;
-    double atol;
-    double rtol;
-    u32 has_distance;
-    u32 tolerance;
-    u32 zero_any;
-    u32 ftz;
-    u64 waiver_count;
-    Waiver waivers[MAX_WAIVERS];
-};
 
 // An answer that rests on the true value is `Unsure` if the CPU's value might give the other one.
 enum class Known { No, Unsure, Yes };
@@ -52,24 +29,9 @@ struct Verdict {
     JUDGE_INLINE bool fails() const { return of_class != Within && of_class != Match && waiver == 0; }
 };
 
-// Whether a result is a zero whose sign does not count.
-JUDGE_INLINE bool is_signless(const Rule& rule, u32 bits) { return (rule.zero_any || !To::has_negative_zero) && To::is_zero(bits); }
-
 // Of the functions that the GPU judges, only conversions have formats whose results may be left open.
 JUDGE_INLINE bool is_open_answer(const Rule& rule, Operands x, u32 got) {
     return To::is_open_answer(got, SATURATE, From::decode(x.a()), (x.a() & From::sign_bit) != 0, rule.zero_any);
-}
-
-JUDGE_INLINE Class classify(const Rule& rule, u32 got, u32 want) {
-    if (got == want || (is_signless(rule, got) && is_signless(rule, want))) return Match;
-    if (!To::is_float || To::is_stray(got)) return Value;
-    if (To::is_nan(got) && To::is_nan(want)) return Match;
-    if (To::is_nan(got) || To::is_nan(want)) return Nan;
-    if (To::is_infinite(got) || To::is_infinite(want)) return Inf;
-    if (rule.has_distance && fabs(To::decode(got) - To::decode(want)) <= rule.atol + rule.rtol * fabs(To::decode(want))) return Within;
-    if ((got ^ want) & To::sign_bit && !is_signless(rule, got) && !is_signless(rule, want)) return Sign;
-    if (To::steps(got, want) <= rule.tolerance) return Within;
-    return To::is_zero(got) && To::is_subnormal(want) ? Flush : Ulp;
 }
 
 // Both results must be finite.

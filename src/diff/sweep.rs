@@ -23,6 +23,10 @@ pub fn compare(label: &Label, old: Option<&SweepResult>, new: Option<&SweepResul
         if new.findings.tally.counts.settled() < old.findings.tally.counts.settled() {
             changes.insert(0, of_whole(ChangeKind::Vanished));
         }
+        // A sound product has no differences, so nothing else would show that its adder has changed.
+        if old.findings.accumulation != new.findings.accumulation {
+            changes.push(Change { regresses: gate == Gate::Changes, ..of_whole(ChangeKind::Changed) });
+        }
         if gate == Gate::Failures && growth::has_greater_error(label, &old.findings.tally, &new.findings.tally) {
             changes.push(of_whole(ChangeKind::Worse));
         }
@@ -75,6 +79,7 @@ pub fn setup_changes(old: &SweepResult, new: &SweepResult) -> Vec<SettingChange>
             (Setting::Inputs, label.planned.to_string()),
             (Setting::InputSet, label.input_set.clone()),
             (Setting::CodeHash, sweep.code_hash.clone()),
+            (Setting::Accumulation, sweep.findings.accumulation.clone()),
         ]
     };
     let mut changes = SettingChange::between(old.findings.version_settings(), new.findings.version_settings());

@@ -13,20 +13,15 @@ macro_rules! headers {
         [$((concat!("ulpsweep/judge/", $name), include_str!(concat!("../../kernels/judge/", $name)))),+]
     };
 }
+pub(super) use headers;
 
 const PREDICTIONS: [(&str, &str); 2] = headers!("ops.cuh", "unary.cuh");
 /// The headers that a screen of another kind needs in order to list its suspects.
 pub(super) const LIST_HEADERS: [(&str, &str); 2] = headers!("warp.cuh", "suspects.cuh");
-const OTHER_HEADERS: [(&str, &str); 8] = headers!(
-    "format.cuh",
-    "input.cuh",
-    "prediction.cuh",
-    "op.cuh",
-    "screen.cuh",
-    "rule.cuh",
-    "counters.cuh",
-    "tally.cuh"
-);
+/// The headers that any judge needs, beside `warp.cuh`, in order to classify a result.
+pub(super) const RULE_HEADERS: [(&str, &str); 3] = headers!("format.cuh", "constants.cuh", "classify.cuh");
+const OTHER_HEADERS: [(&str, &str); 7] =
+    headers!("input.cuh", "prediction.cuh", "op.cuh", "screen.cuh", "rule.cuh", "counters.cuh", "tally.cuh");
 
 pub struct Kernels {
     pub(super) screen: Kernel,
@@ -44,7 +39,7 @@ impl Kernels {
 
     /// The judge of a subject that has this many lanes. It takes none of the user's flags.
     pub fn build(function: Function, lanes: usize, arch: String) -> Build {
-        let headers = LIST_HEADERS.into_iter().chain(PREDICTIONS).chain(OTHER_HEADERS);
+        let headers = LIST_HEADERS.into_iter().chain(RULE_HEADERS).chain(PREDICTIONS).chain(OTHER_HEADERS);
         let headers = headers.map(|(name, text)| (name.into(), text.into()));
         Build {
             name: format!("the GPU's judge of {function}"),
@@ -106,7 +101,7 @@ fn constants(function: Function, lanes: usize) -> String {
     text + &format_type("From", format) + &format_type("To", to)
 }
 
-fn format_type(name: &str, format: Format) -> String {
+pub(super) fn format_type(name: &str, format: Format) -> String {
     let is_float = format.is_float();
     let is_signed = format.decode(format.sign_bit()).is_sign_negative();
     let nan = if is_float { format.nan() } else { 0 };
@@ -139,7 +134,11 @@ fn size_checks() -> String {
         ("Candidate", size_of::<Candidate>()),
         ("Counters", size_of::<Counters>()),
     ];
-    sizes.map(|(name, size)| format!("static_assert(sizeof({name}) == {size});\n")).concat()
+    assert_sizes(&sizes)
+}
+
+pub(super) fn assert_sizes(sizes: &[(&str, usize)]) -> String {
+    sizes.iter().map(|(name, size)| format!("static_assert(sizeof({name}) == {size});\n")).collect()
 }
 
 #[cfg(test)]

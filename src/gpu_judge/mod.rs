@@ -13,6 +13,7 @@
 //! | the tiles that the CPU judges | `cpu_tiles` |
 //! | how the kept rows are found | `shortlist` |
 //! | the kernels' source, memory and parameters | [`Kernels`], `workspace` and `wire` |
+//! | the judge of a matrix product | [`ProductPlan`], `product` and `product_wire` |
 
 mod accumulator;
 mod batches;
@@ -22,6 +23,9 @@ pub mod digests;
 mod fused;
 mod kernels;
 mod plan;
+mod product;
+mod product_plan;
+mod product_wire;
 mod resident;
 mod shortlist;
 mod tiles;
@@ -31,7 +35,9 @@ mod workspace;
 pub use fused::FusedFma;
 pub use kernels::Kernels;
 pub use plan::{Choice, Plan};
-pub use resident::{Batch, Process, Residence, Resident};
+pub use product_plan::ProductPlan;
+pub use product_wire::ProductRule;
+pub use resident::{Batch, Process, Residence, Resident, ResidentProduct, ResidentResult};
 pub use tiles::{GpuJudge, Judged};
 pub use wire::{Axes, BATCH_INPUTS, Rule};
 pub use workspace::Workspace;

@@ -16,7 +16,7 @@ use crate::sweep::{Domain, Engine, Judge, Progress};
 use crate::{Error, Result};
 
 /// The CPU judges fewer tiles than this in less time than the GPU's judge takes to load.
-const LEAST_TILES: u64 = 64;
+pub(super) const LEAST_TILES: u64 = 64;
 
 /// What `--judge` takes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
@@ -91,7 +91,7 @@ fn obstacle(judge: &Judge, lanes: usize) -> Option<String> {
     }
 }
 
-fn cpu_note(reason: impl Display) -> String {
+pub(super) fn cpu_note(reason: impl Display) -> String {
     format!("judged on the CPU: {reason}")
 }
 

@@ -1,6 +1,10 @@
 //! What a subject must do to be judged on the GPU.
 
+use std::ops::Range;
+
 use crate::backend::cuda::{Attribute, Cuda, DeviceBuffer, Stream};
+use crate::sweep::arrays::Arguments;
+use crate::sweep::shaped::{Shape, ShapedSubject};
 use crate::sweep::{Domain, Source};
 use crate::{Error, Result};
 
@@ -63,5 +67,24 @@ pub struct Batch<'a> {
     /// [`BATCH_INPUTS`](super::BATCH_INPUTS) cells.
     pub out: &'a DeviceBuffer<u32>,
     /// What a cell must hold if the subject does not write it.
+    pub fill: u32,
+}
+
+/// A subject that can leave the result of a matrix product on the GPU.
+pub trait ResidentProduct: ShapedSubject {
+    fn process(&self) -> Process {
+        Process::Own
+    }
+
+    /// Calls it once, and waits. The last of the arguments has only the guards of the result.
+    fn call_resident(&self, arguments: &mut Arguments, shape: &Shape, result: &ResidentResult) -> Result<()>;
+}
+
+/// Where the result of a product goes.
+pub struct ResidentResult<'a> {
+    pub buffer: &'a DeviceBuffer<u32>,
+    /// The buffer has room for a guard on each side of these.
+    pub bytes: Range<usize>,
+    /// What each word must hold if the subject does not write it.
     pub fill: u32,
 }

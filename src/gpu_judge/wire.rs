@@ -4,7 +4,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::reference::directed::TILE_INPUTS;
-use crate::sweep::{Class, Corner, Domain, Judge};
+use crate::sweep::{self, Class, Corner, Domain, Judge};
 
 /// The tiles that a subject computes, and that the judge takes, at once.
 pub const BATCH_TILES: usize = 16;
@@ -36,6 +36,7 @@ macro_rules! shared {
         pub struct $name { $(pub $field: $type,)+ }
     )+};
 }
+pub(super) use shared;
 
 shared! {
     /// `ulpsweep_range` in `kernels/range.h`. Each run is its first and its last pattern.
@@ -212,9 +213,12 @@ impl Axes {
 
 impl Rule {
     pub fn of(judge: &Judge) -> Self {
-        let rule = judge.rule;
+        Self::new(judge.rule, &judge.waivers)
+    }
+
+    pub fn new(rule: sweep::Rule, given: &[sweep::Waiver]) -> Self {
         let mut waivers = [Waiver::zeroed(); MAX_WAIVERS];
-        for (place, waiver) in judge.waivers.iter().enumerate() {
+        for (place, waiver) in given.iter().enumerate() {
             let max_steps = waiver.max_steps.map_or(u32::MAX, |most| most.min(u64::from(u32::MAX - 1)) as u32);
             waivers[place] = Waiver { inputs: Axes::of(&waiver.inputs), class: waiver.class as u32, max_steps };
         }
@@ -226,7 +230,7 @@ impl Rule {
             tolerance: rule.tolerance,
             zero_any: rule.zero_any.into(),
             ftz: rule.ftz.into(),
-            waiver_count: judge.waivers.len() as u64,
+            waiver_count: given.len() as u64,
             waivers,
         }
     }

@@ -8,7 +8,7 @@ use crate::float::Format;
 use crate::reference::Signature;
 use crate::report::{Findings, Label};
 use crate::subject::OptionGroup;
-use crate::sweep::{Evaluation, Progress, Tally};
+use crate::sweep::{Evaluation, Progress};
 use crate::{Error, Result};
 
 pub type Sweeps = Vec<Box<dyn Sweep>>;
@@ -30,7 +30,7 @@ pub struct Module {
     /// subjects than were asked for, since they are filtered afterwards.
     pub plan: fn(&Matrix) -> Result<Sweeps>,
     /// Explains the differences that a whole sweep of it found. The text is empty if no explanation fits.
-    pub diagnose: fn(&Label, &Tally) -> String,
+    pub diagnose: fn(&Label, &Findings) -> String,
     /// It is `None` if the module has no single inputs, so that a sweep is replayed whole.
     pub evaluator: Option<ChooseEvaluator>,
 }
@@ -44,7 +44,7 @@ pub trait Evaluator {
     fn operand_format(&self, place: usize) -> Format;
 
     /// Whether its operands are whole rows. It is then given the numbers of a
-    /// [`RowInput`](crate::sweep::rows::RowInput) in place of operands.
+    /// [`RowInput`](crate::sweep::shaped::RowInput) in place of operands.
     fn takes_rows(&self) -> bool {
         false
     }

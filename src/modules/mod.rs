@@ -4,14 +4,17 @@
 //! To add one, implement [`Sweep`] in a folder of its own, and name it below.
 
 pub mod atomics;
+mod attention;
 mod checks;
 mod contract;
 pub mod hetero;
 mod matrix;
 pub mod numeric;
+mod products;
 pub mod quantise;
-pub mod rows;
+mod rows;
 mod scenario;
+pub mod shaped;
 mod sides;
 pub mod vsmem;
 mod waiver;
@@ -21,6 +24,14 @@ pub use contract::{Evaluator, Module, Question, Sweep, Sweeps, not_one_function}
 pub use matrix::{Matrix, OwnWaivers, Preset, RuleChoice};
 pub use waiver::WaiverEntry;
 
-/// Every module. The first is the default.
-pub static MODULES: &[Module] =
-    &[numeric::MODULE, rows::MODULE, quantise::MODULE, atomics::MODULE, hetero::MODULE, vsmem::MODULE];
+/// Every module. The first is the default, and of the others the first that a matrix implies takes it.
+pub static MODULES: &[Module] = &[
+    numeric::MODULE,
+    products::MODULE,
+    attention::MODULE,
+    rows::MODULE,
+    quantise::MODULE,
+    atomics::MODULE,
+    hetero::MODULE,
+    vsmem::MODULE,
+];

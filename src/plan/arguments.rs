@@ -73,7 +73,7 @@ pub struct What {
     /// For --to and fp8: clamp to the largest finite value, as PTX's satfinite does
     #[arg(long)]
     pub saturate: bool,
-    /// For fma: all 2^48 triples in place of the directed set; needs a CUDA subject
+    /// For fma: all 2^48 triples in place of the directed set; needs a CUDA subject. For a formula of a matrix product: every pair of factors
     #[arg(long)]
     pub exhaustive: bool,
     /// An op of your own, as a formula in a, b and c: 'silu(a) * b', or with several results 'a + b, a - b'; --op then only names it
@@ -97,14 +97,14 @@ pub struct What {
     /// With --against: how many operands the op has, so that --op may be any name
     #[arg(long, value_name = "N")]
     pub arity: Option<u32>,
-    /// The lengths of the rows, such as 1..512,4096 [default: 1..512, those around each power of two, and model sizes]
+    /// The lengths of rows, the inner dimensions of a product, or the numbers of keys, such as 1..512,4096 [default: 1..512, those around each power of two, and model sizes]
     #[arg(long, value_name = "LIST")]
     #[serde(deserialize_with = "joined_text")]
     pub lengths: Option<String>,
-    /// For rows: each length, and each number of rows, is a multiple of this
+    /// For rows, products and attention: each length, and each number of rows, columns or queries, is a multiple of this
     #[arg(long, value_name = "N")]
     pub multiple_of: Option<u32>,
-    /// For rows: these operands have one value for each column, as a weight or a bias does
+    /// For rows and products: these operands have one value for each column, as a weight or a bias does
     #[arg(long, value_delimiter = ',', value_name = "OPERAND")]
     #[serde_as(as = "OneOrMany<_>")]
     pub per_column: Vec<String>,

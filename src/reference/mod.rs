@@ -15,8 +15,9 @@
 //! | the ops in f32 | [`single`] |
 //! | formulas and gradients | [`formula`] and [`Leeway`] |
 //! | what a kernel that rounds each step may give | [`Computation`] |
-//! | the same for a formula of whole rows | [`RowFunction`] |
+//! | the same for a formula of whole rows, a matrix product and attention | [`RowFunction`], [`ProductFunction`] and [`Attention`] |
 
+mod attention;
 mod catalogue;
 mod cell;
 mod computation;
@@ -28,12 +29,15 @@ mod leeway;
 mod op;
 mod parameters;
 mod plain;
+mod product;
 mod row_function;
+mod shaped;
 mod signature;
 pub mod simd;
 pub mod single;
 pub mod vector;
 
+pub use attention::{Attention, AttentionComputation, AttentionForm, KeyGroups};
 pub use catalogue::{CATALOGUE, ROW_OPS};
 pub use cell::{Cell, Width, poison};
 pub use computation::{Computation, ComputedGroups};
@@ -47,7 +51,9 @@ pub use inputs::runs;
 pub use leeway::Leeway;
 pub use op::{Method, Op, Prediction};
 pub use parameters::{Parameter, Parameters};
-pub use row_function::{Row, RowComputation, RowDefinition, RowFunction};
+pub use product::{ProductComputation, ProductFunction};
+pub use row_function::{Row, RowComputation, RowFunction};
+pub use shaped::{ShapedDefinition, ShapedFunction};
 pub use signature::{
     Declared, Interface, MOST_OPERANDS, OPERAND_NAMES, OperandBits, Signature, Variable, operand_bits, usual_format,
 };

@@ -5,38 +5,20 @@ use std::fmt;
 use super::computation::least_normal;
 use super::formula::graph::{Extent, Node, RowOp};
 use super::formula::{Backward, Flush, Formula, Grouped, Reduced, Roundoff, RowSteps, RowValues};
-use super::{ComputeType, Declared, Interface, MOST_OPERANDS, OperandBits, Parameters, Possible, Signature, Variable};
-use crate::float::{Format, Rounding};
+use super::shaped::{check_formats, refuse};
+use super::{
+    ComputeType, Declared, Interface, MOST_OPERANDS, OperandBits, Possible, ShapedDefinition, ShapedFunction, Signature,
+};
+use crate::float::Rounding;
 use crate::{Error, Result};
 
 /// What a backward pass calls its incoming gradient, which is its last operand.
 const INCOMING: &str = "dy";
+const COUNTS: &[&str] = &["rows", "n"];
 
-/// What the user says of a function of rows.
-#[derive(Clone)]
-pub struct RowDefinition {
-    /// It is the name of a row op, unless there is a formula.
-    pub name: String,
-    pub formula: Option<String>,
-    /// The format of the operands that have none.
-    pub format: Format,
-    /// It is empty if they are `a`, `b` and `c`.
-    pub operands: Vec<Declared>,
-    /// The names of the operands that have one value for each column.
-    pub per_column: Vec<String>,
-    /// It is empty if they have the default names.
-    pub results: Vec<Declared>,
-    /// The format of the results that have none.
-    pub target: Option<Format>,
-    pub saturate: bool,
-    pub parameters: Parameters,
-    /// The name of the operand that it is differentiated by.
-    pub gradient: Option<String>,
-}
-
-/// One result of a [`RowDefinition`].
+/// One result of a [`ShapedDefinition`].
 pub struct RowFunction {
-    pub definition: RowDefinition,
+    pub definition: ShapedDefinition,
     /// That of a call of the subject. The operands of a backward pass end with its incoming gradient.
     pub signature: Signature,
     /// There is one for each of [`Signature::arrays`].
@@ -55,13 +37,9 @@ pub struct Row {
     pub values: Vec<OperandBits>,
 }
 
-fn refuse<T>(cause: impl Into<String>) -> Result<T> {
-    Err(Error::Usage(cause.into()))
-}
-
-impl RowDefinition {
-    /// A function for each result.
-    pub fn functions(&self) -> Result<Vec<RowFunction>> {
+impl ShapedDefinition {
+    /// A function of rows for each result.
+    pub fn row_functions(&self) -> Result<Vec<RowFunction>> {
         let text = self.text()?;
         let names: Vec<&str> = self.operands.iter().map(|own| own.name.as_str()).collect();
         // An error's column must count in the text that the user wrote.
@@ -98,7 +76,11 @@ impl RowDefinition {
         let by_default = Declared::by_default((0..MOST_OPERANDS).rfind(is_named).unwrap_or(0) + 1);
         let listed = if names.is_empty() { &by_default } else { &self.operands };
         let mut operands: Vec<Declared> = listed.iter().map(|own| own.or_format(self.format)).collect();
+        self.check_names(&operands, COUNTS)?;
         let mut extents = self.extents_of(&operands)?;
+        if !extents.contains(&Extent::PerElement) {
+            return refuse("--per-column must leave one operand that has a value for each element");
+        }
         let mut results = self.results_of(&operands, roots.len())?;
         let mut result_extents: Vec<Extent> = roots.iter().map(|&root| graph.extent(root)).collect();
         let mut to = results.get(result).and_then(|own| own.format).or(self.target).unwrap_or(self.format);
@@ -133,38 +115,7 @@ impl RowDefinition {
             }
         }
         check_formats(signature)?;
-        let rounding = Rounding { saturate: self.saturate && to.is_small(), ..Rounding::default() };
-        Ok(RowFunction { definition: self.clone(), signature, extents, gradient, rounding, steps })
-    }
-
-    /// With the default names, `x` is `a`.
-    fn place_of(&self, name: &str, operands: &[Declared]) -> Result<usize> {
-        let name = if self.operands.is_empty() && name == "x" { "a" } else { name };
-        let names = || operands.iter().map(|own| own.name.as_str());
-        names().position(|own| own == name).ok_or_else(|| Error::unknown("operand", name, names()))
-    }
-
-    fn extents_of(&self, operands: &[Declared]) -> Result<Vec<Extent>> {
-        let mut extents = vec![Extent::PerElement; operands.len()];
-        for name in &self.per_column {
-            extents[self.place_of(name, operands)?] = Extent::PerColumn;
-        }
-        if let Some(own) =
-            operands.iter().chain(&self.results).find(|own| own.name == "rows" || self.parameters.has(&own.name))
-        {
-            return refuse(format!("`{}` is a scalar, so it cannot name an operand or a result too", own.name));
-        }
-        match extents.contains(&Extent::PerElement) {
-            true => Ok(extents),
-            false => refuse("--per-column must leave one operand that has a value for each element"),
-        }
-    }
-
-    /// It is empty for one result that has no name.
-    fn results_of(&self, operands: &[Declared], count: usize) -> Result<Vec<Declared>> {
-        let by_default = (0..count).map(|place| Declared { name: format!("out{place}"), format: None });
-        let listed = if self.results.is_empty() && count > 1 { by_default.collect() } else { self.results.clone() };
-        listed.iter().map(|result| result.as_result(operands, self.target.unwrap_or(self.format))).collect()
+        Ok(RowFunction { definition: self.clone(), signature, extents, gradient, rounding: self.rounding(to), steps })
     }
 
     fn differentiated(&self, name: &str, operands: &[Declared], extents: &[Extent]) -> Result<usize> {
@@ -186,17 +137,12 @@ impl RowDefinition {
     }
 }
 
-fn check_formats(signature: Signature) -> Result<()> {
-    let unfit = |own: &Variable| !own.format.is_operand() || own.format.is_scale();
-    match signature.arrays().into_iter().find(unfit) {
-        Some(own) => {
-            refuse(format!("`{own}` cannot be part of a row, which takes floats and integers of 8, 16 or 32 bits"))
-        }
-        None => Ok(()),
-    }
-}
-
 impl RowFunction {
+    pub fn shaped(&self) -> ShapedFunction {
+        let usual = ShapedFunction::new(&self.definition, self.signature, COUNTS);
+        ShapedFunction { title: self.to_string(), gradient: self.gradient, ..usual }
+    }
+
     /// The place in [`Signature::arrays`] of the result that it is.
     pub fn result_array(&self) -> usize {
         self.signature.result_arrays()[self.signature.interface.result]

@@ -58,6 +58,7 @@ pub enum Setting {
     InputSet,
     #[strum(to_string = "code hash")]
     CodeHash,
+    Accumulation,
 }
 
 /// A setting that is not as it was.

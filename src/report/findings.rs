@@ -20,6 +20,9 @@ pub struct Findings {
     /// `diff` ignores it.
     #[serde(default)]
     pub note: String,
+    /// How the subject of a matrix product was measured to add. `diff` compares it.
+    #[serde(default)]
+    pub accumulation: String,
     /// The Python packages that its subjects ran on, such as `numpy 2.3.1, torch 2.11.0`.
     #[serde(default)]
     pub versions: String,

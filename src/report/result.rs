@@ -64,6 +64,7 @@ impl SweepResult {
                 inconclusive: findings().find_map(|part| part.inconclusive.clone()),
                 judged_on: findings().map(|part| part.judged_on).max().unwrap_or_default(),
                 note: findings().map(|part| part.note.clone()).max().unwrap_or_default(),
+                accumulation: findings().map(|part| part.accumulation.clone()).max().unwrap_or_default(),
                 versions: findings().map(|part| part.versions.clone()).max().unwrap_or_default(),
                 tally: Tally::merged(findings().map(|part| part.tally.clone()), first.label.planned),
                 outlined: None,

@@ -246,7 +246,7 @@ fn plan_hash<'a>(labels: impl IntoIterator<Item = &'a Label>, waivers: &[WaiverE
 fn diagnosed(mut sweep: SweepResult) -> SweepResult {
     if sweep.stop.is_none() && sweep.tiles == (0..sweep.label.tiles) {
         let module = MODULES.iter().find(|module| module.name == sweep.label.module);
-        sweep.diagnosis = module.map(|own| (own.diagnose)(&sweep.label, &sweep.findings.tally)).unwrap_or_default();
+        sweep.diagnosis = module.map(|own| (own.diagnose)(&sweep.label, &sweep.findings)).unwrap_or_default();
     }
     sweep
 }

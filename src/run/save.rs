@@ -3,14 +3,14 @@
 use std::path::Path;
 
 use crate::backend::{Backend, Needs, Setup};
-use crate::modules::{numeric, rows};
+use crate::modules::{numeric, shaped};
 use crate::reference::Parameters;
 use crate::report::{
     Findings, Label, LoadedSet, Reference, Report, Run, SCHEMA_VERSION, SweepResult, WaiverUse, claim_folder,
     new_run_id,
 };
 use crate::sweep::Waiver;
-use crate::verify::{Judged, Swept};
+use crate::verify::{Judged, JudgedShaped, Swept};
 use crate::{Error, Outcome, Result};
 
 impl Outcome {
@@ -59,7 +59,7 @@ impl Outcome {
         };
         let waivers = match &swept.judged {
             Judged::Elements { judge, .. } => &judge.waivers,
-            Judged::Rows { judge, .. } => &judge.waivers,
+            Judged::Shaped(own) => &own.waivers,
         };
         let mut waivers: Vec<WaiverUse> = waivers.iter().zip(&swept.waived_ranges).map(used).collect();
         WaiverUse::credit(&mut waivers, &sweeps[0]);
@@ -78,8 +78,14 @@ fn sweep_result(Swept { subject, judged, range, tally, seconds, .. }: &Swept) ->
                 numeric::label(judge.function, &Parameters::default(), domain, range.as_ref(), judge.rule, reference);
             (label, numeric::findings(domain, tally.clone()))
         }
-        Judged::Rows { judge, space } => {
-            (rows::label(judge, space, range.as_ref()), Findings { note: space.describe(), ..tally.clone().into() })
+        Judged::Shaped(own) => {
+            let JudgedShaped { family, setup, check, accumulation, .. } = &**own;
+            let findings = Findings {
+                note: check.coverage().description,
+                accumulation: accumulation.clone(),
+                ..tally.clone().into()
+            };
+            (shaped::label(family, setup, &**check), findings)
         }
     };
     // A closure cannot be named on a command line, so there is no command that replays it.

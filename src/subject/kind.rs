@@ -3,10 +3,11 @@
 use super::blocks::{BlockFunction, BlockSubject};
 use super::{OptionGroup, Options, Subject};
 use crate::backend::{Backend, DeviceCode, Needs};
-use crate::gpu_judge::{Residence, Resident};
-use crate::reference::{Function, RowFunction};
+use crate::float::Format;
+use crate::gpu_judge::{Residence, Resident, ResidentProduct};
+use crate::reference::{ComputeType, Function, ShapedFunction};
 use crate::sweep::Source;
-use crate::sweep::rows::RowSubject;
+use crate::sweep::shaped::ShapedSubject;
 use crate::{Error, Result};
 
 pub trait Kind: Sync {
@@ -80,20 +81,59 @@ pub trait Kind: Sync {
         Err(Error::Usage(format!("{} takes no blocks", opening.name())))
     }
 
-    /// Whether it can be a [`RowSubject`].
-    fn takes_rows(&self, _argument: &str) -> bool {
+    /// Whether it can be a [`ShapedSubject`] of any function.
+    fn takes_shapes(&self, _argument: &str) -> bool {
         false
     }
 
-    /// Opens a subject that has [`Kind::takes_rows`].
-    fn open_rows(&self, opening: Opening<&RowFunction>) -> Result<Box<dyn RowSubject>> {
-        Err(Error::Usage(format!("{} takes no rows", opening.name())))
+    /// The plain matrix products that it can be a [`ShapedSubject`] of, if it is built in.
+    fn matrix_instructions(&self) -> &'static [MatrixInstruction] {
+        &[]
+    }
+
+    /// Opens a subject that has [`Kind::takes_shapes`] or [`Kind::matrix_instructions`].
+    fn open_shaped(&self, opening: Opening<&ShapedFunction>) -> Result<OpenedShaped> {
+        Err(Error::Usage(format!("{} takes no whole arrays", opening.name())))
+    }
+
+    /// As [`Kind::build`], for a shaped function.
+    fn build_shaped(&self, _opening: Opening<&ShapedFunction>) -> Result<Option<DeviceCode>> {
+        Ok(None)
     }
 
     /// What it compiles for a GPU, if anything.
     fn build(&self, _opening: Opening) -> Result<Option<DeviceCode>> {
         Ok(None)
     }
+}
+
+pub enum OpenedShaped {
+    OnHost(Box<dyn ShapedSubject>),
+    /// It can also leave its results on the GPU.
+    OnGpu(Box<dyn ResidentProduct>),
+}
+
+impl OpenedShaped {
+    pub fn subject(&self) -> &dyn ShapedSubject {
+        match self {
+            Self::OnHost(subject) => &**subject,
+            Self::OnGpu(subject) => &**subject,
+        }
+    }
+
+    pub fn resident(&self) -> Option<&dyn ResidentProduct> {
+        if let Self::OnGpu(subject) = self { Some(&**subject) } else { None }
+    }
+}
+
+/// A product that a device has an instruction for.
+pub struct MatrixInstruction {
+    pub format: Format,
+    pub to: Format,
+    /// It is `None` if the usual compute type covers the instruction.
+    pub compute_type: Option<ComputeType>,
+    /// What the device's assembly language calls the format.
+    pub type_name: &'static str,
 }
 
 /// How a kind appears on the command line.

@@ -3,16 +3,16 @@
 use std::mem::transmute;
 use std::path::Path;
 
-use super::{Kind, Opening, OptionGroup, Options, Usage};
+use super::{Kind, OpenedShaped, Opening, OptionGroup, Options, Usage};
 use crate::backend::host::SharedLibrary;
 use crate::float::Bits;
-use crate::reference::{Function, RowFunction};
+use crate::reference::{Function, ShapedFunction};
 use crate::sweep::Source;
-use crate::sweep::arrays::{Arguments, Guarded, Layout, Native};
-use crate::sweep::rows::RowSubject;
+use crate::sweep::arrays::{Arguments, Layout, Native};
+use crate::sweep::shaped::{Shape, ShapedSubject};
 use crate::{Error, Result};
 
-const MOST_ROW_ARRAYS: usize = 6;
+const MOST_SHAPED_ARRAYS: usize = 6;
 
 pub struct Library;
 
@@ -71,43 +71,45 @@ impl Kind for Library {
         Ok(Entry { address: library.symbol(symbol)?, library, batch, function, code_hash, layouts }.into_source())
     }
 
-    fn takes_rows(&self, argument: &str) -> bool {
+    fn takes_shapes(&self, argument: &str) -> bool {
         Argument::parse(argument).is_ok_and(|argument| argument.batch)
     }
 
-    fn open_rows(&self, opening: Opening<&RowFunction>) -> Result<Box<dyn RowSubject>> {
+    fn open_shaped(&self, opening: Opening<&ShapedFunction>) -> Result<OpenedShaped> {
         let Opening { subject, argument, function, options, backend } = opening;
         let Argument { file, symbol, .. } = Argument::parse(argument)?;
-        if function.extents.len() > MOST_ROW_ARRAYS {
-            return Err(Error::Usage(format!("a library's function takes at most {MOST_ROW_ARRAYS} arrays")));
+        if function.signature.arrays().len() > MOST_SHAPED_ARRAYS {
+            return Err(Error::Usage(format!("a library's function takes at most {MOST_SHAPED_ARRAYS} arrays")));
         }
         let library = backend.host.open_library(Path::new(file), subject.linkage(options).as_deref())?;
-        Ok(Box::new(RowEntry { address: library.symbol(symbol)?, library }))
+        Ok(OpenedShaped::OnHost(Box::new(ShapedEntry { address: library.symbol(symbol)?, library })))
     }
 }
 
-/// A function of a loaded library that takes a pointer to each array, and then the number of rows and their length.
-struct RowEntry {
+/// A function of a loaded library that takes a pointer to each array, and then the counts of the call's shape.
+struct ShapedEntry {
     library: SharedLibrary,
     address: usize,
 }
 
-impl RowSubject for RowEntry {
-    fn call(&self, Arguments { arrays, length }: &mut Arguments, rows: usize) -> Result<()> {
-        let pointers: Vec<*mut u8> = arrays.iter_mut().map(Guarded::pointer).collect();
+impl ShapedSubject for ShapedEntry {
+    fn call(&self, arguments: &mut Arguments, shape: &Shape) -> Result<()> {
+        let addresses = arguments.arrays.iter_mut().map(|array| array.pointer().expose_provenance());
+        let words: Vec<usize> = addresses.chain(shape.counts.iter().copied()).collect();
         macro_rules! call {
-            ($([$($pointer:ident)+])+) => {
-                match pointers[..] {
-                    $([$($pointer),+] => {
-                        transmute::<usize, extern "C" fn($($pointer: *mut u8,)+ usize, usize)>(self.address)($($pointer,)+ rows, *length)
-                    })+
+            ($([$($word:ident)+])+) => {
+                match words[..] {
+                    $([$($word),+] => transmute::<usize, extern "C" fn($($word: usize),+)>(self.address)($($word),+),)+
                     _ => unreachable!("the number of arrays has been checked"),
                 }
             };
         }
-        // SAFETY: each array has its extent for so many rows, and the user named this function as one with the documented
-        // signature. If it has another, it harms only this worker process, whose crash becomes an error row.
-        self.library.enter(|| unsafe { call!([a] [a b] [a b c] [a b c d] [a b c d e] [a b c d e f]) });
+        // SAFETY: each array has its shape, and a pointer is passed as a `size_t` is. The user named this function as one
+        // with the documented signature. If it has another, it harms only this worker process, whose crash becomes an
+        // error row.
+        self.library.enter(|| unsafe {
+            call!([a b c] [a b c d] [a b c d e] [a b c d e f] [a b c d e f g] [a b c d e f g h] [a b c d e f g h i])
+        });
         Ok(())
     }
 

@@ -18,7 +18,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
-pub use kind::{Kind, Opening, Usage};
+pub use kind::{Kind, MatrixInstruction, OpenedShaped, Opening, Usage};
 pub use options::{CompilerOptions, GpuOptions, OptionGroup, Options};
 pub use python::PythonOptions;
 
@@ -30,6 +30,7 @@ pub static KINDS: &[&dyn Kind] = &[
     &cuda::CudaExpression::BuiltIn(cuda::BuiltIn::Scalar),
     &cuda::CudaExpression::BuiltIn(cuda::BuiltIn::Packed),
     &cuda::CudaExpression::BuiltIn(cuda::BuiltIn::Approximate),
+    &cuda::CudaMma,
     &table::Table,
     &cuda::CudaExpression::UsersScalar,
     &cuda::CudaExpression::UsersPacked,
@@ -89,8 +90,8 @@ impl Subject {
         self.kind.reads(&self.argument).contains(&setting)
     }
 
-    pub fn takes_rows(&self) -> bool {
-        self.kind.takes_rows(&self.argument)
+    pub fn takes_shapes(&self) -> bool {
+        self.kind.takes_shapes(&self.argument)
     }
 
     /// What its kind needs in order to open it.

@@ -15,7 +15,7 @@ pub enum OptionGroup {
     /// The names and formats of operands and results.
     Operands,
     Parameters,
-    /// The lengths of rows, and the shapes of their operands.
+    /// The lengths and the shapes of rows, products and attention.
     Rows,
     TensorScale,
     Block,

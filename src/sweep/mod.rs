@@ -12,16 +12,20 @@
 //! | `driver` | the loop over tiles and threads |
 //! | `source`, [`arrays`] | an elementwise subject, and the layouts that its arrays are tried in |
 //! | `elementwise` | the oracle of elementwise functions |
-//! | [`rows`] | the space and the oracle of functions of whole rows |
+//! | [`rows`], [`products`], [`attention`] | the space and the oracle of each of these |
+//! | [`shaped`] | what those three share |
 //! | `explain` | a tally in words, and advice on it |
 
 pub mod arrays;
+pub mod attention;
 mod driver;
 mod elementwise;
 mod explain;
 mod preset;
+pub mod products;
 pub mod rows;
 mod rule;
+pub mod shaped;
 mod source;
 mod space;
 mod tally;

@@ -38,7 +38,7 @@ pub struct Severity {
 
 impl Verdict {
     /// A failure that has no size.
-    pub fn unmeasured(class: Class) -> Self {
+    pub const fn unmeasured(class: Class) -> Self {
         Self { class, steps: -1, ulp: f64::INFINITY, waived: false }
     }
 

@@ -1,12 +1,13 @@
 //! What a closure is held to.
 
-use super::subject::{EachRow, Sweepable};
-use super::{Judged, Swept};
+use super::subject::Sweepable;
+use super::{Judged, JudgedShaped, Swept};
 use crate::float::{Direction, Format, Rounding};
 use crate::reference::formula::Formula;
-use crate::reference::{Declared, Function, Interface, Numbering, Op, Parameters, RowDefinition, RowOp, usual_format};
-use crate::sweep::rows::{Lengths, RowEngine, RowJudge, RowSpace};
-use crate::sweep::{Class, Domain, Engine, InputRange, Judge, PerSubject, Rule, Space, Stochastic, Tally, Waiver};
+use crate::reference::{Declared, Function, Interface, Numbering, Op, Parameters, ShapedDefinition, usual_format};
+use crate::sweep::shaped::{Family, Lengths, Setup, Trial};
+use crate::sweep::{Class, Domain, Engine, InputRange, Judge, PerSubject, Rule, Stochastic, Tally, Waiver};
+use crate::sweep::{attention, products, rows};
 use crate::{Error, Result};
 
 /// An op or a formula, with the inputs to try and the error to allow.
@@ -31,6 +32,8 @@ pub struct Check {
     operands: Option<String>,
     per_column: Vec<String>,
     lengths: Option<String>,
+    multiple_of: Option<u32>,
+    is_exhaustive: bool,
     range: Option<String>,
     ulp: Option<u32>,
     rule: Rule,
@@ -64,6 +67,8 @@ impl Check {
             operands: None,
             per_column: Vec::new(),
             lengths: None,
+            multiple_of: None,
+            is_exhaustive: false,
             range: None,
             ulp: None,
             rule: Rule::default(),
@@ -98,7 +103,7 @@ impl Check {
         Self { operands: Some(names.into()), ..self }
     }
 
-    /// For an op that acts along a row, tries only these lengths: `1..512,4096`.
+    /// Tries only these lengths of a row, inner dimensions of a product, or numbers of keys: `1..512,4096`.
     ///
     /// ```
     /// use half::bf16;
@@ -109,6 +114,16 @@ impl Check {
     /// ```
     pub fn lengths(self, lengths: &str) -> Self {
         Self { lengths: Some(lengths.into()), ..self }
+    }
+
+    /// Makes each length, and each number of rows, columns or queries, a multiple of this.
+    pub fn multiple_of(self, step: u32) -> Self {
+        Self { multiple_of: Some(step), ..self }
+    }
+
+    /// Tries every pair of factors in a formula of a matrix product, as `matmul` does by default.
+    pub fn exhaustive(self) -> Self {
+        Self { is_exhaustive: true, ..self }
     }
 
     /// Says that all rows share this operand, as they share a weight.
@@ -193,8 +208,14 @@ impl Check {
         self.rule.refuse_both(self.ulp.is_some_and(|steps| steps > 0))?;
         let rule = Rule { compute_type: self.compute_type.as_deref().map(str::parse).transpose()?, ..self.rule };
         let range: Option<InputRange> = self.range.as_deref().map(str::parse).transpose()?;
-        let sweep = if self.is_of_rows() { Self::sweep_rows } else { Self::sweep_elements };
-        let (judged, tally) = sweep(&self, subject, rule, range.as_ref())?;
+        let family = self.family();
+        if self.is_exhaustive && family.is_none_or(|own| !own.has_pairs) {
+            return Err(Error::Usage("Check::exhaustive is for a formula of a matrix product".into()));
+        }
+        let (judged, tally) = match family {
+            Some(family) => self.sweep_shaped(family, subject, rule, range.clone())?,
+            None => self.sweep_elements(subject, rule, range.as_ref())?,
+        };
         Ok(Swept {
             subject: subject_name.into(),
             #[cfg(feature = "full")]
@@ -206,12 +227,18 @@ impl Check {
         })
     }
 
-    fn is_of_rows(&self) -> bool {
-        let names_row_op = match &self.meaning {
-            Meaning::Op(name) => RowOp::named(&Op::canonical_name(name)).is_some(),
-            Meaning::Formula(text) => Formula::is_of_rows(text),
+    /// It is `None` for an elementwise function.
+    fn family(&self) -> Option<&'static Family> {
+        let named = match &self.meaning {
+            Meaning::Op(name) => {
+                let families = [&products::FAMILY, &attention::FAMILY, &rows::FAMILY];
+                families.into_iter().find(|own| (own.ops)().contains(&Op::canonical_name(name)))
+            }
+            Meaning::Formula(text) if Formula::is_of_product(text) => Some(&products::FAMILY),
+            Meaning::Formula(text) => Formula::is_of_rows(text).then_some(&rows::FAMILY),
         };
-        names_row_op || self.lengths.is_some() || !self.per_column.is_empty()
+        let has_shape = self.lengths.is_some() || self.multiple_of.is_some() || !self.per_column.is_empty();
+        named.or(has_shape.then_some(&rows::FAMILY))
     }
 
     /// `op` is the name to use in an error.
@@ -235,45 +262,61 @@ impl Check {
             true => engine.run_stochastic(&|_| ())?,
             false => Stochastic { tally: engine.run(0..domain.tiles(), &|_| ())?, frequencies: Default::default() },
         };
-        Ok((Judged::Elements { judge: Box::new(judge), domain, frequencies }, tally))
+        Ok((Judged::Elements { judge: Box::new(judge), domain: Box::new(domain), frequencies }, tally))
     }
 
-    fn sweep_rows(&self, closure: Sweepable, rule: Rule, range: Option<&InputRange>) -> Result<(Judged, Tally)> {
+    fn sweep_shaped(
+        &self,
+        family: &'static Family,
+        closure: Sweepable,
+        rule: Rule,
+        range: Option<InputRange>,
+    ) -> Result<(Judged, Tally)> {
         let formats = closure.operands.clone()?;
         let (name, formula) = match &self.meaning {
             Meaning::Op(name) => (Op::canonical_name(name), None),
             Meaning::Formula(text) => (Op::UNNAMED.into(), Some(text.clone())),
         };
         let format = usual_format(&formats);
-        let definition = RowDefinition {
+        let definition = ShapedDefinition {
             name,
             formula,
             format,
             operands: self.interface(&formats)?.operands.iter().map(|&own| own.into()).collect(),
             per_column: self.per_column.clone(),
             results: Vec::new(),
-            target: Some(closure.result.clone()?).filter(|&to| to != format),
+            target: Some(closure.result.clone()?).filter(|&to| to != format || !to.is_float()),
             saturate: self.rounding.saturate,
             parameters: Parameters::default(),
             gradient: None,
         };
-        let function = definition.functions()?.swap_remove(0);
-        let takes_its_arrays = closure.takes_slices && function.extents.len() == formats.len() + 1;
-        if !takes_its_arrays || self.rounding.direction != Direction::Nearest {
+        let lengths = Lengths::new(self.lengths.as_deref(), self.multiple_of)?;
+        let setup = Setup {
+            definition,
+            lengths,
+            range,
+            rule: rule.checked()?,
+            steps: self.ulp,
+            is_exhaustive: self.is_exhaustive,
+        };
+        let check = (family.checks)(&setup)?.swap_remove(0);
+        let function = check.function();
+        let is_of_rows = family.name == rows::FAMILY.name;
+        let takes_its_arrays = closure.takes_slices && function.signature.arrays().len() == formats.len() + 1;
+        let takes_its_shape = closure.family == (!is_of_rows).then_some(family.name);
+        if !takes_its_arrays || !takes_its_shape || self.rounding.direction != Direction::Nearest {
+            let what = if is_of_rows { "the slices of one row" } else { "its shape and its slices" };
             let signature = function.signature;
             return Err(Error::Usage(format!(
-                "{function} needs a closure over the slices of one row that rounds to nearest, as {signature}"
+                "{function} needs a closure over {what} that rounds to nearest, as {signature}"
             )));
         }
-        let lengths = Lengths::new(self.lengths.as_deref(), None)?;
-        let space = RowSpace::new(&function, &lengths, range)?;
-        let subject = EachRow { closure, extents: function.extents.clone() };
-        let rule = RowJudge::rule_for(&function, rule.checked()?, self.ulp);
-        let judge = RowJudge { function, rule, waivers: self.waivers(&definition.name, space.reported)? };
-        let engine =
-            RowEngine { judge: &judge, space: &space, subjects: PerSubject { subject: &subject, against: None } };
-        let tally = engine.run(0..space.tiles(), &|_| ())?;
-        Ok((Judged::Rows { judge: Box::new(judge), space }, tally))
+        let coverage = check.coverage();
+        let waivers = self.waivers(&setup.definition.name, coverage.reported)?;
+        let trial = Trial { subjects: PerSubject { subject: &closure, against: None }, waivers: &waivers };
+        let tally = check.run(trial, 0..coverage.tiles, &|_| ())?;
+        let accumulation = check.measure_accumulation(&closure)?;
+        Ok((Judged::Shaped(Box::new(JudgedShaped { family, setup, check, waivers, accumulation })), tally))
     }
 
     /// The names and formats of the operands, if they are not `a`, `b` and `c` in one format.
@@ -300,6 +343,9 @@ impl Check {
 
     /// The op on the closure's formats, if the closure has the shape of that op.
     fn function(&self, subject: &Sweepable) -> Result<Function> {
+        if subject.family.is_some() {
+            return Err(Error::Usage("the closure takes a shape, which an elementwise op does not have".into()));
+        }
         let formats = subject.operands.clone()?;
         let interface = self.interface(&formats)?;
         let op = match &self.meaning {

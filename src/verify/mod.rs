@@ -3,14 +3,16 @@
 mod check;
 mod number;
 mod outcome;
+mod shapes;
 mod subject;
 
 pub use check::Check;
 pub use number::Number;
 pub use outcome::{Difference, Outcome};
+pub use shapes::{AttentionShape, ProductShape};
 pub use subject::Subject;
 
-pub(crate) use outcome::{Judged, Swept};
+pub(crate) use outcome::{Judged, JudgedShaped, Swept};
 
 /// Runs `subject` on every input, and compares each result with the correctly rounded one.
 ///

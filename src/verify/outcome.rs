@@ -4,7 +4,8 @@ use std::fmt;
 
 use crate::Result;
 use crate::reference::Signature;
-use crate::sweep::rows::{RowJudge, RowSpace, diagnose};
+use crate::sweep::Waiver;
+use crate::sweep::shaped::{Family, Setup, ShapedCheck};
 use crate::sweep::{AdviceContext, Class, Domain, FrequencyVerdict, InputRange, Judge, Mismatch, Tally};
 
 /// What [`verify`](super::verify) found. Printing it gives the counts and the worst input.
@@ -40,21 +41,27 @@ pub(crate) struct Swept {
 pub(crate) enum Judged {
     Elements {
         judge: Box<Judge>,
-        domain: Domain,
+        domain: Box<Domain>,
         /// It is empty unless the rounding is stochastic.
         frequencies: FrequencyVerdict,
     },
-    Rows {
-        judge: Box<RowJudge>,
-        space: RowSpace,
-    },
+    Shaped(Box<JudgedShaped>),
+}
+
+#[cfg_attr(not(feature = "full"), expect(dead_code, reason = "only a report reads all of it"))]
+pub(crate) struct JudgedShaped {
+    pub family: &'static Family,
+    pub setup: Setup,
+    pub check: Box<dyn ShapedCheck>,
+    pub waivers: Vec<Waiver>,
+    pub accumulation: String,
 }
 
 /// One input whose result is not the correctly rounded one.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Difference {
-    /// The bit pattern of each operand. A row has the two values of its pattern, and its length.
+    /// The bit pattern of each operand. A row, a product and a query have two values of their pattern, and its length.
     pub operand_bits: Vec<u64>,
     /// The value of each operand.
     pub operands: Vec<f64>,
@@ -126,18 +133,21 @@ impl Outcome {
     /// The gravest difference.
     pub fn worst(&self) -> Option<Difference> {
         let swept = self.swept.as_ref().ok()?;
-        Some(swept.difference(swept.tally.worst()?))
+        Some(difference(swept.signature(), swept.tally.worst()?))
     }
 
     /// The differences, by input. A sweep of more than 65,536 inputs keeps only some, the worst among them.
     pub fn differences(&self) -> impl Iterator<Item = Difference> {
-        self.swept.iter().flat_map(|swept| swept.tally.rows.iter().map(|row| swept.difference(row)))
+        self.swept.iter().flat_map(|swept| {
+            let signature = swept.signature();
+            swept.tally.rows.iter().map(move |row| difference(signature, row))
+        })
     }
 
     fn frequencies(&self) -> Option<&FrequencyVerdict> {
         match &self.swept.as_ref().ok()?.judged {
             Judged::Elements { frequencies, .. } => Some(frequencies),
-            Judged::Rows { .. } => None,
+            Judged::Shaped(_) => None,
         }
     }
 
@@ -146,24 +156,23 @@ impl Outcome {
     }
 }
 
+fn difference(signature: Signature, row: &Mismatch) -> Difference {
+    Difference {
+        operands: signature.operands().zip(row.operands).map(|(own, bits)| own.format.decode(bits)).collect(),
+        operand_bits: row.operands[..signature.arity as usize].to_vec(),
+        got: signature.result.decode(row.got),
+        want: signature.result.decode(row.want),
+        class: row.verdict.class,
+        ulp: row.verdict.ulp,
+    }
+}
+
 impl Swept {
     /// That of the tally's rows.
     fn signature(&self) -> Signature {
         match &self.judged {
             Judged::Elements { judge, .. } => judge.function.signature(),
-            Judged::Rows { space, .. } => space.reported.signature,
-        }
-    }
-
-    fn difference(&self, row: &Mismatch) -> Difference {
-        let signature = self.signature();
-        Difference {
-            operands: signature.operands().zip(row.operands).map(|(own, bits)| own.format.decode(bits)).collect(),
-            operand_bits: row.operands[..signature.arity as usize].to_vec(),
-            got: signature.result.decode(row.got),
-            want: signature.result.decode(row.want),
-            class: row.verdict.class,
-            ulp: row.verdict.ulp,
+            Judged::Shaped(own) => own.check.coverage().reported.signature,
         }
     }
 
@@ -197,11 +206,14 @@ impl Swept {
                     .chain(tally.describe_bias(judge.rule));
                 [counts].into_iter().chain(errors).chain(advice).chain(frequencies.describe()).collect()
             }
-            Judged::Rows { judge, space } => {
-                let counts = format!("{}: {}", judge.function, tally.describe("rows"));
+            Judged::Shaped(own) => {
+                let JudgedShaped { family, check, accumulation, .. } = &**own;
+                let counts = format!("{}: {}", check.function(), tally.describe(family.unit));
                 let diagnosis =
-                    (tally.counts.failing > 0).then(|| format!("diagnosis: {}", diagnose(judge, space, tally)));
-                [counts].into_iter().chain(diagnosis).chain(faults).chain([space.describe()]).collect()
+                    (tally.counts.failing > 0).then(|| format!("diagnosis: {}", check.diagnose(tally, accumulation)));
+                let notes =
+                    [check.coverage().description, accumulation.clone()].into_iter().filter(|own| !own.is_empty());
+                [counts].into_iter().chain(diagnosis).chain(faults).chain(notes).collect()
             }
         }
     }

@@ -5,11 +5,12 @@ use std::ops::Range;
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 use super::Number;
+use super::shapes::CallShape;
 use crate::float::Format;
-use crate::reference::{Extent, Function, MOST_OPERANDS};
+use crate::reference::{Function, MOST_OPERANDS};
 use crate::sweep::Source;
 use crate::sweep::arrays::{Arguments, Layout, Native};
-use crate::sweep::rows::RowSubject;
+use crate::sweep::shaped::{Shape, ShapedSubject};
 use crate::{Error, Result};
 
 /// A closure or a function that can be verified. `Shape` only tells these apart, and is always inferred.
@@ -18,6 +19,8 @@ use crate::{Error, Result};
 /// | --- | --- |
 /// | `Fn(A) -> R`, `Fn(A, B) -> R`, and so on up to eight operands | one input at a time |
 /// | `Fn(&[A], &mut [R])`, and likewise up to eight operands | whole slices, all of one length |
+/// | `Fn(ProductShape, &[A], &[B], &mut [R])`, with any further operands | [a matrix product](super::ProductShape) |
+/// | `Fn(AttentionShape, &[Q], &[K], &[V], &mut [R])` | [attention](super::AttentionShape) |
 ///
 /// The operands and `R` are [`Number`]s, and the elements of slices must be [`bytemuck::Pod`] too. A function over slices is also
 /// tried on short, odd, unaligned and shuffled ones. A result that it does not write fails, and so does a write outside
@@ -48,21 +51,23 @@ pub struct Sweepable<'a> {
     pub(super) result: Result<Format>,
     /// Whether it has a loop of its own.
     pub(super) takes_slices: bool,
-    /// It takes the bytes of each operand, and those of the result.
+    /// The name of the family whose shape it takes first, if it takes one.
+    pub(super) family: Option<&'static str>,
+    /// It takes the counts of that shape, the bytes of each operand, and those of the result.
     call: Box<Call<'a>>,
 }
 
-type Call<'a> = dyn Fn(&[&[u8]], &mut [u8]) + Send + Sync + 'a;
+type Call<'a> = dyn Fn(&[usize], &[&[u8]], &mut [u8]) + Send + Sync + 'a;
 
 impl<'a> Sweepable<'a> {
     pub(super) fn into_source(self, function: Function) -> Box<dyn Source + 'a> {
         let layouts = self.takes_slices.then(Layout::defaults);
-        let on_arguments = move |arguments: &mut Arguments| self.call_on(arguments, |_, bytes| 0..bytes);
+        let on_arguments = move |arguments: &mut Arguments| self.call_on(&[], arguments, |_, bytes| 0..bytes);
         Native::new(function, String::new(), on_arguments).into_source(layouts)
     }
 
     /// `part` is given the place and the size of an array, and chooses the bytes of it that the closure gets.
-    fn call_on(&self, arguments: &mut Arguments, part: impl Fn(usize, usize) -> Range<usize>) {
+    fn call_on(&self, counts: &[usize], arguments: &mut Arguments, part: impl Fn(usize, usize) -> Range<usize>) {
         let (out, operands) = arguments.arrays.split_last_mut().expect("a closure has a result");
         let mut slices: [&[u8]; MOST_OPERANDS] = Default::default();
         for (place, array) in operands.iter().enumerate() {
@@ -70,21 +75,22 @@ impl<'a> Sweepable<'a> {
         }
         let out: &mut [u8] = out.elements_mut();
         let of_out = part(operands.len(), out.len());
-        (self.call)(&slices[..operands.len()], &mut out[of_out]);
+        (self.call)(counts, &slices[..operands.len()], &mut out[of_out]);
     }
 }
 
-/// A closure over slices, which is called on one row at a time.
-pub(super) struct EachRow<'a> {
-    pub closure: Sweepable<'a>,
-    pub extents: Vec<Extent>,
-}
-
-impl RowSubject for EachRow<'_> {
-    fn call(&self, arguments: &mut Arguments, rows: usize) -> Result<()> {
+impl ShapedSubject for Sweepable<'_> {
+    /// A closure that takes no shape is called on one row at a time.
+    fn call(&self, arguments: &mut Arguments, shape: &Shape) -> Result<()> {
+        if self.family.is_some() {
+            self.call_on(&shape.counts, arguments, |_, bytes| 0..bytes);
+            return Ok(());
+        }
+        let rows = shape.counts[0];
+        let result = shape.arrays.len() - 1;
         for row in 0..rows {
-            self.closure.call_on(arguments, |place, bytes| match self.extents[place] {
-                Extent::PerColumn => 0..bytes,
+            self.call_on(&[], arguments, |place, bytes| match shape.arrays[place][..] {
+                [_] if place != result => 0..bytes,
                 _ => row * (bytes / rows)..(row + 1) * (bytes / rows),
             });
         }
@@ -105,10 +111,12 @@ fn format_of<N: Number>() -> Result<Format> {
 fn sweepable<'a, R: Number>(
     operands: Vec<Result<Format>>,
     takes_slices: bool,
-    call: impl Fn(&[&[u8]], &mut [R::Bits]) + Send + Sync + 'a,
+    call: impl Fn(&[usize], &[&[u8]], &mut [R::Bits]) + Send + Sync + 'a,
 ) -> Sweepable<'a> {
-    let call = Box::new(move |operands: &[&[u8]], out: &mut [u8]| call(operands, cast_slice_mut(out)));
-    Sweepable { operands: operands.into_iter().collect(), result: format_of::<R>(), takes_slices, call }
+    let call = Box::new(move |counts: &[usize], operands: &[&[u8]], out: &mut [u8]| {
+        call(counts, operands, cast_slice_mut(out))
+    });
+    Sweepable { operands: operands.into_iter().collect(), result: format_of::<R>(), takes_slices, family: None, call }
 }
 
 macro_rules! subjects {
@@ -118,7 +126,7 @@ macro_rules! subjects {
             Closure: Fn($($Type),+) -> R + Send + Sync,
         {
             fn into_sweepable<'a>(self) -> Sweepable<'a> where Self: 'a {
-                sweepable::<R>(vec![$(format_of::<$Type>()),+], false, move |operands, out| {
+                sweepable::<R>(vec![$(format_of::<$Type>()),+], false, move |_, operands, out| {
                     let [$($operand),+] = operands else { unreachable!("the arity has been checked") };
                     $(let $operand = &cast_slice::<u8, $Type::Bits>($operand)[..out.len()];)+
                     for (at, out) in out.iter_mut().enumerate() {
@@ -133,10 +141,23 @@ macro_rules! subjects {
             Closure: Fn($(&[$Type],)+ &mut [R]) + Send + Sync,
         {
             fn into_sweepable<'a>(self) -> Sweepable<'a> where Self: 'a {
-                sweepable::<R>(vec![$(format_of::<$Type>()),+], true, move |operands, out| {
+                sweepable::<R>(vec![$(format_of::<$Type>()),+], true, move |_, operands, out| {
                     let [$($operand),+] = operands else { unreachable!("the arity has been checked") };
                     self($(cast_slice($operand),)+ cast_slice_mut(out))
                 })
+            }
+        }
+
+        impl<S: CallShape, $($Type: Number + Pod,)+ R: Number + Pod, Closure> Subject<fn(S, $($Type),+) -> [R; 2]> for Closure
+        where
+            Closure: Fn(S, $(&[$Type],)+ &mut [R]) + Send + Sync,
+        {
+            fn into_sweepable<'a>(self) -> Sweepable<'a> where Self: 'a {
+                let own = sweepable::<R>(vec![$(format_of::<$Type>()),+], true, move |counts, operands, out| {
+                    let [$($operand),+] = operands else { unreachable!("the arity has been checked") };
+                    self(S::of(counts), $(cast_slice($operand),)+ cast_slice_mut(out))
+                });
+                Sweepable { family: Some(S::FAMILY), ..own }
             }
         }
     };

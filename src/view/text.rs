@@ -6,7 +6,7 @@ use indicatif::HumanCount;
 
 use super::listing::{Item, Listing};
 use super::preset;
-use crate::report::{Report, Status, SweepResult, WaiverUse};
+use crate::report::{Findings, Report, Status, SweepResult, WaiverUse};
 use crate::shell;
 use crate::sweep::Counts;
 
@@ -28,22 +28,23 @@ pub fn listing(report: &Report, all: bool) -> Listing {
         let list = if status.is_judged() { judged_items } else { unjudged_items };
         items.extend(list(status, &sweeps, all));
     }
-    items.extend(notes(report));
+    items.extend(notes(report, "note", |findings| &findings.note));
+    items.extend(notes(report, "adds", |findings| &findings.accumulation));
     items.extend(stale_waivers(report));
     let gate = preset::for_run(report);
     items.extend((!gate.is_empty()).then(|| item("advice", "", gate)));
     Listing { headline: headline(report), items }
 }
 
-/// A line for each note, with the first of the sweeps that have it.
-fn notes(report: &Report) -> impl Iterator<Item = Item> {
+/// A line for each text of this kind, with the first of the sweeps that have it.
+fn notes(report: &Report, tag: &'static str, text: fn(&Findings) -> &String) -> impl Iterator<Item = Item> {
     let mut by_note: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    for sweep in report.sweeps.iter().filter(|sweep| !sweep.findings.note.is_empty()) {
-        by_note.entry(&sweep.findings.note).or_default().push(&sweep.label.sweep);
+    for sweep in report.sweeps.iter().filter(|sweep| !text(&sweep.findings).is_empty()) {
+        by_note.entry(text(&sweep.findings)).or_default().push(&sweep.label.sweep);
     }
-    by_note.into_iter().map(|(note, names)| match names.len() - 1 {
-        0 => item("note", names[0], vec![note.into()]),
-        more => item("note", &format!("{} and {more} more", names[0]), vec![note.into()]),
+    by_note.into_iter().map(move |(note, names)| match names.len() - 1 {
+        0 => item(tag, names[0], vec![note.into()]),
+        more => item(tag, &format!("{} and {more} more", names[0]), vec![note.into()]),
     })
 }
 

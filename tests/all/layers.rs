@@ -28,7 +28,7 @@ const EXPORTS: &[(&str, &[&str])] = &[
     ("error", &["Error", "Exit", "Result"]),
     ("float", &["Direction"]),
     ("sweep", &["Class"]),
-    ("verify", &["Check", "Difference", "Number", "Outcome", "Subject"]),
+    ("verify", &["AttentionShape", "Check", "Difference", "Number", "Outcome", "ProductShape", "Subject"]),
 ];
 
 /// The only files and folders that may name CUDA's types.

@@ -142,8 +142,8 @@ fn a_scenario_of_a_suite_file_replays_without_the_options_of_python() {
 fn the_nightly_suite_has_every_op_and_module_and_cites_its_tolerances() {
     let plan = suite::load("nightly", Arguments::default()).unwrap().plan().unwrap();
     let labels: Vec<_> = plan.iter().map(|planned| planned.sweep.label()).collect();
-    // A quantiser or a row kernel is always the user's own.
-    for module in ulpsweep::modules::MODULES.iter().filter(|module| !["quantise", "rows"].contains(&module.name)) {
+    let always_the_users = ["quantise", "rows", "attention"];
+    for module in ulpsweep::modules::MODULES.iter().filter(|module| !always_the_users.contains(&module.name)) {
         for op in (module.ops)() {
             let mut sweeps = labels.iter().filter(|label| label.module == module.name && label.op == op);
             assert!(sweeps.any(|label| label.subject == "cuda"), "{} {op}", module.name);

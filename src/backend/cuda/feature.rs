@@ -34,6 +34,11 @@ pub enum Feature {
     /// A function of `<cuda/std/cmath>` that takes f16 and bf16 from this CCCL on.
     HalfMath(Version),
     VirtualSharedMemory,
+    /// The shapes of `mma.sync` that take 32 bytes of each row.
+    TensorCores,
+    Fp8TensorCores,
+    /// A compiler that knows `mma.sync` in fp8.
+    Fp8Mma,
 }
 
 enum Need {
@@ -92,6 +97,9 @@ impl Feature {
             Self::Optional => ("cuda::std::optional", Header("cuda/std/optional", version(2, 3))),
             Self::Variant => ("cuda::std::variant", Header("cuda/std/variant", version(2, 5))),
             Self::HalfMath(since) => ("this cuda::std function in f16 and bf16", Cccl("cuda/std/cmath", since)),
+            Self::TensorCores => ("this matrix instruction", Arch(80)),
+            Self::Fp8TensorCores => ("a matrix instruction in fp8", Arch(89)),
+            Self::Fp8Mma => ("mma.sync in fp8", Cuda(version(12, 4))),
             Self::VirtualSharedMemory => {
                 ("CUB's virtual shared memory under NVRTC", Cccl("cub/util_vsmem.cuh", version(3, 0)))
             }

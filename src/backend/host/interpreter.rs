@@ -42,7 +42,7 @@ const MODULES: &[(&str, &str)] = &[
     ("_grid", include_str!("../../python/ulpsweep/_grid.py")),
     ("_huge", include_str!("../../python/ulpsweep/_huge.py")),
     ("_blocks", include_str!("../../python/ulpsweep/_blocks.py")),
-    ("_rows", include_str!("../../python/ulpsweep/_rows.py")),
+    ("_shaped", include_str!("../../python/ulpsweep/_shaped.py")),
     ("_runner", include_str!("../../python/ulpsweep/_runner.py")),
 ];
 const BOOTSTRAP: &str = include_str!("bootstrap.py");

@@ -15,7 +15,7 @@ use crate::modules::not_one_function;
 use crate::plan::{Arguments, Planned, Request};
 use crate::run::{Resources, Supervisor};
 use crate::sweep::Evaluation;
-use crate::sweep::rows::RowInput;
+use crate::sweep::shaped::RowInput;
 use crate::{Error, Exit, Result};
 
 #[derive(clap::Args)]
@@ -24,7 +24,7 @@ pub struct Args {
     /// standard input. A row is one word, such as 1,2.5,0*14
     #[arg(value_name = "OPERAND")]
     words: Vec<String>,
-    /// For rows: the input of this number in the sweep, as the report's column `input` has it
+    /// For rows, products and attention: the input of this number in the sweep, as the report's column `input` has it
     #[arg(long, value_name = "NUMBER", conflicts_with = "words")]
     input: Option<u64>,
     /// Read every operand as hex bits, with or without 0x
@@ -68,7 +68,9 @@ impl Args {
             let operands = match (self.input, evaluators[0].takes_rows()) {
                 (Some(input), true) => Some(RowInput::Numbered(input).encoded()),
                 (Some(_), false) => {
-                    return Err(Error::Usage("--input is for rows; give the operands themselves".into()));
+                    return Err(Error::Usage(
+                        "--input is for rows, products and attention; give the operands themselves".into(),
+                    ));
                 }
                 (None, true) => reader.read_rows(line)?.map(|rows| RowInput::Given(rows).encoded()),
                 (None, false) => reader.read(line)?,

@@ -3,7 +3,7 @@
 use super::negatives::MINUS;
 use crate::float::Format;
 use crate::reference::MOST_OPERANDS;
-use crate::sweep::rows::RowInput;
+use crate::sweep::shaped::RowInput;
 use crate::{Error, Result};
 
 /// What is known of the operands that have no `0x`.

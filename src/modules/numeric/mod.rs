@@ -47,6 +47,6 @@ pub const MODULE: Module = Module {
     reads_for_any_subject: &[],
     is_implied: |_| false,
     plan: plan::plan,
-    diagnose,
+    diagnose: |label, findings| diagnose(label, &findings.tally),
     evaluator: Some(eval::evaluator),
 };

@@ -71,6 +71,6 @@ pub const MODULE: Module = Module {
     reads_for_any_subject: &[],
     is_implied: plan::is_implied,
     plan: plan::plan,
-    diagnose: diagnosis::diagnose,
+    diagnose: |label, findings| diagnosis::diagnose(label, &findings.tally),
     evaluator: Some(eval::evaluator),
 };

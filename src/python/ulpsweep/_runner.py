@@ -27,7 +27,7 @@ from ._huge import Huge, run_huge
 from ._judge_memory import JudgeMemory
 from ._loaded import Watch, never_use_cached_bytecode
 from ._project import import_from
-from ._rows import RowCall, run_on_rows
+from ._shaped import Resident, ShapedCall, run_resident, run_shaped
 from ._subject import Found, find, framework_of
 from ._sweep import Overruns, Spec, Sweep
 
@@ -96,8 +96,8 @@ class Server:
             with sweep.arrays.scope(), self.dynamo.answering(request["spec"]):
                 if "blocks" in request:
                     return {"done": self.run_blocks(sweep, request)}
-                if "along_rows" in request:
-                    return {"done": self.run_rows(sweep, request)}
+                if "shaped" in request:
+                    return {"done": self.run_shaped(sweep, request)}
                 if "huge" in request:
                     return {"done": self.run_huge(sweep, request)}
                 if "layout" in request:
@@ -116,8 +116,11 @@ class Server:
         grid = self.grids.setdefault(request["spec"], Grid(sweep))
         if "judge_buffer" not in request:
             return grid.to_host(request, self.region(sweep, request))
+        return grid.to_gpu(request, self.memory_of_judge(sweep))
+
+    def memory_of_judge(self, sweep: Sweep) -> JudgeMemory:
         self.judge_memory = self.judge_memory or JudgeMemory(int(sweep.spec.device.partition(":")[2]))
-        return grid.to_gpu(request, self.judge_memory)
+        return self.judge_memory
 
     def run_huge(self, sweep: Sweep, request: dict[str, Any]) -> Overruns:
         self.begin(f"when given {sweep.framework} arrays in the layout `huge` (--layouts chooses them)")
@@ -129,11 +132,15 @@ class Server:
         self.begin(f"when given {sweep.framework} arrays of blocks")
         return run_on_blocks(sweep, Call(**request["blocks"]), self.region(sweep, request))
 
-    def run_rows(self, sweep: Sweep, request: dict[str, Any]) -> dict[str, int]:
-        call = RowCall(**request["along_rows"])
+    def run_shaped(self, sweep: Sweep, request: dict[str, Any]) -> dict[str, int]:
+        call = ShapedCall(**request["shaped"])
         shapes = " and ".join(str(own["shape"]) for own in call.arrays[: len(sweep.signature.operands)])
         self.begin(f"when given {sweep.framework} arrays of shape {shapes}")
-        run_on_rows(sweep, call, self.region(sweep, request))
+        region = self.region(sweep, request)
+        if request["resident"]:
+            run_resident(sweep, call, region, Resident(**request["resident"]), self.memory_of_judge(sweep))
+        else:
+            run_shaped(sweep, call, region)
         return {}
 
     def region(self, sweep: Sweep, request: dict[str, Any]) -> Any:

@@ -34,7 +34,7 @@ impl Graph {
     fn extent_of_place(&self, place: usize) -> Extent {
         match self.row_value(place) {
             None => Extent::PerElement,
-            Some(RowValue::Length) => Extent::PerRow,
+            Some(RowValue::Length | RowValue::Product) => Extent::PerRow,
             Some(RowValue::Call(call)) => call.op.gives,
         }
     }

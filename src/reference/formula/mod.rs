@@ -36,7 +36,8 @@ pub use self::arithmetic::Goal;
 use self::arithmetic::{F64Ends, HeadTail, QUICK, closeness, refine};
 pub use self::backward::Backward;
 pub use self::computed::{
-    ComputeType, Flush, Grouped, Possible, PossibleLanes, Reduced, Roundoff, RowSteps, RowValues, Run, Steps,
+    Allowed, ComputeType, DotBound, Factor, Flush, Grouped, Possible, PossibleLanes, ProductSteps, Reduced, Roundoff,
+    RowSteps, RowValues, Run, Steps, Sums,
 };
 pub use self::derivative::{Derivative, OneSided};
 pub use self::graph::Formula;

@@ -81,9 +81,11 @@ pub struct Measures {
     /// Reports from before 0.4.0 lack this column.
     #[serde(default)]
     pub note: String,
-    /// Reports from before 0.5.0 lack this column.
+    /// Reports from before 0.5.0 lack these two columns.
     #[serde(default)]
     pub versions: String,
+    #[serde(default)]
+    pub accumulation: String,
     pub code_hash: String,
     pub position: u64,
     pub first_tile: u64,
@@ -130,6 +132,7 @@ impl SummaryRow {
             judge: sweep.findings.judged_on,
             note: sweep.findings.note.clone(),
             versions: sweep.findings.versions.clone(),
+            accumulation: sweep.findings.accumulation.clone(),
             code_hash: sweep.code_hash.clone(),
             position: sweep.position,
             first_tile: sweep.tiles.start,
@@ -154,6 +157,7 @@ impl SummaryRow {
             judge,
             note,
             versions,
+            accumulation,
             code_hash,
             position,
             first_tile,
@@ -169,7 +173,8 @@ impl SummaryRow {
         }
         let stats = self.stats.stats().filter(|_| counts.differing > 0);
         let tally = Tally { counts, stats, ..Tally::default() };
-        let findings = Findings { tally, inconclusive, judged_on: judge, note, versions, ..Findings::default() };
+        let findings =
+            Findings { tally, inconclusive, judged_on: judge, note, versions, accumulation, ..Findings::default() };
         SweepResult {
             label: self.label,
             position,

@@ -10,19 +10,22 @@ mod on_arrays;
 mod resident;
 mod source;
 mod spellings;
+mod tensor_cores;
 pub mod users_code;
 
 pub use atomic::Atomic;
 pub use launch::CudaLaunch;
 pub use source::KernelSource;
+pub use tensor_cores::CudaMma;
+use tensor_cores::Instructions;
 
 use super::expression::{Expression, Operands, with_signature};
-use super::{Kind, Opening, OptionGroup, Options, Usage};
+use super::{Kind, MatrixInstruction, OpenedShaped, Opening, OptionGroup, Options, Usage};
 use crate::backend::cuda::{Build, Feature};
 use crate::backend::{DeviceCode, Launch, Needs};
 use crate::float::HALVES;
 use crate::gpu_judge::{Residence, Resident};
-use crate::reference::{Function, Signature};
+use crate::reference::{Function, ShapedFunction, Signature};
 use crate::sweep::Source;
 use crate::{Error, Result};
 
@@ -108,7 +111,9 @@ impl CudaExpression {
 impl Kind for CudaExpression {
     fn usage(&self) -> Usage {
         let (name, about) = match self {
-            Self::BuiltIn(BuiltIn::Scalar) => ("cuda", "CUDA's scalar intrinsics, through float where it has none"),
+            Self::BuiltIn(BuiltIn::Scalar) => {
+                ("cuda", "CUDA's scalar intrinsics, through float where it has none; for matmul, the tensor cores")
+            }
             Self::BuiltIn(BuiltIn::Packed) => ("cuda-packed", "CUDA's two-lane intrinsics; each lane sees every input"),
             Self::BuiltIn(BuiltIn::Approximate) => ("cuda-approx", "the GPU's approximate instructions"),
             Self::UsersScalar => ("cuda", "A CUDA expression in a, b and c"),
@@ -160,6 +165,18 @@ impl Kind for CudaExpression {
 
     fn open_resident(&self, opening: Opening) -> Result<Box<dyn Resident>> {
         Ok(Box::new(self.load(opening)?))
+    }
+
+    fn matrix_instructions(&self) -> &'static [MatrixInstruction] {
+        if *self == Self::BuiltIn(BuiltIn::Scalar) { tensor_cores::INSTRUCTIONS } else { &[] }
+    }
+
+    fn open_shaped(&self, opening: Opening<&ShapedFunction>) -> Result<OpenedShaped> {
+        Instructions::Newest.open(opening)
+    }
+
+    fn build_shaped(&self, opening: Opening<&ShapedFunction>) -> Result<Option<DeviceCode>> {
+        Ok(Some(DeviceCode::Cuda(Instructions::Newest.build(opening)?)))
     }
 }
 

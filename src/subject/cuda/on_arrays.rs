@@ -25,7 +25,7 @@ pub fn source(function: Function, KernelSource { cuda, kernel, code_hash, .. }: 
     let call = move |arguments: &mut Arguments, _: &str| {
         let mut params = Params { length: arguments.length as u64, ..Params::zeroed() };
         let grid = Grid { blocks: (arguments.length as u32).div_ceil(BLOCK_THREADS), threads: BLOCK_THREADS };
-        room.with_copies(cuda.gpu()?, arguments, |copies| {
+        room.with_copies(cuda.gpu()?, arguments, None, |copies| {
             params.addresses[..copies.addresses.len()].copy_from_slice(&copies.addresses);
             // SAFETY: `Params` mirrors the kernel's struct, and the copies last until the GPU has been waited for.
             unsafe { copies.stream.launch(&kernel, grid, &params) }

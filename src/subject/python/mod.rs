@@ -4,24 +4,23 @@ mod blocks;
 mod narrow;
 mod options;
 mod resident;
-mod rows;
+mod shaped;
 mod source;
 
 use blocks::PythonBlocks;
 pub use options::PythonOptions;
-use rows::PythonRows;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
+use shaped::PythonShaped;
 use source::PythonSource;
 
 use super::blocks::{BlockFunction, BlockSubject};
-use super::{Kind, Opening, OptionGroup, Options, Usage};
+use super::{Kind, OpenedShaped, Opening, OptionGroup, Options, Usage};
 use crate::backend::host::Home;
 use crate::gpu_judge::{Residence, Resident};
-use crate::reference::{F64_ROTATION, Numbering, Parameter, RowFunction, Variable, Width};
+use crate::reference::{F64_ROTATION, Numbering, Parameter, ShapedFunction, Variable, Width};
 use crate::sweep::Source;
 use crate::sweep::arrays::{Huge, LaidOut, Layout, LayoutSets, View};
-use crate::sweep::rows::RowSubject;
 use crate::{Error, Result, hash};
 
 /// A block is a whole tile, so that Python's cost for each call is small beside the work.
@@ -108,12 +107,17 @@ impl Kind for Python {
         Ok(Box::new(PythonBlocks::open(opening)?))
     }
 
-    fn takes_rows(&self, _: &str) -> bool {
+    fn takes_shapes(&self, _: &str) -> bool {
         true
     }
 
-    fn open_rows(&self, opening: Opening<&RowFunction>) -> Result<Box<dyn RowSubject>> {
-        Ok(Box::new(PythonRows::open(opening)?))
+    fn open_shaped(&self, opening: Opening<&ShapedFunction>) -> Result<OpenedShaped> {
+        let subject = Box::new(PythonShaped::open(opening)?);
+        Ok(if opening.options.python.is_on_a_gpu() {
+            OpenedShaped::OnGpu(subject)
+        } else {
+            OpenedShaped::OnHost(subject)
+        })
     }
 
     fn residence(&self, options: &Options) -> Residence {

@@ -48,7 +48,7 @@ impl PythonOptions {
         }
     }
 
-    pub(super) fn is_on_a_gpu(&self) -> bool {
+    pub fn is_on_a_gpu(&self) -> bool {
         self.device.as_deref().is_some_and(|device| device.starts_with("cuda"))
     }
 

@@ -1,21 +1,11 @@
 //! The one row that `ulpsweep eval` is asked for.
 
-use super::lengths::LONGEST;
 use super::patterns::Pattern;
 use super::space::{Call, RowSpace};
 use crate::reference::formula::Run;
 use crate::reference::{Extent, OperandBits, Row, RowFunction};
+use crate::sweep::shaped::{RowInput, describe_runs};
 use crate::{Error, Result};
-
-/// A description leaves out the runs beyond this many.
-const RUNS_SHOWN: usize = 8;
-
-pub enum RowInput {
-    /// The input of the sweep that has this number.
-    Numbered(u64),
-    /// The elements of each operand. One that has a single element has it in every column.
-    Given(Vec<Vec<u64>>),
-}
 
 /// The row of a [`RowInput`].
 pub struct Found<'a> {
@@ -26,36 +16,10 @@ pub struct Found<'a> {
 }
 
 impl RowInput {
-    /// The most elements that an operand may be given.
-    pub const LONGEST: usize = LONGEST;
-
-    /// The numbers that stand for it where other sweeps have their operands. Each array comes after its length.
-    pub fn encoded(&self) -> Vec<u64> {
-        match self {
-            Self::Numbered(input) => vec![*input],
-            Self::Given(arrays) => arrays.iter().flat_map(|own| [&[own.len() as u64], &own[..]].concat()).collect(),
-        }
-    }
-
-    pub fn decoded(mut numbers: &[u64]) -> Self {
-        if let [input] = *numbers {
-            return Self::Numbered(input);
-        }
-        let mut arrays = Vec::new();
-        while let Some((&length, rest)) = numbers.split_first() {
-            let (array, rest) = rest.split_at(length as usize);
-            arrays.push(array.to_vec());
-            numbers = rest;
-        }
-        Self::Given(arrays)
-    }
-
     pub fn find<'a>(&self, function: &RowFunction, space: &'a RowSpace) -> Result<Found<'a>> {
         match self {
             &Self::Numbered(input) => {
-                let fix = "give the --lengths, --multiple-of and --range that its sweep had";
-                let call =
-                    space.call_of(input).ok_or_else(|| Error::Usage(format!("there is no input {input}; {fix}")))?;
+                let call = space.call_of(input).ok_or_else(|| Self::unknown(input))?;
                 let mut rows = space.patterns.of(call);
                 let made = rows.row((input - call.first_input) as usize);
                 Ok(Found { row: made.row.clone(), pattern: made.pattern, call: Some(call) })
@@ -118,12 +82,6 @@ impl Found<'_> {
         }
         let all: Vec<String> =
             runs.iter().flat_map(|run| run.columns.clone().map(|column| element(run.group, column))).collect();
-        let shown =
-            |same: &[String]| if same.len() == 1 { same[0].clone() } else { format!("{}*{}", same[0], same.len()) };
-        let mut parts: Vec<String> = all.chunk_by(String::eq).take(RUNS_SHOWN + 1).map(shown).collect();
-        if parts.len() > RUNS_SHOWN {
-            parts[RUNS_SHOWN] = format!("... {} in all", all.len());
-        }
-        format!("[{}]", parts.join(", "))
+        describe_runs(&all)
     }
 }

@@ -2,121 +2,139 @@
 
 use std::ops::Range;
 
-use super::arrays::{RowArrays, RowSubject};
-use super::checker::{Checked, Checker, Place, Slot, Worst};
-use super::given::{Found, RowInput};
-use super::judge::{Judged, RowJudge};
+use super::arrays::{shape_of, write};
+use super::checker::{Checker, Place, Slot};
+use super::diagnosis::diagnose;
+use super::given::Found;
+use super::judge::RowJudge;
 use super::patterns::MadeRow;
 use super::space::{Call, RowSpace};
 use crate::Result;
-use crate::reference::Row;
-use crate::sweep::{
-    Capacity, Class, Difference, Evaluation, Mismatch, Oracle, PerSubject, Progress, Recorder, Tally, Waiver, drive,
+use crate::reference::ShapedFunction;
+use crate::reference::formula::Allowed;
+use crate::sweep::shaped::worst::Reported;
+use crate::sweep::shaped::{
+    CAPACITY, Checks, Coverage, Explained, RowInput, Setup, ShapedArrays, ShapedCheck, Subjects, Trial,
 };
+use crate::sweep::{Evaluation, Oracle, Progress, Recorder, Rule, Tally, drive};
 
-/// Each thread holds the arrays of two calls.
-const MOST_THREADS: usize = 16;
-
-#[derive(Clone, Copy)]
-pub struct RowEngine<'a> {
-    pub judge: &'a RowJudge,
-    pub space: &'a RowSpace,
-    pub subjects: PerSubject<&'a dyn RowSubject>,
+pub struct RowCheck {
+    shaped: ShapedFunction,
+    judge: RowJudge,
+    space: RowSpace,
 }
 
-impl<'a> RowEngine<'a> {
-    pub fn run(self, tiles: Range<u64>, progress: Progress) -> Result<Tally> {
-        let capacity = Capacity { threads: MOST_THREADS, elements: usize::MAX };
-        let oracle = |planned: &[u64]| RowOracle {
-            engine: self,
-            checker: Checker::new(self.judge),
-            recorder: Recorder::new(planned[0]),
+impl RowCheck {
+    pub fn all(setup: &Setup) -> Result<Checks> {
+        let check = |function| -> Result<Box<dyn ShapedCheck>> {
+            let space = RowSpace::new(&function, &setup.lengths, setup.range.as_ref())?;
+            Ok(Box::new(Self {
+                shaped: function.shaped(),
+                judge: RowJudge::new(function, setup.rule, setup.steps),
+                space,
+            }))
         };
-        Ok(drive(self.space, tiles, capacity, oracle, progress)?.remove(0))
+        setup.definition.row_functions()?.into_iter().map(check).collect()
     }
 
-    /// Judges one row. If it is one of the sweep's, the subject gets the very call that the sweep makes.
-    pub fn evaluate(self, input: &RowInput) -> Result<Evaluation> {
-        let Found { row, pattern, call } = input.find(&self.judge.function, self.space)?;
-        let (slot, place) = match (call, input) {
-            (Some(call), &RowInput::Numbered(number)) => {
-                (self.run_call(call, None)?, Place { index: (number - call.first_input) as usize, rows: call.rows })
-            }
-            _ => (self.called(None, 1, row.columns.length, |write| write(0, &row))?, Place { index: 0, rows: 1 }),
-        };
-        let mut checker = Checker::new(self.judge);
-        let swept = self.judge.function.swept_operand();
-        let [a, b] = [&row.values[0], &row.values[row.values.len() - 1]].map(|values| values[swept]);
-        let made = MadeRow { row: &row, pattern, a, b };
-        let Checked { worst, .. } = checker.check(&slot, place, &made);
-        let Some(Worst { judged: Judged { got, want, verdict }, column }) = worst else {
-            let first = |arrays: &RowArrays| checker.first_result(arrays, place.index);
-            let want = slot.against.as_ref().map_or_else(|| self.judge.exact(&row)[0], first);
-            return Ok(Evaluation { want, got: Some(first(&slot.subject)), mismatch: None });
-        };
-        let detail = checker.detail(column, place, &made);
-        let mismatch = Mismatch { input: 0, operands: made.reported(), got, want, verdict, uneven: false, detail };
-        Ok(Evaluation { want, got: Some(got), mismatch: Some(mismatch) })
-    }
-
-    fn run_call(self, call: &Call, spare: Option<Slot<'a>>) -> Result<Slot<'a>> {
+    fn run_call(&self, subjects: Subjects, call: &Call, spare: Option<Slot>) -> Result<Slot> {
+        let function = &self.judge.function;
         let mut rows = self.space.patterns.of(call);
-        self.called(spare, call.rows, call.length, |write| {
-            (0..call.rows).for_each(|index| write(index, rows.row(index).row))
+        subjects.called(function.signature, spare, &shape_of(function, call.rows, call.length), |arrays| {
+            (0..call.rows).for_each(|index| write(function, arrays, index, rows.row(index).row))
         })
     }
+}
 
-    /// The arrays of each subject after one call. `fill` hands each row to the function that it is given.
-    fn called(
-        self,
-        spare: Option<Slot<'a>>,
-        rows: usize,
-        length: usize,
-        fill: impl FnOnce(&mut dyn FnMut(usize, &Row)),
-    ) -> Result<Slot<'a>> {
-        let mut slot = spare.unwrap_or_else(|| self.subjects.map(|_| RowArrays::new(&self.judge.function)));
-        slot.iter_mut().for_each(|arrays| arrays.reset(rows, length));
-        fill(&mut |index, row| slot.iter_mut().for_each(|arrays| arrays.write(index, row)));
-        for (subject, arrays) in self.subjects.iter().zip(slot.iter_mut()) {
-            subject.call(&mut arrays.arguments, rows)?;
-        }
-        Ok(slot)
+impl ShapedCheck for RowCheck {
+    fn function(&self) -> &ShapedFunction {
+        &self.shaped
+    }
+
+    fn rule(&self) -> Rule {
+        self.judge.verdicts.rule
+    }
+
+    fn coverage(&self) -> Coverage {
+        Coverage::new(&self.space, RowSpace::INPUT_SET, self.space.reported, self.space.describe())
+    }
+
+    fn run(&self, trial: Trial, tiles: Range<u64>, progress: Progress) -> Result<Tally> {
+        let oracle = |planned: &[u64]| RowOracle {
+            check: self,
+            trial,
+            checker: Checker::new(&self.judge, trial.waivers),
+            recorder: Recorder::new(planned[0]),
+        };
+        Ok(drive(&self.space, tiles, CAPACITY, oracle, progress)?.remove(0))
+    }
+
+    fn evaluate(&self, Trial { subjects, waivers }: Trial, input: &RowInput) -> Result<Evaluation> {
+        let function = &self.judge.function;
+        let Found { row, pattern, call } = input.find(function, &self.space)?;
+        let (slot, place) = match (call, input) {
+            (Some(call), &RowInput::Numbered(number)) => {
+                let place = Place { index: (number - call.first_input) as usize, rows: call.rows };
+                (self.run_call(subjects, call, None)?, place)
+            }
+            _ => {
+                let shape = shape_of(function, 1, row.columns.length);
+                let slot = subjects.called(function.signature, None, &shape, |own| write(function, own, 0, &row))?;
+                (slot, Place { index: 0, rows: 1 })
+            }
+        };
+        let mut checker = Checker::new(&self.judge, waivers);
+        let [a, b] = [&row.values[0], &row.values[row.values.len() - 1]].map(|values| values[function.swept_operand()]);
+        let made = MadeRow { row: &row, pattern, a, b };
+        let worst = checker.check(&slot, place, &made).worst;
+        let mismatch = worst.map(|own| own.judged.row(0, made.reported(), checker.detail(own.column, place, &made)));
+        let first = |own: &ShapedArrays| own.get(function.result_array(), checker.results_of(place.index, &row).start);
+        let want = slot.against.as_ref().map_or_else(|| self.judge.exact(&row)[0], first);
+        Ok(Evaluation::of(mismatch, first(&slot.subject), want))
+    }
+
+    fn explain(&self, input: &RowInput) -> Result<Explained> {
+        let Self { judge, space, .. } = self;
+        let function = &judge.function;
+        let found = input.find(function, space)?;
+        let mut computation = judge.computation();
+        computation.take(&found.row);
+        let is_open = computation.may_overflow();
+        let allowed =
+            |group, column| judge.verdicts.describe(Allowed { possible: computation.possible(group, column), is_open });
+        let allowed = found.describe_elements(function.extents[function.result_array()], allowed);
+        let allowed = format!("the row could give {allowed}");
+        Ok(Explained { operands: found.describe(function), allowed, exact: judge.exact(&found.row)[0] })
+    }
+
+    fn diagnose(&self, tally: &Tally, _: &str) -> String {
+        diagnose(&self.judge, &self.space, tally)
     }
 }
 
 struct RowOracle<'a> {
-    engine: RowEngine<'a>,
+    check: &'a RowCheck,
+    trial: Trial<'a>,
     checker: Checker<'a>,
     recorder: Recorder,
 }
 
-impl<'a> Oracle<Call> for RowOracle<'a> {
-    type Slot = Slot<'a>;
+impl Oracle<Call> for RowOracle<'_> {
+    type Slot = Slot;
 
-    fn start(&self, call: &Call, spare: Option<Slot<'a>>) -> Result<Slot<'a>> {
-        self.engine.run_call(call, spare)
+    fn start(&self, call: &Call, spare: Option<Slot>) -> Result<Slot> {
+        self.check.run_call(self.trial.subjects, call, spare)
     }
 
-    fn judge(&mut self, call: &Call, slot: &mut Slot<'a>) -> Result<u64> {
-        let Self { engine: RowEngine { judge, space, .. }, checker, recorder } = self;
+    fn judge(&mut self, call: &Call, slot: &mut Slot) -> Result<u64> {
+        let Self { check: RowCheck { space, .. }, trial: Trial { waivers, .. }, checker, recorder } = self;
         recorder.enter_tile(call.inputs());
         let mut rows = space.patterns.of(call);
         for (index, input) in call.inputs().enumerate() {
             let place = Place { index, rows: call.rows };
             let made = rows.row(index);
-            let Checked { worst, digest, is_unconstrained } = checker.check(slot, place, &made);
-            if is_unconstrained {
-                recorder.count_unconstrained(1)
-            } else {
-                recorder.count_inputs(1)
-            }
-            let is_told = |worst: &Worst| !is_unconstrained || worst.judged.verdict.class != Class::Within;
-            if let Some(Worst { judged: Judged { got, want, verdict }, column }) = worst.filter(is_told) {
-                let operands = made.reported();
-                let waiver = Waiver::first_covering(&judge.waivers, &operands, verdict.class, verdict.steps);
-                let difference = Difference { input, got, want, verdict, uneven: false, digest, waiver };
-                recorder.record_at(space.reported, operands, difference, || checker.detail(column, place, &made));
-            }
+            let reported = || Reported { numbering: space.reported, waivers, input, operands: made.reported() };
+            checker.check(slot, place, &made).record(recorder, reported, |column| checker.detail(column, place, &made));
         }
         Ok(call.rows as u64)
     }

@@ -5,19 +5,17 @@
 
 use std::fmt;
 
-use super::lengths::SHORT;
 use super::space::Call;
-use super::values::{PARTNERS, Seeded, beside, factor, sampled};
+use crate::Result;
 use crate::hash::mix;
 use crate::reference::directed::Pool;
 use crate::reference::formula::Run;
-use crate::reference::runs::{count, within};
+use crate::reference::runs::within;
 use crate::reference::{Extent, OperandBits, Row, RowFunction};
 use crate::sweep::InputRange;
-use crate::{Error, Result};
+use crate::sweep::shaped::SHORT;
+use crate::sweep::shaped::values::{self, PARTNERS, Seeded, beside, factor, nearest, sampled, visited_column};
 
-/// An operand of 32 bits gets this many evenly spaced values in place of all.
-const MOST_VALUES: u64 = 1 << 16;
 /// One value visits every column of a [`SHORT`] row, and this many of any other.
 const VISITED_OF_LONG_ROW: usize = 16;
 /// The visitor has such a magnitude. Its exponential overflows f32, so a maximum that misses it shows. Its square fits f16.
@@ -83,10 +81,7 @@ impl Patterns {
         if let Some(place) = incoming.filter(|&place| !range.names(signature.name(place))) {
             axes[place] = InputRange::default().runs(signature, place);
         }
-        if let Some(place) = axes.iter().position(Vec::is_empty) {
-            return Err(Error::Usage(format!("the range holds no value of `{}`", signature.interface.operands[place])));
-        }
-        let pools: Vec<Pool> = signature.operands().zip(&axes).map(|(own, runs)| Pool::new(own.format, runs)).collect();
+        let pools = values::pools(signature, &axes)?;
         let swept = function.swept_operand();
         let Pool { format, all, ordinary, .. } = &pools[swept];
         let visitors = [false, true].map(|is_negative| {
@@ -97,12 +92,12 @@ impl Patterns {
         Ok(Self { pools, extents: function.extents.clone(), swept, incoming, visitors })
     }
 
-    pub fn has_every_value(&self) -> bool {
-        count(&self.pools[self.swept].all) <= MOST_VALUES
+    pub fn describe_values(&self) -> &'static str {
+        values::describe_turns(&self.pools[self.swept])
     }
 
     fn values(&self) -> u64 {
-        count(&self.pools[self.swept].all).min(MOST_VALUES)
+        values::turns(&self.pools[self.swept])
     }
 
     /// How many rows [`Series::Whole`] needs.
@@ -207,10 +202,8 @@ impl CallRows<'_> {
         let pool = &pools[*swept];
         let spread = if pool.format.is_float() { SPREADS[seeded.below(SPREADS.len())] } else { 32.0 };
         let mean = spread * MEANS[seeded.below(MEANS.len())];
-        let most = pool.format.greatest_value();
         for values in &mut self.row.values {
-            let value = (mean + spread * seeded.normal()).clamp(-most, most);
-            values[*swept] = pool.or_ordinary(pool.format.round(value), seeded.next());
+            values[*swept] = nearest(pool, mean + spread * seeded.normal(), seeded);
         }
         Pattern::Ordinary
     }
@@ -259,20 +252,6 @@ impl CallRows<'_> {
         values[0][self.patterns.swept] = a;
         values[1][self.patterns.swept] = if pattern == Pattern::Constant { a } else { b };
         pattern
-    }
-}
-
-/// The ends of a long row come first, and then the columns on both sides of where a tile may end.
-fn visited_column(length: usize, visit: usize, seeded: &mut Seeded) -> usize {
-    match visit {
-        _ if length <= SHORT => visit,
-        0..2 => visit,
-        2..4 => length + 1 - visit,
-        4..12 => {
-            let tile = [32, 256, 1024, 4096][visit / 2 - 2];
-            ((length - 1) / tile * tile).max(1) - visit % 2
-        }
-        _ => seeded.below(length),
     }
 }
 

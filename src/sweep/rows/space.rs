@@ -5,23 +5,18 @@
 
 use std::ops::Range;
 
-use super::arrays::MOST_CALL_BYTES;
-use super::lengths::{Lengths, SHORT};
 use super::patterns::{Patterns, Series};
+use crate::Result;
 use crate::hash::mix;
-use crate::reference::{Declared, Extent, Interface, Numbering, RowFunction, Signature};
+use crate::reference::{Extent, Numbering, RowFunction, Variable};
+use crate::sweep::shaped::{Lengths, MOST_CALL_BYTES, SHORT, describe_coverage, whole_lengths};
 use crate::sweep::{InputRange, Space};
-use crate::{Error, Result};
 
-const LENGTH_SHIFT: u32 = 32;
+pub const LENGTH_SHIFT: u32 = 32;
 /// A call has about this many elements at most, so that its arrays stay in a processor's cache.
 const CALL_ELEMENTS: usize = 1 << 20;
 /// This is more than a CUDA grid has blocks in its second dimension.
 const MOST_ROWS: usize = 70_000;
-/// Every value is tried at about these lengths: less than a vector, a warp and a tail, and whole vectors.
-const WHOLE_LENGTHS: [usize; 3] = [5, 33, 128];
-/// Beyond this length, every value would take minutes.
-const LONGEST_WHOLE: usize = 1024;
 /// A length's sample has about this many elements, but no fewer rows and no more than [`SAMPLED_ROWS`] says.
 const SAMPLED_ELEMENTS: usize = 1 << 21;
 const SAMPLED_ROWS: Range<usize> = 96..384;
@@ -49,7 +44,6 @@ impl Call {
 
 pub struct RowSpace {
     pub(super) patterns: Patterns,
-    pub chosen: Lengths,
     pub lengths: Vec<usize>,
     /// The lengths at which every value is tried in every pattern.
     whole: Vec<usize>,
@@ -84,15 +78,7 @@ impl RowSpace {
     pub fn new(function: &RowFunction, chosen: &Lengths, range: Option<&InputRange>) -> Result<Self> {
         let patterns = Patterns::new(function, range)?;
         let multiple_of = chosen.multiple_of;
-        let mut lengths = chosen.all();
-        let fits = |&length: &usize| rows_that_fit(function, length) >= multiple_of;
-        if let Some(length) = lengths.iter().find(|length| !fits(length)).filter(|_| !chosen.are_default()) {
-            let most = MOST_CALL_BYTES >> 20;
-            return Err(Error::Usage(format!(
-                "{multiple_of} row(s) of {length} take over the {most} MiB that a call may have"
-            )));
-        }
-        lengths.retain(fits);
+        let lengths = chosen.fitting(|length| rows_that_fit(function, length) >= multiple_of)?;
         let whole = whole_lengths(&lengths);
         let sampled_rows = |length: usize| (SAMPLED_ELEMENTS / length).clamp(SAMPLED_ROWS.start, SAMPLED_ROWS.end);
         let sampled_elements: usize = lengths.iter().map(|&length| length * sampled_rows(length)).sum();
@@ -119,15 +105,9 @@ impl RowSpace {
                 list.add(Series::Whole, rows, rows.div_ceil(rows.div_ceil(most_rows)));
             }
         }
-        Ok(Self { patterns, chosen: chosen.clone(), lengths, whole, calls, reported: reported(function)? })
-    }
-
-    pub fn length_of(input: u64) -> usize {
-        (input >> LENGTH_SHIFT) as usize
-    }
-
-    pub fn inputs(&self) -> u64 {
-        self.counts_in(&(0..self.tiles()))[0]
+        let format = function.signature.format(function.swept_operand());
+        let reported = function.shaped().reported(["a", "b"].map(|name| Variable { name, format }))?;
+        Ok(Self { patterns, lengths, whole, calls, reported })
     }
 
     /// The call that has this input, if it is one of the sweep's.
@@ -138,16 +118,7 @@ impl RowSpace {
 
     /// Says where every value was tried, and where only a sample.
     pub fn describe(&self) -> String {
-        let lengths = |count: usize| if count == 1 { "length" } else { "lengths" };
-        let values = if self.patterns.has_every_value() { "every value" } else { "65,536 evenly spaced values" };
-        let listed: Vec<String> = self.whole.iter().map(usize::to_string).collect();
-        let whole = format!("{values} in every pattern at the {} {}", lengths(listed.len()), listed.join(", "));
-        let others: Vec<usize> = self.lengths.iter().copied().filter(|own| !self.whole.contains(own)).collect();
-        let sampled = others
-            .last()
-            .map(|longest| format!("a sample at {} {} of up to {longest}", others.len(), lengths(others.len())));
-        let parts: Vec<String> = (!listed.is_empty()).then_some(whole).into_iter().chain(sampled).collect();
-        format!("tried {}", parts.join(", and "))
+        describe_coverage(&format!("{} in every pattern", self.patterns.describe_values()), &self.whole, &self.lengths)
     }
 }
 
@@ -158,25 +129,6 @@ fn rows_that_fit(function: &RowFunction, length: usize) -> usize {
     };
     let row_bytes = length * bytes_of(Extent::PerElement) + bytes_of(Extent::PerRow);
     MOST_CALL_BYTES.saturating_sub(length * bytes_of(Extent::PerColumn)) / row_bytes
-}
-
-/// The first that reaches each of [`WHOLE_LENGTHS`], or else the last. Only the shortest may be far longer than those.
-fn whole_lengths(lengths: &[usize]) -> Vec<usize> {
-    let nearest = |wanted: usize| lengths.iter().find(|&&own| own >= wanted).or(lengths.last()).copied();
-    let mut whole: Vec<usize> = WHOLE_LENGTHS.into_iter().flat_map(nearest).collect();
-    whole.dedup();
-    whole.retain(|&length| length < 3 * WHOLE_LENGTHS[2] / 2);
-    whole.extend(lengths.first().filter(|&&shortest| whole.is_empty() && shortest <= LONGEST_WHOLE));
-    whole
-}
-
-fn reported(function: &RowFunction) -> Result<Numbering> {
-    let signature = function.signature;
-    let format = signature.format(function.swept_operand());
-    let operands = Declared::list("the report", &format!("a:{0},b:{0},length:u32", format.name))?;
-    let results = signature.interface.results.iter().map(|&own| own.into()).collect::<Vec<Declared>>();
-    let interface = Interface::new(&operands, &results, signature.interface.result)?;
-    Ok(Numbering::in_order(Signature { arity: operands.len() as u32, interface, ..signature }))
 }
 
 impl Space for RowSpace {

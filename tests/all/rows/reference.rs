@@ -6,16 +6,17 @@ use std::sync::Mutex;
 use half::{bf16, f16};
 use ulpsweep::float::Format;
 use ulpsweep::hash::mix;
-use ulpsweep::reference::{Parameters, ROW_OPS, RowDefinition};
+use ulpsweep::reference::{Parameters, ROW_OPS, ShapedDefinition};
 use ulpsweep::sweep::Rule;
-use ulpsweep::sweep::rows::{Lengths, RowInput, RowJudge, RowSpace};
+use ulpsweep::sweep::rows::{RowJudge, RowSpace};
+use ulpsweep::sweep::shaped::{Lengths, RowInput};
 use ulpsweep::{Check, verify};
 
 use crate::support::{hex, tsv};
 
 /// It allows no step beyond what f32 could give.
 fn judge(formula: &str, format: Format, is_gradient: bool) -> RowJudge {
-    let definition = RowDefinition {
+    let definition = ShapedDefinition {
         name: "defined".into(),
         formula: Some(formula.into()),
         format,
@@ -27,8 +28,8 @@ fn judge(formula: &str, format: Format, is_gradient: bool) -> RowJudge {
         parameters: Parameters::default(),
         gradient: is_gradient.then(|| "x".into()),
     };
-    let function = definition.functions().unwrap().remove(0);
-    RowJudge { rule: RowJudge::rule_for(&function, Rule::default(), Some(0)), function, waivers: Vec::new() }
+    let function = definition.row_functions().unwrap().remove(0);
+    RowJudge::new(function, Rule::default(), Some(0))
 }
 
 fn expanded(text: &str) -> Vec<u64> {
@@ -57,17 +58,17 @@ fn every_op_and_its_gradient_agree_with_mpfr_on_rows_of_every_pattern() {
         for (column, (&want, &exact)) in wanted.iter().zip(&exact).enumerate() {
             let group = row.columns.runs.iter().find(|run| run.columns.contains(&column)).unwrap().group;
             let possible = computation.possible(group, column);
-            assert!(judge.judge(possible, want).is_none(), "{case:?} at {column}: {possible:?}");
+            assert!(judge.verdicts.judge(possible, want).is_none(), "{case:?} at {column}: {possible:?}");
             // f64 leaves a tie open, and a zero that comes of terms which cancel. A gradient's saved results may be rounded.
             let is_near = format.steps(exact, want) <= 1 || (format.decode(exact) - format.decode(want)).abs() < 1e-9;
             assert!(
-                judge.rule.classify(format, exact, want).is_none() || is_near || !incoming.is_empty(),
+                judge.verdicts.rule.classify(format, exact, want).is_none() || is_near || !incoming.is_empty(),
                 "{case:?} at {column}"
             );
             let is_ordinary = format.decode(want).abs() > 0.1 && format.decode(want).is_finite();
             results += usize::from(is_ordinary && column < 33);
             loose += usize::from(
-                is_ordinary && column < 33 && judge.passes(possible, format.round(1.1 * format.decode(want))),
+                is_ordinary && column < 33 && judge.verdicts.passes(possible, format.round(1.1 * format.decode(want))),
             );
         }
     }

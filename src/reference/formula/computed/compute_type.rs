@@ -11,7 +11,7 @@ use crate::{Error, Result};
 const FORMAT_NAMES: [&str; 4] = ["f16", "bf16", "f32", "f64"];
 const SIGNIFICANT_BITS: RangeInclusive<u32> = 2..=53;
 /// The intervals' ends are computed in f64, and this covers the error of that.
-const F64_SLACK: f64 = power_of_two(-50);
+pub(super) const F64_SLACK: f64 = power_of_two(-50);
 
 /// What `--compute-type` takes.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -72,15 +72,15 @@ impl Flush {
 #[derive(Clone, Copy)]
 pub struct Roundoff {
     /// The greatest relative error of rounding a normal value to nearest.
-    unit: f64,
+    pub unit: f64,
     /// One ULP of a maths library, as a share of the value. A narrower type calls the library of f32.
-    library_ulp: f64,
-    min_normal: f64,
-    max_finite: f64,
+    pub library_ulp: f64,
+    pub min_normal: f64,
+    pub max_finite: f64,
     /// A value that has none of these bits of an f64 set is short enough for the type.
     long_bits: u64,
     /// It is never [`Flush::Always`], since a fused product is not flushed.
-    flush: Flush,
+    pub flush: Flush,
     /// Once it is [stored](Roundoff::stored), a smaller magnitude is zero.
     zero_below: f64,
     /// Once it is stored, a greater magnitude is infinite.

@@ -18,6 +18,9 @@ const FUNCTION_ULP: f64 = 4.0;
 /// A fast `exp` is `exp2` of a rounded product.
 const EXP_ARGUMENT_ULP: f64 = 1.25;
 
+/// In the steps of a matrix product, the operand in this place stands for an element of the product.
+pub(super) const PRODUCT: usize = 0;
+
 /// The place of a step in its list.
 pub(super) type StepId = usize;
 
@@ -75,6 +78,7 @@ impl Steps {
             let mut step_of = |id| self.add_node(graph, id, None, added);
             let operation = match value {
                 RowValue::Length => Operation::Length,
+                RowValue::Product => Operation::Node(Node::Operand(PRODUCT)),
                 RowValue::Call(RowCall { op, argument, body, .. }) => match op.method {
                     RowMethod::Reduces(reduction) => Operation::Reduce(reduction, step_of(argument)),
                     RowMethod::Defined(_) => return step_of(body.expect("the parser has read its formula")),

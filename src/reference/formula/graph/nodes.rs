@@ -155,6 +155,8 @@ pub struct PairCall {
 pub enum RowValue {
     Length,
     Call(RowCall),
+    /// An element of the matrix product of the first two operands.
+    Product,
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -62,25 +62,47 @@ impl Formula {
         Ok((graph, results))
     }
 
+    /// As [`Formula::of_rows`], for a formula of a matrix product.
+    pub fn of_product(text: &str, operands: &[&str], parameters: &[&str]) -> Result<(Graph, Vec<Id>)> {
+        let mut graph = Graph::new(F32);
+        let results = graph.read_whole(text, Author::UserOfProduct, operands, parameters)?;
+        Ok((graph, results))
+    }
+
     /// Whether a text calls a row op, or uses the length `n` without defining it as a step. The text need not parse.
     pub fn is_of_rows(text: &str) -> bool {
-        let is_in_name = |c: char| c.is_ascii_alphanumeric() || "_.".contains(c);
         let mut defines_n = false;
-        let mut rest = text;
-        while let Some(start) = rest.find(is_in_name) {
-            let length = rest[start..].find(|c| !is_in_name(c)).unwrap_or(rest.len() - start);
-            let name = libraries::without_library(&rest[start..start + length]);
-            rest = rest[start + length..].trim_start();
+        words(text).any(|Word { name, rest }| {
             defines_n |= name == "n" && rest.starts_with('=') && !rest.starts_with("==");
-            if name == "n" && !defines_n || rest.starts_with('(') && RowOp::named(name).is_some() {
-                return true;
-            }
-        }
-        false
+            name == "n" && !defines_n || rest.starts_with('(') && RowOp::named(name).is_some()
+        })
+    }
+
+    /// Whether a text calls `dot`. The text need not parse.
+    pub fn is_of_product(text: &str) -> bool {
+        words(text).any(|Word { name, rest }| name == "dot" && rest.starts_with('('))
     }
 
     /// How many results a formula has, or the error that it has whatever the values of its parameters are.
     pub fn count_results(text: &str, operands: &[&str], parameters: &[&str]) -> Result<usize> {
         Ok(Graph::new(F32).read_whole(text, Author::User { rewrite: |_, id| id }, operands, parameters)?.len())
     }
+}
+
+/// A name or a number of a text, without the name of its library.
+struct Word<'a> {
+    name: &'a str,
+    /// The text after it, which does not start with a space.
+    rest: &'a str,
+}
+
+fn words(mut rest: &str) -> impl Iterator<Item = Word<'_>> {
+    let is_in_name = |c: char| c.is_ascii_alphanumeric() || "_.".contains(c);
+    std::iter::from_fn(move || {
+        let start = rest.find(is_in_name)?;
+        let length = rest[start..].find(|c| !is_in_name(c)).unwrap_or(rest.len() - start);
+        let name = libraries::without_library(&rest[start..start + length]);
+        rest = rest[start + length..].trim_start();
+        Some(Word { name, rest })
+    })
 }

@@ -45,6 +45,8 @@ pub enum Author {
     User { rewrite: fn(&mut Graph, Id) -> Id },
     /// The formula is of whole rows. It is not rewritten.
     UserOfRows,
+    /// The formula is of a matrix product. It is not rewritten.
+    UserOfProduct,
     /// It is not rewritten. It may name `unit`, an unknown number between -1 and 1 for the terms that a series leaves out.
     BuiltIn,
 }
@@ -291,12 +293,12 @@ impl<'a> Parser<'a> {
     }
 
     fn is_of_rows(&self) -> bool {
-        !matches!(self.author, Author::User { .. })
+        matches!(self.author, Author::UserOfRows | Author::BuiltIn)
     }
 
     fn row_call(&mut self, op: &'static RowOp, start: &str) -> Result<Id> {
         if !self.is_of_rows() {
-            return Err(self.error(start, format!("`{}` acts along a row, and this sweep is elementwise", op.name)));
+            return Err(self.error(start, format!("`{}` acts along a row, and this sweep is not one of rows", op.name)));
         }
         let argument = self.arguments(op.name, 1)?[0];
         let parameter =
@@ -308,10 +310,24 @@ impl<'a> Parser<'a> {
         Ok(self.graph.push_row_value(RowValue::Call(call)))
     }
 
+    fn dot(&mut self, start: &str) -> Result<Id> {
+        if !matches!(self.author, Author::UserOfProduct) {
+            return Err(self.error(start, "`dot` is a matrix product, and this sweep is not one of products"));
+        }
+        let factors = self.arguments("dot", 2)?;
+        if factors != [self.operand(0), self.operand(1)] {
+            return Err(self.error(start, "`dot` takes the first two operands, in order and as they are"));
+        }
+        Ok(self.graph.push_row_value(RowValue::Product))
+    }
+
     /// Reads the arguments of the function `name`. An error points at `start`, where the name began.
     fn call(&mut self, name: &str, start: &str) -> Result<Id> {
         if let Some(op) = RowOp::named(name).filter(|_| self.rest.starts_with('(')) {
             return self.row_call(op, start);
+        }
+        if name == "dot" && self.rest.starts_with('(') {
+            return self.dot(start);
         }
         let Some(callee) = libraries::callee(name) else {
             let unknown = match self.rest.starts_with('(') {

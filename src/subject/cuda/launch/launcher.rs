@@ -35,7 +35,8 @@ impl Launcher {
         Self::build_with_counts(opening, signature, arrays, &[])
     }
 
-    /// `counts` names further integers beside `n`. A call gives their values after the addresses of the arrays.
+    /// `counts` names integers whose values a call gives after the addresses of the arrays. Unless `n` is among them, that is
+    /// the length of the call.
     pub fn build_with_counts<F: Copy + Display>(
         opening: Opening<F>,
         signature: Signature,
@@ -100,17 +101,21 @@ fn source(
     counts: &[&str],
     options: &Options,
 ) -> Result<String> {
-    let count =
-        |(index, name)| format!("const int64_t {name} = reinterpret_cast<int64_t>(ulpsweep_arrays[{index}]);\n");
+    let count = |(index, name)| {
+        format!("[[maybe_unused]] const int64_t {name} = reinterpret_cast<int64_t>(ulpsweep_arrays[{index}]);\n")
+    };
     let pointer = |(index, Array { name, element_type }): (usize, &Array)| {
         format!("{element_type}* {name} = static_cast<{element_type}*>(ulpsweep_arrays[{index}]);\n")
     };
+    let length = if counts.contains(&"n") { "" } else { " n" };
     let parts = [
         "#include <cstdint>\n",
         &include_lines(signature, true),
         &byte_types(signature),
         &options.compiler.include_lines()?,
-        "static void ulpsweep_statement(void* const* ulpsweep_arrays, int64_t n, cudaStream_t stream) {\n",
+        &format!(
+            "static void ulpsweep_statement(void* const* ulpsweep_arrays, int64_t{length}, cudaStream_t stream) {{\n"
+        ),
         &format!("using T = {};\n", arrays[0].element_type),
         &arrays.iter().enumerate().map(pointer).collect::<String>(),
         &(arrays.len()..).zip(counts).map(count).collect::<String>(),

@@ -8,7 +8,7 @@
 //! | `runner` | calls the launcher on those arrays |
 //! | `stream_check` | checks that a launcher keeps to its stream |
 //! | `source` | serves the layouts, the engine and the GPU's judge |
-//! | `on_copies` | serves rows, and the signatures whose arrays the host fills |
+//! | `on_copies` | serves shaped functions, and the signatures whose arrays the host fills |
 //! | `blocks` | serves the sweeps whose arrays are of whole blocks |
 
 mod arrays;
@@ -32,13 +32,12 @@ use super::microscaling::software_note;
 use crate::backend::Needs;
 use crate::backend::cuda::Gpu;
 use crate::gpu_judge::{Residence, Resident};
-use crate::reference::{RowFunction, Signature, Variable};
+use crate::reference::{ShapedFunction, Signature, Variable};
 use crate::subject::blocks::{BlockFunction, BlockSubject};
 use crate::subject::expression::with_signature;
-use crate::subject::{Kind, Opening, OptionGroup, Options, Usage};
+use crate::subject::{Kind, OpenedShaped, Opening, OptionGroup, Options, Usage};
 use crate::sweep::Source;
 use crate::sweep::arrays::{Huge, LaidOut, Layout};
-use crate::sweep::rows::RowSubject;
 use crate::{Result, shell};
 
 pub struct CudaLaunch;
@@ -77,13 +76,14 @@ impl Kind for CudaLaunch {
         Ok(subject.into_source(opening.function, layouts))
     }
 
-    fn takes_rows(&self, _: &str) -> bool {
+    fn takes_shapes(&self, _: &str) -> bool {
         true
     }
 
-    fn open_rows(&self, opening: Opening<&RowFunction>) -> Result<Box<dyn RowSubject>> {
-        let signature = opening.function.signature;
-        Ok(Box::new(OnCopies::new(&opening.backend.cuda, signature, launcher(opening, signature, &["rows"])?)))
+    fn open_shaped(&self, opening: Opening<&ShapedFunction>) -> Result<OpenedShaped> {
+        let ShapedFunction { signature, counts, .. } = *opening.function;
+        let launcher = launcher(opening, signature, counts)?;
+        Ok(OpenedShaped::OnGpu(Box::new(OnCopies::new(&opening.backend.cuda, signature, launcher))))
     }
 
     fn note(&self, opening: Opening) -> Result<Option<String>> {

@@ -1,4 +1,4 @@
-//! A launcher whose arrays the host fills and checks: one that takes rows, or whose signature is not simple.
+//! A launcher whose arrays the host fills and checks: one of a shaped function, or whose signature is not simple.
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -6,13 +6,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::launcher::Launcher;
 use super::runner::in_layout;
 use super::stream_check::{Watched, check_stream};
-use crate::Result;
 use crate::backend::cuda::Cuda;
+use crate::gpu_judge::{ResidentProduct, ResidentResult};
 use crate::reference::{Function, Signature};
 use crate::subject::cuda::copies::DeviceRoom;
 use crate::sweep::Source;
 use crate::sweep::arrays::{Arguments, Layout, Native};
-use crate::sweep::rows::RowSubject;
+use crate::sweep::shaped::{Shape, ShapedSubject};
+use crate::{Error, Result};
 
 pub struct OnCopies {
     cuda: &'static Cuda,
@@ -31,22 +32,23 @@ impl OnCopies {
     pub fn into_source(self, function: Function, layouts: Vec<Layout>) -> Box<dyn Source> {
         let code_hash = self.launcher.code_hash();
         let call = move |arguments: &mut Arguments, layout: &str| {
-            self.launch(arguments, &[]).map_err(|error| in_layout(error, arguments.length, layout))
+            self.launch(arguments, &[], None).map_err(|error| in_layout(error, arguments.length, layout))
         };
         Native::fallible(function, code_hash, call).into_source(Some(layouts))
     }
 
     /// `counts` are those that the launcher was built to take.
-    fn launch(&self, arguments: &mut Arguments, counts: &[u64]) -> Result<()> {
+    fn launch(&self, arguments: &mut Arguments, counts: &[usize], resident: Option<&ResidentResult>) -> Result<()> {
         let Self { cuda, signature, launcher, room, needs_stream_check } = self;
         let gpu = cuda.gpu()?;
         let length = arguments.length;
         let sizes: Vec<u64> = arguments.arrays.iter().map(|array| array.elements::<u8>().len() as u64).collect();
-        room.with_copies(gpu, arguments, |copies| {
-            let words = [&copies.addresses, counts].concat();
+        room.with_copies(gpu, arguments, resident, |copies| {
+            let words: Vec<u64> =
+                copies.addresses.iter().copied().chain(counts.iter().map(|&own| own as u64)).collect();
             // SAFETY: each array has the size that the signature gives it, and lasts until the whole GPU has been waited for.
             unsafe { launcher.call(&words, length, &copies.stream)? };
-            if !needs_stream_check.swap(false, Relaxed) {
+            if resident.is_some() || !needs_stream_check.swap(false, Relaxed) {
                 return Ok(());
             }
             // The check makes the same call again, from the same contents.
@@ -63,12 +65,23 @@ impl OnCopies {
     }
 }
 
-impl RowSubject for OnCopies {
-    fn call(&self, arguments: &mut Arguments, rows: usize) -> Result<()> {
-        self.launch(arguments, &[rows as u64]).map_err(|error| in_layout(error, arguments.length, "whole"))
+impl ShapedSubject for OnCopies {
+    fn call(&self, arguments: &mut Arguments, shape: &Shape) -> Result<()> {
+        self.launch(arguments, &shape.counts, None).map_err(|error| with_shape(error, shape))
     }
 
     fn code_hash(&self) -> String {
         self.launcher.code_hash()
     }
+}
+
+impl ResidentProduct for OnCopies {
+    fn call_resident(&self, arguments: &mut Arguments, shape: &Shape, result: &ResidentResult) -> Result<()> {
+        self.launch(arguments, &shape.counts, Some(result)).map_err(|error| with_shape(error, shape))
+    }
+}
+
+fn with_shape(error: Error, shape: &Shape) -> Error {
+    let Error::Cuda { call, cause } = error else { return error };
+    Error::Cuda { call, cause: format!("{cause}, on arrays of the shapes {:?}", shape.arrays) }
 }

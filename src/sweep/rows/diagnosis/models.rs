@@ -5,10 +5,10 @@ use std::fmt;
 use crate::float::{F16, F32, Format, HALVES, power_of_two};
 use crate::reference::formula::{Reduced, Roundoff};
 use crate::reference::{
-    ComputeType, OperandBits, Parameter, Possible, Reduction, Row, RowComputation, RowDefinition, RowFunction,
+    ComputeType, OperandBits, Parameter, Possible, Reduction, Row, RowComputation, RowFunction, ShapedDefinition,
 };
-use crate::sweep::Class;
 use crate::sweep::rows::RowJudge;
+use crate::sweep::shaped::fit::{Model, tiles};
 
 /// The values that libraries give `eps`. The last three are the machine epsilons of f32, f16 and bf16.
 const USUAL_EPS: [f64; 12] =
@@ -20,20 +20,13 @@ const HUGE: f64 = 1e15;
 /// A finer type has this many more bits than a format.
 const FINER_BITS: u32 = 3;
 
-/// One wrong result.
-pub struct Failure {
+/// The row and the column of a wrong result.
+pub struct FailingRow {
     pub row: Row,
     pub column: usize,
-    pub got: u64,
-    pub class: Class,
 }
 
-/// The sizes of the vectors, warps and tiles that a row may be cut into.
-pub fn tiles() -> impl Iterator<Item = usize> {
-    (1..=12).map(|exponent| 1 << exponent)
-}
-
-pub enum Model {
+pub enum RowModel {
     Flushes,
     /// It computes this function instead, which has another `eps`.
     OtherEps(f32, Box<RowFunction>),
@@ -67,7 +60,7 @@ pub enum Padding {
     LastElement,
 }
 
-impl Model {
+impl RowModel {
     /// Those that allow fewer results come first.
     pub fn all(judge: &RowJudge) -> Vec<Self> {
         let function = &judge.function;
@@ -75,7 +68,7 @@ impl Model {
             let value = eps as f32;
             let parameters =
                 function.definition.parameters.with(Parameter { name: "eps".into(), value, is_integer: false });
-            let functions = RowDefinition { parameters, ..function.definition.clone() }.functions().ok()?;
+            let functions = ShapedDefinition { parameters, ..function.definition.clone() }.row_functions().ok()?;
             Some(Self::OtherEps(value, Box::new(functions.into_iter().nth(function.signature.interface.result)?)))
         };
         let paddings = [Padding::Zeros, Padding::ZerosInLength, Padding::LastElement];
@@ -95,51 +88,6 @@ impl Model {
     /// A kernel that has this fault is right at every multiple of its tile.
     pub fn tile(&self) -> Option<usize> {
         if let Self::Padded { tile, .. } | Self::LostTail(tile) = *self { Some(tile) } else { None }
-    }
-
-    /// It cannot be tested on a row for which it would allow nearly anything.
-    pub fn can_be_tested_on(&self, judge: &RowJudge, Failure { row, .. }: &Failure) -> bool {
-        let length = row.columns.length;
-        let swept = judge.function.swept_operand();
-        let size = |values: &OperandBits| judge.function.signature.format(swept).decode(values[swept]).abs();
-        match *self {
-            Self::NoMaximum => true,
-            _ if row.values.iter().map(size).any(|size| size.is_finite() && size > HUGE) => false,
-            Self::LostTail(tile) => length >= tile,
-            Self::LostLast => length > 1,
-            Self::Accumulates(format) => length as f64 * power_of_two(-1 - format.mantissa_bits() as i32) <= MOST_LOST,
-            _ => true,
-        }
-    }
-
-    /// A model of rounding explains any smaller error too. So this one, which loses far less, must not fit as well.
-    pub fn finer(&self) -> Option<Self> {
-        let (Self::RoundsSums(format) | Self::RoundsSteps(format) | Self::Accumulates(format)) = self else {
-            return None;
-        };
-        Some(Self::RoundsStepsTo(format.mantissa_bits() + 1 + FINER_BITS))
-    }
-
-    pub fn explains(&self, judge: &RowJudge, Failure { row, column, got, .. }: &Failure) -> bool {
-        let function = if let Self::OtherEps(_, function) = self { function } else { &judge.function };
-        let group = row.columns.runs[row.columns.runs.partition_point(|run| run.columns.end <= *column)].group;
-        let compute_type = match *self {
-            Self::RoundsSteps(format) => ComputeType::Format(format),
-            Self::RoundsStepsTo(bits) => ComputeType::Bits(bits),
-            _ => judge.compute_type(),
-        };
-        let mut computation =
-            RowComputation::new(function, compute_type, judge.rule.ftz || matches!(self, Self::Flushes));
-        computation.take_with(&self.as_seen(row), |reduced| self.reduce(reduced, row.columns.length));
-        let possible = computation.possible(group, *column);
-        // A model of rounding may allow a wide range of results. A model of another formula then proves nothing.
-        let is_of_formula = matches!(
-            self,
-            Self::OtherEps(..) | Self::Corrected | Self::Padded { .. } | Self::LostTail(_) | Self::LostLast
-        );
-        let is_vague = judge.allows_anything(possible)
-            || is_of_formula && possible.low == -possible.high && possible.has_infinity();
-        !is_vague && judge.passes(possible, *got)
     }
 
     /// The row as the kernel's reductions see it.
@@ -207,7 +155,52 @@ impl Model {
     }
 }
 
-impl fmt::Display for Model {
+impl Model<RowJudge, FailingRow> for RowModel {
+    fn can_be_tested_on(&self, judge: &RowJudge, FailingRow { row, .. }: &FailingRow) -> bool {
+        let length = row.columns.length;
+        let swept = judge.function.swept_operand();
+        let size = |values: &OperandBits| judge.function.signature.format(swept).decode(values[swept]).abs();
+        match *self {
+            Self::NoMaximum => true,
+            _ if row.values.iter().map(size).any(|size| size.is_finite() && size > HUGE) => false,
+            Self::LostTail(tile) => length >= tile,
+            Self::LostLast => length > 1,
+            Self::Accumulates(format) => length as f64 * power_of_two(-1 - format.mantissa_bits() as i32) <= MOST_LOST,
+            _ => true,
+        }
+    }
+
+    fn finer(&self) -> Option<Self> {
+        let (Self::RoundsSums(format) | Self::RoundsSteps(format) | Self::Accumulates(format)) = self else {
+            return None;
+        };
+        Some(Self::RoundsStepsTo(format.mantissa_bits() + 1 + FINER_BITS))
+    }
+
+    fn explains(&self, judge: &RowJudge, FailingRow { row, column }: &FailingRow, got: u64) -> bool {
+        let function = if let Self::OtherEps(_, function) = self { function } else { &judge.function };
+        let group = row.columns.runs[row.columns.runs.partition_point(|run| run.columns.end <= *column)].group;
+        let compute_type = match *self {
+            Self::RoundsSteps(format) => ComputeType::Format(format),
+            Self::RoundsStepsTo(bits) => ComputeType::Bits(bits),
+            _ => judge.verdicts.compute_type(),
+        };
+        let mut computation =
+            RowComputation::new(function, compute_type, judge.verdicts.rule.ftz || matches!(self, Self::Flushes));
+        computation.take_with(&self.as_seen(row), |reduced| self.reduce(reduced, row.columns.length));
+        let possible = computation.possible(group, *column);
+        // A model of rounding may allow a wide range of results. A model of another formula then proves nothing.
+        let is_of_formula = matches!(
+            self,
+            Self::OtherEps(..) | Self::Corrected | Self::Padded { .. } | Self::LostTail(_) | Self::LostLast
+        );
+        let is_vague = judge.verdicts.allows_anything(possible)
+            || is_of_formula && possible.low == -possible.high && possible.has_infinity();
+        !is_vague && judge.verdicts.passes(possible, got)
+    }
+}
+
+impl fmt::Display for RowModel {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Flushes => f.write_str("it flushes subnormals to zero, which --ftz allows"),

@@ -2,22 +2,38 @@
 
 use std::collections::BTreeSet;
 
-use super::models::tiles;
-use crate::sweep::Tally;
-use crate::sweep::rows::RowSpace;
+use super::fit::tiles;
+use crate::sweep::{Mismatch, Tally};
 
 /// More runs of lengths than this are not listed.
 const RUNS_LISTED: usize = 4;
 /// Fewer lengths than this can share a divisor by chance.
 const SEVERAL: usize = 8;
 
-/// `tried` is in rising order. It is `None` if nothing fails.
-pub fn describe_failing_lengths(tried: &[usize], tally: &Tally) -> Option<String> {
-    Some(format!("it fails at {}", described(tried, &failing_lengths(tally))?))
+/// The length is the third operand of a report's row.
+pub fn length_of(row: &Mismatch) -> usize {
+    row.operands[2] as usize
 }
 
-pub fn failing_lengths(tally: &Tally) -> BTreeSet<usize> {
-    tally.tiles.iter().filter(|tile| tile.failing > 0).map(|tile| RowSpace::length_of(tile.first_input)).collect()
+/// The lengths at which a sweep fails.
+pub struct FailingLengths(BTreeSet<usize>);
+
+impl FailingLengths {
+    /// An input's number has its length above this many bits.
+    pub fn new(tally: &Tally, length_shift: u32) -> Self {
+        let failing = tally.tiles.iter().filter(|tile| tile.failing > 0);
+        Self(failing.map(|tile| (tile.first_input >> length_shift) as usize).collect())
+    }
+
+    /// Whether a fault could explain them that does no harm at the multiples of its tile.
+    pub fn spare_multiples_of(&self, tile: Option<usize>) -> bool {
+        tile.is_none_or(|tile| self.0.iter().all(|length| length % tile != 0))
+    }
+
+    /// `tried` is in rising order. It is `None` if nothing fails.
+    pub fn describe(&self, tried: &[usize]) -> Option<String> {
+        Some(format!("it fails at {}", described(tried, &self.0)?))
+    }
 }
 
 fn described(tried: &[usize], failing: &BTreeSet<usize>) -> Option<String> {

@@ -1,7 +1,8 @@
-//! The lengths of the rows that a sweep tries.
+//! The lengths that a sweep tries. They are those of rows, the inner dimension of a product, or the number of keys.
 
 use std::fmt;
 
+use super::arrays::MOST_CALL_BYTES;
 use crate::{Error, Result};
 
 /// The vocabulary of the largest models fits in a row of this length.
@@ -17,12 +18,17 @@ const MODEL_SIZES: [usize; 21] = [
     50257, 128_256,
 ];
 
+/// Every value is tried at about these lengths: less than a vector, a warp and a tail, and whole vectors.
+const WHOLE_LENGTHS: [usize; 3] = [5, 33, 128];
+/// Beyond this length, every value would take minutes.
+const LONGEST_WHOLE: usize = 1024;
+
 /// What `--lengths` and `--multiple-of` ask for.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Lengths {
     /// They are in rising order. It is empty for the default ones.
     listed: Vec<usize>,
-    /// Every length, and every number of rows, is a multiple of this.
+    /// Every length, and every number of rows, columns or queries, is a multiple of this.
     pub multiple_of: usize,
 }
 
@@ -58,6 +64,18 @@ impl Lengths {
         self.listed.is_empty()
     }
 
+    /// Those at which the least call `fits`. A default length that does not is left out, and any other is refused.
+    pub fn fitting(&self, fits: impl Fn(usize) -> bool) -> Result<Vec<usize>> {
+        let (lengths, others): (Vec<usize>, Vec<usize>) = self.all().into_iter().partition(|&length| fits(length));
+        match others.first().filter(|_| !self.are_default() || lengths.is_empty()) {
+            Some(length) => Err(Error::Usage(format!(
+                "at the length {length}, the least arrays take over the {} MiB that a call may have",
+                MOST_CALL_BYTES >> 20
+            ))),
+            None => Ok(lengths),
+        }
+    }
+
     /// They are in rising order.
     pub fn all(&self) -> Vec<usize> {
         if !self.are_default() {
@@ -71,6 +89,29 @@ impl Lengths {
         all.dedup();
         all
     }
+}
+
+/// The first that reaches each of [`WHOLE_LENGTHS`], or else the last. Only the shortest may be far longer than those.
+pub fn whole_lengths(lengths: &[usize]) -> Vec<usize> {
+    let nearest = |wanted: usize| lengths.iter().find(|&&own| own >= wanted).or(lengths.last()).copied();
+    let mut whole: Vec<usize> = WHOLE_LENGTHS.into_iter().flat_map(nearest).collect();
+    whole.dedup();
+    whole.retain(|&length| length < 3 * WHOLE_LENGTHS[2] / 2);
+    whole.extend(lengths.first().filter(|&&shortest| whole.is_empty() && shortest <= LONGEST_WHOLE));
+    whole
+}
+
+/// Says what was tried at the `whole` lengths, and that the others of `all` got a sample.
+pub fn describe_coverage(what: &str, whole: &[usize], all: &[usize]) -> String {
+    let lengths = |count: usize| if count == 1 { "length" } else { "lengths" };
+    let listed: Vec<String> = whole.iter().map(usize::to_string).collect();
+    let of_whole = (!whole.is_empty()).then(|| format!("{what} at the {} {}", lengths(whole.len()), listed.join(", ")));
+    let others: Vec<usize> = all.iter().copied().filter(|own| !whole.contains(own)).collect();
+    let sampled = others
+        .last()
+        .map(|longest| format!("a sample at {} {} of up to {longest}", others.len(), lengths(others.len())));
+    let parts: Vec<String> = of_whole.into_iter().chain(sampled).collect();
+    format!("tried {}", parts.join(", and "))
 }
 
 impl fmt::Display for Lengths {

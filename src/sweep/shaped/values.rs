@@ -1,13 +1,45 @@
-//! Draws the values that rows are made of.
+//! Draws the values that rows, matrices and keys are made of, and the places of those that stand apart.
 
+use std::ops::Range;
+
+use super::lengths::SHORT;
 use crate::float::power_of_two;
 use crate::hash::mix;
+use crate::reference::Signature;
 use crate::reference::directed::Pool;
+use crate::reference::runs::count;
+use crate::{Error, Result};
 
 /// Kernels order their products differently, so an operand that is not swept keeps to magnitudes that cannot overflow.
 const GREATEST_UNSWEPT: f64 = 1e18;
 /// A factor's exponent reaches this far on both sides, which is well beyond the range of f16.
 const FACTOR_EXPONENT: usize = 32;
+
+/// An operand of 32 bits gets this many evenly spaced values in place of all.
+const MOST_VALUES: u64 = 1 << 16;
+
+/// A pool for each operand, whose values in range are those of its axis.
+pub fn pools(signature: Signature, axes: &[Vec<Range<u64>>]) -> Result<Vec<Pool>> {
+    if let Some(place) = axes.iter().position(Vec::is_empty) {
+        return Err(Error::Usage(format!("the range holds no value of `{}`", signature.interface.operands[place])));
+    }
+    Ok(signature.operands().zip(axes).map(|(own, runs)| Pool::new(own.format, runs)).collect())
+}
+
+/// How many values stand for all of a pool's.
+pub fn turns(pool: &Pool) -> u64 {
+    count(&pool.all).min(MOST_VALUES)
+}
+
+pub fn describe_turns(pool: &Pool) -> &'static str {
+    if count(&pool.all) <= MOST_VALUES { "every value" } else { "65,536 evenly spaced values" }
+}
+
+/// The nearest finite value of the pool's format, or an ordinary one if that is out of range.
+pub fn nearest(pool: &Pool, value: f64, seeded: &mut Seeded) -> u64 {
+    let most = pool.format.greatest_value();
+    pool.or_ordinary(pool.format.round(value.clamp(-most, most)), seeded.next())
+}
 
 /// A stream of seeded numbers.
 pub struct Seeded(pub u64);
@@ -20,6 +52,10 @@ impl Seeded {
 
     pub fn below(&mut self, end: usize) -> usize {
         (self.next() % end as u64) as usize
+    }
+
+    pub fn one_of<T: Copy>(&mut self, all: &[T]) -> T {
+        all[self.below(all.len())]
     }
 
     /// It is nearly normal, with a variance of 1.
@@ -104,10 +140,23 @@ pub fn factor(pool: &Pool, seeded: &mut Seeded) -> u64 {
         0 => pool.or_ordinary(0, seeded.next()),
         1 => {
             let magnitude = power_of_two(seeded.below(2 * FACTOR_EXPONENT) as i32 - FACTOR_EXPONENT as i32);
-            let most = pool.format.greatest_value();
-            pool.or_ordinary(pool.format.round((magnitude * seeded.normal()).clamp(-most, most)), seeded.next())
+            nearest(pool, magnitude * seeded.normal(), seeded)
         }
         2..4 => pool.pick(&pool.moderate, seeded.next()),
         _ => pool.pick(&pool.ordinary, seeded.next()),
+    }
+}
+
+/// The ends of a long row come first, and then the columns on both sides of where a tile may end.
+pub fn visited_column(length: usize, visit: usize, seeded: &mut Seeded) -> usize {
+    match visit {
+        _ if length <= SHORT => visit,
+        0..2 => visit,
+        2..4 => length + 1 - visit,
+        4..12 => {
+            let tile = [32, 256, 1024, 4096][visit / 2 - 2];
+            ((length - 1) / tile * tile).max(1) - visit % 2
+        }
+        _ => seeded.below(length),
     }
 }

@@ -1,13 +1,11 @@
-//! What a report says of a sweep of rows, whether the program ran it or the Rust API did.
+//! What a report says of a shaped sweep, whether the program ran it or the Rust API did.
 //!
-//! A diagnosis has only the label and the tally, so the label's variant holds all that makes the sweep's rows again.
+//! A diagnosis has only the label and the findings, so the label's variant holds all that makes the sweep's inputs again.
 
-use super::MODULE;
 use crate::float::Format;
-use crate::reference::{Declared, Parameter, Parameters, RowDefinition, Signature};
-use crate::report::{Label, Numeric, Reference};
-use crate::sweep::rows::{self, Lengths, RowJudge, RowSpace};
-use crate::sweep::{InputRange, Space, Tally};
+use crate::reference::{Declared, Parameter, Parameters, ShapedDefinition, Signature};
+use crate::report::{Findings, Label, Numeric, Reference};
+use crate::sweep::shaped::{Coverage, Family, Lengths, Setup, ShapedCheck};
 
 /// What comes before each setting in a variant. Commas separate the settings, so a list has `+` between its items.
 const RESULT: &str = "result-";
@@ -16,14 +14,15 @@ const PER_COLUMN: &str = "per-column-";
 const TO: &str = "to-";
 const LENGTHS: &str = "lengths-";
 const MULTIPLE_OF: &str = "multiple-of-";
+const EXHAUSTIVE: &str = "exhaustive";
 
 /// The label of a sweep, still without its subject, its replay command and its name.
-pub fn label(judge: &RowJudge, space: &RowSpace, range: Option<&InputRange>) -> Label {
-    let RowJudge { function, rule, .. } = judge;
-    let RowDefinition { name, formula, format, operands, per_column, target, saturate, parameters, .. } =
+pub fn label(family: &Family, Setup { lengths, range, is_exhaustive, .. }: &Setup, check: &dyn ShapedCheck) -> Label {
+    let function = check.function();
+    let Coverage { input_set, inputs, tiles, reported, .. } = check.coverage();
+    let ShapedDefinition { name, formula, format, operands, per_column, target, saturate, parameters, .. } =
         &function.definition;
     let signature = function.signature;
-    let lengths = &space.chosen;
     let settings = [
         (Label::GRADIENT, function.gradient.map(|by| signature.name(by)).unwrap_or_default().into()),
         (RESULT, signature.interface.result_name().unwrap_or_default().into()),
@@ -31,40 +30,37 @@ pub fn label(judge: &RowJudge, space: &RowSpace, range: Option<&InputRange>) -> 
         (PER_COLUMN, per_column.join(",")),
         (TO, target.map(|own| own.name).unwrap_or_default().into()),
         ("", if *saturate { "saturate".into() } else { String::new() }),
+        ("", if *is_exhaustive { EXHAUSTIVE.into() } else { String::new() }),
         (LENGTHS, lengths.to_string()),
         (MULTIPLE_OF, if lengths.multiple_of > 1 { lengths.multiple_of.to_string() } else { String::new() }),
     ];
     let settings = settings.into_iter().filter(|(_, value)| !value.is_empty());
     let words = settings.map(|(prefix, value)| prefix.to_owned() + &value.replace(',', "+"));
-    let words = words.chain(parameters.iter().map(Parameter::to_string)).chain(range.cloned().map(String::from));
+    let words = words.chain(parameters.iter().map(Parameter::to_string)).chain(range.clone().map(String::from));
     Label {
-        module: MODULE.name.into(),
+        module: family.name.into(),
         op: name.clone(),
         format: format.name.into(),
         variant: words.collect::<Vec<_>>().join(","),
         reference: formula.clone().map_or(Reference::Exact, Reference::Formula),
-        signature: Some(space.reported.signature),
-        numeric: Some(Numeric { rounding: function.rounding, range: range.cloned(), rule: *rule }),
-        planned: space.inputs(),
-        input_set: RowSpace::INPUT_SET.into(),
-        tiles: space.tiles(),
+        signature: Some(reported.signature),
+        numeric: Some(Numeric { rounding: function.rounding(), range: range.clone(), rule: check.rule() }),
+        planned: inputs,
+        input_set: input_set.into(),
+        tiles,
         ..Label::default()
     }
 }
 
-pub fn diagnose(label: &Label, tally: &Tally) -> String {
-    let Some(variant) = Variant::of(label).filter(|_| tally.counts.failing > 0) else { return String::new() };
-    let Some(lengths) = variant.lengths() else { return String::new() };
-    let by_models = || {
-        let Numeric { range, rule, .. } = label.numeric.as_ref()?;
-        let function =
-            variant.definition(label)?.functions().ok()?.into_iter().nth(label.signature?.interface.result)?;
-        let space = RowSpace::new(&function, &lengths, range.as_ref()).ok()?;
-        // The shards of another release may have tried other rows.
-        let is_same = label.input_set == RowSpace::INPUT_SET && label.planned == space.inputs();
-        is_same.then(|| rows::diagnose(&RowJudge { function, rule: *rule, waivers: Vec::new() }, &space, tally))
+pub fn diagnose(family: &Family, label: &Label, Findings { tally, accumulation, .. }: &Findings) -> String {
+    let explain = || {
+        let setup = Variant::of(label).filter(|_| tally.counts.failing > 0)?.setup(label)?;
+        let check = (family.checks)(&setup).ok()?.into_iter().nth(label.signature?.interface.result)?;
+        // The shards of another release may have tried other inputs.
+        let Coverage { input_set, inputs, .. } = check.coverage();
+        (label.input_set == input_set && label.planned == inputs).then(|| check.diagnose(tally, accumulation))
     };
-    by_models().or_else(|| rows::describe_failing_lengths(&lengths.all(), tally)).unwrap_or_default()
+    explain().unwrap_or_default()
 }
 
 /// A label's variant, without its range.
@@ -80,13 +76,22 @@ impl<'a> Variant<'a> {
         Some(self.0.split(',').find_map(|word| word.strip_prefix(prefix))?.replace('+', ","))
     }
 
-    fn lengths(&self) -> Option<Lengths> {
-        Lengths::new(self.setting(LENGTHS).as_deref(), self.setting(MULTIPLE_OF).and_then(|own| own.parse().ok())).ok()
+    fn setup(&self, label: &Label) -> Option<Setup> {
+        let Numeric { range, rule, .. } = label.numeric.clone()?;
+        let multiple_of = self.setting(MULTIPLE_OF).and_then(|own| own.parse().ok());
+        Some(Setup {
+            definition: self.definition(label)?,
+            lengths: Lengths::new(self.setting(LENGTHS).as_deref(), multiple_of).ok()?,
+            range,
+            rule,
+            steps: Some(rule.tolerance),
+            is_exhaustive: self.0.split(',').any(|word| word == EXHAUSTIVE),
+        })
     }
 
-    fn definition(&self, label: &Label) -> Option<RowDefinition> {
+    fn definition(&self, label: &Label) -> Option<ShapedDefinition> {
         let Signature { operand: format, interface, .. } = label.signature?;
-        Some(RowDefinition {
+        Some(ShapedDefinition {
             name: label.op.clone(),
             formula: if let Reference::Formula(text) = &label.reference { Some(text.clone()) } else { None },
             format,
