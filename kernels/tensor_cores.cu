@@ -46,7 +46,9 @@ __device__ unsigned word_of(const Product& p, const unsigned char* line, u64 str
         const u64 place = first + byte / ULPSWEEP_BYTES;
         if (exists && place < p.k) word |= unsigned(line[place * stride * ULPSWEEP_BYTES + byte % ULPSWEEP_BYTES]) << 8 * byte;
     }
-    return word;
+    // The instruction reads only the top 19 bits of an f32, and would take a NaN that has no payload there for an infinity.
+    const bool is_nan = ULPSWEEP_BYTES == 4 && (word & 0x7fffffff) > 0x7f800000;
+    return is_nan ? 0x7fc00000 : word;
 }
 
 #if ULPSWEEP_WGMMA

@@ -1,16 +1,18 @@
+# mypy: disable-error-code="no-untyped-def, untyped-decorator"
 """A matrix product in Triton, alone and with a bias and a GELU, as subjects for `findings_products.py`."""
 
 from typing import Any
 
 import triton
 import triton.language as tl
+from triton.language.extra import libdevice
 
 TILE = 64
 
 
 # Each call has other sizes, and Triton would compile again for those that are 1 or a multiple of 16.
-@triton.jit(do_not_specialize=["m", "n", "k"])  # type: ignore[untyped-decorator]
-def product(a, b, c, out, m, n, k, alpha, FUSED: tl.constexpr, TILE: tl.constexpr):  # type: ignore[no-untyped-def]
+@triton.jit(do_not_specialize=["m", "n", "k"])
+def product(a, b, c, out, m, n, k, alpha, FUSED: tl.constexpr, TILE: tl.constexpr):
     across = tl.cdiv(n, TILE)
     rows = (tl.program_id(0) // across * TILE + tl.arange(0, TILE))[:, None]
     columns = (tl.program_id(0) % across * TILE + tl.arange(0, TILE))[None, :]
@@ -23,7 +25,7 @@ def product(a, b, c, out, m, n, k, alpha, FUSED: tl.constexpr, TILE: tl.constexp
     exists = (rows < m) & (columns < n)
     if FUSED:
         x = alpha * sums + tl.load(c + rows * n + columns, exists).to(tl.float32)
-        sums = 0.5 * x * tl.extra.libdevice.erfc(-0.7071067811865476 * x)
+        sums = 0.5 * x * libdevice.erfc(-0.7071067811865476 * x)
     tl.store(out + rows * n + columns, sums, exists)
 
 

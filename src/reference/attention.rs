@@ -5,10 +5,11 @@
 //! unit roundoff:
 //!
 //! ```text
-//! a score s, of t terms, beside the greatest score m    (2 t + 2) u sum(abs(terms)) + 2 u abs(m)
-//! its exponential                                       4 ULP of f32, and as many of sum(abs(terms)) + abs(m) in its argument
-//! a weight                                              one rounding to the format of the values, before or after the division
-//! the two sums over n keys, and their quotient          (3 n + 2) u sum(weight * abs(value)), and 4 ULP of f32 of that sum
+//! a score of t terms, beside the greatest score m    (2 t + 2) u sum(abs(terms)) + 2 u abs(m)
+//! the argument of its exponential                    4 ULP of f32 of sum(abs(terms)) + abs(m) + 1
+//! a weight                                           one rounding to the format of the values, before or after the division
+//! the two sums over n keys, and their quotient       (3 n + 2) u and 4 ULP of f32, of sum(weight * abs(value))
+//! the sum of the weights, if it is kept as a log     2 u (abs(m) + log(n)), of that same sum
 //! ```
 //!
 //! An error in a weight that reaches both sums moves the result only by its share of `value - result`.
@@ -113,6 +114,13 @@ struct Weight {
     rounding_doubt: f64,
 }
 
+/// The shares by which the sum of a query's weights may be off, and by which adding and dividing may change a result.
+#[derive(Clone, Copy)]
+struct Doubts {
+    of_weights: f64,
+    of_sums: f64,
+}
+
 /// What is added up over the groups, for each dimension of a result.
 #[derive(Default)]
 struct Columns {
@@ -171,7 +179,7 @@ impl<'a> AttentionComputation<'a> {
     pub fn allowed(&mut self, query: &[u32], groups: &KeyGroups, counts: &[f64]) -> &[Allowed] {
         self.score(query, groups, counts.len());
         let everywhere = match self.weigh(counts) {
-            Ok(doubt) => return self.average(groups, counts.iter().sum(), doubt),
+            Ok(doubts) => return self.average(groups, counts.iter().sum(), doubts),
             Err(everywhere) => everywhere,
         };
         self.allowed.clear();
@@ -197,9 +205,9 @@ impl<'a> AttentionComputation<'a> {
         }
     }
 
-    /// Gives the share by which the sum of the weights may be off, or else what holds for every result.
+    /// Works the weights out. Where they cannot be, it gives what holds for every result.
     #[inline(always)]
-    fn weigh(&mut self, counts: &[f64]) -> std::result::Result<f64, Allowed> {
+    fn weigh(&mut self, counts: &[f64]) -> std::result::Result<Doubts, Allowed> {
         let open = Allowed { possible: Possible::ANYTHING, is_open: true };
         let Self { scale, scores_in, roundoff, bound, .. } = *self;
         let seen = || self.scores.iter().zip(counts).filter(|&(_, &count)| count > 0.0);
@@ -231,13 +239,15 @@ impl<'a> AttentionComputation<'a> {
         };
         self.weights.clear();
         self.weights.extend(self.scores.iter().zip(counts).map(weight));
-        let doubt: f64 = self.weights.iter().map(|own| own.score_doubt + own.rounding_doubt).sum();
-        let in_sums = 3.0 * counts.iter().sum::<f64>() * roundoff.unit;
-        if doubt <= MOST_DOUBT && in_sums <= MOST_DOUBT { Ok(doubt) } else { Err(open) }
+        let of_weights: f64 = self.weights.iter().map(|own| own.score_doubt + own.rounding_doubt).sum();
+        let keys: f64 = counts.iter().sum();
+        let roundings = 3.0 * keys + 2.0 + 2.0 * (greatest.abs() + keys.ln());
+        let of_sums = roundings * roundoff.unit + LIBRARY_ULP * roundoff.library_ulp;
+        if of_weights <= MOST_DOUBT && of_sums <= MOST_DOUBT { Ok(Doubts { of_weights, of_sums }) } else { Err(open) }
     }
 
     #[inline(always)]
-    fn average(&mut self, groups: &KeyGroups, keys: f64, doubt: f64) -> &[Allowed] {
+    fn average(&mut self, groups: &KeyGroups, keys: f64, doubts: Doubts) -> &[Allowed] {
         let Self { function, roundoff, ref weights, ref mut columns, ref mut allowed, .. } = *self;
         let dim = function.dim;
         let Columns { mean, magnitude, score_loss, loss_in_one_sum, loss_in_both_sums } = columns;
@@ -265,15 +275,15 @@ impl<'a> AttentionComputation<'a> {
                 loss_in_both_sums[at] += weight.rounding_doubt * distance;
             }
         }
-        let in_sums = (3.0 * keys + 2.0) * roundoff.unit + LIBRARY_ULP * roundoff.library_ulp;
         let underflow = match roundoff.flush {
             Flush::Never => (keys + 1.0) * 2.0 * roundoff.unit * roundoff.min_normal,
             _ => (keys + 1.0) * roundoff.min_normal + value_floor,
         };
         allowed.clear();
         allowed.extend((0..dim).map(|at| {
-            let in_weights = (score_loss[at] + loss_in_one_sum[at].max(loss_in_both_sums[at])) / (1.0 - doubt);
-            let loss = in_weights + in_sums * magnitude[at] + underflow;
+            let in_weights =
+                (score_loss[at] + loss_in_one_sum[at].max(loss_in_both_sums[at])) / (1.0 - doubts.of_weights);
+            let loss = in_weights + doubts.of_sums * magnitude[at] + underflow;
             let possible = Possible { low: mean[at] - loss, high: mean[at] + loss, may_be_nan: false };
             // The sum of the values is not divided until its end.
             let is_open = keys * magnitude[at] > roundoff.max_finite;

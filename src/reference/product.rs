@@ -5,7 +5,8 @@ use super::formula::graph::{Extent, Node};
 use super::formula::{Allowed, DotBound, Factor, Formula, ProductSteps, Roundoff, Sums};
 use super::shaped::{check_formats, refuse};
 use super::{
-    ComputeType, Declared, Interface, MOST_OPERANDS, OperandBits, Possible, ShapedDefinition, ShapedFunction, Signature,
+    ComputeType, Declared, Interface, Level, MOST_OPERANDS, OperandBits, Possible, ShapedDefinition, ShapedFunction,
+    Signature,
 };
 use crate::float::Format;
 use crate::{Error, Result};
@@ -102,6 +103,7 @@ pub struct ProductComputation<'a> {
     pub bound: DotBound,
     roundoff: Roundoff,
     is_plain: bool,
+    level: Level,
     room: Vec<Possible>,
 }
 
@@ -110,7 +112,7 @@ impl<'a> ProductComputation<'a> {
     pub fn new(function: &'a ProductFunction, compute_type: ComputeType, flushes: bool) -> Self {
         let roundoff = Roundoff::new(compute_type, flushes);
         let bound = DotBound::new(roundoff, function.factor_formats());
-        Self { function, bound, roundoff, is_plain: function.is_plain(), room: Vec::new() }
+        Self { function, bound, roundoff, is_plain: function.is_plain(), level: Level::best(), room: Vec::new() }
     }
 
     /// An element of the matrix in this place.
@@ -138,12 +140,15 @@ impl<'a> ProductComputation<'a> {
 
     /// The values of the formula, where the product of so many terms has these.
     pub fn after_product(&mut self, product: Possible, terms: f64, further: &OperandBits) -> Possible {
-        let Self { function, bound, roundoff, ref mut room, .. } = *self;
+        let Self { function, bound, roundoff, level, ref mut room, .. } = *self;
         let mut operands = [product; MOST_OPERANDS];
         for place in function.further() {
             let format = function.shaped.signature.format(place);
             operands[place] = roundoff.flush.apply(Possible::only(format.decode(further[place])), least_normal(format));
         }
-        function.steps.take(roundoff, bound, terms, &operands, room)
+        level.call(
+            #[inline(always)]
+            || function.steps.take(roundoff, bound, terms, &operands, room),
+        )
     }
 }

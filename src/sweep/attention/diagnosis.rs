@@ -43,8 +43,9 @@ enum AttentionModel {
         tile: usize,
         with_zeros: bool,
     },
+    /// A tile whose keys are all masked gives NaN. It may be only the first tile that does.
     MaskedTile {
-        is_first: bool,
+        only_first: bool,
     },
     NoMaximum,
     RoundsScores(ComputeType),
@@ -74,7 +75,7 @@ impl AttentionModel {
         all.extend([1, -1].into_iter().filter(|_| is_causal).map(Self::ShiftedMask));
         all.extend([Self::LostLast].into_iter().chain(tiles().map(Self::LostTail)));
         all.extend(tiles().flat_map(|tile| [true, false].map(|with_zeros| Self::Padded { tile, with_zeros })));
-        all.extend([true, false].map(|is_first| Self::MaskedTile { is_first }));
+        all.extend([true, false].map(|only_first| Self::MaskedTile { only_first }));
         all.push(Self::NoMaximum);
         let narrow = HALVES.into_iter().filter(|&own| own == check.function.shaped.signature.format(0));
         all.extend(narrow.map(|own| Self::RoundsScores(ComputeType::Format(own))));
@@ -139,8 +140,9 @@ impl Model<AttentionCheck, FailingQuery> for AttentionModel {
     fn explains(&self, check: &AttentionCheck, failing: &FailingQuery, got: u64) -> bool {
         let (allowed, greatest_score) = self.outcome(check, failing);
         match *self {
-            Self::MaskedTile { is_first } => {
-                failing.head.pattern == Pattern::Masked { is_first } && check.verdicts.to.is_nan(got)
+            Self::MaskedTile { only_first } => {
+                let is_masked = matches!(failing.head.pattern, Pattern::Masked { is_first } if is_first || !only_first);
+                is_masked && check.verdicts.to.is_nan(got)
             }
             Self::NoMaximum => greatest_score.abs() > GREATEST_PLAIN_SCORE && is_extreme(check, got, greatest_score),
             _ => !allowed.is_open && check.verdicts.passes(allowed.possible, got),
@@ -176,11 +178,12 @@ impl fmt::Display for AttentionModel {
                 let what = if with_zeros { "zeros" } else { "copies of the last" };
                 write!(f, "padding is counted: the keys are filled up to a multiple of {tile} with {what}")
             }
-            Self::MaskedTile { is_first } => write!(
-                f,
-                "a masked {} tile gives NaN, as it does if the running maximum starts there at -inf",
-                if is_first { "first" } else { "last" }
-            ),
+            Self::MaskedTile { only_first: true } => {
+                f.write_str("a masked first tile gives NaN, as it does if the running maximum starts at -inf")
+            }
+            Self::MaskedTile { only_first: false } => {
+                f.write_str("a tile whose keys are all masked with -inf gives NaN")
+            }
             Self::NoMaximum => f.write_str("no maximum is subtracted before the exponential"),
             Self::RoundsScores(own) => write!(f, "the scores are rounded to {own}, which --compute-type {own} allows"),
         }

@@ -9,9 +9,11 @@ use crate::reference::formula::arithmetic::Arithmetic::{Add, Mul};
 use crate::reference::formula::graph::{Binary, Formula, Node};
 
 /// How a step depends on the product.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Dependence {
-    None,
+    Constant,
+    /// It depends only on the further operands.
+    Free,
     /// It is the product, with factors and terms that do not depend on it.
     Linear,
     Other,
@@ -21,6 +23,7 @@ struct ProductStep {
     operation: Operation,
     /// The step that this one adds to the product. A kernel may start its accumulator from that.
     addend: Option<StepId>,
+    is_constant: bool,
 }
 
 /// The last step is the result.
@@ -28,24 +31,25 @@ pub struct ProductSteps(Vec<ProductStep>);
 
 impl ProductSteps {
     pub fn new(formula: &Formula, arity: usize) -> Self {
-        use Dependence::{Linear, None as Free, Other};
+        use Dependence::{Constant, Free, Linear, Other};
         let mut dependences: Vec<Dependence> = Vec::new();
         let step = |operation: Operation| {
             let of = |id: StepId| dependences[id];
+            let of_function = |argument: Dependence| if argument == Linear { Other } else { argument };
             let (dependence, addend) = match operation {
-                Operation::Node(Node::Operand(PRODUCT)) => (Linear, None),
+                Operation::Node(Node::Operand(place)) => (if place == PRODUCT { Linear } else { Free }, None),
                 Operation::Node(Node::Neg(x)) => (of(x), None),
                 Operation::Node(Node::Binary(Binary::Arithmetic(op @ (Add | Mul)), x, y))
-                    if matches!([of(x), of(y)], [Linear, Free] | [Free, Linear]) =>
+                    if of(x).max(of(y)) == Linear && of(x) != of(y) =>
                 {
-                    (Linear, (op == Add).then_some(if of(x) == Free { x } else { y }))
+                    (Linear, (op == Add).then_some(if of(x) == Linear { y } else { x }))
                 }
-                Operation::Node(ref node) if node.children().any(|child| of(child) != Free) => (Other, None),
-                Operation::Defined { argument, .. } if of(argument) != Free => (Other, None),
-                _ => (Free, None),
+                Operation::Node(ref node) => (of_function(node.children().map(of).max().unwrap_or(Constant)), None),
+                Operation::Defined { argument, .. } => (of_function(of(argument)), None),
+                _ => (Constant, None),
             };
             dependences.push(dependence);
-            ProductStep { operation, addend }
+            ProductStep { operation, addend, is_constant: dependence == Constant }
         };
         Self(Steps::new(formula, arity).into_operations().into_iter().map(step).collect())
     }
@@ -55,9 +59,9 @@ impl ProductSteps {
         self.0.len() == 1
     }
 
-    /// The values of the result. `operands` has the product, of so many `terms`, in its first place. `room` is kept
-    /// between calls, to save allocating.
-    #[inline]
+    /// The values of the result. `operands` has the product, of so many `terms`, in its first place. `room` starts empty,
+    /// and keeps the constants for later calls in the same compute type.
+    #[inline(always)]
     pub fn take(
         &self,
         roundoff: Roundoff,
@@ -66,14 +70,18 @@ impl ProductSteps {
         operands: &[Possible],
         room: &mut Vec<Possible>,
     ) -> Possible {
-        room.clear();
-        for ProductStep { operation, addend } in &self.0 {
+        let has_constants = room.len() == self.0.len();
+        room.resize(self.0.len(), Possible::NAN);
+        for (id, ProductStep { operation, addend, is_constant }) in self.0.iter().enumerate() {
+            if *is_constant && has_constants {
+                continue;
+            }
             let mut value = operation.apply(roundoff, F32, |step| room[step], |place| operands[place]);
             if let Some(addend) = *addend {
                 let loss = bound.share_of(terms) * room[addend].finite_magnitude();
                 value = Possible { low: value.low - loss, high: value.high + loss, ..value };
             }
-            room.push(value);
+            room[id] = value;
         }
         room[room.len() - 1]
     }
