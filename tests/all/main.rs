@@ -31,6 +31,7 @@ mod names;
 mod nightly;
 mod own_atomics;
 mod places;
+mod products;
 mod quantise;
 mod reference;
 mod resume;

@@ -26,6 +26,8 @@ mod patterns;
 mod remote;
 mod screen;
 mod space;
+#[cfg(test)]
+mod tests;
 
 pub use blocks::{BLOCK_SIDE, Block, Ranked, SortKey, SortSummary, Summary};
 pub use check::ProductCheck;

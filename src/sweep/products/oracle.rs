@@ -41,7 +41,7 @@ impl Call {
 }
 
 impl ProductOracle<'_> {
-    fn judge_each(&mut self, call: &Call, slot: &Slot, elements: &mut Elements) {
+    pub fn judge_each(&mut self, call: &Call, slot: &Slot, elements: &mut Elements) {
         let array = self.check.function.shaped.result_array();
         let (numbering, waivers) = (self.check.reported, self.trial.waivers);
         for row in 0..call.rows.len() {

@@ -2,7 +2,7 @@
 
 mod fallback;
 mod gpu;
-mod on_host;
+pub mod on_host;
 
 use rayon::prelude::*;
 use ulpsweep::gpu_judge::{Kernels, digests};

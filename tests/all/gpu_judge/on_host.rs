@@ -4,6 +4,7 @@ use std::process::Command;
 
 use libloading::Library;
 use rayon::prelude::*;
+use ulpsweep::backend::cuda::Build;
 use ulpsweep::float::{Format, Rounding};
 use ulpsweep::gpu_judge::{self, Kernels};
 use ulpsweep::hash::mix;
@@ -14,7 +15,7 @@ use crate::support::{Scratch, repository};
 
 const INPUTS: u64 = 1500;
 /// The number that the GPU has for a result that matches.
-const MATCH: u32 = 8;
+pub const MATCH: u32 = 8;
 
 /// This has a twin in `tests/cases/judge-on-host/rule.cpp`.
 #[derive(Debug)]
@@ -31,10 +32,13 @@ struct Answer {
     is_referred: u32,
 }
 
-/// Compiles the rule of a function's judge, after `edit` has had its say on the text of each header.
 fn compile(function: Function, edit: impl Fn(String) -> String) -> Library {
+    compile_for_host(Kernels::build(function, 1, String::new()), "rule.cpp", edit)
+}
+
+/// Compiles one of the cases with the headers of a judge, after `edit` has had its say on the text of each.
+pub fn compile_for_host(build: Build, case: &str, edit: impl Fn(String) -> String) -> Library {
     let scratch = Scratch::new();
-    let build = Kernels::build(function, 1, String::new());
     build.headers.into_iter().for_each(|(name, text)| scratch.write(&name, edit(text)));
     for shared in ["numbering.h", "range.h"] {
         std::fs::copy(repository("kernels").join(shared), scratch.path("ulpsweep").join(shared)).unwrap();
@@ -42,7 +46,7 @@ fn compile(function: Function, edit: impl Fn(String) -> String) -> Library {
     let cases = repository("tests/cases/judge-on-host");
     std::fs::copy(cases.join("warp.cuh"), scratch.path("ulpsweep/judge/warp.cuh")).unwrap();
     let mut compiler = Command::new("c++");
-    compiler.current_dir(scratch.path("")).arg(cases.join("rule.cpp"));
+    compiler.current_dir(scratch.path("")).arg(cases.join(case));
     compiler.args(["-std=c++17", "-ffp-contract=off", "-shared", "-fPIC", "-I.", "-o", "rule.so"]);
     assert!(compiler.args(build.options.iter().filter(|option| option.starts_with("-D"))).status().unwrap().success());
     // SAFETY: the library has no code that runs as it loads.
@@ -80,7 +84,7 @@ fn seeded_input(function: Function, seed: u64) -> u64 {
 }
 
 /// Results that lie near the right one, and others of every class.
-fn results(to: Format, want: u64) -> Vec<u64> {
+pub fn results(to: Format, want: u64) -> Vec<u64> {
     let near = (0..=6).map(|steps| (want + to.patterns() + steps - 3) % to.patterns());
     let others = if to.is_float() { to.special_values() } else { Vec::new() };
     near.chain([want ^ to.sign_bit()]).chain(others).filter(|&bits| bits < to.patterns()).collect()

@@ -86,6 +86,7 @@ SQRT = {"op": "sqrt"}
 HYPOT = "sqrt(a * a + b * b)"
 FMA = {"op": "fma"}
 ALONG_ROWS = {"module": "rows", "lengths": "3,17"}
+PRODUCT = {"module": "products", "lengths": "3"}
 NO_NAN = {"harmless": ("nan_in_a_box",), "gets_advice": False}
 
 ON_THE_CPU = [
@@ -138,6 +139,14 @@ ON_THE_CPU = [
     Row("weighted sum", Python("summed_along_rows", framework="numpy"), "f16",
         {**ALONG_ROWS, "define": "sum(a * b)", "per_column": "b"}, "a * b", span(a=(2, 2.25), b=(0.5, 2)),
         gets_advice=False),
+    Row("matmul", Python("as_product", framework="numpy"), "f16", {**PRODUCT, "op": "matmul"}, "a * b",
+        span(a=(2, 4), b=(0.5, 2)), gets_advice=False, is_directed=True),
+    Row("product with a bias", Python("as_product", framework="numpy"), "bf16",
+        {**PRODUCT, "define": "dot(a, b) + c", "per_column": "c"}, "a * b + c / n",
+        span(a=(2, 2.25), b=(0.5, 2), c=(2, 4)), gets_advice=False, is_directed=True),
+    Row("attention", Python("as_attention", framework="numpy"), "f16",
+        {"module": "attention", "op": "attention", "operands": "a,b,c", "param": "dim=4", "lengths": "3,17"}, "a * b",
+        span(a=(2, 4), b=(0.5, 2)), gets_advice=False, is_directed=True),
     Row("quantiser with f32 scales", Python("absmax_quantiser", framework="numpy"), "bf16",
         {"module": "quantise", "op": "absmax", "to": "e4m3", "block": 24}, "b", span(a=(3, 3.25), b=(1, 3)),
         harmless=("ignores_a", "neighbours_operand", "lost_tail"), gets_advice=False),

@@ -46,6 +46,32 @@ def summed_along_rows(text, dtype):
     return lambda *operands: cast(terms(*operands).sum(1), dtype)
 
 
+def as_product(text, dtype):
+    """The expression is each term of an element, and `i`, `n` and `next_a` are those of the inner dimension."""
+    evaluate = evaluator(text)
+
+    def subject(a, b, *others):
+        a = a.astype("f8")[..., :, None, :]
+        inner = {"i": np.arange(a.shape[-1]), "n": a.shape[-1], "next_a": np.roll(a, -1, -1)}
+        terms = evaluate(a, b.swapaxes(-1, -2)[..., None, :, :], *(own[..., None] for own in others), **inner)
+        return cast(terms.sum(-1), dtype)
+
+    return subject
+
+
+def as_attention(text, dtype):
+    """The expression is each term of a score."""
+    product = as_product(text, "float64")
+
+    @np.errstate(all="ignore")
+    def subject(q, k, v, scale):
+        scores = scale * product(q, k.swapaxes(-1, -2))
+        weights = np.exp(scores - scores.max(-1, keepdims=True))
+        return cast(weights @ v.astype("f8") / weights.sum(-1, keepdims=True), dtype)
+
+    return subject
+
+
 def second_of_two(text, dtype):
     """Its first result is always the sound `a + b`."""
     first, second = with_numpy("a + b", "float32"), with_numpy(text, dtype)
