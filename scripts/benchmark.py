@@ -8,6 +8,7 @@ REPEATS says. The slowest sweeps run once.
 """
 
 import argparse
+import functools
 import json
 import os
 import statistics
@@ -19,8 +20,11 @@ from typing import Any
 
 import torch
 
+import benchmark_products
 import benchmark_rows
 import benchmark_verify
+import product_subjects
+import triton_matmul
 from benchmark_peers import mpfr_seconds, script_seconds
 
 SUBJECTS = Path(__file__).resolve().with_name("benchmark_subjects.py")
@@ -257,6 +261,57 @@ def along_rows(ulpsweep: Ulpsweep) -> None:
     table(["f16 rows", "failing rows", "ulpsweep", "the script"], rows)
 
 
+@dataclass
+class Product:
+    """A sweep of a product or of attention, and the same function in plain PyTorch."""
+
+    subject: Any
+    entry: Entry
+    in_f64: Any = torch.matmul
+
+
+def products(ulpsweep: Ulpsweep) -> None:
+    def in_file(name: str, module: Any = product_subjects) -> Entry:
+        return {"python": f"{module.__file__}:{name}", "device": "cuda"}
+
+    def matmul(name: str, format: str) -> Product:
+        return Product(getattr(product_subjects, name), {"op": "matmul", "format": format, **in_file(name)})
+
+    def attention(name: str, op: str) -> Product:
+        in_f64 = functools.partial(torch.nn.functional.scaled_dot_product_attention, is_causal=op != "attention")
+        subject = functools.partial(getattr(product_subjects, name), scale=0.125)
+        return Product(subject, {"op": op, "format": "bf16", **in_file(name)}, in_f64)
+
+    def fused(a: Any, b: Any, c: Any) -> Any:
+        triton_matmul.bias_gelu(a, b, c, out := torch.empty_like(c))
+        return out
+
+    formula: Entry = {"define": "gelu(0.5 * dot(a, b) + c)", "format": "f16"}
+    cases = {
+        "`torch.matmul` in f16, with an f32 reduction": matmul("matmul_with_f32_reduction", "f16"),
+        "the same with `allow_fp16_accumulation`": matmul("matmul_with_f16_accumulation", "f16"),
+        "the same in f32 with TF32": matmul("matmul_with_tf32", "f32"),
+        "Triton's bias and GELU in f16": Product(
+            fused,
+            {**formula, **in_file("bias_gelu", triton_matmul)},
+            lambda a, b, c: torch.nn.functional.gelu(0.5 * (a @ b) + c),
+        ),
+        "efficient attention in bf16": attention("efficient_attention", "attention"),
+        "the same, causal": attention("efficient_causal_attention", "causal_attention"),
+        "the same, given no mask": attention("efficient_attention", "causal_attention"),
+    }
+    entries = [case.entry for case in cases.values()]
+    # A narrow sweep of each has PyTorch load its kernels first.
+    swept = ulpsweep.sweeps([*({**entry, "range": "1"} for entry in entries), *entries])[len(entries) :]
+    rows = []
+    for (name, case), row in zip(cases.items(), swept, strict=True):
+        options = {key: value for key, value in case.entry.items() if key not in ("python", "device")}
+        calls = benchmark_products.calls_of_a_sweep(case.subject, **options)
+        seconds = benchmark_products.script_seconds(case.subject, case.in_f64, calls)
+        rows.append([name, f"{row['inputs']:,}", f"{row['failing']:,}", shown(row), f"{seconds:.3f} s"])
+    table(["products and attention", "inputs", "failing", "ulpsweep", "the script"], rows)
+
+
 def all_of_fma(ulpsweep: Ulpsweep) -> None:
     subjects: dict[str, Entry] = {
         "`cuda`": {"on": "cuda"},
@@ -282,7 +337,20 @@ def nightly(ulpsweep: Ulpsweep) -> None:
 
 SECTIONS = {
     section.__name__: section
-    for section in (peer, sound, faulty, frameworks, verify, single, fused, quantisers, along_rows, all_of_fma, nightly)
+    for section in (
+        peer,
+        sound,
+        faulty,
+        frameworks,
+        verify,
+        single,
+        fused,
+        quantisers,
+        along_rows,
+        products,
+        all_of_fma,
+        nightly,
+    )
 }
 
 

@@ -81,12 +81,11 @@ def confirmed(sweep: Row, mismatch: Row, operands: list[torch.Tensor]) -> str:
         # A tile of every pair is saved one band of rows at a time.
         element = (place["row"] % len(wide[0]), place["column"])
         want = (wide[0][element[0]] * wide[1][:, element[1]]).sum()
-        scalars = [0.5] if sweep["op"] == "defined" else []
-        if scalars:
-            x = scalars[0] * want + wide[2][element]
+        if sweep["op"] == "defined":
+            x = 0.5 * want + wide[2][element]
             want = x * torch.special.erfc(-x * 0.5**0.5) / 2
         out = [operands[0].new_empty(len(wide[0]), wide[1].shape[1])] if module == "triton_matmul" else []
-        returned = function(*operands, *scalars, *out)
+        returned = function(*operands, *out)
         got = (out[0] if out else returned)[element]
     where = f"a = {mismatch['a']:g}, b = {mismatch['b']:g}, length {mismatch['c']:g}, {mismatch['detail']}"
     return f"{mismatch['class']}: {where}: got {got.item():.6g}, and in f64 {want.item():.6g}"

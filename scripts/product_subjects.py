@@ -55,11 +55,6 @@ def int_mm(a: Any, b: Any) -> Any:
     return torch._int_mm(a, b.t().contiguous().t())
 
 
-def bias_gelu(a: Any, b: Any, c: Any, alpha: float) -> Any:
-    """It rounds only its result, as a fused kernel does."""
-    return torch.nn.functional.gelu(alpha * (a.float() @ b.float()) + c.float()).to(a.dtype)
-
-
 def attention_by(backend: SDPBackend, is_causal: bool) -> Any:
     def attention(q: Any, k: Any, v: Any, scale: float) -> Any:
         with sdpa_kernel(backend):

@@ -39,5 +39,5 @@ def matmul(a: Any, b: Any, out: Any) -> None:
     launch(a, b, None, 1.0, out)
 
 
-def bias_gelu(a: Any, b: Any, c: Any, alpha: float, out: Any) -> None:
+def bias_gelu(a: Any, b: Any, c: Any, out: Any, alpha: float = 0.5) -> None:
     launch(a, b, c, alpha, out)

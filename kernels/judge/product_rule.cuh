@@ -71,7 +71,7 @@ JUDGE_INLINE Element judge_element(const ProductRule& p, Factor left, Factor rig
 
     const double value = To::decode(got);
     const double origin = allowed.low != allowed.low ? allowed.low : allowed.nearest(value);
-    if (origin == value) return element;
+    if (origin == value && fabs(value) < infinite()) return element;
     element.got = got, element.want = rounded(origin);
     element.of_class = classify(p.rule, got, element.want);
     if (element.of_class == Match || element.of_class == Nan) return element;

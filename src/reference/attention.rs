@@ -12,6 +12,9 @@
 //! the sum of the weights, if it is kept as a log     2 u (abs(m) + log(n)), of that same sum
 //! ```
 //!
+//! A compute type that is narrower than f32 would let a sum of a few dozen keys be nearly anything. So all of that is
+//! then still in f32, and only a score, or its query, may be rounded to the narrow type, twice in all.
+//!
 //! An error in a weight that reaches both sums moves the result only by its share of `value - result`.
 
 use strum::VariantArray;
@@ -135,9 +138,12 @@ struct Columns {
 /// One thread's room for working attention out on queries.
 pub struct AttentionComputation<'a> {
     function: &'a Attention,
-    /// The model of a fault may change these two.
+    /// The model of a fault may change this and the next.
     pub scale: f64,
-    pub scores_in: Roundoff,
+    /// The unit roundoff of the weights.
+    pub weight_unit: f64,
+    /// The compute type, if it is narrower than f32.
+    scores_in: Option<Roundoff>,
     roundoff: Roundoff,
     bound: DotBound,
     scores: Vec<Sums>,
@@ -149,13 +155,17 @@ pub struct AttentionComputation<'a> {
 impl<'a> AttentionComputation<'a> {
     /// If it `flushes`, a subnormal operand, weight or result may become zero.
     pub fn new(function: &'a Attention, compute_type: ComputeType, flushes: bool) -> Self {
-        let roundoff = Roundoff::new(compute_type, flushes);
+        let [chosen, in_f32] = [compute_type, ComputeType::Format(F32)].map(|own| Roundoff::new(own, flushes));
+        let scores_in = Some(chosen).filter(|own| own.unit > in_f32.unit);
+        let roundoff = if scores_in.is_some() { in_f32 } else { chosen };
+        let weight_unit = power_of_two(-1 - function.shaped.signature.format(2).mantissa_bits() as i32);
         let bound = DotBound::new(roundoff, [0, 1].map(|place| function.shaped.signature.format(place)));
         let (scores, weights, columns, allowed) = Default::default();
         Self {
             function,
             scale: function.scale,
-            scores_in: roundoff,
+            weight_unit,
+            scores_in,
             roundoff,
             bound,
             scores,
@@ -209,22 +219,21 @@ impl<'a> AttentionComputation<'a> {
     #[inline(always)]
     fn weigh(&mut self, counts: &[f64]) -> std::result::Result<Doubts, Allowed> {
         let open = Allowed { possible: Possible::ANYTHING, is_open: true };
-        let Self { scale, scores_in, roundoff, bound, .. } = *self;
+        let Self { scale, weight_unit, scores_in, roundoff, bound, .. } = *self;
         let seen = || self.scores.iter().zip(counts).filter(|&(_, &count)| count > 0.0);
         if seen().any(|(sums, _)| (scale * sums.value).is_nan()) {
             return Err(Allowed { possible: Possible::NAN, is_open: false });
         }
         let greatest = self.greatest_score(counts);
         // Kernels differ on a query whose keys are all masked.
-        let may_overflow = |sums: &Sums| sums.reach * scale.abs().max(1.0) * 2.0 > scores_in.max_finite;
+        let may_overflow =
+            |sums: &Sums| sums.reach * scale.abs().max(1.0) * 2.0 > scores_in.unwrap_or(roundoff).max_finite;
         if !greatest.is_finite() || seen().any(|(sums, _)| may_overflow(sums)) {
             return Err(open);
         }
         let total: f64 = seen().map(|(sums, count)| count * (scale * sums.value - greatest).exp()).sum();
         let format = self.function.shaped.signature.format(2);
-        let unit = power_of_two(-1 - format.mantissa_bits() as i32);
-        // A fast exponential flushes its result, whatever the kernel does elsewhere.
-        let flushed = least_normal(if roundoff.flush == Flush::Never { F32 } else { format }).max(least_normal(F32));
+        let flushed_below = if roundoff.flush == Flush::Never { 0.0 } else { least_normal(format) };
         let weight = |(&sums, &count): (&Sums, &f64)| {
             if count == 0.0 {
                 return Weight::default();
@@ -232,9 +241,12 @@ impl<'a> AttentionComputation<'a> {
             let shifted = scale * sums.value - greatest;
             let sizes = scale.abs() * sums.reach + greatest.abs();
             let in_library = LIBRARY_ULP * roundoff.library_ulp * (sizes + 1.0);
-            let error = scale.abs() * bound.loss(sums) + 2.0 * scores_in.unit * (sizes + 1.0) + in_library;
+            let in_product = bound.loss(sums) + scores_in.map_or(0.0, |own| 2.0 * own.unit * sums.reach);
+            let error = scale.abs() * in_product + 2.0 * roundoff.unit * (sizes + 1.0) + in_library;
             let [each, most] = [shifted, shifted + error].map(|own| own.exp() / total);
-            let rounding = most.min(unit * most.max(least_normal(format)) + flushed);
+            // A fast exponential flushes its result, whatever the kernel does elsewhere.
+            let may_be_flushed = each < least_normal(F32) || each * total < flushed_below;
+            let rounding = if may_be_flushed { most } else { most.min(weight_unit * most.max(least_normal(format))) };
             Weight { share: count * each, score_doubt: count * (most - each), rounding_doubt: count * rounding }
         };
         self.weights.clear();

@@ -42,7 +42,11 @@ FEW = {"format": "f16", "lengths": "2,9", "range": "1..1.1"}
         (
             "--op attention --format f16 --lengths 9 --param dim=8",
             "attention",
-            {"without_a_maximum": "no maximum is subtracted", "with_narrow_scores": "the scores are rounded to f16"},
+            {
+                "without_a_maximum": "no maximum is subtracted",
+                "with_narrow_scores": "the scores are rounded to f16",
+                "with_narrow_weights": "the weights are rounded to bf16",
+            },
         ),
         ("--op self_attention --format f16 --lengths 40", "online_attention", {"from_infinity": "a masked first tile"}),
         ("--op causal_attention --format bf16 --lengths 9", "causal_attention", {"seeing_ahead": "the next key too"}),
@@ -57,8 +61,10 @@ def test_each_usual_fault_fails_with_its_diagnosis_and_its_twin_passes(options, 
 
 @pytest.mark.parametrize(
     ("options", "compute_type"),
-    [(f"{MATMUL} --lengths 1024 --python {CASES}:split_k_in_f16", "f16")]
-    + [(f"--op matmul --format f32 --range 1..1.00001 --lengths 64 --python {CASES}:matmul_in_tf32", "11")],
+    [
+        (f"{MATMUL} --lengths 1024 --python {CASES}:split_k_in_f16", "f16"),
+        (f"--op matmul --format f32 --range 1..1.00001 --lengths 64 --python {CASES}:matmul_in_tf32", "11"),
+    ],
 )
 def test_the_compute_type_that_is_advised_passes(options, compute_type):
     assert f"--compute-type {compute_type} passes all" in run(options, 1).only["diagnosis"]
@@ -67,7 +73,30 @@ def test_the_compute_type_that_is_advised_passes(options, compute_type):
 
 def test_a_lost_page_is_found_at_every_length_that_has_one():
     options = f"--op attention --format bf16 --range q=-16..16 --param dim=8 --python {CASES}:attention_losing_a_page"
-    assert "it fails at 105 of the 512 lengths, from 65 to 463" in run(f"{options} --lengths 1..512", 1).only["diagnosis"]
+    assert (
+        "it fails at 105 of the 512 lengths, from 65 to 463" in run(f"{options} --lengths 1..512", 1).only["diagnosis"]
+    )
+
+
+def test_a_narrow_compute_type_or_a_flush_excuses_only_what_it_names():
+    options = f"--op attention --format bf16 --param dim=8 --lengths 200 --range q=-16..16 --python {CASES}:attention"
+    assert "--compute-type bf16 allows" in run(f"{options}_scaling_its_queries", 1).only["diagnosis"]
+    run(f"{options}_scaling_its_queries --compute-type bf16", 0)
+    run(f"{options}_losing_a_page --compute-type bf16", 1)
+    run(f"{options}_counting_padding --compute-type bf16", 1)
+    run(f"{options.replace('bf16', 'f16').replace('200', '1100')}_with_narrow_weights --ftz", 1)
+
+
+def test_many_queries_meet_many_keys_and_a_long_length_has_several_heads():
+    shapes = set()
+
+    def record(q, k, v):
+        shapes.add((*q.shape[:3], k.shape[2]))
+        return q
+
+    ulpsweep.verify(record, "attention", "f16", lengths="2049,8192", range="q=1")
+    assert any(queries > 256 for *_, queries, _ in shapes)
+    assert any(batch > 1 and heads > 1 and keys == 8192 for batch, heads, _, keys in shapes)
 
 
 def test_another_mask_or_scale_is_named():
@@ -107,7 +136,9 @@ def test_jax_gets_a_product_of_integers():
         return jnp.matmul(a, b, preferred_element_type=jnp.int32)
 
     ulpsweep.verify(matmul, "matmul", "i8", lengths="9").assert_ok()
-    assert not ulpsweep.verify(lambda a, b: matmul(a, b).astype(jnp.int16).astype(jnp.int32), "matmul", "i8", lengths="9").ok
+    assert not ulpsweep.verify(
+        lambda a, b: matmul(a, b).astype(jnp.int16).astype(jnp.int32), "matmul", "i8", lengths="9"
+    ).ok
 
 
 def test_a_result_may_replace_the_addend_and_an_accumulator_may_start_from_it():
@@ -178,7 +209,9 @@ def test_both_judges_give_one_report_of_a_product(framework):
 def test_a_result_that_stays_on_the_gpu_has_guards(missed, beyond, classes):
     def subject(a, b, out):
         is_large = out.numel() == 1 << 24
-        out.view(-1)[: out.numel() - missed * is_large] = (a.float() @ b.float()).view(-1)[: out.numel() - missed * is_large]
+        out.view(-1)[: out.numel() - missed * is_large] = (a.float() @ b.float()).view(-1)[
+            : out.numel() - missed * is_large
+        ]
         out.as_strided([out.numel() + beyond * is_large], [1])[out.numel() :] = 0
 
     options = {"lengths": 8, "range": "a=1..64", "framework": "torch", "judge": "gpu"}

@@ -6,7 +6,7 @@ use super::checker::Place;
 use super::heads::{Head, Pattern};
 use super::oracle::AttentionCheck;
 use super::space::LENGTH_SHIFT;
-use crate::float::HALVES;
+use crate::float::{Format, HALVES};
 use crate::reference::formula::{Allowed, Roundoff};
 use crate::reference::{AttentionComputation, AttentionForm, ComputeType};
 use crate::sweep::Tally;
@@ -17,7 +17,7 @@ use crate::sweep::shaped::worst::column_of;
 /// The exponential of a score beyond this is near the ends of f32, or beyond them once it is summed.
 const GREATEST_PLAIN_SCORE: f64 = 60.0;
 /// A finer type has this many more bits than a format.
-const FINER_BITS: u32 = 3;
+const FINER_BITS: u32 = 4;
 
 /// The query and the column of a wrong result.
 struct FailingQuery {
@@ -48,6 +48,7 @@ enum AttentionModel {
         only_first: bool,
     },
     NoMaximum,
+    RoundsWeights(ComputeType),
     RoundsScores(ComputeType),
 }
 
@@ -77,6 +78,9 @@ impl AttentionModel {
         all.extend(tiles().flat_map(|tile| [true, false].map(|with_zeros| Self::Padded { tile, with_zeros })));
         all.extend([true, false].map(|only_first| Self::MaskedTile { only_first }));
         all.push(Self::NoMaximum);
+        let values = check.function.shaped.signature.format(2);
+        let narrower = HALVES.into_iter().filter(|own| own.mantissa_bits() < values.mantissa_bits());
+        all.extend(narrower.map(|own| Self::RoundsWeights(ComputeType::Format(own))));
         let narrow = HALVES.into_iter().filter(|&own| own == check.function.shaped.signature.format(0));
         all.extend(narrow.map(|own| Self::RoundsScores(ComputeType::Format(own))));
         all
@@ -95,7 +99,8 @@ impl AttentionModel {
     ) -> (Allowed, f64) {
         let AttentionCheck { function, verdicts, .. } = check;
         let flushes = verdicts.rule.ftz || matches!(self, Self::Flushes);
-        let mut computation = AttentionComputation::new(function, verdicts.compute_type(), flushes);
+        let compute_type = if let Self::RoundsScores(own) = *self { own } else { verdicts.compute_type() };
+        let mut computation = AttentionComputation::new(function, compute_type, flushes);
         let length = head.group_of.len();
         let usual = head.keys_seen(function.form, query);
         let mut counts = head.counts(length.min(match *self {
@@ -120,7 +125,7 @@ impl AttentionModel {
                 counts[group] += (length.next_multiple_of(tile) - length) as f64;
             }
             Self::Unscaled => computation.scale = 1.0,
-            Self::RoundsScores(compute_type) => computation.scores_in = Roundoff::new(compute_type, false),
+            Self::RoundsWeights(own) => computation.weight_unit = Roundoff::new(own, false).unit,
             _ => {}
         }
         let groups = computation.read(&keys, &values);
@@ -150,8 +155,12 @@ impl Model<AttentionCheck, FailingQuery> for AttentionModel {
     }
 
     fn finer(&self) -> Option<Self> {
-        let Self::RoundsScores(ComputeType::Format(format)) = self else { return None };
-        Some(Self::RoundsScores(ComputeType::Bits(format.mantissa_bits() + 1 + FINER_BITS)))
+        let finer = |format: Format| ComputeType::Bits(format.mantissa_bits() + 1 + FINER_BITS);
+        match *self {
+            Self::RoundsWeights(ComputeType::Format(format)) => Some(Self::RoundsWeights(finer(format))),
+            Self::RoundsScores(ComputeType::Format(format)) => Some(Self::RoundsScores(finer(format))),
+            _ => None,
+        }
     }
 }
 
@@ -185,7 +194,13 @@ impl fmt::Display for AttentionModel {
                 f.write_str("a tile whose keys are all masked with -inf gives NaN")
             }
             Self::NoMaximum => f.write_str("no maximum is subtracted before the exponential"),
-            Self::RoundsScores(own) => write!(f, "the scores are rounded to {own}, which --compute-type {own} allows"),
+            Self::RoundsWeights(own) => write!(f, "the weights are rounded to {own}"),
+            Self::RoundsScores(own) => {
+                write!(
+                    f,
+                    "the scores are rounded to {own}, or the scaled queries are, which --compute-type {own} allows"
+                )
+            }
         }
     }
 }

@@ -23,12 +23,15 @@ const QUERIES: [usize; 9] = [17, 31, 32, 33, 63, 64, 65, 128, 129];
 const FEW_QUERIES: [usize; 5] = [1, 1, 1, 2, 7];
 /// Those are tried at each long length, and at one in this many of the others.
 const FEW_QUERIES_EVERY: u64 = 8;
+/// Several tiles of queries meet several tiles of keys in these shapes, as they do in a prefill. Each is a number of queries
+/// and a number of keys.
+const PREFILLS: [[usize; 2]; 4] = [[257, 200], [1025, 257], [512, 1024], [257, 4097]];
 /// Each pattern of a sampled length gets at least this many queries.
 const LEAST_QUERIES: usize = 4;
 /// If the list of lengths is short, the samples grow to about this many heads in all.
 const LEAST_HEADS: usize = 512;
 const QUERIES_OF_WHOLE_HEAD: usize = 256;
-/// A call has no more heads than fit in this, unless it has only one.
+/// A call has no more heads than fit in this, unless it has only one. One of a long length has as many as it can hold.
 const CALL_BYTES: usize = 4 << 20;
 
 #[derive(Clone, Copy)]
@@ -109,7 +112,16 @@ impl AttentionSpace {
                 !is_square && (length > SHORT || rounds > 1 || seeded.next().is_multiple_of(FEW_QUERIES_EVERY));
             for call in [many].into_iter().chain(has_few.then_some(few)) {
                 let rounds = if length > SHORT { 1 } else { rounds.max(LEAST_QUERIES.div_ceil(call.queries)) };
-                space.add(call, rounds * Pattern::SAMPLED.len(), CALL_BYTES / bytes(call));
+                let most_bytes = if length > SHORT { MOST_CALL_BYTES } else { CALL_BYTES };
+                space.add(call, rounds * Pattern::SAMPLED.len(), most_bytes / bytes(call));
+            }
+            let nearest =
+                |keys: usize| space.lengths.iter().find(|&&own| own >= keys).or(space.lengths.last()).copied();
+            let prefills = PREFILLS.into_iter().filter(|&[_, keys]| !is_square && nearest(keys) == Some(length));
+            for call in prefills.map(|[queries, _]| one_head(length, queries)).collect::<Vec<_>>() {
+                if bytes(call) <= MOST_CALL_BYTES {
+                    space.add(call, Pattern::SAMPLED.len(), MOST_CALL_BYTES / bytes(call));
+                }
             }
             for pattern in Pattern::WHOLE.into_iter().filter(|_| space.whole.contains(&length)).collect::<Vec<_>>() {
                 let call = Call { series: Series::Whole(pattern), ..one_head(length, QUERIES_OF_WHOLE_HEAD) };
@@ -124,7 +136,11 @@ impl AttentionSpace {
     fn add(&mut self, one_head: Call, heads: usize, most_in_call: usize) {
         let each = heads.div_ceil(heads.div_ceil(most_in_call.max(1)));
         let divisors: Vec<usize> = (1..=each.min(4)).filter(|&own| each.is_multiple_of(own)).collect();
-        let batch = Seeded(mix(!(one_head.length as u64))).one_of(&divisors);
+        let batch = match each {
+            // The few calls of a long length must each have several batches and several heads.
+            4 | 8 if one_head.length > SHORT => 2,
+            _ => Seeded(mix(!(one_head.length as u64))).one_of(&divisors),
+        };
         for skipped in (0..heads).step_by(each) {
             let last = self.calls.last().filter(|last| last.length == one_head.length);
             let first_input = last.map_or((one_head.length as u64) << LENGTH_SHIFT, |last| last.inputs().end);

@@ -159,8 +159,10 @@ impl<'a> Probe<'a> {
         let sums = self.sums(places, 1.0)?;
         let all_give = |halvings: usize, value: f64| sums[halvings].iter().all(|&got| self.gives(value, got));
         let bits = (1..sums.len()).take_while(|&halvings| all_give(halvings, product(halvings))).count();
-        // The first product that is not kept is a tie, which may go either way.
-        let loses_the_rest = (bits + 2..sums.len()).all(|halvings| all_give(halvings, 0.0));
+        // The first product that is not kept is a tie, which may go either way. Any later one is lost, or is rounded up to
+        // the last bit if it is added to the negative product and the sum is truncated.
+        let is_lost = |halvings: usize| all_give(halvings, 0.0) || all_give(halvings, product(bits));
+        let loses_the_rest = (bits + 2..sums.len()).all(is_lost);
         Ok((bits >= FEWEST_BITS && loses_the_rest).then_some(Kept { bits, places }))
     }
 

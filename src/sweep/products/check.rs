@@ -127,12 +127,16 @@ impl ProductCheck {
                 self.function.shaped
             )));
         }
-        let pair_at = |place: usize| [&arrays[0], &arrays[1]].map(|own| own[place.min(own.len() - 1)]);
+        let side = self.space.multiple_of;
+        let pair_at = |place: usize| {
+            [&arrays[0], &arrays[1]].map(|own| if place < length { own[place.min(own.len() - 1)] } else { 0 })
+        };
+        // Zeros fill the inner dimension up to its multiple.
+        let length = length.next_multiple_of(side);
         let mut pairs: Vec<[u64; 2]> = (0..length).map(pair_at).collect();
         pairs.sort_unstable();
         pairs.dedup();
         let group_of = (0..length).map(|place| pairs.partition_point(|&own| own < pair_at(place)) as u32).collect();
-        let side = self.space.multiple_of;
         let [left, right] =
             [0, 1].map(|operand| pairs.iter().map(|pair| pair[operand]).collect::<Vec<_>>().repeat(side));
         let further = arrays[ProductFunction::FIRST_FURTHER..].iter().map(|own| own.repeat(side * side)).collect();

@@ -19,7 +19,9 @@ const GROUPS_OF_HALF: usize = 8;
 /// The small terms beside a large one are 2 to the power of minus this as large.
 const SWAMPED_EXPONENTS: std::ops::Range<usize> = 6..22;
 /// A single product visits this many places of a long inner dimension, among them its ends and those of its last tiles.
-const VISITED: usize = 16;
+pub const VISITED: usize = 16;
+/// In a sampled tile of at least [`IN_TURN`] rows, so many first ones are visits too.
+const VISITS_OF_SAMPLE: usize = 2;
 
 /// How a row of the left matrix is made from its value `a`.
 #[derive(Clone, Copy, PartialEq)]
@@ -59,9 +61,18 @@ impl Tile {
         Seeded(mix(mix(self.first_input ^ (operand as u64) << 60) ^ index as u64))
     }
 
+    /// Whether a row is a single product that is sure to show if its place is lost.
+    fn is_visit(&self, row: usize) -> bool {
+        self.series == Series::Visiting
+            || self.series == Series::Sampled && self.rows >= IN_TURN.len() && row < VISITS_OF_SAMPLE
+    }
+
     pub fn pattern_of(&self, row: usize) -> Pattern {
         match self.series {
-            Series::Sampled => IN_TURN[(row + mix(self.first_input) as usize % IN_TURN.len()) % IN_TURN.len()],
+            _ if self.is_visit(row) => Pattern::Single,
+            Series::Sampled | Series::Visiting => {
+                IN_TURN[(row + mix(self.first_input) as usize % IN_TURN.len()) % IN_TURN.len()]
+            }
             Series::Grid { pattern, .. } => pattern,
         }
     }
@@ -76,7 +87,7 @@ impl Tile {
                 let single = seeded.below(length);
                 Inner::new((0..length).map(|place| u32::from(place != single)).collect(), 2)
             }
-            Series::Sampled => {
+            Series::Sampled | Series::Visiting => {
                 let mut group = 0;
                 let group_at = |place: usize| {
                     // No two neighbours are in one group.
@@ -106,13 +117,14 @@ impl Patterns {
         for ((row, values), spike) in rows.clone().zip(left.chunks_exact_mut(groups)).zip(&mut spikes) {
             match tile.series {
                 Series::Grid { sides, .. } => values[0] = self.of_grid(tile, sides, 0, row),
-                Series::Sampled => *spike = self.sampled_row(tile, row, values),
+                _ if tile.is_visit(row) => *spike = Some(self.visit(tile, row)),
+                _ => *spike = self.sampled_row(tile, row, values),
             }
         }
         for (column, values) in columns.clone().zip(right.chunks_exact_mut(groups)) {
             match tile.series {
                 Series::Grid { sides, .. } => values[0] = self.of_grid(tile, sides, 1, column),
-                Series::Sampled => self.sampled_column(tile, column, values),
+                _ => self.sampled_column(tile, column, values),
             }
         }
         let further = |place: usize| {
@@ -131,6 +143,18 @@ impl Patterns {
         let turns = values::turns(pool);
         let turn = (first_turn + index as u64).min(turns - 1);
         pool.in_turn(turn, turns, mix(turn << 1 | operand as u64))
+    }
+
+    /// The first two visit the last place and the first.
+    fn visit(&self, tile: &Tile, row: usize) -> Spike {
+        let (pool, seeded) = (&self.pools[0], &mut tile.seeded(0, row));
+        let place = match row {
+            0 => tile.length - 1,
+            1 => 0,
+            // Those two are the visits 2 and 0 of a row.
+            _ => visited_column(tile.length, if row == 2 { 1 } else { row }, seeded),
+        };
+        Spike { place, bits: pool.pick(&pool.ordinary, seeded.next()) }
     }
 
     fn sampled_row(&self, tile: &Tile, row: usize, values: &mut [u64]) -> Option<Spike> {

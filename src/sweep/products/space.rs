@@ -7,13 +7,13 @@
 use std::ops::Range;
 
 use super::factors::shape_of;
-use super::patterns::{Pattern, Patterns};
+use super::patterns::{Pattern, Patterns, VISITED};
 use crate::Result;
 use crate::hash::mix;
 use crate::reference::ProductFunction;
 use crate::sweep::Space;
 use crate::sweep::shaped::values::{Seeded, describe_turns, turns};
-use crate::sweep::shaped::{MOST_CALL_BYTES, Setup, describe_coverage};
+use crate::sweep::shaped::{MOST_CALL_BYTES, SHORT, Setup, describe_coverage};
 
 pub const LENGTH_SHIFT: u32 = 34;
 
@@ -42,15 +42,17 @@ const THIN_SIZES: [usize; 10] = [1, 1, 1, 2, 3, 4, 5, 7, 8, 9];
 const ALIGNED: usize = 8;
 const ALIGNED_SIZES: [usize; 4] = [16, 64, 128, 256];
 /// Each is tried at one length. The longest sides are more than a CUDA grid has blocks in its second dimension.
-const LARGE: [Sizes; 6] = [
+const LARGE: [Sizes; 8] = [
     Sizes { rows: 70_001, columns: 3, length: 16 },
     Sizes { rows: 3, columns: 70_001, length: 16 },
     Sizes { rows: 1025, columns: 1023, length: 64 },
     Sizes { rows: 4097, columns: 40, length: 64 },
     Sizes { rows: 40, columns: 4097, length: 64 },
     Sizes { rows: 512, columns: 512, length: 1024 },
+    Sizes { rows: 257, columns: 8, length: 16384 },
+    Sizes { rows: 8, columns: 257, length: 16384 },
 ];
-/// A sampled product is made smaller, if it can be, until its arrays take no more than this.
+/// Any other sampled product is made smaller, if it can be, until its arrays take no more than this.
 const SAMPLED_BYTES: usize = 6 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -73,6 +75,8 @@ pub enum Series {
     Grid { pattern: Pattern, sides: [Side; 2] },
     /// The rows have every pattern, and seeded values.
     Sampled,
+    /// Each row is a single product of ordinary values, in another place of a long inner dimension.
+    Visiting,
 }
 
 #[derive(Clone, Copy)]
@@ -141,6 +145,14 @@ impl ProductSpace {
             for sizes in space.sampled_sizes(length) {
                 space.add(Series::Sampled, space.shrunk(function, sizes));
             }
+            for large in LARGE {
+                if space.length_near(large.length) == length {
+                    space.add(Series::Sampled, space.shrunk_to(MOST_CALL_BYTES, function, Sizes { length, ..large }));
+                }
+            }
+            if length > SHORT {
+                space.add(Series::Visiting, space.shrunk(function, Sizes { rows: VISITED, columns: ALIGNED, length }));
+            }
             for (pattern, wanted) in GRIDS {
                 if space.grid_length(wanted) == Some(length) {
                     space.add_grid(function, pattern, length);
@@ -180,16 +192,19 @@ impl ProductSpace {
             all.push(of(rows, columns));
         }
         all.extend(length.is_multiple_of(ALIGNED).then(|| of(&ALIGNED_SIZES, &ALIGNED_SIZES)));
-        let large = LARGE.into_iter().filter(|own| self.length_near(own.length) == length);
-        all.into_iter().chain(large.map(|own| Sizes { length, ..own })).collect()
+        all
     }
 
     /// These sizes as multiples of what they must be, and made smaller if their arrays are large.
     pub fn shrunk(&self, function: &ProductFunction, wanted: Sizes) -> Sizes {
+        self.shrunk_to(SAMPLED_BYTES, function, wanted)
+    }
+
+    fn shrunk_to(&self, bytes: usize, function: &ProductFunction, wanted: Sizes) -> Sizes {
         let step = self.multiple_of;
         let [rows, columns] = [wanted.rows, wanted.columns].map(|own| own.next_multiple_of(step));
         let mut sizes = Sizes { rows, columns, ..wanted };
-        while sizes.bytes(function) > SAMPLED_BYTES && sizes.rows.max(sizes.columns) > step {
+        while sizes.bytes(function) > bytes && sizes.rows.max(sizes.columns) > step {
             let greater = if sizes.rows > sizes.columns { &mut sizes.rows } else { &mut sizes.columns };
             *greater = (*greater / step).div_ceil(2) * step;
         }

@@ -20,7 +20,7 @@ const ATTENTION: &str = "--op attention --format bf16 --param dim=4 --lib k.so:a
 fn with_kernels(fault: &str) -> Scratch {
     let scratch = Scratch::new();
     let source = fs::read_to_string(repository("tests/cases/subjects/products.c")).unwrap();
-    scratch.library("k.so", &source, &["-O2", "-lm", &format!("-D{fault}")]);
+    scratch.library("k.so", &source, &format!("-O2 -lm -D{fault}").split(' ').collect::<Vec<_>>());
     scratch
 }
 
@@ -47,8 +47,8 @@ fn each_fault_of_places_fails_and_replays() {
         (MATMUL, "SKIPPED=i>=m/32*32", "only the rows of m after the last multiple of 32"),
         (MATMUL, "SKIPPED=i>65535", "of 70001"),
         (MATMUL, "SKIPPED=a[i*k+t]==0x4011&&b[t*n+j]==0x4155", "a = 0x4011"),
-        (ATTENTION, "SKIPPED=n==20&&t==13", "it fails at length 20"),
-        (ATTENTION, "SKIPPED=queries==1&&t==0", "of 1, in head"),
+        (ATTENTION, "MASKED=n==20&&t==13", "it fails at length 20"),
+        (ATTENTION, "MASKED=queries==1&&t==0", "of 1, in head"),
     ] {
         let scratch = with_kernels(fault);
         scratch.run(&format!("run {options} --range 0.25..64 --lengths 2,20 --out out")).exits(1).prints(shown);
@@ -189,7 +189,7 @@ fn a_closure_takes_a_shape_and_its_outcome_is_saved() {
 fn a_stored_report_opens_whole_and_its_suite_tries_the_same_inputs() {
     let folder = repository("tests/stored/products");
     let stored = Report::read_complete(&folder.join("report")).unwrap();
-    let scratch = with_kernels("SKIPPED=t==1&&i%4099==7");
+    let scratch = with_kernels("SKIPPED=t==1&&i%4099==7 -DMASKED=SKIPPED");
     fs::copy(folder.join("suite.toml"), scratch.path("suite.toml")).unwrap();
     let today = scratch.sweep("--suite suite.toml", 1);
     assert!(

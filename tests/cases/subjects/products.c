@@ -7,6 +7,9 @@
 #ifndef SKIPPED
 #define SKIPPED 0
 #endif
+#ifndef MASKED
+#define MASKED 0
+#endif
 #ifndef WRITTEN
 #define WRITTEN m * n
 #endif
@@ -44,7 +47,7 @@ void attention(const uint16_t* q, const uint16_t* k, const uint16_t* v, uint16_t
         for (size_t t = 0; t < n; t++) {
             scores[t] = 0;
             for (size_t d = 0; d < dim; d++) scores[t] += wide(q[i * dim + d]) * wide(k[first + t * dim + d]);
-            scores[t] = (SKIPPED) ? -INFINITY : scores[t] / sqrtf(dim);
+            scores[t] = (MASKED) ? -INFINITY : scores[t] / sqrtf(dim);
             greatest = fmaxf(greatest, scores[t]);
         }
         for (size_t t = 0; t < n; t++) scores[t] = expf(scores[t] - greatest);

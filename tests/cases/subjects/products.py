@@ -1,8 +1,10 @@
-"""Matrix products and attention with the faults that shipped ones have had. The name of each sound twin lacks the fault."""
+"""Matrix products and attention with the faults that shipped ones have had. A sound twin's name lacks the fault."""
 
+import ml_dtypes
 import numpy as np
 
 F32 = np.float32
+LEAST_F32 = np.finfo(F32).min
 
 
 def wide(x):
@@ -103,7 +105,7 @@ def attention_with_narrow_scores(q, k, v, scale):
     return averaged(wide(scores_of(q, k, scale).astype(q.dtype)), v)
 
 
-def online_attention(q, k, v, scale, least=np.finfo(F32).min):
+def online_attention(q, k, v, scale, least=LEAST_F32):
     """It takes 16 keys at a time, and rescales its sums whenever the greatest score rises."""
     greatest = np.full((*q.shape[:3], 1), least, F32)
     total, out = F32(0), F32(0)
@@ -118,3 +120,13 @@ def online_attention(q, k, v, scale, least=np.finfo(F32).min):
 
 def online_attention_from_infinity(q, k, v, scale):
     return online_attention(q, k, v, scale, least=-np.inf)
+
+
+def attention_with_narrow_weights(q, k, v, scale):
+    scores = scores_of(q, k, scale)
+    weights = np.exp(scores - scores.max(-1, keepdims=True))
+    return (wide(weights.astype(ml_dtypes.bfloat16)) @ wide(v) / weights.sum(-1, keepdims=True)).astype(v.dtype)
+
+
+def attention_scaling_its_queries(q, k, v, scale):
+    return attention((wide(q) * F32(scale)).astype(q.dtype), k, v, 1)
