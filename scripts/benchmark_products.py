@@ -9,6 +9,8 @@ import ulpsweep
 from benchmark_verify import second_call_seconds
 
 Function = Callable[..., Any]
+# Nearly all results come in calls of this size.
+GRID_ELEMENTS = 1 << 24
 
 
 def calls_of_a_sweep(subject: Function, **options: Any) -> list[list[Any]]:
@@ -29,15 +31,15 @@ def failures_among(got: Any, want: Any) -> Any:
 
 
 def script_seconds(subject: Function, in_f64: Function, calls: list[list[Any]]) -> float:
-    """The script has its operands ready, and keeps only a count. Its comparison is compiled, if that is quicker."""
+    """The script has its operands ready, and keeps only a count. Its comparison of the largest calls is compiled."""
+    compiled = torch.compile(failures_among, dynamic=False)
 
-    def seconds(compare: Function) -> float:
-        def count_failures() -> int:
-            failures = torch.zeros([], dtype=torch.int64, device="cuda")
-            for operands in calls:
-                failures += compare(subject(*operands).flatten(), in_f64(*(own.double() for own in operands)).flatten())
-            return int(failures)
+    def count_failures() -> int:
+        failures = torch.zeros([], dtype=torch.int64, device="cuda")
+        for operands in calls:
+            got = subject(*operands)
+            compare = compiled if got.numel() == GRID_ELEMENTS else failures_among
+            failures += compare(got, in_f64(*(own.double() for own in operands)))
+        return int(failures)
 
-        return second_call_seconds(count_failures)
-
-    return min(seconds(failures_among), seconds(torch.compile(failures_among, dynamic=True)))
+    return second_call_seconds(count_failures)

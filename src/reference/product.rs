@@ -5,8 +5,8 @@ use super::formula::graph::{Extent, Node};
 use super::formula::{Allowed, DotBound, Factor, Formula, ProductSteps, Roundoff, Sums};
 use super::shaped::{check_formats, refuse};
 use super::{
-    ComputeType, Declared, Interface, Level, MOST_OPERANDS, OperandBits, Possible, ShapedDefinition, ShapedFunction,
-    Signature,
+    ComputeType, Declared, Interface, Level, MOST_OPERANDS, OperandBits, Possible, PossibleLanes, ShapedDefinition,
+    ShapedFunction, Signature,
 };
 use crate::float::Format;
 use crate::{Error, Result};
@@ -26,6 +26,8 @@ impl ProductFunction {
     pub const OP: &str = "matmul";
     /// The place of the first operand that is not a factor.
     pub const FIRST_FURTHER: usize = 2;
+    /// The steps of a formula are taken on so many elements at once.
+    pub const LANES: usize = 64;
 
     pub fn new(definition: &ShapedDefinition) -> Result<Self> {
         let ShapedDefinition { format, parameters, .. } = definition;
@@ -97,6 +99,20 @@ fn text_of(ShapedDefinition { name, formula, operands, .. }: &ShapedDefinition) 
     }
 }
 
+/// One element of a product, before the steps that follow it.
+#[derive(Clone, Copy)]
+struct Lane {
+    product: Possible,
+    terms: f64,
+}
+
+/// The values of a formula's steps, on `N` elements at once.
+#[derive(Default)]
+struct Room<const N: usize> {
+    operands: Vec<PossibleLanes<N>>,
+    steps: Vec<PossibleLanes<N>>,
+}
+
 /// One thread's room for working a product out.
 pub struct ProductComputation<'a> {
     pub function: &'a ProductFunction,
@@ -104,7 +120,8 @@ pub struct ProductComputation<'a> {
     roundoff: Roundoff,
     is_plain: bool,
     level: Level,
-    room: Vec<Possible>,
+    for_one: Room<1>,
+    for_many: Room<{ ProductFunction::LANES }>,
 }
 
 impl<'a> ProductComputation<'a> {
@@ -112,7 +129,8 @@ impl<'a> ProductComputation<'a> {
     pub fn new(function: &'a ProductFunction, compute_type: ComputeType, flushes: bool) -> Self {
         let roundoff = Roundoff::new(compute_type, flushes);
         let bound = DotBound::new(roundoff, function.factor_formats());
-        Self { function, bound, roundoff, is_plain: function.is_plain(), level: Level::best(), room: Vec::new() }
+        let (for_one, for_many) = Default::default();
+        Self { function, bound, roundoff, is_plain: function.is_plain(), level: Level::best(), for_one, for_many }
     }
 
     /// An element of the matrix in this place.
@@ -125,9 +143,57 @@ impl<'a> ProductComputation<'a> {
     #[inline(always)]
     pub fn allowed(&mut self, sums: Sums, further: &OperandBits) -> Allowed {
         let mut allowed = self.bound.allowed(sums);
-        if !self.is_plain && !allowed.is_open {
+        if !self.is_plain {
             allowed.possible = self.after_product(allowed.possible, sums.terms, further);
         }
+        self.as_result(allowed)
+    }
+
+    /// [`ProductComputation::allowed`] for several results at once, which is quicker for a formula.
+    pub fn allowed_of_many(
+        &mut self,
+        sums: &[Sums; ProductFunction::LANES],
+        further: &[OperandBits; ProductFunction::LANES],
+    ) -> [Allowed; ProductFunction::LANES] {
+        let mut all = sums.map(|own| self.bound.allowed(own));
+        if !self.is_plain {
+            let lanes = std::array::from_fn(|at| Lane { product: all[at].possible, terms: sums[at].terms });
+            let mut room = std::mem::take(&mut self.for_many);
+            let results = self.take_steps(&lanes, further, &mut room);
+            all.iter_mut().enumerate().for_each(|(at, own)| own.possible = results.at(at));
+            self.for_many = room;
+        }
+        all.map(|own| self.as_result(own))
+    }
+
+    /// The values of the formula, where the product of so many terms has these.
+    pub fn after_product(&mut self, product: Possible, terms: f64, further: &OperandBits) -> Possible {
+        let mut room = std::mem::take(&mut self.for_one);
+        let result = self.take_steps(&[Lane { product, terms }], &[*further], &mut room).at(0);
+        self.for_one = room;
+        result
+    }
+
+    fn take_steps<'b, const N: usize>(
+        &self,
+        lanes: &[Lane; N],
+        further: &[OperandBits; N],
+        Room { operands, steps }: &'b mut Room<N>,
+    ) -> &'b PossibleLanes<N> {
+        let Self { function, bound, roundoff, level, .. } = *self;
+        operands.resize(function.extents.len(), PossibleLanes::ZERO);
+        operands[0].fill(|at| lanes[at].product);
+        for place in function.further() {
+            let format = function.shaped.signature.format(place);
+            operands[place].fill(|at| {
+                roundoff.flush.apply(Possible::only(format.decode(further[at][place])), least_normal(format))
+            });
+        }
+        function.steps.take(level, roundoff, bound, &lanes.map(|own| own.terms), operands, steps)
+    }
+
+    #[inline(always)]
+    fn as_result(&self, mut allowed: Allowed) -> Allowed {
         let to = self.function.shaped.signature.result;
         allowed.possible = self.roundoff.flush.apply(allowed.possible, least_normal(to));
         // A kernel wraps an integer that overflows, or clamps it.
@@ -136,19 +202,5 @@ impl<'a> ProductComputation<'a> {
             allowed.is_open |= !range.contains(&allowed.possible.low) || !range.contains(&allowed.possible.high);
         }
         allowed
-    }
-
-    /// The values of the formula, where the product of so many terms has these.
-    pub fn after_product(&mut self, product: Possible, terms: f64, further: &OperandBits) -> Possible {
-        let Self { function, bound, roundoff, level, ref mut room, .. } = *self;
-        let mut operands = [product; MOST_OPERANDS];
-        for place in function.further() {
-            let format = function.shaped.signature.format(place);
-            operands[place] = roundoff.flush.apply(Possible::only(format.decode(further[place])), least_normal(format));
-        }
-        level.call(
-            #[inline(always)]
-            || function.steps.take(roundoff, bound, terms, &operands, room),
-        )
     }
 }

@@ -179,16 +179,18 @@ impl<'a> Probe<'a> {
         Ok((|| Some(Adders { probe: self, neighbours: neighbours?, carried: carried?, distant: distant? }))())
     }
 
-    /// Says how many bits an adder keeps, and what it does with three quarters of its last one.
+    /// Says how many bits an adder keeps, and what it does with three quarters of its last one, and with half of that.
     fn describe(self, Kept { bits, places }: Kept) -> Result<String> {
         if bits == self.most_bits {
             return Ok(format!("at least {bits}{UNIT}"));
         }
-        let sums = &self.sums(places, 1.5)?[bits + 1];
-        let all_give = |value: f64| sums.iter().all(|&got| self.gives(value, got));
+        let sums = self.sums(places, 1.5)?;
+        let all_give = |halvings: usize, value: f64| {
+            sums.iter().skip(halvings).take(1).flatten().all(|&got| self.gives(value, got))
+        };
         let rounding = match () {
-            _ if all_give(0.0) => ", and truncates",
-            _ if all_give(product(bits)) => ", and rounds to nearest",
+            _ if all_give(bits + 1, 0.0) => ", and truncates",
+            _ if all_give(bits + 1, product(bits)) && all_give(bits + 2, 0.0) => ", and rounds to nearest",
             _ => "",
         };
         let format = [F16, BF16].into_iter().find(|own| own.mantissa_bits() as usize == bits);

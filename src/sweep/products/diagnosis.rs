@@ -5,6 +5,7 @@ use super::check::ProductCheck;
 use super::elements::Elements;
 use super::factors::Factors;
 use super::models::ProductModel;
+use super::patterns::Pattern;
 use super::space::{Call, LENGTH_SHIFT, Series};
 use crate::float::{F32, HALVES};
 use crate::names::grouped;
@@ -24,7 +25,14 @@ pub fn diagnose(check: &ProductCheck, tally: &Tally, accumulation: &str) -> Stri
     let of_rounding = |model: &ProductModel| matches!(model, ProductModel::RoundsPartialSums(_));
     // With another subject as the reference, either may be the one that is wrong.
     let mut models = if check.verdicts.rule.against_subject { Vec::new() } else { ProductModel::all(check) };
-    models.retain(|model| failing.spare_multiples_of(model.tile()));
+    // Some row of each length is a single product in the last place, and it fails if the sum ends in a wrong place.
+    let is_single = |row: &Mismatch| {
+        space
+            .tile_of(row.input)
+            .is_some_and(|tile| tile.pattern_of(tile.element(row.input).rows.start) == Pattern::Single)
+    };
+    let may_end_wrongly = failing_rows(tally).into_iter().any(is_single);
+    models.retain(|model| failing.spare_multiples_of(model.tile()) && (may_end_wrongly || !model.ends_wrongly()));
     let (of_rounding, of_structure): (Vec<_>, Vec<_>) = models.into_iter().partition(of_rounding);
     let failures = Failure::tested(tally, |row| {
         let tile = space.tile_of(row.input)?;

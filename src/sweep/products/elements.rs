@@ -72,6 +72,16 @@ impl<'a> Elements<'a> {
         self.computation.allowed(self.sums(row, column), &self.factors.further_at(row, column))
     }
 
+    /// What the elements from this place on may be, row after row. The last of the call fills any lanes that are left.
+    pub fn allowed_from(&mut self, first: usize) -> [Allowed; ProductFunction::LANES] {
+        let [rows, columns] = [self.factors.rows(), self.factors.columns()];
+        let places: [usize; ProductFunction::LANES] =
+            std::array::from_fn(|lane| (first + lane).min(rows * columns - 1));
+        let places = places.map(|index| [index / columns, index % columns]);
+        let sums = places.map(|[row, column]| self.sums(row, column));
+        self.computation.allowed_of_many(&sums, &places.map(|[row, column]| self.factors.further_at(row, column)))
+    }
+
     /// The operands that a report has for an element.
     #[inline(always)]
     pub fn reported(&self, row: usize, column: usize) -> OperandBits {
@@ -88,6 +98,12 @@ impl<'a> Elements<'a> {
     #[inline(always)]
     pub fn check(&mut self, row: usize, column: usize, results: Results) -> Checked {
         let allowed = self.allowed(row, column);
+        self.check_for(allowed, row, column, results)
+    }
+
+    /// As [`Elements::check`], where it is known what the element may be.
+    #[inline(always)]
+    pub fn check_for(&self, allowed: Allowed, row: usize, column: usize, results: Results) -> Checked {
         let mut checked = Checked { is_unconstrained: self.verdicts.is_weak(allowed), ..Checked::default() };
         if self.is_blamed(row, column) {
             checked.add(Judged::OVERRUN, 0);

@@ -92,7 +92,7 @@ impl Factors {
     pub fn further_at(&self, row: usize, column: usize) -> OperandBits {
         let mut bits = OperandBits::default();
         for (bits, elements) in bits[ProductFunction::FIRST_FURTHER..].iter_mut().zip(&self.further) {
-            *bits = elements[(row * self.columns() + column) % elements.len()];
+            *bits = *elements.get(row * self.columns() + column).unwrap_or(&elements[column]);
         }
         bits
     }

@@ -45,6 +45,11 @@ impl ProductModel {
         if let Self::LostTail(tile) | Self::Padded(tile) = *self { Some(tile) } else { None }
     }
 
+    /// Whether its sum ends before the last term, or after it.
+    pub fn ends_wrongly(&self) -> bool {
+        matches!(self, Self::LostLast | Self::LostTail(_) | Self::Padded(_))
+    }
+
     /// The operands as a kernel with this fault adds them up.
     fn as_seen(&self, factors: &Factors) -> Factors {
         let length = factors.length();

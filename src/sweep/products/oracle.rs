@@ -6,6 +6,7 @@ use super::elements::Elements;
 use super::factors::Factors;
 use super::remote::{self, RemoteJudge};
 use super::space::Call;
+use crate::reference::ProductFunction;
 use crate::sweep::arrays::with_element;
 use crate::sweep::shaped::worst::Reported;
 use crate::sweep::shaped::{Results, ShapedArrays, Trial};
@@ -44,9 +45,12 @@ impl ProductOracle<'_> {
     pub fn judge_each(&mut self, call: &Call, slot: &Slot, elements: &mut Elements) {
         let array = self.check.function.shaped.result_array();
         let (numbering, waivers) = (self.check.reported, self.trial.waivers);
-        for row in 0..call.rows.len() {
-            for column in 0..call.columns.len() {
-                let checked = elements.check(row, column, slot.results(array, row, column));
+        let columns = call.columns.len();
+        let count = call.rows.len() * columns;
+        for first in (0..count).step_by(ProductFunction::LANES) {
+            for (index, allowed) in (first..count).zip(elements.allowed_from(first)) {
+                let [row, column] = [index / columns, index % columns];
+                let checked = elements.check_for(allowed, row, column, slot.results(array, row, column));
                 let input = call.tile.input_at(call.rows.start + row, column);
                 let reported = || Reported { numbering, waivers, input, operands: elements.reported(row, column) };
                 checked.record(&mut self.recorder, reported, |_| call.detail(row, column));

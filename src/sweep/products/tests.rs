@@ -17,9 +17,13 @@ use crate::sweep::{Oracle, PerSubject, Recorder, Rule, Tally};
 use crate::{Error, Result};
 
 fn check_of(format: &str, to: &str, range: &str, rule: Rule) -> ProductCheck {
+    check_of_formula(None, format, to, range, rule)
+}
+
+fn check_of_formula(formula: Option<&str>, format: &str, to: &str, range: &str, rule: Rule) -> ProductCheck {
     let definition = ShapedDefinition {
         name: "matmul".into(),
-        formula: None,
+        formula: formula.map(String::from),
         format: Format::named(format).unwrap(),
         operands: Vec::new(),
         per_column: Vec::new(),
@@ -115,6 +119,25 @@ fn blocks_and_their_screen_count_what_the_plain_path_does() {
         let [plain, fast] = [plain, in_blocks(&check, None)].map(Result::unwrap);
         assert!(plain.counts.failing > 1000 && plain.max_steps() == fast.max_steps(), "{range}");
         assert!(Tally { rows: Vec::new(), ..plain } == Tally { rows: Vec::new(), ..fast }, "{range}");
+    }
+}
+
+#[test]
+fn a_formulas_lanes_allow_what_one_element_alone_does() {
+    let formula = Some("gelu(0.7 * dot(a, b) + c) / 3 - where(c < 0, 1, sin(c))");
+    let check = check_of_formula(formula, "bf16", "bf16", "0x0..", Rule { ftz: true, ..Rule::default() });
+    let tile = check.space.all_tiles()[0];
+    let factors =
+        check.space.patterns.factors(&Call { tile, rows: 0..tile.rows, columns: 0..tile.columns }, tile.inner());
+    let mut elements = Elements::new(&check.function, check.verdicts, &factors);
+    for first in (0..tile.rows * tile.columns).step_by(ProductFunction::LANES) {
+        for (index, ours) in (first..tile.rows * tile.columns).zip(elements.allowed_from(first)) {
+            let alone = elements.allowed(index / tile.columns, index % tile.columns);
+            assert_eq!(
+                format!("{:?} {}", ours.possible, ours.is_open),
+                format!("{:?} {}", alone.possible, alone.is_open)
+            );
+        }
     }
 }
 

@@ -8,11 +8,12 @@ use std::fs;
 
 use half::f16;
 use ulpsweep::diff::{Diff, Gate};
+use ulpsweep::plan::Request;
 use ulpsweep::report::Report;
 use ulpsweep::{Check, ProductShape, verify};
 
 use crate::places::assert_replays_fail;
-use crate::support::{Scratch, repository, timeless};
+use crate::support::{Scratch, arguments, backend, cuda_builds, repository, timeless};
 
 const MATMUL: &str = "--op matmul --format bf16 --lib k.so:matmul:batch";
 const ATTENTION: &str = "--op attention --format bf16 --param dim=4 --lib k.so:attention:batch";
@@ -196,6 +197,15 @@ fn a_stored_report_opens_whole_and_its_suite_tries_the_same_inputs() {
         stored.sweeps.iter().zip(&today.sweeps).all(|(old, new)| old.findings.tally.tiles == new.findings.tally.tiles)
     );
     assert_eq!(Diff::new(&stored, &today, Gate::Changes).unwrap().changed().count(), 0);
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn wgmma_compiles_with_every_toolkit() {
+    let plan = Request::single(arguments("--op matmul --on cuda --arch sm_90a --judge cpu")).plan().unwrap();
+    let builds: Vec<_> = plan.iter().flat_map(cuda_builds).collect();
+    assert!(builds.len() == 6 && builds.iter().all(|own| own.options.contains(&"-DULPSWEEP_WGMMA=1".into())));
+    builds.iter().for_each(|build| drop(backend().cuda.compile(build).unwrap()));
 }
 
 #[test]

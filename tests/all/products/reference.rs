@@ -71,10 +71,7 @@ fn sums_in_f32_pass_in_any_order_even_if_they_truncate() {
     let check = || Check::op("matmul").lengths("3,9").range("a=-8..-0.01,b=0.01..8").ulp(0);
     verify(check(), adding_with(23)).assert_ok();
     let outcome = verify(check(), adding_with(19)).to_string();
-    assert!(
-        outcome.contains("it adds with 19 fraction bits, and truncates; --compute-type 20 passes all"),
-        "{outcome}"
-    );
+    assert!(outcome.contains("with 19 fraction bits, and truncates; --compute-type 20 passes all"), "{outcome}");
 }
 
 #[test]

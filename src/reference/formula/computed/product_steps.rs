@@ -2,9 +2,10 @@
 
 use super::compute_type::Roundoff;
 use super::dot::DotBound;
-use super::possible::Possible;
+use super::possible::{Possible, PossibleLanes};
 use super::steps::{Operation, PRODUCT, StepId, Steps};
 use crate::float::F32;
+use crate::reference::Level;
 use crate::reference::formula::arithmetic::Arithmetic::{Add, Mul};
 use crate::reference::formula::graph::{Binary, Formula, Node};
 
@@ -59,30 +60,31 @@ impl ProductSteps {
         self.0.len() == 1
     }
 
-    /// The values of the result. `operands` has the product, of so many `terms`, in its first place. `room` starts empty,
-    /// and keeps the constants for later calls in the same compute type.
-    #[inline(always)]
-    pub fn take(
+    /// The values of the result in each lane. `operands` has the product in its first place, and `terms` says how many
+    /// terms that has. `room` starts empty, and keeps the constants for later calls in the same compute type.
+    pub fn take<'a, const N: usize>(
         &self,
+        level: Level,
         roundoff: Roundoff,
         bound: DotBound,
-        terms: f64,
-        operands: &[Possible],
-        room: &mut Vec<Possible>,
-    ) -> Possible {
-        let has_constants = room.len() == self.0.len();
-        room.resize(self.0.len(), Possible::NAN);
-        for (id, ProductStep { operation, addend, is_constant }) in self.0.iter().enumerate() {
-            if *is_constant && has_constants {
-                continue;
+        terms: &[f64; N],
+        operands: &[PossibleLanes<N>],
+        room: &'a mut Vec<PossibleLanes<N>>,
+    ) -> &'a PossibleLanes<N> {
+        let has_constants = !room.is_empty();
+        room.resize(self.0.len(), PossibleLanes::ZERO);
+        for (id, step) in self.0.iter().enumerate().filter(|(_, step)| !(step.is_constant && has_constants)) {
+            let (earlier, [values, ..]) = room.split_at_mut(id) else { unreachable!("each step has room") };
+            step.operation.apply_lanes(level, roundoff, F32, earlier, |place| &operands[place], values);
+            if let Some(addend) = step.addend {
+                let sums = values.clone();
+                values.fill(|at| {
+                    let (sum, loss) =
+                        (sums.at(at), bound.share_of(terms[at]) * earlier[addend].at(at).finite_magnitude());
+                    Possible { low: sum.low - loss, high: sum.high + loss, ..sum }
+                });
             }
-            let mut value = operation.apply(roundoff, F32, |step| room[step], |place| operands[place]);
-            if let Some(addend) = *addend {
-                let loss = bound.share_of(terms) * room[addend].finite_magnitude();
-                value = Possible { low: value.low - loss, high: value.high + loss, ..value };
-            }
-            room[id] = value;
         }
-        room[room.len() - 1]
+        &room[self.0.len() - 1]
     }
 }

@@ -129,38 +129,14 @@ impl Steps {
         room.resize(self.steps.len(), PossibleLanes::ZERO);
         for (id, Step { operation, varies }) in self.steps.iter().enumerate() {
             let (earlier, [values, ..]) = room.split_at_mut(id) else { unreachable!("each step has room") };
-            macro_rules! fill {
-                (|$at:ident| $value:expr) => {
-                    level.call(
-                        #[inline(always)]
-                        || {
-                            values.fill(
-                                #[inline(always)]
-                                |$at| $value,
-                            )
-                        },
-                    )
-                };
-            }
-            match *operation {
-                _ if !varies => {
-                    let value = operation.apply(roundoff, format, |step| earlier[step].at(0), |place| operands[place]);
-                    fill!(|_at| value);
-                }
-                Operation::Node(Node::Operand(_)) => fill!(|at| roundoff.rounded(last.at(at))),
-                Operation::Node(Node::Neg(x)) => {
-                    let x = &earlier[x];
-                    fill!(|at| x.at(at).negated());
-                }
-                Operation::Node(Node::Binary(Binary::Arithmetic(op), x, y)) => {
-                    let [x, y] = [&earlier[x], &earlier[y]];
-                    match op {
-                        Add => fill!(|at| roundoff.rounded(x.at(at).plus(y.at(at)))),
-                        Mul => fill!(|at| product(roundoff, x.at(at), y.at(at))),
-                        Div => fill!(|at| quotient(roundoff, x.at(at), y.at(at))),
-                    }
-                }
-                _ => values.fill(|at| operation.apply(roundoff, format, |step| earlier[step].at(at), |_| last.at(at))),
+            if *varies {
+                operation.apply_lanes(level, roundoff, format, earlier, |_| last, values);
+            } else {
+                let value = operation.apply(roundoff, format, |step| earlier[step].at(0), |place| operands[place]);
+                level.call(
+                    #[inline(always)]
+                    || values.fill(|_| value),
+                );
             }
         }
         &mut room[self.steps.len() - 1]
@@ -196,6 +172,52 @@ fn quotient(roundoff: Roundoff, x: Possible, y: Possible) -> Possible {
 }
 
 impl Operation {
+    /// [`Operation::apply`] in every lane.
+    #[inline]
+    pub(super) fn apply_lanes<'a, const N: usize>(
+        &self,
+        level: Level,
+        roundoff: Roundoff,
+        format: Format,
+        earlier: &[PossibleLanes<N>],
+        operand: impl Fn(usize) -> &'a PossibleLanes<N>,
+        values: &mut PossibleLanes<N>,
+    ) {
+        macro_rules! fill {
+            (|$at:ident| $value:expr) => {
+                level.call(
+                    #[inline(always)]
+                    || {
+                        values.fill(
+                            #[inline(always)]
+                            |$at| $value,
+                        )
+                    },
+                )
+            };
+        }
+        match *self {
+            Self::Node(Node::Operand(place)) => {
+                let operand = operand(place);
+                fill!(|at| roundoff.rounded(operand.at(at)));
+            }
+            Self::Node(Node::Neg(x)) => {
+                let x = &earlier[x];
+                fill!(|at| x.at(at).negated());
+            }
+            Self::Node(Node::Binary(Binary::Arithmetic(op), x, y)) => {
+                let [x, y] = [&earlier[x], &earlier[y]];
+                match op {
+                    Add => fill!(|at| roundoff.rounded(x.at(at).plus(y.at(at)))),
+                    Mul => fill!(|at| product(roundoff, x.at(at), y.at(at))),
+                    Div => fill!(|at| quotient(roundoff, x.at(at), y.at(at))),
+                }
+            }
+            _ => values
+                .fill(|at| self.apply(roundoff, format, |step| earlier[step].at(at), |place| operand(place).at(at))),
+        }
+    }
+
     /// Its values, given those of the earlier steps and of the operands.
     #[inline]
     pub(super) fn apply(
