@@ -4,7 +4,7 @@ use ulpsweep::Result;
 use ulpsweep::gpu_judge::{Batch, Choice, Process, Residence, Resident};
 use ulpsweep::plan::suite;
 use ulpsweep::reference::Function;
-use ulpsweep::report::JudgedOn;
+use ulpsweep::report::{JudgedOn, Label};
 use ulpsweep::subject::{Options, Subject};
 use ulpsweep::sweep::{Domain, Engine, Judge, Rule, Slot, Source};
 
@@ -82,7 +82,10 @@ fn only_a_sweep_that_the_gpu_would_speed_up_gives_a_reason() {
 #[ignore = "needs NVRTC"]
 fn the_gpu_judges_every_large_sweep_of_the_nightly_suite() {
     let plan = suite::load("nightly", arguments("--arch sm_90")).unwrap().plan().unwrap();
-    let large = plan.iter().filter(|own| own.sweep.needs().includes_gpu() && own.sweep.label().tiles >= 64);
+    // A product has a small tile for each of its shapes, so its inputs tell its size.
+    let is_large =
+        |label: &Label| if label.module == "products" { label.planned >= 1 << 26 } else { label.tiles >= 64 };
+    let large = plan.iter().filter(|own| own.sweep.needs().includes_gpu() && is_large(own.sweep.label()));
     let judged: Vec<_> = large.collect();
     assert!(judged.len() > 100);
     for planned in judged {
