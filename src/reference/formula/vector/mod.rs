@@ -5,10 +5,12 @@
 //! | this one | chooses the quickest way for a formula and its formats |
 //! | `runs` | encloses a run of consecutive inputs, or one, from tables and operands |
 //! | `product` | finds the formulas that are a product of two tables |
+//! | `bins` | remembers the results of a function of one inner value, such as a sum |
 //! | `tables`, `tight` | hold the values of each *part*, which is a subformula of one operand of up to 16 bits |
 //! | `evaluator`, `functions`, `operations`, `lanes` | evaluate the rest of the formula, on a run of inputs at once |
 //! | `span` | rounds an enclosure, and multiplies the enclosures of two parts |
 
+mod bins;
 mod evaluator;
 mod functions;
 mod lanes;
@@ -78,7 +80,13 @@ impl Rounded {
             results.iter_mut().zip(wide).for_each(|(result, bits)| *result = Cell::truncate(bits));
             return undecided;
         }
-        self.finish_each(function, level, first, results, Rounder::new(self.goal, function.rounding.saturate));
+        // Bins are never freed, so a sweep of a few inputs makes none.
+        match self.bins.as_ref().filter(|_| results.len() > LANES) {
+            Some(bins) => self.round_by_bins(bins, function, level, first, results),
+            None => {
+                self.finish_each(function, level, first, results, Rounder::new(self.goal, function.rounding.saturate))
+            }
+        }
 
         let open = Cell::truncate(UNDECIDED);
         let mut undecided = Vec::new();

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use super::bins::Bins;
 use super::evaluator::VectorEvaluator;
 use super::lanes::{LaneArray, LaneVector, at_level, lanes};
 use super::product::Product;
@@ -21,6 +22,7 @@ pub struct Rounded {
     /// The place of the last operand, which is the one that changes within a run of inputs.
     pub(super) last: usize,
     pub(super) product: Option<Product>,
+    pub(super) bins: Option<Bins>,
     pub(super) level: Level,
     pub(super) rounder: Rounder,
     /// There is one for each node, and only those of parts are ever filled.
@@ -34,6 +36,7 @@ impl Rounded {
         let Formula { graph, root } = &formula;
         let last = signature.last();
         let product = Product::of(graph, *root, last).filter(|_| signature.format(last).bits <= 16);
+        let bins = Bins::of(graph, *root, goal.format);
         let tables = (0..graph.size()).map(|_| PartTable::default()).collect();
         let rounder = Rounder::new(goal, false);
         Self {
@@ -42,6 +45,7 @@ impl Rounded {
             goal,
             last,
             product,
+            bins,
             level: Level::best(),
             rounder,
             tables,
@@ -72,7 +76,8 @@ impl Rounded {
             match product {
                 Some(product) => self.multiply(product, level, function.operands(first), piece, finish),
                 None => {
-                    let run = self.run(function, level, first - skipped as u64, finish);
+                    let value = self.in_run(function, level, first - skipped as u64, self.formula.root);
+                    let run = Span::finish_all(level, &value, self.goal.zero_has_sign, finish);
                     piece.copy_from_slice(&run[skipped..skipped + piece.len()]);
                 }
             }
@@ -136,25 +141,10 @@ impl Rounded {
         Span::factor(self.at_input(id, operands), self.goal.zero_has_sign)
     }
 
-    /// Evaluates an aligned run of inputs in lanes.
-    fn run<T: Copy + Default>(
-        &self,
-        function: Function,
-        level: Level,
-        first: u64,
-        finish: impl Finish<T>,
-    ) -> [T; LANES] {
+    /// The value of a node in an aligned run of inputs.
+    pub(super) fn in_run(&self, function: Function, level: Level, first: u64, id: Id) -> LaneVector<LANES> {
         let given = |id| self.is_given(id).then(|| self.given_in_run(function, level, first, id));
-        let evaluation = VectorEvaluator::new(level, &self.formula.graph, &given);
-        let value = &**evaluation.value(self.formula.root);
-        let zero_has_sign = self.goal.zero_has_sign;
-        at_level!(level, {
-            let mut run = [T::default(); LANES];
-            for (at, result) in run.iter_mut().enumerate() {
-                *result = finish.finish(Span::of(value.at(at), zero_has_sign));
-            }
-            run
-        })
+        VectorEvaluator::new(level, &self.formula.graph, &given).value(id).clone()
     }
 
     /// The value of a node at one input.

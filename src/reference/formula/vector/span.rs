@@ -1,6 +1,8 @@
 //! The last step of the vector path: it rounds both ends of an enclosure, and takes the result if they agree.
 
+use super::lanes::{LaneArray, at_level};
 use crate::float::{Bits, F32, Format, power_of_two};
+use crate::reference::Level;
 use crate::reference::formula::arithmetic::enclosure::{SLACK, greater, lesser};
 use crate::reference::formula::arithmetic::{Enclosure, Goal, closeness};
 
@@ -23,6 +25,22 @@ impl Span {
         let inner = if value.low >= 0.0 { greater(least, f64::from_bits(bits | 1)) } else { least };
         let outer = if value.high <= 0.0 { lesser(most, f64::from_bits(bits.wrapping_sub(1) | 1)) } else { most };
         Self::finished(value, value.is_exact(), inner, outer, zero_has_sign)
+    }
+
+    /// Gives `finish` the span of each lane.
+    pub fn finish_all<T: Copy + Default, const N: usize>(
+        level: Level,
+        value: &LaneArray<N>,
+        zero_has_sign: bool,
+        finish: impl Finish<T>,
+    ) -> [T; N] {
+        at_level!(level, {
+            let mut run = [T::default(); N];
+            for (at, result) in run.iter_mut().enumerate() {
+                *result = finish.finish(Self::of(value.at(at), zero_has_sign));
+            }
+            run
+        })
     }
 
     /// A span such that [`Span::times`] of two gives a span of their product.

@@ -127,3 +127,55 @@ fn the_gradient_of_a_product_is_one_product_of_tables_unless_it_has_kinks() {
         assert_eq!(prepared.left.is_some(), has_kinks, "{text}");
     }
 }
+
+#[test]
+fn only_a_function_of_one_inner_value_has_bins() {
+    let has_bins = |text, by, format| rounded(function(text, by, format)).bins.is_some();
+    assert!(has_bins("gelu(a + b)", None, F16));
+    assert!(has_bins("gelu(a + b)", Some(0), BF16));
+    assert!(has_bins("(a - b) * tanh(a - b)", None, F16));
+    assert!(!has_bins("gelu(a + b)", None, F32));
+    assert!(!has_bins("(a + b) * 3", None, F16));
+    assert!(!has_bins("gelu(a + b) * b", None, F16));
+    assert!(!has_bins("gelu(a + b) * gelu(a - b)", None, F16));
+}
+
+/// A fill of one run uses no bins. A longer one makes them the first time, and looks them up the second.
+#[test]
+fn bins_give_the_results_of_single_runs() {
+    let formulas = [
+        "gelu(a + b)",
+        "1 - tanh(a * b)^2",
+        "log(a / b)",
+        "sin(a * b + c)",
+        "floor(a - b)",
+        "where(a + b == 1, 5, exp(a + b))",
+        "where(a + b > 1, sqrt(a + b - 1), f16(a + b))",
+        "exp(silu(a) - b)",
+    ];
+    let e4m3 = Format::named("e4m3").unwrap();
+    let targets = [(F16, F16, false), (BF16, BF16, false), (F32, F16, false), (F16, e4m3, false), (F16, e4m3, true)];
+    for (text, seed) in formulas.into_iter().zip(0..) {
+        for ((format, to, saturate), by) in targets.into_iter().flat_map(|target| [(target, None), (target, Some(0))]) {
+            let rounding = Rounding { saturate, ..Rounding::default() };
+            let function = Function { to, rounding, ..function(text, by, format) };
+            let rounded = rounded(function);
+            let ones = [format.round(0.5); 3];
+            let beside_one =
+                (format != F32 && function.op.arity() == 2).then(|| function.numbering().input(&ones[..2]));
+            let seeded = (0..12).map(|piece| mix(seed << 8 | piece) % (function.numbering().inputs() - 1000));
+            for first in seeded.chain(beside_one.map(|input| input - 500)) {
+                let mut want = [0u16; 1000];
+                for (run, start) in want.chunks_mut(LANES).zip((first..).step_by(LANES)) {
+                    rounded.fill(function, Level::best(), start, run);
+                }
+                for level in Level::available().into_iter().flat_map(|level| [level; 2]) {
+                    let mut got = [0u16; 1000];
+                    rounded.fill(function, level, first, &mut got);
+                    let signless = |bits: u16| if by.is_some() && to.is_zero(bits.into()) { 0 } else { bits };
+                    assert!(got.map(signless) == want.map(signless), "{text} by {by:?} in {function} from {first:#x}");
+                }
+            }
+        }
+    }
+}
