@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from torch.nn.functional import gelu
 
 import benchmark_products
 import benchmark_rows
@@ -141,7 +142,7 @@ def peer(ulpsweep: Ulpsweep) -> None:
     entries: list[Entry] = [{"op": "add,pow,atan2", "format": "f16", "on": "cuda"}]
     rows = []
     for ours, on_cpu in zip(ulpsweep.sweeps(entries), ulpsweep.sweeps(entries, "--judge=cpu"), strict=True):
-        theirs = script_seconds(ours["op"], torch.float16)
+        theirs = script_seconds(getattr(torch, ours["op"]), torch.float16)
         rows.append([ours["op"], shown(ours), f"{theirs:.3f} s", f"{theirs / ours['seconds']:.1f}", shown(on_cpu)])
     table(["f16 op on `cuda`", "ulpsweep", "the script", "times as fast", "`--judge cpu`"], rows)
 
@@ -198,7 +199,7 @@ def single(ulpsweep: Ulpsweep) -> None:
     rows = []
     for same in zip(*columns, strict=True):
         op = same[0]["op"]
-        theirs = script_seconds(op, torch.float32)
+        theirs = script_seconds(getattr(torch, op), torch.float32)
         peers = [f"{theirs:.3f} s", f"{theirs / same[0]['seconds']:.1f}", f"{mpfr_seconds(op):,.0f} s"]
         rows.append([op, *map(shown, same), *peers])
     subjects = ["`cuda`", "`--cuda`", "PyTorch", "`--judge cpu`"]
@@ -217,6 +218,26 @@ def single(ulpsweep: Ulpsweep) -> None:
     others = ulpsweep.sweeps([{"format": "f32", **entry} for entry in OTHERS_IN_F32.values()], repeats=1)
     rows = [[name, f"{row['differing']:,}", shown(row)] for name, row in zip(OTHERS_IN_F32, others, strict=True)]
     table(["another subject in f32", "differing inputs", "time"], rows)
+
+
+def formulas(ulpsweep: Ulpsweep) -> None:
+    @dataclass
+    class Formula:
+        text: str
+        in_cuda: str
+        in_torch: Any
+
+    cases = [
+        Formula("gelu(a + b)", "(float(a) + float(b)) * normcdff(float(a) + float(b))", lambda a, b: gelu(a + b)),
+        Formula("tanh(a * b)", "tanhf(float(a) * float(b))", lambda a, b: torch.tanh(a * b)),
+        Formula("b * tanh(a / b)", "float(b) * tanhf(float(a) / float(b))", lambda a, b: b * torch.tanh(a / b)),
+    ]
+    swept = ulpsweep.sweeps([{"define": own.text, "format": "bf16", "cuda": own.in_cuda} for own in cases], repeats=1)
+    rows = [
+        [f"`{own.text}`", f"{row['differing']:,}", shown(row), f"{script_seconds(own.in_torch, torch.bfloat16):.3f} s"]
+        for own, row in zip(cases, swept, strict=True)
+    ]
+    table(["a formula in bf16", "differing inputs", "ulpsweep", "the script"], rows)
 
 
 def fused(ulpsweep: Ulpsweep) -> None:
@@ -294,7 +315,7 @@ def products(ulpsweep: Ulpsweep) -> None:
         "Triton's bias and GELU in f16": Product(
             fused,
             {**formula, **in_file("bias_gelu", triton_matmul)},
-            lambda a, b, c: torch.nn.functional.gelu(0.5 * (a @ b) + c),
+            lambda a, b, c: gelu(0.5 * (a @ b) + c),
         ),
         "efficient attention in bf16": attention("efficient_attention", "attention"),
         "the same, causal": attention("efficient_causal_attention", "causal_attention"),
@@ -344,6 +365,7 @@ SECTIONS = {
         frameworks,
         verify,
         single,
+        formulas,
         fused,
         quantisers,
         along_rows,

@@ -13,31 +13,40 @@ SCRIPT_BLOCKS = 64
 MPFR_STRIDE = 65_521
 
 
-def script_seconds(op: str, dtype: torch.dtype) -> float:
-    """What one would write without ulpsweep. Its reference is not correctly rounded, and it keeps no rows."""
-    function = getattr(torch, op)
-    integer = torch.int16 if dtype == torch.float16 else torch.int32
+def script_seconds(function: Callable[..., Any], dtype: torch.dtype) -> float:
+    """What one would write without ulpsweep. Its reference is not correctly rounded, and it keeps no rows.
+
+    The subject runs eagerly, and the reference and the comparison are compiled into one kernel.
+    """
+    integer = torch.int16 if dtype.itemsize == 2 else torch.int32
     block = 2**32 // SCRIPT_BLOCKS
-    halves = torch.arange(PATTERNS, dtype=torch.int32, device="cuda").to(torch.int16).view(torch.float16)
+    halves = torch.arange(PATTERNS, dtype=torch.int32, device="cuda").to(torch.int16).view(dtype)
 
     def operands(number: int) -> list[torch.Tensor]:
-        if dtype == torch.float16:
+        if dtype.itemsize == 2:
             return [halves[:, None].chunk(SCRIPT_BLOCKS)[number], halves]
         first = number * block - 2**31
         return [torch.arange(first, first + block, dtype=integer, device="cuda").view(dtype)]
+
+    # It compares bits, since the compiler would drop the rounding from a comparison of floats.
+    def differences(got: torch.Tensor, *some: torch.Tensor) -> torch.Tensor:
+        want = function(*(operand.double() for operand in some)).to(dtype)
+        return ((got.view(integer) != want.view(integer)) & ~(got.isnan() & want.isnan())).sum()
+
+    compiled = torch.compile(differences, dynamic=False)
 
     def once() -> float:
         torch.cuda.synchronize()
         start = time.perf_counter()
         differing = torch.zeros((), dtype=torch.int64, device="cuda")
         for some in map(operands, range(SCRIPT_BLOCKS)):
-            got = function(*some)
-            want = function(*(operand.double() for operand in some)).to(dtype)
-            differing += ((got.view(integer) != want.view(integer)) & ~(got.isnan() & want.isnan())).sum()
+            differing += compiled(function(*some), *some)
         int(differing)
         return time.perf_counter() - start
 
     seconds = min(once() for _ in range(4))
+    # PyTorch stops compiling a function once it has done so for eight different cases.
+    torch.compiler.reset()
     torch.cuda.empty_cache()
     return seconds
 
