@@ -9,6 +9,7 @@ enum class Direction { Nearest, Zero, Up, Down };
 JUDGE_INLINE double double_of(u64 bits) { return __longlong_as_double(bits); }
 JUDGE_INLINE u64 bits_of(double value) { return __double_as_longlong(value); }
 JUDGE_INLINE double infinite() { return double_of(0x7ffull << 52); }
+JUDGE_INLINE double not_a_number() { return double_of(0x7ff8ull << 48); }
 JUDGE_INLINE double power_of_two(int exponent) { return double_of(u64(exponent + 1023) << 52); }
 JUDGE_INLINE int exponent_of(double value) { return int(bits_of(value) >> 52 & 0x7ff) - 1023; }
 JUDGE_INLINE bool is_negative(double value) { return bits_of(value) >> 63; }
@@ -103,8 +104,8 @@ struct Format : Row {
         return Row::is_float && !Row::has_nan && value != value && (bits == sign_bit || (bits == 0 && (has_sign_bit || zero_any)));
     }
 
-    // This serves floats and unsigned integers.
     static JUDGE_INLINE u32 steps(Bits x, Bits y) {
+        if (!Row::is_float && Row::is_signed) return max(x ^ sign_bit, y ^ sign_bit) - min(x ^ sign_bit, y ^ sign_bit);
         return Row::is_float && !is_stray(x | y) && (x ^ y) & sign_bit ? magnitude(x) + magnitude(y) : max(x, y) - min(x, y);
     }
 

@@ -1,10 +1,18 @@
 // The judge of one function. It is compiled apart from the subject, and without the subject's flags.
+#ifdef ULPSWEEP_OP
 #include "ulpsweep/judge/screen.cuh"
+#else
+#include "ulpsweep/judge/formula/screen.cuh"
+#endif
+#include "ulpsweep/judge/gather.cuh"
 #include "ulpsweep/judge/tally.cuh"
 #include "ulpsweep/launch.cuh"
 
 using namespace ulpsweep_judge;
 
 ULPSWEEP_KERNEL(ulpsweep_screen, __grid_constant__ ScreenParams, __launch_bounds__(BLOCK_THREADS)) { screen(p); }
+#ifndef ULPSWEEP_OP
+ULPSWEEP_KERNEL(ulpsweep_settle, __grid_constant__ ScreenParams, __launch_bounds__(BLOCK_THREADS)) { settle(p); }
+#endif
 ULPSWEEP_KERNEL(ulpsweep_gather, GatherParams) { gather(p); }
 ULPSWEEP_KERNEL(ulpsweep_tally, __grid_constant__ TallyParams, __launch_bounds__(BLOCK_THREADS, 6)) { tally(p); }

@@ -1,6 +1,7 @@
-// The kernels that judge results on the GPU are compiled once for each op. src/gpu_judge/kernels.rs defines ULPSWEEP_OP
-// as the struct, from one of these two headers, that predicts the op's results.
+// The kernels that judge results on the GPU are compiled once for each function, which is the struct `Op`. For an op that
+// has a prediction, src/gpu_judge/kernels.rs defines ULPSWEEP_OP as its struct. Any other function is a formula.
 #pragma once
+#ifdef ULPSWEEP_OP
 #include "ulpsweep/judge/ops.cuh"
 #include "ulpsweep/judge/unary.cuh"
 
@@ -9,3 +10,6 @@ namespace ulpsweep_judge {
 using Op = ULPSWEEP_OP;
 
 }  // namespace ulpsweep_judge
+#else
+#include "ulpsweep/judge/formula/op.cuh"
+#endif

@@ -18,6 +18,9 @@ struct Truth {
     bool either_zero = false;
     // Where the value is a tie, the true one lies on the side of it that this sign gives.
     double lean = 0;
+    // These two hold only for formulas. Any result is right where one is free, and only the CPU can judge one that is referred.
+    bool is_free = false;
+    bool is_referred = false;
 };
 
 JUDGE_INLINE float narrow_a(Operands x) { return From::widen(x.a()); }

@@ -47,7 +47,7 @@ JUDGE_INLINE Ulps ulps(u32 got, Truth truth) {
     const double from_above = fabs(value - (truth.value + truth.doubt));
     const double least = fabs(value - truth.value) <= truth.doubt ? 0 : fmin(from_below, from_above);
     return {least * To::ulps_per_unit(fabs(truth.value) + truth.doubt),
-            fmax(from_below, from_above) * To::ulps_per_unit(fabs(truth.value) - truth.doubt)};
+            fmax(from_below, from_above) * To::ulps_per_unit(fmax(fabs(truth.value) - truth.doubt, 0.0))};
 }
 
 JUDGE_INLINE Known is_near_enough(const Rule& rule, Class of_class, u32 got, u32 want, Truth truth, Ulps ulp) {
@@ -77,6 +77,10 @@ JUDGE_OUTLINE Known passes_with_flushed_operands(const Rule& rule, Operands x, u
             if (choice >> i & 1) read.bits[i] &= From::sign_bit;
         }
         const Truth truth = Op::truth(read);
+        if (truth.is_referred || truth.is_free) {
+            passes = Known::Unsure;
+            continue;
+        }
         const u32 want = Op::predict(read);
         const Class of_class = classify(rule, got, want);
         if (of_class == Match || of_class == Within || (truth.either_zero && To::is_zero(got))) return Known::Yes;
@@ -101,7 +105,9 @@ JUDGE_INLINE Verdict verdict_on(const Rule& rule, Operands x, Truth truth, u32 g
     Verdict verdict{classify(rule, got, want)};
     const bool may_signal = MAY_SIGNAL && (From::is_signalling(x.a()) || From::is_signalling(x.b()));
     if (verdict.of_class == Match || (truth.either_zero && To::is_zero(got)) || (may_signal && To::is_nan(got))) return {Match};
-    if (is_open_answer(rule, x, got)) return {Match};
+    if (truth.is_free || is_open_answer(rule, x, got)) return {Match};
+    verdict.is_referred = truth.is_referred;
+    if (truth.is_referred) return verdict;
 
     if (verdict.of_class != Nan) verdict.steps = To::steps(got, want);
     if (verdict.of_class == Value) verdict.ulp = {double(verdict.steps), double(verdict.steps)};

@@ -1,39 +1,12 @@
 // The first kernel. It predicts every result of some tiles, lists the suspects, and makes each tile's certificate.
 #pragma once
+#include "ulpsweep/judge/certificate.cuh"
 #include "ulpsweep/judge/op.cuh"
-#include "ulpsweep/judge/suspects.cuh"
-#include "ulpsweep/range.h"
 
 namespace ulpsweep_judge {
 
 // A thread takes this many consecutive inputs at a time.
 constexpr u32 GROUP = 8;
-
-// The structs that the host shares have twins of the same names in src/gpu_judge/wire.rs.
-struct Certificate {
-    // The digest of the tile's results, with the prediction in the place of each suspect. So it is the digest of the
-    // exact results only if the predictions are right and no suspect was missed. The count of inputs that
-    // were in range is added to it, and so are the next two counts.
-    u64 seal;
-    u64 suspects;
-    // How many inputs have a result that equals the poison.
-    u64 poisoned;
-    u64 checksum;
-};
-
-struct ScreenParams {
-    u64 first_inputs[BATCH_TILES];
-    // All results of the first lane, and after room for a whole batch, those of the second.
-    const Cell* results;
-    // The same from a second run over another fill, or null.
-    const Cell* again;
-    // Each piece has room in it for all of its inputs.
-    SuspectList list;
-    u32* piece_counts;
-    Certificate* certificates;
-    ulpsweep_range range;
-    u64 is_ranged;
-};
 
 constexpr u32 CELLS_PER_WORD = sizeof(u32) / sizeof(Cell);
 constexpr u32 GROUP_WORDS = GROUP / CELLS_PER_WORD;
@@ -221,18 +194,6 @@ JUDGE_INLINE void screen(const ScreenParams& p) {
     add_to(certificate.suspects, suspects);
     add_to(certificate.poisoned, own.poisoned);
     add_to(certificate.checksum, own.checksum);
-}
-
-struct GatherParams {
-    const Cell* results;
-    // Each of these is a place in `results`, and is replaced by the result there.
-    u32* places;
-    u64 count;
-};
-
-JUDGE_INLINE void gather(const GatherParams& p) {
-    const u32 index = blockIdx.x * blockDim.x + threadIdx.x;
-    if (index < p.count) p.places[index] = p.results[p.places[index]];
 }
 
 }  // namespace ulpsweep_judge

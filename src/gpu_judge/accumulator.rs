@@ -9,19 +9,21 @@ use rayon::prelude::*;
 
 use super::counting::Counting;
 use super::distrust;
-use super::shortlist::Shortlist;
+use super::shortlist::{JUDGED_TOGETHER, Shortlist};
 use super::wire::*;
 use super::workspace::{Workspace, warp_for_each_piece};
 use crate::Result;
 use crate::backend::cuda::Stream;
 use crate::backend::locked;
-use crate::sweep::{self, BinCount, Binade, Corner, Distances, Region, Statistics, Tally, Tile, WaiverHits};
+use crate::sweep::{
+    self, Answered, BinCount, Binade, Corner, Counts, Distances, Region, Statistics, Tally, Tile, WaiverHits,
+};
 
 /// Each input hashes to a number below this. A range of those numbers selects a random share of the candidates.
 const NUMBERS: u64 = 1 << 32;
-/// A batch that gives more candidates than this is a flood: see [`Counting::is_flooded`].
+/// The CPU is quicker with the whole tiles of a batch than with this many of its suspects.
 const FLOOD_CANDIDATES: u64 = 8 * POOL_CANDIDATES as u64;
-/// The GPU *refers* a suspect to the CPU if its verdict is too close to call. Each thread takes this many at a time.
+/// The GPU *refers* a suspect to the CPU if its verdict is too close to call. They wait until there are this many.
 const REFERRED_TOGETHER: usize = 8192;
 
 /// A list of suspects that a screen kernel has written to a workspace.
@@ -44,6 +46,23 @@ pub struct ListedTile {
     pub checksum: u64,
 }
 
+/// What the screen found in a certified tile, beside its suspects.
+pub struct ScreenedTile {
+    /// How many are in range.
+    pub inputs: u64,
+    pub unconstrained: u64,
+    /// The inputs at which the GPU could not decide a formula.
+    pub undecided: Vec<Answered>,
+}
+
+/// Whether the shortlist has been given every candidate of a list.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Candidates {
+    Complete,
+    /// Only the CPU can rank them, as where a subject is wrong in one way all along a flat part of its function.
+    TooMany,
+}
+
 /// Which of a workspace's two [`Counters`] an accumulator uses.
 #[derive(Clone, Copy)]
 pub enum Purpose {
@@ -58,7 +77,11 @@ pub struct Accumulator<'a> {
     tiles: Vec<Tile>,
     uneven: u64,
     distances: Distances,
-    /// The CPU's tally of the suspects that the GPU could not judge.
+    inputs: u64,
+    unconstrained: u64,
+    /// What the GPU could not judge, and the CPU has not yet.
+    waiting: Vec<Answered>,
+    /// The CPU's tally of the rest of that.
     referred: Tally,
 }
 
@@ -70,23 +93,33 @@ impl<'a> Accumulator<'a> {
             tiles: Vec::new(),
             uneven: 0,
             distances: Distances::default(),
+            inputs: 0,
+            unconstrained: 0,
+            waiting: Vec::new(),
             referred: Tally::default(),
         }
+    }
+
+    pub fn take_in(&mut self, tile: ScreenedTile) {
+        self.inputs += tile.inputs;
+        self.unconstrained += tile.unconstrained;
+        self.waiting.extend(tile.undecided);
     }
 
     /// Counts the suspects of some tiles, and adds their candidates to the shortlist.
     ///
     /// While the thresholds are low, there may be more candidates than the GPU can hand back. It is then asked for a random
-    /// share of them, which raises the thresholds for the rest.
+    /// share of them, which raises the thresholds for the rest. If too many remain, it gives them up, unless the list is gapless.
     pub fn count(
         &mut self,
         workspace: &mut Workspace,
         stream: &Stream,
         listed: &Listed,
         shortlist: &Mutex<Shortlist>,
-    ) -> Result<()> {
+    ) -> Result<Candidates> {
+        self.judge_referred(REFERRED_TOGETHER)?;
         if listed.tiles.is_empty() {
-            return Ok(());
+            return Ok(Candidates::Complete);
         }
         if self.tiles.is_empty() {
             stream.fill_bytes(&workspace.counters[self.purpose as usize], 0)?;
@@ -95,8 +128,14 @@ impl<'a> Accumulator<'a> {
         let mut batch_sums = self.launch(workspace, stream, listed, shortlist, &numbers, true)?;
         let referred_count = self.add_sums(listed, &batch_sums)?;
         let mut referred_so_far = 0;
-        let mut candidates_so_far = 0;
+        let may_give_up = referred_count == 0 && !listed.is_gapless && matches!(self.purpose, Purpose::Sweep);
+        if referred_count > FLOOD_CANDIDATES {
+            self.counting.declare_flood();
+        }
         loop {
+            if may_give_up && numbers.start > 0 && batch_sums.candidate_count > FLOOD_CANDIDATES {
+                return Ok(Candidates::TooMany);
+            }
             if batch_sums.candidate_count > POOL_CANDIDATES as u64 {
                 let share = (numbers.end - numbers.start) * (POOL_CANDIDATES as u64 / 2) / batch_sums.candidate_count;
                 if share == 0 {
@@ -111,13 +150,11 @@ impl<'a> Accumulator<'a> {
                         0..batch_sums.candidate_count as usize,
                     )?;
                     locked(shortlist).add(candidates.iter().filter(|candidate| !candidate.is_referred()));
-                    let referred: Vec<_> = candidates.iter().copied().filter(Candidate::is_referred).collect();
-                    referred_so_far += referred.len() as u64;
-                    self.judge_referred(referred)?;
-                    candidates_so_far += batch_sums.candidate_count;
-                    if candidates_so_far > FLOOD_CANDIDATES {
-                        self.counting.declare_flood();
+                    for referred in candidates.iter().filter(|candidate| candidate.is_referred()) {
+                        referred_so_far += 1;
+                        self.waiting.push(referred.answered(self.counting.lanes));
                     }
+                    self.judge_referred(REFERRED_TOGETHER)?;
                 }
                 numbers = numbers.end..NUMBERS;
             }
@@ -129,7 +166,7 @@ impl<'a> Accumulator<'a> {
         if referred_so_far != referred_count {
             return Err(distrust("it lost suspects that it could not judge"));
         }
-        Ok(())
+        Ok(Candidates::Complete)
     }
 
     /// Runs the tally kernel. It returns only candidates whose inputs hash into `numbers`, and counts only if `counts`.
@@ -196,31 +233,37 @@ impl<'a> Accumulator<'a> {
         Ok(referred)
     }
 
-    fn judge_referred(&mut self, mut referred: Vec<Candidate>) -> Result<()> {
-        if referred.is_empty() {
+    /// Has the CPU judge what is waiting, if that is at least so many inputs.
+    fn judge_referred(&mut self, least: usize) -> Result<()> {
+        if self.waiting.len() < least {
             return Ok(());
         }
-        let Counting { engine, planned, lanes, .. } = self.counting;
-        referred.sort_unstable_by_key(|candidate| candidate.input);
-        let judge = |some: &[Candidate]| engine.judge_answers(some.iter().map(|own| own.answered(*lanes)), *planned);
-        let mut parts = referred.par_chunks(REFERRED_TOGETHER).map(judge).collect::<Result<Vec<_>>>()?;
+        let Counting { engine, planned, .. } = self.counting;
+        let mut waiting = std::mem::take(&mut self.waiting);
+        waiting.sort_unstable_by_key(|own| own.input);
+        let judge = |some: Vec<Answered>| engine.judge_answers(some.into_iter(), *planned);
+        let mut parts = waiting.into_par_iter().chunks(JUDGED_TOGETHER).map(judge).collect::<Result<Vec<_>>>()?;
         parts.push(std::mem::take(&mut self.referred));
         self.referred = Tally::merged(parts, *planned);
         Ok(())
     }
 
-    /// Reads the counters. The tally lacks the count of inputs, and the rows that are on the shortlist.
+    /// Reads the counters. The tally lacks the rows that are on the shortlist.
     pub fn finish(mut self, workspace: &mut Workspace, stream: &Stream) -> Result<Tally> {
-        if self.tiles.is_empty() {
-            return Ok(Tally::default());
+        self.judge_referred(1)?;
+        let mut tally = Tally::default();
+        if !self.tiles.is_empty() {
+            tally =
+                self.tally_of(&workspace.staging.read(stream, &workspace.counters[self.purpose as usize], 0..1)?[0])?;
         }
-        let counters = &workspace.staging.read(stream, &workspace.counters[self.purpose as usize], 0..1)?[0];
-        let mut tally = self.tally_of(counters)?;
         self.tiles.retain(|tile| tile.differing > 0);
         tally.tiles = self.tiles;
         if !self.counting.adds_up(&tally) {
             return Err(distrust("its counts do not add up"));
         }
+        let Counts { unconstrained, undecided, .. } = self.referred.counts;
+        tally.counts.unconstrained = self.unconstrained;
+        tally.counts.inputs = self.inputs - self.unconstrained - unconstrained - undecided;
         Ok(Tally::merged([tally, self.referred], self.counting.planned))
     }
 

@@ -5,13 +5,13 @@ use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use super::accumulator::{Accumulator, Listed, ListedTile, Purpose};
+use super::accumulator::{Accumulator, Candidates, Listed, ListedTile, Purpose, ScreenedTile};
 use super::counting::Counting;
-use super::cpu_tiles::{CpuTiles, GpuTally};
+use super::cpu_tiles::{CpuTiles, Wanted};
 use super::shortlist::Shortlist;
 use super::wire::*;
 use super::workspace::{Workspace, warp_for_each_piece};
-use super::{Batch, Resident};
+use super::{Batch, Resident, formula};
 use crate::backend::cuda::{DeviceBuffer, Grid, Stream};
 use crate::backend::locked;
 use crate::reference::directed::TILE_INPUTS;
@@ -44,6 +44,8 @@ pub struct SharedWork<'a> {
     pub next_batch: AtomicUsize,
     pub sampled_a_suspect: AtomicBool,
     pub uncertified_tiles: Mutex<Vec<u64>>,
+    /// It chooses the results of a formula that the CPU checks.
+    pub seed: u64,
     pub progress: Progress<'a>,
 }
 
@@ -69,20 +71,17 @@ impl BatchRunner<'_, '_> {
     pub fn work(mut self, failed: &AtomicBool) -> Result<Tally> {
         let sweep = self.sweep;
         let mut accumulator = Accumulator::new(sweep.counting, Purpose::Sweep);
-        let mut inputs = 0;
         while let Some(tiles) =
             sweep.order.get(sweep.next_batch.fetch_add(1, Relaxed)).filter(|_| !failed.load(Relaxed))
         {
-            inputs += self.judge(tiles, &mut accumulator)?;
+            self.judge(tiles, &mut accumulator)?;
             (sweep.progress)(tiles.iter().map(|tile| tile.inputs).sum());
         }
-        let mut tally = accumulator.finish(self.workspace, self.stream)?;
-        tally.counts.inputs = inputs;
-        Ok(tally)
+        accumulator.finish(self.workspace, self.stream)
     }
 
-    /// Judges one batch. Gives the number of inputs that `accumulator` has counted; the others went to the CPU.
-    fn judge(&mut self, tiles: &[TileToJudge], accumulator: &mut Accumulator) -> Result<u64> {
+    /// Judges one batch. Each tile is counted by `accumulator`, or goes to the CPU.
+    fn judge(&mut self, tiles: &[TileToJudge], accumulator: &mut Accumulator) -> Result<()> {
         let sweep = self.sweep;
         let screened = self.screen(tiles)?;
         let placed_apart = [&screened.disagreeing[..], &screened.overran].concat();
@@ -94,40 +93,69 @@ impl BatchRunner<'_, '_> {
             tiles: &[],
         };
         let mut to_count = Vec::new();
-        let mut inputs = 0;
         for (place, (tile, certificate)) in tiles.iter().zip(&screened.certificates).enumerate() {
             let all_inputs = tile.first_input..tile.first_input + TILE_INPUTS;
             let is_certified = certificate.proves(tile.inputs, tile.digest);
             let would_flood = certificate.suspects > FEW_SUSPECTS && sweep.counting.is_flooded();
             if !is_certified || would_flood || placed_apart.iter().any(|input| all_inputs.contains(input)) {
                 locked(&sweep.uncertified_tiles).extend((!is_certified).then_some(tile.index));
-                sweep.cpu_tiles.judge(self.tasks, self.record(tile, place, &screened)?, None);
+                sweep.cpu_tiles.judge(self.tasks, self.record(tile, place, &screened)?, Wanted::Tally);
                 continue;
             }
+            formula::spot_check(sweep.counting.engine.judge.function, tile.first_input, certificate)?;
+            let unjudged = self.unjudged(tile, place, certificate)?;
             let Certificate { suspects, checksum, .. } = *certificate;
             let own = (suspects > 0).then_some(ListedTile { place, inputs: all_inputs, suspects, checksum });
             let is_first_suspect = suspects > 0 && !sweep.sampled_a_suspect.swap(true, Relaxed);
             if tile.is_sampled || is_first_suspect {
-                let of_gpu = self.count_apart(&Listed { tiles: own.as_slice(), ..listed }, tile)?;
-                sweep.cpu_tiles.judge(self.tasks, self.record(tile, place, &screened)?, Some(of_gpu));
+                let of_gpu = self.count_apart(&Listed { tiles: own.as_slice(), ..listed }, unjudged)?;
+                sweep.cpu_tiles.judge(self.tasks, self.record(tile, place, &screened)?, of_gpu);
             } else {
                 to_count.extend(own);
-                inputs += tile.inputs;
+                accumulator.take_in(unjudged);
             }
         }
-        accumulator.count(self.workspace, self.stream, &Listed { tiles: &to_count, ..listed }, sweep.shortlist)?;
-        Ok(inputs)
+        let listed = Listed { tiles: &to_count, ..listed };
+        if accumulator.count(self.workspace, self.stream, &listed, sweep.shortlist)? == Candidates::TooMany {
+            for ListedTile { place, inputs, .. } in &to_count {
+                locked(sweep.shortlist).forget(inputs);
+                sweep.cpu_tiles.judge(self.tasks, self.record(&tiles[*place], *place, &screened)?, Wanted::Rows);
+            }
+        }
+        Ok(())
     }
 
-    /// Counts a sampled tile separately, for comparison with the CPU. Its candidates also go to the sweep's shortlist.
-    fn count_apart(&mut self, listed: &Listed, tile: &TileToJudge) -> Result<GpuTally> {
-        let shortlist = self.sweep.counting.shortlist();
-        let mut accumulator = Accumulator::new(self.sweep.counting, Purpose::Sample);
+    /// Copies the inputs of a certified tile that the screen left to the CPU.
+    fn unjudged(&mut self, tile: &TileToJudge, place: usize, certificate: &Certificate) -> Result<ScreenedTile> {
+        let Certificate { undecided, unconstrained, .. } = *certificate;
+        let mut own = ScreenedTile { inputs: tile.inputs, unconstrained, undecided: Vec::new() };
+        if undecided > 0 {
+            let places = place * MOST_UNDECIDED..place * MOST_UNDECIDED + undecided as usize;
+            let suspects = self.workspace.staging.read(self.stream, &self.workspace.undecided, places)?;
+            let lanes = self.sweep.counting.lanes;
+            own.undecided
+                .extend(suspects.iter().map(|own| own.answered(tile.first_input + u64::from(own.offset), lanes)));
+        }
+        Ok(own)
+    }
+
+    /// Counts a sampled tile separately, for comparison with the CPU.
+    ///
+    /// Its candidates also go to the sweep's shortlist. A formula's rows are slow to judge one by one, so there the CPU's
+    /// own rows are taken instead.
+    fn count_apart(&mut self, listed: &Listed, tile: ScreenedTile) -> Result<Wanted> {
+        let counting = self.sweep.counting;
+        let is_formula = counting.kernels.settle.is_some();
+        let shortlist = Mutex::new(if is_formula { counting.shortlist().closed() } else { counting.shortlist() });
+        let mut accumulator = Accumulator::new(counting, Purpose::Sample);
+        accumulator.take_in(tile);
         accumulator.count(self.workspace, self.stream, listed, &shortlist)?;
-        let mut counted = accumulator.finish(self.workspace, self.stream)?;
-        counted.counts.inputs = tile.inputs;
+        let counted = accumulator.finish(self.workspace, self.stream)?;
+        if is_formula {
+            return Ok(Wanted::SameCounts(counted));
+        }
         locked(self.sweep.shortlist).add(locked(&shortlist).candidates());
-        Ok(GpuTally { counted, shortlist })
+        Ok(Wanted::SameTally { counted, shortlist: Box::new(shortlist) })
     }
 
     /// Runs the subject and the screen. The output is first filled with a poison value, and a result that equals it may
@@ -175,10 +203,15 @@ impl BatchRunner<'_, '_> {
             certificates: self.workspace.certificates.address(),
             range: Axes::of(engine.domain),
             is_ranged: is_ranged(tiles).into(),
+            zero_any: engine.judge.rule.zero_any.into(),
+            seed: self.sweep.seed,
+            undecided: self.workspace.undecided.address(),
         };
         self.stream.fill_bytes(&self.workspace.certificates, 0)?;
-        // SAFETY: the params mirror the kernel's struct, every buffer holds a whole batch, and the workspace outlives the stream.
-        unsafe { self.stream.launch(&kernels.screen, warp_for_each_piece(tiles.len() * TILE_CELLS), &params)? };
+        for kernel in std::iter::once(&kernels.screen).chain(&kernels.settle) {
+            // SAFETY: the params mirror the kernel's struct, every buffer holds a whole batch, and the workspace outlives the stream.
+            unsafe { self.stream.launch(kernel, warp_for_each_piece(tiles.len() * TILE_CELLS), &params)? };
+        }
         Ok(self.workspace.staging.read(self.stream, &self.workspace.certificates, 0..tiles.len())?.to_vec())
     }
 

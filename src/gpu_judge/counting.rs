@@ -34,8 +34,7 @@ impl<'a> Counting<'a> {
         }
     }
 
-    /// Whether a batch has had millions of errors that only the CPU can rank or judge. That happens where a subject is
-    /// wrong in one way all along a flat part of its function. The CPU is then quicker with whole tiles.
+    /// Whether a batch has had a million errors that only the CPU can judge. It is then quicker with whole tiles.
     pub fn is_flooded(&self) -> bool {
         self.flooded.load(Relaxed)
     }
@@ -44,8 +43,8 @@ impl<'a> Counting<'a> {
         self.flooded.store(true, Relaxed);
     }
 
-    pub fn shortlist(&self) -> Mutex<Shortlist> {
-        Mutex::new(Shortlist::new(self.engine.judge.function, self.lanes, self.planned))
+    pub fn shortlist(&self) -> Shortlist {
+        Shortlist::new(self.engine.judge.function, self.lanes, self.planned)
     }
 
     /// Merges the accumulators' tallies, and adds the rows of the shortlist that they filled.

@@ -18,10 +18,18 @@ pub struct CpuTiles<'a> {
     tallies: Mutex<Vec<Result<Tally>>>,
 }
 
-/// The GPU's counts and candidates for a sampled tile.
-pub struct GpuTally {
-    pub counted: Tally,
-    pub shortlist: Mutex<Shortlist>,
+/// What the CPU is asked of a tile.
+pub enum Wanted {
+    Tally,
+    /// Only its rows, since the GPU has counted it.
+    Rows,
+    /// Its tally, whose counts, digests and bins must be those of the GPU.
+    SameCounts(Tally),
+    /// The same, and its rows too. The sweep's shortlist has those, so they are left out.
+    SameTally {
+        counted: Tally,
+        shortlist: Box<Mutex<Shortlist>>,
+    },
 }
 
 impl<'a> CpuTiles<'a> {
@@ -31,35 +39,38 @@ impl<'a> CpuTiles<'a> {
 
     /// Queues a tile for the CPU. If the queue is full, the caller judges the tile itself, which bounds the memory
     /// used.
-    pub fn judge(&'a self, tasks: &rayon::Scope<'a>, recording: Recording, of_gpu: Option<GpuTally>) {
+    pub fn judge(&'a self, tasks: &rayon::Scope<'a>, recording: Recording, wanted: Wanted) {
         let waiting = self.waiting.fetch_add(1, Relaxed);
         let is_behind = waiting >= 2 * rayon::current_num_threads() + 2;
-        // The reference in f32 is so slow that the GPU would finish long before one thread has judged a tile.
-        let is_slow = self.counting.engine.judge.function.is_single();
+        // A formula, or any reference in f32, is so slow that the GPU would finish before one thread has judged a tile.
+        let function = self.counting.engine.judge.function;
+        let is_slow = function.is_single() || function.op.formula().is_some();
         let shares = if is_slow && waiting < rayon::current_num_threads() / 2 { 8 } else { 1 };
         let task = move || {
-            let tally = match of_gpu {
-                Some(of_gpu) => self.confirm(&recording, of_gpu, shares),
-                None => self.counting.engine.judge_recording(&recording, self.layouts, self.counting.planned, shares),
-            };
-            self.keep(tally);
+            self.keep(self.tally(&recording, wanted, shares));
             self.waiting.fetch_sub(1, Relaxed);
         };
         if is_behind { task() } else { tasks.spawn(|_| task()) }
     }
 
-    /// Checks that the GPU's tally of a tile equals the CPU's. Gives it without rows, since the sweep's shortlist has
-    /// them.
-    fn confirm(&self, recording: &Recording, GpuTally { counted, shortlist }: GpuTally, shares: u64) -> Result<Tally> {
+    fn tally(&self, recording: &Recording, wanted: Wanted, shares: u64) -> Result<Tally> {
         let Counting { engine, planned, .. } = self.counting;
-        let (own, of_gpu) = rayon::join(
-            || engine.judge_recording(recording, self.layouts, *planned, shares),
-            || self.counting.with_rows(vec![counted.clone()], shortlist),
-        );
-        match own? == of_gpu? {
-            true => Ok(counted),
-            false => Err(distrust(format!("the CPU has another tally of tile {}", recording.tile))),
-        }
+        let judge = || engine.judge_recording(recording, self.layouts, *planned, shares);
+        let (tally, agree) = match wanted {
+            Wanted::Tally => (judge()?, true),
+            Wanted::Rows => (Tally { rows: judge()?.rows, ..Tally::default() }, true),
+            Wanted::SameCounts(counted) => {
+                let own = judge()?;
+                let of_gpu = Tally { rows: own.rows.clone(), ..Tally::merged([counted], *planned) };
+                let agree = own == of_gpu;
+                (own, agree)
+            }
+            Wanted::SameTally { counted, shortlist } => {
+                let (own, of_gpu) = rayon::join(judge, || self.counting.with_rows(vec![counted.clone()], *shortlist));
+                (counted, own? == of_gpu?)
+            }
+        };
+        if agree { Ok(tally) } else { Err(distrust(format!("the CPU has another tally of tile {}", recording.tile))) }
     }
 
     /// Stores a tally, merged with an earlier one, so that no more are stored than there are threads.

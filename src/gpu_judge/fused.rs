@@ -99,7 +99,7 @@ impl FusedFma {
     pub fn run(&self, gpu_judge: &GpuJudge, engine: &Engine, tiles: Range<u64>, progress: Progress) -> Result<Tally> {
         let domain = engine.domain;
         let counting = Counting::new(gpu_judge, engine);
-        let shortlist = counting.shortlist();
+        let shortlist = Mutex::new(counting.shortlist());
         let occupied: Vec<u64> = tiles.filter(|&tile| domain.count_in(&(tile..tile + 1)) > 0).collect();
         let order: Vec<u64> = scattered(occupied.len()).map(|place| occupied[place]).collect();
         let next = AtomicUsize::new(0);
@@ -137,7 +137,7 @@ impl FusedFma {
 /// The GPU's tally of a domain that has one tile.
 fn count_alone(gpu_judge: &GpuJudge, kernel: &Kernel, engine: &Engine) -> Result<Tally> {
     let counting = Counting::new(gpu_judge, engine);
-    let shortlist = counting.shortlist();
+    let shortlist = Mutex::new(counting.shortlist());
     let counted = Workspace::with_one(gpu_judge.cuda, |workspace, stream| {
         RowRunner { counting: &counting, kernel, workspace, stream, shortlist: &shortlist }.count_tiles(0..1, &|_| ())
     })?;
@@ -188,7 +188,7 @@ impl RowRunner<'_> {
             is_gapless: true,
             tiles: own.as_slice(),
         };
-        accumulator.count(self.workspace, self.stream, &listed, self.shortlist)
+        accumulator.count(self.workspace, self.stream, &listed, self.shortlist).map(drop)
     }
 
     fn list(&self) -> SuspectList {

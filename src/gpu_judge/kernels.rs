@@ -1,5 +1,6 @@
 //! The source of one function's judge, and its kernels on the GPU.
 
+use super::formula;
 use super::wire::*;
 use crate::Result;
 use crate::backend::cuda::{Build, Cuda, Image, Kernel};
@@ -20,11 +21,22 @@ const PREDICTIONS: [(&str, &str); 2] = headers!("ops.cuh", "unary.cuh");
 pub(super) const LIST_HEADERS: [(&str, &str); 2] = headers!("warp.cuh", "suspects.cuh");
 /// The headers that any judge needs, beside `warp.cuh`, in order to classify a result.
 pub(super) const RULE_HEADERS: [(&str, &str); 3] = headers!("format.cuh", "constants.cuh", "classify.cuh");
-const OTHER_HEADERS: [(&str, &str); 7] =
-    headers!("input.cuh", "prediction.cuh", "op.cuh", "screen.cuh", "rule.cuh", "counters.cuh", "tally.cuh");
+const OTHER_HEADERS: [(&str, &str); 9] = headers!(
+    "input.cuh",
+    "prediction.cuh",
+    "op.cuh",
+    "certificate.cuh",
+    "screen.cuh",
+    "gather.cuh",
+    "rule.cuh",
+    "counters.cuh",
+    "tally.cuh"
+);
 
 pub struct Kernels {
     pub(super) screen: Kernel,
+    /// The second kernel of a formula's screen. A function that has a prediction has none.
+    pub(super) settle: Option<Kernel>,
     pub(super) gather: Kernel,
     pub(super) tally: Kernel,
 }
@@ -38,29 +50,36 @@ impl Kernels {
     }
 
     /// The judge of a subject that has this many lanes. It takes none of the user's flags.
+    ///
+    /// The GPU must be able to predict the function, or else to enclose it.
     pub fn build(function: Function, lanes: usize, arch: String) -> Build {
-        let headers = LIST_HEADERS.into_iter().chain(RULE_HEADERS).chain(PREDICTIONS).chain(OTHER_HEADERS);
-        let headers = headers.map(|(name, text)| (name.into(), text.into()));
+        let headers = LIST_HEADERS.into_iter().chain(RULE_HEADERS).chain(OTHER_HEADERS);
+        let mut headers: Vec<(String, String)> = headers.map(|(name, text)| (name.into(), text.into())).collect();
+        headers.push(("ulpsweep/judge/function.h".into(), constants(function, lanes)));
+        // A fused multiply-add would round otherwise than the CPU does.
+        let mut options = [vec!["--fmad=false".into()], function.fit.definitions()].concat();
+        if Self::predict(function) {
+            headers.extend(PREDICTIONS.map(|(name, text)| (name.into(), text.into())));
+            options.push(format!("-DULPSWEEP_OP=op_{}", function.op.name));
+        } else {
+            headers.extend(formula::headers(function));
+        }
         Build {
             name: format!("the GPU's judge of {function}"),
             source: include_str!("../../kernels/judge/judge.cu").to_owned() + &size_checks(),
-            headers: headers.chain([("ulpsweep/judge/function.h".into(), constants(function, lanes))]).collect(),
-            // A fused multiply-add would round otherwise than the CPU does.
-            options: [
-                vec!["--fmad=false".into(), format!("-DULPSWEEP_OP=op_{}", function.op.name)],
-                function.fit.definitions(),
-            ]
-            .concat(),
+            headers,
+            options,
             arch,
             built_in: true,
             ..Build::default()
         }
     }
 
-    pub fn load(cuda: &'static Cuda, image: &Image) -> Result<Self> {
+    pub fn load(cuda: &'static Cuda, function: Function, image: &Image) -> Result<Self> {
         let program = cuda.gpu()?.load(image)?;
         Ok(Self {
             screen: program.kernel("ulpsweep_screen")?,
+            settle: (!Self::predict(function)).then(|| program.kernel("ulpsweep_settle")).transpose()?,
             gather: program.kernel("ulpsweep_gather")?,
             tally: program.kernel("ulpsweep_tally")?,
         })
@@ -91,9 +110,16 @@ fn constants(function: Function, lanes: usize) -> String {
         ("BINS", BINS),
         ("BUCKETS", BUCKETS),
         ("POOL_CANDIDATES", POOL_CANDIDATES),
+        ("MOST_UNDECIDED", MOST_UNDECIDED),
     ];
     let mut text: String = numbers.map(|(name, value)| format!("constexpr u32 {name} = {value};\n")).concat();
-    for (name, weight) in [("SWEPT", SWEPT_WEIGHT), ("SUSPECT", SUSPECT_WEIGHT), ("POISONED", POISONED_WEIGHT)] {
+    let weights = [
+        ("SWEPT", SWEPT_WEIGHT),
+        ("SUSPECT", SUSPECT_WEIGHT),
+        ("POISONED", POISONED_WEIGHT),
+        ("UNJUDGED", UNJUDGED_WEIGHT),
+    ];
+    for (name, weight) in weights {
         text += &format!("constexpr u64 {name}_WEIGHT = {weight:#x};\n");
     }
     text += &format!("constexpr Direction DIRECTION = Direction::{:?};\n", rounding.direction);
@@ -128,6 +154,7 @@ fn size_checks() -> String {
     let sizes = [
         ("ScreenParams", size_of::<ScreenParams>()),
         ("Certificate", size_of::<Certificate>()),
+        ("Suspect", size_of::<Suspect>()),
         ("GatherParams", size_of::<GatherParams>()),
         ("TallyParams", size_of::<TallyParams>()),
         ("TileSums", size_of::<TileSums>()),

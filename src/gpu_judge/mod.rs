@@ -9,6 +9,7 @@
 //! | what a subject must do | [`Resident`] |
 //! | a sweep, batch by batch; and all of fma | `tiles` and `batches`; [`FusedFma`] |
 //! | what certifies a tile's predictions | [`digests`] |
+//! | which formulas the GPU encloses, and how its results are checked | `formula` |
 //! | how counts become a tally, and how they are checked | `accumulator` and `counting` |
 //! | the tiles that the CPU judges | `cpu_tiles` |
 //! | how the kept rows are found | `shortlist` |
@@ -20,6 +21,7 @@ mod batches;
 mod counting;
 mod cpu_tiles;
 pub mod digests;
+mod formula;
 mod fused;
 mod kernels;
 mod plan;

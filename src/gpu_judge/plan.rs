@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::wire::MAX_WAIVERS;
-use super::{GpuJudge, Kernels, Residence, Resident, digests};
+use super::{GpuJudge, Kernels, Residence, Resident, digests, formula};
 use crate::backend::Lazy;
 use crate::backend::cuda::{Build, Cuda, Image};
 use crate::reference::Function;
@@ -49,11 +49,12 @@ impl Choice {
     /// Plans the GPU's judge of a sweep. It is `None` if the CPU is to judge.
     pub fn plan(self, judge: &Judge, domain: &Domain, residence: Residence, arch: Option<String>) -> Option<Plan> {
         let Residence::Gpu { lanes } = residence else { return None };
-        let applies = obstacle(judge, lanes).is_none() && !judge.rule.against_subject;
+        // This writes the code of a formula, so it is asked last.
+        let applies = || !judge.rule.against_subject && obstacle(judge, lanes).is_none();
         let is_chosen = match self {
-            Self::Auto => applies && is_quicker(judge.function, domain),
+            Self::Auto => is_quicker(judge.function, domain) && applies(),
             Self::Cpu => false,
-            Self::Gpu => applies,
+            Self::Gpu => applies(),
         };
         is_chosen.then(|| Plan {
             function: judge.function,
@@ -68,26 +69,29 @@ impl Choice {
     /// Says why the GPU cannot judge a sweep that it would speed up. A small sweep would gain nothing, and neither would
     /// one whose subject or reference gives its results to the host.
     pub fn note(self, judge: &Judge, domain: &Domain, residence: Residence) -> Option<String> {
+        let would_gain = domain.count() >= LEAST_TILES * TILE_INPUTS && !judge.rule.against_subject;
         let reason = match residence {
+            _ if self == Self::Cpu || !would_gain => return None,
             Residence::Host => return None,
             Residence::Gpu { lanes } => obstacle(judge, lanes)?,
             Residence::Unreachable(reason) => reason.into(),
         };
-        let would_gain = domain.count() >= LEAST_TILES * TILE_INPUTS && !judge.rule.against_subject;
-        (self != Self::Cpu && would_gain).then(|| cpu_note(reason))
+        Some(cpu_note(reason))
     }
 }
 
 /// Why the GPU's kernels cannot judge these results, if they cannot.
 fn obstacle(judge: &Judge, lanes: usize) -> Option<String> {
-    if !Kernels::predict(judge.function) {
-        Some("the GPU can predict only the built-in ops, in their own formats, and no gradient".into())
-    } else if judge.rule.compute_type.is_some() || judge.function.is_stochastic() {
+    if judge.rule.compute_type.is_some() || judge.function.is_stochastic() {
         Some("the GPU takes neither --compute-type nor --rounding stochastic".into())
     } else if lanes * judge.function.width().bytes() > size_of::<u32>() {
         Some("the GPU takes at most 32 bits of results for each input".into())
+    } else if judge.waivers.len() > MAX_WAIVERS {
+        Some(format!("the GPU takes at most {MAX_WAIVERS} waivers"))
+    } else if Kernels::predict(judge.function) {
+        None
     } else {
-        (judge.waivers.len() > MAX_WAIVERS).then(|| format!("the GPU takes at most {MAX_WAIVERS} waivers"))
+        formula::obstacle(judge.function)
     }
 }
 
@@ -96,13 +100,16 @@ pub(super) fn cpu_note(reason: impl Display) -> String {
 }
 
 /// Whether the GPU is quicker. It predicts whole tiles, so if the CPU must first compute their digests, at least half
-/// of the inputs must be in range.
+/// of the inputs must be in range. A formula has no digests, and needs only enough inputs.
 fn is_quicker(function: Function, domain: &Domain) -> bool {
     let is_dense = || domain.count() >= domain.tiles() * TILE_INPUTS / 2;
     let has_digests = || {
         let stored = digests::stored(function).unwrap_or_default();
         (0..domain.tiles()).all(|tile| stored.contains_key(&domain.tile(tile).start))
     };
+    if !Kernels::predict(function) {
+        return domain.count() >= LEAST_TILES * TILE_INPUTS;
+    }
     domain.tiles() >= LEAST_TILES && (is_dense() || has_digests())
 }
 

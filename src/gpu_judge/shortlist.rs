@@ -5,17 +5,18 @@
 //! the remaining candidates again, and `Tally::merged` makes the final choice.
 
 use std::cmp::Ordering;
+use std::ops::Range;
 
 use rayon::prelude::*;
 
 use super::distrust;
-use super::wire::{BUCKETS, CLASSES, Candidate, Rank, Threshold, Thresholds};
+use super::wire::{BUCKETS, CLASSES, Candidate, Rank, Suspect, Threshold, Thresholds};
 use crate::Result;
 use crate::reference::Function;
-use crate::sweep::{Answer, Answered, Class, Engine, Mismatch, Quota, sample_key};
+use crate::sweep::{Answered, Class, Engine, Mismatch, Quota, sample_key};
 
 /// The CPU judges this many candidates at a time, which is few enough for a tally to keep all of their rows.
-const JUDGED_TOGETHER: usize = 2048;
+pub const JUDGED_TOGETHER: usize = 256;
 
 pub struct Shortlist {
     function: Function,
@@ -69,11 +70,8 @@ impl Candidate {
     }
 
     pub fn answered(&self, lanes: usize) -> Answered {
-        let answer = |lane: usize| match self.unwritten >> lane & 1 {
-            0 => Answer::Written(self.got[lane]),
-            _ => Answer::Unwritten,
-        };
-        Answered { input: self.input, answers: (0..lanes).map(answer).collect() }
+        Suspect { offset: 0, want: self.want, got: self.got, unwritten: self.unwritten.into() }
+            .answered(self.input, lanes)
     }
 
     /// Whether the GPU's verdict equals the CPU's `row`, which is `None` for a match.
@@ -93,6 +91,18 @@ impl Shortlist {
         let thresholds =
             Thresholds { of_buckets: [Threshold { worst: lowest, sample_key: u64::MAX }; _], loosest: lowest };
         Self { function, lanes, quota: Quota::of(planned), buckets: Default::default(), thresholds }
+    }
+
+    /// A shortlist that takes no candidates.
+    pub fn closed(mut self) -> Self {
+        let highest = Rank { steps: i64::MAX, ulp: f64::INFINITY, input: 0 };
+        self.thresholds = Thresholds { of_buckets: [Threshold { worst: highest, sample_key: 0 }; _], loosest: highest };
+        self
+    }
+
+    /// Drops the candidates among these inputs, since the CPU finds their rows. So the thresholds still hold.
+    pub fn forget(&mut self, inputs: &Range<u64>) {
+        self.buckets.iter_mut().for_each(|bucket| bucket.candidates.retain(|own| !inputs.contains(&own.input)));
     }
 
     /// Takes candidates that are not referred, and raises the thresholds of the buckets that have grown much.

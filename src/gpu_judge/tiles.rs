@@ -40,9 +40,10 @@ pub struct Judged {
 impl GpuJudge {
     /// `image` is of [`Kernels::build`], for the same function and lanes.
     pub fn open(cuda: &'static Cuda, function: Function, lanes: usize, image: &Image) -> Result<Self> {
-        let kernels = Kernels::load(cuda, image)?;
+        let kernels = Kernels::load(cuda, function, image)?;
         Workspace::reserve(cuda)?;
-        Ok(Self { cuda, kernels, lanes, digests: digests::stored(function)? })
+        let digests = if Kernels::predict(function) { digests::stored(function)? } else { Digests::new() };
+        Ok(Self { cuda, kernels, lanes, digests })
     }
 
     /// Gives the same tally as [`Engine::run`]. The engine's subject must be `resident`.
@@ -60,7 +61,7 @@ impl GpuJudge {
         let is_edge = |tile: &TileToJudge| domain.numbering().signature.arity == 1 && tile.inputs < TILE_INPUTS;
         let (edges, tiles): (Vec<_>, Vec<_>) = tiles.into_iter().partition(is_edge);
         let counting = Counting::new(self, engine);
-        let shortlist = counting.shortlist();
+        let shortlist = Mutex::new(counting.shortlist());
         let batches: Vec<&[TileToJudge]> = tiles.chunks(BATCH_TILES).collect();
         let mut order: Vec<&[TileToJudge]> = scattered(batches.len()).map(|place| batches[place]).collect();
         bring_samples_forward(&mut order);
@@ -75,6 +76,7 @@ impl GpuJudge {
             next_batch: AtomicUsize::new(0),
             sampled_a_suspect: AtomicBool::new(false),
             uncertified_tiles: Mutex::default(),
+            seed: random(),
             progress,
         };
         let mut parts = rayon::in_place_scope(|tasks| {
@@ -94,7 +96,7 @@ impl GpuJudge {
         let sampled = [(); SAMPLED_TILES].map(|()| tiles.start + random() % (tiles.end - tiles.start).max(1));
         let describe = |index: u64| {
             let first_input = domain.tile(index).start;
-            let stored = self.digests.get(&first_input).copied();
+            let stored = if self.kernels.settle.is_some() { Some(0) } else { self.digests.get(&first_input).copied() };
             Ok(TileToJudge {
                 index,
                 first_input,

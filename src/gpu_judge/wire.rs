@@ -4,7 +4,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::reference::directed::TILE_INPUTS;
-use crate::sweep::{self, Class, Corner, Domain, Judge};
+use crate::sweep::{self, Answer, Answered, Class, Corner, Domain, Judge};
 
 /// The tiles that a subject computes, and that the judge takes, at once.
 pub const BATCH_TILES: usize = 16;
@@ -19,10 +19,13 @@ pub const BINS: usize = 1 << 18;
 pub const BUCKETS: usize = 2 * Class::COUNT;
 /// The candidates that one launch can hand back.
 pub const POOL_CANDIDATES: usize = 1 << 17;
+/// The GPU leaves up to this many inputs of a tile to the CPU, if it cannot decide a formula there. More cost less as a tile.
+pub const MOST_UNDECIDED: usize = 8192;
 /// A certificate's `seal` is its digest plus its counts times these odd weights, so a changed count breaks it.
 pub const SWEPT_WEIGHT: u64 = 0x9fb2_1c65_1e98_df25;
 pub const SUSPECT_WEIGHT: u64 = 0x2545_f491_4f6c_dd1d;
 pub const POISONED_WEIGHT: u64 = 0xd6e8_feb8_6659_fd93;
+pub const UNJUDGED_WEIGHT: u64 = 0xff51_afd7_ed55_8ccd;
 
 /// The classes by their numbers on the GPU. The next number stands for a suspect that matches after all.
 pub const CLASSES: [Class; 8] =
@@ -53,7 +56,17 @@ shared! {
         seal: u64,
         suspects: u64,
         poisoned: u64,
+        unconstrained: u64,
+        undecided: u64,
         checksum: u64,
+        spot_checks: [u64; 2],
+    }
+
+    struct Suspect {
+        offset: u32,
+        want: u32,
+        got: [u32; 2],
+        unwritten: u32,
     }
 
     struct ScreenParams {
@@ -64,7 +77,10 @@ shared! {
         piece_counts: u64,
         certificates: u64,
         range: Axes,
-        is_ranged: u64,
+        is_ranged: u32,
+        zero_any: u32,
+        seed: u64,
+        undecided: u64,
     }
 
     struct GatherParams {
@@ -238,14 +254,25 @@ impl Rule {
 
 impl Certificate {
     /// Whether exactly `inputs` inputs were screened, and their results have this digest once each suspect is replaced
-    /// by its prediction.
+    /// by its prediction. A formula's digest is 0.
     pub fn proves(&self, inputs: u64, digest: u64) -> bool {
         let weighted = [
             inputs.wrapping_mul(SWEPT_WEIGHT),
             self.suspects.wrapping_mul(SUSPECT_WEIGHT),
             self.poisoned.wrapping_mul(POISONED_WEIGHT),
+            (self.undecided << 32 | self.unconstrained).wrapping_mul(UNJUDGED_WEIGHT),
         ];
-        self.seal == weighted.into_iter().fold(digest, u64::wrapping_add)
+        self.undecided <= MOST_UNDECIDED as u64 && self.seal == weighted.into_iter().fold(digest, u64::wrapping_add)
+    }
+}
+
+impl Suspect {
+    pub fn answered(&self, input: u64, lanes: usize) -> Answered {
+        let answer = |lane: usize| match self.unwritten >> lane & 1 {
+            0 => Answer::Written(self.got[lane]),
+            _ => Answer::Unwritten,
+        };
+        Answered { input, answers: (0..lanes).map(answer).collect() }
     }
 }
 

@@ -15,7 +15,7 @@ const THREADS: usize = 4;
 /// A sweep runs about 2^18 inputs in other placements too, and one batch may hold them all.
 const MOST_GATHERED: usize = 1 << 19;
 
-/// One thread's buffers. They take 346 MiB of GPU memory and are slow to allocate, so the backend keeps them for reuse.
+/// One thread's buffers. They take 349 MiB of GPU memory and are slow to allocate, so the backend keeps them for reuse.
 pub struct Workspace {
     /// Two lanes of 16-bit results or one of 32-bit ones, from the first run of a batch and from a second.
     pub results: DeviceBuffer<u32>,
@@ -24,6 +24,7 @@ pub struct Workspace {
     extras: DeviceBuffer<u32>,
     pub piece_counts: DeviceBuffer<u32>,
     pub certificates: DeviceBuffer<Certificate>,
+    pub undecided: DeviceBuffer<Suspect>,
     pub fused_sums: DeviceBuffer<FusedSums>,
     pub batch_sums: DeviceBuffer<BatchSums>,
     pub candidates: DeviceBuffer<Candidate>,
@@ -59,6 +60,7 @@ impl Workspace {
             extras: gpu.device_buffer(BATCH_INPUTS)?,
             piece_counts: gpu.device_buffer(BATCH_INPUTS / PIECE_INPUTS)?,
             certificates: gpu.device_buffer(BATCH_TILES)?,
+            undecided: gpu.device_buffer(BATCH_TILES * MOST_UNDECIDED)?,
             fused_sums: gpu.device_buffer(1)?,
             batch_sums: gpu.device_buffer(1)?,
             candidates: gpu.device_buffer(POOL_CANDIDATES)?,

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock, PoisonError};
 
+use super::formula::generated::{Generated, Lacking};
 use super::formula::{Derivative, Formula, Goal, OneSided, Reading, Rounded, Steps};
 use super::simd::LANES;
 use super::{Function, Interface, Level, Method, OPERAND_NAMES, Op, OperandBits, Prediction, Truth};
@@ -49,6 +50,15 @@ pub(super) struct Prepared {
     /// The derivative from the left, if that can differ.
     pub left: Option<Rounded>,
     chooses_between_zeros: bool,
+    for_gpu: OnceLock<std::result::Result<ForGpu, Lacking>>,
+}
+
+/// A definition on one pair of formats, as the GPU encloses it.
+pub struct ForGpu {
+    /// It has the struct `Formula`, and `FromLeft` too if there may be kinks.
+    pub code: Generated,
+    pub has_kinks: bool,
+    pub chooses_between_zeros: bool,
 }
 
 impl Op {
@@ -238,6 +248,7 @@ impl Definition {
                 chooses_between_zeros: origin == Origin::User && arity == 1 || right.chooses_between_zeros(),
                 left: (!left.is_same(&right)).then(|| rounded(left)),
                 own: rounded(right),
+                for_gpu: OnceLock::new(),
             })
         })
     }
@@ -246,6 +257,19 @@ impl Definition {
     pub fn prepare(&self, function: Function, patterns: &[Range<u64>]) {
         let Prepared { own, left, .. } = self.prepared(function);
         std::iter::once(own).chain(left).for_each(|rounded| rounded.prepare(function, patterns));
+    }
+
+    /// The formula as C++ for the GPU's judge, with the facts that `kernels/judge/formula/op.cuh` needs of it.
+    pub fn for_gpu(&self, function: Function) -> &std::result::Result<ForGpu, Lacking> {
+        let Prepared { own, left, chooses_between_zeros, for_gpu } = self.prepared(function);
+        for_gpu.get_or_init(|| {
+            let mut code = Generated::default();
+            code.add("Formula", &own.formula, self.arity() as usize)?;
+            if let Some(left) = left {
+                code.add("FromLeft", &left.formula, self.arity() as usize)?;
+            }
+            Ok(ForGpu { code, has_kinks: left.is_some(), chooses_between_zeros: *chooses_between_zeros })
+        })
     }
 
     /// What is known of the formula's value.

@@ -41,7 +41,7 @@ pub use attention::{Attention, AttentionComputation, AttentionForm, KeyGroups};
 pub use catalogue::{CATALOGUE, ROW_OPS};
 pub use cell::{Cell, Width, poison};
 pub use computation::{Computation, ComputedGroups};
-pub use defined::arity_of;
+pub use defined::{ForGpu, arity_of};
 pub use formula::graph::{Extent, Reduction, RowOp};
 pub use formula::{ComputeType, Possible, PossibleLanes};
 pub use function::Function;

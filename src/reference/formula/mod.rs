@@ -16,6 +16,7 @@
 //! | `special` | encloses the gamma, Bessel and inverse error functions |
 //! | `computed` | encloses what a kernel may get for a formula, if it rounds each step |
 //! | `vector` | gives the same results as `evaluation` far more quickly, for runs of inputs |
+//! | `generated` | writes the steps of `vector` as C++, for the GPU |
 //!
 //! A *pass* is one evaluation at one precision. Throughout, `bits` is that precision, and `up` asks for an upper bound
 //! in place of a lower one.
@@ -25,6 +26,7 @@ mod backward;
 mod computed;
 mod derivative;
 mod evaluation;
+pub mod generated;
 pub(super) mod graph;
 pub(super) mod special;
 pub(super) mod syntax;

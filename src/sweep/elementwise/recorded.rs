@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::checker::Checker;
 use super::placements::{Placed, Places};
 use crate::reference::directed::TILE_INPUTS;
-use crate::reference::{Cell, Level, Width};
+use crate::reference::{Cell, Leeway, Level, Width};
 use crate::sweep::source::per_subject::Slots;
 use crate::sweep::space::domain::pieces;
 use crate::sweep::{Answer, Engine, LayoutResults, Oracle, OtherLayouts, PerSubject, Recorder, Results, Slot, Tally};
@@ -57,7 +57,7 @@ impl Engine<'_> {
     }
 
     /// Judges single inputs, which must be in rising order, against the exact reference. They are not counted among
-    /// the tally's `inputs`.
+    /// the tally's `inputs`, but those that are undecided or unconstrained are counted as such.
     pub fn judge_answers(&self, answered: impl Iterator<Item = Answered>, planned: u64) -> Result<Tally> {
         let function = self.judge.function;
         let places = Places::new(self.sources.subject.placements(), &LayoutResults::default());
@@ -67,7 +67,15 @@ impl Engine<'_> {
             recorder.enter_tile(self.domain.tile(self.domain.tile_of(input).ok_or_else(stray)?));
             let answers: Vec<Placed> =
                 answers.into_iter().zip(0..).map(|(answer, place)| Placed { place, answer }).collect();
-            let want = function.exact(function.operands(input))?;
+            let operands = function.operands(input);
+            let want = match function.exact(operands) {
+                Err(_) if function.op.formula().is_some() => {
+                    recorder.count_undecided(&[input]);
+                    continue;
+                }
+                want => want?,
+            };
+            recorder.count_unconstrained((function.leeway(&operands) == Some(Leeway::Any)).into());
             places.judge(self.judge, &mut recorder, input, &answers, &[want]);
         }
         Ok(recorder.finish())

@@ -1,8 +1,10 @@
 //! Judging on the GPU: the stored digests, the choice of a judge, and on a GPU, the judge itself.
 
 mod fallback;
+mod formulas_on_host;
 mod gpu;
 pub mod on_host;
+mod seeded_formulas;
 
 use rayon::prelude::*;
 use ulpsweep::gpu_judge::{Kernels, digests};
@@ -57,7 +59,13 @@ fn the_gpu_judges_where_it_can_and_is_chosen() {
         ("--op exp --format f32 --on cuda", true),
         ("--op pow --format f32 --on cuda", true),
         ("--op exp --format f32 --cuda-packed a --judge gpu", false),
-        ("--op exp --define x --format f32 --cuda a --judge gpu", false),
+        ("--op exp --define x --format f32 --cuda a", true),
+        ("--define gelu(a+b) --format bf16 --grad b --cuda a", true),
+        ("--define a/b --format f16 --to e4m3 --cuda a", true),
+        ("--define a/b --format f16 --to e2m1 --cuda a", false),
+        ("--define lgamma(a)*b --format f16 --cuda a --judge gpu", false),
+        ("--define a*b --format f16 --compute-type f32 --cuda a --judge gpu", false),
+        ("--define a*b --format f16 --range a=1..1.5 --cuda a", false),
         ("--op fma --on cuda --range a=1..1.002,c=1", false),
         ("--op fma --on cuda --exhaustive --launch graph", true),
         ("--op fma --on cuda --exhaustive --judge cpu", false),

@@ -69,12 +69,15 @@ fn judges(function: Function) -> Vec<Judge> {
         Waiver { index, inputs, class, max_steps }
     };
     let waivers = vec![waiver(0, Class::Ulp, "a=-4..1e3", Some(2)), waiver(1, Class::Nan, "a=0..", None)];
-    let plain = rules.map(|rule| Judge { function, rule, waivers: Vec::new() });
-    plain.into_iter().chain([Judge { function, rule: strict, waivers }]).collect()
+    let judge = |rule: Rule, waivers| {
+        let zero_any = rule.zero_any || function.op.differentiated_by().is_some();
+        Judge { function, rule: Rule { zero_any, ..rule }, waivers }
+    };
+    rules.into_iter().map(|rule| judge(rule, Vec::new())).chain([judge(strict, waivers)]).collect()
 }
 
 /// A seeded input, in which about half of the operands are special values.
-fn seeded_input(function: Function, seed: u64) -> u64 {
+pub fn seeded_input(function: Function, seed: u64) -> u64 {
     let specials = function.format.special_values();
     let mut operands = function.operands(mix(seed) % function.numbering().inputs());
     for (operand, random) in operands.iter_mut().zip((1..).map(|place| mix(seed << 2 | place) as usize)) {
@@ -91,15 +94,16 @@ pub fn results(to: Format, want: u64) -> Vec<u64> {
 }
 
 /// Describes the first result on which the two copies of the rule differ.
-fn disagreement(function: Function, library: &Library) -> Option<String> {
+pub fn disagreement(function: Function, library: &Library, inputs: u64) -> Option<String> {
     // SAFETY: `rule.cpp` defines the function with this signature, and it only reads the rule.
     let answer = unsafe { library.get::<extern "C" fn(&gpu_judge::Rule, u64, u32, u32) -> Answer>(b"answer") }.unwrap();
     let (mut asked, mut referred) = (0, 0);
     for judge in judges(function) {
         let rule = gpu_judge::Rule::of(&judge);
-        for input in (0..INPUTS).map(|seed| seeded_input(function, seed)) {
+        for input in (0..inputs).map(|seed| seeded_input(function, seed)) {
             let operands = function.operands(input);
-            let want = function.exact(operands).unwrap();
+            // The tally sees only inputs whose result the screen has decided.
+            let Ok(want) = function.exact(operands) else { continue };
             for got in results(function.to, want) {
                 let theirs = answer(&rule, input, got as u32, want as u32);
                 asked += 1;
@@ -111,14 +115,18 @@ fn disagreement(function: Function, library: &Library) -> Option<String> {
                     (ours.class as u32, ours.steps, waiver) == (theirs.class, theirs.steps, theirs.waiver)
                         && (theirs.least_ulp..=theirs.greatest_ulp).contains(&ours.ulp)
                 });
-                let predicts_it = Rule::default().classify(function.to, theirs.predicted.into(), want).is_none();
+                // `formulas_on_host` checks the results of a formula, which need not always be decided.
+                let predicts_it = !Kernels::predict(function)
+                    || Rule::default().classify(function.to, theirs.predicted.into(), want).is_none();
                 if theirs.operands != operands[..3] || !predicts_it || !has_same_verdict && theirs.is_referred == 0 {
                     return Some(format!("{function} under {:?}, given {got:#x}: {ours:?}, {theirs:x?}", judge.rule));
                 }
             }
         }
     }
-    (referred > asked / 50).then(|| format!("{function}: {referred} of {asked} results were left to the CPU"))
+    // A kink is left to the CPU too, and the special operands are often kinks.
+    let share = if Kernels::predict(function) { 50 } else { 6 };
+    (referred > asked / share).then(|| format!("{function}: {referred} of {asked} results were left to the CPU"))
 }
 
 /// The function as a sweep of this range numbers it.
@@ -149,7 +157,7 @@ fn the_gpus_rule_gives_the_verdicts_of_the_plain_one() {
         ..swept("convert", "f32", all)
     });
     let functions = [&ops.map(|(op, format, range)| swept(op, format, range))[..], &conversions].concat();
-    let found = |function| disagreement(function, &compile(function, |text| text));
+    let found = |function| disagreement(function, &compile(function, |text| text), INPUTS);
     assert_eq!(functions.into_par_iter().filter_map(found).collect::<Vec<_>>(), [""; 0]);
 }
 
@@ -162,6 +170,9 @@ fn a_fault_in_the_gpus_rule_is_found() {
         ("u32(steps) <= waiver.max_steps", "true"),
     ];
     faults.into_par_iter().for_each(|(right, wrong)| {
-        assert!(disagreement(function, &compile(function, |text| text.replace(right, wrong))).is_some(), "{wrong}");
+        assert!(
+            disagreement(function, &compile(function, |text| text.replace(right, wrong)), INPUTS).is_some(),
+            "{wrong}"
+        );
     });
 }

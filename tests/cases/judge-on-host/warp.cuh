@@ -25,19 +25,35 @@ inline int __clz(unsigned bits) { return bits == 0 ? 32 : __builtin_clz(bits); }
 
 inline float __fdividef(float a, float b) { return a / b; }
 
-inline float directed_fma(int direction, float a, float b, float c) {
+template <class Real>
+Real directed_fma(int direction, Real a, Real b, Real c) {
     fesetround(direction);
     // These keep the compiler from moving the arithmetic out from between the two changes of direction.
-    volatile float first = a;
-    volatile float sum = fmaf(first, b, c);
+    volatile Real first = a;
+    volatile Real sum = fma(first, b, c);
     fesetround(FE_TONEAREST);
     return sum;
 }
-inline float __fmaf_rd(float a, float b, float c) { return directed_fma(FE_DOWNWARD, a, b, c); }
-inline float __fmaf_ru(float a, float b, float c) { return directed_fma(FE_UPWARD, a, b, c); }
+
+// A product keeps the sign of a zero only if the zero that is added to it does not round the other way.
+#define DIRECTED(Real, add, mul, fused, direction, zero)                                         \
+    inline Real add(Real a, Real b) { return directed_fma<Real>(direction, a, 1, b); }           \
+    inline Real mul(Real a, Real b) { return directed_fma<Real>(direction, a, b, zero); }        \
+    inline Real fused(Real a, Real b, Real c) { return directed_fma<Real>(direction, a, b, c); }
+DIRECTED(float, __fadd_rd, __fmul_rd, __fmaf_rd, FE_DOWNWARD, 0.0)
+DIRECTED(float, __fadd_ru, __fmul_ru, __fmaf_ru, FE_UPWARD, -0.0)
+DIRECTED(double, __dadd_rd, __dmul_rd, __fma_rd, FE_DOWNWARD, 0.0)
+DIRECTED(double, __dadd_ru, __dmul_ru, __fma_ru, FE_UPWARD, -0.0)
+
+// Far out, the first terms of its asymptotic series are as good as f64.
+inline double erfcx(double x) {
+    const long double t = 1 / (2.0L * x * x);
+    return x < 100 ? expl(1.0L * x * x) * erfcl(x) : (1 - t * (1 - 3 * t * (1 - 5 * t * (1 - 7 * t)))) / (x * sqrtl(M_PIl));
+}
+inline float erfcxf(float x) { return erfcx(x); }
 
 // The test uses no op that calls these, so they need no bodies.
-double rsqrt(double), sinpi(double), cospi(double), erfinv(double), erfcx(double);
+double rsqrt(double), sinpi(double), cospi(double), erfinv(double);
 double normcdf(double), normcdfinv(double), cyl_bessel_i0(double);
 
 namespace ulpsweep_judge {

@@ -10,7 +10,7 @@ use pxfm::f_pow;
 use super::functions::{Selected, abs, exp, select, sinusoid, step};
 use super::lanes::{LaneArray, LaneVector, at_level, lanes};
 use super::operations::{binary, discrete};
-use super::tight::tightest;
+use super::tight::constant_lane;
 use crate::reference::Level;
 use crate::reference::formula::arithmetic::Arithmetic::{Div, Mul};
 use crate::reference::formula::arithmetic::Endpoint::Small;
@@ -39,7 +39,7 @@ impl<'a, const N: usize> VectorEvaluator<'a, N> {
     }
 
     fn constant(&self, id: Id) -> Option<Enclosure> {
-        Some(*self.graph.constant(id)?.lane.get_or_init(|| tightest(self.graph, id, &[])))
+        constant_lane(self.graph, id)
     }
 
     fn all(&self, lane: Enclosure) -> LaneVector<N> {

@@ -30,6 +30,7 @@ use rayon::prelude::*;
 use self::lanes::at_level;
 pub use self::runs::Rounded;
 use self::span::{Middle, Rounder, UNDECIDED};
+pub use self::tight::{constant_lane, tightest};
 use crate::float::Bits;
 use crate::reference::simd::LANES;
 use crate::reference::{Function, Level, OperandBits};

@@ -38,3 +38,8 @@ pub fn tightest(graph: &Graph, id: Id, operands: &[HeadTail]) -> Enclosure {
     }
     best
 }
+
+/// The value of a node, if it depends on no operand.
+pub fn constant_lane(graph: &Graph, id: Id) -> Option<Enclosure> {
+    Some(*graph.constant(id)?.lane.get_or_init(|| tightest(graph, id, &[])))
+}

@@ -1,5 +1,6 @@
 //! The GPU's judge, held to the CPU's.
 
+mod formulas;
 mod planted;
 mod single;
 mod small_formats;

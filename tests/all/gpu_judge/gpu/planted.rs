@@ -3,8 +3,9 @@
 use ulpsweep::Result;
 use ulpsweep::backend::Backend;
 use ulpsweep::backend::cuda::DeviceBuffer;
+use ulpsweep::float::F16;
 use ulpsweep::gpu_judge::{GpuJudge, Judged, Kernels, Resident, Workspace};
-use ulpsweep::reference::Function;
+use ulpsweep::reference::{Function, Op};
 use ulpsweep::subject::{Options, Subject};
 use ulpsweep::sweep::{Domain, Engine, Judge, Rule, Tally};
 
@@ -28,7 +29,10 @@ impl Fixture {
     }
 
     fn in_range(subject: &str, range: &str) -> Self {
-        let function = Function::named("add", "f16").unwrap();
+        Self::of(Function::named("add", "f16").unwrap(), subject, range)
+    }
+
+    fn of(function: Function, subject: &str, range: &str) -> Self {
         let subject: Subject = subject.parse().unwrap();
         Self {
             judge: Judge { function, rule: Rule::default(), waivers: Vec::new() },
@@ -127,6 +131,45 @@ fn a_tally_that_skips_or_miscounts_gives_no_verdict() {
     common.assert_refused("digest += digest_term(input, judged.results);", "digest += judged.results;");
 }
 
+fn of_formula(text: &str, subject: &str) -> Fixture {
+    Fixture::of(Function::new(Op::defined(Op::UNNAMED, text).unwrap(), F16), subject, "a=4..32")
+}
+
+/// Each subject is wrong in just the way that the planted reference is, so the screen finds next to nothing.
+#[test]
+#[ignore = "needs a GPU"]
+fn a_fault_in_a_generated_reference_gives_no_verdict() {
+    let other_function = of_formula("tanh(a * b)", "cuda:erf(double(a) * double(b))");
+    other_function.assert_refused("JUDGE_LIBRARY(tanh)", "JUDGE_LIBRARY(erf) using library_tanh = library_erf;");
+
+    // The true value is a hair below a sum that is large, and the subject rounds such a sum's ties upward.
+    let above_ties =
+        of_formula("gelu(a + b)", "cuda:(double(a) + double(b)) * normcdf(double(a) + double(b)) * (1 + 0x1p-40)");
+    let rounding = "if (x.is_nan()) return {F::nan, true, false};";
+    above_ties.assert_refused(rounding, &format!("{rounding} if (x.is_signed() && !x.is_exact() && x.least > 8 && x.most < 1e9) x.least = x.most = stepped(x.most, 1);"));
+
+    // The library's own error is left out of the bound, and the subject has a library that is that far off.
+    let too_tight = of_formula("exp(b / a)", "cuda:expf(float(b) / float(a)) * (1 + 0x1p-15f)");
+    too_tight.assert_refused("return name##f(x);", "return name##f(x) * (1 + 0x1p-15f);");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_formulas_screen_that_skips_inputs_goes_to_the_cpu() {
+    let fixture =
+        Fixture::of(Function::new(Op::defined(Op::UNNAMED, "a + b").unwrap(), F16), ONE_WRONG, "a=0x3b80..0x3c9f");
+    fixture.assert_repaired(&fixture.sound_gpu(), 0);
+    let skipping = format!("if (piece_first == {INPUT}) return; Sifted own{{0}};");
+    fixture.assert_repaired(&fixture.gpu_with("Sifted own{0};", &skipping), 1);
+    fixture.assert_repaired(
+        &fixture.gpu_with(
+            "add_to(certificate.suspects, suspects);\n        add_to(certificate.poisoned",
+            "add_to(certificate.poisoned",
+        ),
+        1,
+    );
+}
+
 /// Another stream's subject may write at any moment, so these writes come from inside the judge's own kernels.
 #[test]
 #[ignore = "needs a GPU"]
@@ -139,7 +182,7 @@ fn writes_over_the_judges_buffers_never_pass_a_wrong_subject() {
     fixture.assert_refused(screens_end, &after_the_screen("p.piece_counts[piece] = 0"));
     fixture.assert_refused(screens_end, &after_the_screen("p.list.entries[piece * PIECE_INPUTS].y = 0x42004200"));
 
-    let after_the_tally = |write: &str| format!("share.post(p.sums[tile]); __syncwarp(); {write};");
+    let after_the_tally = |write: &str| format!("share.flush(p.sums[tile]); __syncwarp(); {write};");
     for write in [
         "p.sums[tile] = {}",
         "p.sums[tile].failing = 0",
@@ -147,7 +190,7 @@ fn writes_over_the_judges_buffers_never_pass_a_wrong_subject() {
         "p.candidates[0].got[0] = 0x4200",
         "for (Bin& bin : p.counters->bins) bin.key = 0",
     ] {
-        fixture.assert_refused("share.post(p.sums[tile]);", &after_the_tally(write));
+        fixture.assert_refused("share.flush(p.sums[tile]);", &after_the_tally(write));
     }
 }
 

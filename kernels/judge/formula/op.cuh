@@ -1,0 +1,100 @@
+// What the judge knows of a formula at one input.
+//
+// src/reference/formula/generated/ writes formula.h. Its `Formula<V>` is made from all operands but the last, and `at` gives
+// the value at a last operand. A gradient is the derivative from the right, and `FromLeft<V>` is the other one.
+#pragma once
+#include "ulpsweep/judge/formula/operations.cuh"
+#include "ulpsweep/judge/prediction.cuh"
+
+namespace ulpsweep_judge {
+
+#include "ulpsweep/judge/formula.h"
+
+template <class V>
+JUDGE_INLINE V operand(Operands x, int place) { return V::exact(From::widen(x.bits[place])); }
+
+template <template <class> class Side, class V>
+JUDGE_INLINE Side<V> with_first_operands(Operands x) { return Side<V>(operand<V>(x, 0), operand<V>(x, 1)); }
+
+template <class V>
+JUDGE_INLINE V last_operand(Operands x) { return operand<V>(x, ARITY - 1); }
+
+// It is in f32, unless the results are.
+using Quick = Interval<QuickReal>;
+
+// A screen first encloses this many consecutive inputs at once. Where the function is flat, that decides them all.
+constexpr u32 RUN = 64;
+
+// Encloses the last operands of the run that begins at this input. Their magnitudes rise, and the NaNs come last.
+JUDGE_INLINE Quick last_operands_from(u64 first) {
+    const Quick start = last_operand<Quick>(operands_of(first));
+    const Quick end = last_operand<Quick>(operands_of(first | (RUN - 1)));
+    if (start.is_nan() && end.is_nan()) return start;
+    const bool is_known = start.is_ordinary() && end.is_ordinary() && start.is_negative == end.is_negative && start.least <= end.most;
+    return {stepped(start.least, -1), stepped(end.most, 1), start.is_negative, is_known};
+}
+
+// The right result of an input, if an enclosure tells it.
+struct Expected : Rounding {
+    // Whether any result is right, as where a gradient does not exist.
+    bool is_free;
+
+    template <class V>
+    static JUDGE_INLINE Expected of(V value) { return {rounding_of<To>(value.span(), SATURATE), HAS_LEEWAY && value.span().is_nan()}; }
+};
+
+JUDGE_INLINE bool overflows(Interval<double> x) { return x.least >= power_of_two(To::max_exponent + 1); }
+
+// Whether a span is so narrow that errors can be measured from it. None is measured from an infinite result.
+JUDGE_INLINE bool is_narrow(Interval<double> x) {
+    const double least_step = power_of_two(To::min_exponent - To::mantissa_bits);
+    return !To::is_float || (!SATURATE && overflows(x)) || !(x.most - x.least > fmax(x.least, least_step) * 0x1p-42);
+}
+
+template <template <class> class Side>
+JUDGE_OUTLINE Interval<double> span_at(Operands x) {
+    const auto quick = with_first_operands<Side, Interval<double>>(x).at(last_operand<Interval<double>>(x));
+    if (Expected::of(quick).is_decided && is_narrow(quick)) return quick;
+    return with_first_operands<Side, Enclosure>(x).at(last_operand<Enclosure>(x)).span();
+}
+
+// How far from the middle of a span the CPU's value may be. The CPU takes the same steps, with wider margins,
+// and tries again if its span is wide.
+JUDGE_INLINE double doubt_of(Interval<double> x) {
+    // The CPU may multiply the two ends of a long factor instead, if the operands are short enough for tables.
+    const bool is_short = (bits_of(x.most) & 0x7fffffff) == 0 || From::bits == 32;
+    if (x.is_exact() && (is_short || !x.is_ordinary())) return 0;
+    const double width = x.outer() - x.least;
+    const double doubt = fmax(64 * width, fmax(x.least * 0x1p-38, 0x1p-220));
+    return overflows(x) ? doubt : fmin(doubt, width + doubt_of_formula(x.most));
+}
+
+struct Op {
+    static JUDGE_INLINE u32 predict(Operands x) { return Expected::of(span_at<Formula>(x)).bits; }
+
+    static JUDGE_INLINE Truth truth(Operands x) {
+        const Interval<double> span = span_at<Formula>(x);
+        const Expected expected = Expected::of(span);
+        const bool has_minus_zero = x.a() == From::sign_bit || x.b() == From::sign_bit || x.c() == From::sign_bit;
+        Truth truth{span.with_sign(span.inner() / 2 + span.outer() / 2), doubt_of(span)};
+        // Half of the least f64 would round to zero.
+        if (span.most < power_of_two(-1000)) truth.value = span.with_sign(span.outer());
+        truth.either_zero = CHOOSES_BETWEEN_ZEROS && span.is_zero() && has_minus_zero;
+        truth.is_free = expected.is_free;
+        // The CPU takes any span of an overflow, so the error of a saturated result may be far from the true one.
+        const bool is_loose = SATURATE && overflows(span) && !span.is_exact() && !(is_narrow(span) && span.most < power_of_two(400));
+        truth.is_referred = !expected.is_decided || is_loose || may_be_kink(x, expected);
+        return truth;
+    }
+
+    static JUDGE_INLINE bool may_be_kink(Operands x, Expected right) {
+        if constexpr (HAS_KINKS) {
+            const Expected left = Expected::of(span_at<FromLeft>(x));
+            const bool agree = left.is_decided && left.bits == right.bits && !To::is_nan(left.bits);
+            return !(right.is_free || left.is_free || agree || (left.is_some_zero && right.is_some_zero));
+        }
+        return false;
+    }
+};
+
+}  // namespace ulpsweep_judge

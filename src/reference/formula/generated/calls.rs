@@ -1,0 +1,123 @@
+//! Writes the functions of one operand that a formula calls, from their rows of the catalogue.
+
+use super::Lacking;
+use super::constants::{constant, number};
+use super::statements::Statements;
+use crate::float::Format;
+use crate::reference::formula::arithmetic::{Enclosure, QUICK};
+use crate::reference::formula::graph::{
+    Formula, Graph, HandCoded, LocalFormula, Method, Node, Subdomain, UnaryFunction, reach,
+};
+use crate::reference::formula::vector::tightest;
+
+/// The functions that CUDA's library has under the same name, and whose relative error it bounds at every argument.
+const IN_LIBRARY: [&str; 29] = [
+    "cbrt", "ceil", "floor", "trunc", "rint", "round", "exp", "exp2", "exp10", "expm1", "log", "log2", "log10",
+    "log1p", "sin", "cos", "asin", "acos", "atan", "sinh", "tanh", "asinh", "acosh", "atanh", "erf", "erfc", "erfinv",
+    "erfcinv", "erfcx",
+];
+
+/// What must be defined before a formula.
+#[derive(Default)]
+pub struct Definitions {
+    pub formats: Vec<Format>,
+    library: Vec<&'static str>,
+    /// Each comes after those that it calls.
+    functions: Vec<Definition>,
+    /// The functions whose bodies are being written.
+    unfinished: Vec<&'static str>,
+}
+
+struct Definition {
+    name: String,
+    body: String,
+    calls: usize,
+}
+
+impl Definitions {
+    /// The expression that calls a function on `argument`.
+    ///
+    /// A local formula may call the function that it belongs to, as that of `erfc` does for a negative argument. That call
+    /// goes to a version without local formulas, so nothing recurses.
+    pub fn call(&mut self, function: &'static UnaryFunction, argument: &str) -> Result<String, Lacking> {
+        match function.hand_coded {
+            Some(HandCoded::Abs) => return Ok(format!("{argument}.abs()")),
+            Some(HandCoded::Sqrt) => return Ok(format!("{argument}.root()")),
+            _ => {}
+        }
+        let is_inner = self.unfinished.contains(&function.name);
+        let name = format!("{}_{}", if is_inner { "direct" } else { "call" }, function.name);
+        if !self.functions.iter().any(|own| own.name == name) {
+            self.unfinished.push(function.name);
+            let body = self.body(function, if is_inner { &[] } else { function.local_formulas() })?;
+            self.unfinished.pop();
+            self.functions.push(Definition { name: name.clone(), body, calls: 0 });
+        }
+        self.functions.iter_mut().filter(|own| own.name == name).for_each(|own| own.calls += 1);
+        Ok(format!("{name}({argument})"))
+    }
+
+    /// A function that is called from several places is compiled only once.
+    pub fn text(&self) -> String {
+        let library = self.library.iter().map(|name| format!("JUDGE_LIBRARY({name})\n"));
+        let functions = self.functions.iter().map(|Definition { name, body, calls }| {
+            let linkage = if *calls == 1 { "JUDGE_INLINE" } else { "JUDGE_OUTLINE" };
+            format!("template <class V>\n{linkage} V {name}(V x) {{\n{body}}}\n")
+        });
+        library.chain(functions).collect()
+    }
+
+    fn body(&mut self, function: &'static UnaryFunction, local: &[LocalFormula]) -> Result<String, Lacking> {
+        let special = [0.0, -0.0, f64::INFINITY, f64::NEG_INFINITY].map(|x| constant(value_at(function, x)));
+        let mut body = "const auto span = x.span();\n".to_owned();
+        body += &format!("if (!span.is_ordinary()) return at_special(x, {});\n", special.join(", "));
+        // A monotone function may have a zero or a pole there, which its library function cannot show to be exact.
+        let has_exact_value = |&x: &f64| function.exactly(x).is_some_and(|y| y == 0.0 || y.is_infinite());
+        for x in [1.0, -1.0, 2.0].into_iter().filter(has_exact_value) {
+            body += &format!("if (span.is({x})) return V::of({});\n", constant(value_at(function, x)));
+        }
+        for LocalFormula { subdomain, formula } in local {
+            let (first, last, centre) = match *subdomain {
+                Subdomain::Near(centre) => (centre - reach(QUICK), centre + reach(QUICK), centre),
+                Subdomain::Above(edge) => (edge, f64::INFINITY, 0.0),
+                Subdomain::Below(edge) => (f64::NEG_INFINITY, edge, 0.0),
+            };
+            let shift = if centre == 0.0 { String::new() } else { format!("x = x + V::exact({:?});\n", -centre) };
+            let value = self.returning(formula)?;
+            body += &format!("if (lies_in(span, {}, {})) {{\n{shift}{value}}}\n", number(first), number(last));
+        }
+        Ok(body + &self.direct(function)?)
+    }
+
+    /// The statements that give a function's value at any ordinary argument.
+    fn direct(&mut self, function: &'static UnaryFunction) -> Result<String, Lacking> {
+        let name = function.name;
+        let (method, domain) = match function.method {
+            _ if !IN_LIBRARY.contains(&name) && function.text.is_empty() => return Err(Lacking(name.into())),
+            Method::Monotone(own) if IN_LIBRARY.contains(&name) => {
+                ("monotone", format!(", {}", own.domain.map(number).join(", ")))
+            }
+            Method::Sinusoid { .. } => ("sinusoid", String::new()),
+            Method::Step(_) => ("step", String::new()),
+            _ => return self.returning(function.formula()),
+        };
+        if !self.library.contains(&name) {
+            self.library.push(name);
+        }
+        Ok(format!("return V::of({method}<library_{name}>(span{domain}));\n"))
+    }
+
+    /// The statements that return a formula of `x`.
+    fn returning(&mut self, Formula { graph, root }: &Formula) -> Result<String, Lacking> {
+        let mut statements = Statements { graph, operands: &["x"], parts: &[], definitions: self };
+        let body = statements.write(&[*root], &mut |_| false)?;
+        Ok(format!("{body}return {};\n", statements.value(*root)))
+    }
+}
+
+fn value_at(function: &'static UnaryFunction, x: f64) -> Enclosure {
+    let mut graph = Graph::new(crate::float::F32);
+    let operand = graph.push(Node::Operand(0));
+    let call = graph.push(Node::Call(function, operand));
+    tightest(&graph, call, &[x.into()])
+}
