@@ -26,7 +26,8 @@ import benchmark_rows
 import benchmark_verify
 import product_subjects
 import triton_matmul
-from benchmark_peers import mpfr_seconds, script_seconds
+from benchmark_formulas import FORMULAS
+from benchmark_peers import DTYPES, mpfr_seconds, script_seconds
 
 SUBJECTS = Path(__file__).resolve().with_name("benchmark_subjects.py")
 TORCHAO = SUBJECTS.with_name("benchmark_quantisers.py")
@@ -89,7 +90,6 @@ OTHERS_IN_F32: dict[str, Entry] = {
     "sin, `--use_fast_math`": {"op": "sin", "on": "cuda", "flag": "--use_fast_math"},
     "swiglu, given `a / (1 + expf(-a)) * b`": {"op": "swiglu", "cuda": "a / (1 + expf(-a)) * b"},
     "exp, given 0": {"op": "exp", "cuda": "0.0f"},
-    "the formula `x * sigmoid(1.702 * x)`": {"define": "x * sigmoid(1.702 * x)", "cuda": "a / (1 + expf(-1.702f * a))"},
 }
 
 
@@ -142,7 +142,7 @@ def peer(ulpsweep: Ulpsweep) -> None:
     entries: list[Entry] = [{"op": "add,pow,atan2", "format": "f16", "on": "cuda"}]
     rows = []
     for ours, on_cpu in zip(ulpsweep.sweeps(entries), ulpsweep.sweeps(entries, "--judge=cpu"), strict=True):
-        theirs = script_seconds(getattr(torch, ours["op"]), torch.float16)
+        theirs = script_seconds(getattr(torch, ours["op"]), torch.float16, 2)
         rows.append([ours["op"], shown(ours), f"{theirs:.3f} s", f"{theirs / ours['seconds']:.1f}", shown(on_cpu)])
     table(["f16 op on `cuda`", "ulpsweep", "the script", "times as fast", "`--judge cpu`"], rows)
 
@@ -199,7 +199,7 @@ def single(ulpsweep: Ulpsweep) -> None:
     rows = []
     for same in zip(*columns, strict=True):
         op = same[0]["op"]
-        theirs = script_seconds(getattr(torch, op), torch.float32)
+        theirs = script_seconds(getattr(torch, op), torch.float32, 1)
         peers = [f"{theirs:.3f} s", f"{theirs / same[0]['seconds']:.1f}", f"{mpfr_seconds(op):,.0f} s"]
         rows.append([op, *map(shown, same), *peers])
     subjects = ["`cuda`", "`--cuda`", "PyTorch", "`--judge cpu`"]
@@ -221,23 +221,15 @@ def single(ulpsweep: Ulpsweep) -> None:
 
 
 def formulas(ulpsweep: Ulpsweep) -> None:
-    @dataclass
-    class Formula:
-        text: str
-        in_cuda: str
-        in_torch: Any
-
-    cases = [
-        Formula("gelu(a + b)", "(float(a) + float(b)) * normcdff(float(a) + float(b))", lambda a, b: gelu(a + b)),
-        Formula("tanh(a * b)", "tanhf(float(a) * float(b))", lambda a, b: torch.tanh(a * b)),
-        Formula("b * tanh(a / b)", "float(b) * tanhf(float(a) / float(b))", lambda a, b: b * torch.tanh(a / b)),
-    ]
-    swept = ulpsweep.sweeps([{"define": own.text, "format": "bf16", "cuda": own.in_cuda} for own in cases], repeats=1)
-    rows = [
-        [f"`{own.text}`", f"{row['differing']:,}", shown(row), f"{script_seconds(own.in_torch, torch.bfloat16):.3f} s"]
-        for own, row in zip(cases, swept, strict=True)
-    ]
-    table(["a formula in bf16", "differing inputs", "ulpsweep", "the script"], rows)
+    rows = []
+    for own, row in zip(FORMULAS, ulpsweep.sweeps([own.entry() for own in FORMULAS]), strict=True):
+        peer = ["", ""]
+        if own.in_torch:
+            to = DTYPES[str(own.options.get("to", own.format))]
+            theirs = script_seconds(own.in_torch, DTYPES[own.format], own.arity(), to)
+            peer = [f"{theirs:.3f} s", f"{theirs / row['seconds']:.1f}"]
+        rows.append([own.name(), f"{row['differing']:,}", shown(row), *peer])
+    table(["formula", "differing inputs", "ulpsweep", "the script", "times as fast"], rows)
 
 
 def fused(ulpsweep: Ulpsweep) -> None:

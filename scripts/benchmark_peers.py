@@ -11,27 +11,36 @@ PATTERNS = 1 << 16
 SCRIPT_BLOCKS = 64
 # It is a prime, so the slice has 65,552 inputs from all over each binade.
 MPFR_STRIDE = 65_521
+DTYPES = {"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32, "e4m3": torch.float8_e4m3fn}
+# The integers that have these many bytes.
+INTEGERS = {1: torch.int8, 2: torch.int16, 4: torch.int32}
 
 
-def script_seconds(function: Callable[..., Any], dtype: torch.dtype) -> float:
+def script_seconds(
+    function: Callable[..., Any], dtype: torch.dtype, arity: int, to: torch.dtype | None = None
+) -> float:
     """What one would write without ulpsweep. Its reference is not correctly rounded, and it keeps no rows.
 
     The subject runs eagerly, and the reference and the comparison are compiled into one kernel.
     """
-    integer = torch.int16 if dtype.itemsize == 2 else torch.int32
+    to = to or dtype
+    integer = INTEGERS[to.itemsize]
     block = 2**32 // SCRIPT_BLOCKS
-    halves = torch.arange(PATTERNS, dtype=torch.int32, device="cuda").to(torch.int16).view(dtype)
+    # In f32, each of several operands takes 65,536 values from all over its range.
+    codes = torch.arange(PATTERNS, device="cuda") * (1 if dtype.itemsize == 2 else PATTERNS + 1)
+    values = codes.to(INTEGERS[dtype.itemsize]).view(dtype)
+    rows = [values[:, None], values[torch.randperm(PATTERNS), None]][: arity - 1]
 
     def operands(number: int) -> list[torch.Tensor]:
-        if dtype.itemsize == 2:
-            return [halves[:, None].chunk(SCRIPT_BLOCKS)[number], halves]
+        if arity > 1:
+            return [*(own.chunk(SCRIPT_BLOCKS)[number] for own in rows), values]
         first = number * block - 2**31
-        return [torch.arange(first, first + block, dtype=integer, device="cuda").view(dtype)]
+        return [torch.arange(first, first + block, dtype=torch.int32, device="cuda").view(dtype)]
 
     # It compares bits, since the compiler would drop the rounding from a comparison of floats.
     def differences(got: torch.Tensor, *some: torch.Tensor) -> torch.Tensor:
-        want = function(*(operand.double() for operand in some)).to(dtype)
-        return ((got.view(integer) != want.view(integer)) & ~(got.isnan() & want.isnan())).sum()
+        want = function(*(operand.double() for operand in some)).to(to)
+        return ((got.view(integer) != want.view(integer)) & ~(got.float().isnan() & want.float().isnan())).sum()
 
     compiled = torch.compile(differences, dynamic=False)
 
@@ -40,7 +49,7 @@ def script_seconds(function: Callable[..., Any], dtype: torch.dtype) -> float:
         start = time.perf_counter()
         differing = torch.zeros((), dtype=torch.int64, device="cuda")
         for some in map(operands, range(SCRIPT_BLOCKS)):
-            differing += compiled(function(*some), *some)
+            differing += compiled(function(*some).to(to), *some)
         int(differing)
         return time.perf_counter() - start
 

@@ -70,7 +70,7 @@ def rows() -> list[list[str]]:
         [
             'PyTorch\'s f16 add, all pairs, `layouts="whole"`',
             f"{of_add:.3f} s",
-            f"the script: {script_seconds(torch.add, torch.float16):.3f} s",
+            f"the script: {script_seconds(torch.add, torch.float16, 2):.3f} s",
         ],
         [
             "twenty Triton activations under the preset, as a whole pytest run",

@@ -1,7 +1,7 @@
 //! Renews `golden/digests.msgpack` from the exact reference. All of it takes under an hour of CPU time.
 //!
 //! Run it from the repository's root, with `cargo run --release --example make_digests -- [OP]...`. It renews the
-//! digests of the ops that are named, and makes those that are missing.
+//! digests of the ops that are named, makes those that are missing, and drops those that no op needs.
 
 use std::fs;
 use std::time::Instant;
@@ -19,5 +19,5 @@ fn main() -> ulpsweep::Result<()> {
             println!("{function}\t{:.2} s", start.elapsed().as_secs_f64());
         }
     }
-    Ok(())
+    Ok(fs::write(PATH, digests::pruned(&fs::read(PATH)?)?)?)
 }

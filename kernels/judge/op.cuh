@@ -9,6 +9,12 @@ namespace ulpsweep_judge {
 
 using Op = ULPSWEEP_OP;
 
+// The very f64 that the CPU measures errors from, or NaN if the GPU does not know it.
+JUDGE_INLINE double cpus_value(Operands x) {
+    const Truth truth = Op::truth(x);
+    return truth.is_cpus ? truth.value : not_a_number();
+}
+
 }  // namespace ulpsweep_judge
 #else
 #include "ulpsweep/judge/formula/op.cuh"

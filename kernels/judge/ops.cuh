@@ -156,32 +156,6 @@ struct op_compound {
     }
 };
 
-// `gate` rises from 0 through 1/2 to 1, and reaches neither end. The compiler can work it out once for each `a`.
-#define JUDGE_GATED_UNIT(name, gate)                                                              \
-    struct op_##name {                                                                            \
-        static JUDGE_INLINE u32 predict(Operands x) { return predicted_by(truth(x)); }            \
-        static JUDGE_INLINE Truth truth(Operands x) {                                             \
-            const double a = wide_a(x);                                                           \
-            const double b = wide_b(x);                                                           \
-            const double value = (a == -infinite() ? -0.0 : a * fmax(gate(a), power_of_two(-600))) * b; \
-            return {value, doubt_of_formula(value), false, fabs(a) < 1 ? b : -b};                 \
-        }                                                                                         \
-    };
-
-JUDGE_GATED_UNIT(swiglu, logistic)
-JUDGE_GATED_UNIT(geglu, normcdf)
-
-struct op_xlogy {
-    static JUDGE_INLINE u32 predict(Operands x) {
-        if (narrow_a(x) == 0 && !From::is_nan(x.b())) return 0;
-        return settled<op_xlogy>(narrow_a(x) * logf(narrow_b(x)), 4, x);
-    }
-    static JUDGE_OUTLINE Truth truth(Operands x) {
-        const double value = wide_a(x) == 0 && !From::is_nan(x.b()) ? 0 : wide_a(x) * log(wide_b(x));
-        return {value, doubt_of_formula(value)};
-    }
-};
-
 struct op_logaddexp {
     static JUDGE_INLINE u32 predict(Operands x) {
         const u32 greater = op_maximum::predict(x);

@@ -18,6 +18,8 @@ struct Truth {
     bool either_zero = false;
     // Where the value is a tie, the true one lies on the side of it that this sign gives.
     double lean = 0;
+    // Whether the CPU has this very value, as far as ranking errors needs. No verdict rests on that.
+    bool is_cpus = false;
     // These two hold only for formulas. Any result is right where one is free, and only the CPU can judge one that is referred.
     bool is_free = false;
     bool is_referred = false;
@@ -43,11 +45,6 @@ JUDGE_INLINE Truth one_call(double value) {
 JUDGE_INLINE double nudged(double value, double lost) {
     if (value == 0 || !(fabs(value) < infinite()) || !(fabs(lost) > 0)) return value;
     return double_of(bits_of(value) + (is_negative(value) == is_negative(lost) ? 1 : -1));
-}
-
-// The CPU works a formula out only until it is within 2^-13 ULP.
-JUDGE_INLINE double doubt_of_formula(double value) {
-    return fabs(value) < infinite() ? fmax(fabs(value), power_of_two(To::min_exponent)) * power_of_two(-To::mantissa_bits - 12) : 0;
 }
 
 JUDGE_INLINE u32 predicted_by(Truth truth) {

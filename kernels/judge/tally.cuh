@@ -67,16 +67,30 @@ struct TallyParams {
     // Only an input whose hash lies from the first of these to the last is a candidate.
     u32 first_number;
     u32 last_number;
+    // Whether an error is worked out from the CPU's own value, where the GPU knows that.
+    u64 ranks_as_cpu;
     Thresholds thresholds;
     Rule rule;
 };
 
-JUDGE_INLINE void offer(const TallyParams& p, bool is_present, u64 input, const Suspect& suspect, const Verdict& verdict) {
-    const u32 bucket = verdict.of_class * 2 + (verdict.waiver != 0);
-    const auto& threshold = p.thresholds.of_buckets[bucket];
-    const bool is_loosest = verdict.ulp.high < infinite() && p.thresholds.loosest.is_reached_by(0, verdict.ulp.high, input);
-    const bool may_be_kept = is_loosest || sample_key(input) <= threshold.sample_key || threshold.worst.is_reached_by(verdict.steps, verdict.ulp.high, input);
-    bool is_offered = is_present && (may_be_kept || verdict.is_referred);
+JUDGE_INLINE u32 bucket_of(const Verdict& verdict) { return verdict.of_class * 2 + (verdict.waiver != 0); }
+
+JUDGE_INLINE bool may_be_among_worst(const Thresholds& thresholds, u64 input, const Verdict& verdict) {
+    const bool is_loosest = verdict.ulp.high < infinite() && thresholds.loosest.is_reached_by(0, verdict.ulp.high, input);
+    return is_loosest || thresholds.of_buckets[bucket_of(verdict)].worst.is_reached_by(verdict.steps, verdict.ulp.high, input);
+}
+
+JUDGE_INLINE void offer(const TallyParams& p, bool is_present, u64 input, const Suspect& suspect, const Judged& judged) {
+    Verdict verdict = judged.verdict;
+    bool is_bad = may_be_among_worst(p.thresholds, input, verdict);
+    if (is_bad && p.ranks_as_cpu && !verdict.is_referred && verdict.ulp.low < verdict.ulp.high) {
+        const double error = ulps(judged.got, {cpus_value(operands_of(input))}).high;
+        if (error >= verdict.ulp.low && error <= verdict.ulp.high) verdict.ulp = {error, error};
+        is_bad = may_be_among_worst(p.thresholds, input, verdict);
+    }
+    const u32 bucket = bucket_of(verdict);
+    const bool is_sampled = sample_key(input) <= p.thresholds.of_buckets[bucket].sample_key;
+    bool is_offered = is_present && (is_bad || is_sampled || verdict.is_referred);
     if (votes_for(is_offered) == 0) return;
 
     const u32 number = mix(input) >> 32;
@@ -158,7 +172,7 @@ JUDGE_INLINE void tally(const TallyParams& p) {
         const u64 input = p.first_inputs[tile] + suspect.offset;
         const Operands x = operands_of(input);
         const Judged judged = judge(p.rule, x, suspect);
-        offer(p, is_present, input, suspect, judged.verdict);
+        offer(p, is_present, input, suspect, judged);
         if (!p.counters) continue;
 
         if (is_present) {

@@ -5,22 +5,22 @@
 namespace ulpsweep_judge {
 
 // `error` bounds the distance of the CPU's value from this one, `y`.
-#define JUDGE_UNARY(name, expression, error)                                     \
+#define JUDGE_UNARY(name, expression, error, is_cpus)                            \
     struct op_##name {                                                           \
         static JUDGE_OUTLINE double of(double x) { return expression; }          \
         static JUDGE_INLINE u32 predict(Operands x) { return rounded(of(wide_a(x))); } \
         static JUDGE_INLINE Truth truth(Operands operands) {                     \
             const double x = wide_a(operands);                                   \
             const double y = of(x);                                              \
-            return {y, fabs(y) < infinite() ? (error) : 0};                      \
+            return {y, fabs(y) < infinite() ? (error) : 0, false, 0, is_cpus};   \
         }                                                                        \
     };
 
 // Both sides are within 2^-42 of the true value, even where an op magnifies the error of an argument.
-#define JUDGE_NEAR(name, expression) JUDGE_UNARY(name, expression, fabs(y) * power_of_two(-40))
+#define JUDGE_NEAR(name, expression) JUDGE_UNARY(name, expression, fabs(y) * power_of_two(-40), false)
 
-// An op whose row in the catalogue is a formula.
-#define JUDGE_FORMULA(name, expression) JUDGE_UNARY(name, expression, doubt_of_formula(y))
+// Where `is_flat` holds, the result is so near 1 that both sides round it correctly to f64.
+#define JUDGE_FLAT(name, is_flat) JUDGE_UNARY(name, name(x), fabs(y) * power_of_two(-40), is_flat)
 
 // An op whose result is an f32 or a boolean with no rounding.
 #define JUDGE_SELECTS(name, expression, has_either_zero)                          \
@@ -42,8 +42,6 @@ JUDGE_SELECTS(trunc, truncf(x), false)
 JUDGE_SELECTS(rint, rintf(x), false)
 JUDGE_SELECTS(round, roundf(x), false)
 JUDGE_SELECTS(relu, x <= 0 ? 0.0f : x, true)
-JUDGE_SELECTS(relu6, x <= 0 ? 0.0f : x > 6 ? 6.0f : x, true)
-JUDGE_SELECTS(sign, x > 0 ? 1.0f : x < 0 ? -1.0f : fabsf(x), true)
 JUDGE_SELECTS(isnan, x != x, false)
 JUDGE_SELECTS(isinf, From::is_infinite(operands.a()), false)
 JUDGE_SELECTS(signbit, operands.a() >= From::sign_bit, false)
@@ -52,8 +50,8 @@ JUDGE_NEAR(sqrt, sqrt(x))
 JUDGE_NEAR(rsqrt, 1 / sqrt(x))
 JUDGE_NEAR(rcp, 1 / x)
 JUDGE_NEAR(cbrt, cbrt(x))
-JUDGE_NEAR(exp, exp(x))
-JUDGE_NEAR(exp2, exp2(x))
+JUDGE_FLAT(exp, fabs(x) < power_of_two(-28))
+JUDGE_FLAT(exp2, fabs(x) < power_of_two(-28))
 JUDGE_NEAR(exp10, exp10(x))
 JUDGE_NEAR(expm1, expm1(x))
 JUDGE_NEAR(log, log(x))
@@ -61,7 +59,7 @@ JUDGE_NEAR(log2, log2(x))
 JUDGE_NEAR(log10, log10(x))
 JUDGE_NEAR(log1p, log1p(x))
 JUDGE_NEAR(sin, sin(x))
-JUDGE_NEAR(cos, cos(x))
+JUDGE_FLAT(cos, fabs(x) < power_of_two(-28))
 JUDGE_NEAR(tan, tan(x))
 JUDGE_NEAR(asin, asin(x))
 JUDGE_NEAR(acos, acos(x))
@@ -69,16 +67,16 @@ JUDGE_NEAR(atan, atan(x))
 JUDGE_NEAR(sinpi, sinpi(x))
 JUDGE_NEAR(cospi, cospi(x))
 JUDGE_NEAR(sinh, sinh(x))
-JUDGE_NEAR(cosh, cosh(x))
-JUDGE_NEAR(tanh, tanh(x))
+JUDGE_FLAT(cosh, fabs(x) < power_of_two(-28))
+JUDGE_FLAT(tanh, fabs(y) > 1 - power_of_two(-36))
 JUDGE_NEAR(asinh, asinh(x))
 JUDGE_NEAR(acosh, acosh(x))
 JUDGE_NEAR(atanh, atanh(x))
-JUDGE_NEAR(erf, erf(x))
+JUDGE_FLAT(erf, fabs(y) > 1 - power_of_two(-36))
 JUDGE_NEAR(erfc, erfc(x))
 JUDGE_NEAR(tgamma, tgamma(x))
 // Near its zeros on the negative axis, CUDA's lgamma has only a small absolute error.
-JUDGE_UNARY(lgamma, lgamma(x), (fabs(y) + (x < 0)) * power_of_two(-40))
+JUDGE_UNARY(lgamma, lgamma(x), (fabs(y) + (x < 0)) * power_of_two(-40), false)
 
 JUDGE_INLINE double log_one_plus_exp(double x) { return log1p(exp(-fabs(x))) + fmax(x, 0.0); }
 
@@ -95,17 +93,6 @@ JUDGE_NEAR(gelu, gated_by_half(x, normcdf(x)))
 JUDGE_NEAR(gelu_tanh, gated_by_half(x, logistic(1.5957691216057308 * (x + 0.044715 * x * x * x))))
 JUDGE_NEAR(softplus, log_one_plus_exp(x))
 JUDGE_NEAR(mish, gated(x, tanh(log_one_plus_exp(x))))
-
-JUDGE_FORMULA(leaky_relu, x > 0 ? x : x / 100)
-JUDGE_FORMULA(elu, x > 0 ? x : expm1(x))
-JUDGE_FORMULA(selu, x > 0 ? 1.0507009873554805 * x : 1.7580993408473769 * expm1(x))
-JUDGE_FORMULA(hardsigmoid, x <= -3 ? 0 : x >= 3 ? 1 : (x + 3) / 6)
-JUDGE_FORMULA(hardswish, x <= -3 ? -0.0 : x >= 3 ? x : fabs(x) < power_of_two(-40) ? nudged(x / 2, 1) : x * (x + 3) / 6)
-JUDGE_FORMULA(logsigmoid, -log_one_plus_exp(-x))
-JUDGE_FORMULA(softsign, fabs(x) == infinite() ? copysign(1.0, x) : x / (1 + fabs(x)))
-JUDGE_FORMULA(quick_gelu, gated_by_half(x, logistic(1.702 * x)))
-JUDGE_FORMULA(square, x * x)
-JUDGE_FORMULA(logit, fabs(x - 0.5) < 0.25 ? 2 * atanh(2 * x - 1) : log(x / (1 - x)))
 
 constexpr double LN_2 = 0.69314718055994530942;
 constexpr double LN_10 = 2.30258509299404568402;
@@ -153,6 +140,6 @@ JUDGE_NEAR(ndtri, normcdfinv(x) + 0.0)
 JUDGE_NEAR(log_ndtr, x < 0 ? log_of_normal_tail(x) : log1p(-normcdf(-x)))
 JUDGE_NEAR(i0, fabs(x) > 100 ? infinite() : cyl_bessel_i0(x))
 // Its terms cancel near its zeros.
-JUDGE_UNARY(digamma, digamma(x), (fabs(y) + 1) * power_of_two(-40))
+JUDGE_UNARY(digamma, digamma(x), (fabs(y) + 1) * power_of_two(-40), false)
 
 }  // namespace ulpsweep_judge

@@ -192,6 +192,8 @@ impl<'a> Accumulator<'a> {
             candidates: workspace.candidates.address(),
             first_number: numbers.start as u32,
             last_number: (numbers.end - 1) as u32,
+            // The rows of a sampled tile must be the CPU's, so they rest on no assumption.
+            ranks_as_cpu: matches!(self.purpose, Purpose::Sweep).into(),
             thresholds: locked(shortlist).thresholds,
             rule: self.counting.rule,
         };

@@ -12,7 +12,7 @@ use serde_with::{Bytes, serde_as};
 use crate::Result;
 use crate::float::{Bits, Direction, F32, FORMATS, Format, HALVES, Rounding};
 use crate::reference::directed::TILE_INPUTS;
-use crate::reference::{CATALOGUE, Cell, Function, Level, Width};
+use crate::reference::{CATALOGUE, Cell, Function, Level, Prediction, Width};
 use crate::sweep::{Domain, digest_term};
 
 const STORED: &[u8] = include_bytes!("../../golden/digests.msgpack");
@@ -37,11 +37,12 @@ fn key(function: Function) -> String {
 }
 
 /// The functions whose digests are stored: all ops in f32, all of several operands in f16 and bf16, and the conversions
-/// that hardware has.
+/// that hardware has. An op that is a formula has none.
 pub fn stored_functions() -> Vec<Function> {
-    let ops = CATALOGUE.iter().filter(|op| op.arity() > 1);
+    let predicted = || CATALOGUE.iter().filter(|op| op.prediction == Prediction::Gpu);
+    let ops = predicted().filter(|op| op.arity() > 1);
     let mut functions: Vec<Function> = ops.flat_map(|op| HALVES.map(|format| Function::new(op, format))).collect();
-    functions.extend(CATALOGUE.iter().filter(|op| !op.converts()).map(|op| Function::new(op, F32)));
+    functions.extend(predicted().filter(|op| !op.converts()).map(|op| Function::new(op, F32)));
     let convert = CATALOGUE.iter().find(|op| op.converts()).expect("the catalogue has conversions");
     for &format in FORMATS.iter().filter(|format| format.bits > 16) {
         for &to in FORMATS.iter().filter(|to| to.is_small()) {
@@ -86,6 +87,14 @@ pub fn stored(function: Function) -> Result<Digests> {
     let Some(bytes) = all.get(&*key(function)) else { return Ok(Digests::new()) };
     let digests = bytes.as_chunks().0.iter().map(|&digest| u64::from_le_bytes(digest));
     Ok(default_tiles(function)?.into_iter().zip(digests).collect())
+}
+
+/// The contents of a file, with only the digests of [`stored_functions`].
+pub fn pruned(file: &[u8]) -> Result<Vec<u8>> {
+    let keys: Vec<String> = stored_functions().into_iter().map(key).collect();
+    let File(mut all) = rmp_serde::from_slice(file).map_err(std::io::Error::other)?;
+    all.retain(|own, _| keys.iter().any(|key| key == own));
+    Ok(rmp_serde::to_vec(&File(all)).map_err(std::io::Error::other)?)
 }
 
 /// Sweeps a function's exact reference, and puts its digests into the contents of a file.

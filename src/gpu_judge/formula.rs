@@ -9,10 +9,11 @@ use crate::reference::formula::generated::{Lacking, type_of};
 use crate::reference::{ForGpu, Function, Width};
 use crate::sweep::Rule;
 
-const HEADERS: [(&str, &str); 7] = headers!(
+const HEADERS: [(&str, &str); 8] = headers!(
     "formula/directed.cuh",
     "formula/interval.cuh",
     "formula/enclosure.cuh",
+    "formula/cpus_value.cuh",
     "formula/rounding.cuh",
     "formula/operations.cuh",
     "formula/op.cuh",

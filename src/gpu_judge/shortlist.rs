@@ -17,6 +17,8 @@ use crate::sweep::{Answered, Class, Engine, Mismatch, Quota, sample_key};
 
 /// The CPU judges this many candidates at a time, which is few enough for a tally to keep all of their rows.
 pub const JUDGED_TOGETHER: usize = 256;
+/// So many candidates of a bucket may wait for worse ones, which spare the CPU their true values.
+const MOST_WAITING: usize = 1 << 19;
 
 pub struct Shortlist {
     function: Function,
@@ -117,24 +119,25 @@ impl Shortlist {
                 self.buckets[place].unpruned += 1;
             }
         }
-        self.prune_grown(self.quota.sampled);
+        for place in 0..BUCKETS {
+            let Bucket { candidates, unpruned } = &self.buckets[place];
+            if *unpruned >= self.quota.sampled.max(candidates.len() / 4) {
+                self.narrow(place, MOST_WAITING);
+            }
+        }
     }
 
     pub fn candidates(&self) -> impl Iterator<Item = &Candidate> {
         self.buckets.iter().flat_map(|bucket| &bucket.candidates)
     }
 
-    fn prune_grown(&mut self, least_growth: usize) {
-        for place in 0..BUCKETS {
-            if self.buckets[place].unpruned < least_growth {
-                continue;
-            }
+    /// Prunes a bucket. If more than `most` candidates remain, their errors are too close for the GPU to tell apart, and only
+    /// their true values can.
+    fn narrow(&mut self, place: usize, most: usize) {
+        self.prune(place);
+        if self.buckets[place].candidates.len() > most {
+            self.settle(place);
             self.prune(place);
-            // Many errors are too close for the GPU to tell apart, and only their true values can.
-            if self.buckets[place].candidates.len() > 2 * (self.quota.worst + self.quota.sampled) {
-                self.settle(place);
-                self.prune(place);
-            }
         }
     }
 
@@ -177,7 +180,7 @@ impl Shortlist {
 
     /// Judges every remaining candidate on the CPU, and gives their rows. It fails if the GPU's verdict differs.
     pub fn into_rows(mut self, engine: &Engine, planned: u64) -> Result<Vec<Mismatch>> {
-        self.prune_grown(0);
+        (0..BUCKETS).for_each(|place| self.narrow(place, 2 * (self.quota.worst + self.quota.sampled)));
         let mut candidates: Vec<Candidate> = self.candidates().copied().collect();
         candidates.par_sort_unstable_by_key(|candidate| candidate.input);
         let judge_again = |some: &[Candidate]| {

@@ -182,6 +182,7 @@ shared! {
         candidates: u64,
         first_number: u32,
         last_number: u32,
+        ranks_as_cpu: u64,
         thresholds: Thresholds,
         rule: Rule,
     }

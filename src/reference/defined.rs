@@ -264,9 +264,9 @@ impl Definition {
         let Prepared { own, left, chooses_between_zeros, for_gpu } = self.prepared(function);
         for_gpu.get_or_init(|| {
             let mut code = Generated::default();
-            code.add("Formula", &own.formula, self.arity() as usize)?;
+            code.add("Formula", own, self.arity() as usize)?;
             if let Some(left) = left {
-                code.add("FromLeft", &left.formula, self.arity() as usize)?;
+                code.add("FromLeft", left, self.arity() as usize)?;
             }
             Ok(ForGpu { code, has_kinks: left.is_some(), chooses_between_zeros: *chooses_between_zeros })
         })

@@ -45,6 +45,7 @@ pub struct Op {
 }
 
 /// Whether `kernels/judge/` has a struct `op_NAME` that predicts an op's results, so that the GPU can judge it.
+/// A formula needs none.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Prediction {
     Gpu,

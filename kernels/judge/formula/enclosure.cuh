@@ -15,6 +15,17 @@ struct Enclosure {
     static constexpr double SLACK = 0x1p-50, EPSILON = 0x1p-52;
     static constexpr double LEAST_HEAD = 0x1p-420, MOST_HEAD = 0x1p420, LEAST_TAIL = 0x1p-160, MOST_TAIL = 0x1p160;
     static constexpr double UNSIGNED = -2;
+    static constexpr bool HOLDS_SIGN_APART = false;
+
+    static JUDGE_INLINE Enclosure within_limits(double head, double low, double high, bool is_signed) {
+        const double size = fabs(head);
+        if (!(size > 0 && size < infinite())) return Enclosure{head, 0, 0}.only_if(is_signed);
+        if (fabs(low) < LEAST_TAIL) low = low < 0 ? -LEAST_TAIL : 0;
+        if (size < LEAST_HEAD || low < -1) low = -1;
+        if (fabs(high) < LEAST_TAIL) high = high > 0 ? LEAST_TAIL : 0;
+        if (size > MOST_HEAD || high > MOST_TAIL) high = infinite();
+        return {copysign(lesser(greater(size, LEAST_HEAD), MOST_HEAD), head), is_signed ? low : UNSIGNED, high};
+    }
 
     static JUDGE_INLINE Enclosure exact(double value) { return within_limits(value, 0, 0, true); }
     static JUDGE_INLINE Enclosure unknown() { return {1, not_a_number(), not_a_number()}; }
@@ -53,16 +64,6 @@ struct Enclosure {
     JUDGE_INLINE Enclosure only_if(bool is_valid) const { return is_valid || head != head ? *this : unknown(); }
 
     static JUDGE_INLINE double moved(double end, double size, double outward) { return fma(size, outward, end); }
-
-    static JUDGE_INLINE Enclosure within_limits(double head, double low, double high, bool is_signed) {
-        const double size = fabs(head);
-        if (!(size > 0 && size < infinite())) return Enclosure{head, 0, 0}.only_if(is_signed);
-        if (fabs(low) < LEAST_TAIL) low = low < 0 ? -LEAST_TAIL : 0;
-        if (size < LEAST_HEAD || low < -1) low = -1;
-        if (fabs(high) < LEAST_TAIL) high = high > 0 ? LEAST_TAIL : 0;
-        if (size > MOST_HEAD || high > MOST_TAIL) high = infinite();
-        return {copysign(lesser(greater(size, LEAST_HEAD), MOST_HEAD), head), is_signed ? low : UNSIGNED, high};
-    }
 
     static JUDGE_OUTLINE Enclosure product(Enclosure x, Enclosure y) {
         const auto end = [](double s, double t, double outward) {

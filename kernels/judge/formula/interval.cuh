@@ -23,6 +23,8 @@ struct Interval {
     // Nothing holds of an unknown value, not even that it is a number.
     bool is_known;
 
+    static constexpr bool HOLDS_SIGN_APART = true;
+
     static JUDGE_INLINE Interval exact(Real value) { return {fabs(value), fabs(value), Precision<Real>::bits(value) < 0, true}; }
     static JUDGE_INLINE Interval unknown() { return {1, 1, false, false}; }
     static JUDGE_INLINE Interval of(Interval span) { return span; }

@@ -3,6 +3,7 @@
 // src/reference/formula/generated/ writes formula.h. Its `Formula<V>` is made from all operands but the last, and `at` gives
 // the value at a last operand. A gradient is the derivative from the right, and `FromLeft<V>` is the other one.
 #pragma once
+#include "ulpsweep/judge/formula/cpus_value.cuh"
 #include "ulpsweep/judge/formula/operations.cuh"
 #include "ulpsweep/judge/prediction.cuh"
 
@@ -11,7 +12,10 @@ namespace ulpsweep_judge {
 #include "ulpsweep/judge/formula.h"
 
 template <class V>
-JUDGE_INLINE V operand(Operands x, int place) { return V::exact(From::widen(x.bits[place])); }
+JUDGE_INLINE V operand(Operands x, int place) {
+    const V size = V::exact(From::widen(From::magnitude(x.bits[place]))).abs();
+    return x.bits[place] >= From::sign_bit ? -size : size;
+}
 
 template <template <class> class Side, class V>
 JUDGE_INLINE Side<V> with_first_operands(Operands x) { return Side<V>(operand<V>(x, 0), operand<V>(x, 1)); }
@@ -51,11 +55,28 @@ JUDGE_INLINE bool is_narrow(Interval<double> x) {
     return !To::is_float || (!SATURATE && overflows(x)) || !(x.most - x.least > fmax(x.least, least_step) * 0x1p-42);
 }
 
+struct Tight {
+    Enclosure value;
+    KeptFactors factors;
+};
+
+template <template <class> class Side>
+JUDGE_OUTLINE Tight tight_at(Operands x) {
+    KeptFactors factors;
+    const Enclosure value = with_first_operands<Side, Enclosure>(x).at(last_operand<Enclosure>(x), factors);
+    return {value, factors};
+}
+
 template <template <class> class Side>
 JUDGE_OUTLINE Interval<double> span_at(Operands x) {
     const auto quick = with_first_operands<Side, Interval<double>>(x).at(last_operand<Interval<double>>(x));
     if (Expected::of(quick).is_decided && is_narrow(quick)) return quick;
-    return with_first_operands<Side, Enclosure>(x).at(last_operand<Enclosure>(x)).span();
+    return tight_at<Side>(x).value.span();
+}
+
+// The CPU works a formula out only until it is within 2^-13 ULP.
+JUDGE_INLINE double doubt_of_formula(double value) {
+    return fabs(value) < infinite() ? fmax(fabs(value), power_of_two(To::min_exponent)) * power_of_two(-To::mantissa_bits - 12) : 0;
 }
 
 // How far from the middle of a span the CPU's value may be. The CPU takes the same steps, with wider margins,
@@ -96,5 +117,10 @@ struct Op {
         return false;
     }
 };
+
+JUDGE_INLINE double cpus_value(Operands x) {
+    const Tight tight = tight_at<Formula>(x);
+    return cpus_value_of(tight.value, tight.factors);
+}
 
 }  // namespace ulpsweep_judge

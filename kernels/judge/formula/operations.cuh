@@ -25,9 +25,12 @@ JUDGE_INLINE V is_nan(V x) { return boolean<V>(x.span().is_nan(), x.span().is_kn
 template <class V>
 JUDGE_INLINE V is_infinite(V x) { return boolean<V>(x.span().is_infinite(), x.span().is_known); }
 
-// The sign of a NaN is left to the CPU.
-template <class V>
-JUDGE_INLINE V sign_bit(V x) { return boolean<V>(x.span().is_negative, x.span().is_signed() && !x.span().is_nan()); }
+// Arithmetic may lose the sign of a NaN. So that is known only of an operand, in an interval, which holds it apart.
+template <bool is_operand, class V>
+JUDGE_INLINE V sign_bit(V x) {
+    const bool keeps_sign = is_operand && V::HOLDS_SIGN_APART;
+    return boolean<V>(x.span().is_negative, x.span().is_signed() && (keeps_sign || !x.span().is_nan()));
+}
 
 template <class F, class V>
 JUDGE_INLINE V rounded_to(V x) {
@@ -113,6 +116,36 @@ JUDGE_INLINE Interval<Real> monotone(Interval<Real> x, double first, double last
         high = fmax(high, value);
     }
     return Interval<Real>::between(library_bound(low, false), library_bound(high, true), is_known);
+}
+
+JUDGE_LIBRARY(exp)
+
+// Nearly every activation has an exponential. For d up to 2^-10, exp(low + d) is below exp(low) (1 + d (1 + 2^-9)).
+template <class Real>
+JUDGE_INLINE Interval<Real> exponential(Interval<Real> x) {
+    if (!x.is_ordinary()) return x.is_zero() ? Interval<Real>::exact(1) : x.is_negative && x.is_infinite() ? Interval<Real>::exact(0) : x.abs();
+    const Real width = sum_up(x.most, -x.least);
+    const Real at_low = library_exp::of(x.low());
+    const Real bound = library_bound(width < Real(0x1p-10) ? at_low : library_exp::of(x.high()), true);
+    const Real least = library_bound(at_low, false);
+    const Real most = width < Real(0x1p-10) ? product_up(bound, fma_up(width, Real(1 + 0x1p-9), Real(1))) : bound;
+    return {x.low() >= 0 ? fmax(least, Real(1)) : least, x.high() <= 0 ? fmin(most, Real(1)) : most, false, true};
+}
+
+// Near zero and far out, this is `exp` of src/reference/formula/vector/functions.rs.
+JUDGE_OUTLINE Enclosure exponential(Enclosure x) {
+    const Interval<double> span = x.span();
+    const auto series = [](double t, double outward) {
+        const double sum = t * fma(t, fma(t, fma(t, 1.0 / 24, 1.0 / 6), 0.5), 1.0);
+        return fma(fabs(sum), outward, sum);
+    };
+    if (span.is_ordinary() && span.most <= 0x1p-13) {
+        return Enclosure::within_limits(1, series(span.low(), -Enclosure::SLACK), series(span.high(), Enclosure::SLACK), true);
+    }
+    if (span.is_ordinary() && span.least > 292) {
+        return span.is_negative ? Enclosure{Enclosure::LEAST_HEAD, -1, 0} : Enclosure{Enclosure::MOST_HEAD, 0, infinite()};
+    }
+    return Enclosure::of(exponential(span));
 }
 
 // A slope of at most 1 keeps every value within the interval's width of the value at its end.

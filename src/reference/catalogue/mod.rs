@@ -202,24 +202,24 @@ catalogue![
     unary("relu", Gpu, unary::relu, MONOTONIC, defined("maximum(x, 0)", Derived)).strict(),
 
     // Where the shape of a formula is unknown, the binade holds a kink or millions of ties.
-    formula!("relu6", Gpu, "clamp(x, 0, 6)", |x| within(x, 4.0..8.0, Unknown), Derived).strict(),
-    formula!("leaky_relu", Gpu, "where(x > 0, x, x / 100)", |x| within(x, 0.0..power_of_two(-118), Unknown), Derived)
+    formula!("relu6", "clamp(x, 0, 6)", |x| within(x, 4.0..8.0, Unknown), Derived).strict(),
+    formula!("leaky_relu", "where(x > 0, x, x / 100)", |x| within(x, 0.0..power_of_two(-118), Unknown), Derived)
         .parameters(&["negative_slope=0.01"], "where(x > 0, x, negative_slope * x)"),
-    formula!("elu", Gpu, "where(x > 0, x, expm1(x))", MONOTONIC, Derived)
+    formula!("elu", "where(x > 0, x, expm1(x))", MONOTONIC, Derived)
         .parameters(&["alpha=1"], "where(x > 0, x, alpha * expm1(x))"),
-    formula!("selu", Gpu, "1.0507009873554804934193349852946 * where(x > 0, x, 1.6732632423543772848170429916717 * expm1(x))",
+    formula!("selu", "1.0507009873554804934193349852946 * where(x > 0, x, 1.6732632423543772848170429916717 * expm1(x))",
         MONOTONIC, Derived),
-    formula!("hardsigmoid", Gpu, "clamp(x + 3, 0, 6) / 6", |x| within(x, power_of_two(-6)..4.0, Unknown), Derived),
-    formula!("hardswish", Gpu, "where(x <= -3, -0, where(x >= 3, x, x * (x + 3) / 6))",
+    formula!("hardsigmoid", "clamp(x + 3, 0, 6) / 6", |x| within(x, power_of_two(-6)..4.0, Unknown), Derived),
+    formula!("hardswish", "where(x <= -3, -0, where(x >= 3, x, x * (x + 3) / 6))",
         |x| if x.abs() < power_of_two(-125) { Unknown } else { within(x, 1.0..4.0, Unknown) }, Derived),
-    formula!("logsigmoid", Gpu, "-softplus(-x)", MONOTONIC, Derived),
-    formula!("softsign", Gpu, "x / (1 + abs(x))", MONOTONIC, Slope("1 / (1 + abs(x))^2")),
-    formula!("quick_gelu", Gpu, "x * sigmoid(1.702 * x)",
+    formula!("logsigmoid", "-softplus(-x)", MONOTONIC, Derived),
+    formula!("softsign", "x / (1 + abs(x))", MONOTONIC, Slope("1 / (1 + abs(x))^2")),
+    formula!("quick_gelu", "x * sigmoid(1.702 * x)",
         |x| if x.abs() < power_of_two(-125) { Unknown } else { within(x, 0.5..1.0, Turning) },
         GateSlope("sigmoid(1.702 * x) * (1 + 1.702 * x * sigmoid(-1.702 * x))")),
-    formula!("sign", Gpu, "where(x > 0, 1, where(x < 0, -1, maximum(x, 0)))", MONOTONIC, Derived).strict(),
-    formula!("square", Gpu, "x * x", MONOTONIC, Derived),
-    formula!("logit", Gpu, "where(isinf(x), nan, log(x / (1 - x)))", MONOTONIC, Slope("1 / (x * (1 - x))"))
+    formula!("sign", "where(x > 0, 1, where(x < 0, -1, maximum(x, 0)))", MONOTONIC, Derived).strict(),
+    formula!("square", "x * x", MONOTONIC, Derived),
+    formula!("logit", "where(isinf(x), nan, log(x / (1 - x)))", MONOTONIC, Slope("1 / (x * (1 - x))"))
         .parameters(&["eps=0"], "logit(clamp(x, eps, f32(1 - eps)))"),
 
     class_test("isnan", Gpu, |x| Truth::boolean(x.is_nan()), Discrete::IsNan),
@@ -282,9 +282,9 @@ catalogue![
     binary::<Greater>("gt", Gpu, |a, b, _| Truth::boolean(a > b), ALWAYS, expands("a > b")).predicate().slow(),
     binary::<AtLeast>("ge", Gpu, |a, b, _| Truth::boolean(a >= b), ALWAYS, expands("a >= b")).predicate().slow(),
 
-    formula!("swiglu", Gpu, "silu(a) * b").slow(),
-    formula!("geglu", Gpu, "gelu(a) * b").slow(),
-    formula!("xlogy", Gpu, "where((a == 0) * (b == b), 0, a * log(b))").slow(),
+    formula!("swiglu", "silu(a) * b").slow(),
+    formula!("geglu", "gelu(a) * b").slow(),
+    formula!("xlogy", "where((a == 0) * (b == b), 0, a * log(b))").slow(),
 
     ternary::<Fma>("fma", Gpu, binary::fma, ALWAYS, expands("a * b + c")).basic(Basic::Fma).slow(),
 

@@ -1,7 +1,7 @@
 //! The kinds of row in the catalogue. What an op must have is an argument, so a row that lacks it does not compile.
 //! What only some ops have is a method.
 //!
-//! Every row begins with the op's name, and with whether the GPU has a [`Prediction`] of it.
+//! Every row begins with the op's name and, unless it is a formula, with whether the GPU has a [`Prediction`] of it.
 
 use crate::reference::formula::graph::{Discrete, PairFunction, UnaryFunction};
 use crate::reference::formula::syntax::Callee;
@@ -18,18 +18,19 @@ macro_rules! catalogue {
 }
 
 /// An op that is only a formula. One in `x` also has a shape and a slope, and one in `a` and `b` has neither.
+/// The GPU encloses it as it does any formula.
 macro_rules! formula {
-    ($name:literal, $prediction:expr, $text:literal $(, $shape:expr, $slope:expr)?) => {{
+    ($name:literal, $text:literal $(, $shape:expr, $slope:expr)?) => {{
         static DEFINITION: Definition = Definition::new($text);
-        formula!(@row $name, $prediction, DEFINITION, $text $(, $shape, $slope)?)
+        formula!(@row $name, DEFINITION, $text $(, $shape, $slope)?)
     }};
-    (@row $name:literal, $prediction:expr, $definition:ident, $text:literal, $shape:expr, $slope:expr) => {{
+    (@row $name:literal, $definition:ident, $text:literal, $shape:expr, $slope:expr) => {{
         assert!(arity_of($text) == 1, "only a formula of one operand has a shape and a slope");
-        one_operand($name, $prediction, Method::Defined(&$definition), $shape, defined($text, $slope))
+        one_operand($name, NoGpu, Method::Defined(&$definition), $shape, defined($text, $slope))
     }};
-    (@row $name:literal, $prediction:expr, $definition:ident, $text:literal) => {{
+    (@row $name:literal, $definition:ident, $text:literal) => {{
         assert!(arity_of($text) > 1, "a formula of one operand needs a shape and a slope");
-        several_operands($name, $prediction, Method::Defined(&$definition), NEVER, expands($text))
+        several_operands($name, NoGpu, Method::Defined(&$definition), NEVER, expands($text))
     }};
 }
 

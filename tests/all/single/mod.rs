@@ -153,6 +153,7 @@ fn expressions_of_the_users_own_compile() {
 #[test]
 fn the_gpu_can_judge_every_op_in_f32() {
     for op in CATALOGUE.iter().filter(|op| !op.converts()) {
-        assert!(Kernels::predict(Function::new(op, F32)), "{} has no prediction in kernels/judge/", op.name);
+        let is_judged_on_gpu = op.formula().is_some() || Kernels::predict(Function::new(op, F32));
+        assert!(is_judged_on_gpu, "{} has no prediction in kernels/judge/", op.name);
     }
 }

@@ -11,9 +11,9 @@ use crate::reference::formula::graph::{
 use crate::reference::formula::vector::tightest;
 
 /// The functions that CUDA's library has under the same name, and whose relative error it bounds at every argument.
-const IN_LIBRARY: [&str; 29] = [
-    "cbrt", "ceil", "floor", "trunc", "rint", "round", "exp", "exp2", "exp10", "expm1", "log", "log2", "log10",
-    "log1p", "sin", "cos", "asin", "acos", "atan", "sinh", "tanh", "asinh", "acosh", "atanh", "erf", "erfc", "erfinv",
+const IN_LIBRARY: [&str; 28] = [
+    "cbrt", "ceil", "floor", "trunc", "rint", "round", "exp2", "exp10", "expm1", "log", "log2", "log10", "log1p",
+    "sin", "cos", "asin", "acos", "atan", "sinh", "tanh", "asinh", "acosh", "atanh", "erf", "erfc", "erfinv",
     "erfcinv", "erfcx",
 ];
 
@@ -43,6 +43,7 @@ impl Definitions {
         match function.hand_coded {
             Some(HandCoded::Abs) => return Ok(format!("{argument}.abs()")),
             Some(HandCoded::Sqrt) => return Ok(format!("{argument}.root()")),
+            Some(HandCoded::Exp) => return Ok(format!("exponential({argument})")),
             _ => {}
         }
         let is_inner = self.unfinished.contains(&function.name);
@@ -109,7 +110,7 @@ impl Definitions {
 
     /// The statements that return a formula of `x`.
     fn returning(&mut self, Formula { graph, root }: &Formula) -> Result<String, Lacking> {
-        let mut statements = Statements { graph, operands: &["x"], parts: &[], definitions: self };
+        let mut statements = Statements { graph, operands: &["x"], parts: &[], product: None, definitions: self };
         let body = statements.write(&[*root], &mut |_| false)?;
         Ok(format!("{body}return {};\n", statements.value(*root)))
     }

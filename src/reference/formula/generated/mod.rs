@@ -17,6 +17,7 @@ mod statements;
 use self::calls::Definitions;
 use self::statements::Statements;
 use super::graph::{Formula, Id};
+use super::vector::Rounded;
 use crate::float::Format;
 
 /// What a formula has that the GPU cannot enclose.
@@ -32,13 +33,19 @@ pub struct Generated {
 
 impl Generated {
     /// Adds a formula of `arity` operands as the struct `name`. `kernels/judge/formula/op.cuh` says how that is used.
-    pub fn add(&mut self, name: &str, Formula { graph, root }: &Formula, arity: usize) -> Result<(), Lacking> {
+    pub fn add(&mut self, name: &str, rounded: &Rounded, arity: usize) -> Result<(), Lacking> {
+        let Formula { graph, root } = &rounded.formula;
         let last = arity - 1;
         let parts: Vec<Id> = (0..arity).flat_map(|place| graph.parts(*root, place)).collect();
         let is_fixed = |id: Id| !graph.uses(id).has(last);
         let operands = ["a", "b"].into_iter().take(last).chain(["last"]).collect::<Vec<_>>();
-        let mut statements =
-            Statements { graph, operands: &operands, parts: &parts, definitions: &mut self.definitions };
+        let mut statements = Statements {
+            graph,
+            operands: &operands,
+            parts: &parts,
+            product: rounded.product,
+            definitions: &mut self.definitions,
+        };
 
         let mut members = Vec::new();
         let body = statements.write(&[*root], &mut |id| {
@@ -52,7 +59,8 @@ impl Generated {
         self.structs += &format!(
             "template <class V>\nstruct {name} {{\n{declared}\
              JUDGE_INLINE {name}([[maybe_unused]] V a, [[maybe_unused]] V b) {{\n{start}{stored}}}\n\
-             JUDGE_INLINE V at([[maybe_unused]] V last) const {{\n{body}return {result};\n}}\n}};\n"
+             template <class Factors = IgnoredFactors>\n\
+             JUDGE_INLINE V at([[maybe_unused]] V last, [[maybe_unused]] Factors&& factors = {{}}) const {{\n{body}return {result};\n}}\n}};\n"
         );
         Ok(())
     }

@@ -10,7 +10,7 @@ use crate::reference::formula::arithmetic::Arithmetic::{Add, Div, Mul};
 use crate::reference::formula::arithmetic::{Enclosure, HeadTail};
 use crate::reference::formula::evaluation::small_integer;
 use crate::reference::formula::graph::{Binary, Discrete, Graph, Id, Node, UnaryFunction};
-use crate::reference::formula::vector::{constant_lane, tightest};
+use crate::reference::formula::vector::{Product, constant_lane, tightest};
 
 pub struct Statements<'a> {
     pub graph: &'a Graph,
@@ -18,6 +18,8 @@ pub struct Statements<'a> {
     pub operands: &'a [&'a str],
     /// The nodes of one operand that take their limits where it is infinite.
     pub parts: &'a [Id],
+    /// The two factors, if the CPU takes the formula for a product of tables.
+    pub product: Option<Product>,
     pub definitions: &'a mut Definitions,
 }
 
@@ -72,6 +74,11 @@ impl Statements<'_> {
                 text += &format!("if ({test}.span().is_zero()) {no} else if ({test}.span().is_signed()) {yes}\n");
             }
             text.extend(self.limits(id));
+            if let Some(Product { of_row, of_column, .. }) = self.product
+                && *self.graph.node(id) == Node::Binary(Binary::Arithmetic(Mul), of_row, of_column)
+            {
+                text += &format!("factors.keep(v{of_row}, v{of_column});\n");
+            }
         }
         Ok(text)
     }
@@ -90,18 +97,20 @@ impl Statements<'_> {
             Node::Operand(place) => self.operands[place].into(),
             Node::Neg(x) => format!("-{}", self.value(x)),
             Node::Call(function, x) => self.definitions.call(function, &self.value(x))?,
-            Node::Discrete(op, x) => format!("{}({})", self.discrete(op)?, self.value(x)),
+            Node::Discrete(op, x) => format!("{}({})", self.discrete(op, x)?, self.value(x)),
             Node::Binary(op, x, y) => self.binary(op, x, y)?,
             Node::Where { .. } => "V::unknown()".into(),
             Node::Pi | Node::Number(_) | Node::Unit | Node::Unknown => unreachable!("a number has no statement"),
         })
     }
 
-    fn discrete(&mut self, op: Discrete) -> Result<String, Lacking> {
+    fn discrete(&mut self, op: Discrete, x: Id) -> Result<String, Lacking> {
         Ok(match op {
             Discrete::IsNan => "is_nan".into(),
             Discrete::IsInf => "is_infinite".into(),
-            Discrete::SignBit => "sign_bit".into(),
+            Discrete::SignBit => {
+                format!("sign_bit<{}>", matches!(self.graph.node(x), Node::Operand(_)) && self.operands != ["x"])
+            }
             Discrete::Round(format) if format.is_result() && (format.is_float() || format.bits <= 16) => {
                 if !self.definitions.formats.contains(&format) {
                     self.definitions.formats.push(format);

@@ -28,12 +28,26 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use self::lanes::at_level;
+pub use self::product::Product;
 pub use self::runs::Rounded;
 use self::span::{Middle, Rounder, UNDECIDED};
 pub use self::tight::{constant_lane, tightest};
 use crate::float::Bits;
 use crate::reference::simd::LANES;
 use crate::reference::{Function, Level, OperandBits};
+
+/// A judge asks for the value at one input several times in a row, so each thread remembers the last one.
+#[derive(Clone, Copy)]
+struct LastValue {
+    /// The `id` of the formula.
+    of: usize,
+    operands: OperandBits,
+    value: Option<f64>,
+}
+
+thread_local! {
+    static LAST_VALUE: std::cell::Cell<Option<LastValue>> = const { std::cell::Cell::new(None) };
+}
 
 impl Rounded {
     fn has_few_inputs(&self) -> bool {
@@ -64,7 +78,13 @@ impl Rounded {
             }
             self.plain_value(operands).or((self.rounder.round(span) != UNDECIDED).then(|| span.middle()))
         };
-        if self.has_few_inputs() { self.values.get(operands[0], work_out) } else { work_out() }
+        if self.has_few_inputs() {
+            return self.values.get(operands[0], work_out);
+        }
+        let is_asked = |last: &LastValue| last.of == self.id && last.operands == operands;
+        let value = LAST_VALUE.get().filter(is_asked).map_or_else(work_out, |last| last.value);
+        LAST_VALUE.set(Some(LastValue { of: self.id, operands, value }));
+        value
     }
 
     fn plain_value(&self, operands: OperandBits) -> Option<f64> {

@@ -1,6 +1,8 @@
 //! Encloses a formula's value for consecutive inputs, or for one, from its tables and its operands.
 
 use std::rc::Rc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::bins::Bins;
 use super::evaluator::VectorEvaluator;
@@ -17,11 +19,13 @@ use crate::reference::{Function, Level, MOST_OPERANDS, OperandBits, Signature};
 /// A formula on one pair of formats, with the values that have been worked out so far.
 pub struct Rounded {
     pub formula: Formula,
+    /// No other has this number.
+    pub(super) id: usize,
     pub(super) signature: Signature,
     pub(super) goal: Goal,
     /// The place of the last operand, which is the one that changes within a run of inputs.
     pub(super) last: usize,
-    pub(super) product: Option<Product>,
+    pub product: Option<Product>,
     pub(super) bins: Option<Bins>,
     pub(super) level: Level,
     pub(super) rounder: Rounder,
@@ -33,6 +37,7 @@ pub struct Rounded {
 
 impl Rounded {
     pub fn new(formula: Formula, signature: Signature, goal: Goal) -> Self {
+        static MADE: AtomicUsize = AtomicUsize::new(0);
         let Formula { graph, root } = &formula;
         let last = signature.last();
         let product = Product::of(graph, *root, last).filter(|_| signature.format(last).bits <= 16);
@@ -41,6 +46,7 @@ impl Rounded {
         let rounder = Rounder::new(goal, false);
         Self {
             formula,
+            id: MADE.fetch_add(1, Relaxed),
             signature,
             goal,
             last,

@@ -108,10 +108,22 @@ fn what_the_gpu_cannot_decide_is_judged_on_the_cpu() {
     }
 }
 
-/// Every error is the same to the GPU, so the CPU has to choose the rows.
+/// Millions of errors differ only in their last bits. The GPU knows those bits of the CPU's values, except in the last sweep.
 #[test]
 #[ignore = "needs a GPU"]
 fn a_subject_that_is_wrong_in_one_way_along_a_flat_part_is_judged_alike() {
-    let arguments = "--define 2*tanh(x) --format f32 --cuda 0 --range 1e3..1e5";
-    assert!(with_both_judges(&Scratch::new(), arguments, 1)[0].findings.tally.counts.failing > 50_000_000);
+    for arguments in [
+        "--define 2*tanh(x) --format f32 --range 10..1e3",
+        "--define sigmoid(x) --format f32 --range -1e-15..-1e-17",
+        "--define b*tanh(a/b) --format bf16 --range a=1..1.5",
+        "--define silu(a)*b --format f16 --range a=4000..5000",
+        "--define silu(a)*b --format bf16 --grad a --range a=-1e-20..-1e-21",
+        "--op exp,exp2,cos,cosh --format f32 --range -4e-9..-1e-10",
+        "--op tanh --format f32 --range 10..40",
+        "--op erf --format f32 --range -8..-4",
+        "--define atan(x)/pi --format f32 --range 1e20..2e21",
+    ] {
+        let sweeps = with_both_judges(&Scratch::new(), &format!("{arguments} --cuda 0"), 1);
+        assert!(sweeps[0].findings.tally.counts.failing > 2_000_000, "{arguments}");
+    }
 }
