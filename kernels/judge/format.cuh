@@ -59,11 +59,11 @@ struct Format : Row {
     }
 
     // The nearest f16, bf16 or f32.
-    static JUDGE_INLINE Bits narrow(float value) {
-        const u32 wide = __float_as_uint(value);
-        if (Row::bits == 32) return value != value ? Row::nan : wide;
-        const u16 bits = Row::mantissa_bits == 7 ? (wide + 0x7fff + (wide >> 16 & 1)) >> 16 : to_f16(value);
-        return value != value ? Row::nan : bits;
+    static JUDGE_INLINE Bits narrow(float value) { return value != value ? Row::nan : narrow_number(value); }
+
+    static JUDGE_INLINE Bits narrow_number(float value) {
+        if (Row::bits == 32) return __float_as_uint(value);
+        return Row::mantissa_bits == 7 ? to_bf16(value) : to_f16(value);
     }
 
     static JUDGE_INLINE double decode(Bits bits) {

@@ -1,4 +1,4 @@
-// What only a GPU can do: its conversions of f16, and sums and maxima over the 32 threads of a warp. Every thread of
+// What only a GPU can do: its conversions of f16 and bf16, and sums and maxima over the 32 threads of a warp. Every thread of
 // the warp must make each call of those. A test replaces this file, to run the rule on the host.
 #pragma once
 
@@ -18,10 +18,27 @@ JUDGE_INLINE float from_f16(u16 bits) {
     return value;
 }
 
-JUDGE_INLINE u16 to_f16(float value) {
+// From sm_80 on, the conversions of pairs are quicker than those of single values. The upper half is 0.
+JUDGE_INLINE u32 to_f16(float value) {
+#if __CUDA_ARCH__ >= 800
+    u32 bits;
+    asm("cvt.rn.f16x2.f32 %0, 0f00000000, %1;" : "=r"(bits) : "f"(value));
+#else
     u16 bits;
     asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+#endif
     return bits;
+}
+
+// The value must not be a NaN.
+JUDGE_INLINE u32 to_bf16(float value) {
+    u32 bits = __float_as_uint(value);
+#if __CUDA_ARCH__ >= 800
+    asm("cvt.rn.bf16x2.f32 %0, 0f00000000, %1;" : "=r"(bits) : "f"(value));
+    return bits;
+#else
+    return (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+#endif
 }
 
 constexpr u32 WARP = 32;

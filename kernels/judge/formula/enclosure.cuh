@@ -15,7 +15,7 @@ struct Enclosure {
     static constexpr double SLACK = 0x1p-50, EPSILON = 0x1p-52;
     static constexpr double LEAST_HEAD = 0x1p-420, MOST_HEAD = 0x1p420, LEAST_TAIL = 0x1p-160, MOST_TAIL = 0x1p160;
     static constexpr double UNSIGNED = -2;
-    static constexpr bool HOLDS_SIGN_APART = false;
+    static constexpr bool HOLDS_SIGN_APART = false, IS_SINGLE = false;
 
     static JUDGE_INLINE Enclosure within_limits(double head, double low, double high, bool is_signed) {
         const double size = fabs(head);

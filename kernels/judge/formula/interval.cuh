@@ -23,15 +23,14 @@ struct Interval {
     // Nothing holds of an unknown value, not even that it is a number.
     bool is_known;
 
-    static constexpr bool HOLDS_SIGN_APART = true;
+    static constexpr bool HOLDS_SIGN_APART = true, IS_SINGLE = sizeof(Real) == sizeof(float);
 
     static JUDGE_INLINE Interval exact(Real value) { return {fabs(value), fabs(value), Precision<Real>::bits(value) < 0, true}; }
     static JUDGE_INLINE Interval unknown() { return {1, 1, false, false}; }
     static JUDGE_INLINE Interval of(Interval span) { return span; }
 
     static JUDGE_INLINE Interval of(Constant own) {
-        const bool is_single = sizeof(Real) == sizeof(float);
-        return {Real(is_single ? own.least_in_f32 : own.least), Real(is_single ? own.most_in_f32 : own.most),
+        return {Real(IS_SINGLE ? own.least_in_f32 : own.least), Real(IS_SINGLE ? own.most_in_f32 : own.most),
                 ulpsweep_judge::is_negative(own.head), own.low <= own.high};
     }
 

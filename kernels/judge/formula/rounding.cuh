@@ -17,7 +17,7 @@ JUDGE_INLINE u32 nearest_code(Real size) {
     using P = Precision<Real>;
     using Bits = typename P::Bits;
     if constexpr (sizeof(Real) == sizeof(float) && F::bits >= 16) {
-        return F::narrow(size);
+        return F::narrow_number(size);
     } else {
         // A sum with `magic` has just the bits that the format has in this binade.
         constexpr int dropped = P::mantissa_bits - F::mantissa_bits;
@@ -29,6 +29,17 @@ JUDGE_INLINE u32 nearest_code(Real size) {
         const u32 steps = P::bits(P::value(bits) + P::value(magic)) - magic;
         return min(u32((binade - least_normal) >> dropped) + steps, F::infinity);
     }
+}
+
+// A quick test of whether a value has this finite result. It is false for an integer, where `rounding_of` is as quick.
+template <class F, class Real>
+JUDGE_INLINE bool rounds_to(Interval<Real> x, u32 bits) {
+    if constexpr (F::is_float) {
+        const u32 code = bits ^ (x.is_negative ? F::sign_bit : 0);
+        const bool is_result = code < F::infinity && (F::has_negative_zero || bits != F::nan);
+        return x.is_signed() & (x.most == x.most) & is_result & (nearest_code<F>(x.inner()) == code) & (nearest_code<F>(x.outer()) == code);
+    }
+    return false;
 }
 
 // `F` is an integer format, or a float format that has a sign. An integer is 0 for a NaN.

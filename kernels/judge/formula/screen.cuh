@@ -58,52 +58,107 @@ struct Sifted {
     }
 };
 
-JUDGE_INLINE void screen(const ScreenParams& p) {
-    const u32 piece = own_warp();
-    const u32 tile = piece / PIECES_PER_TILE;
-    const u32 piece_offset = piece % PIECES_PER_TILE * PIECE_INPUTS;
+// One warp's piece of a tile.
+struct Piece {
+    const ScreenParams& p;
+    u32 tile = own_warp() / PIECES_PER_TILE;
+    u32 offset = own_warp() % PIECES_PER_TILE * PIECE_INPUTS;
     // Only the last operand changes within a piece, and the compiler can see that.
-    const u64 piece_first = (p.first_inputs[tile] & ~u64(TILE_INPUTS - 1)) | piece_offset;
-    const u32 checked_offset = mix(p.seed + p.first_inputs[tile]) % TILE_INPUTS;
-    const Cell* const results = p.results + piece * PIECE_INPUTS;
+    u64 first = (p.first_inputs[tile] & ~u64(TILE_INPUTS - 1)) | offset;
+    // The place of the input that the CPU checks. It is beyond the piece in all but one of a tile.
+    u32 checked = mix(p.seed + p.first_inputs[tile]) % TILE_INPUTS - offset;
 
-    const auto formula = with_first_operands<Formula, Quick>(operands_of(piece_first));
-    const Expected of_run = Expected::of(formula.at(last_operands_from(piece_first | own_lane() * RUN)));
-    const u32 decided_runs = votes_for(of_run.is_decided);
-    const u32 free_runs = votes_for(of_run.is_free);
+    JUDGE_INLINE Operands operands(u32 at) const { return operands_of(first | (at & (PIECE_INPUTS - 1))); }
+    JUDGE_INLINE u32 place(u32 lane, u32 at) const { return lane * BATCH_INPUTS + own_warp() * PIECE_INPUTS + at; }
+
+    JUDGE_INLINE bool sweeps(u32 at) const {
+        const Operands x = operands(at);
+        return !p.is_ranged || p.range.contains(x.a(), x.b(), x.c());
+    }
+
+    JUDGE_INLINE Suspect results(u32 at) const {
+        Suspect suspect{offset | at};
+        for (u32 lane = 0; lane < LANES; ++lane) suspect.got[lane] = p.results[place(lane, at)];
+        return suspect;
+    }
+
+    JUDGE_INLINE void offer_for_check(Expected expected) const {
+        if (expected.is_decided) p.certificates[tile].spot_checks[0] = spot_check(0, offset | checked, expected);
+    }
+
+    // Whether each lane has one result all along the run that begins here.
+    JUDGE_INLINE bool has_flat_results(u32 at, const Suspect& of_first) const {
+        u32 differences = 0;
+        for (u32 lane = 0; lane < LANES; ++lane) {
+            const u32 word = of_first.got[lane] * (IS_WIDE ? 1 : 0x10001);
+            const uint4* const fours = reinterpret_cast<const uint4*>(p.results + place(lane, at));
+#pragma unroll
+            for (u32 i = 0; i < RUN * sizeof(Cell) / sizeof(uint4); ++i) {
+                const uint4 four = fours[i];
+                differences |= (four.x ^ word) | (four.y ^ word) | (four.z ^ word) | (four.w ^ word);
+            }
+        }
+        return differences == 0;
+    }
+};
+
+// Clears this thread's run if it has one right result, and the subject has given that throughout.
+JUDGE_INLINE bool clears_run(const Piece& piece, const Formula<Quick>& formula, Sifted& own) {
+    const u32 at = own_lane() * RUN;
+    const Suspect of_first = piece.results(at);
+    const Expected expected = Expected::of(formula.at(last_operands_from(piece.first | at)));
+    // A range has no gap between two patterns of one sign.
+    const bool is_swept = piece.sweeps(at) && piece.sweeps(at + RUN - 1);
+    if (!is_swept || !is_clear(piece.p, of_first, expected) || !piece.has_flat_results(at, of_first)) return false;
+    own.swept += RUN;
+    own.unconstrained += expected.is_free ? RUN : 0;
+    if (piece.checked / RUN == own_lane()) piece.offer_for_check(expected);
+    return true;
+}
+
+// Takes one input of each thread, where some are not plainly right. `open` is the warp's count of open inputs.
+JUDGE_INLINE void sift(const Piece& piece, u32 at, Suspect suspect, Expected expected, Sifted& own, u32& open) {
+    const ScreenParams& p = piece.p;
+    const bool is_swept = piece.sweeps(at);
+    const bool is_doubtful = is_swept & !is_clear(p, suspect, expected);
+    const bool is_open = is_doubtful & !expected.is_decided;
+    own.swept += is_swept & !is_open;
+    own.unconstrained += is_swept & expected.is_free;
+    if (at == piece.checked) piece.offer_for_check(expected);
+
+    suspect.want = expected.bits;
+    for (u32 lane = 0; lane < LANES; ++lane) {
+        if (!is_doubtful || suspect.got[lane] != POISON) continue;
+        own.poisoned += 1;
+        suspect.unwritten |= (p.again && p.again[piece.place(lane, at)] != POISON) << lane;
+    }
+    own.list(p, is_doubtful & !is_open, suspect);
+    const u32 open_votes = votes_for(is_open);
+    if (is_open) p.list.write((own_warp() + 1) * PIECE_INPUTS - 1 - open - votes_before(open_votes), suspect, IS_WIDE);
+    open += __popc(open_votes);
+}
+
+JUDGE_INLINE void screen(const ScreenParams& p) {
+    const Piece piece{p};
+    const auto formula = with_first_operands<Formula, Quick>(piece.operands(0));
     Sifted own{0};
     u32 open = 0;
+    for (u32 runs = votes_for(!clears_run(piece, formula, own)); runs != 0; runs &= runs - 1) {
+        const u32 start = (__ffs(runs) - 1) * RUN;
 #pragma unroll 1
-    for (u32 at = own_lane(); at < PIECE_INPUTS; at += WARP) {
-        Suspect suspect{piece_offset | at};
-        for (u32 lane = 0; lane < LANES; ++lane) suspect.got[lane] = results[lane * BATCH_INPUTS + at];
-        const Operands x = operands_of(piece_first | (at & (PIECE_INPUTS - 1)));
-        const u32 run = at / RUN;
-        const u32 bits = from_lane(of_run.bits, run);
-        Expected expected{{bits, true, To::is_zero(bits)}, (free_runs >> run & 1) != 0};
-        if ((decided_runs >> run & 1) == 0) expected = Expected::of(formula.at(last_operand<Quick>(x)));
-
-        const bool is_swept = !p.is_ranged || p.range.contains(x.a(), x.b(), x.c());
-        const bool is_doubtful = is_swept && !is_clear(p, suspect, expected);
-        const bool is_open = is_doubtful && !expected.is_decided;
-        own.swept += is_swept && !is_open;
-        own.unconstrained += is_swept && expected.is_free;
-        if (suspect.offset == checked_offset && expected.is_decided) p.certificates[tile].spot_checks[0] = spot_check(0, suspect.offset, expected);
-        if (!any_votes_for(is_doubtful)) continue;
-
-        suspect.want = expected.bits;
-        for (u32 lane = 0; lane < LANES; ++lane) {
-            if (!is_doubtful || suspect.got[lane] != POISON) continue;
-            own.poisoned += 1;
-            suspect.unwritten |= (p.again && p.again[lane * BATCH_INPUTS + piece * PIECE_INPUTS + at] != POISON) << lane;
+        for (u32 at = start + own_lane(); at < start + RUN; at += WARP) {
+            const Suspect suspect = piece.results(at);
+            const Quick value = formula.at(last_operand<Quick>(piece.operands(at)));
+            const bool is_plain = rounds_to<To>(value, suspect.got[0]) & (suspect.got[0] == suspect.got[LANES - 1]);
+            if (any_votes_for(!is_plain | (at == piece.checked) | p.is_ranged)) {
+                sift(piece, at, suspect, Expected::of(value), own, open);
+            } else {
+                own.swept += 1;
+            }
         }
-        own.list(p, is_doubtful && !is_open, suspect);
-        const u32 open_votes = votes_for(is_open);
-        if (is_open) p.list.write((piece + 1) * PIECE_INPUTS - 1 - open - votes_before(open_votes), suspect, IS_WIDE);
-        open += __popc(open_votes);
     }
-    if (own_lane() == 0) p.piece_counts[piece] = open << OPEN_SHIFT | own.listed;
-    own.certify(p.certificates[tile]);
+    if (own_lane() == 0) p.piece_counts[own_warp()] = open << OPEN_SHIFT | own.listed;
+    own.certify(p.certificates[piece.tile]);
 }
 
 // The open inputs are read from the lowest place up, so no suspect is written over one that is still to be read.

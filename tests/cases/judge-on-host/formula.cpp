@@ -1,4 +1,6 @@
 // Lets a test call each of a formula's generated enclosures on the host.
+#include <initializer_list>
+
 #include "rule.cpp"
 
 // This has a twin in the test.
@@ -11,6 +13,10 @@ template <class V>
 Enclosed enclosed(Operands x, V last) {
     const auto span = with_first_operands<Formula, V>(x).at(last).span();
     const Expected expected = Expected::of(span);
+    // The quick test must pass no other result than the decided one.
+    for (const u32 other : {expected.bits - 1, expected.bits, expected.bits + 1, expected.bits ^ To::sign_bit, POISON}) {
+        if (rounds_to<To>(span, other) && (other != expected.bits || !expected.is_decided)) return {1, 0, other, true};
+    }
     return {span.is_known ? span.low() : -infinite(), span.is_known ? span.high() : infinite(), expected.bits, expected.is_decided};
 }
 

@@ -64,5 +64,6 @@ using u64 = unsigned long long;
 
 inline float from_f16(u16 bits) { return __builtin_bit_cast(_Float16, bits); }
 inline u16 to_f16(float value) { return __builtin_bit_cast(u16, _Float16(value)); }
+inline u16 to_bf16(float value) { return (__float_as_uint(value) + 0x7fff + (__float_as_uint(value) >> 16 & 1)) >> 16; }
 
 }  // namespace ulpsweep_judge

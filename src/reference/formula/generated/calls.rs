@@ -3,12 +3,12 @@
 use super::Lacking;
 use super::constants::{constant, number};
 use super::statements::Statements;
-use crate::float::Format;
+use crate::float::{F32, Format, power_of_two};
 use crate::reference::formula::arithmetic::{Enclosure, QUICK};
 use crate::reference::formula::graph::{
-    Formula, Graph, HandCoded, LocalFormula, Method, Node, Subdomain, UnaryFunction, reach,
+    Formula, Graph, HandCoded, Id, LocalFormula, Method, Node, Subdomain, UnaryFunction, reach,
 };
-use crate::reference::formula::vector::tightest;
+use crate::reference::formula::vector::{enclosure_at, tightest};
 
 /// The functions that CUDA's library has under the same name, and whose relative error it bounds at every argument.
 const IN_LIBRARY: [&str; 28] = [
@@ -84,10 +84,30 @@ impl Definitions {
                 Subdomain::Below(edge) => (f64::NEG_INFINITY, edge, 0.0),
             };
             let shift = if centre == 0.0 { String::new() } else { format!("x = x + V::exact({:?});\n", -centre) };
-            let value = self.returning(formula)?;
+            let mut value = self.returning(formula)?;
+            if matches!(subdomain, Subdomain::Near(0.0)) {
+                value = self.in_f32_near_zero(formula)?.unwrap_or_default() + &value;
+            }
             body += &format!("if (lies_in(span, {}, {})) {{\n{shift}{value}}}\n", number(first), number(last));
         }
         Ok(body + &self.direct(function)?)
+    }
+
+    /// A shorter form of a series, if some of its steps hardly change near zero. Each of those becomes a number.
+    fn in_f32_near_zero(&mut self, Formula { graph, root }: &Formula) -> Result<Option<String>, Lacking> {
+        let is_series = graph.nodes().any(|node| *node == Node::Unit);
+        if !is_series || graph.nodes().any(|node| matches!(node, Node::Call(_, x) if !graph.uses(*x).is_constant())) {
+            return Ok(None);
+        }
+        let mut numbers = String::new();
+        let mut statements = Statements { graph, operands: &["x"], parts: &[], product: None, definitions: self };
+        let rest = statements.write(&[*root], &mut |id| {
+            let flat = flat_near_zero(graph, id);
+            numbers.extend(flat.map(|own| format!("V v{id} = V::of({});\n", constant(own))));
+            flat.is_some()
+        })?;
+        let shorter = format!("if (V::IS_SINGLE && span.is_signed()) {{\n{numbers}{rest}return v{root};\n}}\n");
+        Ok((!numbers.is_empty()).then_some(shorter))
     }
 
     /// The statements that give a function's value at any ordinary argument.
@@ -117,8 +137,16 @@ impl Definitions {
 }
 
 fn value_at(function: &'static UnaryFunction, x: f64) -> Enclosure {
-    let mut graph = Graph::new(crate::float::F32);
+    let mut graph = Graph::new(F32);
     let operand = graph.push(Node::Operand(0));
     let call = graph.push(Node::Call(function, operand));
     tightest(&graph, call, &[x.into()])
+}
+
+/// Encloses a node at all arguments near zero but zero itself, if it changes there by no more than a few steps of f32.
+fn flat_near_zero(graph: &Graph, id: Id) -> Option<Enclosure> {
+    let above_zero = Enclosure::between(0.0, reach(QUICK));
+    let [x, y] = [above_zero, above_zero.neg()].map(|argument| enclosure_at(graph, id, argument));
+    let both = Enclosure { head: x.head, low: x.low.min(y.low), high: x.high.max(y.high) };
+    (x.is_signed() && y.is_signed() && x.head == y.head && both.high - both.low < power_of_two(-22)).then_some(both)
 }

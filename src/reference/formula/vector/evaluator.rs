@@ -96,6 +96,12 @@ impl<'a, const N: usize> VectorEvaluator<'a, N> {
     }
 }
 
+/// The value of a node that has one operand.
+pub fn enclosure_at(graph: &Graph, id: Id, operand: Enclosure) -> Enclosure {
+    let given = |id| matches!(graph.node(id), Node::Operand(_)).then(|| LaneArray::<1>::shared(|_| operand));
+    VectorEvaluator::new(Level::best(), graph, &given).value(id).at(0)
+}
+
 impl Formula {
     /// The value of a built-in formula, at lanes that are not infinite.
     fn apply_lanes<const N: usize>(&self, level: Level, x: &LaneVector<N>) -> LaneVector<N> {

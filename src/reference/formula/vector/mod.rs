@@ -27,6 +27,7 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+pub use self::evaluator::enclosure_at;
 use self::lanes::at_level;
 pub use self::product::Product;
 pub use self::runs::Rounded;

@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::bins::Bins;
-use super::evaluator::VectorEvaluator;
+use super::evaluator::{VectorEvaluator, enclosure_at};
 use super::lanes::{LaneArray, LaneVector, at_level, lanes};
 use super::product::Product;
 use super::span::{Finish, Rounder, Span};
@@ -212,8 +212,7 @@ impl Rounded {
         self.tables[id].entries.get(bits, || {
             let graph = &self.formula.graph;
             let x = self.signature.format(graph.uses(id).only().expect("it has one operand")).decode(bits);
-            let given = |id| matches!(graph.node(id), Node::Operand(_)).then(|| LaneArray::<1>::shared(|_| operand(x)));
-            let quick = VectorEvaluator::new(self.level, graph, &given).value(id).at(0);
+            let quick = enclosure_at(graph, id, operand(x));
             if is_tight(quick) { quick } else { self.tightest(id, x) }
         })
     }
