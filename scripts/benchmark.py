@@ -52,6 +52,8 @@ FAULTY: dict[str, Entry] = {
     "the same with `--atol` and `--rtol`": {**SUBTRACTS, "atol": 0.01, "rtol": 0.01},
     "the same with two waivers": {**SUBTRACTS, "waive": ["sign", "ulp:a=-1..1"]},
     "f16 add, packed with the lanes swapped": {**F16_ADD, "cuda_packed": "__lowhigh2highlow(a + b)"},
+    "f16 add, given `a - b`, `--against cuda`": {**SUBTRACTS, "against": "cuda"},
+    "f16 add through f32, `--against cuda`": {**F16_ADD, "cuda": "float(a) + float(b)", "against": "cuda"},
     "f16 pow, `--use_fast_math`": {**FAST_POW, "format": "f16"},
     "bf16 pow, `--use_fast_math` and `--ftz`": {**FAST_POW, "format": "bf16", "ftz": True},
     "a bf16 multiply that truncates": {"op": "mul", "format": "bf16", "cuda": TRUNCATES},

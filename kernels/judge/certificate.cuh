@@ -10,10 +10,10 @@ namespace ulpsweep_judge {
 struct Certificate {
     // The digest of the tile's results, with the prediction in the place of each suspect. So it is the digest of the
     // exact results only if the predictions are right and no suspect was missed. The count of inputs that
-    // were in range is added to it, and so are the next four counts. A formula has no digest, and so only those.
+    // were in range is added to it, and so are the next four counts. Only a prediction has a digest.
     u64 seal;
     u64 suspects;
-    // How many inputs have a result that equals the poison.
+    // How many inputs have a result that equals the poison, of either subject.
     u64 poisoned;
     // The rest but the checksum are 0 unless the function is a formula. These count the inputs at which any result is
     // right, and those that are left to the CPU.
@@ -30,12 +30,15 @@ struct ScreenParams {
     const Cell* results;
     // The same from a second run over another fill, or null.
     const Cell* again;
+    // The results of the subject that is the reference, or null. It has one lane.
+    const Cell* against;
     // Each piece has room in it for all of its inputs.
     SuspectList list;
     u32* piece_counts;
     Certificate* certificates;
     ulpsweep_range range;
-    u32 is_ranged;
+    u16 is_ranged;
+    u16 nan_bits;
     // The rest serve only formulas.
     u32 zero_any;
     u64 seed;

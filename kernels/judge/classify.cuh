@@ -24,8 +24,12 @@ struct Rule {
     u32 tolerance;
     u32 zero_any;
     u32 ftz;
-    u64 waiver_count;
+    u32 nan_bits;
+    u32 waiver_count;
     Waiver waivers[MAX_WAIVERS];
+
+    // One NaN stands for all, unless their bits count.
+    JUDGE_INLINE u32 canonical(u32 bits) const { return nan_bits ? bits : To::canonical(bits); }
 };
 
 // Whether a result is a zero whose sign does not count.
@@ -33,8 +37,8 @@ JUDGE_INLINE bool is_signless(const Rule& rule, u32 bits) { return (rule.zero_an
 
 JUDGE_INLINE Class classify(const Rule& rule, u32 got, u32 want) {
     if (got == want || (is_signless(rule, got) && is_signless(rule, want))) return Match;
-    if (!To::is_float || To::is_stray(got)) return Value;
-    if (To::is_nan(got) && To::is_nan(want)) return Match;
+    if (!To::is_float || To::is_stray(got | want)) return Value;
+    if (To::is_nan(got) && To::is_nan(want) && !rule.nan_bits) return Match;
     if (To::is_nan(got) || To::is_nan(want)) return Nan;
     if (To::is_infinite(got) || To::is_infinite(want)) return Inf;
     if (rule.has_distance && fabs(To::decode(got) - To::decode(want)) <= rule.atol + rule.rtol * fabs(To::decode(want))) return Within;

@@ -1,5 +1,6 @@
 // The kernels that judge results on the GPU are compiled once for each function, which is the struct `Op`. For an op that
-// has a prediction, src/gpu_judge/kernels.rs defines ULPSWEEP_OP as its struct. Any other function is a formula.
+// has a prediction, src/gpu_judge/kernels.rs defines ULPSWEEP_OP as its struct, and under `--against` as one that knows
+// nothing. Any other function is a formula.
 #pragma once
 #ifdef ULPSWEEP_OP
 #include "ulpsweep/judge/ops.cuh"

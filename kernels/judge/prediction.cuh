@@ -25,6 +25,12 @@ struct Truth {
     bool is_referred = false;
 };
 
+// Under `--against`, the other subject's results take the place of both.
+struct no_prediction {
+    static JUDGE_INLINE u32 predict(Operands) { return 0; }
+    static JUDGE_INLINE Truth truth(Operands) { return {0}; }
+};
+
 JUDGE_INLINE float narrow_a(Operands x) { return From::widen(x.a()); }
 JUDGE_INLINE float narrow_b(Operands x) { return From::widen(x.b()); }
 JUDGE_INLINE double wide_a(Operands x) { return From::decode(x.a()); }

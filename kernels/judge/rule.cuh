@@ -1,5 +1,5 @@
 // The fast path of the rule. `Rule::classify`, `Judge::verdict` and `Places::judge` in src/sweep/ define it, and every
-// sweep holds this to them. It serves only the exact reference, whose result always passes.
+// sweep holds this to them. Where the reference is another subject, it leaves to the CPU whatever needs a true value.
 #pragma once
 #include "ulpsweep/judge/classify.cuh"
 #include "ulpsweep/judge/op.cuh"
@@ -104,6 +104,11 @@ JUDGE_INLINE u32 waiver_of(const Rule& rule, Operands x, Class of_class, Steps s
 JUDGE_INLINE Verdict verdict_on(const Rule& rule, Operands x, Truth truth, u32 got, u32 want) {
     Verdict verdict{classify(rule, got, want)};
     const bool may_signal = MAY_SIGNAL && (From::is_signalling(x.a()) || From::is_signalling(x.b()));
+    if (IS_AGAINST && verdict.of_class != Match) {
+        const bool has_zero = From::is_zero(x.a()) || (ARITY > 1 && From::is_zero(x.b())) || (ARITY > 2 && From::is_zero(x.c()));
+        verdict.is_referred = (has_zero && To::is_zero(got) && To::is_zero(want)) || (may_signal && verdict.of_class == Nan);
+        if (verdict.is_referred) return verdict;
+    }
     if (verdict.of_class == Match || (truth.either_zero && To::is_zero(got)) || (may_signal && To::is_nan(got))) return {Match};
     if (truth.is_free || is_open_answer(rule, x, got)) return {Match};
     verdict.is_referred = truth.is_referred;
@@ -141,10 +146,10 @@ JUDGE_INLINE u32 severity(const Verdict& verdict) {
 }
 
 JUDGE_INLINE Judged judge(const Rule& rule, Operands x, const Suspect& suspect) {
-    const u32 want = To::canonical(suspect.want);
+    const u32 want = rule.canonical(suspect.want);
     const auto is_unwritten = [&](u32 lane) { return (suspect.unwritten >> lane & 1) != 0; };
-    const auto digested = [&](u32 lane) { return is_unwritten(lane) ? ~0ull : u64(To::canonical(suspect.got[lane])); };
-    const Truth truth = Op::truth(x);
+    const auto digested = [&](u32 lane) { return is_unwritten(lane) ? ~0ull : u64(rule.canonical(suspect.got[lane])); };
+    const Truth truth = IS_AGAINST ? Truth{To::decode(want)} : Op::truth(x);
     Judged judged;
     judged.is_uneven = digested(0) != digested(LANES - 1);
 #pragma unroll

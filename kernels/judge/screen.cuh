@@ -1,4 +1,5 @@
-// The first kernel. It predicts every result of some tiles, lists the suspects, and makes each tile's certificate.
+// The first kernel. It predicts every result of some tiles, or reads another subject's. It lists the suspects, and makes each
+// tile's certificate.
 #pragma once
 #include "ulpsweep/judge/certificate.cuh"
 #include "ulpsweep/judge/op.cuh"
@@ -24,6 +25,12 @@ struct alignas(16) Cells {
         u32 differences = 0;
         for (u32 i = 0; i < GROUP_WORDS; ++i) differences |= words[i] ^ other.words[i];
         return differences == 0;
+    }
+
+    JUDGE_INLINE bool has_poison() const {
+        bool has_any = false;
+        for (u32 i = 0; i < GROUP; ++i) has_any |= at(i) == POISON;
+        return has_any;
     }
 
     // Replaces each quiet NaN by the canonical one. The poison is not quiet, and so stays as it is.
@@ -58,7 +65,7 @@ struct Trend {
 
     // Each thread of the warp tries one input. They are even and odd in turn, and include both ends.
     static JUDGE_INLINE Trend of(u64 piece_first) {
-        if (ARITY > 1 || !IS_WIDE) return {};
+        if (ARITY > 1 || !IS_WIDE || IS_AGAINST) return {};
         const u32 at = own_lane() * (PIECE_INPUTS / (WARP - 1)) + own_lane() % 2;
         const u32 own = Op::predict(operands_of(piece_first | at));
         const u32 first_result = from_lane(own, 0);
@@ -103,6 +110,9 @@ JUDGE_INLINE Cells cells_at(const Cell* results, u32 lane, u32 place) {
     return *reinterpret_cast<const Cells*>(results + lane * BATCH_INPUTS + place);
 }
 
+JUDGE_INLINE bool counts_nan_bits(const ScreenParams& p) { return IS_AGAINST && p.nan_bits; }
+JUDGE_INLINE Cells comparable(const ScreenParams& p, Cells cells) { return counts_nan_bits(p) ? cells : cells.with_one_quiet_nan(); }
+
 // Gives a bit for each input of a group that is in range. A function of one operand is given only whole tiles.
 JUDGE_INLINE u32 swept_in_group(const ScreenParams& p, u64 first) {
     if (ARITY == 1 || !p.is_ranged) return (1 << GROUP) - 1;
@@ -139,14 +149,14 @@ JUDGE_INLINE void sift(const ScreenParams& p, const Group& group, Cells (&shown)
 #pragma unroll
     for (u32 i = 0; i < GROUP; ++i) {
         Suspect suspect{(group.place % TILE_INPUTS) | i, group.want.at(i)};
-        bool is_poisoned = false;
+        bool is_poisoned = IS_AGAINST && suspect.want == POISON;
         u32 differences[LANES];
 #pragma unroll
         for (u32 lane = 0; lane < LANES; ++lane) {
             suspect.got[lane] = group.got[lane].at(i);
             suspect.unwritten |= (unwritten[lane] >> i & 1) << lane;
             is_poisoned |= suspect.got[lane] == POISON;
-            differences[lane] = To::canonical(suspect.got[lane]) ^ suspect.want;
+            differences[lane] = (counts_nan_bits(p) ? suspect.got[lane] : To::canonical(suspect.got[lane])) ^ suspect.want;
         }
         const bool is_swept = group.swept >> i & 1;
         const bool is_suspect = is_swept & (is_poisoned | ((differences[0] | differences[LANES - 1]) != 0));
@@ -175,15 +185,15 @@ JUDGE_INLINE void screen(const ScreenParams& p) {
         const u64 first = piece_first | (at & (PIECE_INPUTS - GROUP));
         Group group{place, swept_in_group(p, first)};
         for (u32 lane = 0; lane < LANES; ++lane) group.got[lane] = cells_at(p.results, lane, place);
-        group.want = trend.holds ? trend.group(at) : predict_group(first);
+        group.want = IS_AGAINST ? comparable(p, cells_at(p.against, 0, place)) : trend.holds ? trend.group(at) : predict_group(first);
 
-        // No prediction is the poison, so results that equal theirs were written.
+        // No prediction is the poison, so results that equal theirs were written. Another subject's may be.
         Cells shown[LANES];
-        for (u32 lane = 0; lane < LANES; ++lane) shown[lane] = group.swept == 0 ? group.want : group.got[lane].with_one_quiet_nan();
-        const bool is_plain = shown[0] == group.want && shown[LANES - 1] == group.want;
+        for (u32 lane = 0; lane < LANES; ++lane) shown[lane] = group.swept == 0 ? group.want : comparable(p, group.got[lane]);
+        const bool is_plain = shown[0] == group.want && shown[LANES - 1] == group.want && !(IS_AGAINST && group.want.has_poison());
         if (votes_for(!is_plain) != 0) sift(p, group, shown, own);
         // One digest serves both lanes, and is spoiled if they are not the same.
-        own.digest += shown[0].digest(place % TILE_INPUTS) + !(shown[LANES - 1] == shown[0]);
+        if (!IS_AGAINST) own.digest += shown[0].digest(place % TILE_INPUTS) + !(shown[LANES - 1] == shown[0]);
         own.swept += __popc(group.swept);
     }
 

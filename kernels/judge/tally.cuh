@@ -100,7 +100,7 @@ JUDGE_INLINE void offer(const TallyParams& p, bool is_present, u64 input, const 
     const u64 place = from_lane(start, 0) + votes_before(votes);
     if (!is_offered || place >= POOL_CANDIDATES) return;
     p.candidates[place] = {
-        input, verdict.ulp, verdict.steps, To::canonical(suspect.want), {suspect.got[0], suspect.got[1]},
+        input, verdict.ulp, verdict.steps, p.rule.canonical(suspect.want), {suspect.got[0], suspect.got[1]},
         u16(suspect.unwritten), u16(verdict.is_referred ? BUCKETS : bucket),
     };
 }

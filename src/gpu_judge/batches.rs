@@ -8,18 +8,17 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use super::accumulator::{Accumulator, Candidates, Listed, ListedTile, Purpose, ScreenedTile};
 use super::counting::Counting;
 use super::cpu_tiles::{CpuTiles, Wanted};
+use super::screening::first_inputs;
 use super::shortlist::Shortlist;
 use super::wire::*;
-use super::workspace::{Workspace, warp_for_each_piece};
-use super::{Batch, Resident, formula};
-use crate::backend::cuda::{DeviceBuffer, Grid, Stream};
+use super::workspace::Workspace;
+use super::{Basis, Resident, formula};
+use crate::Result;
+use crate::backend::cuda::Stream;
 use crate::backend::locked;
 use crate::reference::directed::TILE_INPUTS;
-use crate::reference::{Width, poison};
-use crate::sweep::{Answer, OtherLayouts, Progress, Recording, Tally};
-use crate::{Error, Result};
+use crate::sweep::{OtherLayouts, PerSubject, Progress, Tally};
 
-const TILE_CELLS: usize = TILE_INPUTS as usize;
 /// Up to this many suspects cost less to copy and judge one by one than their whole tile does.
 const FEW_SUSPECTS: u64 = TILE_INPUTS / 256;
 
@@ -36,7 +35,7 @@ pub struct TileToJudge {
 /// What the threads of one sweep share.
 pub struct SharedWork<'a> {
     pub counting: &'a Counting<'a>,
-    pub resident: &'a dyn Resident,
+    pub residents: PerSubject<&'a dyn Resident>,
     pub layouts: &'a OtherLayouts,
     pub shortlist: &'a Mutex<Shortlist>,
     pub cpu_tiles: &'a CpuTiles<'a>,
@@ -57,16 +56,6 @@ pub struct BatchRunner<'a, 'own> {
     pub tasks: &'own rayon::Scope<'a>,
 }
 
-/// What the screen kernel found in a batch. The results and the list of suspects are still in the workspace.
-struct Screened {
-    certificates: Vec<Certificate>,
-    overran: Vec<u64>,
-    /// The inputs whose result differed in another placement, such as another array layout. The CPU judges their tiles.
-    disagreeing: Vec<u64>,
-    /// Whether the subject was run a second time, over another fill.
-    ran_again: bool,
-}
-
 impl BatchRunner<'_, '_> {
     pub fn work(mut self, failed: &AtomicBool) -> Result<Tally> {
         let sweep = self.sweep;
@@ -84,22 +73,18 @@ impl BatchRunner<'_, '_> {
     fn judge(&mut self, tiles: &[TileToJudge], accumulator: &mut Accumulator) -> Result<()> {
         let sweep = self.sweep;
         let screened = self.screen(tiles)?;
-        let placed_apart = [&screened.disagreeing[..], &screened.overran].concat();
-
-        let listed = Listed {
-            list: self.list(screened.ran_again),
-            first_inputs: first_inputs(tiles),
-            is_gapless: false,
-            tiles: &[],
-        };
+        let listed = Listed { list: screened.list, first_inputs: first_inputs(tiles), is_gapless: false, tiles: &[] };
         let mut to_count = Vec::new();
         for (place, (tile, certificate)) in tiles.iter().zip(&screened.certificates).enumerate() {
             let all_inputs = tile.first_input..tile.first_input + TILE_INPUTS;
             let is_certified = certificate.proves(tile.inputs, tile.digest);
             let would_flood = certificate.suspects > FEW_SUSPECTS && sweep.counting.is_flooded();
-            if !is_certified || would_flood || placed_apart.iter().any(|input| all_inputs.contains(input)) {
+            let is_placed_apart = screened.placed_apart.iter().any(|input| all_inputs.contains(input));
+            // The screen cannot tell whether the reference wrote a result that equals the poison.
+            let may_lack_reference = certificate.poisoned > 0 && sweep.residents.against.is_some();
+            if !is_certified || would_flood || is_placed_apart || may_lack_reference {
                 locked(&sweep.uncertified_tiles).extend((!is_certified).then_some(tile.index));
-                sweep.cpu_tiles.judge(self.tasks, self.record(tile, place, &screened)?, Wanted::Tally);
+                sweep.cpu_tiles.judge(self.tasks, tile.index, self.record(place, &screened)?, Wanted::Tally);
                 continue;
             }
             formula::spot_check(sweep.counting.engine.judge.function, tile.first_input, certificate)?;
@@ -109,7 +94,7 @@ impl BatchRunner<'_, '_> {
             let is_first_suspect = suspects > 0 && !sweep.sampled_a_suspect.swap(true, Relaxed);
             if tile.is_sampled || is_first_suspect {
                 let of_gpu = self.count_apart(&Listed { tiles: own.as_slice(), ..listed }, unjudged)?;
-                sweep.cpu_tiles.judge(self.tasks, self.record(tile, place, &screened)?, of_gpu);
+                sweep.cpu_tiles.judge(self.tasks, tile.index, self.record(place, &screened)?, of_gpu);
             } else {
                 to_count.extend(own);
                 accumulator.take_in(unjudged);
@@ -119,7 +104,7 @@ impl BatchRunner<'_, '_> {
         if accumulator.count(self.workspace, self.stream, &listed, sweep.shortlist)? == Candidates::TooMany {
             for ListedTile { place, inputs, .. } in &to_count {
                 locked(sweep.shortlist).forget(inputs);
-                sweep.cpu_tiles.judge(self.tasks, self.record(&tiles[*place], *place, &screened)?, Wanted::Rows);
+                sweep.cpu_tiles.judge(self.tasks, tiles[*place].index, self.record(*place, &screened)?, Wanted::Rows);
             }
         }
         Ok(())
@@ -145,7 +130,7 @@ impl BatchRunner<'_, '_> {
     /// own rows are taken instead.
     fn count_apart(&mut self, listed: &Listed, tile: ScreenedTile) -> Result<Wanted> {
         let counting = self.sweep.counting;
-        let is_formula = counting.kernels.settle.is_some();
+        let is_formula = counting.kernels.basis == Basis::Enclosure;
         let shortlist = Mutex::new(if is_formula { counting.shortlist().closed() } else { counting.shortlist() });
         let mut accumulator = Accumulator::new(counting, Purpose::Sample);
         accumulator.take_in(tile);
@@ -157,118 +142,4 @@ impl BatchRunner<'_, '_> {
         locked(self.sweep.shortlist).add(locked(&shortlist).candidates());
         Ok(Wanted::SameTally { counted, shortlist: Box::new(shortlist) })
     }
-
-    /// Runs the subject and the screen. The output is first filled with a poison value, and a result that equals it may
-    /// be real or unwritten. A second run with another fill tells which. The first run's results are the ones judged.
-    fn screen(&mut self, tiles: &[TileToJudge]) -> Result<Screened> {
-        let fill = poison(self.sweep.counting.engine.judge.function.to);
-        let overran = self.compute(tiles, &self.workspace.results, fill)?;
-        let gathered = self.start_gathering(tiles)?;
-        let mut certificates = self.certify(tiles, false)?;
-        let layouts = &self.sweep.layouts.subject;
-        let results = gathered.into_iter().zip(self.workspace.gathered.as_slice());
-        let disagreeing = results.filter(|&(index, &got)| !layouts.agrees(index, Answer::Written(got)));
-        let disagreeing = disagreeing.map(|(index, _)| layouts.inputs[index]).collect();
-        let ran_again = certificates.iter().any(|certificate| certificate.poisoned > 0);
-        if ran_again {
-            self.compute(tiles, &self.workspace.again, !fill)?;
-            certificates = self.certify(tiles, true)?;
-        }
-        Ok(Screened { certificates, overran, disagreeing, ran_again })
-    }
-
-    fn compute(&self, tiles: &[TileToJudge], out: &DeviceBuffer<u32>, fill: u32) -> Result<Vec<u64>> {
-        let indices: Vec<u64> = tiles.iter().map(|tile| tile.index).collect();
-        let domain = self.sweep.counting.engine.domain;
-        let batch = Batch { stream: self.stream, domain, tiles: &indices, is_ranged: is_ranged(tiles), out, fill };
-        self.sweep.resident.compute(&batch)
-    }
-
-    fn list(&self, ran_again: bool) -> SuspectList {
-        self.workspace.list(ran_again || self.sweep.counting.lanes > 1 || self.width() == Width::U32)
-    }
-
-    fn width(&self) -> Width {
-        self.sweep.counting.engine.judge.function.width()
-    }
-
-    fn certify(&mut self, tiles: &[TileToJudge], ran_again: bool) -> Result<Vec<Certificate>> {
-        let Counting { kernels, engine, .. } = self.sweep.counting;
-        let params = ScreenParams {
-            first_inputs: first_inputs(tiles),
-            results: self.workspace.results.address(),
-            again: if ran_again { self.workspace.again.address() } else { 0 },
-            list: self.list(ran_again),
-            piece_counts: self.workspace.piece_counts.address(),
-            certificates: self.workspace.certificates.address(),
-            range: Axes::of(engine.domain),
-            is_ranged: is_ranged(tiles).into(),
-            zero_any: engine.judge.rule.zero_any.into(),
-            seed: self.sweep.seed,
-            undecided: self.workspace.undecided.address(),
-        };
-        self.stream.fill_bytes(&self.workspace.certificates, 0)?;
-        for kernel in std::iter::once(&kernels.screen).chain(&kernels.settle) {
-            // SAFETY: the params mirror the kernel's struct, every buffer holds a whole batch, and the workspace outlives the stream.
-            unsafe { self.stream.launch(kernel, warp_for_each_piece(tiles.len() * TILE_CELLS), &params)? };
-        }
-        Ok(self.workspace.staging.read(self.stream, &self.workspace.certificates, 0..tiles.len())?.to_vec())
-    }
-
-    /// Starts copying to pinned memory the results of the inputs that were also run in other placements. They are ready
-    /// after the stream's next wait. Gives those inputs' indices in [`LayoutResults::inputs`].
-    fn start_gathering(&mut self, tiles: &[TileToJudge]) -> Result<Vec<usize>> {
-        let layouts = &self.sweep.layouts.subject;
-        let mut indices = Vec::new();
-        for (tile, start) in tiles.iter().zip((0..).step_by(TILE_CELLS)) {
-            for index in layouts.indices(&(tile.first_input..tile.first_input + TILE_INPUTS)) {
-                self.workspace.gathered.as_mut_slice()[indices.len()] =
-                    start + (layouts.inputs[index] - tile.first_input) as u32;
-                indices.push(index);
-            }
-        }
-        if !indices.is_empty() {
-            let count = indices.len() as u64;
-            let params = GatherParams {
-                results: self.workspace.results.address(),
-                places: self.workspace.gathered.address(),
-                count,
-            };
-            let grid = Grid { blocks: count.div_ceil(BLOCK_THREADS.into()) as u32, threads: BLOCK_THREADS };
-            // SAFETY: the params mirror the kernel's struct, and each place lies in the batch. The places are not borrowed
-            // again before `certify` has waited, or the stream has been dropped.
-            unsafe { self.stream.launch(&self.sweep.counting.kernels.gather, grid, &params)? };
-        }
-        Ok(indices)
-    }
-
-    /// Copies a tile's results to the host.
-    fn record(&mut self, tile: &TileToJudge, place: usize, screened: &Screened) -> Result<Recording> {
-        let words = |cells: usize| cells * self.width().bytes() / size_of::<u32>();
-        let [lane_words, tile_words] = [BATCH_INPUTS, TILE_CELLS].map(words);
-        let Workspace { results, again, staging, .. } = &mut *self.workspace;
-        let mut lanes_of = |buffer: &DeviceBuffer<u32>| -> Result<Vec<u32>> {
-            let mut cells: Vec<u32> = Vec::new();
-            for lane in 0..self.sweep.counting.lanes {
-                let first_word = lane * lane_words + place * tile_words;
-                let own = staging.read(self.stream, buffer, first_word..first_word + tile_words)?;
-                // A lane that repeats the first is left out.
-                if cells != own {
-                    cells.extend_from_slice(own);
-                }
-            }
-            Ok::<_, Error>(cells)
-        };
-        let cells = lanes_of(results)?;
-        let again = screened.ran_again.then(|| lanes_of(again)).transpose()?;
-        Ok(Recording { tile: tile.index, cells, again, overran: screened.overran.clone() })
-    }
-}
-
-fn first_inputs(tiles: &[TileToJudge]) -> [u64; BATCH_TILES] {
-    std::array::from_fn(|place| tiles.get(place).map_or(0, |tile| tile.first_input))
-}
-
-fn is_ranged(tiles: &[TileToJudge]) -> bool {
-    tiles.iter().any(|tile| tile.inputs < TILE_INPUTS)
 }

@@ -9,7 +9,7 @@ use super::distrust;
 use super::shortlist::Shortlist;
 use crate::Result;
 use crate::backend::locked;
-use crate::sweep::{OtherLayouts, Recording, Tally};
+use crate::sweep::{OtherLayouts, PerSubject, Recording, Tally};
 
 pub struct CpuTiles<'a> {
     counting: &'a Counting<'a>,
@@ -39,7 +39,7 @@ impl<'a> CpuTiles<'a> {
 
     /// Queues a tile for the CPU. If the queue is full, the caller judges the tile itself, which bounds the memory
     /// used.
-    pub fn judge(&'a self, tasks: &rayon::Scope<'a>, recording: Recording, wanted: Wanted) {
+    pub fn judge(&'a self, tasks: &rayon::Scope<'a>, tile: u64, recording: PerSubject<Recording>, wanted: Wanted) {
         let waiting = self.waiting.fetch_add(1, Relaxed);
         let is_behind = waiting >= 2 * rayon::current_num_threads() + 2;
         // A formula, or any reference in f32, is so slow that the GPU would finish before one thread has judged a tile.
@@ -47,15 +47,15 @@ impl<'a> CpuTiles<'a> {
         let is_slow = function.is_single() || function.op.formula().is_some();
         let shares = if is_slow && waiting < rayon::current_num_threads() / 2 { 8 } else { 1 };
         let task = move || {
-            self.keep(self.tally(&recording, wanted, shares));
+            self.keep(self.tally(tile, &recording, wanted, shares));
             self.waiting.fetch_sub(1, Relaxed);
         };
         if is_behind { task() } else { tasks.spawn(|_| task()) }
     }
 
-    fn tally(&self, recording: &Recording, wanted: Wanted, shares: u64) -> Result<Tally> {
+    fn tally(&self, tile: u64, recording: &PerSubject<Recording>, wanted: Wanted, shares: u64) -> Result<Tally> {
         let Counting { engine, planned, .. } = self.counting;
-        let judge = || engine.judge_recording(recording, self.layouts, *planned, shares);
+        let judge = || engine.judge_recording(tile, recording, self.layouts, *planned, shares);
         let (tally, agree) = match wanted {
             Wanted::Tally => (judge()?, true),
             Wanted::Rows => (Tally { rows: judge()?.rows, ..Tally::default() }, true),
@@ -70,7 +70,7 @@ impl<'a> CpuTiles<'a> {
                 (counted, own? == of_gpu?)
             }
         };
-        if agree { Ok(tally) } else { Err(distrust(format!("the CPU has another tally of tile {}", recording.tile))) }
+        if agree { Ok(tally) } else { Err(distrust(format!("the CPU has another tally of tile {tile}"))) }
     }
 
     /// Stores a tally, merged with an earlier one, so that no more are stored than there are threads.

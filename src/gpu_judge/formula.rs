@@ -25,25 +25,13 @@ const MOST_LINES: usize = 1500;
 
 /// Why the GPU cannot enclose a function, if it cannot.
 pub fn obstacle(function: Function) -> Option<String> {
-    let Function { op, format, to, .. } = function;
-    let has_usual_operands = format.is_float() && !function.signature().is_mixed() && op.arity() <= 3;
-    let reason = match op.formula() {
-        Some(_) if !has_usual_operands => {
-            "the GPU takes at most three operands, which must share a float format".into()
+    match function.op.formula().map(|definition| definition.for_gpu(function)) {
+        None => Some(format!("the GPU has no prediction of {function}")),
+        Some(Err(Lacking(what))) => Some(format!("the GPU cannot enclose {what}")),
+        Some(Ok(own)) => {
+            (own.code.text().lines().count() > MOST_LINES).then(|| "the formula is too long for the GPU".into())
         }
-        Some(_) if function.has_open_cases() || !to.is_float() && to.bits > 16 => {
-            format!("the GPU takes no formula whose results are in {}", to.name)
-        }
-        Some(definition) if function.numbering().inputs() >= 1 << 32 && op.interface.results.len() <= 1 => {
-            match definition.for_gpu(function) {
-                Err(Lacking(what)) => format!("the GPU cannot enclose {what}"),
-                Ok(own) if own.code.text().lines().count() > MOST_LINES => "the formula is too long for the GPU".into(),
-                Ok(_) => return None,
-            }
-        }
-        _ => "the GPU takes only a function that has one result and 2^32 inputs or more".into(),
-    };
-    Some(reason)
+    }
 }
 
 /// The headers that enclose a function, as (name, text). There must be no [`obstacle`].

@@ -19,7 +19,7 @@ use super::{GpuJudge, Resident, distrust, random};
 use crate::backend::cuda::{Build, Grid, Kernel, Program, Stream};
 use crate::reference::Function;
 use crate::reference::directed::{self, TILE_INPUTS};
-use crate::sweep::{self, Domain, Engine, Judge, Progress, Tally};
+use crate::sweep::{self, Domain, Engine, Judge, PerSubject, Progress, Tally};
 use crate::{Error, Result};
 
 /// A row is one `a` and one `b`, with every `c`.
@@ -79,7 +79,9 @@ impl FusedFma {
         let all = Domain::whole(function.op.name, function.numbering(), None, ROW * ROW)?;
         let directed = all.only(directed::triple_tiles(function.numbering(), all.axis(0), all.axis(1)), TILE_INPUTS);
         let on_directed = Engine::new(&judge, &directed, reference);
-        if let Some(row) = gpu_judge.run(&on_directed, reference, 0..directed.tiles(), &|_| ())?.tally.worst() {
+        if let Some(row) =
+            gpu_judge.run(&on_directed, PerSubject::alone(reference), 0..directed.tiles(), &|_| ())?.tally.worst()
+        {
             return Err(distrust(format!(
                 "its reference is {:#x}, not {:#x}, at {:#x?}",
                 row.got, row.want, row.operands

@@ -33,9 +33,28 @@ const OTHER_HEADERS: [(&str, &str); 9] = headers!(
     "tally.cuh"
 );
 
+/// Where the GPU gets the results that it compares with.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Basis {
+    /// The op has a hand-written prediction, which the CPU's digests certify.
+    Prediction,
+    /// The function is a formula, and code that is generated from it encloses each value.
+    Enclosure,
+    /// Another subject gives them.
+    Subject,
+}
+
+impl Basis {
+    /// That of the exact reference.
+    pub fn exact(function: Function) -> Self {
+        if Kernels::predict(function) { Self::Prediction } else { Self::Enclosure }
+    }
+}
+
 pub struct Kernels {
+    pub(super) basis: Basis,
     pub(super) screen: Kernel,
-    /// The second kernel of a formula's screen. A function that has a prediction has none.
+    /// The second kernel of a formula's screen.
     pub(super) settle: Option<Kernel>,
     pub(super) gather: Kernel,
     pub(super) tally: Kernel,
@@ -50,19 +69,16 @@ impl Kernels {
     }
 
     /// The judge of a subject that has this many lanes. It takes none of the user's flags.
-    ///
-    /// The GPU must be able to predict the function, or else to enclose it.
-    pub fn build(function: Function, lanes: usize, arch: String) -> Build {
-        let headers = LIST_HEADERS.into_iter().chain(RULE_HEADERS).chain(OTHER_HEADERS);
+    pub fn build(basis: Basis, function: Function, lanes: usize, arch: String) -> Build {
+        let headers = LIST_HEADERS.into_iter().chain(RULE_HEADERS).chain(PREDICTIONS).chain(OTHER_HEADERS);
         let mut headers: Vec<(String, String)> = headers.map(|(name, text)| (name.into(), text.into())).collect();
-        headers.push(("ulpsweep/judge/function.h".into(), constants(function, lanes)));
+        headers.push(("ulpsweep/judge/function.h".into(), constants(basis, function, lanes)));
         // A fused multiply-add would round otherwise than the CPU does.
         let mut options = [vec!["--fmad=false".into()], function.fit.definitions()].concat();
-        if Self::predict(function) {
-            headers.extend(PREDICTIONS.map(|(name, text)| (name.into(), text.into())));
-            options.push(format!("-DULPSWEEP_OP=op_{}", function.op.name));
-        } else {
-            headers.extend(formula::headers(function));
+        match basis {
+            Basis::Prediction => options.push(format!("-DULPSWEEP_OP=op_{}", function.op.name)),
+            Basis::Enclosure => headers.extend(formula::headers(function)),
+            Basis::Subject => options.push("-DULPSWEEP_OP=no_prediction".into()),
         }
         Build {
             name: format!("the GPU's judge of {function}"),
@@ -75,11 +91,12 @@ impl Kernels {
         }
     }
 
-    pub fn load(cuda: &'static Cuda, function: Function, image: &Image) -> Result<Self> {
+    pub fn load(cuda: &'static Cuda, basis: Basis, image: &Image) -> Result<Self> {
         let program = cuda.gpu()?.load(image)?;
         Ok(Self {
+            basis,
             screen: program.kernel("ulpsweep_screen")?,
-            settle: (!Self::predict(function)).then(|| program.kernel("ulpsweep_settle")).transpose()?,
+            settle: (basis == Basis::Enclosure).then(|| program.kernel("ulpsweep_settle")).transpose()?,
             gather: program.kernel("ulpsweep_gather")?,
             tally: program.kernel("ulpsweep_tally")?,
         })
@@ -87,7 +104,7 @@ impl Kernels {
 }
 
 /// The text of `function.h`.
-fn constants(function: Function, lanes: usize) -> String {
+fn constants(basis: Basis, function: Function, lanes: usize) -> String {
     let Function { op, format, to, rounding, .. } = function;
     let (cell, steps, poison) = match function.width() {
         Width::U16 => ("u16", "int", poison(to) & 0xffff),
@@ -97,6 +114,7 @@ fn constants(function: Function, lanes: usize) -> String {
         ("ARITY", op.arity() as usize),
         ("MAY_SIGNAL", op.may_signal.into()),
         ("SATURATE", rounding.saturate.into()),
+        ("IS_AGAINST", (basis == Basis::Subject).into()),
         ("LANES", lanes),
         ("POISON", poison as usize),
         ("TILE_INPUTS", TILE_INPUTS as usize),

@@ -7,7 +7,7 @@
 //! | --- | --- |
 //! | which sweeps are judged here | [`Choice`] and [`Plan`] |
 //! | what a subject must do | [`Resident`] |
-//! | a sweep, batch by batch; and all of fma | `tiles` and `batches`; [`FusedFma`] |
+//! | a sweep, batch by batch; and all of fma | `tiles`, `batches` and `screening`; [`FusedFma`] |
 //! | what certifies a tile's predictions | [`digests`] |
 //! | which formulas the GPU encloses, and how its results are checked | `formula` |
 //! | how counts become a tally, and how they are checked | `accumulator` and `counting` |
@@ -29,13 +29,14 @@ mod product;
 mod product_plan;
 mod product_wire;
 mod resident;
+mod screening;
 mod shortlist;
 mod tiles;
 mod wire;
 mod workspace;
 
 pub use fused::FusedFma;
-pub use kernels::Kernels;
+pub use kernels::{Basis, Kernels};
 pub use plan::{Choice, Plan};
 pub use product_plan::ProductPlan;
 pub use product_wire::ProductRule;

@@ -11,14 +11,14 @@ use super::counting::Counting;
 use super::cpu_tiles::CpuTiles;
 use super::digests::{self, Digests};
 use super::wire::BATCH_TILES;
-use super::workspace::Workspace;
-use super::{Kernels, Resident, random};
+use super::workspace::{Outputs, Workspace};
+use super::{Basis, Kernels, Resident, random};
 use crate::Result;
 use crate::backend::cuda::{Cuda, Image};
 use crate::backend::locked;
 use crate::reference::Function;
 use crate::reference::directed::TILE_INPUTS;
-use crate::sweep::{Engine, Progress, Tally};
+use crate::sweep::{Engine, PerSubject, Progress, Tally};
 
 /// Up to this many random tiles of each sweep are judged by the CPU too. So is the first tile that has suspects.
 const SAMPLED_TILES: usize = 3;
@@ -38,19 +38,19 @@ pub struct Judged {
 }
 
 impl GpuJudge {
-    /// `image` is of [`Kernels::build`], for the same function and lanes.
-    pub fn open(cuda: &'static Cuda, function: Function, lanes: usize, image: &Image) -> Result<Self> {
-        let kernels = Kernels::load(cuda, function, image)?;
+    /// `image` is of [`Kernels::build`], for the same basis, function and lanes.
+    pub fn open(cuda: &'static Cuda, basis: Basis, function: Function, lanes: usize, image: &Image) -> Result<Self> {
+        let kernels = Kernels::load(cuda, basis, image)?;
         Workspace::reserve(cuda)?;
-        let digests = if Kernels::predict(function) { digests::stored(function)? } else { Digests::new() };
+        let digests = if basis == Basis::Prediction { digests::stored(function)? } else { Digests::new() };
         Ok(Self { cuda, kernels, lanes, digests })
     }
 
-    /// Gives the same tally as [`Engine::run`]. The engine's subject must be `resident`.
+    /// Gives the same tally as [`Engine::run`]. The engine's sources must be `residents`.
     pub fn run(
         &self,
         engine: &Engine,
-        resident: &dyn Resident,
+        residents: PerSubject<&dyn Resident>,
         tiles: Range<u64>,
         progress: Progress,
     ) -> Result<Judged> {
@@ -68,7 +68,7 @@ impl GpuJudge {
         let cpu_tiles = CpuTiles::new(&counting, &layouts);
         let sweep = SharedWork {
             counting: &counting,
-            resident,
+            residents,
             layouts: &layouts,
             shortlist: &shortlist,
             cpu_tiles: &cpu_tiles,
@@ -81,6 +81,9 @@ impl GpuJudge {
         };
         let mut parts = rayon::in_place_scope(|tasks| {
             Workspace::with_all(self.cuda, |workspace, stream, failed| {
+                if residents.against.is_some() && workspace.outputs.against.is_none() {
+                    workspace.outputs.against = Some(Outputs::new(self.cuda)?);
+                }
                 BatchRunner { sweep: &sweep, workspace, stream, tasks }.work(failed)
             })
         })?;
@@ -96,7 +99,8 @@ impl GpuJudge {
         let sampled = [(); SAMPLED_TILES].map(|()| tiles.start + random() % (tiles.end - tiles.start).max(1));
         let describe = |index: u64| {
             let first_input = domain.tile(index).start;
-            let stored = if self.kernels.settle.is_some() { Some(0) } else { self.digests.get(&first_input).copied() };
+            let stored =
+                if self.kernels.basis != Basis::Prediction { Some(0) } else { self.digests.get(&first_input).copied() };
             Ok(TileToJudge {
                 index,
                 first_input,

@@ -73,11 +73,13 @@ shared! {
         first_inputs: [u64; BATCH_TILES],
         results: u64,
         again: u64,
+        against: u64,
         list: SuspectList,
         piece_counts: u64,
         certificates: u64,
         range: Axes,
-        is_ranged: u32,
+        is_ranged: u16,
+        nan_bits: u16,
         zero_any: u32,
         seed: u64,
         undecided: u64,
@@ -119,7 +121,8 @@ shared! {
         tolerance: u32,
         zero_any: u32,
         ftz: u32,
-        waiver_count: u64,
+        nan_bits: u32,
+        waiver_count: u32,
         waivers: [Waiver; MAX_WAIVERS],
     }
 
@@ -247,7 +250,8 @@ impl Rule {
             tolerance: rule.tolerance,
             zero_any: rule.zero_any.into(),
             ftz: rule.ftz.into(),
-            waiver_count: given.len() as u64,
+            nan_bits: rule.nan_bits.into(),
+            waiver_count: given.len() as u32,
             waivers,
         }
     }
@@ -255,7 +259,7 @@ impl Rule {
 
 impl Certificate {
     /// Whether exactly `inputs` inputs were screened, and their results have this digest once each suspect is replaced
-    /// by its prediction. A formula's digest is 0.
+    /// by its prediction. Only a prediction has a digest, and any other is 0.
     pub fn proves(&self, inputs: u64, digest: u64) -> bool {
         let weighted = [
             inputs.wrapping_mul(SWEPT_WEIGHT),
@@ -273,7 +277,7 @@ impl Suspect {
             0 => Answer::Written(self.got[lane]),
             _ => Answer::Unwritten,
         };
-        Answered { input, answers: (0..lanes).map(answer).collect() }
+        Answered { input, of_other_subject: self.want, answers: (0..lanes).map(answer).collect() }
     }
 }
 

@@ -9,6 +9,7 @@ use bytemuck::Pod;
 use super::wire::*;
 use crate::Result;
 use crate::backend::cuda::{Cuda, DeviceBuffer, Grid, HostBuffer, Stream};
+use crate::sweep::PerSubject;
 
 /// This many threads each keep a batch in flight, so that the GPU has work while some of them are busy on the CPU.
 const THREADS: usize = 4;
@@ -17,9 +18,8 @@ const MOST_GATHERED: usize = 1 << 19;
 
 /// One thread's buffers. They take 349 MiB of GPU memory and are slow to allocate, so the backend keeps them for reuse.
 pub struct Workspace {
-    /// Two lanes of 16-bit results or one of 32-bit ones, from the first run of a batch and from a second.
-    pub results: DeviceBuffer<u32>,
-    pub again: DeviceBuffer<u32>,
+    /// The second subject has its own only once a sweep has needed them.
+    pub outputs: PerSubject<Outputs>,
     entries: DeviceBuffer<u64>,
     extras: DeviceBuffer<u32>,
     pub piece_counts: DeviceBuffer<u32>,
@@ -33,6 +33,19 @@ pub struct Workspace {
     /// The gather kernel reads positions in the batch from this, and overwrites each with the result at that position.
     pub gathered: HostBuffer<u32>,
     pub staging: Staging,
+}
+
+/// Two lanes of 16-bit results or one of 32-bit ones, from the first run of a batch and from a second.
+pub struct Outputs {
+    pub results: DeviceBuffer<u32>,
+    pub again: DeviceBuffer<u32>,
+}
+
+impl Outputs {
+    pub fn new(cuda: &'static Cuda) -> Result<Self> {
+        let gpu = cuda.gpu()?;
+        Ok(Self { results: gpu.device_buffer(BATCH_INPUTS)?, again: gpu.device_buffer(BATCH_INPUTS)? })
+    }
 }
 
 /// The pinned buffer for all copies to the host. It has the size of [`Counters`], which is the largest of them.
@@ -54,8 +67,7 @@ impl Workspace {
     fn new(cuda: &'static Cuda) -> Result<Self> {
         let gpu = cuda.gpu()?;
         Ok(Self {
-            results: gpu.device_buffer(BATCH_INPUTS)?,
-            again: gpu.device_buffer(BATCH_INPUTS)?,
+            outputs: PerSubject::alone(Outputs::new(cuda)?),
             entries: gpu.device_buffer(BATCH_INPUTS)?,
             extras: gpu.device_buffer(BATCH_INPUTS)?,
             piece_counts: gpu.device_buffer(BATCH_INPUTS / PIECE_INPUTS)?,

@@ -16,7 +16,7 @@ use crate::reference::Function;
 use crate::report::{Findings, Label};
 use crate::subject::Options;
 use crate::subject::cuda::{KernelSource, residence};
-use crate::sweep::{Class, Domain, Engine, Judge, Mismatch, Progress, Rule};
+use crate::sweep::{Class, Domain, Engine, Judge, Mismatch, PerSubject, Progress, Rule};
 
 /// An atomic whose values are swept.
 struct Form {
@@ -123,7 +123,7 @@ impl Values {
         let waivers = waivers_for(matrix, &label, function.numbering(), options)?;
         // PTX promises round to nearest even, so the tolerance is 0.
         let judge = Judge { function, rule: Rule::default(), waivers };
-        let residence = residence(false, options);
+        let residence = PerSubject::alone(residence(false, options));
         let gpu_judge = matrix.judge.plan(&judge, &domain, residence, options.gpu.arch.clone());
         let judge_note = matrix.judge.note(&judge, &domain, residence);
         Ok(Box::new(Self { label, judge, domain, code, kernel, gpu_judge, judge_note }))
@@ -153,7 +153,9 @@ impl Sweep for Values {
 
     fn prepare(&self, backend: &'static Backend) -> Result<String> {
         let subject = self.subject(&backend.cuda)?;
-        self.gpu_judge.iter().try_for_each(|gpu_judge| gpu_judge.prepare(&backend.cuda, &subject))?;
+        self.gpu_judge
+            .iter()
+            .try_for_each(|gpu_judge| gpu_judge.prepare(&backend.cuda, PerSubject::alone(&subject)))?;
         Ok(subject.code_hash)
     }
 
@@ -162,7 +164,7 @@ impl Sweep for Values {
         let subject = self.subject(cuda)?;
         let engine = Engine::new(&self.judge, &self.domain, &subject);
         let mut findings = match &self.gpu_judge {
-            Some(gpu_judge) => gpu_judge.run(cuda, &engine, &subject, tiles, progress)?,
+            Some(gpu_judge) => gpu_judge.run(cuda, &engine, PerSubject::alone(&subject), tiles, progress)?,
             None => engine.run(tiles, progress)?.into(),
         };
         findings.add_note(self.judge_note.clone());

@@ -10,7 +10,7 @@ use crate::modules::Sweep;
 use crate::reference::Function;
 use crate::report::{Findings, JudgedOn, Label};
 use crate::subject::cuda::KernelSource;
-use crate::sweep::{Domain, Evaluation, InputRange, Progress};
+use crate::sweep::{Domain, Evaluation, InputRange, PerSubject, Progress};
 use crate::{Error, Result, hash};
 
 /// A tile is one `a`, with every `b` and `c`.
@@ -79,13 +79,13 @@ impl Sweep for ExhaustiveFma {
     fn prepare(&self, backend: &'static Backend) -> Result<String> {
         let of_subject = self.plain.prepare(backend)?;
         let reference = &self.screen(backend)?.reference;
-        self.gpu_judge.open(&backend.cuda, reference)?;
+        self.gpu_judge.open(&backend.cuda, PerSubject::alone(reference))?;
         Ok(hash::of([&of_subject, &reference.code_hash]))
     }
 
     fn run(&self, backend: &'static Backend, tiles: Range<u64>, progress: Progress) -> Result<Findings> {
         let Screen { fused, reference } = self.screen(backend)?;
-        let gpu_judge = self.gpu_judge.open(&backend.cuda, reference)?;
+        let gpu_judge = self.gpu_judge.open(&backend.cuda, PerSubject::alone(reference))?;
         let engine = self.plain.engine(backend)?;
         self.checked.get(|| fused.check(gpu_judge, engine.judge.function, reference))?;
         Ok(Findings { judged_on: JudgedOn::Gpu, ..fused.run(gpu_judge, &engine, tiles, progress)?.into() })

@@ -56,14 +56,14 @@ pub fn plan(matrix: &Matrix) -> Result<Sweeps> {
 
 /// Gives a sweep to the GPU's judge, where that is chosen and applies. A stochastic one gets a second, of its frequencies.
 fn with_judge(matrix: &Matrix, sweep: NumericSweep, is_all_of_fma: bool) -> Sweeps {
-    let Side { subject, options, .. } = &sweep.sides.subject;
-    // The screen of all of fma is part of the subject's kernel, so it serves every launch mode and is always the quicker.
-    let launch = if is_all_of_fma { Launch::Host } else { options.gpu.launch };
+    let residences = sweep.sides.map(|Side { subject, options, .. }| {
+        // The screen of all of fma is part of the subject's kernel, so it serves every launch mode and is always the quicker.
+        let launch = if is_all_of_fma { Launch::Host } else { options.gpu.launch };
+        subject.kind.residence(&Options { gpu: GpuOptions { launch, ..options.gpu.clone() }, ..options.clone() })
+    });
     let choice = if is_all_of_fma && matrix.judge == Choice::Auto { Choice::Gpu } else { matrix.judge };
-    let residence =
-        subject.kind.residence(&Options { gpu: GpuOptions { launch, ..options.gpu.clone() }, ..options.clone() });
-    let judge_note = choice.note(&sweep.judge, &sweep.domain, residence);
-    match choice.plan(&sweep.judge, &sweep.domain, residence, options.gpu.arch.clone()) {
+    let judge_note = choice.note(&sweep.judge, &sweep.domain, residences);
+    match choice.plan(&sweep.judge, &sweep.domain, residences, sweep.sides.subject.options.gpu.arch.clone()) {
         Some(plan) if is_all_of_fma => vec![Box::new(ExhaustiveFma::new(sweep, plan))],
         _ if sweep.judge.function.is_stochastic() => stochastic::sweeps(NumericSweep { judge_note, ..sweep }),
         gpu_judge => vec![Box::new(NumericSweep { gpu_judge, judge_note, ..sweep })],

@@ -25,8 +25,6 @@ pub struct NumericSweep {
     pub judge_note: Option<String>,
     /// What `evaluate` needs for every input, worked out for the first.
     pub replay: Lazy<Replay>,
-    /// The subject as the GPU's judge runs it.
-    pub resident: Lazy<Box<dyn Resident>>,
 }
 
 /// The subject or the reference.
@@ -34,6 +32,8 @@ pub struct Side {
     pub subject: Subject,
     pub options: Options,
     source: Lazy<Box<dyn Source>>,
+    /// The same as the GPU's judge runs it.
+    resident: Lazy<Box<dyn Resident>>,
 }
 
 /// The inputs that a sweep gives its subject, and their results in the other layouts.
@@ -44,7 +44,7 @@ pub struct Replay {
 
 impl Side {
     pub fn new(subject: &Subject, options: Options) -> Self {
-        Self { subject: subject.clone(), options, source: Lazy::default() }
+        Self { subject: subject.clone(), options, source: Lazy::default(), resident: Lazy::default() }
     }
 
     fn open(&self, function: Function, backend: &'static Backend) -> Result<Box<dyn Source>> {
@@ -60,13 +60,13 @@ impl NumericSweep {
     /// A sweep that the CPU judges.
     pub fn new(label: Label, judge: Judge, domain: Domain, sides: PerSubject<Side>) -> Self {
         let replay = Lazy::default();
-        let resident = Lazy::default();
-        Self { label, judge, domain, sides, gpu_judge: None, judge_note: None, replay, resident }
+        Self { label, judge, domain, sides, gpu_judge: None, judge_note: None, replay }
     }
 
     pub fn engine(&self, backend: &'static Backend) -> Result<Engine<'_>> {
         if self.gpu_judge.is_some() {
-            return Ok(Engine::new(&self.judge, &self.domain, self.resident(backend)?));
+            let sources = self.residents(backend)?.map(|&resident| resident as &dyn Source);
+            return Ok(Engine { judge: &self.judge, domain: &self.domain, sources });
         }
         let sources =
             self.sides.try_map(|side| Ok(&**side.source.get(|| side.open(self.judge.function, backend))?))?;
@@ -94,9 +94,9 @@ impl NumericSweep {
         Self::new(self.label.clone(), Judge { function, ..self.judge.clone() }, domain, sides)
     }
 
-    fn resident(&self, backend: &'static Backend) -> Result<&dyn Resident> {
-        let side = &self.sides.subject;
-        Ok(&**self.resident.get(|| side.subject.kind.open_resident(side.opening(self.judge.function, backend)))?)
+    fn residents(&self, backend: &'static Backend) -> Result<PerSubject<&dyn Resident>> {
+        let open = |side: &Side| side.subject.kind.open_resident(side.opening(self.judge.function, backend));
+        self.sides.try_map(|side| Ok(&**side.resident.get(|| open(side))?))
     }
 }
 
@@ -113,9 +113,9 @@ impl Sweep for NumericSweep {
         if let Some(gpu_judge) = &self.gpu_judge {
             // The subject and the context are made while the judge compiles.
             // A failure of the judge's or of the context is met again when the judge is opened.
-            let open = || self.resident(backend).inspect(|&resident| _ = Plan::make_context(&backend.cuda, resident));
-            let (resident, _) = rayon::join(open, || gpu_judge.image(&backend.cuda));
-            gpu_judge.prepare(&backend.cuda, resident?)?;
+            let open = || self.residents(backend).inspect(|&all| _ = Plan::make_context(&backend.cuda, all));
+            let (residents, _) = rayon::join(open, || gpu_judge.image(&backend.cuda));
+            gpu_judge.prepare(&backend.cuda, residents?)?;
         }
         let sources = self.engine(backend)?.sources;
         check_parameters_are_read(sources.map(|source| source.unread_parameters()))?;
@@ -129,7 +129,7 @@ impl Sweep for NumericSweep {
     fn run(&self, backend: &'static Backend, tiles: Range<u64>, progress: Progress) -> Result<Findings> {
         let engine = self.engine(backend)?;
         let found = match &self.gpu_judge {
-            Some(gpu_judge) => gpu_judge.run(&backend.cuda, &engine, self.resident(backend)?, tiles, progress)?,
+            Some(gpu_judge) => gpu_judge.run(&backend.cuda, &engine, self.residents(backend)?, tiles, progress)?,
             None => findings(&self.domain, engine.run(tiles, progress)?),
         };
         self.with_notes(found, backend)

@@ -13,6 +13,11 @@ pub struct PerSubject<T> {
 }
 
 impl<T> PerSubject<T> {
+    /// A subject that is held to the exact reference.
+    pub fn alone(subject: T) -> Self {
+        Self { subject, against: None }
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &T> {
         std::iter::once(&self.subject).chain(&self.against)
     }

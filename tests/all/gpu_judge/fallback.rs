@@ -6,7 +6,7 @@ use ulpsweep::plan::suite;
 use ulpsweep::reference::Function;
 use ulpsweep::report::{JudgedOn, Label};
 use ulpsweep::subject::{Options, Subject};
-use ulpsweep::sweep::{Domain, Engine, Judge, Rule, Slot, Source};
+use ulpsweep::sweep::{Domain, Engine, Judge, PerSubject, Rule, Slot, Source};
 
 use crate::support::{arguments, backend, cuda_builds};
 
@@ -52,7 +52,13 @@ fn a_judge_that_cannot_be_set_up_leaves_the_same_tally_and_its_reason() {
     let subject = OutOfReach(cpu.kind.open(cpu.opening(judge.function, &options, backend())).unwrap());
     let engine = Engine::new(&judge, &domain, &subject);
     let run = |choice: Choice| {
-        choice.plan(&judge, &domain, ONE_LANE, None).unwrap().run(&backend().cuda, &engine, &subject, 7..8, &|_| ())
+        choice.plan(&judge, &domain, PerSubject::alone(ONE_LANE), None).unwrap().run(
+            &backend().cuda,
+            &engine,
+            PerSubject::alone(&subject),
+            7..8,
+            &|_| (),
+        )
     };
     let findings = run(Choice::Auto).unwrap();
     assert_eq!(findings.note, "judged on the CPU: the GPU cannot judge, since --device and --gpu name different GPUs");
@@ -64,7 +70,7 @@ fn a_judge_that_cannot_be_set_up_leaves_the_same_tally_and_its_reason() {
 fn only_a_sweep_that_the_gpu_would_speed_up_gives_a_reason() {
     let note = |choice: Choice, op, format, residence| {
         let (judge, domain) = sweep_of(op, format);
-        choice.note(&judge, &domain, residence).unwrap_or_default()
+        choice.note(&judge, &domain, PerSubject::alone(residence)).unwrap_or_default()
     };
     let unreachable = Residence::Unreachable("a reason");
     for choice in [Choice::Auto, Choice::Gpu] {

@@ -3,7 +3,7 @@
 use libloading::Library;
 use rayon::prelude::*;
 use ulpsweep::float::{Format, Rounding};
-use ulpsweep::gpu_judge::Kernels;
+use ulpsweep::gpu_judge::{Basis, Kernels};
 use ulpsweep::hash::mix;
 use ulpsweep::reference::formula::{Derivative, Formula, Goal, OneSided};
 use ulpsweep::reference::{Function, Op};
@@ -36,7 +36,7 @@ fn cast(text: &str, format: &str, to: &str, saturate: bool) -> Function {
 }
 
 fn compile(function: Function, edit: impl Fn(String) -> String) -> Library {
-    compile_for_host(Kernels::build(function, 1, String::new()), "formula.cpp", edit)
+    compile_for_host(Kernels::build(Basis::exact(function), function, 1, String::new()), "formula.cpp", edit)
 }
 
 /// A third of the inputs have special operands, and a third have moderate ones, whose sums and products are often ties.

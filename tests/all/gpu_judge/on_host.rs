@@ -6,7 +6,7 @@ use libloading::Library;
 use rayon::prelude::*;
 use ulpsweep::backend::cuda::Build;
 use ulpsweep::float::{Format, Rounding};
-use ulpsweep::gpu_judge::{self, Kernels};
+use ulpsweep::gpu_judge::{self, Basis, Kernels};
 use ulpsweep::hash::mix;
 use ulpsweep::reference::Function;
 use ulpsweep::sweep::{Class, Domain, Judge, Rule, Waiver};
@@ -33,7 +33,7 @@ struct Answer {
 }
 
 fn compile(function: Function, edit: impl Fn(String) -> String) -> Library {
-    compile_for_host(Kernels::build(function, 1, String::new()), "rule.cpp", edit)
+    compile_for_host(Kernels::build(Basis::exact(function), function, 1, String::new()), "rule.cpp", edit)
 }
 
 /// Compiles one of the cases with the headers of a judge, after `edit` has had its say on the text of each.

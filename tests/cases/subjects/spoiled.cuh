@@ -26,15 +26,16 @@ __device__ float read(T operand) {
     return is_subnormal && chance(pattern(operand)) % 2 ? float(operand) * 0 : float(operand);
 }
 
-template <class T>
+template <class T, bool may_look_unwritten = true>
 __device__ T spoiled(T right, unsigned long long key) {
     const unsigned random = chance(key);
     const unsigned sign = 1u << (8 * sizeof(T) - 1);
     const unsigned bits = pattern(right);
     const unsigned poison = sizeof(T) == 4 ? 0x7f9a7c1a : sizeof(T) == 2 && pattern(T(1.0f)) == 0x3f80 ? 0x7f9a : 0x7c1a;
-    if (random % 4096 == 0) asm volatile("exit;");
+    if (may_look_unwritten && random % 4096 == 0) asm volatile("exit;");
     const unsigned faults[] = {bits + 1, bits - 1, bits + 1, bits - 2, bits + 20, bits ^ sign, bits & sign, 0, random >> 16 | random << 16, poison};
-    return of_pattern<T>(random % 20 < 10 ? faults[random % 20] : bits);
+    const T result = of_pattern<T>(random % 20 < 10 ? faults[random % 20] : bits);
+    return may_look_unwritten || pattern(result) != poison ? result : right;
 }
 
 // Each lane is spoiled in its own way.

@@ -152,6 +152,34 @@ fn lanes_predicates_and_conversions_are_judged_alike() {
 
 #[test]
 #[ignore = "needs a GPU"]
+fn a_subject_is_judged_alike_against_another() {
+    let mut suite = SpoiledSuite::default();
+    let rules = RULES.into_iter().filter(|rule| !rule.contains("ftz")).chain(["nan = 'bits'"]);
+    for (turn, rule) in rules.enumerate() {
+        for (op, formula) in [("fmin", "fminf(a, b)"), ("mul", "float(a) * float(b)")] {
+            let (format, infinity) = [("f16", 0x7c00), ("bf16", 0x7f80), ("f32", 0x7f80_0000)][turn % 3];
+            let range = [format!("a={infinity:#x}..{:#x}", infinity + 2), "a=0".into()];
+            // A result that is left unwritten would send its whole tile to the CPU.
+            let subject = format!("cuda = 'spoiled<T, false>(T({formula}), pattern(a) << 32 | pattern(b))'");
+            let keys = format!("op = '{op}'\nformat = '{format}'\nagainst = 'cuda:{formula}'\n{subject}");
+            range.iter().for_each(|range| suite.add(&format!("{keys}\nrange = '{range}'"), rule));
+        }
+    }
+    suite.add("op = 'add'\nformat = 'f16'\nrange = 'a=1'\nagainst = 'cuda'\ncuda = 'spoiled(a + b, pattern(b))'", "");
+    suite.check();
+
+    let scratch = Scratch::new();
+    scratch.write(
+        "lazy.cuh",
+        "__device__ __half lazy(__half x) { if (x == __half(3)) asm volatile(\"exit;\"); return x; }",
+    );
+    let both_unwritten =
+        "--op add --format f16 --range a=1 --include lazy.cuh --cuda lazy(a+b) --against cuda:lazy(b+a)";
+    scratch.run(&format!("run {both_unwritten} --judge gpu")).exits(3).prints("the reference wrote no result");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
 fn subjects_that_are_wrong_on_billions_are_judged_alike() {
     let scratch = Scratch::new();
     for arguments in [

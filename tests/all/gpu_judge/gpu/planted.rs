@@ -4,10 +4,10 @@ use ulpsweep::Result;
 use ulpsweep::backend::Backend;
 use ulpsweep::backend::cuda::DeviceBuffer;
 use ulpsweep::float::F16;
-use ulpsweep::gpu_judge::{GpuJudge, Judged, Kernels, Resident, Workspace};
+use ulpsweep::gpu_judge::{Basis, GpuJudge, Judged, Kernels, Resident, Workspace};
 use ulpsweep::reference::{Function, Op};
 use ulpsweep::subject::{Options, Subject};
-use ulpsweep::sweep::{Domain, Engine, Judge, Rule, Tally};
+use ulpsweep::sweep::{Domain, Engine, Judge, PerSubject, Rule, Tally};
 
 use crate::support::backend;
 
@@ -45,10 +45,22 @@ impl Fixture {
     fn gpu_with(&self, old: &str, new: &str) -> GpuJudge {
         let cuda = &backend().cuda;
         let lanes = self.subject.placements().len();
-        let mut build = Kernels::build(self.judge.function, lanes, cuda.arch_or_own(None).unwrap());
+        let mut build = Kernels::build(
+            Basis::exact(self.judge.function),
+            self.judge.function,
+            lanes,
+            cuda.arch_or_own(None).unwrap(),
+        );
         let (_, text) = build.headers.iter_mut().find(|(_, text)| text.contains(old)).expect(old);
         *text = text.replacen(old, new, 1);
-        GpuJudge::open(cuda, self.judge.function, lanes, &cuda.compile(&build).unwrap()).unwrap()
+        GpuJudge::open(
+            cuda,
+            Basis::exact(self.judge.function),
+            self.judge.function,
+            lanes,
+            &cuda.compile(&build).unwrap(),
+        )
+        .unwrap()
     }
 
     fn sound_gpu(&self) -> GpuJudge {
@@ -60,7 +72,7 @@ impl Fixture {
     }
 
     fn on_gpu(&self, gpu_judge: &GpuJudge) -> Result<Judged> {
-        gpu_judge.run(&self.engine(), &*self.subject, 0..self.domain.tiles(), &|_| ())
+        gpu_judge.run(&self.engine(), PerSubject::alone(&*self.subject), 0..self.domain.tiles(), &|_| ())
     }
 
     fn on_cpu(&self) -> Tally {
@@ -206,8 +218,10 @@ fn a_wrong_subject_that_clears_the_judges_buffers_does_not_pass() {
     // These workspaces must serve no other test.
     let own = Backend::new(Default::default());
     let Fixture { judge, domain, .. } = Fixture::new(ONE_WRONG);
-    let build = Kernels::build(judge.function, 1, own.cuda.arch_or_own(None).unwrap());
-    let gpu_judge = GpuJudge::open(&own.cuda, judge.function, 1, &own.cuda.compile(&build).unwrap()).unwrap();
+    let build = Kernels::build(Basis::exact(judge.function), judge.function, 1, own.cuda.arch_or_own(None).unwrap());
+    let gpu_judge =
+        GpuJudge::open(&own.cuda, Basis::exact(judge.function), judge.function, 1, &own.cuda.compile(&build).unwrap())
+            .unwrap();
     let targets: [fn(&Workspace) -> String; 5] = [
         |workspace| clearing(&workspace.certificates),
         |workspace| clearing(&workspace.piece_counts),
@@ -222,7 +236,12 @@ fn a_wrong_subject_that_clears_the_judges_buffers_does_not_pass() {
         let scribbling = format!("[](unsigned thread) {{ {writes} }}(blockIdx.x * blockDim.x + threadIdx.x)");
         let subject: Subject = format!("cuda:{scribbling}, (b == T(2) ? T(4) : a + b)").parse().unwrap();
         let resident = subject.kind.open_resident(subject.opening(judge.function, &Options::default(), own)).unwrap();
-        match gpu_judge.run(&Engine::new(&judge, &domain, &*resident), &*resident, 0..domain.tiles(), &|_| ()) {
+        match gpu_judge.run(
+            &Engine::new(&judge, &domain, &*resident),
+            PerSubject::alone(&*resident),
+            0..domain.tiles(),
+            &|_| (),
+        ) {
             Ok(judged) => assert!(judged.tally.rows.iter().any(|row| row.input == INPUT && row.verdict.fails())),
             Err(error) => assert!(error.to_string().contains("cannot be trusted"), "{error}"),
         }

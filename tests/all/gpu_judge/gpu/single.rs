@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
-use ulpsweep::gpu_judge::{GpuJudge, Kernels, digests};
+use ulpsweep::gpu_judge::{Basis, GpuJudge, Kernels, digests};
 use ulpsweep::reference::{CATALOGUE, Cell, Function, Level, Width};
 use ulpsweep::report::JudgedOn;
 use ulpsweep::subject::{Options, Subject};
-use ulpsweep::sweep::{Class, Domain, Engine, Judge, Rule};
+use ulpsweep::sweep::{Class, Domain, Engine, Judge, PerSubject, Rule};
 
 use super::{OPS, RULES, SpoiledSuite, with_both_judges};
 use crate::support::{Scratch, backend};
@@ -137,7 +137,9 @@ fn the_predictions_of_nearly_all_tiles_of_every_op_are_certified() {
     let functions = digests::stored_functions().into_par_iter().filter(|function| !function.op.converts());
     let opened: Vec<_> = functions
         .map(|function| {
-            let image = cuda.compile_cached(&Kernels::build(function, 1, cuda.arch_or_own(None).unwrap())).unwrap();
+            let image = cuda
+                .compile_cached(&Kernels::build(Basis::exact(function), function, 1, cuda.arch_or_own(None).unwrap()))
+                .unwrap();
             let resident = subject.kind.open_resident(subject.opening(function, &Options::default(), backend()));
             (function, image, resident.unwrap())
         })
@@ -147,8 +149,11 @@ fn the_predictions_of_nearly_all_tiles_of_every_op_are_certified() {
         let judge = Judge { function, rule: Rule::default(), waivers: Vec::new() };
         let domain = Domain::new(function, None).unwrap();
         let engine = Engine::new(&judge, &domain, &*resident);
-        let gpu_judge = GpuJudge::open(cuda, function, 1, &image).unwrap();
-        let uncertified = gpu_judge.run(&engine, &*resident, 0..domain.tiles(), &|_| ()).unwrap().uncertified_tiles;
+        let gpu_judge = GpuJudge::open(cuda, Basis::exact(function), function, 1, &image).unwrap();
+        let uncertified = gpu_judge
+            .run(&engine, PerSubject::alone(&*resident), 0..domain.tiles(), &|_| ())
+            .unwrap()
+            .uncertified_tiles;
         println!("{function}: {} tiles are not certified", uncertified.len());
         if uncertified.len() > 64 {
             poor.push(format!("{function}: {} tiles, such as {:?}", uncertified.len(), &uncertified[..8]));
