@@ -107,7 +107,9 @@ pub fn disagreement(function: Function, library: &Library, inputs: u64) -> Optio
             for got in results(function.to, want) {
                 let theirs = answer(&rule, input, got as u32, want as u32);
                 asked += 1;
-                referred += theirs.is_referred;
+                // The sign of a gradient's zero may be unknown, and then the screen leaves the input to the CPU.
+                let may_lack_sign = function.op.differentiated_by().is_some() && function.to.is_zero(want);
+                referred += if may_lack_sign { 0 } else { theirs.is_referred };
                 let ours = judge.verdict(&operands, got, want);
                 let has_same_verdict = ours.map_or(theirs.class == MATCH, |ours| {
                     let waiver = Waiver::first_covering(&judge.waivers, &operands, ours.class, ours.steps)

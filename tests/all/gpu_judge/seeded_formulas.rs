@@ -68,6 +68,6 @@ impl Draws {
 
 /// A formula of one, two or three operands.
 pub fn seeded_formula(seed: u64, arity: usize) -> String {
-    let operands: &[&str] = [&["a", "a"][..], &["a", "b"], &["a", "b", "c"]][arity - 1];
+    let operands: &[&str] = [&["a", "(a + 2)"][..], &["a", "b"], &["a", "b", "c"]][arity - 1];
     Draws(seed).term(operands)
 }

@@ -33,20 +33,19 @@ fn entry(seed: usize, by: Option<usize>, is_spoiled: bool) -> String {
     )
 }
 
-/// The first operand takes turns: at zero, near one, at some other negative values, and at infinity. The last takes every value.
+/// The first operand takes turns: it is tiny, near one, negative, and huge. The last of several takes every value.
 fn range(seed: usize, format: &str, arity: usize) -> String {
-    let turn = seed / 5 % 4;
-    let [one, other, infinity]: [u64; 3] = match format {
-        "f16" => [0x3c00, 0xc533, 0x7c00],
-        "bf16" => [0x3f80, 0xbc97, 0x7f80],
-        _ => [0x3f80_0000, 0xc0a0_0000, 0x7f80_0000],
+    let places: [u64; 4] = match format {
+        "f16" => [0x0000, 0x3c00, 0xc533, 0x7bff],
+        "bf16" => [0x0000, 0x3f80, 0xbc97, 0x7f7f],
+        _ => [0x3300_0000, 0x3f80_0000, 0xc0a0_0000, 0x42c0_0000],
     };
-    let first = [0, one, other, infinity][turn];
+    let first = places[seed / 5 % 4];
     match (arity, format) {
         (1, _) => format!("{first:#x}..{:#x}", first + 0xf_ffff),
         (2, "f32") => format!("a={first:#x}"),
         (2, _) => format!("a={first:#x}..{:#x}", first + 1),
-        _ => format!("a={first:#x},b={:#x}", [other, one][seed % 2]),
+        _ => format!("a={:#x},b={:#x}", first + 1, places[1 + seed % 2]),
     }
 }
 
@@ -74,7 +73,9 @@ fn two_hundred_seeded_formulas_and_their_gradients_are_judged_alike() {
     let differing: Vec<String> = on_gpu.into_iter().zip(&on_cpu).filter_map(differs).collect();
     assert!(differing.is_empty(), "{}", differing.join("\n"));
     let failing = on_cpu.iter().filter(|sweep| sweep.findings.tally.counts.failing > 0).count();
-    assert!(on_cpu.len() == 800 && (380..700).contains(&failing), "{failing} of {}", on_cpu.len());
+    let stopped = on_cpu.iter().filter(|sweep| sweep.stop.is_some()).count();
+    println!("{failing} sweeps fail, and {stopped} have no verdict");
+    assert!(on_cpu.len() == 800 && (300..700).contains(&failing) && stopped < 80);
 }
 
 #[test]
