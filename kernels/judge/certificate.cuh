@@ -40,7 +40,8 @@ struct ScreenParams {
     u16 is_ranged;
     u16 nan_bits;
     // The rest serve only formulas.
-    u32 zero_any;
+    u16 zero_any;
+    u16 is_screened;
     u64 seed;
     // Each tile has room for `MOST_UNDECIDED`.
     Suspect* undecided;

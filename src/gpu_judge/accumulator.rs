@@ -247,7 +247,8 @@ impl<'a> Accumulator<'a> {
         let mut parts = waiting.into_par_iter().chunks(JUDGED_TOGETHER).map(judge).collect::<Result<Vec<_>>>()?;
         parts.push(std::mem::take(&mut self.referred));
         self.referred = Tally::merged(parts, *planned);
-        Ok(())
+        let Tally { counts, undecided, .. } = &self.referred;
+        undecided.first().map_or(Ok(()), |&example| engine.judge.tolerate_undecided(counts.undecided, example))
     }
 
     /// Reads the counters. The tally lacks the rows that are on the shortlist.

@@ -102,8 +102,7 @@ impl BatchRunner<'_, '_> {
         }
         let listed = Listed { tiles: &to_count, ..listed };
         if accumulator.count(self.workspace, self.stream, &listed, sweep.shortlist)? == Candidates::TooMany {
-            for ListedTile { place, inputs, .. } in &to_count {
-                locked(sweep.shortlist).forget(inputs);
+            for ListedTile { place, .. } in &to_count {
                 sweep.cpu_tiles.judge(self.tasks, tiles[*place].index, self.record(*place, &screened)?, Wanted::Rows);
             }
         }

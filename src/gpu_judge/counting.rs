@@ -4,6 +4,8 @@ use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use rayon::prelude::*;
+
 use super::shortlist::Shortlist;
 use super::wire::{BUCKETS, Rule};
 use super::{GpuJudge, Kernels, distrust};
@@ -50,7 +52,12 @@ impl<'a> Counting<'a> {
     /// Merges the accumulators' tallies, and adds the rows of the shortlist that they filled.
     pub fn with_rows(&self, mut parts: Vec<Tally>, shortlist: Mutex<Shortlist>) -> Result<Tally> {
         let shortlist = shortlist.into_inner().unwrap_or_else(std::sync::PoisonError::into_inner);
-        parts.push(Tally { rows: shortlist.into_rows(self.engine, self.planned)?, ..Tally::default() });
+        let mut rows = shortlist.into_rows(self.engine, self.planned)?;
+        rows.extend(parts.iter_mut().flat_map(|part| std::mem::take(&mut part.rows)));
+        // Where the CPU has chosen the rows of a tile that the GPU counted, both may have found one.
+        rows.par_sort_unstable_by_key(|row| row.input);
+        rows.dedup_by_key(|row| row.input);
+        parts.push(Tally { rows, ..Tally::default() });
         let tally = Tally::merged(parts, self.planned);
         self.check_rows(&tally).map(|()| tally)
     }

@@ -54,8 +54,8 @@ impl Basis {
 pub struct Kernels {
     pub(super) basis: Basis,
     pub(super) screen: Kernel,
-    /// The second kernel of a formula's screen.
-    pub(super) settle: Option<Kernel>,
+    /// It runs before and after the screen of a formula.
+    pub(super) refine: Option<Kernel>,
     pub(super) gather: Kernel,
     pub(super) tally: Kernel,
 }
@@ -96,7 +96,7 @@ impl Kernels {
         Ok(Self {
             basis,
             screen: program.kernel("ulpsweep_screen")?,
-            settle: (basis == Basis::Enclosure).then(|| program.kernel("ulpsweep_settle")).transpose()?,
+            refine: (basis == Basis::Enclosure).then(|| program.kernel("ulpsweep_refine")).transpose()?,
             gather: program.kernel("ulpsweep_gather")?,
             tally: program.kernel("ulpsweep_tally")?,
         })

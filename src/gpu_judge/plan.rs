@@ -149,7 +149,7 @@ impl Plan {
 
     /// Compiles the judge. That needs no GPU memory.
     pub fn image(&self, cuda: &'static Cuda) -> Result<&Image> {
-        self.image.get(|| cuda.compile_cached(&self.build(cuda)?))
+        self.image.get(|| cuda.compile_slow(&self.build(cuda)?))
     }
 
     /// Makes this process's context on the GPU, unless the subject's results cannot reach it.

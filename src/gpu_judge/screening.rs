@@ -5,7 +5,7 @@ use super::batches::{BatchRunner, TileToJudge};
 use super::counting::Counting;
 use super::wire::*;
 use super::workspace::{Outputs, Workspace, warp_for_each_piece};
-use crate::backend::cuda::{DeviceBuffer, Grid};
+use crate::backend::cuda::{DeviceBuffer, Grid, Kernel};
 use crate::reference::directed::TILE_INPUTS;
 use crate::reference::{Width, poison};
 use crate::sweep::{Answer, LayoutResults, PerSubject, Recording};
@@ -90,14 +90,19 @@ impl BatchRunner<'_, '_> {
             is_ranged: is_ranged(tiles).into(),
             nan_bits: engine.judge.rule.nan_bits.into(),
             zero_any: engine.judge.rule.zero_any.into(),
+            is_screened: 0,
             seed: self.sweep.seed,
             undecided: self.workspace.undecided.address(),
         };
         self.stream.fill_bytes(&self.workspace.certificates, 0)?;
-        for kernel in std::iter::once(&kernels.screen).chain(&kernels.settle) {
+        let launch = |kernel: &Kernel, params: ScreenParams| {
             // SAFETY: the params mirror the kernel's struct, every buffer holds a whole batch, and the workspace outlives the stream.
-            unsafe { self.stream.launch(kernel, warp_for_each_piece(tiles.len() * TILE_CELLS), &params)? };
-        }
+            unsafe { self.stream.launch(kernel, warp_for_each_piece(tiles.len() * TILE_CELLS), &params) }
+        };
+        kernels.refine.iter().try_for_each(|refine| launch(refine, params))?;
+        launch(&kernels.screen, params)?;
+        let afterwards = ScreenParams { is_screened: 1, ..params };
+        kernels.refine.iter().try_for_each(|refine| launch(refine, afterwards))?;
         Ok(self.workspace.staging.read(self.stream, &self.workspace.certificates, 0..tiles.len())?.to_vec())
     }
 

@@ -5,7 +5,6 @@
 //! the remaining candidates again, and `Tally::merged` makes the final choice.
 
 use std::cmp::Ordering;
-use std::ops::Range;
 
 use rayon::prelude::*;
 
@@ -100,11 +99,6 @@ impl Shortlist {
         let highest = Rank { steps: i64::MAX, ulp: f64::INFINITY, input: 0 };
         self.thresholds = Thresholds { of_buckets: [Threshold { worst: highest, sample_key: 0 }; _], loosest: highest };
         self
-    }
-
-    /// Drops the candidates among these inputs, since the CPU finds their rows. So the thresholds still hold.
-    pub fn forget(&mut self, inputs: &Range<u64>) {
-        self.buckets.iter_mut().for_each(|bucket| bucket.candidates.retain(|own| !inputs.contains(&own.input)));
     }
 
     /// Takes candidates that are not referred, and raises the thresholds of the buckets that have grown much.

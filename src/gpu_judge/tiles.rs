@@ -29,6 +29,7 @@ pub struct GpuJudge {
     pub(super) kernels: Kernels,
     pub(super) lanes: usize,
     pub digests: Digests,
+    samples_tiles: bool,
 }
 
 pub struct Judged {
@@ -43,7 +44,12 @@ impl GpuJudge {
         let kernels = Kernels::load(cuda, basis, image)?;
         Workspace::reserve(cuda)?;
         let digests = if basis == Basis::Prediction { digests::stored(function)? } else { Digests::new() };
-        Ok(Self { cuda, kernels, lanes, digests })
+        Ok(Self { cuda, kernels, lanes, digests, samples_tiles: true })
+    }
+
+    /// The same judge, but the CPU judges no tile a second time. So a test sees the GPU's own tally of a single tile.
+    pub fn without_samples(self) -> Self {
+        Self { samples_tiles: false, ..self }
     }
 
     /// Gives the same tally as [`Engine::run`]. The engine's sources must be `residents`.
@@ -74,7 +80,7 @@ impl GpuJudge {
             cpu_tiles: &cpu_tiles,
             order,
             next_batch: AtomicUsize::new(0),
-            sampled_a_suspect: AtomicBool::new(false),
+            sampled_a_suspect: AtomicBool::new(!self.samples_tiles),
             uncertified_tiles: Mutex::default(),
             seed: random(),
             progress,
@@ -106,7 +112,7 @@ impl GpuJudge {
                 first_input,
                 inputs: domain.count_in(&(index..index + 1)),
                 digest: stored.map_or_else(|| digests::of_tile(engine.judge.function, first_input), Ok)?,
-                is_sampled: sampled.contains(&index),
+                is_sampled: self.samples_tiles && sampled.contains(&index),
             })
         };
         tiles.into_par_iter().map(describe).collect()

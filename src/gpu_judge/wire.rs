@@ -80,7 +80,8 @@ shared! {
         range: Axes,
         is_ranged: u16,
         nan_bits: u16,
-        zero_any: u32,
+        zero_any: u16,
+        is_screened: u16,
         seed: u64,
         undecided: u64,
     }

@@ -3,6 +3,7 @@
 // Along a flat part of a function, millions of errors differ only in the last bits of that value. These are the steps of
 // `Span` in src/reference/formula/vector/span.rs, which explains them.
 #pragma once
+#include "ulpsweep/judge/constants.cuh"
 #include "ulpsweep/judge/formula/enclosure.cuh"
 
 namespace ulpsweep_judge {
@@ -48,9 +49,12 @@ struct KeptFactors {
     }
 };
 
+// The widest span beside zero that the CPU takes as it is. This is `Rounder::is_tight`.
+JUDGE_INLINE double widest_underflow() { return power_of_two(To::min_exponent - 2 * To::mantissa_bits - 14); }
+
 // It is NaN if the value may depend on a library function, since the CPU has other ones. Each widens a tail by 2^-47 or more.
 JUDGE_INLINE double cpus_value_of(Enclosure x, KeptFactors factors) {
-    const bool is_only_bounded = x.low == -1 && x.span().most < 0x1p-190;
+    const bool is_only_bounded = x.low == -1 && x.span().most < widest_underflow();
     if (!x.span().is_signed() || !(x.high - x.low < 0x1p-47 || is_only_bounded)) return not_a_number();
     const Ends ends = factors.are_kept ? factors.product : Ends::of(x);
     return copysign(0.5 * (ends.inner + ends.outer), x.head);

@@ -86,6 +86,8 @@ JUDGE_INLINE V any_power(V base, V power, V size) {
     const auto y = power.span();
     if (!x.is_signed() || !y.is_known) return V::unknown();
     if (y.is_zero() || x.is(1) || (x.is(-1) && y.is_infinite())) return V::exact(1);
+    // Even beside a NaN, an exponent of 0 or a base of 1 gives 1.
+    if ((x.is_nan() && !y.is_signed()) || (y.is_nan() && x.low() < 1 && x.high() > 1)) return V::unknown();
     if (x.is_nan() || !x.is_negative || !y.is_ordinary()) return size;
     if (!y.is_exact()) return V::unknown();
     if (y.most != trunc(y.most)) return x.is_ordinary() ? V::exact(not_a_number()) : size;

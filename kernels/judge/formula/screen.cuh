@@ -1,7 +1,9 @@
-// The screen of a formula, which has no digests. It is two kernels.
+// The screen of a formula, which has no digests. It has three stages.
 //
-// The first encloses every value quickly. It lists the suspects, and the *open* inputs, whose enclosures decide nothing.
-// The second encloses those tightly, and leaves to the CPU what is undecided even then.
+// `clear_runs` encloses each run of inputs as a whole, and clears those that have one result. `screen` encloses every other
+// value quickly. It lists the suspects, and the *open* inputs, whose enclosures decide nothing. `settle` encloses those
+// more tightly, and leaves to the CPU what is undecided even then. The first and the last are one kernel, so that their
+// enclosures are compiled once.
 #pragma once
 #include "ulpsweep/judge/certificate.cuh"
 #include "ulpsweep/judge/formula/op.cuh"
@@ -9,7 +11,7 @@
 namespace ulpsweep_judge {
 
 static_assert(RUN * WARP == PIECE_INPUTS, "each thread takes one run of its piece");
-// Between the kernels, the count of a piece holds its open inputs from this bit up. They fill the piece's list from its end.
+// After the first stage, the count of a piece has a bit for each run that is not cleared. After the second it holds the open inputs from this bit up. They fill the piece's list from its end.
 constexpr u32 OPEN_SHIFT = 16;
 
 // Whether every lane has plainly the right result.
@@ -102,18 +104,27 @@ struct Piece {
     }
 };
 
-// Clears this thread's run if it has one right result, and the subject has given that throughout.
-JUDGE_INLINE bool clears_run(const Piece& piece, const Formula<Quick>& formula, Sifted& own) {
+JUDGE_INLINE void clear_runs(const ScreenParams& p) {
+    const Piece piece{p};
     const u32 at = own_lane() * RUN;
     const Suspect of_first = piece.results(at);
-    const Expected expected = Expected::of(formula.at(last_operands_from(piece.first | at)));
     // A range has no gap between two patterns of one sign.
-    const bool is_swept = piece.sweeps(at) && piece.sweeps(at + RUN - 1);
-    if (!is_swept || !is_clear(piece.p, of_first, expected) || !piece.has_flat_results(at, of_first)) return false;
-    own.swept += RUN;
-    own.unconstrained += expected.is_free ? RUN : 0;
-    if (piece.checked / RUN == own_lane()) piece.offer_for_check(expected);
-    return true;
+    bool is_cleared = piece.sweeps(at) && piece.sweeps(at + RUN - 1) && piece.has_flat_results(at, of_first);
+    Sifted own{0};
+    if (is_cleared) {
+        const Wide last = last_operands_from(piece.first | at);
+        const Wide wide = wide_at<Formula>(piece.operands(at), last);
+        Expected expected = Expected::of(wide);
+        // An interval that reaches zero may have cancelled.
+        if (!expected.is_decided && last.is_known && wide.least <= 0) expected = Expected::of(tight_at<Formula>(piece.operands(at), last).value);
+        is_cleared = is_clear(p, of_first, expected);
+        own.swept = is_cleared ? RUN : 0;
+        own.unconstrained = is_cleared && expected.is_free ? RUN : 0;
+        if (is_cleared && piece.checked / RUN == own_lane()) piece.offer_for_check(expected);
+    }
+    const u32 runs = votes_for(!is_cleared);
+    if (own_lane() == 0) p.piece_counts[own_warp()] = runs;
+    own.certify(p.certificates[piece.tile]);
 }
 
 // Takes one input of each thread, where some are not plainly right. `open` is the warp's count of open inputs.
@@ -140,10 +151,12 @@ JUDGE_INLINE void sift(const Piece& piece, u32 at, Suspect suspect, Expected exp
 
 JUDGE_INLINE void screen(const ScreenParams& p) {
     const Piece piece{p};
+    u32 runs = from_lane(p.piece_counts[own_warp()], 0);
+    if (runs == 0) return;
     const auto formula = with_first_operands<Formula, Quick>(piece.operands(0));
     Sifted own{0};
     u32 open = 0;
-    for (u32 runs = votes_for(!clears_run(piece, formula, own)); runs != 0; runs &= runs - 1) {
+    for (; runs != 0; runs &= runs - 1) {
         const u32 start = (__ffs(runs) - 1) * RUN;
 #pragma unroll 1
         for (u32 at = start + own_lane(); at < start + RUN; at += WARP) {
@@ -151,7 +164,7 @@ JUDGE_INLINE void screen(const ScreenParams& p) {
             const Quick value = formula.at(last_operand<Quick>(piece.operands(at)));
             const bool is_plain = rounds_to<To>(value, suspect.got[0]) & (suspect.got[0] == suspect.got[LANES - 1]);
             if (any_votes_for(!is_plain | (at == piece.checked) | p.is_ranged)) {
-                sift(piece, at, suspect, Expected::of(value), own, open);
+                sift(piece, at, suspect, Expected::of(value).at(piece.operands(at)), own, open);
             } else {
                 own.swept += 1;
             }
@@ -172,7 +185,6 @@ JUDGE_INLINE void settle(const ScreenParams& p) {
     if (open == 0 || any_votes_for(certificate.undecided > MOST_UNDECIDED)) return;
 
     const u64 tile_first = p.first_inputs[tile];
-    const auto formula = with_first_operands<Formula, Enclosure>(operands_of(tile_first | piece % PIECES_PER_TILE * PIECE_INPUTS));
     Sifted own{min(counts % (1 << OPEN_SHIFT), PIECE_INPUTS - open)};
     u64 checked = 0;
 #pragma unroll 1
@@ -180,7 +192,11 @@ JUDGE_INLINE void settle(const ScreenParams& p) {
         // A thread that is past the end settles the last input again, and counts nothing.
         const bool is_present = done + own_lane() < open;
         Suspect suspect = p.list.read((piece + 1) * PIECE_INPUTS - open + min(done + own_lane(), open - 1), IS_WIDE);
-        const Expected expected = Expected::of(formula.at(last_operand<Enclosure>(operands_of(tile_first | suspect.offset))));
+        const Operands x = operands_of(tile_first | suspect.offset);
+        Expected expected{};
+        if (Quick::IS_SINGLE) expected = Expected::of(wide_at<Formula>(x, last_operand<Wide>(x)));
+        if (!expected.is_decided) expected = Expected::of(tight_at<Formula>(x, last_operand<Wide>(x)).value);
+        expected = expected.at(x);
         suspect.want = expected.bits;
         own.swept += is_present;
         own.unconstrained += is_present && expected.is_free;

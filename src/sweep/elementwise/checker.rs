@@ -19,6 +19,20 @@ use crate::{Error, Result};
 /// A thread gives up after this many undecided inputs, since each has cost it every precision.
 const MOST_UNDECIDED: u64 = 1 << 16;
 
+impl Judge {
+    /// Fails if a thread has met too many undecided inputs, of which `example` is one.
+    pub(crate) fn tolerate_undecided(&self, count: u64, example: u64) -> Result<()> {
+        if count <= MOST_UNDECIDED {
+            return Ok(());
+        }
+        Err(Error::Unfinished(format!(
+            "the formula cannot be decided at more than {MOST_UNDECIDED} inputs, such as {}; \
+             simplify it, or leave them out with --range",
+            self.function.numbering().show(example)
+        )))
+    }
+}
+
 /// Cuts `span` into chunks. Vectors take only aligned groups, so a ragged start is a chunk of its own.
 fn chunks(span: Range<u64>) -> impl Iterator<Item = Range<u64>> {
     let aligned = span.start.checked_next_multiple_of(LANES as u64).map_or(span.end, |input| input.min(span.end));
@@ -137,12 +151,8 @@ impl<'a, C: Cell> Checker<'a, C> {
             };
             self.recorder.count_unconstrained(unconstrained);
             self.recorder.count_inputs(count - unconstrained - self.undecided.len() as u64);
-            if !self.undecided.is_empty() && self.recorder.count_undecided(&self.undecided) > MOST_UNDECIDED {
-                let example = self.judge.function.numbering().show(self.undecided[0]);
-                return Err(Error::Unfinished(format!(
-                    "the formula cannot be decided at more than {MOST_UNDECIDED} inputs, such as {example}; \
-                     simplify it, or leave them out with --range"
-                )));
+            if let Some(&example) = self.undecided.first() {
+                self.judge.tolerate_undecided(self.recorder.count_undecided(&self.undecided), example)?;
             }
         }
         Ok(None)

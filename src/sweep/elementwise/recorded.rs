@@ -78,6 +78,12 @@ impl Engine<'_> {
                     recorder.count_undecided(&[input]);
                     continue;
                 }
+                Ok(zero) if function.op.differentiated_by().is_some() && function.to.is_zero(zero) => {
+                    // Either sign is right, and a digest must have the one that a sweep of the whole tile finds.
+                    let mut swept = [0u32];
+                    Cell::check(function, Level::best(), input, &[0], &mut swept)?;
+                    swept[0].into()
+                }
                 want => want?,
             };
             recorder.count_unconstrained((function.leeway(&operands) == Some(Leeway::Any)).into());

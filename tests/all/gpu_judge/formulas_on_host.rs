@@ -6,7 +6,7 @@ use ulpsweep::float::{Format, Rounding};
 use ulpsweep::gpu_judge::{Basis, Kernels};
 use ulpsweep::hash::mix;
 use ulpsweep::reference::formula::{Derivative, Formula, Goal, OneSided};
-use ulpsweep::reference::{Function, Op};
+use ulpsweep::reference::{Cell, Function, Level, Op};
 use ulpsweep::sweep::Rule;
 
 use super::on_host::{compile_for_host, disagreement, seeded_input};
@@ -45,10 +45,14 @@ fn input(function: Function, seed: u64) -> u64 {
         let random = mix(seed << 2 | place);
         function.format.round(((random % 4096) as f64 - 2048.0) / f64::from(1 << ((random >> 32) % 12)))
     };
+    let [ten, nan] = [function.format.round(10.0), function.format.nan()];
+    let with = |operands: [u64; 3]| function.numbering().input(&operands[..function.op.arity() as usize]);
     match seed % 3 {
+        // A tenth of ten is inexact on the way to 1, and 1 to the power of NaN is 1.
+        _ if seed < 2 => with([[ten, nan, nan], [nan, ten, ten]][seed as usize]),
         0 => seeded_input(function, seed),
         1 => mix(seed) % function.numbering().inputs(),
-        _ => function.numbering().input(&[1, 2, 3].map(moderate)[..function.op.arity() as usize]),
+        _ => with([1, 2, 3].map(moderate)),
     }
 }
 
@@ -79,7 +83,15 @@ fn wrong_enclosure(function: Function, library: &Library) -> Option<String> {
             let misses = is_in_range && !(own.low - slack..=own.high + slack).contains(&value);
             misses || own.is_decided != 0 && rule.classify(to, own.bits.into(), to.round_by(rounding, value)).is_some()
         };
-        if all.iter().any(is_wrong) {
+        // A digest holds the sign of a gradient's zero, so that must be the sign that a sweep finds.
+        let has_other_zero = |own: &Enclosed| {
+            let mut swept = [0u32];
+            own.is_decided != 0
+                && to.is_zero(own.bits.into())
+                && Cell::check(function, Level::best(), input, &[0], &mut swept).is_ok()
+                && swept != [own.bits]
+        };
+        if all.iter().any(is_wrong) || all[1..].iter().any(has_other_zero) {
             return Some(format!("{name} at {operands:x?} is {value:e}, and not {all:x?}"));
         }
         // The sign of a gradient's zero need not be known.
@@ -115,6 +127,11 @@ fn usual_formulas_are_enclosed_and_judged_as_on_the_cpu() {
         function("atan2(a, b) + hypot(a, b) * fmod(a, b)", "f16", None),
         function("where(a <= b, asin(a) + acosh(b), sin(a) * cbrt(b) + round(a))", "f16", None),
         function("log10(a) + exp2(-abs(b)) + asinh(b) + log2p1(a)", "f16", None),
+        function("(0.1 * a) ^ b", "f16", None),
+        function("a ^ (0.1 * b - 1)", "f16", None),
+        function("log(1 + exp(a)) * (1 + erf(b)) * (1 - erf(b))", "f16", None),
+        function("0.5 * x * (1 + tanh(0.8 * (x + 0.04 * x^3)))", "f32", Some(0)),
+        function("a / (1 + exp(-b))", "bf16", Some(1)),
         cast("a / b", "f16", "e4m3", false),
         cast("a * b", "bf16", "e5m2", true),
         cast("a * b", "f32", "e4m3fnuz", false),

@@ -53,7 +53,7 @@ pub fn compile_for_host(build: Build, case: &str, edit: impl Fn(String) -> Strin
     unsafe { Library::new(scratch.path("rule.so")) }.unwrap()
 }
 
-fn judges(function: Function) -> Vec<Judge> {
+pub fn judges(function: Function) -> Vec<Judge> {
     let strict = Rule::default();
     let rules = [
         strict,

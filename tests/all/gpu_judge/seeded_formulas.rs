@@ -1,9 +1,12 @@
-//! Seeded formulas, whose texts are C++ too, given `tests/cases/subjects/dual.cuh`.
+//! Seeded formulas of one to three operands.
 
 use ulpsweep::hash::mix;
 
 /// The forms of one operand and of two. Their operands are `X` and `Y`.
-const UNARY: [&str; 25] = [
+const UNARY: [&str; 28] = [
+    "log(1 + exp(-abs(X)))",
+    "(1 + erf(X))",
+    "bf16(X)",
     "(-X)",
     "abs(X)",
     "sqrt(abs(X))",

@@ -12,7 +12,7 @@ struct Enclosed {
 template <class V>
 Enclosed enclosed(Operands x, V last) {
     const auto span = with_first_operands<Formula, V>(x).at(last).span();
-    const Expected expected = Expected::of(span);
+    const Expected expected = Expected::of(span).at(x);
     // The quick test must pass no other result than the decided one.
     for (const u32 other : {expected.bits - 1, expected.bits, expected.bits + 1, expected.bits ^ To::sign_bit, POISON}) {
         if (rounds_to<To>(span, other) && (other != expected.bits || !expected.is_decided)) return {1, 0, other, true};

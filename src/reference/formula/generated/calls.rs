@@ -25,11 +25,13 @@ pub struct Definitions {
     /// Each comes after those that it calls.
     functions: Vec<Definition>,
     /// The functions whose bodies are being written.
-    unfinished: Vec<&'static str>,
+    unfinished: Vec<&'static UnaryFunction>,
 }
 
+/// It is named after its place, since a function's own name may be a pattern such as `1 + erf(x)`.
 struct Definition {
-    name: String,
+    function: &'static UnaryFunction,
+    is_inner: bool,
     body: String,
     calls: usize,
 }
@@ -46,24 +48,28 @@ impl Definitions {
             Some(HandCoded::Exp) => return Ok(format!("exponential({argument})")),
             _ => {}
         }
-        let is_inner = self.unfinished.contains(&function.name);
-        let name = format!("{}_{}", if is_inner { "direct" } else { "call" }, function.name);
-        if !self.functions.iter().any(|own| own.name == name) {
-            self.unfinished.push(function.name);
-            let body = self.body(function, if is_inner { &[] } else { function.local_formulas() })?;
-            self.unfinished.pop();
-            self.functions.push(Definition { name: name.clone(), body, calls: 0 });
-        }
-        self.functions.iter_mut().filter(|own| own.name == name).for_each(|own| own.calls += 1);
-        Ok(format!("{name}({argument})"))
+        let is_inner = self.unfinished.contains(&function);
+        let known = self.functions.iter().position(|own| own.function == function && own.is_inner == is_inner);
+        let place = match known {
+            Some(place) => place,
+            None => {
+                self.unfinished.push(function);
+                let body = self.body(function, if is_inner { &[] } else { function.local_formulas() })?;
+                self.unfinished.pop();
+                self.functions.push(Definition { function, is_inner, body, calls: 0 });
+                self.functions.len() - 1
+            }
+        };
+        self.functions[place].calls += 1;
+        Ok(format!("function_{place}({argument})"))
     }
 
     /// A function that is called from several places is compiled only once.
     pub fn text(&self) -> String {
         let library = self.library.iter().map(|name| format!("JUDGE_LIBRARY({name})\n"));
-        let functions = self.functions.iter().map(|Definition { name, body, calls }| {
+        let functions = self.functions.iter().enumerate().map(|(place, Definition { function, body, calls, .. })| {
             let linkage = if *calls == 1 { "JUDGE_INLINE" } else { "JUDGE_OUTLINE" };
-            format!("template <class V>\n{linkage} V {name}(V x) {{\n{body}}}\n")
+            format!("// {}\ntemplate <class V>\n{linkage} V function_{place}(V x) {{\n{body}}}\n", function.name)
         });
         library.chain(functions).collect()
     }

@@ -197,6 +197,9 @@ fn pow<const N: usize>(level: Level, base: &LaneArray<N>, power: &LaneArray<N>) 
                 Enclosure::exact(f_pow(a.head, b.head))
             }
             _ if b.head == 0.0 => Enclosure::exact(1.0),
+            // Even beside a NaN, an exponent of 0 or a base of 1 gives 1.
+            _ if a.head.is_nan() && !b.is_signed() => Enclosure::UNKNOWN,
+            _ if b.head.is_nan() && a.bounds()[0] < 1.0 && a.bounds()[1] > 1.0 => Enclosure::UNKNOWN,
             _ if a.head.is_nan() || a.head.is_sign_positive() || b.is_special() => size,
             _ if !b.is_exact() => Enclosure::UNKNOWN,
             _ if b.head.fract() != 0.0 => Enclosure::NAN,

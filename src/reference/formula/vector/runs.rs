@@ -179,13 +179,14 @@ impl Rounded {
             _ if self.is_tabulated(place) => self.entry(id, operands[place]),
             _ if place == self.last => operand(value()),
             _ if matches!(graph.node(id), Node::Operand(_)) && value().is_finite() => operand(value()),
-            _ => self.tightest(id, value()),
+            _ => self.part(id, value()),
         }
     }
 
     /// The value of a part, where its one operand has this value.
-    fn tightest(&self, id: Id, x: f64) -> Enclosure {
-        tightest(&self.formula.graph, id, &[x; MOST_OPERANDS].map(HeadTail::from))
+    fn part(&self, id: Id, x: f64) -> Enclosure {
+        let quick = enclosure_at(&self.formula.graph, id, operand(x));
+        if is_tight(quick) { quick } else { tightest(&self.formula.graph, id, &[x; MOST_OPERANDS].map(HeadTail::from)) }
     }
 
     fn given_in_run(&self, function: Function, level: Level, first: u64, id: Id) -> LaneVector<LANES> {
@@ -209,12 +210,8 @@ impl Rounded {
     }
 
     pub(super) fn entry(&self, id: Id, bits: u64) -> Enclosure {
-        self.tables[id].entries.get(bits, || {
-            let graph = &self.formula.graph;
-            let x = self.signature.format(graph.uses(id).only().expect("it has one operand")).decode(bits);
-            let quick = enclosure_at(graph, id, operand(x));
-            if is_tight(quick) { quick } else { self.tightest(id, x) }
-        })
+        let format = || self.signature.format(self.formula.graph.uses(id).only().expect("it has one operand"));
+        self.tables[id].entries.get(bits, || self.part(id, format().decode(bits)))
     }
 }
 

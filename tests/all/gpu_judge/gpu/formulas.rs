@@ -1,82 +1,7 @@
 //! The GPU's judge of formulas, held to the CPU's.
 
-use ulpsweep::report::{JudgedOn, SweepResult};
-
 use super::{RULES, SpoiledSuite, with_both_judges};
-use crate::gpu_judge::seeded_formulas::seeded_formula;
-use crate::support::{Scratch, repository, timeless};
-
-/// The entry of a suite whose subject works a formula or its gradient out in f64. One that is spoiled gets many results wrong.
-fn entry(seed: usize, by: Option<usize>, is_spoiled: bool) -> String {
-    let arity = [2, 2, 3, 2, 1][seed % 5];
-    let text = seeded_formula(seed as u64, arity);
-    let format = if arity == 1 { "f32" } else { ["f16", "bf16", "bf16", "f32"][seed % 4] };
-    let names = &["a", "b", "c"][..arity];
-    let each = |of: &dyn Fn(usize, &str) -> String| {
-        names.iter().enumerate().map(|(place, name)| of(place, name)).collect::<Vec<_>>().join(", ")
-    };
-    let parameters = each(&|_, name| format!("dual::Dual {name}"));
-    let read = if is_spoiled { "read" } else { "float" };
-    let arguments = each(&|place, name| format!("{{{read}({name}), {:?}}}", f64::from(by == Some(place))));
-    let part = if by.is_some() { "slope" } else { "value" };
-    let mut subject = format!("T([]({parameters}) {{ return {text}; }}({arguments}).{part})");
-    if is_spoiled {
-        subject = format!("spoiled({subject}, pattern(a) << 32 | pattern({}))", names[arity - 1]);
-    }
-    let range = range(seed, format, arity);
-    let gradient = by.map_or(String::new(), |by| format!("grad = '{}'", names[by]));
-    let rule = RULES[(seed / 3 + usize::from(is_spoiled)) % RULES.len()];
-    let header = repository("tests/cases/subjects/dual.cuh");
-    format!(
-        "[[sweep]]\nop = 'f{seed}'\ndefine = '{text}'\nformat = '{format}'\nrange = '{range}'\ncuda = '{subject}'\n\
-         include = {header:?}\nmacro = 'SEED={seed}'\n{gradient}\n{rule}\n"
-    )
-}
-
-/// The first operand takes turns: it is tiny, near one, negative, and huge. The last of several takes every value.
-fn range(seed: usize, format: &str, arity: usize) -> String {
-    let places: [u64; 4] = match format {
-        "f16" => [0x0000, 0x3c00, 0xc533, 0x7bff],
-        "bf16" => [0x0000, 0x3f80, 0xbc97, 0x7f7f],
-        _ => [0x3300_0000, 0x3f80_0000, 0xc0a0_0000, 0x42c0_0000],
-    };
-    let first = places[seed / 5 % 4];
-    match (arity, format) {
-        (1, _) => format!("{first:#x}..{:#x}", first + 0xf_ffff),
-        (2, "f32") => format!("a={first:#x}"),
-        (2, _) => format!("a={first:#x}..{:#x}", first + 1),
-        _ => format!("a={:#x},b={:#x}", first + 1, places[1 + seed % 2]),
-    }
-}
-
-#[test]
-#[ignore = "needs a GPU"]
-fn two_hundred_seeded_formulas_and_their_gradients_are_judged_alike() {
-    let of_seed = |seed: usize| {
-        let by = if seed % 5 == 4 { 0 } else { seed / 2 % 2 };
-        [None, Some(by)].map(|by| entry(seed, by, false) + &entry(seed, by, true))
-    };
-    let scratch = Scratch::new();
-    scratch.write("suite.toml", (0..200).flat_map(of_seed).collect::<String>());
-    // Some formulas cannot be decided everywhere, so a sweep may have any verdict.
-    let [on_gpu, on_cpu] = ["gpu", "cpu"].map(|judge| {
-        scratch.run(&format!("run --suite suite.toml --judge {judge} --out {judge}"));
-        timeless(scratch.report(judge))
-    });
-    let differs = |(mut on_gpu, on_cpu): (SweepResult, &SweepResult)| {
-        let is_right_judge = on_gpu.findings.judged_on == JudgedOn::Gpu || on_cpu.stop.is_some();
-        on_gpu.findings.judged_on = JudgedOn::Cpu;
-        let counts = [&on_gpu, on_cpu].map(|own| own.findings.tally.counts);
-        let described = format!("{}: {} {} {counts:?}", on_cpu.label.sweep, on_gpu.reason(), on_gpu.findings.note);
-        (!is_right_judge || on_gpu != *on_cpu).then_some(described)
-    };
-    let differing: Vec<String> = on_gpu.into_iter().zip(&on_cpu).filter_map(differs).collect();
-    assert!(differing.is_empty(), "{}", differing.join("\n"));
-    let failing = on_cpu.iter().filter(|sweep| sweep.findings.tally.counts.failing > 0).count();
-    let stopped = on_cpu.iter().filter(|sweep| sweep.stop.is_some()).count();
-    println!("{failing} sweeps fail, and {stopped} have no verdict");
-    assert!(on_cpu.len() == 800 && (300..700).contains(&failing) && stopped < 80);
-}
+use crate::support::Scratch;
 
 #[test]
 #[ignore = "needs a GPU"]
@@ -119,7 +44,10 @@ fn a_subject_that_is_wrong_in_one_way_along_a_flat_part_is_judged_alike() {
         "--define b*tanh(a/b) --format bf16 --range a=1..1.5",
         "--define silu(a)*b --format f16 --range a=4000..5000",
         "--define silu(a)*b --format bf16 --grad a --range a=-1e-20..-1e-21",
-        "--op exp,exp2,cos,cosh --format f32 --range -4e-9..-1e-10",
+        "--op exp --format f32 --range -4e-9..-1e-9",
+        "--op exp2 --format f32 --range -4e-9..-1e-9",
+        "--op cos --format f32 --range -4e-9..-1e-9",
+        "--op cosh --format f32 --range -4e-9..-1e-9",
         "--op tanh --format f32 --range 10..40",
         "--op erf --format f32 --range -8..-4",
         "--define atan(x)/pi --format f32 --range 1e20..2e21",

@@ -2,6 +2,7 @@
 
 mod formulas;
 mod planted;
+mod seeded;
 mod single;
 mod small_formats;
 
@@ -166,9 +167,11 @@ fn a_subject_is_judged_alike_against_another() {
         }
     }
     suite.add("op = 'add'\nformat = 'f16'\nrange = 'a=1'\nagainst = 'cuda'\ncuda = 'spoiled(a + b, pattern(b))'", "");
-    suite.check();
-
     let scratch = Scratch::new();
+    scratch.write("suite.toml", suite.text);
+    let sweeps = with_both_judges(&scratch, "--suite suite.toml", 1);
+    assert!(sweeps.len() == suite.entries && sweeps.iter().all(|sweep| sweep.findings.tally.counts.differing > 1000));
+
     scratch.write(
         "lazy.cuh",
         "__device__ __half lazy(__half x) { if (x == __half(3)) asm volatile(\"exit;\"); return x; }",
