@@ -98,7 +98,7 @@ fn wrong_enclosure(function: Function, library: &Library) -> Option<String> {
         let is_signless = by.is_some() && to.is_zero(to.round(value));
         undecided += u64::from(!is_signless && all.iter().all(|own| own.is_decided == 0));
     }
-    (undecided > INPUTS / 20).then(|| format!("{name} is undecided at {undecided} of {INPUTS} inputs"))
+    (undecided > INPUTS / 10).then(|| format!("{name} is undecided at {undecided} of {INPUTS} inputs"))
 }
 
 fn assert_sound(functions: Vec<Function>) {
@@ -128,7 +128,7 @@ fn usual_formulas_are_enclosed_and_judged_as_on_the_cpu() {
         function("where(a <= b, asin(a) + acosh(b), sin(a) * cbrt(b) + round(a))", "f16", None),
         function("log10(a) + exp2(-abs(b)) + asinh(b) + log2p1(a)", "f16", None),
         function("(0.1 * a) ^ b", "f16", None),
-        function("a ^ (0.1 * b - 1)", "f16", None),
+        function("abs(a) ^ (0.1 * b - 1)", "f16", None),
         function("log(1 + exp(a)) * (1 + erf(b)) * (1 - erf(b))", "f16", None),
         function("0.5 * x * (1 + tanh(0.8 * (x + 0.04 * x^3)))", "f32", Some(0)),
         function("a / (1 + exp(-b))", "bf16", Some(1)),

@@ -12,12 +12,12 @@ struct Enclosed {
 template <class V>
 Enclosed enclosed(Operands x, V last) {
     const auto span = with_first_operands<Formula, V>(x).at(last).span();
-    const Expected expected = Expected::of(span).at(x);
+    const Expected expected = Expected::of(span);
     // The quick test must pass no other result than the decided one.
     for (const u32 other : {expected.bits - 1, expected.bits, expected.bits + 1, expected.bits ^ To::sign_bit, POISON}) {
         if (rounds_to<To>(span, other) && (other != expected.bits || !expected.is_decided)) return {1, 0, other, true};
     }
-    return {span.is_known ? span.low() : -infinite(), span.is_known ? span.high() : infinite(), expected.bits, expected.is_decided};
+    return {span.is_known ? span.low() : -infinite(), span.is_known ? span.high() : infinite(), expected.bits, expected.at(x).is_decided};
 }
 
 // The enclosure of the input's whole run comes first, and then ever tighter ones of the input alone.

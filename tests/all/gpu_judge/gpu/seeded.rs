@@ -19,7 +19,7 @@ const FORMULAS: usize = 200;
 /// A copy of this test that has this variable only compiles. It says which share of the judges.
 const SHARE: &str = "ULPSWEEP_TEST_SHARE";
 
-/// The function of a seed, as a sweep of one tile numbers it, and that sweep's domain.
+/// The function of a seed, as a narrow sweep numbers it, and that sweep's domain.
 fn case(seed: usize, is_gradient: bool) -> (Function, Domain) {
     let arity = [2, 2, 3, 2, 2, 2, 3, 2, 2, 2, 1][seed % 11];
     let format = if arity == 1 { "f32" } else { ["f16", "bf16", "bf16", "f32"][seed % 4] };
@@ -32,7 +32,7 @@ fn case(seed: usize, is_gradient: bool) -> (Function, Domain) {
 
 fn compiled(function: Function) -> Image {
     let cuda = &backend().cuda;
-    let arch = std::env::var("DRY").or_else(|_| cuda.arch_or_own(None)).unwrap();
+    let arch = cuda.arch_or_own(None).unwrap();
     cuda.compile_cached(&Kernels::build(Basis::Enclosure, function, 1, arch)).unwrap()
 }
 
@@ -117,25 +117,26 @@ impl Resident for Recorded {
     }
 }
 
-/// Describes how the judges differ on a function, for a sound subject and a faulty one. Each takes the next rule.
+/// Describes how the judges differ on one tile of a function, for a sound subject and a faulty one. Each takes the next rule.
 fn differences(seed: usize, function: Function, domain: &Domain) -> Vec<String> {
     let definition = function.op.formula().unwrap();
-    let tile = domain.tile(0);
+    let index = seed as u64 % domain.tiles();
+    let tile = domain.tile(index);
     let mut right = vec![0u32; (tile.end - tile.start) as usize];
-    for span in domain.spans(0) {
+    for span in domain.spans(index) {
         let places = (span.start - tile.start) as usize..(span.end - tile.start) as usize;
         definition.fill(function, Level::best(), span.start, &mut right[places]);
     }
 
-    let gpu_judge = || GpuJudge::open(&backend().cuda, Basis::Enclosure, function, 1, &compiled(function));
-    let gpu_judge = std::env::var("DRY").is_err().then(|| gpu_judge().unwrap().without_samples());
+    let gpu_judge = GpuJudge::open(&backend().cuda, Basis::Enclosure, function, 1, &compiled(function));
+    let gpu_judge = gpu_judge.unwrap().without_samples();
     let judges = judges(function);
     let difference = |is_faulty: bool| {
         let judge = &judges[(seed + usize::from(is_faulty)) % judges.len()];
         let subject = Recorded::new(function, tile.start, &right, is_faulty);
         let engine = Engine::new(judge, domain, &subject);
-        let on_cpu = engine.run(0..1, &|_| ()).map_err(|error| error.to_string());
-        let judged = gpu_judge.as_ref()?.run(&engine, PerSubject::alone(&subject), 0..1, &|_| ());
+        let on_cpu = engine.run(index..index + 1, &|_| ()).map_err(|error| error.to_string());
+        let judged = gpu_judge.run(&engine, PerSubject::alone(&subject), index..index + 1, &|_| ());
         let on_gpu = judged.map(|judged| judged.tally).map_err(|error| error.to_string());
         let what = match (&on_gpu, &on_cpu) {
             (Err(_), Err(_)) => return None,
