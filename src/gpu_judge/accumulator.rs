@@ -26,6 +26,10 @@ const FLOOD_CANDIDATES: u64 = 8 * POOL_CANDIDATES as u64;
 /// The GPU *refers* a suspect to the CPU if its verdict is too close to call. They wait until there are this many.
 const REFERRED_TOGETHER: usize = 8192;
 
+/// In a sampled tile, and in a sweep of up to this many inputs, the CPU ranks all errors that are too close for the GPU's
+/// bounds. In a larger sweep the GPU works out the CPU's own values where it can.
+const RANKED_ON_CPU: u64 = 1 << 21;
+
 /// A list of suspects that a screen kernel has written to a workspace.
 pub struct Listed<'a> {
     pub list: SuspectList,
@@ -109,7 +113,7 @@ impl<'a> Accumulator<'a> {
     /// Counts the suspects of some tiles, and adds their candidates to the shortlist.
     ///
     /// While the thresholds are low, there may be more candidates than the GPU can hand back. It is then asked for a random
-    /// share of them, which raises the thresholds for the rest. If too many remain, it gives them up, unless the list is gapless.
+    /// share of them, which raises the thresholds for the rest. If that hardly helps, it gives them up, unless the list is gapless.
     pub fn count(
         &mut self,
         workspace: &mut Workspace,
@@ -128,13 +132,18 @@ impl<'a> Accumulator<'a> {
         let mut batch_sums = self.launch(workspace, stream, listed, shortlist, &numbers, true)?;
         let referred_count = self.add_sums(listed, &batch_sums)?;
         let mut referred_so_far = 0;
+        let mut remained = u64::MAX;
         let may_give_up = referred_count == 0 && !listed.is_gapless && matches!(self.purpose, Purpose::Sweep);
         if referred_count > FLOOD_CANDIDATES {
             self.counting.declare_flood();
         }
         loop {
-            if may_give_up && numbers.start > 0 && batch_sums.candidate_count > FLOOD_CANDIDATES {
-                return Ok(Candidates::TooMany);
+            if numbers.end == NUMBERS {
+                let has_shrunk = batch_sums.candidate_count <= FLOOD_CANDIDATES.max(remained / 2);
+                if may_give_up && !has_shrunk {
+                    return Ok(Candidates::TooMany);
+                }
+                remained = batch_sums.candidate_count;
             }
             if batch_sums.candidate_count > POOL_CANDIDATES as u64 {
                 let share = (numbers.end - numbers.start) * (POOL_CANDIDATES as u64 / 2) / batch_sums.candidate_count;
@@ -192,8 +201,7 @@ impl<'a> Accumulator<'a> {
             candidates: workspace.candidates.address(),
             first_number: numbers.start as u32,
             last_number: (numbers.end - 1) as u32,
-            // The rows of a sampled tile must be the CPU's, so they rest on no assumption.
-            ranks_as_cpu: matches!(self.purpose, Purpose::Sweep).into(),
+            ranks_as_cpu: (matches!(self.purpose, Purpose::Sweep) && self.counting.planned > RANKED_ON_CPU).into(),
             thresholds: locked(shortlist).thresholds,
             rule: self.counting.rule,
         };

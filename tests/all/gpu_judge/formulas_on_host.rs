@@ -151,6 +151,36 @@ fn seeded_formulas_and_their_gradients_are_enclosed_and_judged_as_on_the_cpu() {
     assert_sound((0..12).flat_map(seeded).collect());
 }
 
+/// Along a flat part, the order of the rows rests on the last bits of these values.
+#[test]
+fn the_values_that_rank_errors_along_a_flat_part_are_the_cpus_to_the_last_bit() {
+    let functions = [
+        function("b * tanh(a / b)", "bf16", None),
+        function("gelu(a + b)", "bf16", None),
+        function("silu(a) * b", "bf16", None),
+        function("silu(a) * b", "f32", None),
+        function("(1 - a) * (1 + erf(b))", "bf16", Some(0)),
+        function("maximum(relu(a), cos(clamp(b, -9, 9)))", "bf16", None),
+        function("x * sigmoid(1.702 * x)", "f32", None),
+    ];
+    let fault = |function: Function| {
+        let library = compile(function, |text| text);
+        // SAFETY: `formula.cpp` defines the function with this signature.
+        let on_gpu = unsafe { library.get::<extern "C" fn(u64) -> f64>(b"value_as_on_cpu") }.unwrap();
+        let is_near_a_result =
+            |value: f64| function.to.ulps(function.to.decode(function.to.round(value)), value) < 1e-9;
+        let both = |input| [on_gpu(input), function.truth(function.operands(input)).value];
+        let inputs = (0..INPUTS).map(|seed| input(function, seed));
+        let known: Vec<u64> =
+            inputs.filter(|&input| on_gpu(input).abs() > 1e-45 && is_near_a_result(on_gpu(input))).collect();
+        let wrong: Vec<_> = known.iter().map(|&input| (input, both(input))).filter(|(_, [x, y])| x != y).collect();
+        let text = function.op.formula().unwrap().text();
+        (known.len() < 500 || !wrong.is_empty())
+            .then(|| format!("{text}: {} of {}, {:x?}", wrong.len(), known.len(), wrong.first()))
+    };
+    assert_eq!(functions.into_par_iter().filter_map(fault).collect::<Vec<_>>(), [""; 0]);
+}
+
 #[test]
 fn a_fault_in_the_generated_reference_is_found() {
     let faults = [

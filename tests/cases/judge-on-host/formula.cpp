@@ -28,3 +28,5 @@ extern "C" void enclose(u64 input, Enclosed* all) {
     all[2] = enclosed(x, last_operand<Interval<double>>(x));
     all[3] = enclosed(x, last_operand<Enclosure>(x));
 }
+
+extern "C" double value_as_on_cpu(u64 input) { return cpus_value(operands_of(input)); }

@@ -74,10 +74,11 @@ impl Statements<'_> {
                 text += &format!("if ({test}.span().is_zero()) {no} else if ({test}.span().is_signed()) {yes}\n");
             }
             text.extend(self.limits(id));
-            if let Some(Product { of_row, of_column, .. }) = self.product
+            if let Some(Product { of_row, of_column, guard }) = self.product
                 && *self.graph.node(id) == Node::Binary(Binary::Arithmetic(Mul), of_row, of_column)
             {
-                text += &format!("factors.keep(v{of_row}, v{of_column});\n");
+                let condition = guard.map_or("true".into(), |guard| format!("v{guard}.span().is_ordinary()"));
+                text += &format!("if ({condition}) factors.keep(v{of_row}, v{of_column});\n");
             }
         }
         Ok(text)

@@ -171,8 +171,8 @@ fn a_formulas_screen_that_skips_inputs_goes_to_the_cpu() {
     let fixture =
         Fixture::of(Function::new(Op::defined(Op::UNNAMED, "a + b").unwrap(), F16), ONE_WRONG, "a=0x3b80..0x3c9f");
     fixture.assert_repaired(&fixture.sound_gpu(), 0);
-    let skipping = format!("if (piece_first == {INPUT}) return; Sifted own{{0}};");
-    fixture.assert_repaired(&fixture.gpu_with("Sifted own{0};", &skipping), 1);
+    let skipping = format!("if (piece.first == {INPUT}) return; u32 open = 0;");
+    fixture.assert_repaired(&fixture.gpu_with("u32 open = 0;", &skipping), 1);
     fixture.assert_repaired(
         &fixture.gpu_with(
             "add_to(certificate.suspects, suspects);\n        add_to(certificate.poisoned",

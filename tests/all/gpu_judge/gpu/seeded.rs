@@ -1,6 +1,8 @@
 //! Two hundred seeded formulas and their gradients, which both judges must judge alike under every rule.
 
 use std::process::Command;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 use ulpsweep::Result;
@@ -174,13 +176,18 @@ fn two_hundred_seeded_formulas_and_their_gradients_are_judged_alike() {
         let output = copy.args(["--ignored", "--exact", &name]).env(SHARE, share.to_string()).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
     });
-    println!("compiled");
+    println!("The judges are compiled.");
 
-    // Each sweep on the GPU holds 1.4 GiB, so only a few run at once.
-    let mut differing = 0;
-    for some in cases.chunks(8) {
-        let found = some.par_iter().flat_map(|(seed, (function, domain))| differences(*seed, *function, domain));
-        differing += found.inspect(|own| println!("{own}")).count();
-    }
+    let next = AtomicUsize::new(0);
+    let work = || {
+        let own = std::iter::from_fn(|| cases.get(next.fetch_add(1, Relaxed)));
+        let found = own.flat_map(|(seed, (function, domain))| differences(*seed, *function, domain));
+        found.inspect(|own| println!("{own}")).count()
+    };
+    // Each of these threads holds 1.4 GiB of the GPU's memory. They wait for rayon, and so cannot be its own.
+    let differing: usize = std::thread::scope(|scope| {
+        let threads: Vec<_> = (0..shares.min(12)).map(|_| scope.spawn(work)).collect();
+        threads.into_iter().map(|thread| thread.join().unwrap()).sum()
+    });
     assert_eq!(differing, 0);
 }
