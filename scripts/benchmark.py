@@ -13,10 +13,13 @@ import json
 import os
 import statistics
 import subprocess
+import sys
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import torch
 from torch.nn.functional import gelu
@@ -56,6 +59,7 @@ FAULTY: dict[str, Entry] = {
     "f16 add through f32, `--against cuda`": {**F16_ADD, "cuda": "float(a) + float(b)", "against": "cuda"},
     "f16 pow, `--use_fast_math`": {**FAST_POW, "format": "f16"},
     "bf16 pow, `--use_fast_math` and `--ftz`": {**FAST_POW, "format": "bf16", "ftz": True},
+    "f32 exp, given 0": {"op": "exp", "format": "f32", "cuda": "0.0f"},
     "a bf16 multiply that truncates": {"op": "mul", "format": "bf16", "cuda": TRUNCATES},
     "f32 to f16, rounded toward zero": {"op": "convert", "format": "f32", "to": "f16", "cuda": "__float2half_rz(a)"},
 }
@@ -90,8 +94,6 @@ QUANTISERS: dict[str, Entry] = {
 OTHERS_IN_F32: dict[str, Entry] = {
     "exp, `--use_fast_math`": {"op": "exp", "on": "cuda", "flag": "--use_fast_math"},
     "sin, `--use_fast_math`": {"op": "sin", "on": "cuda", "flag": "--use_fast_math"},
-    "swiglu, given `a / (1 + expf(-a)) * b`": {"op": "swiglu", "cuda": "a / (1 + expf(-a)) * b"},
-    "exp, given 0": {"op": "exp", "cuda": "0.0f"},
 }
 
 
@@ -141,12 +143,45 @@ def spread(rows: list[Row]) -> str:
 
 
 def peer(ulpsweep: Ulpsweep) -> None:
-    entries: list[Entry] = [{"op": "add,pow,atan2", "format": "f16", "on": "cuda"}]
+    entries: list[Entry] = [
+        {"op": "add,pow,atan2", "format": "f16", "on": "cuda"},
+        {"op": "exp", "format": "f32", "on": "cuda"},
+    ]
     rows = []
-    for ours, on_cpu in zip(ulpsweep.sweeps(entries), ulpsweep.sweeps(entries, "--judge=cpu"), strict=True):
-        theirs = script_seconds(getattr(torch, ours["op"]), torch.float16, 2)
-        rows.append([ours["op"], shown(ours), f"{theirs:.3f} s", f"{theirs / ours['seconds']:.1f}", shown(on_cpu)])
-    table(["f16 op on `cuda`", "ulpsweep", "the script", "times as fast", "`--judge cpu`"], rows)
+    for ours, on_cpu in zip(ulpsweep.sweeps(entries), ulpsweep.sweeps(entries, "--judge=cpu", repeats=1), strict=True):
+        op, format = ours["op"], ours["format"]
+        theirs = script_seconds(getattr(torch, op), DTYPES[format], 1 if op == "exp" else 2)
+        rows.append(
+            [f"{format} {op}", shown(ours), f"{theirs:.3f} s", f"{theirs / ours['seconds']:.1f}", shown(on_cpu)]
+        )
+    table(["op on `cuda`", "ulpsweep", "the script", "times as fast", "`--judge cpu`"], rows)
+
+
+def whole_command(ulpsweep: Ulpsweep) -> None:
+    """Times each as a new process, first with empty caches. The script makes one pass."""
+    formula = FORMULAS[0]
+    script = (
+        "from benchmark_formulas import FORMULAS; from benchmark_peers import DTYPES, script_seconds; "
+        "own = FORMULAS[0]; script_seconds(own.in_torch, DTYPES[own.format], own.arity(), passes=1)"
+    )
+    ours = [ulpsweep.program, "run", *(f"--{key}={value}" for key, value in formula.entry().items()), "--out"]
+    rows = []
+    with tempfile.TemporaryDirectory() as scratch:
+        caches = {
+            name: f"{scratch}/{name}" for name in ("XDG_CACHE_HOME", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR")
+        }
+        environment = {**os.environ, **caches, "PYTHONPATH": str(SUBJECTS.parent)}
+
+        def seconds(command: list[str], exit_code: int) -> str:
+            start = time.perf_counter()
+            if subprocess.run(command, env=environment, capture_output=True, check=False).returncode != exit_code:
+                raise SystemExit(f"{command} did not finish")
+            return f"{time.perf_counter() - start:.1f} s"
+
+        # The subject loses results that underflow in f32, so its sweep fails.
+        for name in ("cold", "warm"):
+            rows.append([name, seconds([*ours, f"{scratch}/{name}"], 1), seconds([sys.executable, "-c", script], 0)])
+    table([f"the whole command, for {formula.name()}", "ulpsweep", "the script"], rows)
 
 
 def sound(ulpsweep: Ulpsweep) -> None:
@@ -169,7 +204,7 @@ def sound(ulpsweep: Ulpsweep) -> None:
 def faulty(ulpsweep: Ulpsweep) -> None:
     # A macro tells apart sweeps that differ only in their rules.
     entries = [{**entry, "macro": f"CASE={number}"} for number, entry in enumerate(FAULTY.values())]
-    both = zip(FAULTY, ulpsweep.sweeps(entries), ulpsweep.sweeps(entries, "--judge=cpu"), strict=True)
+    both = zip(FAULTY, ulpsweep.sweeps(entries), ulpsweep.sweeps(entries, "--judge=cpu", repeats=1), strict=True)
     rows = [[name, f"{on_gpu['differing']:,}", shown(on_gpu), shown(on_cpu)] for name, on_gpu, on_cpu in both]
     table(["faulty subject", "differing inputs", "time", "`--judge cpu`"], rows)
 
@@ -233,17 +268,21 @@ def formulas(ulpsweep: Ulpsweep) -> None:
         rows.append([own.name(), f"{row['differing']:,}", shown(row), *peer])
     table(["formula", "differing inputs", "ulpsweep", "the script", "times as fast"], rows)
 
+    built_in = ulpsweep.sweeps([{"op": "swiglu,geglu", "format": "f16,f32", "on": "cuda"}])
+    table(["on `cuda`", "time"], [[f"{row['format']} {row['op']}", shown(row)] for row in built_in])
+
 
 def fused(ulpsweep: Ulpsweep) -> None:
-    units = [(op, format) for op in ("swiglu", "geglu") for format in ("f16", "bf16")]
+    units = [("swiglu", "f16"), ("geglu", "bf16")]
     passes: list[Entry] = [{}, {"grad": "a"}, {"grad": "b"}]
     entries = [
         {"op": op, "format": format, "python": f"{SUBJECTS.with_name('triton_glu.py')}:{op}", "device": "cuda", **own}
         for op, format in units
         for own in passes
     ]
-    # A narrow sweep of each has Triton compile its kernels first.
-    swept = iter(ulpsweep.sweeps([*({**entry, "range": "a=1"} for entry in entries), *entries])[len(entries) :])
+    # Triton first compiles a kernel for each sort of length, and only a sweep that is nearly whole has them all.
+    warm_up = [{**entry, "range": "finite"} for entry in entries]
+    swept = iter(ulpsweep.sweeps([*warm_up, *entries])[len(entries) :])
     rows = [[f"{op} in {format}", *(shown(next(swept)) for _ in passes)] for op, format in units]
     table(["Triton's gated unit", "forward", "`--grad a`", "`--grad b`"], rows)
 
@@ -343,10 +382,11 @@ def all_of_fma(ulpsweep: Ulpsweep) -> None:
 
 def nightly(ulpsweep: Ulpsweep) -> None:
     rows = []
-    for name in ("first run", "second run, with a warm cache"):
-        result = ulpsweep.run("--suite", "nightly")
-        in_sweeps = sum(sweep["seconds"] for sweep in result["sweeps"])
-        rows.append([name, f"{len(result['sweeps']):,}", f"{in_sweeps:.1f} s", f"{result['run']['seconds']:.1f} s"])
+    with tempfile.TemporaryDirectory() as cache, mock.patch.dict(os.environ, XDG_CACHE_HOME=cache):
+        for name in ("first run", "second run, with a warm cache"):
+            result = ulpsweep.run("--suite", "nightly")
+            in_sweeps = sum(sweep["seconds"] for sweep in result["sweeps"])
+            rows.append([name, f"{len(result['sweeps']):,}", f"{in_sweeps:.1f} s", f"{result['run']['seconds']:.1f} s"])
     table(["the nightly suite", "sweeps", "their times", "the whole command"], rows)
 
 
@@ -354,6 +394,7 @@ SECTIONS = {
     section.__name__: section
     for section in (
         peer,
+        whole_command,
         sound,
         faulty,
         frameworks,

@@ -17,7 +17,7 @@ INTEGERS = {1: torch.int8, 2: torch.int16, 4: torch.int32}
 
 
 def script_seconds(
-    function: Callable[..., Any], dtype: torch.dtype, arity: int, to: torch.dtype | None = None
+    function: Callable[..., Any], dtype: torch.dtype, arity: int, to: torch.dtype | None = None, passes: int = 4
 ) -> float:
     """What one would write without ulpsweep. Its reference is not correctly rounded, and it keeps no rows.
 
@@ -53,7 +53,7 @@ def script_seconds(
         int(differing)
         return time.perf_counter() - start
 
-    seconds = min(once() for _ in range(4))
+    seconds = min(once() for _ in range(passes))
     # PyTorch stops compiling a function once it has done so for eight different cases.
     torch.compiler.reset()
     torch.cuda.empty_cache()

@@ -33,15 +33,25 @@ struct Ends {
     }
 };
 
-// A formula that the CPU takes for a product of two tables hands its factors to one of these.
+// A formula shows one of these each part that has one operand, and its factors if the CPU takes it for a product of tables.
 struct IgnoredFactors {
     template <class V>
     JUDGE_INLINE void keep(V, V) {}
+
+    template <class V>
+    JUDGE_INLINE void see_part(V) {}
 };
 
 struct KeptFactors {
     bool are_kept = false;
+    bool has_loose_part = false;
     Ends product = {};
+
+    // The CPU encloses a part again in more precision if it holds an f32, as `is_tight` in tight.rs says.
+    JUDGE_INLINE void see_part(Enclosure x) {
+        const bool is_out_of_range = fabs(x.head) == Enclosure::LEAST_HEAD || fabs(x.head) == Enclosure::MOST_HEAD;
+        has_loose_part |= ARITY > 1 && !is_out_of_range && bits_of(Ends::of(x).inner) >> 29 != bits_of(Ends::of(x).outer) >> 29;
+    }
 
     JUDGE_INLINE void keep(Enclosure x, Enclosure y) {
         are_kept = true;
@@ -55,7 +65,7 @@ JUDGE_INLINE double widest_underflow() { return power_of_two(To::min_exponent - 
 // It is NaN if the value may depend on a library function, since the CPU has other ones. Each widens a tail by 2^-47 or more.
 JUDGE_INLINE double cpus_value_of(Enclosure x, KeptFactors factors) {
     const bool is_only_bounded = x.low == -1 && x.span().most < widest_underflow();
-    if (!x.span().is_signed() || !(x.high - x.low < 0x1p-47 || is_only_bounded)) return not_a_number();
+    if (!x.span().is_signed() || factors.has_loose_part || !(x.high - x.low < 0x1p-47 || is_only_bounded)) return not_a_number();
     const Ends ends = factors.are_kept ? factors.product : Ends::of(x);
     return copysign(0.5 * (ends.inner + ends.outer), x.head);
 }

@@ -167,15 +167,14 @@ fn the_values_that_rank_errors_along_a_flat_part_are_the_cpus_to_the_last_bit() 
         let library = compile(function, |text| text);
         // SAFETY: `formula.cpp` defines the function with this signature.
         let on_gpu = unsafe { library.get::<extern "C" fn(u64) -> f64>(b"value_as_on_cpu") }.unwrap();
-        let is_near_a_result =
-            |value: f64| function.to.ulps(function.to.decode(function.to.round(value)), value) < 1e-9;
+        let is_near_an_f32 = |value: f64| (f64::from(value as f32) - value).abs() < 1e-13 * value.abs();
         let both = |input| [on_gpu(input), function.truth(function.operands(input)).value];
         let inputs = (0..INPUTS).map(|seed| input(function, seed));
         let known: Vec<u64> =
-            inputs.filter(|&input| on_gpu(input).abs() > 1e-45 && is_near_a_result(on_gpu(input))).collect();
+            inputs.filter(|&input| on_gpu(input).abs() > 1e-45 && is_near_an_f32(on_gpu(input))).collect();
         let wrong: Vec<_> = known.iter().map(|&input| (input, both(input))).filter(|(_, [x, y])| x != y).collect();
         let text = function.op.formula().unwrap().text();
-        (known.len() < 500 || !wrong.is_empty())
+        (known.len() < 100 || !wrong.is_empty())
             .then(|| format!("{text}: {} of {}, {:x?}", wrong.len(), known.len(), wrong.first()))
     };
     assert_eq!(functions.into_par_iter().filter_map(fault).collect::<Vec<_>>(), [""; 0]);

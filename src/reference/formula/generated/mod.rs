@@ -54,13 +54,15 @@ impl Generated {
         })?;
         let result = statements.value(*root);
         let start = statements.write(&members, &mut |_| false)?;
+        let seen: String =
+            members.iter().filter(|id| parts.contains(id)).map(|id| format!("factors.see_part(v{id});\n")).collect();
         let declared: String = members.iter().map(|id| format!("    V v{id};\n")).collect();
         let stored: String = members.iter().map(|id| format!("this->v{id} = v{id};\n")).collect();
         self.structs += &format!(
             "template <class V>\nstruct {name} {{\n{declared}\
-             JUDGE_INLINE {name}([[maybe_unused]] V a, [[maybe_unused]] V b) {{\n{start}{stored}}}\n\
+             JUDGE_INLINE {name}([[maybe_unused]] V a, [[maybe_unused]] V b) {{\n[[maybe_unused]] IgnoredFactors factors;\n{start}{stored}}}\n\
              template <class Factors = IgnoredFactors>\n\
-             JUDGE_INLINE V at([[maybe_unused]] V last, [[maybe_unused]] Factors&& factors = {{}}) const {{\n{body}return {result};\n}}\n}};\n"
+             JUDGE_INLINE V at([[maybe_unused]] V last, [[maybe_unused]] Factors&& factors = {{}}) const {{\n{seen}{body}return {result};\n}}\n}};\n"
         );
         Ok(())
     }

@@ -74,6 +74,9 @@ impl Statements<'_> {
                 text += &format!("if ({test}.span().is_zero()) {no} else if ({test}.span().is_signed()) {yes}\n");
             }
             text.extend(self.limits(id));
+            if self.parts.contains(&id) {
+                text += &format!("factors.see_part(v{id});\n");
+            }
             if let Some(Product { of_row, of_column, guard }) = self.product
                 && *self.graph.node(id) == Node::Binary(Binary::Arithmetic(Mul), of_row, of_column)
             {
