@@ -103,8 +103,8 @@ fn obstacle(judge: &Judge, residences: PerSubject<Residence>) -> Option<String> 
         _ if waivers.len() > MAX_WAIVERS => format!("the GPU takes at most {MAX_WAIVERS} waivers"),
         (_, None) if Kernels::predict(*function) => return None,
         _ if !has_usual_operands => "the GPU takes at most three operands, which must share a float format".into(),
-        _ if function.numbering().inputs() < 1 << 32 || op.interface.results.len() > 1 => {
-            "the GPU takes only a function that has one result, and 2^32 inputs or more".into()
+        _ if function.numbering().inputs() < 1 << 32 || !function.signature().is_simple() => {
+            "the GPU takes only a function that has one unnamed result, and 2^32 inputs or more".into()
         }
         _ if function.has_open_cases() || !to.is_float() && to.bits > 16 => {
             format!("the GPU takes results in {} only from a built-in conversion", to.name)

@@ -117,3 +117,34 @@ def test_a_torch_subject_may_return_the_same_buffer_each_time(device):
         """,
     )
     run(f"--op neg --format f16 --python f.py:neg --device {device} --layouts 1021,ragged", 0)
+
+
+FORMULAS = """
+    import torch
+    def bias_gelu(a, b): return torch.nn.functional.gelu(a.float() + b).to(a.dtype)
+    def quantised(a, b): return (a.float() / b).nan_to_num().round().clamp(-128, 127).to(torch.int8)
+    def gated(a, b): return torch.relu(a) * b
+    def scaled(a, b, s): return (a.float() * s + b).to(a.dtype)
+
+    class Deaf(torch.autograd.Function):
+        @staticmethod
+        def forward(context, a, b):
+            context.save_for_backward(b)
+            return a * b
+        @staticmethod
+        def backward(context, incoming): return context.saved_tensors[0].expand_as(incoming), None
+    def deaf(a, b): return Deaf.apply(a, b)
+"""
+
+
+@gpu
+def test_formulas_gradients_and_two_subjects_are_judged_alike_on_the_gpu():
+    write("f.py", FORMULAS)
+    usual = "--format f16 --device cuda --layouts whole --range a=0x0000..0x001f"
+    both_judges(f"{usual} --define gelu(a+b) --python f.py:bias_gelu --ulp 0", 1)
+    both_judges(f"{usual} --define a/b --to i8 --python f.py:quantised", 0)
+    both_judges(f"{usual} --define a*s+b --param s=0.5 --python f.py:scaled", 0)
+    both_judges(f"{usual},b=finite --define relu(a)*b --grad a --python f.py:gated", 0)
+    both_judges(f"{usual} --op add --python f.py:bias_gelu --against python:torch:add", 1)
+    # This backward pass ignores its incoming gradient.
+    assert run(f"{usual} --define a*b --grad a --python f.py:deaf --judge gpu", 1).only["judge"] == "card"

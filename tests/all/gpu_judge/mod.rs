@@ -66,6 +66,8 @@ fn the_gpu_judges_where_it_can_and_is_chosen() {
         ("--op exp --define x --format f32 --cuda a", true),
         ("--define gelu(a+b) --format bf16 --grad b --cuda a", true),
         ("--define a/b --format f16 --to e4m3 --cuda a", true),
+        ("--define p*q --operands p,q --format f16 --cuda p", true),
+        ("--define p*q --operands p,q --results r --format f16 --cuda p --judge gpu", false),
         ("--define a/b --format f16 --to e2m1 --cuda a", false),
         ("--define lgamma(a)*b --format f16 --cuda a --judge gpu", false),
         ("--define a*b --format f16 --compute-type f32 --cuda a --judge gpu", false),
