@@ -39,7 +39,9 @@ def script_seconds(
 
     # It compares bits, since the compiler would drop the rounding from a comparison of floats.
     def differences(got: torch.Tensor, *some: torch.Tensor) -> torch.Tensor:
-        want = function(*(operand.double() for operand in some)).to(to)
+        exact = function(*(operand.double() for operand in some))
+        # Triton has no conversion from f64 to fp8.
+        want = (exact if to.itemsize > 1 else exact.float()).to(to)
         return ((got.view(integer) != want.view(integer)) & ~(got.float().isnan() & want.float().isnan())).sum()
 
     compiled = torch.compile(differences, dynamic=False)

@@ -39,6 +39,9 @@ struct Sifted {
     u32 unconstrained = 0;
     u32 undecided = 0;
     u64 checksum = 0;
+    // The screen adds the checksum of each open input, and `settle` takes it away. So the seal holds only if just those
+    // inputs are settled that were left open.
+    u64 open_checksum = 0;
 
     JUDGE_INLINE void list(const ScreenParams& p, bool is_suspect, const Suspect& suspect) {
         const u32 votes = votes_for(is_suspect);
@@ -52,7 +55,8 @@ struct Sifted {
 
     JUDGE_INLINE void certify(Certificate& certificate) const {
         const u64 unjudged = u64(undecided) << 32 | unconstrained;
-        add_to(certificate.seal, swept * SWEPT_WEIGHT + suspects * SUSPECT_WEIGHT + poisoned * POISONED_WEIGHT + unjudged * UNJUDGED_WEIGHT);
+        const u64 counts = swept * SWEPT_WEIGHT + suspects * SUSPECT_WEIGHT + poisoned * POISONED_WEIGHT + unjudged * UNJUDGED_WEIGHT;
+        add_to(certificate.seal, counts + open_checksum);
         add_to(certificate.suspects, suspects);
         add_to(certificate.poisoned, poisoned);
         add_to(certificate.unconstrained, unconstrained);
@@ -146,6 +150,7 @@ JUDGE_INLINE void sift(const Piece& piece, u32 at, Suspect suspect, Expected exp
     own.list(p, is_doubtful & !is_open, suspect);
     const u32 open_votes = votes_for(is_open);
     if (is_open) p.list.write((own_warp() + 1) * PIECE_INPUTS - 1 - open - votes_before(open_votes), suspect, IS_WIDE);
+    if (is_open) own.open_checksum += suspect.checksum();
     open += __popc(open_votes);
 }
 
@@ -192,6 +197,7 @@ JUDGE_INLINE void settle(const ScreenParams& p) {
         // A thread that is past the end settles the last input again, and counts nothing.
         const bool is_present = done + own_lane() < open;
         Suspect suspect = p.list.read((piece + 1) * PIECE_INPUTS - open + min(done + own_lane(), open - 1), IS_WIDE);
+        if (is_present) own.open_checksum -= suspect.checksum();
         const Operands x = operands_of(tile_first | suspect.offset);
         Expected expected{};
         if (Quick::IS_SINGLE) expected = Expected::of(wide_at<Formula>(x, last_operand<Wide>(x)));

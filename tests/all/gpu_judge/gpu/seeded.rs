@@ -17,7 +17,9 @@ use crate::gpu_judge::on_host::judges;
 use crate::gpu_judge::seeded_formulas::seeded_formula;
 use crate::support::backend;
 
-const FORMULAS: usize = 200;
+/// That leaves 200 formulas, without those that take the CPU's plain reference minutes at these inputs.
+const SEEDS: usize = 210;
+const SLOW_SEEDS: [usize; 10] = [10, 17, 34, 61, 111, 167, 175, 189, 194, 197];
 /// A copy of this test that has this variable only compiles. It says which share of the judges.
 const SHARE: &str = "ULPSWEEP_TEST_SHARE";
 
@@ -162,8 +164,9 @@ fn differences(seed: usize, function: Function, domain: &Domain) -> Vec<String> 
 #[test]
 #[ignore = "needs a GPU"]
 fn two_hundred_seeded_formulas_and_their_gradients_are_judged_alike() {
+    let seeds = (0..SEEDS).filter(|seed| !SLOW_SEEDS.contains(seed));
     let cases: Vec<(usize, (Function, Domain))> =
-        (0..FORMULAS).flat_map(|seed| [false, true].map(|is_gradient| (seed, case(seed, is_gradient)))).collect();
+        seeds.flat_map(|seed| [false, true].map(|is_gradient| (seed, case(seed, is_gradient)))).collect();
     // NVRTC compiles one program at a time in a process, so several processes fill the cache.
     let shares = rayon::current_num_threads();
     if let Ok(share) = std::env::var(SHARE) {
