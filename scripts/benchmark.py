@@ -164,18 +164,20 @@ def whole_command(ulpsweep: Ulpsweep) -> None:
         "from benchmark_formulas import FORMULAS; from benchmark_peers import DTYPES, script_seconds; "
         "own = FORMULAS[0]; script_seconds(own.in_torch, DTYPES[own.format], own.arity(), passes=1)"
     )
-    ours = [ulpsweep.program, "run", *(f"--{key}={value}" for key, value in formula.entry().items()), "--out"]
+    options = [f"--{key}={value}" for key, value in formula.entry().items()]
+    ours = [os.path.abspath(ulpsweep.program), "run", *options, "--out"]
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
         caches = {
             name: f"{scratch}/{name}" for name in ("XDG_CACHE_HOME", "TORCHINDUCTOR_CACHE_DIR", "TRITON_CACHE_DIR")
         }
-        environment = {**os.environ, **caches, "PYTHONPATH": str(SUBJECTS.parent)}
+        environment = {**os.environ, **caches}
 
         def seconds(command: list[str], exit_code: int) -> str:
             start = time.perf_counter()
-            if subprocess.run(command, env=environment, capture_output=True, check=False).returncode != exit_code:
-                raise SystemExit(f"{command} did not finish")
+            ran = subprocess.run(command, env=environment, cwd=SUBJECTS.parent, capture_output=True, check=False)
+            if ran.returncode != exit_code:
+                raise SystemExit(f"{command} did not finish: {ran.stderr.decode()}")
             return f"{time.perf_counter() - start:.1f} s"
 
         # The subject loses results that underflow in f32, so its sweep fails.
